@@ -1,0 +1,122 @@
+//! The type's own methods: the constructor, getters, setters, `into_fields` and the defaults.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+use super::{Context, allow_arguments, local};
+use crate::attr::FieldDefault;
+use crate::model::Field;
+use crate::names;
+use crate::tokens::{generated_at, relocate};
+
+pub fn implementation(cx: &Context<'_>) -> TokenStream {
+    let model = cx.model;
+    let mut methods = Vec::new();
+    if !model.is_enum {
+        methods.push(constructor(cx));
+        methods.extend(model.fields().filter_map(|field| accessors(cx, field)));
+        methods.push(into_fields(cx));
+    }
+    for (position, variant) in model.variants.iter().enumerate() {
+        methods.extend(
+            variant.fields.iter().enumerate().filter_map(|(index, field)| default(field, position, index)),
+        );
+    }
+    if methods.is_empty() {
+        return TokenStream::new();
+    }
+    let ident = &model.ident;
+    let header = cx.header(&quote!(#ident));
+    quote!(#header { #(#methods)* })
+}
+
+fn constructor(cx: &Context<'_>) -> TokenStream {
+    let model = cx.model;
+    let vis = model.builder_vis();
+    let name = match &model.attrs.constructor {
+        Some(name) => names::ident(&names::text(name), generated_at(name.span())),
+        None => names::ident("new", Span::call_site()),
+    };
+    let mut parameters = Vec::new();
+    let values = Vec::from_iter(model.fields().enumerate().map(|(index, field)| {
+        let (member, parameter, ty) = (&field.member, field.parameter(), &field.ty);
+        if field.attrs.default.is_some() {
+            let function = Context::default_function(0, index);
+            return quote!(#member: Self::#function());
+        }
+        parameters.push(quote!(#parameter: #ty));
+        quote!(#member: #parameter)
+    }));
+    let allow = allow_arguments(parameters.len());
+    quote! {
+        #[doc = "Makes a value from the fields that have no default, in order.\n\n\
+                 # Errors\n\nIf the value fails the checks that the type declares."]
+        #allow
+        #[inline]
+        #vis fn #name(#(#parameters),*) -> __p::Result<Self> {
+            __p::checked(Self { #(#values),* })
+        }
+    }
+}
+
+fn accessors(cx: &Context<'_>, field: &Field) -> Option<TokenStream> {
+    let Field { member, name, ty, docs, deprecated, .. } = field;
+    let (getter, setter, parameter) = (field.getter.as_ref()?, field.setter()?, field.parameter());
+    let (vis, builder_vis) = (&cx.model.vis, cx.model.builder_vis());
+    // The field is private, so its docs show only here.
+    let summary = docs.is_empty().then(|| format!("The `{name}` field.")).into_iter();
+    let setter_doc = format!(
+        "A copy with `{name}` replaced.\n\n# Errors\n\nIf the copy fails the checks that the type declares."
+    );
+    Some(quote! {
+        #(#[doc = #summary])*
+        #(#docs)*
+        #deprecated
+        #[inline]
+        #vis fn #getter(&self) -> &#ty {
+            &self.#member
+        }
+
+        #[doc = #setter_doc]
+        #deprecated
+        #[inline]
+        #builder_vis fn #setter(&self, #parameter: #ty) -> __p::Result<Self> {
+            let mut __copy = __p::cloned(self);
+            __copy.#member = #parameter;
+            __p::checked(__copy)
+        }
+    })
+}
+
+fn into_fields(cx: &Context<'_>) -> TokenStream {
+    let (vis, fields, arguments) = (cx.model.builder_vis(), cx.model.fields_ident(), &cx.arguments);
+    let members = cx.model.fields().enumerate().map(|(index, field)| {
+        let (member, local) = (&field.member, local(index));
+        quote!(#member: #local)
+    });
+    let members = quote!({ #(#members),* });
+    quote! {
+        #[doc = "Takes the value apart. `build` puts it together again."]
+        #[inline]
+        #vis fn into_fields(self) -> #fields #arguments {
+            let Self #members = self;
+            #fields #members
+        }
+    }
+}
+
+fn default(field: &Field, variant: usize, index: usize) -> Option<TokenStream> {
+    let (function, ty) = (Context::default_function(variant, index), &field.ty);
+    let value = match field.attrs.default.as_ref()? {
+        FieldDefault::Value(value) => quote!(#value),
+        FieldDefault::Trait(span) => {
+            let ty = relocate(ty, *span);
+            quote_spanned!(generated_at(*span)=> <#ty as ::core::default::Default>::default())
+        }
+    };
+    Some(quote! {
+        fn #function() -> #ty {
+            #value
+        }
+    })
+}

@@ -1,0 +1,165 @@
+//! The generated items, one a file.
+//!
+//! Impls go in an anonymous constant, where `__p` names the runtime's hidden module. Locals start with
+//! `__`, because a constant of the same name would turn them into patterns.
+
+mod declaration;
+mod derived;
+mod field;
+mod fields;
+mod methods;
+mod record;
+mod spec;
+mod spec_methods;
+mod stub;
+#[cfg(test)]
+mod tests;
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::DeriveInput;
+
+use self::declaration::Sizes;
+use crate::errors::Errors;
+use crate::model::{Field, Model};
+use crate::tokens::ends;
+use crate::{bounds, check};
+
+pub fn derive(input: &DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let is_supported = check::form(input, &mut errors);
+    let mut model = Model::new(input, &mut errors);
+    check::model(input, &mut model, &mut errors);
+    // The model leaves out what was wrong, so the rest is still generated and the type's uses compile.
+    let items =
+        if is_supported { items(&Context::new(&model, !errors.is_empty())) } else { stub::impls(&model) };
+    let errors = errors.into_tokens();
+    quote!(#errors #items)
+}
+
+fn items(cx: &Context<'_>) -> TokenStream {
+    let Model { private, allows, .. } = cx.model;
+    let (spec, fields) = (spec::definition(cx), fields::definition(cx));
+    let impls = [
+        record::implementation(cx),
+        derived::implementation(cx),
+        field::impls(cx),
+        methods::implementation(cx),
+        fields::implementation(cx),
+        spec::impls(cx),
+        spec_methods::implementation(cx),
+    ];
+    quote! {
+        #spec
+        #fields
+        #allows
+        const _: () = {
+            use #private as __p;
+            #(#impls)*
+        };
+    }
+}
+
+/// The model, and what several items derive from it.
+struct Context<'a> {
+    model: &'a Model,
+    sizes: Sizes<'a>,
+    has_errors: bool,
+    /// The parameters with their bounds and without defaults, and no angle brackets.
+    parameters: TokenStream,
+    /// `<T, N>`, or nothing.
+    arguments: TokenStream,
+    /// The user's predicates and ours.
+    predicates: TokenStream,
+}
+
+impl<'a> Context<'a> {
+    fn new(model: &'a Model, has_errors: bool) -> Self {
+        let (_, arguments, _) = model.generics.split_for_impl();
+        let parameters = model.generics.params.iter().cloned().map(|mut parameter| {
+            match &mut parameter {
+                syn::GenericParam::Type(parameter) => parameter.default = None,
+                syn::GenericParam::Const(parameter) => parameter.default = None,
+                syn::GenericParam::Lifetime(_) => {}
+            }
+            parameter
+        });
+        let predicates = bounds::predicates(model);
+        Self {
+            model,
+            sizes: Sizes::new(model),
+            has_errors,
+            parameters: quote!(#(#parameters,)*),
+            arguments: quote!(#arguments),
+            predicates: quote!(#(#predicates,)*),
+        }
+    }
+
+    /// `impl<..> Target<..> where ..`, for the type or a companion. `target` may start with `Trait for`.
+    fn header(&self, target: &TokenStream) -> TokenStream {
+        let Self { parameters, arguments, predicates, .. } = self;
+        if parameters.is_empty() && predicates.is_empty() {
+            return quote!(impl #target);
+        }
+        quote!(impl<#parameters> #target #arguments where #predicates)
+    }
+
+    /// The start of a trait's impl for the type itself.
+    fn trait_header(&self, name: &TokenStream) -> TokenStream {
+        let ident = &self.model.ident;
+        let header = self.header(&quote!(#name for #ident));
+        quote!(#[automatically_derived] #header)
+    }
+
+    /// The private function that gives a field's default. Written once, a mistake in it is reported once.
+    fn default_function(variant: usize, index: usize) -> Ident {
+        format_ident!("__default_{variant}_{index}")
+    }
+
+    /// An `Option<fn() -> T>` of the field's default.
+    fn default(&self, variant: usize, index: usize) -> TokenStream {
+        let (this, function) = (&self.model.this, Self::default_function(variant, index));
+        let default = &self.model.variants[variant].fields[index].attrs.default;
+        option(default.as_ref().map(|_| quote!(#this::#function)))
+    }
+
+    /// The runtime's `IsDefault` for an opaque field.
+    fn is_default(&self, variant: usize, index: usize) -> TokenStream {
+        let (this, function) = (&self.model.this, Self::default_function(variant, index));
+        let field = &self.model.variants[variant].fields[index];
+        let equals = item_of(field, "__equals");
+        option(field.attrs.default.as_ref().map(|_| quote!(|__value| #equals(&#this::#function(), __value))))
+    }
+}
+
+/// `<Type as Field>::item`, or `<Type as Opaque>::item` for an opaque field.
+///
+/// Every use of a field's type goes through here and has the span of that type. If the trait is
+/// missing, the errors are then identical, and the compiler prints one.
+fn item_of(field: &Field, item: &str) -> TokenStream {
+    let ty = &field.ty;
+    let (first, last) = ends(ty);
+    let bound = if field.attrs.opaque { quote!(__p::Opaque) } else { quote!(__p::Field) };
+    let (open, item) = (quote_spanned!(first=> <), Ident::new(item, last));
+    quote!(#open #ty as #bound>::#item)
+}
+
+fn option(value: Option<TokenStream>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}
+
+fn number(value: usize) -> Literal {
+    Literal::usize_unsuffixed(value)
+}
+
+/// Clippy counts the parameters of generated functions too.
+fn allow_arguments(count: usize) -> Option<TokenStream> {
+    (count > 7).then(|| quote!(#[allow(clippy::too_many_arguments)]))
+}
+
+fn local(index: usize) -> Ident {
+    Ident::new(&format!("__{index}"), Span::call_site())
+}

@@ -1,0 +1,1 @@
+//! A snapshot of one expansion, so that a change to generated code shows in review.

@@ -1,0 +1,242 @@
+//! The grammar of `shape = [..]`, `dims(..)` and `shape![..]`.
+//!
+//! ```text
+//! axis    = "_" | ".." | name "@" ".." | string | sum
+//! sum     = product (("+" | "-") product)*
+//! product = atom (("*" | "/") atom)*
+//! atom    = integer | name | "{" expression "}" | "(" sum ")"
+//! ```
+
+use proc_macro2::{Delimiter, Group, Ident, Punct, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Lit, LitStr};
+
+use crate::errors::{Errors, fail};
+use crate::names;
+use crate::tokens::{generated_at, is_punct, replace_idents, ungroup};
+
+const MAX_RANK: usize = 64;
+
+pub struct Axis {
+    pub kind: AxisKind,
+    pub tokens: TokenStream,
+}
+
+pub enum AxisKind {
+    Any,
+    Rest(Option<Ident>),
+    Label(LitStr),
+    Term(Term),
+}
+
+pub enum Term {
+    Literal(usize),
+    Name(Ident),
+    /// A braced expression.
+    Value(TokenStream),
+    /// A braced expression that reads `self`, and its text.
+    Own(TokenStream, String),
+    Binary(char, Box<[Term; 2]>),
+}
+
+/// `inner = outer` in `dims(..)`.
+pub struct Tie {
+    pub inner: Ident,
+    pub outer: Term,
+}
+
+impl Term {
+    /// Visits the parts that are not arithmetic, from left to right.
+    pub fn visit_atoms<'a>(&'a self, each: &mut impl FnMut(&'a Self)) {
+        match self {
+            Self::Binary(_, operands) => operands.iter().for_each(|operand| operand.visit_atoms(each)),
+            atom => each(atom),
+        }
+    }
+}
+
+/// Parses a list of axes, and leaves out those with a mistake.
+pub fn axes(tokens: TokenStream, errors: &mut Errors) -> Vec<Axis> {
+    let mut axes = Vec::new();
+    let mut has_rest = false;
+    for item in items(tokens, errors) {
+        let Some(kind) = errors.keep(axis(&item)) else { continue };
+        let tokens = quote!(#(#item)*);
+        if matches!(kind, AxisKind::Rest(_)) && std::mem::replace(&mut has_rest, true) {
+            errors.at(tokens, "a shape can have only one `..`; write `_` for a single axis of any size");
+        } else {
+            axes.push(Axis { kind, tokens });
+        }
+    }
+    if let Some(extra) = axes.iter().filter(|axis| !matches!(axis.kind, AxisKind::Rest(_))).nth(MAX_RANK) {
+        errors.at(&extra.tokens, format!("a shape has at most {MAX_RANK} axes"));
+    }
+    axes
+}
+
+/// Parses the inside of `dims(..)`, and leaves out the ties with a mistake.
+pub fn ties(tokens: TokenStream, errors: &mut Errors) -> Vec<Tie> {
+    let mut ties: Vec<Tie> = Vec::new();
+    for item in items(tokens, errors) {
+        let Some(tie) = errors.keep(tie(&item)) else { continue };
+        let name = names::text(&tie.inner);
+        if ties.iter().any(|earlier| names::text(&earlier.inner) == name) {
+            errors.at(&tie.inner, format!("`{name}` is tied twice; remove one"));
+        } else {
+            ties.push(tie);
+        }
+    }
+    ties
+}
+
+/// Splits at commas. No item is empty.
+fn items(tokens: TokenStream, errors: &mut Errors) -> Vec<Vec<TokenTree>> {
+    let (mut items, mut item) = (Vec::new(), Vec::new());
+    for tree in tokens {
+        if !is_punct(&tree, ',') {
+            item.push(tree);
+        } else if item.is_empty() {
+            errors.at(tree, "nothing comes before this comma; remove it");
+        } else {
+            items.push(ungroup(std::mem::take(&mut item)));
+        }
+    }
+    items.push(ungroup(item));
+    items.retain(|item| !item.is_empty());
+    items
+}
+
+fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
+    let is_rest = |trees: &[TokenTree]| matches!(trees, [a, b] if is_punct(a, '.') && is_punct(b, '.'));
+    match item {
+        [TokenTree::Ident(any)] if any == "_" => Ok(AxisKind::Any),
+        _ if is_rest(item) => Ok(AxisKind::Rest(None)),
+        [TokenTree::Ident(group), at, rest @ ..] if is_punct(at, '@') => {
+            if !is_rest(rest) {
+                return fail(quote!(#(#item)*), format!("`@` names a run of axes; write `{group} @ ..`"));
+            }
+            Ok(AxisKind::Rest(Some(name(group)?)))
+        }
+        [TokenTree::Literal(literal)] => match Lit::new(literal.clone()) {
+            Lit::Str(label) => Ok(AxisKind::Label(label)),
+            _ => term(item).map(AxisKind::Term),
+        },
+        _ => term(item).map(AxisKind::Term),
+    }
+}
+
+fn tie(item: &[TokenTree]) -> syn::Result<Tie> {
+    match item {
+        [TokenTree::Ident(both)] => Ok(Tie { inner: name(both)?, outer: Term::Name(both.clone()) }),
+        [TokenTree::Ident(inner), equals, outer @ ..] if is_punct(equals, '=') && !outer.is_empty() => {
+            Ok(Tie { inner: inner.clone(), outer: term(outer)? })
+        }
+        _ => fail(quote!(#(#item)*), "expected a tie, as in `dims(input = hidden)` or `dims(batch)`"),
+    }
+}
+
+fn name(ident: &Ident) -> syn::Result<Ident> {
+    if ident == "_" {
+        fail(ident, "`_` stands only for a whole axis; write a size or a name")
+    } else if names::text(ident).starts_with(char::is_uppercase) {
+        fail(ident, format!("dim names are lower-case; for the value of a constant, write `{{{ident}}}`"))
+    } else {
+        Ok(ident.clone())
+    }
+}
+
+/// Parses all of `trees`, which is not empty.
+fn term(trees: &[TokenTree]) -> syn::Result<Term> {
+    let mut rest = trees;
+    let term = binary(&mut rest, &[['+', '-'], ['*', '/']])?;
+    match rest.first() {
+        None => Ok(term),
+        Some(next) if is_punct(next, '.') || is_punct(next, ':') || matches!(next, TokenTree::Group(_)) => {
+            fail(
+                quote!(#(#trees)*),
+                "a Rust expression goes in braces, as in `{self.heads}` or `{config::WIDTH}`",
+            )
+        }
+        Some(next) => fail(next, "expected `,` or one of `+`, `-`, `*` and `/`"),
+    }
+}
+
+/// Parses a left-associative chain. `levels` holds the operators, from the loosest.
+fn binary(rest: &mut &[TokenTree], levels: &[[char; 2]]) -> syn::Result<Term> {
+    let Some((operators, tighter)) = levels.split_first() else { return atom(rest) };
+    let mut left = binary(rest, tighter)?;
+    while let [TokenTree::Punct(operator), after @ ..] = *rest
+        && operators.contains(&operator.as_char())
+    {
+        *rest = after;
+        let right = operand(operator, rest, tighter)?;
+        left = Term::Binary(operator.as_char(), Box::new([left, right]));
+    }
+    Ok(left)
+}
+
+fn operand(operator: &Punct, rest: &mut &[TokenTree], levels: &[[char; 2]]) -> syn::Result<Term> {
+    let Some(first) = rest.first() else {
+        return fail(operator, format!("expected a size or a name after `{operator}`"));
+    };
+    match binary(rest, levels)? {
+        Term::Literal(0) if operator.as_char() == '/' => fail(first, "this divides by zero"),
+        term => Ok(term),
+    }
+}
+
+fn atom(rest: &mut &[TokenTree]) -> syn::Result<Term> {
+    const EXPECTED: &str = "expected a size, such as `3`, `seq` or `{WIDTH}`";
+    let Some(tree) = rest.split_off_first() else { return fail(TokenStream::new(), EXPECTED) };
+    match tree {
+        TokenTree::Ident(ident) if rest.first().is_some_and(|next| is_punct(next, ':')) => {
+            // A path: the caller says to put it in braces, which an error on its case would not.
+            Ok(Term::Name(ident.clone()))
+        }
+        TokenTree::Ident(ident) => name(ident).map(Term::Name),
+        TokenTree::Literal(literal) => match Lit::new(literal.clone()) {
+            Lit::Int(size) => match size.base10_parse() {
+                Ok(size) => Ok(Term::Literal(size)),
+                Err(_) => fail(literal, "a size must fit in `usize`; write `_` for any size"),
+            },
+            _ => fail(literal, EXPECTED),
+        },
+        TokenTree::Group(group) if !group.stream().is_empty() => match group.delimiter() {
+            Delimiter::Brace => braced(group),
+            Delimiter::Parenthesis | Delimiter::None => term(&Vec::from_iter(group.stream())),
+            Delimiter::Bracket => fail(group, EXPECTED),
+        },
+        _ if is_punct(tree, '-') => {
+            let number = rest.first();
+            fail(quote!(#tree #number), "a size cannot be negative; write `_` for any size")
+        }
+        _ if is_punct(tree, '?') => fail(tree, "write `_` for an axis of any size"),
+        _ => fail(tree, EXPECTED),
+    }
+}
+
+fn braced(group: &Group) -> syn::Result<Term> {
+    let expression = match syn::parse2::<syn::Expr>(group.stream()) {
+        Ok(_) => group.stream(),
+        Err(_) => syn::parse2::<syn::Block>(group.to_token_stream())?.into_token_stream(),
+    };
+    let mut reads_self = false;
+    replace_idents(expression.clone(), &mut |ident, starts_path| {
+        reads_self |= ident == "self" && !starts_path;
+        None
+    });
+    if !reads_self {
+        return Ok(Term::Value(expression));
+    }
+    let words: Vec<String> = expression.to_string().split_whitespace().map(str::to_owned).collect();
+    let text = words.join(" ").replace(" .", ".").replace(". ", ".").replace(".r#", ".");
+    Ok(Term::Own(expression, text))
+}
+
+/// Makes `self` name the receiver of a generated method, even if it was written in another macro.
+pub fn with_our_self(expression: &TokenStream) -> TokenStream {
+    replace_idents(expression.clone(), &mut |ident, starts_path| {
+        (ident == "self" && !starts_path)
+            .then(|| Ident::new("self", generated_at(ident.span())).to_token_stream())
+    })
+}

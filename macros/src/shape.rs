@@ -1,0 +1,87 @@
+//! `shape![..]`.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use crate::errors::{Errors, fail};
+use crate::names;
+use crate::pattern::{self, Axis, AxisKind, Term};
+use crate::tokens::is_punct;
+
+/// Expands `path::to::extype; axes`.
+pub fn expand(input: TokenStream) -> TokenStream {
+    let mut trees = input.into_iter();
+    let krate: TokenStream = trees.by_ref().take_while(|tree| !is_punct(tree, ';')).collect();
+    let mut errors = Errors::default();
+    let axes = pattern::axes(trees.collect(), &mut errors);
+    check_groups(&axes, &mut errors);
+    let parts: Vec<_> = axes.iter().filter_map(|axis| errors.keep(part(axis))).collect();
+    let shape = quote!(#krate::__private::build_shape(&[#(#krate::__private::ShapePart::#parts),*]));
+    if errors.is_empty() {
+        return shape;
+    }
+    let errors = errors.into_tokens();
+    quote!({ #errors #shape })
+}
+
+fn check_groups(axes: &[Axis], errors: &mut Errors) {
+    let group = axes.iter().find_map(|axis| match &axis.kind {
+        AxisKind::Rest(group) => group.as_ref().map(names::text),
+        _ => None,
+    });
+    let Some(group) = group else { return };
+    for axis in axes {
+        let name = match &axis.kind {
+            AxisKind::Term(Term::Name(name)) => names::text(name),
+            AxisKind::Label(label) => label.value(),
+            _ => continue,
+        };
+        if name == group {
+            errors.at(&axis.tokens, crate::check::group_as_size(&name));
+        }
+    }
+}
+
+fn part(axis: &Axis) -> syn::Result<TokenStream> {
+    Ok(match &axis.kind {
+        AxisKind::Any => quote!(Any),
+        AxisKind::Rest(None) => quote!(Rest(::core::option::Option::None)),
+        AxisKind::Rest(Some(group)) => {
+            let group = names::text(group);
+            quote!(Rest(::core::option::Option::Some(#group)))
+        }
+        AxisKind::Label(label) if label.value().is_empty() => {
+            return fail(label, "a label cannot be empty; write `_` for an axis without a name");
+        }
+        AxisKind::Label(label) => quote!(Name(#label)),
+        AxisKind::Term(Term::Name(name)) => {
+            let name = names::text(name);
+            quote!(Name(#name))
+        }
+        AxisKind::Term(term) => {
+            let size = size(term)?;
+            quote!(Size(#size))
+        }
+    })
+}
+
+fn size(term: &Term) -> syn::Result<TokenStream> {
+    match term {
+        Term::Literal(size) => {
+            let size = Literal::usize_unsuffixed(*size);
+            Ok(quote!(#size))
+        }
+        Term::Value(expression) | Term::Own(expression, _) => Ok(expression.clone()),
+        Term::Name(name) => fail(
+            name,
+            format!(
+                "`shape!` has no arithmetic over dim names; for the value of a variable, write `{{{name}}}`"
+            ),
+        ),
+        Term::Binary(operator, operands) => {
+            let operator = proc_macro2::Punct::new(*operator, proc_macro2::Spacing::Alone);
+            let (left, right) = (size(&operands[0])?, size(&operands[1])?);
+            Ok(quote!((#left) #operator (#right)))
+        }
+    }
+}
