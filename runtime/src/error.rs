@@ -1,0 +1,175 @@
+//! The one error type.
+
+use std::fmt::{self, Display};
+
+use crate::path::{Path, Segment};
+use crate::text::{Name, clip};
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Messages quote their parts briefly; this bounds text that comes from elsewhere.
+const LONGEST_MESSAGE: usize = 4000;
+
+/// What went wrong: where, what was expected and what was found.
+///
+/// ```
+/// use extype::{DType, ErrorKind, Tensor, TensorSpec, TypeSpec, shape};
+///
+/// let spec = TensorSpec::new(DType::I32, shape![_, 3]);
+/// let error = spec.check(&Tensor::from([[1, 2]])).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Shape);
+/// assert_eq!(error.to_string(), "expected shape [_, 3], found [1, 2]");
+/// ```
+#[derive(thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{place}{message}")]
+struct Details {
+    kind: ErrorKind,
+    place: Place,
+    message: String,
+    #[source]
+    source: Option<Box<dyn std::error::Error + Send + Sync>>,
+}
+
+#[derive(Debug, Default)]
+struct Place {
+    /// What lies outside the value, innermost first: an item, a row, a file.
+    contexts: Vec<String>,
+    root: Option<Name>,
+    path: Path,
+}
+
+/// The category of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A shape or rank does not fit.
+    Shape,
+    /// A dtype does not fit.
+    DType,
+    /// A type, length, key, variant or tensor count does not fit.
+    Structure,
+    /// A static value does not fit.
+    Static,
+    /// Two specs have no common spec, or a value is outside a signature or a loop invariant.
+    Incompatible,
+    /// A type's own `validate` function refused the value.
+    Validation,
+    /// An index is out of range.
+    Index,
+    /// A `TensorArray` slot was written or read before.
+    Occupied,
+    /// An earlier read emptied the `TensorArray` slot.
+    Cleared,
+    /// The result needs a full shape, and there is none.
+    UnknownShape,
+    /// The `TensorArray` was closed.
+    Closed,
+    /// An argument is malformed: sizes, splits, lengths, counts or coordinates.
+    Invalid,
+    /// A size is past a stated limit, or its memory cannot be had.
+    Limit,
+    /// The operation cannot be done on this type or dtype.
+    Unsupported,
+    /// Stored data is malformed, or newer than this version reads.
+    Format,
+    /// Reading or writing a file failed.
+    Io,
+    /// Another library, such as candle or ONNX Runtime, failed.
+    Backend,
+}
+
+impl Error {
+    /// Makes an error, for use in a [`Leaf`](crate::Leaf) or a closure of your own.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        let message = clip(message, LONGEST_MESSAGE);
+        Self(Box::new(Details { kind, place: Place::default(), message, source: None }))
+    }
+
+    /// Keeps `source` as the cause that [`std::error::Error::source`] returns.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        self.0.source = Some(source.into());
+        self
+    }
+
+    /// The category of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Where in the value or spec the error is. It is empty for the root.
+    pub fn path(&self) -> &Path {
+        &self.0.place.path
+    }
+
+    #[cold]
+    pub(crate) fn mismatch(kind: ErrorKind, expected: impl Display, found: impl Display) -> Self {
+        Self::new(kind, format_args!("expected {expected}, found {found}"))
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Moves the error one step away from the root, on the way out of a walk.
+    #[cold]
+    pub(crate) fn under(mut self, segment: Segment) -> Self {
+        self.0.place.root = None;
+        self.0.place.path.push_front(segment);
+        self
+    }
+
+    /// Names the type that the path starts from.
+    #[cold]
+    pub(crate) fn in_type(mut self, name: &Name) -> Self {
+        self.0.place.root = (!name.is_empty()).then(|| name.clone());
+        self
+    }
+
+    /// Adds a place outside the value, such as `item 3` or a file's name.
+    #[cold]
+    pub(crate) fn context(mut self, context: impl Display) -> Self {
+        self.0.place.contexts.push(clip(context, LONGEST_MESSAGE));
+        self
+    }
+}
+
+/// Returns early with an [`Error`] of the given kind and a formatted message.
+macro_rules! bail {
+    ($kind:ident, $($message:tt)+) => {
+        return Err($crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+)))
+    };
+}
+pub(crate) use bail;
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for context in self.contexts.iter().rev() {
+            write!(f, "{context}: ")?;
+        }
+        if self.root.is_none() && self.path.is_empty() {
+            return Ok(());
+        }
+        write!(f, "{}: ", self.path.brief(self.root.as_deref().unwrap_or("")))
+    }
+}
+
+// `unwrap` and `main` print this form, so it is the message and not a dump of fields.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.kind())
+    }
+}
+
+impl From<std::convert::Infallible> for Error {
+    fn from(never: std::convert::Infallible) -> Self {
+        match never {}
+    }
+}

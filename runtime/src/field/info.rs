@@ -1,0 +1,90 @@
+//! Describing: constant tables of a type, for when there is no value to read.
+
+use std::any::{Any, TypeId};
+
+use super::{Field, Leaf};
+use crate::dtype::DType;
+use crate::scalar::{Static, StaticType};
+use crate::spec::{Declaration, Layout};
+
+/// A child type. It is a function so that the tables of recursive types end.
+pub type Describe = fn() -> TypeInfo;
+
+/// The description of a [`Field`] type.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub enum TypeInfo {
+    Leaf(LeafInfo),
+    Static(StaticType),
+    Shape,
+    Record(&'static RecordInfo),
+    /// An array has a `len`.
+    Sequence {
+        element: Describe,
+        len: Option<usize>,
+    },
+    Map {
+        key: StaticType,
+        value: Describe,
+    },
+    Option(Describe),
+}
+
+#[derive(Clone, Copy)]
+pub struct LeafInfo {
+    pub(crate) id: fn() -> TypeId,
+    pub(crate) layout: Layout,
+    pub(crate) dtype: Option<DType>,
+    pub(crate) rank: Option<usize>,
+}
+
+impl LeafInfo {
+    #[inline]
+    pub(crate) fn dense<L: Leaf>() -> Self {
+        Self { id: TypeId::of::<L>, layout: Layout::Dense, dtype: L::DTYPE, rank: L::RANK }
+    }
+}
+
+impl TypeInfo {
+    /// The description of a dense leaf type.
+    pub fn leaf<L: Leaf>() -> Self {
+        Self::Leaf(LeafInfo::dense::<L>())
+    }
+
+    /// The description of a field marked `opaque`.
+    pub fn opaque() -> Self {
+        Self::Static(StaticType::Opaque)
+    }
+}
+
+#[doc(hidden)]
+pub struct RecordInfo {
+    pub declaration: Declaration,
+    pub id: fn() -> TypeId,
+    /// By variant, then by field, as in the declaration.
+    pub fields: &'static [&'static [FieldInfo]],
+    /// Present with `#[extype(custom_batch)]`.
+    pub batcher: Option<&'static CustomBatcher>,
+}
+
+#[doc(hidden)]
+pub struct FieldInfo {
+    pub describe: Describe,
+    /// The `pad` attribute.
+    pub pad: Option<fn() -> Static>,
+}
+
+/// A type's own way to batch. Replaced in place by the batch module.
+pub trait CustomBatch: Field {}
+
+/// [`CustomBatch`] with the type erased.
+#[doc(hidden)]
+pub struct CustomBatcher {
+    pub(crate) _id: fn(&dyn Any),
+}
+
+impl CustomBatcher {
+    pub const fn of<T: CustomBatch>() -> &'static Self {
+        const { &Self { _id: |_| () } }
+    }
+}

@@ -1,0 +1,135 @@
+//! Structs of tensors as checked, immutable values.
+//!
+//! [`#[derive(ExtensionType)]`](macro@ExtensionType) teaches this crate the structure of your type: its
+//! tensors, its static values and the shapes that it declares. Everything else is a function over that
+//! structure, written once for all types.
+//!
+//! ```
+//! use extype::{ExtensionType, Tensor, TypeSpec};
+//!
+//! #[derive(Clone, Debug, ExtensionType)]
+//! pub struct Tokens {
+//!     #[extype(shape = [batch @ .., seq])]
+//!     ids: Tensor<i64>,
+//!     #[extype(shape = [batch @ .., seq])]
+//!     mask: Tensor<bool>,
+//! }
+//!
+//! let a = Tokens::new(Tensor::from([7, 8, 9]), Tensor::from([true; 3]))?;
+//! let b = Tokens::new(Tensor::from([5]), Tensor::from([true]))?;
+//! assert!(a.with_mask(Tensor::from([true; 2])).is_err());
+//!
+//! let spec = a.spec().merge(&b.spec())?;
+//! assert_eq!(spec.to_string(), "Tokens { ids: i64[seq], mask: bool[seq] }");
+//! # Ok::<(), extype::Error>(())
+//! ```
+//!
+//! Start at [`Field`] for what a type can hold, and at [`TypeSpec`] for what specs can do. The manual is
+//! the `docs` folder of the repository.
+
+#![deny(missing_docs)]
+
+// The derive names this crate `extype`, here as everywhere.
+extern crate self as extype;
+
+mod dtype;
+mod error;
+mod path;
+mod scalar;
+mod text;
+
+mod spec;
+mod tensor;
+
+mod field;
+
+pub mod tree;
+
+mod backend;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use half::{bf16, f16};
+pub use num_complex::Complex;
+
+pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::field::{
+    Bindings, CustomBatch, Dims, ExtensionType, Field, Leaf, SpecOf, SpecOrValue, TypeSpec, infer_spec,
+    spec_of,
+};
+pub use crate::path::Path;
+pub use crate::spec::{AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec};
+pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
+
+/// Makes a struct or an enum an immutable, checked value with a derived spec.
+///
+/// For `struct Foo` it implements [`Field`], [`trait@ExtensionType`] and `PartialEq`, and generates:
+///
+/// | item | what |
+/// |---|---|
+/// | `Foo::new(a, b)` | the fields in order, checked |
+/// | `foo.a()`, `foo.with_a(a)` | a field; a checked copy with that field replaced |
+/// | `FooFields { a, b }.build()`, `foo.into_fields()` | every field by name |
+/// | `FooSpec`, with `new` and getters | the type's [`TypeSpec`] |
+///
+/// An enum is a union: it has no `new` or getters, and its spec has a constructor for each variant.
+///
+/// | `#[extype(..)]` | on | meaning |
+/// |---|---|---|
+/// | `shape = [batch @ .., 3, seq]` | field | a pattern for each tensor in the field |
+/// | `dtype = f32` | field | the dtype of a leaf that knows it only at run time |
+/// | `dims(input = hidden, batch)` | field | ties a nested type's dim names to this type's |
+/// | `rename = "LayerNorm"`, `flatten` | field | its name in files and models; no name of its own |
+/// | `getter = name` | field | another name for its getter |
+/// | `default`, `default = expr` | field | left out of `new`; used when a file lacks it |
+/// | `pad = -100` | field | the fill in padded batches |
+/// | `opaque` | field | any `Clone + Eq + Hash + Debug + Send + Sync` type, as a static value |
+/// | `validate = path` | struct | `fn(&Self) -> Result<(), E>`, run after the shape checks |
+/// | `constructor = name` | struct | renames `new`, and makes it, `with_*` and `FooFields` private |
+/// | `custom_batch` | struct | batches through [`CustomBatch`] |
+/// | `no_eq`, `vis = pub(crate)`, `bound = ".."` | type | no `PartialEq`; visibility; generic bounds |
+/// | `name = "pkg.Foo"`, `spec = Name`, `fields = Name`, `crate = path` | type | names |
+///
+/// ```
+/// use extype::{ExtensionType, Tensor};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Linear {
+///     #[extype(shape = [output, input])]
+///     weight: Tensor<f32>,
+///     #[extype(shape = [output])]
+///     bias: Option<Tensor<f32>>,
+/// }
+///
+/// let layer = Linear::new(Tensor::zeros([4, 2])?, None)?;
+/// assert_eq!(
+///     layer.with_bias(Some(Tensor::zeros([2])?)).unwrap_err().to_string(),
+///     "Linear.bias: axis 0 is 2, but `output` is 4 (from Linear.weight, axis 0); declared [output]"
+/// );
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub use extype_macros::ExtensionType;
+
+#[doc(hidden)]
+pub use extype_macros::shape as __shape;
+
+/// Builds a [`TensorShape`] from sizes, names, `_` and `..`.
+///
+/// `{expr}` is any `usize` expression, and a string is a name that need not be an identifier.
+///
+/// ```
+/// use extype::shape;
+///
+/// let width = 8;
+/// assert_eq!(shape![batch, {width * 2}, _].to_string(), "[batch, 16, _]");
+/// assert_eq!(shape![.., 3].rank(), None);
+/// ```
+#[macro_export]
+macro_rules! shape {
+    ($($axes:tt)*) => {
+        $crate::__shape!($crate; $($axes)*)
+    };
+}

@@ -1,0 +1,120 @@
+//! Where something is inside a value.
+
+use std::collections::VecDeque;
+use std::fmt::{self, Display, Write};
+
+use crate::scalar::{Key, KeyRef};
+use crate::text::{Name, brief, display};
+
+/// A position inside a value or a spec.
+///
+/// It displays as you would write the access, `toys[3].features["size"]`. In a spec, `[*]` stands
+/// for every element of a sequence of any length, or of a map with any keys.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Path(VecDeque<Segment>);
+
+/// One step of a [`Path`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Segment {
+    /// A field, with its name in files; a flattened field has none.
+    Field {
+        name: Name,
+        stored: Option<Name>,
+    },
+    Index(usize),
+    Key(Key),
+    Every,
+}
+
+impl Path {
+    /// Whether this is the root.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The name in files and models, `toys.3.features.size`. It honours `rename` and `flatten`.
+    pub fn to_dotted(&self) -> String {
+        let mut out = String::new();
+        let named = self.0.iter().filter(|segment| !matches!(segment, Segment::Field { stored: None, .. }));
+        for (position, segment) in named.enumerate() {
+            if position > 0 {
+                out.push('.');
+            }
+            // Writing to a string cannot fail.
+            let _ = match segment {
+                Segment::Field { stored, .. } => out.write_str(stored.as_deref().unwrap_or("")),
+                Segment::Index(index) => write!(out, "{index}"),
+                Segment::Key(key) => match key.as_ref() {
+                    KeyRef::Int(number) => write!(out, "{number}"),
+                    KeyRef::Str(text) => out.write_str(text),
+                },
+                Segment::Every => out.write_str("*"),
+            };
+        }
+        out
+    }
+
+    pub(crate) fn push_front(&mut self, segment: Segment) {
+        self.0.push_front(segment);
+    }
+
+    /// Runs `visit` with `segments` added to the path.
+    pub(crate) fn with<R>(
+        &mut self,
+        segments: impl IntoIterator<Item = Segment>,
+        visit: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let depth = self.0.len();
+        self.0.extend(segments);
+        let result = visit(self);
+        self.0.truncate(depth);
+        result
+    }
+
+    /// The path after `root`, with long keys cut and the middle of a deep path left out.
+    pub(crate) fn brief<'a>(&'a self, root: &'a str) -> impl Display + 'a {
+        const KEPT_AT_EACH_END: usize = 8;
+        display(move |f| {
+            f.write_str(&brief(root))?;
+            let hidden = KEPT_AT_EACH_END..self.0.len().saturating_sub(KEPT_AT_EACH_END);
+            for (position, segment) in self.0.iter().enumerate() {
+                if !hidden.contains(&position) {
+                    f.write_str(&brief(segment.access(position == 0 && root.is_empty())))?;
+                } else if position == hidden.start {
+                    f.write_str("…")?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Segment {
+    /// A field that has the same name in files.
+    pub(crate) fn field(name: impl Into<Name>) -> Self {
+        let name = name.into();
+        Self::Field { stored: Some(name.clone()), name }
+    }
+
+    fn access(&self, first: bool) -> impl Display + '_ {
+        display(move |f| match self {
+            Self::Field { name, .. } => write!(f, "{}{name}", if first { "" } else { "." }),
+            Self::Index(index) => write!(f, "[{index}]"),
+            Self::Key(key) => write!(f, "[{}]", key.as_ref()),
+            Self::Every => f.write_str("[*]"),
+        })
+    }
+}
+
+impl Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut segments = self.0.iter().enumerate();
+        segments.try_for_each(|(position, segment)| write!(f, "{}", segment.access(position == 0)))
+    }
+}
+
+impl fmt::Debug for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{self}`")
+    }
+}

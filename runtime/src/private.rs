@@ -1,0 +1,197 @@
+//! Everything that generated code names. It is not public API: it changes with the derive.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt::{self, Debug, Display};
+use std::hash::Hash;
+
+pub use crate::__serde_for_spec as serde_for_spec;
+pub use crate::field::{
+    CustomBatcher, Derived, FieldInfo, Fields, Handle, HasDim, HoldsDType, HoldsTensors, LeafRef, Node,
+    PadValue, Record, RecordInfo, RecordRef, Source, SpecInput, SpecOutput, TypeInfo, build_leaf,
+    build_record, checked,
+};
+use crate::field::{conform, downcast_opaque, nodes_equal};
+pub use crate::scalar::IsDefault;
+use crate::scalar::{StaticRef, StaticType};
+pub use crate::spec::{
+    Declaration, FieldDeclaration, Operator, Pattern, Rest, ShapePart, Shared, Term, Tie, Variant,
+    build_shape,
+};
+use crate::spec::{RecordSpec, SpecNode};
+pub use crate::text::Name;
+pub use crate::{AnySpec, Complex, DType, ExtensionType, F8E4M3, F8E5M2, Field, Result, TypeSpec, bf16, f16};
+use crate::{Error, ErrorKind};
+#[cfg(feature = "serde")]
+pub use serde;
+
+pub type OwnedString = String;
+pub type SpecCow<'a> = Cow<'a, AnySpec>;
+
+/// A field marked `opaque`: what [`Field`] is to the others.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an opaque field",
+    note = "an opaque field must be `Clone + Eq + Hash + Debug + Send + Sync + 'static`"
+)]
+pub trait Opaque: Clone + Eq + Hash + Debug + Send + Sync + 'static {
+    #[inline]
+    fn __node(this: &Self, is_default: IsDefault) -> Node<'_> {
+        Node::Static(StaticType::Opaque, StaticRef::Opaque(this, is_default))
+    }
+
+    fn __equals(this: &Self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(this)
+    }
+
+    fn __build(fields: &mut Fields<'_>, index: usize, default: Option<fn() -> Self>) -> Result<Self> {
+        fields.opaque(index, default)
+    }
+
+    /// An argument of a spec's constructor.
+    fn __into_spec(this: Self, is_default: IsDefault) -> AnySpec {
+        crate::field::exact_spec(<Self as Opaque>::__node(&this, is_default))
+    }
+
+    /// The body of a spec's getter.
+    fn __from_spec(spec: &AnySpec, index: usize, default: Option<fn() -> Self>) -> Option<Self> {
+        let SpecNode::Static(_, Some(value)) = spec.field(index).0 else { return None };
+        downcast_opaque(value.as_ref()).or_else(|| Some(default?()))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {}
+
+/// [`HasDim`] as `dims` requires it, so that the error does not list the hashes that are declared.
+///
+/// The derive cannot hide its own impls: `diagnostic` does not resolve under `no_implicit_prelude`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` declares no such dim name",
+    label = "unknown dim name",
+    note = "the left side of a tie is a name from the nested type's own `shape` or `dims` attributes"
+)]
+#[doc(hidden)]
+pub trait CanTie<const NAME: u64> {
+    const HOLDS: () = ();
+}
+
+#[diagnostic::do_not_recommend]
+impl<const NAME: u64, T: HasDim<NAME>> CanTie<NAME> for T {}
+
+/// The value of a `{self...}` size.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a size", label = "expected an integer")]
+pub trait OwnSize {
+    /// `None` if it is negative or too large.
+    fn size(&self) -> Option<usize>;
+}
+
+macro_rules! own_sizes {
+    ($($integer:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl OwnSize for $integer {
+            #[inline]
+            fn size(&self) -> Option<usize> {
+                usize::try_from(*self).ok()
+            }
+        }
+    )*};
+}
+own_sizes!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+
+// Getters return references.
+#[diagnostic::do_not_recommend]
+impl<T: OwnSize> OwnSize for &T {
+    #[inline]
+    fn size(&self) -> Option<usize> {
+        T::size(self)
+    }
+}
+
+/// The body of the derived `Field::__node`.
+#[inline]
+pub fn record_node<T: Derived>(value: &T, variant: usize) -> Node<'_> {
+    Node::Record(RecordRef { value, info: T::__info(), variant })
+}
+
+#[cold]
+pub fn no_such_field() -> ! {
+    unreachable!("callers of `Record::__field` keep the index in range")
+}
+
+/// The body of the derived `PartialEq`.
+#[inline]
+pub fn equal<T: Field>(a: &T, b: &T) -> bool {
+    nodes_equal(a.__node(), b.__node())
+}
+
+/// Clones by way of `Field`, so that a missing `Clone` is not reported again for each setter.
+#[inline]
+pub fn cloned<T: Field>(value: &T) -> T {
+    value.clone()
+}
+
+/// Calls a `validate` function. Its error may borrow from the value.
+#[inline]
+pub fn validated<'a, T, E: Display>(value: &'a T, validate: fn(&'a T) -> Result<(), E>) -> Result<()> {
+    validate(value).map_err(|error| Error::new(ErrorKind::Validation, error))
+}
+
+/// The body of `FooSpec::new` and of each variant's constructor.
+pub fn new_spec<T: Field + Derived, const N: usize>(variant: usize, fields: [AnySpec; N]) -> Result<T::Spec> {
+    let record = RecordSpec::single(Shared::Static(&T::__info().declaration), variant, fields.into());
+    conform(&AnySpec(SpecNode::Record(record)), T::__describe()).map(T::Spec::__from_any)
+}
+
+/// The body of a spec's getter.
+pub fn field_spec<S: SpecOutput>(spec: &AnySpec, index: usize, describe: fn() -> TypeInfo) -> S {
+    S::from_spec(crate::field::rerooted(&spec.field(index), describe()))
+}
+
+/// The body of a spec's `Debug` and `Display`.
+pub fn fmt_spec(spec: &AnySpec, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    Display::fmt(spec, f)
+}
+
+#[cfg(feature = "serde")]
+pub fn deserialize_spec<'de, S: crate::TypeSpec, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<S, D::Error> {
+    S::__from_checked(serde::Deserialize::deserialize(from)?).map_err(serde::de::Error::custom)
+}
+
+/// Implements serde's traits for a spec handle: `[generic parameters] [type] [where predicates]`.
+///
+/// The feature is tested here, as a `cfg` in generated code would test the user's features.
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __serde_for_spec {
+    ([$($generics:tt)*] [$spec:ty] [$($predicates:tt)*]) => {
+        #[automatically_derived]
+        impl<$($generics)*> $crate::__private::serde::Serialize for $spec where $($predicates)* {
+            fn serialize<__S>(&self, __to: __S) -> ::core::result::Result<__S::Ok, __S::Error>
+            where
+                __S: $crate::__private::serde::Serializer,
+            {
+                $crate::__private::serde::Serialize::serialize(&*$crate::__private::Handle::__as_any(self), __to)
+            }
+        }
+
+        #[automatically_derived]
+        impl<'__de, $($generics)*> $crate::__private::serde::Deserialize<'__de> for $spec where $($predicates)* {
+            fn deserialize<__D>(__from: __D) -> ::core::result::Result<Self, __D::Error>
+            where
+                __D: $crate::__private::serde::Deserializer<'__de>,
+            {
+                $crate::__private::deserialize_spec(__from)
+            }
+        }
+    };
+}
+
+#[cfg(not(feature = "serde"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __serde_for_spec {
+    ($($ignored:tt)*) => {};
+}

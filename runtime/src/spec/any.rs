@@ -1,0 +1,244 @@
+//! The one representation of specs.
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Declaration, Layout, Shared, TensorShape, TensorSpec};
+use crate::error::{Error, Result};
+use crate::path::Segment;
+use crate::scalar::{Key, KeyRef, Static, StaticType};
+use crate::text::Name;
+
+/// The spec of any type, with the type erased: a shared, immutable tree.
+///
+/// Every other spec is a typed handle on one. Get it with [`erase`](crate::TypeSpec::erase), and go back
+/// with [`downcast`](Self::downcast).
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct AnySpec(pub(crate) SpecNode);
+
+/// The dim names in leaves are those written by hand, each one size throughout the spec. Declared
+/// names stay in their [`Declaration`]; `solve` puts them on the leaves for those who look.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum SpecNode {
+    Leaf(Layout, TensorSpec),
+    Shape(TensorShape),
+    /// `None` is any value.
+    Static(StaticType, Option<Static>),
+    Record(RecordSpec),
+    /// A sequence of known length.
+    Items(Arc<[AnySpec]>),
+    /// A sequence of any length.
+    Repeated(Arc<AnySpec>),
+    Map(MapSpec),
+    /// At least one of the two is allowed.
+    Option {
+        none: bool,
+        some: Option<Arc<AnySpec>>,
+    },
+    /// Any value of the enclosing type with this name.
+    Recursive(Name),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct RecordSpec {
+    pub(crate) declaration: Shared<Declaration>,
+    /// The allowed variants, ascending, each with the specs of its fields.
+    pub(crate) variants: SmallVec<[(usize, Arc<[AnySpec]>); 1]>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct MapSpec {
+    pub(crate) key: StaticType,
+    /// By ascending key.
+    pub(crate) entries: Arc<[Entry]>,
+    /// The spec under any other key, if there may be others.
+    pub(crate) others: Option<Arc<AnySpec>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Entry {
+    pub(crate) key: Key,
+    pub(crate) spec: AnySpec,
+    pub(crate) optional: bool,
+}
+
+impl RecordSpec {
+    #[inline]
+    pub(crate) fn single(declaration: Shared<Declaration>, variant: usize, fields: Arc<[AnySpec]>) -> Self {
+        Self { declaration, variants: smallvec![(variant, fields)] }
+    }
+
+    /// The specs of a variant's fields, if the variant is allowed.
+    #[inline]
+    pub(crate) fn fields(&self, variant: usize) -> Option<&Arc<[AnySpec]>> {
+        self.variants.iter().find(|(index, _)| *index == variant).map(|(_, fields)| fields)
+    }
+}
+
+impl MapSpec {
+    #[inline]
+    pub(crate) fn entry(&self, key: KeyRef<'_>) -> Option<&Entry> {
+        self.entries.binary_search_by(|entry| entry.key.as_ref().cmp(&key)).ok().map(|at| &self.entries[at])
+    }
+
+    /// Each key that either map lists, ascending, with what each map says of it.
+    pub(super) fn pair_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a Key, [Slot<'a>; 2])> {
+        let mut sides = [self, other].map(|map| (map.entries.iter().peekable(), map.others.as_deref()));
+        std::iter::from_fn(move || {
+            let key =
+                sides.iter_mut().filter_map(|(entries, _)| entries.peek().map(|&entry| &entry.key)).min()?;
+            let slots =
+                sides.each_mut().map(|(entries, others)| match entries.next_if(|entry| entry.key == *key) {
+                    Some(entry) => Slot { spec: Some(&entry.spec), may_be_absent: entry.optional },
+                    None => Slot { spec: *others, may_be_absent: true },
+                });
+            Some((key, slots))
+        })
+    }
+}
+
+/// What a map says of one key, or an option of its content.
+#[derive(Clone, Copy)]
+pub(super) struct Slot<'a> {
+    /// `None` if it cannot be present.
+    pub(super) spec: Option<&'a AnySpec>,
+    pub(super) may_be_absent: bool,
+}
+
+/// The way from a spec to one child.
+#[derive(Clone, Copy)]
+pub(crate) enum SpecStep<'a> {
+    Field {
+        record: &'a RecordSpec,
+        variant: usize,
+        index: usize,
+    },
+    Index(usize),
+    Key(&'a Entry),
+    /// To every element of a sequence, or under every other key of a map.
+    Every,
+    /// Into a `Some`.
+    Inner {
+        optional: bool,
+    },
+}
+
+impl SpecStep<'_> {
+    /// Whether every value that has the parent has this child.
+    pub(crate) fn is_certain(self) -> bool {
+        match self {
+            Self::Field { record, .. } => record.variants.len() == 1,
+            Self::Index(_) => true,
+            Self::Key(&Entry { optional, .. }) | Self::Inner { optional } => !optional,
+            Self::Every => false,
+        }
+    }
+
+    pub(crate) fn segment(self) -> Option<Segment> {
+        match self {
+            Self::Field { record, variant, index } => {
+                record.declaration.variants[variant].fields[index].segment()
+            }
+            Self::Index(index) => Some(Segment::Index(index)),
+            Self::Key(entry) => Some(Segment::Key(entry.key.clone())),
+            Self::Every => Some(Segment::Every),
+            Self::Inner { .. } => None,
+        }
+    }
+
+    /// Moves an error from the child out to its parent.
+    #[cold]
+    pub(crate) fn locate(self, error: Error) -> Error {
+        match (self, self.segment()) {
+            (Self::Field { record, variant, index }, _) => record.declaration.locate(variant, index, error),
+            (_, Some(segment)) => error.under(segment),
+            (_, None) => error,
+        }
+    }
+}
+
+impl AnySpec {
+    pub(crate) fn dense(spec: TensorSpec) -> Self {
+        Self(SpecNode::Leaf(Layout::Dense, spec))
+    }
+
+    /// Visits the children, in the order of leaves.
+    pub(crate) fn for_each_child<'a>(&'a self, mut each: impl FnMut(SpecStep<'a>, &'a Self)) {
+        match &self.0 {
+            SpecNode::Record(record) => {
+                for &(variant, ref fields) in &record.variants {
+                    for (index, field) in fields.iter().enumerate() {
+                        each(SpecStep::Field { record, variant, index }, field);
+                    }
+                }
+            }
+            SpecNode::Items(items) => {
+                items.iter().enumerate().for_each(|(at, item)| each(SpecStep::Index(at), item))
+            }
+            SpecNode::Repeated(element) => each(SpecStep::Every, element),
+            SpecNode::Map(map) => {
+                map.entries.iter().for_each(|entry| each(SpecStep::Key(entry), &entry.spec));
+                map.others.iter().for_each(|others| each(SpecStep::Every, others));
+            }
+            SpecNode::Option { none, some: Some(inner) } => each(SpecStep::Inner { optional: *none }, inner),
+            _ => {}
+        }
+    }
+
+    /// This node with each child replaced, in the same order. An error gets the child's path.
+    pub(crate) fn map_children<'a>(
+        &'a self,
+        mut replace: impl FnMut(SpecStep<'a>, &'a Self) -> Result<Self>,
+    ) -> Result<Self> {
+        let mut child =
+            |step: SpecStep<'a>, spec: &'a Self| replace(step, spec).map_err(|error| step.locate(error));
+        Ok(Self(match &self.0 {
+            SpecNode::Record(record) => {
+                let variants = record.variants.iter().map(|&(variant, ref fields)| {
+                    let step = |index| SpecStep::Field { record, variant, index };
+                    Ok((variant, try_collect(fields.len(), |index| child(step(index), &fields[index]))?))
+                });
+                let variants = variants.collect::<Result<_>>()?;
+                SpecNode::Record(RecordSpec { declaration: record.declaration.clone(), variants })
+            }
+            SpecNode::Items(items) => SpecNode::Items(try_collect(items.len(), |index| {
+                child(SpecStep::Index(index), &items[index])
+            })?),
+            SpecNode::Repeated(element) => SpecNode::Repeated(child(SpecStep::Every, element)?.into()),
+            SpecNode::Map(map) => {
+                let entries = map.entries.iter().map(|entry| {
+                    let spec = child(SpecStep::Key(entry), &entry.spec)?;
+                    Ok(Entry { key: entry.key.clone(), spec, optional: entry.optional })
+                });
+                let entries = entries.collect::<Result<_>>()?;
+                let others = map.others.as_ref().map(|others| child(SpecStep::Every, others)).transpose()?;
+                SpecNode::Map(MapSpec { key: map.key, entries, others: others.map(Arc::new) })
+            }
+            SpecNode::Option { none, some: Some(inner) } => SpecNode::Option {
+                none: *none,
+                some: Some(child(SpecStep::Inner { optional: *none }, inner)?.into()),
+            },
+            childless => childless.clone(),
+        }))
+    }
+}
+
+/// Collects straight into one allocation, which collecting `Result`s does not.
+#[inline]
+pub(super) fn try_collect(
+    count: usize,
+    mut make: impl FnMut(usize) -> Result<AnySpec>,
+) -> Result<Arc<[AnySpec]>> {
+    let filler = || AnySpec(SpecNode::Option { none: true, some: None });
+    let mut failure = None;
+    let specs = (0..count).map(|index| match failure {
+        Some(_) => filler(),
+        None => make(index).unwrap_or_else(|error| {
+            failure = Some(error);
+            filler()
+        }),
+    });
+    let specs = specs.collect();
+    failure.map_or(Ok(specs), Err)
+}

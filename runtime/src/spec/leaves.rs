@@ -1,0 +1,189 @@
+//! The leaves of a spec: dense, ragged and sparse tensors, and shapes.
+
+use std::fmt;
+
+use super::{AnySpec, Axes, Dim, Labels, SpecNode, TensorShape, TensorSpec};
+use crate::dtype::DType;
+use crate::path::{Path, Segment};
+
+/// How a leaf is made of dense tensors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    Dense,
+    /// With this many ragged axes, if that is known.
+    Ragged(Option<usize>),
+    Sparse,
+}
+
+/// The spec at one path, as [`leaf_specs`](crate::TypeSpec::leaf_specs) lists them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LeafSpec {
+    /// A dense tensor.
+    Tensor(TensorSpec),
+    /// A [`TensorShape`] field.
+    Shape(TensorShape),
+    /// A ragged tensor.
+    Ragged(RaggedSpec),
+    /// A sparse tensor.
+    Sparse(SparseSpec),
+}
+
+/// The spec of a ragged tensor. Its shape has an unknown size on each ragged axis.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct RaggedSpec {
+    pub(crate) whole: TensorSpec,
+    pub(crate) ragged_rank: Option<usize>,
+}
+
+/// The spec of a sparse tensor. Its shape is the dense shape.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SparseSpec {
+    pub(crate) whole: TensorSpec,
+}
+
+impl RaggedSpec {
+    /// Axes 1 to `ragged_rank` of `shape` are the ragged ones.
+    pub fn new(dtype: DType, shape: impl Into<TensorShape>, ragged_rank: usize) -> Self {
+        Self { whole: TensorSpec::new(dtype, shape), ragged_rank: Some(ragged_rank) }
+    }
+
+    /// The number of ragged axes, or `None` if any will do.
+    pub fn ragged_rank(&self) -> Option<usize> {
+        self.ragged_rank
+    }
+
+    pub(crate) fn to_any(&self) -> AnySpec {
+        AnySpec(SpecNode::Leaf(Layout::Ragged(self.ragged_rank), self.whole.clone()))
+    }
+}
+
+impl SparseSpec {
+    /// A sparse tensor of this dtype and dense shape.
+    pub fn new(dtype: DType, shape: impl Into<TensorShape>) -> Self {
+        Self { whole: TensorSpec::new(dtype, shape) }
+    }
+
+    pub(crate) fn to_any(&self) -> AnySpec {
+        AnySpec(SpecNode::Leaf(Layout::Sparse, self.whole.clone()))
+    }
+}
+
+macro_rules! composite_spec {
+    ($($spec:ty),*) => {$(
+        impl $spec {
+            /// The dtype of the values, or `None` if any will do.
+            pub fn dtype(&self) -> Option<DType> {
+                self.whole.dtype
+            }
+
+            /// The shape of the whole tensor.
+            pub fn shape(&self) -> &TensorShape {
+                &self.whole.shape
+            }
+        }
+
+        impl fmt::Display for $spec {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(&self.to_any(), f)
+            }
+        }
+
+        impl fmt::Debug for $spec {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+composite_spec!(RaggedSpec, SparseSpec);
+
+impl Layout {
+    /// The dense tensors that a leaf flattens to, in order, each with its path from the leaf.
+    pub(crate) fn parts(self, whole: &TensorSpec) -> Vec<(Vec<Segment>, TensorSpec)> {
+        let sizes = |sizes: &[Option<usize>]| TensorShape::new(sizes.iter().copied()).unwrap_or_default();
+        let part = |name: &str, dtype, shape| (vec![Segment::field(name)], TensorSpec::of(dtype, shape));
+        let (shape, index) = (&whole.shape, Some(DType::I64));
+        match self {
+            Self::Dense => vec![(Vec::new(), whole.clone())],
+            Self::Sparse => vec![
+                part("indices", index, sizes(&[None, shape.rank()])),
+                part("values", whole.dtype, sizes(&[None])),
+                part("dense_shape", index, sizes(&[shape.rank()])),
+            ],
+            Self::Ragged(ragged_rank) => {
+                let values = match ragged_rank {
+                    Some(0) => Some(shape.clone()),
+                    _ => ragged_rank.and_then(|rank| shape.middle(rank + 1, 0)).map(|inner| {
+                        let Axes { mut dims, rest, rest_name } = inner.axes();
+                        dims.insert(0, Dim::default());
+                        Axes { dims, rest: rest.map(|position| position + 1), rest_name }.finish()
+                    }),
+                };
+                let rows = shape.counterpart(0, None, 0).and_then(|axis| shape.size(axis)?.checked_add(1));
+                let splits = |level: Segment, len| {
+                    (vec![Segment::field("row_splits"), level], TensorSpec::of(index, sizes(&[len])))
+                };
+                let mut parts = vec![part("values", whole.dtype, values.unwrap_or_default())];
+                match ragged_rank {
+                    Some(rank) => {
+                        parts.extend((0..rank).map(|at| splits(Segment::Index(at), rows.filter(|_| at == 0))))
+                    }
+                    None => parts.push(splits(Segment::Every, None)),
+                }
+                parts
+            }
+        }
+    }
+}
+
+impl AnySpec {
+    /// Visits each node without children, with its path and whether every value has it.
+    pub(crate) fn visit_ends(
+        &self,
+        path: &mut Path,
+        certain: bool,
+        each: &mut dyn FnMut(&mut Path, &Self, bool),
+    ) {
+        let mut childless = true;
+        self.for_each_child(|step, child| {
+            childless = false;
+            path.with(step.segment(), |path| child.visit_ends(path, certain && step.is_certain(), each));
+        });
+        if childless {
+            each(path, self, certain);
+        }
+    }
+
+    pub(crate) fn list_leaves(&self) -> Vec<(Path, LeafSpec)> {
+        let mut leaves = Vec::new();
+        self.labelled(Labels::Qualified).visit_ends(&mut Path::default(), true, &mut |path, end, _| {
+            let leaf = match end.0.clone() {
+                SpecNode::Leaf(Layout::Dense, spec) => LeafSpec::Tensor(spec),
+                SpecNode::Leaf(Layout::Ragged(ragged_rank), whole) => {
+                    LeafSpec::Ragged(RaggedSpec { whole, ragged_rank })
+                }
+                SpecNode::Leaf(Layout::Sparse, whole) => LeafSpec::Sparse(SparseSpec { whole }),
+                SpecNode::Shape(shape) => LeafSpec::Shape(shape),
+                _ => return,
+            };
+            leaves.push((path.clone(), leaf));
+        });
+        leaves
+    }
+
+    pub(crate) fn list_tensors(&self) -> Vec<TensorSpec> {
+        let mut tensors = Vec::new();
+        self.labelled(Labels::Qualified).visit_ends(&mut Path::default(), true, &mut |path, end, certain| {
+            let SpecNode::Leaf(layout, whole) = &end.0 else { return };
+            for (segments, part) in layout.parts(whole) {
+                let optional = part.optional || !certain;
+                let name = path.with(segments, |path| {
+                    if path.is_empty() { part.name.clone() } else { path.to_dotted().into() }
+                });
+                tensors.push(TensorSpec { name, optional, ..part });
+            }
+        });
+        tensors
+    }
+}

@@ -1,0 +1,27 @@
+//! Specs and their rules. Each rule is written once, on [`AnySpec`].
+
+mod any;
+mod batching;
+mod declaration;
+mod display;
+mod join;
+mod leaves;
+mod meet;
+mod shape;
+mod shape_rules;
+mod solve;
+#[cfg(feature = "serde")]
+mod stored;
+mod subtype;
+mod tensor_spec;
+
+pub use any::AnySpec;
+pub(crate) use any::{Entry, MapSpec, RecordSpec, SpecNode, SpecStep};
+pub(crate) use declaration::Unevaluated;
+pub use declaration::{Declaration, FieldDeclaration, Operator, Pattern, Rest, Shared, Term, Tie, Variant};
+pub(crate) use join::Join;
+pub use leaves::{Layout, LeafSpec, RaggedSpec, SparseSpec};
+pub(crate) use shape::{Axes, Dim, RAGGED};
+pub use shape::{ShapePart, TensorShape, build_shape};
+pub(crate) use solve::Labels;
+pub use tensor_spec::{DYNAMIC_DIM, TensorSpec};

@@ -1,0 +1,277 @@
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::error::{Error, Result};
+use crate::tensor::{DimVec, MAX_RANK, check_rank, element_count};
+use crate::text::{Name, brief, list};
+
+/// In the dims of a value, the size of an axis whose rows differ in length. No real axis is so long.
+pub(crate) const RAGGED: usize = usize::MAX;
+
+/// What is known of a tensor's shape: each size may be unknown or named, and so may the rank.
+///
+/// Write one with [`shape!`](crate::shape). A name stands for one size wherever it appears.
+///
+/// ```
+/// use extype::{TensorShape, shape};
+///
+/// let rows = shape![_, 3];
+/// assert!(TensorShape::from([2, 3]).is_subtype_of(&rows));
+/// assert_eq!(rows.refine(&shape![2, ..])?, shape![2, 3]);
+/// assert!(!shape![n, n].is_compatible_with(&shape![2, 3]));
+/// # Ok::<(), extype::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct TensorShape {
+    /// Every axis but the `..`; 0 where the size is unknown.
+    sizes: DimVec,
+    /// A bit for each axis of unknown size.
+    unknown: u64,
+    /// How many axes come before the `..`.
+    rest: Option<u8>,
+    /// One for each axis, then one for the `..`. `None` if nothing has a name.
+    names: Option<Arc<[Option<Name>]>>,
+}
+
+/// One axis of a shape.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Dim {
+    pub(crate) size: Option<usize>,
+    pub(crate) name: Option<Name>,
+}
+
+/// A shape taken apart, to be changed and put together again.
+#[derive(Default)]
+pub(crate) struct Axes {
+    pub(crate) dims: SmallVec<[Dim; 4]>,
+    pub(crate) rest: Option<usize>,
+    pub(crate) rest_name: Option<Name>,
+}
+
+impl Axes {
+    /// Callers keep to [`MAX_RANK`].
+    pub(crate) fn finish(self) -> TensorShape {
+        let Self { dims, rest, rest_name } = self;
+        let unknown = dims.iter().rev().fold(0, |bits, dim| bits << 1 | u64::from(dim.size.is_none()));
+        let sizes = DimVec::from_fn(dims.len(), |axis| dims[axis].size.unwrap_or(0));
+        let rest_name = rest.and(rest_name);
+        let named = rest_name.is_some() || dims.iter().any(|dim| dim.name.is_some());
+        let names = named.then(|| dims.into_iter().map(|dim| dim.name).chain([rest_name]).collect());
+        TensorShape { sizes, unknown, rest: rest.map(|position| position as u8), names }
+    }
+
+    pub(crate) fn try_finish(self) -> Result<TensorShape> {
+        check_rank(self.dims.len())?;
+        Ok(self.finish())
+    }
+}
+
+impl TensorShape {
+    /// A shape of unknown rank, `[..]`.
+    pub const fn unknown() -> Self {
+        Self { sizes: DimVec::EMPTY, unknown: 0, rest: Some(0), names: None }
+    }
+
+    /// A shape of known rank, from sizes or from `Option`s of sizes.
+    ///
+    /// # Errors
+    ///
+    /// Past [`MAX_RANK`] axes.
+    pub fn new(sizes: impl IntoIterator<Item: Into<Option<usize>>>) -> Result<Self> {
+        let dims = sizes.into_iter().map(|size| Dim { size: size.into(), name: None });
+        Axes { dims: dims.take(MAX_RANK + 1).collect(), ..Axes::default() }.try_finish()
+    }
+
+    /// The number of axes, if it is known.
+    #[inline]
+    pub fn rank(&self) -> Option<usize> {
+        self.rest.is_none().then_some(self.sizes.len())
+    }
+
+    /// The size of each axis, if the rank is known.
+    pub fn dims(&self) -> Option<Vec<Option<usize>>> {
+        Some((0..self.rank()?).map(|axis| self.size(axis)).collect())
+    }
+
+    /// The dims of the one shape that fits, if this is fully defined.
+    #[inline]
+    pub fn as_fully_defined(&self) -> Option<&[usize]> {
+        (self.rest.is_none() && self.unknown == 0).then_some(&self.sizes)
+    }
+
+    /// Whether the rank and every size are known.
+    pub fn is_fully_defined(&self) -> bool {
+        self.as_fully_defined().is_some()
+    }
+
+    /// The number of elements, or `None` unless the shape is fully defined.
+    ///
+    /// # Errors
+    ///
+    /// If the count overflows.
+    pub fn num_elements(&self) -> Result<Option<usize>> {
+        self.as_fully_defined().map(element_count).transpose()
+    }
+
+    /// The shape of a value's dims, in which a [`RAGGED`] axis has no size.
+    #[inline]
+    pub(crate) fn of_dims(dims: &[usize]) -> Self {
+        let unknown = dims.iter().rev().fold(0, |bits, &size| bits << 1 | u64::from(size == RAGGED));
+        let sizes = DimVec::from_fn(dims.len(), |axis| if dims[axis] == RAGGED { 0 } else { dims[axis] });
+        Self { sizes, unknown, rest: None, names: None }
+    }
+
+    pub(super) fn of_dim(dim: Dim) -> Self {
+        Axes { dims: smallvec::smallvec![dim], ..Axes::default() }.finish()
+    }
+
+    #[inline]
+    pub(crate) fn exact(sizes: DimVec) -> Self {
+        Self { sizes, unknown: 0, rest: None, names: None }
+    }
+
+    /// The number of axes that are written out: the rank, or the least rank.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.sizes.len()
+    }
+
+    /// How many axes come before the `..`, if there is one.
+    #[inline]
+    pub(crate) fn rest(&self) -> Option<usize> {
+        self.rest.map(usize::from)
+    }
+
+    /// By position among the axes that are written out, as are `name` and `dim`.
+    #[inline]
+    pub(crate) fn size(&self, index: usize) -> Option<usize> {
+        // A foreign tensor may have more axes than the mask has bits; all its sizes are known.
+        (index >= MAX_RANK || self.unknown >> index & 1 == 0).then(|| self.sizes[index])
+    }
+
+    #[inline]
+    pub(crate) fn name(&self, index: usize) -> Option<&Name> {
+        self.names.as_ref()?.get(index)?.as_ref()
+    }
+
+    pub(crate) fn rest_name(&self) -> Option<&Name> {
+        self.name(self.len())
+    }
+
+    #[inline]
+    pub(crate) fn has_names(&self) -> bool {
+        self.names.is_some()
+    }
+
+    pub(crate) fn without_names(&self) -> Self {
+        Self { sizes: self.sizes.clone(), names: None, ..*self }
+    }
+
+    pub(crate) fn dim(&self, index: usize) -> Dim {
+        Dim { size: self.size(index), name: self.name(index).cloned() }
+    }
+
+    pub(crate) fn axes(&self) -> Axes {
+        let dims = (0..self.len()).map(|index| self.dim(index)).collect();
+        Axes { dims, rest: self.rest(), rest_name: self.rest_name().cloned() }
+    }
+
+    /// Whether a value's dims fit the sizes and the rank. Names are the caller's to check.
+    #[inline]
+    pub(crate) fn admits(&self, dims: &[usize]) -> bool {
+        let Some(spare) = dims.len().checked_sub(self.len()) else { return false };
+        let split = self.rest().unwrap_or(usize::MAX);
+        (spare == 0 || self.rest.is_some())
+            && (0..self.len()).all(|index| {
+                let axis = if index < split { index } else { index + spare };
+                self.size(index).is_none_or(|size| size == dims[axis])
+            })
+    }
+
+    /// Keeps the sizes on which two shapes of one form agree. Neither has names.
+    #[inline]
+    pub(super) fn common_sizes(&self, other: &Self) -> Self {
+        let differing = (self.sizes.iter().zip(other.sizes.iter()).rev())
+            .fold(0, |bits, (ours, theirs)| bits << 1 | u64::from(ours != theirs));
+        let marked = Self { unknown: self.unknown | other.unknown | differing, ..self.without_names() };
+        Self { sizes: DimVec::from_fn(self.len(), |index| marked.size(index).unwrap_or(0)), ..marked }
+    }
+}
+
+/// Unknown rank.
+impl Default for TensorShape {
+    fn default() -> Self {
+        Self::unknown()
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for TensorShape {
+    fn from(dims: [usize; N]) -> Self {
+        const { assert!(N <= MAX_RANK, "a shape has at most 64 axes") };
+        Self::exact(DimVec::new(&dims))
+    }
+}
+
+impl TryFrom<&[usize]> for TensorShape {
+    type Error = Error;
+
+    fn try_from(dims: &[usize]) -> Result<Self> {
+        Self::new(dims.iter().copied())
+    }
+}
+
+impl fmt::Display for TensorShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A label may hold anything, and a spec prints on one line.
+        let label = |name: &Name| brief(name.escape_debug());
+        let mut axes: Vec<String> = (0..self.len())
+            .map(|index| match (self.name(index), self.size(index)) {
+                (Some(name), Some(size)) => format!("{} = {size}", label(name)),
+                (Some(name), None) => label(name),
+                (None, Some(size)) => size.to_string(),
+                (None, None) => "_".into(),
+            })
+            .collect();
+        if let Some(position) = self.rest() {
+            axes.insert(
+                position,
+                self.rest_name().map_or("..".into(), |name| format!("{} @ ..", label(name))),
+            );
+        }
+        write!(f, "[{}]", list(&axes))
+    }
+}
+
+impl fmt::Debug for TensorShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// One item of `shape![..]`.
+#[doc(hidden)]
+pub enum ShapePart {
+    Size(usize),
+    Any,
+    Name(&'static str),
+    Rest(Option<&'static str>),
+}
+
+/// The body of `shape!`, which has checked the rank and that there is at most one `..`.
+pub fn build_shape(parts: &[ShapePart]) -> TensorShape {
+    let name = |text: &'static str| (!text.is_empty()).then(|| Name::new_static(text));
+    let mut axes = Axes::default();
+    for part in parts {
+        match *part {
+            ShapePart::Size(size) => axes.dims.push(Dim { size: Some(size), name: None }),
+            ShapePart::Any => axes.dims.push(Dim::default()),
+            ShapePart::Name(text) => axes.dims.push(Dim { size: None, name: name(text) }),
+            ShapePart::Rest(text) => {
+                (axes.rest, axes.rest_name) = (Some(axes.dims.len()), text.and_then(name))
+            }
+        }
+    }
+    axes.finish()
+}

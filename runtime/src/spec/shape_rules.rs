@@ -1,0 +1,202 @@
+//! How two shapes relate, and the shapes made from others.
+
+use super::{AnySpec, Axes, Dim, Labels, SpecNode, TensorShape, TensorSpec};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::tensor::check_rank;
+
+impl TensorShape {
+    /// Whether one tensor could fit both shapes.
+    pub fn is_compatible_with(&self, other: &Self) -> bool {
+        if self.has_names() || other.has_names() {
+            return self.as_spec().is_compatible(&other.as_spec());
+        }
+        self.intersect(other).is_some()
+    }
+
+    /// Whether every tensor that fits this shape fits `other`.
+    pub fn is_subtype_of(&self, other: &Self) -> bool {
+        if self.has_names() || other.has_names() {
+            return self.as_spec().is_subtype(&other.as_spec());
+        }
+        self.sizes_within(other)
+    }
+
+    /// The shape that says what either of the two says. A name in both is one size.
+    ///
+    /// Where both have a `..` and no one shape says it all (`[2, ..]` and `[.., 3]`), the result keeps
+    /// the form of `self`.
+    ///
+    /// # Errors
+    ///
+    /// If the shapes are not compatible.
+    #[doc(alias = "merge_with")]
+    pub fn refine(&self, other: &Self) -> Result<Self> {
+        let refined = self.intersect(other).filter(|_| self.is_compatible_with(other));
+        match refined.map(|shape| shape.as_spec().solved(Labels::None)) {
+            Some(Ok(AnySpec(SpecNode::Leaf(_, spec)))) => Ok(spec.shape().clone()),
+            _ => {
+                Err(Error::mismatch(ErrorKind::Shape, format_args!("a shape compatible with {self}"), other))
+            }
+        }
+    }
+
+    /// The shape that keeps the sizes and names on which the two agree. A rank clash gives unknown rank.
+    #[inline]
+    #[must_use]
+    pub fn most_specific_compatible_shape(&self, other: &Self) -> Self {
+        // Only shapes of one form keep anything: that is what makes the operation associative.
+        if (self.len(), self.rest()) != (other.len(), other.rest()) {
+            return Self::unknown();
+        }
+        let common = self.common_sizes(other);
+        if !self.has_names() || !other.has_names() {
+            return common;
+        }
+        let shared = |index| self.name(index).filter(|&name| other.name(index) == Some(name)).cloned();
+        let dims =
+            (0..self.len()).map(|index| Dim { size: common.size(index), name: shared(index) }).collect();
+        Axes { dims, rest: self.rest(), rest_name: shared(self.len()) }.finish()
+    }
+
+    /// The axes of this shape, then those of `other`. Unknown rank on either side gives unknown rank.
+    ///
+    /// # Errors
+    ///
+    /// Past [`MAX_RANK`](crate::MAX_RANK) axes.
+    pub fn concatenate(&self, other: &Self) -> Result<Self> {
+        if [self, other].contains(&&Self::unknown()) || (self.rest().is_some() && other.rest().is_some()) {
+            return Ok(Self::unknown());
+        }
+        let (mut axes, tail) = (self.axes(), other.axes());
+        if let Some(position) = tail.rest {
+            (axes.rest, axes.rest_name) = (Some(self.len() + position), tail.rest_name);
+        }
+        axes.dims.extend(tail.dims);
+        axes.try_finish()
+    }
+
+    /// This shape with exactly `rank` axes.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot have that rank.
+    pub fn with_rank(&self, rank: usize) -> Result<Self> {
+        check_rank(rank)?;
+        let any = Axes { dims: (0..rank).map(|_| Dim::default()).collect(), ..Axes::default() }.finish();
+        self.intersect(&any).ok_or_else(|| self.wrong_rank("", rank))
+    }
+
+    /// This shape, unchanged, if it can have `rank` axes or more.
+    ///
+    /// # Errors
+    ///
+    /// If its rank is known and lower.
+    pub fn with_rank_at_least(&self, rank: usize) -> Result<Self> {
+        if self.rank().is_some_and(|own| own < rank) {
+            Err(self.wrong_rank("at least ", rank))
+        } else {
+            Ok(self.clone())
+        }
+    }
+
+    /// This shape, unchanged, if it can have `rank` axes or fewer.
+    ///
+    /// # Errors
+    ///
+    /// If its rank is higher.
+    pub fn with_rank_at_most(&self, rank: usize) -> Result<Self> {
+        if self.len() > rank { Err(self.wrong_rank("at most ", rank)) } else { Ok(self.clone()) }
+    }
+
+    fn wrong_rank(&self, bound: &str, rank: usize) -> Error {
+        Error::mismatch(ErrorKind::Shape, format_args!("rank {bound}{rank}"), format_args!("shape {self}"))
+    }
+
+    fn as_spec(&self) -> AnySpec {
+        AnySpec::dense(TensorSpec::any().with_shape(self.clone()))
+    }
+
+    /// The shape with a new first axis.
+    pub(crate) fn batched(&self, size: Option<usize>) -> Result<Self> {
+        Self::new([size])?.concatenate(self)
+    }
+
+    /// The shape without its first axis.
+    pub(crate) fn unbatched(&self) -> Result<Self> {
+        let mut axes = self.axes();
+        match axes.rest {
+            None if axes.dims.is_empty() => bail!(Shape, "expected an axis to remove, found shape []"),
+            // The axis comes out of the `..` or, if that is empty, is the one after it.
+            Some(0) => return Ok(Self::unknown()),
+            _ => {
+                axes.dims.remove(0);
+                axes.rest = axes.rest.map(|position| position - 1);
+            }
+        }
+        Ok(axes.finish())
+    }
+
+    /// Which of this shape's axes is certainly axis `index` of a shape with `len` axes and that `rest`.
+    #[inline]
+    pub(super) fn counterpart(&self, len: usize, rest: Option<usize>, index: usize) -> Option<usize> {
+        if rest.is_none_or(|position| index < position) {
+            (index < self.rest().unwrap_or(self.len())).then_some(index)
+        } else {
+            self.len().checked_sub(len - index).filter(|&own| own >= self.rest().unwrap_or(0))
+        }
+    }
+
+    /// The axes that a `..` covers if `before` axes come before it and `after` come after it.
+    pub(super) fn middle(&self, before: usize, after: usize) -> Option<Self> {
+        let end = self.len().checked_sub(after).filter(|&end| end >= before)?;
+        if self.rest().is_some_and(|position| position < before || position > end) {
+            return None;
+        }
+        let dims = (before..end).map(|index| self.dim(index)).collect();
+        let rest = self.rest().map(|position| position - before);
+        Some(Axes { dims, rest, rest_name: self.rest_name().cloned() }.finish())
+    }
+
+    /// Subtyping by sizes and rank alone.
+    #[inline]
+    pub(super) fn sizes_within(&self, other: &Self) -> bool {
+        let rank_fits = other.rank().map_or(self.len() >= other.len(), |rank| self.rank() == Some(rank));
+        rank_fits
+            && (0..other.len()).all(|index| {
+                let own = || self.size(self.counterpart(other.len(), other.rest(), index)?);
+                other.size(index).is_none_or(|size| own() == Some(size))
+            })
+    }
+
+    /// A shape that every tensor fitting both fits, or `None` if sizes or ranks clash. Names are carried
+    /// along, those of `self` first, and not compared.
+    pub(crate) fn intersect(&self, other: &Self) -> Option<Self> {
+        let ends = |shape: &Self| shape.rest().map(|position| (position, shape.len() - position));
+        let other_says_more = match (ends(self), ends(other)) {
+            (None, None) if self.len() != other.len() => return None,
+            (None, _) => false,
+            (Some(_), None) => true,
+            (Some(ours), Some(theirs)) => ours != theirs && ours.0 <= theirs.0 && ours.1 <= theirs.1,
+        };
+        let (base, extra) = if other_says_more { (other, self) } else { (self, other) };
+        if base.rank().is_some_and(|rank| rank < extra.len()) {
+            return None;
+        }
+        let mut axes = base.axes();
+        for index in 0..extra.len() {
+            let Some(at) = base.counterpart(extra.len(), extra.rest(), index) else { continue };
+            let (dim, Dim { size, name }) = (&mut axes.dims[at], extra.dim(index));
+            if dim.size.zip(size).is_some_and(|(a, b)| a != b) {
+                return None;
+            }
+            dim.size = dim.size.or(size);
+            if name.is_some() && (other_says_more || dim.name.is_none()) {
+                dim.name = name;
+            }
+        }
+        if axes.rest_name.is_none() && ends(base) == ends(extra) {
+            axes.rest_name = extra.rest_name().cloned();
+        }
+        Some(axes.finish())
+    }
+}

@@ -1,0 +1,173 @@
+//! Turns a spec into variables and rules.
+
+use std::collections::HashMap;
+
+use super::{Axis, Labels, Region, Rule, Scope, System, Variable};
+use crate::path::Path;
+use crate::scalar::StaticRef;
+use crate::spec::{AnySpec, FieldDeclaration, RecordSpec, SpecNode, SpecStep, TensorShape, Term};
+use crate::text::{Name, display};
+
+struct Collector<'a> {
+    system: System<'a>,
+    labels: Labels,
+    written_names: HashMap<&'a Name, usize>,
+    regions: usize,
+}
+
+/// Where in the spec the walk is.
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    region: Region,
+    /// Inside a record.
+    nested: bool,
+    /// Inside something that a value may hold many of.
+    repeated: bool,
+    /// The field whose attributes reach here, and its scope.
+    field: Option<(&'a FieldDeclaration, usize)>,
+}
+
+impl<'a> System<'a> {
+    pub(super) fn collect(spec: &'a AnySpec, labels: Labels) -> Self {
+        let mut collector =
+            Collector { system: Self::default(), labels, written_names: HashMap::new(), regions: 0 };
+        collector.visit(spec, Place::default(), &mut Path::default());
+        collector.system
+    }
+
+    /// A term in the labels of its variables, if they all have one.
+    pub(super) fn label_of(&self, term: &Term, scope: usize) -> Option<Name> {
+        let scope = &self.scopes[scope];
+        let label = |atom: &Term| match *atom {
+            Term::Slot(slot) => self.variables[scope.variables[slot]].label.clone(),
+            Term::Own(index) => scope.own[index].1.clone(),
+            _ => None,
+        };
+        if !matches!(term, Term::Binary(..)) {
+            return label(term);
+        }
+        let complete = std::cell::Cell::new(true);
+        let spell = |atom: &Term| {
+            let text = label(atom).unwrap_or_else(|| (complete.set(false), Name::default()).1);
+            if text.contains(' ') { format!("({text})") } else { text.into() }
+        };
+        let text = display(|f| term.write(f, 0, &spell)).to_string();
+        complete.get().then(|| text.into())
+    }
+}
+
+impl<'a> Collector<'a> {
+    fn visit(&mut self, spec: &'a AnySpec, place: Place<'a>, path: &mut Path) {
+        let scope = match &spec.0 {
+            SpecNode::Leaf(_, leaf) => return self.leaf(&leaf.shape, place),
+            SpecNode::Record(record) => self.scope(record, place, path),
+            _ => None,
+        };
+        spec.for_each_child(|step, child| {
+            let mut inner = place;
+            if !step.is_certain() {
+                self.regions += 1;
+                inner.region = self.regions;
+            }
+            match step {
+                SpecStep::Field { record, variant, index } => {
+                    inner.nested = true;
+                    inner.field =
+                        scope.map(|scope| (&record.declaration.variants[variant].fields[index], scope));
+                }
+                SpecStep::Every => inner.repeated = true,
+                _ => {}
+            }
+            let segment = if self.labels == Labels::Qualified { step.segment() } else { None };
+            path.with(segment, |path| self.visit(child, inner, path));
+        });
+    }
+
+    fn leaf(&mut self, shape: &'a TensorShape, Place { region, field, .. }: Place<'a>) {
+        let leaf = self.system.leaves.len();
+        self.system.leaves.push(shape.clone());
+        if shape.has_names() {
+            let mut variable = |name: &'a Name| {
+                let variables = &mut self.system.variables;
+                *self.written_names.entry(name).or_insert_with(|| add_variable(variables, 0, None))
+            };
+            let axes = (0..shape.len())
+                .map(|at| shape.name(at).map_or(Axis::Any, |name| Axis::Variable(variable(name))));
+            let axes = axes.collect();
+            let rest = shape.rest().map(|position| (position, shape.rest_name().map(variable)));
+            self.system.rules.push(Rule { leaf, region, axes, rest, declared: None });
+        }
+        if let Some((FieldDeclaration { pattern: Some(pattern), .. }, scope)) = field {
+            let Scope { declaration, ref variables, .. } = self.system.scopes[scope];
+            let axes = pattern.axes.iter().map(|term| match *term {
+                Term::Any => Axis::Any,
+                Term::Slot(slot) => Axis::Variable(variables[slot]),
+                _ => Axis::Term(term, scope),
+            });
+            let rest = pattern.rest.map(|rest| (rest.position, rest.slot.map(|slot| variables[slot])));
+            let declared = Some((pattern, declaration));
+            self.system.rules.push(Rule { leaf, region, axes: axes.collect(), rest, declared });
+        }
+    }
+
+    /// Makes the variables of one record. A name tied to a bare outer name shares its variable.
+    fn scope(&mut self, record: &'a RecordSpec, place: Place<'a>, path: &Path) -> Option<usize> {
+        let declaration = &*record.declaration;
+        let outer = place.field.filter(|(field, _)| !field.ties.is_empty());
+        let out_of_reach = self.labels == Labels::Root && place.nested && outer.is_none();
+        if out_of_reach || !declaration.has_rules() {
+            return None;
+        }
+        let (scope, labels) = (self.system.scopes.len(), self.labels);
+        let label = |name: &Name| match labels {
+            Labels::Local => Some(name.clone()),
+            Labels::Root if !place.nested => Some(name.clone()),
+            Labels::Qualified => Some(match path.to_dotted() {
+                prefix if prefix.is_empty() => name.clone(),
+                prefix => format!("{prefix}.{name}").into(),
+            }),
+            Labels::Unique if !place.repeated => Some(format!("\0{scope}.{name}").into()),
+            _ => None,
+        };
+        let system = &mut self.system;
+        let variables = declaration.dim_names.iter().map(|name| {
+            let tie = outer
+                .and_then(|(field, scope)| Some((field.ties.iter().find(|tie| tie.inner == *name)?, scope)));
+            match tie.map(|(tie, scope)| (&tie.outer, scope)) {
+                None => add_variable(&mut system.variables, place.region, label(name)),
+                Some((&Term::Slot(slot), scope)) => system.scopes[scope].variables[slot],
+                Some((term, scope)) => {
+                    let label = system.label_of(term, scope).or_else(|| label(name));
+                    let variable = add_variable(&mut system.variables, place.region, label);
+                    system.ties.push((variable, term, scope));
+                    variable
+                }
+            }
+        });
+        let variables = variables.collect();
+        let own = declaration.own_sizes.iter().map(|text| (own_size(record, text), label(text))).collect();
+        system.scopes.push(Scope { declaration, variables, own });
+        Some(scope)
+    }
+}
+
+fn add_variable(variables: &mut Vec<Variable>, region: Region, label: Option<Name>) -> usize {
+    variables.push(Variable { known: TensorShape::unknown(), region, label });
+    variables.len() - 1
+}
+
+/// The size that `self.heads` or `self.config.heads` has in a spec. Other expressions need a value.
+fn own_size(record: &RecordSpec, text: &str) -> Option<usize> {
+    let (name, deeper) =
+        text.strip_prefix("self.").map(|rest| rest.split_at(rest.find('.').unwrap_or(rest.len())))?;
+    let name = name.trim_start_matches("r#");
+    let index = record.declaration.struct_fields().iter().position(|field| field.name == name)?;
+    match &record.fields(0)?[index].0 {
+        SpecNode::Record(inner) => own_size(inner, &format!("self{deeper}")),
+        SpecNode::Static(_, Some(value)) if deeper.is_empty() => match value.as_ref() {
+            StaticRef::Int(size) => size.to(),
+            _ => None,
+        },
+        _ => None,
+    }
+}

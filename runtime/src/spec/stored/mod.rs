@@ -1,0 +1,139 @@
+//! The stored form of specs, which `docs/specs.md` describes. What a release wrote must always open.
+//!
+//! The tree is a flat list of nodes, each followed by its children. So nesting costs the parser no
+//! stack, and its limit is ours and not that of the data format.
+
+mod read;
+mod shapes;
+mod types;
+mod write;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use self::shapes::StoredAxis;
+use self::types::StoredType;
+use super::{AnySpec, TensorShape};
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+
+const VERSION: u64 = 1;
+
+/// The most levels that a stored spec has.
+pub(crate) const MAX_NESTING: usize = 128;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a spec")]
+pub(crate) struct StoredSpec {
+    #[serde(deserialize_with = "known_version")]
+    version: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    types: Vec<StoredType>,
+    nodes: Vec<StoredNode>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum StoredNode {
+    Tensor(StoredLeaf),
+    Ragged(StoredLeaf),
+    Sparse(StoredLeaf),
+    Shape(Vec<StoredAxis>),
+    Static {
+        r#type: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        value: Option<String>,
+    },
+    /// A struct or a tuple, by its position in `types`.
+    Struct(usize),
+    Enum {
+        r#type: usize,
+        variants: Vec<String>,
+    },
+    Items(usize),
+    Repeated {},
+    Map {
+        key_type: String,
+        keys: Vec<String>,
+        /// Positions in `keys`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        optional: Vec<usize>,
+        #[serde(default, skip_serializing_if = "is_false")]
+        others: bool,
+    },
+    Option {
+        none: bool,
+        some: bool,
+    },
+    Recursive(String),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredLeaf {
+    /// `any` if it is not known.
+    dtype: String,
+    shape: Vec<StoredAxis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ragged_rank: Option<usize>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    name: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    optional: bool,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// The version is written first, so a newer spec is named as such before its content can confuse.
+fn known_version<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    match u64::deserialize(from)? {
+        VERSION => Ok(VERSION),
+        other => Err(de::Error::custom(format_args!(
+            "expected spec format version {VERSION}, found {other}; a newer extype may read it"
+        ))),
+    }
+}
+
+fn check_nesting(depth: usize) -> Result<()> {
+    if depth >= MAX_NESTING {
+        bail!(Limit, "expected at most {MAX_NESTING} levels of nesting in a stored spec, found more");
+    }
+    Ok(())
+}
+
+impl Serialize for AnySpec {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        StoredSpec::from_spec(self).map_err(ser::Error::custom)?.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for AnySpec {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        StoredSpec::deserialize(from)?.into_spec().map_err(de::Error::custom)
+    }
+}
+
+impl Serialize for TensorShape {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        shapes::store(self).serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for TensorShape {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        shapes::restore(Vec::deserialize(from)?).map_err(de::Error::custom)
+    }
+}
+
+impl Serialize for DType {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for DType {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from)?.parse().map_err(de::Error::custom)
+    }
+}

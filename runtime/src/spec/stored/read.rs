@@ -1,0 +1,174 @@
+use std::sync::Arc;
+
+use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::path::Segment;
+use crate::scalar::{Key, Static, StaticRef, StaticType};
+use crate::spec::{AnySpec, Declaration, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
+use crate::tensor::check_rank;
+use crate::text::{Name, brief};
+
+struct Reader {
+    types: Vec<Arc<Declaration>>,
+    nodes: std::vec::IntoIter<StoredNode>,
+    enclosing_types: Vec<Name>,
+}
+
+impl StoredSpec {
+    pub(crate) fn into_spec(self) -> Result<AnySpec> {
+        let types = self.types.into_iter().map(|stored| StoredType::restore(stored).map(Arc::new));
+        let types = types.collect::<Result<_>>()?;
+        let mut reader = Reader { types, nodes: self.nodes.into_iter(), enclosing_types: Vec::new() };
+        let spec = reader.read(0)?;
+        match reader.nodes.len() {
+            0 => Ok(spec),
+            extra => bail!(Format, "expected the nodes to end with the spec, found {extra} more"),
+        }
+    }
+}
+
+fn wrong(expected: impl std::fmt::Display, found: &str) -> Error {
+    Error::mismatch(ErrorKind::Format, expected, brief(format_args!("{found:?}")))
+}
+
+impl Reader {
+    fn read(&mut self, depth: usize) -> Result<AnySpec> {
+        check_nesting(depth)?;
+        let Some(node) = self.nodes.next() else {
+            bail!(Format, "expected a node, found the end of the list")
+        };
+        Ok(AnySpec(match node {
+            StoredNode::Tensor(leaf) => read_leaf(Layout::Dense, leaf)?,
+            StoredNode::Ragged(mut leaf) => {
+                leaf.ragged_rank.map(check_rank).transpose()?;
+                read_leaf(Layout::Ragged(leaf.ragged_rank.take()), leaf)?
+            }
+            StoredNode::Sparse(leaf) => read_leaf(Layout::Sparse, leaf)?,
+            StoredNode::Shape(axes) => SpecNode::Shape(shapes::restore(axes)?),
+            StoredNode::Static { r#type, value } => {
+                let ty = static_type(&r#type)?;
+                let parse = |text: String| {
+                    parse_static(ty, &text).ok_or_else(|| wrong(format_args!("a value of {type}"), &text))
+                };
+                SpecNode::Static(ty, value.map(parse).transpose()?)
+            }
+            StoredNode::Struct(position) => self.record(position, None, depth)?,
+            StoredNode::Enum { r#type, variants } => self.record(r#type, Some(variants), depth)?,
+            StoredNode::Items(count) => SpecNode::Items(
+                (0..count).map(|at| self.child(Segment::Index(at), depth)).collect::<Result<_>>()?,
+            ),
+            StoredNode::Repeated {} => SpecNode::Repeated(self.child(Segment::Every, depth)?.into()),
+            StoredNode::Map { key_type, keys, optional, others } => {
+                self.map(static_type(&key_type)?, &keys, &optional, others, depth)?
+            }
+            StoredNode::Option { none: false, some: false } => {
+                bail!(Format, "expected `none` or `some`, found neither")
+            }
+            StoredNode::Option { none, some } => {
+                SpecNode::Option { none, some: some.then(|| self.read(depth + 1)).transpose()?.map(Arc::new) }
+            }
+            StoredNode::Recursive(name) if self.enclosing_types.iter().any(|ty| *ty == name) => {
+                SpecNode::Recursive(name.into())
+            }
+            StoredNode::Recursive(name) => return Err(wrong("the name of an enclosing type", &name)),
+        }))
+    }
+
+    fn child(&mut self, segment: Segment, depth: usize) -> Result<AnySpec> {
+        self.read(depth + 1).map_err(|error| error.under(segment))
+    }
+
+    fn record(&mut self, position: usize, names: Option<Vec<String>>, depth: usize) -> Result<SpecNode> {
+        let Some(declaration) = self.types.get(position).filter(|ty| ty.is_enum == names.is_some()).cloned()
+        else {
+            let kind = if names.is_some() { "an enum" } else { "a struct" };
+            bail!(
+                Format,
+                "expected the position of {kind} among {} types, found {position}",
+                self.types.len()
+            );
+        };
+        let mut record =
+            RecordSpec { declaration: Shared::Owned(declaration.clone()), variants: Default::default() };
+        let mut candidates = declaration.variants.iter().enumerate();
+        self.enclosing_types.push(declaration.name.clone());
+        for name in names.unwrap_or_else(|| vec![String::new()]) {
+            let Some((at, variant)) = candidates.find(|(_, variant)| variant.name == name) else {
+                return Err(wrong(
+                    format_args!("variants of {} in their order", brief(&declaration.name)),
+                    &name,
+                ));
+            };
+            let fields = (0..variant.fields.len())
+                .map(|index| self.read(depth + 1).map_err(|error| declaration.locate(at, index, error)));
+            record.variants.push((at, fields.collect::<Result<_>>()?));
+        }
+        self.enclosing_types.pop();
+        if record.variants.is_empty() && !declaration.variants.is_empty() {
+            bail!(Format, "expected at least one variant of {}, found none", brief(&declaration.name));
+        }
+        Ok(SpecNode::Record(record))
+    }
+
+    fn map(
+        &mut self,
+        ty: StaticType,
+        keys: &[String],
+        optional: &[usize],
+        others: bool,
+        depth: usize,
+    ) -> Result<SpecNode> {
+        if ty != StaticType::String && parse_key(ty, "0").is_none() {
+            return Err(wrong("a string or integer key type", ty.name()));
+        }
+        let mut entries: Vec<Entry> = Vec::new();
+        for text in keys {
+            let key = parse_key(ty, text).filter(|key| entries.last().is_none_or(|last| last.key < *key));
+            let key =
+                key.ok_or_else(|| wrong(format_args!("{} keys in ascending order", ty.name()), text))?;
+            entries.push(Entry { spec: self.child(Segment::Key(key.clone()), depth)?, key, optional: false });
+        }
+        for &at in optional {
+            match entries.get_mut(at) {
+                Some(entry) => entry.optional = true,
+                None => bail!(Format, "expected the position of one of {} keys, found {at}", keys.len()),
+            }
+        }
+        let others = others.then(|| self.child(Segment::Every, depth)).transpose()?.map(Arc::new);
+        Ok(SpecNode::Map(MapSpec { key: ty, entries: entries.into(), others }))
+    }
+}
+
+fn read_leaf(layout: Layout, leaf: StoredLeaf) -> Result<SpecNode> {
+    if let Some(rank) = leaf.ragged_rank {
+        bail!(Format, "expected no `ragged_rank` on this kind of tensor, found {rank}");
+    }
+    let dtype = (leaf.dtype != "any").then(|| leaf.dtype.parse()).transpose()?;
+    let spec = TensorSpec::of(dtype, shapes::restore(leaf.shape)?);
+    Ok(SpecNode::Leaf(layout, spec.with_name(leaf.name).with_optional(leaf.optional)))
+}
+
+fn static_type(name: &str) -> Result<StaticType> {
+    StaticType::from_name(name).ok_or_else(|| wrong("the type of a static value", name))
+}
+
+fn parse_key(ty: StaticType, text: &str) -> Option<Key> {
+    if ty == StaticType::String {
+        return Some(Key::Str(text.into()));
+    }
+    text.parse().ok().filter(|&number| ty.holds(number)).map(Key::Int)
+}
+
+fn parse_static(ty: StaticType, text: &str) -> Option<Static> {
+    Some(Static::Plain(match ty {
+        StaticType::String => return Some(Static::Str(text.into())),
+        StaticType::Unit => (text == "()").then_some(StaticRef::Unit)?,
+        StaticType::Opaque => (text == "default").then_some(StaticRef::Default)?,
+        StaticType::Bool => StaticRef::Bool(text.parse().ok()?),
+        StaticType::Char => StaticRef::Char(text.parse().ok()?),
+        StaticType::F32 => StaticRef::F32(text.parse().ok()?),
+        StaticType::F64 => StaticRef::F64(text.parse().ok()?),
+        StaticType::DType => StaticRef::DType(text.parse().ok()?),
+        _ => StaticRef::Int(text.parse().ok().filter(|&number| ty.holds(number))?),
+    }))
+}

@@ -1,0 +1,107 @@
+use std::collections::HashMap;
+
+use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, VERSION, check_nesting, shapes};
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::scalar::{KeyRef, StaticRef};
+use crate::spec::{AnySpec, Declaration, Layout, Shared, SpecNode};
+use crate::text::brief;
+
+struct Writer<'a> {
+    stored: StoredSpec,
+    positions: HashMap<&'a Shared<Declaration>, usize>,
+}
+
+impl StoredSpec {
+    pub(crate) fn from_spec(spec: &AnySpec) -> Result<Self> {
+        let stored = Self { version: VERSION, types: Vec::new(), nodes: Vec::new() };
+        let mut writer = Writer { stored, positions: HashMap::new() };
+        writer.write(spec, 0)?;
+        Ok(writer.stored)
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn write(&mut self, spec: &'a AnySpec, depth: usize) -> Result<()> {
+        check_nesting(depth)?;
+        let node = self.node(spec)?;
+        self.stored.nodes.push(node);
+        let mut outcome = Ok(());
+        spec.for_each_child(|step, child| {
+            if outcome.is_ok() {
+                outcome = self.write(child, depth + 1).map_err(|error| step.locate(error));
+            }
+        });
+        outcome
+    }
+
+    fn node(&mut self, spec: &'a AnySpec) -> Result<StoredNode> {
+        Ok(match &spec.0 {
+            SpecNode::Leaf(layout, spec) => {
+                let leaf = StoredLeaf {
+                    dtype: spec.dtype.map_or("any", DType::name).into(),
+                    shape: shapes::store(&spec.shape),
+                    ragged_rank: None,
+                    name: spec.name.to_string(),
+                    optional: spec.optional,
+                };
+                match *layout {
+                    Layout::Dense => StoredNode::Tensor(leaf),
+                    Layout::Ragged(ragged_rank) => StoredNode::Ragged(StoredLeaf { ragged_rank, ..leaf }),
+                    Layout::Sparse => StoredNode::Sparse(leaf),
+                }
+            }
+            SpecNode::Shape(shape) => StoredNode::Shape(shapes::store(shape)),
+            SpecNode::Static(ty, value) => StoredNode::Static {
+                r#type: ty.name().into(),
+                value: value.as_ref().map(|value| static_text(value.as_ref())).transpose()?,
+            },
+            SpecNode::Record(record) => {
+                let declaration = &record.declaration;
+                let position = *self.positions.entry(declaration).or_insert_with(|| {
+                    self.stored.types.push(StoredType::store(declaration));
+                    self.stored.types.len() - 1
+                });
+                if !declaration.is_enum {
+                    return Ok(StoredNode::Struct(position));
+                }
+                let variants =
+                    record.variants.iter().map(|(at, _)| declaration.variants[*at].name.to_string());
+                StoredNode::Enum { r#type: position, variants: variants.collect() }
+            }
+            SpecNode::Items(items) => StoredNode::Items(items.len()),
+            SpecNode::Repeated(_) => StoredNode::Repeated {},
+            SpecNode::Map(map) => StoredNode::Map {
+                key_type: map.key.name().into(),
+                keys: map.entries.iter().map(|entry| key_text(entry.key.as_ref())).collect(),
+                optional: (0..map.entries.len()).filter(|&at| map.entries[at].optional).collect(),
+                others: map.others.is_some(),
+            },
+            SpecNode::Option { none, some } => StoredNode::Option { none: *none, some: some.is_some() },
+            SpecNode::Recursive(name) => StoredNode::Recursive(name.to_string()),
+        })
+    }
+}
+
+/// Values are text, because JSON's numbers hold neither NaN nor 128 bits.
+fn static_text(value: StaticRef<'_>) -> Result<String> {
+    match value {
+        StaticRef::Str(text) => Ok(text.into()),
+        StaticRef::Char(character) => Ok(character.into()),
+        StaticRef::Opaque(..) => {
+            bail!(
+                Unsupported,
+                "expected an opaque field to equal its `default` when stored, found {}",
+                brief(value)
+            )
+        }
+        _ => Ok(value.to_string()),
+    }
+}
+
+fn key_text(key: KeyRef<'_>) -> String {
+    match key {
+        KeyRef::Int(number) => number.to_string(),
+        KeyRef::Str(text) => text.into(),
+    }
+}

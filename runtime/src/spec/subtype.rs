@@ -1,0 +1,114 @@
+//! Subtyping: does every value of one spec fit another?
+
+use std::collections::HashMap;
+
+use super::any::Slot;
+use super::{AnySpec, Dim, Labels, Layout, SpecNode, TensorShape};
+use crate::text::Name;
+
+impl AnySpec {
+    /// True is certain.
+    pub(crate) fn is_subtype(&self, other: &Self) -> bool {
+        let proves = |sub: &Self| Proof::default().holds(sub, other, false);
+        // What the declared patterns imply is worked out only if the leaves alone do not settle it.
+        proves(self) || self == other || self.solved(Labels::Unique).is_ok_and(|solved| proves(&solved))
+    }
+}
+
+/// For each dim name of the supertype, the axes of the subtype that first stood in its place.
+#[derive(Default)]
+struct Proof<'a>(HashMap<&'a Name, Option<TensorShape>>);
+
+impl<'a> Proof<'a> {
+    /// `many` says that `sub` stands for any number of nodes of a value.
+    fn holds(&mut self, sub: &AnySpec, sup: &'a AnySpec, many: bool) -> bool {
+        use SpecNode as N;
+        match (&sub.0, &sup.0) {
+            (N::Leaf(a_layout, a), N::Leaf(b_layout, b)) => {
+                (a_layout == b_layout
+                    || matches!((a_layout, b_layout), (Layout::Ragged(_), Layout::Ragged(None))))
+                    && (b.dtype.is_none() || a.dtype == b.dtype)
+                    && a.shape.sizes_within(&b.shape)
+                    && (!b.shape.has_names() || self.names_hold(&a.shape, &b.shape, many))
+            }
+            (N::Shape(a), N::Shape(b)) => a.is_subtype_of(b),
+            (N::Static(ty, a), N::Static(other_ty, b)) => ty == other_ty && (b.is_none() || a == b),
+            (N::Record(a), N::Record(b)) => {
+                let same_rules = a.declaration == b.declaration
+                    || (a.declaration.has_layout_of(&b.declaration) && !b.declaration.has_rules());
+                same_rules
+                    && a.variants.iter().all(|(variant, ours)| {
+                        b.fields(*variant).is_some_and(|theirs| self.all_hold(ours, theirs, many))
+                    })
+            }
+            (N::Record(record), N::Recursive(name)) => record.declaration.name == *name,
+            (N::Recursive(a), N::Recursive(b)) => a == b,
+            (N::Items(a), N::Items(b)) => a.len() == b.len() && self.all_hold(a, b, many),
+            (N::Items(a), N::Repeated(b)) => a.iter().all(|a| self.holds(a, b, many)),
+            (N::Repeated(a), N::Repeated(b)) => self.holds(a, b, true),
+            (N::Map(a), N::Map(b)) => {
+                let others =
+                    |map: &'a super::MapSpec| Slot { spec: map.others.as_deref(), may_be_absent: true };
+                a.key == b.key
+                    && self.slot_holds(
+                        Slot { spec: a.others.as_deref(), may_be_absent: true },
+                        others(b),
+                        true,
+                    )
+                    && a.pair_with(b).all(|(key, [ours, _])| {
+                        let entry = b.entry(key.as_ref());
+                        let theirs = entry
+                            .map(|entry| Slot { spec: Some(&entry.spec), may_be_absent: entry.optional });
+                        self.slot_holds(ours, theirs.unwrap_or(others(b)), many)
+                    })
+            }
+            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
+                let a = Slot { spec: a.as_deref(), may_be_absent: *a_none };
+                self.slot_holds(a, Slot { spec: b.as_deref(), may_be_absent: *b_none }, many)
+            }
+            _ => false,
+        }
+    }
+
+    fn all_hold(&mut self, subs: &[AnySpec], sups: &'a [AnySpec], many: bool) -> bool {
+        subs.iter().zip(sups).all(|(sub, sup)| self.holds(sub, sup, many))
+    }
+
+    fn slot_holds(&mut self, sub: Slot<'_>, sup: Slot<'a>, many: bool) -> bool {
+        (sup.may_be_absent || !sub.may_be_absent)
+            && sub.spec.is_none_or(|sub| sup.spec.is_some_and(|sup| self.holds(sub, sup, many)))
+    }
+
+    fn names_hold(&mut self, sub: &TensorShape, sup: &'a TensorShape, many: bool) -> bool {
+        let axes_hold = (0..sup.len()).all(|index| {
+            let axis =
+                || sub.counterpart(sup.len(), sup.rest(), index).map(|at| TensorShape::of_dim(sub.dim(at)));
+            sup.name(index).is_none_or(|name| self.stands_for(name, axis(), many))
+        });
+        let before = sup.rest().unwrap_or(0);
+        axes_hold
+            && sup
+                .rest_name()
+                .is_none_or(|name| self.stands_for(name, sub.middle(before, sup.len() - before), many))
+    }
+
+    /// Whether `axes` are certainly the same as all others that stood for `name`.
+    fn stands_for(&mut self, name: &'a Name, axes: Option<TensorShape>, many: bool) -> bool {
+        let same = |a: &Option<TensorShape>| {
+            a.as_ref().zip(axes.as_ref()).is_some_and(|(a, b)| certainly_same(a, b))
+        };
+        match self.0.get(name) {
+            Some(first) => same(first),
+            None if many && !same(&axes) => false,
+            None => self.0.insert(name, axes).is_none(),
+        }
+    }
+}
+
+fn certainly_same(a: &TensorShape, b: &TensorShape) -> bool {
+    let same_dim =
+        |a: Dim, b: Dim| (a.size.is_some() && a.size == b.size) || (a.name.is_some() && a.name == b.name);
+    (a.len(), a.rest()) == (b.len(), b.rest())
+        && (a.rest().is_none() || (a.rest_name().is_some() && a.rest_name() == b.rest_name()))
+        && (0..a.len()).all(|index| same_dim(a.dim(index), b.dim(index)))
+}

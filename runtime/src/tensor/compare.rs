@@ -1,0 +1,38 @@
+use half::{bf16, f16};
+
+use super::{DynTensor, same_dims};
+use crate::dtype::{DType, Element};
+use crate::{F8E4M3, F8E5M2};
+
+/// Equal dtype, dims and elements. There is no broadcasting, and NaN differs from NaN.
+impl PartialEq for DynTensor {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        if self.dtype() != other.dtype() || !same_dims(self.dims(), other.dims()) {
+            return false;
+        }
+        match self.dtype() {
+            DType::F32 | DType::C64 => same_floats::<f32>(self, other),
+            DType::F64 | DType::C128 => same_floats::<f64>(self, other),
+            DType::F16 => same_floats::<f16>(self, other),
+            DType::BF16 => same_floats::<bf16>(self, other),
+            DType::F8E4M3 => same_elements::<F8E4M3>(self, other),
+            DType::F8E5M2 => same_elements::<F8E5M2>(self, other),
+            DType::String => same_elements::<String>(self, other),
+            _ => self.as_bytes() == other.as_bytes(),
+        }
+    }
+}
+
+fn same_elements<T: Element>(a: &DynTensor, b: &DynTensor) -> bool {
+    a.elements::<T>() == b.elements::<T>()
+}
+
+/// Slice `==` stops at each element, which keeps it from vectorising; this stops once a chunk.
+fn same_floats<T: bytemuck::Pod + PartialEq>(a: &DynTensor, b: &DynTensor) -> bool {
+    const CHUNK: usize = 256;
+    let [a, b]: [&[T]; 2] = [a, b].map(|tensor| bytemuck::cast_slice(tensor.as_bytes().unwrap_or_default()));
+    a.chunks(CHUNK)
+        .zip(b.chunks(CHUNK))
+        .all(|(a, b)| a.iter().zip(b).fold(true, |same, (a, b)| same & (a == b)))
+}

@@ -1,0 +1,99 @@
+//! Changing a tensor's dtype, which only ever happens on request.
+
+use super::{DynTensor, Tensor, reserve};
+use crate::dtype::{DType, Element, Number, with_element};
+use crate::error::{Result, bail};
+use crate::scalar::StaticRef;
+use crate::text::brief;
+
+/// Elements pass through [`Number`] this many at a time, so that each dtype needs one reader and one
+/// writer and not a loop for every pair.
+const CHUNK: usize = 1024;
+
+impl DynTensor {
+    /// Whether the tensor has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The elements converted to `dtype`. A float dtype takes the nearest value; an integer or bool
+    /// dtype must hold each element exactly.
+    ///
+    /// ```
+    /// use extype::{DType, DynTensor, Tensor};
+    ///
+    /// let counts = DynTensor::from(Tensor::from([1i64, 300]));
+    /// assert_eq!(counts.cast(DType::F32)?.as_slice::<f32>()?, [1.0, 300.0]);
+    /// assert!(counts.cast(DType::U8).is_err());
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If an element does not fit, or the cast is to or from strings, or from complex to real.
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        let is_complex = |dtype| matches!(dtype, DType::C64 | DType::C128);
+        if dtype == self.dtype() {
+            return Ok(self.clone());
+        }
+        if [dtype, self.dtype()].contains(&DType::String) || (is_complex(self.dtype()) && !is_complex(dtype))
+        {
+            bail!(DType, "cannot cast {} to {dtype}", self.dtype());
+        }
+        with_element!(dtype, T => self.cast_to::<T>())
+    }
+
+    fn cast_to<T: Element>(&self) -> Result<Self> {
+        let (mut elements, mut numbers) = (reserve::<T>(self.len())?, Vec::new());
+        while elements.len() < self.len() {
+            self.read_numbers(elements.len(), &mut numbers);
+            for &number in &numbers {
+                let Some(element) = T::__from_number(number) else {
+                    let index = elements.len();
+                    bail!(
+                        DType,
+                        "expected element {index} to fit {}, found {}",
+                        T::DTYPE,
+                        self.show_element(index)
+                    );
+                };
+                elements.push(element);
+            }
+        }
+        Self::flat(elements).with_dims(self.dims())
+    }
+
+    /// Sets `numbers` to the next few elements from `start` on; to none, for strings.
+    pub(crate) fn read_numbers(&self, start: usize, numbers: &mut Vec<Number>) {
+        fn read<T: Element>(elements: &[T], numbers: &mut Vec<Number>) {
+            numbers.extend(elements.iter().take(CHUNK).filter_map(T::__to_number));
+        }
+        numbers.clear();
+        with_element!(self.dtype(), T => read(&self.elements::<T>().unwrap_or_default()[start..], numbers));
+    }
+
+    /// The scalar of `dtype` that pads with `value`; without a value, zero, `false` or `""`.
+    pub(crate) fn padding(dtype: DType, value: Option<StaticRef<'_>>) -> Result<Self> {
+        fn scalar<T: Element>(number: Number) -> Option<DynTensor> {
+            let element = T::__from_number(number)?;
+            // Rounding is fine, but a finite value must not turn into infinity or NaN.
+            let overflowed =
+                number.to_complex().is_finite() && !element.__to_number()?.to_complex().is_finite();
+            (!overflowed).then(|| Tensor::scalar(element).into())
+        }
+        let Some(value) = value else { return Self::zeros(dtype, []) };
+        let number = match value {
+            StaticRef::Str(text) if dtype == DType::String => {
+                return Ok(Tensor::scalar(text.to_owned()).into());
+            }
+            StaticRef::Bool(flag) if dtype == DType::Bool => Some(Number::Int(flag.into())),
+            StaticRef::Int(number) => number.to().map(Number::Int),
+            StaticRef::F64(number) => Some(Number::real(number)),
+            _ => None,
+        };
+        match number.and_then(|number| with_element!(dtype, T => scalar::<T>(number))) {
+            Some(fill) => Ok(fill),
+            None => bail!(DType, "expected a padding value that fits {dtype}, found {}", brief(value)),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+use std::fmt::Display;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use crate::error::{Result, bail};
+use crate::text::{display, list};
+
+/// The most axes that a tensor or a shape can have.
+pub const MAX_RANK: usize = 64;
+
+const INLINE: usize = 4;
+
+/// Dims that are inline for the usual ranks, and never allocate when cloned.
+#[derive(Clone)]
+pub(crate) enum DimVec {
+    Inline(u8, [usize; INLINE]),
+    Shared(Arc<[usize]>),
+}
+
+impl DimVec {
+    pub(crate) const EMPTY: Self = Self::Inline(0, [0; INLINE]);
+
+    #[inline]
+    pub(crate) fn from_fn(rank: usize, size: impl Fn(usize) -> usize) -> Self {
+        if rank <= INLINE {
+            Self::Inline(rank as u8, std::array::from_fn(|axis| if axis < rank { size(axis) } else { 0 }))
+        } else {
+            Self::Shared((0..rank).map(size).collect())
+        }
+    }
+
+    #[inline]
+    pub(crate) fn new(dims: &[usize]) -> Self {
+        Self::from_fn(dims.len(), |axis| dims[axis])
+    }
+
+    /// `dims` with a new first axis.
+    #[inline]
+    pub(crate) fn prepend(first: usize, dims: &[usize]) -> Self {
+        Self::from_fn(dims.len() + 1, |axis| if axis == 0 { first } else { dims[axis - 1] })
+    }
+
+    /// `dims` with another size on one axis.
+    #[inline]
+    pub(crate) fn replace(dims: &[usize], axis: usize, size: usize) -> Self {
+        Self::from_fn(dims.len(), |at| if at == axis { size } else { dims[at] })
+    }
+}
+
+impl Deref for DimVec {
+    type Target = [usize];
+
+    #[inline]
+    fn deref(&self) -> &[usize] {
+        match self {
+            Self::Inline(rank, sizes) => &sizes[..usize::from(*rank).min(INLINE)],
+            Self::Shared(sizes) => sizes,
+        }
+    }
+}
+
+impl PartialEq for DimVec {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        same_dims(self, other)
+    }
+}
+
+impl Eq for DimVec {}
+
+impl Hash for DimVec {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (**self).hash(hasher);
+    }
+}
+
+/// Slice `==` calls `memcmp`, which costs more than the two or three comparisons it does here.
+#[inline]
+pub(crate) fn same_dims(a: &[usize], b: &[usize]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+}
+
+pub(crate) fn show_dims(dims: &[usize]) -> impl Display + '_ {
+    display(move |f| write!(f, "[{}]", list(dims)))
+}
+
+pub(crate) fn check_rank(rank: usize) -> Result<()> {
+    if rank > MAX_RANK {
+        bail!(Limit, "expected at most {MAX_RANK} axes, found {rank}");
+    }
+    Ok(())
+}
+
+/// The number of elements. Zeros are left out of the overflow check, so that they hide nothing and
+/// the product of any of a tensor's dims is safe to take.
+pub(crate) fn element_count(dims: &[usize]) -> Result<usize> {
+    check_rank(dims.len())?;
+    let product = dims.iter().try_fold(1usize, |product, &size| product.checked_mul(size.max(1)));
+    match product.filter(|&product| isize::try_from(product).is_ok()) {
+        Some(product) => Ok(if dims.contains(&0) { 0 } else { product }),
+        None => bail!(
+            Shape,
+            "expected dims whose product, zeros aside, is at most {}, found {}, which overflows",
+            isize::MAX,
+            show_dims(dims)
+        ),
+    }
+}

@@ -1,0 +1,20 @@
+//! Tensor storage, and the copies that batching needs. There is no arithmetic here.
+
+mod compare;
+mod convert;
+mod debug;
+mod dims;
+mod join;
+mod output;
+mod select;
+mod storage;
+mod typed;
+
+pub use dims::MAX_RANK;
+pub(crate) use dims::{DimVec, check_rank, element_count, same_dims, show_dims};
+pub(crate) use join::{Widths, check_alike, concat, concat_dims, no_items, pad_stack, pad_widths, stack};
+pub(crate) use output::{Output, reserve};
+pub(crate) use select::{axis_size, check_index, check_range};
+pub use storage::DynTensor;
+pub(crate) use storage::wrong_dtype;
+pub use typed::Tensor;

@@ -1,0 +1,243 @@
+//! Writing a new tensor front to back, into memory that is not zeroed first.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::storage::check_bytes;
+use super::{DimVec, DynTensor, element_count};
+use crate::dtype::DType;
+use crate::error::{Error, ErrorKind, Result};
+
+/// Aligned for every element type.
+type Word = u64;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// From this many bytes on, page faults cost more than the copy, and huge pages pay.
+const HUGE_FROM: usize = 2 * HUGE_PAGE;
+
+/// From this many bytes on, a second thread saves more than waking it costs.
+#[cfg(feature = "rayon")]
+const PARALLEL_FROM: usize = 2 << 20;
+
+/// An empty `Vec` with room for `count` items, or an error where `with_capacity` would abort.
+pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(count).map_err(|_| out_of_memory(count, size_of::<T>()))?;
+    Ok(items)
+}
+
+#[cold]
+fn out_of_memory(count: usize, size: usize) -> Error {
+    Error::new(ErrorKind::Limit, format_args!("cannot allocate {} bytes", count as u128 * size as u128))
+}
+
+/// Uninitialised bytes. Large ones start on a huge page.
+struct Memory {
+    words: Vec<Word>,
+    offset: usize,
+    len: usize,
+}
+
+impl Memory {
+    fn new(count: usize, size: usize) -> Result<Self> {
+        let failed = || out_of_memory(count, size);
+        let len = count.checked_mul(size).ok_or_else(failed)?;
+        let huge = cfg!(target_os = "linux") && len >= HUGE_FROM;
+        let slack = if huge { HUGE_PAGE / size_of::<Word>() } else { 0 };
+        let words = reserve::<Word>(len.div_ceil(size_of::<Word>()) + slack).map_err(|_| failed())?;
+        let offset = if huge { words.as_ptr().addr().wrapping_neg() % HUGE_PAGE } else { 0 };
+        #[allow(unused_mut, reason = "only Linux takes the advice")]
+        let mut memory = Self { words, offset, len };
+        #[cfg(target_os = "linux")]
+        if huge {
+            // SAFETY: the range is page-aligned and ours, and this advice does not change its contents.
+            unsafe { libc::madvise(memory.bytes().as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
+        }
+        Ok(memory)
+    }
+
+    #[inline]
+    fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
+        // SAFETY: the capacity covers `offset + len` bytes, and any byte is a valid `MaybeUninit`.
+        unsafe {
+            let start = self.words.as_mut_ptr().cast::<MaybeUninit<u8>>().add(self.offset);
+            std::slice::from_raw_parts_mut(start, self.len)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Every byte has been written, and they are the valid elements of such a tensor.
+    unsafe fn into_tensor(mut self, dtype: DType, dims: DimVec) -> DynTensor {
+        let data = NonNull::from(self.bytes()).cast();
+        // SAFETY: the caller vouches for the contents; the start is word-aligned, and moving a `Vec`
+        // does not move its buffer.
+        unsafe { DynTensor::from_raw(data, dims, dtype, Arc::new(self.words)) }
+    }
+}
+
+#[inline]
+fn write(to: &mut [MaybeUninit<u8>], from: &[u8]) {
+    // SAFETY: `MaybeUninit<u8>` has the layout of `u8`, and the slice is only read.
+    let from = unsafe { &*(std::ptr::from_ref(from) as *const [MaybeUninit<u8>]) };
+    // Scalars are common, and a copy of constant size needs no call.
+    match from.len() {
+        1 => to.copy_from_slice(&from[..1]),
+        4 => to.copy_from_slice(&from[..4]),
+        8 => to.copy_from_slice(&from[..8]),
+        _ => to.copy_from_slice(from),
+    }
+}
+
+/// Fills `to` with `parts`, whose lengths add up to its own, on as many threads as pay.
+#[cfg(feature = "rayon")]
+fn write_parallel(mut to: &mut [MaybeUninit<u8>], parts: &[&[u8]]) {
+    if parts.len() > 1 && to.len() >= PARALLEL_FROM {
+        let (first, second) = parts.split_at(parts.len() / 2);
+        let (left, right) = to.split_at_mut(first.iter().map(|part| part.len()).sum());
+        rayon::join(|| write_parallel(left, first), || write_parallel(right, second));
+        return;
+    }
+    for part in parts {
+        let (head, rest) = to.split_at_mut(part.len());
+        write(head, part);
+        to = rest;
+    }
+}
+
+/// A tensor being written. Callers give it elements of its own dtype, as many as its dims need; the
+/// assertions that hold them to this are what make it safe.
+pub(crate) struct Output {
+    dtype: DType,
+    dims: DimVec,
+    store: Store,
+}
+
+enum Store {
+    Bytes { memory: Memory, written: usize },
+    Strings(Vec<String>),
+}
+
+impl Output {
+    pub(crate) fn new(dtype: DType, dims: DimVec) -> Result<Self> {
+        let count = element_count(&dims)?;
+        let store = match dtype.size_in_bytes() {
+            Some(size) => Store::Bytes { memory: Memory::new(count, size)?, written: 0 },
+            None => Store::Strings(reserve(count)?),
+        };
+        Ok(Self { dtype, dims, store })
+    }
+
+    /// Whether there is nothing to write. A loop over the other axes could be very long.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.dims.contains(&0)
+    }
+
+    /// Appends some of the elements of `from`.
+    #[inline]
+    pub(crate) fn copy(&mut self, from: &DynTensor, elements: Range<usize>) {
+        assert!(from.dtype() == self.dtype, "an output takes one dtype");
+        match &mut self.store {
+            Store::Bytes { memory, written } => {
+                let size = self.dtype.stride();
+                let bytes = &from.as_bytes().unwrap_or_default()[elements.start * size..elements.end * size];
+                write(&mut memory.bytes()[*written..][..bytes.len()], bytes);
+                *written += bytes.len();
+            }
+            Store::Strings(strings) => {
+                strings.extend_from_slice(&from.elements().unwrap_or_default()[elements])
+            }
+        }
+    }
+
+    /// Appends the whole of each part.
+    #[inline]
+    pub(crate) fn copy_all<'a>(&mut self, parts: impl Iterator<Item = &'a DynTensor>) {
+        #[cfg(feature = "rayon")]
+        if let Store::Bytes { memory, written } = &mut self.store
+            && memory.len >= PARALLEL_FROM
+        {
+            let parts: Vec<&[u8]> = parts
+                .inspect(|part| assert!(part.dtype() == self.dtype, "an output takes one dtype"))
+                .map(|part| part.as_bytes().unwrap_or_default())
+                .collect();
+            let total = parts.iter().map(|part| part.len()).sum();
+            write_parallel(&mut memory.bytes()[*written..][..total], &parts);
+            *written += total;
+            return;
+        }
+        parts.for_each(|part| self.copy(part, 0..part.len()));
+    }
+
+    /// Appends the first element of `value`, `count` times.
+    pub(crate) fn fill(&mut self, value: &DynTensor, count: usize) {
+        if count == 0 {
+            return;
+        }
+        self.copy(value, 0..1);
+        match &mut self.store {
+            Store::Bytes { memory, written } => {
+                let mut done = self.dtype.stride();
+                let run = &mut memory.bytes()[*written - done..][..count * done];
+                *written += run.len() - done;
+                while done < run.len() {
+                    let more = done.min(run.len() - done);
+                    run.copy_within(..more, done);
+                    done += more;
+                }
+            }
+            Store::Strings(_) => (1..count).for_each(|_| self.copy(value, 0..1)),
+        }
+    }
+
+    pub(crate) fn finish(self) -> Result<DynTensor> {
+        match self.store {
+            Store::Bytes { memory, written } => {
+                assert!(written == memory.len, "an output is written whole");
+                // SAFETY: every byte was written, in whole elements from tensors of this dtype.
+                Ok(unsafe { memory.into_tensor(self.dtype, self.dims) })
+            }
+            Store::Strings(strings) => DynTensor::flat(strings).with_dims(&self.dims),
+        }
+    }
+}
+
+impl DynTensor {
+    /// Copies elements from their bytes, in this machine's byte order.
+    ///
+    /// # Errors
+    ///
+    /// If the byte count does not match, a bool is neither 0 nor 1, or the dtype is `String`.
+    pub fn from_bytes(dtype: DType, dims: impl AsRef<[usize]>, bytes: &[u8]) -> Result<Self> {
+        check_bytes(dtype, dims.as_ref(), bytes)?;
+        let mut memory = Memory::new(bytes.len(), 1)?;
+        write(memory.bytes(), bytes);
+        // SAFETY: every byte was written, and `check_bytes` found them valid.
+        Ok(unsafe { memory.into_tensor(dtype, DimVec::new(dims.as_ref())) })
+    }
+
+    /// A tensor of zeros, `false` or empty strings.
+    ///
+    /// # Errors
+    ///
+    /// If the shape overflows or its memory cannot be had.
+    pub fn zeros(dtype: DType, dims: impl AsRef<[usize]>) -> Result<Self> {
+        let count = element_count(dims.as_ref())?;
+        let Some(size) = dtype.size_in_bytes() else {
+            let mut strings = reserve(count)?;
+            strings.resize(count, String::new());
+            return Self::flat(strings).with_dims(dims.as_ref());
+        };
+        // The system zeroes fresh pages when they are first touched, so this is quick at any size.
+        let mut words = count
+            .checked_mul(size)
+            .and_then(|len| bytemuck::try_zeroed_vec::<Word>(len.div_ceil(size_of::<Word>())).ok())
+            .ok_or_else(|| out_of_memory(count, size))?;
+        let data = NonNull::from(words.as_mut_slice()).cast();
+        // SAFETY: zero bytes are valid for every dtype of fixed size, and there are enough of them.
+        Ok(unsafe { Self::from_raw(data, DimVec::new(dims.as_ref()), dtype, Arc::new(words)) })
+    }
+}

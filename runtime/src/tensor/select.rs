@@ -1,0 +1,95 @@
+//! Taking a part of a tensor.
+
+use std::ops::Range;
+
+use super::{DimVec, DynTensor, Output, show_dims};
+use crate::error::{Result, bail};
+
+#[inline]
+pub(crate) fn axis_size(dims: &[usize], axis: usize) -> Result<usize> {
+    match dims.get(axis) {
+        Some(&size) => Ok(size),
+        None => bail!(Shape, "expected a tensor with an axis {axis}, found shape {}", show_dims(dims)),
+    }
+}
+
+#[inline]
+pub(crate) fn check_index(index: usize, size: usize) -> Result<()> {
+    if index >= size {
+        bail!(Index, "expected an index below {size}, found {index}");
+    }
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn check_range(range: &Range<usize>, size: usize) -> Result<()> {
+    if range.start > range.end || range.end > size {
+        bail!(Index, "expected a range within 0..{size}, found {range:?}");
+    }
+    Ok(())
+}
+
+impl DynTensor {
+    /// The same elements under other dims, without a copy.
+    ///
+    /// # Errors
+    ///
+    /// If the dims hold another number of elements.
+    pub fn reshape(&self, dims: impl AsRef<[usize]>) -> Result<Self> {
+        self.clone().with_dims(dims.as_ref())
+    }
+
+    /// One row of axis 0, without that axis and without a copy.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is a scalar or the index is out of range.
+    #[inline]
+    pub fn index(&self, index: usize) -> Result<Self> {
+        check_index(index, axis_size(self.dims(), 0)?)?;
+        Ok(self.window(index * self.row_len(0), DimVec::new(&self.dims()[1..])))
+    }
+
+    /// Some rows of axis 0, without a copy.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is a scalar or the range is out of bounds.
+    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+        self.slice_axis(0, rows)
+    }
+
+    /// Copies only where the result is not contiguous.
+    pub(crate) fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        let size = axis_size(self.dims(), axis)?;
+        check_range(&range, size)?;
+        let dims = DimVec::replace(self.dims(), axis, range.len());
+        let (blocks, row) = (self.dims()[..axis].iter().product::<usize>(), self.row_len(axis));
+        if dims.contains(&0) {
+            return Ok(self.window(0, dims));
+        }
+        if blocks == 1 || range.len() == size {
+            return Ok(self.window(range.start * row, dims));
+        }
+        let mut output = Output::new(self.dtype(), dims)?;
+        for block in 0..blocks {
+            output.copy(self, (block * size + range.start) * row..(block * size + range.end) * row);
+        }
+        output.finish()
+    }
+
+    /// The rows of axis 0 at `indices`, copied in that order.
+    pub(crate) fn gather(&self, indices: &[usize]) -> Result<Self> {
+        let (rows, row) = (axis_size(self.dims(), 0)?, self.row_len(0));
+        indices.iter().try_for_each(|&index| check_index(index, rows))?;
+        let mut output = Output::new(self.dtype(), DimVec::replace(self.dims(), 0, indices.len()))?;
+        indices.iter().for_each(|&index| output.copy(self, index * row..(index + 1) * row));
+        output.finish()
+    }
+
+    /// The elements in one step along `axis`.
+    #[inline]
+    fn row_len(&self, axis: usize) -> usize {
+        self.dims().iter().skip(axis + 1).product()
+    }
+}

@@ -1,0 +1,171 @@
+//! The memory of a tensor. All reading of it through pointers is in this file.
+
+use std::any::Any;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::{DimVec, element_count, show_dims};
+use crate::dtype::{DType, Element, with_element};
+use crate::error::{Error, ErrorKind, Result, bail};
+
+/// A tensor whose dtype is known at run time. Otherwise it is like a [`Tensor`](crate::Tensor), and the
+/// two convert without a copy.
+///
+/// ```
+/// use extype::{DType, DynTensor, Tensor};
+///
+/// let erased = DynTensor::from(Tensor::from([1i64, 2]));
+/// assert_eq!((erased.dtype(), erased.dims()), (DType::I64, &[2][..]));
+/// assert!(Tensor::<f32>::try_from(erased.clone()).is_err());
+/// assert_eq!(Tensor::<i64>::try_from(erased)?.as_slice(), [1, 2]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct DynTensor {
+    // Invariant: `data` points to `len` valid, aligned elements of `dtype`, which nothing changes or
+    // frees while `owner` lives; `len` is the product of `dims`.
+    data: NonNull<u8>,
+    len: usize,
+    dims: DimVec,
+    dtype: DType,
+    owner: Arc<dyn Any + Send + Sync>,
+}
+
+// SAFETY: the elements are `Send + Sync` and only ever read, and the owner is `Send + Sync`.
+unsafe impl Send for DynTensor {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for DynTensor {}
+impl UnwindSafe for DynTensor {}
+impl RefUnwindSafe for DynTensor {}
+
+impl DynTensor {
+    /// The type of the elements.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The size of each axis.
+    #[inline]
+    pub fn dims(&self) -> &[usize] {
+        &self.dims
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The elements in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the element type.
+    #[inline]
+    pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
+        self.elements().ok_or_else(|| wrong_dtype(T::DTYPE, self.dtype))
+    }
+
+    /// The elements' bytes in this machine's byte order, or `None` for strings.
+    #[inline]
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        let len = self.len * self.dtype.size_in_bytes()?;
+        // SAFETY: by the invariant; no element type other than `String` has padding or pointers.
+        Some(unsafe { std::slice::from_raw_parts(self.data.as_ptr(), len) })
+    }
+
+    #[inline]
+    pub(crate) fn elements<T: Element>(&self) -> Option<&[T]> {
+        // SAFETY: by the invariant; `Element` is sealed, and each dtype belongs to one type.
+        (T::DTYPE == self.dtype)
+            .then(|| unsafe { std::slice::from_raw_parts(self.data.cast().as_ptr(), self.len) })
+    }
+
+    #[inline]
+    pub(crate) fn dim_vec(&self) -> &DimVec {
+        &self.dims
+    }
+
+    /// All of the owner's elements, as one axis.
+    pub(crate) fn flat<T: Element>(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+        let owner = Arc::new(owner);
+        // The owner is borrowed in place and never lent out mutably, so the slice lives as long as it.
+        let elements: &[T] = (*owner).as_ref();
+        let (data, len) = (NonNull::from(elements).cast(), elements.len());
+        Self { data, len, dims: DimVec::new(&[len]), dtype: T::DTYPE, owner }
+    }
+
+    /// # Safety
+    ///
+    /// The arguments must meet the invariant of the type.
+    pub(super) unsafe fn from_raw(
+        data: NonNull<u8>,
+        dims: DimVec,
+        dtype: DType,
+        owner: Arc<dyn Any + Send + Sync>,
+    ) -> Self {
+        Self { data, len: dims.iter().product(), dims, dtype, owner }
+    }
+
+    /// The same elements under other dims.
+    pub(crate) fn with_dims(self, dims: &[usize]) -> Result<Self> {
+        let count = element_count(dims)?;
+        if count != self.len {
+            bail!(Shape, "expected {count} elements for shape {}, found {}", show_dims(dims), self.len);
+        }
+        Ok(Self { dims: DimVec::new(dims), ..self })
+    }
+
+    /// The elements from `start` on that `dims` cover, without a copy. Callers keep them in range.
+    #[inline]
+    pub(crate) fn window(&self, start: usize, dims: DimVec) -> Self {
+        let len = dims.iter().fold(1usize, |len, &size| len.saturating_mul(size));
+        assert!(start <= self.len && len <= self.len - start, "a window lies inside its tensor");
+        // SAFETY: `start` is at most the number of elements, so the offset stays in the allocation.
+        let data = unsafe { self.data.add(start * self.dtype.stride()) };
+        Self { data, len, dims, dtype: self.dtype, owner: self.owner.clone() }
+    }
+
+    /// This tensor's bytes as elements of `dtype`: shared where they are aligned, else copied.
+    pub(crate) fn reinterpret(&self, dtype: DType, dims: &[usize]) -> Result<Self> {
+        let Some(bytes) = self.as_bytes() else { bail!(DType, "expected numbers, found strings") };
+        if !self.data.addr().get().is_multiple_of(with_element!(dtype, T => align_of::<T>())) {
+            return Self::from_bytes(dtype, dims, bytes);
+        }
+        check_bytes(dtype, dims, bytes)?;
+        // SAFETY: the bytes are aligned, as many as `dims` need, and valid for `dtype`.
+        Ok(unsafe { Self::from_raw(self.data, DimVec::new(dims), dtype, self.owner.clone()) })
+    }
+
+    /// The `Vec` that the tensor was made from, if nothing else shares it and the tensor covers it.
+    pub(super) fn try_into_vec<T: Element>(mut self) -> Result<Vec<T>, Self> {
+        let len = self.len;
+        match Arc::get_mut(&mut self.owner).and_then(|owner| owner.downcast_mut::<Vec<T>>()) {
+            Some(elements) if elements.len() == len && T::DTYPE == self.dtype => Ok(std::mem::take(elements)),
+            _ => Err(self),
+        }
+    }
+}
+
+/// Checks that `bytes` are exactly the elements of a tensor, each of them valid.
+pub(super) fn check_bytes(dtype: DType, dims: &[usize], bytes: &[u8]) -> Result<()> {
+    let Some(size) = dtype.size_in_bytes() else {
+        bail!(DType, "expected a dtype of fixed size, found string")
+    };
+    let expected = element_count(dims)? as u128 * size as u128;
+    if expected != bytes.len() as u128 {
+        bail!(Shape, "expected {expected} bytes for {dtype}{}, found {}", show_dims(dims), bytes.len());
+    }
+    if dtype == DType::Bool && bytes.iter().fold(0, |all, byte| all | byte) > 1 {
+        let index = bytes.iter().position(|&byte| byte > 1).unwrap_or(0);
+        bail!(Invalid, "expected 0 or 1 for the bool at element {index}, found {}", bytes[index]);
+    }
+    Ok(())
+}
+
+#[cold]
+pub(crate) fn wrong_dtype(expected: DType, found: DType) -> Error {
+    Error::mismatch(ErrorKind::DType, format_args!("dtype {expected}"), found)
+}

@@ -1,0 +1,212 @@
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::{DimVec, DynTensor, wrong_dtype};
+use crate::dtype::{DType, Element};
+use crate::error::{Error, Result};
+
+/// An immutable, contiguous, row-major tensor.
+///
+/// Its memory is shared, so `clone`, `reshape`, `index` and `slice` copy nothing. It does no
+/// arithmetic: compute on [`as_slice`](Self::as_slice), or on `view()` with ndarray.
+///
+/// ```
+/// use extype::Tensor;
+///
+/// let matrix = Tensor::from_vec(vec![1, 2, 3, 4, 5, 6], [2, 3])?;
+/// assert_eq!(matrix, Tensor::from([[1, 2, 3], [4, 5, 6]]));
+/// assert_eq!(matrix.index(1)?.as_slice(), [4, 5, 6]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct Tensor<T: Element>(DynTensor, PhantomData<T>);
+
+impl<T: Element> Tensor<T> {
+    /// Takes `elements`, in row-major order, without a copy.
+    ///
+    /// # Errors
+    ///
+    /// If the dims overflow or hold another number of elements.
+    pub fn from_vec(elements: Vec<T>, dims: impl AsRef<[usize]>) -> Result<Self> {
+        Self::from_owner(elements, dims)
+    }
+
+    /// Shares memory that something else owns, such as a file mapping or another library's buffer.
+    /// The owner is dropped with the last tensor that uses it.
+    ///
+    /// # Errors
+    ///
+    /// If the dims overflow or hold another number of elements.
+    pub fn from_owner(
+        owner: impl AsRef<[T]> + Send + Sync + 'static,
+        dims: impl AsRef<[usize]>,
+    ) -> Result<Self> {
+        DynTensor::flat(owner).with_dims(dims.as_ref()).map(Self::wrap)
+    }
+
+    /// A tensor with no axes and one element.
+    pub fn scalar(element: T) -> Self {
+        Self::literal([element], &[])
+    }
+
+    /// A tensor of zeros, `false` or empty strings.
+    ///
+    /// # Errors
+    ///
+    /// If the dims overflow or the memory cannot be had.
+    pub fn zeros(dims: impl AsRef<[usize]>) -> Result<Self> {
+        DynTensor::zeros(T::DTYPE, dims).map(Self::wrap)
+    }
+
+    /// The type of the elements.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        T::DTYPE
+    }
+
+    /// The size of each axis.
+    #[inline]
+    pub fn dims(&self) -> &[usize] {
+        self.0.dims()
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether the tensor has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The elements in row-major order.
+    #[inline]
+    pub fn as_slice(&self) -> &[T] {
+        self.0.elements().unwrap_or_default()
+    }
+
+    /// The same tensor with its dtype erased.
+    #[inline]
+    pub fn as_dyn(&self) -> &DynTensor {
+        &self.0
+    }
+
+    /// The elements in row-major order. There is no copy if the tensor came from a `Vec` and nothing
+    /// else shares it.
+    pub fn into_vec(self) -> Vec<T> {
+        self.0.try_into_vec().unwrap_or_else(|shared| Self::wrap(shared).as_slice().to_vec())
+    }
+
+    /// A tensor of the same dims, with `convert` applied to each element.
+    pub fn map<U: Element>(&self, convert: impl FnMut(&T) -> U) -> Tensor<U> {
+        Tensor::literal(self.as_slice().iter().map(convert).collect::<Vec<_>>(), self.dims())
+    }
+
+    /// The same elements under other dims.
+    ///
+    /// # Errors
+    ///
+    /// If the dims hold another number of elements.
+    pub fn reshape(&self, dims: impl AsRef<[usize]>) -> Result<Self> {
+        self.0.reshape(dims).map(Self::wrap)
+    }
+
+    /// One row of axis 0, without that axis.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is a scalar or the index is out of range.
+    pub fn index(&self, index: usize) -> Result<Self> {
+        self.0.index(index).map(Self::wrap)
+    }
+
+    /// Some rows of axis 0.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is a scalar or the range is out of bounds.
+    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+        self.0.slice(rows).map(Self::wrap)
+    }
+
+    /// For elements whose number is known to match `dims`.
+    pub(crate) fn literal(elements: impl AsRef<[T]> + Send + Sync + 'static, dims: &[usize]) -> Self {
+        Self::wrap(DynTensor::flat(elements).window(0, DimVec::new(dims)))
+    }
+
+    #[inline]
+    fn wrap(tensor: DynTensor) -> Self {
+        Self(tensor, PhantomData)
+    }
+}
+
+impl<T: Element> fmt::Debug for Tensor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<T: Element> From<Tensor<T>> for DynTensor {
+    #[inline]
+    fn from(tensor: Tensor<T>) -> Self {
+        tensor.0
+    }
+}
+
+impl<T: Element> TryFrom<DynTensor> for Tensor<T> {
+    type Error = Error;
+
+    #[inline]
+    fn try_from(tensor: DynTensor) -> Result<Self> {
+        if tensor.dtype() == T::DTYPE {
+            Ok(Self::wrap(tensor))
+        } else {
+            Err(wrong_dtype(T::DTYPE, tensor.dtype()))
+        }
+    }
+}
+
+impl<T: Element> From<Vec<T>> for Tensor<T> {
+    fn from(elements: Vec<T>) -> Self {
+        Self::wrap(DynTensor::flat(elements))
+    }
+}
+
+impl<T: Element> From<&[T]> for Tensor<T> {
+    fn from(elements: &[T]) -> Self {
+        elements.to_vec().into()
+    }
+}
+
+impl<T: Element> FromIterator<T> for Tensor<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        Vec::from_iter(elements).into()
+    }
+}
+
+impl<T: Element, const A: usize> From<[T; A]> for Tensor<T> {
+    fn from(elements: [T; A]) -> Self {
+        Vec::from(elements).into()
+    }
+}
+
+impl<T: Element, const A: usize, const B: usize> From<[[T; B]; A]> for Tensor<T> {
+    fn from(rows: [[T; B]; A]) -> Self {
+        Self::literal(Vec::from(rows).into_flattened(), &[A, B])
+    }
+}
+
+impl<T: Element, const A: usize, const B: usize, const C: usize> From<[[[T; C]; B]; A]> for Tensor<T> {
+    fn from(blocks: [[[T; C]; B]; A]) -> Self {
+        Self::literal(Vec::from(blocks).into_flattened().into_flattened(), &[A, B, C])
+    }
+}
+
+impl<const A: usize> From<[&str; A]> for Tensor<String> {
+    fn from(texts: [&str; A]) -> Self {
+        texts.map(String::from).into()
+    }
+}

@@ -1,0 +1,3 @@
+//! What the tests, the benchmarks and the conformance runner share.
+
+mod manual;

@@ -1,0 +1,12 @@
+//! Compiles and runs the Rust snippets of the README and the manual as doctests.
+
+macro_rules! page {
+    ($name:ident, $path:literal) => {
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    };
+}
+
+page!(readme, "README.md");
+page!(attributes, "docs/attributes.md");
