@@ -92,6 +92,17 @@ impl Fields<'_> {
         self.build(index, T::__build, default)
     }
 
+    /// `get` for the derive: any bound here would report an unsupported type a second time.
+    #[inline]
+    pub fn get_with<T>(
+        &mut self,
+        index: usize,
+        build: fn(&mut dyn Source) -> Result<T>,
+        default: Option<fn() -> T>,
+    ) -> Result<T> {
+        self.build(index, build, default)
+    }
+
     pub fn opaque<T: OpaqueValue + Clone>(&mut self, index: usize, default: Option<fn() -> T>) -> Result<T> {
         let build = |source: &mut dyn Source| match (source.scalar(StaticType::Opaque)?, default) {
             (StaticRef::Default, Some(default)) => Ok(default()),
