@@ -37,7 +37,7 @@ pub fn requirements(field: &Field) -> Vec<Requirement> {
     });
     let dims = attrs.ties.iter().map(|tie| {
         let key = Literal::u64_unsuffixed(names::dim_key(&names::text(&tie.inner)));
-        Requirement { marker: quote!(__p::HasDim<#key>), span: tie.inner.span(), is_dim: true }
+        Requirement { marker: quote!(__p::CanTie<#key>), span: tie.inner.span(), is_dim: true }
     });
     tensors.into_iter().chain(dtype).chain(dims).collect()
 }

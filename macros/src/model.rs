@@ -3,13 +3,14 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 use syn::{Attribute, Data, DeriveInput, Generics, Member, Meta, Type, Visibility, parse_quote};
 
 use crate::attr::{self, FieldAttrs, Place, TypeAttrs};
 use crate::errors::Errors;
 use crate::names;
 use crate::pattern::{AxisKind, Term};
-use crate::tokens::{generated_at, mentions, replace_idents};
+use crate::tokens::{KeepPrecedence, generated_at, mentions, replace_idents};
 
 pub struct Model {
     pub ident: Ident,
@@ -79,6 +80,7 @@ impl Model {
 
         let mut generics = input.generics.clone();
         spell_self(&mut generics, &this);
+        // Printing and parsing `Generics` leaves out the where clause.
         generics.where_clause.clone_from(&input.generics.where_clause);
         generics.where_clause.iter_mut().for_each(|clause| spell_self(clause, &this));
         attrs.bound.iter_mut().flatten().for_each(|predicate| spell_self(predicate, &this));
@@ -100,7 +102,7 @@ impl Model {
         let krate = attrs.krate.as_ref().map_or_else(|| quote!(::extype), ToTokens::to_token_stream);
         Self {
             ident: ident.clone(),
-            vis: attrs.vis.clone().unwrap_or_else(|| input.vis.clone()),
+            vis: generated(attrs.vis.as_ref().unwrap_or(&input.vis)),
             private: quote!(#krate::__private),
             allows: allows(&all_attrs),
             attrs,
@@ -171,6 +173,7 @@ impl Variant {
         let is_newtype_variant = ident.is_some() && style == Style::Tuple && fields.len() == 1;
         let fields = fields.iter().enumerate().map(|(index, field)| {
             let mut field = Field::new(field, index, place, errors);
+            KeepPrecedence.visit_type_mut(&mut field.ty);
             spell_self(&mut field.ty, this);
             if is_newtype_variant {
                 field.name.clear();
@@ -227,6 +230,17 @@ impl Field {
         };
         names::ident(&name, Span::mixed_site())
     }
+}
+
+/// An item that starts with the user's own `pub` is linted as the user's code.
+fn generated(vis: &Visibility) -> Visibility {
+    let mut vis = vis.clone();
+    match &mut vis {
+        Visibility::Public(keyword) => keyword.span = Span::call_site(),
+        Visibility::Restricted(restricted) => restricted.pub_token.span = Span::call_site(),
+        Visibility::Inherited => {}
+    }
+    vis
 }
 
 /// Replaces `Self`, which would mean another type inside a companion.

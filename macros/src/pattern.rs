@@ -9,11 +9,12 @@
 
 use proc_macro2::{Delimiter, Group, Ident, Punct, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
 use syn::{Lit, LitStr};
 
 use crate::errors::{Errors, fail};
 use crate::names;
-use crate::tokens::{generated_at, is_punct, replace_idents, ungroup};
+use crate::tokens::{KeepPrecedence, generated_at, is_punct, replace_idents, ungroup};
 
 const MAX_RANK: usize = 64;
 
@@ -216,10 +217,10 @@ fn atom(rest: &mut &[TokenTree]) -> syn::Result<Term> {
 }
 
 fn braced(group: &Group) -> syn::Result<Term> {
-    let expression = match syn::parse2::<syn::Expr>(group.stream()) {
-        Ok(_) => group.stream(),
-        Err(_) => syn::parse2::<syn::Block>(group.to_token_stream())?.into_token_stream(),
-    };
+    let mut parsed: syn::Expr =
+        syn::parse2(group.stream()).or_else(|_| syn::parse2(group.to_token_stream()))?;
+    KeepPrecedence.visit_expr_mut(&mut parsed);
+    let expression = parsed.into_token_stream();
     let mut reads_self = false;
     replace_idents(expression.clone(), &mut |ident, starts_path| {
         reads_self |= ident == "self" && !starts_path;

@@ -2,6 +2,8 @@
 
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, parse_quote};
 
 /// A span that points at the user's code and counts as generated, so that lints pass over it.
 pub fn generated_at(span: Span) -> Span {
@@ -22,6 +24,24 @@ pub fn ungroup(trees: Vec<TokenTree>) -> Vec<TokenTree> {
             ungroup(group.stream().into_iter().collect())
         }
         _ => trees,
+    }
+}
+
+/// Puts parentheses around the expression fragments of a `macro_rules!`.
+///
+/// The compiler ignores invisible groups in our output, so `$size * 2` would become `1 + 2 * 2`
+/// (<https://github.com/rust-lang/rust/issues/67062>).
+pub struct KeepPrecedence;
+
+impl VisitMut for KeepPrecedence {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expression);
+        if let Expr::Group(group) = expression
+            && !matches!(*group.expr, Expr::Lit(_) | Expr::Path(_) | Expr::Block(_))
+        {
+            let inner = &group.expr;
+            *expression = parse_quote!((#inner));
+        }
     }
 }
 

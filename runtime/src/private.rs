@@ -33,7 +33,23 @@ pub type SpecCow<'a> = Cow<'a, AnySpec>;
     message = "`{Self}` cannot be an opaque field",
     note = "an opaque field must be `Clone + Eq + Hash + Debug + Send + Sync + 'static`"
 )]
-pub trait Opaque: Clone + Eq + Hash + Debug + Send + Sync + 'static {
+// With supertraits, the compiler would report each missing one at each use, and not this message.
+pub trait Opaque: Sized {
+    fn __node(this: &Self, is_default: IsDefault) -> Node<'_>;
+
+    fn __equals(this: &Self, other: &dyn Any) -> bool;
+
+    fn __build(fields: &mut Fields<'_>, index: usize, default: Option<fn() -> Self>) -> Result<Self>;
+
+    /// An argument of a spec's constructor.
+    fn __into_spec(this: Self, is_default: IsDefault) -> AnySpec;
+
+    /// The body of a spec's getter.
+    fn __from_spec(spec: &AnySpec, index: usize, default: Option<fn() -> Self>) -> Option<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
     #[inline]
     fn __node(this: &Self, is_default: IsDefault) -> Node<'_> {
         Node::Static(StaticType::Opaque, StaticRef::Opaque(this, is_default))
@@ -47,20 +63,15 @@ pub trait Opaque: Clone + Eq + Hash + Debug + Send + Sync + 'static {
         fields.opaque(index, default)
     }
 
-    /// An argument of a spec's constructor.
     fn __into_spec(this: Self, is_default: IsDefault) -> AnySpec {
         crate::field::exact_spec(<Self as Opaque>::__node(&this, is_default))
     }
 
-    /// The body of a spec's getter.
     fn __from_spec(spec: &AnySpec, index: usize, default: Option<fn() -> Self>) -> Option<Self> {
         let SpecNode::Static(_, Some(value)) = spec.field(index).0 else { return None };
         downcast_opaque(value.as_ref()).or_else(|| Some(default?()))
     }
 }
-
-#[diagnostic::do_not_recommend]
-impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {}
 
 /// [`HasDim`] as `dims` requires it, so that the error does not list the hashes that are declared.
 ///
@@ -194,4 +205,18 @@ macro_rules! __serde_for_spec {
 #[macro_export]
 macro_rules! __serde_for_spec {
     ($($ignored:tt)*) => {};
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{ExtensionType, Tensor, TypeSpec};
+
+    #[test]
+    fn the_derive_works_inside_this_crate() {
+        #[derive(Clone, ExtensionType)]
+        struct Row(#[extype(shape = [2])] Tensor<i32>);
+
+        assert!(Row::declared_spec().accepts(&Row::new(Tensor::from([1, 2])).unwrap()));
+        assert!(Row::new(Tensor::from([1])).is_err());
+    }
 }

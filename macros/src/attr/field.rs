@@ -52,8 +52,8 @@ impl FieldAttrs {
                 "rename" => this.rename = Some(entry.name()?),
                 "flatten" => this.flatten = Some(entry.flag()?),
                 "default" if entry.is_at_end() => this.default = Some(FieldDefault::Trait(key)),
-                "default" => this.default = Some(FieldDefault::Value(entry.value()?)),
-                "pad" => this.pad = Some((key, entry.value()?)),
+                "default" => this.default = Some(FieldDefault::Value(entry.expression()?)),
+                "pad" => this.pad = Some((key, entry.expression()?)),
                 _ => this.opaque = entry.flag().map(|_| true)?,
             }
             keys.push(entry.key.clone());

@@ -8,10 +8,11 @@ pub use item::TypeAttrs;
 use proc_macro2::{Delimiter, Group, Ident, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, LitStr, MacroDelimiter, Meta, Token};
+use syn::visit_mut::VisitMut;
+use syn::{Attribute, Expr, LitStr, MacroDelimiter, Meta, Token};
 
 use crate::errors::{Errors, fail};
-use crate::tokens::ungroup;
+use crate::tokens::{KeepPrecedence, ungroup};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
@@ -85,8 +86,10 @@ impl Entry<'_> {
         if self.input.parse::<Option<Token![=]>>()?.is_none() || self.is_at_end() {
             return self.malformed();
         }
+        let start = self.input.cursor();
         match self.input.parse() {
-            Ok(value) if self.is_at_end() || self.starts_key() => Ok(value),
+            // A visibility parses from no tokens at all.
+            Ok(value) if self.input.cursor() != start && (self.is_at_end() || self.starts_key()) => Ok(value),
             _ => self.malformed(),
         }
     }
@@ -94,6 +97,12 @@ impl Entry<'_> {
     /// Whether a key follows, in which case the mistake is a missing comma.
     fn starts_key(&self) -> bool {
         self.input.cursor().ident().is_some_and(|(next, _)| KEYS.iter().any(|key| next == key.name))
+    }
+
+    fn expression(&self) -> syn::Result<Expr> {
+        let mut expression = self.value()?;
+        KeepPrecedence.visit_expr_mut(&mut expression);
+        Ok(expression)
     }
 
     /// `= "text"`.
@@ -176,6 +185,9 @@ fn misplaced(key: &Key, place: Place) -> String {
         ),
         "getter" | "constructor" | "fields" if in_enum => {
             format!("an enum takes no `{name}`, as it has no constructor or getters; remove it")
+        }
+        _ if place == Place::Variant && of_field => {
+            format!("a variant takes no attributes; `{name}` goes on a field")
         }
         "custom_batch" if in_enum => format!("`{name}` is for structs; wrap the enum in one"),
         "rename" if TYPES.contains(&place) => {

@@ -71,6 +71,7 @@ fn field_info(field: &Field) -> TokenStream {
 fn widened(value: &Expr) -> TokenStream {
     match value {
         Expr::Group(group) => widened(&group.expr),
+        Expr::Paren(paren) => widened(&paren.expr),
         Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
             let (minus, magnitude) = (&unary.op, widened(&unary.expr));
             quote!(#minus (#magnitude))
@@ -90,7 +91,6 @@ fn dim_impls(cx: &Context<'_>) -> TokenStream {
     let implement = |extra: TokenStream, key: TokenStream| {
         quote! {
             #[automatically_derived]
-            #[diagnostic::do_not_recommend]
             impl<#parameters #extra> __p::HasDim<#key> for #ident #arguments #clause {}
         }
     };

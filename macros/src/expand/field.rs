@@ -8,9 +8,6 @@ use super::{Context, item_of, number};
 pub fn impls(cx: &Context<'_>) -> TokenStream {
     let (spec, arguments) = (cx.model.spec_ident(), &cx.arguments);
     let header = cx.trait_header(&quote!(__p::Field));
-    // Without this, the error for an unsupported field lists derived types. A generic impl stays
-    // visible, so that the error names the argument at fault.
-    let hidden = cx.parameters.is_empty().then(|| quote!(#[diagnostic::do_not_recommend]));
     let (node, build) = (node(cx), build(cx));
     let extension_type = cx.trait_header(&quote!(__p::ExtensionType));
     let equality = cx.model.attrs.no_eq.is_none().then(|| {
@@ -25,7 +22,6 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
         }
     });
     quote! {
-        #hidden
         #header {
             type Spec = #spec #arguments;
             type SpecInput = #spec #arguments;
@@ -69,8 +65,7 @@ fn build(cx: &Context<'_>) -> TokenStream {
             if field.attrs.opaque {
                 quote!(#member: #build(__fields, #index, #default)?)
             } else {
-                let ty = &field.ty;
-                quote!(#member: __fields.get::<#ty>(#index, #default)?)
+                quote!(#member: __fields.get_with(#index, #build, #default)?)
             }
         });
         let path = variant.path();

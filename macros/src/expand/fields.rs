@@ -2,10 +2,12 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::spanned::Spanned;
 
 use super::Context;
 use crate::model::{Field, Model, Style};
 use crate::names;
+use crate::tokens::generated_at;
 
 pub fn definition(cx: &Context<'_>) -> Option<TokenStream> {
     let model @ Model { generics, allows, .. } = cx.model;
@@ -13,8 +15,10 @@ pub fn definition(cx: &Context<'_>) -> Option<TokenStream> {
     let (vis, ident, clause) = (model.builder_vis(), model.fields_ident(), &generics.where_clause);
     let fields = variant.fields.iter().map(|Field { member, name, ty, deprecated, .. }| {
         let doc = format!("The `{name}` field.");
-        let label = (variant.style == Style::Named).then(|| quote!(#member:));
-        quote!(#[doc = #doc] #deprecated #vis #label #ty)
+        let label = (variant.style == Style::Named).then(|| names::ident(name, generated_at(member.span())));
+        let label = label.iter();
+        let allow = name.starts_with('_').then(|| quote!(#[allow(clippy::pub_underscore_fields)]));
+        quote!(#[doc = #doc] #allow #deprecated #vis #(#label:)* #ty)
     });
     let body = match variant.style {
         Style::Named => quote!(#clause { #(#fields),* }),

@@ -108,7 +108,7 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
             }
 
             fn __value_type() -> ::core::option::Option<__p::TypeInfo> {
-                ::core::option::Option::Some(<#this as __p::Field>::__describe())
+                ::core::option::Option::Some(__p::TypeInfo::Record(<#this as __p::Derived>::__info()))
             }
         }
 
