@@ -1,0 +1,11 @@
+mod model {
+    #[derive(Clone, extype::ExtensionType)]
+    #[extype(constructor = from_parts)]
+    pub struct Image {
+        width: u32,
+    }
+}
+
+fn main() {
+    let _ = model::ImageFields { width: 1 };
+}

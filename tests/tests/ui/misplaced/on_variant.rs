@@ -1,0 +1,9 @@
+use extype::ExtensionType;
+
+#[derive(Clone, ExtensionType)]
+enum Input {
+    #[extype(rename = "none")]
+    Nothing,
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use extype::ExtensionType;
+
+#[derive(Clone, ExtensionType)]
+struct Image {
+    new: bool,
+}
+
+fn main() {}

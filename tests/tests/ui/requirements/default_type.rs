@@ -1,0 +1,9 @@
+use extype::ExtensionType;
+
+#[derive(Clone, ExtensionType)]
+struct Image {
+    #[extype(default = "wide")]
+    width: u32,
+}
+
+fn main() {}

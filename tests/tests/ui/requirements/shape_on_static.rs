@@ -1,0 +1,9 @@
+use extype::ExtensionType;
+
+#[derive(Clone, ExtensionType)]
+struct Image {
+    #[extype(shape = [3])]
+    label: String,
+}
+
+fn main() {}

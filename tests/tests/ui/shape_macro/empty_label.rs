@@ -1,0 +1,5 @@
+use extype::shape;
+
+fn main() {
+    let _ = shape![""];
+}

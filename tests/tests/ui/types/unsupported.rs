@@ -1,0 +1,11 @@
+use extype::ExtensionType;
+
+#[derive(Clone)]
+struct Label;
+
+#[derive(Clone, ExtensionType)]
+struct Image {
+    label: Label,
+}
+
+fn main() {}
