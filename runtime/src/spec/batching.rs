@@ -9,7 +9,10 @@ impl AnySpec {
     /// The caller checks that the declared patterns allow the result, as for `without_batch_axis`.
     pub(crate) fn with_batch_axis(&self, size: Option<usize>) -> Result<Self> {
         self.solved(Labels::None)?.change_shapes(&|layout, shape| {
-            let Layout::Ragged(rank) = layout else { return Ok((layout, shape.batched(size)?)) };
+            // Scalars have no rows that could make a ragged axis.
+            let (Layout::Ragged(rank), false) = (layout, shape.rank() == Some(0)) else {
+                return Ok((layout, shape.batched(size)?));
+            };
             // Stacked ragged tensors may differ in their number of rows.
             let mut axes = shape.axes();
             if let Some(rows) = shape.counterpart(0, None, 0) {
