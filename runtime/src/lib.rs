@@ -45,6 +45,8 @@ mod field;
 
 pub mod tree;
 
+mod composite;
+
 mod backend;
 
 #[doc(hidden)]
@@ -54,6 +56,9 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
+pub use crate::composite::{
+    DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
+};
 pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::field::{

@@ -33,6 +33,8 @@ pub enum TypeInfo {
 #[derive(Clone, Copy)]
 pub struct LeafInfo {
     pub(crate) id: fn() -> TypeId,
+    /// The dense type that holds the elements: the leaf's own, or that of a composite's values.
+    pub(crate) values: fn() -> TypeId,
     pub(crate) layout: Layout,
     pub(crate) dtype: Option<DType>,
     pub(crate) rank: Option<usize>,
@@ -41,7 +43,18 @@ pub struct LeafInfo {
 impl LeafInfo {
     #[inline]
     pub(crate) fn dense<L: Leaf>() -> Self {
-        Self { id: TypeId::of::<L>, layout: Layout::Dense, dtype: L::DTYPE, rank: L::RANK }
+        Self {
+            id: TypeId::of::<L>,
+            values: TypeId::of::<L>,
+            layout: Layout::Dense,
+            dtype: L::DTYPE,
+            rank: L::RANK,
+        }
+    }
+
+    /// A ragged or sparse tensor `C`, whose values are a `V`.
+    pub(crate) fn composite<C: Any, V: Leaf>(layout: Layout) -> Self {
+        Self { id: TypeId::of::<C>, layout, rank: None, ..Self::dense::<V>() }
     }
 }
 

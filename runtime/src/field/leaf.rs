@@ -165,6 +165,12 @@ enum Storage<'a> {
     Owned(DimVec),
 }
 
+impl Dims<'_> {
+    pub(crate) fn owned(dims: DimVec) -> Self {
+        Self(Storage::Owned(dims))
+    }
+}
+
 impl Deref for Dims<'_> {
     type Target = [usize];
 

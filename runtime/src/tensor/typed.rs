@@ -137,8 +137,9 @@ impl<T: Element> Tensor<T> {
         Self::wrap(DynTensor::flat(elements).window(0, DimVec::new(dims)))
     }
 
+    /// For a tensor that is known to hold `T`.
     #[inline]
-    fn wrap(tensor: DynTensor) -> Self {
+    pub(crate) fn wrap(tensor: DynTensor) -> Self {
         Self(tensor, PhantomData)
     }
 }

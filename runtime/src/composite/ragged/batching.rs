@@ -1,0 +1,220 @@
+//! Stacking, joining and selecting rows. Each is a list of runs of rows, copied level by level.
+
+use std::any::Any;
+use std::ops::Range;
+
+use super::{Levels, Ragged, partition};
+use crate::composite::DenseTensor;
+use crate::composite::values::copy_rows;
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::field::{AnyLeaf, Dims, LeafRef, OwnedLeaf, downcast_all};
+use crate::spec::{Layout, TensorShape};
+use crate::tensor::{self, DimVec, DynTensor, axis_size, check_index, check_rank, no_items, reserve};
+
+/// Some rows, at one level, of one tensor.
+type Run<'a, V> = (&'a Ragged<V>, Range<usize>);
+
+/// Joins runs of the rows at `level`, under the levels `outer`. The tensors are all like `first`.
+fn assemble<V: DenseTensor>(
+    first: &Ragged<V>,
+    mut outer: Levels,
+    level: usize,
+    mut runs: Vec<Run<'_, V>>,
+) -> Result<Ragged<V>> {
+    for level in level..first.ragged_rank() {
+        let count = runs.iter().fold(0usize, |count, (_, rows)| count.saturating_add(rows.len()));
+        let lengths = runs
+            .iter()
+            .flat_map(|(from, rows)| partition::lengths(&from.splits(level)[rows.start..=rows.end]));
+        outer.push(partition::accumulate(count, lengths.map(|length| length as usize))?);
+        runs.iter_mut().for_each(|(from, rows)| *rows = partition::span(from.splits(level), rows.clone()));
+    }
+    let values = copy_rows(first.flat(), runs.iter().map(|(from, rows)| (from.flat(), rows.clone())))?;
+    Ok(Ragged { values: V::restore(values), row_splits: outer })
+}
+
+fn whole<'a, V: DenseTensor>(items: &[&'a Ragged<V>]) -> Vec<Run<'a, V>> {
+    items.iter().map(|&item| (item, 0..item.nrows())).collect()
+}
+
+/// Calls `join` once the items have one dtype, rank and ragged rank, and one size on each inner axis
+/// other than `free_axis`. As in TensorFlow, an axis that is ragged in one item becomes so in all.
+fn aligned<V: DenseTensor>(
+    items: &[&Ragged<V>],
+    free_axis: usize,
+    join: impl FnOnce(&[&Ragged<V>]) -> Result<Ragged<V>>,
+) -> Result<Ragged<V>> {
+    let ragged_rank = items.iter().map(|item| item.ragged_rank()).max().ok_or_else(no_items)?;
+    let first = items[0].dims();
+    for (index, item) in items.iter().enumerate() {
+        if item.dtype() != items[0].dtype() {
+            bail!(DType, "item {index} has dtype {}, but item 0 has {}", item.dtype(), items[0].dtype());
+        }
+        let dims = item.dims();
+        let differs = |axis: usize| axis != free_axis && dims[axis] != first[axis];
+        if dims.len() != first.len() || (ragged_rank + 1..dims.len()).any(differs) {
+            let [found, first] = [&dims, &first].map(|dims| TensorShape::of_dims(dims));
+            bail!(
+                Shape,
+                "item {index} has shape {found}, but item 0 has {first}; ranks and inner dims must agree"
+            );
+        }
+    }
+    if items.iter().all(|item| item.ragged_rank() == ragged_rank) {
+        return join(items);
+    }
+    let raised: Vec<_> = items.iter().map(|item| item.raised_to(ragged_rank)).collect::<Result<_>>()?;
+    join(&raised.iter().collect::<Vec<_>>())
+}
+
+pub(super) fn stack<V: DenseTensor>(items: &[&Ragged<V>]) -> Result<Ragged<V>> {
+    aligned(items, 0, |items| {
+        if items[0].rank() == 0 {
+            return Ok(V::restore(tensor::stack(items.iter().map(|item| item.flat()))?).into());
+        }
+        check_rank(items[0].rank() + 1)?;
+        let outer = partition::accumulate(items.len(), items.iter().map(|item| item.nrows()))?;
+        assemble(items[0], [outer].into(), 0, whole(items))
+    })
+}
+
+fn concat<V: DenseTensor>(items: &[&Ragged<V>], axis: usize) -> Result<Ragged<V>> {
+    aligned(items, axis, |items| {
+        let (first, ragged_rank) = (items[0], items[0].ragged_rank());
+        axis_size(&first.dims(), axis)?;
+        let Some(level) = axis.checked_sub(1) else { return assemble(first, Levels::new(), 0, whole(items)) };
+        let outer = &first.row_splits[..level.min(ragged_rank)];
+        for (index, item) in items.iter().enumerate() {
+            if item.nrows() != first.nrows() {
+                bail!(
+                    Shape,
+                    "item {index} has {} rows, but item 0 has {}; only axis {axis} may differ",
+                    item.nrows(),
+                    first.nrows()
+                );
+            }
+            if let Some(at) = outer.iter().zip(&item.row_splits).position(|(a, b)| a != b) {
+                bail!(
+                    Shape,
+                    "item {index} has other row lengths on axis {} than item 0; only axis {axis} may differ",
+                    at + 1
+                );
+            }
+        }
+        if axis > ragged_rank {
+            let values = tensor::concat(items.iter().map(|item| item.flat()), axis - ragged_rank)?;
+            return Ok(first.holding(V::restore(values)));
+        }
+        let count = first.count_at(level);
+        let mut runs = reserve(count.saturating_mul(items.len()))?;
+        for row in 0..count {
+            runs.extend(items.iter().map(|&item| (item, partition::span(item.splits(level), row..row + 1))));
+        }
+        first.with_rows_of(level, runs, items.len())
+    })
+}
+
+impl<V: DenseTensor> Ragged<V> {
+    /// The same tensor, with inner axes taken as ragged until there are `ragged_rank` of those.
+    fn raised_to(&self, ragged_rank: usize) -> Result<Self> {
+        let mut raised = self.clone();
+        while raised.ragged_rank() < ragged_rank
+            && let &[rows, width, ref inner @ ..] = raised.flat().dims()
+        {
+            let values = raised.flat().reshape(&*DimVec::prepend(rows * width, inner))?;
+            raised.row_splits.push(partition::accumulate(rows, std::iter::repeat_n(width, rows))?);
+            raised.values = V::restore(values);
+        }
+        Ok(raised)
+    }
+
+    /// This tensor with new contents for the rows at `level`: `runs_per_row` of `runs` for each.
+    fn with_rows_of(&self, level: usize, runs: Vec<Run<'_, V>>, runs_per_row: usize) -> Result<Self> {
+        let length =
+            |row: &[Run<'_, V>]| row.iter().fold(0usize, |sum, (_, run)| sum.saturating_add(run.len()));
+        let mut outer: Levels = self.row_splits[..level].into();
+        outer.push(partition::accumulate(self.count_at(level), runs.chunks(runs_per_row).map(length))?);
+        assemble(self, outer, level + 1, runs)
+    }
+
+    /// On a ragged axis each row gives as much of `range` as it has.
+    fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        axis_size(&self.dims(), axis)?;
+        let Some(level) = axis.checked_sub(1) else { return self.slice(range) };
+        if axis > self.ragged_rank() {
+            return Ok(self.holding(V::restore(self.flat().slice_axis(axis - self.ragged_rank(), range)?)));
+        }
+        if range.start > range.end {
+            bail!(Index, "expected a range that does not end before it starts, found {range:?}");
+        }
+        let kept = |row: usize| {
+            let all = partition::span(self.splits(level), row..row + 1);
+            (self, all.start + range.start.min(all.len())..all.start + range.end.min(all.len()))
+        };
+        self.with_rows_of(level, (0..self.count_at(level)).map(kept).collect(), 1)
+    }
+
+    fn boxed(self) -> OwnedLeaf {
+        OwnedLeaf::Boxed(Box::new(self))
+    }
+}
+
+impl<V: DenseTensor> AnyLeaf for Ragged<V> {
+    fn layout(&self) -> Layout {
+        Layout::Ragged(Some(self.ragged_rank()))
+    }
+
+    fn element_type(&self) -> DType {
+        self.dtype()
+    }
+
+    fn extent(&self) -> Dims<'_> {
+        Dims::owned(self.dims())
+    }
+
+    fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
+        parts.push(self.flat().clone());
+        parts.extend(self.row_splits.iter().map(|splits| splits.as_dyn().clone()));
+        Ok(())
+    }
+
+    fn equals(&self, other: &dyn AnyLeaf) -> bool {
+        (other as &dyn Any).downcast_ref() == Some(self)
+    }
+
+    fn duplicate(&self) -> OwnedLeaf {
+        self.clone().boxed()
+    }
+
+    fn values(&self) -> Option<LeafRef<'_>> {
+        Some(LeafRef::dense(&self.values))
+    }
+
+    fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {
+        self.with_values(values.into_leaf::<V>()?).map(Self::boxed)
+    }
+
+    fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
+        stack::<V>(&downcast_all(items)?).map(Self::boxed)
+    }
+
+    fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
+        concat::<V>(&downcast_all(items)?, axis).map(Self::boxed)
+    }
+
+    fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
+        self.slice_axis(axis, range).map(Self::boxed)
+    }
+
+    fn row(&self, index: usize) -> Result<OwnedLeaf> {
+        self.row(index).map(Self::boxed)
+    }
+
+    fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
+        let rows = axis_size(&self.dims(), 0)?;
+        indices.iter().try_for_each(|&index| check_index(index, rows))?;
+        let runs = indices.iter().map(|&index| (self, index..index + 1)).collect();
+        assemble(self, Levels::new(), 0, runs).map(Self::boxed)
+    }
+}

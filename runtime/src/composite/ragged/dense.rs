@@ -1,0 +1,100 @@
+//! Ragged tensors to and from padded ones.
+
+use std::ops::Range;
+
+use super::{Ragged, partition};
+use crate::composite::DenseTensor;
+use crate::composite::values::{copy_rows, filler, vector};
+use crate::error::{Result, bail};
+use crate::tensor::{DimVec, DynTensor, Output, Tensor, show_dims};
+
+impl<V: DenseTensor> Ragged<V> {
+    /// Row `i` is the first `lengths[i]` items of row `i` of `padded`.
+    ///
+    /// ```
+    /// use extype::{RaggedTensor, Tensor};
+    ///
+    /// let rows = RaggedTensor::from_tensor(&Tensor::from([[5, 7, 0], [3, 0, 0]]), [2, 1])?;
+    /// assert_eq!(rows.values().as_slice(), [5, 7, 3]);
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Unless `padded` has two axes or more, and each row has a length from 0 to the size of axis 1.
+    pub fn from_tensor(padded: &V, lengths: impl Into<Tensor<i64>>) -> Result<Self> {
+        let (padded, lengths) = (padded.erased(), lengths.into());
+        let lengths = vector("row lengths", &lengths)?;
+        let &[rows, width, ref inner @ ..] = padded.dims() else {
+            bail!(Shape, "expected a tensor with an axis 1, found shape {}", show_dims(padded.dims()));
+        };
+        if lengths.len() != rows {
+            bail!(Invalid, "expected {rows} lengths, one for each row, found {}", lengths.len());
+        }
+        if let Some(row) = lengths.iter().position(|&length| !(0..=width as i64).contains(&length)) {
+            bail!(Invalid, "expected a length from 0 to {width} for row {row}, found {}", lengths[row]);
+        }
+        let flat = padded.reshape(&*DimVec::prepend(rows * width, inner))?;
+        let kept = |(row, &length): (usize, &i64)| (&flat, row * width..row * width + length as usize);
+        let values = copy_rows(&flat, lengths.iter().enumerate().map(kept))?;
+        let splits = partition::accumulate(rows, lengths.iter().map(|&length| length as usize))?;
+        Ok(Self { values: V::restore(values), row_splits: [splits].into() })
+    }
+
+    /// A dense tensor of the [`bounding_shape`](Self::bounding_shape), with zero, `false` or `""` after
+    /// each short row.
+    ///
+    /// # Errors
+    ///
+    /// If that shape overflows or its memory cannot be had.
+    pub fn to_tensor(&self) -> Result<V> {
+        self.padded_with(&filler(&self.values, None)?)
+    }
+
+    /// [`to_tensor`](Self::to_tensor) with `fill` after each short row.
+    ///
+    /// # Errors
+    ///
+    /// As `to_tensor`, and if a dynamic `fill` is not a scalar of the values' dtype.
+    pub fn to_tensor_with(&self, fill: V::Scalar) -> Result<V> {
+        self.padded_with(&filler(&self.values, Some(fill))?)
+    }
+
+    fn padded_with(&self, fill: &DynTensor) -> Result<V> {
+        if self.row_splits.is_empty() {
+            return Ok(self.values.clone());
+        }
+        let dims = self.bounding_shape();
+        let mut output = Output::new(self.dtype(), DimVec::new(&dims))?;
+        if !output.is_empty() {
+            self.write_rows(&mut output, &dims, 0, 0..self.nrows(), fill);
+        }
+        output.finish().map(V::restore)
+    }
+
+    /// Writes `rows` of `level`, then the padding that takes them to `dims[level]`.
+    fn write_rows(
+        &self,
+        output: &mut Output,
+        dims: &[usize],
+        level: usize,
+        rows: Range<usize>,
+        fill: &DynTensor,
+    ) {
+        let size: usize = dims[level + 1..].iter().product();
+        if level == self.ragged_rank() {
+            output.copy(self.flat(), rows.start * size..rows.end * size);
+        } else {
+            for row in rows.clone() {
+                self.write_rows(
+                    output,
+                    dims,
+                    level + 1,
+                    partition::span(self.splits(level), row..row + 1),
+                    fill,
+                );
+            }
+        }
+        output.fill(fill, (dims[level] - rows.len()) * size);
+    }
+}

@@ -1,0 +1,214 @@
+//! Stacking, joining and selecting rows. Entries keep their order within a row.
+
+use std::any::Any;
+use std::ops::Range;
+
+use super::Sparse;
+use crate::composite::DenseTensor;
+use crate::composite::values::checked_total;
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::field::{AnyLeaf, Dims, LeafRef, OwnedLeaf, downcast_all};
+use crate::spec::Layout;
+use crate::tensor::{
+    self, DimVec, DynTensor, Tensor, axis_size, check_index, check_range, check_rank, no_items, reserve,
+    show_dims,
+};
+
+/// Makes a tensor of `values`, whose coordinates `write` appends.
+fn assemble<V: DenseTensor>(
+    values: DynTensor,
+    dims: DimVec,
+    write: impl FnOnce(&mut Vec<i64>),
+) -> Result<Sparse<V>> {
+    let mut indices = reserve(values.len().saturating_mul(dims.len()))?;
+    write(&mut indices);
+    Ok(Sparse::trusted(Tensor::from_vec(indices, [values.len(), dims.len()])?, V::restore(values), dims))
+}
+
+fn all_values<V: DenseTensor>(items: &[&Sparse<V>]) -> Result<DynTensor> {
+    tensor::concat(items.iter().map(|item| item.values.erased()), 0)
+}
+
+/// Each axis gets the largest size that an item has.
+fn stack<V: DenseTensor>(items: &[&Sparse<V>]) -> Result<Sparse<V>> {
+    let first = items.first().ok_or_else(no_items)?.dense_shape();
+    check_rank(first.len() + 1)?;
+    if let Some(index) = items.iter().position(|item| item.dense_shape.len() != first.len()) {
+        let [found, first] = [items[index].dense_shape(), first].map(show_dims);
+        bail!(Shape, "item {index} has shape {found}, but item 0 has {first}; ranks must agree");
+    }
+    let largest = |axis: usize| items.iter().map(|item| item.dense_shape[axis]).max().unwrap_or(0);
+    let dims = DimVec::prepend(items.len(), &DimVec::from_fn(first.len(), largest));
+    assemble(all_values(items)?, dims, |indices| {
+        for (row, item) in (0..).zip(items) {
+            for entry in 0..item.nnz() {
+                indices.push(row);
+                indices.extend_from_slice(item.at(entry));
+            }
+        }
+    })
+}
+
+fn concat<V: DenseTensor>(items: &[&Sparse<V>], axis: usize) -> Result<Sparse<V>> {
+    let dims = tensor::concat_dims(items.iter().map(|item| (item.dtype(), item.dense_shape())), axis)?;
+    items.iter().try_fold(0, |total, item| checked_total(total, item.dense_shape[axis]))?;
+    let joined = assemble(all_values(items)?, dims, |indices| {
+        let mut offset = 0;
+        for item in items {
+            (0..item.nnz()).for_each(|entry| push_moved(indices, item.at(entry), axis, offset));
+            offset += item.dense_shape[axis] as i64;
+        }
+    })?;
+    // Along another axis the items' entries interleave.
+    if axis == 0 { Ok(joined) } else { joined.reorder() }
+}
+
+fn push_moved(indices: &mut Vec<i64>, coordinates: &[i64], axis: usize, offset: i64) {
+    let start = indices.len();
+    indices.extend_from_slice(coordinates);
+    indices[start + axis] += offset;
+}
+
+/// The first position below `len` that is not `before`.
+fn bisect(len: usize, before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (0, len);
+    while low < high {
+        let middle = low.midpoint(high);
+        if before(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
+impl<V: DenseTensor> Sparse<V> {
+    /// One row of axis 0, without that axis. If the entries are in order, it shares the values and is
+    /// found by bisection.
+    ///
+    /// # Errors
+    ///
+    /// If the index is out of range, or the tensor is a scalar.
+    pub fn row(&self, index: usize) -> Result<Self> {
+        check_index(index, axis_size(self.dense_shape(), 0)?)?;
+        let dims = DimVec::new(&self.dense_shape[1..]);
+        self.select(0, index..index + 1, dims, |indices, at| indices.extend_from_slice(&at[1..]))
+    }
+
+    /// Some rows of axis 0.
+    ///
+    /// # Errors
+    ///
+    /// If the range is out of bounds, or the tensor is a scalar.
+    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+        self.slice_axis(0, rows)
+    }
+
+    fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        check_range(&range, axis_size(self.dense_shape(), axis)?)?;
+        let (dims, offset) = (DimVec::replace(self.dense_shape(), axis, range.len()), -(range.start as i64));
+        self.select(axis, range, dims, |indices, at| push_moved(indices, at, axis, offset))
+    }
+
+    /// The entries within `range` on `axis`, with the coordinates that `write` makes of theirs.
+    fn select(
+        &self,
+        axis: usize,
+        range: Range<usize>,
+        dims: DimVec,
+        write: impl Fn(&mut Vec<i64>, &[i64]),
+    ) -> Result<Self> {
+        let (values, place) = (self.values.erased(), |entry: usize| self.at(entry)[axis] as usize);
+        if axis == 0 && self.by_row {
+            let [start, end] =
+                [range.start, range.end].map(|row| bisect(self.nnz(), |entry| place(entry) < row));
+            let write = |indices: &mut _| (start..end).for_each(|entry| write(indices, self.at(entry)));
+            return assemble(values.slice(start..end)?, dims, write);
+        }
+        let entries: Vec<usize> = (0..self.nnz()).filter(|&entry| range.contains(&place(entry))).collect();
+        assemble(values.gather(&entries)?, dims, |indices| {
+            entries.iter().for_each(|&entry| write(indices, self.at(entry)));
+        })
+    }
+
+    fn gather(&self, rows: &[usize]) -> Result<Self> {
+        let size = axis_size(self.dense_shape(), 0)?;
+        rows.iter().try_for_each(|&row| check_index(row, size))?;
+        let row_of = |entry: usize| self.at(entry)[0] as usize;
+        let order = (!self.by_row).then(|| {
+            let mut order: Vec<usize> = (0..self.nnz()).collect();
+            order.sort_by_key(|&entry| row_of(entry));
+            order
+        });
+        let nth = |position: usize| order.as_ref().map_or(position, |order| order[position]);
+        let start = |row: usize| bisect(self.nnz(), |position| row_of(nth(position)) < row);
+        let runs: Vec<Range<usize>> = rows.iter().map(|&row| start(row)..start(row + 1)).collect();
+        let mut entries = reserve(runs.iter().try_fold(0, |total, run| checked_total(total, run.len()))?)?;
+        entries.extend(runs.iter().cloned().flatten().map(nth));
+        let dims = DimVec::replace(self.dense_shape(), 0, rows.len());
+        assemble(self.values.erased().gather(&entries)?, dims, |indices| {
+            for (row, run) in (0..).zip(runs) {
+                run.map(|position| self.at(nth(position)))
+                    .for_each(|at| push_moved(indices, at, 0, row - at[0]));
+            }
+        })
+    }
+
+    fn boxed(self) -> OwnedLeaf {
+        OwnedLeaf::Boxed(Box::new(self))
+    }
+}
+
+impl<V: DenseTensor> AnyLeaf for Sparse<V> {
+    fn layout(&self) -> Layout {
+        Layout::Sparse
+    }
+
+    fn element_type(&self) -> DType {
+        self.dtype()
+    }
+
+    fn extent(&self) -> Dims<'_> {
+        self.dense_shape().into()
+    }
+
+    fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
+        let dense_shape: Tensor<i64> = self.dense_shape.iter().map(|&size| size as i64).collect();
+        parts.extend([self.indices.clone().into(), self.values.erased().clone(), dense_shape.into()]);
+        Ok(())
+    }
+
+    fn equals(&self, other: &dyn AnyLeaf) -> bool {
+        (other as &dyn Any).downcast_ref() == Some(self)
+    }
+
+    fn duplicate(&self) -> OwnedLeaf {
+        self.clone().boxed()
+    }
+
+    fn values(&self) -> Option<LeafRef<'_>> {
+        Some(LeafRef::dense(&self.values))
+    }
+
+    fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {
+        self.with_values(values.into_leaf::<V>()?).map(Self::boxed)
+    }
+
+    fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
+        stack::<V>(&downcast_all(items)?).map(Self::boxed)
+    }
+
+    fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
+        concat::<V>(&downcast_all(items)?, axis).map(Self::boxed)
+    }
+
+    fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
+        self.slice_axis(axis, range).map(Self::boxed)
+    }
+
+    fn row(&self, index: usize) -> Result<OwnedLeaf> {
+        self.row(index).map(Self::boxed)
+    }
+
+    fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
+        self.gather(indices).map(Self::boxed)
+    }
+}

@@ -1,0 +1,85 @@
+//! Sparse tensors to and from dense ones.
+
+use super::Sparse;
+use crate::composite::DenseTensor;
+use crate::composite::values::filler;
+use crate::dtype::{Element, with_element};
+use crate::error::{Result, bail};
+use crate::tensor::{DynTensor, Output, Tensor, element_count, reserve};
+use crate::text::list;
+
+fn nonzero_positions<T: Element>(elements: &[T]) -> Result<Vec<usize>> {
+    let zero = T::default();
+    let found = (0..elements.len()).filter(|&position| elements[position] != zero);
+    let mut positions = reserve(found.clone().count())?;
+    positions.extend(found);
+    Ok(positions)
+}
+
+impl<V: DenseTensor> Sparse<V> {
+    /// The elements that are not zero, `false` or `""`, in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If the memory cannot be had.
+    pub fn from_dense(dense: &V) -> Result<Self> {
+        let (dense, rank) = (dense.erased(), dense.erased().dims().len());
+        let positions = with_element!(dense.dtype(), T => nonzero_positions(dense.as_slice::<T>()?))?;
+        let mut indices = reserve(positions.len().saturating_mul(rank))?;
+        for &position in &positions {
+            let (start, mut rest) = (indices.len(), position);
+            for &size in dense.dims().iter().rev() {
+                indices.push((rest % size) as i64);
+                rest /= size;
+            }
+            indices[start..].reverse();
+        }
+        let indices = Tensor::from_vec(indices, [positions.len(), rank])?;
+        let values = dense.reshape([dense.len()])?.gather(&positions)?;
+        Ok(Self::trusted(indices, V::restore(values), dense.dim_vec().clone()))
+    }
+
+    /// The dense tensor, with zero, `false` or `""` where there is no entry.
+    ///
+    /// # Errors
+    ///
+    /// If entries repeat or are out of order (see [`reorder`](Self::reorder)), or the dense shape
+    /// overflows or its memory cannot be had.
+    pub fn to_dense(&self) -> Result<V> {
+        self.filled_with(&filler(&self.values, None)?)
+    }
+
+    /// [`to_dense`](Self::to_dense) with `fill` where there is no entry.
+    ///
+    /// # Errors
+    ///
+    /// As `to_dense`, and if a dynamic `fill` is not a scalar of the values' dtype.
+    pub fn to_dense_with(&self, fill: V::Scalar) -> Result<V> {
+        self.filled_with(&filler(&self.values, Some(fill))?)
+    }
+
+    fn filled_with(&self, fill: &DynTensor) -> Result<V> {
+        if let Some(entry) = self.first_out_of_order() {
+            let [before, found] = [entry - 1, entry].map(|entry| list(self.at(entry)));
+            if self.at(entry - 1) == self.at(entry) {
+                bail!(Invalid, "expected distinct coordinates, found [{found}] again at entry {entry}");
+            }
+            bail!(
+                Invalid,
+                "expected coordinates in row-major order, found [{found}] after [{before}] at entry {entry}; \
+                 call `reorder` first"
+            );
+        }
+        let mut output = Output::new(self.dtype(), self.dense_shape.clone())?;
+        let mut written = 0;
+        for entry in 0..self.nnz() {
+            let steps = self.at(entry).iter().zip(self.dense_shape());
+            let position = steps.fold(0, |position, (&at, size)| position * size + at as usize);
+            output.fill(fill, position - written);
+            output.copy(self.values.erased(), entry..entry + 1);
+            written = position + 1;
+        }
+        output.fill(fill, element_count(self.dense_shape())? - written);
+        output.finish().map(V::restore)
+    }
+}

@@ -1,0 +1,104 @@
+//! The dense tensors that a composite is made of.
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+use crate::dtype::Element;
+use crate::error::{Result, bail};
+use crate::field::Leaf;
+use crate::tensor::{DimVec, DynTensor, Output, Tensor, show_dims, wrong_dtype};
+
+/// What holds the values of a [`Ragged`](crate::Ragged) or a [`Sparse`](crate::Sparse): a [`Tensor`] or
+/// a [`DynTensor`]. The trait is sealed.
+pub trait DenseTensor: Leaf + Sealed + Debug + PartialEq + Send + Sync {
+    /// One element: a `T` for a `Tensor<T>`, and a scalar tensor for a `DynTensor`.
+    type Scalar;
+
+    #[doc(hidden)]
+    fn __from_scalar(scalar: Self::Scalar) -> DynTensor;
+}
+
+pub trait Sealed {
+    fn erased(&self) -> &DynTensor;
+
+    /// For a tensor whose elements came from one of this type.
+    fn restore(tensor: DynTensor) -> Self;
+}
+
+impl<T: Element> DenseTensor for Tensor<T> {
+    type Scalar = T;
+
+    fn __from_scalar(scalar: T) -> DynTensor {
+        Self::scalar(scalar).into()
+    }
+}
+
+impl<T: Element> Sealed for Tensor<T> {
+    fn erased(&self) -> &DynTensor {
+        self.as_dyn()
+    }
+
+    fn restore(tensor: DynTensor) -> Self {
+        Self::wrap(tensor)
+    }
+}
+
+impl DenseTensor for DynTensor {
+    type Scalar = Self;
+
+    fn __from_scalar(scalar: Self) -> Self {
+        scalar
+    }
+}
+
+impl Sealed for DynTensor {
+    fn erased(&self) -> &Self {
+        self
+    }
+
+    fn restore(tensor: Self) -> Self {
+        tensor
+    }
+}
+
+/// The element that fills the gaps among `values`: `given`, else zero, `false` or `""`.
+pub(super) fn filler<V: DenseTensor>(values: &V, given: Option<V::Scalar>) -> Result<DynTensor> {
+    let Some(fill) = given.map(V::__from_scalar) else { return DynTensor::zeros(values.dtype(), []) };
+    if fill.dtype() != values.dtype() {
+        return Err(wrong_dtype(values.dtype(), fill.dtype()).context("the fill"));
+    }
+    if !fill.dims().is_empty() {
+        bail!(Shape, "expected a scalar to fill with, found shape {}", show_dims(fill.dims()));
+    }
+    Ok(fill)
+}
+
+/// The numbers of a partition or a shape, which have one axis.
+pub(super) fn vector<'a>(name: &str, numbers: &'a Tensor<i64>) -> Result<&'a [i64]> {
+    if numbers.dims().len() != 1 {
+        bail!(Invalid, "expected {name} with one axis, found shape {}", show_dims(numbers.dims()));
+    }
+    Ok(numbers.as_slice())
+}
+
+/// A sum of sizes, if it fits the `i64` of partitions and coordinates.
+pub(super) fn checked_total(total: usize, more: usize) -> Result<usize> {
+    match total.checked_add(more).filter(|&sum| i64::try_from(sum).is_ok()) {
+        Some(sum) => Ok(sum),
+        None => {
+            bail!(Limit, "expected a size of at most {}, found {}", i64::MAX, total as u128 + more as u128)
+        }
+    }
+}
+
+/// Joins runs of rows, from tensors whose dtype and row shape are those of `like`.
+pub(super) fn copy_rows<'a>(
+    like: &DynTensor,
+    runs: impl Iterator<Item = (&'a DynTensor, Range<usize>)> + Clone,
+) -> Result<DynTensor> {
+    let total = runs.clone().try_fold(0, |total, (_, rows)| checked_total(total, rows.len()))?;
+    let row: usize = like.dims()[1..].iter().product();
+    let mut output = Output::new(like.dtype(), DimVec::replace(like.dims(), 0, total))?;
+    runs.for_each(|(from, rows)| output.copy(from, rows.start * row..rows.end * row));
+    output.finish()
+}
