@@ -9,7 +9,7 @@ use super::{Bindings, LeafRef, Mapping, Node, Order, RecordRef, Step};
 use crate::error::{Error, ErrorKind, Result};
 use crate::path::Path;
 use crate::spec::{AnySpec, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec};
-use crate::tensor::{DimVec, same_dims, wrong_dtype};
+use crate::tensor::{DimVec, same_dims};
 use crate::text::{Name, few};
 
 /// What is asked of a `TensorShape` field, the only part of a value that can be partly unknown.
@@ -170,7 +170,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
     #[inline(always)]
     fn leaf(&mut self, spec: &'s TensorSpec, leaf: LeafRef<'_>) -> Outcome {
         if let Some(dtype) = spec.dtype {
-            Self::require(dtype == leaf.dtype(), || wrong_dtype(dtype, leaf.dtype()))?;
+            Self::require(leaf.has_dtype(dtype), || leaf.wrong_dtype(dtype))?;
         }
         leaf.with_dims(|dims| {
             Self::require(spec.shape.admits(dims), || wrong_shape(&spec.shape, &TensorShape::of_dims(dims)))?;

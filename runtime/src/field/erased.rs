@@ -15,6 +15,10 @@ pub trait AnyLeaf: Any {
 
     fn element_type(&self) -> DType;
 
+    fn check_element_type(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// A ragged axis has the size `RAGGED`.
     fn extent(&self) -> Dims<'_>;
 
@@ -83,6 +87,17 @@ impl<'a> LeafRef<'a> {
     #[inline]
     pub(crate) fn dtype(self) -> DType {
         self.host.map_or_else(|| self.any.element_type(), DynTensor::dtype)
+    }
+
+    #[inline]
+    pub(crate) fn has_dtype(self, dtype: DType) -> bool {
+        self.dtype() == dtype && (self.host.is_some() || self.any.check_element_type().is_ok())
+    }
+
+    /// Why [`has_dtype`](Self::has_dtype) is false.
+    #[cold]
+    pub(crate) fn wrong_dtype(self, expected: DType) -> Error {
+        self.any.check_element_type().err().unwrap_or_else(|| tensor::wrong_dtype(expected, self.dtype()))
     }
 
     /// A ragged axis has the size `RAGGED`.
@@ -157,6 +172,10 @@ impl<L: Leaf> AnyLeaf for L {
 
     fn element_type(&self) -> DType {
         self.dtype()
+    }
+
+    fn check_element_type(&self) -> Result<()> {
+        self.__check_dtype()
     }
 
     fn extent(&self) -> Dims<'_> {

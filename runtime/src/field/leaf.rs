@@ -98,6 +98,12 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
         from_host(leaf.to_dyn()?.pad(widths, fill)?)
     }
 
+    /// Fails if the elements have no [`DType`], and [`dtype`](Self::dtype) only names their storage.
+    #[doc(hidden)]
+    fn __check_dtype(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Our own tensors lend their storage, which spares every operation a virtual call and a box.
     #[doc(hidden)]
     #[inline]

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Bindings, LeafRef, Node, Order, RecordRef};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::spec::{Declaration, FieldDeclaration, Pattern, RAGGED, TensorShape, Term, Tie, Unevaluated};
-use crate::tensor::{DimVec, same_dims, wrong_dtype};
+use crate::tensor::{DimVec, same_dims};
 use crate::text::display;
 
 /// Where a name got its size: the `ordinal`th tensor or nested value of a field.
@@ -133,8 +133,8 @@ impl<'a> Check<'a> {
 
     #[inline]
     fn bind_leaf(&mut self, field: &FieldDeclaration, leaf: LeafRef<'_>, origin: Origin) -> Result<()> {
-        if let Some(dtype) = field.dtype.filter(|&dtype| dtype != leaf.dtype()) {
-            return Err(wrong_dtype(dtype, leaf.dtype()));
+        if let Some(dtype) = field.dtype.filter(|&dtype| !leaf.has_dtype(dtype)) {
+            return Err(leaf.wrong_dtype(dtype));
         }
         let Some(pattern) = &field.pattern else { return Ok(()) };
         leaf.with_dims(|dims| {
