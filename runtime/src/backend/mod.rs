@@ -1,4 +1,6 @@
 //! Other crates' tensors as leaves, each behind its feature.
 
+#[cfg(feature = "candle")]
+mod candle;
 #[cfg(feature = "ndarray")]
 mod ndarray;

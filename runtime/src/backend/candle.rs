@@ -1,0 +1,212 @@
+//! candle's tensor as a leaf. Batching uses candle's own operations, which keep device and gradients.
+//!
+//! A view without elements may start past the end of its storage, and candle's kernels panic on it.
+//! So no such view is made or read here: an empty result is a new tensor.
+
+use std::ops::Range;
+
+use candle_core::{DType as CandleDType, Device, Tensor as CandleTensor, WithDType};
+use half::{bf16, f16};
+
+use crate::dtype::{DType, Element};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::field::{Dims, Leaf};
+use crate::tensor::{
+    DimVec, DynTensor, Tensor, axis_size, check_alike, check_index, check_range, concat_dims, element_count,
+    no_items, reserve, show_dims, wrong_dtype,
+};
+use crate::text::list;
+
+const SHARED_DTYPES: [(DType, CandleDType); 10] = [
+    (DType::U8, CandleDType::U8),
+    (DType::U32, CandleDType::U32),
+    (DType::I16, CandleDType::I16),
+    (DType::I32, CandleDType::I32),
+    (DType::I64, CandleDType::I64),
+    (DType::F16, CandleDType::F16),
+    (DType::BF16, CandleDType::BF16),
+    (DType::F32, CandleDType::F32),
+    (DType::F64, CandleDType::F64),
+    (DType::F8E4M3, CandleDType::F8E4M3),
+];
+
+/// Evaluates `$typed` with `$T` naming an element type that both crates use, if `$dtype` has one.
+macro_rules! with_shared_element {
+    ($dtype:expr, $T:ident => $typed:expr, _ => $bytes:expr) => {
+        with_shared_element!(@arms $dtype, $T, $typed, $bytes,
+            U8 u8, U32 u32, I16 i16, I32 i32, I64 i64, F16 f16, BF16 bf16, F32 f32, F64 f64)
+    };
+    (@arms $dtype:expr, $T:ident, $typed:expr, $bytes:expr, $($variant:ident $ty:ty),*) => {
+        match $dtype {
+            $(DType::$variant => {
+                type $T = $ty;
+                $typed
+            })*
+            _ => $bytes,
+        }
+    };
+}
+
+/// An error of the kind [`ErrorKind::Backend`], so that `?` works on candle's results in a closure.
+impl From<candle_core::Error> for Error {
+    #[cold]
+    fn from(error: candle_core::Error) -> Self {
+        let message = match &error {
+            candle_core::Error::WithBacktrace { inner, .. } => inner.to_string(),
+            other => other.to_string(),
+        };
+        Self::new(ErrorKind::Backend, format_args!("candle: {message}")).with_source(error)
+    }
+}
+
+crate::impl_leaf!(CandleTensor);
+
+impl Leaf for CandleTensor {
+    const DTYPE: Option<DType> = None;
+
+    fn dtype(&self) -> DType {
+        // candle keeps the formats that have no `DType` as bytes.
+        dtype_of(self).unwrap_or(DType::U8)
+    }
+
+    fn __check_dtype(&self) -> Result<()> {
+        dtype_of(self).map(drop)
+    }
+
+    fn dims(&self) -> Dims<'_> {
+        self.dims().into()
+    }
+
+    fn to_dyn(&self) -> Result<DynTensor> {
+        fn typed<T: Element + WithDType>(flat: &CandleTensor, dims: &[usize]) -> Result<DynTensor> {
+            Tensor::from_vec(flat.to_vec1::<T>()?, dims).map(DynTensor::from)
+        }
+        let (dtype, dims) = (dtype_of(self)?, self.dims());
+        if count_with_room(self, dims)? == 0 {
+            return DynTensor::zeros(dtype, dims);
+        }
+        let flat = self.detach().flatten_all()?;
+        with_shared_element!(dtype, T => typed::<T>(&flat, dims), _ => {
+            let mut bytes = reserve(flat.elem_count())?;
+            flat.write_bytes(&mut bytes)?;
+            DynTensor::flat::<u8>(bytes).reinterpret(dtype, dims)
+        })
+    }
+
+    /// The result is on the CPU.
+    fn from_dyn(tensor: DynTensor) -> Result<Self> {
+        fn typed<T: Element + WithDType>(tensor: DynTensor, dims: &[usize]) -> Result<CandleTensor> {
+            Ok(CandleTensor::from_vec(Tensor::<T>::try_from(tensor)?.into_vec(), dims, &Device::Cpu)?)
+        }
+        let Some(&(dtype, theirs)) = SHARED_DTYPES.iter().find(|(dtype, _)| *dtype == tensor.dtype()) else {
+            let known = list(SHARED_DTYPES.map(|(dtype, _)| dtype));
+            bail!(DType, "expected a dtype that candle has ({known}), found {}", tensor.dtype());
+        };
+        let dims = tensor.dim_vec().clone();
+        with_shared_element!(dtype, T => typed::<T>(tensor, &dims), _ => {
+            Ok(Self::from_raw_buffer(tensor.as_bytes().unwrap_or_default(), theirs, &dims, &Device::Cpu)?)
+        })
+    }
+
+    fn stack(items: &[&Self]) -> Result<Self> {
+        let first = *items.first().ok_or_else(no_items)?;
+        for (index, item) in items.iter().enumerate() {
+            check_alike((dtype_of(first)?, first.dims()), (dtype_of(item)?, item.dims()), index, None)?;
+        }
+        let dims = DimVec::prepend(items.len(), first.dims());
+        copied(first, &dims, || Self::stack(items, 0))
+    }
+
+    fn concat(items: &[&Self], axis: usize) -> Result<Self> {
+        let parts =
+            items.iter().map(|item| Ok((dtype_of(item)?, item.dims()))).collect::<Result<Vec<_>>>()?;
+        let dims = concat_dims(parts.into_iter(), axis)?;
+        copied(items[0], &dims, || {
+            Self::cat(&items.iter().copied().filter(|item| item.dims()[axis] > 0).collect::<Vec<_>>(), axis)
+        })
+    }
+
+    fn slice(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
+        dtype_of(leaf)?;
+        check_range(&range, axis_size(leaf.dims(), axis)?)?;
+        match DimVec::replace(leaf.dims(), axis, range.len()) {
+            dims if dims.contains(&0) => empty(leaf, &dims),
+            _ => Ok(leaf.narrow(axis, range.start, range.len())?),
+        }
+    }
+
+    fn index(leaf: &Self, index: usize) -> Result<Self> {
+        check_index(index, axis_size(leaf.dims(), 0)?)?;
+        Ok(Leaf::slice(leaf, 0, index..index + 1)?.squeeze(0)?)
+    }
+
+    fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
+        let rows = axis_size(leaf.dims(), 0)?;
+        indices.iter().try_for_each(|&index| check_index(index, rows))?;
+        if !leaf.is_contiguous() {
+            count_with_room(leaf, leaf.dims())?;
+        }
+        copied(leaf, &DimVec::replace(leaf.dims(), 0, indices.len()), || {
+            let indices = Self::from_iter(indices.iter().map(|&index| index as i64), leaf.device())?;
+            leaf.contiguous()?.index_select(&indices, 0)
+        })
+    }
+
+    fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {
+        if fill.dtype() != dtype_of(leaf)? {
+            return Err(wrong_dtype(fill.dtype(), Leaf::dtype(leaf)));
+        }
+        if fill.len() != 1 {
+            bail!(Shape, "expected one padding value, found shape {}", show_dims(fill.dims()));
+        }
+        if widths.len() != leaf.rank() {
+            bail!(Shape, "expected padding for {} axes, found it for {}", leaf.rank(), widths.len());
+        }
+        let size = |at: usize| leaf.dims()[at].saturating_add(widths[at].0).saturating_add(widths[at].1);
+        let dims = DimVec::from_fn(widths.len(), size);
+        let fill = Self::from_dyn(fill.reshape([])?)?.to_device(leaf.device())?;
+        let filled = |dims: &[usize]| fill.broadcast_as(dims)?.contiguous();
+        copied(leaf, &dims, || {
+            if leaf.elem_count() == 0 {
+                return filled(&dims);
+            }
+            widths.iter().enumerate().try_fold(leaf.clone(), |inner, (axis, &(before, after))| {
+                let side = |size| (size > 0).then(|| filled(&DimVec::replace(inner.dims(), axis, size)));
+                let parts = [side(before).transpose()?, Some(inner.clone()), side(after).transpose()?];
+                Self::cat(&parts.into_iter().flatten().collect::<Vec<_>>(), axis)
+            })
+        })
+    }
+}
+
+fn dtype_of(tensor: &CandleTensor) -> Result<DType> {
+    match SHARED_DTYPES.iter().find(|(_, theirs)| *theirs == tensor.dtype()) {
+        Some(&(dtype, _)) => Ok(dtype),
+        None => bail!(DType, "expected a dtype that extype has, found candle's {}", tensor.dtype().as_str()),
+    }
+}
+
+fn empty(like: &CandleTensor, dims: &[usize]) -> Result<CandleTensor> {
+    Ok(CandleTensor::zeros(dims, like.dtype(), like.device())?)
+}
+
+/// The contiguous tensor of `dims` that `make` gives; it is not called for one without elements.
+fn copied(
+    like: &CandleTensor,
+    dims: &[usize],
+    make: impl FnOnce() -> candle_core::Result<CandleTensor>,
+) -> Result<CandleTensor> {
+    dtype_of(like)?;
+    if count_with_room(like, dims)? == 0 { empty(like, dims) } else { Ok(make()?.contiguous()?) }
+}
+
+/// The number of elements. candle aborts where the host has no memory, so a large size is tried first.
+fn count_with_room(like: &CandleTensor, dims: &[usize]) -> Result<usize> {
+    const LARGE: usize = 1 << 28;
+    let count = element_count(dims)?;
+    let bytes = count.saturating_mul(like.dtype().size_in_bytes());
+    if bytes >= LARGE && like.device().is_cpu() {
+        std::hint::black_box(reserve::<u8>(bytes)?);
+    }
+    Ok(count)
+}

@@ -1,0 +1,4 @@
+//! candle's tensor as a leaf, on the CPU.
+
+mod dtypes;
+mod operations;
