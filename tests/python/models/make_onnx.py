@@ -1,0 +1,125 @@
+"""Writes the small ONNX models of tests/fixtures/onnx into the given folder."""
+
+import sys
+from pathlib import Path
+
+import onnx
+from onnx import TensorProto as T
+from onnx.helper import (
+    make_graph,
+    make_model,
+    make_opsetid,
+    make_optional_type_proto,
+    make_tensor,
+    make_tensor_sequence_value_info,
+    make_tensor_type_proto,
+    make_value_info,
+)
+from onnx.helper import make_node as node
+from onnx.helper import make_tensor_value_info as slot
+
+LAYERS = 11  # Enough for 10 to sort before 2 as text.
+
+
+def optional(name, shape):
+    return make_value_info(name, make_optional_type_proto(make_tensor_type_proto(T.FLOAT, shape)))
+
+
+def masked():
+    """The mask broadcasts, so ONNX Runtime takes one of the wrong batch size."""
+    nodes = [
+        node("Mul", ["ids", "mask"], ["kept"]),
+        node("ReduceSum", ["kept", "axes"], ["total"], keepdims=0),
+    ]
+    inputs = [slot(name, T.INT64, ["batch", "seq"]) for name in ["ids", "mask"]]
+    outputs = [slot("kept", T.INT64, ["batch", "seq"]), slot("total", T.INT64, ["batch"])]
+    return nodes, inputs, outputs, [make_tensor("axes", T.INT64, [1], [1])]
+
+
+def cache(total="past + seq"):
+    """Layer n appends x + n to its keys and -(x + n) to its values."""
+    nodes, inputs, outputs, constants = [], [slot("x", T.FLOAT, ["batch", "seq", 2])], [], []
+    for n in range(LAYERS):
+        constants.append(make_tensor(f"shift{n}", T.FLOAT, [], [n]))
+        nodes += [node("Add", ["x", f"shift{n}"], [f"key{n}"]), node("Neg", [f"key{n}"], [f"value{n}"])]
+        for part in ["key", "value"]:
+            past, present = f"past_key_values.{n}.{part}", f"present.{n}.{part}"
+            nodes.append(node("Concat", [past, f"{part}{n}"], [present], axis=1))
+            inputs.append(slot(past, T.FLOAT, ["batch", "past", 2]))
+            outputs.append(slot(present, T.FLOAT, ["batch", total, 2]))
+    return nodes, inputs, outputs, constants
+
+
+def misdeclared_cache():
+    """It claims that the cache does not grow."""
+    return cache(total="past")
+
+
+def optionals():
+    """y is x * scale, plus bias if there is one; scale has a default, and echo is bias."""
+
+    def branch(name, nodes):
+        return make_graph(nodes, name, [], [slot(name, T.FLOAT, ["n"])])
+
+    biased = [node("OptionalGetElement", ["bias"], ["offset"]), node("Add", ["scaled", "offset"], ["sum"])]
+    plain = [node("Identity", ["scaled"], ["same"])]
+    nodes = [
+        node("Mul", ["x", "scale"], ["scaled"]),
+        node("OptionalHasElement", ["bias"], ["has"]),
+        node("If", ["has"], ["y"], then_branch=branch("sum", biased), else_branch=branch("same", plain)),
+        node("Identity", ["bias"], ["echo"]),
+    ]
+    inputs = [slot("x", T.FLOAT, ["n"]), optional("bias", ["n"]), slot("scale", T.FLOAT, [])]
+    outputs = [slot("y", T.FLOAT, ["n"]), optional("echo", ["n"])]
+    return nodes, inputs, outputs, [make_tensor("scale", T.FLOAT, [], [2])]
+
+
+def strings():
+    nodes = [node("StringConcat", ["text", "text"], ["twice"])]
+    return nodes, [slot("text", T.STRING, ["n"])], [slot("twice", T.STRING, ["n"])], []
+
+
+def passthrough():
+    """An input of unknown rank for each dtype, which is also an output."""
+    names = "BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64 FLOAT16 BFLOAT16 FLOAT DOUBLE STRING"
+    slots = [slot(name, getattr(T, name), None) for name in [*names.split(), "FLOAT8E4M3FN", "FLOAT8E5M2"]]
+    return [], slots, slots, []
+
+
+def sequence_output():
+    nodes = [node("Neg", ["x"], ["y"]), node("SequenceConstruct", ["x", "y"], ["both"])]
+    outputs = [slot("y", T.FLOAT, [2]), make_tensor_sequence_value_info("both", T.FLOAT, [2])]
+    return nodes, [slot("x", T.FLOAT, [2])], outputs, []
+
+
+def sequence_input():
+    nodes = [node("SequenceLength", ["items"], ["count"])]
+    return nodes, [make_tensor_sequence_value_info("items", T.FLOAT, [2])], [slot("count", T.INT64, [])], []
+
+
+def ragged():
+    """Negates the values of a ragged tensor."""
+    nodes = [
+        node("Neg", ["rows.values"], ["negated.values"]),
+        node("Identity", ["rows.row_splits.0"], ["negated.row_splits.0"]),
+    ]
+
+    def parts(name):
+        return [slot(f"{name}.values", T.FLOAT, ["n"]), slot(f"{name}.row_splits.0", T.INT64, ["splits"])]
+
+    return nodes, parts("rows"), parts("negated"), []
+
+
+def main():
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    models = [masked, cache, misdeclared_cache, optionals, strings, passthrough]
+    for make in [*models, sequence_output, sequence_input, ragged]:
+        nodes, inputs, outputs, constants = make()
+        graph = make_graph(nodes, make.__name__, inputs, outputs, constants)
+        model = make_model(graph, ir_version=10, opset_imports=[make_opsetid("", 21)])
+        onnx.save(model, folder / f"{make.__name__}.onnx")
+
+
+if __name__ == "__main__":
+    main()
