@@ -118,6 +118,13 @@ impl Error {
         self
     }
 
+    /// Adds advice to the message.
+    #[cold]
+    pub(crate) fn hint(mut self, advice: impl Display) -> Self {
+        self.0.message += &format!("; {advice}");
+        self
+    }
+
     /// Moves the error one step away from the root, on the way out of a walk.
     #[cold]
     pub(crate) fn under(mut self, segment: Segment) -> Self {

@@ -43,6 +43,7 @@ mod tensor;
 
 mod field;
 
+pub mod batch;
 pub mod tree;
 
 mod composite;
@@ -59,6 +60,7 @@ pub use num_complex::Complex;
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };
+pub use crate::batch::{Padder, Padding};
 pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::field::{

@@ -1,8 +1,8 @@
 //! Describing: constant tables of a type, for when there is no value to read.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 
-use super::{Field, Leaf};
+use super::{CustomBatcher, Leaf};
 use crate::dtype::DType;
 use crate::scalar::{Static, StaticType};
 use crate::spec::{Declaration, Layout};
@@ -10,7 +10,7 @@ use crate::spec::{Declaration, Layout};
 /// A child type. It is a function so that the tables of recursive types end.
 pub type Describe = fn() -> TypeInfo;
 
-/// The description of a [`Field`] type.
+/// The description of a [`Field`](super::Field) type.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
 pub enum TypeInfo {
@@ -85,19 +85,4 @@ pub struct FieldInfo {
     pub describe: Describe,
     /// The `pad` attribute.
     pub pad: Option<fn() -> Static>,
-}
-
-/// A type's own way to batch. Replaced in place by the batch module.
-pub trait CustomBatch: Field {}
-
-/// [`CustomBatch`] with the type erased.
-#[doc(hidden)]
-pub struct CustomBatcher {
-    pub(crate) _id: fn(&dyn Any),
-}
-
-impl CustomBatcher {
-    pub const fn of<T: CustomBatch>() -> &'static Self {
-        const { &Self { _id: |_| () } }
-    }
 }

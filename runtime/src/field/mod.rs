@@ -6,6 +6,7 @@
 mod accept;
 mod bindings;
 mod containers;
+mod custom_batch;
 mod declared;
 mod equal;
 mod erased;
@@ -23,6 +24,7 @@ mod type_spec;
 
 pub(crate) use accept::{Fit, wrong_shape};
 pub use bindings::Bindings;
+pub use custom_batch::{CustomBatch, CustomBatcher};
 pub(crate) use declared::{conform, declared_spec, rerooted};
 pub(crate) use equal::nodes_equal;
 pub(crate) use erased::downcast_all;
@@ -30,7 +32,7 @@ pub use erased::{AnyLeaf, LeafRef, OwnedLeaf};
 pub(crate) use exact::exact_spec;
 pub use exact::{infer_spec, spec_of};
 pub use handles::{Handle, SpecInput, SpecOf, SpecOutput};
-pub use info::{CustomBatch, CustomBatcher, Describe, FieldInfo, LeafInfo, RecordInfo, TypeInfo};
+pub use info::{Describe, FieldInfo, LeafInfo, RecordInfo, TypeInfo};
 pub(crate) use leaf::from_host;
 pub use leaf::{Dims, Leaf, build_leaf};
 pub use markers::{HasDim, HoldsDType, HoldsTensors, PadValue};

@@ -129,8 +129,8 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
 /// What [`TypeSpec::is_compatible_with`] takes: a spec of type `S`, or a value. The trait is sealed, and
 /// `Kind` is inferred.
 #[diagnostic::on_unimplemented(
-    message = "a `{S}` cannot be related to a `{Self}`",
-    label = "expected a `{S}` or a value",
+    message = "`{S}` cannot be related to `{Self}`",
+    label = "expected another `{S}`, or a value",
     note = "to relate the specs of two types at run time, call `.erase()` on both"
 )]
 pub trait SpecOrValue<S, Kind>: Operand<S, Kind> {}

@@ -1,6 +1,6 @@
 //! Adding and removing a leading axis on every tensor of a spec.
 
-use super::{AnySpec, Dim, Labels, Layout, SpecNode, TensorShape, TensorSpec};
+use super::{AnySpec, Labels, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::error::Result;
 
 type Change<'a> = &'a dyn Fn(Layout, &TensorShape) -> Result<(Layout, TensorShape)>;
@@ -14,11 +14,7 @@ impl AnySpec {
                 return Ok((layout, shape.batched(size)?));
             };
             // Stacked ragged tensors may differ in their number of rows.
-            let mut axes = shape.axes();
-            if let Some(rows) = shape.counterpart(0, None, 0) {
-                axes.dims[rows] = Dim::default();
-            }
-            Ok((Layout::Ragged(rank.map(|rank| rank + 1)), axes.finish().batched(size)?))
+            Ok((Layout::Ragged(rank.map(|rank| rank + 1)), shape.with_first_size(None).batched(size)?))
         })
     }
 

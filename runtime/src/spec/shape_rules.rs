@@ -121,6 +121,20 @@ impl TensorShape {
         Self::new([size])?.concatenate(self)
     }
 
+    /// The size of the first axis, if it is known.
+    pub(crate) fn first_size(&self) -> Option<usize> {
+        self.size(self.counterpart(0, None, 0)?)
+    }
+
+    /// The shape with another size, and no name, on its first axis, if that is written out.
+    pub(crate) fn with_first_size(&self, size: Option<usize>) -> Self {
+        let mut axes = self.axes();
+        if let Some(first) = self.counterpart(0, None, 0) {
+            axes.dims[first] = Dim { size, name: None };
+        }
+        axes.finish()
+    }
+
     /// The shape without its first axis.
     pub(crate) fn unbatched(&self) -> Result<Self> {
         let mut axes = self.axes();

@@ -24,6 +24,20 @@ impl PartialEq for DynTensor {
     }
 }
 
+impl DynTensor {
+    /// Whether the two have the same dtype, dims and bits, so that a NaN matches its copy.
+    pub(crate) fn is_identical_to(&self, other: &Self) -> bool {
+        match (self.as_bytes(), other.as_bytes()) {
+            (Some(a), Some(b)) => {
+                self.dtype() == other.dtype()
+                    && same_dims(self.dims(), other.dims())
+                    && (std::ptr::eq(a, b) || a == b)
+            }
+            _ => self == other,
+        }
+    }
+}
+
 fn same_elements<T: Element>(a: &DynTensor, b: &DynTensor) -> bool {
     a.elements::<T>() == b.elements::<T>()
 }

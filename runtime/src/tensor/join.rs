@@ -1,5 +1,7 @@
 //! Making one tensor from several: one output buffer, and one copy of each element.
 
+use std::ops::Range;
+
 use super::{DimVec, DynTensor, Output, same_dims, show_dims, wrong_dtype};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
@@ -138,28 +140,44 @@ impl DynTensor {
         if fill.len() != 1 {
             bail!(Shape, "expected one padding value, found shape {}", show_dims(fill.dims()));
         }
-        if !output.is_empty() {
-            self.write_block(output, 0, self.dims(), widths, fill);
-        }
+        output.pad(self.dims(), widths, fill, &mut |output, elements| output.copy(self, elements));
         Ok(())
     }
+}
 
-    /// Writes the block of shape `dims` that begins at element `start`, with its padding.
-    fn write_block(&self, output: &mut Output, start: usize, dims: &[usize], widths: &[Widths], fill: &Self) {
+/// Appends some of a tensor's own elements, given by their row-major positions.
+type Emit<'a> = &'a mut dyn FnMut(&mut Output, Range<usize>);
+
+impl Output {
+    /// Appends a tensor of shape `dims`, with `fill` around it.
+    pub(crate) fn pad(&mut self, dims: &[usize], widths: &[Widths], fill: &DynTensor, emit: Emit<'_>) {
+        if !self.is_empty() {
+            self.pad_block(0, dims, widths, fill, emit);
+        }
+    }
+
+    /// Appends the block of shape `dims` that begins at element `start`.
+    fn pad_block(
+        &mut self,
+        start: usize,
+        dims: &[usize],
+        widths: &[Widths],
+        fill: &DynTensor,
+        emit: Emit<'_>,
+    ) {
         let (Some((&rows, inner)), Some((&(before, after), inner_widths))) =
             (dims.split_first(), widths.split_first())
         else {
-            return output.copy(self, start..start + 1);
+            return emit(self, start..start + 1);
         };
         let row: usize = inner.iter().product();
         let padded_row: usize = inner.iter().zip(inner_widths).map(|(size, (a, b))| size + a + b).product();
-        output.fill(fill, before * padded_row);
+        self.fill(fill, before * padded_row);
         if padded_row == row {
-            output.copy(self, start..start + rows * row);
+            emit(self, start..start + rows * row);
         } else {
-            (0..rows)
-                .for_each(|index| self.write_block(output, start + index * row, inner, inner_widths, fill));
+            (0..rows).for_each(|index| self.pad_block(start + index * row, inner, inner_widths, fill, emit));
         }
-        output.fill(fill, after * padded_row);
+        self.fill(fill, after * padded_row);
     }
 }

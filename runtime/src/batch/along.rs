@@ -1,0 +1,121 @@
+//! Joining and slicing by dim name.
+
+use std::any::Any;
+use std::ops::Range;
+
+use super::carriers::Carriers;
+use super::join::concat_leaves;
+use super::many::{Combine, Leaves, combine, same_shape};
+use super::one::{Cut, cut};
+use crate::error::{Result, bail};
+use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record};
+use crate::spec::TensorShape;
+
+/// Joins values along whichever axis carries the dim `name` in each tensor.
+///
+/// Tensors without that dim must be equal, and are kept. The name belongs to the outermost type that
+/// declares it, and reaches nested types through `dims`.
+///
+/// ```
+/// use extype::{ExtensionType, Tensor, batch};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Cache {
+///     #[extype(shape = [heads, seq, 4])]
+///     keys: Tensor<f32>,
+///     #[extype(shape = [seq])]
+///     positions: Tensor<i64>,
+/// }
+///
+/// let past = Cache::new(Tensor::zeros([2, 0, 4])?, Tensor::zeros([0])?)?;
+/// let new = Cache::new(Tensor::zeros([2, 3, 4])?, [0, 1, 2].into())?;
+/// let grown = batch::concat_along("seq", [&past, &new])?;
+/// assert_eq!(batch::slice_along("seq", &grown, 1..3)?.keys().dims(), [2, 2, 4]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the type declares no such name, a tensor carries it twice, there are no items, or they differ in
+/// anything but that dim.
+pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'a T>) -> Result<T> {
+    combine(items, &mut ConcatAlong(name), &Carriers::new(name, T::__describe())?)
+}
+
+/// A range along every axis that carries the dim `name`. Tensors without that dim are kept.
+///
+/// # Errors
+///
+/// If the type declares no such name, the range is out of bounds, or the result fails its type's checks.
+pub fn slice_along<T: Field>(name: &str, value: &T, range: Range<usize>) -> Result<T> {
+    cut(value, &mut SliceAlong(name, range), &Carriers::new(name, T::__describe())?)
+}
+
+struct ConcatAlong<'n>(&'n str);
+
+impl<'n> Combine for ConcatAlong<'n> {
+    type Scope = Carriers<'n>;
+
+    fn leaves(&mut self, carriers: &Carriers<'n>, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+        let (name, first) = (self.0, leaves.first);
+        match *carriers.axes(first.dims().len())? {
+            [axis] => concat_leaves(leaves, axis),
+            [] => match leaves.iter().position(|leaf| !is_kept(first, leaf)) {
+                Some(index) => bail!(
+                    Invalid,
+                    "item {index} ({}) differs from item 0 ({}), but a tensor without `{name}` must be equal",
+                    leaves.iter().nth(index).unwrap_or(first).spec(),
+                    first.spec()
+                ),
+                None => Ok(first.duplicate()),
+            },
+            ref axes => {
+                bail!(Unsupported, "expected `{name}` on one axis to join along, found it on {}", axes.len())
+            }
+        }
+    }
+
+    fn shapes(&mut self, _: &Carriers<'n>, shapes: &[&TensorShape]) -> Result<TensorShape> {
+        same_shape(shapes).cloned()
+    }
+
+    fn custom(&mut self, _: &CustomBatcher, _: &[&dyn Record]) -> Result<Option<Box<dyn Any>>> {
+        Ok(None)
+    }
+}
+
+/// Whether keeping `a` loses nothing of `b`. Unlike `==`, it holds for a NaN and its copy, and takes no
+/// time for a tensor and its clone.
+fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
+    let same_bits = || {
+        let [mut ours, mut theirs] = [Vec::new(), Vec::new()];
+        a.push_parts(&mut ours).and(b.push_parts(&mut theirs)).is_ok()
+            && ours.len() == theirs.len()
+            && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
+    };
+    std::ptr::addr_eq(a.any, b.any)
+        || if a.host.is_some() { same_bits() || a.equals(b) } else { a.equals(b) || same_bits() }
+}
+
+struct SliceAlong<'n>(&'n str, Range<usize>);
+
+impl<'n> Cut for SliceAlong<'n> {
+    type Scope = Carriers<'n>;
+
+    fn leaf(&mut self, carriers: &Carriers<'n>, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
+        let axes = carriers.axes(leaf.dims().len())?;
+        let Some((&first, others)) = axes.split_first() else { return Ok(leaf.duplicate()) };
+        let sliced = leaf
+            .slice(first, self.1.clone())
+            .map_err(|error| error.hint(format_args!("the axis is `{}`", self.0)))?;
+        sliced.slice_each(others.iter().map(|&axis| (axis, self.1.clone())))
+    }
+
+    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
+        Ok(shape.clone())
+    }
+
+    fn custom(&mut self, _: &CustomBatcher, _: &dyn Record) -> Result<Option<Box<dyn Any>>> {
+        Ok(None)
+    }
+}

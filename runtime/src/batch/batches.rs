@@ -1,0 +1,128 @@
+//! An iterator of samples as an iterator of batches.
+
+use std::iter::{Fuse, FusedIterator};
+use std::marker::PhantomData;
+
+use super::{Padder, Padding, stack};
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::Field;
+
+/// Stacks every `size` samples, owned or borrowed, into a batch. The last may be shorter.
+///
+/// A batch that fails gives its error, and the iterator goes on with the next. A size of 0 gives one
+/// error and ends.
+///
+/// ```
+/// use extype::{Result, Tensor, batch};
+///
+/// let samples = (0..5).map(Tensor::scalar);
+/// let full: Vec<_> = batch::batches(samples, 2).drop_last().collect::<Result<_>>()?;
+/// assert_eq!(full, [Tensor::from([0, 1]), Tensor::from([2, 3])]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub fn batches<I: IntoIterator<Item: Sample<Kind>>, Kind>(
+    samples: I,
+    size: usize,
+) -> Batches<I::IntoIter, Kind> {
+    Batches { samples: samples.into_iter().fuse(), size, drop_last: false, made: 0, kind: PhantomData }
+}
+
+/// What [`batches`] takes: a value, or a reference to one. The trait is sealed, and `Kind` is inferred.
+pub trait Sample<Kind>: Sealed<Kind> {
+    /// The type of the value, and of its batches.
+    type Value: Field;
+
+    #[doc(hidden)]
+    fn __value(&self) -> &Self::Value;
+}
+
+pub trait Sealed<Kind> {}
+
+#[derive(Clone, Debug)]
+pub enum Owned {}
+
+#[derive(Clone, Debug)]
+pub enum Borrowed {}
+
+impl<T: Field> Sealed<Owned> for T {}
+impl<T: Field> Sealed<Borrowed> for &T {}
+
+impl<T: Field> Sample<Owned> for T {
+    type Value = T;
+
+    fn __value(&self) -> &T {
+        self
+    }
+}
+
+impl<T: Field> Sample<Borrowed> for &T {
+    type Value = T;
+
+    fn __value(&self) -> &T {
+        self
+    }
+}
+
+/// The iterator of [`batches`].
+#[derive(Clone, Debug)]
+#[must_use = "iterators are lazy"]
+pub struct Batches<I, Kind> {
+    samples: Fuse<I>,
+    size: usize,
+    drop_last: bool,
+    made: usize,
+    kind: PhantomData<Kind>,
+}
+
+impl<I: Iterator<Item: Sample<Kind>>, Kind> Batches<I, Kind> {
+    /// Leaves out a last batch that is short.
+    pub fn drop_last(self) -> Self {
+        Self { drop_last: true, ..self }
+    }
+
+    /// Pads each batch with `padder`, and gives it with its [`Padding`].
+    pub fn padded(self, padder: Padder) -> PaddedBatches<I, Kind> {
+        PaddedBatches { batches: self, padder }
+    }
+
+    fn next_with<R>(&mut self, collate: impl FnOnce(&[I::Item]) -> Result<R>) -> Option<Result<R>> {
+        let number = self.made;
+        self.made = number.saturating_add(1);
+        if self.size == 0 {
+            return (number == 0)
+                .then(|| Err(Error::mismatch(ErrorKind::Invalid, "a batch size of at least 1", 0)));
+        }
+        let samples: Vec<_> = self.samples.by_ref().take(self.size).collect();
+        if samples.is_empty() || (self.drop_last && samples.len() < self.size) {
+            return None;
+        }
+        Some(collate(&samples).map_err(|error| error.context(format_args!("batch {number}"))))
+    }
+}
+
+impl<I: Iterator<Item: Sample<Kind>>, Kind> Iterator for Batches<I, Kind> {
+    type Item = Result<<I::Item as Sample<Kind>>::Value>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_with(|samples| stack(samples.iter().map(I::Item::__value)))
+    }
+}
+
+/// The iterator of [`Batches::padded`].
+#[derive(Clone, Debug)]
+#[must_use = "iterators are lazy"]
+pub struct PaddedBatches<I, Kind> {
+    batches: Batches<I, Kind>,
+    padder: Padder,
+}
+
+impl<I: Iterator<Item: Sample<Kind>>, Kind> Iterator for PaddedBatches<I, Kind> {
+    type Item = Result<(<I::Item as Sample<Kind>>::Value, Padding)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.batches.next_with(|samples| self.padder.stack(samples.iter().map(I::Item::__value)))
+    }
+}
+
+impl<I: Iterator<Item: Sample<Kind>>, Kind> FusedIterator for Batches<I, Kind> {}
+impl<I: Iterator<Item: Sample<Kind>>, Kind> FusedIterator for PaddedBatches<I, Kind> {}

@@ -1,0 +1,103 @@
+//! Which axes of which tensors carry a dim name.
+
+use std::any::TypeId;
+use std::collections::{BTreeSet, HashSet};
+
+use smallvec::SmallVec;
+
+use super::Scope;
+use crate::error::{Result, bail};
+use crate::field::{Step, TypeInfo};
+use crate::spec::{FieldDeclaration, Term};
+use crate::text::{brief, few};
+
+/// Follows one name down a value.
+///
+/// The name belongs to the outermost type that declares it. Below that type it goes only where `dims`
+/// ties take it, under whatever name the nested type uses.
+#[derive(Clone)]
+pub(super) struct Carriers<'n> {
+    name: &'n str,
+    field: Option<&'static FieldDeclaration>,
+    /// The slots that stand for the name in the field's type; `None` above the type that declares it.
+    slots: Option<SmallVec<[usize; 2]>>,
+}
+
+impl<'n> Carriers<'n> {
+    /// Fails if no type within `info` declares the name.
+    pub(super) fn new(name: &'n str, info: TypeInfo) -> Result<Self> {
+        let mut declared = BTreeSet::new();
+        if !declares(info, name, &mut declared, &mut HashSet::new()) {
+            let declared = if declared.is_empty() { "there are none".into() } else { few(declared) };
+            bail!(
+                Invalid,
+                "expected a dim name from a `shape` attribute ({declared}), found `{}`",
+                brief(name)
+            );
+        }
+        Ok(Self { name, field: None, slots: None })
+    }
+
+    /// The axes that carry the name, in a tensor of this rank at this place.
+    pub(super) fn axes(&self, rank: usize) -> Result<SmallVec<[usize; 2]>> {
+        let mut axes = SmallVec::new();
+        let (Some(slots), Some(FieldDeclaration { pattern: Some(pattern), .. })) = (&self.slots, self.field)
+        else {
+            return Ok(axes);
+        };
+        let Some(spare) = pattern.spare_axes(rank) else { return Ok(axes) };
+        if let Some(rest) = pattern.rest.filter(|rest| rest.slot.is_some_and(|slot| slots.contains(&slot))) {
+            if spare != 1 {
+                bail!(Shape, "expected `{} @ ..` to cover one axis, found {spare}", self.name);
+            }
+            axes.push(rest.position);
+        }
+        let carries =
+            |&index: &usize| matches!(pattern.axes[index], Term::Slot(slot) if slots.contains(&slot));
+        axes.extend((0..pattern.axes.len()).filter(carries).map(|index| pattern.axis_of(index, spare)));
+        Ok(axes)
+    }
+}
+
+impl Scope for Carriers<'_> {
+    fn enter(&self, step: Step<'_>) -> Self {
+        let Step::Field(record, index) = step else { return self.clone() };
+        let declaration = record.declaration();
+        let slots = match self.slots.as_ref().zip(self.field) {
+            None => declaration.slot_of(self.name).map(|slot| smallvec::smallvec![slot]),
+            Some((outer, field)) => {
+                let tied = field
+                    .ties
+                    .iter()
+                    .filter(|tie| matches!(tie.outer, Term::Slot(slot) if outer.contains(&slot)));
+                Some(tied.filter_map(|tie| declaration.slot_of(&tie.inner)).collect())
+            }
+        };
+        Self { name: self.name, field: Some(&record.fields()[index]), slots }
+    }
+}
+
+/// Collects the other names on the way, for the message.
+fn declares(
+    info: TypeInfo,
+    name: &str,
+    others: &mut BTreeSet<&'static str>,
+    seen: &mut HashSet<TypeId>,
+) -> bool {
+    match info {
+        TypeInfo::Record(record) if record.declaration.slot_of(name).is_some() => true,
+        TypeInfo::Record(record) if seen.insert((record.id)()) => {
+            others.extend(record.declaration.dim_names.iter().map(|name| name.as_str()));
+            record
+                .fields
+                .iter()
+                .copied()
+                .flatten()
+                .any(|field| declares((field.describe)(), name, others, seen))
+        }
+        TypeInfo::Sequence { element: inner, .. }
+        | TypeInfo::Map { value: inner, .. }
+        | TypeInfo::Option(inner) => declares(inner(), name, others, seen),
+        _ => false,
+    }
+}

@@ -1,0 +1,54 @@
+//! Batches of whole values. A batch has the type of its items, with one more axis on every tensor.
+//!
+//! Static fields are shared by the whole batch, so they must agree; per-item text is a
+//! `Tensor<String>`. Each result has passed its type's checks.
+//!
+//! ```
+//! use extype::{ExtensionType, Tensor, batch};
+//!
+//! #[derive(Clone, Debug, ExtensionType)]
+//! struct Step {
+//!     #[extype(shape = [batch @ .., 2])]
+//!     position: Tensor<f32>,
+//!     #[extype(shape = [batch @ ..])]
+//!     reward: Tensor<f32>,
+//! }
+//!
+//! let first = Step::new([0.0, 1.0].into(), Tensor::scalar(0.5))?;
+//! let second = Step::new([1.0, 1.0].into(), Tensor::scalar(2.0))?;
+//! let both = batch::stack([&first, &second])?;
+//! assert_eq!(both.position().dims(), [2, 2]);
+//! assert_eq!(batch::index(&both, 1)?, second);
+//! # Ok::<(), extype::Error>(())
+//! ```
+
+mod along;
+mod batches;
+mod carriers;
+mod join;
+mod length;
+mod many;
+mod one;
+mod pad;
+mod padding;
+mod select;
+
+pub use along::{concat_along, slice_along};
+pub use batches::{Batches, PaddedBatches, Sample, batches};
+pub use join::{concat, stack};
+pub use length::len;
+pub use pad::{Padder, pad_stack};
+pub use padding::{Padding, unpad};
+pub use select::{Unstack, gather, index, slice, split, unstack};
+
+use crate::field::Step;
+
+/// What an operation needs to know of the place where a walk is.
+trait Scope {
+    fn enter(&self, step: Step<'_>) -> Self;
+}
+
+impl Scope for () {
+    #[inline]
+    fn enter(&self, _: Step<'_>) {}
+}
