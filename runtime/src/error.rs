@@ -133,6 +133,13 @@ impl Error {
         self
     }
 
+    /// Gives a new error its whole path at once.
+    #[cold]
+    pub(crate) fn at(mut self, path: &Path) -> Self {
+        self.0.place.path = path.clone();
+        self
+    }
+
     /// Names the type that the path starts from.
     #[cold]
     pub(crate) fn in_type(mut self, name: &Name) -> Self {

@@ -58,6 +58,14 @@ impl Path {
         self.0.push_front(segment);
     }
 
+    pub(crate) fn push(&mut self, segment: Segment) {
+        self.0.push_back(segment);
+    }
+
+    pub(crate) fn pop(&mut self) {
+        self.0.pop_back();
+    }
+
     /// Runs `visit` with `segments` added to the path.
     pub(crate) fn with<R>(
         &mut self,

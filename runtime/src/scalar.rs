@@ -71,7 +71,6 @@ macro_rules! static_types {
             }
 
             /// Whether this is an integer type that can hold `value`.
-            #[cfg(feature = "serde")]
             pub(crate) fn holds(self, value: Integer) -> bool {
                 match self { $(Self::$integer => value.to::<$primitive>().is_some(),)* _ => false }
             }

@@ -25,3 +25,6 @@ pub(crate) use shape::{Axes, Dim, RAGGED};
 pub use shape::{ShapePart, TensorShape, build_shape};
 pub(crate) use solve::Labels;
 pub use tensor_spec::{DYNAMIC_DIM, TensorSpec};
+
+/// The most levels that a spec or a value read from outside has.
+pub(crate) const MAX_NESTING: usize = 128;

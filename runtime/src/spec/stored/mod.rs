@@ -12,14 +12,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use self::shapes::StoredAxis;
 use self::types::StoredType;
-use super::{AnySpec, TensorShape};
+use super::{AnySpec, MAX_NESTING, TensorShape};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 
 const VERSION: u64 = 1;
-
-/// The most levels that a stored spec has.
-pub(crate) const MAX_NESTING: usize = 128;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a spec")]

@@ -1,0 +1,130 @@
+//! Which tensor goes where in a value, and the [`Source`] that builds the value from that.
+
+use crate::dtype::DType;
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{Build, Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
+use crate::scalar::{Key, KeyRef, Static, StaticRef, StaticType};
+use crate::spec::TensorShape;
+use crate::tensor::DynTensor;
+
+/// A type matched to a list of named tensors.
+pub(crate) struct Binding {
+    pub(super) plan: Plan,
+    /// The positions of the tensors that the value takes, in no order.
+    #[cfg_attr(not(feature = "safetensors"), allow(dead_code))]
+    pub(crate) used: Vec<usize>,
+}
+
+/// The structure of the value to build.
+pub(super) enum Plan {
+    Dense(Part),
+    Composite(Vec<Part>),
+    Static(Static),
+    Shape(TensorShape),
+    Record(usize, Vec<Plan>),
+    Items(Vec<Plan>),
+    Map(Vec<(Key, Plan)>),
+    Some(Box<Plan>),
+    None,
+    /// A field left to its default, or something that has been reported.
+    Absent,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub(super) slot: usize,
+    pub(super) cast: Option<DType>,
+}
+
+type Fetch<'a> = dyn FnMut(usize) -> Result<DynTensor> + 'a;
+
+impl Binding {
+    /// Builds the type that was bound, and runs its checks. `fetch` gives the tensor at a position of
+    /// the list that was bound, and is asked for each at most once.
+    pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
+        T::__build(&mut FromPlan { plan: &self.plan, fetch })
+    }
+}
+
+struct FromPlan<'a, 'b> {
+    plan: &'a Plan,
+    fetch: &'a mut Fetch<'b>,
+}
+
+impl FromPlan<'_, '_> {
+    fn child(&mut self, plan: &Plan, build: Build<'_>) -> Result<()> {
+        build(&mut FromPlan { plan, fetch: self.fetch })
+    }
+
+    fn tensor(&mut self, part: Part) -> Result<DynTensor> {
+        let tensor = (self.fetch)(part.slot)?;
+        match part.cast {
+            Some(dtype) => tensor.cast(dtype),
+            None => Ok(tensor),
+        }
+    }
+}
+
+#[cold]
+fn other_type<T>() -> Result<T> {
+    Err(Error::mismatch(ErrorKind::Structure, "the type that the names were bound to", "another"))
+}
+
+impl Source for FromPlan<'_, '_> {
+    fn leaf(&mut self, _: LeafInfo) -> Result<OwnedLeaf> {
+        match self.plan {
+            Plan::Dense(part) => self.tensor(*part).map(OwnedLeaf::Host),
+            Plan::Composite(parts) => {
+                parts.iter().map(|&part| self.tensor(part)).collect::<Result<_>>().map(OwnedLeaf::Parts)
+            }
+            _ => other_type(),
+        }
+    }
+
+    fn scalar(&mut self, _: StaticType) -> Result<StaticRef<'_>> {
+        if let Plan::Static(value) = self.plan { Ok(value.as_ref()) } else { other_type() }
+    }
+
+    fn shape(&mut self) -> Result<TensorShape> {
+        if let Plan::Shape(shape) = self.plan { Ok(shape.clone()) } else { other_type() }
+    }
+
+    fn record(&mut self, _: &'static RecordInfo) -> Result<Start> {
+        if let Plan::Record(variant, _) = self.plan { Ok(Start::Variant(*variant)) } else { other_type() }
+    }
+
+    fn field(&mut self, _: &'static RecordInfo, _: usize, index: usize, build: Build<'_>) -> Result<()> {
+        let Plan::Record(_, fields) = self.plan else { return other_type() };
+        match fields.get(index) {
+            Some(Plan::Absent) => Ok(()),
+            Some(plan) => self.child(plan, build),
+            None => other_type(),
+        }
+    }
+
+    fn sequence(&mut self, _: Describe, _: Option<usize>) -> Result<usize> {
+        if let Plan::Items(items) = self.plan { Ok(items.len()) } else { other_type() }
+    }
+
+    fn item(&mut self, index: usize, build: Build<'_>) -> Result<()> {
+        if let Plan::Items(items) = self.plan { self.child(&items[index], build) } else { other_type() }
+    }
+
+    fn entries(
+        &mut self,
+        _: StaticType,
+        _: Describe,
+        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
+    ) -> Result<()> {
+        let Plan::Map(entries) = self.plan else { return other_type() };
+        entries.iter().try_for_each(|(key, plan)| self.child(plan, &mut |source| build(key.as_ref(), source)))
+    }
+
+    fn option(&mut self, _: Describe, build: Build<'_>) -> Result<()> {
+        match self.plan {
+            Plan::Some(inner) => self.child(inner, build),
+            Plan::None => Ok(()),
+            _ => other_type(),
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! Matching a type to named tensors: the structure that the names imply.
+
+use std::any::TypeId;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use super::bind::{Place, Walk};
+use super::binding::Plan;
+use super::guide::{self, Guides};
+use super::report::Problem;
+use super::scope::is_under;
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{RecordInfo, TypeInfo};
+use crate::path::Segment;
+use crate::scalar::{Integer, Key, StaticType};
+use crate::spec::{Layout, TensorSpec};
+use crate::text::{brief, few};
+
+impl<'a> Walk<'a> {
+    /// The plan of something that may be left out: it is there if it takes a tensor or a guide insists.
+    fn if_present(&mut self, place: Place<'a>) -> Result<Option<Plan>> {
+        let insisted = place.guides.insist();
+        if !insisted && place.scope.is_empty() {
+            return Ok(None);
+        }
+        let (claims, problems) = (self.names.claim_count(), self.report.counts());
+        let plan = self.plan(place)?;
+        if insisted || self.names.claim_count() > claims {
+            return Ok(Some(plan));
+        }
+        self.report.rewind(problems);
+        Ok(None)
+    }
+
+    pub(super) fn option(&mut self, inner: Place<'a>) -> Result<Plan> {
+        let guides = inner.guides.map(guide::inner);
+        if inner.guides.stored.is_some() && guides.stored.is_none() {
+            return Ok(Plan::None);
+        }
+        Ok(self.if_present(Place { guides, ..inner })?.map_or(Plan::None, |plan| Plan::Some(plan.into())))
+    }
+
+    pub(super) fn sequence(&mut self, element: Place<'a>, len: Option<usize>) -> Result<Plan> {
+        let guides = |index: usize| element.guides.map(|spec| guide::items(spec)?.get(index));
+        let stored_len = element.guides.stored.and_then(guide::items).map(<[_]>::len);
+        if let Some((len, found)) = len.zip(stored_len).filter(|(len, found)| len != found) {
+            self.mismatch(
+                ErrorKind::Structure,
+                format_args!("a sequence of {len}"),
+                format_args!("one of {found}"),
+            );
+        }
+        let indices: BTreeSet<usize> = match stored_len.or(len) {
+            Some(len) => (0..len).collect(),
+            None => {
+                let lent = 0..element.guides.template.and_then(guide::items).map_or(0, <[_]>::len);
+                let named = self.names.open_rests(element.scope).filter_map(leading_number);
+                named.chain(lent.filter(|&index| guides(index).insist())).collect()
+            }
+        };
+        let (mut items, mut expected) = (Vec::with_capacity(indices.len()), 0);
+        for index in indices {
+            if index != expected {
+                self.path.push(Segment::Index(expected));
+                let gap =
+                    || Error::new(ErrorKind::Structure, format_args!("a gap: the next number is {index}"));
+                self.report.add(Problem::Missing, &self.path, gap);
+                self.path.pop();
+            }
+            expected = index.saturating_add(1);
+            items.push(self.child(Segment::Index(index), Place { guides: guides(index), ..element })?);
+        }
+        Ok(Plan::Items(items))
+    }
+
+    pub(super) fn map(&mut self, value: Place<'a>, key_type: StaticType) -> Result<Plan> {
+        let guides = |key: &Key| value.guides.map(|spec| guide::entry(spec, key.as_ref()));
+        let fits = |key: &Key| match key {
+            Key::Str(_) => key_type == StaticType::String,
+            Key::Int(number) => key_type.holds(*number),
+        };
+        let listed = |spec| Some(guide::entries(spec)?.iter().map(|entry| &entry.key));
+        let keys: BTreeSet<Key> = match value.guides.stored.and_then(listed) {
+            Some(stored) if stored.clone().all(fits) => stored.cloned().collect(),
+            _ => {
+                let named = self.names.open_rests(value.scope).filter_map(|rest| match key_type {
+                    StaticType::String => Some(Key::Str(string_key(rest, value.info).into())),
+                    _ => leading_number(rest).map(Key::Int).filter(fits),
+                });
+                let lent = value.guides.template.and_then(listed).into_iter().flatten();
+                named.chain(lent.filter(|key| guides(key).insist()).cloned()).collect()
+            }
+        };
+        let entries = keys.into_iter().map(|key| {
+            let plan = self.child(Segment::Key(key.clone()), Place { guides: guides(&key), ..value })?;
+            Ok((key, plan))
+        });
+        entries.collect::<Result<_>>().map(Plan::Map)
+    }
+
+    fn child(&mut self, segment: Segment, place: Place<'a>) -> Result<Plan> {
+        self.under(place.scope, Some(segment), |walk, scope| walk.plan(Place { scope, ..place }))
+    }
+
+    pub(super) fn record(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
+        let visit = ((record.id)(), place.scope, place.guides.addresses());
+        if self.entered.contains(&visit) {
+            // The type recurs and no name is used up on the way, so going on would never end.
+            self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
+            return Ok(Plan::Absent);
+        }
+        self.entered.push(visit);
+        let plan = if record.declaration.is_enum {
+            self.union(place, record)
+        } else {
+            self.fields(place, record, 0)
+        };
+        self.entered.pop();
+        plan
+    }
+
+    fn union(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
+        let (ty, variants) = (&record.declaration.name, &record.declaration.variants);
+        let named = place.guides.find(guide::variant);
+        let candidates = match named {
+            Some(name) => variants.iter().position(|variant| variant.name == name).into_iter().collect(),
+            None => self.best_variants(place, record)?,
+        };
+        let Some(&variant) = candidates.first() else {
+            self.mismatch(
+                ErrorKind::Structure,
+                brief(record.declaration.title()),
+                brief(named.unwrap_or("none")),
+            );
+            return Ok(Plan::Absent);
+        };
+        let problems = self.report.counts();
+        let plan = self.fields(place, record, variant)?;
+        if candidates.len() > 1 {
+            self.report.rewind(problems);
+            self.report.add(Problem::Undecided, &self.path, || {
+                let names = few(candidates.iter().map(|&variant| &variants[variant].name));
+                Error::new(ErrorKind::Structure, format_args!("which {ty} of {names}"))
+            });
+        }
+        Ok(plan)
+    }
+
+    /// The variants that take the most names; several only if each fits them without a fault.
+    fn best_variants(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Vec<usize>> {
+        let visit = ((record.id)(), place.scope, place.guides.addresses());
+        if let Some(known) = self.choices.get(&visit) {
+            return Ok(known.clone());
+        }
+        let (claims, problems, mut scores) = (self.names.claim_count(), self.report.counts(), Vec::new());
+        for variant in 0..record.declaration.variants.len() {
+            self.fields(place, record, variant)?;
+            scores.push((self.names.claim_count(), Reverse(self.report.faults_since(problems))));
+            self.names.release_after(claims);
+            self.report.rewind(problems);
+        }
+        let top = scores.iter().max();
+        let count = if top.is_some_and(|(_, faults)| faults.0 == 0) { usize::MAX } else { 1 };
+        let best: Vec<_> = (0..scores.len()).filter(|&at| Some(&scores[at]) == top).take(count).collect();
+        self.choices.insert(visit, best.clone());
+        Ok(best)
+    }
+
+    fn fields(&mut self, place: Place<'a>, record: &'static RecordInfo, variant: usize) -> Result<Plan> {
+        let declared = &record.declaration.variants[variant];
+        let info = |index: usize| (record.fields[variant][index].describe)();
+        let mut plans: Vec<Plan> = declared.fields.iter().map(|_| Plan::Absent).collect();
+        let mut order: Vec<usize> = (0..plans.len()).collect();
+        // A flattened map takes any name, so it gets only what the other fields leave.
+        order.sort_by_key(|&index| {
+            declared.fields[index].stored.is_none() && can_start(info(index), Some(""), &mut Vec::new())
+        });
+        for index in order {
+            let field = &declared.fields[index];
+            let mut guides = place.guides.map(|spec| guide::field(spec, &declared.name, index, field));
+            if guides.stored.is_none() && field.stored.is_none() && is_struct(info(index)) {
+                // Stored fields may since have moved into a flattened struct.
+                guides = Guides { stored: place.guides.stored, ..guides };
+            }
+            plans[index] = self.under(place.scope, field.segment(), |walk, scope| {
+                let place = Place { info: info(index), scope, guides, reach: Some(field), ..place };
+                if field.has_default {
+                    Ok(walk.if_present(place)?.unwrap_or(Plan::Absent))
+                } else {
+                    walk.plan(place)
+                }
+            })?;
+        }
+        Ok(Plan::Record(variant, plans))
+    }
+}
+
+fn is_struct(info: TypeInfo) -> bool {
+    matches!(info, TypeInfo::Record(record) if !record.declaration.is_enum)
+}
+
+fn first_segment(rest: &str) -> &str {
+    rest.split_once('.').map_or(rest, |(first, _)| first)
+}
+
+/// The first segment as a number, if it is spelled as we would write it: `01` and `+1` are not.
+fn leading_number<N: FromStr + Display>(rest: &str) -> Option<N> {
+    let text = first_segment(rest);
+    text.parse().ok().filter(|number: &N| number.to_string() == text)
+}
+
+/// The key that a name starts with. Keys may hold dots, so it is the shortest one after which the map's
+/// value type can go on: in `a.b.weight`, all of it for a tensor, and `a.b` for a struct with a `weight`.
+fn string_key(rest: &str, value: TypeInfo) -> &str {
+    let mut cuts =
+        rest.match_indices('.').map(|(at, _)| (&rest[..at], Some(&rest[at + 1..]))).chain([(rest, None)]);
+    cuts.find(|&(_, after)| can_start(value, after, &mut Vec::new()))
+        .map_or(first_segment(rest), |(key, _)| key)
+}
+
+/// Whether a name inside the type can start as `rest` does. `None` is the name of the type itself.
+fn can_start(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) -> bool {
+    match info {
+        TypeInfo::Leaf(leaf) if leaf.layout == Layout::Dense => rest.is_none(),
+        TypeInfo::Leaf(leaf) => {
+            let parts = leaf.layout.parts(&TensorSpec::any());
+            let first = rest.map(|rest| Segment::field(first_segment(rest)));
+            parts.iter().any(|(segments, _)| segments.first() == first.as_ref())
+        }
+        TypeInfo::Static(_) | TypeInfo::Shape => false,
+        TypeInfo::Map { key: StaticType::String, .. } => rest.is_some(),
+        TypeInfo::Sequence { .. } | TypeInfo::Map { .. } => {
+            rest.and_then(leading_number::<Integer>).is_some()
+        }
+        TypeInfo::Option(inner) => can_start(inner(), rest, seen),
+        TypeInfo::Record(record) if seen.contains(&(record.id)()) => false,
+        TypeInfo::Record(record) => {
+            seen.push((record.id)());
+            let variants = record.declaration.variants.iter().zip(record.fields);
+            let mut fields = variants.flat_map(|(variant, infos)| variant.fields.iter().zip(*infos));
+            fields.any(|(field, info)| match &field.stored {
+                Some(name) => rest.is_some_and(|rest| is_under(rest, name)),
+                None => can_start((info.describe)(), rest, seen),
+            })
+        }
+    }
+}

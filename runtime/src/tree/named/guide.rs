@@ -1,0 +1,97 @@
+//! What is known of a value beyond its tensors' names: the exact spec of a stored value or a template.
+
+use crate::path::Path;
+use crate::scalar::KeyRef;
+use crate::spec::{AnySpec, Entry, FieldDeclaration, SpecNode};
+
+use super::scope::is_under;
+
+/// The parts of both specs that match one place in the type.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Guides<'a> {
+    /// It decides everything that it covers.
+    pub(super) stored: Option<&'a AnySpec>,
+    /// It decides statics, variants and whatever holds no tensor.
+    pub(super) template: Option<&'a AnySpec>,
+}
+
+impl<'a> Guides<'a> {
+    pub(super) fn map(self, step: impl Fn(&'a AnySpec) -> Option<&'a AnySpec>) -> Self {
+        Self { stored: self.stored.and_then(&step), template: self.template.and_then(&step) }
+    }
+
+    /// The first answer, asking the stored spec before the template.
+    pub(super) fn find<R>(self, ask: impl Fn(&'a AnySpec) -> Option<R>) -> Option<R> {
+        self.stored.and_then(&ask).or_else(|| self.template.and_then(&ask))
+    }
+
+    /// Whether the value has this place even if none of the names lies in it.
+    pub(super) fn insist(self) -> bool {
+        self.stored.is_some() || self.template.is_some_and(|template| !holds_tensors(template))
+    }
+
+    pub(super) fn addresses(self) -> [usize; 2] {
+        [self.stored, self.template].map(|spec| spec.map_or(0, |spec| std::ptr::from_ref(spec).addr()))
+    }
+}
+
+fn holds_tensors(spec: &AnySpec) -> bool {
+    let mut found = matches!(spec.0, SpecNode::Leaf(..));
+    spec.for_each_child(|_, child| found = found || holds_tensors(child));
+    found
+}
+
+/// What a `Some` holds. Anything that is no option stands for itself, so a field may become optional.
+pub(super) fn inner(spec: &AnySpec) -> Option<&AnySpec> {
+    if let SpecNode::Option { some, .. } = &spec.0 { some.as_deref() } else { Some(spec) }
+}
+
+pub(super) fn items(spec: &AnySpec) -> Option<&[AnySpec]> {
+    if let SpecNode::Items(items) = &spec.0 { Some(items) } else { None }
+}
+
+pub(super) fn entries(spec: &AnySpec) -> Option<&[Entry]> {
+    if let SpecNode::Map(map) = &spec.0 { Some(&map.entries) } else { None }
+}
+
+pub(super) fn entry<'a>(spec: &'a AnySpec, key: KeyRef<'_>) -> Option<&'a AnySpec> {
+    if let SpecNode::Map(map) = &spec.0 { map.entry(key).map(|entry| &entry.spec) } else { None }
+}
+
+/// The name of an enum's variant.
+pub(super) fn variant(spec: &AnySpec) -> Option<&str> {
+    let SpecNode::Record(record) = &spec.0 else { return None };
+    let (index, _) = record.variants.first().filter(|_| record.declaration.is_enum)?;
+    Some(&record.declaration.variants[*index].name)
+}
+
+/// The field that has the same name in files as `wanted`, wherever it stands.
+pub(super) fn field<'a>(
+    spec: &'a AnySpec,
+    variant: &str,
+    position: usize,
+    wanted: &FieldDeclaration,
+) -> Option<&'a AnySpec> {
+    let SpecNode::Record(record) = &spec.0 else { return None };
+    let (index, specs) = record.variants.first()?;
+    let found = Some(&record.declaration.variants[*index]).filter(|found| found.name == variant)?;
+    let alike = |field: &FieldDeclaration| field.stored == wanted.stored;
+    let same = |field: &FieldDeclaration| alike(field) && field.name == wanted.name;
+    let at = (found.fields.get(position).is_some_and(same).then_some(position))
+        .or_else(|| found.fields.iter().position(same))
+        .or_else(|| found.fields.iter().position(alike).filter(|_| wanted.stored.is_some()));
+    specs.get(at?)
+}
+
+/// The parts of `spec` whose dotted path is `prefix`, outermost first.
+pub(super) fn at_prefix<'a>(spec: &'a AnySpec, prefix: &str, path: &mut Path, found: &mut Vec<&'a AnySpec>) {
+    spec.for_each_child(|step, child| {
+        path.with(step.segment(), |path| {
+            let dotted = path.to_dotted();
+            found.extend((dotted == prefix).then_some(child));
+            if dotted.is_empty() || is_under(prefix, &dotted) {
+                at_prefix(child, prefix, path, found);
+            }
+        });
+    });
+}

@@ -1,0 +1,61 @@
+//! Guesses at what a missing name is called instead. Each makes one pass over the names.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+/// The most edits between a name and its misspelling.
+const MOST_EDITS: usize = 2;
+
+/// The prefix under which the most of the `missing` names are on offer.
+pub(super) fn likely_prefix<'a>(
+    missing: impl Iterator<Item = String>,
+    offered: impl Iterator<Item = &'a str> + Clone,
+) -> Option<&'a str> {
+    let (mut votes, mut wanted) = (HashMap::<&str, usize>::new(), 0);
+    for name in missing {
+        wanted += 1;
+        for head in offered.clone().filter_map(|offered| offered.strip_suffix(&name)) {
+            let prefix = if head.is_empty() || name.is_empty() { Some(head) } else { head.strip_suffix('.') };
+            prefix.into_iter().for_each(|prefix| *votes.entry(prefix).or_default() += 1);
+        }
+    }
+    let best = votes.into_iter().max_by_key(|&(prefix, count)| (count, Reverse((prefix.len(), prefix))));
+    best.filter(|&(_, count)| 2 * count > wanted).map(|(prefix, _)| prefix)
+}
+
+/// The name that differs least from `missing`: by case and underscores, by a typo, or in one word.
+pub(super) fn near_miss<'a>(missing: &str, offered: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = |name: &str| -> Vec<u8> {
+        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase()).collect()
+    };
+    let wanted = plain(missing);
+    // Another number is another layer, not a misspelling.
+    let alike = offered.filter(|name| numbers(name).eq(numbers(missing)));
+    let scored = alike.filter_map(|name| {
+        let spelled = plain(name);
+        let edits = (0..=MOST_EDITS.min(wanted.len() / 3)).find(|&edits| is_within(&wanted, &spelled, edits));
+        Some((edits.or(differs_in_one_segment(missing, name).then_some(MOST_EDITS + 1))?, name))
+    });
+    scored.min().map(|(_, name)| name)
+}
+
+fn numbers(name: &str) -> impl Iterator<Item = &str> {
+    name.split('.').filter(|segment| segment.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+fn is_within(a: &[u8], b: &[u8], edits: usize) -> bool {
+    let common = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    match (&a[common..], &b[common..]) {
+        ([], rest) | (rest, []) => rest.len() <= edits,
+        (a, b) => {
+            let skips = [(1, 1), (1, 0), (0, 1)];
+            edits > 0 && skips.iter().any(|&(i, j)| is_within(&a[i..], &b[j..], edits - 1))
+        }
+    }
+}
+
+fn differs_in_one_segment(a: &str, b: &str) -> bool {
+    let (a, b) = (a.split('.'), b.split('.'));
+    let count = a.clone().count();
+    count > 1 && count == b.clone().count() && a.zip(b).filter(|(a, b)| a != b).count() == 1
+}

@@ -1,0 +1,141 @@
+//! All that does not fit, as one short error.
+
+use std::fmt::Write;
+
+use super::hints::{likely_prefix, near_miss};
+use crate::error::{Error, ErrorKind};
+use crate::field::TypeInfo;
+use crate::path::Path;
+use crate::text::{brief, clip};
+
+/// How many problems of each kind are spelled out. The others are only counted.
+const SHOWN: usize = 6;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Problem {
+    Missing,
+    Mismatched,
+    /// A static or a variant that names cannot give.
+    Undecided,
+}
+
+const HEADINGS: [(Problem, &str); 3] = [
+    (Problem::Missing, "missing"),
+    (Problem::Mismatched, "mismatched"),
+    (Problem::Undecided, "in need of a `default` or a template"),
+];
+
+pub(super) type Counts = [usize; 3];
+
+#[derive(Default)]
+pub(super) struct Report {
+    counts: Counts,
+    shown: [Vec<(Path, Error)>; 3],
+    unused_count: usize,
+    unused: Vec<String>,
+}
+
+pub(super) fn full_name(prefix: &str, path: &Path) -> String {
+    match path.to_dotted() {
+        name if prefix.is_empty() => name,
+        name if name.is_empty() => prefix.into(),
+        name => format!("{prefix}.{name}"),
+    }
+}
+
+/// A name in a message. Its end is what tells it from its neighbours, so a long one loses its middle.
+fn quoted(name: &str) -> String {
+    match name.char_indices().nth_back(49).filter(|_| name.chars().nth(80).is_some()) {
+        Some((tail, _)) => format!("`{}{}`", clip(name, 30), &name[tail..]),
+        None => format!("`{name}`"),
+    }
+}
+
+impl Report {
+    pub(super) fn add(&mut self, problem: Problem, path: &Path, detail: impl FnOnce() -> Error) {
+        self.counts[problem as usize] += 1;
+        if self.shown[problem as usize].len() < SHOWN {
+            self.shown[problem as usize].push((path.clone(), detail()));
+        }
+    }
+
+    pub(super) fn add_unused(&mut self, name: impl FnOnce() -> String) {
+        self.unused_count += 1;
+        if self.unused.len() < SHOWN {
+            self.unused.push(name());
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.counts == Counts::default() && self.unused_count == 0
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// Forgets what was added since `counts`.
+    pub(super) fn rewind(&mut self, counts: Counts) {
+        self.counts = counts;
+        self.shown.iter_mut().zip(counts).for_each(|(shown, count)| shown.truncate(count));
+    }
+
+    /// The problems since `counts` that rule a variant out. One that is merely undecided may be right.
+    pub(super) fn faults_since(&self, counts: Counts) -> usize {
+        [Problem::Missing, Problem::Mismatched]
+            .map(|at| self.counts[at as usize] - counts[at as usize])
+            .iter()
+            .sum()
+    }
+
+    /// The error has the kind and the path of its problem, if there is just one.
+    pub(super) fn into_error<'a>(
+        self,
+        info: TypeInfo,
+        prefix: &str,
+        prefix_is_wrong: bool,
+        unclaimed: impl Iterator<Item = &'a str> + Clone,
+    ) -> Error {
+        let mut sections = Vec::new();
+        if prefix_is_wrong {
+            sections.push(format!("no name starts with the prefix {}", quoted(prefix)));
+        }
+        let missing = self.shown[Problem::Missing as usize].iter().map(|(path, _)| path.to_dotted());
+        let better_prefix = likely_prefix(missing, unclaimed.clone()).filter(|&found| found != prefix);
+        sections.extend(better_prefix.map(|found| match found {
+            "" => "the names seem to have no prefix".into(),
+            _ => format!("the names seem to have the prefix {}", quoted(found)),
+        }));
+        for (problem, heading) in HEADINGS {
+            let entries = self.shown[problem as usize].iter().map(|(path, detail)| {
+                let name = full_name(prefix, path);
+                let mut note = brief(detail);
+                if problem == Problem::Missing && note.is_empty() && better_prefix.is_none() {
+                    let near = near_miss(&name, unclaimed.clone());
+                    note = near.map(|near| format!("is it {}?", quoted(near))).unwrap_or_default();
+                }
+                if note.is_empty() { quoted(&name) } else { format!("{} ({note})", quoted(&name)) }
+            });
+            sections.extend(section(heading, self.counts[problem as usize], entries));
+        }
+        sections.extend(section("unused", self.unused_count, self.unused.iter().map(|name| quoted(name))));
+
+        let kinds = || self.shown.iter().flatten().map(|(_, detail)| detail.kind());
+        let kind =
+            kinds().next().filter(|&first| self.unused_count == 0 && kinds().all(|kind| kind == first));
+        let mut error = Error::new(kind.unwrap_or(ErrorKind::Structure), sections.join("; "));
+        if self.counts.iter().sum::<usize>() == 1 && !prefix_is_wrong && better_prefix.is_none() {
+            error = self.shown.iter().flatten().fold(error, |error, (path, _)| error.at(path));
+        }
+        if let TypeInfo::Record(record) = info { error.in_type(&record.declaration.name) } else { error }
+    }
+}
+
+fn section(heading: &str, count: usize, entries: impl Iterator<Item = String>) -> Option<String> {
+    let mut text = format!("{count} {heading}: {}", entries.collect::<Vec<_>>().join(", "));
+    if count > SHOWN {
+        // Writing to a string cannot fail.
+        let _ = write!(text, " and {} more", count - SHOWN);
+    }
+    (count > 0).then_some(text)
+}
