@@ -32,6 +32,8 @@
 // The derive names this crate `extype`, here as everywhere.
 extern crate self as extype;
 
+#[cfg(feature = "safetensors")]
+mod atomic_file;
 mod dtype;
 mod error;
 mod path;
