@@ -1,6 +1,6 @@
 //! Describing: constant tables of a type, for when there is no value to read.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 
 use super::{CustomBatcher, Leaf};
 use crate::dtype::DType;
