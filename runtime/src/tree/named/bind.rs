@@ -22,6 +22,8 @@ pub(crate) struct Binder<'a> {
     /// The dotted path of the value among the names. Names outside it are not counted as unused.
     pub(crate) prefix: &'a str,
     pub(crate) ignore_unused: bool,
+    /// Values of the type are only taken apart, so names need not give its statics or variants.
+    pub(crate) never_built: bool,
     /// Converts a float tensor to the float dtype that its field declares.
     pub(crate) cast_floats: bool,
     /// The exact spec of a value that lends its statics and variants.
@@ -97,9 +99,12 @@ impl<'a> Binder<'a> {
         };
         let guides = Guides { stored, template: self.template };
         let plan = walk.plan(Place { info, scope, guides, reach: None, depth: 0 })?;
+        if self.never_built {
+            walk.report.forget(Problem::Undecided);
+        }
         if !self.ignore_unused {
             let inside = |name: &&str| self.prefix.is_empty() || is_under(name, self.prefix);
-            walk.names.unclaimed().filter(inside).for_each(|name| walk.report.add_unused(|| name.into()));
+            walk.names.left_over().filter(inside).for_each(|name| walk.report.add_unused(|| name.into()));
             stored.into_iter().for_each(|stored| walk.report_unused_statics(stored));
         }
         let prefix_is_wrong = !self.prefix.is_empty() && scope.is_empty() && stored.is_none();

@@ -74,6 +74,11 @@ impl Report {
         self.counts
     }
 
+    pub(super) fn forget(&mut self, problem: Problem) {
+        self.counts[problem as usize] = 0;
+        self.shown[problem as usize].clear();
+    }
+
     /// Forgets what was added since `counts`.
     pub(super) fn rewind(&mut self, counts: Counts) {
         self.counts = counts;

@@ -93,6 +93,12 @@ impl<'a> Names<'a> {
         (0..self.slots.len()).filter(|&slot| !self.is_claimed[slot]).map(|slot| self.name(slot))
     }
 
+    /// The unclaimed names whose slots are not optional.
+    pub(super) fn left_over(&self) -> impl Iterator<Item = &'a str> {
+        let slots = self.slots.iter().zip(&self.is_claimed);
+        slots.filter(|&(slot, &claimed)| !claimed && !slot.optional).map(|(slot, _)| slot.name())
+    }
+
     /// Gives a slot to a leaf, unless another has it.
     pub(super) fn claim(&mut self, slot: usize) -> bool {
         let was_free = !std::mem::replace(&mut self.is_claimed[slot], true);
