@@ -51,6 +51,8 @@ pub mod tree;
 mod composite;
 
 mod backend;
+#[cfg(feature = "ort")]
+pub mod onnx;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -59,10 +61,10 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
+pub use crate::batch::{Padder, Padding};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };
-pub use crate::batch::{Padder, Padding};
 pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::field::{

@@ -10,3 +10,7 @@ macro_rules! page {
 
 page!(readme, "README.md");
 page!(attributes, "docs/attributes.md");
+#[cfg(feature = "candle")]
+page!(candle, "docs/candle.md");
+#[cfg(feature = "ort")]
+page!(onnx, "docs/onnx.md");

@@ -10,10 +10,14 @@ mod guide;
 mod hints;
 mod report;
 mod scope;
+#[cfg(feature = "ort")]
+mod survey;
 
 use std::collections::HashMap;
 
 pub(crate) use bind::Binder;
+#[cfg(feature = "ort")]
+pub(crate) use binding::Binding;
 
 use crate::error::{Result, bail};
 use crate::field::{Field, Node, Order};

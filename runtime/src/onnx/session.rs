@@ -1,0 +1,172 @@
+//! Running a model on a value.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString};
+use std::fmt;
+use std::marker::PhantomData;
+
+use ort::session::{RunOptions, Session};
+
+use super::sizes::{Sizes, place};
+use super::{Binder, Signature, value};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::field::Field;
+use crate::spec::TensorSpec;
+use crate::tensor::DynTensor;
+use crate::text::{Name, brief, few};
+use crate::tree::{self, named::Binding};
+
+/// An ONNX Runtime session from `In` to `Out`, bound by name.
+///
+/// A tensor's name is its dotted path, as in [`tree::to_named`]: a field `past_key_values: Vec<Layer>`
+/// gives `past_key_values.0.key`. `None` leaves an optional input out, and static fields are not sent.
+/// `Out` may take only some of the outputs.
+///
+/// Our own tensors, strings aside, go in and come out without a copy. An output keeps the session's
+/// memory alive until it is dropped.
+///
+/// ```no_run
+/// use extype::{ExtensionType, Tensor, onnx::TypedSession};
+///
+/// #[derive(Clone, ExtensionType)]
+/// struct Tokens {
+///     input_ids: Tensor<i64>,
+///     attention_mask: Tensor<i64>,
+/// }
+///
+/// #[derive(Clone, ExtensionType)]
+/// struct Encoded {
+///     #[extype(shape = [batch, seq, 384])]
+///     last_hidden_state: Tensor<f32>,
+/// }
+///
+/// let environment = ort::init().build()?;
+/// let model = ort::session::Session::builder(&environment)?.commit_from_file("model.onnx")?;
+/// let mut session = TypedSession::<Tokens, Encoded>::new(model)?;
+///
+/// let encoded = session.run(&Tokens::new(Tensor::from([[101, 102]]), Tensor::from([[1, 1]]))?)?;
+/// assert_eq!(encoded.last_hidden_state().dims(), [1, 2, 384]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub struct TypedSession<In, Out> {
+    session: Session,
+    signature: Signature,
+    /// Each input's position in the signature.
+    inputs: HashMap<Name, (usize, CString)>,
+    /// The names of `binding.used`.
+    outputs: Vec<CString>,
+    binding: Binding,
+    types: PhantomData<fn(&In) -> Out>,
+}
+
+impl<In: Field, Out: Field> TypedSession<In, Out> {
+    /// Binds `In` and `Out` to the session's model. A [`Binder`] has options.
+    ///
+    /// # Errors
+    ///
+    /// If a field matches none of the model's names, a required input has no field, a dtype or a shape
+    /// of the model contradicts the type's, or `Out` has a static field without a `default`.
+    pub fn new(session: Session) -> Result<Self> {
+        Binder::new().bind(session)
+    }
+
+    pub(super) fn assemble(session: Session, signature: Signature, binding: Binding) -> Result<Self> {
+        let c_name = |slot: &TensorSpec| {
+            CString::new(slot.name()).map_err(|error| Error::mismatch(ErrorKind::Invalid, "a name", error))
+        };
+        let inputs = signature.inputs().iter().enumerate();
+        let inputs =
+            inputs.map(|(at, slot)| Ok((slot.name.clone(), (at, c_name(slot)?)))).collect::<Result<_>>()?;
+        let outputs =
+            binding.used.iter().map(|&at| c_name(&signature.outputs()[at])).collect::<Result<_>>()?;
+        Ok(Self { session, signature, inputs, outputs, binding, types: PhantomData })
+    }
+
+    /// Runs the model.
+    ///
+    /// # Errors
+    ///
+    /// If the value lacks a required input or has one that the model does not, an input or an output
+    /// breaks the model's dtypes, sizes or dim names, ONNX Runtime fails, or `Out`'s own checks do.
+    pub fn run(&mut self, input: &In) -> Result<Out> {
+        self.run_with(input, None)
+    }
+
+    /// [`run`](Self::run) with ort's options, through which another thread can end the run.
+    ///
+    /// # Errors
+    ///
+    /// As for `run`.
+    pub fn run_with_options(&mut self, input: &In, options: &RunOptions) -> Result<Out> {
+        self.run_with(input, Some(options))
+    }
+
+    fn run_with(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
+        let Self { session, signature, inputs, outputs, binding, .. } = self;
+        let mut sizes = Sizes::default();
+        let feeds = checked_feeds(tree::to_named(input)?, signature.inputs(), inputs, &mut sizes)?;
+        let names: Vec<&CStr> = outputs.iter().map(CString::as_c_str).collect();
+        let results = value::run(session, options, &feeds, &names)?;
+
+        let (slots, mut tensors) = (signature.outputs(), vec![None; signature.outputs().len()]);
+        for (&at, result) in binding.used.iter().zip(results) {
+            result.iter().try_for_each(|tensor| sizes.check("output", &slots[at], tensor))?;
+            tensors[at] = result;
+        }
+        if binding.used.iter().any(|&at| tensors[at].is_none()) {
+            // An optional output has no value, so this run's structure is not the one that was bound.
+            let present = slots.iter().zip(tensors).filter_map(|(slot, tensor)| Some((slot.name(), tensor?)));
+            return tree::from_named(present).map_err(|error| error.context("the outputs of this run"));
+        }
+        binding.build(&mut |at| {
+            tensors[at].take().ok_or_else(|| Error::mismatch(ErrorKind::Structure, "an output", "none"))
+        })
+    }
+
+    /// What each run is held to: the model's signature, less what was relaxed.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The session, for its metadata.
+    pub fn as_session(&self) -> &Session {
+        &self.session
+    }
+
+    /// Gives the session back, to end its profiling or to bind other types.
+    pub fn into_session(self) -> Session {
+        self.session
+    }
+}
+
+fn checked_feeds<'a>(
+    named: Vec<(String, DynTensor)>,
+    slots: &'a [TensorSpec],
+    positions: &'a HashMap<Name, (usize, CString)>,
+    sizes: &mut Sizes<'a>,
+) -> Result<Vec<(&'a CStr, DynTensor)>> {
+    let (mut feeds, mut given) = (Vec::with_capacity(named.len()), vec![false; slots.len()]);
+    for (name, tensor) in named {
+        let Some((at, c_name)) = positions.get(name.as_str()) else {
+            let known = few(slots.iter().map(TensorSpec::name));
+            bail!(Structure, "expected one of the model's inputs ({known}), found `{}`", brief(name));
+        };
+        sizes.check("input", &slots[*at], &tensor)?;
+        given[*at] = true;
+        feeds.push((c_name.as_c_str(), tensor));
+    }
+    match slots.iter().zip(given).find(|(slot, given)| !given && !slot.optional) {
+        None => Ok(feeds),
+        Some((slot, _)) => {
+            let error = Error::mismatch(ErrorKind::Structure, "a tensor, as the model requires it", "none");
+            Err(error.context(place("input", slot.name())))
+        }
+    }
+}
+
+impl<In, Out> fmt::Debug for TypedSession<In, Out> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (inputs, outputs) = (self.signature.inputs(), self.signature.outputs());
+        f.debug_struct("TypedSession").field("inputs", &inputs).field("outputs", &outputs).finish()
+    }
+}

@@ -1,0 +1,132 @@
+//! What a model takes and gives.
+
+use std::ptr;
+
+use ort::AsPointer;
+use ort::session::Session;
+use ort::sys::{OrtSession, OrtStatusPtr, OrtTypeInfo};
+use ort::value::ValueType;
+
+use super::ffi::{Owned, dtype_of, fetch};
+use crate::error::Result;
+use crate::spec::{TensorShape, TensorSpec};
+
+/// A model's inputs and outputs as [`TensorSpec`]s, with their names and dim names.
+///
+/// ```no_run
+/// # fn show(session: &ort::session::Session) -> extype::Result<()> {
+/// for input in extype::onnx::Signature::of(session)?.inputs() {
+///     println!("{input}"); // i64[batch_size, sequence_length] named "input_ids"
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    pub(super) inputs: Slots,
+    pub(super) outputs: Slots,
+}
+
+/// One side of a model.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Slots {
+    pub(super) tensors: Vec<TensorSpec>,
+    /// Each slot that is no tensor of ours, as a spec of any tensor, with what it really is.
+    pub(super) others: Vec<(TensorSpec, String)>,
+}
+
+type GetTypeInfo = unsafe extern "system" fn(*const OrtSession, usize, *mut *mut OrtTypeInfo) -> OrtStatusPtr;
+
+impl Signature {
+    /// Reads the signature of the session's model.
+    ///
+    /// # Errors
+    ///
+    /// If a slot has more than [`MAX_RANK`](crate::MAX_RANK) axes, or ONNX Runtime fails.
+    pub fn of(session: &Session) -> Result<Self> {
+        let (api, mut inputs, mut outputs) = (ort::api(), Slots::default(), Slots::default());
+        for (at, slot) in session.inputs().iter().enumerate() {
+            inputs.add(slot.name(), slot.dtype(), false, &|| {
+                has_rank(session, api.SessionGetInputTypeInfo, at)
+            })?;
+        }
+        for (at, slot) in session.overridable_initializers().iter().enumerate() {
+            let has_rank = || has_rank(session, api.SessionGetOverridableInitializerTypeInfo, at);
+            inputs.add(slot.name(), slot.dtype(), true, &has_rank)?;
+        }
+        for (at, slot) in session.outputs().iter().enumerate() {
+            outputs.add(slot.name(), slot.dtype(), false, &|| {
+                has_rank(session, api.SessionGetOutputTypeInfo, at)
+            })?;
+        }
+        Ok(Self { inputs, outputs })
+    }
+
+    /// The tensor inputs, in the model's order, and then those that have a default value in the model.
+    /// These are optional, as are those of ONNX's optional type.
+    pub fn inputs(&self) -> &[TensorSpec] {
+        &self.inputs.tensors
+    }
+
+    /// The tensor outputs, in the model's order.
+    pub fn outputs(&self) -> &[TensorSpec] {
+        &self.outputs.tensors
+    }
+
+    /// The name and the type of each input that no field can bind: a sequence, a map, or a tensor of a
+    /// dtype that this crate lacks.
+    pub fn unsupported_inputs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.inputs.unsupported()
+    }
+
+    /// As [`unsupported_inputs`](Self::unsupported_inputs), for the outputs.
+    pub fn unsupported_outputs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.outputs.unsupported()
+    }
+}
+
+impl Slots {
+    fn unsupported(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.others.iter().map(|(slot, ty)| (slot.name(), ty.as_str()))
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        ty: &ValueType,
+        optional: bool,
+        has_rank: &dyn Fn() -> Result<bool>,
+    ) -> Result<()> {
+        let named = |spec: TensorSpec| spec.with_name(name).with_optional(optional);
+        match (ty, ty.tensor_type().and_then(dtype_of)) {
+            (ValueType::Optional(inner), _) => return self.add(name, inner, true, has_rank),
+            (ValueType::Tensor { shape, dimension_symbols, .. }, Some(dtype)) => {
+                let spec = if shape.is_empty() && !has_rank()? {
+                    TensorSpec::new(dtype, TensorShape::unknown())
+                } else {
+                    let shape = TensorShape::new(shape.iter().map(|&size| usize::try_from(size).ok()))?;
+                    TensorSpec::new(dtype, shape).with_dim_names(dimension_symbols)?
+                };
+                self.tensors.push(named(spec));
+            }
+            _ => self.others.push((named(TensorSpec::any()), ty.to_string())),
+        }
+        Ok(())
+    }
+}
+
+/// ort gives no dims both for a scalar and for an unknown rank; the C API tells them apart.
+fn has_rank(session: &Session, get: GetTypeInfo, index: usize) -> Result<bool> {
+    let api = ort::api();
+    // SAFETY: the session checks the index. A cast borrows from its info, which is alive, and gives null
+    // for another kind of type. The type inside an optional is a new object.
+    unsafe {
+        let mut info = Owned::create(api.ReleaseTypeInfo, |out| get(session.ptr(), index, out))?;
+        let optional = fetch(ptr::null(), |out| (api.CastTypeInfoToOptionalTypeInfo)(info.as_ptr(), out))?;
+        if !optional.is_null() {
+            info =
+                Owned::create(api.ReleaseTypeInfo, |out| (api.GetOptionalContainedTypeInfo)(optional, out))?;
+        }
+        let tensor = fetch(ptr::null(), |out| (api.CastTypeInfoToTensorInfo)(info.as_ptr(), out))?;
+        Ok(!tensor.is_null() && (api.TensorTypeAndShape_HasShape)(tensor))
+    }
+}
