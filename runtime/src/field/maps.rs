@@ -79,13 +79,15 @@ macro_rules! map_field {
             }
 
             fn __build(source: &mut dyn Source) -> Result<Self> {
-                let mut map = Self::default();
+                // Entries come in order, so collecting them searches for no key.
+                let mut entries = Vec::new();
                 source.entries(K::TYPE, T::__describe, &mut |key, source| {
                     let value = T::__build(source).map_err(|error| error.under(Segment::Key(key.to_key())))?;
-                    map.insert(K::with_key(key, ToOwned::to_owned).ok_or_else(|| wrong_key(K::TYPE, key))?, value);
+                    let owned = K::with_key(key, ToOwned::to_owned).ok_or_else(|| wrong_key(K::TYPE, key))?;
+                    entries.push((owned, value));
                     Ok(())
                 })?;
-                Ok(map)
+                Ok(entries.into_iter().collect())
             }
         }
 
