@@ -74,6 +74,7 @@ pub use crate::field::{
 pub use crate::path::Path;
 pub use crate::spec::{AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec};
 pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
+pub use crate::tree::{Difference, DifferenceKind, Summary};
 
 /// Makes a struct or an enum an immutable, checked value with a derived spec.
 ///

@@ -20,6 +20,7 @@ pub use crate::spec::{
 };
 use crate::spec::{RecordSpec, SpecNode};
 pub use crate::text::Name;
+pub use crate::tree::assertion::{AsField, assert_close};
 pub use crate::{AnySpec, Complex, DType, ExtensionType, F8E4M3, F8E5M2, Field, Result, TypeSpec, bf16, f16};
 use crate::{Error, ErrorKind};
 #[cfg(feature = "serde")]

@@ -1,0 +1,49 @@
+//! A leaf's elements, apart from the row splits or coordinates that place them.
+
+use crate::error::{Result, bail};
+use crate::field::LeafRef;
+use crate::spec::Layout;
+use crate::tensor::DynTensor;
+
+/// The leaf if it is dense, else its values.
+#[inline]
+pub(super) fn dense_part(leaf: LeafRef<'_>) -> LeafRef<'_> {
+    if leaf.host.is_some() { leaf } else { leaf.any.values().unwrap_or(leaf) }
+}
+
+/// Where the elements are among a leaf's parts.
+pub(super) fn values_position(layout: Layout) -> usize {
+    usize::from(layout == Layout::Sparse)
+}
+
+pub(super) fn parts(leaf: LeafRef<'_>) -> Result<Vec<DynTensor>> {
+    let mut parts = Vec::new();
+    leaf.push_parts(&mut parts)?;
+    Ok(parts)
+}
+
+/// The elements on the host. Only a foreign leaf is copied.
+#[inline]
+pub(super) fn on_host(leaf: LeafRef<'_>) -> Result<DynTensor> {
+    let leaf = dense_part(leaf);
+    leaf.host.map_or_else(|| Ok(parts(leaf)?.swap_remove(0)), |host| Ok(host.clone()))
+}
+
+/// Checks that the values of two composites belong to the same places, so that they can be paired.
+#[inline]
+pub(super) fn check_same_places(a: LeafRef<'_>, b: LeafRef<'_>) -> Result<()> {
+    let layout = a.layout();
+    if layout == Layout::Dense {
+        return Ok(());
+    }
+    let places = |leaf| {
+        let mut parts = parts(leaf)?;
+        parts.remove(values_position(layout));
+        Result::<_>::Ok(parts)
+    };
+    if places(a)? != places(b)? {
+        let what = if layout == Layout::Sparse { "coordinates and dense shape" } else { "row splits" };
+        bail!(Shape, "expected the same {what} in both values, found others in the second");
+    }
+    Ok(())
+}

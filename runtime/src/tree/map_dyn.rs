@@ -1,0 +1,110 @@
+//! Reading and replacing every leaf, whatever its type, as a [`DynTensor`].
+
+use std::any::Any;
+use std::mem::discriminant;
+
+use super::elements::{on_host, parts, values_position};
+use super::map::{Stash, replace_values};
+use super::rewrite::{Paths, rewrite};
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf};
+use crate::path::Path;
+use crate::spec::Layout;
+use crate::tensor::DynTensor;
+
+/// Every leaf as a [`DynTensor`], in order. Unlike [`flatten`](super::flatten), it gives only the values
+/// of a ragged or sparse tensor.
+///
+/// # Errors
+///
+/// If a foreign leaf cannot be copied to the host.
+pub fn leaves_dyn<T: Field>(value: &T) -> Result<Vec<DynTensor>> {
+    let mut found = Vec::new();
+    value.__node().try_leaves(&mut |leaf| on_host(leaf).map(|tensor| found.push(tensor)))?;
+    Ok(found)
+}
+
+/// [`map`](super::map) over every leaf, as a [`DynTensor`].
+///
+/// A foreign leaf goes to the host and back, and so leaves its device and its gradients behind.
+///
+/// # Errors
+///
+/// If a new tensor does not suit its field's type, or the result fails its type's checks.
+pub fn map_dyn<T: Field>(value: &T, mut change: impl FnMut(&DynTensor) -> DynTensor) -> Result<T> {
+    map_hosted(value, Paths::Unused, |_, tensor| Ok(change(tensor)))
+}
+
+/// [`map_dyn`] with a function that also gets the leaf's path, and may fail.
+///
+/// # Errors
+///
+/// The first error of `change`, with the path added if it is this crate's; else as `map_dyn`.
+pub fn try_map_dyn<T: Field, E: From<Error> + 'static>(
+    value: &T,
+    mut change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor, E>,
+) -> Result<T, E> {
+    let mut stash = Stash::new();
+    let outcome = map_hosted(value, Paths::Kept, |path, tensor| stash.hold(change(path, tensor)));
+    stash.release(outcome)
+}
+
+/// [`try_map_dyn`] into another type of the same structure, such as a `Model<f16>` from a `Model<f32>`.
+///
+/// ```
+/// use extype::{DType, Element, ExtensionType, Tensor, f16, tree};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Scale<T: Element> {
+///     factors: Tensor<T>,
+/// }
+///
+/// let full = Scale::new(Tensor::from([0.5f32]))?;
+/// let half: Scale<f16> = tree::convert(&full, |_, tensor| tensor.cast(DType::F16))?;
+/// assert_eq!(half.factors().as_slice(), [f16::from_f32(0.5)]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As `try_map_dyn`, and if the two types differ in more than their tensor types.
+pub fn convert<U: Field>(
+    value: &impl Field,
+    change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor>,
+) -> Result<U> {
+    map_hosted(value, Paths::Kept, change)
+}
+
+fn map_hosted<U: Field>(
+    value: &impl Field,
+    paths: Paths,
+    mut change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor>,
+) -> Result<U> {
+    rewrite([value.__node()], paths, &mut |path, [leaf], target| {
+        let changed = match leaf.host {
+            Some(host) => change(path, host),
+            None => change(path, &on_host(leaf)?),
+        };
+        rebuilt(leaf, changed?, target)
+    })
+}
+
+/// `leaf` with other elements, in a form that `target` can be built from.
+#[inline]
+fn rebuilt(leaf: LeafRef<'_>, values: DynTensor, target: LeafInfo) -> Result<OwnedLeaf> {
+    let layout = leaf.layout();
+    if discriminant(&layout) != discriminant(&target.layout) {
+        let expected = match target.layout {
+            Layout::Dense => "a dense tensor",
+            Layout::Ragged(_) => "a ragged tensor",
+            Layout::Sparse => "a sparse tensor",
+        };
+        return Err(Error::mismatch(ErrorKind::Structure, expected, leaf.spec()));
+    }
+    if layout == Layout::Dense || (leaf.any as &dyn Any).type_id() == (target.id)() {
+        return replace_values(leaf, OwnedLeaf::Host(values));
+    }
+    let mut parts = parts(leaf)?;
+    parts[values_position(layout)] = values;
+    Ok(OwnedLeaf::Parts(parts))
+}

@@ -1,0 +1,119 @@
+//! A table of a value's tensors.
+
+use std::convert::Infallible;
+use std::fmt;
+
+use super::elements::{dense_part, parts};
+use crate::field::{Field, LeafRef, Node, Order};
+use crate::path::Path;
+use crate::spec::{Layout, RAGGED};
+use crate::tensor::DynTensor;
+use crate::text::list;
+
+/// The table that [`tree::summary`](summary) makes. Print it with `{}`.
+#[derive(Clone, Default)]
+pub struct Summary {
+    rows: Vec<[String; 5]>,
+    elements: usize,
+    bytes: usize,
+}
+
+/// The path, dtype, dims, elements and bytes of each tensor, with totals.
+///
+/// A ragged or sparse tensor counts its values as elements, and all its parts as bytes. Strings count
+/// their UTF-8 bytes. Numbers are not read, so they stay on their device.
+///
+/// ```
+/// use std::collections::BTreeMap;
+/// use extype::{Tensor, tree};
+///
+/// let value = BTreeMap::from([("w".to_string(), Tensor::<f32>::zeros([4, 3])?)]);
+/// let table = "\
+/// path   dtype  dims    elements  bytes
+/// [\"w\"]  f32    [4, 3]        12     48
+/// total                       12     48";
+/// assert_eq!(tree::summary(&value).to_string(), table);
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub fn summary<T: Field>(value: &T) -> Summary {
+    let mut summary = Summary::default();
+    summary.add_node(&mut Path::default(), value.__node());
+    summary
+}
+
+impl Summary {
+    /// The number of tensors.
+    pub fn tensors(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The number of elements in all tensors.
+    pub fn elements(&self) -> usize {
+        self.elements
+    }
+
+    /// The size of all tensors. Memory that two of them share counts twice.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn add_node(&mut self, path: &mut Path, node: Node<'_>) {
+        if let Node::Leaf(leaf) = node {
+            return self.add_leaf(path, leaf);
+        }
+        let Ok(()) = node.try_children::<Infallible>(Order::ByKey, |step, child| {
+            path.with(step.segment(), |path| self.add_node(path, child));
+            Ok(())
+        });
+    }
+
+    fn add_leaf(&mut self, path: &Path, leaf: LeafRef<'_>) {
+        let elements = dense_part(leaf).dims().iter().fold(1usize, |count, &size| count.saturating_mul(size));
+        let bytes = match leaf.dtype().size_in_bytes() {
+            Some(size) if leaf.layout() == Layout::Dense => Some(elements.saturating_mul(size)),
+            _ => parts(leaf).ok().map(|parts| parts.iter().map(stored_bytes).sum()),
+        };
+        let sizes = leaf.dims();
+        let sizes =
+            list(sizes.iter().map(|&size| if size == RAGGED { "ragged".into() } else { size.to_string() }));
+        self.rows.push([
+            if path.is_empty() { "(root)".into() } else { path.brief("").to_string() },
+            leaf.dtype().to_string(),
+            format!("{}[{sizes}]", if leaf.layout() == Layout::Sparse { "sparse " } else { "" }),
+            elements.to_string(),
+            bytes.map_or_else(|| "?".into(), |bytes| bytes.to_string()),
+        ]);
+        self.elements = self.elements.saturating_add(elements);
+        self.bytes = self.bytes.saturating_add(bytes.unwrap_or(0));
+    }
+}
+
+fn stored_bytes(tensor: &DynTensor) -> usize {
+    match tensor.elements::<String>() {
+        Some(texts) => texts.iter().map(String::len).sum(),
+        None => tensor.as_bytes().map_or(0, <[u8]>::len),
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let header = ["path", "dtype", "dims", "elements", "bytes"].map(String::from);
+        let total =
+            ["total".into(), String::new(), String::new(), self.elements.to_string(), self.bytes.to_string()];
+        let rows = [&header].into_iter().chain(&self.rows).chain([&total]);
+        let [a, b, c, d, e] = std::array::from_fn(|column| {
+            rows.clone().map(|row| row[column].chars().count()).max().unwrap_or(0)
+        });
+        for (line, [path, dtype, dims, elements, bytes]) in rows.enumerate() {
+            let start = if line == 0 { "" } else { "\n" };
+            write!(f, "{start}{path:a$}  {dtype:b$}  {dims:c$}  {elements:>d$}  {bytes:>e$}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
