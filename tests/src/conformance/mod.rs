@@ -1,0 +1,32 @@
+//! Runs the cases recorded from TensorFlow. `conformance/README.md` describes their format.
+//!
+//! A family only decodes a case, calls the public API and encodes the answer.
+
+mod codec;
+mod extension;
+mod outcome;
+mod report;
+mod shape;
+mod tensor_spec;
+mod types;
+
+use serde_json::Value;
+
+use outcome::Answer;
+pub use report::Report;
+
+/// Answers one case.
+type Family = fn(&Value) -> Answer;
+
+/// Each family by the name that starts its cases' ids.
+const FAMILIES: &[(&str, Family)] = &[
+    // One line for each family.
+    ("extension", extension::run),
+    ("shape", shape::run),
+    ("tensor_spec", tensor_spec::run),
+];
+
+/// The names of the families that can be run.
+pub fn families() -> impl Iterator<Item = &'static str> {
+    FAMILIES.iter().map(|&(name, _)| name)
+}
