@@ -1,6 +1,10 @@
 //! Ragged and sparse tensors, alone and as fields.
 
+mod batching;
 mod fields;
+mod laws;
+mod ragged;
+mod sparse;
 
 use extype::{ErrorKind, Result};
 
