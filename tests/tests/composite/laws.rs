@@ -48,6 +48,8 @@ proptest! {
         let densely = |sparse: SparseTensor<u8>| if sorted { sparse.to_dense() } else { sparse.reorder()?.to_dense() };
         prop_assert_eq!(densely(batch::gather(&value, &picks)?)?, batch::gather(&dense, &picks)?);
         prop_assert_eq!(densely(batch::slice(&value, cut..4)?)?, dense.slice(cut..4)?);
+        let halves = [value.slice_axis(2, 0..cut)?, value.slice_axis(2, cut..3)?];
+        prop_assert_eq!(SparseTensor::concat(&halves, 2)?.to_dense()?, dense.clone());
         prop_assert_eq!(densely(batch::index(&value, cut)?)?, dense.index(cut)?);
         prop_assert_eq!(densely(batch::concat([&value, &value])?)?, batch::concat([&dense, &dense])?);
         prop_assert_eq!(densely(batch::stack([&value, &value])?)?, batch::stack([&dense, &dense])?);

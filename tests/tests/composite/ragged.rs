@@ -63,6 +63,43 @@ fn rows_and_slices_share_the_values() {
 }
 
 #[test]
+fn a_ragged_axis_slices_each_row() {
+    let levels = |values: &[i32], outer: &[i64], inner: &[i64]| {
+        RaggedTensor::from_nested_row_splits(values, [outer, inner]).unwrap()
+    };
+    assert_eq!(nested().slice_axis(1, 1..9).unwrap(), levels(&[2, 3], &[0, 1, 1, 1], &[0, 2]));
+    assert_eq!(nested().slice_axis(2, 1..2).unwrap(), levels(&[3, 5], &[0, 2, 2, 3], &[0, 0, 1, 2]));
+    assert_eq!(nested().slice_axis(2, 0..usize::MAX).unwrap(), nested());
+    let backwards = std::ops::Range { start: 2, end: 1 };
+    fails(
+        nested().slice_axis(1, backwards),
+        Index,
+        "expected a range that does not end before it starts, found 2..1",
+    );
+    fails(nested().slice_axis(3, 0..1), Shape, "expected a tensor with an axis 3, found shape [3, _, _]");
+}
+
+#[test]
+fn a_ragged_axis_joins_each_row() {
+    let value = nested();
+    for (axis, at) in [(1, 1), (2, 1), (2, 2)] {
+        let [head, tail] = [0..at, at..9].map(|range| value.slice_axis(axis, range).unwrap());
+        assert_eq!(RaggedTensor::concat([&head, &tail], axis).unwrap(), value);
+    }
+    fails(
+        RaggedTensor::concat([&value, &value.slice(0..2).unwrap()], 1),
+        Shape,
+        "item 1 has 2 rows, but item 0 has 3; only axis 1 may differ",
+    );
+    fails(
+        RaggedTensor::concat([&value], 3),
+        Shape,
+        "expected a tensor with an axis 3, found shape [3, _, _]",
+    );
+    fails(RaggedTensor::<i32>::concat([], 0), Invalid, "expected at least one item, found none");
+}
+
+#[test]
 fn no_rows_is_a_tensor_if_the_dtype_is_known() {
     let empty = RaggedTensor::<f32>::from_rows(Vec::<Vec<f32>>::new()).unwrap();
     assert_eq!((empty.row_splits(), empty.to_tensor().unwrap().dims()), (&[0][..], &[0, 0][..]));

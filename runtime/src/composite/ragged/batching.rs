@@ -82,7 +82,7 @@ pub(super) fn stack<V: DenseTensor>(items: &[&Ragged<V>]) -> Result<Ragged<V>> {
 fn concat<V: DenseTensor>(items: &[&Ragged<V>], axis: usize) -> Result<Ragged<V>> {
     aligned(items, axis, |items| {
         let (first, ragged_rank) = (items[0], items[0].ragged_rank());
-        axis_size(&first.dims(), axis)?;
+        first.check_axis(axis)?;
         let Some(level) = axis.checked_sub(1) else { return assemble(first, Levels::new(), 0, whole(items)) };
         let outer = &first.row_splits[..level.min(ragged_rank)];
         for (index, item) in items.iter().enumerate() {
@@ -116,6 +116,17 @@ fn concat<V: DenseTensor>(items: &[&Ragged<V>], axis: usize) -> Result<Ragged<V>
 }
 
 impl<V: DenseTensor> Ragged<V> {
+    fn check_axis(&self, axis: usize) -> Result<()> {
+        if axis >= self.rank() {
+            bail!(
+                Shape,
+                "expected a tensor with an axis {axis}, found shape {}",
+                TensorShape::of_dims(&self.dims())
+            );
+        }
+        Ok(())
+    }
+
     /// The same tensor, with inner axes taken as ragged until there are `ragged_rank` of those.
     fn raised_to(&self, ragged_rank: usize) -> Result<Self> {
         let mut raised = self.clone();
@@ -138,9 +149,34 @@ impl<V: DenseTensor> Ragged<V> {
         assemble(self, outer, level + 1, runs)
     }
 
-    /// On a ragged axis each row gives as much of `range` as it has.
-    fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
-        axis_size(&self.dims(), axis)?;
+    /// Joins tensors along any axis. On a ragged one, that joins each row to its counterparts.
+    ///
+    /// ```
+    /// use extype::RaggedTensor;
+    ///
+    /// let prompts = RaggedTensor::from_rows([vec![1, 2], vec![3]])?;
+    /// let answers = RaggedTensor::from_rows([vec![7], vec![8, 9]])?;
+    /// let whole = RaggedTensor::concat([&prompts, &answers], 1)?;
+    /// assert_eq!(whole, RaggedTensor::from_rows([[1, 2, 7], [3, 8, 9]])?);
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no item or no such axis, or the items differ in dtype, rank, an earlier axis or
+    /// another inner one.
+    pub fn concat<'a>(items: impl IntoIterator<Item = &'a Self>, axis: usize) -> Result<Self> {
+        concat(&Vec::from_iter(items), axis)
+    }
+
+    /// A range along any axis. On a ragged one each row gives as much of it as it has, so `0..n`
+    /// truncates.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the range is backwards or out of the bounds of a uniform axis.
+    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        self.check_axis(axis)?;
         let Some(level) = axis.checked_sub(1) else { return self.slice(range) };
         if axis > self.ragged_rank() {
             return Ok(self.holding(V::restore(self.flat().slice_axis(axis - self.ragged_rank(), range)?)));

@@ -102,7 +102,21 @@ impl<V: DenseTensor> Sparse<V> {
         self.slice_axis(0, rows)
     }
 
-    fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+    /// Joins tensors along any axis. Along one other than the first, the result is in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If there is no item or no such axis, or the items differ in dtype or on another axis.
+    pub fn concat<'a>(items: impl IntoIterator<Item = &'a Self>, axis: usize) -> Result<Self> {
+        concat(&Vec::from_iter(items), axis)
+    }
+
+    /// A range along any axis.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the range is out of bounds.
+    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
         check_range(&range, axis_size(self.dense_shape(), axis)?)?;
         let (dims, offset) = (DimVec::replace(self.dense_shape(), axis, range.len()), -(range.start as i64));
         self.select(axis, range, dims, |indices, at| push_moved(indices, at, axis, offset))
