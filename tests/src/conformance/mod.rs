@@ -3,6 +3,7 @@
 //! A family only decodes a case, calls the public API and encodes the answer.
 
 mod codec;
+mod composite;
 mod extension;
 mod outcome;
 mod report;
@@ -21,6 +22,7 @@ type Family = fn(&Value) -> Answer;
 /// Each family by the name that starts its cases' ids.
 const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
+    ("composite", composite::run),
     ("extension", extension::run),
     ("shape", shape::run),
     ("tensor_spec", tensor_spec::run),

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use extype::{DType, DynTensor, ExtensionType, Field, TensorShape, TensorSpec};
+use extype::{
+    DType, DynRaggedTensor, DynSparseTensor, DynTensor, ExtensionType, Field, TensorShape, TensorSpec,
+};
 use serde_json::Value;
 
 use super::codec::{dtype, flag, float, get, integer, list, nullable, shape, tensor, tensor_spec, text};
+use super::composite::{ragged, ragged_spec, sparse, sparse_spec};
 use super::outcome::{Answer, unexpected};
 
 /// A type of the corpus.
@@ -23,6 +26,7 @@ macro_rules! for_type_of {
             Some("MaskedTensor") => $function::<MaskedTensor> $arguments,
             Some("Toy") => $function::<Toy> $arguments,
             Some("ToyStore") => $function::<ToyStore> $arguments,
+            Some("Composites") => $function::<Composites> $arguments,
             Some("Mixed") => $function::<Mixed> $arguments,
             Some(other) => Err($crate::conformance::outcome::unexpected("a type of the corpus", other)),
         }
@@ -99,6 +103,22 @@ impl Decode for ToyStore {
 
     fn decode_spec(json: &Value) -> Answer<ToyStoreSpec> {
         Ok(ToyStoreSpec::new(name(json)?, list(get(json, "toys")?, Toy::decode_spec)?.into())?)
+    }
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+pub struct Composites {
+    ragged: DynRaggedTensor,
+    sparse: DynSparseTensor,
+}
+
+impl Decode for Composites {
+    fn decode(json: &Value) -> Answer<Self> {
+        Ok(Self::new(ragged(get(json, "ragged")?)?, sparse(get(json, "sparse")?)?)?)
+    }
+
+    fn decode_spec(json: &Value) -> Answer<CompositesSpec> {
+        Ok(CompositesSpec::new(ragged_spec(get(json, "ragged")?)?, sparse_spec(get(json, "sparse")?)?)?)
     }
 }
 

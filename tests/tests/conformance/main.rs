@@ -20,11 +20,9 @@ fn run_binary(files: &[String]) -> (bool, String) {
 fn every_family_passes() {
     for family in families() {
         let cases = fs::read_to_string(corpus(family)).unwrap();
-        // `Composites` needs ragged and sparse tensors.
-        let cases: Vec<_> = cases.lines().filter(|case| !case.contains("Composites")).collect();
         let mut report = Report::default();
-        report.run_lines(family, &cases.join("\n"));
-        assert_eq!(report.passed, cases.len(), "{report}");
+        report.run_lines(family, &cases);
+        assert_eq!(report.passed, cases.lines().count(), "{report}");
     }
 }
 
