@@ -10,6 +10,8 @@ macro_rules! page {
 
 page!(readme, "README.md");
 page!(attributes, "docs/attributes.md");
+page!(ragged_sparse, "docs/ragged-sparse.md");
+page!(tree, "docs/tree.md");
 #[cfg(feature = "candle")]
 page!(candle, "docs/candle.md");
 #[cfg(feature = "ort")]

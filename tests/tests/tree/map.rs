@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use extype::{Error, ErrorKind, ExtensionType, RaggedTensor, SparseTensor, Tensor, shape, tree};
+use extype_tests::alloc::allocations;
 
 use crate::model::{Head, Model, Remote, composites, extras, fails, model};
 
@@ -205,4 +206,17 @@ fn wide_values_map_and_fail_briefly() {
     let ones = wide(0);
     assert!(tree::zip_map(&ones, &ones, |a: &Tensor<f32>, _| a.clone()).unwrap() == ones);
     assert!(tree::zip_map(&ones, &wide(50_000), add).unwrap_err().to_string().len() < 200);
+}
+
+#[test]
+fn mapping_allocates_nothing_for_a_leaf() {
+    let layers = vec![model().layers()[0].clone(); 160];
+    assert_eq!(allocations(|| tree::map(&layers, Tensor::<f32>::clone).unwrap()), 1);
+    assert_eq!(allocations(|| tree::zip_map(&layers, &layers, |a: &Tensor<f32>, _| a.clone()).unwrap()), 1);
+    assert_eq!(allocations(|| tree::map_dyn(&layers, Clone::clone).unwrap()), 1);
+    // One more holds the path.
+    assert_eq!(
+        allocations(|| tree::try_map(&layers, |_, leaf: &Tensor<f32>| Ok::<_, Error>(leaf.clone())).unwrap()),
+        2
+    );
 }
