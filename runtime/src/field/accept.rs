@@ -42,6 +42,15 @@ impl AnySpec {
         Walk::<false>::new(fit).node(self, value).is_ok()
     }
 
+    /// Holds a value to a signature or an invariant: any mismatch is `Incompatible`, and says `place`.
+    #[inline]
+    pub(crate) fn require(&self, value: Node<'_>, place: impl std::fmt::Display) -> Result<()> {
+        if self.admits(value, Fit::Certain) {
+            return Ok(());
+        }
+        self.check_node(value).map(drop).map_err(|error| error.with_kind(ErrorKind::Incompatible).context(place))
+    }
+
     pub(crate) fn check_node(&self, value: Node<'_>) -> Result<Bindings> {
         let mut walk = Walk::<false>::new(Fit::Certain);
         if walk.node(self, value).is_err() {
