@@ -49,6 +49,8 @@ pub mod batch;
 pub mod tree;
 
 mod composite;
+mod function;
+mod layer;
 
 mod backend;
 #[cfg(feature = "ort")]
@@ -71,6 +73,8 @@ pub use crate::field::{
     Bindings, CustomBatch, Dims, ExtensionType, Field, Leaf, SpecOf, SpecOrValue, TypeSpec, infer_spec,
     spec_of,
 };
+pub use crate::function::{CacheStats, Function, FunctionBuilder, Specialization};
+pub use crate::layer::{Chain, Layer, Model, Summary};
 pub use crate::path::Path;
 pub use crate::spec::{AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec};
 pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
