@@ -49,8 +49,10 @@ pub mod batch;
 pub mod tree;
 
 mod composite;
+pub mod control;
 mod function;
 mod layer;
+mod tensor_array;
 
 mod backend;
 #[cfg(feature = "ort")]
@@ -67,6 +69,7 @@ pub use crate::batch::{Padder, Padding};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };
+pub use crate::control::{Loop, Scan};
 pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::field::{
@@ -74,10 +77,11 @@ pub use crate::field::{
     spec_of,
 };
 pub use crate::function::{CacheStats, Function, FunctionBuilder, Specialization};
-pub use crate::layer::{Chain, Layer, Model, Summary};
+pub use crate::layer::{Chain, Layer, LayerSummary, Model};
 pub use crate::path::Path;
 pub use crate::spec::{AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec};
 pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
+pub use crate::tensor_array::{TensorArray, TensorArrayBuilder};
 pub use crate::tree::{Difference, DifferenceKind, Summary};
 
 /// Makes a struct or an enum an immutable, checked value with a derived spec.

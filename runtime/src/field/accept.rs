@@ -48,7 +48,9 @@ impl AnySpec {
         if self.admits(value, Fit::Certain) {
             return Ok(());
         }
-        self.check_node(value).map(drop).map_err(|error| error.with_kind(ErrorKind::Incompatible).context(place))
+        self.check_node(value)
+            .map(drop)
+            .map_err(|error| error.with_kind(ErrorKind::Incompatible).context(place))
     }
 
     pub(crate) fn check_node(&self, value: Node<'_>) -> Result<Bindings> {

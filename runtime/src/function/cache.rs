@@ -197,7 +197,11 @@ impl<Body> Cache<Body> {
 
     pub(super) fn stats(&self) -> CacheStats {
         let finished = self.by_use.len() as u64 + self.evictions;
-        CacheStats { hits: self.clock.load(Relaxed) - finished, misses: self.misses, evictions: self.evictions }
+        CacheStats {
+            hits: self.clock.load(Relaxed) - finished,
+            misses: self.misses,
+            evictions: self.evictions,
+        }
     }
 
     /// The request that missed last, and the specs that were there before it, newest first.

@@ -67,7 +67,9 @@ impl Changes {
                 }
             }
             (N::Repeated(old), N::Items(_) | N::Repeated(_)) => {
-                new.for_each_child(|step, new| path.with(step.segment(), |path| self.compare(path, old, new)));
+                new.for_each_child(|step, new| {
+                    path.with(step.segment(), |path| self.compare(path, old, new))
+                });
             }
             (N::Map(ours), N::Map(theirs)) => self.compare_maps(path, ours, theirs),
             (N::Option { some: Some(old), .. }, N::Option { none: false, some: Some(new) }) => {
@@ -92,7 +94,9 @@ impl Changes {
             });
         }
         for entry in old.entries.iter().filter(|old| !old.optional && new.entry(old.key.as_ref()).is_none()) {
-            path.with([Segment::Key(entry.key.clone())], |path| self.note(path, title(&entry.spec), "absent"));
+            path.with([Segment::Key(entry.key.clone())], |path| {
+                self.note(path, title(&entry.spec), "absent")
+            });
         }
     }
 }

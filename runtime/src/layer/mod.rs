@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub use chain::Chain;
 pub use model::Model;
-pub use summary::Summary;
+pub use summary::LayerSummary;
 use summary::{Row, Rows};
 
 use crate::error::Result;
@@ -89,10 +89,10 @@ pub trait Layer {
     /// # Errors
     ///
     /// The first error of an [`output_spec`](Self::output_spec), with the layer's position and name.
-    fn summary(&self, input: &<Self::Input as Field>::Spec) -> Result<Summary> {
+    fn summary(&self, input: &<Self::Input as Field>::Spec) -> Result<LayerSummary> {
         let mut rows = Vec::new();
         self.__plan(input, &mut rows)?;
-        Ok(Summary { input: input.erase(), rows })
+        Ok(LayerSummary { input: input.erase(), rows })
     }
 
     /// Checks the layers against `input` once, and gives a model that takes only such values.
@@ -111,7 +111,8 @@ pub trait Layer {
     #[doc(hidden)]
     fn __plan(&self, input: &Spec<Self::Input>, rows: &mut Vec<Row>) -> Result<Spec<Self::Output>> {
         let (position, name) = (rows.len(), self.name());
-        let output = self.output_spec(input).map_err(|error| error.context(summary::place(position, &name)))?;
+        let output =
+            self.output_spec(input).map_err(|error| error.context(summary::place(position, &name)))?;
         rows.push(Row { position, name, output: output.erase() });
         Ok(output)
     }

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{Layer, Spec, Summary};
+use super::{Layer, LayerSummary, Spec};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Field, Handle};
 use crate::text::brief;
@@ -12,7 +12,7 @@ use crate::text::brief;
 #[derive(Clone, Debug)]
 pub struct Model<L> {
     pub(super) layer: L,
-    pub(super) summary: Summary,
+    pub(super) summary: LayerSummary,
 }
 
 impl<L: Layer> Model<L> {

@@ -14,7 +14,7 @@ use crate::text::{brief, display};
 /// 1  Dense    f32[batch, 2]
 /// ```
 #[derive(Clone, Debug)]
-pub struct Summary {
+pub struct LayerSummary {
     pub(super) input: AnySpec,
     pub(super) rows: Vec<Row>,
 }
@@ -28,7 +28,7 @@ pub struct Row {
 
 pub(super) type Rows<'a> = std::slice::Iter<'a, Row>;
 
-impl Summary {
+impl LayerSummary {
     /// The name and the output spec of each layer, in order.
     pub fn layers(&self) -> impl ExactSizeIterator<Item = (&str, &AnySpec)> {
         self.rows.iter().map(|row| (row.name.as_str(), &row.output))
@@ -40,11 +40,12 @@ pub(super) fn place(position: usize, name: &str) -> impl Display + '_ {
     display(move |f| write!(f, "layer {position} ({})", brief(name)))
 }
 
-impl Display for Summary {
+impl Display for LayerSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const INPUT: &str = "(input)";
         let digits = self.rows.len().saturating_sub(1).to_string().len();
-        let width = self.rows.iter().map(|row| brief(&row.name).chars().count()).fold(INPUT.len(), usize::max);
+        let width =
+            self.rows.iter().map(|row| brief(&row.name).chars().count()).fold(INPUT.len(), usize::max);
         writeln!(f, "{:>digits$}  {:width$}  output", "#", "layer")?;
         write!(f, "{:digits$}  {INPUT:width$}  {}", "", self.input)?;
         self.rows.iter().try_for_each(|Row { position, name, output }| {
