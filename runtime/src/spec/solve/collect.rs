@@ -29,8 +29,8 @@ struct Place<'a> {
 
 impl<'a> System<'a> {
     pub(super) fn collect(spec: &'a AnySpec, labels: Labels) -> Self {
-        let mut collector =
-            Collector { system: Self::default(), labels, written_names: HashMap::new(), regions: 0 };
+        let system = Self { exact_labels: labels == Labels::Unique, ..Self::default() };
+        let mut collector = Collector { system, labels, written_names: HashMap::new(), regions: 0 };
         collector.visit(spec, Place::default(), &mut Path::default());
         collector.system
     }
@@ -45,6 +45,10 @@ impl<'a> System<'a> {
         };
         if !matches!(term, Term::Binary(..)) {
             return label(term);
+        }
+        // A value may leave a name unbound, and then its arithmetic allows any size on each axis.
+        if self.exact_labels {
+            return None;
         }
         let complete = std::cell::Cell::new(true);
         let spell = |atom: &Term| {

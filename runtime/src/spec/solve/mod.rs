@@ -70,6 +70,8 @@ struct Rule<'a> {
 
 #[derive(Default)]
 struct System<'a> {
+    /// Whether axes with one label must certainly be one size.
+    exact_labels: bool,
     /// In the order of the tree.
     leaves: Vec<TensorShape>,
     variables: Vec<Variable>,
