@@ -96,10 +96,9 @@ impl FromStr for DType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let short = text.replacen("8_", "8", 1);
-        let spelled = |dtype: &Self| {
-            short.eq_ignore_ascii_case(dtype.name()) || text.eq_ignore_ascii_case(dtype.long_name())
-        };
+        // safetensors writes `F8_E4M3`.
+        let short = text.to_ascii_lowercase().replacen("f8_", "f8", 1);
+        let spelled = |dtype: &Self| short == dtype.name() || text.eq_ignore_ascii_case(dtype.long_name());
         Self::ALL.iter().copied().find(spelled).ok_or_else(|| {
             let expected = format!("a dtype ({})", list(Self::ALL));
             Error::mismatch(ErrorKind::DType, expected, brief(format_args!("{text:?}")))
