@@ -80,8 +80,13 @@ impl TensorShape {
     ///
     /// Past [`MAX_RANK`] axes.
     pub fn new(sizes: impl IntoIterator<Item: Into<Option<usize>>>) -> Result<Self> {
-        let dims = sizes.into_iter().map(|size| Dim { size: size.into(), name: None });
-        Axes { dims: dims.take(MAX_RANK + 1).collect(), ..Axes::default() }.try_finish()
+        let mut dims = sizes.into_iter().map(|size| Dim { size: size.into(), name: None });
+        let axes = Axes { dims: dims.by_ref().take(MAX_RANK).collect(), ..Axes::default() };
+        if axes.dims.len() == MAX_RANK {
+            // The iterator may never end.
+            check_rank(MAX_RANK + dims.take(1 << 20).count())?;
+        }
+        Ok(axes.finish())
     }
 
     /// The number of axes, if it is known.

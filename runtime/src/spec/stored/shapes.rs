@@ -67,7 +67,7 @@ pub(super) fn store(shape: &TensorShape) -> Vec<StoredAxis> {
 }
 
 pub(super) fn restore(stored: Vec<StoredAxis>) -> Result<TensorShape> {
-    check_rank(stored.len().saturating_sub(1))?;
+    check_rank(stored.iter().filter(|axis| !matches!(axis, StoredAxis::Rest { .. })).count())?;
     let name = |text: String| -> Result<Option<Name>> {
         if text.is_empty() {
             bail!(Format, "expected a dim name, found \"\"");
