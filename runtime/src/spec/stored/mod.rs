@@ -92,6 +92,12 @@ fn known_version<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
     }
 }
 
+/// serde quotes an unknown key or a misplaced string whole, however long it is.
+fn shortened<E: de::Error>(error: E) -> E {
+    let message = crate::text::clip(&error, 500);
+    if message.ends_with('…') { E::custom(message) } else { error }
+}
+
 fn check_nesting(depth: usize) -> Result<()> {
     if depth >= MAX_NESTING {
         bail!(Limit, "expected at most {MAX_NESTING} levels of nesting in a stored spec, found more");
@@ -107,7 +113,7 @@ impl Serialize for AnySpec {
 
 impl<'de> Deserialize<'de> for AnySpec {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        StoredSpec::deserialize(from)?.into_spec().map_err(de::Error::custom)
+        StoredSpec::deserialize(from).map_err(shortened)?.into_spec().map_err(de::Error::custom)
     }
 }
 

@@ -16,6 +16,17 @@ use crate::text::{Name, brief};
 /// Terms are evaluated recursively, so their size is bounded.
 const LONGEST_TERM: usize = 255;
 
+/// Each use of a type gets a variable for each of its names, so their number is bounded too.
+const MOST_NAMES: usize = 256;
+
+pub(super) fn check_names(dim_names: usize, own_sizes: usize) -> Result<()> {
+    let count = dim_names.max(own_sizes);
+    if count > MOST_NAMES {
+        bail!(Limit, "expected at most {MOST_NAMES} dim names or own sizes in a stored type, found {count}");
+    }
+    Ok(())
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct StoredType {
@@ -80,6 +91,7 @@ impl StoredType {
     pub(super) fn restore(self) -> Result<Declaration> {
         let name = Name::from(self.name);
         let located = |error: Error| error.in_type(&name);
+        check_names(self.dim_names.len(), self.own_sizes.len()).map_err(located)?;
         let slots = self.dim_names.iter().enumerate().map(|(slot, name)| (name.clone(), (slot, false)));
         let own =
             self.own_sizes.iter().enumerate().map(|(index, text)| (format!("{{{text}}}"), (index, true)));

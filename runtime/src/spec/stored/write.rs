@@ -58,6 +58,7 @@ impl<'a> Writer<'a> {
             },
             SpecNode::Record(record) => {
                 let declaration = &record.declaration;
+                super::types::check_names(declaration.dim_names.len(), declaration.own_sizes.len())?;
                 let position = *self.positions.entry(declaration).or_insert_with(|| {
                     self.stored.types.push(StoredType::store(declaration));
                     self.stored.types.len() - 1
