@@ -70,10 +70,15 @@ impl AnySpec {
             })?),
             (N::Items(_), N::Items(_)) if !open => return Err(clash()),
             (N::Items(_) | N::Repeated(_), N::Items(_) | N::Repeated(_)) => {
-                let how = if open { Join::Elements } else { how };
-                let mut elements = self.elements().iter().chain(other.elements());
-                let first = elements.next().ok_or_else(clash)?.clone();
-                let element = elements.try_fold(first, |element, next| element.join(next, how));
+                // The side of any length goes first: what it leaves open, the items may differ in.
+                let (a, b) = if let N::Repeated(_) = other.0 { (other, self) } else { (self, other) };
+                let elements: Vec<_> = a.elements().iter().chain(b.elements()).collect();
+                let (&first, rest) = elements.split_first().ok_or_else(clash)?;
+                let element = if open {
+                    join_elements(&elements)
+                } else {
+                    rest.iter().try_fold(first.clone(), |element, next| element.join(next, how))
+                };
                 N::Repeated(element.map_err(|error| error.under(Segment::Every))?.into())
             }
             (N::Map(a), N::Map(b)) if a.key == b.key => N::Map(join_maps(a, b, how)?),
@@ -104,6 +109,15 @@ impl Slot<'_> {
     fn excludes(self, other: Self) -> bool {
         (self.spec.is_none() && !other.may_be_absent) || (other.spec.is_none() && !self.may_be_absent)
     }
+}
+
+/// Joins one or more specs by halves, as a fold would copy a growing map once for each element.
+fn join_elements(elements: &[&AnySpec]) -> Result<AnySpec> {
+    if let &[only] = elements {
+        return Ok(only.clone());
+    }
+    let (left, right) = elements.split_at(elements.len() / 2);
+    join_elements(left)?.join(&join_elements(right)?, Join::Elements)
 }
 
 #[cold]
