@@ -1,0 +1,127 @@
+use std::sync::Arc;
+
+use extype::{DType, DynTensor, ErrorKind, F8E4M3, F8E5M2, Tensor};
+use extype_tests::strategies::{any_tensor, seeded};
+use proptest::prelude::*;
+
+use crate::{fails, floats};
+
+#[test]
+fn constructors_are_row_major() {
+    let matrix = Tensor::from([[1, 2, 3], [4, 5, 6]]);
+    assert_eq!(
+        (matrix.dtype(), matrix.dims(), matrix.as_slice()),
+        (DType::I32, &[2, 3][..], &[1, 2, 3, 4, 5, 6][..])
+    );
+    assert_eq!(matrix.view()[[1, 0]], 4);
+    assert!(Tensor::scalar(1u8).dims().is_empty());
+    assert_eq!(Tensor::<String>::zeros([2]).unwrap(), Tensor::from(["", ""]));
+}
+
+#[test]
+fn views_and_conversions_share_the_memory() {
+    let elements = vec![1, 2, 3, 4, 5, 6];
+    let start = elements.as_ptr();
+    let matrix = Tensor::from_vec(elements, [3, 2]).unwrap();
+    let through_dyn = Tensor::<i32>::try_from(DynTensor::from(matrix.clone())).unwrap();
+    for same in [matrix.reshape([6]).unwrap(), matrix.slice(0..1).unwrap(), through_dyn] {
+        assert_eq!(same.as_slice().as_ptr(), start);
+    }
+    assert_eq!(matrix.index(2).unwrap().as_slice().as_ptr(), start.wrapping_add(4));
+    assert_eq!(matrix.slice(1..2).unwrap().into_vec(), [3, 4]);
+    let elements = matrix.into_vec();
+    assert_eq!(elements.as_ptr(), start);
+}
+
+#[test]
+fn a_foreign_owner_lives_as_long_as_any_part() {
+    let owner: Arc<[u8]> = Arc::from([1, 2, 3, 4]);
+    let row = Tensor::from_owner(owner.clone(), [2, 2]).unwrap().index(1).unwrap();
+    assert_eq!((Arc::strong_count(&owner), row.as_slice()), (2, &[3, 4][..]));
+    drop(row);
+    assert_eq!(Arc::strong_count(&owner), 1);
+}
+
+#[test]
+fn bad_arguments_are_errors() {
+    use ErrorKind::{DType as Type, Index, Invalid, Shape};
+    fails(Tensor::from_vec(vec![1; 5], [2, 3]), Shape, "expected 6 elements for shape [2, 3], found 5");
+    fails(floats(&[2]).index(2), Index, "expected an index below 2, found 2");
+    fails(floats(&[2]).slice(1..3), Index, "expected a range within 0..2, found 1..3");
+    fails(floats(&[]).index(0), Shape, "expected a tensor with an axis 0, found shape []");
+    fails(Tensor::<f64>::try_from(DynTensor::from(floats(&[1]))), Type, "expected dtype f64, found f32");
+    fails(DynTensor::from_bytes(DType::I16, [2], &[0; 3]), Shape, "expected 4 bytes for i16[2], found 3");
+    let two = DynTensor::from_bytes(DType::Bool, [2], &[1, 2]);
+    fails(two, Invalid, "expected 0 or 1 for the bool at element 1, found 2");
+}
+
+#[test]
+fn equality_neither_broadcasts_nor_matches_nan() {
+    assert_ne!(floats(&[1]), floats(&[3]));
+    assert_ne!(floats(&[0, 2]), floats(&[0, 3]));
+    assert_eq!(Tensor::from([0.0]), Tensor::from([-0.0]));
+    assert_ne!(Tensor::from([0i32]).as_dyn(), Tensor::from([0u32]).as_dyn());
+    for &dtype in DType::ALL.iter().filter(|dtype| dtype.is_float()) {
+        let nan = Tensor::from([f64::NAN]).as_dyn().cast(dtype).unwrap();
+        assert_ne!(nan, nan.clone());
+    }
+}
+
+#[test]
+fn debug_shows_a_few_elements() {
+    assert_eq!(format!("{:?}", Tensor::from([[1.0f32, 2.5]])), "f32[1, 2] [1.0, 2.5]");
+    let million = Tensor::<u8>::zeros([1000, 1000]).unwrap();
+    assert_eq!(format!("{million:?}"), "u8[1000, 1000] [0, 0, 0, 0, 0, 0, 0, 0, … 999992 more]");
+    assert!(format!("{:?}", Tensor::scalar("x".repeat(10_000))).len() < 120);
+}
+
+#[test]
+fn dtypes_parse_in_three_spellings_and_no_others() {
+    for &dtype in DType::ALL {
+        for text in [dtype.name(), &dtype.name().to_uppercase(), dtype.long_name()] {
+            assert_eq!(text.parse::<DType>().unwrap(), dtype);
+        }
+    }
+    assert_eq!("F8_E4M3".parse::<DType>().unwrap(), DType::F8E4M3);
+    for text in ["", "float", "f32 ", "i8_", "U8_", "c128_", "float8_e4m3fnuz"] {
+        assert_eq!(text.parse::<DType>().unwrap_err().kind(), ErrorKind::DType, "{text}");
+    }
+}
+
+#[test]
+fn eight_bit_floats_have_their_published_values() {
+    let e4m3 = [(0x01, 1.0 / 512.0), (0x08, 1.0 / 64.0), (0x38, 1.0), (0x7e, 448.0), (0xc4, -3.0)];
+    for (bits, value) in e4m3 {
+        assert_eq!(F8E4M3::from_bits(bits).to_f32(), value);
+    }
+    assert!(F8E4M3::from_bits(0x7f).to_f32().is_nan() && F8E4M3::from_f32(465.0).to_f32().is_nan());
+    for (value, nearest) in [(1.0625, 1.0), (1.1875, 1.25), (464.0, 448.0), (1.0 / 1024.0, 0.0)] {
+        assert_eq!(F8E4M3::from_f32(value).to_f32(), nearest);
+    }
+    assert_eq!([61439.0, 61440.0].map(|x| F8E5M2::from_f32(x).to_f32()), [57344.0, f32::INFINITY]);
+    for bits in 0..=u8::MAX {
+        // E5M2 is the upper byte of an IEEE half.
+        let (half, wide) =
+            (extype::f16::from_bits(u16::from(bits) << 8).to_f32(), F8E5M2::from_bits(bits).to_f32());
+        assert!(if half.is_nan() {
+            wide.is_nan()
+        } else {
+            wide == half && F8E5M2::from_f32(half).to_bits() == bits
+        });
+        let value = F8E4M3::from_bits(bits).to_f32();
+        assert!(bits & 0x7f == 0x7f || F8E4M3::from_f32(value).to_bits() == bits);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn every_dtype_survives_its_bytes_and_a_reshape(tensor in any_tensor(0..=5)) {
+        prop_assert_eq!(&tensor.reshape([tensor.len()])?.reshape(tensor.dims())?, &tensor);
+        match tensor.as_bytes() {
+            Some(bytes) => prop_assert_eq!(&DynTensor::from_bytes(tensor.dtype(), tensor.dims(), bytes)?, &tensor),
+            None => prop_assert_eq!(tensor.dtype(), DType::String),
+        }
+    }
+}
