@@ -10,6 +10,10 @@ macro_rules! page {
 
 page!(readme, "README.md");
 page!(attributes, "docs/attributes.md");
+page!(shapes, "docs/shapes.md");
+page!(specs, "docs/specs.md");
+page!(tensors, "docs/tensors.md");
+page!(tensorflow, "docs/tensorflow.md");
 page!(ragged_sparse, "docs/ragged-sparse.md");
 page!(tree, "docs/tree.md");
 #[cfg(feature = "candle")]
