@@ -4,10 +4,13 @@
 
 mod codec;
 mod composite;
+mod control_flow;
 mod extension;
+mod function;
 mod outcome;
 mod report;
 mod shape;
+mod tensor_array;
 mod tensor_spec;
 mod types;
 
@@ -23,8 +26,11 @@ type Family = fn(&Value) -> Answer;
 const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
     ("composite", composite::run),
+    ("control_flow", control_flow::run),
     ("extension", extension::run),
+    ("function", function::run),
     ("shape", shape::run),
+    ("tensor_array", tensor_array::run),
     ("tensor_spec", tensor_spec::run),
 ];
 
