@@ -57,6 +57,8 @@ mod tensor_array;
 mod backend;
 #[cfg(feature = "ort")]
 pub mod onnx;
+#[cfg(feature = "safetensors")]
+pub mod safetensors;
 
 #[doc(hidden)]
 #[path = "private.rs"]

@@ -24,6 +24,8 @@ pub use leaves::{Layout, LeafSpec, RaggedSpec, SparseSpec};
 pub(crate) use shape::{Axes, Dim, RAGGED};
 pub use shape::{ShapePart, TensorShape, build_shape};
 pub(crate) use solve::Labels;
+#[cfg(feature = "safetensors")]
+pub(crate) use stored::StoredSpec;
 pub use tensor_spec::{DYNAMIC_DIM, TensorSpec};
 
 /// The most levels that a spec or a value read from outside has.

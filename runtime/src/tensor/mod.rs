@@ -4,6 +4,8 @@ mod compare;
 mod convert;
 mod debug;
 mod dims;
+#[cfg(feature = "safetensors")]
+mod input;
 mod join;
 mod output;
 mod select;
@@ -12,6 +14,8 @@ mod typed;
 
 pub use dims::MAX_RANK;
 pub(crate) use dims::{DimVec, check_rank, element_count, same_dims, show_dims};
+#[cfg(feature = "safetensors")]
+pub(crate) use input::{Extent, read_extents};
 pub(crate) use join::{Widths, check_alike, concat, concat_dims, no_items, pad_stack, pad_widths, stack};
 pub(crate) use output::{Output, reserve};
 pub(crate) use select::{axis_size, check_index, check_range};

@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// Aligned for every element type.
 type Word = u64;
 
-const HUGE_PAGE: usize = 2 << 20;
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// From this many bytes on, page faults cost more than the copy, and huge pages pay.
 const HUGE_FROM: usize = 2 * HUGE_PAGE;
@@ -35,14 +35,14 @@ fn out_of_memory(count: usize, size: usize) -> Error {
 }
 
 /// Uninitialised bytes. Large ones start on a huge page.
-struct Memory {
+pub(super) struct Memory {
     words: Vec<Word>,
     offset: usize,
     len: usize,
 }
 
 impl Memory {
-    fn new(count: usize, size: usize) -> Result<Self> {
+    pub(super) fn new(count: usize, size: usize) -> Result<Self> {
         let failed = || out_of_memory(count, size);
         let len = count.checked_mul(size).ok_or_else(failed)?;
         let huge = cfg!(target_os = "linux") && len >= HUGE_FROM;
@@ -60,7 +60,7 @@ impl Memory {
     }
 
     #[inline]
-    fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
+    pub(super) fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
         // SAFETY: the capacity covers `offset + len` bytes, and any byte is a valid `MaybeUninit`.
         unsafe {
             let start = self.words.as_mut_ptr().cast::<MaybeUninit<u8>>().add(self.offset);
@@ -71,7 +71,7 @@ impl Memory {
     /// # Safety
     ///
     /// Every byte has been written, and they are the valid elements of such a tensor.
-    unsafe fn into_tensor(mut self, dtype: DType, dims: DimVec) -> DynTensor {
+    pub(super) unsafe fn into_tensor(mut self, dtype: DType, dims: DimVec) -> DynTensor {
         let data = NonNull::from(self.bytes()).cast();
         // SAFETY: the caller vouches for the contents; the start is word-aligned, and moving a `Vec`
         // does not move its buffer.

@@ -8,13 +8,13 @@ use super::binding::{Binding, Part, Plan};
 use super::guide::{self, Guides};
 use super::report::{Problem, Report};
 use super::scope::{Names, Scope, is_under};
-use crate::dtype::DType;
+use crate::dtype::{DType, with_element};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{LeafInfo, TypeInfo, wrong_shape};
 use crate::path::{Path, Segment};
 use crate::scalar::{KeyRef, Static, StaticRef, StaticType};
 use crate::spec::{AnySpec, FieldDeclaration, Layout, MAX_NESTING, SpecNode, TensorSpec};
-use crate::tensor::{MAX_RANK, wrong_dtype};
+use crate::tensor::{DynTensor, MAX_RANK, Tensor, wrong_dtype};
 
 /// How to match a type to named tensors.
 #[derive(Clone, Copy, Default)]
@@ -224,7 +224,7 @@ impl<'a> Walk<'a> {
             }
         }
         if layout == Layout::Dense {
-            let part = self.part(scope, dtype);
+            let part = self.part(scope, dtype, leaf);
             part.into_iter().for_each(|part| self.check_shape(part.slot, leaf.rank, place.reach));
             return part.map_or(Plan::Absent, Plan::Dense);
         }
@@ -237,7 +237,7 @@ impl<'a> Walk<'a> {
             let (scope, count) =
                 (segments.iter().fold(scope, |scope, segment| self.step(scope, segment)), segments.len());
             segments.into_iter().for_each(|segment| self.path.push(segment));
-            let part = self.part(scope, spec.dtype.or(dtype));
+            let part = self.part(scope, spec.dtype.or(dtype), leaf);
             (0..count).for_each(|_| self.path.pop());
             part
         });
@@ -245,7 +245,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Claims the tensor that has the scope's own name.
-    fn part(&mut self, scope: Scope, expected: Option<DType>) -> Option<Part> {
+    fn part(&mut self, scope: Scope, expected: Option<DType>, leaf: LeafInfo) -> Option<Part> {
         let Some(slot) = scope.own else {
             self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
             return None;
@@ -260,7 +260,10 @@ impl<'a> Walk<'a> {
         {
             self.report.add(Problem::Mismatched, &self.path, || wrong_dtype(expected, found));
         }
-        Some(Part { slot, cast: clash.map(|(expected, _)| expected) })
+        let typed = leaf.dtype.map(|dtype| with_element!(dtype, T => TypeId::of::<Tensor<T>>()));
+        let is_ours = (leaf.values)() == typed.unwrap_or(TypeId::of::<DynTensor>());
+        let is_shared = is_ours && clash.is_none() && self.names.slots[slot].dtype != Some(DType::String);
+        Some(Part { slot, cast: clash.map(|(expected, _)| expected), is_shared })
     }
 
     /// Checks ranks and constant sizes. Named sizes are left to the type's own checks.

@@ -11,7 +11,7 @@ use crate::tensor::DynTensor;
 pub(crate) struct Binding {
     pub(super) plan: Plan,
     /// The positions of the tensors that the value takes, in no order.
-    #[cfg_attr(not(feature = "safetensors"), allow(dead_code))]
+    #[cfg_attr(not(feature = "ort"), allow(dead_code))]
     pub(crate) used: Vec<usize>,
 }
 
@@ -34,6 +34,9 @@ pub(super) enum Plan {
 pub(super) struct Part {
     pub(super) slot: usize,
     pub(super) cast: Option<DType>,
+    /// Whether the value holds the tensor's own memory, and not a conversion of it.
+    #[cfg_attr(not(feature = "safetensors"), allow(dead_code))]
+    pub(super) is_shared: bool,
 }
 
 type Fetch<'a> = dyn FnMut(usize) -> Result<DynTensor> + 'a;
@@ -43,6 +46,24 @@ impl Binding {
     /// the list that was bound, and is asked for each at most once.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
         T::__build(&mut FromPlan { plan: &self.plan, fetch })
+    }
+
+    /// The positions of the tensors whose memory the value will hold on to.
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn shared_slots(&self) -> Vec<usize> {
+        let (mut slots, mut pending) = (Vec::new(), vec![&self.plan]);
+        let shared = |part: &Part| part.is_shared.then_some(part.slot);
+        while let Some(plan) = pending.pop() {
+            match plan {
+                Plan::Dense(part) => slots.extend(shared(part)),
+                Plan::Composite(parts) => slots.extend(parts.iter().filter_map(shared)),
+                Plan::Record(_, children) | Plan::Items(children) => pending.extend(children),
+                Plan::Map(entries) => pending.extend(entries.iter().map(|(_, child)| child)),
+                Plan::Some(inner) => pending.push(inner),
+                Plan::Static(_) | Plan::Shape(_) | Plan::None | Plan::Absent => {}
+            }
+        }
+        slots
     }
 }
 

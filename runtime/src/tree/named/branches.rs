@@ -8,14 +8,14 @@ use std::str::FromStr;
 
 use super::bind::{Place, Walk};
 use super::binding::Plan;
-use super::guide::{self, Guides};
+use super::guide;
 use super::report::Problem;
 use super::scope::is_under;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{RecordInfo, TypeInfo};
 use crate::path::Segment;
 use crate::scalar::{Integer, Key, StaticType};
-use crate::spec::{Layout, TensorSpec};
+use crate::spec::{AnySpec, Layout, TensorSpec};
 use crate::text::{brief, few};
 
 impl<'a> Walk<'a> {
@@ -180,9 +180,9 @@ impl<'a> Walk<'a> {
         for index in order {
             let field = &declared.fields[index];
             let mut guides = place.guides.map(|spec| guide::field(spec, &declared.name, index, field));
-            if guides.stored.is_none() && field.stored.is_none() && is_struct(info(index)) {
+            if guides.stored.is_none() && field.stored.is_none() {
                 // Stored fields may since have moved into a flattened struct.
-                guides = Guides { stored: place.guides.stored, ..guides };
+                guides.stored = place.guides.stored.filter(|stored| shares_a_field(stored, info(index)));
             }
             plans[index] = self.under(place.scope, field.segment(), |walk, scope| {
                 let place = Place { info: info(index), scope, guides, reach: Some(field), ..place };
@@ -197,8 +197,9 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn is_struct(info: TypeInfo) -> bool {
-    matches!(info, TypeInfo::Record(record) if !record.declaration.is_enum)
+fn shares_a_field(stored: &AnySpec, info: TypeInfo) -> bool {
+    let TypeInfo::Record(record) = info else { return false };
+    record.declaration.struct_fields().iter().any(|field| guide::field(stored, "", 0, field).is_some())
 }
 
 fn first_segment(rest: &str) -> &str {

@@ -1,0 +1,127 @@
+//! Reading parts of a file straight into a tensor's memory.
+
+use std::fs::File;
+use std::io;
+use std::mem::MaybeUninit;
+
+use super::output::Memory;
+use super::{DimVec, DynTensor};
+use crate::dtype::DType;
+use crate::error::{Error, ErrorKind, Result};
+
+/// `len` bytes that go `from` an offset in a file `to` one in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub(crate) from: u64,
+    pub(crate) to: usize,
+    pub(crate) len: usize,
+}
+
+/// A tensor of `len` bytes, filled from `extents`, which ascend in memory and do not overlap there.
+/// The bytes between them are zero.
+pub(crate) fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor> {
+    let mut memory = Memory::new(len, 1)?;
+    fill(file, extents, memory.bytes(), 0).map_err(|error| {
+        let ended = error.kind() == io::ErrorKind::UnexpectedEof;
+        let cause = if ended { "it was shortened while it was being read".into() } else { error.to_string() };
+        Error::new(ErrorKind::Io, format_args!("cannot read the file: {cause}")).with_source(error)
+    })?;
+    // SAFETY: `fill` wrote every byte, and any byte is a valid `u8`.
+    Ok(unsafe { memory.into_tensor(DType::U8, DimVec::new(&[len])) })
+}
+
+/// Writes all of `bytes`, which start at `position` in the tensor.
+fn fill(
+    file: &File,
+    extents: &[Extent],
+    mut bytes: &mut [MaybeUninit<u8>],
+    mut position: usize,
+) -> io::Result<()> {
+    // Threads split at a huge page, so that no two of them fault on the same one.
+    #[cfg(all(feature = "rayon", target_os = "linux", target_pointer_width = "64"))]
+    if bytes.len() >= 4 * super::output::HUGE_PAGE {
+        let half = (bytes.len() / 2).next_multiple_of(super::output::HUGE_PAGE);
+        let (left, right) = bytes.split_at_mut(half);
+        let (left, right) = rayon::join(
+            || fill(file, extents, left, position),
+            || fill(file, extents, right, position + half),
+        );
+        return left.and(right);
+    }
+    let end = position + bytes.len();
+    let first = extents.partition_point(|extent| extent.to + extent.len <= position);
+    for extent in extents[first..].iter().take_while(|extent| extent.to < end) {
+        let (start, stop) = (extent.to.max(position), (extent.to + extent.len).min(end));
+        let (gap, rest) = bytes.split_at_mut(start - position);
+        let (part, rest) = rest.split_at_mut(stop - start);
+        gap.fill(MaybeUninit::new(0));
+        read_at(file, part, extent.from + (start - extent.to) as u64)?;
+        (bytes, position) = (rest, stop);
+    }
+    bytes.fill(MaybeUninit::new(0));
+    Ok(())
+}
+
+/// Writes all of `bytes`, or fails. The standard library reads only into memory that is initialised.
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+fn read_at(file: &File, mut bytes: &mut [MaybeUninit<u8>], mut offset: u64) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    while !bytes.is_empty() {
+        let at = libc::off_t::try_from(offset).map_err(io::Error::other)?;
+        // SAFETY: the descriptor is open, and the call writes at most `bytes.len()` bytes into `bytes`.
+        let count = unsafe { libc::pread(file.as_raw_fd(), bytes.as_mut_ptr().cast(), bytes.len(), at) };
+        match usize::try_from(count).map_err(|_| io::Error::last_os_error()) {
+            Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+            Ok(count) => (bytes, offset) = (&mut bytes[count..], offset + count as u64),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+use seek_and_read as read_at;
+
+/// `read_at` for any system. It moves the file's cursor, so it runs on one thread.
+#[cfg(any(test, not(all(target_os = "linux", target_pointer_width = "64"))))]
+fn seek_and_read(mut file: &File, bytes: &mut [MaybeUninit<u8>], offset: u64) -> io::Result<()> {
+    use std::io::{Read, Seek, SeekFrom};
+
+    bytes.fill(MaybeUninit::new(0));
+    // SAFETY: every byte was just written, and `MaybeUninit<u8>` has the layout of `u8`.
+    let bytes = unsafe { &mut *(std::ptr::from_mut(bytes) as *mut [u8]) };
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn manifest() -> (File, &'static [u8]) {
+        let file = File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")).unwrap();
+        (file, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")))
+    }
+
+    #[test]
+    fn gaps_are_zero_and_a_short_file_is_an_error() {
+        let (file, text) = manifest();
+        let extents = [Extent { from: 5, to: 1, len: 2 }, Extent { from: 0, to: 4, len: 1 }];
+        let read = read_extents(&file, &extents, 6).unwrap();
+        assert_eq!(read.as_bytes().unwrap(), [0, text[5], text[6], 0, text[0], 0]);
+        let past = [Extent { from: text.len() as u64 - 1, to: 0, len: 2 }];
+        assert!(read_extents(&file, &past, 2).unwrap_err().to_string().contains("shortened"));
+    }
+
+    #[test]
+    fn the_portable_read_gives_the_same_bytes() {
+        let (file, text) = manifest();
+        let mut bytes = [MaybeUninit::uninit(); 4];
+        seek_and_read(&file, &mut bytes, 3).unwrap();
+        // SAFETY: the read wrote them all.
+        assert_eq!(bytes.map(|byte| unsafe { byte.assume_init() }), text[3..7]);
+        assert!(seek_and_read(&file, &mut bytes, text.len() as u64 - 1).is_err());
+    }
+}
