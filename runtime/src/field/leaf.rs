@@ -281,7 +281,7 @@ macro_rules! host_leaf {
 
             #[inline]
             fn from_dyn(tensor: DynTensor) -> Result<Self> {
-                Ok(tensor.try_into()?)
+                tensor.try_into().map_err(Into::into)
             }
 
             #[inline]

@@ -71,7 +71,9 @@ macro_rules! pad_values {
 }
 pad_values! {
     i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize => |value| StaticRef::Int(Integer::signed(value as _));
-    f16, bf16, f32, f64 => |value| StaticRef::F64(value.into());
+    f16, bf16, f32 => |value| StaticRef::F64(value.into());
+    f64 => |value| StaticRef::F64(value);
     bool => |value| StaticRef::Bool(value);
-    &str, String => |value| StaticRef::Str(value.as_ref());
+    &str => |value| StaticRef::Str(value);
+    String => |value| StaticRef::Str(&value);
 }
