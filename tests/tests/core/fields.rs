@@ -72,3 +72,15 @@ fn paths_skip_wrappers_and_variant_names() {
     assert_eq!(error.path().to_string(), r#"[1].features["size"]"#);
     assert_eq!(error.path().to_dotted(), "1.features.size");
 }
+
+#[test]
+fn unflatten_guesses_no_structure() {
+    fn open<T: Field + Debug>(needed: &str) {
+        let built = tree::unflatten::<T>(&extype::SpecOf::<T>::declared(), []);
+        fails(built, ErrorKind::Structure, &format!("expected a spec that gives {needed}"));
+    }
+    open::<u8>("one u8, found any u8");
+    open::<Vec<()>>("a sequence of one length, found a sequence of any length");
+    open::<Option<()>>("either `None` or `Some`, found an option");
+    open::<BTreeMap<u8, ()>>("one set of keys, found optional keys");
+}

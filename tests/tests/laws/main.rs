@@ -6,7 +6,7 @@ mod world;
 
 use std::hash::{BuildHasher, RandomState};
 
-use extype::{AnySpec, TypeSpec, tree};
+use extype::{AnySpec, TypeSpec, batch, tree};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -39,6 +39,10 @@ laws! {
     unflatten_undoes_flatten
     equal_values_look_alike
     a_spec_survives_json
+}
+
+mod batched_specs_follow_batched_values {
+    laws!(@on batched_specs_follow_batched_values: pair Pair, block Block, choice Choice, bag Bag);
 }
 
 fn a_value_fits_its_own_spec<T: Sample>(world: &World<T>) -> usize {
@@ -127,6 +131,21 @@ fn incompatibility_is_sound<T: Sample>(world: &World<T>) -> usize {
         assert!(!b.is_compatible_with(a), "{a} and {b}");
         for value in world.members(a) {
             assert!(!b.accepts(value), "{a} and {b} are called incompatible, but share {value:?}");
+            applied += 1;
+        }
+    }
+    applied
+}
+
+/// Only for types whose patterns have room for a batch axis.
+fn batched_specs_follow_batched_values<T: Sample>(world: &World<T>) -> usize {
+    let mut applied = 0;
+    for spec in &world.specs {
+        for value in world.members(spec) {
+            let Ok(stacked) = batch::stack([value, value]) else { continue };
+            let Ok(batched) = spec.batched(Some(2)) else { continue };
+            assert!(batched.accepts(&stacked), "{spec} gave {batched}, without {stacked:?}");
+            assert!(batched.unbatched().unwrap().accepts(value), "{batched} lost {value:?}");
             applied += 1;
         }
     }
