@@ -16,6 +16,7 @@ page!(tensors, "docs/tensors.md");
 page!(tensorflow, "docs/tensorflow.md");
 page!(ragged_sparse, "docs/ragged-sparse.md");
 page!(tree, "docs/tree.md");
+page!(checkpoints, "docs/checkpoints.md");
 #[cfg(feature = "candle")]
 page!(candle, "docs/candle.md");
 #[cfg(feature = "ort")]

@@ -55,8 +55,8 @@ pub(super) struct Walk<'a> {
     pub(super) entered: Vec<Visit>,
     /// The variants that fit best. Without it, the trials of a recursive union take exponential time.
     pub(super) choices: HashMap<Visit, Vec<usize>>,
-    /// The stored statics that the value takes.
-    taken: HashSet<*const AnySpec>,
+    /// The stored statics and variants that the value takes.
+    pub(super) taken: HashSet<*const AnySpec>,
 }
 
 impl<'a> Binder<'a> {
@@ -204,7 +204,7 @@ impl<'a> Walk<'a> {
         stored.visit_ends(&mut Path::default(), true, &mut |path, end, _| {
             let says_something = match end.0 {
                 SpecNode::Static(ty, _) => ty != StaticType::Unit && ty != StaticType::Opaque,
-                _ => matches!(end.0, SpecNode::Shape(_)),
+                _ => matches!(end.0, SpecNode::Shape(_)) || guide::variant(end).is_some(),
             };
             if says_something && !self.taken.contains(&std::ptr::from_ref(end)) {
                 self.report.add_unused(|| super::report::full_name(prefix, path));

@@ -124,6 +124,9 @@ impl<'a> Walk<'a> {
     fn union(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
         let (ty, variants) = (&record.declaration.name, &record.declaration.variants);
         let named = place.guides.find(guide::variant);
+        self.taken.extend(
+            place.guides.stored.filter(|stored| guide::variant(stored).is_some()).map(std::ptr::from_ref),
+        );
         let candidates = match named {
             Some(name) => variants.iter().position(|variant| variant.name == name).into_iter().collect(),
             None => self.best_variants(place, record)?,

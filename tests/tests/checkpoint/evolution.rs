@@ -1,0 +1,129 @@
+//! Files of ours, loaded into a type other than the one that was saved.
+
+use std::collections::BTreeMap;
+
+use extype::safetensors::{self, Loader};
+use extype::{DynTensor, ErrorKind, ExtensionType, Tensor};
+
+use crate::{Linear, T, linear, one};
+
+#[derive(Clone, Debug, ExtensionType)]
+enum Activation {
+    Relu,
+    Leaky(f32),
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Old {
+    layers: Vec<Linear>,
+    step: u64,
+    activation: Option<Activation>,
+}
+
+fn old_file() -> Vec<u8> {
+    let old = Old::new(vec![linear(1.0), linear(2.0)], 7, Some(Activation::Leaky(0.1))).unwrap();
+    safetensors::to_bytes(&old).unwrap()
+}
+
+#[test]
+fn fields_and_variants_may_be_added_reordered_and_renamed() {
+    #[derive(Clone, Debug, ExtensionType)]
+    enum More {
+        Leaky(f32),
+        Gelu,
+        Relu,
+    }
+    #[derive(Clone, Debug, ExtensionType)]
+    struct New {
+        head: Option<Linear>,
+        activation: More,
+        #[extype(default = 0.5)]
+        dropout: f64,
+        #[extype(flatten, default = linear(9.0))]
+        extra: Linear,
+        #[extype(default = Some(1))]
+        step: Option<u64>,
+        #[extype(rename = "layers")]
+        blocks: [Linear; 2],
+    }
+    let expected = New::new(None, More::Leaky(0.1), [linear(1.0), linear(2.0)]).unwrap().with_step(Some(7));
+    assert_eq!(safetensors::from_bytes::<New>(&old_file()).unwrap(), expected.unwrap());
+}
+
+#[test]
+fn fields_may_move_into_a_flattened_struct() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Settings {
+        step: u64,
+        activation: Option<Activation>,
+    }
+    #[derive(Clone, Debug, ExtensionType)]
+    struct New {
+        #[extype(flatten)]
+        settings: Settings,
+        layers: Vec<Linear>,
+    }
+    let new: New = safetensors::from_bytes(&old_file()).unwrap();
+    assert_eq!(new.settings(), &Settings::new(7, Some(Activation::Leaky(0.1))).unwrap());
+}
+
+#[test]
+fn nothing_is_dropped_unasked() {
+    type Flat = BTreeMap<String, DynTensor>;
+    let error = safetensors::from_bytes::<Flat>(&old_file()).unwrap_err();
+    assert_eq!(error.to_string(), "2 unused: `step`, `activation`");
+    let flat: Flat = Loader::new().ignore_unused().from_bytes(&old_file()).unwrap();
+    assert!(flat.keys().eq(["layers.0.weight", "layers.1.weight"]));
+
+    let variant = safetensors::to_bytes(&(one(0.0), Activation::Relu)).unwrap();
+    assert_eq!(safetensors::from_bytes::<(T,)>(&variant).unwrap_err().to_string(), "1 unused: `1`");
+}
+
+#[test]
+fn a_changed_field_is_named() {
+    #[derive(Clone, Debug, ExtensionType)]
+    enum Fewer {
+        Relu,
+    }
+    #[derive(Clone, Debug, ExtensionType)]
+    struct New {
+        layers: Vec<Linear>,
+        step: String,
+        activation: Fewer,
+        head: T,
+    }
+    assert_eq!(
+        Loader::new().ignore_unused().from_bytes::<New>(&old_file()).unwrap_err().to_string(),
+        "New: 1 missing: `head`; 2 mismatched: `step` (expected a value of String, found the u64 7), \
+         `activation` (expected Fewer::{Relu}, found Leaky)"
+    );
+}
+
+#[test]
+fn a_prefix_picks_any_part() {
+    let at = |prefix| Loader::new().prefix(prefix);
+    assert_eq!(at("layers.1").from_bytes::<Linear>(&old_file()).unwrap(), linear(2.0));
+    assert_eq!(at("step").from_bytes::<u64>(&old_file()).unwrap(), 7);
+    assert_eq!(at("activation").from_bytes::<Activation>(&old_file()).unwrap(), Activation::Leaky(0.1));
+    let wide: Tensor<f64> = at("layers.0.weight").cast_floats().from_bytes(&old_file()).unwrap();
+    assert_eq!(wide, Tensor::from([[1.0]]));
+    assert_eq!(at("layer").from_bytes::<Vec<Linear>>(&old_file()).unwrap_err().kind(), ErrorKind::Structure);
+}
+
+#[test]
+fn the_file_wins_over_a_template() {
+    let bytes = safetensors::to_bytes(&(1u8,)).unwrap();
+    assert_eq!(Loader::new().template(&(2u8, 3u8)).from_bytes::<(u8, u8)>(&bytes).unwrap(), (1, 3));
+}
+
+#[test]
+fn the_checks_of_the_new_type_run() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Loose {
+        weight: T,
+        bias: T,
+    }
+    let bytes = safetensors::to_bytes(&Loose::new(one(0.0), Tensor::from([0.0; 2])).unwrap()).unwrap();
+    let error = safetensors::from_bytes::<Linear>(&bytes).unwrap_err();
+    assert_eq!((error.kind(), error.path().to_string()), (ErrorKind::Shape, "bias".into()));
+}

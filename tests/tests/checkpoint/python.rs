@@ -1,0 +1,53 @@
+//! Both directions against Python's safetensors, through `python/checkpoints/peer.py`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use extype::{DType, DynTensor, Tensor, safetensors};
+
+use crate::fixtures::{State, dtypes, state};
+use crate::{Linear, Scratch, linear};
+
+#[track_caller]
+fn peer(action: &str, path: &Path) {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python/checkpoints/peer.py");
+    let output = Command::new("python").args([script, action]).arg(path).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn python_reads_every_dtype() {
+    let scratch = Scratch::new();
+    safetensors::save(&dtypes(), &scratch.path).unwrap();
+    peer("check-dtypes", &scratch.path);
+}
+
+#[test]
+fn python_reads_our_keys_and_we_read_its_edit() {
+    let scratch = Scratch::new();
+    safetensors::save(&state(), &scratch.path).unwrap();
+    peer("edit-state", &scratch.path);
+    let edited = state().with_table(Tensor::from([[60f32, 70.0]]).into()).unwrap();
+    assert_eq!(safetensors::load::<State>(&scratch.path).unwrap(), edited);
+}
+
+#[test]
+fn we_read_every_dtype() {
+    let scratch = Scratch::new();
+    peer("write-dtypes", &scratch.path);
+    let mut expected = dtypes();
+    expected.retain(|_, tensor| ![DType::String, DType::C128].contains(&tensor.dtype()));
+    expected.insert("scalar".into(), Tensor::scalar(-2i64).into());
+    expected.insert("empty".into(), DynTensor::zeros(DType::F32, [0, 3]).unwrap());
+    assert_eq!(safetensors::load::<BTreeMap<String, DynTensor>>(&scratch.path).unwrap(), expected);
+}
+
+#[test]
+fn we_read_shards() {
+    let scratch = Scratch::new();
+    let index = scratch.path.with_extension("safetensors.index.json");
+    peer("write-shards", &index);
+    let layers: Vec<Linear> = safetensors::Loader::new().prefix("model.h").cast_floats().load(index).unwrap();
+    assert_eq!(layers, (0..12u8).map(|at| linear(at.into())).collect::<Vec<_>>());
+}

@@ -1,0 +1,60 @@
+use std::path::PathBuf;
+
+use extype::{ErrorKind, TypeSpec, safetensors};
+use serde_json::json;
+
+use crate::{Scratch, T, foreign_file, one};
+
+fn sharded(weight_map: impl ToString) -> (Scratch, PathBuf) {
+    let scratch = Scratch::holding(&foreign_file([("0", one(9.0))]));
+    let folder = scratch.folder.path().join("model");
+    std::fs::create_dir_all(folder.join("more")).unwrap();
+    std::fs::write(folder.join("a"), foreign_file([("0", one(0.0)), ("2", one(2.0))])).unwrap();
+    std::fs::write(folder.join("more/b"), foreign_file([("1", one(1.0))])).unwrap();
+    std::fs::write(folder.join("again"), foreign_file([("0", one(5.0)), ("1", one(5.0))])).unwrap();
+    std::fs::write(folder.join("cut"), [1, 2]).unwrap();
+    let index = folder.join("model.safetensors.index.json");
+    let text = format!(r#"{{"metadata": {{"total_size": 12}}, "weight_map": {}}}"#, weight_map.to_string());
+    std::fs::write(&index, text).unwrap();
+    (scratch, index)
+}
+
+#[track_caller]
+fn assert_refused(weight_map: impl ToString, kind: ErrorKind, cause: &str) {
+    let (_scratch, index) = sharded(weight_map);
+    let error = safetensors::load::<Vec<T>>(&index).unwrap_err();
+    assert!(error.to_string().contains(&format!("index.json: {cause}")), "{error}");
+    assert_eq!(error.kind(), kind);
+}
+
+#[test]
+fn shards_load_by_their_index() {
+    let (_scratch, index) = sharded(json!({"0": "a", "1": "more/b", "2": "a"}));
+    let expected = [one(0.0), one(1.0), one(2.0)];
+    assert_eq!(safetensors::load::<Vec<T>>(&index).unwrap(), expected);
+    // SAFETY: nothing else knows the files.
+    assert_eq!(unsafe { safetensors::load_mapped::<Vec<T>>(&index) }.unwrap(), expected);
+    assert_eq!(safetensors::read_spec(&index).unwrap().tensor_specs().len(), 3);
+}
+
+#[test]
+fn shard_names_stay_inside_the_folder() {
+    let outside = Scratch::holding(&foreign_file([("0", one(9.0))]));
+    for name in ["../model.safetensors", "more/../../model.safetensors", outside.path.to_str().unwrap()] {
+        assert_refused(json!({"0": name}), ErrorKind::Format, "expected a shard inside the index's folder");
+    }
+}
+
+#[test]
+fn an_index_must_agree_with_its_shards() {
+    assert_refused(json!({"0": "gone"}), ErrorKind::Io, "shard `gone`: cannot open the file");
+    assert_refused(json!({"0": "cut"}), ErrorKind::Format, "shard `cut`: the file is truncated");
+    assert_refused(json!({"1": "a"}), ErrorKind::Format, "shard `a`: expected the tensor `1`");
+    assert_refused(json!({"0": "a", "1": "again"}), ErrorKind::Format, "expected each key once");
+    assert_refused(
+        r#"{"0": "a", "0": "again"}"#,
+        ErrorKind::Format,
+        "malformed index: expected each key once",
+    );
+    assert_refused("[]", ErrorKind::Format, "malformed index");
+}
