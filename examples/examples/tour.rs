@@ -86,3 +86,8 @@ fn main() -> Result<()> {
     println!("With its spec they make an equal store: {}", rebuilt == stores[0]);
     Ok(())
 }
+
+#[test]
+fn runs() -> Result<()> {
+    main()
+}

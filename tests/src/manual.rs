@@ -21,3 +21,4 @@ page!(checkpoints, "docs/checkpoints.md");
 page!(candle, "docs/candle.md");
 #[cfg(feature = "ort")]
 page!(onnx, "docs/onnx.md");
+page!(batch, "docs/batch.md");

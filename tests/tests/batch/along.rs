@@ -1,0 +1,98 @@
+use extype::ErrorKind::{Index, Invalid, Shape, Unsupported};
+use extype::{ExtensionType, Tensor, batch};
+
+use crate::{fails, tokens};
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Layer {
+    #[extype(shape = [heads, time])]
+    keys: Tensor<i32>,
+    scale: Tensor<f32>,
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Cache {
+    #[extype(dims(time = seq))]
+    layers: Vec<Layer>,
+    #[extype(shape = [seq])]
+    positions: Tensor<i64>,
+}
+
+fn layer(keys: Tensor<i32>) -> Layer {
+    Layer::new(keys, Tensor::scalar(f32::NAN)).unwrap()
+}
+
+fn cache(keys: Tensor<i32>, positions: &[i64]) -> Cache {
+    Cache::new(vec![layer(keys)], positions.into()).unwrap()
+}
+
+#[test]
+fn a_cache_grows_from_length_zero_through_a_tie() {
+    let mut grown = cache(Tensor::zeros([2, 0]).unwrap(), &[]);
+    for step in 0..3 {
+        let new = cache([[step], [10 + step]].into(), &[step.into()]);
+        grown = batch::concat_along("seq", [&grown, &new]).unwrap();
+    }
+    assert_eq!(grown.layers()[0].keys(), &Tensor::from([[0, 1, 2], [10, 11, 12]]));
+    assert_eq!(grown.positions().as_slice(), [0, 1, 2]);
+
+    let recent = batch::slice_along("seq", &grown, 1..3).unwrap();
+    assert_eq!(recent.layers()[0].keys(), &Tensor::from([[1, 2], [11, 12]]));
+    assert_eq!(recent.positions().as_slice(), [1, 2]);
+}
+
+#[test]
+fn a_name_is_found_in_nested_types_that_nothing_above_declares() {
+    let layers = vec![layer([[1], [2]].into())];
+    let joined = batch::concat_along("heads", [&layers, &layers]).unwrap();
+    assert_eq!(joined[0].keys().dims(), [4, 1]);
+}
+
+#[test]
+fn a_nested_name_that_is_not_tied_is_another_dim() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Decoder {
+        #[extype(shape = [time])]
+        ids: Tensor<i32>,
+        encoder: Layer,
+    }
+
+    let decoder = Decoder::new([1, 2].into(), layer([[1, 2, 3]].into())).unwrap();
+    let cut = batch::slice_along("time", &decoder, 0..1).unwrap();
+    assert_eq!((cut.ids().dims(), cut.encoder().keys().dims()), (&[1][..], &[1, 3][..]));
+}
+
+#[test]
+fn a_batch_is_truncated_and_a_group_of_one_axis_has_a_name() {
+    let batch = batch::stack(&[tokens(&[1, 2, 3]), tokens(&[4, 5, 6])]).unwrap();
+    assert_eq!(batch::slice_along("seq", &batch, 0..2).unwrap().ids(), &Tensor::from([[1, 2], [4, 5]]));
+    assert_eq!(batch::slice_along("batch", &batch, 1..2).unwrap(), batch::slice(&batch, 1..2).unwrap());
+    let message = "Tokens.ids: expected `batch @ ..` to cover one axis, found 0";
+    fails(batch::slice_along("batch", &tokens(&[1]), 0..1), Shape, message);
+}
+
+#[test]
+fn a_name_on_two_axes_slices_both_and_does_not_join() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Square(#[extype(shape = [n, n])] Tensor<i32>);
+
+    let square = Square::new([[1, 2], [3, 4]].into()).unwrap();
+    assert_eq!(batch::slice_along("n", &square, 1..2).unwrap().0, Tensor::from([[4]]));
+    let message = "Square.0: expected `n` on one axis to join along, found it on 2";
+    fails(batch::concat_along("n", [&square, &square]), Unsupported, message);
+}
+
+#[test]
+fn mistakes_are_named() {
+    let one = layer([[1]].into());
+    let scaled = one.with_scale(Tensor::scalar(2.0)).unwrap();
+    let message =
+        "Layer.scale: item 1 (f32[]) differs from item 0 (f32[]), but a tensor without `time` must be equal";
+    fails(batch::concat_along("time", [&one, &scaled]), Invalid, message);
+    let message = "Layer.keys: item 1 has shape [2, 1], but item 0 has [1, 1]; only axis 1 may differ";
+    fails(batch::concat_along("time", [&one, &layer([[1], [2]].into())]), Shape, message);
+    let message = "expected a dim name from a `shape` attribute (heads, time), found `seq`";
+    fails(batch::slice_along("seq", &one, 0..1), Invalid, message);
+    let message = "Layer.keys: expected a range within 0..1, found 0..128; the axis is `time`";
+    fails(batch::slice_along("time", &one, 0..128), Index, message);
+}

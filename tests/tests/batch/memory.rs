@@ -1,0 +1,51 @@
+use extype::{Tensor, batch};
+use extype_tests::alloc::{allocations, measure};
+
+use crate::tokens;
+
+#[test]
+fn stacking_allocates_the_output_once_whatever_the_item_count() {
+    let usage = |count: usize| {
+        let items =
+            vec![(Tensor::<f32>::zeros([1000]).unwrap(), Tensor::<u8>::zeros([1000]).unwrap()); count];
+        measure(|| batch::stack(&items).unwrap()).1
+    };
+    let (few, many) = (usage(4), usage(400));
+    // One scratch stack, and for each tensor its buffer and the buffer's reference count.
+    assert_eq!((few.count, many.count), (5, 5));
+    let output = 400 * 5000;
+    assert!(many.peak < output + output / 20, "{many:?}");
+}
+
+#[test]
+fn padding_makes_no_padded_copy_of_each_item() {
+    let items: Vec<_> = (0..100).map(|length| Tensor::<f64>::zeros([1000 + length]).unwrap()).collect();
+    let (_, usage) = measure(|| batch::pad_stack(&items).unwrap());
+    let output = 100 * 1099 * 8;
+    assert!(usage.bytes < output + output / 20, "{usage:?}");
+}
+
+#[test]
+fn rows_share_the_batchs_memory() {
+    let batch = batch::stack(&[tokens(&[1, 2]), tokens(&[3, 4])]).unwrap();
+    let second = batch.ids().as_slice()[2..].as_ptr();
+    assert_eq!(batch::unstack(&batch).nth(1).unwrap().unwrap().ids().as_slice().as_ptr(), second);
+    assert_eq!(batch::slice(&batch, 1..2).unwrap().ids().as_slice().as_ptr(), second);
+
+    let tensors = (batch.ids().clone(), batch.mask().clone());
+    assert_eq!(allocations(|| batch::unstack(&tensors).for_each(|item| drop(item.unwrap()))), 0);
+}
+
+#[test]
+fn a_large_batch_is_copied_whole() {
+    let items: Vec<Tensor<u32>> = (0..7).map(|item| (0..300_001).map(|at| at * 7 + item).collect()).collect();
+    let batch = batch::stack(&items).unwrap();
+    assert!(batch::unstack(&batch).zip(&items).all(|(row, item)| row.unwrap() == *item));
+}
+
+#[test]
+fn empty_tensors_with_huge_axes_answer_at_once() {
+    let hollow = Tensor::<u8>::zeros([1 << 40, 0]).unwrap();
+    assert_eq!(batch::pad_stack([&hollow, &hollow]).unwrap().0.dims(), [2, 1 << 40, 0]);
+    assert_eq!(batch::unstack(&hollow).nth(1 << 39).unwrap().unwrap().dims(), [0]);
+}
