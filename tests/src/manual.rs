@@ -17,6 +17,10 @@ page!(tensorflow, "docs/tensorflow.md");
 page!(ragged_sparse, "docs/ragged-sparse.md");
 page!(tree, "docs/tree.md");
 page!(checkpoints, "docs/checkpoints.md");
+page!(tensor_array, "docs/tensor-array.md");
+page!(control, "docs/control.md");
+page!(function, "docs/function.md");
+page!(layer, "docs/layer.md");
 #[cfg(feature = "candle")]
 page!(candle, "docs/candle.md");
 #[cfg(feature = "ort")]
