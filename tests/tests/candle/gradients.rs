@@ -1,7 +1,7 @@
 //! Gradients flow through whatever takes a value apart or puts one together.
 
 use candle_core::{Device, Tensor, Var};
-use extype::{ExtensionType, Leaf, Result, batch};
+use extype::{ExtensionType, Leaf, Result, TensorArray, batch, control, tree};
 
 #[derive(Clone, Debug, ExtensionType)]
 struct Signal {
@@ -61,6 +61,55 @@ fn through_padding_and_back() -> Result<()> {
 
     let (padded, _) = extype::Padder::new().left().stack([&long, &short])?;
     assert_eq!(gradient(padded.samples(), &x), [4.0]);
+    Ok(())
+}
+
+#[test]
+fn through_a_scan() -> Result<()> {
+    let (x, signal) = variable(&[2.0, 3.0, 5.0]);
+    let start = Var::new(1f32, &Device::Cpu)?;
+    let (last, products) = control::scan(start.as_tensor().clone(), signal.samples(), |product, row| {
+        let product = (product * row)?;
+        Ok((product.clone(), product))
+    })?;
+    assert_eq!(products.to_vec1::<f32>()?, [2.0, 6.0, 30.0]);
+    // The loss is a + 2ab + 3abc.
+    assert_eq!(gradient(&products, &x), [52.0, 34.0, 18.0]);
+    assert_eq!(last.backward()?.get(&start).unwrap().to_scalar::<f32>()?, 30.0);
+    Ok(())
+}
+
+#[test]
+fn through_a_while_loop_and_a_map() -> Result<()> {
+    let (x, signal) = variable(&[2.0, 3.0]);
+    let square = |_, signal: Signal| tree::map(&signal, |samples: &Tensor| samples.sqr().unwrap());
+    let fourth_power = control::while_loop(signal, |iteration, _| Ok(iteration < 2), square)?;
+    assert_eq!(gradient(tree::leaves::<Tensor>(&fourth_power)?[0], &x), [32.0, 216.0]);
+    Ok(())
+}
+
+#[test]
+fn through_a_tensor_array() -> Result<()> {
+    let ((x, a), (y, b)) = (variable(&[1.0, 2.0]), variable(&[3.0, 4.0]));
+    let array = TensorArray::<Signal>::builder(4).clear_after_read(false).build()?;
+    array.write(2, a.clone())?;
+    array.scatter(&[1, 0], &batch::stack([&a, &b])?)?;
+    array.write(3, b)?;
+    assert_eq!(gradient(array.read(1)?.samples(), &x), [1.0, 2.0]);
+    assert_eq!(gradient(array.stack()?.samples(), &x), [8.0, 10.0]);
+    assert_eq!(gradient(array.gather(&[2, 0])?.samples(), &y), [3.0, 4.0]);
+    assert_eq!(gradient(array.concat()?.0.samples(), &y), [8.0, 10.0]);
+    Ok(())
+}
+
+#[test]
+fn through_a_tensor_array_with_an_unwritten_slot() -> Result<()> {
+    let (x, signal) = variable(&[1.0, 2.0]);
+    let array = TensorArray::<Tensor>::builder(2).dtype(extype::DType::F32).element_shape([2]).build()?;
+    array.write(1, signal.samples().clone())?;
+    let stacked = array.stack()?;
+    assert_eq!(stacked.to_vec2::<f32>()?, [[0.0, 0.0], [1.0, 2.0]]);
+    assert_eq!(gradient(&stacked, &x), [3.0, 4.0]);
     Ok(())
 }
 
