@@ -34,7 +34,7 @@ fn fields_and_variants_may_be_added_reordered_and_renamed() {
         Relu,
     }
     #[derive(Clone, Debug, ExtensionType)]
-    struct New {
+    struct Newer {
         head: Option<Linear>,
         activation: More,
         #[extype(default = 0.5)]
@@ -46,8 +46,8 @@ fn fields_and_variants_may_be_added_reordered_and_renamed() {
         #[extype(rename = "layers")]
         blocks: [Linear; 2],
     }
-    let expected = New::new(None, More::Leaky(0.1), [linear(1.0), linear(2.0)]).unwrap().with_step(Some(7));
-    assert_eq!(safetensors::from_bytes::<New>(&old_file()).unwrap(), expected.unwrap());
+    let expected = Newer::new(None, More::Leaky(0.1), [linear(1.0), linear(2.0)]).unwrap().with_step(Some(7));
+    assert_eq!(safetensors::from_bytes::<Newer>(&old_file()).unwrap(), expected.unwrap());
 }
 
 #[test]
@@ -58,12 +58,12 @@ fn fields_may_move_into_a_flattened_struct() {
         activation: Option<Activation>,
     }
     #[derive(Clone, Debug, ExtensionType)]
-    struct New {
+    struct Newer {
         #[extype(flatten)]
         settings: Settings,
         layers: Vec<Linear>,
     }
-    let new: New = safetensors::from_bytes(&old_file()).unwrap();
+    let new: Newer = safetensors::from_bytes(&old_file()).unwrap();
     assert_eq!(new.settings(), &Settings::new(7, Some(Activation::Leaky(0.1))).unwrap());
 }
 
@@ -86,15 +86,15 @@ fn a_changed_field_is_named() {
         Relu,
     }
     #[derive(Clone, Debug, ExtensionType)]
-    struct New {
+    struct Newer {
         layers: Vec<Linear>,
         step: String,
         activation: Fewer,
         head: T,
     }
     assert_eq!(
-        Loader::new().ignore_unused().from_bytes::<New>(&old_file()).unwrap_err().to_string(),
-        "New: 1 missing: `head`; 2 mismatched: `step` (expected a value of String, found the u64 7), \
+        Loader::new().ignore_unused().from_bytes::<Newer>(&old_file()).unwrap_err().to_string(),
+        "Newer: 1 missing: `head`; 2 mismatched: `step` (expected a value of String, found the u64 7), \
          `activation` (expected Fewer::{Relu}, found Leaky)"
     );
 }
