@@ -67,7 +67,7 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
-pub use crate::batch::{Padder, Padding};
+pub use crate::batch::{Padder, Padding, Stacker};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };

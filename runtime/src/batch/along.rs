@@ -93,8 +93,8 @@ fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
             && ours.len() == theirs.len()
             && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
     };
-    std::ptr::addr_eq(a.any, b.any)
-        || if a.host.is_some() { same_bits() || a.equals(b) } else { a.equals(b) || same_bits() }
+    // Bits come first where they are at hand, and last where reading them is a copy.
+    (a.host.is_some() && same_bits()) || a.equals(b) || (a.host.is_none() && same_bits())
 }
 
 struct SliceAlong<'n>(&'n str, Range<usize>);

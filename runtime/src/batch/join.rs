@@ -8,7 +8,7 @@ use super::many::{Combine, Leaves, combine, disagreement, same_shape};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{CustomBatcher, Field, OwnedLeaf, Record, Step};
 use crate::spec::{Declaration, Pattern, TensorShape, Term};
-use crate::tensor;
+use crate::tensor::{self, Pool};
 
 /// One batch from items of one structure and shape: each tensor gains a first axis.
 ///
@@ -17,7 +17,42 @@ use crate::tensor;
 /// If there are no items, if they differ in anything but their elements, or if the type's patterns
 /// have no room for the new axis. The error names the path and the item.
 pub fn stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result<T> {
-    combine(items, &mut Stack, &Declared::default())
+    combine(items, &mut Stack(None), &Declared::default())
+}
+
+/// A [`stack`] that reuses the memory of its earlier batches, once every tensor using it is dropped.
+///
+/// In a loop over large batches this spares the page faults of fresh memory, which cost more than the
+/// copy. It holds on to the buffers of its last four batches, and leaves small ones to the allocator.
+///
+/// ```
+/// use extype::{Stacker, Tensor};
+///
+/// let images = vec![Tensor::<f32>::zeros([3, 64, 64])?; 32];
+/// let mut stacker = Stacker::new();
+/// let first = stacker.stack(&images)?.as_slice().as_ptr();
+/// assert_eq!(stacker.stack(&images)?.as_slice().as_ptr(), first);
+/// # Ok::<(), extype::Error>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Stacker(Pool);
+
+impl Stacker {
+    /// A stacker with no memory yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// One batch from the items.
+    ///
+    /// # Errors
+    ///
+    /// As for [`stack`].
+    pub fn stack<'a, T: Field>(&mut self, items: impl IntoIterator<Item = &'a T>) -> Result<T> {
+        let batch = combine(items, &mut Stack(Some(&mut self.0)), &Declared::default());
+        self.0.end_round();
+        batch
+    }
 }
 
 /// One batch from the rows of several.
@@ -62,11 +97,11 @@ impl Declared {
     }
 }
 
-pub(super) struct Stack;
+pub(super) struct Stack<'a>(pub(super) Option<&'a mut Pool>);
 
-pub(super) fn stack_leaves(leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+pub(super) fn stack_leaves(leaves: Leaves<'_, '_>, pool: Option<&mut Pool>) -> Result<OwnedLeaf> {
     match leaves.hosts() {
-        Some(hosts) => tensor::stack(hosts).map(OwnedLeaf::Host),
+        Some(hosts) => tensor::stack(hosts, pool).map(OwnedLeaf::Host),
         None => leaves.first.any.stacked(&leaves.erased()),
     }
 }
@@ -78,12 +113,12 @@ pub(super) fn concat_leaves(leaves: Leaves<'_, '_>, axis: usize) -> Result<Owned
     }
 }
 
-impl Combine for Stack {
+impl Combine for Stack<'_> {
     type Scope = Declared;
 
     fn leaves(&mut self, declared: &Declared, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
         declared.check_room()?;
-        stack_leaves(leaves).map_err(|error: Error| {
+        stack_leaves(leaves, self.0.as_deref_mut()).map_err(|error: Error| {
             let ranks_agree = || leaves.iter().all(|leaf| leaf.dims().len() == leaves.first.dims().len());
             let uneven = || leaves.iter().any(|leaf| *leaf.dims() != *leaves.first.dims());
             let can_pad = error.kind() == ErrorKind::Shape

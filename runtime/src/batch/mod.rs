@@ -35,7 +35,7 @@ mod select;
 
 pub use along::{concat_along, slice_along};
 pub use batches::{Batches, PaddedBatches, Sample, batches};
-pub use join::{concat, stack};
+pub use join::{Stacker, concat, stack};
 pub use length::len;
 pub use pad::{Padder, pad_stack};
 pub use padding::{Padding, unpad};

@@ -244,10 +244,10 @@ impl<'n> Combine for PadStack<'n> {
         let items: Vec<_> = leaves.iter().map(|leaf| leaf.with_dims(DimVec::new)).collect();
         match leaves.first.layout() {
             Layout::Dense => {}
-            Layout::Ragged(_) => return stack_leaves(leaves),
+            Layout::Ragged(_) => return stack_leaves(leaves, None),
             // Stacking takes the largest dense shape, and moves no coordinate.
             Layout::Sparse => {
-                let stacked = stack_leaves(leaves)?;
+                let stacked = stack_leaves(leaves, None)?;
                 let dims = DimVec::from_fn(items[0].len(), |axis| {
                     items.iter().map(|dims| dims[axis]).max().unwrap_or(0)
                 });
@@ -277,7 +277,7 @@ impl<'n> Combine for PadStack<'n> {
         let dims =
             |shape: &&TensorShape| shape.as_fully_defined().filter(|_| !shape.has_names()).map(DimVec::new);
         let Some(items) = shapes.iter().map(dims).collect::<Option<Vec<_>>>() else {
-            return Stack.shapes(&place.declared, shapes);
+            return Stack(None).shapes(&place.declared, shapes);
         };
         let dims = self.padded_dims(place, &items)?;
         let stacked = TensorShape::exact(DimVec::prepend(items.len(), &dims));
@@ -291,6 +291,6 @@ impl<'n> Combine for PadStack<'n> {
     }
 
     fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Record]) -> Result<Option<Box<dyn Any>>> {
-        Stack.custom(batcher, items)
+        Stack(None).custom(batcher, items)
     }
 }

@@ -70,7 +70,7 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
 
     /// Joins one or more tensors of one dtype and shape along a new first axis.
     fn stack(items: &[&Self]) -> Result<Self> {
-        from_host(tensor::stack(to_host(items)?.iter())?)
+        from_host(tensor::stack(to_host(items)?.iter(), None)?)
     }
 
     /// Joins one or more tensors that differ only along `axis`.

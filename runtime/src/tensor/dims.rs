@@ -63,7 +63,13 @@ impl Deref for DimVec {
 impl PartialEq for DimVec {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        same_dims(self, other)
+        match (self, other) {
+            // The unused sizes are zero, so all of them can be compared without a loop.
+            (Self::Inline(rank, sizes), Self::Inline(other_rank, others)) => {
+                (rank == other_rank) & (sizes == others)
+            }
+            _ => same_dims(self, other),
+        }
     }
 }
 

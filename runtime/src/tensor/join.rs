@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{DimVec, DynTensor, Output, same_dims, show_dims, wrong_dtype};
+use super::{DimVec, DynTensor, Output, Pool, same_dims, show_dims, wrong_dtype};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
 
@@ -40,16 +40,22 @@ pub(crate) fn check_alike(
 
 /// Joins tensors of one shape along a new first axis.
 #[inline]
-pub(crate) fn stack<'a>(parts: impl Iterator<Item = &'a DynTensor> + Clone) -> Result<DynTensor> {
+pub(crate) fn stack<'a>(
+    parts: impl Iterator<Item = &'a DynTensor> + Clone,
+    mut pool: Option<&mut Pool>,
+) -> Result<DynTensor> {
     let first = parts.clone().next().ok_or_else(no_items)?;
     let mut count = 0;
     for part in parts.clone() {
-        check_alike((first.dtype(), first.dims()), (part.dtype(), part.dims()), count, None)?;
+        if part.dtype() != first.dtype() || part.dim_vec() != first.dim_vec() {
+            check_alike((first.dtype(), first.dims()), (part.dtype(), part.dims()), count, None)?;
+        }
         count += 1;
     }
-    let mut output = Output::new(first.dtype(), DimVec::prepend(count, first.dims()))?;
+    let mut output =
+        Output::from_pool(first.dtype(), DimVec::prepend(count, first.dims()), pool.as_deref_mut())?;
     output.copy_all(parts);
-    output.finish()
+    output.finish().inspect(|stacked| pool.into_iter().for_each(|pool| pool.watch(stacked)))
 }
 
 /// The dims that joining tensors along `axis` gives, if they can be joined.

@@ -6,12 +6,12 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::storage::check_bytes;
-use super::{DimVec, DynTensor, element_count};
+use super::{DimVec, DynTensor, Pool, element_count};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Aligned for every element type.
-type Word = u64;
+pub(super) type Word = u64;
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 
@@ -43,11 +43,17 @@ pub(super) struct Memory {
 
 impl Memory {
     pub(super) fn new(count: usize, size: usize) -> Result<Self> {
+        Self::from_pool(count, size, None)
+    }
+
+    fn from_pool(count: usize, size: usize, pool: Option<&mut Pool>) -> Result<Self> {
         let failed = || out_of_memory(count, size);
         let len = count.checked_mul(size).ok_or_else(failed)?;
         let huge = cfg!(target_os = "linux") && len >= HUGE_FROM;
         let slack = if huge { HUGE_PAGE / size_of::<Word>() } else { 0 };
-        let words = reserve::<Word>(len.div_ceil(size_of::<Word>()) + slack).map_err(|_| failed())?;
+        let capacity = len.div_ceil(size_of::<Word>()) + slack;
+        let recycled = pool.and_then(|pool| pool.take(capacity)).filter(|words| words.capacity() >= capacity);
+        let words = recycled.map_or_else(|| reserve(capacity), Ok).map_err(|_| failed())?;
         let offset = if huge { words.as_ptr().addr().wrapping_neg() % HUGE_PAGE } else { 0 };
         #[allow(unused_mut, reason = "only Linux takes the advice")]
         let mut memory = Self { words, offset, len };
@@ -83,13 +89,25 @@ impl Memory {
 fn write(to: &mut [MaybeUninit<u8>], from: &[u8]) {
     // SAFETY: `MaybeUninit<u8>` has the layout of `u8`, and the slice is only read.
     let from = unsafe { &*(std::ptr::from_ref(from) as *const [MaybeUninit<u8>]) };
-    // Scalars are common, and a copy of constant size needs no call.
+    assert!(to.len() == from.len(), "a copy fills its target");
+    // Small tensors are common, and a copy of constant size needs no call.
     match from.len() {
-        1 => to.copy_from_slice(&from[..1]),
-        4 => to.copy_from_slice(&from[..4]),
-        8 => to.copy_from_slice(&from[..8]),
+        1 => to[0] = from[0],
+        4..8 => write_ends::<4>(to, from),
+        8..16 => write_ends::<8>(to, from),
+        16..32 => write_ends::<16>(to, from),
+        32..64 => write_ends::<32>(to, from),
+        64..128 => write_ends::<64>(to, from),
         _ => to.copy_from_slice(from),
     }
+}
+
+/// Copies the first `N` bytes and the last `N`, which is all of up to twice as many.
+#[inline(always)]
+fn write_ends<const N: usize>(to: &mut [MaybeUninit<u8>], from: &[MaybeUninit<u8>]) {
+    let last = from.len() - N;
+    to[..N].copy_from_slice(&from[..N]);
+    to[last..][..N].copy_from_slice(&from[last..]);
 }
 
 /// Fills `to` with `parts`, whose lengths add up to its own, on as many threads as pay.
@@ -123,9 +141,13 @@ enum Store {
 
 impl Output {
     pub(crate) fn new(dtype: DType, dims: DimVec) -> Result<Self> {
+        Self::from_pool(dtype, dims, None)
+    }
+
+    pub(super) fn from_pool(dtype: DType, dims: DimVec, pool: Option<&mut Pool>) -> Result<Self> {
         let count = element_count(&dims)?;
         let store = match dtype.size_in_bytes() {
-            Some(size) => Store::Bytes { memory: Memory::new(count, size)?, written: 0 },
+            Some(size) => Store::Bytes { memory: Memory::from_pool(count, size, pool)?, written: 0 },
             None => Store::Strings(reserve(count)?),
         };
         Ok(Self { dtype, dims, store })
@@ -169,7 +191,19 @@ impl Output {
             *written += total;
             return;
         }
-        parts.for_each(|part| self.copy(part, 0..part.len()));
+        let Store::Bytes { memory, written } = &mut self.store else {
+            return parts.for_each(|part| self.copy(part, 0..part.len()));
+        };
+        let (dtype, len) = (self.dtype, memory.len);
+        let mut rest = &mut memory.bytes()[*written..];
+        for part in parts {
+            assert!(part.dtype() == dtype, "an output takes one dtype");
+            let bytes = part.as_bytes().unwrap_or_default();
+            let (head, tail) = rest.split_at_mut(bytes.len());
+            write(head, bytes);
+            rest = tail;
+        }
+        *written = len - rest.len();
     }
 
     /// Appends the first element of `value`, `count` times.

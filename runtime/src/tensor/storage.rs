@@ -88,6 +88,10 @@ impl DynTensor {
         &self.dims
     }
 
+    pub(super) fn owner(&self) -> Arc<dyn Any + Send + Sync> {
+        self.owner.clone()
+    }
+
     /// All of the owner's elements, as one axis.
     pub(crate) fn flat<T: Element>(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
         let owner = Arc::new(owner);

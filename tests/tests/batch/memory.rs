@@ -49,3 +49,34 @@ fn empty_tensors_with_huge_axes_answer_at_once() {
     assert_eq!(batch::pad_stack([&hollow, &hollow]).unwrap().0.dims(), [2, 1 << 40, 0]);
     assert_eq!(batch::unstack(&hollow).nth(1 << 39).unwrap().unwrap().dims(), [0]);
 }
+
+#[test]
+fn a_stacker_recycles_only_what_was_dropped() {
+    let items = |value: u8| vec![Tensor::from(vec![value; 100_000]); 4];
+    let (ones, twos, mut stacker) = (items(1), items(2), extype::Stacker::new());
+    let row = stacker.stack(&ones).unwrap().index(3).unwrap();
+    let (second, usage) = measure(|| stacker.stack(&twos).unwrap());
+    assert!(usage.bytes > 400_000 && row == ones[3], "a row keeps its buffer from being reused");
+
+    drop(second);
+    let (third, usage) = measure(|| stacker.stack(&ones).unwrap());
+    assert!(usage.bytes < 10_000, "{usage:?}");
+    assert_eq!(third, batch::stack(&ones).unwrap());
+}
+
+#[test]
+fn a_stacker_holds_only_its_last_batches() {
+    let (items, mut stacker) = ([Tensor::from(vec![0u8; 100_000])], extype::Stacker::new());
+    let (_, usage) = measure(|| drop((0..50).map(|_| stacker.stack(&items).unwrap()).collect::<Vec<_>>()));
+    assert!((400_000..410_000).contains(&usage.live), "{usage:?}");
+}
+
+#[test]
+fn rows_of_every_small_size_are_copied_whole() {
+    for size in 0..=130u8 {
+        let items: [Tensor<u8>; 2] = [(0..size).collect(), (0..size).rev().collect()];
+        assert!(
+            batch::stack(&items).unwrap().as_slice().iter().copied().eq((0..size).chain((0..size).rev()))
+        );
+    }
+}

@@ -71,7 +71,7 @@ fn aligned<V: DenseTensor>(
 pub(super) fn stack<V: DenseTensor>(items: &[&Ragged<V>]) -> Result<Ragged<V>> {
     aligned(items, 0, |items| {
         if items[0].rank() == 0 {
-            return Ok(V::restore(tensor::stack(items.iter().map(|item| item.flat()))?).into());
+            return Ok(V::restore(tensor::stack(items.iter().map(|item| item.flat()), None)?).into());
         }
         check_rank(items[0].rank() + 1)?;
         let outer = partition::accumulate(items.len(), items.iter().map(|item| item.nrows()))?;
