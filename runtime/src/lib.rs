@@ -32,7 +32,7 @@
 // The derive names this crate `extype`, here as everywhere.
 extern crate self as extype;
 
-#[cfg(feature = "safetensors")]
+#[cfg(any(feature = "arrow", feature = "safetensors"))]
 mod atomic_file;
 mod dtype;
 mod error;
@@ -54,6 +54,8 @@ mod function;
 mod layer;
 mod tensor_array;
 
+#[cfg(feature = "arrow")]
+pub mod arrow;
 mod backend;
 #[cfg(feature = "ort")]
 pub mod onnx;

@@ -1,0 +1,79 @@
+//! The entries of one column that make up a value: one for a row, one from each row for a batch.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::ops::Range;
+
+use arrow_buffer::NullBuffer;
+
+use crate::error::{Error, ErrorKind, Result, bail};
+
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a> {
+    /// One run, except for the items of a batch's lists, which lie apart.
+    pub(super) runs: &'a [Range<usize>],
+    pub(super) batched: bool,
+    /// The row of the batch that differs from those before it, once there is such an error.
+    pub(super) odd_row: &'a Cell<Option<usize>>,
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn indices(self) -> impl Iterator<Item = usize> + Clone + 'a {
+        self.runs.iter().cloned().flatten()
+    }
+
+    pub(super) fn count(self) -> usize {
+        self.runs.iter().map(Range::len).sum()
+    }
+
+    /// What every row says, or `None` without rows.
+    pub(super) fn agreed<V: PartialEq>(
+        self,
+        kind: ErrorKind,
+        read: impl Fn(usize) -> Result<V>,
+        show: impl Fn(&V) -> String,
+    ) -> Result<Option<V>> {
+        let mut indices = self.indices().enumerate();
+        let Some(first) = indices.next().map(|(_, index)| read(index)).transpose()? else { return Ok(None) };
+        for (row, index) in indices {
+            let other = read(index)?;
+            if other != first {
+                return Err(self.differs(row, kind, show(&first), show(&other)));
+            }
+        }
+        Ok(Some(first))
+    }
+
+    #[cold]
+    pub(super) fn differs(
+        self,
+        row: usize,
+        kind: ErrorKind,
+        first: impl Display,
+        found: impl Display,
+    ) -> Error {
+        self.odd_row.set(Some(row));
+        Error::new(
+            kind,
+            format_args!(
+                "expected {first}, as in the first row of the batch, found {found}; read rows one by one \
+                 where they differ"
+            ),
+        )
+    }
+}
+
+/// How many entries of `runs` are null.
+#[inline]
+pub(super) fn count_nulls(nulls: Option<&NullBuffer>, runs: &[Range<usize>]) -> usize {
+    let Some(nulls) = nulls else { return 0 };
+    runs.iter().map(|run| nulls.slice(run.start, run.len()).null_count()).sum()
+}
+
+#[inline]
+pub(super) fn no_nulls(nulls: Option<&NullBuffer>, runs: &[Range<usize>]) -> Result<()> {
+    if count_nulls(nulls, runs) > 0 {
+        bail!(Structure, "expected a value, found null");
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! A tensor's elements as an Arrow array, and back. Numbers are shared; bools and strings are copied.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type,
+    UInt32Type, UInt64Type,
+};
+use arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray, StringArray};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow_schema::DataType;
+
+use super::foreign::failure;
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::tensor::{self, DynTensor, reserve};
+
+macro_rules! numbers {
+    ($($dtype:ident $data_type:ident $arrow:ident),*) => {
+        /// The elements of `tensor` as an array, with the given nulls.
+        pub(super) fn to_array(tensor: DynTensor, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+            Ok(match tensor.dtype() {
+                $(DType::$dtype => {
+                    let values = ScalarBuffer::from(share(tensor));
+                    Arc::new(PrimitiveArray::<$arrow>::try_new(values, nulls).map_err(failure)?)
+                })*
+                DType::Bool => {
+                    let flags = tensor.as_slice::<bool>()?;
+                    Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(flags.len(), |at| flags[at]), nulls))
+                }
+                DType::String => text_array(tensor.as_slice::<String>()?, nulls)?,
+                dtype => bail!(Unsupported, "Arrow has no type for {dtype} elements; cast the tensor first"),
+            })
+        }
+
+        /// The elements of `array` on one axis, if they are of a dtype. What a null gives is arbitrary.
+        pub(super) fn to_tensor(array: &dyn Array) -> Result<Option<DynTensor>> {
+            Ok(Some(match array.data_type() {
+                $(DataType::$data_type => DynTensor::flat(array.as_primitive::<$arrow>().values().clone()),)*
+                DataType::Boolean => collect(array.as_boolean().values().iter())?,
+                DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+                    collect((0..array.len()).map(|at| text(array, at).unwrap_or_default().to_owned()))?
+                }
+                _ => return Ok(None),
+            }))
+        }
+    };
+}
+numbers! {
+    I8 Int8 Int8Type, I16 Int16 Int16Type, I32 Int32 Int32Type, I64 Int64 Int64Type,
+    U8 UInt8 UInt8Type, U16 UInt16 UInt16Type, U32 UInt32 UInt32Type, U64 UInt64 UInt64Type,
+    F16 Float16 Float16Type, F32 Float32 Float32Type, F64 Float64 Float64Type
+}
+
+fn share(tensor: DynTensor) -> Buffer {
+    let bytes = tensor.as_bytes().unwrap_or_default();
+    let (start, len) = (NonNull::from(bytes).cast(), bytes.len());
+    // SAFETY: a tensor's bytes stay in place and unchanged while it lives, wherever it is moved, and the
+    // buffer owns the tensor. Arrow never writes to a custom allocation.
+    unsafe { Buffer::from_custom_allocation(start, len, Arc::new(tensor)) }
+}
+
+fn collect<T: crate::Element>(elements: impl ExactSizeIterator<Item = T>) -> Result<DynTensor> {
+    let mut all = reserve(elements.len())?;
+    all.extend(elements);
+    Ok(DynTensor::flat(all))
+}
+
+/// The string at `index`, if the array is one of strings.
+pub(super) fn text(array: &dyn Array, index: usize) -> Option<&str> {
+    match array.data_type() {
+        DataType::Utf8 => Some(array.as_string::<i32>().value(index)),
+        DataType::LargeUtf8 => Some(array.as_string::<i64>().value(index)),
+        DataType::Utf8View => Some(array.as_string_view().value(index)),
+        _ => None,
+    }
+}
+
+pub(super) fn text_array(texts: &[impl AsRef<str>], nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    let offsets = offsets(texts.iter().map(|text| (text.as_ref().len(), 1)))?;
+    let mut bytes = reserve::<u8>(offsets.last() as usize)?;
+    texts.iter().for_each(|text| bytes.extend_from_slice(text.as_ref().as_bytes()));
+    Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), nulls).map_err(failure)?))
+}
+
+/// The offsets of lists, from each length and how many lists in a row have it.
+pub(super) fn offsets(lengths: impl Iterator<Item = (usize, usize)> + Clone) -> Result<OffsetBuffer<i32>> {
+    let (lists, total) = lengths.clone().fold((1usize, 0usize), |(lists, total), (length, times)| {
+        (lists.saturating_add(times), total.saturating_add(length.saturating_mul(times)))
+    });
+    small(total)?;
+    let (mut offsets, mut end) = (reserve(lists)?, 0);
+    offsets.push(0);
+    for (length, times) in lengths {
+        offsets.extend((1..=times).map(|step| (end + step * length) as i32));
+        end += times * length;
+    }
+    Ok(OffsetBuffer::new(offsets.into()))
+}
+
+/// A count in the 32 bits that Arrow has for it.
+pub(super) fn small(count: usize) -> Result<i32> {
+    match i32::try_from(count) {
+        Ok(count) => Ok(count),
+        Err(_) => bail!(Limit, "expected at most {} elements in one Arrow column, found {count}", i32::MAX),
+    }
+}
+
+/// The elements of all the pieces on one axis. A single piece is not copied.
+pub(super) fn joined(dtype: DType, pieces: impl IntoIterator<Item = DynTensor>) -> Result<DynTensor> {
+    let flat = |piece: DynTensor| {
+        let len = piece.len();
+        piece.with_dims(&[len])
+    };
+    let pieces = pieces.into_iter().map(flat).collect::<Result<Vec<_>>>()?;
+    match &*pieces {
+        [] => DynTensor::zeros(dtype, [0]),
+        [only] => Ok(only.clone()),
+        _ => tensor::concat(pieces.iter(), 0),
+    }
+}

@@ -1,0 +1,83 @@
+//! The metadata of a schema, and of Arrow's two canonical tensor types.
+//!
+//! It follows the Arrow specification. arrow-schema's own types for it write keys that pyarrow refuses
+//! and refuse keys that pyarrow writes, so they are not used.
+
+use std::collections::HashMap;
+
+use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
+use arrow_schema::{Field, Fields, Schema};
+use serde_json::{Value, json};
+
+use crate::error::{Result, bail};
+use crate::text::brief;
+
+const VERSION_KEY: &str = "extype.version";
+const VERSION: &str = "1";
+
+const FIXED: &str = "arrow.fixed_shape_tensor";
+const VARIABLE: &str = "arrow.variable_shape_tensor";
+
+pub(super) fn versioned(fields: Fields) -> Schema {
+    Schema::new_with_metadata(fields, HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_owned())]))
+}
+
+/// A schema without a version is another tool's, and is read by the same rules.
+pub(super) fn check_version(schema: &Schema) -> Result<()> {
+    match schema.metadata().get(VERSION_KEY) {
+        Some(found) if found != VERSION => {
+            bail!(Format, "expected version {VERSION} of the column mapping, found {:?}", brief(found))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn fixed_shape(field: Field, dims: &[usize]) -> Field {
+    extension(field, FIXED, &json!({ "shape": dims }))
+}
+
+pub(super) fn variable_shape(field: Field, sizes: &[Option<usize>]) -> Field {
+    extension(field, VARIABLE, &json!({ "uniform_shape": sizes }))
+}
+
+fn extension(field: Field, name: &str, metadata: &Value) -> Field {
+    field.with_metadata(HashMap::from([
+        (EXTENSION_TYPE_NAME_KEY.to_owned(), name.to_owned()),
+        (EXTENSION_TYPE_METADATA_KEY.to_owned(), metadata.to_string()),
+    ]))
+}
+
+/// What a tensor type's metadata says of the order of its elements.
+#[derive(Default)]
+pub(super) struct TensorType {
+    /// The dims as stored, for a fixed shape.
+    pub(super) shape: Option<Vec<usize>>,
+    /// Axis `i` of the tensor is the stored axis `permutation[i]`.
+    pub(super) permutation: Option<Vec<usize>>,
+}
+
+impl TensorType {
+    pub(super) fn of(field: &Field) -> Result<Self> {
+        let Some(name @ (FIXED | VARIABLE)) = field.extension_type_name() else { return Ok(Self::default()) };
+        let text = field.extension_type_metadata().filter(|text| !text.is_empty()).unwrap_or("{}");
+        match Self::parse(text, name == FIXED) {
+            Some(parsed) => Ok(parsed),
+            None => bail!(Format, "expected the metadata of an {name}, found {}", brief(text)),
+        }
+    }
+
+    fn parse(text: &str, fixed: bool) -> Option<Self> {
+        let Value::Object(mut object) = serde_json::from_str(text).ok()? else { return None };
+        let mut sizes = |key| serde_json::from_value::<Option<Vec<usize>>>(object.remove(key).into()).ok();
+        let shape = if fixed { Some(sizes("shape")??) } else { None };
+        // The second spelling is arrow-schema's.
+        let permutation = sizes("permutation")?.or(sizes("permutations")?);
+        if let Some(axes) = &permutation {
+            let mut sorted = axes.clone();
+            sorted.sort_unstable();
+            let rank = shape.as_ref().map_or(axes.len(), Vec::len);
+            sorted.into_iter().eq(0..rank).then_some(())?;
+        }
+        Some(Self { shape, permutation: permutation.filter(|axes| !axes.is_sorted()) })
+    }
+}

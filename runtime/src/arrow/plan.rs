@@ -1,0 +1,284 @@
+//! Which column each part of a type goes to. Writing and reading both follow this one tree.
+//!
+//! The type gives the structure, so that it is the same for all its values. A spec adds only dtypes
+//! and shapes.
+
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::field::{TypeInfo, declared_spec};
+use crate::path::Segment;
+use crate::scalar::StaticType;
+use crate::spec::{
+    AnySpec, Axes, Declaration, FieldDeclaration, Labels, Layout, RecordSpec, Shared, SpecNode, TensorShape,
+};
+use crate::tensor::wrong_dtype;
+use crate::text::Name;
+
+/// The column of a union that names each row's variant.
+pub(super) const TAG: &str = "_variant";
+
+/// The column of a root that is not a struct, and of an `Option` directly inside another.
+pub(super) const VALUE: &str = "value";
+
+pub(super) enum Column {
+    /// `()`, or an opaque value that must equal its default.
+    Nothing,
+    Static(StaticType),
+    Shape,
+    Tensor(TensorColumn),
+    Struct(Group),
+    Union(Vec<Group>),
+    List(Box<Column>),
+    Map(StaticType, Box<Column>),
+    Option(Box<Column>),
+}
+
+/// What is known of the tensor in one row.
+#[derive(Clone)]
+pub(super) struct TensorColumn {
+    pub(super) layout: Layout,
+    pub(super) dtype: Option<DType>,
+    pub(super) shape: TensorShape,
+    /// `shape` with a leading `..` taken as the batch's axes, of which a row has none.
+    pub(super) row_shape: TensorShape,
+}
+
+/// The fields of a struct, a tuple or one variant.
+pub(super) struct Group {
+    pub(super) declaration: Shared<Declaration>,
+    pub(super) variant: usize,
+    pub(super) members: Vec<Member>,
+}
+
+pub(super) struct Member {
+    /// `None` if it stores nothing, or is a struct whose columns lie among those of its parent.
+    pub(super) name: Option<Name>,
+    pub(super) column: Column,
+}
+
+/// What the specs of a plan describe.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Subject {
+    Row,
+    Batch,
+}
+
+impl Column {
+    /// The columns for values that fit any of `specs`; with none, for what the type declares.
+    pub(super) fn plan(info: Option<TypeInfo>, specs: &[AnySpec], subject: Subject) -> Result<Self> {
+        let declared = info.map(|info| declared_spec(info).labelled(Labels::None));
+        let given: Vec<&AnySpec> = specs.iter().collect();
+        plan(declared.as_ref(), &given, None, subject)
+    }
+
+    /// Whether there is nothing to store but that a value is there.
+    pub(super) fn is_void(&self) -> bool {
+        match self {
+            Self::Nothing => true,
+            Self::Struct(group) => group.is_void(),
+            _ => false,
+        }
+    }
+
+    /// Whether it is stored as an Arrow struct, whose children can be a table's columns.
+    pub(super) fn is_table(&self) -> bool {
+        match self {
+            Self::Struct(group) => !group.is_void(),
+            Self::Union(groups) => !groups.iter().all(Group::is_void),
+            _ => false,
+        }
+    }
+
+    /// Whether a batch holds its rows in a form that only the `batch` functions know.
+    pub(super) fn batches_its_own_way(&self) -> bool {
+        let in_group = |group: &Group| {
+            group.declaration.custom_batch
+                || group.members.iter().any(|member| member.column.batches_its_own_way())
+        };
+        match self {
+            Self::Tensor(tensor) => tensor.layout == Layout::Sparse,
+            Self::Struct(group) => in_group(group),
+            Self::Union(groups) => groups.iter().any(in_group),
+            Self::List(inner) | Self::Map(_, inner) | Self::Option(inner) => inner.batches_its_own_way(),
+            Self::Nothing | Self::Static(_) | Self::Shape => false,
+        }
+    }
+
+    /// The part of a table's root that the column `name` holds.
+    pub(super) fn top_level(&self, name: &str) -> Option<Child<'_>> {
+        if self.is_table() { self.child(name) } else { (name == VALUE).then_some(Child::Column(self)) }
+    }
+
+    /// The part that the child `name` of this column's Arrow struct holds.
+    pub(super) fn child(&self, name: &str) -> Option<Child<'_>> {
+        match self {
+            Self::Struct(group) => group.find(name).map(Child::Column),
+            Self::Union(_) if name == TAG => Some(Child::Column(&Self::Static(StaticType::String))),
+            Self::Union(groups) => groups.iter().find_map(|group| match group.is_newtype() {
+                true => group.find(name).map(Child::Column),
+                false => (group.name() == name).then_some(Child::Variant(group)),
+            }),
+            Self::Option(inner) if matches!(**inner, Self::Option(_)) => {
+                (name == VALUE).then_some(Child::Column(inner))
+            }
+            Self::Option(inner) => inner.child(name),
+            _ => None,
+        }
+    }
+}
+
+/// What one child of an Arrow struct holds.
+#[derive(Clone, Copy)]
+pub(super) enum Child<'a> {
+    Column(&'a Column),
+    Variant(#[cfg_attr(not(feature = "parquet"), expect(dead_code))] &'a Group),
+}
+
+impl Group {
+    /// The name of the variant.
+    pub(super) fn name(&self) -> &Name {
+        &self.declaration.variants[self.variant].name
+    }
+
+    pub(super) fn is_void(&self) -> bool {
+        self.members.iter().all(|member| member.name.is_none() && member.column.is_void())
+    }
+
+    /// Whether this is a one-field tuple variant, whose field is the variant's column.
+    pub(super) fn is_newtype(&self) -> bool {
+        matches!(&*self.declaration.variants[self.variant].fields, [field] if field.name.is_empty())
+    }
+
+    pub(super) fn find(&self, name: &str) -> Option<&Column> {
+        self.members.iter().find_map(|member| match (&member.name, &member.column) {
+            (Some(own), column) => (own == name).then_some(column),
+            (None, Column::Struct(inner)) => inner.find(name),
+            (None, _) => None,
+        })
+    }
+}
+
+/// `given` holds every spec at this place: one for each element of a sequence, say.
+fn plan(
+    declared: Option<&AnySpec>,
+    given: &[&AnySpec],
+    reach: Option<&FieldDeclaration>,
+    subject: Subject,
+) -> Result<Column> {
+    let Some(model) = declared.or(given.first().copied()) else {
+        bail!(Unsupported, "expected a spec that says what this holds, found one that allows only nothing")
+    };
+    let content = || {
+        let declared = declared.and_then(|spec| children([spec]).first().copied());
+        plan(declared, &children(given.iter().copied()), reach, subject).map(Box::new)
+    };
+    let every = || content().map_err(|error| error.under(Segment::Every));
+    Ok(match &model.0 {
+        SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, reach, subject)?),
+        SpecNode::Shape(_) => Column::Shape,
+        SpecNode::Static(StaticType::Opaque, _) if !reach.is_some_and(|field| field.has_default) => {
+            bail!(Unsupported, "Arrow cannot hold an opaque field; give it a `default`, and it is left out")
+        }
+        SpecNode::Static(StaticType::Unit | StaticType::Opaque, _) => Column::Nothing,
+        SpecNode::Static(ty, _) => Column::Static(*ty),
+        SpecNode::Record(record) => {
+            let group = |(variant, fields): &(usize, std::sync::Arc<[AnySpec]>)| {
+                group(record, *variant, declared.map(|_| &**fields), given, subject)
+            };
+            let mut groups = record.variants.iter().map(group).collect::<Result<Vec<_>>>()?;
+            match groups.pop_if(|_| !record.declaration.is_enum) {
+                Some(only) => Column::Struct(only),
+                None => Column::Union(groups),
+            }
+        }
+        SpecNode::Items(_) | SpecNode::Repeated(_) => Column::List(every()?),
+        SpecNode::Map(map) => Column::Map(map.key, every()?),
+        SpecNode::Option { .. } => Column::Option(content()?),
+        SpecNode::Recursive(name) => {
+            bail!(Unsupported, "Arrow cannot hold {name}, a type that contains itself")
+        }
+    })
+}
+
+fn children<'a>(specs: impl IntoIterator<Item = &'a AnySpec>) -> Vec<&'a AnySpec> {
+    let mut children = Vec::new();
+    specs.into_iter().for_each(|spec| spec.for_each_child(|_, child| children.push(child)));
+    children
+}
+
+fn group(
+    record: &RecordSpec,
+    variant: usize,
+    declared: Option<&[AnySpec]>,
+    given: &[&AnySpec],
+    subject: Subject,
+) -> Result<Group> {
+    let declaration = &record.declaration;
+    let member = |(index, field): (usize, &FieldDeclaration)| {
+        let specs = given.iter().filter_map(|spec| match &spec.0 {
+            SpecNode::Record(record) => record.fields(variant)?.get(index),
+            _ => None,
+        });
+        let column =
+            plan(declared.map(|fields| &fields[index]), &specs.collect::<Vec<_>>(), Some(field), subject)
+                .map_err(|error| declaration.locate(variant, index, error))?;
+        let name = match (&field.stored, &column) {
+            _ if column.is_void() => None,
+            (Some(stored), _) => Some(stored),
+            _ if field.name.is_empty() => Some(&declaration.variants[variant].name),
+            (None, Column::Struct(_)) => None,
+            (None, _) => Some(&field.name),
+        };
+        Ok(Member { name: name.cloned(), column })
+    };
+    let members =
+        declaration.variants[variant].fields.iter().enumerate().map(member).collect::<Result<_>>()?;
+    Ok(Group { declaration: declaration.clone(), variant, members })
+}
+
+fn tensor(
+    model: &AnySpec,
+    given: &[&AnySpec],
+    reach: Option<&FieldDeclaration>,
+    subject: Subject,
+) -> Result<TensorColumn> {
+    let leaves = if given.is_empty() { &[model] } else { given };
+    let mut leaves = leaves.iter().filter_map(|spec| match &spec.0 {
+        SpecNode::Leaf(layout, spec) => Some((*layout, spec.dtype, spec.shape.without_names())),
+        _ => None,
+    });
+    let (mut layout, mut dtype, mut shape) = leaves.next().unwrap_or((Layout::Dense, None, <_>::default()));
+    for (other_layout, other_dtype, other_shape) in leaves {
+        dtype = match (dtype, other_dtype) {
+            (Some(one), Some(other)) if one != other => return Err(wrong_dtype(one, other)),
+            (one, other) => one.and(other),
+        };
+        layout = if layout == other_layout { layout } else { Layout::Ragged(None) };
+        shape = shape.most_specific_compatible_shape(&other_shape);
+    }
+    let open_start = shape.rest() == Some(0);
+    if subject == Subject::Batch && !open_start {
+        shape = shape.unbatched()?;
+        if let Layout::Ragged(Some(rank)) = &mut layout {
+            *rank = rank.saturating_sub(1);
+        }
+    }
+    // A bare `[..]` says nothing, unless it is what a pattern such as `[batch @ ..]` leaves.
+    let says_something = shape.len() > 0 || reach.is_some_and(|field| field.pattern.is_some());
+    let row_shape = if open_start && says_something {
+        Axes { rest: None, ..shape.axes() }.finish()
+    } else {
+        shape.clone()
+    };
+    Ok(TensorColumn { layout, dtype, shape, row_shape })
+}
+
+impl TensorColumn {
+    /// How many of a row's axes are ragged. Where the spec does not say: all up to the last of unknown size.
+    pub(super) fn ragged_rank(&self) -> usize {
+        match self.layout {
+            Layout::Ragged(Some(rank)) => rank,
+            _ => (0..self.row_shape.len()).rfind(|&axis| self.row_shape.size(axis).is_none()).unwrap_or(0),
+        }
+    }
+}
