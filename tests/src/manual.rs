@@ -26,3 +26,5 @@ page!(candle, "docs/candle.md");
 #[cfg(feature = "ort")]
 page!(onnx, "docs/onnx.md");
 page!(batch, "docs/batch.md");
+#[cfg(feature = "arrow")]
+page!(arrow, "docs/arrow.md");

@@ -1,0 +1,114 @@
+//! Arrow and Parquet, as ratios within one run: `cargo bench -p extype-tests --features arrow --bench arrow`.
+
+use std::fs::File;
+use std::hint::black_box;
+use std::path::Path;
+use std::time::Instant;
+
+use extype::arrow::{self, Columns, Reader, Writer};
+use extype::{ExtensionType, Field, Tensor};
+use extype_tests::alloc::{Counting, measure};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+const BATCH: usize = 1024;
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Embedded {
+    #[extype(shape = [batch @ ..])]
+    id: Tensor<i64>,
+    #[extype(shape = [batch @ .., 64])]
+    vector: Tensor<f32>,
+}
+
+/// Everything that costs more than a pointer: variable shapes, bools and a static.
+#[derive(Clone, Debug, ExtensionType)]
+struct Tokens {
+    #[extype(shape = [batch @ .., seq])]
+    ids: Tensor<i64>,
+    #[extype(shape = [batch @ .., seq])]
+    mask: Tensor<bool>,
+    language: String,
+}
+
+fn noise(at: usize) -> usize {
+    at.wrapping_mul(0x9E37_79B9) >> 8
+}
+
+fn embedded(first: usize, rows: usize) -> Embedded {
+    let vector = (first * 64..(first + rows) * 64).map(|at| (noise(at) % 1_000_003) as f32).collect();
+    Embedded::new((first as i64..).take(rows).collect(), Tensor::from_vec(vector, [rows, 64]).unwrap())
+        .unwrap()
+}
+
+fn tokens(first: usize, rows: usize) -> Tokens {
+    let ids = (first * 64..(first + rows) * 64).map(|at| (noise(at) % 30_000) as i64).collect();
+    let ids = Tensor::from_vec(ids, [rows, 64]).unwrap();
+    Tokens::new(ids.clone(), ids.map(|id| id % 7 > 0), "en".into()).unwrap()
+}
+
+/// Prints the best time of each side. They take turns, so that a busy machine slows both.
+fn compare(what: &str, goal: &str, calls: u32, mut sides: [&mut dyn FnMut(); 2]) {
+    let mut best = [f64::MAX; 2];
+    for _ in 0..15 {
+        for (side, best) in sides.iter_mut().zip(&mut best) {
+            let start = Instant::now();
+            (0..calls).for_each(|_| side());
+            *best = best.min(start.elapsed().as_secs_f64() * 1e6 / f64::from(calls));
+        }
+    }
+    println!("| {what} | {:.1} µs | {:.1} µs | {:.2} | {goal} |", best[0], best[1], best[0] / best[1]);
+}
+
+fn write<T: Field>(path: &Path, batches: usize, make: fn(usize, usize) -> T) {
+    let mut writer = Writer::parquet(path, &Columns::declared().unwrap()).unwrap();
+    (0..batches).for_each(|at| writer.write_batch(&make(at * BATCH, BATCH)).unwrap());
+    writer.finish().unwrap();
+}
+
+fn read<T: Field>(path: &Path) {
+    Reader::<T>::open(path).unwrap().batches().unwrap().for_each(|batch| drop(black_box(batch.unwrap())));
+}
+
+fn reading<T: Field>(what: &str, path: &Path, make: fn(usize, usize) -> T) {
+    write(path, 200, make);
+    let mut plain = || {
+        let reader = ParquetRecordBatchReader::try_new(File::open(path).unwrap(), BATCH).unwrap();
+        reader.for_each(|table| drop(black_box(table.unwrap())));
+    };
+    compare(
+        &format!("read 204,800 {what}: ours, the parquet crate"),
+        "1.2",
+        1,
+        [&mut || read::<T>(path), &mut plain],
+    );
+}
+
+fn main() {
+    println!("| case: a, b | a | b | a / b | goal |\n|---|---|---|---|---|");
+    let batches = [embedded(0, 1_000_000), embedded(0, 100)];
+    let [mut many, mut few] =
+        batches.each_ref().map(|batch| move || drop(black_box(arrow::batch_to_record_batch(batch).unwrap())));
+    compare("batch to record batch: 1,000,000 rows, 100 rows", "1", 2000, [&mut many, &mut few]);
+    let [mut many, mut few] = batches.map(|batch| {
+        let table = arrow::batch_to_record_batch(&batch).unwrap();
+        move || drop(black_box(arrow::batch_from_record_batch::<Embedded>(&table).unwrap()))
+    });
+    compare("record batch to batch: 1,000,000 rows, 100 rows", "1", 2000, [&mut many, &mut few]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("data.parquet");
+    reading("embeddings", &path, embedded);
+    reading("token rows", &path, tokens);
+
+    let [many, few] = [1000, 100].map(|batches| {
+        [measure(|| write(&path, batches, embedded)), measure(|| read::<Embedded>(&path))]
+            .map(|((), usage)| usage.peak as f64 / f64::from(1 << 20))
+    });
+    for (what, many, few) in [("writing", many[0], few[0]), ("reading", many[1], few[1])] {
+        let case = format!("peak memory {what}: 1,024,000 rows, 102,400 rows");
+        println!("| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |", many / few);
+    }
+}
