@@ -6,7 +6,7 @@ mod damage;
 mod files;
 mod foreign;
 mod mapping;
-#[cfg(feature = "pyarrow")]
+#[cfg(feature = "python")]
 mod pyarrow;
 mod stored;
 mod types;
