@@ -21,7 +21,7 @@ pub(super) enum Kind<'p> {
         offsets: Offsets,
         sizes: Plain,
     },
-    Tensor(TensorView<'p>),
+    Tensor(Box<TensorView<'p>>),
     Struct(Vec<View<'p>>),
     Union {
         tags: Plain,
@@ -70,7 +70,7 @@ impl<'p> View<'p> {
                 let (offsets, sizes) = dims.list()?;
                 Kind::Shape { unknown: dims.nulls(), offsets, sizes }
             }
-            Column::Tensor(column) => Kind::Tensor(TensorView::bind(column, plain)?),
+            Column::Tensor(column) => Kind::Tensor(TensorView::bind(column, plain)?.into()),
             Column::Struct(group) => Self::members(group, Some(plain))?,
             Column::Union(groups) => {
                 // An enum without fields is stored as its tags alone, and may gain fields later.
