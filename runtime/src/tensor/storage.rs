@@ -145,6 +145,10 @@ impl DynTensor {
 
     /// The `Vec` that the tensor was made from, if nothing else shares it and the tensor covers it.
     pub(super) fn try_into_vec<T: Element>(mut self) -> Result<Vec<T>, Self> {
+        // Another owner may hold the elements inline, and a `&mut` to it would invalidate `data`.
+        if !self.owner.is::<Vec<T>>() {
+            return Err(self);
+        }
         let len = self.len;
         match Arc::get_mut(&mut self.owner).and_then(|owner| owner.downcast_mut::<Vec<T>>()) {
             Some(elements) if elements.len() == len && T::DTYPE == self.dtype => Ok(std::mem::take(elements)),
