@@ -114,8 +114,10 @@ impl Padder {
             self.names.iter().map(|name| Carriers::new(name, T::__describe())).collect::<Result<_>>()?;
         let place = Place { path: Path::default(), declared: Declared::default(), pad: None, carriers };
         let items: Vec<&T> = items.into_iter().collect();
-        let mut operation =
-            PadStack { options: self, padding: Padding { items: items.len(), parts: Vec::new() } };
+        let mut operation = PadStack {
+            options: self,
+            padding: Padding { items: items.len(), parts: Vec::new(), positions: Default::default() },
+        };
         Ok((combine(items, &mut operation, &place)?, operation.padding))
     }
 }

@@ -1,7 +1,9 @@
 //! The record of a padded batch, and undoing the padding.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::OnceLock;
 
 use super::length::{Part, visit_parts};
 use super::many::lost_step;
@@ -24,7 +26,21 @@ pub struct Padding {
     pub(super) items: usize,
     /// In the order of leaves.
     pub(super) parts: Vec<Padded>,
+    pub(super) positions: Positions,
 }
+
+/// The position of each part under both spellings of its path, made by the first lookup.
+#[derive(Clone, Default)]
+pub(super) struct Positions(OnceLock<HashMap<String, usize>>);
+
+/// It says nothing that the parts do not.
+impl PartialEq for Positions {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Positions {}
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Padded {
@@ -69,8 +85,14 @@ impl Padding {
 
     fn part(&self, path: impl fmt::Display) -> Result<&Padded> {
         let path = path.to_string();
-        let exact = self.parts.iter().find(|part| part.path.to_string() == path);
-        exact.or_else(|| self.parts.iter().find(|part| part.path.to_dotted() == path)).ok_or_else(|| {
+        let positions = self.positions.0.get_or_init(|| {
+            // The last of equal keys stays: the spelling of messages, then the earliest part.
+            let spelled = |spell: fn(&Path) -> String| self.paths().map(spell).zip(0..self.parts.len());
+            let mut keys: Vec<_> = spelled(Path::to_string).chain(spelled(Path::to_dotted)).collect();
+            keys.reverse();
+            keys.into_iter().collect()
+        });
+        positions.get(&path).map(|&at| &self.parts[at]).ok_or_else(|| {
             let known = few(self.paths().map(|path| format!("`{path}`")));
             Error::mismatch(
                 ErrorKind::Invalid,
