@@ -173,9 +173,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
             let spec = entry.map(|entry| &entry.spec).or(expected.others.as_deref()).ok_or(None)?;
             self.child(Step::Key(key), spec, value)
         })?;
-        let all_there = required == expected.entries.len()
-            || required == expected.entries.iter().filter(|entry| !entry.optional).count();
-        if all_there { Ok(()) } else { Err(None) }
+        if required == expected.required { Ok(()) } else { Err(None) }
     }
 
     #[inline(always)]
@@ -249,8 +247,10 @@ pub(crate) fn wrong_shape(expected: &TensorShape, found: &TensorShape) -> Error 
 #[cold]
 fn wrong_keys(expected: &MapSpec, map: &dyn Mapping) -> Option<Error> {
     let required = expected.entries.iter().filter(|entry| !entry.optional).map(|entry| entry.key.as_ref());
-    let missing = few(required.filter(|&key| map.lookup(key).is_none()));
     let keys = map.entries().into_iter().map(|(key, _)| key);
+    // The spec may be far wider than the map, so it is searched only once a key is known to be missing.
+    let found = keys.clone().filter(|&key| expected.entry(key).is_some_and(|entry| !entry.optional)).count();
+    let missing = few(required.filter(|&key| map.lookup(key).is_none()).take(expected.required - found));
     let extra = few(keys.filter(|&key| expected.others.is_none() && expected.entry(key).is_none()));
     let message = match (missing.is_empty(), extra.is_empty()) {
         (true, true) => return None,

@@ -79,11 +79,9 @@ impl Enclosing {
                     None => SpecNode::Repeated(element.into()),
                 }
             }
-            TypeInfo::Map { key, value } => SpecNode::Map(MapSpec {
-                key,
-                entries: [].into(),
-                others: Some(self.declared(value(), reach).into()),
-            }),
+            TypeInfo::Map { key, value } => {
+                SpecNode::Map(MapSpec::new(key, [].into(), Some(self.declared(value(), reach).into())))
+            }
             TypeInfo::Option(inner) => {
                 SpecNode::Option { none: true, some: Some(self.declared(inner(), reach).into()) }
             }

@@ -4,8 +4,7 @@ use std::convert::Infallible;
 
 use super::{Field, Handle, Leaf, Node, Order};
 use crate::error::Result;
-use crate::spec::{AnySpec, Entry, Join, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
-use crate::tensor::no_items;
+use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
 
 /// The exact spec of a value: its structure, statics, dtypes and dims.
 ///
@@ -33,12 +32,8 @@ pub fn spec_of<T: Field>(value: &T) -> T::Spec {
 ///
 /// If there are no examples, or two have different dtypes at one path.
 pub fn infer_spec<'a, T: Field>(examples: impl IntoIterator<Item = &'a T>) -> Result<T::Spec> {
-    let mut specs = examples.into_iter().map(|example| exact_spec(example.__node())).enumerate();
-    let (_, first) = specs.next().ok_or_else(no_items)?;
-    let merged = specs.try_fold(first, |merged, (index, spec)| {
-        merged.join(&spec, Join::Structure).map_err(|error| error.context(format_args!("example {index}")))
-    });
-    merged.map(T::Spec::__from_any)
+    super::infer::merge_all(&mut examples.into_iter().map(|example| example.__node()))
+        .map(T::Spec::__from_any)
 }
 
 #[inline]
@@ -67,7 +62,7 @@ fn exact_branch(node: Node<'_>) -> SpecNode {
                 entries.push(Entry { key: key.to_key(), spec: exact_spec(child), optional: false });
                 Ok::<_, Infallible>(())
             });
-            SpecNode::Map(MapSpec { key: map.key_type(), entries: entries.into(), others: None })
+            SpecNode::Map(MapSpec::new(map.key_type(), entries.into(), None))
         }
         Node::Option(inner) => SpecNode::Option {
             none: inner.is_none(),

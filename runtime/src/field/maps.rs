@@ -126,7 +126,7 @@ macro_rules! map_field {
                 };
                 let mut entries: Vec<_> = specs.into_iter().map(entry).collect();
                 entries.sort_unstable_by(|a, b| a.key.cmp(&b.key));
-                Self::from_node(SpecNode::Map(MapSpec { key: K::TYPE, entries: entries.into(), others: None }))
+                Self::from_node(SpecNode::Map(MapSpec::new(K::TYPE, entries.into(), None)))
             }
         }
     };

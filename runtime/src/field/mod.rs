@@ -12,6 +12,7 @@ mod equal;
 mod erased;
 mod exact;
 mod handles;
+mod infer;
 mod info;
 mod leaf;
 mod maps;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Bindings, LeafRef, Node, Order, RecordRef};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::spec::{Declaration, FieldDeclaration, Pattern, RAGGED, TensorShape, Term, Tie, Unevaluated};
-use crate::tensor::{DimVec, same_dims};
+use crate::tensor::{DimVec, check_rank, same_dims};
 use crate::text::display;
 
 /// Where a name got its size: the `ordinal`th tensor or nested value of a field.
@@ -138,6 +138,7 @@ impl<'a> Check<'a> {
         }
         let Some(pattern) = &field.pattern else { return Ok(()) };
         leaf.with_dims(|dims| {
+            check_rank(dims.len())?;
             let Some(spare) = pattern.spare_axes(dims.len()) else {
                 return Err(self.wrong_rank(pattern, dims));
             };

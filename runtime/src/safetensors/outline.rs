@@ -48,5 +48,5 @@ fn branch(keys: Vec<Rest<'_>>, depth: usize) -> AnySpec {
 
 fn map(key: StaticType, children: impl Iterator<Item = (Key, AnySpec)>) -> AnySpec {
     let entries = children.map(|(key, spec)| Entry { key, spec, optional: false }).collect();
-    AnySpec(SpecNode::Map(MapSpec { key, entries, others: None }))
+    AnySpec(SpecNode::Map(MapSpec::new(key, entries, None)))
 }

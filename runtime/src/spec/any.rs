@@ -54,6 +54,8 @@ pub(crate) struct MapSpec {
     pub(crate) entries: Arc<[Entry]>,
     /// The spec under any other key, if there may be others.
     pub(crate) others: Option<Arc<AnySpec>>,
+    /// How many entries are not optional. With it, a small map meets a wide spec at the small one's cost.
+    pub(crate) required: usize,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -72,14 +74,34 @@ impl RecordSpec {
     /// The specs of a variant's fields, if the variant is allowed.
     #[inline]
     pub(crate) fn fields(&self, variant: usize) -> Option<&Arc<[AnySpec]>> {
-        self.variants.iter().find(|(index, _)| *index == variant).map(|(_, fields)| fields)
+        self.variants.binary_search_by_key(&variant, |(index, _)| *index).ok().map(|at| &self.variants[at].1)
     }
 }
 
 impl MapSpec {
     #[inline]
+    pub(crate) fn new(key: StaticType, entries: Arc<[Entry]>, others: Option<Arc<AnySpec>>) -> Self {
+        let required = entries.iter().filter(|entry| !entry.optional).count();
+        Self { key, entries, others, required }
+    }
+
+    #[inline]
     pub(crate) fn entry(&self, key: KeyRef<'_>) -> Option<&Entry> {
         self.entries.binary_search_by(|entry| entry.key.as_ref().cmp(&key)).ok().map(|at| &self.entries[at])
+    }
+
+    pub(super) fn slot(&self, key: &Key) -> Slot<'_> {
+        self.entry(key.as_ref()).map_or(self.other_slot(), Entry::slot)
+    }
+
+    pub(super) fn other_slot(&self) -> Slot<'_> {
+        Slot { spec: self.others.as_deref(), may_be_absent: true }
+    }
+
+    /// Whether this map lists every key that `other` requires.
+    pub(super) fn lists_required_of(&self, other: &Self) -> bool {
+        let listed = self.entries.iter().filter(|entry| !other.slot(&entry.key).may_be_absent);
+        other.required == 0 || listed.count() == other.required
     }
 
     /// Each key that either map lists, ascending, with what each map says of it.
@@ -90,11 +112,17 @@ impl MapSpec {
                 sides.iter_mut().filter_map(|(entries, _)| entries.peek().map(|&entry| &entry.key)).min()?;
             let slots =
                 sides.each_mut().map(|(entries, others)| match entries.next_if(|entry| entry.key == *key) {
-                    Some(entry) => Slot { spec: Some(&entry.spec), may_be_absent: entry.optional },
+                    Some(entry) => entry.slot(),
                     None => Slot { spec: *others, may_be_absent: true },
                 });
             Some((key, slots))
         })
+    }
+}
+
+impl Entry {
+    pub(super) fn slot(&self) -> Slot<'_> {
+        Slot { spec: Some(&self.spec), may_be_absent: self.optional }
     }
 }
 
@@ -213,7 +241,7 @@ impl AnySpec {
                 });
                 let entries = entries.collect::<Result<_>>()?;
                 let others = map.others.as_ref().map(|others| child(SpecStep::Every, others)).transpose()?;
-                SpecNode::Map(MapSpec { key: map.key, entries, others: others.map(Arc::new) })
+                SpecNode::Map(MapSpec::new(map.key, entries, others.map(Arc::new)))
             }
             SpecNode::Option { none, some: Some(inner) } => SpecNode::Option {
                 none: *none,

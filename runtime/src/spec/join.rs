@@ -77,7 +77,10 @@ impl AnySpec {
                 let element = if open {
                     join_elements(&elements)
                 } else {
-                    rest.iter().try_fold(first.clone(), |element, next| element.join(next, how))
+                    // Most items add nothing, and a join would copy the whole element spec for each.
+                    rest.iter().try_fold(first.clone(), |element, next| {
+                        if element.absorbs(next) { Ok(element) } else { element.join(next, how) }
+                    })
                 };
                 N::Repeated(element.map_err(|error| error.under(Segment::Every))?.into())
             }
@@ -92,6 +95,38 @@ impl AnySpec {
             }
             _ => return Err(clash()),
         }))
+    }
+
+    /// Whether a join of shapes certainly gives `self` again. It takes time for `other` alone.
+    fn absorbs(&self, other: &Self) -> bool {
+        use SpecNode as N;
+        let all = |a: &[Self], b: &[Self]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.absorbs(b));
+        let fits = |a: Slot<'_>, b: Slot<'_>| {
+            (a.may_be_absent || !b.may_be_absent)
+                && b.spec.is_none_or(|b| a.spec.is_some_and(|a| a.absorbs(b)))
+        };
+        match (&self.0, &other.0) {
+            (N::Map(a), N::Map(b)) => {
+                a.key == b.key
+                    && b.others.is_none()
+                    && b.lists_required_of(a)
+                    && b.entries.iter().all(|entry| fits(a.slot(&entry.key), entry.slot()))
+            }
+            (N::Record(a), N::Record(b)) => {
+                a.declaration == b.declaration
+                    && b.variants.iter().all(|(at, b)| a.fields(*at).is_some_and(|a| all(a, b)))
+            }
+            (N::Items(a), N::Items(b)) => all(a, b),
+            (N::Repeated(a), N::Items(b)) => b.iter().all(|b| a.absorbs(b)),
+            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => fits(
+                Slot { spec: a.as_deref(), may_be_absent: *a_none },
+                Slot { spec: b.as_deref(), may_be_absent: *b_none },
+            ),
+            (N::Leaf(..) | N::Shape(_) | N::Static(..) | N::Recursive(_), _) => {
+                self.join(other, Join::Shapes).is_ok_and(|joined| joined == *self)
+            }
+            _ => false,
+        }
     }
 
     /// The specs that a sequence's elements have.
@@ -186,5 +221,5 @@ fn join_maps(a: &MapSpec, b: &MapSpec, how: Join) -> Result<MapSpec> {
             _ => {}
         }
     }
-    Ok(MapSpec { key: a.key, entries: entries.into(), others: others.map(Arc::new) })
+    Ok(MapSpec::new(a.key, entries.into(), others.map(Arc::new)))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::any::Slot;
 use super::{AnySpec, Entry, Labels, Layout, MapSpec, RecordSpec, SpecNode, TensorSpec};
+use crate::scalar::Key;
 
 impl AnySpec {
     /// False is certain.
@@ -48,12 +49,23 @@ impl AnySpec {
             }
             (N::Map(a), N::Map(b)) if a.key == b.key => {
                 let mut entries = Vec::new();
-                for (key, [ours, theirs]) in a.pair_with(b) {
+                let mut add = |key: &Key, [ours, theirs]: [Slot<'_>; 2]| {
                     let (spec, optional) = meet_slots(ours, theirs)?;
                     entries.extend(spec.map(|spec| Entry { key: key.clone(), spec, optional }));
+                    Some(())
+                };
+                // A map with no other keys settles which can appear, however many the other lists.
+                let closed = [(a, b), (b, a)].into_iter().filter(|(map, _)| map.others.is_none());
+                match closed.min_by_key(|(map, _)| map.entries.len()) {
+                    Some((map, wider)) if !map.lists_required_of(wider) => return None,
+                    Some((map, _)) => map
+                        .entries
+                        .iter()
+                        .try_for_each(|Entry { key, .. }| add(key, [a.slot(key), b.slot(key)]))?,
+                    None => a.pair_with(b).try_for_each(|(key, slots)| add(key, slots))?,
                 }
                 let others = a.others.as_ref().zip(b.others.as_ref()).and_then(|(a, b)| a.meet(b));
-                N::Map(MapSpec { key: a.key, entries: entries.into(), others: others.map(Arc::new) })
+                N::Map(MapSpec::new(a.key, entries.into(), others.map(Arc::new)))
             }
             (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
                 let a = Slot { spec: a.as_deref(), may_be_absent: *a_none };

@@ -51,9 +51,12 @@ pub(crate) struct Axes {
 }
 
 impl Axes {
-    /// Callers keep to [`MAX_RANK`].
+    /// Only the shape of a foreign tensor passes [`MAX_RANK`], and then no size can be left open.
     pub(crate) fn finish(self) -> TensorShape {
         let Self { dims, rest, rest_name } = self;
+        if dims.len() > MAX_RANK && (rest.is_some() || dims.iter().any(|dim| dim.size.is_none())) {
+            return TensorShape::unknown();
+        }
         let unknown = dims.iter().rev().fold(0, |bits, dim| bits << 1 | u64::from(dim.size.is_none()));
         let sizes = DimVec::from_fn(dims.len(), |axis| dims[axis].size.unwrap_or(0));
         let rest_name = rest.and(rest_name);

@@ -2,7 +2,7 @@
 
 use super::{AnySpec, Axes, Dim, Labels, SpecNode, TensorShape, TensorSpec};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::tensor::check_rank;
+use crate::tensor::{MAX_RANK, check_rank};
 
 impl TensorShape {
     /// Whether one tensor could fit both shapes.
@@ -48,6 +48,10 @@ impl TensorShape {
         if (self.len(), self.rest()) != (other.len(), other.rest()) {
             return Self::unknown();
         }
+        if self.len() > MAX_RANK {
+            // The shape of a foreign tensor can be this long, but then no size can be left open.
+            return if self == other { self.clone() } else { Self::unknown() };
+        }
         let common = self.common_sizes(other);
         if !self.has_names() || !other.has_names() {
             return common;
@@ -62,7 +66,7 @@ impl TensorShape {
     ///
     /// # Errors
     ///
-    /// Past [`MAX_RANK`](crate::MAX_RANK) axes.
+    /// Past [`MAX_RANK`] axes.
     pub fn concatenate(&self, other: &Self) -> Result<Self> {
         if [self, other].contains(&&Self::unknown()) || (self.rest().is_some() && other.rest().is_some()) {
             return Ok(Self::unknown());

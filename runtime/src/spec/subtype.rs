@@ -47,20 +47,17 @@ impl<'a> Proof<'a> {
             (N::Items(a), N::Repeated(b)) => a.iter().all(|a| self.holds(a, b, many)),
             (N::Repeated(a), N::Repeated(b)) => self.holds(a, b, true),
             (N::Map(a), N::Map(b)) => {
-                let others =
-                    |map: &'a super::MapSpec| Slot { spec: map.others.as_deref(), may_be_absent: true };
+                let others_hold = self.slot_holds(a.other_slot(), b.other_slot(), true);
+                let mut key_holds = |key, ours| self.slot_holds(ours, b.slot(key), many);
                 a.key == b.key
-                    && self.slot_holds(
-                        Slot { spec: a.others.as_deref(), may_be_absent: true },
-                        others(b),
-                        true,
-                    )
-                    && a.pair_with(b).all(|(key, [ours, _])| {
-                        let entry = b.entry(key.as_ref());
-                        let theirs = entry
-                            .map(|entry| Slot { spec: Some(&entry.spec), may_be_absent: entry.optional });
-                        self.slot_holds(ours, theirs.unwrap_or(others(b)), many)
-                    })
+                    && others_hold
+                    && match a.others {
+                        Some(_) => a.pair_with(b).all(|(key, [ours, _])| key_holds(key, ours)),
+                        None => {
+                            a.lists_required_of(b)
+                                && a.entries.iter().all(|entry| key_holds(&entry.key, entry.slot()))
+                        }
+                    }
             }
             (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
                 let a = Slot { spec: a.as_deref(), may_be_absent: *a_none };

@@ -91,11 +91,13 @@ pub(crate) fn show_dims(dims: &[usize]) -> impl Display + '_ {
     display(move |f| write!(f, "[{}]", list(dims)))
 }
 
+#[inline]
 pub(crate) fn check_rank(rank: usize) -> Result<()> {
-    if rank > MAX_RANK {
-        bail!(Limit, "expected at most {MAX_RANK} axes, found {rank}");
+    #[cold]
+    fn refuse(rank: usize) -> Result<()> {
+        bail!(Limit, "expected at most {MAX_RANK} axes, found {rank}")
     }
-    Ok(())
+    if rank > MAX_RANK { refuse(rank) } else { Ok(()) }
 }
 
 /// The number of elements. Zeros are left out of the overflow check, so that they hide nothing and

@@ -7,6 +7,7 @@ use crate::error::{Result, bail};
 
 #[inline]
 pub(crate) fn axis_size(dims: &[usize], axis: usize) -> Result<usize> {
+    super::check_rank(dims.len())?;
     match dims.get(axis) {
         Some(&size) => Ok(size),
         None => bail!(Shape, "expected a tensor with an axis {axis}, found shape {}", show_dims(dims)),

@@ -86,7 +86,8 @@ impl System<'_> {
             (axes.rest, axes.rest_name) = (group.rest.map(|inner| position + inner), group.rest_name);
             axes.dims.insert_many(position, group.dims);
         }
-        axes.try_finish().ok()
+        // A pattern refuses a foreign tensor with too many axes; a hand-written shape can accept one.
+        axes.try_finish().ok().or_else(|| rule.declared.is_none().then(TensorShape::unknown))
     }
 
     /// A variable as one axis; `None` if it is a group of another rank.

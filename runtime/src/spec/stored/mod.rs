@@ -119,7 +119,7 @@ impl<'de> Deserialize<'de> for AnySpec {
 
 impl Serialize for TensorShape {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        shapes::store(self).serialize(to)
+        shapes::store(self).map_err(ser::Error::custom)?.serialize(to)
     }
 }
 

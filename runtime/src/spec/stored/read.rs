@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
@@ -10,6 +11,8 @@ use crate::text::{Name, brief};
 
 struct Reader {
     types: Vec<Arc<Declaration>>,
+    /// By the position of the type and the name of the variant.
+    variants: HashMap<(usize, Name), usize>,
     nodes: std::vec::IntoIter<StoredNode>,
     enclosing_types: Vec<Name>,
 }
@@ -17,8 +20,13 @@ struct Reader {
 impl StoredSpec {
     pub(crate) fn into_spec(self) -> Result<AnySpec> {
         let types = self.types.into_iter().map(|stored| StoredType::restore(stored).map(Arc::new));
-        let types = types.collect::<Result<_>>()?;
-        let mut reader = Reader { types, nodes: self.nodes.into_iter(), enclosing_types: Vec::new() };
+        let types: Vec<Arc<Declaration>> = types.collect::<Result<_>>()?;
+        let variants = types.iter().enumerate().flat_map(|(position, ty)| {
+            ty.variants.iter().enumerate().map(move |(at, variant)| ((position, variant.name.clone()), at))
+        });
+        let variants = variants.collect();
+        let mut reader =
+            Reader { types, variants, nodes: self.nodes.into_iter(), enclosing_types: Vec::new() };
         let spec = reader.read(0)?;
         match reader.nodes.len() {
             0 => Ok(spec),
@@ -90,16 +98,16 @@ impl Reader {
         };
         let mut record =
             RecordSpec { declaration: Shared::Owned(declaration.clone()), variants: Default::default() };
-        let mut candidates = declaration.variants.iter().enumerate();
         self.enclosing_types.push(declaration.name.clone());
         for name in names.unwrap_or_else(|| vec![String::new()]) {
-            let Some((at, variant)) = candidates.find(|(_, variant)| variant.name == name) else {
+            let at = self.variants.get(&(position, name.as_str().into())).copied();
+            let Some(at) = at.filter(|at| record.variants.last().is_none_or(|(last, _)| last < at)) else {
                 return Err(wrong(
                     format_args!("variants of {} in their order", brief(&declaration.name)),
                     &name,
                 ));
             };
-            let fields = (0..variant.fields.len())
+            let fields = (0..declaration.variants[at].fields.len())
                 .map(|index| self.read(depth + 1).map_err(|error| declaration.locate(at, index, error)));
             record.variants.push((at, fields.collect::<Result<_>>()?));
         }
@@ -135,7 +143,7 @@ impl Reader {
             }
         }
         let others = others.then(|| self.child(Segment::Every, depth)).transpose()?.map(Arc::new);
-        Ok(SpecNode::Map(MapSpec { key: ty, entries: entries.into(), others }))
+        Ok(SpecNode::Map(MapSpec::new(ty, entries.into(), others)))
     }
 }
 

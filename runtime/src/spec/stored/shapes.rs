@@ -50,7 +50,8 @@ impl StoredAxis {
     }
 }
 
-pub(super) fn store(shape: &TensorShape) -> Vec<StoredAxis> {
+pub(super) fn store(shape: &TensorShape) -> Result<Vec<StoredAxis>> {
+    check_rank(shape.len())?;
     let Axes { dims, rest, rest_name } = shape.axes();
     let mut axes: Vec<_> = (dims.into_iter())
         .map(|dim| match (dim.name, dim.size) {
@@ -63,7 +64,7 @@ pub(super) fn store(shape: &TensorShape) -> Vec<StoredAxis> {
     if let Some(position) = rest {
         axes.insert(position, StoredAxis::Rest { rest: rest_name.unwrap_or_default().into() });
     }
-    axes
+    Ok(axes)
 }
 
 pub(super) fn restore(stored: Vec<StoredAxis>) -> Result<TensorShape> {

@@ -19,7 +19,17 @@ const LONGEST_TERM: usize = 255;
 /// Each use of a type gets a variable for each of its names, so their number is bounded too.
 const MOST_NAMES: usize = 256;
 
-pub(super) fn check_names(dim_names: usize, own_sizes: usize) -> Result<()> {
+fn check_tokens(count: usize) -> Result<()> {
+    if count > LONGEST_TERM {
+        bail!(
+            Limit,
+            "expected at most {LONGEST_TERM} operands and operators in a stored size, found {count}"
+        );
+    }
+    Ok(())
+}
+
+fn check_names(dim_names: usize, own_sizes: usize) -> Result<()> {
     let count = dim_names.max(own_sizes);
     if count > MOST_NAMES {
         bail!(Limit, "expected at most {MOST_NAMES} dim names or own sizes in a stored type, found {count}");
@@ -86,6 +96,21 @@ impl StoredType {
             own_sizes: owner.own_sizes.iter().map(Name::to_string).collect(),
             custom_batch: owner.custom_batch,
         }
+    }
+
+    /// Refuses to write what [`restore`](Self::restore) would not read.
+    pub(super) fn check_limits(&self) -> Result<()> {
+        check_names(self.dim_names.len(), self.own_sizes.len())?;
+        let terms =
+            self.fields.iter().flatten().flat_map(|field| {
+                field.shape.iter().flatten().chain(field.dims.iter().map(|(_, outer)| outer))
+            });
+        for term in terms {
+            if let StoredAxis::Postfix(tokens) = term {
+                check_tokens(tokens.len())?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn restore(self) -> Result<Declaration> {
@@ -242,7 +267,7 @@ impl Words {
             StoredAxis::Any => return Ok(Term::Any),
             StoredAxis::Size(size) => return Ok(Term::Size(size)),
             StoredAxis::Name(word) => return self.atom(&word),
-            StoredAxis::Postfix(tokens) if tokens.len() <= LONGEST_TERM => tokens,
+            StoredAxis::Postfix(tokens) => check_tokens(tokens.len()).map(|()| tokens)?,
             wrong => return Err(wrong.refusal(position)),
         };
         let malformed =

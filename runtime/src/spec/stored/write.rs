@@ -17,6 +17,7 @@ impl StoredSpec {
         let stored = Self { version: VERSION, types: Vec::new(), nodes: Vec::new() };
         let mut writer = Writer { stored, positions: HashMap::new() };
         writer.write(spec, 0)?;
+        writer.stored.types.iter().try_for_each(StoredType::check_limits)?;
         Ok(writer.stored)
     }
 }
@@ -40,7 +41,7 @@ impl<'a> Writer<'a> {
             SpecNode::Leaf(layout, spec) => {
                 let leaf = StoredLeaf {
                     dtype: spec.dtype.map_or("any", DType::name).into(),
-                    shape: shapes::store(&spec.shape),
+                    shape: shapes::store(&spec.shape)?,
                     ragged_rank: None,
                     name: spec.name.to_string(),
                     optional: spec.optional,
@@ -51,14 +52,13 @@ impl<'a> Writer<'a> {
                     Layout::Sparse => StoredNode::Sparse(leaf),
                 }
             }
-            SpecNode::Shape(shape) => StoredNode::Shape(shapes::store(shape)),
+            SpecNode::Shape(shape) => StoredNode::Shape(shapes::store(shape)?),
             SpecNode::Static(ty, value) => StoredNode::Static {
                 r#type: ty.name().into(),
                 value: value.as_ref().map(|value| static_text(value.as_ref())).transpose()?,
             },
             SpecNode::Record(record) => {
                 let declaration = &record.declaration;
-                super::types::check_names(declaration.dim_names.len(), declaration.own_sizes.len())?;
                 let position = *self.positions.entry(declaration).or_insert_with(|| {
                     self.stored.types.push(StoredType::store(declaration));
                     self.stored.types.len() - 1

@@ -118,6 +118,11 @@ impl<'a> Binder<'a> {
 impl<'a> Walk<'a> {
     pub(super) fn plan(&mut self, mut place: Place<'a>) -> Result<Plan> {
         if place.depth >= MAX_NESTING {
+            if place.scope.is_empty() && place.guides.find(Some).is_none() {
+                // Nothing is this deep: a variant is being tried, and another may fit.
+                self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
+                return Ok(Plan::Absent);
+            }
             bail!(
                 Limit,
                 "expected at most {MAX_NESTING} levels of nesting, found more at {}",

@@ -51,7 +51,7 @@ impl Survey<'_> {
                     let spec = child(Some(Segment::Key(key.clone())), plan, value());
                     Entry { key: key.clone(), spec, optional: false }
                 });
-                SpecNode::Map(MapSpec { key, entries: entries.collect(), others: None })
+                SpecNode::Map(MapSpec::new(key, entries.collect(), None))
             }
             (Plan::Some(plan), TypeInfo::Option(inner)) => {
                 SpecNode::Option { none: false, some: Some(child(None, plan, inner()).into()) }
