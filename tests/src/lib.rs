@@ -5,4 +5,5 @@ pub mod conformance;
 mod manual;
 #[cfg(feature = "ort")]
 pub mod onnx;
+pub mod scaling;
 pub mod strategies;

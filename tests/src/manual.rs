@@ -28,3 +28,4 @@ page!(onnx, "docs/onnx.md");
 page!(batch, "docs/batch.md");
 #[cfg(feature = "arrow")]
 page!(arrow, "docs/arrow.md");
+page!(limits, "docs/limits.md");

@@ -1,0 +1,58 @@
+//! Each way that memory is written without being zeroed first. Every byte is then compared, which is
+//! when valgrind notices one that was never written.
+
+use extype::{DType, DynTensor, Tensor, batch, safetensors};
+
+/// Past the sizes at which threads and huge pages start, and not a multiple of a word.
+const LARGE: usize = (4 << 20) + 3;
+
+fn pattern(len: usize) -> Vec<u8> {
+    let mut bytes = Vec::from_iter(1..=251).repeat(len / 251 + 1);
+    bytes.truncate(len);
+    bytes
+}
+
+#[test]
+fn outputs_are_written_whole() {
+    for len in [0, 1, 4, 8, 13, LARGE] {
+        let bytes = pattern(len);
+        let item = DynTensor::from_bytes(DType::U8, [len], &bytes).unwrap();
+        let stacked = batch::stack([&item; 3]).unwrap();
+        assert!(stacked.as_bytes().unwrap() == bytes.repeat(3));
+        assert!(batch::gather(&stacked, &[2, 0]).unwrap().as_bytes().unwrap() == bytes.repeat(2));
+
+        let empty = DynTensor::zeros(DType::U8, [0]).unwrap();
+        let (padded, _) = batch::pad_stack([&empty, &item]).unwrap();
+        assert!(padded.as_bytes().unwrap() == [vec![0; len], bytes.clone()].concat());
+
+        let row = batch::index(&stacked, 2).unwrap();
+        drop(stacked);
+        assert!(row.as_bytes().unwrap() == bytes);
+    }
+}
+
+#[test]
+fn every_dtype_can_be_read_from_zeros_and_from_a_stack() {
+    for &dtype in DType::ALL {
+        let zeros = DynTensor::zeros(dtype, [3]).unwrap();
+        assert_eq!(batch::stack([&zeros; 3]).unwrap(), DynTensor::zeros(dtype, [3, 3]).unwrap());
+    }
+}
+
+#[test]
+fn a_large_file_is_read_and_mapped() {
+    let bytes = Tensor::from_vec(pattern(2 * LARGE), [2 * LARGE]).unwrap();
+    let value = (bytes, Tensor::from([1.5f64, 2.5]), Tensor::from([true, false]));
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("large.safetensors");
+    safetensors::save(&value, &path).unwrap();
+    // SAFETY: nothing else knows the file, and removing it does not change a mapping.
+    let ways = [safetensors::load(&path), unsafe { safetensors::load_mapped(&path) }];
+    drop(folder);
+    for loaded in ways {
+        let (bytes, floats, flags): (Tensor<u8>, Tensor<f64>, Tensor<bool>) = loaded.unwrap();
+        assert!(bytes.as_slice() == value.0.as_slice());
+        drop(bytes);
+        assert_eq!((&floats, &flags), (&value.1, &value.2));
+    }
+}
