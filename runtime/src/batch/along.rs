@@ -1,15 +1,16 @@
-//! Joining and slicing by dim name.
+//! Joining, slicing and gathering by dim name.
 
 use std::any::Any;
 use std::ops::Range;
 
 use super::carriers::Carriers;
 use super::join::concat_leaves;
-use super::many::{Combine, Leaves, combine, same_shape};
+use super::many::{Combine, Leaves, combine, lost_step, same_shape};
 use super::one::{Cut, cut};
 use crate::error::{Result, bail};
-use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record};
+use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Record};
 use crate::spec::TensorShape;
+use crate::tensor::{axis_size, check_index};
 
 /// Joins values along whichever axis carries the dim `name` in each tensor.
 ///
@@ -49,6 +50,32 @@ pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'
 /// If the type declares no such name, the range is out of bounds, or the result fails its type's checks.
 pub fn slice_along<T: Field>(name: &str, value: &T, range: Range<usize>) -> Result<T> {
     cut(value, &mut SliceAlong(name, range), &Carriers::new(name, T::__describe())?)
+}
+
+/// The positions `indices`, in that order and with any repeats, along every axis that carries the dim
+/// `name`. Tensors without that dim are kept.
+///
+/// ```
+/// use extype::{ExtensionType, Tensor, batch};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Detections {
+///     #[extype(shape = [n])]
+///     scores: Tensor<f32>,
+///     image_size: Tensor<u32>,
+/// }
+///
+/// let all = Detections::new([0.7, 0.1, 0.9].into(), [480, 640].into())?;
+/// let best = batch::gather_along("n", &all, &[2, 0])?;
+/// assert_eq!(best, all.with_scores([0.9, 0.7].into())?);
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the type declares no such name, an index is out of range, or the result fails its type's checks.
+pub fn gather_along<T: Field>(name: &str, value: &T, indices: &[usize]) -> Result<T> {
+    cut(value, &mut GatherAlong(name, indices), &Carriers::new(name, T::__describe())?)
 }
 
 struct ConcatAlong<'n>(&'n str);
@@ -117,5 +144,53 @@ impl<'n> Cut for SliceAlong<'n> {
 
     fn custom(&mut self, _: &CustomBatcher, _: &dyn Record) -> Result<Option<Box<dyn Any>>> {
         Ok(None)
+    }
+}
+
+struct GatherAlong<'n>(&'n str, &'n [usize]);
+
+impl<'n> Cut for GatherAlong<'n> {
+    type Scope = Carriers<'n>;
+
+    fn leaf(&mut self, carriers: &Carriers<'n>, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
+        let axes = carriers.axes(leaf.dims().len())?;
+        let Some((&first, others)) = axes.split_first() else { return Ok(leaf.duplicate()) };
+        let gathered = match leaf.host {
+            Some(host) => host.gather_axis(first, self.1).map(OwnedLeaf::Host),
+            None => gather_foreign(leaf.any, first, self.1),
+        };
+        let gathered = gathered.map_err(|error| error.hint(format_args!("the axis is `{}`", self.0)))?;
+        others.iter().try_fold(gathered, |leaf, &axis| match leaf {
+            OwnedLeaf::Host(host) => host.gather_axis(axis, self.1).map(OwnedLeaf::Host),
+            OwnedLeaf::Boxed(any) => gather_foreign(&*any, axis, self.1),
+            OwnedLeaf::Parts(_) => Err(lost_step()),
+        })
+    }
+
+    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
+        Ok(shape.clone())
+    }
+
+    fn custom(&mut self, _: &CustomBatcher, _: &dyn Record) -> Result<Option<Box<dyn Any>>> {
+        Ok(None)
+    }
+}
+
+/// A leaf gathers on axis 0 only. On another, its own slices are joined, so that it stays on its device.
+fn gather_foreign(leaf: &dyn AnyLeaf, axis: usize, indices: &[usize]) -> Result<OwnedLeaf> {
+    if axis == 0 {
+        return leaf.gathered(indices);
+    }
+    let size = axis_size(&leaf.extent(), axis)?;
+    indices.iter().try_for_each(|&index| check_index(index, size))?;
+    let runs = indices.chunk_by(|&index, &next| index + 1 == next);
+    let parts = runs.map(|run| match leaf.sliced(axis, run[0]..run[0] + run.len())? {
+        OwnedLeaf::Boxed(part) => Ok(part),
+        _ => Err(lost_step()),
+    });
+    let parts = parts.collect::<Result<Vec<_>>>()?;
+    match parts.first() {
+        Some(first) => first.concatenated(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), axis),
+        None => leaf.sliced(axis, 0..0),
     }
 }

@@ -7,7 +7,7 @@ use super::Scope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
     AnyLeaf, Build, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Record,
-    RecordInfo, Source, Start, Step,
+    RecordInfo, Source, Start, Step, TypeInfo,
 };
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
@@ -178,13 +178,19 @@ impl<C: Combine> Source for Many<'_, '_, C> {
         self.descend(Step::Field(first, index), field, build)
     }
 
-    fn sequence(&mut self, _: Describe, _: Option<usize>) -> Result<usize> {
+    fn sequence(&mut self, element: Describe, _: Option<usize>) -> Result<usize> {
         let Node::Sequence(first) = self.nodes()[0] else { return Err(lost_step()) };
         let count = first.count();
         self.agree(
             ErrorKind::Structure,
             |node| matches!(node, Node::Sequence(items) if items.count() == count),
-        )?;
+        )
+        .map_err(|error| match element() {
+            TypeInfo::Static(_) => {
+                error.hint("a `Vec` of static values is shared by a batch; make it a tensor to vary it")
+            }
+            _ => error,
+        })?;
         Ok(count)
     }
 

@@ -33,7 +33,7 @@ mod pad;
 mod padding;
 mod select;
 
-pub use along::{concat_along, slice_along};
+pub use along::{concat_along, gather_along, slice_along};
 pub use batches::{Batches, PaddedBatches, Sample, batches};
 pub use join::{Stacker, concat, stack};
 pub use length::len;

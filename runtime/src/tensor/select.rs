@@ -88,6 +88,20 @@ impl DynTensor {
         output.finish()
     }
 
+    /// The positions `indices` of any axis, copied in that order.
+    pub(crate) fn gather_axis(&self, axis: usize, indices: &[usize]) -> Result<Self> {
+        let (size, row) = (axis_size(self.dims(), axis)?, self.row_len(axis));
+        indices.iter().try_for_each(|&index| check_index(index, size))?;
+        let dims = DimVec::replace(self.dims(), axis, indices.len());
+        let blocks = if dims.contains(&0) { 0 } else { dims[..axis].iter().product() };
+        let mut output = Output::new(self.dtype(), dims)?;
+        for block in 0..blocks {
+            let starts = indices.iter().map(|index| (block * size + index) * row);
+            starts.for_each(|start| output.copy(self, start..start + row));
+        }
+        output.finish()
+    }
+
     /// The elements in one step along `axis`.
     #[inline]
     fn row_len(&self, axis: usize) -> usize {

@@ -96,3 +96,42 @@ fn mistakes_are_named() {
     let message = "Layer.keys: expected a range within 0..1, found 0..128; the axis is `time`";
     fails(batch::slice_along("time", &one, 0..128), Index, message);
 }
+
+#[test]
+fn gathering_reorders_and_repeats_through_a_tie() {
+    let all = cache([[0, 1, 2], [10, 11, 12]].into(), &[5, 6, 7]);
+    let some = batch::gather_along("seq", &all, &[2, 0, 2]).unwrap();
+    assert_eq!(some.layers()[0].keys(), &Tensor::from([[2, 0, 2], [12, 10, 12]]));
+    assert_eq!(some.positions().as_slice(), [7, 5, 7]);
+    assert_eq!(batch::gather_along("seq", &all, &[]).unwrap().layers()[0].keys().dims(), [2, 0]);
+    fails(
+        batch::gather_along("seq", &all, &[0, 3]),
+        Index,
+        "Cache.layers[0].keys: expected an index below 3, found 3; the axis is `seq`",
+    );
+}
+
+#[test]
+fn every_kind_of_leaf_gathers_on_each_axis_with_the_name() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Overlaps {
+        #[extype(shape = [n, n])]
+        foreign: ndarray::Array2<i32>,
+        #[extype(shape = [n, n])]
+        ours: Tensor<i32>,
+        #[extype(shape = [n, n])]
+        sparse: extype::SparseTensor<i32>,
+    }
+    let overlaps = |n: usize, elements: &[i32]| {
+        let ours = Tensor::from_vec(elements.to_vec(), [n, n]).unwrap();
+        let sparse = extype::SparseTensor::from_dense(&ours).unwrap();
+        Overlaps::new(ndarray::Array2::from_shape_vec((n, n), elements.to_vec()).unwrap(), ours, sparse)
+            .unwrap()
+    };
+    let all = overlaps(3, &[1, 2, 0, 4, 0, 6, 7, 8, 9]);
+    let gather = |indices| batch::gather_along("n", &all, indices);
+    assert_eq!(gather(&[1, 2, 0]).unwrap(), overlaps(3, &[0, 6, 4, 8, 9, 7, 2, 0, 1]));
+    assert_eq!(gather(&[2, 2]).unwrap(), overlaps(2, &[9; 4]));
+    assert_eq!(gather(&[]).unwrap(), overlaps(0, &[]));
+    assert_eq!(gather(&[usize::MAX, 0]).unwrap_err().kind(), Index);
+}

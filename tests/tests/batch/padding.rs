@@ -120,3 +120,13 @@ fn samples_become_padded_batches() {
     let batches: Vec<_> = batch::batches(items(), 2).padded(Padder::new()).map(Result::unwrap).collect();
     assert_eq!(batches.iter().map(|(batch, _)| batch.ids().dims()).collect::<Vec<_>>(), [[2, 3], [1, 0]]);
 }
+
+#[test]
+fn a_vec_of_numbers_is_told_to_be_a_tensor() {
+    fails(
+        batch::pad_stack(&[vec![0.5f32], vec![]]),
+        extype::ErrorKind::Structure,
+        "item 1 has a sequence of 0, but item 0 has a sequence of 1; \
+         a `Vec` of static values is shared by a batch; make it a tensor to vary it",
+    );
+}
