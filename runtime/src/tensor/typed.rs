@@ -45,6 +45,19 @@ impl<T: Element> Tensor<T> {
         DynTensor::flat(owner).with_dims(dims.as_ref()).map(Self::wrap)
     }
 
+    /// A matrix of rows that each have `N` elements. No rows give the dims `[0, N]`.
+    ///
+    /// ```
+    /// let boxes = vec![[0, 0, 4, 4], [1, 2, 3, 5]];
+    /// assert_eq!(extype::Tensor::from_rows(boxes).dims(), [2, 4]);
+    /// ```
+    // Not `From<Vec<[T; N]>>`, which would leave the type of `vec![].into()` ambiguous.
+    pub fn from_rows<const N: usize>(rows: impl IntoIterator<Item = [T; N]>) -> Self {
+        let rows = Vec::from_iter(rows);
+        let dims = [rows.len(), N];
+        Self::literal(rows.into_flattened(), &dims)
+    }
+
     /// A tensor with no axes and one element.
     pub fn scalar(element: T) -> Self {
         Self::literal([element], &[])
@@ -66,6 +79,7 @@ impl<T: Element> Tensor<T> {
     }
 
     /// The size of each axis.
+    #[doc(alias = "shape")]
     #[inline]
     pub fn dims(&self) -> &[usize] {
         self.0.dims()
@@ -83,6 +97,7 @@ impl<T: Element> Tensor<T> {
     }
 
     /// The elements in row-major order.
+    #[doc(alias = "iter")]
     #[inline]
     pub fn as_slice(&self) -> &[T] {
         self.0.elements().unwrap_or_default()

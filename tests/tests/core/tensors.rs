@@ -125,3 +125,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn rows_keep_their_width_when_there_are_none() {
+    assert_eq!(Tensor::from_rows(vec![[1, 2], [3, 4], [5, 6]]), Tensor::from([[1, 2], [3, 4], [5, 6]]));
+    assert_eq!(Tensor::from_rows(Vec::<[f32; 4]>::new()).dims(), [0, 4]);
+    assert_eq!(Tensor::<f32>::from_rows([[], []]).dims(), [2, 0]);
+}
