@@ -62,6 +62,10 @@ impl Path {
         self.0.push_back(segment);
     }
 
+    pub(crate) fn last(&self) -> Option<&Segment> {
+        self.0.back()
+    }
+
     pub(crate) fn pop(&mut self) {
         self.0.pop_back();
     }

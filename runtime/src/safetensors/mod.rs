@@ -35,10 +35,10 @@ use std::path::Path;
 pub use loader::Loader;
 
 use self::shard::Access;
-use self::sharded::Checkpoint;
+use self::sharded::{Checkpoint, is_index};
 use self::write::Contents;
 use crate::atomic_file::AtomicFile;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::Field;
 use crate::spec::AnySpec;
 use crate::tensor::reserve;
@@ -69,10 +69,16 @@ const WRITE_BUFFER: usize = 256 << 10;
 ///
 /// # Errors
 ///
-/// If the file cannot be written, an `opaque` field differs from its default, the value nests more than
-/// 128 levels deep, or its header would pass the format's limit of 100 MB.
+/// If the path ends in `.json`, the file cannot be written, an `opaque` field differs from its default,
+/// the value nests more than 128 levels deep, or its header would pass the format's limit of 100 MB.
 pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
     let save = |path| {
+        if is_index(path) {
+            bail!(
+                Invalid,
+                "expected a name such as `model.safetensors`, found one that ends in `.json`, which loads as an index of shards"
+            );
+        }
         let contents = Contents::of(value.__node())?;
         let file = AtomicFile::create(path).map_err(cannot("create the file"))?;
         let mut buffered = BufWriter::with_capacity(WRITE_BUFFER, file);

@@ -33,6 +33,10 @@ struct Index {
     weight_map: Pairs<String>,
 }
 
+pub(super) fn is_index(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "json")
+}
+
 fn in_shard(name: Option<&str>, error: Error) -> Error {
     match name {
         Some(name) => error.context(format_args!("shard `{}`", brief(name))),
@@ -42,10 +46,16 @@ fn in_shard(name: Option<&str>, error: Error) -> Error {
 
 impl<'a> Checkpoint<'a> {
     pub(super) fn open(path: &Path, access: Access<'_>) -> Result<Self> {
-        if path.extension().is_some_and(|extension| extension == "json") {
+        if is_index(path) {
             return Self::open_index(path, access);
         }
-        Shard::open(path, access).map(Self::single)
+        Shard::open(path, access).map(Self::single).map_err(|error| {
+            let usual = ["model.safetensors", "model.safetensors.index.json"];
+            match usual.iter().find(|name| path.join(name).is_file()) {
+                Some(name) => error.hint(format_args!("name the `{name}` in it")),
+                None => error,
+            }
+        })
     }
 
     pub(super) fn of_bytes(bytes: &'a [u8]) -> Result<Self> {
@@ -74,7 +84,8 @@ impl<'a> Checkpoint<'a> {
         if let Some(other) = other_format(json).filter(|_| !json.starts_with(b"{")) {
             bail!(Format, "expected an index of shards, found {other}");
         }
-        let Index { weight_map: Pairs(pairs) } = parse_json("index", json)?;
+        let Index { weight_map: Pairs(pairs) } = parse_json("index", json)
+            .map_err(|error| error.hint("a `.json` path is read as an index of shards"))?;
         let mut shards = BTreeMap::<String, Vec<String>>::new();
         pairs.into_iter().for_each(|(key, shard)| shards.entry(shard).or_default().push(key));
         // Only the spelling is held to the folder: a download cache links each file to a store outside it.

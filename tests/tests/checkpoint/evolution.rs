@@ -127,3 +127,15 @@ fn the_checks_of_the_new_type_run() {
     let error = safetensors::from_bytes::<Linear>(&bytes).unwrap_err();
     assert_eq!((error.kind(), error.path().to_string()), (ErrorKind::Shape, "bias".into()));
 }
+
+#[test]
+fn one_value_is_told_from_a_vec_of_them() {
+    let item = crate::linear(1.0);
+    let error = safetensors::from_bytes::<Vec<crate::Linear>>(&safetensors::to_bytes(&item).unwrap());
+    assert_eq!(
+        error.unwrap_err().to_string(),
+        "what was saved is Linear { weight, bias }; 1 unused: `weight`"
+    );
+    let error = safetensors::from_bytes::<crate::Linear>(&safetensors::to_bytes(&vec![item]).unwrap());
+    assert!(error.unwrap_err().to_string().starts_with("Linear: what was saved is a sequence of 1; "));
+}

@@ -58,3 +58,28 @@ fn an_index_must_agree_with_its_shards() {
     );
     assert_refused("[]", ErrorKind::Format, "malformed index");
 }
+
+#[test]
+fn a_save_never_takes_the_name_of_an_index() {
+    let (_scratch, index) = sharded(json!({"0": "a"}));
+    let before = std::fs::read(&index).unwrap();
+    let error = safetensors::save(&one(1.0), &index).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Invalid);
+    assert!(error.to_string().ends_with("ends in `.json`, which loads as an index of shards"), "{error}");
+    assert_eq!(std::fs::read(&index).unwrap(), before);
+}
+
+#[test]
+fn a_folder_or_a_config_is_told_from_the_weights() {
+    let (scratch, index) = sharded(json!({"0": "a"}));
+    let config = index.with_file_name("config.json");
+    std::fs::write(&config, r#"{"hidden_size": 384}"#).unwrap();
+    for (path, advice) in [
+        (scratch.folder.path(), "found a folder; name the `model.safetensors` in it"),
+        (index.parent().unwrap(), "found a folder; name the `model.safetensors.index.json` in it"),
+        (&config, "; a `.json` path is read as an index of shards"),
+    ] {
+        let error = safetensors::load::<T>(path).unwrap_err().to_string();
+        assert!(error.ends_with(advice), "{error}");
+    }
+}

@@ -64,3 +64,25 @@ fn a_hundred_thousand_wrong_names_give_a_short_error() {
     assert!(error.starts_with("100000 missing: `0.weight` (is it `0.weigth`?)"), "{error}");
     assert!(error.len() < 500, "{error}");
 }
+
+#[test]
+fn a_container_left_empty_is_named_beside_unused_names() {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Encoder {
+        #[extype(rename = "encoder.layers")]
+        layers: Vec<Linear>,
+        heads: std::collections::BTreeMap<String, T>,
+    }
+    assert_eq!(
+        from::<Encoder>(["encoder.layer.0.weight"]).unwrap_err().to_string(),
+        "Encoder: no items for `encoder.layers` (is it `encoder.layer`?), `heads`; \
+         1 unused: `encoder.layer.0.weight`"
+    );
+    // With nothing unused, an empty one explains nothing, and the lone problem keeps its kind and path.
+    let error = tree::from_named::<Encoder>([("heads.a", Tensor::from([1u8]).into())]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::DType);
+    assert_eq!(
+        error.to_string(),
+        r#"Encoder.heads["a"]: 1 mismatched: `heads.a` (expected dtype f32, found u8)"#
+    );
+}

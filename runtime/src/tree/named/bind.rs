@@ -109,7 +109,13 @@ impl<'a> Binder<'a> {
         }
         let prefix_is_wrong = !self.prefix.is_empty() && scope.is_empty() && stored.is_none();
         if prefix_is_wrong || !walk.report.is_empty() {
-            return Err(walk.report.into_error(info, self.prefix, prefix_is_wrong, walk.names.unclaimed()));
+            return Err(walk.report.into_error(
+                info,
+                stored,
+                self.prefix,
+                prefix_is_wrong,
+                walk.names.unclaimed(),
+            ));
         }
         Ok(Binding { plan, used: walk.names.into_claims() })
     }

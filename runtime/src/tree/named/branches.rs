@@ -60,6 +60,9 @@ impl<'a> Walk<'a> {
                 named.chain(lent.filter(|&index| guides(index).insist())).collect()
             }
         };
+        if indices.is_empty() && stored_len.or(len).is_none() {
+            self.note_empty();
+        }
         let (mut items, mut expected) = (Vec::with_capacity(indices.len()), 0);
         for index in indices {
             if index != expected {
@@ -93,11 +96,21 @@ impl<'a> Walk<'a> {
                 named.chain(lent.filter(|key| guides(key).insist()).cloned()).collect()
             }
         };
+        if keys.is_empty() && value.guides.stored.is_none() {
+            self.note_empty();
+        }
         let entries = keys.into_iter().map(|key| {
             let plan = self.child(Segment::Key(key.clone()), Place { guides: guides(&key), ..value })?;
             Ok((key, plan))
         });
         entries.collect::<Result<_>>().map(Plan::Map)
+    }
+
+    fn note_empty(&mut self) {
+        // A flattened field has the name of its owner, which may well have items.
+        if !matches!(self.path.last(), Some(Segment::Field { stored: None, .. })) {
+            self.report.add(Problem::Empty, &self.path, || Error::new(ErrorKind::Structure, ""));
+        }
     }
 
     fn child(&mut self, segment: Segment, place: Place<'a>) -> Result<Plan> {

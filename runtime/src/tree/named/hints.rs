@@ -39,6 +39,14 @@ pub(super) fn near_miss<'a>(missing: &str, offered: impl Iterator<Item = &'a str
     scored.min().map(|(_, name)| name)
 }
 
+/// The start of each longer name, with as many segments as `like`, unless it is `like` itself.
+pub(super) fn heads<'a>(like: &str, offered: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    let dots = like.matches('.').count();
+    offered
+        .filter_map(move |name| Some(&name[..name.match_indices('.').nth(dots)?.0]))
+        .filter(move |&head| head != like)
+}
+
 fn numbers(name: &str) -> impl Iterator<Item = &str> {
     name.split('.').filter(|segment| segment.bytes().all(|byte| byte.is_ascii_digit()))
 }

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use super::hints::{likely_prefix, near_miss};
+use super::hints::{heads, likely_prefix, near_miss};
 use crate::error::{Error, ErrorKind};
 use crate::field::TypeInfo;
 use crate::path::Path;
+use crate::spec::{AnySpec, SpecNode};
 use crate::text::{brief, clip};
 
 /// How many problems of each kind are spelled out. The others are only counted.
@@ -17,6 +18,8 @@ pub(super) enum Problem {
     Mismatched,
     /// A static or a variant that names cannot give.
     Undecided,
+    /// A `Vec` or a map that no name reaches. That is no fault, but it may be why names are unused.
+    Empty,
 }
 
 const HEADINGS: [(Problem, &str); 3] = [
@@ -25,12 +28,12 @@ const HEADINGS: [(Problem, &str); 3] = [
     (Problem::Undecided, "in need of a `default` or a template"),
 ];
 
-pub(super) type Counts = [usize; 3];
+pub(super) type Counts = [usize; 4];
 
 #[derive(Default)]
 pub(super) struct Report {
     counts: Counts,
-    shown: [Vec<(Path, Error)>; 3],
+    shown: [Vec<(Path, Error)>; 4],
     unused_count: usize,
     unused: Vec<String>,
 }
@@ -67,7 +70,11 @@ impl Report {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.counts == Counts::default() && self.unused_count == 0
+        self.problem_count() == 0 && self.unused_count == 0
+    }
+
+    fn problem_count(&self) -> usize {
+        HEADINGS.iter().map(|&(problem, _)| self.counts[problem as usize]).sum()
     }
 
     pub(super) fn counts(&self) -> Counts {
@@ -95,13 +102,18 @@ impl Report {
 
     /// The error has the kind and the path of its problem, if there is just one.
     pub(super) fn into_error<'a>(
-        self,
+        mut self,
         info: TypeInfo,
+        stored: Option<&AnySpec>,
         prefix: &str,
         prefix_is_wrong: bool,
         unclaimed: impl Iterator<Item = &'a str> + Clone,
     ) -> Error {
+        let empty = std::mem::take(&mut self.shown[Problem::Empty as usize]);
         let mut sections = Vec::new();
+        if let Some(stored) = stored.filter(|stored| is_of_another_kind(stored, info)) {
+            sections.push(format!("what was saved is {}", stored.title()));
+        }
         if prefix_is_wrong {
             sections.push(format!("no name starts with the prefix {}", quoted(prefix)));
         }
@@ -123,17 +135,38 @@ impl Report {
             });
             sections.extend(section(heading, self.counts[problem as usize], entries));
         }
+        if self.unused_count > 0 {
+            let names = empty.iter().map(|(path, _)| full_name(prefix, path)).filter(|name| !name.is_empty());
+            let names: Vec<_> = names
+                .map(|name| match near_miss(&name, heads(&name, unclaimed.clone())) {
+                    Some(near) => format!("{} (is it {}?)", quoted(&name), quoted(near)),
+                    None => quoted(&name),
+                })
+                .collect();
+            if !names.is_empty() {
+                sections.push(format!("no items for {}", names.join(", ")));
+            }
+        }
         sections.extend(section("unused", self.unused_count, self.unused.iter().map(|name| quoted(name))));
 
         let kinds = || self.shown.iter().flatten().map(|(_, detail)| detail.kind());
         let kind =
             kinds().next().filter(|&first| self.unused_count == 0 && kinds().all(|kind| kind == first));
         let mut error = Error::new(kind.unwrap_or(ErrorKind::Structure), sections.join("; "));
-        if self.counts.iter().sum::<usize>() == 1 && !prefix_is_wrong && better_prefix.is_none() {
+        if self.problem_count() == 1 && !prefix_is_wrong && better_prefix.is_none() {
             error = self.shown.iter().flatten().fold(error, |error, (path, _)| error.at(path));
         }
         if let TypeInfo::Record(record) = info { error.in_type(&record.declaration.name) } else { error }
     }
+}
+
+/// One value where a `Vec` of them is wanted, or the reverse. Types of one kind may differ by evolution.
+fn is_of_another_kind(stored: &AnySpec, info: TypeInfo) -> bool {
+    matches!(
+        (&stored.0, info),
+        (SpecNode::Items(_), TypeInfo::Record(_) | TypeInfo::Leaf(_))
+            | (SpecNode::Record(_) | SpecNode::Leaf(..), TypeInfo::Sequence { .. })
+    )
 }
 
 fn section(heading: &str, count: usize, entries: impl Iterator<Item = String>) -> Option<String> {
