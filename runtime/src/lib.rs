@@ -36,6 +36,7 @@ extern crate self as extype;
 mod atomic_file;
 mod dtype;
 mod error;
+mod key;
 mod path;
 mod scalar;
 mod text;

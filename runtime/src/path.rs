@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::{self, Display, Write};
 
-use crate::scalar::{Key, KeyRef};
+use crate::key::{Key, KeyRef};
 use crate::text::{Name, brief, display};
 
 /// A position inside a value or a spec.

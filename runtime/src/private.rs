@@ -6,6 +6,8 @@ use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
 
 pub use crate::__serde_for_spec as serde_for_spec;
+#[cfg(feature = "serde")]
+pub use crate::field::deserialize_spec;
 pub use crate::field::{
     CustomBatcher, Derived, FieldInfo, Fields, Handle, HasDim, HoldsDType, HoldsTensors, LeafRef, Node,
     PadValue, Record, RecordInfo, RecordRef, Source, SpecInput, SpecOutput, TypeInfo, build_leaf,
@@ -162,50 +164,6 @@ pub fn field_spec<S: SpecOutput>(spec: &AnySpec, index: usize, describe: fn() ->
 /// The body of a spec's `Debug` and `Display`.
 pub fn fmt_spec(spec: &AnySpec, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     Display::fmt(spec, f)
-}
-
-#[cfg(feature = "serde")]
-pub fn deserialize_spec<'de, S: crate::TypeSpec, D: serde::Deserializer<'de>>(
-    from: D,
-) -> Result<S, D::Error> {
-    S::__from_checked(serde::Deserialize::deserialize(from)?).map_err(serde::de::Error::custom)
-}
-
-/// Implements serde's traits for a spec handle: `[generic parameters] [type] [where predicates]`.
-///
-/// The feature is tested here, as a `cfg` in generated code would test the user's features.
-#[cfg(feature = "serde")]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __serde_for_spec {
-    ([$($generics:tt)*] [$spec:ty] [$($predicates:tt)*]) => {
-        #[automatically_derived]
-        impl<$($generics)*> $crate::__private::serde::Serialize for $spec where $($predicates)* {
-            fn serialize<__S>(&self, __to: __S) -> ::core::result::Result<__S::Ok, __S::Error>
-            where
-                __S: $crate::__private::serde::Serializer,
-            {
-                $crate::__private::serde::Serialize::serialize(&*$crate::__private::Handle::__as_any(self), __to)
-            }
-        }
-
-        #[automatically_derived]
-        impl<'__de, $($generics)*> $crate::__private::serde::Deserialize<'__de> for $spec where $($predicates)* {
-            fn deserialize<__D>(__from: __D) -> ::core::result::Result<Self, __D::Error>
-            where
-                __D: $crate::__private::serde::Deserializer<'__de>,
-            {
-                $crate::__private::deserialize_spec(__from)
-            }
-        }
-    };
-}
-
-#[cfg(not(feature = "serde"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __serde_for_spec {
-    ($($ignored:tt)*) => {};
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Which axes of which tensors carry a dim name.
 
-use std::any::TypeId;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
@@ -27,7 +26,12 @@ impl<'n> Carriers<'n> {
     /// Fails if no type within `info` declares the name.
     pub(super) fn new(name: &'n str, info: TypeInfo) -> Result<Self> {
         let mut declared = BTreeSet::new();
-        if !declares(info, name, &mut declared, &mut HashSet::new()) {
+        let declares = |info| {
+            let TypeInfo::Record(record) = info else { return false };
+            declared.extend(record.declaration.dim_names.iter().map(|name| name.as_str()));
+            record.declaration.slot_of(name).is_some()
+        };
+        if !info.any_within(declares) {
             let declared = if declared.is_empty() { "there are none".into() } else { few(declared) };
             bail!(
                 Invalid,
@@ -74,30 +78,5 @@ impl Scope for Carriers<'_> {
             }
         };
         Self { name: self.name, field: Some(&record.fields()[index]), slots }
-    }
-}
-
-/// Collects the other names on the way, for the message.
-fn declares(
-    info: TypeInfo,
-    name: &str,
-    others: &mut BTreeSet<&'static str>,
-    seen: &mut HashSet<TypeId>,
-) -> bool {
-    match info {
-        TypeInfo::Record(record) if record.declaration.slot_of(name).is_some() => true,
-        TypeInfo::Record(record) if seen.insert((record.id)()) => {
-            others.extend(record.declaration.dim_names.iter().map(|name| name.as_str()));
-            record
-                .fields
-                .iter()
-                .copied()
-                .flatten()
-                .any(|field| declares((field.describe)(), name, others, seen))
-        }
-        TypeInfo::Sequence { element: inner, .. }
-        | TypeInfo::Map { value: inner, .. }
-        | TypeInfo::Option(inner) => declares(inner(), name, others, seen),
-        _ => false,
     }
 }

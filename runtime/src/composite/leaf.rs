@@ -5,7 +5,9 @@ use std::any::{Any, type_name};
 use super::{DenseTensor, Ragged, Sparse};
 use crate::dtype::Element;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Field, HoldsDType, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf, Source, TypeInfo};
+use crate::field::{
+    AnyLeaf, Field, HoldsDType, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf, Source, TypeInfo,
+};
 use crate::spec::{Layout, RaggedSpec, SparseSpec};
 use crate::tensor::{DynTensor, Tensor};
 
@@ -19,6 +21,52 @@ fn build<C: Any>(leaf: OwnedLeaf, from_parts: fn(Vec<DynTensor>) -> Result<C>) -
         OwnedLeaf::Host(_) => Err(wrong("a dense tensor")),
     }
 }
+
+pub(super) fn boxed(composite: impl AnyLeaf) -> OwnedLeaf {
+    OwnedLeaf::Boxed(Box::new(composite))
+}
+
+/// The methods of `AnyLeaf` that only forward, to a kind's methods and its module's `stack` and `concat`.
+macro_rules! common_methods {
+    ($values:ty) => {
+        fn element_type(&self) -> crate::dtype::DType {
+            self.dtype()
+        }
+
+        fn equals(&self, other: &dyn AnyLeaf) -> bool {
+            (other as &dyn std::any::Any).downcast_ref() == Some(self)
+        }
+
+        fn duplicate(&self) -> OwnedLeaf {
+            boxed(self.clone())
+        }
+
+        fn values(&self) -> Option<crate::field::LeafRef<'_>> {
+            Some(crate::field::LeafRef::dense(&self.values))
+        }
+
+        fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {
+            self.with_values(values.into_leaf::<$values>()?).map(boxed)
+        }
+
+        fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
+            stack::<$values>(&crate::field::downcast_all(items)?).map(boxed)
+        }
+
+        fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
+            concat::<$values>(&crate::field::downcast_all(items)?, axis).map(boxed)
+        }
+
+        fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
+            self.slice_axis(axis, range).map(boxed)
+        }
+
+        fn row(&self, index: usize) -> Result<OwnedLeaf> {
+            self.row(index).map(boxed)
+        }
+    };
+}
+pub(super) use common_methods;
 
 macro_rules! composite_field {
     ($composite:ident, $spec:ty, $layout:expr) => {

@@ -118,7 +118,7 @@ macro_rules! leaf_handle {
             }
         }
 
-        crate::__private::serde_for_spec!([] [$spec] []);
+        crate::__serde_for_spec!([] [$spec] []);
     };
 }
 leaf_handle! {
@@ -224,4 +224,4 @@ impl<T> fmt::Debug for SpecOf<T> {
     }
 }
 
-crate::__private::serde_for_spec!([T: Field] [SpecOf<T>] []);
+crate::__serde_for_spec!([T: Field] [SpecOf<T>] []);

@@ -1,6 +1,7 @@
 //! Describing: constant tables of a type, for when there is no value to read.
 
 use std::any::{Any, TypeId};
+use std::collections::HashSet;
 
 use super::{CustomBatcher, Leaf};
 use crate::dtype::DType;
@@ -67,6 +68,25 @@ impl TypeInfo {
     /// The description of a field marked `opaque`.
     pub fn opaque() -> Self {
         Self::Static(StaticType::Opaque)
+    }
+
+    /// Whether `test` holds for this type or one within it. It sees each record once, so recursion ends.
+    pub(crate) fn any_within(self, mut test: impl FnMut(Self) -> bool) -> bool {
+        self.search(&mut test, &mut HashSet::new())
+    }
+
+    fn search(self, test: &mut dyn FnMut(Self) -> bool, seen: &mut HashSet<TypeId>) -> bool {
+        match self {
+            Self::Record(record) if !seen.insert((record.id)()) => false,
+            _ if test(self) => true,
+            Self::Record(record) => {
+                record.fields.iter().copied().flatten().any(|field| (field.describe)().search(test, seen))
+            }
+            Self::Sequence { element: inner, .. } | Self::Map { value: inner, .. } | Self::Option(inner) => {
+                inner().search(test, seen)
+            }
+            Self::Leaf(_) | Self::Static(_) | Self::Shape => false,
+        }
     }
 }
 

@@ -20,6 +20,7 @@ mod markers;
 mod node;
 mod patterns;
 mod source;
+mod spec_serde;
 mod statics;
 mod type_spec;
 
@@ -42,6 +43,8 @@ pub use node::{Derived, Mapping, Node, Order, Read, Record, RecordRef, Sequence}
 pub(crate) use patterns::check_record;
 pub(crate) use source::downcast_opaque;
 pub use source::{Build, Fields, Source, Start, build_record, checked};
+#[cfg(feature = "serde")]
+pub use spec_serde::deserialize_spec;
 pub use type_spec::{SpecOrValue, TypeSpec};
 
 use crate::error::Result;

@@ -178,7 +178,8 @@ impl<E: From<Error> + 'static> Stash<E> {
 }
 
 fn check_can_hold<T: Field, L: Leaf>() -> Result<()> {
-    if !can_hold(T::__describe(), TypeId::of::<L>(), &mut Vec::new()) {
+    let holds = |info| matches!(info, TypeInfo::Leaf(leaf) if (leaf.values)() == TypeId::of::<L>());
+    if !T::__describe().any_within(holds) {
         let [value, leaf] = [type_name::<T>(), type_name::<L>()].map(short_name);
         bail!(
             Unsupported,
@@ -186,22 +187,6 @@ fn check_can_hold<T: Field, L: Leaf>() -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// `seen` has the records met so far, which ends the walk on a recursive type.
-fn can_hold(info: TypeInfo, leaf: TypeId, seen: &mut Vec<TypeId>) -> bool {
-    match info {
-        TypeInfo::Leaf(info) => (info.values)() == leaf,
-        TypeInfo::Static(_) | TypeInfo::Shape => false,
-        TypeInfo::Record(record) if seen.contains(&(record.id)()) => false,
-        TypeInfo::Record(record) => {
-            seen.push((record.id)());
-            record.fields.iter().copied().flatten().any(|field| can_hold((field.describe)(), leaf, seen))
-        }
-        TypeInfo::Sequence { element: inner, .. }
-        | TypeInfo::Map { value: inner, .. }
-        | TypeInfo::Option(inner) => can_hold(inner(), leaf, seen),
-    }
 }
 
 /// `alloc::vec::Vec<extype::tensor::typed::Tensor<f32>>` as `Vec<Tensor<f32>>`.

@@ -1,14 +1,13 @@
 //! Stacking, joining and selecting rows. Each is a list of runs of rows, copied level by level.
 
-use std::any::Any;
 use std::ops::Range;
 
 use super::{Levels, Ragged, partition};
 use crate::composite::DenseTensor;
+use crate::composite::leaf::{boxed, common_methods};
 use crate::composite::values::copy_rows;
-use crate::dtype::DType;
 use crate::error::{Result, bail};
-use crate::field::{AnyLeaf, Dims, LeafRef, OwnedLeaf, downcast_all};
+use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::{Layout, TensorShape};
 use crate::tensor::{self, DimVec, DynTensor, axis_size, check_index, check_rank, no_items, reserve};
 
@@ -190,19 +189,13 @@ impl<V: DenseTensor> Ragged<V> {
         };
         self.with_rows_of(level, (0..self.count_at(level)).map(kept).collect(), 1)
     }
-
-    fn boxed(self) -> OwnedLeaf {
-        OwnedLeaf::Boxed(Box::new(self))
-    }
 }
 
 impl<V: DenseTensor> AnyLeaf for Ragged<V> {
+    common_methods!(V);
+
     fn layout(&self) -> Layout {
         Layout::Ragged(Some(self.ragged_rank()))
-    }
-
-    fn element_type(&self) -> DType {
-        self.dtype()
     }
 
     fn extent(&self) -> Dims<'_> {
@@ -215,42 +208,10 @@ impl<V: DenseTensor> AnyLeaf for Ragged<V> {
         Ok(())
     }
 
-    fn equals(&self, other: &dyn AnyLeaf) -> bool {
-        (other as &dyn Any).downcast_ref() == Some(self)
-    }
-
-    fn duplicate(&self) -> OwnedLeaf {
-        self.clone().boxed()
-    }
-
-    fn values(&self) -> Option<LeafRef<'_>> {
-        Some(LeafRef::dense(&self.values))
-    }
-
-    fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {
-        self.with_values(values.into_leaf::<V>()?).map(Self::boxed)
-    }
-
-    fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
-        stack::<V>(&downcast_all(items)?).map(Self::boxed)
-    }
-
-    fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
-        concat::<V>(&downcast_all(items)?, axis).map(Self::boxed)
-    }
-
-    fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
-        self.slice_axis(axis, range).map(Self::boxed)
-    }
-
-    fn row(&self, index: usize) -> Result<OwnedLeaf> {
-        self.row(index).map(Self::boxed)
-    }
-
     fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
         let rows = axis_size(&self.dims(), 0)?;
         indices.iter().try_for_each(|&index| check_index(index, rows))?;
         let runs = indices.iter().map(|&index| (self, index..index + 1)).collect();
-        assemble(self, Levels::new(), 0, runs).map(Self::boxed)
+        assemble(self, Levels::new(), 0, runs).map(boxed)
     }
 }

@@ -1,14 +1,13 @@
 //! Stacking, joining and selecting rows. Entries keep their order within a row.
 
-use std::any::Any;
 use std::ops::Range;
 
 use super::Sparse;
 use crate::composite::DenseTensor;
+use crate::composite::leaf::{boxed, common_methods};
 use crate::composite::values::checked_total;
-use crate::dtype::DType;
 use crate::error::{Result, bail};
-use crate::field::{AnyLeaf, Dims, LeafRef, OwnedLeaf, downcast_all};
+use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::Layout;
 use crate::tensor::{
     self, DimVec, DynTensor, Tensor, axis_size, check_index, check_range, check_rank, no_items, reserve,
@@ -165,19 +164,13 @@ impl<V: DenseTensor> Sparse<V> {
             }
         })
     }
-
-    fn boxed(self) -> OwnedLeaf {
-        OwnedLeaf::Boxed(Box::new(self))
-    }
 }
 
 impl<V: DenseTensor> AnyLeaf for Sparse<V> {
+    common_methods!(V);
+
     fn layout(&self) -> Layout {
         Layout::Sparse
-    }
-
-    fn element_type(&self) -> DType {
-        self.dtype()
     }
 
     fn extent(&self) -> Dims<'_> {
@@ -190,39 +183,7 @@ impl<V: DenseTensor> AnyLeaf for Sparse<V> {
         Ok(())
     }
 
-    fn equals(&self, other: &dyn AnyLeaf) -> bool {
-        (other as &dyn Any).downcast_ref() == Some(self)
-    }
-
-    fn duplicate(&self) -> OwnedLeaf {
-        self.clone().boxed()
-    }
-
-    fn values(&self) -> Option<LeafRef<'_>> {
-        Some(LeafRef::dense(&self.values))
-    }
-
-    fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {
-        self.with_values(values.into_leaf::<V>()?).map(Self::boxed)
-    }
-
-    fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
-        stack::<V>(&downcast_all(items)?).map(Self::boxed)
-    }
-
-    fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
-        concat::<V>(&downcast_all(items)?, axis).map(Self::boxed)
-    }
-
-    fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
-        self.slice_axis(axis, range).map(Self::boxed)
-    }
-
-    fn row(&self, index: usize) -> Result<OwnedLeaf> {
-        self.row(index).map(Self::boxed)
-    }
-
     fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
-        self.gather(indices).map(Self::boxed)
+        self.gather(indices).map(boxed)
     }
 }

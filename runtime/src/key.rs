@@ -1,0 +1,93 @@
+//! Map keys, with their Rust types erased.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use crate::text::Name;
+
+/// Any primitive integer, as a 129-bit two's complement number, so that the derived order is numeric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Integer {
+    non_negative: bool,
+    high: u64,
+    low: u64,
+}
+
+impl Integer {
+    #[inline]
+    pub(crate) fn signed(value: i128) -> Self {
+        Self { non_negative: value >= 0, ..Self::unsigned(value as u128) }
+    }
+
+    #[inline]
+    pub(crate) fn unsigned(value: u128) -> Self {
+        Self { non_negative: true, high: (value >> 64) as u64, low: value as u64 }
+    }
+
+    /// The number as a `T`, if it fits.
+    #[inline]
+    pub(crate) fn to<T: TryFrom<i128> + TryFrom<u128>>(self) -> Option<T> {
+        let bits = u128::from(self.high) << 64 | u128::from(self.low);
+        if self.non_negative { T::try_from(bits).ok() } else { T::try_from(bits as i128).ok() }
+    }
+}
+
+impl Display for Integer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.to::<u128>() {
+            Some(value) => write!(f, "{value}"),
+            None => write!(f, "{}", self.to::<i128>().unwrap_or(i128::MIN)),
+        }
+    }
+}
+
+impl FromStr for Integer {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self::unsigned).or_else(|_| text.parse().map(Self::signed))
+    }
+}
+
+/// A borrowed map key. Integers order by value, strings by their UTF-8 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum KeyRef<'a> {
+    Int(Integer),
+    Str(&'a str),
+}
+
+/// An owned map key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key {
+    Int(Integer),
+    Str(Name),
+}
+
+impl KeyRef<'_> {
+    #[inline]
+    pub(crate) fn to_key(self) -> Key {
+        match self {
+            Self::Int(number) => Key::Int(number),
+            Self::Str(text) => Key::Str(Name::new(text)),
+        }
+    }
+}
+
+impl Key {
+    #[inline]
+    pub(crate) fn as_ref(&self) -> KeyRef<'_> {
+        match self {
+            Self::Int(number) => KeyRef::Int(*number),
+            Self::Str(text) => KeyRef::Str(text),
+        }
+    }
+}
+
+impl Display for KeyRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(number) => write!(f, "{number}"),
+            Self::Str(text) => write!(f, "{text:?}"),
+        }
+    }
+}
