@@ -70,11 +70,11 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
-pub use crate::batch::{Padder, Padding, Stacker};
+pub use crate::batch::{join::Stacker, pad::Padder, padding::Padding};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };
-pub use crate::control::{Loop, Scan};
+pub use crate::control::{loops::Loop, scan::Scan};
 pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::field::{
@@ -87,7 +87,8 @@ pub use crate::path::Path;
 pub use crate::spec::{AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec};
 pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
 pub use crate::tensor_array::{TensorArray, TensorArrayBuilder};
-pub use crate::tree::{Difference, DifferenceKind, Summary};
+pub use crate::tree::diff::{Difference, DifferenceKind};
+pub use crate::tree::summary::Summary;
 
 /// Makes a struct or an enum an immutable, checked value with a derived spec.
 ///

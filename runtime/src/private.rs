@@ -10,10 +10,9 @@ pub use crate::__serde_for_spec as serde_for_spec;
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
     CustomBatcher, Derived, FieldInfo, Fields, Handle, HasDim, HoldsDType, HoldsTensors, LeafRef, Node,
-    PadValue, Record, RecordInfo, RecordRef, Source, SpecInput, SpecOutput, TypeInfo, build_leaf,
-    build_record, checked,
+    PadValue, Record, RecordInfo, Source, SpecInput, SpecOutput, TypeInfo, build_leaf, build_record, checked,
 };
-use crate::field::{conform, downcast_opaque, nodes_equal};
+use crate::field::{RecordRef, conform, downcast_opaque, nodes_equal};
 pub use crate::scalar::IsDefault;
 use crate::scalar::{StaticRef, StaticType};
 pub use crate::spec::{

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use extype::control::Loop;
+use extype::Loop;
 use extype::safetensors::{self, Loader};
 use extype::{DType, ExtensionType, Result, Tensor, TensorSpec, TypeSpec, batch, shape};
 use extype_examples::{Outcome, finish, hub};

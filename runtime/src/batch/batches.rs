@@ -4,7 +4,7 @@ use std::iter::{Fuse, FusedIterator};
 use std::marker::PhantomData;
 
 use super::{Padder, Padding, stack};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Result, bail};
 use crate::field::Field;
 
 /// Stacks every `size` samples, owned or borrowed, into a batch. The last may be shorter.
@@ -25,6 +25,13 @@ pub fn batches<I: IntoIterator<Item: Sample<Kind>>, Kind>(
     size: usize,
 ) -> Batches<I::IntoIter, Kind> {
     Batches { samples: samples.into_iter().fuse(), size, drop_last: false, made: 0, kind: PhantomData }
+}
+
+pub(crate) fn check_batch_size(size: usize) -> Result<()> {
+    if size == 0 {
+        bail!(Invalid, "expected a batch size of at least 1, found 0");
+    }
+    Ok(())
 }
 
 /// What [`batches`] takes: a value, or a reference to one. The trait is sealed, and `Kind` is inferred.
@@ -88,9 +95,8 @@ impl<I: Iterator<Item: Sample<Kind>>, Kind> Batches<I, Kind> {
     fn next_with<R>(&mut self, collate: impl FnOnce(&[I::Item]) -> Result<R>) -> Option<Result<R>> {
         let number = self.made;
         self.made = number.saturating_add(1);
-        if self.size == 0 {
-            return (number == 0)
-                .then(|| Err(Error::mismatch(ErrorKind::Invalid, "a batch size of at least 1", 0)));
+        if let Err(error) = check_batch_size(self.size) {
+            return (number == 0).then_some(Err(error));
         }
         let samples: Vec<_> = self.samples.by_ref().take(self.size).collect();
         if samples.is_empty() || (self.drop_last && samples.len() < self.size) {

@@ -1,7 +1,8 @@
 //! Batches of whole values. A batch has the type of its items, with one more axis on every tensor.
 //!
 //! Static fields are shared by the whole batch, so they must agree; per-item text is a
-//! `Tensor<String>`. Each result has passed its type's checks.
+//! `Tensor<String>`. Each result has passed its type's checks. [`Padder`](crate::Padder) has the options of padding,
+//! and [`Stacker`](crate::Stacker) reuses memory between batches.
 //!
 //! ```
 //! use extype::{ExtensionType, Tensor, batch};
@@ -25,20 +26,24 @@
 mod along;
 mod batches;
 mod carriers;
-mod join;
+pub(crate) mod join;
 mod length;
 mod many;
 mod one;
-mod pad;
-mod padding;
+pub(crate) mod pad;
+pub(crate) mod padding;
 mod select;
 
 pub use along::{concat_along, gather_along, slice_along};
+#[cfg(feature = "arrow")]
+pub(crate) use batches::check_batch_size;
 pub use batches::{Batches, PaddedBatches, Sample, batches};
-pub use join::{Stacker, concat, stack};
+pub use join::{concat, stack};
 pub use length::len;
-pub use pad::{Padder, pad_stack};
-pub use padding::{Padding, unpad};
+pub(crate) use pad::Padder;
+pub use pad::pad_stack;
+pub(crate) use padding::Padding;
+pub use padding::unpad;
 pub use select::{Unstack, gather, index, slice, split, unstack};
 
 use crate::field::Step;

@@ -1,11 +1,12 @@
 //! Branches and loops over any value. They run eagerly, and hold what passes through them to a spec.
 //!
-//! An error from a loop names the iteration, counted from 0.
+//! An error from a loop names the iteration, counted from 0. [`Loop`](crate::Loop) and
+//! [`Scan`](crate::Scan) have the options.
 
 mod branch;
-mod loops;
-mod scan;
+pub(crate) mod loops;
+pub(crate) mod scan;
 
 pub use branch::{cond, cond_within, select};
-pub use loops::{Loop, while_loop};
-pub use scan::{Scan, map_fn, scan};
+pub use loops::while_loop;
+pub use scan::{map_fn, scan};

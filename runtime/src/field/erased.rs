@@ -94,6 +94,12 @@ impl<'a> LeafRef<'a> {
         self.dtype() == dtype && (self.host.is_some() || self.any.check_element_type().is_ok())
     }
 
+    /// The leaf if it is dense, else its values.
+    #[inline]
+    pub(crate) fn dense_part(self) -> Self {
+        if self.host.is_some() { self } else { self.any.values().unwrap_or(self) }
+    }
+
     /// Why [`has_dtype`](Self::has_dtype) is false.
     #[cold]
     pub(crate) fn wrong_dtype(self, expected: DType) -> Error {

@@ -189,6 +189,20 @@ impl Deref for Dims<'_> {
     }
 }
 
+impl AsRef<[usize]> for Dims<'_> {
+    fn as_ref(&self) -> &[usize] {
+        self
+    }
+}
+
+impl PartialEq for Dims<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Dims<'_> {}
+
 impl<'a> From<&'a [usize]> for Dims<'a> {
     #[inline]
     fn from(dims: &'a [usize]) -> Self {

@@ -1,5 +1,6 @@
 //! serde's traits for typed specs, ours and derived ones.
 
+/// The body of a spec's `Deserialize`.
 #[cfg(feature = "serde")]
 pub fn deserialize_spec<'de, S: super::TypeSpec, D: serde::Deserializer<'de>>(
     from: D,

@@ -29,6 +29,17 @@ pub enum LeafSpec {
     Sparse(SparseSpec),
 }
 
+impl fmt::Display for LeafSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tensor(spec) => spec.fmt(f),
+            Self::Shape(shape) => shape.fmt(f),
+            Self::Ragged(spec) => spec.fmt(f),
+            Self::Sparse(spec) => spec.fmt(f),
+        }
+    }
+}
+
 /// The spec of a ragged tensor. Its shape has an unknown size on each ragged axis.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct RaggedSpec {

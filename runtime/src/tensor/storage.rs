@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::{DimVec, element_count, show_dims};
-use crate::dtype::{DType, Element, with_element};
+use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 
 /// A tensor whose dtype is known at run time. Otherwise it is like a [`Tensor`](crate::Tensor), and the
@@ -133,9 +133,11 @@ impl DynTensor {
     }
 
     /// This tensor's bytes as elements of `dtype`: shared where they are aligned, else copied.
+    #[cfg(any(feature = "candle", feature = "ort", feature = "safetensors"))]
     pub(crate) fn reinterpret(&self, dtype: DType, dims: &[usize]) -> Result<Self> {
         let Some(bytes) = self.as_bytes() else { bail!(DType, "expected numbers, found strings") };
-        if !self.data.addr().get().is_multiple_of(with_element!(dtype, T => align_of::<T>())) {
+        let alignment = crate::dtype::with_element!(dtype, T => align_of::<T>());
+        if !self.data.addr().get().is_multiple_of(alignment) {
             return Self::from_bytes(dtype, dims, bytes);
         }
         check_bytes(dtype, dims, bytes)?;

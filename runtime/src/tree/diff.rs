@@ -30,7 +30,7 @@ pub enum DifferenceKind {
     /// A tensor's dtype.
     DType,
     /// A tensor's dims, or a shape field.
-    Dims,
+    Shape,
     /// A tensor's elements.
     Elements,
     /// A foreign tensor could not be copied to the host, so its elements were not compared.
@@ -137,7 +137,7 @@ impl Walk {
             (Node::Static(_, a), Node::Static(_, b)) if a.equals_as_value(b) => return,
             (Node::Static(..), _) => DifferenceKind::Static,
             (Node::Shape(a), Node::Shape(b)) if a == b => return,
-            (Node::Shape(_), _) => DifferenceKind::Dims,
+            (Node::Shape(_), _) => DifferenceKind::Shape,
             (Node::Record(a), Node::Record(b)) if a.variant == b.variant => {
                 return (0..a.fields().len())
                     .for_each(|at| self.child(path, Step::Field(a, at), a.field(at), b.field(at)));
@@ -184,7 +184,7 @@ impl Walk {
         }
         if *dims[0] != *dims[1] {
             let [a, b] = dims.map(|dims| TensorShape::of_dims(&dims));
-            self.versus(path, DifferenceKind::Dims, format_args!("dims {a}"), b);
+            self.versus(path, DifferenceKind::Shape, format_args!("dims {a}"), b);
         }
         if self.found.len() > before {
             return;

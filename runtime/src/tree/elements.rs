@@ -5,12 +5,6 @@ use crate::field::LeafRef;
 use crate::spec::Layout;
 use crate::tensor::DynTensor;
 
-/// The leaf if it is dense, else its values.
-#[inline]
-pub(super) fn dense_part(leaf: LeafRef<'_>) -> LeafRef<'_> {
-    if leaf.host.is_some() { leaf } else { leaf.any.values().unwrap_or(leaf) }
-}
-
 /// Where the elements are among a leaf's parts.
 pub(super) fn values_position(layout: Layout) -> usize {
     usize::from(layout == Layout::Sparse)
@@ -25,7 +19,7 @@ pub(super) fn parts(leaf: LeafRef<'_>) -> Result<Vec<DynTensor>> {
 /// The elements on the host. Only a foreign leaf is copied.
 #[inline]
 pub(super) fn on_host(leaf: LeafRef<'_>) -> Result<DynTensor> {
-    let leaf = dense_part(leaf);
+    let leaf = leaf.dense_part();
     leaf.host.map_or_else(|| Ok(parts(leaf)?.swap_remove(0)), |host| Ok(host.clone()))
 }
 

@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId, type_name};
 
-use super::elements::{check_same_places, dense_part};
+use super::elements::check_same_places;
 use super::rewrite::{Paths, rewrite};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, Leaf, LeafRef, OwnedLeaf, TypeInfo};
@@ -31,7 +31,7 @@ pub fn leaves<L: Leaf>(value: &impl Field) -> Result<Vec<&L>> {
     fn collect<T: Field, L: Leaf>(value: &T) -> Result<Vec<&L>> {
         let mut found = Vec::new();
         value.__node().try_leaves(&mut |leaf| {
-            found.extend(dense_part(leaf).downcast::<L>());
+            found.extend(leaf.dense_part().downcast::<L>());
             Ok(())
         })?;
         if found.is_empty() {
@@ -133,12 +133,12 @@ fn map_typed<T: Field, L: Leaf, const N: usize>(
 ) -> Result<T> {
     let mut touched = false;
     let mapped = rewrite(inputs.map(T::__node), paths, &mut |path, leaves, _| {
-        let Some(first) = dense_part(leaves[0]).downcast::<L>() else { return Ok(leaves[0].duplicate()) };
+        let Some(first) = leaves[0].dense_part().downcast::<L>() else { return Ok(leaves[0].duplicate()) };
         let mut typed = [first; N];
         for (slot, &other) in typed.iter_mut().zip(&leaves).skip(1) {
             check_same_places(leaves[0], other)?;
             // The inputs have one type, and so have their leaves at one path.
-            *slot = dense_part(other).downcast().unwrap_or(first);
+            *slot = other.dense_part().downcast().unwrap_or(first);
         }
         touched = true;
         replace_values(leaves[0], change(path, typed)?.__into_owned())

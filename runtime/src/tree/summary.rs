@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::fmt;
 
-use super::elements::{dense_part, parts};
+use super::elements::parts;
 use crate::field::{Field, LeafRef, Node, Order};
 use crate::path::Path;
 use crate::spec::{Layout, RAGGED};
@@ -68,7 +68,8 @@ impl Summary {
     }
 
     fn add_leaf(&mut self, path: &Path, leaf: LeafRef<'_>) {
-        let elements = dense_part(leaf).dims().iter().fold(1usize, |count, &size| count.saturating_mul(size));
+        let elements =
+            leaf.dense_part().dims().iter().fold(1usize, |count, &size| count.saturating_mul(size));
         let bytes = match leaf.dtype().size_in_bytes() {
             Some(size) if leaf.layout() == Layout::Dense => Some(elements.saturating_mul(size)),
             _ => parts(leaf).ok().map(|parts| parts.iter().map(stored_bytes).sum()),

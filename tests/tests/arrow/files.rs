@@ -188,7 +188,11 @@ fn a_readers_spec_shapes_flat_lists_and_is_enforced() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("data");
     let first = |dtype, dims: [usize; 2]| {
-        Reader::<extype::DynTensor>::open(&path)?.spec(&TensorSpec::new(dtype, dims)).rows()?.next().unwrap()
+        Reader::<extype::DynTensor>::open(&path)?
+            .row_spec(TensorSpec::new(dtype, dims))
+            .rows()?
+            .next()
+            .unwrap()
     };
     write_parquet(&path, &[vec![1i32, 2, 3, 4]]);
     assert_eq!(first(DType::I32, [2, 2]).unwrap(), Tensor::from([[1, 2], [3, 4]]).into());

@@ -8,6 +8,7 @@ mod specs;
 mod stored;
 mod tensor_specs;
 mod tensors;
+mod traits;
 
 use std::fmt::Debug;
 

@@ -30,19 +30,19 @@ fn every_difference_is_listed_in_order() {
         [
             "layers: a sequence of 2 vs a sequence of 1 (Structure)",
             "layers[0].bias: Some vs None (Structure)",
-            "steps: dims [] vs [1] (Dims)",
+            "steps: dims [] vs [1] (Shape)",
             r#"extras["0"]: only the second value has this key (Structure)"#,
             r#"extras["a"]: 1 of 1 elements differ, first at []: 5.0 vs 6.0; largest error 1.0 (Elements)"#,
             r#"extras["b"]: only the first value has this key (Structure)"#,
             r#"extras["c"]: only the second value has this key (Structure)"#,
             "head: Head::Own vs Head::Tied (Structure)",
             r#"name: "m" vs "n" (Static)"#,
-            "input: the shape [_, 2] vs the shape [2] (Dims)",
+            "input: the shape [_, 2] vs the shape [2] (Shape)",
             "window: 0..3 vs 0..4 (Static)",
         ]
     );
     let [a, b]: [DynTensor; 2] = [Tensor::from([1]).into(), Tensor::from([1u8, 2]).into()];
-    assert_eq!(lines(&a, &b), ["dtype i32 vs u8 (DType)", "dims [1] vs [2] (Dims)"]);
+    assert_eq!(lines(&a, &b), ["dtype i32 vs u8 (DType)", "dims [1] vs [2] (Shape)"]);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn composites_compare_places_before_values() {
         ["row_splits[0]: 1 of 3 elements differ, first at [1]: 2 vs 1; largest error 1.0 (Structure)"]
     );
     assert!(!tree::allclose(&ragged, &other_rows, 100.0, 100.0));
-    assert_eq!(lines(&ragged, &Tensor::from([[1], [2]]).into()), ["dims [2, _] vs [2, 1] (Dims)"]);
+    assert_eq!(lines(&ragged, &Tensor::from([[1], [2]]).into()), ["dims [2, _] vs [2, 1] (Shape)"]);
     assert_eq!(
         lines(&sparse, &sparse.with_values(Tensor::from([4, 7])).unwrap()),
         ["values: 1 of 2 elements differ, first at [1]: 5 vs 7; largest error 2.0 (Elements)"]

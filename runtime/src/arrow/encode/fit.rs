@@ -56,8 +56,8 @@ fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool) -> Result
     if !fits {
         return Err(wrong_shape(&column.row_shape, &TensorShape::of_dims(dims)));
     }
-    let count = leaf.any.values().unwrap_or(leaf).with_dims(|dims| dims.iter().product::<usize>());
-    let text = leaf.any.values().unwrap_or(leaf).host.and_then(|host| host.elements::<String>());
+    let count = leaf.dense_part().with_dims(|dims| dims.iter().product::<usize>());
+    let text = leaf.dense_part().host.and_then(|host| host.elements::<String>());
     let text: usize = text.unwrap_or_default().iter().map(String::len).sum();
     Ok(count.saturating_mul(leaf.dtype().stride()).saturating_add(text))
 }

@@ -14,12 +14,7 @@ pub use reader::{Batches, Reader, Rows};
 pub use sink::Compression;
 pub use writer::{WriteOptions, Writer};
 
+use crate::batch::check_batch_size;
+
 /// Rows in a batch, unless the user says otherwise.
 const BATCH_SIZE: usize = 1024;
-
-fn check_batch_size(rows: usize) -> crate::Result<()> {
-    if rows == 0 {
-        crate::error::bail!(Invalid, "expected a batch size of at least 1, found 0");
-    }
-    Ok(())
-}

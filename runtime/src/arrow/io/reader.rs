@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::Read;
+use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::path::Path;
 
@@ -63,7 +64,7 @@ impl<'a, T: Field> Reader<'a, T> {
 
     /// Requires each row's tensors to have the dtypes and sizes in `spec`. They also give a flat list
     /// its shape where the type leaves that open.
-    pub fn spec(self, spec: &T::Spec) -> Self {
+    pub fn row_spec(self, spec: T::Spec) -> Self {
         Self { spec: Some(spec.erase()), ..self }
     }
 
@@ -197,6 +198,9 @@ impl<T: Field> Iterator for Batches<'_, T> {
         }))
     }
 }
+
+impl<T: Field> FusedIterator for Rows<'_, T> {}
+impl<T: Field> FusedIterator for Batches<'_, T> {}
 
 macro_rules! opaque_debug {
     ($($name:ident),*) => {$(
