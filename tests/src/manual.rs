@@ -29,3 +29,4 @@ page!(batch, "docs/batch.md");
 #[cfg(feature = "arrow")]
 page!(arrow, "docs/arrow.md");
 page!(limits, "docs/limits.md");
+page!(maintainers, "docs/maintainers.md");
