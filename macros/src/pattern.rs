@@ -111,6 +111,10 @@ fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
     let is_rest = |trees: &[TokenTree]| matches!(trees, [a, b] if is_punct(a, '.') && is_punct(b, '.'));
     match item {
         [TokenTree::Ident(any)] if any == "_" => Ok(AxisKind::Any),
+        [TokenTree::Ident(none)] if none == "None" => fail(none, "write `_` for an axis of any size"),
+        [.., dot] if is_punct(dot, '.') && is_rest(&item[..item.len() - 1]) => {
+            fail(quote!(#(#item)*), "write `..`, with two dots, for any number of axes")
+        }
         _ if is_rest(item) => Ok(AxisKind::Rest(None)),
         [TokenTree::Ident(group), at, rest @ ..] if is_punct(at, '@') => {
             if !is_rest(rest) {

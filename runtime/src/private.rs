@@ -81,7 +81,7 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` declares no such dim name",
     label = "unknown dim name",
-    note = "the left side of a tie is a name from the nested type's own `shape` or `dims` attributes"
+    note = "the left side of a tie is a name from the nested type's own `shape` or `dims` attributes; a tensor takes `shape = [..]`"
 )]
 #[doc(hidden)]
 pub trait CanTie<const NAME: u64> {

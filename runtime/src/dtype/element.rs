@@ -11,7 +11,8 @@ use super::{DType, F8E4M3, F8E5M2};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tensor element type",
     label = "a tensor cannot hold this",
-    note = "use bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>, F8E4M3, F8E5M2 or String"
+    note = "use bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>, F8E4M3, F8E5M2 or String",
+    note = "for a `Vec` of rows, use `Tensor::from_rows` or `RaggedTensor::from_rows`"
 )]
 pub trait Element: Sealed + Clone + Debug + Default + PartialEq + Send + Sync + 'static {
     /// The dtype of this type.

@@ -13,7 +13,7 @@ use crate::scalar::{Integer, Static, StaticRef};
 #[diagnostic::on_unimplemented(
     message = "`shape` and `pad` apply to tensors, and `{Self}` is not one",
     label = "not a tensor or a container of tensors",
-    note = "remove the attribute; to constrain a nested extension type, tie its dim names with `dims(..)`"
+    note = "numbers that have a shape go in a `Tensor`; to constrain a nested extension type, tie its dim names with `dims(..)`"
 )]
 #[doc(hidden)]
 pub trait HoldsTensors {

@@ -1,0 +1,9 @@
+use extype::{ExtensionType, Tensor};
+
+#[derive(Clone, ExtensionType)]
+struct Image {
+    #[extype(shape = [..., 3])]
+    pixels: Tensor<f32>,
+}
+
+fn main() {}
