@@ -1,7 +1,7 @@
 //! Batches of whole values. A batch has the type of its items, with one more axis on every tensor.
 //!
 //! Static fields are shared by the whole batch, so they must agree; per-item text is a
-//! `Tensor<String>`. Each result has passed its type's checks. [`Padder`](crate::Padder) has the options of padding,
+//! `Tensor<String>`. Each result has passed its type's checks. [`Padder`] has the options of padding,
 //! and [`Stacker`](crate::Stacker) reuses memory between batches.
 //!
 //! ```
