@@ -1,0 +1,101 @@
+//! What the fuzz targets share: types, seeds, laws and a mutator for JSON.
+
+#[path = "../../tests/tests/laws/dice.rs"]
+pub mod dice;
+pub mod json;
+pub mod laws;
+#[path = "../../tests/tests/laws/types.rs"]
+pub mod types;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use extype::{DType, DynTensor, ExtensionType, RaggedTensor, SparseTensor, Tensor, TensorShape, safetensors};
+
+use crate::dice::Dice;
+use crate::types::{Linear, Sample};
+
+/// Calls a generic function with each type of the laws, and gives the results as an array.
+#[macro_export]
+macro_rules! each_sample {
+    ($function:ident($($argument:expr),*)) => {{
+        use $crate::types::{Bag, Block, Choice, Loose, Pair, Tree};
+        [
+            $function::<Pair>($($argument),*),
+            $function::<Block>($($argument),*),
+            $function::<Loose>($($argument),*),
+            $function::<Choice>($($argument),*),
+            $function::<Bag>($($argument),*),
+            $function::<Tree>($($argument),*),
+        ]
+    }};
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+pub enum Schedule {
+    Constant,
+    Cosine { steps: u32, floor: f64 },
+    Table(Tensor<f32>),
+}
+
+/// The type of the fixture `v1-state.safetensors`.
+#[derive(Clone, Debug, ExtensionType)]
+#[extype(name = "fixtures.State")]
+pub struct State {
+    #[extype(rename = "h", dims(input = width))]
+    layers: Vec<Linear>,
+    #[extype(shape = [batch @ .., 2 * width], dtype = f32)]
+    table: DynTensor,
+    #[extype(flatten)]
+    extras: BTreeMap<String, Tensor<f32>>,
+    schedules: BTreeMap<i16, Schedule>,
+    words: RaggedTensor<String>,
+    counts: SparseTensor<i32>,
+    statics: (u128, char, String, bool, DType, f32, ()),
+    window: TensorShape,
+    nothing: [Option<Vec<Tensor<f32>>>; 2],
+    #[extype(opaque, default)]
+    cache: std::path::PathBuf,
+}
+
+/// A few values of a type, the same on each call.
+pub fn samples<T: Sample>() -> Vec<T> {
+    (0..4).map(|seed| T::sample(&mut Dice(tape(seed).iter()))).collect()
+}
+
+pub fn tape(seed: u64) -> [u8; 64] {
+    let mut random = fastrand::Rng::with_seed(seed);
+    std::array::from_fn(|_| random.u8(..))
+}
+
+/// The fixtures, and the samples as files.
+pub fn checkpoints() -> Vec<Vec<u8>> {
+    fn files<T: Sample>() -> Vec<Vec<u8>> {
+        samples::<T>().iter().map(|value| safetensors::to_bytes(value).unwrap()).collect()
+    }
+    let mut all = each_sample!(files()).concat();
+    all.push(include_bytes!("../../tests/fixtures/checkpoints/v1-dtypes.safetensors").into());
+    all.push(include_bytes!("../../tests/fixtures/checkpoints/v1-state.safetensors").into());
+    all
+}
+
+pub fn file(header: &serde_json::Value, data: &[u8]) -> Vec<u8> {
+    let header = header.to_string();
+    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
+}
+
+pub fn split(file: &[u8]) -> Option<(serde_json::Value, &[u8])> {
+    let (length, rest) = file.split_first_chunk()?;
+    let (header, data) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
+    Some((serde_json::from_slice(header).ok()?, data))
+}
+
+/// Writes a target's first inputs into its corpus, which libFuzzer reads after `init`.
+pub fn seed(target: &str, inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    fs::create_dir_all(&corpus).unwrap();
+    for (index, input) in inputs.into_iter().enumerate() {
+        fs::write(corpus.join(format!("seed-{index}")), input).unwrap();
+    }
+}

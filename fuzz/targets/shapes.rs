@@ -1,0 +1,61 @@
+//! The shape grammar, through `shape!` and the derive. An input is `axes;ties`.
+
+#![no_main]
+
+// A proc-macro crate cannot be linked, so its modules are compiled here.
+#[path = "../../macros/src/attr/mod.rs"]
+mod attr;
+#[path = "../../macros/src/bounds.rs"]
+mod bounds;
+#[path = "../../macros/src/check.rs"]
+mod check;
+#[path = "../../macros/src/dtype.rs"]
+mod dtype;
+#[path = "../../macros/src/errors.rs"]
+mod errors;
+#[path = "../../macros/src/expand/mod.rs"]
+mod expand;
+#[path = "../../macros/src/model.rs"]
+mod model;
+#[path = "../../macros/src/names.rs"]
+mod names;
+#[path = "../../macros/src/pattern.rs"]
+mod pattern;
+#[path = "../../macros/src/shape.rs"]
+mod shape;
+#[path = "../../macros/src/tokens.rs"]
+mod tokens;
+
+use libfuzzer_sys::fuzz_target;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+const SEEDS: [&str; 5] = [
+    "batch @ .., seq, 3, _;input = seq, batch",
+    "n, 2 * (n + 1) / 3 - {WIDTH};output = 4 * n",
+    "{self.heads}, {self.heads * 2}, ..;input = {self.heads}",
+    "\"past + 1\", r#type, 0x10, 1usize;r#type",
+    "{if A { 1 } else { config::B }} * {f(1, 2) as usize};",
+];
+
+fuzz_target!(init: extype_fuzz::seed("shapes", SEEDS), |text: &str| {
+    // Deeper nesting overflows the stack in syn, as it does in the compiler.
+    if text.len() > 200 {
+        return;
+    }
+    let (axes, ties) = text.rsplit_once(';').unwrap_or((text, ""));
+    let (Ok(axes), Ok(ties)) = (axes.parse::<TokenStream>(), ties.parse::<TokenStream>()) else { return };
+    let shape = shape::expand(quote!(extype; #axes));
+    syn::parse2::<syn::Expr>(shape.clone()).unwrap_or_else(|error| panic!("{error}: {shape}"));
+
+    let items = expand::derive(&syn::parse_quote! {
+        struct Layer {
+            #[extype(shape = [#axes])]
+            weight: Tensor<f32>,
+            #[extype(dims(#ties))]
+            inner: Inner,
+            heads: usize,
+        }
+    });
+    syn::parse2::<syn::File>(items.clone()).unwrap_or_else(|error| panic!("{error}: {items}"));
+});
