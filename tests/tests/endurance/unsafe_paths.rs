@@ -14,7 +14,7 @@ fn pattern(len: usize) -> Vec<u8> {
 
 #[test]
 fn outputs_are_written_whole() {
-    for len in [0, 1, 4, 8, 13, LARGE] {
+    for len in [0, 1, 3, 4, 7, 8, 15, 16, 31, 32, 63, 64, 127, 128, LARGE] {
         let bytes = pattern(len);
         let item = DynTensor::from_bytes(DType::U8, [len], &bytes).unwrap();
         let stacked = batch::stack([&item; 3]).unwrap();
