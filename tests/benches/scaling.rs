@@ -29,7 +29,7 @@ fn main() {
             rows
         });
         let [a, b, c] = SIZES;
-        println!("\n{:<34}{a:>9}{b:>9}{c:>9}{:>18}", format!("{title}, ns a leaf"), "ratio to the first");
+        println!("\n{:<34}{a:>9}{b:>9}{c:>9}{:>18}", format!("{title}, ns a leaf"), "ratios");
         for (((name, a), (_, b)), (_, c)) in usual.into_iter().zip(tenfold).zip(largest) {
             println!("{name:<34}{a:>9.1}{b:>9.1}{c:>9.1}{:>9.1}{:>9.1}", b / a, c / a);
         }
