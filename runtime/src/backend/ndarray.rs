@@ -76,7 +76,7 @@ impl<T: Element, D: Dimension> TryFrom<Tensor<T>> for Array<T, D> {
 fn with_rank<S: Data, D: Dimension>(array: ArrayBase<S, IxDyn>) -> Result<ArrayBase<S, D>> {
     let dims = DimVec::new(array.shape());
     array.into_dimensionality().map_err(|_| {
-        let expected = format_args!("rank {}, the rank of the array type", D::NDIM.unwrap_or_default());
+        let expected = format!("rank {}, the rank of the array type", D::NDIM.unwrap_or_default());
         Error::mismatch(ErrorKind::Shape, expected, format_args!("shape {}", show_dims(&dims)))
     })
 }

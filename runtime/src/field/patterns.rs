@@ -145,7 +145,7 @@ impl<'a> Check<'a> {
             if let Some((start, slot)) = pattern.rest.and_then(|rest| Some((rest.position, rest.slot?))) {
                 let axes = &dims[start..start + spare];
                 if !self.bind(slot, axes, origin) {
-                    let found = format_args!("the axes under `..` are {}", TensorShape::of_dims(axes));
+                    let found = format!("the axes under `..` are {}", TensorShape::of_dims(axes));
                     return Err(self.conflict(
                         found,
                         &Term::Slot(slot),
