@@ -150,8 +150,13 @@ impl Error {
     /// Adds a place outside the value, such as `item 3` or a file's name.
     #[cold]
     pub(crate) fn context(mut self, context: impl Display) -> Self {
-        self.0.place.contexts.push(clip(context, LONGEST_MESSAGE));
+        self.add_context(context);
         self
+    }
+
+    #[cold]
+    pub(crate) fn add_context(&mut self, context: impl Display) {
+        self.0.place.contexts.push(clip(context, LONGEST_MESSAGE));
     }
 }
 

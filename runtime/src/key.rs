@@ -8,27 +8,38 @@ use crate::text::Name;
 /// Any primitive integer, as a 129-bit two's complement number, so that the derived order is numeric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Integer {
-    non_negative: bool,
+    sign: Sign,
     high: u64,
     low: u64,
+}
+
+/// A whole word, so that keys and static values have no single byte to move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u64)]
+enum Sign {
+    Negative,
+    NotNegative,
 }
 
 impl Integer {
     #[inline]
     pub(crate) fn signed(value: i128) -> Self {
-        Self { non_negative: value >= 0, ..Self::unsigned(value as u128) }
+        Self {
+            sign: if value < 0 { Sign::Negative } else { Sign::NotNegative },
+            ..Self::unsigned(value as u128)
+        }
     }
 
     #[inline]
     pub(crate) fn unsigned(value: u128) -> Self {
-        Self { non_negative: true, high: (value >> 64) as u64, low: value as u64 }
+        Self { sign: Sign::NotNegative, high: (value >> 64) as u64, low: value as u64 }
     }
 
     /// The number as a `T`, if it fits.
     #[inline]
     pub(crate) fn to<T: TryFrom<i128> + TryFrom<u128>>(self) -> Option<T> {
         let bits = u128::from(self.high) << 64 | u128::from(self.low);
-        if self.non_negative { T::try_from(bits).ok() } else { T::try_from(bits as i128).ok() }
+        if self.sign == Sign::NotNegative { T::try_from(bits).ok() } else { T::try_from(bits as i128).ok() }
     }
 }
 

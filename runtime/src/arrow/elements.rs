@@ -39,7 +39,7 @@ macro_rules! numbers {
         pub(super) fn to_tensor(array: &dyn Array) -> Result<Option<DynTensor>> {
             Ok(Some(match array.data_type() {
                 $(DataType::$data_type => DynTensor::flat(array.as_primitive::<$arrow>().values().clone()),)*
-                DataType::Boolean => collect(array.as_boolean().values().iter())?,
+                DataType::Boolean => unpack(array.as_boolean().values())?,
                 DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
                     collect((0..array.len()).map(|at| text(array, at).unwrap_or_default().to_owned()))?
                 }
@@ -60,6 +60,19 @@ fn share(tensor: DynTensor) -> Buffer {
     // SAFETY: a tensor's bytes stay in place and unchanged while it lives, wherever it is moved, and the
     // buffer owns the tensor. Arrow never writes to a custom allocation.
     unsafe { Buffer::from_custom_allocation(start, len, Arc::new(tensor)) }
+}
+
+/// Bits to bools, a byte at a time through a table.
+fn unpack(bits: &arrow_buffer::BooleanBuffer) -> Result<DynTensor> {
+    static TABLE: std::sync::LazyLock<[[bool; 8]; 256]> = std::sync::LazyLock::new(|| {
+        std::array::from_fn(|byte| std::array::from_fn(|bit| byte >> bit & 1 == 1))
+    });
+    let (table, bytes) = (&*TABLE, bits.sliced());
+    let mut groups = reserve(bytes.len())?;
+    groups.extend(bytes.iter().map(|&byte| table[usize::from(byte)]));
+    let mut flags = groups.into_flattened();
+    flags.truncate(bits.len());
+    Ok(DynTensor::flat(flags))
 }
 
 fn collect<T: crate::Element>(elements: impl ExactSizeIterator<Item = T>) -> Result<DynTensor> {

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::carriers::Carriers;
 use super::join::concat_leaves;
-use super::many::{Combine, Leaves, combine, lost_step, same_shape};
+use super::many::{Combine, Leaves, combine, same_shape};
 use super::one::{Cut, cut};
 use crate::error::{Result, bail};
-use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Record};
+use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Record, lost_step};
 use crate::spec::TensorShape;
 use crate::tensor::{axis_size, check_index};
 

@@ -7,7 +7,7 @@ use super::Scope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
     AnyLeaf, Build, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Record,
-    RecordInfo, Source, Start, Step, TypeInfo,
+    RecordInfo, Source, Start, Step, TypeInfo, lost_step,
 };
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
@@ -26,25 +26,27 @@ pub(super) trait Combine {
     fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Record]) -> Result<Option<Box<dyn Any>>>;
 }
 
-/// The leaf at one path of each item.
+/// The leaf at one path of each item. One of the two lists is empty.
 #[derive(Clone, Copy)]
 pub(super) struct Leaves<'s, 'a> {
     pub(super) first: LeafRef<'a>,
-    nodes: &'s [Node<'a>],
+    hosts: &'s [&'a DynTensor],
+    others: &'s [Node<'a>],
 }
 
 impl<'s, 'a> Leaves<'s, 'a> {
-    #[inline]
-    pub(super) fn iter(self) -> impl ExactSizeIterator<Item = LeafRef<'a>> + Clone + use<'s, 'a> {
-        // The items have one type, so the fallback is never taken.
-        self.nodes.iter().map(move |node| if let Node::Leaf(leaf) = node { *leaf } else { self.first })
+    pub(super) fn iter(self) -> impl Iterator<Item = LeafRef<'a>> + use<'s, 'a> {
+        let others = self
+            .others
+            .iter()
+            .filter_map(|node| if let Node::Leaf(leaf) = node { Some(*leaf) } else { None });
+        self.hosts.iter().map(|&host| LeafRef::dense(host)).chain(others)
     }
 
     /// Their storage, if they are our own tensors.
     #[inline]
     pub(super) fn hosts(self) -> Option<impl ExactSizeIterator<Item = &'a DynTensor> + Clone + use<'s, 'a>> {
-        let first = self.first.host?;
-        Some(self.iter().map(move |leaf| leaf.host.unwrap_or(first)))
+        self.first.host.map(|_| self.hosts.iter().copied())
     }
 
     pub(super) fn erased(self) -> Vec<&'a dyn AnyLeaf> {
@@ -52,24 +54,38 @@ impl<'s, 'a> Leaves<'s, 'a> {
     }
 }
 
+#[inline(always)]
+fn host<'a>(node: &Node<'a>) -> Option<&'a DynTensor> {
+    if let Node::Leaf(leaf) = node { leaf.host } else { None }
+}
+
 pub(super) fn combine<'a, T: Field, C: Combine>(
     items: impl IntoIterator<Item = &'a T>,
     operation: &mut C,
     scope: &C::Scope,
 ) -> Result<T> {
-    let items = items.into_iter();
-    // Room for the items and two levels of their children.
-    let mut scratch = Vec::with_capacity(items.size_hint().0.min(1 << 16) * 3);
-    scratch.extend(items.map(T::__node));
-    if scratch.is_empty() {
+    let mut scratch = Scratch { nodes: items.into_iter().map(T::__node).collect(), hosts: Vec::new() };
+    if scratch.nodes.is_empty() {
         return Err(no_items());
     }
-    T::__build(&mut Many { count: scratch.len(), scratch: &mut scratch, operation, scope })
+    if let Some(first) = host(&scratch.nodes[0]) {
+        scratch.hosts = scratch.nodes.iter().map(|node| host(node).unwrap_or(first)).collect();
+    }
+    T::__build(&mut Many { count: scratch.nodes.len(), scratch: &mut scratch, operation, scope })
 }
 
-/// One node of each item: the last `count` on a stack that all levels share.
+/// What all levels of a walk share.
+struct Scratch<'a> {
+    /// A stack, with one node of each item for each level.
+    nodes: Vec<Node<'a>>,
+    /// At one of our own tensors, that of each item. They bypass the stack, as a pointer is much quicker
+    /// to move than a node.
+    hosts: Vec<&'a DynTensor>,
+}
+
+/// One node of each item: the last `count` on the stack.
 struct Many<'s, 'a, C: Combine> {
-    scratch: &'s mut Vec<Node<'a>>,
+    scratch: &'s mut Scratch<'a>,
     count: usize,
     operation: &'s mut C,
     scope: &'s C::Scope,
@@ -83,7 +99,7 @@ pub(super) fn disagreement(kind: ErrorKind, index: usize, found: impl Display, f
 impl<'a, C: Combine> Many<'_, 'a, C> {
     #[inline]
     fn nodes(&self) -> &[Node<'a>] {
-        &self.scratch[self.scratch.len() - self.count..]
+        &self.scratch.nodes[self.scratch.nodes.len() - self.count..]
     }
 
     /// Fails on the first item whose node is not `like` that of item 0.
@@ -104,11 +120,19 @@ impl<'a, C: Combine> Many<'_, 'a, C> {
         child: impl Fn(&Node<'a>) -> Option<Node<'a>>,
         build: Build<'_>,
     ) -> Result<()> {
-        let top = self.scratch.len();
-        self.scratch.reserve(self.count);
-        for at in top - self.count..top {
-            let node = child(&self.scratch[at]).ok_or_else(lost_step)?;
-            self.scratch.push(node);
+        let Scratch { nodes, hosts } = self.scratch;
+        let (top, start) = (nodes.len(), nodes.len() - self.count);
+        if let Some(first) = child(&nodes[start]).as_ref().and_then(host) {
+            // The items have one type, so the fallback is never taken.
+            hosts.extend(
+                nodes[start..].iter().map(|node| child(node).as_ref().and_then(host).unwrap_or(first)),
+            );
+        } else {
+            nodes.reserve(self.count);
+            for at in start..top {
+                let node = child(&nodes[at]).ok_or_else(lost_step)?;
+                nodes.push(node);
+            }
         }
         let scope = self.scope.enter(step);
         build(&mut Many {
@@ -117,22 +141,21 @@ impl<'a, C: Combine> Many<'_, 'a, C> {
             operation: self.operation,
             scope: &scope,
         })?;
-        self.scratch.truncate(top);
+        self.scratch.nodes.truncate(top);
+        self.scratch.hosts.clear();
         Ok(())
     }
 }
 
-/// A type asked for a kind of node other than the one it reads as. No impl of ours does.
-#[cold]
-pub(super) fn lost_step() -> Error {
-    Error::new(ErrorKind::Structure, "a field is built differently from how it is read")
-}
-
 impl<C: Combine> Source for Many<'_, '_, C> {
     fn leaf(&mut self, _: LeafInfo) -> Result<OwnedLeaf> {
-        let nodes = &self.scratch[self.scratch.len() - self.count..];
-        let Node::Leaf(first) = nodes[0] else { return Err(lost_step()) };
-        self.operation.leaves(self.scope, Leaves { first, nodes })
+        let Scratch { nodes, hosts } = &*self.scratch;
+        let leaves = match (hosts.first(), &nodes[nodes.len() - self.count..]) {
+            (Some(&first), _) => Leaves { first: LeafRef::dense(first), hosts, others: &[] },
+            (None, others @ &[Node::Leaf(first), ..]) => Leaves { first, hosts, others },
+            _ => return Err(lost_step()),
+        };
+        self.operation.leaves(self.scope, leaves)
     }
 
     fn scalar(&mut self, _: StaticType) -> Result<StaticRef<'_>> {
@@ -155,7 +178,7 @@ impl<C: Combine> Source for Many<'_, '_, C> {
     fn record(&mut self, info: &'static RecordInfo) -> Result<Start> {
         let Node::Record(first) = self.nodes()[0] else { return Err(lost_step()) };
         if let Some(batcher) = info.batcher {
-            let nodes = self.scratch[self.scratch.len() - self.count..].iter();
+            let nodes = self.scratch.nodes[self.scratch.nodes.len() - self.count..].iter();
             let items: Vec<_> = nodes
                 .filter_map(|node| if let Node::Record(item) = node { Some(item.value) } else { None })
                 .collect();

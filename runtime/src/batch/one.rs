@@ -4,20 +4,26 @@ use std::any::Any;
 use std::ops::Range;
 
 use super::Scope;
-use super::many::lost_step;
 use crate::error::Result;
 use crate::field::{
     Build, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Record, RecordInfo,
-    Source, Start, Step,
+    Source, Start, Step, lost_step,
 };
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
+use crate::tensor::DynTensor;
 
 /// Which part of each tensor is kept.
 pub(super) trait Cut {
     type Scope: Scope;
 
     fn leaf(&mut self, scope: &Self::Scope, leaf: LeafRef<'_>) -> Result<OwnedLeaf>;
+
+    /// The row, if `leaf` does no more than take one.
+    #[inline]
+    fn plain_row(&self) -> Option<usize> {
+        None
+    }
 
     fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape>;
 
@@ -69,6 +75,13 @@ impl<C: Cut> Source for One<'_, '_, C> {
     fn field(&mut self, _: &'static RecordInfo, _: usize, index: usize, build: Build<'_>) -> Result<()> {
         let Node::Record(record) = self.node else { return Err(lost_step()) };
         self.descend(Step::Field(record, index), record.field(index), build)
+    }
+
+    fn row_field(&self, index: usize) -> Option<(&DynTensor, usize)> {
+        let row = self.operation.plain_row()?;
+        let Node::Record(record) = &self.node else { return None };
+        let Node::Leaf(LeafRef { host: Some(tensor), .. }) = record.field(index) else { return None };
+        Some((tensor, row))
     }
 
     fn sequence(&mut self, _: Describe, _: Option<usize>) -> Result<usize> {

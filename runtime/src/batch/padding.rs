@@ -6,11 +6,10 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use super::length::{Part, visit_parts};
-use super::many::lost_step;
 use super::one::{Cut, cut};
 use super::select::Row;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record, wrong_shape};
+use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record, lost_step, wrong_shape};
 use crate::path::Path;
 use crate::spec::{Layout, TensorShape};
 use crate::tensor::{DimVec, DynTensor, Output, Tensor, pad_widths};

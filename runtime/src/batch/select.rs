@@ -90,7 +90,12 @@ impl<T: Field> Unstack<'_, T> {
         if let Some(error) = self.error.take() {
             return Err(error);
         }
-        cut(self.batch, &mut Row(index), &()).map_err(|error| error.context(format_args!("item {index}")))
+        // `map_err` would move the whole item once more.
+        let mut item = cut(self.batch, &mut Row(index), &());
+        if let Err(error) = &mut item {
+            error.add_context(format_args!("item {index}"));
+        }
+        item
     }
 }
 
@@ -135,6 +140,11 @@ impl Cut for Row {
     #[inline]
     fn leaf(&mut self, (): &(), leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
         leaf.row(self.0)
+    }
+
+    #[inline]
+    fn plain_row(&self) -> Option<usize> {
+        Some(self.0)
     }
 
     fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {

@@ -29,6 +29,8 @@ macro_rules! dtypes {
         /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
+        // A whole word, for the reason given at `Rank` in `tensor/dims.rs`.
+        #[repr(usize)]
         pub enum DType { $(#[doc = $doc] $variant,)* }
 
         impl DType {

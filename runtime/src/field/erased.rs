@@ -79,12 +79,12 @@ impl<'a> LeafRef<'a> {
         Self { any: leaf, host: leaf.__host() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn layout(self) -> Layout {
         if self.host.is_some() { Layout::Dense } else { self.any.layout() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn dtype(self) -> DType {
         self.host.map_or_else(|| self.any.element_type(), DynTensor::dtype)
     }
@@ -113,7 +113,7 @@ impl<'a> LeafRef<'a> {
     }
 
     /// [`dims`](Self::dims) for hot paths: our own tensors need no temporary.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with_dims<R>(self, read: impl FnOnce(&[usize]) -> R) -> R {
         let foreign;
         read(match self.host {
@@ -125,7 +125,7 @@ impl<'a> LeafRef<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spec(self) -> AnySpec {
         let shape = match self.host {
             Some(host) => TensorShape::exact(host.dim_vec().clone()),
@@ -134,7 +134,7 @@ impl<'a> LeafRef<'a> {
         AnySpec(SpecNode::Leaf(self.layout(), TensorSpec::of(Some(self.dtype()), shape)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push_parts(self, parts: &mut Vec<DynTensor>) -> Result<()> {
         match self.host {
             Some(host) => parts.push(host.clone()),

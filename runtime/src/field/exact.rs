@@ -36,7 +36,7 @@ pub fn infer_spec<'a, T: Field>(examples: impl IntoIterator<Item = &'a T>) -> Re
         .map(T::Spec::__from_any)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn exact_spec(node: Node<'_>) -> AnySpec {
     match node {
         Node::Leaf(leaf) => leaf.spec(),
@@ -58,8 +58,13 @@ fn exact_branch(node: Node<'_>) -> SpecNode {
         }
         Node::Map(map) => {
             let mut entries = Vec::with_capacity(map.count());
-            let Ok(()) = map.try_each(Order::ByKey, |key, child| {
-                entries.push(Entry { key: key.to_key(), spec: exact_spec(child), optional: false });
+            let Ok(()) = map.try_each_ref(Order::ByKey, |key, child| {
+                let key = key.to_key();
+                // With a leaf apart, its entry is written in place.
+                match child {
+                    Node::Leaf(leaf) => entries.push(Entry { key, spec: leaf.spec(), optional: false }),
+                    _ => entries.push(Entry { key, spec: exact_spec(*child), optional: false }),
+                }
                 Ok::<_, Infallible>(())
             });
             SpecNode::Map(MapSpec::new(map.key_type(), entries.into(), None))

@@ -122,7 +122,7 @@ fn to_host<L: Leaf>(items: &[&L]) -> Result<Vec<DynTensor>> {
 }
 
 /// [`Leaf::from_dyn`], once the tensor is known to suit the type.
-#[inline]
+#[inline(always)]
 pub(crate) fn from_host<L: Leaf>(tensor: DynTensor) -> Result<L> {
     if let Some(dtype) = L::DTYPE.filter(|&dtype| dtype != tensor.dtype()) {
         return Err(tensor::wrong_dtype(dtype, tensor.dtype()));
@@ -138,13 +138,13 @@ pub(crate) fn from_host<L: Leaf>(tensor: DynTensor) -> Result<L> {
 }
 
 /// The body of `Field::__build` for a leaf.
-#[inline]
+#[inline(always)]
 pub fn build_leaf<L: Leaf>(source: &mut dyn Source) -> Result<L> {
     source.leaf(super::LeafInfo::dense::<L>())?.into_leaf()
 }
 
 impl OwnedLeaf {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn into_leaf<L: Leaf>(self) -> Result<L> {
         match self {
             Self::Host(tensor) => from_host(tensor),
@@ -263,7 +263,7 @@ macro_rules! __field_for_leaf {
                 $crate::__private::TypeInfo::leaf::<Self>()
             }
 
-            #[inline]
+            #[inline(always)]
             fn __build(source: &mut dyn $crate::__private::Source) -> $crate::Result<Self> {
                 $crate::__private::build_leaf(source)
             }

@@ -64,6 +64,9 @@ macro_rules! integer_keys {
 integer_keys!(signed as i128: I8 i8, I16 i16, I32 i32, I64 i64, I128 i128, Isize isize);
 integer_keys!(unsigned as u128: U8 u8, U16 u16, U32 u32, U64 u64, U128 u128, Usize usize);
 
+/// Up to here, inserting is quickest. Beyond, collecting is: entries come in order, so it needs no search.
+const FEW_ENTRIES: usize = 8;
+
 macro_rules! map_field {
     ([$($generics:tt)*] $map:ty, $specs:ty, sorted: $sorted:literal) => {
         impl<K: MapKey, T: Field, $($generics)*> Field for $map {
@@ -79,15 +82,18 @@ macro_rules! map_field {
             }
 
             fn __build(source: &mut dyn Source) -> Result<Self> {
-                // Entries come in order, so collecting them searches for no key.
-                let mut entries = Vec::new();
+                let (mut map, mut entries) = (Self::default(), Vec::new());
                 source.entries(K::TYPE, T::__describe, &mut |key, source| {
-                    let value = T::__build(source).map_err(|error| error.under(Segment::Key(key.to_key())))?;
                     let owned = K::with_key(key, ToOwned::to_owned).ok_or_else(|| wrong_key(K::TYPE, key))?;
-                    entries.push((owned, value));
+                    let value = T::__build(source).map_err(|error| error.under(Segment::Key(key.to_key())))?;
+                    if map.len() < FEW_ENTRIES {
+                        map.insert(owned, value);
+                    } else {
+                        entries.push((owned, value));
+                    }
                     Ok(())
                 })?;
-                Ok(entries.into_iter().collect())
+                Ok(if entries.is_empty() { map } else { map.into_iter().chain(entries).collect() })
             }
         }
 
@@ -107,9 +113,9 @@ macro_rules! map_field {
             fn visit<'a>(
                 &'a self,
                 order: Order,
-                each: &mut dyn FnMut(KeyRef<'a>, Node<'a>) -> ControlFlow<()>,
+                each: &mut dyn FnMut(&KeyRef<'a>, &Node<'a>) -> ControlFlow<()>,
             ) -> ControlFlow<()> {
-                let each = |(key, value): (&'a K, &'a T)| each(key.as_key(), value.__node());
+                let each = |(key, value): (&'a K, &'a T)| each(&key.as_key(), &value.__node());
                 if $sorted || order == Order::Any {
                     return self.iter().try_for_each(each);
                 }

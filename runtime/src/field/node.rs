@@ -12,6 +12,7 @@ use crate::spec::{Declaration, FieldDeclaration, TensorShape};
 /// One node of a value, borrowed. `Box` and `Arc` read as what they hold.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
+#[repr(usize)]
 pub enum Node<'a> {
     Leaf(LeafRef<'a>),
     Static(StaticType, StaticRef<'a>),
@@ -90,17 +91,27 @@ pub trait Mapping {
     fn visit<'a>(
         &'a self,
         order: Order,
-        each: &mut dyn FnMut(KeyRef<'a>, Node<'a>) -> ControlFlow<()>,
+        each: &mut dyn FnMut(&KeyRef<'a>, &Node<'a>) -> ControlFlow<()>,
     ) -> ControlFlow<()>;
 }
 
 impl dyn Mapping + '_ {
     /// Visits the entries until one fails.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_each<'a, E>(
         &'a self,
         order: Order,
         mut each: impl FnMut(KeyRef<'a>, Node<'a>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.try_each_ref(order, |key, node| each(*key, *node))
+    }
+
+    /// For hot paths: a copy of a node that was just written costs more than making it.
+    #[inline(always)]
+    pub(crate) fn try_each_ref<'a, E>(
+        &'a self,
+        order: Order,
+        mut each: impl FnMut(&KeyRef<'a>, &Node<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut outcome = Ok(());
         let _ = self.visit(order, &mut |key, node| match each(key, node) {
@@ -117,7 +128,7 @@ impl dyn Mapping + '_ {
     pub(crate) fn entries(&self) -> Vec<(KeyRef<'_>, Node<'_>)> {
         let mut entries = Vec::with_capacity(self.count());
         let _ = self.visit(Order::ByKey, &mut |key, node| {
-            entries.push((key, node));
+            entries.push((*key, *node));
             ControlFlow::Continue(())
         });
         entries
@@ -175,7 +186,7 @@ impl Step<'_> {
 
 impl<'a> Node<'a> {
     /// Visits the children until one fails. With [`Order::ByKey`] this is the order of leaves.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_children<E>(
         self,
         order: Order,
@@ -193,17 +204,25 @@ impl<'a> Node<'a> {
     }
 
     /// Visits every leaf in order, and puts the path on an error.
-    pub(crate) fn try_leaves(self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {
-        if let Self::Leaf(leaf) = self {
-            return each(leaf);
+    #[inline(always)]
+    pub(crate) fn try_leaves(&self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {
+        if let Self::Leaf(leaf) = self { each(*leaf) } else { self.try_leaves_below(each) }
+    }
+
+    fn try_leaves_below(&self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {
+        match *self {
+            Self::Record(record) => (0..record.fields().len()).try_for_each(|index| {
+                record.field(index).try_leaves(each).map_err(|error| Step::Field(record, index).locate(error))
+            }),
+            Self::Sequence(items) => (0..items.count()).try_for_each(|index| {
+                items.item(index).try_leaves(each).map_err(|error| Step::Index(index).locate(error))
+            }),
+            Self::Map(map) => map.try_each_ref(Order::ByKey, |key, child| {
+                child.try_leaves(each).map_err(|error| Step::Key(*key).locate(error))
+            }),
+            Self::Option(Some(inner)) => inner.read().try_leaves(each),
+            _ => Ok(()),
         }
-        self.try_children(Order::ByKey, |step, child| {
-            let outcome = match child {
-                Self::Leaf(leaf) => each(leaf),
-                _ => child.try_leaves(each),
-            };
-            outcome.map_err(|error| step.locate(error))
-        })
     }
 
     /// What the node is, without its children, for a message.

@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 
 use super::{Bindings, LeafRef, Node, Order, RecordRef};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::spec::{Declaration, FieldDeclaration, Pattern, RAGGED, TensorShape, Term, Tie, Unevaluated};
+use crate::spec::{
+    Declaration, FieldDeclaration, Pattern, RAGGED, Rest, TensorShape, Term, Tie, Unevaluated,
+};
 use crate::tensor::{DimVec, check_rank, same_dims};
 use crate::text::display;
 
@@ -52,9 +54,50 @@ pub(super) fn check_against(
     record: RecordRef<'_>,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    if !declaration.has_rules() {
+    if !declaration.has_rules() || (bindings.is_none() && fits_plainly(declaration, record)) {
         return Ok(());
     }
+    check_fully(declaration, record, bindings)
+}
+
+/// True if the record is of the usual kind and fits: few names, no ties or arithmetic, and each pattern
+/// on one of our own tensors. It takes a quarter of the time of the full check, which decides all else.
+fn fits_plainly(declaration: &Declaration, record: RecordRef<'_>) -> bool {
+    let mut bound: [Option<&[usize]>; 8] = [None; 8];
+    let mut bind = |slot: usize, sizes| {
+        bound.get_mut(slot).is_some_and(|bound| same_dims(bound.get_or_insert(sizes), sizes))
+    };
+    for (index, field) in
+        declaration.struct_fields().iter().enumerate().filter(|(_, field)| field.has_rules())
+    {
+        let (Some(pattern), None, []) = (&field.pattern, field.dtype, &*field.ties) else { return false };
+        let Node::Leaf(LeafRef { host: Some(tensor), .. }) = record.field(index) else { return false };
+        let dims = tensor.dims();
+        let Some(spare) = pattern.spare_axes(dims.len()) else { return false };
+        if let Some(Rest { position, slot: Some(slot) }) = pattern.rest
+            && !bind(slot, &dims[position..position + spare])
+        {
+            return false;
+        }
+        for (index, term) in pattern.axes.iter().enumerate() {
+            let size = &dims[pattern.axis_of(index, spare)];
+            match *term {
+                Term::Slot(slot) if bind(slot, std::slice::from_ref(size)) => {}
+                Term::Size(fixed) if fixed == *size => {}
+                Term::Any => {}
+                _ => return false,
+            }
+        }
+    }
+    true
+}
+
+#[inline(never)]
+fn check_fully(
+    declaration: &Declaration,
+    record: RecordRef<'_>,
+    bindings: Option<&mut Bindings>,
+) -> Result<()> {
     let mut check = Check::new(declaration, record, Order::Any);
     if let Err(error) = check.run() {
         // In key order, so that a `HashMap` gives the same message each time.

@@ -6,6 +6,7 @@ use super::{Derived, Describe, Field, LeafInfo, Node, OwnedLeaf, RecordInfo, che
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::scalar::{KeyRef, OpaqueValue, StaticRef, StaticType};
 use crate::spec::TensorShape;
+use crate::tensor::DynTensor;
 
 /// Builds one child from the source it is given.
 pub type Build<'a> = &'a mut dyn FnMut(&mut dyn Source) -> Result<()>;
@@ -34,6 +35,13 @@ pub trait Source {
         build: Build<'_>,
     ) -> Result<()>;
 
+    /// A shortcut past `field` and `leaf`, for a field that is a row of one of our own tensors: the tensor
+    /// and the row. The type cuts the row itself, straight into its place.
+    #[inline]
+    fn row_field(&self, _index: usize) -> Option<(&DynTensor, usize)> {
+        None
+    }
+
     /// The length of a sequence; `len` is that of an array. The type then calls `item` for each.
     fn sequence(&mut self, element: Describe, len: Option<usize>) -> Result<usize>;
 
@@ -60,7 +68,7 @@ pub enum Start {
 }
 
 /// Runs `request` with a callback that builds a `T`, and returns that, if it was called.
-#[inline]
+#[inline(always)]
 pub(super) fn pull<T>(
     build: impl Fn(&mut dyn Source) -> Result<T>,
     request: impl FnOnce(Build<'_>) -> Result<()>,
@@ -87,13 +95,13 @@ impl Fields<'_> {
         self.variant
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get<T: Field>(&mut self, index: usize, default: Option<fn() -> T>) -> Result<T> {
         self.build(index, T::__build, default)
     }
 
     /// `get` for the derive: any bound here would report an unsupported type a second time.
-    #[inline]
+    #[inline(always)]
     pub fn get_with<T>(
         &mut self,
         index: usize,
@@ -118,7 +126,7 @@ impl Fields<'_> {
         bail!(Structure, "{} has no variant {}", self.info.declaration.name, self.variant)
     }
 
-    #[inline]
+    #[inline(always)]
     fn build<T>(
         &mut self,
         index: usize,
@@ -126,6 +134,10 @@ impl Fields<'_> {
         default: Option<fn() -> T>,
     ) -> Result<T> {
         let (info, variant) = (self.info, self.variant);
+        if let Some(tensor) = self.source.row_field(index).and_then(|(tensor, row)| tensor.row(row)) {
+            return build(&mut Ready(Some(tensor)))
+                .map_err(|error| info.declaration.locate(variant, index, error));
+        }
         let error = match (pull(build, |build| self.source.field(info, variant, index, build)), default) {
             (Ok(Some(value)), _) => return Ok(value),
             (Ok(None), Some(default)) => return Ok(default()),
@@ -133,6 +145,59 @@ impl Fields<'_> {
             (Err(error), _) => error,
         };
         Err(info.declaration.locate(variant, index, error))
+    }
+}
+
+/// A type asked for a kind of node other than the one it reads as. No impl of ours does.
+#[cold]
+pub(crate) fn lost_step() -> Error {
+    Error::new(ErrorKind::Structure, "a field is built differently from how it is read")
+}
+
+/// The source of one tensor that is already made.
+struct Ready(Option<DynTensor>);
+
+impl Source for Ready {
+    #[inline(always)]
+    fn leaf(&mut self, _: LeafInfo) -> Result<OwnedLeaf> {
+        self.0.take().map(OwnedLeaf::Host).ok_or_else(lost_step)
+    }
+
+    fn scalar(&mut self, _: StaticType) -> Result<StaticRef<'_>> {
+        Err(lost_step())
+    }
+
+    fn shape(&mut self) -> Result<TensorShape> {
+        Err(lost_step())
+    }
+
+    fn record(&mut self, _: &'static RecordInfo) -> Result<Start> {
+        Err(lost_step())
+    }
+
+    fn field(&mut self, _: &'static RecordInfo, _: usize, _: usize, _: Build<'_>) -> Result<()> {
+        Err(lost_step())
+    }
+
+    fn sequence(&mut self, _: Describe, _: Option<usize>) -> Result<usize> {
+        Err(lost_step())
+    }
+
+    fn item(&mut self, _: usize, _: Build<'_>) -> Result<()> {
+        Err(lost_step())
+    }
+
+    fn entries(
+        &mut self,
+        _: StaticType,
+        _: Describe,
+        _: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
+    ) -> Result<()> {
+        Err(lost_step())
+    }
+
+    fn option(&mut self, _: Describe, _: Build<'_>) -> Result<()> {
+        Err(lost_step())
     }
 }
 
@@ -152,7 +217,14 @@ pub fn build_record<T: Field + Derived>(
     let info = T::__info();
     let located = |error: Error| error.in_type(&info.declaration.name);
     match source.record(info).map_err(located)? {
-        Start::Variant(variant) => checked(assemble(&mut Fields { source, info, variant })?),
+        Start::Variant(variant) => {
+            // The value is checked where it lies: a struct of tensors is slow to move.
+            let mut built = assemble(&mut Fields { source, info, variant });
+            if let Ok(Err(error)) = built.as_ref().map(check) {
+                built = Err(error);
+            }
+            built
+        }
         Start::Whole(value) => match value.downcast() {
             Ok(value) => Ok(*value),
             Err(_) => bail!(Structure, "expected a {}, found another type", info.declaration.name),
@@ -161,11 +233,14 @@ pub fn build_record<T: Field + Derived>(
 }
 
 /// Runs a value's declared checks, then its `validate` function. Every way in ends here.
-#[inline]
+#[inline(always)]
 pub fn checked<T: Field + Derived>(value: T) -> Result<T> {
-    if let Node::Record(record) = value.__node() {
-        check_record(record)?;
-        value.__validate().map_err(|error| error.in_type(&record.declaration().name))?;
-    }
-    Ok(value)
+    check(&value).map(|()| value)
+}
+
+#[inline]
+fn check<T: Field + Derived>(value: &T) -> Result<()> {
+    let Node::Record(record) = value.__node() else { return Ok(()) };
+    check_record(record)?;
+    value.__validate().map_err(|error| error.in_type(&record.declaration().name))
 }

@@ -30,7 +30,7 @@ pub struct TensorShape {
     /// A bit for each axis of unknown size.
     unknown: u64,
     /// How many axes come before the `..`.
-    rest: Option<u8>,
+    rest: Option<usize>,
     /// One for each axis, then one for the `..`. `None` if nothing has a name.
     names: Option<Arc<[Option<Name>]>>,
 }
@@ -62,7 +62,7 @@ impl Axes {
         let rest_name = rest.and(rest_name);
         let named = rest_name.is_some() || dims.iter().any(|dim| dim.name.is_some());
         let names = named.then(|| dims.into_iter().map(|dim| dim.name).chain([rest_name]).collect());
-        TensorShape { sizes, unknown, rest: rest.map(|position| position as u8), names }
+        TensorShape { sizes, unknown, rest, names }
     }
 
     pub(crate) fn try_finish(self) -> Result<TensorShape> {
@@ -149,7 +149,7 @@ impl TensorShape {
     /// How many axes come before the `..`, if there is one.
     #[inline]
     pub(crate) fn rest(&self) -> Option<usize> {
-        self.rest.map(usize::from)
+        self.rest
     }
 
     /// By position among the axes that are written out, as are `name` and `dim`.

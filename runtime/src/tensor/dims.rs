@@ -14,17 +14,31 @@ const INLINE: usize = 4;
 /// Dims that are inline for the usual ranks, and never allocate when cloned.
 #[derive(Clone)]
 pub(crate) enum DimVec {
-    Inline(u8, [usize; INLINE]),
+    Inline(Rank, [usize; INLINE]),
     Shared(Arc<[usize]>),
 }
 
-impl DimVec {
-    pub(crate) const EMPTY: Self = Self::Inline(0, [0; INLINE]);
+/// A whole word, like every other part of a tensor: moving a struct just after writing one byte of it
+/// stalls the processor, and that was most of the time of a walk.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(usize)]
+pub(crate) enum Rank {
+    Zero,
+    One,
+    Two,
+    Three,
+    Four,
+}
 
-    #[inline]
+const RANKS: [Rank; INLINE + 1] = [Rank::Zero, Rank::One, Rank::Two, Rank::Three, Rank::Four];
+
+impl DimVec {
+    pub(crate) const EMPTY: Self = Self::Inline(Rank::Zero, [0; INLINE]);
+
+    #[inline(always)]
     pub(crate) fn from_fn(rank: usize, size: impl Fn(usize) -> usize) -> Self {
         if rank <= INLINE {
-            Self::Inline(rank as u8, std::array::from_fn(|axis| if axis < rank { size(axis) } else { 0 }))
+            Self::Inline(RANKS[rank], std::array::from_fn(|axis| if axis < rank { size(axis) } else { 0 }))
         } else {
             Self::Shared((0..rank).map(size).collect())
         }
@@ -54,7 +68,7 @@ impl Deref for DimVec {
     #[inline]
     fn deref(&self) -> &[usize] {
         match self {
-            Self::Inline(rank, sizes) => &sizes[..usize::from(*rank).min(INLINE)],
+            Self::Inline(rank, sizes) => &sizes[..*rank as usize],
             Self::Shared(sizes) => sizes,
         }
     }

@@ -20,7 +20,7 @@ const HUGE_FROM: usize = 2 * HUGE_PAGE;
 
 /// From this many bytes on, a second thread saves more than waking it costs.
 #[cfg(feature = "rayon")]
-const PARALLEL_FROM: usize = 2 << 20;
+pub(super) const PARALLEL_FROM: usize = 2 << 20;
 
 /// An empty `Vec` with room for `count` items, or an error where `with_capacity` would abort.
 pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {

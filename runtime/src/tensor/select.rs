@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{DimVec, DynTensor, Output, show_dims};
-use crate::error::{Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 
 #[inline]
 pub(crate) fn axis_size(dims: &[usize], axis: usize) -> Result<usize> {
@@ -17,9 +17,14 @@ pub(crate) fn axis_size(dims: &[usize], axis: usize) -> Result<usize> {
 #[inline]
 pub(crate) fn check_index(index: usize, size: usize) -> Result<()> {
     if index >= size {
-        bail!(Index, "expected an index below {size}, found {index}");
+        return Err(out_of_range(index, size));
     }
     Ok(())
+}
+
+#[cold]
+fn out_of_range(index: usize, size: usize) -> Error {
+    Error::mismatch(ErrorKind::Index, format_args!("an index below {size}"), index)
 }
 
 #[inline]
@@ -47,8 +52,10 @@ impl DynTensor {
     /// If the tensor is a scalar or the index is out of range.
     #[inline]
     pub fn index(&self, index: usize) -> Result<Self> {
-        check_index(index, axis_size(self.dims(), 0)?)?;
-        Ok(self.window(index * self.row_len(0), DimVec::new(&self.dims()[1..])))
+        self.row(index).ok_or_else(|| match axis_size(self.dims(), 0) {
+            Ok(rows) => out_of_range(index, rows),
+            Err(error) => error,
+        })
     }
 
     /// Some rows of axis 0, without a copy.

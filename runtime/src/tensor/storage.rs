@@ -21,7 +21,6 @@ use crate::error::{Error, ErrorKind, Result, bail};
 /// assert_eq!(Tensor::<i64>::try_from(erased)?.as_slice(), [1, 2]);
 /// # Ok::<(), extype::Error>(())
 /// ```
-#[derive(Clone)]
 pub struct DynTensor {
     // Invariant: `data` points to `len` valid, aligned elements of `dtype`, which nothing changes or
     // frees while `owner` lives; `len` is the product of `dims`.
@@ -38,6 +37,18 @@ unsafe impl Send for DynTensor {}
 unsafe impl Sync for DynTensor {}
 impl UnwindSafe for DynTensor {}
 impl RefUnwindSafe for DynTensor {}
+
+// A copy of the bits is a few wide moves, and so is quicker to move again than one made field by field.
+impl Clone for DynTensor {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        let Self { data: _, len: _, dims, dtype: _, owner } = self;
+        std::mem::forget((dims.clone(), owner.clone()));
+        // SAFETY: only `dims` and `owner` own anything, each through an `Arc`, and the counts of those
+        // were just raised for the copy.
+        unsafe { std::ptr::read(self) }
+    }
+}
 
 impl DynTensor {
     /// The type of the elements.
@@ -130,6 +141,20 @@ impl DynTensor {
         // SAFETY: `start` is at most the number of elements, so the offset stays in the allocation.
         let data = unsafe { self.data.add(start * self.dtype.stride()) };
         Self { data, len, dims, dtype: self.dtype, owner: self.owner.clone() }
+    }
+
+    /// One row of axis 0, if there is such a row.
+    #[inline(always)]
+    pub(crate) fn row(&self, index: usize) -> Option<Self> {
+        let (&rows, inner) = self.dims.split_first()?;
+        if index >= rows {
+            return None;
+        }
+        // The count is raised first: an atomic operation waits for the writes before it.
+        let (owner, len) = (self.owner.clone(), inner.iter().product::<usize>());
+        // SAFETY: the tensor has `rows * len` elements, and `index` is below `rows`.
+        let data = unsafe { self.data.add(index * len * self.dtype.stride()) };
+        Some(Self { data, len, dims: DimVec::new(inner), dtype: self.dtype, owner })
     }
 
     /// This tensor's bytes as elements of `dtype`: shared where they are aligned, else copied.

@@ -153,7 +153,7 @@ impl<T: Element> Tensor<T> {
     }
 
     /// For a tensor that is known to hold `T`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wrap(tensor: DynTensor) -> Self {
         Self(tensor, PhantomData)
     }

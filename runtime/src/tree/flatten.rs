@@ -64,7 +64,7 @@ pub fn unflatten<T: Field>(spec: &impl TypeSpec, tensors: impl IntoIterator<Item
     Ok(value)
 }
 
-#[inline]
+#[inline(always)]
 fn fitting(tensor: DynTensor, expected: &TensorSpec) -> Result<DynTensor> {
     if let Some(dtype) = expected.dtype.filter(|&dtype| dtype != tensor.dtype()) {
         return Err(wrong_dtype(dtype, tensor.dtype()));

@@ -149,7 +149,7 @@ fn map_typed<T: Field, L: Leaf, const N: usize>(
     Ok(mapped)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn replace_values(leaf: LeafRef<'_>, values: OwnedLeaf) -> Result<OwnedLeaf> {
     if leaf.host.is_some() { Ok(values) } else { leaf.any.with_values(values) }
 }

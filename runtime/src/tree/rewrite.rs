@@ -38,7 +38,7 @@ struct Rewrite<'a, 'b, const N: usize> {
 }
 
 impl<'a, const N: usize> Rewrite<'a, '_, N> {
-    #[inline]
+    #[inline(always)]
     fn descend(
         &mut self,
         step: Step<'_>,
@@ -46,12 +46,13 @@ impl<'a, const N: usize> Rewrite<'a, '_, N> {
         build: impl FnOnce(&mut dyn Source) -> Result<()>,
     ) -> Result<()> {
         let Self { paths, path, change, .. } = self;
-        let visit = |path: &mut Path| build(&mut Rewrite { nodes, paths: *paths, path, change });
+        let visit =
+            |path: &mut Path| build(&mut Rewrite { nodes, paths: *paths, path, change: &mut **change });
         if *paths == Paths::Kept { path.with(step.segment(), visit) } else { visit(path) }
     }
 
     /// What `pick` finds in each input, once they agree with each other.
-    #[inline]
+    #[inline(always)]
     fn each<R: Copy>(&self, expected: &str, pick: impl Fn(Node<'a>) -> Option<R>) -> Result<[R; N]> {
         let mut picked = [pick(self.nodes[0]).ok_or_else(|| self.unlike(expected))?; N];
         for (slot, &other) in picked.iter_mut().zip(&self.nodes).skip(1) {
@@ -127,8 +128,8 @@ impl<const N: usize> Source for Rewrite<'_, '_, N> {
         let maps = self.each("a map", |node| if let Node::Map(map) = node { Some(map) } else { None })?;
         // The first map is walked in place, and the others beside it.
         let mut others: Vec<_> = maps[1..].iter().map(|&map| (map, map.entries().into_iter())).collect();
-        maps[0].try_each(Order::ByKey, |key, child| {
-            let mut nodes = [child; N];
+        maps[0].try_each_ref(Order::ByKey, |&key, child| {
+            let mut nodes = [*child; N];
             for (node, (map, entries)) in nodes[1..].iter_mut().zip(&mut others) {
                 let entry = entries.next().filter(|entry| entry.0 == key);
                 *node = entry.ok_or_else(|| key_mismatch(maps[0], *map))?.1;

@@ -25,13 +25,13 @@ mod stack {
     use super::*;
     use crate::workloads::Small;
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 10)]
     fn small(bencher: Bencher) {
         let items = smalls();
         time(bencher, || batch::stack(black_box(&items)).unwrap());
     }
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 10)]
     fn small_by_hand(bencher: Bencher) {
         let items = smalls();
         time(bencher, || {
@@ -68,11 +68,13 @@ mod stack_recycled {
     }
 }
 
-/// Results stay alive, so each call pays for new pages. The first ones use up the allocator's warm pages.
+/// Results stay alive, so each call pays for new pages. As in `peers.py`, the timed calls are the last 20
+/// of a round of 40, and the round is not the first: a virtual machine's untouched memory is far slower.
 mod stack_fresh {
     use super::*;
 
     fn keeping<R>(bencher: Bencher, mut run: impl FnMut() -> R) {
+        drop((0..40).map(|_| run()).collect::<Vec<R>>());
         let mut kept: Vec<R> = (0..20).map(|_| run()).collect();
         bencher.bench_local(|| kept.push(run()));
     }
@@ -93,13 +95,13 @@ mod stack_fresh {
 mod unstack {
     use super::*;
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 10)]
     fn small(bencher: Bencher) {
         let batch = batch::stack(&smalls()).unwrap();
         time(bencher, || batch::unstack(black_box(&batch)).map(Result::unwrap).collect::<Vec<_>>());
     }
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 10)]
     fn small_by_hand(bencher: Bencher) {
         let batch = batch::stack(&smalls()).unwrap();
         time(bencher, || {
@@ -139,7 +141,7 @@ mod tensor_array {
         (0..1000).map(|_| floats(&[256])).collect()
     }
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 10)]
     fn writes_1000(bencher: Bencher) {
         let elements = elements();
         time(bencher, || {
@@ -152,7 +154,7 @@ mod tensor_array {
         });
     }
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 10)]
     fn writes_1000_by_hand(bencher: Bencher) {
         let elements = elements();
         time(bencher, || join(&black_box(&elements).clone(), |element| element));

@@ -15,22 +15,22 @@ macro_rules! row {
             fn ours<T: ExtensionType + PartialEq>($bencher: Bencher, $make: fn(usize) -> T) $ours
             fn by_hand<T: ByHand>($bencher: Bencher, $make: fn(usize) -> T) $by_hand
 
-            #[divan::bench]
+            #[divan::bench(sample_size = 1000)]
             fn masked(bencher: Bencher) {
                 ours(bencher, workloads::masked);
             }
 
-            #[divan::bench]
+            #[divan::bench(sample_size = 1000)]
             fn masked_by_hand(bencher: Bencher) {
                 by_hand(bencher, workloads::masked);
             }
 
-            #[divan::bench]
+            #[divan::bench(sample_size = 10)]
             fn store(bencher: Bencher) {
                 ours(bencher, workloads::store);
             }
 
-            #[divan::bench]
+            #[divan::bench(sample_size = 10)]
             fn store_by_hand(bencher: Bencher) {
                 by_hand(bencher, workloads::store);
             }
@@ -41,7 +41,7 @@ macro_rules! row {
 mod construct {
     use super::*;
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 1000)]
     fn masked(bencher: Bencher) {
         let value = workloads::masked(1);
         time(bencher, || {
@@ -50,7 +50,7 @@ mod construct {
         });
     }
 
-    #[divan::bench]
+    #[divan::bench(sample_size = 1000)]
     fn masked_by_hand(bencher: Bencher) {
         let value = workloads::masked(1);
         time(bencher, || {

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
 use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 use smallvec::SmallVec;
@@ -296,9 +299,20 @@ fn variable(
         let dims = offsets.at(index).map(size).collect::<Result<Sizes>>()?;
         check_length(&dims, lists.at(index).len()).map(|()| dims)
     };
-    let Some(mut dims) =
-        rows.agreed(ErrorKind::Shape, stored, |dims| format!("shape {}", show_dims(dims)))?
-    else {
+    // Rows that are stored alike need only the first one decoded.
+    let plain_sizes = sizes.array.as_primitive_opt::<Int32Type>().filter(|sizes| sizes.null_count() == 0);
+    let first = rows.indices().next().filter(|&first| {
+        plain_sizes.is_some_and(|sizes| {
+            let (shape, length) = (&sizes.values()[offsets.at(first)], lists.at(first).len());
+            rows.indices()
+                .all(|at| lists.at(at).len() == length && sizes.values()[offsets.at(at)].iter().eq(shape))
+        })
+    });
+    let agreed = match first {
+        Some(first) => Some(stored(first)?),
+        None => rows.agreed(ErrorKind::Shape, stored, |dims| format!("shape {}", show_dims(dims)))?,
+    };
+    let Some(mut dims) = agreed else {
         let rank = if let &Offsets::Fixed(rank) = offsets { rank } else { hint.len() };
         check_rank(rank)?;
         let size =
