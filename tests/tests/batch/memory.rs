@@ -11,8 +11,8 @@ fn stacking_allocates_the_output_once_whatever_the_item_count() {
         measure(|| batch::stack(&items).unwrap()).1
     };
     let (few, many) = (usage(4), usage(400));
-    // One scratch stack, and for each tensor its buffer and the buffer's reference count.
-    assert_eq!((few.count, many.count), (5, 5));
+    // Two scratch lists, and for each tensor its buffer and the buffer's reference count.
+    assert_eq!((few.count, many.count), (6, 6));
     let output = 400 * 5000;
     assert!(many.peak < output + output / 20, "{many:?}");
 }
