@@ -191,7 +191,7 @@ impl Source for Cursor<'_> {
         (0..count).try_for_each(|at| {
             let key = maps[0][at].0;
             if let Some(row) = maps.iter().position(|map| map[at].0 != key) {
-                let expected = format_args!("the key {}", brief(key));
+                let expected = format!("the key {}", brief(key));
                 return Err(self.rows.differs(row, ErrorKind::Structure, expected, brief(maps[row][at].0)));
             }
             self.with_items(values, maps.iter().map(|map| map[at].1), |source| build(key, source))
