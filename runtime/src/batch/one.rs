@@ -31,7 +31,7 @@ pub(super) trait Cut {
     fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Record) -> Result<Option<Box<dyn Any>>>;
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn cut<T: Field, C: Cut>(value: &T, operation: &mut C, scope: &C::Scope) -> Result<T> {
     T::__build(&mut One { node: value.__node(), operation, scope })
 }

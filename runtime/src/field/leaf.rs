@@ -293,7 +293,7 @@ macro_rules! host_leaf {
                 Ok(self.clone().into())
             }
 
-            #[inline]
+            #[inline(always)]
             fn from_dyn(tensor: DynTensor) -> Result<Self> {
                 tensor.try_into().map_err(Into::into)
             }

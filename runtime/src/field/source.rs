@@ -134,8 +134,8 @@ impl Fields<'_> {
         default: Option<fn() -> T>,
     ) -> Result<T> {
         let (info, variant) = (self.info, self.variant);
-        if let Some(tensor) = self.source.row_field(index).and_then(|(tensor, row)| tensor.row(row)) {
-            return build(&mut Ready(Some(tensor)))
+        if let Some((tensor, row)) = self.source.row_field(index) {
+            return build(&mut RowOf(tensor, row))
                 .map_err(|error| info.declaration.locate(variant, index, error));
         }
         let error = match (pull(build, |build| self.source.field(info, variant, index, build)), default) {
@@ -154,13 +154,13 @@ pub(crate) fn lost_step() -> Error {
     Error::new(ErrorKind::Structure, "a field is built differently from how it is read")
 }
 
-/// The source of one tensor that is already made.
-struct Ready(Option<DynTensor>);
+/// The source of one row of a tensor.
+struct RowOf<'a>(&'a DynTensor, usize);
 
-impl Source for Ready {
+impl Source for RowOf<'_> {
     #[inline(always)]
     fn leaf(&mut self, _: LeafInfo) -> Result<OwnedLeaf> {
-        self.0.take().map(OwnedLeaf::Host).ok_or_else(lost_step)
+        self.0.index(self.1).map(OwnedLeaf::Host)
     }
 
     fn scalar(&mut self, _: StaticType) -> Result<StaticRef<'_>> {

@@ -23,6 +23,11 @@ pub(crate) fn check_index(index: usize, size: usize) -> Result<()> {
 }
 
 #[cold]
+fn no_such_row(dims: &[usize], index: usize) -> Error {
+    axis_size(dims, 0).map_or_else(|error| error, |rows| out_of_range(index, rows))
+}
+
+#[cold]
 fn out_of_range(index: usize, size: usize) -> Error {
     Error::mismatch(ErrorKind::Index, format_args!("an index below {size}"), index)
 }
@@ -50,12 +55,12 @@ impl DynTensor {
     /// # Errors
     ///
     /// If the tensor is a scalar or the index is out of range.
-    #[inline]
+    #[inline(always)]
     pub fn index(&self, index: usize) -> Result<Self> {
-        self.row(index).ok_or_else(|| match axis_size(self.dims(), 0) {
-            Ok(rows) => out_of_range(index, rows),
-            Err(error) => error,
-        })
+        match self.row(index) {
+            Some(row) => Ok(row),
+            None => Err(no_such_row(self.dims(), index)),
+        }
     }
 
     /// Some rows of axis 0, without a copy.

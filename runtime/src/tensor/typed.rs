@@ -175,7 +175,7 @@ impl<T: Element> From<Tensor<T>> for DynTensor {
 impl<T: Element> TryFrom<DynTensor> for Tensor<T> {
     type Error = Error;
 
-    #[inline]
+    #[inline(always)]
     fn try_from(tensor: DynTensor) -> Result<Self> {
         if tensor.dtype() == T::DTYPE {
             Ok(Self::wrap(tensor))
