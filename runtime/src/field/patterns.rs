@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result, bail};
 use crate::spec::{
     Declaration, FieldDeclaration, Pattern, RAGGED, Rest, TensorShape, Term, Tie, Unevaluated,
 };
-use crate::tensor::{DimVec, check_rank, same_dims};
+use crate::tensor::{DimVec, MAX_RANK, check_rank, same_dims};
 use crate::text::display;
 
 /// Where a name got its size: the `ordinal`th tensor or nested value of a field.
@@ -73,7 +73,9 @@ fn fits_plainly(declaration: &Declaration, record: RecordRef<'_>) -> bool {
         let (Some(pattern), None, []) = (&field.pattern, field.dtype, &*field.ties) else { return false };
         let Node::Leaf(LeafRef { host: Some(tensor), .. }) = record.field(index) else { return false };
         let dims = tensor.dims();
-        let Some(spare) = pattern.spare_axes(dims.len()) else { return false };
+        let Some(spare) = pattern.spare_axes(dims.len()).filter(|_| dims.len() <= MAX_RANK) else {
+            return false;
+        };
         if let Some(Rest { position, slot: Some(slot) }) = pattern.rest
             && !bind(slot, &dims[position..position + spare])
         {

@@ -5,7 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::{DimVec, element_count, show_dims};
+use super::{DimVec, MAX_RANK, element_count, show_dims};
 use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 
@@ -143,11 +143,11 @@ impl DynTensor {
         Self { data, len, dims, dtype: self.dtype, owner: self.owner.clone() }
     }
 
-    /// One row of axis 0, if there is such a row.
+    /// One row of axis 0, if there is such a row and the rank is within the limit.
     #[inline(always)]
     pub(crate) fn row(&self, index: usize) -> Option<Self> {
         let (&rows, inner) = self.dims.split_first()?;
-        if index >= rows {
+        if index >= rows || inner.len() >= MAX_RANK {
             return None;
         }
         // The count is raised first: an atomic operation waits for the writes before it.

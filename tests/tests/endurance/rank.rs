@@ -42,6 +42,11 @@ fn fallible_calls_refuse_it() {
         assert_eq!(errors.map(|error| error.map(|error| error.kind())), [Some(ErrorKind::Limit); 3]);
     }
     assert!(Rows::new(array(64, 0)).is_ok());
+
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Ours(#[extype(shape = [..])] Tensor<f32>);
+    assert_eq!(Ours::new(array(65, 0).into()).unwrap_err().kind(), ErrorKind::Limit);
+    assert!(Ours::new(array(64, 0).into()).is_ok());
 }
 
 #[test]
