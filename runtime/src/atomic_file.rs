@@ -5,6 +5,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 
+/// The disk is told to start after this many bytes, so that it works while the rest is written.
+const FLUSH_EVERY: usize = 16 << 20;
+
 /// A temporary file beside its target. [`commit`](Self::commit) puts it in place; dropping it removes it.
 /// Writes are not buffered.
 pub(crate) struct AtomicFile {
@@ -12,6 +15,8 @@ pub(crate) struct AtomicFile {
     // After `file`, because some systems cannot remove an open file.
     temporary: Temporary,
     target: PathBuf,
+    /// Bytes written since the disk was last told to start.
+    unflushed: usize,
 }
 
 struct Temporary(Option<PathBuf>);
@@ -45,7 +50,7 @@ impl AtomicFile {
             options.mode(old.permissions().mode());
         }
         let file = options.write(true).create_new(true).open(&path)?;
-        let created = Self { file, temporary: Temporary(Some(path)), target };
+        let created = Self { file, temporary: Temporary(Some(path)), target, unflushed: 0 };
         if let Some(old) = old {
             // Some file systems have no permissions to set.
             let _ = created.file.set_permissions(old.permissions());
@@ -53,10 +58,28 @@ impl AtomicFile {
         Ok(created)
     }
 
+    fn count(&mut self, written: usize) {
+        self.unflushed += written;
+        if self.unflushed >= FLUSH_EVERY {
+            self.unflushed = 0;
+            // This is only a head start: `commit` waits for the disk, and reports its failures.
+            #[cfg(target_os = "linux")]
+            // SAFETY: the descriptor is open, and the call touches no memory of ours.
+            unsafe {
+                libc::sync_file_range(
+                    std::os::fd::AsRawFd::as_raw_fd(&self.file),
+                    0,
+                    0,
+                    libc::SYNC_FILE_RANGE_WRITE,
+                );
+            }
+        }
+    }
+
     /// Puts the contents on the disk, then the name.
     pub(crate) fn commit(self) -> io::Result<()> {
         self.file.sync_all()?;
-        let Self { file, mut temporary, target } = self;
+        let Self { file, mut temporary, target, .. } = self;
         drop(file);
         if let Some(path) = &temporary.0 {
             fs::rename(path, &target)?;
@@ -77,11 +100,20 @@ fn sync_folder(folder: &Path) -> io::Result<()> {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
+        self.file.write(&bytes[..bytes.len().min(FLUSH_EVERY)]).inspect(|&written| self.count(written))
     }
 
     fn write_vectored(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.file.write_vectored(parts)
+        let totals = parts.iter().scan(0usize, |total, part| {
+            *total = total.saturating_add(part.len());
+            (*total <= FLUSH_EVERY).then_some(*total)
+        });
+        match totals.enumerate().last() {
+            Some((last, 1..)) => {
+                self.file.write_vectored(&parts[..=last]).inspect(|&written| self.count(written))
+            }
+            _ => self.write(parts.iter().find(|part| !part.is_empty()).map_or(&[], |part| part)),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -59,16 +59,17 @@ ROWS = [
     Row("save 256 MB", "save::file_256mb", "", 1 / 1.1, BY_HAND),
 ]
 
+# TensorFlow comes last: it loads the system's C++ library, which is too old for the others.
+TREE_PEERS = ["optree", "tensordict", "jax", "tensorflow"]
+
 # A pattern of Rust benchmarks, then the peers and rows to time beside them. `peers.py` asks that the
 # rows that depend on earlier frees run in a process of their own.
 GROUPS = [
-    ("::structure::", [(["tensorflow", "jax", "optree", "tensordict"], "/masked"),
-                       (["tensorflow", "jax", "optree", "tensordict"], "/store"),
-                       (["jaxtyping"], "")]),
+    ("::structure::", [(TREE_PEERS, "/masked"), (TREE_PEERS, "/store"), (["jaxtyping"], "")]),
     ("::(stack|stack_recycled|unstack|tensor_array|eq_large)::", [(["numpy", "optree", "torch"], "")]),
     ("::stack_fresh::", [(["torch"], "stack_fresh")]),
     ("::files::", [(["safetensors.numpy"], "load")]),
-]  # fmt: skip
+]
 
 Times = dict[str, float]
 

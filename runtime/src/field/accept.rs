@@ -39,7 +39,7 @@ struct Walk<'s, const EXPLAIN: bool> {
 impl AnySpec {
     #[inline]
     pub(crate) fn admits(&self, value: Node<'_>, fit: Fit) -> bool {
-        Walk::<false>::new(fit).node(self, value).is_ok()
+        Walk::<false>::new(fit).node(self, &value).is_ok()
     }
 
     /// Holds a value to a signature or an invariant: any mismatch is `Incompatible`, and says `place`.
@@ -55,8 +55,8 @@ impl AnySpec {
 
     pub(crate) fn check_node(&self, value: Node<'_>) -> Result<Bindings> {
         let mut walk = Walk::<false>::new(Fit::Certain);
-        if walk.node(self, value).is_err() {
-            let explained = Walk::<true>::new(Fit::Certain).node(self, value).err().flatten();
+        if walk.node(self, &value).is_err() {
+            let explained = Walk::<true>::new(Fit::Certain).node(self, &value).err().flatten();
             return Err(explained
                 .unwrap_or_else(|| Error::mismatch(ErrorKind::Structure, self.title(), value.title())));
         }
@@ -80,16 +80,18 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         if holds { Ok(()) } else { Err(EXPLAIN.then(explain)) }
     }
 
+    /// The step is made only to explain, and the node is not copied: both would be most of the time.
     #[inline(always)]
-    fn child(&mut self, step: Step<'_>, spec: &'s AnySpec, value: Node<'_>) -> Outcome {
+    fn child<'v>(&mut self, step: impl FnOnce() -> Step<'v>, spec: &'s AnySpec, value: &Node<'_>) -> Outcome {
         if !EXPLAIN {
             return match (&spec.0, value) {
                 (SpecNode::Leaf(Layout::Dense, spec), Node::Leaf(leaf)) if leaf.host.is_some() => {
-                    self.leaf(spec, leaf)
+                    self.leaf(spec, *leaf)
                 }
                 _ => self.node(spec, value),
             };
         }
+        let step = step();
         let mut path = std::mem::take(&mut self.path);
         let outcome = path.with(step.segment(), |path| {
             std::mem::swap(&mut self.path, path);
@@ -101,9 +103,9 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         outcome.map_err(|error| error.map(|error| step.locate(error)))
     }
 
-    fn node(&mut self, spec: &'s AnySpec, value: Node<'_>) -> Outcome {
+    fn node(&mut self, spec: &'s AnySpec, value: &Node<'_>) -> Outcome {
         let mismatch = |kind| move || Error::mismatch(kind, spec.title(), value.title());
-        match (&spec.0, value) {
+        match (&spec.0, *value) {
             (SpecNode::Leaf(layout, leaf_spec), Node::Leaf(leaf)) => {
                 let fits = match (*layout, leaf.layout()) {
                     (Layout::Ragged(None), Layout::Ragged(_)) => true,
@@ -138,15 +140,15 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
             (SpecNode::Items(specs), Node::Sequence(items)) if specs.len() == items.count() => specs
                 .iter()
                 .enumerate()
-                .try_for_each(|(index, spec)| self.child(Step::Index(index), spec, items.item(index))),
+                .try_for_each(|(index, spec)| self.child(|| Step::Index(index), spec, &items.item(index))),
             (SpecNode::Repeated(element), Node::Sequence(items)) => (0..items.count())
-                .try_for_each(|index| self.child(Step::Index(index), element, items.item(index))),
+                .try_for_each(|index| self.child(|| Step::Index(index), element, &items.item(index))),
             (SpecNode::Map(expected), Node::Map(map)) if expected.key == map.key_type() => {
                 self.map(expected, map)
             }
             (SpecNode::Option { none: true, .. }, Node::Option(None)) => Ok(()),
             (SpecNode::Option { some: Some(spec), .. }, Node::Option(Some(inner))) => {
-                self.node(spec, inner.read())
+                self.node(spec, &inner.read())
             }
             _ => Self::require(false, mismatch(ErrorKind::Structure)),
         }
@@ -155,7 +157,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
     #[inline]
     fn record(&mut self, expected: &RecordSpec, fields: &'s [AnySpec], record: RecordRef<'_>) -> Outcome {
         for (index, spec) in fields.iter().enumerate() {
-            self.child(Step::Field(record, index), spec, record.field(index))?;
+            self.child(|| Step::Field(record, index), spec, &record.field(index))?;
         }
         check_against(&expected.declaration, record, None).map_err(Some)
     }
@@ -166,12 +168,12 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         }
         // Entries mostly come in the spec's order, and then need no search.
         let (mut upcoming, mut required) = (expected.entries.iter(), 0);
-        map.try_each(if EXPLAIN { Order::ByKey } else { Order::Any }, |key, value| {
+        map.try_each_ref(if EXPLAIN { Order::ByKey } else { Order::Any }, |&key, value| {
             let entry =
                 upcoming.next().filter(|entry| entry.key.as_ref() == key).or_else(|| expected.entry(key));
             required += usize::from(entry.is_some_and(|entry| !entry.optional));
             let spec = entry.map(|entry| &entry.spec).or(expected.others.as_deref()).ok_or(None)?;
-            self.child(Step::Key(key), spec, value)
+            self.child(|| Step::Key(key), spec, value)
         })?;
         if required == expected.required { Ok(()) } else { Err(None) }
     }

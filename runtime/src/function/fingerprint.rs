@@ -20,7 +20,7 @@ impl Fingerprints {
     #[inline]
     pub(super) fn of_value(&self, value: Node<'_>) -> u64 {
         let mut hasher = self.0.build_hasher();
-        self.child(value, &mut hasher);
+        self.child(&value, &mut hasher);
         hasher.finish()
     }
 
@@ -31,31 +31,31 @@ impl Fingerprints {
     }
 
     #[inline(always)]
-    fn child(&self, value: Node<'_>, hasher: &mut impl Hasher) {
-        match value {
+    fn child(&self, value: &Node<'_>, hasher: &mut impl Hasher) {
+        match *value {
             Node::Leaf(leaf) => feed_leaf(leaf, hasher),
             _ => self.value(value, hasher),
         }
     }
 
-    fn value(&self, value: Node<'_>, hasher: &mut impl Hasher) {
-        match value {
+    fn value(&self, value: &Node<'_>, hasher: &mut impl Hasher) {
+        match *value {
             Node::Leaf(leaf) => feed_leaf(leaf, hasher),
             Node::Static(_, value) => value.hash(hasher),
             // A shape that is partly unknown has no exact specialisation to find.
             Node::Shape(shape) => feed_dims(shape.as_fully_defined().unwrap_or_default(), hasher),
             Node::Record(record) => {
                 hasher.write_usize(record.variant);
-                (0..record.fields().len()).for_each(|index| self.child(record.field(index), hasher));
+                (0..record.fields().len()).for_each(|index| self.child(&record.field(index), hasher));
             }
             Node::Sequence(items) => {
                 hasher.write_usize(items.count());
-                (0..items.count()).for_each(|index| self.child(items.item(index), hasher));
+                (0..items.count()).for_each(|index| self.child(&items.item(index), hasher));
             }
             Node::Map(map) => {
                 // A sum does not depend on the order in which a `HashMap` gives its entries.
                 let mut sum = 0u64;
-                let Ok(()) = map.try_each(Order::Any, |key, child| {
+                let Ok(()) = map.try_each_ref(Order::Any, |&key, child| {
                     let mut entry = self.keyed(key);
                     self.child(child, &mut entry);
                     sum = sum.wrapping_add(entry.finish());
@@ -65,7 +65,7 @@ impl Fingerprints {
             }
             Node::Option(inner) => {
                 hasher.write_u8(inner.is_some().into());
-                inner.into_iter().for_each(|inner| self.child(inner.read(), hasher));
+                inner.into_iter().for_each(|inner| self.child(&inner.read(), hasher));
             }
         }
     }
@@ -110,10 +110,14 @@ impl Fingerprints {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn keyed(&self, key: KeyRef<'_>) -> <RandomState as BuildHasher>::Hasher {
         let mut hasher = self.0.build_hasher();
-        key.hash(&mut hasher);
+        // The keys of one map are of one kind, and the hasher takes a string's length into account.
+        match key {
+            KeyRef::Int(number) => number.hash(&mut hasher),
+            KeyRef::Str(text) => hasher.write(text.as_bytes()),
+        }
         hasher
     }
 }

@@ -187,15 +187,25 @@ impl TensorShape {
     }
 
     /// Whether a value's dims fit the sizes and the rank. Names are the caller's to check.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admits(&self, dims: &[usize]) -> bool {
+        if self.rest.is_none() {
+            let sizes = &*self.sizes;
+            let is_unknown =
+                |index: usize| self.unknown.checked_shr(index as u32).is_some_and(|bits| bits & 1 == 1);
+            return sizes.len() == dims.len()
+                && (0..sizes.len()).all(|index| sizes[index] == dims[index] || is_unknown(index));
+        }
+        self.admits_around_rest(dims)
+    }
+
+    fn admits_around_rest(&self, dims: &[usize]) -> bool {
         let Some(spare) = dims.len().checked_sub(self.len()) else { return false };
         let split = self.rest().unwrap_or(usize::MAX);
-        (spare == 0 || self.rest.is_some())
-            && (0..self.len()).all(|index| {
-                let axis = if index < split { index } else { index + spare };
-                self.size(index).is_none_or(|size| size == dims[axis])
-            })
+        (0..self.len()).all(|index| {
+            let axis = if index < split { index } else { index + spare };
+            self.size(index).is_none_or(|size| size == dims[axis])
+        })
     }
 
     /// Keeps the sizes on which two shapes of one form agree. Neither has names.

@@ -1,10 +1,11 @@
 //! `extype::safetensors`.
 
-#[cfg(unix)]
 mod durability;
 mod evolution;
 mod fixtures;
 mod foreign;
+#[cfg(unix)]
+mod large;
 mod malformed;
 mod memory;
 #[cfg(feature = "python")]
