@@ -159,7 +159,8 @@ def main() -> None:
     versions: dict[str, str] = {}
     for pattern, runs in GROUPS * args.rounds:
         for chosen, only in runs:
-            time_rust(pattern, args.seconds, ours)
+            # Every call of a fresh row keeps its memory, so those rows run a fixed number of calls.
+            time_rust(pattern, 0 if "fresh" in pattern else args.seconds, ours)
             versions |= time_peers(chosen, only, args.seconds, peers)
 
     print("| row | extype | Rust by hand | rival | ratio | target |\n|---|---|---|---|---|---|")

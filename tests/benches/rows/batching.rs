@@ -68,24 +68,25 @@ mod stack_recycled {
     }
 }
 
-/// Results stay alive, so each call pays for new pages. As in `peers.py`, the timed calls are the last 20
-/// of a round of 40, and the round is not the first: a virtual machine's untouched memory is far slower.
+/// Results stay alive, so each call pays for new pages. As in `peers.py`, the last 20 calls of 40 are timed.
 mod stack_fresh {
     use super::*;
 
     fn keeping<R>(bencher: Bencher, mut run: impl FnMut() -> R) {
-        drop((0..40).map(|_| run()).collect::<Vec<R>>());
+        // Memory that a virtual machine has never touched is far slower, so touch some. One large block
+        // goes back to the system, where many small ones could stay warm in the allocator.
+        drop(black_box(vec![1u8; 1 << 30]));
         let mut kept: Vec<R> = (0..20).map(|_| run()).collect();
         bencher.bench_local(|| kept.push(run()));
     }
 
-    #[divan::bench(sample_count = 20, sample_size = 1, min_time = 0)]
+    #[divan::bench(sample_count = 20, sample_size = 1)]
     fn sample(bencher: Bencher) {
         let items = samples();
         keeping(bencher, || batch::stack(&items).unwrap());
     }
 
-    #[divan::bench(sample_count = 20, sample_size = 1, min_time = 0)]
+    #[divan::bench(sample_count = 20, sample_size = 1)]
     fn sample_by_hand(bencher: Bencher) {
         let items = samples();
         keeping(bencher, || join_samples(&items));
