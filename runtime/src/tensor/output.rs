@@ -246,11 +246,13 @@ impl DynTensor {
     ///
     /// If the byte count does not match, a bool is neither 0 nor 1, or the dtype is `String`.
     pub fn from_bytes(dtype: DType, dims: impl AsRef<[usize]>, bytes: &[u8]) -> Result<Self> {
-        check_bytes(dtype, dims.as_ref(), bytes)?;
+        // Asked once: a second answer from `as_ref` could differ from the one that was checked.
+        let dims = dims.as_ref();
+        check_bytes(dtype, dims, bytes)?;
         let mut memory = Memory::new(bytes.len(), 1)?;
         write(memory.bytes(), bytes);
         // SAFETY: every byte was written, and `check_bytes` found them valid.
-        Ok(unsafe { memory.into_tensor(dtype, DimVec::new(dims.as_ref())) })
+        Ok(unsafe { memory.into_tensor(dtype, DimVec::new(dims)) })
     }
 
     /// A tensor of zeros, `false` or empty strings.
@@ -259,11 +261,12 @@ impl DynTensor {
     ///
     /// If the shape overflows or its memory cannot be had.
     pub fn zeros(dtype: DType, dims: impl AsRef<[usize]>) -> Result<Self> {
-        let count = element_count(dims.as_ref())?;
+        let dims = dims.as_ref();
+        let count = element_count(dims)?;
         let Some(size) = dtype.size_in_bytes() else {
             let mut strings = reserve(count)?;
             strings.resize(count, String::new());
-            return Self::flat(strings).with_dims(dims.as_ref());
+            return Self::flat(strings).with_dims(dims);
         };
         // The system zeroes fresh pages when they are first touched, so this is quick at any size.
         let mut words = count
@@ -272,6 +275,6 @@ impl DynTensor {
             .ok_or_else(|| out_of_memory(count, size))?;
         let data = NonNull::from(words.as_mut_slice()).cast();
         // SAFETY: zero bytes are valid for every dtype of fixed size, and there are enough of them.
-        Ok(unsafe { Self::from_raw(data, DimVec::new(dims.as_ref()), dtype, Arc::new(words)) })
+        Ok(unsafe { Self::from_raw(data, DimVec::new(dims), dtype, Arc::new(words)) })
     }
 }
