@@ -38,6 +38,14 @@ impl Number {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_finite(self) -> bool {
+        match self {
+            Self::Int(_) => true,
+            Self::Float(value) => value.is_finite(),
+        }
+    }
+
     fn to_integer(self) -> Option<i128> {
         match self {
             Self::Int(value) => Some(value),

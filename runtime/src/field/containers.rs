@@ -125,7 +125,7 @@ fn build_items<T: Field>(source: &mut dyn Source, len: Option<usize>) -> Result<
 }
 
 #[cold]
-pub(super) fn wrong_length(expected: Option<usize>, found: usize) -> Error {
+pub(crate) fn wrong_length(expected: Option<usize>, found: usize) -> Error {
     let expected = expected.unwrap_or_default();
     Error::mismatch(
         ErrorKind::Structure,

@@ -26,6 +26,7 @@ mod type_spec;
 
 pub(crate) use accept::{Fit, wrong_shape};
 pub use bindings::Bindings;
+pub(crate) use containers::wrong_length;
 pub use custom_batch::{CustomBatch, CustomBatcher};
 pub(crate) use declared::{conform, declared_spec, rerooted};
 pub(crate) use equal::nodes_equal;

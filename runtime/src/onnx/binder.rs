@@ -82,7 +82,8 @@ impl Binder {
         let given = named::Binder { never_built: true, ..Default::default() };
         self.bind_side(given, In::__describe(), &signature.inputs)
             .map_err(|error| error.context("the model's inputs"))?;
-        let taken = named::Binder { ignore_unused: true, ..Default::default() };
+        // `bind_side` judges the fields that match nothing.
+        let taken = named::Binder { ignore_unused: true, allow_empty: true, ..Default::default() };
         let outputs = self
             .bind_side(taken, Out::__describe(), &signature.outputs)
             .map_err(|error| error.context("the model's outputs"))?;

@@ -56,12 +56,16 @@ impl Loader {
     }
 
     /// Passes over the tensors and stored statics that the type has no place for.
+    ///
+    /// A `Vec` or a map of tensors that gets none, beside keys that are passed over, is taken to be
+    /// misnamed and is an error. Give it a `default` if it may be empty.
     pub fn ignore_unused(mut self) -> Self {
         self.ignore_unused = true;
         self
     }
 
-    /// Converts a float tensor to the float dtype that its field declares, to the nearest value.
+    /// Converts a float tensor to the float dtype that its field declares, to the nearest value. A finite
+    /// element that is too large for that dtype is an error.
     pub fn cast_floats(mut self) -> Self {
         self.cast_floats = true;
         self

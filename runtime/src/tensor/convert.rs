@@ -10,14 +10,16 @@ use crate::text::brief;
 /// writer and not a loop for every pair.
 const CHUNK: usize = 1024;
 
-impl DynTensor {
-    /// Whether the tensor has no elements.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
+/// Rounding is fine, but a finite number must not turn into infinity or NaN.
+#[inline]
+fn nearest<T: Element>(number: Number) -> Option<T> {
+    let element = T::__from_number(number)?;
+    (element.__to_number()?.is_finite() || !number.is_finite()).then_some(element)
+}
 
-    /// The elements converted to `dtype`. A float dtype takes the nearest value; an integer or bool
-    /// dtype must hold each element exactly.
+impl DynTensor {
+    /// The elements converted to `dtype`. A float dtype takes the nearest value, and never turns a finite
+    /// one into infinity or NaN. An integer or bool dtype must hold each element exactly.
     ///
     /// ```
     /// use extype::{DType, DynTensor, Tensor};
@@ -48,7 +50,7 @@ impl DynTensor {
         while elements.len() < self.len() {
             self.read_numbers(elements.len(), &mut numbers);
             for &number in &numbers {
-                let Some(element) = T::__from_number(number) else {
+                let Some(element) = nearest::<T>(number) else {
                     let index = elements.len();
                     bail!(
                         DType,
@@ -75,11 +77,7 @@ impl DynTensor {
     /// The scalar of `dtype` that pads with `value`; without a value, zero, `false` or `""`.
     pub(crate) fn padding(dtype: DType, value: Option<StaticRef<'_>>) -> Result<Self> {
         fn scalar<T: Element>(number: Number) -> Option<DynTensor> {
-            let element = T::__from_number(number)?;
-            // Rounding is fine, but a finite value must not turn into infinity or NaN.
-            let overflowed =
-                number.to_complex().is_finite() && !element.__to_number()?.to_complex().is_finite();
-            (!overflowed).then(|| Tensor::scalar(element).into())
+            nearest::<T>(number).map(|element| Tensor::scalar(element).into())
         }
         let Some(value) = value else { return Self::zeros(dtype, []) };
         let number = match value {

@@ -69,6 +69,11 @@ impl DynTensor {
         self.len
     }
 
+    /// Whether the tensor has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     /// The elements in row-major order.
     ///
     /// # Errors

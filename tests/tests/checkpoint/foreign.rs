@@ -145,3 +145,38 @@ fn read_spec_makes_a_tree_of_the_keys() {
     spec(&["", ".", "..", "01.x"]);
     assert!(serde_json::to_string(&spec(&[&"a.".repeat(10_000)])).is_ok());
 }
+
+#[test]
+fn ignoring_unused_keys_does_not_hide_a_misnamed_container() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Misnamed<C> {
+        layers: C,
+        head: Linear,
+    }
+    #[derive(Clone, Debug, ExtensionType)]
+    struct MayBeEmpty {
+        #[extype(default)]
+        layers: Vec<Linear>,
+        head: Linear,
+    }
+    let loader = Loader::new().ignore_unused();
+    let bytes = foreign_file(["0.layer.0.weight", "0.head.weight", "1"].map(|key| (key, one(0.0))));
+    let message = "no items for `0.layers` (is it `0.layer`?); 1 unused: `0.layer.0.weight`; \
+                   a field that may be empty needs a `default`";
+    assert_eq!(loader.from_bytes::<(Misnamed<Vec<Linear>>,)>(&bytes).unwrap_err().to_string(), message);
+    let error = loader.clone().prefix("0").from_bytes::<Misnamed<BTreeMap<u8, Linear>>>(&bytes).unwrap_err();
+    assert_eq!(error.to_string(), format!("Misnamed: {message}"));
+    assert!(loader.clone().prefix("0").from_bytes::<Vec<Linear>>(&bytes).is_err());
+
+    assert!(loader.from_bytes::<(MayBeEmpty,)>(&bytes).unwrap().0.layers().is_empty());
+    assert!(loader.from_bytes::<(Misnamed<Vec<String>>,)>(&bytes).unwrap().0.layers().is_empty());
+    let elsewhere = foreign_file(["0.head.weight", "1"].map(|key| (key, one(0.0))));
+    assert!(loader.from_bytes::<(Misnamed<Vec<Linear>>,)>(&elsewhere).unwrap().0.layers().is_empty());
+}
+
+#[test]
+fn a_weight_that_overflows_its_new_dtype_is_named() {
+    let bytes = foreign_file([("0", one(-1e9))]);
+    let error = Loader::new().cast_floats().from_bytes::<(Tensor<extype::f16>,)>(&bytes).unwrap_err();
+    assert_eq!(error.to_string(), "0: expected element 0 to fit f16, found -1000000000.0");
+}

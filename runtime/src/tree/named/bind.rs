@@ -1,12 +1,12 @@
 //! Matching a type to named tensors: the entry point, and the ends of the tree.
 
 use std::any::TypeId;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 
 use super::binding::{Binding, Part, Plan};
 use super::guide::{self, Guides};
-use super::report::{Problem, Report};
+use super::report::{Problem, Report, full_name};
 use super::scope::{Names, Scope, is_under};
 use crate::dtype::{DType, with_element};
 use crate::error::{Error, ErrorKind, Result, bail};
@@ -22,6 +22,8 @@ pub(crate) struct Binder<'a> {
     /// The dotted path of the value among the names. Names outside it are not counted as unused.
     pub(crate) prefix: &'a str,
     pub(crate) ignore_unused: bool,
+    /// With `ignore_unused`, lets a container of tensors be empty beside names that are passed over.
+    pub(crate) allow_empty: bool,
     /// Values of the type are only taken apart, so names need not give its statics or variants.
     pub(crate) never_built: bool,
     /// Converts a float tensor to the float dtype that its field declares.
@@ -86,8 +88,7 @@ impl<'a> Binder<'a> {
         stored: Option<&'a AnySpec>,
     ) -> Result<Binding> {
         let names = Names::new(slots)?;
-        let scope =
-            if self.prefix.is_empty() { names.root() } else { names.child(names.root(), self.prefix) };
+        let scope = names.at(self.prefix);
         let mut walk = Walk {
             options: self,
             names,
@@ -107,15 +108,17 @@ impl<'a> Binder<'a> {
             walk.names.left_over().filter(inside).for_each(|name| walk.report.add_unused(|| name.into()));
             stored.into_iter().for_each(|stored| walk.report_unused_statics(stored));
         }
+        let is_misnamed =
+            self.ignore_unused && !self.allow_empty && walk.report.is_empty() && walk.report_misnamed();
         let prefix_is_wrong = !self.prefix.is_empty() && scope.is_empty() && stored.is_none();
         if prefix_is_wrong || !walk.report.is_empty() {
-            return Err(walk.report.into_error(
-                info,
-                stored,
-                self.prefix,
-                prefix_is_wrong,
-                walk.names.unclaimed(),
-            ));
+            let error =
+                walk.report.into_error(info, stored, self.prefix, prefix_is_wrong, walk.names.unclaimed());
+            return Err(if is_misnamed {
+                error.hint("a field that may be empty needs a `default`")
+            } else {
+                error
+            });
         }
         Ok(Binding { plan, used: walk.names.into_claims() })
     }
@@ -126,7 +129,7 @@ impl<'a> Walk<'a> {
         if place.depth >= MAX_NESTING {
             if place.scope.is_empty() && place.guides.find(Some).is_none() {
                 // Nothing is this deep: a variant is being tried, and another may fit.
-                self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
+                self.missing();
                 return Ok(Plan::Absent);
             }
             bail!(
@@ -185,6 +188,10 @@ impl<'a> Walk<'a> {
         }
     }
 
+    pub(super) fn missing(&mut self) {
+        self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
+    }
+
     pub(super) fn mismatch(&mut self, kind: ErrorKind, expected: impl Display, found: impl Display) {
         self.report.add(Problem::Mismatched, &self.path, || Error::mismatch(kind, expected, found));
     }
@@ -210,6 +217,20 @@ impl<'a> Walk<'a> {
         })
     }
 
+    /// Reports the names beside each container of tensors that got none, and says whether there are any.
+    fn report_misnamed(&mut self) -> bool {
+        let (names, prefix, mut beside) = (&self.names, self.options.prefix, BTreeSet::new());
+        let found = self.report.retain_empty(|path| {
+            let mut owner = path.clone();
+            owner.pop();
+            let owner = names.at(&full_name(prefix, &owner));
+            beside.extend(names.open_slots(owner));
+            names.open_slots(owner).next().is_some()
+        });
+        beside.into_iter().for_each(|slot| self.report.add_unused(|| names.slots[slot].name().into()));
+        found
+    }
+
     fn report_unused_statics(&mut self, stored: &AnySpec) {
         let prefix = self.options.prefix;
         stored.visit_ends(&mut Path::default(), true, &mut |path, end, _| {
@@ -218,7 +239,7 @@ impl<'a> Walk<'a> {
                 _ => matches!(end.0, SpecNode::Shape(_)) || guide::variant(end).is_some(),
             };
             if says_something && !self.taken.contains(&std::ptr::from_ref(end)) {
-                self.report.add_unused(|| super::report::full_name(prefix, path));
+                self.report.add_unused(|| full_name(prefix, path));
             }
         });
     }
@@ -258,7 +279,7 @@ impl<'a> Walk<'a> {
     /// Claims the tensor that has the scope's own name.
     fn part(&mut self, scope: Scope, expected: Option<DType>, leaf: LeafInfo) -> Option<Part> {
         let Some(slot) = scope.own else {
-            self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
+            self.missing();
             return None;
         };
         if !self.names.claim(slot) {

@@ -12,7 +12,7 @@ use super::guide;
 use super::report::Problem;
 use super::scope::is_under;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{RecordInfo, TypeInfo};
+use crate::field::{RecordInfo, TypeInfo, wrong_length};
 use crate::path::Segment;
 use crate::scalar::{Integer, Key, StaticType};
 use crate::spec::{AnySpec, Layout, TensorSpec};
@@ -25,7 +25,7 @@ impl<'a> Walk<'a> {
         if !insisted && place.scope.is_empty() {
             return Ok(None);
         }
-        let (claims, problems) = (self.names.claim_count(), self.report.counts());
+        let (claims, problems) = (self.names.claim_count(), self.report.mark());
         let plan = self.plan(place)?;
         if insisted || self.names.claim_count() > claims {
             return Ok(Some(plan));
@@ -46,11 +46,7 @@ impl<'a> Walk<'a> {
         let guides = |index: usize| element.guides.map(|spec| guide::items(spec)?.get(index));
         let stored_len = element.guides.stored.and_then(guide::items).map(<[_]>::len);
         if let Some((len, found)) = len.zip(stored_len).filter(|(len, found)| len != found) {
-            self.mismatch(
-                ErrorKind::Structure,
-                format_args!("a sequence of {len}"),
-                format_args!("one of {found}"),
-            );
+            self.report.add(Problem::Mismatched, &self.path, || wrong_length(Some(len), found));
         }
         let indices: BTreeSet<usize> = match stored_len.or(len) {
             Some(len) => (0..len).collect(),
@@ -61,7 +57,7 @@ impl<'a> Walk<'a> {
             }
         };
         if indices.is_empty() && stored_len.or(len).is_none() {
-            self.note_empty();
+            self.note_empty(element.info);
         }
         let (mut items, mut expected) = (Vec::with_capacity(indices.len()), 0);
         for index in indices {
@@ -97,7 +93,7 @@ impl<'a> Walk<'a> {
             }
         };
         if keys.is_empty() && value.guides.stored.is_none() {
-            self.note_empty();
+            self.note_empty(value.info);
         }
         let entries = keys.into_iter().map(|key| {
             let plan = self.child(Segment::Key(key.clone()), Place { guides: guides(&key), ..value })?;
@@ -106,10 +102,10 @@ impl<'a> Walk<'a> {
         entries.collect::<Result<_>>().map(Plan::Map)
     }
 
-    fn note_empty(&mut self) {
+    fn note_empty(&mut self, content: TypeInfo) {
         // A flattened field has the name of its owner, which may well have items.
         if !matches!(self.path.last(), Some(Segment::Field { stored: None, .. })) {
-            self.report.add(Problem::Empty, &self.path, || Error::new(ErrorKind::Structure, ""));
+            self.report.add_empty(&self.path, content.any_within(|info| matches!(info, TypeInfo::Leaf(_))));
         }
     }
 
@@ -121,7 +117,7 @@ impl<'a> Walk<'a> {
         let visit = ((record.id)(), place.scope, place.guides.addresses());
         if self.entered.contains(&visit) {
             // The type recurs and no name is used up on the way, so going on would never end.
-            self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
+            self.missing();
             return Ok(Plan::Absent);
         }
         self.entered.push(visit);
@@ -152,7 +148,7 @@ impl<'a> Walk<'a> {
             );
             return Ok(Plan::Absent);
         };
-        let problems = self.report.counts();
+        let problems = self.report.mark();
         let plan = self.fields(place, record, variant)?;
         if candidates.len() > 1 {
             self.report.rewind(problems);
@@ -170,7 +166,7 @@ impl<'a> Walk<'a> {
         if let Some(known) = self.choices.get(&visit) {
             return Ok(known.clone());
         }
-        let (claims, problems, mut scores) = (self.names.claim_count(), self.report.counts(), Vec::new());
+        let (claims, problems, mut scores) = (self.names.claim_count(), self.report.mark(), Vec::new());
         for variant in 0..record.declaration.variants.len() {
             self.fields(place, record, variant)?;
             scores.push((self.names.claim_count(), Reverse(self.report.faults_since(problems))));

@@ -18,8 +18,12 @@ pub(super) enum Problem {
     Mismatched,
     /// A static or a variant that names cannot give.
     Undecided,
-    /// A `Vec` or a map that no name reaches. That is no fault, but it may be why names are unused.
-    Empty,
+}
+
+/// A `Vec` or a map that no name reaches. That is no fault, but it may be why names are unused.
+struct Empty {
+    path: Path,
+    is_for_tensors: bool,
 }
 
 const HEADINGS: [(Problem, &str); 3] = [
@@ -28,12 +32,15 @@ const HEADINGS: [(Problem, &str); 3] = [
     (Problem::Undecided, "in need of a `default` or a template"),
 ];
 
-pub(super) type Counts = [usize; 4];
+/// How far a report had got: the problems of each kind, and the empty containers.
+#[derive(Clone, Copy)]
+pub(super) struct Mark([usize; 3], usize);
 
 #[derive(Default)]
 pub(super) struct Report {
-    counts: Counts,
-    shown: [Vec<(Path, Error)>; 4],
+    counts: [usize; 3],
+    shown: [Vec<(Path, Error)>; 3],
+    empty: Vec<Empty>,
     unused_count: usize,
     unused: Vec<String>,
 }
@@ -62,6 +69,17 @@ impl Report {
         }
     }
 
+    /// Notes a container that no name reaches. All are kept, as any of them may turn out to be misnamed.
+    pub(super) fn add_empty(&mut self, path: &Path, is_for_tensors: bool) {
+        self.empty.push(Empty { path: path.clone(), is_for_tensors });
+    }
+
+    /// Keeps the empty containers that are meant for tensors and pass the test. Says whether any is left.
+    pub(super) fn retain_empty(&mut self, mut test: impl FnMut(&Path) -> bool) -> bool {
+        self.empty.retain(|empty| empty.is_for_tensors && test(&empty.path));
+        !self.empty.is_empty()
+    }
+
     pub(super) fn add_unused(&mut self, name: impl FnOnce() -> String) {
         self.unused_count += 1;
         if self.unused.len() < SHOWN {
@@ -74,11 +92,11 @@ impl Report {
     }
 
     fn problem_count(&self) -> usize {
-        HEADINGS.iter().map(|&(problem, _)| self.counts[problem as usize]).sum()
+        self.counts.iter().sum()
     }
 
-    pub(super) fn counts(&self) -> Counts {
-        self.counts
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.counts, self.empty.len())
     }
 
     pub(super) fn forget(&mut self, problem: Problem) {
@@ -86,14 +104,15 @@ impl Report {
         self.shown[problem as usize].clear();
     }
 
-    /// Forgets what was added since `counts`.
-    pub(super) fn rewind(&mut self, counts: Counts) {
+    /// Forgets what was added since the mark.
+    pub(super) fn rewind(&mut self, Mark(counts, empty): Mark) {
+        self.empty.truncate(empty);
         self.counts = counts;
         self.shown.iter_mut().zip(counts).for_each(|(shown, count)| shown.truncate(count));
     }
 
-    /// The problems since `counts` that rule a variant out. One that is merely undecided may be right.
-    pub(super) fn faults_since(&self, counts: Counts) -> usize {
+    /// The problems since the mark that rule a variant out. One that is merely undecided may be right.
+    pub(super) fn faults_since(&self, Mark(counts, _): Mark) -> usize {
         [Problem::Missing, Problem::Mismatched]
             .map(|at| self.counts[at as usize] - counts[at as usize])
             .iter()
@@ -102,14 +121,13 @@ impl Report {
 
     /// The error has the kind and the path of its problem, if there is just one.
     pub(super) fn into_error<'a>(
-        mut self,
+        self,
         info: TypeInfo,
         stored: Option<&AnySpec>,
         prefix: &str,
         prefix_is_wrong: bool,
         unclaimed: impl Iterator<Item = &'a str> + Clone,
     ) -> Error {
-        let empty = std::mem::take(&mut self.shown[Problem::Empty as usize]);
         let mut sections = Vec::new();
         if let Some(stored) = stored.filter(|stored| is_of_another_kind(stored, info)) {
             sections.push(format!("what was saved is {}", stored.title()));
@@ -136,8 +154,9 @@ impl Report {
             sections.extend(section(heading, self.counts[problem as usize], entries));
         }
         if self.unused_count > 0 {
-            let names = empty.iter().map(|(path, _)| full_name(prefix, path)).filter(|name| !name.is_empty());
+            let names = self.empty.iter().take(SHOWN).map(|empty| full_name(prefix, &empty.path));
             let names: Vec<_> = names
+                .filter(|name| !name.is_empty())
                 .map(|name| match near_miss(&name, heads(&name, unclaimed.clone())) {
                     Some(near) => format!("{} (is it {}?)", quoted(&name), quoted(near)),
                     None => quoted(&name),

@@ -69,6 +69,11 @@ impl<'a> Names<'a> {
         Scope { own, start: 0, end: self.sorted.len(), offset: 0 }
     }
 
+    /// The scope of a dotted path.
+    pub(super) fn at(&self, path: &str) -> Scope {
+        if path.is_empty() { self.root() } else { self.child(self.root(), path) }
+    }
+
     /// The scope one step down. `step` may hold dots.
     pub(super) fn child(&self, scope: Scope, step: &str) -> Scope {
         let rest = |slot: usize| &self.name(slot)[scope.offset..];
@@ -82,10 +87,14 @@ impl<'a> Names<'a> {
         Scope { own, start: start + usize::from(own.is_some()), end, offset: scope.offset + step.len() + 1 }
     }
 
+    /// The slots below the scope that no leaf has claimed.
+    pub(super) fn open_slots(&self, scope: Scope) -> impl Iterator<Item = usize> {
+        self.sorted[scope.below()].iter().copied().filter(|&slot| !self.is_claimed[slot])
+    }
+
     /// What follows the scope's path in each name below it that no leaf has claimed.
     pub(super) fn open_rests(&self, scope: Scope) -> impl Iterator<Item = &'a str> {
-        let open = self.sorted[scope.below()].iter().filter(|&&slot| !self.is_claimed[slot]);
-        open.map(move |&slot| &self.name(slot)[scope.offset..])
+        self.open_slots(scope).map(move |slot| &self.name(slot)[scope.offset..])
     }
 
     /// The names that no leaf has claimed, in the caller's order.
