@@ -35,7 +35,7 @@ pub struct DType {
 impl DType {
     pub fn from_ident(ident: &Ident) -> syn::Result<Self> {
         let text = ident.to_string();
-        let short = text.replacen("8_", "8", 1);
+        let short = text.to_ascii_lowercase().replacen("f8_", "f8", 1);
         for (variant, long) in DTYPES {
             if short.eq_ignore_ascii_case(variant) || text.eq_ignore_ascii_case(long) {
                 return Ok(Self { variant, span: ident.span() });

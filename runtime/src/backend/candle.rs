@@ -126,7 +126,7 @@ impl Leaf for CandleTensor {
         })
     }
 
-    fn slice(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
+    fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
         dtype_of(leaf)?;
         check_range(&range, axis_size(leaf.dims(), axis)?)?;
         match DimVec::replace(leaf.dims(), axis, range.len()) {
@@ -137,7 +137,7 @@ impl Leaf for CandleTensor {
 
     fn index(leaf: &Self, index: usize) -> Result<Self> {
         check_index(index, axis_size(leaf.dims(), 0)?)?;
-        Ok(Leaf::slice(leaf, 0, index..index + 1)?.squeeze(0)?)
+        Ok(Leaf::slice_axis(leaf, 0, index..index + 1)?.squeeze(0)?)
     }
 
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {

@@ -123,7 +123,7 @@ macro_rules! array_leaf {
                 a == b
             }
 
-            fn slice(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
+            fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
                 check_range(&range, axis_size(leaf.shape(), axis)?)?;
                 let $whole = leaf;
                 Ok($part_of.slice_axis_move(Axis(axis), range.into()).into_owned_or_shared())

@@ -223,7 +223,7 @@ impl<L: Leaf> AnyLeaf for L {
 
     fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
         tensor::check_range(&range, tensor::axis_size(&self.dims(), axis)?)?;
-        L::slice(self, axis, range).map(L::__into_owned)
+        L::slice_axis(self, axis, range).map(L::__into_owned)
     }
 
     fn row(&self, index: usize) -> Result<OwnedLeaf> {

@@ -79,7 +79,7 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
     }
 
     /// A range along `axis`.
-    fn slice(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
+    fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
         from_host(leaf.to_dyn()?.slice_axis(axis, range)?)
     }
 

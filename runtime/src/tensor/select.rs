@@ -72,8 +72,12 @@ impl DynTensor {
         self.slice_axis(0, rows)
     }
 
-    /// Copies only where the result is not contiguous.
-    pub(crate) fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+    /// A range along any axis. It is copied only if it is not contiguous.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the range is out of bounds.
+    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
         let size = axis_size(self.dims(), axis)?;
         check_range(&range, size)?;
         let dims = DimVec::replace(self.dims(), axis, range.len());
@@ -93,11 +97,7 @@ impl DynTensor {
 
     /// The rows of axis 0 at `indices`, copied in that order.
     pub(crate) fn gather(&self, indices: &[usize]) -> Result<Self> {
-        let (rows, row) = (axis_size(self.dims(), 0)?, self.row_len(0));
-        indices.iter().try_for_each(|&index| check_index(index, rows))?;
-        let mut output = Output::new(self.dtype(), DimVec::replace(self.dims(), 0, indices.len()))?;
-        indices.iter().for_each(|&index| output.copy(self, index * row..(index + 1) * row));
-        output.finish()
+        self.gather_axis(0, indices)
     }
 
     /// The positions `indices` of any axis, copied in that order.

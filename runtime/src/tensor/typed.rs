@@ -147,6 +147,15 @@ impl<T: Element> Tensor<T> {
         self.0.slice(rows).map(Self::wrap)
     }
 
+    /// A range along any axis. It is copied only if it is not contiguous.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such axis, or the range is out of bounds.
+    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        self.0.slice_axis(axis, range).map(Self::wrap)
+    }
+
     /// For elements whose number is known to match `dims`.
     pub(crate) fn literal(elements: impl AsRef<[T]> + Send + Sync + 'static, dims: &[usize]) -> Self {
         Self::wrap(DynTensor::flat(elements).window(0, DimVec::new(dims)))

@@ -43,7 +43,7 @@ fn candles_own_formats_are_never_taken_for_bytes() {
             tree::flatten(&odd).unwrap_err(),
             <CandleTensor as Leaf>::stack(&[&bytes, &odd]).unwrap_err(),
             Leaf::concat(&[&bytes, &odd], 0).unwrap_err(),
-            Leaf::slice(&odd, 0, 0..1).unwrap_err(),
+            Leaf::slice_axis(&odd, 0, 0..1).unwrap_err(),
             Leaf::index(&odd, 0).unwrap_err(),
             Leaf::gather(&odd, &[0]).unwrap_err(),
             Leaf::pad(&odd, &[(1, 0)], &Tensor::scalar(0u8).into()).unwrap_err(),

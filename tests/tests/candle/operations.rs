@@ -64,7 +64,7 @@ fn parts() {
         for index in 0..4 {
             agree(Leaf::index(leaf, index), Leaf::index(host, index));
             for (axis, end) in (0..4).flat_map(|axis| (0..5).map(move |end| (axis, end))) {
-                agree(Leaf::slice(leaf, axis, index..end), Leaf::slice(host, axis, index..end));
+                agree(Leaf::slice_axis(leaf, axis, index..end), Leaf::slice_axis(host, axis, index..end));
             }
         }
         for indices in [&[][..], &[0], &[1, 1, 0], &[2], &[usize::MAX]] {

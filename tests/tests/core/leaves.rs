@@ -24,7 +24,7 @@ fn arrays_are_read_in_logical_order() {
         let tensors = tree::flatten(&value).unwrap();
         assert_eq!(tensors, vec![expected.as_dyn().clone(); 3]);
         assert_eq!(value, tree::unflatten(&spec_of(&value), tensors).unwrap());
-        assert_eq!(Leaf::slice(&value.1, 1, 1..2).unwrap(), array![[2], [5]]);
+        assert_eq!(Leaf::slice_axis(&value.1, 1, 1..2).unwrap(), array![[2], [5]]);
         assert_eq!(Leaf::index(&value.2, 1).unwrap(), array![4, 5, 6].into_dyn());
         assert_eq!(Leaf::gather(&array, &[1]).unwrap(), array![[4, 5, 6]]);
         assert_eq!(
@@ -74,7 +74,7 @@ fn a_users_leaf_gets_every_operation_through_the_host() {
     assert_eq!(spec_of(&leaf).to_string(), "f32[2]");
     assert!(Leaf::equal(&leaf, &leaf) && !Leaf::equal(&leaf, &Remote(Some(vec![1.0, 3.0]))));
     assert_eq!(elements(Leaf::concat(&[&leaf, &leaf], 0)), [1.0, 2.0, 1.0, 2.0]);
-    assert_eq!(elements(Leaf::slice(&leaf, 0, 1..2)), [2.0]);
+    assert_eq!(elements(Leaf::slice_axis(&leaf, 0, 1..2)), [2.0]);
     assert_eq!(elements(Leaf::gather(&leaf, &[1, 1, 0])), [2.0, 2.0, 1.0]);
     assert_eq!(elements(Leaf::pad(&leaf, &[(1, 0)], Tensor::scalar(9f32).as_dyn())), [9.0, 1.0, 2.0]);
     assert_eq!(Leaf::stack(&[&leaf]).unwrap_err().kind(), ErrorKind::Shape);

@@ -132,3 +132,43 @@ fn rows_keep_their_width_when_there_are_none() {
     assert_eq!(Tensor::from_rows(Vec::<[f32; 4]>::new()).dims(), [0, 4]);
     assert_eq!(Tensor::<f32>::from_rows([[], []]).dims(), [2, 0]);
 }
+
+#[test]
+fn dims_that_change_between_reads_are_read_once() {
+    struct Growing(std::cell::Cell<bool>);
+    impl AsRef<[usize]> for Growing {
+        fn as_ref(&self) -> &[usize] {
+            if self.0.replace(true) { &[1 << 20] } else { &[2] }
+        }
+    }
+    let dims = || Growing(false.into());
+    assert_eq!(Tensor::<u8>::zeros(dims()).unwrap().dims(), [2]);
+    assert_eq!(DynTensor::from_bytes(DType::U8, dims(), &[1, 2]).unwrap().dims(), [2]);
+    assert_eq!(Tensor::from_vec(vec![1, 2], dims()).unwrap().dims(), [2]);
+    assert_eq!(floats(&[1, 2]).reshape(dims()).unwrap().dims(), [2]);
+}
+
+#[test]
+fn a_cast_rounds_and_never_overflows() {
+    let cast = |value: f64, dtype| Tensor::from([0.0, value]).as_dyn().cast(dtype)?.cast(DType::F64);
+    let pair = |value: f64| DynTensor::from(Tensor::from([0.0, value]));
+    assert_eq!(cast(65519.0, DType::F16).unwrap(), pair(65504.0));
+    assert_eq!(cast(1e-30, DType::F16).unwrap(), pair(0.0));
+    assert_eq!(cast(f64::NEG_INFINITY, DType::F16).unwrap(), pair(f64::NEG_INFINITY));
+    fails(cast(-1e9, DType::F16), ErrorKind::DType, "expected element 1 to fit f16, found -1000000000.0");
+    fails(cast(500.0, DType::F8E4M3), ErrorKind::DType, "expected element 1 to fit f8e4m3, found 500.0");
+    assert!(cast(1e39, DType::F32).is_err() && cast(1e39, DType::C64).is_err());
+    assert!(Tensor::from([70_000]).as_dyn().cast(DType::F16).is_err());
+}
+
+#[test]
+fn any_axis_can_be_sliced() {
+    let matrix = Tensor::from([[1, 2, 3], [4, 5, 6]]);
+    assert_eq!(matrix.slice_axis(1, 1..3).unwrap(), Tensor::from([[2, 3], [5, 6]]));
+    assert_eq!(matrix.slice_axis(1, 0..3).unwrap().as_slice().as_ptr(), matrix.as_slice().as_ptr());
+    fails(
+        matrix.slice_axis(2, 0..1),
+        ErrorKind::Shape,
+        "expected a tensor with an axis 2, found shape [2, 3]",
+    );
+}

@@ -47,6 +47,7 @@ impl<V: DenseTensor> Ragged<V> {
     /// # Errors
     ///
     /// If that shape overflows or its memory cannot be had.
+    #[doc(alias = "to_dense")]
     pub fn to_tensor(&self) -> Result<V> {
         self.padded_with(&filler(&self.values, None)?)
     }

@@ -112,6 +112,7 @@ impl<V: DenseTensor> Ragged<V> {
     /// # Errors
     ///
     /// If the index is out of range, or the tensor is a scalar.
+    #[doc(alias = "index")]
     pub fn row(&self, index: usize) -> Result<Self> {
         if self.row_splits.is_empty() {
             return Ok(V::restore(self.flat().index(index)?).into());

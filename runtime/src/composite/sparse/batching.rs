@@ -86,6 +86,7 @@ impl<V: DenseTensor> Sparse<V> {
     /// # Errors
     ///
     /// If the index is out of range, or the tensor is a scalar.
+    #[doc(alias = "index")]
     pub fn row(&self, index: usize) -> Result<Self> {
         check_index(index, axis_size(self.dense_shape(), 0)?)?;
         let dims = DimVec::new(&self.dense_shape[1..]);
