@@ -61,3 +61,10 @@ pub(crate) fn clip(value: impl Display, limit: usize) -> String {
     }
     out.0
 }
+
+/// The first name that comes a second time.
+#[cfg(feature = "serde")]
+pub(crate) fn first_repeated<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let mut seen = std::collections::HashSet::new();
+    names.into_iter().find(|&name| !seen.insert(name))
+}

@@ -12,8 +12,8 @@ use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_alike, check_index, check_range, concat_dims, element_count,
-    no_items, reserve, show_dims, wrong_dtype,
+    DimVec, DynTensor, Tensor, axis_size, check_alike, check_fill, check_index, check_range, concat_dims,
+    element_count, no_items, padded_dims, reserve,
 };
 use crate::text::list;
 
@@ -153,18 +153,9 @@ impl Leaf for CandleTensor {
     }
 
     fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {
-        if fill.dtype() != dtype_of(leaf)? {
-            return Err(wrong_dtype(fill.dtype(), Leaf::dtype(leaf)));
-        }
-        if fill.len() != 1 {
-            bail!(Shape, "expected one padding value, found shape {}", show_dims(fill.dims()));
-        }
-        if widths.len() != leaf.rank() {
-            bail!(Shape, "expected padding for {} axes, found it for {}", leaf.rank(), widths.len());
-        }
-        let size = |at: usize| leaf.dims()[at].saturating_add(widths[at].0).saturating_add(widths[at].1);
-        let dims = DimVec::from_fn(widths.len(), size);
-        let fill = Self::from_dyn(fill.reshape([])?)?.to_device(leaf.device())?;
+        check_fill(fill, dtype_of(leaf)?)?;
+        let dims = padded_dims(leaf.dims(), widths)?;
+        let fill = Self::from_dyn(fill.clone())?.to_device(leaf.device())?;
         let filled = |dims: &[usize]| fill.broadcast_as(dims)?.contiguous();
         copied(leaf, &dims, || {
             if leaf.elem_count() == 0 {

@@ -114,11 +114,11 @@ impl<'n> Combine for ConcatAlong<'n> {
 /// Whether keeping `a` loses nothing of `b`. Unlike `==`, it holds for a NaN and its copy, and takes no
 /// time for a tensor and its clone.
 fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
-    let same_bits = || {
-        let [mut ours, mut theirs] = [Vec::new(), Vec::new()];
-        a.push_parts(&mut ours).and(b.push_parts(&mut theirs)).is_ok()
-            && ours.len() == theirs.len()
-            && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
+    let same_bits = || match (a.parts(), b.parts()) {
+        (Ok(ours), Ok(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
+        }
+        _ => false,
     };
     // Bits come first where they are at hand, and last where reading them is a copy.
     (a.host.is_some() && same_bits()) || a.equals(b) || (a.host.is_none() && same_bits())

@@ -6,13 +6,12 @@ use std::fmt::Display;
 use super::Scope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
-    AnyLeaf, Build, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Record,
-    RecordInfo, Source, Start, Step, TypeInfo, lost_step,
+    AnyLeaf, Build, BuildEntry, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf,
+    Record, RecordInfo, Source, Start, Step, TypeInfo, lost_step,
 };
-use crate::scalar::{KeyRef, StaticRef, StaticType};
+use crate::scalar::{StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::{DynTensor, no_items};
-use crate::text::{brief, few};
 
 /// How the items' tensors become one.
 pub(super) trait Combine {
@@ -222,24 +221,17 @@ impl<C: Combine> Source for Many<'_, '_, C> {
         self.descend(Step::Index(index), item, build)
     }
 
-    fn entries(
-        &mut self,
-        _: StaticType,
-        _: Describe,
-        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()> {
+    fn entries(&mut self, _: StaticType, _: Describe, build: BuildEntry<'_>) -> Result<()> {
         let Node::Map(first) = self.nodes()[0] else { return Err(lost_step()) };
         for (index, node) in self.nodes().iter().enumerate().skip(1) {
             let Node::Map(map) = *node else { return Err(lost_step()) };
             let has_all = || map.try_each(Order::Any, |key, _| first.lookup(key).map(drop).ok_or(())).is_ok();
             if map.count() != first.count() || !has_all() {
-                let [found, expected] = [(map, first), (first, map)].map(|(ours, theirs)| {
-                    let keys = ours.entries().into_iter().map(|(key, _)| key);
-                    match few(keys.filter(|&key| theirs.lookup(key).is_none()).map(brief)) {
+                let [found, expected] =
+                    [(map, first), (first, map)].map(|(ours, theirs)| match ours.keys_not_in(theirs) {
                         own if own.is_empty() => "only the keys that both have".into(),
                         own => format!("the keys {own}"),
-                    }
-                });
+                    });
                 return Err(disagreement(ErrorKind::Structure, index, found, expected));
             }
         }

@@ -6,10 +6,10 @@ use std::ops::Range;
 use super::Scope;
 use crate::error::Result;
 use crate::field::{
-    Build, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Record, RecordInfo,
-    Source, Start, Step, lost_step,
+    Build, BuildEntry, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Record,
+    RecordInfo, Source, Start, Step, lost_step,
 };
-use crate::scalar::{KeyRef, StaticRef, StaticType};
+use crate::scalar::{StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::DynTensor;
 
@@ -93,12 +93,7 @@ impl<C: Cut> Source for One<'_, '_, C> {
         self.descend(Step::Index(index), items.item(index), build)
     }
 
-    fn entries(
-        &mut self,
-        _: StaticType,
-        _: Describe,
-        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()> {
+    fn entries(&mut self, _: StaticType, _: Describe, build: BuildEntry<'_>) -> Result<()> {
         let Node::Map(map) = self.node else { return Err(lost_step()) };
         map.try_each(Order::ByKey, |key, node| {
             self.descend(Step::Key(key), node, &mut |source| build(key, source))

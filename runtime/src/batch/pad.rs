@@ -257,13 +257,8 @@ impl<'n> Combine for PadStack<'n> {
                 return Ok(stacked);
             }
         }
-        if let Some((index, other)) = leaves.iter().enumerate().find(|(_, leaf)| leaf.dtype() != dtype) {
-            return Err(disagreement(
-                ErrorKind::DType,
-                index,
-                format_args!("dtype {}", other.dtype()),
-                dtype,
-            ));
+        for (index, leaf) in leaves.iter().enumerate() {
+            tensor::check_item_dtype(dtype, leaf.dtype(), index)?;
         }
         let dims = self.padded_dims(place, &items)?;
         let fill = DynTensor::padding(dtype, place.pad.map(|pad| pad()).as_ref().map(Static::as_ref))?;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::dtype::Element;
 use crate::error::{Result, bail};
 use crate::field::Leaf;
-use crate::tensor::{DimVec, DynTensor, Output, Tensor, show_dims, wrong_dtype};
+use crate::tensor::{DimVec, DynTensor, Output, Tensor, check_fill, show_dims};
 
 /// What holds the values of a [`Ragged`](crate::Ragged) or a [`Sparse`](crate::Sparse): a [`Tensor`] or
 /// a [`DynTensor`]. The trait is sealed.
@@ -64,13 +64,7 @@ impl Sealed for DynTensor {
 /// The element that fills the gaps among `values`: `given`, else zero, `false` or `""`.
 pub(super) fn filler<V: DenseTensor>(values: &V, given: Option<V::Scalar>) -> Result<DynTensor> {
     let Some(fill) = given.map(V::__from_scalar) else { return DynTensor::zeros(values.dtype(), []) };
-    if fill.dtype() != values.dtype() {
-        return Err(wrong_dtype(values.dtype(), fill.dtype()).context("the fill"));
-    }
-    if !fill.dims().is_empty() {
-        bail!(Shape, "expected a scalar to fill with, found shape {}", show_dims(fill.dims()));
-    }
-    Ok(fill)
+    check_fill(&fill, values.dtype()).map(|()| fill)
 }
 
 /// The numbers of a partition or a shape, which have one axis.

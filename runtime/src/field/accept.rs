@@ -8,8 +8,10 @@ use super::patterns::check_against;
 use super::{Bindings, LeafRef, Mapping, Node, Order, RecordRef, Step};
 use crate::error::{Error, ErrorKind, Result};
 use crate::path::Path;
-use crate::spec::{AnySpec, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec};
-use crate::tensor::{DimVec, same_dims};
+use crate::spec::{
+    AnySpec, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec, axis_around,
+};
+use crate::tensor::{DimVec, DynTensor, same_dims, wrong_dtype};
 use crate::text::{Name, few};
 
 /// What is asked of a `TensorShape` field, the only part of a value that can be partly unknown.
@@ -107,11 +109,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         let mismatch = |kind| move || Error::mismatch(kind, spec.title(), value.title());
         match (&spec.0, *value) {
             (SpecNode::Leaf(layout, leaf_spec), Node::Leaf(leaf)) => {
-                let fits = match (*layout, leaf.layout()) {
-                    (Layout::Ragged(None), Layout::Ragged(_)) => true,
-                    (expected, found) => expected == found,
-                };
-                Self::require(fits, mismatch(ErrorKind::Structure))?;
+                Self::require(layout.admits(leaf.layout()), mismatch(ErrorKind::Structure))?;
                 self.leaf(leaf_spec, leaf)
             }
             (SpecNode::Static(ty, expected), Node::Static(found_ty, found)) => {
@@ -191,12 +189,13 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
 
     #[inline(never)]
     fn bind_names(&mut self, shape: &'s TensorShape, dims: &[usize]) -> Outcome {
-        let (split, spare) = (shape.rest().unwrap_or(usize::MAX), dims.len() - shape.len());
+        let spare = dims.len() - shape.len();
         for index in 0..shape.len() {
-            let axis = if index < split { index } else { index + spare };
+            let axis = axis_around(shape.rest(), spare, index);
             shape.name(index).map_or(Ok(()), |name| self.bind(name, shape, dims, axis..axis + 1))?;
         }
-        shape.rest_name().map_or(Ok(()), |name| self.bind(name, shape, dims, split..split + spare))
+        let group = shape.rest_name().zip(shape.rest());
+        group.map_or(Ok(()), |(name, start)| self.bind(name, shape, dims, start..start + spare))
     }
 
     fn bind(
@@ -236,6 +235,20 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         if EXPLAIN {
             let separator = if self.path.is_empty() { "" } else { ", " };
             self.origins.push(format!("{}{separator}axis {}", self.path.brief(""), axes.start));
+        }
+        Ok(())
+    }
+}
+
+impl TensorSpec {
+    /// Holds a tensor to the dtype, the rank and the sizes. Dim names are the caller's to check.
+    #[inline(always)]
+    pub(crate) fn check_sizes(&self, tensor: &DynTensor) -> Result<()> {
+        if let Some(dtype) = self.dtype.filter(|&dtype| dtype != tensor.dtype()) {
+            return Err(wrong_dtype(dtype, tensor.dtype()));
+        }
+        if !self.shape.admits(tensor.dims()) {
+            return Err(wrong_shape(&self.shape, &TensorShape::of_dims(tensor.dims())));
         }
         Ok(())
     }

@@ -143,6 +143,12 @@ impl<'a> LeafRef<'a> {
         Ok(())
     }
 
+    /// The dense tensors that the leaf is made of, on the host.
+    pub(crate) fn parts(self) -> Result<Vec<DynTensor>> {
+        let mut parts = Vec::new();
+        self.push_parts(&mut parts).map(|()| parts)
+    }
+
     #[inline]
     pub(crate) fn equals(self, other: Self) -> bool {
         match (self.host, other.host) {

@@ -42,7 +42,7 @@ pub use markers::{HasDim, HoldsDType, HoldsTensors, PadValue};
 pub(crate) use node::Step;
 pub use node::{Derived, Mapping, Node, Order, Read, Record, RecordRef, Sequence};
 pub(crate) use patterns::check_record;
-pub use source::{Build, Fields, Source, Start, build_record, checked};
+pub use source::{Build, BuildEntry, Fields, Source, Start, build_record, checked};
 pub(crate) use source::{downcast_opaque, lost_step};
 #[cfg(feature = "serde")]
 pub use spec_serde::deserialize_spec;

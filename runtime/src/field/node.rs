@@ -124,6 +124,14 @@ impl dyn Mapping + '_ {
         outcome
     }
 
+    /// The first few keys that `other` lacks, for a message; empty if it has them all.
+    #[cold]
+    pub(crate) fn keys_not_in(&self, other: &dyn Mapping) -> String {
+        crate::text::few(
+            self.entries().iter().map(|entry| entry.0).filter(|&key| other.lookup(key).is_none()),
+        )
+    }
+
     /// The entries, by key.
     pub(crate) fn entries(&self) -> Vec<(KeyRef<'_>, Node<'_>)> {
         let mut entries = Vec::with_capacity(self.count());

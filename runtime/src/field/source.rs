@@ -11,6 +11,9 @@ use crate::tensor::DynTensor;
 /// Builds one child from the source it is given.
 pub type Build<'a> = &'a mut dyn FnMut(&mut dyn Source) -> Result<()>;
 
+/// Builds the entry of a map that has this key.
+pub type BuildEntry<'a> = &'a mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>;
+
 /// Where the parts of one node come from. An operation that makes values is an implementation of this.
 ///
 /// A type calls the one method for its kind of node (a record calls `record`, then `field` for each
@@ -48,12 +51,7 @@ pub trait Source {
     fn item(&mut self, index: usize, build: Build<'_>) -> Result<()>;
 
     /// Calls `build` for each entry, by ascending key.
-    fn entries(
-        &mut self,
-        key: StaticType,
-        value: Describe,
-        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()>;
+    fn entries(&mut self, key: StaticType, value: Describe, build: BuildEntry<'_>) -> Result<()>;
 
     /// Calls `build` for a `Some`, and not for a `None`.
     fn option(&mut self, inner: Describe, build: Build<'_>) -> Result<()>;
@@ -187,12 +185,7 @@ impl Source for RowOf<'_> {
         Err(lost_step())
     }
 
-    fn entries(
-        &mut self,
-        _: StaticType,
-        _: Describe,
-        _: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()> {
+    fn entries(&mut self, _: StaticType, _: Describe, _: BuildEntry<'_>) -> Result<()> {
         Err(lost_step())
     }
 

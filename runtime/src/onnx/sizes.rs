@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use crate::error::{Error, Result, bail};
-use crate::field::wrong_shape;
-use crate::spec::{TensorShape, TensorSpec};
-use crate::tensor::{DynTensor, wrong_dtype};
+use crate::spec::TensorSpec;
+use crate::tensor::DynTensor;
 use crate::text::brief;
 
 /// Each dim name so far, with its size and the slot and axis that gave it.
@@ -23,12 +22,7 @@ impl<'a> Sizes<'a> {
     }
 
     fn fit(&mut self, slot: &'a TensorSpec, tensor: &DynTensor) -> Result<()> {
-        if let Some(dtype) = slot.dtype.filter(|&dtype| dtype != tensor.dtype()) {
-            return Err(wrong_dtype(dtype, tensor.dtype()));
-        }
-        if !slot.shape.admits(tensor.dims()) {
-            return Err(wrong_shape(&slot.shape, &TensorShape::of_dims(tensor.dims())));
-        }
+        slot.check_sizes(tensor)?;
         for (axis, &found) in tensor.dims().iter().enumerate() {
             let Some(name) = slot.dim_name(axis) else { continue };
             let (size, origin, origin_axis) = *self.0.entry(name).or_insert((found, slot.name(), axis));

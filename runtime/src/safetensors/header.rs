@@ -1,6 +1,5 @@
 //! The header of a file: parsed, and held to the file's size before any tensor is read.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -13,7 +12,7 @@ use super::in_tensor;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::tensor::{DimVec, MAX_RANK, show_dims};
-use crate::text::{Name, brief, clip};
+use crate::text::{Name, brief, clip, first_repeated};
 
 /// The bytes before the header, which hold its length.
 pub(super) const PREAMBLE: usize = 8;
@@ -131,10 +130,9 @@ impl Header {
     }
 }
 
-pub(super) fn distinct<'a>(mut keys: impl Iterator<Item = &'a (impl AsRef<str> + 'a)>) -> Result<()> {
-    let mut seen = HashSet::new();
-    match keys.find(|&key| !seen.insert(key.as_ref())) {
-        Some(key) => bail!(Format, "expected each key once, found the duplicate `{}`", brief(key.as_ref())),
+pub(super) fn distinct<'a>(keys: impl Iterator<Item = &'a (impl AsRef<str> + 'a)>) -> Result<()> {
+    match first_repeated(keys.map(AsRef::as_ref)) {
+        Some(key) => bail!(Format, "expected each key once, found the duplicate `{}`", brief(key)),
         None => Ok(()),
     }
 }

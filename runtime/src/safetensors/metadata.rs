@@ -112,21 +112,14 @@ fn match_entries(spec: &AnySpec, path: &mut Path, entries: &mut HashMap<Name, &m
         }
         SpecNode::Static(_, value) => value.is_some(),
         SpecNode::Record(record) => record.variants.len() == 1,
-        SpecNode::Map(map) => map.others.is_none() && map.entries.iter().all(|entry| !entry.optional),
+        SpecNode::Map(map) => map.has_fixed_keys(),
         SpecNode::Option { none, some } => *none == some.is_none(),
         SpecNode::Shape(_) | SpecNode::Items(_) => true,
     };
     if !is_exact {
         bail!(Format, "expected the spec of one value, found {}", spec.title());
     }
-    let mut outcome = Ok(());
-    spec.for_each_child(|step, child| {
-        if outcome.is_ok() {
-            let matched = path.with(step.segment(), |path| match_entries(child, path, entries));
-            outcome = matched.map_err(|error| step.locate(error));
-        }
-    });
-    outcome
+    spec.try_children(|step, child| path.with(step.segment(), |path| match_entries(child, path, entries)))
 }
 
 /// The key and the spec of each tensor of a leaf: under the leaf's name if it has one, else its path.

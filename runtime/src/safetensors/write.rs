@@ -67,11 +67,10 @@ impl<'a> Item<'a> {
     }
 
     fn to_host(&self) -> Result<DynTensor> {
-        let mut parts = Vec::new();
-        match self.data {
+        let mut parts = match self.data {
             Data::Host(ref tensor) => return Ok(tensor.clone()),
-            Data::Foreign(leaf) => leaf.push_parts(&mut parts)?,
-        }
+            Data::Foreign(leaf) => leaf.parts()?,
+        };
         parts
             .pop()
             .filter(|tensor| tensor.dtype() == self.dtype && *tensor.dim_vec() == self.dims)

@@ -90,6 +90,11 @@ impl MapSpec {
         self.entries.binary_search_by(|entry| entry.key.as_ref().cmp(&key)).ok().map(|at| &self.entries[at])
     }
 
+    /// Whether every map that fits has the same keys.
+    pub(crate) fn has_fixed_keys(&self) -> bool {
+        self.others.is_none() && self.required == self.entries.len()
+    }
+
     pub(super) fn slot(&self, key: &Key) -> Slot<'_> {
         self.entry(key.as_ref()).map_or(self.other_slot(), Entry::slot)
     }
@@ -132,6 +137,12 @@ pub(super) struct Slot<'a> {
     /// `None` if it cannot be present.
     pub(super) spec: Option<&'a AnySpec>,
     pub(super) may_be_absent: bool,
+}
+
+impl<'a> Slot<'a> {
+    pub(super) fn of_option(none: bool, some: &'a Option<Arc<AnySpec>>) -> Self {
+        Self { spec: some.as_deref(), may_be_absent: none }
+    }
 }
 
 /// The way from a spec to one child.
@@ -212,6 +223,28 @@ impl AnySpec {
             SpecNode::Option { none, some: Some(inner) } => each(SpecStep::Inner { optional: *none }, inner),
             _ => {}
         }
+    }
+
+    /// Visits the children until one fails. An error gets the child's path.
+    #[cfg(feature = "serde")]
+    pub(crate) fn try_children<'a>(
+        &'a self,
+        mut each: impl FnMut(SpecStep<'a>, &'a Self) -> Result<()>,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        self.for_each_child(|step, child| {
+            if outcome.is_ok() {
+                outcome = each(step, child).map_err(|error| step.locate(error));
+            }
+        });
+        outcome
+    }
+
+    /// Whether `test` holds for this node or one below it.
+    pub(crate) fn any_within(&self, test: &impl Fn(&SpecNode) -> bool) -> bool {
+        let mut found = test(&self.0);
+        self.for_each_child(|_, child| found = found || child.any_within(test));
+        found
     }
 
     /// This node with each child replaced, in the same order. An error gets the child's path.

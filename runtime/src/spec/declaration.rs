@@ -183,7 +183,7 @@ impl Pattern {
     /// The tensor axis that `self.axes[index]` stands for.
     #[inline]
     pub(crate) fn axis_of(&self, index: usize, spare_axes: usize) -> usize {
-        if self.rest.is_some_and(|rest| index >= rest.position) { index + spare_axes } else { index }
+        super::axis_around(self.rest.map(|rest| rest.position), spare_axes, index)
     }
 
     /// What to add to a message about a tensor of this rank that does not fit.

@@ -86,8 +86,8 @@ impl AnySpec {
             }
             (N::Map(a), N::Map(b)) if a.key == b.key => N::Map(join_maps(a, b, how)?),
             (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
-                let a = Slot { spec: a.as_deref(), may_be_absent: *a_none };
-                let b = Slot { spec: b.as_deref(), may_be_absent: *b_none };
+                let a = Slot::of_option(*a_none, a);
+                let b = Slot::of_option(*b_none, b);
                 if !open && a.excludes(b) {
                     return Err(clash());
                 }
@@ -118,10 +118,9 @@ impl AnySpec {
             }
             (N::Items(a), N::Items(b)) => all(a, b),
             (N::Repeated(a), N::Items(b)) => b.iter().all(|b| a.absorbs(b)),
-            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => fits(
-                Slot { spec: a.as_deref(), may_be_absent: *a_none },
-                Slot { spec: b.as_deref(), may_be_absent: *b_none },
-            ),
+            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
+                fits(Slot::of_option(*a_none, a), Slot::of_option(*b_none, b))
+            }
             (N::Leaf(..) | N::Shape(_) | N::Static(..) | N::Recursive(_), _) => {
                 self.join(other, Join::Shapes).is_ok_and(|joined| joined == *self)
             }

@@ -110,6 +110,12 @@ macro_rules! composite_spec {
 composite_spec!(RaggedSpec, SparseSpec);
 
 impl Layout {
+    /// Whether every leaf of the layout `other` has this one.
+    #[inline]
+    pub(crate) fn admits(self, other: Self) -> bool {
+        self == other || matches!((self, other), (Self::Ragged(None), Self::Ragged(_)))
+    }
+
     /// The dense tensors that a leaf flattens to, in order, each with its path from the leaf.
     pub(crate) fn parts(self, whole: &TensorSpec) -> Vec<(Vec<Segment>, TensorSpec)> {
         let sizes = |sizes: &[Option<usize>]| TensorShape::new(sizes.iter().copied()).unwrap_or_default();

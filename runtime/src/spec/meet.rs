@@ -68,8 +68,8 @@ impl AnySpec {
                 N::Map(MapSpec::new(a.key, entries.into(), others.map(Arc::new)))
             }
             (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
-                let a = Slot { spec: a.as_deref(), may_be_absent: *a_none };
-                let (some, none) = meet_slots(a, Slot { spec: b.as_deref(), may_be_absent: *b_none })?;
+                let a = Slot::of_option(*a_none, a);
+                let (some, none) = meet_slots(a, Slot::of_option(*b_none, b))?;
                 N::Option { none, some: some.map(Arc::new) }
             }
             _ => return None,

@@ -21,7 +21,7 @@ pub(crate) use declaration::Unevaluated;
 pub use declaration::{Declaration, FieldDeclaration, Operator, Pattern, Rest, Shared, Term, Tie, Variant};
 pub(crate) use join::Join;
 pub use leaves::{Layout, LeafSpec, RaggedSpec, SparseSpec};
-pub(crate) use shape::{Axes, Dim, RAGGED};
+pub(crate) use shape::{Axes, Dim, RAGGED, axis_around};
 pub use shape::{ShapePart, TensorShape, build_shape};
 pub(crate) use solve::Labels;
 #[cfg(feature = "safetensors")]

@@ -10,6 +10,12 @@ use crate::text::{Name, brief, list};
 /// In the dims of a value, the size of an axis whose rows differ in length. No real axis is so long.
 pub(crate) const RAGGED: usize = usize::MAX;
 
+/// The tensor axis of the `index`th axis that is written out, where a `..` at `rest` covers `spare` axes.
+#[inline]
+pub(crate) fn axis_around(rest: Option<usize>, spare: usize, index: usize) -> usize {
+    if rest.is_some_and(|position| index >= position) { index + spare } else { index }
+}
+
 /// What is known of a tensor's shape: each size may be unknown or named, and so may the rank.
 ///
 /// Write one with [`shape!`](crate::shape). A name stands for one size wherever it appears.
@@ -201,10 +207,8 @@ impl TensorShape {
 
     fn admits_around_rest(&self, dims: &[usize]) -> bool {
         let Some(spare) = dims.len().checked_sub(self.len()) else { return false };
-        let split = self.rest().unwrap_or(usize::MAX);
         (0..self.len()).all(|index| {
-            let axis = if index < split { index } else { index + spare };
-            self.size(index).is_none_or(|size| size == dims[axis])
+            self.size(index).is_none_or(|size| size == dims[axis_around(self.rest, spare, index)])
         })
     }
 

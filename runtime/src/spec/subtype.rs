@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::any::Slot;
-use super::{AnySpec, Dim, Labels, Layout, SpecNode, TensorShape};
+use super::{AnySpec, Dim, Labels, SpecNode, TensorShape};
 use crate::text::Name;
 
 impl AnySpec {
@@ -25,8 +25,7 @@ impl<'a> Proof<'a> {
         use SpecNode as N;
         match (&sub.0, &sup.0) {
             (N::Leaf(a_layout, a), N::Leaf(b_layout, b)) => {
-                (a_layout == b_layout
-                    || matches!((a_layout, b_layout), (Layout::Ragged(_), Layout::Ragged(None))))
+                b_layout.admits(*a_layout)
                     && (b.dtype.is_none() || a.dtype == b.dtype)
                     && a.shape.sizes_within(&b.shape)
                     && (!b.shape.has_names() || self.names_hold(&a.shape, &b.shape, many))
@@ -60,8 +59,8 @@ impl<'a> Proof<'a> {
                     }
             }
             (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
-                let a = Slot { spec: a.as_deref(), may_be_absent: *a_none };
-                self.slot_holds(a, Slot { spec: b.as_deref(), may_be_absent: *b_none }, many)
+                let a = Slot::of_option(*a_none, a);
+                self.slot_holds(a, Slot::of_option(*b_none, b), many)
             }
             _ => false,
         }

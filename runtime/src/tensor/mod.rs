@@ -8,6 +8,7 @@ mod dims;
 mod input;
 mod join;
 mod output;
+mod pad;
 mod pool;
 mod select;
 mod storage;
@@ -17,8 +18,11 @@ pub use dims::MAX_RANK;
 pub(crate) use dims::{DimVec, check_rank, element_count, same_dims, show_dims};
 #[cfg(feature = "safetensors")]
 pub(crate) use input::{Extent, read_extents};
-pub(crate) use join::{Widths, check_alike, concat, concat_dims, no_items, pad_stack, pad_widths, stack};
+pub(crate) use join::{check_alike, check_item_dtype, concat, concat_dims, no_items, stack};
 pub(crate) use output::{Output, reserve};
+#[cfg(feature = "candle")]
+pub(crate) use pad::padded_dims;
+pub(crate) use pad::{Widths, check_fill, pad_stack, pad_widths};
 pub(crate) use pool::Pool;
 pub(crate) use select::{axis_size, check_index, check_range};
 pub use storage::DynTensor;

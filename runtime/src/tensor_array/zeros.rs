@@ -33,9 +33,7 @@ pub(super) fn empty_concat<T: Field>(element: &AnySpec) -> Result<T> {
 }
 
 fn has_custom_batch(spec: &AnySpec) -> bool {
-    let mut found = matches!(&spec.0, SpecNode::Record(record) if record.declaration.custom_batch);
-    spec.for_each_child(|_, child| found = found || has_custom_batch(child));
-    found
+    spec.any_within(&|node| matches!(node, SpecNode::Record(record) if record.declaration.custom_batch))
 }
 
 fn without_rows(spec: &AnySpec) -> Result<AnySpec> {

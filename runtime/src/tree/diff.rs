@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::closeness::{Gap, Tolerance, gap};
-use super::elements::{parts, values_position};
+use super::elements::values_position;
 use crate::field::{Field, LeafRef, Mapping, Node, Order, Step};
 use crate::path::Path;
 use crate::spec::{TensorShape, TensorSpec};
@@ -192,7 +192,7 @@ impl Walk {
         if let (Some(a), Some(b)) = (a.host, b.host) {
             return self.tensors(path, DifferenceKind::Elements, a, b);
         }
-        let (ours, theirs) = match (parts(a), parts(b)) {
+        let (ours, theirs) = match (a.parts(), b.parts()) {
             (Ok(ours), Ok(theirs)) => (ours, theirs),
             (Err(error), _) | (_, Err(error)) => {
                 return self.report(path, DifferenceKind::Unreadable, error.to_string());

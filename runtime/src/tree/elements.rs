@@ -10,17 +10,11 @@ pub(super) fn values_position(layout: Layout) -> usize {
     usize::from(layout == Layout::Sparse)
 }
 
-pub(super) fn parts(leaf: LeafRef<'_>) -> Result<Vec<DynTensor>> {
-    let mut parts = Vec::new();
-    leaf.push_parts(&mut parts)?;
-    Ok(parts)
-}
-
 /// The elements on the host. Only a foreign leaf is copied.
 #[inline]
 pub(super) fn on_host(leaf: LeafRef<'_>) -> Result<DynTensor> {
     let leaf = leaf.dense_part();
-    leaf.host.map_or_else(|| Ok(parts(leaf)?.swap_remove(0)), |host| Ok(host.clone()))
+    leaf.host.map_or_else(|| Ok(leaf.parts()?.swap_remove(0)), |host| Ok(host.clone()))
 }
 
 /// Checks that the values of two composites belong to the same places, so that they can be paired.
@@ -30,8 +24,8 @@ pub(super) fn check_same_places(a: LeafRef<'_>, b: LeafRef<'_>) -> Result<()> {
     if layout == Layout::Dense {
         return Ok(());
     }
-    let places = |leaf| {
-        let mut parts = parts(leaf)?;
+    let places = |leaf: LeafRef<'_>| {
+        let mut parts = leaf.parts()?;
         parts.remove(values_position(layout));
         Result::<_>::Ok(parts)
     };

@@ -4,11 +4,11 @@ use std::cell::Cell;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
-    Build, Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, Source, Start, TypeSpec, wrong_shape,
+    Build, BuildEntry, Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, Source, Start, TypeSpec,
 };
-use crate::scalar::{KeyRef, StaticRef, StaticType};
+use crate::scalar::{StaticRef, StaticType};
 use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
-use crate::tensor::{DynTensor, wrong_dtype};
+use crate::tensor::DynTensor;
 
 /// The tensors of a value: fields as declared, sequences by position, maps by key.
 ///
@@ -50,7 +50,11 @@ pub fn unflatten<T: Field>(spec: &impl TypeSpec, tensors: impl IntoIterator<Item
     let value: T = build_from_spec(&spec, &mut |layout, expected| {
         needs_full_check |= layout != Layout::Dense || expected.shape.has_names();
         match layout {
-            Layout::Dense => fitting(next()?, expected).map(OwnedLeaf::Host),
+            Layout::Dense => {
+                let tensor = next()?;
+                expected.check_sizes(&tensor)?;
+                Ok(OwnedLeaf::Host(tensor))
+            }
             _ => layout.parts(expected).iter().map(|_| next()).collect::<Result<_>>().map(OwnedLeaf::Parts),
         }
     })?;
@@ -62,17 +66,6 @@ pub fn unflatten<T: Field>(spec: &impl TypeSpec, tensors: impl IntoIterator<Item
         spec.check_node(value.__node())?;
     }
     Ok(value)
-}
-
-#[inline(always)]
-fn fitting(tensor: DynTensor, expected: &TensorSpec) -> Result<DynTensor> {
-    if let Some(dtype) = expected.dtype.filter(|&dtype| dtype != tensor.dtype()) {
-        return Err(wrong_dtype(dtype, tensor.dtype()));
-    }
-    if !expected.shape.admits(tensor.dims()) {
-        return Err(wrong_shape(&expected.shape, &TensorShape::of_dims(tensor.dims())));
-    }
-    Ok(tensor)
 }
 
 type Supply<'a> = dyn FnMut(Layout, &TensorSpec) -> Result<OwnedLeaf> + 'a;
@@ -171,18 +164,12 @@ impl Source for FromSpec<'_, '_> {
         build(&mut self.child(&items[index]))
     }
 
-    fn entries(
-        &mut self,
-        _: StaticType,
-        _: Describe,
-        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()> {
+    fn entries(&mut self, _: StaticType, _: Describe, build: BuildEntry<'_>) -> Result<()> {
         match &self.spec.0 {
-            SpecNode::Map(map) if map.others.is_none() && map.entries.iter().all(|entry| !entry.optional) => {
-                map.entries
-                    .iter()
-                    .try_for_each(|entry| build(entry.key.as_ref(), &mut self.child(&entry.spec)))
-            }
+            SpecNode::Map(map) if map.has_fixed_keys() => map
+                .entries
+                .iter()
+                .try_for_each(|entry| build(entry.key.as_ref(), &mut self.child(&entry.spec))),
             SpecNode::Map(_) => Err(Error::mismatch(
                 ErrorKind::Structure,
                 "a spec that gives one set of keys",

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::mem::discriminant;
 
-use super::elements::{on_host, parts, values_position};
+use super::elements::{on_host, values_position};
 use super::map::{Stash, replace_values};
 use super::rewrite::{Paths, rewrite};
 use crate::error::{Error, ErrorKind, Result};
@@ -104,7 +104,7 @@ fn rebuilt(leaf: LeafRef<'_>, values: DynTensor, target: LeafInfo) -> Result<Own
     if layout == Layout::Dense || (leaf.any as &dyn Any).type_id() == (target.id)() {
         return replace_values(leaf, OwnedLeaf::Host(values));
     }
-    let mut parts = parts(leaf)?;
+    let mut parts = leaf.parts()?;
     parts[values_position(layout)] = values;
     Ok(OwnedLeaf::Parts(parts))
 }

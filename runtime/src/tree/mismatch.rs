@@ -2,7 +2,6 @@
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Mapping, Node};
-use crate::text::few;
 
 /// Checks that two nodes of one type agree in all but their children and their tensors.
 #[inline]
@@ -29,8 +28,7 @@ fn node_mismatch(kind: ErrorKind, a: Node<'_>, b: Node<'_>) -> Error {
 #[cold]
 pub(super) fn key_mismatch(a: &dyn Mapping, b: &dyn Mapping) -> Error {
     let only = |ours: &dyn Mapping, theirs: &dyn Mapping, side| {
-        let keys =
-            few(ours.entries().iter().map(|entry| entry.0).filter(|&key| theirs.lookup(key).is_none()));
+        let keys = ours.keys_not_in(theirs);
         (!keys.is_empty()).then(|| format!("only the {side} value has {keys}"))
     };
     let sides: Vec<String> = [only(a, b, "first"), only(b, a, "second")].into_iter().flatten().collect();

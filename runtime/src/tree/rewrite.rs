@@ -3,10 +3,11 @@
 use super::mismatch::{key_mismatch, same_kind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
-    Build, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, RecordInfo, Source, Start, Step,
+    Build, BuildEntry, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, RecordInfo, Source, Start,
+    Step,
 };
 use crate::path::Path;
-use crate::scalar::{KeyRef, StaticRef, StaticType};
+use crate::scalar::{StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::text::brief;
 
@@ -119,12 +120,7 @@ impl<const N: usize> Source for Rewrite<'_, '_, N> {
         self.descend(Step::Index(index), self.nodes.map(child), build)
     }
 
-    fn entries(
-        &mut self,
-        _: StaticType,
-        _: Describe,
-        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()> {
+    fn entries(&mut self, _: StaticType, _: Describe, build: BuildEntry<'_>) -> Result<()> {
         let maps = self.each("a map", |node| if let Node::Map(map) = node { Some(map) } else { None })?;
         // The first map is walked in place, and the others beside it.
         let mut others: Vec<_> = maps[1..].iter().map(|&map| (map, map.entries().into_iter())).collect();

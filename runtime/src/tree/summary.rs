@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::fmt;
 
-use super::elements::parts;
 use crate::field::{Field, LeafRef, Node, Order};
 use crate::path::Path;
 use crate::spec::{Layout, RAGGED};
@@ -72,7 +71,7 @@ impl Summary {
             leaf.dense_part().dims().iter().fold(1usize, |count, &size| count.saturating_mul(size));
         let bytes = match leaf.dtype().size_in_bytes() {
             Some(size) if leaf.layout() == Layout::Dense => Some(elements.saturating_mul(size)),
-            _ => parts(leaf).ok().map(|parts| parts.iter().map(stored_bytes).sum()),
+            _ => leaf.parts().ok().map(|parts| parts.iter().map(stored_bytes).sum()),
         };
         let sizes = leaf.dims();
         let sizes =

@@ -6,7 +6,7 @@ use super::arrays::{Offsets, Plain};
 use super::rows::{Rows, count_nulls, no_nulls};
 use super::view::{Kind, View};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{Build, Describe, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
+use crate::field::{Build, BuildEntry, Describe, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::check_rank;
@@ -178,12 +178,7 @@ impl Source for Cursor<'_> {
         self.with_items(items, self.rows.indices().map(|row| offsets.at(row).start + index), build)
     }
 
-    fn entries(
-        &mut self,
-        _: StaticType,
-        _: Describe,
-        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()> {
+    fn entries(&mut self, _: StaticType, _: Describe, build: BuildEntry<'_>) -> Result<()> {
         let Kind::Map { offsets, keys, values } = self.present()? else { return Err(self.unusable()) };
         let count = self.length(offsets, "keys")?;
         let maps = self.rows.indices().map(|row| sorted_keys(keys, offsets.at(row)));

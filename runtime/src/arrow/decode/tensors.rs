@@ -176,10 +176,7 @@ impl Lists {
                 // Under an empty list, only the declaration knows the size.
                 (_, None) => match &self.block.shape {
                     Some(block) if level + 1 == self.levels.len() => element_count(block)?,
-                    _ => (hint.len() + level)
-                        .checked_sub(self.levels.len())
-                        .and_then(|at| hint.size(at))
-                        .unwrap_or(0),
+                    _ => declared_size(hint, level, self.levels.len()).unwrap_or(0),
                 },
             };
             per_outer = per_outer.saturating_mul(size).max(1);
@@ -221,9 +218,7 @@ impl Lists {
         let hint = &column.row_shape;
         let is_dense = |level: usize| {
             matches!(self.levels[level].0, Offsets::Fixed(_))
-                || (hint.len() + level)
-                    .checked_sub(self.levels.len())
-                    .is_some_and(|at| hint.size(at).is_some())
+                || declared_size(hint, level, self.levels.len()).is_some()
         };
         let depth = match column.layout {
             Layout::Ragged(Some(rank)) if rank < lists => rank + 1,
@@ -252,6 +247,11 @@ impl Lists {
         parts.insert(0, values);
         Ok((parts, dims))
     }
+}
+
+/// The size that `hint` gives one of `rank` axes. The two are matched from their last axes.
+fn declared_size(hint: &TensorShape, axis: usize, rank: usize) -> Option<usize> {
+    hint.size((hint.len() + axis).checked_sub(rank)?)
 }
 
 #[cold]
@@ -315,8 +315,7 @@ fn variable(
     let Some(mut dims) = agreed else {
         let rank = if let &Offsets::Fixed(rank) = offsets { rank } else { hint.len() };
         check_rank(rank)?;
-        let size =
-            |axis: usize| (hint.len() + axis).checked_sub(rank).and_then(|at| hint.size(at)).unwrap_or(0);
+        let size = |axis: usize| declared_size(hint, axis, rank).unwrap_or(0);
         return data.elements(&runs, &DimVec::prepend(0, &DimVec::from_fn(rank, size)));
     };
     if let Some(axes) = permutation.filter(|axes| axes.len() != dims.len()) {

@@ -36,11 +36,7 @@ pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>) -> Result<Enco
 
 /// The dense tensors of a cell's leaf; none for a null.
 fn parts(cell: &Cell<'_>) -> Result<Vec<DynTensor>> {
-    let mut parts = Vec::new();
-    if let Some(Node::Leaf(leaf)) = cell.node {
-        leaf.push_parts(&mut parts)?;
-    }
-    Ok(parts)
+    if let Some(Node::Leaf(leaf)) = cell.node { leaf.parts() } else { Ok(Vec::new()) }
 }
 
 /// Each cell's rows of a dense tensor.

@@ -47,9 +47,7 @@ fn aligned<V: DenseTensor>(
     let ragged_rank = items.iter().map(|item| item.ragged_rank()).max().ok_or_else(no_items)?;
     let first = items[0].dims();
     for (index, item) in items.iter().enumerate() {
-        if item.dtype() != items[0].dtype() {
-            bail!(DType, "item {index} has dtype {}, but item 0 has {}", item.dtype(), items[0].dtype());
-        }
+        tensor::check_item_dtype(items[0].dtype(), item.dtype(), index)?;
         let dims = item.dims();
         let differs = |axis: usize| axis != free_axis && dims[axis] != first[axis];
         if dims.len() != first.len() || (ragged_rank + 1..dims.len()).any(differs) {

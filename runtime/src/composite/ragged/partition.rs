@@ -34,6 +34,12 @@ pub(super) fn accumulate(nrows: usize, lengths: impl Iterator<Item = usize>) -> 
     Ok(splits.into())
 }
 
+fn check_rising(name: &str, numbers: &[i64]) -> Result<()> {
+    let Some(at) = (1..numbers.len()).find(|&at| numbers[at] < numbers[at - 1]) else { return Ok(()) };
+    let (before, found) = (numbers[at - 1], numbers[at]);
+    bail!(Invalid, "expected {name} that never fall, found {found} after {before} at position {at}")
+}
+
 pub(super) fn check_splits(splits: &[i64], count: usize) -> Result<()> {
     let (Some(&first), Some(&last)) = (splits.first(), splits.last()) else {
         bail!(Invalid, "expected at least one row split, found none");
@@ -41,14 +47,7 @@ pub(super) fn check_splits(splits: &[i64], count: usize) -> Result<()> {
     if first != 0 {
         bail!(Invalid, "expected row splits that start at 0, found {first}");
     }
-    if let Some(at) = splits.windows(2).position(|pair| pair[1] < pair[0]) {
-        let (before, found) = (splits[at], splits[at + 1]);
-        bail!(
-            Invalid,
-            "expected row splits that never fall, found {found} after {before} at position {}",
-            at + 1
-        );
-    }
+    check_rising("row splits", splits)?;
     if usize::try_from(last) != Ok(count) {
         bail!(Invalid, "expected row splits that end at {count}, the number of values, found {last}");
     }
@@ -73,14 +72,7 @@ pub(super) fn from_row_ids(ids: &[i64], nrows: Option<usize>, count: usize) -> R
     if let Some(first) = ids.first().filter(|&&first| first < 0) {
         bail!(Invalid, "expected row ids of at least 0, found {first}");
     }
-    if let Some(at) = ids.windows(2).position(|pair| pair[1] < pair[0]) {
-        let (before, found) = (ids[at], ids[at + 1]);
-        bail!(
-            Invalid,
-            "expected row ids that never fall, found {found} after {before} at position {}",
-            at + 1
-        );
-    }
+    check_rising("row ids", ids)?;
     let needed = ids.last().map_or(0, |&last| usize::try_from(last as u64 + 1).unwrap_or(usize::MAX));
     let nrows = nrows.unwrap_or(needed);
     if nrows < needed {

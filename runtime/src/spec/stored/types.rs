@@ -1,6 +1,6 @@
 //! Declarations in the stored form.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result, bail};
 use crate::path::Segment;
 use crate::spec::{Declaration, FieldDeclaration, Operator, Pattern, Rest, Shared, Term, Tie, Variant};
 use crate::tensor::check_rank;
-use crate::text::{Name, brief};
+use crate::text::{Name, brief, first_repeated};
 
 /// Terms are evaluated recursively, so their size is bounded.
 const LONGEST_TERM: usize = 255;
@@ -153,9 +153,8 @@ impl StoredType {
     }
 }
 
-fn distinct<'a>(what: &str, mut names: impl Iterator<Item = &'a String>) -> Result<()> {
-    let mut seen = HashSet::new();
-    match names.find(|&name| !seen.insert(name)) {
+fn distinct<'a>(what: &str, names: impl Iterator<Item = &'a String>) -> Result<()> {
+    match first_repeated(names.map(String::as_str)) {
         Some(name) => bail!(Format, "expected each {what} once, found `{}` twice", brief(name)),
         None => Ok(()),
     }

@@ -27,13 +27,7 @@ impl<'a> Writer<'a> {
         check_nesting(depth)?;
         let node = self.node(spec)?;
         self.stored.nodes.push(node);
-        let mut outcome = Ok(());
-        spec.for_each_child(|step, child| {
-            if outcome.is_ok() {
-                outcome = self.write(child, depth + 1).map_err(|error| step.locate(error));
-            }
-        });
-        outcome
+        spec.try_children(|_, child| self.write(child, depth + 1))
     }
 
     fn node(&mut self, spec: &'a AnySpec) -> Result<StoredNode> {

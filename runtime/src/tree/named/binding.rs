@@ -1,9 +1,11 @@
 //! Which tensor goes where in a value, and the [`Source`] that builds the value from that.
 
 use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Build, Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
-use crate::scalar::{Key, KeyRef, Static, StaticRef, StaticType};
+use crate::error::Result;
+use crate::field::{
+    Build, BuildEntry, Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, Source, Start, lost_step,
+};
+use crate::scalar::{Key, Static, StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::DynTensor;
 
@@ -86,11 +88,6 @@ impl FromPlan<'_, '_> {
     }
 }
 
-#[cold]
-fn other_type<T>() -> Result<T> {
-    Err(Error::mismatch(ErrorKind::Structure, "the type that the names were bound to", "another"))
-}
-
 impl Source for FromPlan<'_, '_> {
     fn leaf(&mut self, _: LeafInfo) -> Result<OwnedLeaf> {
         match self.plan {
@@ -98,46 +95,41 @@ impl Source for FromPlan<'_, '_> {
             Plan::Composite(parts) => {
                 parts.iter().map(|&part| self.tensor(part)).collect::<Result<_>>().map(OwnedLeaf::Parts)
             }
-            _ => other_type(),
+            _ => Err(lost_step()),
         }
     }
 
     fn scalar(&mut self, _: StaticType) -> Result<StaticRef<'_>> {
-        if let Plan::Static(value) = self.plan { Ok(value.as_ref()) } else { other_type() }
+        if let Plan::Static(value) = self.plan { Ok(value.as_ref()) } else { Err(lost_step()) }
     }
 
     fn shape(&mut self) -> Result<TensorShape> {
-        if let Plan::Shape(shape) = self.plan { Ok(shape.clone()) } else { other_type() }
+        if let Plan::Shape(shape) = self.plan { Ok(shape.clone()) } else { Err(lost_step()) }
     }
 
     fn record(&mut self, _: &'static RecordInfo) -> Result<Start> {
-        if let Plan::Record(variant, _) = self.plan { Ok(Start::Variant(*variant)) } else { other_type() }
+        if let Plan::Record(variant, _) = self.plan { Ok(Start::Variant(*variant)) } else { Err(lost_step()) }
     }
 
     fn field(&mut self, _: &'static RecordInfo, _: usize, index: usize, build: Build<'_>) -> Result<()> {
-        let Plan::Record(_, fields) = self.plan else { return other_type() };
+        let Plan::Record(_, fields) = self.plan else { return Err(lost_step()) };
         match fields.get(index) {
             Some(Plan::Absent) => Ok(()),
             Some(plan) => self.child(plan, build),
-            None => other_type(),
+            None => Err(lost_step()),
         }
     }
 
     fn sequence(&mut self, _: Describe, _: Option<usize>) -> Result<usize> {
-        if let Plan::Items(items) = self.plan { Ok(items.len()) } else { other_type() }
+        if let Plan::Items(items) = self.plan { Ok(items.len()) } else { Err(lost_step()) }
     }
 
     fn item(&mut self, index: usize, build: Build<'_>) -> Result<()> {
-        if let Plan::Items(items) = self.plan { self.child(&items[index], build) } else { other_type() }
+        if let Plan::Items(items) = self.plan { self.child(&items[index], build) } else { Err(lost_step()) }
     }
 
-    fn entries(
-        &mut self,
-        _: StaticType,
-        _: Describe,
-        build: &mut dyn FnMut(KeyRef<'_>, &mut dyn Source) -> Result<()>,
-    ) -> Result<()> {
-        let Plan::Map(entries) = self.plan else { return other_type() };
+    fn entries(&mut self, _: StaticType, _: Describe, build: BuildEntry<'_>) -> Result<()> {
+        let Plan::Map(entries) = self.plan else { return Err(lost_step()) };
         entries.iter().try_for_each(|(key, plan)| self.child(plan, &mut |source| build(key.as_ref(), source)))
     }
 
@@ -145,7 +137,7 @@ impl Source for FromPlan<'_, '_> {
         match self.plan {
             Plan::Some(inner) => self.child(inner, build),
             Plan::None => Ok(()),
-            _ => other_type(),
+            _ => Err(lost_step()),
         }
     }
 }

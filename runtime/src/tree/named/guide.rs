@@ -36,9 +36,7 @@ impl<'a> Guides<'a> {
 }
 
 fn holds_tensors(spec: &AnySpec) -> bool {
-    let mut found = matches!(spec.0, SpecNode::Leaf(..));
-    spec.for_each_child(|_, child| found = found || holds_tensors(child));
-    found
+    spec.any_within(&|node| matches!(node, SpecNode::Leaf(..)))
 }
 
 /// What a `Some` holds. Anything that is no option stands for itself, so a field may become optional.

@@ -53,7 +53,7 @@ use crate::text::brief;
 /// If two tensors would get one name, or a foreign leaf cannot be copied to the host.
 pub fn to_named<T: Field>(value: &T) -> Result<Vec<(String, DynTensor)>> {
     let mut named = Vec::new();
-    visit_parts(value.__node(), &mut Path::default(), &mut |path, tensor| {
+    visit_tensors(value.__node(), &mut Path::default(), &mut |path, tensor| {
         named.push((path.to_dotted(), tensor));
         Ok(())
     })?;
@@ -62,7 +62,7 @@ pub fn to_named<T: Field>(value: &T) -> Result<Vec<(String, DynTensor)>> {
     if let Some((first, second)) = clash {
         // Paths are dear to keep, so a second walk finds the two.
         let (mut position, mut other) = (0, String::new());
-        visit_parts(value.__node(), &mut Path::default(), &mut |path, _| {
+        visit_tensors(value.__node(), &mut Path::default(), &mut |path, _| {
             if position == first {
                 other = path.brief("").to_string();
             } else if position == second {
@@ -96,23 +96,21 @@ pub fn from_named<T: Field>(tensors: impl IntoIterator<Item = (impl AsRef<str>, 
 }
 
 /// Visits each dense tensor with its path, in the order of leaves.
-fn visit_parts(
+fn visit_tensors(
     node: Node<'_>,
     path: &mut Path,
     each: &mut dyn FnMut(&Path, DynTensor) -> Result<()>,
 ) -> Result<()> {
     let Node::Leaf(leaf) = node else {
         return node.try_children(Order::ByKey, |step, child| {
-            path.with(step.segment(), |path| visit_parts(child, path, each))
+            path.with(step.segment(), |path| visit_tensors(child, path, each))
                 .map_err(|error| step.locate(error))
         });
     };
     if let Some(host) = leaf.host {
         return each(path, host.clone());
     }
-    let mut tensors = Vec::new();
-    leaf.push_parts(&mut tensors)?;
     let parts = Layout::parts(leaf.layout(), &TensorSpec::any());
-    let mut parts = parts.into_iter().zip(tensors);
+    let mut parts = parts.into_iter().zip(leaf.parts()?);
     parts.try_for_each(|((segments, _), tensor)| path.with(segments, |path| each(path, tensor)))
 }

@@ -1,0 +1,112 @@
+//! Surrounding a tensor's elements with a fill.
+
+use std::ops::Range;
+
+use super::{DimVec, DynTensor, Output, show_dims, wrong_dtype};
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+
+/// How much padding goes before and after the elements, on one axis.
+pub(crate) type Widths = (usize, usize);
+
+/// Pads each tensor to `dims`, in front of its elements or behind them, and stacks the results.
+pub(crate) fn pad_stack<'a>(
+    parts: impl ExactSizeIterator<Item = &'a DynTensor>,
+    dims: &[usize],
+    in_front: bool,
+    fill: &DynTensor,
+) -> Result<DynTensor> {
+    let mut output = Output::new(fill.dtype(), DimVec::prepend(parts.len(), dims))?;
+    let mut widths = Vec::with_capacity(dims.len());
+    for part in parts {
+        pad_widths(part.dims(), dims, in_front, &mut widths)?;
+        part.write_padded(&mut output, &widths, fill)?;
+    }
+    output.finish()
+}
+
+/// Sets `widths` to the padding that takes the dims `from` to the dims `to`.
+pub(crate) fn pad_widths(
+    from: &[usize],
+    to: &[usize],
+    in_front: bool,
+    widths: &mut Vec<Widths>,
+) -> Result<()> {
+    if from.len() != to.len() || from.iter().zip(to).any(|(from, to)| from > to) {
+        bail!(Shape, "expected a shape that pads to {}, found {}", show_dims(to), show_dims(from));
+    }
+    widths.clear();
+    widths
+        .extend(from.iter().zip(to).map(|(from, to)| if in_front { (to - from, 0) } else { (0, to - from) }));
+    Ok(())
+}
+
+pub(crate) fn padded_dims(dims: &[usize], widths: &[Widths]) -> Result<DimVec> {
+    if widths.len() != dims.len() {
+        bail!(Shape, "expected padding for {} axes, found it for {}", dims.len(), widths.len());
+    }
+    Ok(DimVec::from_fn(dims.len(), |at| dims[at].saturating_add(widths[at].0).saturating_add(widths[at].1)))
+}
+
+/// Checks that `fill` is a scalar that can pad a tensor of `dtype`.
+pub(crate) fn check_fill(fill: &DynTensor, dtype: DType) -> Result<()> {
+    if fill.dtype() != dtype {
+        return Err(wrong_dtype(dtype, fill.dtype()).context("the fill"));
+    }
+    if !fill.dims().is_empty() {
+        bail!(Shape, "expected a scalar to fill with, found shape {}", show_dims(fill.dims()));
+    }
+    Ok(())
+}
+
+impl DynTensor {
+    /// Surrounds the elements with `fill`, a scalar.
+    pub(crate) fn pad(&self, widths: &[Widths], fill: &Self) -> Result<Self> {
+        let mut output = Output::new(fill.dtype(), padded_dims(self.dims(), widths)?)?;
+        self.write_padded(&mut output, widths, fill)?;
+        output.finish()
+    }
+
+    fn write_padded(&self, output: &mut Output, widths: &[Widths], fill: &Self) -> Result<()> {
+        check_fill(fill, self.dtype())?;
+        output.pad(self.dims(), widths, fill, &mut |output, elements| output.copy(self, elements));
+        Ok(())
+    }
+}
+
+/// Appends some of a tensor's own elements, given by their row-major positions.
+type Emit<'a> = &'a mut dyn FnMut(&mut Output, Range<usize>);
+
+impl Output {
+    /// Appends a tensor of shape `dims`, with `fill` around it.
+    pub(crate) fn pad(&mut self, dims: &[usize], widths: &[Widths], fill: &DynTensor, emit: Emit<'_>) {
+        if !self.is_empty() {
+            self.pad_block(0, dims, widths, fill, emit);
+        }
+    }
+
+    /// Appends the block of shape `dims` that begins at element `start`.
+    fn pad_block(
+        &mut self,
+        start: usize,
+        dims: &[usize],
+        widths: &[Widths],
+        fill: &DynTensor,
+        emit: Emit<'_>,
+    ) {
+        let (Some((&rows, inner)), Some((&(before, after), inner_widths))) =
+            (dims.split_first(), widths.split_first())
+        else {
+            return emit(self, start..start + 1);
+        };
+        let row: usize = inner.iter().product();
+        let padded_row: usize = inner.iter().zip(inner_widths).map(|(size, (a, b))| size + a + b).product();
+        self.fill(fill, before * padded_row);
+        if padded_row == row {
+            emit(self, start..start + rows * row);
+        } else {
+            (0..rows).for_each(|index| self.pad_block(start + index * row, inner, inner_widths, fill, emit));
+        }
+        self.fill(fill, after * padded_row);
+    }
+}
