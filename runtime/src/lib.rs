@@ -70,7 +70,7 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
-pub use crate::batch::{join::Stacker, pad::Padder, padding::Padding};
+pub use crate::batch::{join::Stacker, padder::Padder, padding::Padding};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };

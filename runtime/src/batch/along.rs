@@ -49,7 +49,17 @@ pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'
 ///
 /// If the type declares no such name, the range is out of bounds, or the result fails its type's checks.
 pub fn slice_along<T: Field>(name: &str, value: &T, range: Range<usize>) -> Result<T> {
-    cut(value, &mut SliceAlong(name, range), &Carriers::new(name, T::__describe())?)
+    slice_along_checked(name, value, range, None)
+}
+
+/// With `padded`, the dim must have that size.
+pub(super) fn slice_along_checked<T: Field>(
+    name: &str,
+    value: &T,
+    range: Range<usize>,
+    padded: Option<usize>,
+) -> Result<T> {
+    cut(value, &mut SliceAlong { name, range, padded }, &Carriers::new(name, T::__describe())?)
 }
 
 /// The positions `indices`, in that order and with any repeats, along every axis that carries the dim
@@ -124,7 +134,11 @@ fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
     (a.host.is_some() && same_bits()) || a.equals(b) || (a.host.is_none() && same_bits())
 }
 
-struct SliceAlong<'n>(&'n str, Range<usize>);
+struct SliceAlong<'n> {
+    name: &'n str,
+    range: Range<usize>,
+    padded: Option<usize>,
+}
 
 impl<'n> Cut for SliceAlong<'n> {
     type Scope = Carriers<'n>;
@@ -132,10 +146,14 @@ impl<'n> Cut for SliceAlong<'n> {
     fn leaf(&mut self, carriers: &Carriers<'n>, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
         let axes = carriers.axes(leaf.dims().len())?;
         let Some((&first, others)) = axes.split_first() else { return Ok(leaf.duplicate()) };
+        let (name, size) = (self.name, leaf.dims()[first]);
+        if let Some(padded) = self.padded.filter(|&padded| padded != size) {
+            bail!(Shape, "expected `{name}` to be {padded}, which it was padded to, found {size}");
+        }
         let sliced = leaf
-            .slice(first, self.1.clone())
-            .map_err(|error| error.hint(format_args!("the axis is `{}`", self.0)))?;
-        sliced.slice_each(others.iter().map(|&axis| (axis, self.1.clone())))
+            .slice(first, self.range.clone())
+            .map_err(|error| error.hint(format_args!("the axis is `{name}`")))?;
+        sliced.slice_each(others.iter().map(|&axis| (axis, self.range.clone())))
     }
 
     fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {

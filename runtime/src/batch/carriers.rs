@@ -16,30 +16,40 @@ use crate::text::{brief, few};
 /// ties take it, under whatever name the nested type uses.
 #[derive(Clone)]
 pub(super) struct Carriers<'n> {
-    name: &'n str,
+    pub(super) name: &'n str,
     field: Option<&'static FieldDeclaration>,
     /// The slots that stand for the name in the field's type; `None` above the type that declares it.
     slots: Option<SmallVec<[usize; 2]>>,
 }
 
+/// The dim names of a type and of those within it.
+pub(super) fn declared_names(info: TypeInfo) -> BTreeSet<&'static str> {
+    let mut names = BTreeSet::new();
+    info.any_within(|info| {
+        if let TypeInfo::Record(record) = info {
+            names.extend(record.declaration.dim_names.iter().map(|name| name.as_str()));
+        }
+        false
+    });
+    names
+}
+
+pub(super) fn check_declared(name: &str, declared: &BTreeSet<&str>) -> Result<()> {
+    if !declared.contains(name) {
+        let declared = if declared.is_empty() { "there are none".into() } else { few(declared) };
+        bail!(Invalid, "expected a dim name from a `shape` attribute ({declared}), found `{}`", brief(name));
+    }
+    Ok(())
+}
+
 impl<'n> Carriers<'n> {
     /// Fails if no type within `info` declares the name.
     pub(super) fn new(name: &'n str, info: TypeInfo) -> Result<Self> {
-        let mut declared = BTreeSet::new();
-        let declares = |info| {
-            let TypeInfo::Record(record) = info else { return false };
-            declared.extend(record.declaration.dim_names.iter().map(|name| name.as_str()));
-            record.declaration.slot_of(name).is_some()
-        };
-        if !info.any_within(declares) {
-            let declared = if declared.is_empty() { "there are none".into() } else { few(declared) };
-            bail!(
-                Invalid,
-                "expected a dim name from a `shape` attribute ({declared}), found `{}`",
-                brief(name)
-            );
-        }
-        Ok(Self { name, field: None, slots: None })
+        check_declared(name, &declared_names(info)).map(|()| Self::of_declared(name))
+    }
+
+    pub(super) fn of_declared(name: &'n str) -> Self {
+        Self { name, field: None, slots: None }
     }
 
     /// The axes that carry the name, in a tensor of this rank at this place.

@@ -30,9 +30,11 @@ pub(crate) mod join;
 mod length;
 mod many;
 mod one;
-pub(crate) mod pad;
+mod pad;
+pub(crate) mod padder;
 pub(crate) mod padding;
 mod select;
+mod unpad;
 
 pub use along::{concat_along, gather_along, slice_along};
 #[cfg(feature = "arrow")]
@@ -40,11 +42,11 @@ pub(crate) use batches::check_batch_size;
 pub use batches::{Batches, PaddedBatches, Sample, batches};
 pub use join::{concat, stack};
 pub use length::len;
-pub(crate) use pad::Padder;
-pub use pad::pad_stack;
+pub(crate) use padder::Padder;
+pub use padder::pad_stack;
 pub(crate) use padding::Padding;
-pub use padding::unpad;
 pub use select::{Unstack, gather, index, slice, split, unstack};
+pub use unpad::{unpad, unpad_along};
 
 use crate::field::Step;
 

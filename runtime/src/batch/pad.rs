@@ -1,11 +1,11 @@
-//! Stacking items of uneven shapes.
+//! The walk that pads each tensor of the items, stacks them, and records what it did.
 
 use std::any::Any;
 
 use smallvec::SmallVec;
 
 use super::Scope;
-use super::carriers::Carriers;
+use super::carriers::{Carriers, check_declared, declared_names};
 use super::join::{Declared, Stack, stack_leaves};
 use super::many::{Combine, Leaves, combine, disagreement};
 use super::padding::{Padded, Padding};
@@ -16,121 +16,38 @@ use crate::scalar::Static;
 use crate::spec::{Layout, TensorShape, Term};
 use crate::tensor::{self, DimVec, DynTensor, element_count, pad_widths, show_dims};
 
-/// Pads each tensor on the right to the largest size on every axis, then stacks the items.
-///
-/// The fill is the field's `pad` attribute, else zero, `false` or `""`. [`Padder`] has the options, and
-/// [`unpad`](super::unpad) gives the items back.
-///
-/// ```
-/// use extype::{ExtensionType, Tensor, batch};
-///
-/// #[derive(Clone, Debug, ExtensionType)]
-/// struct Labels {
-///     #[extype(pad = -100)]
-///     ids: Tensor<i64>,
-/// }
-///
-/// let items = [Labels::new([7, 8].into())?, Labels::new([9].into())?];
-/// let (both, padding) = batch::pad_stack(&items)?;
-/// assert_eq!(both.ids(), &Tensor::from([[7, 8], [9, -100]]));
-/// assert_eq!(padding.mask("ids")?, Tensor::from([[true, true], [true, false]]));
-/// assert_eq!(batch::unpad(&both, &padding)?, items);
-/// # Ok::<(), extype::Error>(())
-/// ```
-///
-/// # Errors
-///
-/// As for [`stack`](super::stack), except that sizes may differ; and if a `pad` value does not fit its
-/// tensor's dtype.
-pub fn pad_stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result<(T, Padding)> {
-    Padder::new().stack(items)
-}
-
-/// [`pad_stack`] with options.
-///
-/// ```
-/// use extype::{Padder, Tensor};
-///
-/// let rows = [Tensor::from([1, 2, 3]), Tensor::from([4])];
-/// let (batch, _) = Padder::new().left().multiple_of(4).stack(&rows)?;
-/// assert_eq!(batch, Tensor::from([[0, 1, 2, 3], [0, 0, 0, 4]]));
-/// # Ok::<(), extype::Error>(())
-/// ```
+/// What some axes are padded to, beyond their largest item.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[must_use]
-pub struct Padder {
-    in_front: bool,
-    length: Option<usize>,
-    multiple: Option<usize>,
-    names: Vec<String>,
+pub(super) struct Lengths {
+    pub(super) length: Option<usize>,
+    pub(super) multiple: Option<usize>,
+    pub(super) names: Vec<String>,
 }
 
-impl Padder {
-    /// Pads on the right, to the largest item.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Puts the padding before the elements.
-    pub fn left(self) -> Self {
-        Self { in_front: true, ..self }
-    }
-
-    /// Puts the padding after the elements, which is the default.
-    pub fn right(self) -> Self {
-        Self { in_front: false, ..self }
-    }
-
-    /// Pads to this length. A longer item is an error: nothing is cut off.
-    pub fn length(self, length: usize) -> Self {
-        Self { length: Some(length), ..self }
-    }
-
-    /// Rounds the padded length up to a multiple of this.
-    pub fn multiple_of(self, multiple: usize) -> Self {
-        Self { multiple: Some(multiple), ..self }
-    }
-
-    /// Applies `length` and `multiple_of` to the axes with this dim name; call it again for more names.
-    ///
-    /// Without it they apply to each tensor's first axis that its pattern does not fix. Other axes are
-    /// always padded to the largest item.
-    pub fn along(mut self, name: impl Into<String>) -> Self {
-        self.names.push(name.into());
-        self
-    }
-
-    /// Pads and stacks the items.
-    ///
-    /// # Errors
-    ///
-    /// As for [`pad_stack`]; and if an item is longer than `length`, the multiple is 0, or the type
-    /// does not declare a name given to `along`.
-    pub fn stack<'a, T: Field>(&self, items: impl IntoIterator<Item = &'a T>) -> Result<(T, Padding)> {
-        if self.multiple == Some(0) {
-            bail!(Invalid, "expected a multiple of at least 1 to pad to, found 0");
-        }
-        let carriers =
-            self.names.iter().map(|name| Carriers::new(name, T::__describe())).collect::<Result<_>>()?;
-        let place = Place { path: Path::default(), declared: Declared::default(), pad: None, carriers };
-        let items: Vec<&T> = items.into_iter().collect();
-        let mut operation = PadStack {
-            options: self,
-            padding: Padding { items: items.len(), parts: Vec::new(), positions: Default::default() },
-        };
-        Ok((combine(items, &mut operation, &place)?, operation.padding))
-    }
+pub(super) fn pad_and_stack<T: Field>(
+    items: Vec<&T>,
+    lengths: &Lengths,
+    in_front: bool,
+) -> Result<(T, Padding)> {
+    let names = declared_names(T::__describe());
+    lengths.names.iter().try_for_each(|name| check_declared(name, &names))?;
+    let carriers = names.into_iter().map(Carriers::of_declared).collect();
+    let place = Place { path: Path::default(), declared: Declared::default(), pad: None, carriers };
+    let padding = Padding { items: items.len(), in_front, parts: Vec::new(), positions: Default::default() };
+    let mut operation = PadStack { lengths, padding };
+    Ok((combine(items, &mut operation, &place)?, operation.padding))
 }
 
 #[derive(Clone)]
-struct Place<'n> {
+struct Place {
     path: Path,
     declared: Declared,
     pad: Option<fn() -> Static>,
-    carriers: Vec<Carriers<'n>>,
+    /// One for each dim name of the type.
+    carriers: Vec<Carriers<'static>>,
 }
 
-impl Scope for Place<'_> {
+impl Scope for Place {
     fn enter(&self, step: Step<'_>) -> Self {
         Self {
             path: self.path.clone().with(step.segment(), |path| path.clone()),
@@ -145,14 +62,37 @@ impl Scope for Place<'_> {
     }
 }
 
-impl Place<'_> {
+impl Place {
     /// The axes that `length` and `multiple_of` apply to.
-    fn sequence_axes(&self, rank: usize) -> Result<SmallVec<[usize; 2]>> {
-        if !self.carriers.is_empty() {
-            let axes =
-                self.carriers.iter().map(|carriers| carriers.axes(rank)).collect::<Result<Vec<_>>>()?;
+    fn sequence_axes(&self, names: &[String], items: &[DimVec]) -> Result<SmallVec<[usize; 2]>> {
+        let rank = items[0].len();
+        if !names.is_empty() {
+            let named =
+                self.carriers.iter().filter(|carriers| names.iter().any(|name| name == carriers.name));
+            let axes = named.map(|carriers| carriers.axes(rank)).collect::<Result<Vec<_>>>()?;
             return Ok(axes.into_iter().flatten().collect());
         }
+        let axes = self.first_free_axes(rank);
+        let is_uneven = |axis: usize| items.iter().any(|dims| dims[axis] != items[0][axis]);
+        match (axes.first(), self.named_axes(rank).find(|(_, axis)| !axes.contains(axis) && is_uneven(*axis)))
+        {
+            (Some(first), Some((name, _))) => bail!(
+                Invalid,
+                "the length would go on axis {first}, but the items differ on `{name}`; name the axis with `Padder::along`"
+            ),
+            _ => Ok(axes),
+        }
+    }
+
+    fn named_axes(&self, rank: usize) -> impl Iterator<Item = (&'static str, usize)> {
+        // A `..` that covers no axis, or several, names none.
+        self.carriers.iter().flat_map(move |carriers| {
+            carriers.axes(rank).unwrap_or_default().into_iter().map(|axis| (carriers.name, axis))
+        })
+    }
+
+    /// The first axis that the pattern does not fix, and the others with its name.
+    fn first_free_axes(&self, rank: usize) -> SmallVec<[usize; 2]> {
         let mut terms = vec![&Term::Any; rank];
         if let Some((pattern, _)) = self.declared.0
             && let Some(spare) = pattern.spare_axes(rank)
@@ -169,18 +109,18 @@ impl Place<'_> {
                 axis == first || (*terms[first] != Term::Any && terms[axis] == terms[first])
             })
         };
-        Ok((0..rank).filter(applies).collect())
+        (0..rank).filter(applies).collect()
     }
 }
 
 struct PadStack<'n> {
-    options: &'n Padder,
+    lengths: &'n Lengths,
     padding: Padding,
 }
 
 impl PadStack<'_> {
     /// The dims that every item is padded to.
-    fn padded_dims(&self, place: &Place<'_>, items: &[DimVec]) -> Result<DimVec> {
+    fn padded_dims(&self, place: &Place, items: &[DimVec]) -> Result<DimVec> {
         let mut padded = items[0].to_vec();
         for (index, dims) in items.iter().enumerate() {
             if dims.len() != padded.len() {
@@ -194,9 +134,9 @@ impl PadStack<'_> {
             }
             padded.iter_mut().zip(dims.iter()).for_each(|(largest, &size)| *largest = size.max(*largest));
         }
-        let Padder { length, multiple, .. } = *self.options;
+        let Lengths { length, multiple, ref names } = *self.lengths;
         for axis in
-            if length.or(multiple).is_some() { place.sequence_axes(padded.len())? } else { SmallVec::new() }
+            if length.or(multiple).is_some() { place.sequence_axes(names, items)? } else { SmallVec::new() }
         {
             if let Some(length) = length
                 && let Some(index) = items.iter().position(|dims| dims[axis] > length)
@@ -210,14 +150,18 @@ impl PadStack<'_> {
             let size = length.unwrap_or(padded[axis]);
             padded[axis] = size.checked_next_multiple_of(multiple.unwrap_or(1)).unwrap_or(usize::MAX);
         }
-        element_count(&DimVec::prepend(items.len(), &padded))?;
         Ok(DimVec::new(&padded))
+    }
+
+    fn record(&mut self, place: &Place, dims: DimVec, items: Vec<DimVec>) {
+        let names = place.named_axes(dims.len()).collect();
+        self.padding.parts.push(Padded { path: place.path.clone(), dims, items, names });
     }
 
     fn pad_foreign(&self, leaves: Leaves<'_, '_>, dims: &[usize], fill: &DynTensor) -> Result<OwnedLeaf> {
         let mut widths = Vec::new();
         let padded = leaves.iter().map(|leaf| {
-            pad_widths(&leaf.dims(), dims, self.options.in_front, &mut widths)?;
+            pad_widths(&leaf.dims(), dims, self.padding.in_front, &mut widths)?;
             if *leaf.dims() == *dims {
                 return Ok(None);
             }
@@ -237,53 +181,42 @@ impl PadStack<'_> {
     }
 }
 
-impl<'n> Combine for PadStack<'n> {
-    type Scope = Place<'n>;
+impl Combine for PadStack<'_> {
+    type Scope = Place;
 
-    fn leaves(&mut self, place: &Place<'n>, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+    fn leaves(&mut self, place: &Place, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
         place.declared.check_room()?;
-        let (dtype, path) = (leaves.first.dtype(), place.path.clone());
-        let items: Vec<_> = leaves.iter().map(|leaf| leaf.with_dims(DimVec::new)).collect();
-        match leaves.first.layout() {
-            Layout::Dense => {}
-            Layout::Ragged(_) => return stack_leaves(leaves, None),
-            // Stacking takes the largest dense shape, and moves no coordinate.
-            Layout::Sparse => {
-                let stacked = stack_leaves(leaves, None)?;
-                let dims = DimVec::from_fn(items[0].len(), |axis| {
-                    items.iter().map(|dims| dims[axis]).max().unwrap_or(0)
-                });
-                self.padding.parts.push(Padded { path, dims, items, in_front: false });
-                return Ok(stacked);
-            }
+        let (dtype, layout) = (leaves.first.dtype(), leaves.first.layout());
+        if let Layout::Ragged(_) = layout {
+            return stack_leaves(leaves, None);
         }
+        let items: Vec<_> = leaves.iter().map(|leaf| leaf.with_dims(DimVec::new)).collect();
         for (index, leaf) in leaves.iter().enumerate() {
             tensor::check_item_dtype(dtype, leaf.dtype(), index)?;
         }
         let dims = self.padded_dims(place, &items)?;
+        if layout == Layout::Dense {
+            element_count(&DimVec::prepend(items.len(), &dims))?;
+        }
         let fill = DynTensor::padding(dtype, place.pad.map(|pad| pad()).as_ref().map(Static::as_ref))?;
         let stacked = match leaves.hosts() {
-            Some(hosts) => OwnedLeaf::Host(tensor::pad_stack(hosts, &dims, self.options.in_front, &fill)?),
+            Some(hosts) => OwnedLeaf::Host(tensor::pad_stack(hosts, &dims, self.padding.in_front, &fill)?),
             None => self.pad_foreign(leaves, &dims, &fill)?,
         };
-        self.padding.parts.push(Padded { path, dims, items, in_front: self.options.in_front });
+        self.record(place, dims, items);
         Ok(stacked)
     }
 
-    fn shapes(&mut self, place: &Place<'n>, shapes: &[&TensorShape]) -> Result<TensorShape> {
+    fn shapes(&mut self, place: &Place, shapes: &[&TensorShape]) -> Result<TensorShape> {
         let dims =
             |shape: &&TensorShape| shape.as_fully_defined().filter(|_| !shape.has_names()).map(DimVec::new);
         let Some(items) = shapes.iter().map(dims).collect::<Option<Vec<_>>>() else {
             return Stack(None).shapes(&place.declared, shapes);
         };
         let dims = self.padded_dims(place, &items)?;
+        element_count(&DimVec::prepend(items.len(), &dims))?;
         let stacked = TensorShape::exact(DimVec::prepend(items.len(), &dims));
-        self.padding.parts.push(Padded {
-            path: place.path.clone(),
-            dims,
-            items,
-            in_front: self.options.in_front,
-        });
+        self.record(place, dims, items);
         Ok(stacked)
     }
 

@@ -1,17 +1,12 @@
-//! The record of a padded batch, and undoing the padding.
+//! The record of a padded batch.
 
-use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::length::{Part, visit_parts};
-use super::one::{Cut, cut};
-use super::select::Row;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record, lost_step, wrong_shape};
 use crate::path::Path;
-use crate::spec::{Layout, TensorShape};
 use crate::tensor::{DimVec, DynTensor, Output, Tensor, pad_widths};
 use crate::text::{brief, few};
 
@@ -23,6 +18,7 @@ use crate::text::{brief, few};
 #[derive(Clone, PartialEq, Eq)]
 pub struct Padding {
     pub(super) items: usize,
+    pub(super) in_front: bool,
     /// In the order of leaves.
     pub(super) parts: Vec<Padded>,
     pub(super) positions: Positions,
@@ -47,7 +43,8 @@ pub(super) struct Padded {
     /// Of one row of the batch.
     pub(super) dims: DimVec,
     pub(super) items: Vec<DimVec>,
-    pub(super) in_front: bool,
+    /// Each dim name on the tensor, with its axis.
+    pub(super) names: Vec<(&'static str, usize)>,
 }
 
 impl Padding {
@@ -72,11 +69,65 @@ impl Padding {
     /// If there is no such path, or the memory cannot be had.
     pub fn mask(&self, path: impl fmt::Display) -> Result<Tensor<bool>> {
         let part = self.part(path)?;
+        self.mask_of(&part.dims, part.items.iter().map(|dims| &**dims))
+    }
+
+    /// The size that the dim `name` had in each item.
+    ///
+    /// # Errors
+    ///
+    /// If no padded tensor has that name, or it had two sizes in one item, as in a pair of values that each
+    /// declare it.
+    pub fn lengths_along(&self, name: &str) -> Result<Vec<usize>> {
+        self.along(name).map(|(_, lengths)| lengths)
+    }
+
+    /// A tensor of `[items, padded size]` for the dim `name`: true at the items' own positions.
+    ///
+    /// # Errors
+    ///
+    /// As for [`lengths_along`](Self::lengths_along), or if the memory cannot be had.
+    pub fn mask_along(&self, name: &str) -> Result<Tensor<bool>> {
+        let (padded, lengths) = self.along(name)?;
+        self.mask_of(&[padded], lengths.chunks(1))
+    }
+
+    /// The size that `name` was padded to, and its size in each item.
+    pub(super) fn along(&self, name: &str) -> Result<(usize, Vec<usize>)> {
+        let named =
+            self.parts.iter().flat_map(|part| part.names.iter().map(move |&(name, axis)| (name, part, axis)));
+        let mut found = named.clone().filter(|(own, ..)| *own == name).map(|(_, part, axis)| {
+            (&part.path, (part.dims[axis], Vec::from_iter(part.items.iter().map(|dims| dims[axis]))))
+        });
+        let Some((first, sizes)) = found.next() else {
+            let known = few(named.map(|(name, ..)| name).collect::<BTreeSet<_>>());
+            bail!(Invalid, "expected a dim name of the padded items ({known}), found `{}`", brief(name));
+        };
+        if let Some((other, _)) = found.find(|(_, other)| *other != sizes) {
+            let (first, other) = (first.brief(""), other.brief(""));
+            bail!(
+                Invalid,
+                "expected `{name}` to be one size in each item, found two: in {first} and in {other}"
+            );
+        }
+        Ok(sizes)
+    }
+
+    /// Where an item's own elements lie on an axis.
+    pub(super) fn own_range(&self, own: usize, padded: usize) -> Range<usize> {
+        if self.in_front { padded - own..padded } else { 0..own }
+    }
+
+    fn mask_of<'a>(
+        &self,
+        padded: &[usize],
+        items: impl Iterator<Item = &'a [usize]>,
+    ) -> Result<Tensor<bool>> {
         let [own, padding] = [true, false].map(|flag| DynTensor::from(Tensor::scalar(flag)));
-        let mut output = Output::new(own.dtype(), DimVec::prepend(self.items, &part.dims))?;
+        let mut output = Output::new(own.dtype(), DimVec::prepend(self.items, padded))?;
         let mut widths = Vec::new();
-        for dims in &part.items {
-            pad_widths(dims, &part.dims, part.in_front, &mut widths)?;
+        for dims in items {
+            pad_widths(dims, padded, self.in_front, &mut widths)?;
             output.pad(dims, &widths, &padding, &mut |output, elements| output.fill(&own, elements.len()));
         }
         output.finish()?.try_into()
@@ -100,98 +151,10 @@ impl Padding {
             )
         })
     }
-
-    /// Fails unless the batch has the tensors that were padded, with the dims they were padded to.
-    fn check<T: Field>(&self, batch: &T) -> Result<()> {
-        let mut parts = self.parts.iter();
-        visit_parts(batch.__node(), &mut Path::default(), true, &mut |path, part| {
-            let found = match part {
-                Part::Leaf(leaf) if is_padded_leaf(leaf) => leaf.with_dims(TensorShape::of_dims),
-                Part::Shape(shape) if is_padded_shape(shape) => shape.clone(),
-                _ => return Ok(()),
-            };
-            let Some(part) = parts.next().filter(|part| part.path == *path) else {
-                bail!(Structure, "expected only the tensors that were padded, found this one");
-            };
-            let expected = TensorShape::exact(DimVec::prepend(self.items, &part.dims));
-            if found == expected {
-                Ok(())
-            } else {
-                Err(wrong_shape(&expected, &found).hint("that is what it was padded to"))
-            }
-        })?;
-        match parts.next() {
-            Some(missing) => {
-                bail!(Structure, "expected the padded tensor {}, found none", missing.path.brief(""))
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-fn is_padded_leaf(leaf: LeafRef<'_>) -> bool {
-    !matches!(leaf.layout(), Layout::Ragged(_))
-}
-
-fn is_padded_shape(shape: &TensorShape) -> bool {
-    shape.is_fully_defined() && !shape.has_names()
 }
 
 impl fmt::Debug for Padding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Padding of {} items at {}", self.items, few(self.paths().map(|path| format!("`{path}`"))))
-    }
-}
-
-/// The items of a padded batch, at their original dims. It undoes [`pad_stack`](super::pad_stack).
-///
-/// The batch may have been changed since, as long as its paths and dims are the same.
-///
-/// # Errors
-///
-/// If the batch does not match the padding, or an item fails its type's checks.
-pub fn unpad<T: Field>(batch: &T, padding: &Padding) -> Result<Vec<T>> {
-    padding.check(batch)?;
-    if let Some(rows) = super::length::rows(batch.__node())?.filter(|&rows| rows != padding.items) {
-        bail!(Shape, "expected the {} rows that were padded, found {rows}", padding.items);
-    }
-    let item = |index| {
-        let unpadded = cut(batch, &mut Unpad { row: Row(index), parts: padding.parts.iter() }, &());
-        unpadded.map_err(|error| error.context(format_args!("item {index}")))
-    };
-    (0..padding.items).map(item).collect()
-}
-
-struct Unpad<'a> {
-    row: Row,
-    parts: std::slice::Iter<'a, Padded>,
-}
-
-impl Cut for Unpad<'_> {
-    type Scope = ();
-
-    fn leaf(&mut self, (): &(), leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-        let row = self.row.leaf(&(), leaf)?;
-        if !is_padded_leaf(leaf) {
-            return Ok(row);
-        }
-        let part = self.parts.next().ok_or_else(lost_step)?;
-        let sizes = part.items[self.row.0].iter().zip(part.dims.iter()).enumerate();
-        row.slice_each(
-            sizes.filter(|(_, (own, padded))| own != padded).map(|(axis, (&own, &padded))| {
-                (axis, if part.in_front { padded - own..padded } else { 0..own })
-            }),
-        )
-    }
-
-    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
-        if !is_padded_shape(shape) {
-            return self.row.shape(shape);
-        }
-        Ok(TensorShape::exact(self.parts.next().ok_or_else(lost_step)?.items[self.row.0].clone()))
-    }
-
-    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Record) -> Result<Option<Box<dyn Any>>> {
-        self.row.custom(batcher, batch)
     }
 }

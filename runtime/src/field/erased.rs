@@ -48,9 +48,9 @@ pub trait AnyLeaf: Any {
 
     fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf>;
 
-    /// Only dense leaves are padded.
+    /// A ragged tensor is never padded.
     fn padded(&self, _widths: &[Widths], _fill: &DynTensor) -> Result<OwnedLeaf> {
-        bail!(Unsupported, "expected a dense tensor to pad, found a ragged or sparse one")
+        bail!(Unsupported, "expected a dense or sparse tensor to pad, found a ragged one")
     }
 }
 

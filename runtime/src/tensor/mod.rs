@@ -20,9 +20,7 @@ pub(crate) use dims::{DimVec, check_rank, element_count, same_dims, show_dims};
 pub(crate) use input::{Extent, read_extents};
 pub(crate) use join::{check_alike, check_item_dtype, concat, concat_dims, no_items, stack};
 pub(crate) use output::{Output, reserve};
-#[cfg(feature = "candle")]
-pub(crate) use pad::padded_dims;
-pub(crate) use pad::{Widths, check_fill, pad_stack, pad_widths};
+pub(crate) use pad::{Widths, check_fill, pad_stack, pad_widths, padded_dims};
 pub(crate) use pool::Pool;
 pub(crate) use select::{axis_size, check_index, check_range};
 pub use storage::DynTensor;

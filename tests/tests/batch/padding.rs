@@ -100,7 +100,8 @@ fn unpad_takes_a_changed_batch_but_not_another_one() {
 
     let message = "Tokens.ids: expected shape [3, 3], found [2, 3]; that is what it was padded to";
     fails(batch::unpad(&batch::slice(&batch, 0..2).unwrap(), &padding), Shape, message);
-    let message = "expected only the tensors that were padded, found this one";
+    let message =
+        "expected only the tensors that were padded, found this one; `batch::unpad_along` takes any type";
     fails(batch::unpad(batch.ids(), &padding), Structure, message);
     fails(batch::unpad(&None::<Tokens>, &padding), Structure, "expected the padded tensor ids, found none");
 }
@@ -129,4 +130,85 @@ fn a_vec_of_numbers_is_told_to_be_a_tensor() {
         "item 1 has a sequence of 0, but item 0 has a sequence of 1; \
          a `Vec` of static values is shared by a batch; make it a tensor to vary it",
     );
+}
+
+#[test]
+fn a_sparse_tensor_is_padded_like_the_dense_one_beside_it() {
+    let item = |row: &[i32]| (Tensor::from(row), SparseTensor::from_dense(&Tensor::from(row)).unwrap());
+    let items = [item(&[1, 0, 3]), item(&[9])];
+    for padder in [Padder::new().left(), Padder::new().length(4), Padder::new().left().multiple_of(5)] {
+        let (batch, padding) = padder.stack(&items).unwrap();
+        assert_eq!(batch.1.to_dense().unwrap(), batch.0);
+        assert_eq!(padding.mask("1").unwrap(), padding.mask("0").unwrap());
+        assert_eq!(batch::unpad(&batch, &padding).unwrap(), items);
+    }
+    assert_eq!(Padder::new().length(2).stack([&items[0].1]).unwrap_err().kind(), Shape);
+    assert_eq!(Padder::new().length(usize::MAX).stack([&items[0].1]).unwrap_err().kind(), Limit);
+
+    let vast = |size| SparseTensor::<u8>::new([[1, 2]], [7], [size, 1 << 40]).unwrap();
+    let (batch, _) = Padder::new().left().stack(&[vast(1 << 40), vast(2)]).unwrap();
+    assert_eq!(batch.indices().as_slice(), [0, 1, 2, 1, (1 << 40) - 1, 2]);
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Mel(#[extype(shape = [batch @ .., mels, frames])] Tensor<u8>);
+
+fn mel(mels: usize, frames: usize) -> Mel {
+    Mel::new(Tensor::from_vec(vec![1; mels * frames], [mels, frames]).unwrap()).unwrap()
+}
+
+#[test]
+fn a_length_that_would_land_on_the_wrong_axis_is_refused() {
+    let items = [mel(2, 3), mel(2, 1)];
+    let dims = |padder: Padder| padder.stack(&items).map(|(batch, _)| batch._0().dims().to_vec());
+    let message = "Mel.0: the length would go on axis 0, but the items differ on `frames`; \
+                   name the axis with `Padder::along`";
+    fails(dims(Padder::new().length(8)), Invalid, message);
+    assert_eq!(dims(Padder::new().length(8).along("frames")).unwrap(), [2, 2, 8]);
+    assert_eq!(dims(Padder::new().along("frames").length(4).length(8)).unwrap(), [2, 2, 8]);
+    assert_eq!(dims(Padder::new().along("mels").length(8).along("frames").length(8)).unwrap(), [2, 8, 8]);
+
+    let message = "expected one length and one multiple for all the names given to `along`, found two";
+    fails(dims(Padder::new().along("mels").length(16).along("frames").length(4)), Invalid, message);
+    fails(dims(Padder::new().along("mels").multiple_of(2).along("frames").multiple_of(4)), Invalid, message);
+    fails(dims(Padder::new().length(16).along("mels").length(4).along("frames")), Invalid, message);
+}
+
+#[test]
+fn a_dim_name_gives_lengths_a_mask_and_the_parts_of_an_output() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Request(#[extype(dims(frames = time))] Mel);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Output(#[extype(shape = [batch @ .., time])] Tensor<i32>, Tensor<i32>);
+
+    let items = [mel(2, 3), mel(2, 1)].map(|mel| Request::new(mel).unwrap());
+    let output = |rows: Tensor<i32>| Output::new(rows, [10, 20].into()).unwrap();
+    let outputs = output([[1, 2, 3], [4, 5, 6]].into());
+    for (padder, mask, kept) in
+        [(Padder::new(), [true, false, false], 4), (Padder::new().left(), [false, false, true], 6)]
+    {
+        let (_, padding) = padder.stack(&items).unwrap();
+        assert_eq!(padding.lengths_along("time").unwrap(), [3, 1]);
+        assert_eq!(padding.mask_along("time").unwrap(), Tensor::from([[true; 3], mask]));
+        let parts = batch::unpad_along("time", &outputs, &padding).unwrap();
+        assert_eq!(parts[0]._0().as_slice(), [1, 2, 3]);
+        assert_eq!(parts[1], Output::new([kept].into(), Tensor::scalar(20)).unwrap());
+    }
+
+    let (_, padding) = batch::pad_stack(&items).unwrap();
+    let message = "item 0: Output.0: expected `time` to be 3, which it was padded to, found 4";
+    fails(batch::unpad_along("time", &output([[0; 4]; 2].into()), &padding), Shape, message);
+    let one_row = batch::slice(&outputs, 0..1).unwrap();
+    fails(
+        batch::unpad_along("time", &one_row, &padding),
+        Shape,
+        "expected the 2 rows that were padded, found 1",
+    );
+    let message = "expected a dim name of the padded items (frames, mels, time), found `batch`";
+    fails(padding.mask_along("batch"), Invalid, message);
+
+    let (_, padding) = batch::pad_stack([&(mel(2, 3), mel(2, 1))]).unwrap();
+    assert_eq!(padding.lengths_along("mels").unwrap(), [2]);
+    let message = "expected `frames` to be one size in each item, found two: in 0.0 and in 1.0";
+    fails(padding.lengths_along("frames"), Invalid, message);
 }

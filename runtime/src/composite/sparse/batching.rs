@@ -10,8 +10,8 @@ use crate::error::{Result, bail};
 use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::Layout;
 use crate::tensor::{
-    self, DimVec, DynTensor, Tensor, axis_size, check_index, check_range, check_rank, no_items, reserve,
-    show_dims,
+    self, DimVec, DynTensor, Tensor, Widths, axis_size, check_index, check_range, check_rank, no_items,
+    padded_dims, reserve, show_dims,
 };
 
 /// Makes a tensor of `values`, whose coordinates `write` appends.
@@ -186,5 +186,15 @@ impl<V: DenseTensor> AnyLeaf for Sparse<V> {
 
     fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
         self.gather(indices).map(boxed)
+    }
+
+    /// The padding has no entries, so the fill is not used.
+    fn padded(&self, widths: &[Widths], _: &DynTensor) -> Result<OwnedLeaf> {
+        let dims = padded_dims(self.dense_shape(), widths)?;
+        dims.iter().try_for_each(|&size| checked_total(0, size).map(drop))?;
+        let moved = self.indices.as_slice().iter().zip(widths.iter().cycle());
+        let write =
+            |indices: &mut Vec<i64>| indices.extend(moved.map(|(at, &(before, _))| at + before as i64));
+        assemble::<V>(self.values.erased().clone(), dims, write).map(boxed)
     }
 }
