@@ -1,6 +1,7 @@
 //! The one error type.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use crate::path::{Path, Segment};
 use crate::text::{Name, clip};
@@ -21,21 +22,19 @@ const LONGEST_MESSAGE: usize = 4000;
 /// assert_eq!(error.kind(), ErrorKind::Shape);
 /// assert_eq!(error.to_string(), "expected shape [_, 3], found [1, 2]");
 /// ```
-#[derive(thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug, thiserror::Error)]
-#[error("{place}{message}")]
+#[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
     place: Place,
     message: String,
-    #[source]
-    source: Option<Box<dyn std::error::Error + Send + Sync>>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Place {
     /// What lies outside the value, innermost first: an item, a row, a file.
     contexts: Vec<String>,
@@ -81,6 +80,8 @@ pub enum ErrorKind {
     Io,
     /// Another library, such as candle or ONNX Runtime, failed.
     Backend,
+    /// An error of your own, from [`Error::other`].
+    Other,
 }
 
 impl Error {
@@ -91,10 +92,29 @@ impl Error {
         Self(Box::new(Details { kind, place: Place::default(), message, source: None }))
     }
 
+    /// Wraps an error of your own, or a message, for a closure or a trait method that returns ours.
+    ///
+    /// ```
+    /// use std::error::Error as _;
+    /// use std::num::ParseIntError;
+    /// use extype::{Error, Tensor, control};
+    ///
+    /// let error = control::map_fn(&Tensor::from(["1", "x"]), |text| {
+    ///     Ok(Tensor::scalar(text.as_slice()[0].parse::<i32>().map_err(Error::other)?))
+    /// }).unwrap_err();
+    /// assert_eq!(error.to_string(), "iteration 1: invalid digit found in string");
+    /// assert!(error.source().unwrap().is::<ParseIntError>());
+    /// ```
+    #[cold]
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let error = error.into();
+        Self::new(ErrorKind::Other, &error).with_source(error)
+    }
+
     /// Keeps `source` as the cause that [`std::error::Error::source`] returns.
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        self.0.source = Some(source.into());
+        self.0.source = Some(source.into().into());
         self
     }
 
@@ -168,6 +188,19 @@ macro_rules! bail {
 }
 pub(crate) use bail;
 
+impl Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.place, self.message)
+    }
+}
+
+// By hand, so that the source is the error itself, which can be downcast, and not its `Arc`.
+impl std::error::Error for Details {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
+
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for context in self.contexts.iter().rev() {
@@ -184,6 +217,14 @@ impl Display for Place {
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self} ({:?})", self.kind())
+    }
+}
+
+/// An error of the kind [`ErrorKind::Io`], so that `?` works on files in a closure.
+impl From<std::io::Error> for Error {
+    #[cold]
+    fn from(error: std::io::Error) -> Self {
+        Self::other(error).with_kind(ErrorKind::Io)
     }
 }
 

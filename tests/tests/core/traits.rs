@@ -26,3 +26,15 @@ fn a_leaf_spec_displays_as_what_it_holds() {
     let leaves = spec_of(&(floats(&[2]), shape![_, 3])).leaf_specs();
     assert_eq!(leaves.iter().map(|(_, leaf)| leaf.to_string()).collect::<Vec<_>>(), ["f32[2]", "[_, 3]"]);
 }
+
+#[test]
+fn an_error_keeps_its_source_through_a_clone() {
+    use std::error::Error as _;
+    use std::io;
+
+    let error = extype::Error::from(io::Error::new(io::ErrorKind::NotFound, "no such tensor")).clone();
+    assert_eq!(format!("{error:?}"), "no such tensor (Io)");
+    assert_eq!(error.source().unwrap().downcast_ref::<io::Error>().unwrap().kind(), io::ErrorKind::NotFound);
+    assert_eq!(format!("{:?}", extype::Error::other("too loud")), "too loud (Other)");
+    assert!(extype::Error::new(extype::ErrorKind::Shape, "odd").source().is_none());
+}
