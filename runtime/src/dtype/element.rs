@@ -46,6 +46,27 @@ impl Number {
         }
     }
 
+    /// The real part, for a float narrower than `f64`. Rounding twice can miss the nearest value, unless the
+    /// first step marks an inexact result by making it odd.
+    fn to_odd_f64(self) -> f64 {
+        let Self::Int(value) = self else { return self.to_complex().re };
+        let magnitude = value.unsigned_abs();
+        let dropped = (u128::BITS - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
+        let is_inexact = magnitude.trailing_zeros() < dropped;
+        (((magnitude >> dropped | u128::from(is_inexact)) << dropped) as f64).copysign(value as f64)
+    }
+
+    /// The same for a float narrower than `f32`.
+    fn to_odd_f32(self) -> f32 {
+        let wide = self.to_odd_f64();
+        let narrow = wide as f32;
+        if f64::from(narrow) == wide || !narrow.is_finite() {
+            return narrow;
+        }
+        let towards_zero = narrow.to_bits() - u32::from(f64::from(narrow.abs()) > wide.abs());
+        f32::from_bits(towards_zero | 1)
+    }
+
     fn to_integer(self) -> Option<i128> {
         match self {
             Self::Int(value) => Some(value),
@@ -94,14 +115,16 @@ elements! {
 elements! {
     F16 f16, BF16 bf16, F8E4M3 F8E4M3, F8E5M2 F8E5M2;
     |x| Some(Number::real(x.to_f64()));
-    |number| Some(Self::from_f64(number.to_complex().re))
+    |number| Some(Self::from_f32(number.to_odd_f32()))
 }
-elements! { F32 f32, F64 f64; |x| Some(Number::real(*x as _)); |number| Some(number.to_complex().re as _) }
+elements! { F32 f32; |x| Some(Number::real((*x).into())); |number| Some(number.to_odd_f64() as f32) }
+elements! { F64 f64; |x| Some(Number::real(*x)); |number| Some(number.to_complex().re) }
 elements! {
-    C64 Complex<f32>, C128 Complex<f64>;
-    |x| Some(Number::Float(Complex::new(x.re as _, x.im as _)));
-    |number| Some(Complex::new(number.to_complex().re as _, number.to_complex().im as _))
+    C64 Complex<f32>;
+    |x| Some(Number::Float(Complex::new(x.re.into(), x.im.into())));
+    |number| Some(Complex::new(number.to_odd_f64() as f32, number.to_complex().im as f32))
 }
+elements! { C128 Complex<f64>; |x| Some(Number::Float(*x)); |number| Some(number.to_complex()) }
 elements! { String String; |_text| None; |_number| None }
 
 /// Evaluates `$body` with `$T` naming the element type of `$dtype`.

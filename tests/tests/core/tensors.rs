@@ -172,3 +172,29 @@ fn any_axis_can_be_sliced() {
         "expected a tensor with an axis 2, found shape [2, 3]",
     );
 }
+
+#[test]
+fn a_cast_takes_the_nearest_value_just_beside_a_tie() {
+    let cast = |from: DynTensor, dtype| {
+        from.cast(dtype).unwrap().cast(DType::F64).unwrap().as_slice::<f64>().unwrap()[0]
+    };
+    let tiny = 2f64.powi(-40);
+    for (dtype, step) in [(DType::F16, -10), (DType::BF16, -7), (DType::F8E4M3, -3), (DType::F8E5M2, -2)] {
+        let step = 2f64.powi(step);
+        // A tie goes to the even neighbour: down from the first, up from the second.
+        let cases =
+            [(0.5, tiny, 1.0), (0.5, 0.0, 0.0), (0.5, -tiny, 0.0), (1.5, -tiny, 1.0), (1.5, 0.0, 2.0)];
+        for (sign, (tie, nudge, nearest)) in
+            [1.0, -1.0].into_iter().flat_map(|sign| cases.map(|case| (sign, case)))
+        {
+            let value = Tensor::scalar(sign * (1.0 + tie * step + nudge));
+            assert_eq!(cast(value.into(), dtype), sign * (1.0 + nearest * step), "{dtype} {tie} {nudge}");
+        }
+    }
+    for value in
+        [(1 << 60) + (1 << 36) + 1, (1 << 60) + (1 << 36), -(1 << 60) - (3 << 36) + 1, i64::MIN, 0, -7]
+    {
+        assert_eq!(cast(Tensor::scalar(value).into(), DType::F32), f64::from(value as f32));
+        assert_eq!(cast(Tensor::scalar(value).into(), DType::F64), value as f64);
+    }
+}
