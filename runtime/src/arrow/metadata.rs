@@ -52,6 +52,8 @@ fn extension(field: Field, name: &str, metadata: &Value) -> Field {
 pub(super) struct TensorType {
     /// The dims as stored, for a fixed shape.
     pub(super) shape: Option<Vec<usize>>,
+    /// The sizes that all rows share, for a variable shape.
+    pub(super) uniform: Option<Vec<Option<usize>>>,
     /// Axis `i` of the tensor is the stored axis `permutation[i]`.
     pub(super) permutation: Option<Vec<usize>>,
 }
@@ -68,6 +70,7 @@ impl TensorType {
 
     fn parse(text: &str, fixed: bool) -> Option<Self> {
         let Value::Object(mut object) = serde_json::from_str(text).ok()? else { return None };
+        let uniform = serde_json::from_value(object.remove("uniform_shape").into()).unwrap_or_default();
         let mut sizes = |key| serde_json::from_value::<Option<Vec<usize>>>(object.remove(key).into()).ok();
         let shape = if fixed { Some(sizes("shape")??) } else { None };
         // The second spelling is arrow-schema's.
@@ -78,6 +81,6 @@ impl TensorType {
             let rank = shape.as_ref().map_or(axes.len(), Vec::len);
             sorted.into_iter().eq(0..rank).then_some(())?;
         }
-        Some(Self { shape, permutation: permutation.filter(|axes| !axes.is_sorted()) })
+        Some(Self { shape, uniform, permutation: permutation.filter(|axes| !axes.is_sorted()) })
     }
 }

@@ -254,3 +254,28 @@ fn readers_and_writers_move_between_threads() {
     fn is_send<T: Send>() {}
     is_send::<(Writer<'_, Image>, Reader<'_, Image>, extype::arrow::Rows<'_, Image>, Columns<Image>)>();
 }
+
+#[test]
+fn a_row_past_a_limit_of_arrow_is_refused_alone() {
+    let spec = extype::TensorSpec::new(extype::DType::U8, extype::shape![_, _]);
+    let zeros = |dims: [usize; 2]| Tensor::<u8>::zeros(dims).unwrap();
+    let (good, mut bytes) = ([zeros([1, 2]), zeros([4, 4 << 20]), zeros([3, 1])], Vec::new());
+    let mut writer = Writer::ipc_stream(&mut bytes, &Columns::new(&spec).unwrap()).unwrap();
+    writer.write(&good[0]).unwrap();
+    for dims in [[0, 1 << 31], [1 << 16, 1 << 15]] {
+        assert_eq!(
+            writer.write(&zeros(dims)).unwrap_err().to_string(),
+            "row 1: expected at most 2147483647 elements in one Arrow column, found 2147483648"
+        );
+    }
+    good[1..].iter().for_each(|row| writer.write(row).unwrap());
+    writer.finish().unwrap();
+    assert!(Reader::<Tensor<u8>>::ipc_stream(&bytes[..]).rows().unwrap().map(Result::unwrap).eq(good));
+}
+
+#[test]
+fn no_rows_keep_the_sizes_that_the_schema_has() {
+    let spec = extype::TensorSpec::new(extype::DType::U8, extype::shape![_, 3]);
+    let table = Columns::<Tensor<u8>>::new(&spec).unwrap().to_record_batch([]).unwrap();
+    assert_eq!(extype::arrow::batch_from_record_batch::<Tensor<u8>>(&table).unwrap().dims(), [0, 0, 3]);
+}

@@ -34,7 +34,7 @@ enum Form {
         data: Lists,
         nulls: Option<NullBuffer>,
         shapes: (Offsets, Plain),
-        permutation: Option<Vec<usize>>,
+        ty: TensorType,
     },
     /// Indices, values and dense shape.
     Sparse(Box<[Lists; 3]>),
@@ -66,8 +66,8 @@ impl<'p> TensorView<'p> {
                 if data.levels.len() != 1 || data.block.shape.is_some() {
                     return Err(plain.unexpected(ErrorKind::Structure, "a tensor whose data is a flat list"));
                 }
-                let permutation = TensorType::of(&plain.field)?.permutation;
-                Form::Variable { data, nulls: shape.nulls(), shapes: shape.list()?, permutation }
+                let ty = TensorType::of(&plain.field)?;
+                Form::Variable { data, nulls: shape.nulls(), shapes: shape.list()?, ty }
             }
             _ => Form::Lists(Lists::bind(plain, column.dtype)?),
         };
@@ -87,9 +87,9 @@ impl<'p> TensorView<'p> {
                 return check(&dims).map(|()| OwnedLeaf::Parts(parts));
             }
             (Form::Lists(lists), _) => lists.dense(rows, hint)?,
-            (Form::Variable { data, nulls, shapes, permutation }, _) => {
+            (Form::Variable { data, nulls, shapes, ty }, _) => {
                 no_nulls(nulls.as_ref(), rows.runs)?;
-                variable(data, shapes, permutation.as_deref(), rows, hint)?
+                variable(data, shapes, ty, rows, hint)?
             }
             (Form::Sparse(parts), _) => {
                 let any = TensorShape::unknown();
@@ -287,10 +287,11 @@ fn unflattened(shape: &TensorShape, length: usize) -> Result<Sizes> {
 fn variable(
     data: &Lists,
     (offsets, sizes): &(Offsets, Plain),
-    permutation: Option<&[usize]>,
+    ty: &TensorType,
     rows: Rows<'_>,
     hint: &TensorShape,
 ) -> Result<DynTensor> {
+    let permutation = ty.permutation.as_deref();
     let (mut runs, lists) = (Runs::from(rows.runs), &data.levels[0].0);
     data.descend(0, &mut runs)?;
     let stored = |index: usize| {
@@ -315,7 +316,10 @@ fn variable(
     let Some(mut dims) = agreed else {
         let rank = if let &Offsets::Fixed(rank) = offsets { rank } else { hint.len() };
         check_rank(rank)?;
-        let size = |axis: usize| declared_size(hint, axis, rank).unwrap_or(0);
+        let uniform = |axis: usize| {
+            *ty.uniform.as_ref()?.get(*permutation.map_or(Some(&axis), |axes| axes.get(axis))?)?
+        };
+        let size = |axis: usize| uniform(axis).or(declared_size(hint, axis, rank)).unwrap_or(0);
         return data.elements(&runs, &DimVec::prepend(0, &DimVec::from_fn(rank, size)));
     };
     if let Some(axes) = permutation.filter(|axes| axes.len() != dims.len()) {

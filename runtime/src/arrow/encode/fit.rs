@@ -1,5 +1,6 @@
 //! Whether columns can hold a value. It is asked first, so that a refusal writes nothing.
 
+use crate::arrow::elements::small;
 use crate::arrow::plan::{Column, TensorColumn};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{LeafRef, Node, Order, Step, wrong_shape};
@@ -55,6 +56,9 @@ fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool) -> Result
     };
     if !fits {
         return Err(wrong_shape(&column.row_shape, &TensorShape::of_dims(dims)));
+    }
+    if leaf.layout() == Layout::Dense {
+        dims.iter().try_for_each(|&size| small(size).map(drop))?;
     }
     let count = leaf.dense_part().with_dims(|dims| dims.iter().product::<usize>());
     let text = leaf.dense_part().host.and_then(|host| host.elements::<String>());

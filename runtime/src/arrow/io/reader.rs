@@ -35,8 +35,8 @@ pub struct Reader<'a, T> {
 impl<T: Field> Reader<'static, T> {
     /// Reads a file, or every file under a folder, in the order of their names.
     ///
-    /// Names that start with `.` or `_` are passed over, and a folder named `key=value` gives its files
-    /// a column. Each file's first bytes tell its format.
+    /// Names that start with `.` or `_` are passed over, except a folder named `_key=value`. Any `key=value`
+    /// folder gives its files a column. Each file's first bytes tell its format.
     ///
     /// # Errors
     ///

@@ -10,6 +10,7 @@ use arrow_ipc::writer::{FileWriter, StreamWriter};
 use super::sink::{Compression, Sink, ipc_options};
 use super::{BATCH_SIZE, check_batch_size};
 use crate::arrow::Columns;
+use crate::arrow::decode::in_row;
 use crate::arrow::foreign::failure;
 use crate::atomic_file::AtomicFile;
 use crate::error::{Error, Result, bail};
@@ -222,8 +223,14 @@ impl<'a, T: Field> Writer<'a, T> {
     pub fn write(&mut self, value: &T) -> Result<()> {
         self.located(|writer| {
             writer.sink()?;
-            writer.waiting_bytes =
-                writer.waiting_bytes.saturating_add(writer.columns.fit(value, writer.rows)?);
+            let bytes = writer.columns.fit(value, writer.rows)?;
+            // Only so large a row can pass a column's limit, and it must not take others with it.
+            if bytes >= MOST_WAITING_BYTES {
+                let table =
+                    writer.columns.encode_rows([value]).map_err(|error| in_row(error, writer.rows))?;
+                return writer.append(table);
+            }
+            writer.waiting_bytes += bytes;
             writer.waiting.push(value.clone());
             writer.rows += 1;
             let full =
@@ -238,12 +245,7 @@ impl<'a, T: Field> Writer<'a, T> {
     ///
     /// As for [`write`](Self::write), and if the tensors disagree on the number of rows.
     pub fn write_batch(&mut self, batch: &T) -> Result<()> {
-        self.located(|writer| {
-            let table = writer.columns.batch_to_record_batch(batch)?;
-            writer.send_waiting()?;
-            writer.rows = writer.rows.saturating_add(table.num_rows());
-            writer.send(Ok(table))
-        })
+        self.located(|writer| writer.append(writer.columns.batch_to_record_batch(batch)?))
     }
 
     /// Writes the last rows and the end of the data, and puts a file in its place.
@@ -264,6 +266,12 @@ impl<'a, T: Field> Writer<'a, T> {
             Some(sink) => Ok(&mut **sink),
             None => bail!(Io, "an earlier write failed, so the data would be incomplete"),
         }
+    }
+
+    fn append(&mut self, table: RecordBatch) -> Result<()> {
+        self.send_waiting()?;
+        self.rows = self.rows.saturating_add(table.num_rows());
+        self.send(Ok(table))
     }
 
     fn send_waiting(&mut self) -> Result<()> {
