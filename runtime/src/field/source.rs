@@ -87,19 +87,20 @@ pub struct Fields<'a> {
     variant: usize,
 }
 
+// A debug build gives each inlined call its own stack slots, which a wide recursive type cannot afford.
 impl Fields<'_> {
     #[inline]
     pub fn variant(&self) -> usize {
         self.variant
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get<T: Field>(&mut self, index: usize, default: Option<fn() -> T>) -> Result<T> {
         self.build(index, T::__build, default)
     }
 
     /// `get` for the derive: any bound here would report an unsupported type a second time.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get_with<T>(
         &mut self,
         index: usize,

@@ -72,7 +72,7 @@ impl Loader {
     }
 
     /// Takes the statics and variants that the file lacks from `value`, ahead of any `default`.
-    /// Its tensors are neither kept nor compared, so they may be empty.
+    /// It is of the type that is loaded. Its tensors are neither kept nor compared, so they may be empty.
     pub fn template<T: Field>(mut self, value: &T) -> Self {
         self.template = Some(exact_spec(value.__node()));
         self

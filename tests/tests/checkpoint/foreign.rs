@@ -180,3 +180,15 @@ fn a_weight_that_overflows_its_new_dtype_is_named() {
     let error = Loader::new().cast_floats().from_bytes::<(Tensor<extype::f16>,)>(&bytes).unwrap_err();
     assert_eq!(error.to_string(), "0: expected element 0 to fit f16, found -1000000000.0");
 }
+
+#[test]
+fn a_template_of_another_type_is_refused() {
+    let bytes = foreign_file([("weight", one(1.0))]);
+    assert_eq!(Loader::new().template(&Some(linear(0.0))).from_bytes::<Linear>(&bytes).unwrap(), linear(1.0));
+    let optional = Loader::new().template(&linear(0.0)).from_bytes::<Option<Linear>>(&bytes);
+    assert_eq!(optional.unwrap(), Some(linear(1.0)));
+    assert_eq!(
+        Loader::new().template(&Some(linear(0.0))).from_bytes::<Model>(&bytes).unwrap_err().to_string(),
+        "expected a template of the type that is loaded, Model { layers, head }, found Some"
+    );
+}

@@ -105,3 +105,50 @@ fn arithmetic_that_could_not_be_read_back_is_not_written() {
     let error = safetensors::to_bytes(&Sum::new(Tensor::zeros([1, 129]).unwrap()).unwrap()).unwrap_err();
     assert_eq!(error.to_string(), "expected at most 255 operands and operators in a stored size, found 257");
 }
+
+macro_rules! wide {
+    ($name:ident: $($field:ident)*) => {
+        #[derive(Clone, Debug, ExtensionType)]
+        struct $name {
+            $($field: Tensor<f32>,)*
+            next: Option<Box<$name>>,
+        }
+
+        impl $name {
+            fn file(links: usize) -> Vec<u8> {
+                let tensor = Tensor::scalar(1.0);
+                let link = |next: Option<Self>| Self { $($field: tensor.clone(),)* next: next.map(Box::new) };
+                safetensors::to_bytes(&(0..links).fold(link(None), |next, _| link(Some(next)))).unwrap()
+            }
+        }
+    };
+}
+wide!(Wide: a b c d e f g h i j k l m n o p q r s t u v w x y z aa ab ac ad ae af);
+
+#[test]
+fn a_wide_type_loads_at_a_depth_that_fits_the_stack() {
+    let file = Wide::file(40);
+    on_2_mib(move || {
+        assert_eq!(tree::summary(&safetensors::from_bytes::<Wide>(&file).unwrap()).tensors(), 41 * 32)
+    });
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_file_too_deep_for_the_stack_is_an_error() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Bulky {
+        #[extype(default = [0; 16384])]
+        table: [u8; 16384],
+        value: Tensor<f32>,
+        next: Option<Box<Bulky>>,
+    }
+    let named =
+        |links: usize| (0..links).map(|depth| ("next.".repeat(depth) + "value", Tensor::scalar(1f32).into()));
+    on_2_mib(move || {
+        assert!(tree::from_named::<Bulky>(named(3)).is_ok());
+        let error = tree::from_named::<Bulky>(named(63)).map(drop).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Limit);
+        assert!(error.to_string().ends_with("load it on a thread with a larger stack"), "{error}");
+    });
+}

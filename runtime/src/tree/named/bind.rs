@@ -10,7 +10,7 @@ use super::report::{Problem, Report, full_name};
 use super::scope::{Names, Scope, is_under};
 use crate::dtype::{DType, with_element};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{LeafInfo, TypeInfo, wrong_shape};
+use crate::field::{LeafInfo, TypeInfo, declared_spec, wrong_shape};
 use crate::path::{Path, Segment};
 use crate::scalar::{KeyRef, Static, StaticRef, StaticType};
 use crate::spec::{AnySpec, FieldDeclaration, Layout, MAX_NESTING, SpecNode, TensorSpec};
@@ -64,21 +64,22 @@ pub(super) struct Walk<'a> {
 impl<'a> Binder<'a> {
     /// Matches a type to `slots`, whose dtypes and shapes may be partly unknown.
     pub(crate) fn bind(self, info: TypeInfo, slots: &'a [TensorSpec]) -> Result<Binding> {
+        if let Some(template) = self.template.filter(|template| !guide::could_guide(template, info)) {
+            let expected =
+                format_args!("a template of the type that is loaded, {}", declared_spec(info).title());
+            return Err(Error::mismatch(ErrorKind::Invalid, expected, template.title()));
+        }
         let Some(stored) = self.stored.filter(|_| !self.prefix.is_empty()) else {
             return self.bind_to(info, slots, self.stored);
         };
         // Options, variants and flattened fields add no segment, so several parts can share one path.
         let mut parts = Vec::new();
         guide::at_prefix(stored, self.prefix, &mut Path::default(), &mut parts);
-        let named_alike = |part: &&AnySpec| match (&part.0, info) {
-            (SpecNode::Record(part), TypeInfo::Record(ty)) => part.declaration.name == ty.declaration.name,
-            (SpecNode::Leaf(..), TypeInfo::Leaf(_)) | (SpecNode::Static(..), TypeInfo::Static(_)) => true,
-            (SpecNode::Items(_), TypeInfo::Sequence { .. }) | (SpecNode::Map(_), TypeInfo::Map { .. }) => {
-                true
-            }
-            _ => false,
-        };
-        self.bind_to(info, slots, parts.iter().copied().find(named_alike).or(parts.first().copied()))
+        self.bind_to(
+            info,
+            slots,
+            parts.iter().copied().find(|part| guide::is_of_type(part, info)).or(parts.first().copied()),
+        )
     }
 
     fn bind_to(

@@ -1,5 +1,6 @@
 //! Which tensor goes where in a value, and the [`Source`] that builds the value from that.
 
+use super::stack_use::StackUse;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::field::{
@@ -47,7 +48,7 @@ impl Binding {
     /// Builds the type that was bound, and runs its checks. `fetch` gives the tensor at a position of
     /// the list that was bound, and is asked for each at most once.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
-        T::__build(&mut FromPlan { plan: &self.plan, fetch })
+        T::__build(&mut FromPlan { plan: &self.plan, fetch, stack: &mut StackUse::new() })
     }
 
     /// The positions of the tensors whose memory the value will hold on to.
@@ -72,11 +73,13 @@ impl Binding {
 struct FromPlan<'a, 'b> {
     plan: &'a Plan,
     fetch: &'a mut Fetch<'b>,
+    stack: &'a mut StackUse,
 }
 
 impl FromPlan<'_, '_> {
     fn child(&mut self, plan: &Plan, build: Build<'_>) -> Result<()> {
-        build(&mut FromPlan { plan, fetch: self.fetch })
+        self.stack.check()?;
+        build(&mut FromPlan { plan, fetch: self.fetch, stack: self.stack })
     }
 
     fn tensor(&mut self, part: Part) -> Result<DynTensor> {

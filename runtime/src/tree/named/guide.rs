@@ -1,5 +1,6 @@
 //! What is known of a value beyond its tensors' names: the exact spec of a stored value or a template.
 
+use crate::field::TypeInfo;
 use crate::path::Path;
 use crate::scalar::KeyRef;
 use crate::spec::{AnySpec, Entry, FieldDeclaration, SpecNode};
@@ -32,6 +33,28 @@ impl<'a> Guides<'a> {
 
     pub(super) fn addresses(self) -> [usize; 2] {
         [self.stored, self.template].map(|spec| spec.map_or(0, |spec| std::ptr::from_ref(spec).addr()))
+    }
+}
+
+/// Whether the two are one kind of node, and records of one name. Their tensor types may differ.
+pub(super) fn is_of_type(spec: &AnySpec, info: TypeInfo) -> bool {
+    match (&spec.0, info) {
+        (SpecNode::Record(spec), TypeInfo::Record(ty)) => spec.declaration.name == ty.declaration.name,
+        (SpecNode::Leaf(..), TypeInfo::Leaf(_))
+        | (SpecNode::Static(..), TypeInfo::Static(_))
+        | (SpecNode::Shape(_), TypeInfo::Shape)
+        | (SpecNode::Items(_), TypeInfo::Sequence { .. })
+        | (SpecNode::Map(_), TypeInfo::Map { .. }) => true,
+        _ => false,
+    }
+}
+
+/// [`is_of_type`], looking through options on both sides.
+pub(super) fn could_guide(spec: &AnySpec, info: TypeInfo) -> bool {
+    match (&spec.0, info) {
+        (SpecNode::Option { some, .. }, _) => some.as_deref().is_none_or(|inner| could_guide(inner, info)),
+        (_, TypeInfo::Option(inner)) => could_guide(spec, inner()),
+        _ => is_of_type(spec, info),
     }
 }
 
