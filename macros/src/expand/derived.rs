@@ -1,6 +1,6 @@
 //! `impl Derived`: the type's table, its `validate` function, and the compile-time checks of attributes.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, LitInt, UnOp};
@@ -20,6 +20,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
             move |Requirement { marker, span, .. }| relocate(quote!(let () = <#ty as #marker>::HOLDS;), span);
         requirements(field).into_iter().map(check)
     });
+    let warnings = namesakes(cx);
     let declaration = declaration::value(cx);
     let fields = model.variants.iter().map(|variant| {
         let fields = variant.fields.iter().map(field_info);
@@ -42,6 +43,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
             #[inline(never)]
             fn __info() -> &'static __p::RecordInfo {
                 #(#checks)*
+                #warnings
                 const {
                     &__p::RecordInfo {
                         declaration: #declaration,
@@ -55,6 +57,28 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
         }
         #dims
     }
+}
+
+/// Warns of `[heads]` beside a field `heads: usize`. A derive can warn only by using something deprecated.
+fn namesakes(cx: &Context<'_>) -> TokenStream {
+    const INTEGERS: [&str; 10] = ["usize", "u8", "u16", "u32", "u64", "isize", "i8", "i16", "i32", "i64"];
+    let uses = cx.model.dim_uses();
+    let integers =
+        cx.model.fields().filter(|field| INTEGERS.contains(&&*field.ty.to_token_stream().to_string()));
+    let warnings = integers.filter_map(|Field { name, .. }| {
+        let (dim, _) = uses.iter().find(|(dim, _)| names::text(dim) == *name)?;
+        let note = format!(
+            "the dim `{name}` is not tied to the field `{name}`; for the field's value write `{{self.{dim}}}`, \
+             or else rename the dim"
+        );
+        let mention = Ident::new("DIM_NAMED_LIKE_A_FIELD", dim.span());
+        Some(quote!({
+            #[deprecated(note = #note)]
+            const #mention: () = ();
+            let () = #mention;
+        }))
+    });
+    warnings.collect()
 }
 
 fn field_info(field: &Field) -> TokenStream {
