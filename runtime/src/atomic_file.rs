@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, IoSlice, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// The disk is told to start after this many bytes, so that it works while the rest is written.
@@ -101,19 +101,6 @@ fn sync_folder(folder: &Path) -> io::Result<()> {
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(&bytes[..bytes.len().min(FLUSH_EVERY)]).inspect(|&written| self.count(written))
-    }
-
-    fn write_vectored(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
-        let totals = parts.iter().scan(0usize, |total, part| {
-            *total = total.saturating_add(part.len());
-            (*total <= FLUSH_EVERY).then_some(*total)
-        });
-        match totals.enumerate().last() {
-            Some((last, 1..)) => {
-                self.file.write_vectored(&parts[..=last]).inspect(|&written| self.count(written))
-            }
-            _ => self.write(parts.iter().find(|part| !part.is_empty()).map_or(&[], |part| part)),
-        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
