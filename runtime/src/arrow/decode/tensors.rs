@@ -222,6 +222,9 @@ impl Lists {
         };
         let depth = match column.layout {
             Layout::Ragged(Some(rank)) if rank < lists => rank + 1,
+            Layout::Ragged(Some(rank)) => {
+                bail!(Shape, "expected ragged rank {rank}, found lists that give at most {}", lists - 1)
+            }
             _ => (1..lists).rfind(|&level| !is_dense(level)).unwrap_or(0) + 1,
         };
         let (mut runs, mut parts) = (Runs::from(rows.runs), Vec::new());
