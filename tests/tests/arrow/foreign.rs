@@ -12,19 +12,19 @@ use extype::{ErrorKind, ExtensionType, RaggedTensor, Tensor, batch};
 
 use crate::types::*;
 
-fn item(items: &ArrayRef) -> Arc<Field> {
+pub fn item(items: &ArrayRef) -> Arc<Field> {
     Field::new("element", items.data_type().clone(), true).into()
 }
 
-fn lists(lengths: &[usize], items: ArrayRef) -> ArrayRef {
+pub fn lists(lengths: &[usize], items: ArrayRef) -> ArrayRef {
     Arc::new(ListArray::new(item(&items), OffsetBuffer::from_lengths(lengths.to_vec()), items, None))
 }
 
-fn fixed(size: i32, items: ArrayRef) -> ArrayRef {
+pub fn fixed(size: i32, items: ArrayRef) -> ArrayRef {
     Arc::new(FixedSizeListArray::new(item(&items), size, items, None))
 }
 
-fn floats(count: usize) -> ArrayRef {
+pub fn floats(count: usize) -> ArrayRef {
     Arc::new(Float32Array::from_iter_values((0..count).map(|at| (at / 6 * 10 + at % 6) as f32)))
 }
 

@@ -5,6 +5,7 @@ mod cost;
 mod damage;
 mod files;
 mod foreign;
+mod layouts;
 mod mapping;
 #[cfg(feature = "python")]
 mod pyarrow;

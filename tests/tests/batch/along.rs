@@ -135,3 +135,26 @@ fn every_kind_of_leaf_gathers_on_each_axis_with_the_name() {
     assert_eq!(gather(&[]).unwrap(), overlaps(0, &[]));
     assert_eq!(gather(&[usize::MAX, 0]).unwrap_err().kind(), Index);
 }
+
+#[test]
+fn what_has_no_such_dim_is_kept_only_if_all_items_agree_on_it() {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Cache<V>(#[extype(shape = [seq])] Tensor<u8>, V);
+
+    fn joins<V: extype::Field>(a: impl Into<V>, b: impl Into<V>) -> bool {
+        let items = [a.into(), b.into()].map(|kept| Cache([1].into(), kept));
+        batch::concat_along("seq", &items).is_ok()
+    }
+    type Shape = extype::TensorShape;
+    assert!(joins::<Shape>([2], [2]) && !joins::<Shape>([2], [3]));
+    assert!(joins::<Tensor<String>>(["a"], ["a"]) && !joins::<Tensor<String>>(["a"], ["b"]));
+    assert!(joins::<Tensor<f32>>([0.0], [-0.0]) && !joins::<Tensor<u8>>([[1, 2]], [[1], [2]]));
+    assert!(!joins::<extype::DynTensor>(Tensor::from([1u8]), Tensor::from([1i8])));
+    assert!(joins::<ndarray::Array1<f32>>(vec![f32::NAN], vec![f32::NAN]));
+    assert!(!joins::<ndarray::Array1<f32>>(vec![1.0], vec![2.0]));
+
+    let cache = Cache(Tensor::from([1]), Shape::from([2]));
+    assert_eq!(batch::concat_along("seq", [&cache]).unwrap(), cache);
+    assert_eq!(batch::slice_along("seq", &cache, 0..1).unwrap(), cache);
+    assert_eq!(batch::gather_along("seq", &cache, &[0]).unwrap(), cache);
+}

@@ -212,3 +212,42 @@ fn a_dim_name_gives_lengths_a_mask_and_the_parts_of_an_output() {
     let message = "expected `frames` to be one size in each item, found two: in 0.0 and in 1.0";
     fails(padding.lengths_along("frames"), Invalid, message);
 }
+
+#[test]
+fn a_length_goes_on_every_axis_of_its_name_and_may_be_met_exactly() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Mask(#[extype(shape = [batch @ .., seq, seq, _], pad = true)] Tensor<bool>, Tensor<u8>);
+
+    let mask = Mask::new(Tensor::zeros([1, 1, 1]).unwrap(), Tensor::zeros([2, 1]).unwrap()).unwrap();
+    let (batch, padding) = Padder::new().length(2).stack([&mask]).unwrap();
+    assert_eq!((batch._0().as_slice(), batch._1().dims()), (&[false, true, true, true][..], &[1, 2, 1][..]));
+    assert_eq!(padding, Padder::new().length(2).stack([&mask]).unwrap().1);
+}
+
+#[test]
+fn text_and_flags_do_not_pad_numbers() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Text(#[extype(pad = "")] Tensor<u8>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Flag(#[extype(pad = true)] Tensor<u8>);
+
+    fails(
+        batch::pad_stack([&Text([1].into())]),
+        DType,
+        r#"Text.0: expected a padding value that fits u8, found """#,
+    );
+    fails(
+        batch::pad_stack([&Flag([1].into())]),
+        DType,
+        "Flag.0: expected a padding value that fits u8, found true",
+    );
+}
+
+#[test]
+fn a_shape_that_is_partly_unknown_is_stacked_and_not_padded() {
+    for shape in [extype::shape![_], extype::shape![..]] {
+        let items = [(Tensor::from([1]), shape.clone()), (Tensor::from([2, 3]), shape)];
+        let (batch, padding) = batch::pad_stack(&items).unwrap();
+        assert_eq!(batch::unpad(&batch, &padding).unwrap(), items);
+    }
+}

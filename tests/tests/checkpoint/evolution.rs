@@ -139,3 +139,71 @@ fn one_value_is_told_from_a_vec_of_them() {
     let error = safetensors::from_bytes::<crate::Linear>(&safetensors::to_bytes(&vec![item]).unwrap());
     assert!(error.unwrap_err().to_string().starts_with("Linear: what was saved is a sequence of 1; "));
 }
+
+#[test]
+fn a_prefix_picks_the_part_of_the_type_that_is_asked_for() {
+    #[derive(Clone, Debug, ExtensionType)]
+    enum Either<V> {
+        Left(V),
+    }
+    fn assert_found<V: extype::Field + PartialEq + std::fmt::Debug>(part: V) {
+        let wrapped = Either::Left(part.clone());
+        let (bytes, loader) =
+            (safetensors::to_bytes(&((wrapped.clone(),),)).unwrap(), Loader::new().prefix("0.0"));
+        assert_eq!(loader.from_bytes::<V>(&bytes).unwrap(), part);
+        assert_eq!(loader.from_bytes::<Either<V>>(&bytes).unwrap(), wrapped);
+    }
+    assert_found(7u8);
+    assert_found(vec![7u8]);
+    assert_found(BTreeMap::from([(1u8, 7u8)]));
+    assert_found(Activation::Leaky(0.5));
+    assert_found(extype::shape![2, _]);
+}
+
+#[test]
+fn two_fields_that_swap_names_in_code_keep_their_stored_values() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Before {
+        a: u8,
+        b: u8,
+    }
+    #[derive(Clone, Debug, ExtensionType)]
+    struct After {
+        #[extype(rename = "b")]
+        a: u8,
+        #[extype(rename = "a")]
+        b: u8,
+    }
+    let bytes = safetensors::to_bytes(&Before { a: 1, b: 2 }).unwrap();
+    assert_eq!(safetensors::from_bytes::<After>(&bytes).unwrap(), After { a: 2, b: 1 });
+}
+
+#[test]
+fn keys_of_another_type_are_read_from_the_names() {
+    let bytes = safetensors::to_bytes(&BTreeMap::from([(7u8, one(1.0))])).unwrap();
+    assert!(safetensors::from_bytes::<BTreeMap<String, T>>(&bytes).unwrap().keys().eq(["7"]));
+}
+
+#[test]
+fn a_map_that_was_saved_empty_is_not_taken_to_be_misnamed() {
+    let bytes = safetensors::to_bytes(&(BTreeMap::<u8, T>::new(), Vec::<T>::new(), one(0.0))).unwrap();
+    assert!(Loader::new().ignore_unused().from_bytes::<(BTreeMap<u8, T>, Vec<T>)>(&bytes).is_ok());
+}
+
+#[test]
+fn a_template_does_not_insist_on_its_tensors() {
+    let template = Linear::new(one(0.0), Some(Tensor::from([0.0]))).unwrap();
+    let (bytes, loader) =
+        (crate::foreign_file([("0.weight", one(1.0))]), Loader::new().template(&vec![template; 2]));
+    assert_eq!(loader.from_bytes::<Vec<Linear>>(&bytes).unwrap(), [linear(1.0)]);
+}
+
+#[test]
+fn a_problem_under_a_prefix_has_its_whole_name() {
+    let message = |prefix| {
+        Loader::new().prefix(prefix).ignore_unused().from_bytes::<(T,)>(&old_file()).unwrap_err().to_string()
+    };
+    assert!(message("layers.0").contains("1 missing: `layers.0.0`"), "{}", message("layers.0"));
+    let error = Loader::new().prefix("layers.0.weight").from_bytes::<Tensor<u8>>(&old_file()).unwrap_err();
+    assert_eq!(error.to_string(), "1 mismatched: `layers.0.weight` (expected dtype u8, found f32)");
+}

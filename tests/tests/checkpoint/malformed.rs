@@ -79,6 +79,9 @@ fn bad_json() {
     assert_refused(&file(r#"{"__metadata__":{"k":"","k":""}}"#, &[]), "found the duplicate `k`");
     assert_refused(&file(json!({"a": entry("F31", &[], [0, 0])}), &[]), "dtype, found `F31`");
     assert_refused(&file(json!({"a": {"dtype": "U8", "shape": [-1]}}), &[]), "`a`: invalid value");
+    assert_refused(&file(json!({"a": {"shape": 1}}), &[]), "expected a list of sizes");
+    assert_refused(&file(json!({"__metadata__": 1}), &[]), "expected an object");
+    assert_refused(&file(" []", &[]), "expected an object of tensors");
     assert_refused(&file(r#"{"a":"#, &[]), "malformed header");
     assert_refused(&file("", &[]), "malformed header");
 }
@@ -93,6 +96,10 @@ fn other_kinds_of_file() {
     assert_refused(b"\x80\x04\x95\x05\0\0\0\0\0\0\0}\x94.", "a Python pickle");
     assert_refused(b"PK\x03\x04\0\0\x08\x08\0\0\0\0", "a PyTorch pickle");
     assert_refused(b"<!DOCTYPE html>", "a web page");
+    assert_refused(b"GGUF\x03\0\0\0\x01", "a GGUF file");
+    assert_refused(b"\x93NUMPY\x01\0v", "a NumPy .npy file");
+    assert_refused(b"\x89HDF\r\n\x1a\n\0", "an HDF5 file");
+    assert_refused(br#"{"weight_map": {}}"#, "found JSON; the name of an index");
     assert_refused(b"some other text", "found no JSON header");
 }
 
@@ -117,6 +124,8 @@ fn bad_elements() {
     assert_refused(&with_data(1, b"ab"), "found 1 more");
     let many = with_metadata(&text, |metadata| metadata["encoded"]["a"]["shape"] = json!([1u64 << 40]));
     assert_refused(&many, "expected the encoding of string[1099511627776], found u8[10]");
+    let two = with_metadata(&text, |metadata| metadata["encoded"]["a"]["shape"] = json!([2]));
+    assert_refused(&two, "expected the encoding of string[2], found u8[10]");
 }
 
 #[test]
@@ -131,6 +140,14 @@ fn lying_metadata() {
         "the spec of one value",
     );
     assert_refused(&with_leaf(json!({"tensor": {"dtype": "f32", "shape": [], "name": "b"}})), "a tensor `b`");
+    let optional =
+        with_metadata(&bytes, |metadata| metadata["spec"]["nodes"][0]["map"]["optional"] = json!([0]));
+    assert_refused(&optional, "the spec of one value");
+    let sparse = safetensors::to_bytes(&extype::SparseTensor::from_dense(&one(1.0)).unwrap()).unwrap();
+    let any_rank = with_metadata(&sparse, |metadata| {
+        metadata["spec"]["nodes"][0]["sparse"]["shape"] = json!([{"rest": ""}])
+    });
+    assert_refused(&any_rank, "the spec of one value");
     assert_refused(&with_leaf(json!({"items": 0})), "expected a leaf for the tensor `a`");
     assert_refused(&with_leaf(json!({"items": u64::MAX})), "found the end of the list");
 }

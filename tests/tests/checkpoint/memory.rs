@@ -98,3 +98,12 @@ fn a_hundred_thousand_leaves() {
     safetensors::save(&value, &scratch.path).unwrap();
     assert!(safetensors::load::<Vec<Linear>>(&scratch.path).unwrap() == value);
 }
+
+#[test]
+fn the_tensors_of_a_file_lie_in_one_buffer_and_its_bytes_are_allocated_once() {
+    let value = vec![Tensor::from([1f32; 3]), Tensor::from([2f32; 5])];
+    let bytes = safetensors::to_bytes(&value).unwrap();
+    assert_eq!(bytes.capacity(), bytes.len());
+    let loaded: Vec<T> = safetensors::load(&Scratch::holding(&bytes).path).unwrap();
+    assert_eq!(loaded[0].as_slice().as_ptr_range().end, loaded[1].as_slice().as_ptr());
+}

@@ -84,3 +84,38 @@ fn a_users_leaf_gets_every_operation_through_the_host() {
 fn a_leafs_own_error_gets_the_path() {
     fails(tree::flatten(&vec![Remote(Some(vec![])), Remote(None)]), ErrorKind::Backend, "[1]: gone");
 }
+
+#[test]
+fn foreign_leaves_differ_by_elements_dims_and_dtype() {
+    /// It claims to equal anything, so only the checks around it can tell two apart.
+    #[derive(Clone, Debug)]
+    struct Careless(DynTensor);
+    impl Leaf for Careless {
+        const DTYPE: Option<DType> = None;
+        fn dtype(&self) -> DType {
+            self.0.dtype()
+        }
+        fn dims(&self) -> extype::Dims<'_> {
+            self.0.dims().into()
+        }
+        fn to_dyn(&self) -> extype::Result<DynTensor> {
+            Ok(self.0.clone())
+        }
+        fn from_dyn(tensor: DynTensor) -> extype::Result<Self> {
+            Ok(Self(tensor))
+        }
+        fn equal(_: &Self, _: &Self) -> bool {
+            true
+        }
+    }
+    extype::impl_leaf!(Careless);
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Holder<L>(L);
+
+    let careless = |dtype, size| Holder(Careless(DynTensor::zeros(dtype, [size]).unwrap()));
+    assert_eq!(careless(DType::U8, 1), careless(DType::U8, 1));
+    assert_ne!(careless(DType::U8, 1), careless(DType::U8, 2));
+    assert_ne!(careless(DType::U8, 1), careless(DType::I8, 1));
+    assert_ne!(Holder(array![1]), Holder(array![2]));
+    assert_ne!(Holder(f32::NAN), Holder(f32::NAN));
+}

@@ -2,8 +2,11 @@
 
 mod allocations;
 mod fields;
+mod implied;
 mod leaves;
 mod limits;
+mod messages;
+mod relations;
 mod specs;
 mod stored;
 mod tensor_specs;

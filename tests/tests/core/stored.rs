@@ -37,6 +37,12 @@ fn malformed_specs_say_what_is_wrong() {
         (r#"["-1", "7"]"#, r#"["7", "7"]"#, "0.table: expected i32 keys in ascending order"),
         (r#""optional": [1]"#, r#""optional": [2]"#, "one of 2 keys, found 2"),
         (r#"["Off", "By"]"#, r#"["Up"]"#, r#"variants of Scale in their order, found "Up""#),
+        (r#"["Off", "By"]"#, r#"["Off", "Off"]"#, r#"in their order, found "Off""#),
+        (r#"["Off", "By"]"#, "[]", "expected at least one variant of Scale, found none"),
+        (r#""key_type": "i32""#, r#""key_type": "f32""#, r#"a string or integer key type, found "f32""#),
+        (r#"["batch", "n"]"#, r#"["n", "n"]"#, "expected each dim name once, found `n` twice"),
+        (r#"[2, "n", "*"]"#, r#"{"rest": ""}, {"rest": ""}"#, "found a second `rest`"),
+        ("[null, null]", "[[1]]", "axis 0, found a list"),
         (r#""NaN""#, r#""x""#, r#"expected a value of f64, found "x""#),
         (r#""recursive": "Model""#, r#""recursive": "Scale""#, "the name of an enclosing type"),
         (r#"[2, "n", "*"]"#, r#"[2, "*"]"#, "Model.gate: expected arithmetic in postfix order"),
@@ -119,4 +125,30 @@ fn nesting_is_at_most_128_both_ways() {
     struct Chain(Option<Box<Chain>>);
     let chain = (0..128).fold(Chain(None), |inner, _| Chain(Some(inner.into())));
     assert!(serde_json::to_string(&chain.spec()).unwrap_err().to_string().contains("at most 128 levels"));
+}
+
+#[test]
+fn each_stored_limit_is_met_exactly() {
+    let opens = |ty: Value, nodes: Vec<Value>| {
+        serde_json::from_value::<AnySpec>(json!({"version": 1, "types": [ty], "nodes": nodes})).is_ok()
+    };
+    let (unit, wrapper) =
+        (json!({"name": "A", "fields": []}), json!({"name": "A", "fields": [{"name": "a"}]}));
+    for extra in [0, 1] {
+        for node in [json!({"struct": 0}), json!({"option": {"none": true, "some": true}})] {
+            let nodes = [vec![node; 127 + extra], vec![json!({"items": 0})]].concat();
+            assert_eq!(opens(wrapper.clone(), nodes), extra == 0);
+        }
+        let axes = [vec![json!({"rest": ""})], vec![json!(1); 64 + extra]].concat();
+        assert_eq!(opens(unit.clone(), vec![json!({"shape": axes})]), extra == 0);
+
+        let names = Vec::from_iter((0..256 + extra).map(|at| format!("n{at}")));
+        assert_eq!(
+            opens(json!({"name": "A", "fields": [], "dim_names": names}), vec![json!({"struct": 0})]),
+            extra == 0
+        );
+        let sum = [vec![json!(1); 128 + extra], vec![json!("+"); 127 + extra]].concat();
+        let ty = json!({"name": "A", "fields": [{"name": "a", "shape": [sum]}]});
+        assert_eq!(opens(ty, vec![json!({"items": 0})]), extra == 0);
+    }
 }

@@ -198,3 +198,25 @@ fn a_cast_takes_the_nearest_value_just_beside_a_tie() {
         assert_eq!(cast(Tensor::scalar(value).into(), DType::F64), value as f64);
     }
 }
+
+#[test]
+fn a_cast_refuses_what_it_would_lose() {
+    let cast = |from: &DynTensor, dtype| from.cast(dtype).map(drop);
+    let (half, complex) = (Tensor::scalar(0.5), Tensor::scalar(extype::Complex::new(1f32, 2.0)));
+    fails(cast(half.as_dyn(), DType::I32), ErrorKind::DType, "expected element 0 to fit i32, found 0.5");
+    fails(cast(half.as_dyn(), DType::String), ErrorKind::DType, "cannot cast f64 to string");
+    fails(cast(complex.as_dyn(), DType::F32), ErrorKind::DType, "cannot cast c64 to f32");
+    assert_eq!(
+        complex.as_dyn().cast(DType::C128).unwrap(),
+        Tensor::scalar(extype::Complex::new(1f64, 2.0)).into()
+    );
+}
+
+#[test]
+fn large_tensors_differ_by_their_last_element() {
+    let mut elements = vec![0f32; 1 << 20];
+    elements[(1 << 20) - 1] = 1.0;
+    assert!(Tensor::from(elements) != floats(&[1 << 20]));
+    assert!(floats(&[2, 0]).is_empty() && !floats(&[]).is_empty());
+    assert!(DynTensor::from_bytes(DType::Bool, [2], &[2, 2]).is_err());
+}

@@ -260,3 +260,31 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_split_fills_the_array_exactly_unless_it_grows() -> Result<()> {
+    assert_eq!(kind(Floats::builder(1).build()?.split(&zeros(&[2]), &[1, 1])), Invalid);
+    let growing = Floats::builder(1).dynamic_size(true).build()?;
+    growing.split(&zeros(&[3]), &[1, 2])?;
+    assert_eq!(growing.read(1)?, zeros(&[2]));
+    Ok(())
+}
+
+#[test]
+fn a_batch_of_no_rows_must_have_the_elements_dtype() -> Result<()> {
+    let element = TensorSpec::new(DType::F32, shape![2]);
+    let array = TensorArray::<DynTensor>::builder(0).element_spec(element).build()?;
+    array.scatter(&[], &DynTensor::zeros(DType::F32, [0, 2])?)?;
+    assert_eq!(kind(array.scatter(&[], &DynTensor::zeros(DType::I8, [0, 2])?)), ErrorKind::DType);
+    Ok(())
+}
+
+#[test]
+fn the_limit_on_zeros_counts_unwritten_slots_only() -> Result<()> {
+    let array = Floats::builder(1 << 30).build()?;
+    (0..3).try_for_each(|index| array.write(index, zeros(&[])))?;
+    let (kind, message) = failure(array.stack());
+    assert_eq!(kind, ErrorKind::Limit);
+    assert!(message.contains(&format!("found {};", (1 << 30) - 3)), "{message}");
+    Ok(())
+}

@@ -172,3 +172,29 @@ proptest! {
         }
     }
 }
+
+/// Why `specialize(request)` is refused under this signature.
+fn outside<T: Field>(signature: T::Spec, request: T::Spec) -> String {
+    let function = echo::<T>().input_signature(signature.clone()).build().unwrap();
+    assert!(function.specialize(&signature).is_ok());
+    failure(function.specialize(&request)).1.replace("outside the input signature: ", "")
+}
+
+#[test]
+fn a_difference_is_found_inside_sequences_options_and_variants() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    enum Input {
+        Text(Tensor<f32>),
+        Audio(Tensor<f32>),
+    }
+    let sized = |size: usize| TensorSpec::new(DType::F32, shape![{ size }]);
+    let many = |size| SpecOf::any_length(sized(size));
+    assert_eq!(outside::<Vec<Tensor<f32>>>(many(1), many(2)), "`[*]`: [1] -> [2]");
+    assert_eq!(why(&[Some(zeros(&[1])), Some(zeros(&[2]))]), "[1] -> [2]");
+    assert_eq!(why(&[Input::Text(zeros(&[1])), Input::Audio(zeros(&[1]))]), "Input::Text -> Input::Audio");
+    let dtypes = [DType::F32, DType::I8].map(|dtype| extype::DynTensor::zeros(dtype, [1]).unwrap());
+    assert_eq!(why(&dtypes), "f32[1] -> i8[1]");
+    let maps = [1, 2].map(|size| BTreeMap::from([(0, zeros(&[size]))]));
+    assert_eq!(why(&maps), "`[0]`: [1] -> [2]");
+    Ok(())
+}

@@ -86,3 +86,60 @@ fn a_container_left_empty_is_named_beside_unused_names() {
         r#"Encoder.heads["a"]: 1 mismatched: `heads.a` (expected dtype f32, found u8)"#
     );
 }
+
+#[test]
+fn a_guess_is_a_small_typo_or_else_one_other_word() {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Norm(#[extype(rename = "norm.weight")] T);
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Short(#[extype(rename = "ab")] T);
+
+    fn guess<V: extype::Field>(names: &[&str]) -> Option<String> {
+        let error = from::<V>(names).err().unwrap().to_string();
+        Some(error.split_once("(is it `")?.1.split_once('`')?.0.to_owned())
+    }
+    for near in ["nrm.weigt", "nurm.weigh", "Norm.weights", "norm.gamma"] {
+        assert_eq!(guess::<Norm>(&["bias.other", near]).as_deref(), Some(near));
+    }
+    assert_eq!(guess::<Norm>(&["norm.gamma", "nurm.weigh"]).unwrap(), "nurm.weigh");
+    assert_eq!(guess::<Norm>(&["nm.weigt", "norm.gamma.x", "ln.gamma"]), None);
+    assert_eq!(guess::<Short>(&["ax"]), None);
+    assert_eq!(guess::<Short>(&["A_B"]).unwrap(), "A_B");
+}
+
+#[test]
+fn a_prefix_is_guessed_only_if_most_names_have_it() {
+    let guesses = |found: usize| {
+        let names = (0..found).map(|at| format!("model.{at}"));
+        [from::<[T; 4]>(names.clone()).unwrap_err(), from::<[T; 5]>(names).unwrap_err()]
+            .map(|error| error.to_string().contains("the prefix `model`"))
+    };
+    assert_eq!([guesses(2), guesses(3)], [[false; 2], [true; 2]]);
+}
+
+#[test]
+fn six_problems_of_a_kind_are_spelled_out() {
+    let none: [&str; 0] = [];
+    let six = "`0`, `1`, `2`, `3`, `4`, `5`";
+    assert_eq!(from::<[T; 6]>(none).unwrap_err().to_string(), format!("6 missing: {six}"));
+    assert_eq!(from::<[T; 8]>(none).unwrap_err().to_string(), format!("8 missing: {six} and 2 more"));
+    let unused = from::<()>((0..7).map(|at| at.to_string())).unwrap_err();
+    assert_eq!(unused.to_string(), format!("7 unused: {six} and 1 more"));
+}
+
+#[test]
+fn problems_of_several_kinds_are_of_the_structure() {
+    assert_eq!(from::<(Tensor<u8>,)>(["0", "1"]).unwrap_err().kind(), ErrorKind::Structure);
+    assert_eq!(from::<(Tensor<u8>, T)>(["0"]).unwrap_err().kind(), ErrorKind::Structure);
+}
+
+#[test]
+fn an_earlier_problem_does_not_hide_an_undecided_variant() {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    enum Either {
+        Left(T),
+        Right(T),
+    }
+    let error = from::<(T, Either)>(["1"]).unwrap_err().to_string();
+    assert!(error.ends_with("`1` (which Either of Left, Right)"), "{error}");
+}

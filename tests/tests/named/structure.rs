@@ -123,3 +123,13 @@ fn recursion_ends() {
     }
     assert_eq!(from::<Nameless>(["value"]).unwrap(), Nameless::new(None, one(0.0)).unwrap());
 }
+
+#[test]
+fn a_dotted_key_ends_where_its_tensor_or_its_parts_begin() {
+    fn assert_found<V: extype::Field + PartialEq + std::fmt::Debug>(tensor: V) {
+        let map = std::collections::BTreeMap::from([("a.b".to_string(), tensor)]);
+        assert_eq!(map, extype::tree::from_named(extype::tree::to_named(&map).unwrap()).unwrap());
+    }
+    assert_found(one(1.0));
+    assert_found(extype::SparseTensor::from_dense(&one(1.0)).unwrap());
+}

@@ -127,3 +127,14 @@ fn the_assertion_prints_the_differences() {
     let long = panic_of(|| assert_close!(vec![1u8; 1000], vec![2u8; 1000]));
     assert!(long.ends_with("[19]: 1 vs 2\n  and 980 more"), "{long}");
 }
+
+#[test]
+fn a_difference_has_its_path_and_its_first_index() {
+    let texts = |last: &str| (Tensor::from(["a", "b", "c", "d", last, last]).reshape([2, 3]).unwrap(),);
+    let found = &tree::diff(&texts("x"), &texts("y"))[0];
+    assert_eq!((found.path().to_string(), found.first_index()), ("0".into(), Some(&[1, 1][..])));
+    assert_eq!(found.to_string(), r#"0: 2 of 6 elements differ, first at [1, 1]: "x" vs "y""#);
+
+    let last = |last| Tensor::from([[0, 0], [0, 0], [last, 0]]);
+    assert_eq!(tree::diff(&last(1), &last(2))[0].first_index().unwrap(), [2, 0]);
+}
