@@ -12,8 +12,8 @@ use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_alike, check_fill, check_index, check_range, concat_dims,
-    element_count, no_items, padded_dims, reserve,
+    DimVec, DynTensor, Tensor, axis_size, check_alike, check_fill, check_index, concat_dims, element_count,
+    no_items, padded_dims, range_within, reserve,
 };
 use crate::text::list;
 
@@ -128,7 +128,7 @@ impl Leaf for CandleTensor {
 
     fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
         dtype_of(leaf)?;
-        check_range(&range, axis_size(leaf.dims(), axis)?)?;
+        let range = range_within(range, axis_size(leaf.dims(), axis)?)?;
         match DimVec::replace(leaf.dims(), axis, range.len()) {
             dims if dims.contains(&0) => empty(leaf, &dims),
             _ => Ok(leaf.narrow(axis, range.start, range.len())?),

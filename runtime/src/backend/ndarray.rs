@@ -7,7 +7,7 @@ use ndarray::{ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, Axis, Data, Dim
 use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Dims, HoldsDType, Leaf};
-use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, check_range, reserve, show_dims};
+use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve, show_dims};
 
 impl<T: Element> Tensor<T> {
     /// The tensor as an ndarray view, without a copy.
@@ -124,7 +124,7 @@ macro_rules! array_leaf {
             }
 
             fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
-                check_range(&range, axis_size(leaf.shape(), axis)?)?;
+                let range = range_within(range, axis_size(leaf.shape(), axis)?)?;
                 let $whole = leaf;
                 Ok($part_of.slice_axis_move(Axis(axis), range.into()).into_owned_or_shared())
             }

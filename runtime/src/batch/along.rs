@@ -1,7 +1,7 @@
 //! Joining, slicing and gathering by dim name.
 
 use std::any::Any;
-use std::ops::Range;
+use std::ops::{Bound, RangeBounds};
 
 use super::carriers::Carriers;
 use super::join::concat_leaves;
@@ -10,7 +10,7 @@ use super::one::{Cut, cut};
 use crate::error::{Result, bail};
 use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Record, lost_step};
 use crate::spec::TensorShape;
-use crate::tensor::{axis_size, check_index};
+use crate::tensor::{axis_size, check_index, close_range};
 
 /// Joins values along whichever axis carries the dim `name` in each tensor.
 ///
@@ -48,7 +48,7 @@ pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'
 /// # Errors
 ///
 /// If the type declares no such name, the range is out of bounds, or the result fails its type's checks.
-pub fn slice_along<T: Field>(name: &str, value: &T, range: Range<usize>) -> Result<T> {
+pub fn slice_along<T: Field>(name: &str, value: &T, range: impl RangeBounds<usize>) -> Result<T> {
     slice_along_checked(name, value, range, None)
 }
 
@@ -56,9 +56,10 @@ pub fn slice_along<T: Field>(name: &str, value: &T, range: Range<usize>) -> Resu
 pub(super) fn slice_along_checked<T: Field>(
     name: &str,
     value: &T,
-    range: Range<usize>,
+    range: impl RangeBounds<usize>,
     padded: Option<usize>,
 ) -> Result<T> {
+    let range = (range.start_bound().cloned(), range.end_bound().cloned());
     cut(value, &mut SliceAlong { name, range, padded }, &Carriers::new(name, T::__describe())?)
 }
 
@@ -136,7 +137,7 @@ fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
 
 struct SliceAlong<'n> {
     name: &'n str,
-    range: Range<usize>,
+    range: (Bound<usize>, Bound<usize>),
     padded: Option<usize>,
 }
 
@@ -150,10 +151,11 @@ impl<'n> Cut for SliceAlong<'n> {
         if let Some(padded) = self.padded.filter(|&padded| padded != size) {
             bail!(Shape, "expected `{name}` to be {padded}, which it was padded to, found {size}");
         }
+        let range_on = |axis: usize| close_range(self.range, leaf.dims()[axis]);
         let sliced = leaf
-            .slice(first, self.range.clone())
+            .slice(first, range_on(first))
             .map_err(|error| error.hint(format_args!("the axis is `{name}`")))?;
-        sliced.slice_each(others.iter().map(|&axis| (axis, self.range.clone())))
+        sliced.slice_each(others.iter().map(|&axis| (axis, range_on(axis))))
     }
 
     fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {

@@ -3,14 +3,14 @@
 use std::any::Any;
 use std::fmt;
 use std::iter::FusedIterator;
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
 use super::len;
 use super::one::{Cut, cut};
 use crate::error::{Error, Result, bail};
 use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record};
 use crate::spec::TensorShape;
-use crate::tensor::{check_index, check_range, reserve};
+use crate::tensor::{check_index, range_within, reserve};
 
 /// One item of a batch. Our own tensors share their memory with the batch.
 ///
@@ -27,8 +27,8 @@ pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
 /// # Errors
 ///
 /// If the value is not a batch, the range is out of bounds, or the result fails its type's checks.
-pub fn slice<T: Field>(batch: &T, rows: Range<usize>) -> Result<T> {
-    check_range(&rows, len(batch)?)?;
+pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
+    let rows = range_within(rows, len(batch)?)?;
     cut(batch, &mut Rows::Range(rows), &())
 }
 

@@ -228,7 +228,7 @@ impl<L: Leaf> AnyLeaf for L {
     }
 
     fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
-        tensor::check_range(&range, tensor::axis_size(&self.dims(), axis)?)?;
+        let range = tensor::range_within(range, tensor::axis_size(&self.dims(), axis)?)?;
         L::slice_axis(self, axis, range).map(L::__into_owned)
     }
 

@@ -22,7 +22,7 @@ pub(crate) use join::{check_alike, check_item_dtype, concat, concat_dims, no_ite
 pub(crate) use output::{Output, reserve};
 pub(crate) use pad::{Widths, check_fill, pad_stack, pad_widths, padded_dims};
 pub(crate) use pool::Pool;
-pub(crate) use select::{axis_size, check_index, check_range};
+pub(crate) use select::{axis_size, check_index, close_range, range_within};
 pub use storage::DynTensor;
 pub(crate) use storage::wrong_dtype;
 pub use typed::Tensor;

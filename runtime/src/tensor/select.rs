@@ -1,6 +1,6 @@
 //! Taking a part of a tensor.
 
-use std::ops::Range;
+use std::ops::{Bound, Range, RangeBounds};
 
 use super::{DimVec, DynTensor, Output, show_dims};
 use crate::error::{Error, ErrorKind, Result, bail};
@@ -32,12 +32,28 @@ fn out_of_range(index: usize, size: usize) -> Error {
     Error::mismatch(ErrorKind::Index, format_args!("an index below {size}"), index)
 }
 
+/// A range with both ends, where an open end stands for `size`. It is not checked.
 #[inline]
-pub(crate) fn check_range(range: &Range<usize>, size: usize) -> Result<()> {
+pub(crate) fn close_range(range: impl RangeBounds<usize>, size: usize) -> Range<usize> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    match range.end_bound() {
+        Bound::Included(last) => start..last.saturating_add(1),
+        Bound::Excluded(&end) => start..end,
+        Bound::Unbounded => start..size.max(start),
+    }
+}
+
+#[inline]
+pub(crate) fn range_within(range: impl RangeBounds<usize>, size: usize) -> Result<Range<usize>> {
+    let range = close_range(range, size);
     if range.start > range.end || range.end > size {
         bail!(Index, "expected a range within 0..{size}, found {range:?}");
     }
-    Ok(())
+    Ok(range)
 }
 
 impl DynTensor {
@@ -68,7 +84,7 @@ impl DynTensor {
     /// # Errors
     ///
     /// If the tensor is a scalar or the range is out of bounds.
-    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+    pub fn slice(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
         self.slice_axis(0, rows)
     }
 
@@ -77,9 +93,9 @@ impl DynTensor {
     /// # Errors
     ///
     /// If there is no such axis, or the range is out of bounds.
-    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+    pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         let size = axis_size(self.dims(), axis)?;
-        check_range(&range, size)?;
+        let range = range_within(range, size)?;
         let dims = DimVec::replace(self.dims(), axis, range.len());
         let (blocks, row) = (self.dims()[..axis].iter().product::<usize>(), self.row_len(axis));
         if dims.contains(&0) {

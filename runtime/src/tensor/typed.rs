@@ -1,6 +1,6 @@
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::ops::RangeBounds;
 
 use super::{DimVec, DynTensor, wrong_dtype};
 use crate::dtype::{DType, Element};
@@ -143,7 +143,7 @@ impl<T: Element> Tensor<T> {
     /// # Errors
     ///
     /// If the tensor is a scalar or the range is out of bounds.
-    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+    pub fn slice(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
         self.0.slice(rows).map(Self::wrap)
     }
 
@@ -152,7 +152,7 @@ impl<T: Element> Tensor<T> {
     /// # Errors
     ///
     /// If there is no such axis, or the range is out of bounds.
-    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+    pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.slice_axis(axis, range).map(Self::wrap)
     }
 

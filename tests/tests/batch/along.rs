@@ -1,5 +1,5 @@
 use extype::ErrorKind::{Index, Invalid, Shape, Unsupported};
-use extype::{ExtensionType, Tensor, batch};
+use extype::{ExtensionType, RaggedTensor, SparseTensor, Tensor, batch};
 
 use crate::{fails, tokens};
 
@@ -157,4 +157,33 @@ fn what_has_no_such_dim_is_kept_only_if_all_items_agree_on_it() {
     assert_eq!(batch::concat_along("seq", [&cache]).unwrap(), cache);
     assert_eq!(batch::slice_along("seq", &cache, 0..1).unwrap(), cache);
     assert_eq!(batch::gather_along("seq", &cache, &[0]).unwrap(), cache);
+}
+
+#[test]
+fn every_form_of_range_slices() -> extype::Result<()> {
+    let whole = cache([[0, 1, 2]].into(), &[0, 1, 2]);
+    let (head, tail) = (cache([[0, 1]].into(), &[0, 1]), cache([[1, 2]].into(), &[1, 2]));
+    let positions = |cache: Cache| (cache.layers()[0].keys().clone(), cache.positions().clone());
+    assert_eq!(positions(batch::slice_along("seq", &whole, ..2)?), positions(head));
+    assert_eq!(positions(batch::slice_along("seq", &whole, 1..)?), positions(tail));
+
+    let dense = Tensor::from([[1, 2], [3, 0], [5, 6]]);
+    assert_eq!(batch::slice(&dense, ..)?, dense);
+    assert_eq!(batch::slice(&dense, 1..=1)?, Tensor::from([[3, 0]]));
+    assert_eq!(dense.slice(3..)?.dims(), [0, 2]);
+    let after_first = (std::ops::Bound::Excluded(0), std::ops::Bound::Unbounded);
+    assert_eq!(dense.slice_axis(1, after_first)?, Tensor::from([[2], [0], [6]]));
+    assert_eq!(SparseTensor::from_dense(&dense)?.slice_axis(1, 1..)?.values().as_slice(), [2, 6]);
+    assert_eq!(dense.slice(4..).unwrap_err().kind(), Index);
+    assert_eq!(dense.slice(..=usize::MAX).unwrap_err().kind(), Index);
+    Ok(())
+}
+
+#[test]
+fn an_open_range_takes_the_rest_of_each_ragged_row() -> extype::Result<()> {
+    let ragged = |rows: &[&[i32]]| RaggedTensor::<i32>::from_rows(rows.iter().copied());
+    let (words, rest) = (ragged(&[&[1, 2, 3], &[], &[4, 5]])?, ragged(&[&[2, 3], &[], &[5]])?);
+    assert_eq!(words.slice_axis(1, 1..)?, rest);
+    assert_eq!(words.slice(2..)?, ragged(&[&[4, 5]])?);
+    Ok(())
 }

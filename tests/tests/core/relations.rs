@@ -63,7 +63,7 @@ fn specs_of_different_types_are_unrelated() {
     assert_unrelated(plain.clone(), OtherField { b: a.clone() });
     assert_unrelated(plain.clone(), OtherName { a: a.clone() });
     assert_unrelated(OneVariant::A, TwoVariants::A);
-    assert!(any(&[a.clone()]).downcast::<[T; 2]>().is_err());
+    assert!(any(&[floats(&[1])]).downcast::<[T; 2]>().is_err());
 
     assert!(tree::unflatten::<u16>(&any(&1u8), []).is_err());
     assert!(tree::unflatten::<OtherName>(&any(&plain), [a.into()]).is_err());

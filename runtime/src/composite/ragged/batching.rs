@@ -1,6 +1,6 @@
 //! Stacking, joining and selecting rows. Each is a list of runs of rows, copied level by level.
 
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
 use super::{Levels, Ragged, partition};
 use crate::composite::DenseTensor;
@@ -9,7 +9,9 @@ use crate::composite::values::copy_rows;
 use crate::error::{Result, bail};
 use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::{Layout, TensorShape};
-use crate::tensor::{self, DimVec, DynTensor, axis_size, check_index, check_rank, no_items, reserve};
+use crate::tensor::{
+    self, DimVec, DynTensor, axis_size, check_index, check_rank, close_range, no_items, reserve,
+};
 
 /// Some rows, at one level, of one tensor.
 type Run<'a, V> = (&'a Ragged<V>, Range<usize>);
@@ -166,18 +168,19 @@ impl<V: DenseTensor> Ragged<V> {
         concat(&Vec::from_iter(items), axis)
     }
 
-    /// A range along any axis. On a ragged one each row gives as much of it as it has, so `0..n`
+    /// A range along any axis. On a ragged one each row gives as much of it as it has, so `..n`
     /// truncates.
     ///
     /// # Errors
     ///
     /// If there is no such axis, or the range is backwards or out of the bounds of a uniform axis.
-    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+    pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.check_axis(axis)?;
         let Some(level) = axis.checked_sub(1) else { return self.slice(range) };
         if axis > self.ragged_rank() {
             return Ok(self.holding(V::restore(self.flat().slice_axis(axis - self.ragged_rank(), range)?)));
         }
+        let range = close_range(range, usize::MAX);
         if range.start > range.end {
             bail!(Index, "expected a range that does not end before it starts, found {range:?}");
         }

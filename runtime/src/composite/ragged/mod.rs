@@ -5,7 +5,7 @@ mod build;
 mod dense;
 mod partition;
 
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ use super::DenseTensor;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::spec::RAGGED;
-use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, check_range, reserve};
+use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve};
 
 /// A [`Ragged`] tensor of `T`.
 pub type RaggedTensor<T> = Ragged<Tensor<T>>;
@@ -131,8 +131,8 @@ impl<V: DenseTensor> Ragged<V> {
     /// # Errors
     ///
     /// If the range is out of bounds, or the tensor is a scalar.
-    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
-        check_range(&rows, axis_size(&self.dims(), 0)?)?;
+    pub fn slice(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
+        let rows = range_within(rows, axis_size(&self.dims(), 0)?)?;
         self.window(0, rows)
     }
 

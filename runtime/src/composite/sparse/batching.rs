@@ -1,6 +1,6 @@
 //! Stacking, joining and selecting rows. Entries keep their order within a row.
 
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
 use super::Sparse;
 use crate::composite::DenseTensor;
@@ -10,8 +10,8 @@ use crate::error::{Result, bail};
 use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::Layout;
 use crate::tensor::{
-    self, DimVec, DynTensor, Tensor, Widths, axis_size, check_index, check_range, check_rank, no_items,
-    padded_dims, reserve, show_dims,
+    self, DimVec, DynTensor, Tensor, Widths, axis_size, check_index, check_rank, no_items, padded_dims,
+    range_within, reserve, show_dims,
 };
 
 /// Makes a tensor of `values`, whose coordinates `write` appends.
@@ -98,7 +98,7 @@ impl<V: DenseTensor> Sparse<V> {
     /// # Errors
     ///
     /// If the range is out of bounds, or the tensor is a scalar.
-    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+    pub fn slice(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
         self.slice_axis(0, rows)
     }
 
@@ -116,8 +116,8 @@ impl<V: DenseTensor> Sparse<V> {
     /// # Errors
     ///
     /// If there is no such axis, or the range is out of bounds.
-    pub fn slice_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
-        check_range(&range, axis_size(self.dense_shape(), axis)?)?;
+    pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
+        let range = range_within(range, axis_size(self.dense_shape(), axis)?)?;
         let (dims, offset) = (DimVec::replace(self.dense_shape(), axis, range.len()), -(range.start as i64));
         self.select(axis, range, dims, |indices, at| push_moved(indices, at, axis, offset))
     }
