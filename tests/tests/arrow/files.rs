@@ -1,5 +1,6 @@
 //! Files, streams and folders.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
@@ -278,4 +279,54 @@ fn no_rows_keep_the_sizes_that_the_schema_has() {
     let spec = extype::TensorSpec::new(extype::DType::U8, extype::shape![_, 3]);
     let table = Columns::<Tensor<u8>>::new(&spec).unwrap().to_record_batch([]).unwrap();
     assert_eq!(extype::arrow::batch_from_record_batch::<Tensor<u8>>(&table).unwrap().dims(), [0, 0, 3]);
+}
+
+#[test]
+fn a_partitions_value_takes_the_type_of_its_field() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Filed {
+        id: Tensor<i64>,
+        kept: bool,
+        rate: f32,
+        weight: Option<f64>,
+        seed: u64,
+        half: Tensor<extype::f16>,
+    }
+    let folder = tempdir().unwrap();
+    let inner = folder.path().join(format!("kept=True/rate=0.1/weight=0.1/seed={}/half=0.5", u64::MAX));
+    fs::create_dir_all(&inner).unwrap();
+    write_parquet(inner.join("part"), &[image(3)]);
+    let half = Tensor::scalar(extype::f16::from_f32(0.5));
+    let expected = Filed::new(Tensor::scalar(3), true, 0.1, Some(0.1), u64::MAX, half).unwrap();
+    assert_eq!(read::<Filed>(folder.path()).unwrap(), [expected]);
+}
+
+#[test]
+fn parquet_keeps_options_within_options_and_maps() {
+    type Row = (Option<Option<(u8, u8)>>, Option<(u8, Option<(Matrix,)>)>, BTreeMap<u8, Option<Matrix>>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Matrix(#[extype(shape = [1, 2])] Tensor<i8>);
+
+    let matrix = || Matrix::new([[1, 2]].into()).unwrap();
+    let rows: [Row; 3] = [
+        (None, None, BTreeMap::from([(0, None)])),
+        (Some(None), Some((1, None)), BTreeMap::new()),
+        (Some(Some((1, 2))), Some((2, Some((matrix(),)))), BTreeMap::from([(1, Some(matrix())), (2, None)])),
+    ];
+    let folder = tempdir().unwrap();
+    write_parquet(folder.path().join("data"), &rows);
+    assert_eq!(read::<Row>(&folder.path().join("data")).unwrap(), rows);
+}
+
+#[test]
+fn waiting_rows_are_sent_once_their_text_is_large() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("data");
+    let mut writer =
+        Writer::ipc_stream(fs::File::create(&path).unwrap(), &Columns::declared().unwrap()).unwrap();
+    let mut sent_after_a_row = || {
+        writer.write(&"a".repeat(9 << 20)).unwrap();
+        fs::metadata(&path).unwrap().len() > 1 << 20
+    };
+    assert_eq!([sent_after_a_row(), sent_after_a_row()], [false, true]);
 }

@@ -169,3 +169,14 @@ fn a_default_never_replaces_a_column_that_is_there() {
     let message = "row 0: Outer.nested: expected a struct, found Int32";
     assert_fails(read(integers(&[1])), ErrorKind::Structure, message);
 }
+
+#[test]
+fn a_row_that_its_columns_cannot_hold_is_refused() {
+    let spec = RaggedSpec::new(DType::I8, shape![_, _, 2], 1);
+    let columns = Columns::<RaggedTensor<i8>>::new(&spec).unwrap();
+    let row = |values: Tensor<i8>| RaggedTensor::from_row_lengths(values, [1]).unwrap();
+    assert!(columns.to_record_batch([&row([[1, 2]].into())]).is_ok());
+    for wrong in [row([[1, 2, 3]].into()), row([1].into())] {
+        assert_eq!(columns.to_record_batch([&wrong]).unwrap_err().kind(), ErrorKind::Shape);
+    }
+}

@@ -251,3 +251,19 @@ fn a_shape_that_is_partly_unknown_is_stacked_and_not_padded() {
         assert_eq!(batch::unpad(&batch, &padding).unwrap(), items);
     }
 }
+
+#[test]
+fn a_length_goes_on_the_first_free_axis_when_the_others_are_even() {
+    let (batch, _) = Padder::new().length(4).stack(&[mel(1, 3), mel(2, 3)]).unwrap();
+    assert_eq!(batch._0().dims(), [2, 4, 3]);
+}
+
+#[test]
+fn padding_is_suggested_only_where_it_would_help() {
+    let hints = |a: &[usize], b: &[usize]| {
+        let items = [a, b].map(|dims| Tensor::<u8>::zeros(dims).unwrap());
+        batch::stack(&items).unwrap_err().to_string().contains("pad_stack")
+    };
+    assert_eq!([hints(&[1], &[2]), hints(&[1], &[1, 1])], [true, false]);
+    fails(batch::len(&extype::shape![]), Shape, "expected a batch axis, found shape []");
+}

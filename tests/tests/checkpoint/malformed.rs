@@ -161,3 +161,9 @@ fn what_is_no_file() {
         assert!(error.to_string().starts_with(path.to_str().unwrap()), "{error}");
     }
 }
+
+#[test]
+fn a_header_that_no_reader_would_take_is_not_written() {
+    let error = safetensors::to_bytes(&"a".repeat(100_000_000)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
+}

@@ -1,7 +1,7 @@
 use extype::ErrorKind::{DType, Index, Shape};
 use extype::{
-    DynRaggedTensor, DynSparseTensor, ExtensionType, RaggedTensor, SparseTensor, Tensor, TypeSpec, batch,
-    spec_of,
+    DynRaggedTensor, DynSparseTensor, ExtensionType, MAX_RANK, RaggedTensor, SparseTensor, Tensor, TypeSpec,
+    batch, spec_of,
 };
 
 use crate::fails;
@@ -146,4 +146,38 @@ fn errors_name_the_item() {
     );
     let bytes = DynSparseTensor::new([[0]], Tensor::from([1u8]), [1]).unwrap();
     fails(batch::stack([&vector.into(), &bytes]), DType, "item 1 has dtype u8, but item 0 has i32");
+}
+
+/// The expected values are what `tf.ragged.stack` and `tf.concat` give.
+#[test]
+fn a_uniform_axis_becomes_ragged_if_it_is_so_in_another_item() -> extype::Result<()> {
+    let uniform = RaggedTensor::<i32>::from_row_lengths(Tensor::from([[7, 8, 9], [10, 11, 12]]), [0, 2])?;
+    let values = Vec::from_iter(1..=12);
+    let inner = vec![0, 1, 3, 6, 9, 12];
+    let joined =
+        RaggedTensor::from_nested_row_splits(values.clone(), [vec![0, 2, 2, 3, 3, 5], inner.clone()])?;
+    assert_eq!(batch::concat([&nested(), &uniform])?, joined);
+    let stacked =
+        RaggedTensor::from_nested_row_splits(values, [vec![0, 3, 5], vec![0, 2, 2, 3, 3, 5], inner])?;
+    assert_eq!(batch::stack([&nested(), &uniform])?, stacked);
+
+    let narrower = RaggedTensor::<i32>::from_row_lengths(Tensor::from([[1], [2]]), [0, 2])?;
+    let message = "item 1 has shape [2, _, 1], but item 0 has [2, _, 3]; ranks and inner dims must agree";
+    fails(RaggedTensor::concat([&uniform, &narrower], 0), Shape, message);
+    assert_eq!(RaggedTensor::concat([&uniform, &narrower], 2)?.values().dims(), [2, 4]);
+    Ok(())
+}
+
+#[test]
+fn a_composite_stops_at_the_largest_rank() -> extype::Result<()> {
+    let ones = |rank: usize| Tensor::from_vec(vec![1], vec![1; rank]);
+    let is_refused = |error: extype::Error| error.kind() == extype::ErrorKind::Limit;
+    let ragged = |rank: usize| RaggedTensor::<i32>::from_row_lengths(ones(rank - 1)?, [1]);
+    let sparse = |rank: usize| SparseTensor::from_dense(&ones(rank)?);
+    assert_eq!(batch::stack([&ragged(MAX_RANK - 1)?])?.rank(), MAX_RANK);
+    assert!(ragged(MAX_RANK + 1).is_err_and(is_refused));
+    assert!(batch::stack([&ragged(MAX_RANK)?]).is_err_and(is_refused));
+    assert_eq!(batch::stack([&sparse(MAX_RANK - 1)?])?, sparse(MAX_RANK)?);
+    assert!(batch::stack([&sparse(MAX_RANK)?]).is_err_and(is_refused));
+    Ok(())
 }
