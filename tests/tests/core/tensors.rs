@@ -191,10 +191,12 @@ fn a_cast_takes_the_nearest_value_just_beside_a_tie() {
             assert_eq!(cast(value.into(), dtype), sign * (1.0 + nearest * step), "{dtype} {tie} {nudge}");
         }
     }
-    for value in
-        [(1 << 60) + (1 << 36) + 1, (1 << 60) + (1 << 36), -(1 << 60) - (3 << 36) + 1, i64::MIN, 0, -7]
-    {
-        assert_eq!(cast(Tensor::scalar(value).into(), DType::F32), f64::from(value as f32));
+    // Written out, because under valgrind `value as f32` rounds twice.
+    let (base, tie) = (1i64 << 60, 1 << 36);
+    let inexact =
+        [(base + tie + 1, base + 2 * tie), (base + tie, base), (-base - 3 * tie + 1, -base - 2 * tie)];
+    for (value, nearest) in inexact.into_iter().chain([i64::MIN, 0, -7].map(|exact| (exact, exact))) {
+        assert_eq!(cast(Tensor::scalar(value).into(), DType::F32), nearest as f64);
         assert_eq!(cast(Tensor::scalar(value).into(), DType::F64), value as f64);
     }
 }
