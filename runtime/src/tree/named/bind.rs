@@ -65,8 +65,7 @@ impl<'a> Binder<'a> {
     /// Matches a type to `slots`, whose dtypes and shapes may be partly unknown.
     pub(crate) fn bind(self, info: TypeInfo, slots: &'a [TensorSpec]) -> Result<Binding> {
         if let Some(template) = self.template.filter(|template| !guide::could_guide(template, info)) {
-            let expected =
-                format_args!("a template of the type that is loaded, {}", declared_spec(info).title());
+            let expected = format!("a template of the type that is loaded, {}", declared_spec(info).title());
             return Err(Error::mismatch(ErrorKind::Invalid, expected, template.title()));
         }
         let Some(stored) = self.stored.filter(|_| !self.prefix.is_empty()) else {
