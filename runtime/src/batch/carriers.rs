@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 
 use super::Scope;
-use crate::error::{Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Step, TypeInfo};
 use crate::spec::{FieldDeclaration, Term};
 use crate::text::{brief, few};
@@ -34,18 +34,23 @@ pub(super) fn declared_names(info: TypeInfo) -> BTreeSet<&'static str> {
     names
 }
 
-pub(super) fn check_declared(name: &str, declared: &BTreeSet<&str>) -> Result<()> {
-    if !declared.contains(name) {
-        let declared = if declared.is_empty() { "there are none".into() } else { few(declared) };
-        bail!(Invalid, "expected a dim name from a `shape` attribute ({declared}), found `{}`", brief(name));
-    }
-    Ok(())
+#[cold]
+fn undeclared(name: &str, info: TypeInfo) -> Error {
+    let declared = declared_names(info);
+    let declared = if declared.is_empty() { "there are none".into() } else { few(declared) };
+    let expected = format!("a dim name from a `shape` attribute ({declared})");
+    Error::mismatch(ErrorKind::Invalid, expected, format_args!("`{}`", brief(name)))
 }
 
 impl<'n> Carriers<'n> {
     /// Fails if no type within `info` declares the name.
     pub(super) fn new(name: &'n str, info: TypeInfo) -> Result<Self> {
-        check_declared(name, &declared_names(info)).map(|()| Self::of_declared(name))
+        let declares =
+            |info| matches!(info, TypeInfo::Record(record) if record.declaration.slot_of(name).is_some());
+        if !info.any_within(declares) {
+            return Err(undeclared(name, info));
+        }
+        Ok(Self::of_declared(name))
     }
 
     pub(super) fn of_declared(name: &'n str) -> Self {

@@ -5,7 +5,7 @@ use std::any::Any;
 use smallvec::SmallVec;
 
 use super::Scope;
-use super::carriers::{Carriers, check_declared, declared_names};
+use super::carriers::{Carriers, declared_names};
 use super::join::{Declared, Stack, stack_leaves};
 use super::many::{Combine, Leaves, combine, disagreement};
 use super::padding::{Padded, Padding};
@@ -29,9 +29,9 @@ pub(super) fn pad_and_stack<T: Field>(
     lengths: &Lengths,
     in_front: bool,
 ) -> Result<(T, Padding)> {
-    let names = declared_names(T::__describe());
-    lengths.names.iter().try_for_each(|name| check_declared(name, &names))?;
-    let carriers = names.into_iter().map(Carriers::of_declared).collect();
+    let info = T::__describe();
+    lengths.names.iter().try_for_each(|name| Carriers::new(name, info).map(drop))?;
+    let carriers = declared_names(info).into_iter().map(Carriers::of_declared).collect();
     let place = Place { path: Path::default(), declared: Declared::default(), pad: None, carriers };
     let padding = Padding { items: items.len(), in_front, parts: Vec::new(), positions: Default::default() };
     let mut operation = PadStack { lengths, padding };
