@@ -4,16 +4,18 @@
 pub mod dice;
 pub mod json;
 pub mod laws;
+#[path = "../../tests/tests/checkpoint/state.rs"]
+mod state;
 #[path = "../../tests/tests/laws/types.rs"]
 pub mod types;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use extype::{DType, DynTensor, ExtensionType, RaggedTensor, SparseTensor, Tensor, TensorShape, safetensors};
+use extype::safetensors;
 
 use crate::dice::Dice;
+pub use crate::state::State;
 use crate::types::{Linear, Sample};
 
 /// Calls a generic function with each type of the laws, and gives the results as an array.
@@ -30,33 +32,6 @@ macro_rules! each_sample {
             $function::<Tree>($($argument),*),
         ]
     }};
-}
-
-#[derive(Clone, Debug, ExtensionType)]
-pub enum Schedule {
-    Constant,
-    Cosine { steps: u32, floor: f64 },
-    Table(Tensor<f32>),
-}
-
-/// The type of the fixture `v1-state.safetensors`.
-#[derive(Clone, Debug, ExtensionType)]
-#[extype(name = "fixtures.State")]
-pub struct State {
-    #[extype(rename = "h", dims(input = width))]
-    layers: Vec<Linear>,
-    #[extype(shape = [batch @ .., 2 * width], dtype = f32)]
-    table: DynTensor,
-    #[extype(flatten)]
-    extras: BTreeMap<String, Tensor<f32>>,
-    schedules: BTreeMap<i16, Schedule>,
-    words: RaggedTensor<String>,
-    counts: SparseTensor<i32>,
-    statics: (u128, char, String, bool, DType, f32, ()),
-    window: TensorShape,
-    nothing: [Option<Vec<Tensor<f32>>>; 2],
-    #[extype(opaque, default)]
-    cache: std::path::PathBuf,
 }
 
 /// A few values of a type, the same on each call.

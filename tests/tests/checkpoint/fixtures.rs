@@ -2,37 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use extype::{
-    DType, DynTensor, ExtensionType, RaggedTensor, SparseTensor, Tensor, TensorShape, safetensors, shape,
-};
+use extype::{DType, DynTensor, RaggedTensor, SparseTensor, Tensor, safetensors, shape};
 
-use crate::{Linear, T, linear, one, sample};
-
-#[derive(Clone, Debug, ExtensionType)]
-pub enum Schedule {
-    Constant,
-    Cosine { steps: u32, floor: f64 },
-    Table(T),
-}
-
-#[derive(Clone, Debug, ExtensionType)]
-#[extype(name = "fixtures.State")]
-pub struct State {
-    #[extype(rename = "h", dims(input = width))]
-    layers: Vec<Linear>,
-    #[extype(shape = [batch @ .., 2 * width], dtype = f32)]
-    table: DynTensor,
-    #[extype(flatten)]
-    extras: BTreeMap<String, T>,
-    schedules: BTreeMap<i16, Schedule>,
-    words: RaggedTensor<String>,
-    counts: SparseTensor<i32>,
-    statics: (u128, char, String, bool, DType, f32, ()),
-    window: TensorShape,
-    nothing: [Option<Vec<T>>; 2],
-    #[extype(opaque, default)]
-    cache: std::path::PathBuf,
-}
+use crate::state::{Schedule, State, StateFields};
+use crate::{Linear, linear, one, sample};
 
 pub fn dtypes() -> BTreeMap<String, DynTensor> {
     use DType::*;

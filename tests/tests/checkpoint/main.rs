@@ -12,6 +12,7 @@ mod memory;
 mod python;
 mod round_trip;
 mod shards;
+mod state;
 
 use std::fmt::Debug;
 use std::path::PathBuf;

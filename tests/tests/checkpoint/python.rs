@@ -6,7 +6,8 @@ use std::process::Command;
 
 use extype::{DType, DynTensor, Tensor, safetensors};
 
-use crate::fixtures::{State, dtypes, state};
+use crate::fixtures::{dtypes, state};
+use crate::state::State;
 use crate::{Linear, Scratch, linear};
 
 #[track_caller]
