@@ -2,13 +2,12 @@
 
 use std::any::Any;
 
-use super::Scope;
-use super::length::rows;
 use super::many::{Combine, Leaves, combine, disagreement, same_shape};
+use super::{RowUse, Scope};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{CustomBatcher, Field, OwnedLeaf, Record, Step};
 use crate::spec::{Declaration, Pattern, TensorShape, Term};
-use crate::tensor::{self, Pool};
+use crate::tensor::{self, Pool, no_items};
 
 /// One batch from items of one structure and shape: each tensor gains a first axis.
 ///
@@ -17,7 +16,13 @@ use crate::tensor::{self, Pool};
 /// If there are no items, if they differ in anything but their elements, or if the type's patterns
 /// have no room for the new axis. The error names the path and the item.
 pub fn stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result<T> {
-    combine(items, &mut Stack(None), &Declared::default())
+    stack_into(items, None)
+}
+
+fn stack_into<'a, T: Field>(items: impl IntoIterator<Item = &'a T>, pool: Option<&mut Pool>) -> Result<T> {
+    let mut items = items.into_iter().peekable();
+    let first = *items.peek().ok_or_else(no_items)?;
+    RowUse::Stack.guard(first.__node(), combine(items, &mut Stack(pool), &Declared::default()))
 }
 
 /// A [`stack`] that reuses the memory of its earlier batches, once every tensor using it is dropped.
@@ -49,7 +54,7 @@ impl Stacker {
     ///
     /// As for [`stack`].
     pub fn stack<'a, T: Field>(&mut self, items: impl IntoIterator<Item = &'a T>) -> Result<T> {
-        let batch = combine(items, &mut Stack(Some(&mut self.0)), &Declared::default());
+        let batch = stack_into(items, Some(&mut self.0));
         self.0.end_round();
         batch
     }
@@ -64,7 +69,7 @@ pub fn concat<'a, T: Field>(batches: impl IntoIterator<Item = &'a T>) -> Result<
     let batches: Vec<&T> = batches.into_iter().collect();
     // Joining tensors of unequal lengths would silently pair the wrong rows.
     for (index, batch) in batches.iter().enumerate() {
-        rows(batch.__node()).map_err(|error| error.context(format_args!("item {index}")))?;
+        RowUse::Concat.count(batch.__node()).map_err(|error| error.context(format_args!("item {index}")))?;
     }
     combine(batches, &mut Concat, &())
 }

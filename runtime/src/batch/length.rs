@@ -11,19 +11,21 @@ use crate::spec::TensorShape;
 ///
 /// If a tensor is a scalar, two disagree, or the value has no tensors.
 pub fn len<T: Field>(batch: &T) -> Result<usize> {
-    match rows(batch.__node())? {
-        Some(rows) => Ok(rows),
-        None => bail!(Invalid, "expected a batch with a tensor to count its rows by, found no tensors"),
-    }
+    count_rows(batch.__node())?.ok_or_else(no_tensors)
+}
+
+#[cold]
+pub(super) fn no_tensors() -> Error {
+    Error::mismatch(ErrorKind::Invalid, "a batch with a tensor to count its rows by", "no tensors")
 }
 
 /// `None` if nothing in the value has rows.
-pub(super) fn rows(node: Node<'_>) -> Result<Option<usize>> {
+pub(super) fn count_rows(node: Node<'_>) -> Result<Option<usize>> {
     // Paths cost more than the count, so they are followed only to explain a failure.
-    count_rows(node, false).or_else(|_| count_rows(node, true))
+    count(node, false).or_else(|_| count(node, true))
 }
 
-fn count_rows(node: Node<'_>, with_paths: bool) -> Result<Option<usize>> {
+fn count(node: Node<'_>, with_paths: bool) -> Result<Option<usize>> {
     let mut first: Option<(usize, Path)> = None;
     visit_parts(node, &mut Path::default(), with_paths, &mut |path, part| {
         let scalar = || Error::mismatch(ErrorKind::Shape, "a batch axis", "shape []");

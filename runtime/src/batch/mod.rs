@@ -33,6 +33,7 @@ mod one;
 mod pad;
 pub(crate) mod padder;
 pub(crate) mod padding;
+mod rows;
 mod select;
 mod unpad;
 
@@ -45,6 +46,7 @@ pub use length::len;
 pub(crate) use padder::Padder;
 pub use padder::pad_stack;
 pub(crate) use padding::Padding;
+pub(crate) use rows::RowUse;
 pub use select::{Unstack, gather, index, slice, split, unstack};
 pub use unpad::{unpad, unpad_along};
 

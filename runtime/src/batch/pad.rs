@@ -4,29 +4,28 @@ use std::any::Any;
 
 use smallvec::SmallVec;
 
-use super::Scope;
 use super::carriers::{Carriers, declared_names};
 use super::join::{Declared, Stack, stack_leaves};
 use super::many::{Combine, Leaves, combine, disagreement};
 use super::padding::{Padded, Padding};
+use super::{RowUse, Scope};
 use crate::error::{ErrorKind, Result, bail};
 use crate::field::{CustomBatcher, Field, OwnedLeaf, Record, Step, lost_step};
 use crate::path::Path;
 use crate::scalar::Static;
 use crate::spec::{Layout, TensorShape, Term};
-use crate::tensor::{self, DimVec, DynTensor, element_count, pad_widths, show_dims};
+use crate::tensor::{self, DimVec, DynTensor, element_count, no_items, pad_widths, show_dims};
 
 /// What some axes are padded to, beyond their largest item.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Lengths {
+pub(super) struct Lengths<'a> {
     pub(super) length: Option<usize>,
     pub(super) multiple: Option<usize>,
-    pub(super) names: Vec<String>,
+    pub(super) names: &'a [String],
 }
 
 pub(super) fn pad_and_stack<T: Field>(
     items: Vec<&T>,
-    lengths: &Lengths,
+    lengths: &Lengths<'_>,
     in_front: bool,
 ) -> Result<(T, Padding)> {
     let info = T::__describe();
@@ -35,7 +34,9 @@ pub(super) fn pad_and_stack<T: Field>(
     let place = Place { path: Path::default(), declared: Declared::default(), pad: None, carriers };
     let padding = Padding { items: items.len(), in_front, parts: Vec::new(), positions: Default::default() };
     let mut operation = PadStack { lengths, padding };
-    Ok((combine(items, &mut operation, &place)?, operation.padding))
+    let first = items.first().ok_or_else(no_items)?.__node();
+    let batch = RowUse::PadAndStack.guard(first, combine(items, &mut operation, &place))?;
+    Ok((batch, operation.padding))
 }
 
 #[derive(Clone)]
@@ -114,7 +115,7 @@ impl Place {
 }
 
 struct PadStack<'n> {
-    lengths: &'n Lengths,
+    lengths: &'n Lengths<'n>,
     padding: Padding,
 }
 
@@ -134,7 +135,7 @@ impl PadStack<'_> {
             }
             padded.iter_mut().zip(dims.iter()).for_each(|(largest, &size)| *largest = size.max(*largest));
         }
-        let Lengths { length, multiple, ref names } = *self.lengths;
+        let Lengths { length, multiple, names } = *self.lengths;
         for axis in
             if length.or(multiple).is_some() { place.sequence_axes(names, items)? } else { SmallVec::new() }
         {

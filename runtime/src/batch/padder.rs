@@ -48,13 +48,39 @@ pub fn pad_stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Padder {
-    in_front: bool,
-    lengths: Lengths,
-    /// How many names there were when each of `length` and `multiple_of` was last called.
-    names_before: [usize; 2],
-    /// One of those two got another value after a further name, as if each name had its own.
-    has_two_values: bool,
+    in_front: Setting<bool>,
+    length: Setting<Option<usize>>,
+    multiple: Setting<Option<usize>>,
+    names: Vec<String>,
 }
+
+/// An option whose one value holds for all the names given to `along`.
+#[derive(Clone, Copy, Debug, Default)]
+struct Setting<T> {
+    value: T,
+    /// How many names had been given when the value was set, if it was.
+    names_before: Option<usize>,
+    /// Whether it was changed after a further `along`, as if each name could have its own value.
+    differs_by_name: bool,
+}
+
+impl<T: PartialEq> Setting<T> {
+    fn set(&mut self, value: T, names: &[String]) {
+        let follows_a_name = self.names_before.is_some_and(|count| count != names.len());
+        self.differs_by_name |= follows_a_name && value != self.value;
+        self.names_before = Some(names.len());
+        self.value = value;
+    }
+}
+
+/// The order of the calls does not count.
+impl<T: PartialEq> PartialEq for Setting<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value && self.differs_by_name == other.differs_by_name
+    }
+}
+
+impl<T: Eq> Eq for Setting<T> {}
 
 impl Padder {
     /// Pads on the right, to the largest item.
@@ -63,31 +89,26 @@ impl Padder {
     }
 
     /// Puts the padding before the elements.
-    pub fn left(self) -> Self {
-        Self { in_front: true, ..self }
+    pub fn left(mut self) -> Self {
+        self.in_front.set(true, &self.names);
+        self
     }
 
     /// Puts the padding after the elements, which is the default.
-    pub fn right(self) -> Self {
-        Self { in_front: false, ..self }
+    pub fn right(mut self) -> Self {
+        self.in_front.set(false, &self.names);
+        self
     }
 
     /// Pads to this length. A longer item is an error: nothing is cut off.
     pub fn length(mut self, length: usize) -> Self {
-        let old = self.lengths.length.replace(length);
-        self.noting(0, old.is_some_and(|old| old != length))
+        self.length.set(Some(length), &self.names);
+        self
     }
 
     /// Rounds the padded length up to a multiple of this, also one that `length` gives.
     pub fn multiple_of(mut self, multiple: usize) -> Self {
-        let old = self.lengths.multiple.replace(multiple);
-        self.noting(1, old.is_some_and(|old| old != multiple))
-    }
-
-    fn noting(mut self, option: usize, is_changed: bool) -> Self {
-        let names = self.lengths.names.len();
-        let before = std::mem::replace(&mut self.names_before[option], names);
-        self.has_two_values |= is_changed && before != names;
+        self.multiple.set(Some(multiple), &self.names);
         self
     }
 
@@ -96,7 +117,7 @@ impl Padder {
     /// Without it they apply to each tensor's first axis that its pattern does not fix, and items that
     /// differ on another named axis are refused. Other axes are padded to the largest item.
     pub fn along(mut self, name: impl Into<String>) -> Self {
-        self.lengths.names.push(name.into());
+        self.names.push(name.into());
         self
     }
 
@@ -105,17 +126,23 @@ impl Padder {
     /// # Errors
     ///
     /// As for [`pad_stack`]; and if an item is longer than `length`, the multiple is 0, the type does
-    /// not declare a name given to `along`, or two names were given different lengths or multiples.
+    /// not declare a name given to `along`, or two names were given different sides, lengths or
+    /// multiples.
     pub fn stack<'a, T: Field>(&self, items: impl IntoIterator<Item = &'a T>) -> Result<(T, Padding)> {
-        if self.lengths.multiple == Some(0) {
+        if self.multiple.value == Some(0) {
             bail!(Invalid, "expected a multiple of at least 1 to pad to, found 0");
         }
-        if self.has_two_values && self.lengths.names.len() > 1 {
+        if self.names.len() > 1 && (self.length.differs_by_name || self.multiple.differs_by_name) {
             bail!(
                 Invalid,
                 "expected one length and one multiple for all the names given to `along`, found two"
             );
         }
-        pad_and_stack(items.into_iter().collect(), &self.lengths, self.in_front)
+        if self.names.len() > 1 && self.in_front.differs_by_name {
+            bail!(Invalid, "expected one side for all the names given to `along`, found left and right");
+        }
+        let lengths =
+            Lengths { length: self.length.value, multiple: self.multiple.value, names: &self.names };
+        pad_and_stack(items.into_iter().collect(), &lengths, self.in_front.value)
     }
 }

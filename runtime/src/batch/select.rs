@@ -5,7 +5,7 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::{Range, RangeBounds};
 
-use super::len;
+use super::RowUse;
 use super::one::{Cut, cut};
 use crate::error::{Error, Result, bail};
 use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record};
@@ -18,7 +18,7 @@ use crate::tensor::{check_index, range_within, reserve};
 ///
 /// If the value is not a batch, the index is out of range, or the item fails its type's checks.
 pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
-    check_index(index, len(batch)?)?;
+    check_index(index, RowUse::Slice.len(batch.__node())?)?;
     cut(batch, &mut Row(index), &())
 }
 
@@ -28,7 +28,7 @@ pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
 ///
 /// If the value is not a batch, the range is out of bounds, or the result fails its type's checks.
 pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
-    let rows = range_within(rows, len(batch)?)?;
+    let rows = range_within(rows, RowUse::Slice.len(batch.__node())?)?;
     cut(batch, &mut Rows::Range(rows), &())
 }
 
@@ -38,7 +38,7 @@ pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
 ///
 /// If the value is not a batch, an index is out of range, or the result fails its type's checks.
 pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
-    let rows = len(batch)?;
+    let rows = RowUse::Gather.len(batch.__node())?;
     for (position, &index) in indices.iter().enumerate() {
         check_index(index, rows).map_err(|error| error.context(format_args!("item {position}")))?;
     }
@@ -51,7 +51,8 @@ pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
 ///
 /// If the value is not a batch, or the lengths do not add up to its rows.
 pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
-    let (rows, total) = (len(batch)?, lengths.iter().map(|&length| length as u128).sum::<u128>());
+    let rows = RowUse::Slice.len(batch.__node())?;
+    let total: u128 = lengths.iter().map(|&length| length as u128).sum();
     if total != rows as u128 {
         bail!(Invalid, "expected lengths that add up to the {rows} rows, found a total of {total}");
     }
@@ -70,7 +71,7 @@ pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
 ///
 /// If the value is not a batch, the iterator gives that error and ends.
 pub fn unstack<T: Field>(batch: &T) -> Unstack<'_, T> {
-    match len(batch) {
+    match RowUse::Slice.len(batch.__node()) {
         Ok(rows) => Unstack { batch, rows: 0..rows, error: None },
         Err(error) => Unstack { batch, rows: 0..1, error: Some(error) },
     }

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use super::RowUse;
 use super::along::slice_along_checked;
 use super::length::{Part, visit_parts};
 use super::one::{Cut, cut};
@@ -102,7 +103,7 @@ impl Cut for Unpad<'_> {
 
 impl Padding {
     fn check_rows<T: Field>(&self, batch: &T) -> Result<()> {
-        match super::length::rows(batch.__node())? {
+        match RowUse::Slice.count(batch.__node())? {
             Some(rows) if rows != self.items => {
                 bail!(Shape, "expected the {} rows that were padded, found {rows}", self.items)
             }

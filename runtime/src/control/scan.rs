@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::loops::{Invariant, during};
-use crate::batch;
+use crate::batch::{self, RowUse};
 use crate::error::Result;
 use crate::field::{Field, TypeSpec, declared_spec};
 use crate::tensor::reserve;
@@ -100,7 +100,8 @@ impl<State: Field, Out: Field> Scan<State, Out> {
     ) -> Result<(State, Out)> {
         let (invariant, mut state) = (Invariant::new(self.invariant.as_ref(), &initial)?, initial);
         let output_spec = self.output.as_ref().map(TypeSpec::erase);
-        let (mut outputs, mut rows) = (reserve(batch::len(rows)?)?, batch::unstack(rows));
+        let mut outputs = reserve(RowUse::Slice.len(rows.__node())?)?;
+        let mut rows = batch::unstack(rows);
         while let Some(row) = if self.reverse { rows.next_back() } else { rows.next() } {
             let iteration = outputs.len();
             let (next, output) = row.and_then(|row| step(state, row)).map_err(during(iteration))?;

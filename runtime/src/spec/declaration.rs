@@ -186,6 +186,25 @@ impl Pattern {
         super::axis_around(self.rest.map(|rest| rest.position), spare_axes, index)
     }
 
+    /// Each axis that carries a name in a tensor of this rank, ascending, with the name's slot. A named
+    /// `..` counts as its first axis.
+    #[inline]
+    pub(crate) fn named_axes(&self, rank: usize) -> impl Iterator<Item = (usize, usize)> {
+        let spare = self.spare_axes(rank);
+        (0..rank).filter_map(move |axis| Some((axis, self.slot_on(axis, spare?)?)))
+    }
+
+    #[inline]
+    fn slot_on(&self, axis: usize, spare_axes: usize) -> Option<usize> {
+        let index = match self.rest {
+            Some(rest) if axis >= rest.position + spare_axes => axis - spare_axes,
+            Some(rest) if axis == rest.position => return rest.slot,
+            Some(rest) if axis > rest.position => return None,
+            _ => axis,
+        };
+        if let Term::Slot(slot) = self.axes[index] { Some(slot) } else { None }
+    }
+
     /// What to add to a message about a tensor of this rank that does not fit.
     pub(crate) fn advice(&self, rank: usize) -> &'static str {
         let lacks_room = self.rest.is_none() && rank == self.axes.len() + 1;

@@ -1,8 +1,7 @@
 //! Reading many slots at once.
 //!
 //! The slots are looked at under the lock, joined without it, and marked as read under it again. So a
-//! failure changes nothing, and no thread waits for a large copy. Holding the lock throughout could
-//! also deadlock: a copy on the thread pool may run another task that uses the same array.
+//! failure changes nothing, and no thread waits for a large copy.
 
 use std::sync::Arc;
 

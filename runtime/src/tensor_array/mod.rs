@@ -15,7 +15,7 @@ use state::{Indices, State};
 use zeros::empty_concat;
 pub(crate) use zeros::empty_stack;
 
-use crate::batch::{self, Padder, Padding};
+use crate::batch::{self, Padder, Padding, RowUse};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, Handle};
 use crate::tensor::{no_items, reserve};
@@ -224,7 +224,7 @@ impl<T: Field> TensorArray<T> {
         batch: &T,
         place: impl FnOnce(usize) -> Result<(I, Option<usize>)>,
     ) -> Result<()> {
-        let placed = batch::len(batch).and_then(place);
+        let placed = RowUse::Slice.len(batch.__node()).and_then(place);
         let indices = self.locked(|state| {
             state.check_dtype(batch)?;
             let (indices, highest) = placed?;

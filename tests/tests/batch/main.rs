@@ -5,6 +5,8 @@ mod custom;
 mod laws;
 mod memory;
 mod padding;
+mod row_laws;
+mod rows;
 mod stacking;
 
 use extype::{Error, ErrorKind, ExtensionType, Result, Tensor};

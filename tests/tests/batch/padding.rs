@@ -267,3 +267,26 @@ fn padding_is_suggested_only_where_it_would_help() {
     assert_eq!([hints(&[1], &[2]), hints(&[1], &[1, 1])], [true, false]);
     fails(batch::len(&extype::shape![]), Shape, "expected a batch axis, found shape []");
 }
+
+#[test]
+fn a_side_is_not_dropped() -> extype::Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Example {
+        #[extype(shape = [batch @ .., p])]
+        prompt: Tensor<i64>,
+        #[extype(shape = [batch @ .., a])]
+        answer: Tensor<i64>,
+    }
+    let items = [Example::new([1, 2].into(), [3].into())?, Example::new([5].into(), [6, 7].into())?];
+    let message = "expected one side for all the names given to `along`, found left and right";
+    fails(Padder::new().along("p").left().along("a").right().stack(&items), Invalid, message);
+    fails(Padder::new().along("p").right().along("a").left().stack(&items), Invalid, message);
+
+    let both_left = Example::new([[1, 2], [0, 5]].into(), [[0, 3], [6, 7]].into())?;
+    assert_eq!(Padder::new().along("p").left().along("a").left().stack(&items)?.0, both_left);
+    assert_eq!(Padder::new().along("p").along("a").right().left().stack(&items)?.0, both_left);
+    assert_eq!(Padder::new().right().along("p").left().stack(&items)?.0, both_left);
+    assert_eq!(Padder::new().left().right(), Padder::new());
+    assert_eq!(Padder::new().left().along("p"), Padder::new().along("p").left());
+    Ok(())
+}

@@ -1,0 +1,180 @@
+//! Over many declarations, every row function either refuses or keeps a row's tensors together.
+//!
+//! Each element encodes its own position under each dim name, one decimal digit a name. In a value that
+//! was not torn, all tensors that carry a name then agree on which positions it holds.
+
+use std::collections::HashMap;
+
+use extype::{ExtensionType, Field, Result, Tensor, TensorArray, batch, control, tree};
+use extype_tests::strategies::seeded;
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+/// The dim of each axis of each tensor, a letter each. Dims that are not tied have different letters.
+type Layout = &'static [&'static str];
+
+fn digit_of(dim: char) -> i64 {
+    10i64.pow(dim as u32 - 'a' as u32)
+}
+
+/// A dim on two axes of one tensor is encoded by the first.
+fn encoded(axes: &str, size: usize) -> Tensor<i64> {
+    let dims = vec![size; axes.len()];
+    let element = |flat: usize| {
+        let firsts = axes.char_indices().filter(|&(axis, dim)| axes.find(dim) == Some(axis));
+        firsts.map(|(axis, dim)| coordinate(flat, &dims, axis) as i64 * digit_of(dim)).sum()
+    };
+    Tensor::from_vec((0..dims.iter().product()).map(element).collect(), &dims).unwrap()
+}
+
+fn coordinate(flat: usize, dims: &[usize], axis: usize) -> usize {
+    flat / dims[axis + 1..].iter().product::<usize>() % dims[axis]
+}
+
+/// For each dim, the positions that it holds, in order; `None` if two tensors disagree on them.
+fn positions(value: &impl Field, layout: Layout) -> Option<HashMap<char, Vec<i64>>> {
+    let mut held: HashMap<char, Vec<i64>> = HashMap::new();
+    for (tensor, axes) in tree::leaves::<Tensor<i64>>(value).unwrap().into_iter().zip(layout) {
+        assert_eq!(tensor.dims().len(), axes.len());
+        for dim in axes.chars() {
+            let axis = axes.find(dim).unwrap();
+            let stride: usize = tensor.dims()[axis + 1..].iter().product();
+            let along =
+                (0..tensor.dims()[axis]).map(|at| tensor.as_slice()[at * stride] / digit_of(dim) % 10);
+            let along: Vec<i64> = along.collect();
+            if *held.entry(dim).or_insert_with(|| along.clone()) != along {
+                return None;
+            }
+        }
+    }
+    Some(held)
+}
+
+/// Each way to take the rows at `picks` of a value with `size` rows, as a batch.
+fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'static str, Result<T>)> {
+    let each =
+        |take: &dyn Fn(usize) -> Result<T>| picks.iter().map(|&at| take(at)).collect::<Result<Vec<T>>>();
+    let items = || each(&|at| batch::index(value, at));
+    let array = || TensorArray::<T>::builder(size).clear_after_read(false).build();
+    let through_array = || {
+        let array = array()?;
+        array.unstack(value)?;
+        array.gather(picks)
+    };
+    let split_and_concat = || {
+        let array = array()?;
+        array.split(value, &vec![1; size])?;
+        batch::concat(&each(&|at| array.read(at))?)
+    };
+    let scanned = || {
+        let mut next = picks.iter();
+        let rows: Vec<T> = batch::unstack(value).collect::<Result<_>>()?;
+        control::map_fn(&Tensor::<u8>::zeros([picks.len()])?, |_| Ok(rows[*next.next().unwrap()].clone()))
+    };
+    vec![
+        ("gather", batch::gather(value, picks)),
+        ("slice, concat", each(&|at| batch::slice(value, at..=at)).and_then(|parts| batch::concat(&parts))),
+        ("index, stack", items().and_then(|items| batch::stack(&items))),
+        ("index, pad_stack", items().and_then(|items| Ok(batch::pad_stack(&items)?.0))),
+        ("TensorArray::unstack, gather", through_array()),
+        ("TensorArray::split, concat", split_and_concat()),
+        ("unstack, map_fn", scanned()),
+    ]
+}
+
+fn check<T: Field>(value: T, layout: Layout, is_legal: bool, picks: &[usize]) {
+    let rows = layout[0].chars().next().unwrap();
+    let expected: Vec<i64> = picks.iter().map(|&at| at as i64).collect();
+    let outcomes = row_functions(&value, batch::len(&value).unwrap(), picks);
+    assert_eq!(outcomes[0].1.is_ok(), is_legal, "{layout:?}");
+    for (function, outcome) in outcomes {
+        let Ok(result) = outcome else { continue };
+        let held = positions(&result, layout).unwrap_or_else(|| panic!("{function} tore {layout:?}"));
+        assert_eq!(held[&rows], expected, "{function} on {layout:?}");
+    }
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Leading(#[extype(shape = [n, rest @ ..])] Tensor<i64>);
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Matrix(#[extype(shape = [r, c])] Tensor<i64>);
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Wrapped(#[extype(dims(r = first, c = second))] Matrix);
+
+/// Builds a field from the next encoded tensors.
+trait Fill: Sized {
+    fn fill(next: &mut dyn FnMut() -> Tensor<i64>) -> Self;
+}
+
+macro_rules! fills {
+    ($($ty:ty => |$next:ident| $value:expr;)*) => {$(
+        impl Fill for $ty {
+            fn fill($next: &mut dyn FnMut() -> Tensor<i64>) -> Self {
+                $value
+            }
+        }
+    )*};
+}
+fills! {
+    Tensor<i64> => |next| next();
+    Option<Tensor<i64>> => |next| Some(next());
+    Leading => |next| Leading::new(next()).unwrap();
+    Matrix => |next| Matrix::new(next()).unwrap();
+    Wrapped => |next| Wrapped::new(Fill::fill(next)).unwrap();
+    Vec<Matrix> => |next| vec![Fill::fill(next), Fill::fill(next)];
+}
+
+/// Declares each struct, and checks it with each of its layouts.
+macro_rules! declarations {
+    ($($(#[$own:meta])? ($($(#[$attribute:meta])? $ty:ty),*) $($legal:literal $layout:expr),*;)*) => {
+        fn check_all(size: usize, picks: &[usize]) {$({
+            #[derive(Clone, Debug, ExtensionType)]
+            $(#[$own])?
+            struct Case($($(#[$attribute])? $ty),*);
+
+            for (is_legal, layout) in [$(($legal, &$layout as Layout)),*] {
+                let mut tensors = layout.iter().map(|axes| encoded(axes, size));
+                let next = &mut || tensors.next().unwrap();
+                check(Case::new($(<$ty>::fill(next)),*).unwrap(), layout, is_legal, picks);
+            }
+        })*}
+    };
+}
+
+type T = Tensor<i64>;
+
+declarations! {
+    (#[extype(shape = [b])] T, #[extype(shape = [l, b])] T) false ["b", "ab"];
+    (#[extype(shape = [l, b, d])] T, #[extype(shape = [b, d])] Option<T>) false ["abd", "bd"];
+    (#[extype(shape = [n, m])] T, #[extype(shape = [m, n])] T) false ["ab", "ba"];
+    (#[extype(shape = [d])] T, #[extype(shape = [b @ .., d])] T) false ["d", "bd"], true ["d", "d"];
+    (#[extype(shape = [b @ ..])] T, #[extype(shape = [l, b @ .., d])] T) false ["b", "abd"], false ["bc", "abcd"];
+    (#[extype(shape = [b @ .., s])] T, #[extype(shape = [b @ .., s, d])] T) true ["a", "ad"], true ["bca", "bcad"];
+    (#[extype(shape = [b @ .., s])] T, #[extype(shape = [b @ .., d, s])] T) false ["a", "da"], true ["ba", "bda"];
+    (#[extype(shape = [t, b @ ..])] T, #[extype(shape = [t, b @ .., d])] T) true ["ab", "abd"], true ["a", "ad"];
+    (#[extype(shape = [.., n])] T, #[extype(shape = [n, ..])] T) true ["a", "ab"], false ["ca", "ab"];
+    (#[extype(shape = [n, n])] T, #[extype(shape = [n])] T) true ["aa", "a"];
+    (#[extype(shape = [n, n])] T) true ["aa"];
+    (#[extype(shape = [x])] T, #[extype(shape = [y])] T) true ["a", "b"];
+    (#[extype(shape = [c, h, w])] T, #[extype(shape = [_])] T, T) true ["abc", "d", "ef"];
+    (#[extype(shape = [b])] T, #[extype(dims(r = b))] Matrix) true ["b", "bc"];
+    (#[extype(shape = [b])] T, #[extype(dims(c = b))] Matrix) false ["b", "ab"];
+    (#[extype(shape = [b])] T, #[extype(dims(r = b, c = b))] Matrix) true ["b", "bb"];
+    (#[extype(shape = [b])] T, #[extype(dims(second = b))] Wrapped) false ["b", "ab"];
+    (#[extype(shape = [b])] T, Matrix) true ["b", "ac"];
+    (#[extype(dims(n = b))] Leading, #[extype(dims(c = b))] Vec<Matrix>) false ["bd", "ab", "cb"];
+    (#[extype(dims(n = b))] Leading, #[extype(dims(r = b))] Vec<Matrix>) true ["bd", "ba", "bc"];
+    (#[extype(dims(r = x, c = y))] Matrix, #[extype(dims(first = y, second = x))] Wrapped) false ["ab", "ba"];
+}
+
+proptest! {
+    #![proptest_config(seeded(16))]
+
+    // Every dim has one size, and as many rows are picked: then no check of sizes can save a call.
+    #[test]
+    fn a_row_function_refuses_or_keeps_rows_together(picks in (1..4usize).prop_flat_map(|n| vec(0..n, n))) {
+        check_all(picks.len(), &picks);
+    }
+}
