@@ -1,6 +1,6 @@
 use half::{bf16, f16};
 
-use super::{DynTensor, same_dims};
+use super::{DynTensor, same_dims, threads};
 use crate::dtype::{DType, Element};
 use crate::{F8E4M3, F8E5M2};
 
@@ -42,21 +42,21 @@ fn same_elements<T: Element>(a: &DynTensor, b: &DynTensor) -> bool {
     a.elements::<T>() == b.elements::<T>()
 }
 
-/// Slice `==` stops at each element, which keeps it from vectorising; this stops once a chunk.
 fn same_floats<T: bytemuck::Pod + PartialEq + Sync>(a: &DynTensor, b: &DynTensor) -> bool {
     let [a, b]: [&[T]; 2] = [a, b].map(|tensor| bytemuck::cast_slice(tensor.as_bytes().unwrap_or_default()));
-    same_slices(a, b)
+    let bytes = size_of_val(a);
+    if bytes < threads::PARALLEL_FROM {
+        return same_slices(a, b);
+    }
+    let piece = threads::piece_size(bytes) / size_of::<T>();
+    let compare = |(a, b)| if same_slices(a, b) { Ok(()) } else { Err(()) };
+    // Tensors that differ mostly do so at once, and then no thread is woken.
+    a[0] == b[0] && threads::try_each(bytes, a.chunks(piece).zip(b.chunks(piece)), compare).is_ok()
 }
 
-fn same_slices<T: PartialEq + Sync>(a: &[T], b: &[T]) -> bool {
+/// Slice `==` stops at each element, which keeps it from vectorising; this stops once a chunk.
+fn same_slices<T: PartialEq>(a: &[T], b: &[T]) -> bool {
     const CHUNK: usize = 256;
-    #[cfg(feature = "rayon")]
-    if size_of_val(a) >= super::output::PARALLEL_FROM {
-        let ((a_start, a_end), (b_start, b_end)) = (a.split_at(a.len() / 2), b.split_at(a.len() / 2));
-        // Tensors that differ mostly do so at once, and then no thread is woken.
-        return a[0] == b[0]
-            && rayon::join(|| same_slices(a_start, b_start), || same_slices(a_end, b_end)) == (true, true);
-    }
     a.chunks(CHUNK)
         .zip(b.chunks(CHUNK))
         .all(|(a, b)| a.iter().zip(b).fold(true, |same, (a, b)| same & (a == b)))

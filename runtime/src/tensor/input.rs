@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 
-use super::output::Memory;
-use super::{DimVec, DynTensor};
+use super::output::{HUGE_PAGE, Memory};
+use super::{DimVec, DynTensor, threads};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -21,13 +21,23 @@ pub(crate) struct Extent {
 /// The bytes between them are zero.
 pub(crate) fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor> {
     let mut memory = Memory::new(len, 1)?;
-    fill(file, extents, memory.bytes(), 0).map_err(|error| {
+    fill_all(file, extents, memory.bytes()).map_err(|error| {
         let ended = error.kind() == io::ErrorKind::UnexpectedEof;
         let cause = if ended { "it was shortened while it was being read".into() } else { error.to_string() };
         Error::new(ErrorKind::Io, format_args!("cannot read the file: {cause}")).with_source(error)
     })?;
-    // SAFETY: `fill` wrote every byte, and any byte is a valid `u8`.
+    // SAFETY: `fill_all` wrote every byte, and any byte is a valid `u8`.
     Ok(unsafe { memory.into_tensor(DType::U8, DimVec::new(&[len])) })
+}
+
+fn fill_all(file: &File, extents: &[Extent], bytes: &mut [MaybeUninit<u8>]) -> io::Result<()> {
+    let len = bytes.len();
+    if len < 4 * HUGE_PAGE || !cfg!(all(target_os = "linux", target_pointer_width = "64")) {
+        return fill(file, extents, bytes, 0);
+    }
+    // Whole huge pages, so that no two threads fault on the same one.
+    let pages = bytes.chunks_mut(HUGE_PAGE).enumerate();
+    threads::try_each(len, pages, |(number, page)| fill(file, extents, page, number * HUGE_PAGE))
 }
 
 /// Writes all of `bytes`, which start at `position` in the tensor.
@@ -37,17 +47,6 @@ fn fill(
     mut bytes: &mut [MaybeUninit<u8>],
     mut position: usize,
 ) -> io::Result<()> {
-    // Threads split at a huge page, so that no two of them fault on the same one.
-    #[cfg(all(feature = "rayon", target_os = "linux", target_pointer_width = "64"))]
-    if bytes.len() >= 4 * super::output::HUGE_PAGE {
-        let half = (bytes.len() / 2).next_multiple_of(super::output::HUGE_PAGE);
-        let (left, right) = bytes.split_at_mut(half);
-        let (left, right) = rayon::join(
-            || fill(file, extents, left, position),
-            || fill(file, extents, right, position + half),
-        );
-        return left.and(right);
-    }
     let end = position + bytes.len();
     let first = extents.partition_point(|extent| extent.to + extent.len <= position);
     for extent in extents[first..].iter().take_while(|extent| extent.to < end) {

@@ -12,6 +12,7 @@ mod pad;
 mod pool;
 mod select;
 mod storage;
+mod threads;
 mod typed;
 
 pub use dims::MAX_RANK;

@@ -1,12 +1,13 @@
 //! Writing a new tensor front to back, into memory that is not zeroed first.
 
+use std::convert::Infallible;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::storage::check_bytes;
-use super::{DimVec, DynTensor, Pool, element_count};
+use super::{DimVec, DynTensor, Pool, element_count, threads};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -17,10 +18,6 @@ pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// From this many bytes on, page faults cost more than the copy, and huge pages pay.
 const HUGE_FROM: usize = 2 * HUGE_PAGE;
-
-/// From this many bytes on, a second thread saves more than waking it costs.
-#[cfg(feature = "rayon")]
-pub(super) const PARALLEL_FROM: usize = 2 << 20;
 
 /// An empty `Vec` with room for `count` items, or an error where `with_capacity` would abort.
 pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {
@@ -110,19 +107,27 @@ fn write_ends<const N: usize>(to: &mut [MaybeUninit<u8>], from: &[MaybeUninit<u8
     to[last..][..N].copy_from_slice(&from[last..]);
 }
 
-/// Fills `to` with `parts`, whose lengths add up to its own, on as many threads as pay.
-#[cfg(feature = "rayon")]
-fn write_parallel(mut to: &mut [MaybeUninit<u8>], parts: &[&[u8]]) {
-    if parts.len() > 1 && to.len() >= PARALLEL_FROM {
-        let (first, second) = parts.split_at(parts.len() / 2);
-        let (left, right) = to.split_at_mut(first.iter().map(|part| part.len()).sum());
-        rayon::join(|| write_parallel(left, first), || write_parallel(right, second));
-        return;
-    }
-    for part in parts {
-        let (head, rest) = to.split_at_mut(part.len());
-        write(head, part);
-        to = rest;
+/// Fills `to` with `parts`, on as many threads as pay. Each part comes with the offset at which it ends,
+/// and the last ends where `to` does.
+fn write_parallel(to: &mut [MaybeUninit<u8>], parts: &[(&[u8], usize)]) {
+    let total = to.len();
+    let piece_size = threads::piece_size(total);
+    let Ok(()) = threads::try_each(total, to.chunks_mut(piece_size).enumerate(), |(number, piece)| {
+        write_piece(piece, number * piece_size, parts);
+        Ok::<(), Infallible>(())
+    });
+}
+
+fn write_piece(mut piece: &mut [MaybeUninit<u8>], mut offset: usize, parts: &[(&[u8], usize)]) {
+    let mut next = parts.partition_point(|&(_, end)| end <= offset);
+    while !piece.is_empty() {
+        let (part, end) = parts[next];
+        let unwritten = &part[part.len() - (end - offset)..];
+        let (head, rest) = piece.split_at_mut(unwritten.len().min(piece.len()));
+        write(head, &unwritten[..head.len()]);
+        offset += head.len();
+        piece = rest;
+        next += 1;
     }
 }
 
@@ -178,22 +183,22 @@ impl Output {
     /// Appends the whole of each part.
     #[inline]
     pub(crate) fn copy_all<'a>(&mut self, parts: impl Iterator<Item = &'a DynTensor>) {
-        #[cfg(feature = "rayon")]
-        if let Store::Bytes { memory, written } = &mut self.store
-            && memory.len >= PARALLEL_FROM
-        {
-            let parts: Vec<&[u8]> = parts
-                .inspect(|part| assert!(part.dtype() == self.dtype, "an output takes one dtype"))
-                .map(|part| part.as_bytes().unwrap_or_default())
-                .collect();
-            let total = parts.iter().map(|part| part.len()).sum();
-            write_parallel(&mut memory.bytes()[*written..][..total], &parts);
-            *written += total;
-            return;
-        }
         let Store::Bytes { memory, written } = &mut self.store else {
             return parts.for_each(|part| self.copy(part, 0..part.len()));
         };
+        if memory.len >= threads::PARALLEL_FROM {
+            let mut total = 0;
+            let mut placed = Vec::with_capacity(parts.size_hint().0);
+            for part in parts {
+                assert!(part.dtype() == self.dtype, "an output takes one dtype");
+                let bytes = part.as_bytes().unwrap_or_default();
+                total += bytes.len();
+                placed.push((bytes, total));
+            }
+            write_parallel(&mut memory.bytes()[*written..][..total], &placed);
+            *written += total;
+            return;
+        }
         let (dtype, len) = (self.dtype, memory.len);
         let mut rest = &mut memory.bytes()[*written..];
         for part in parts {

@@ -3,6 +3,7 @@
 mod depth;
 mod linear;
 mod rank;
+mod threads;
 mod unsafe_paths;
 
 use extype_tests::alloc::Counting;
