@@ -13,6 +13,7 @@ mod python;
 mod round_trip;
 mod shards;
 mod state;
+mod templates;
 
 use std::fmt::Debug;
 use std::path::PathBuf;

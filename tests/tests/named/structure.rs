@@ -133,3 +133,29 @@ fn a_dotted_key_ends_where_its_tensor_or_its_parts_begin() {
     assert_found(one(1.0));
     assert_found(extype::SparseTensor::from_dense(&one(1.0)).unwrap());
 }
+
+#[test]
+fn an_item_without_tensors_survives_between_two_others() {
+    #[derive(Clone, Debug, ExtensionType)]
+    enum Layer {
+        Dense(Linear),
+        Relu,
+    }
+    fn round_trip<V: extype::Field + PartialEq + std::fmt::Debug>(value: V) {
+        assert_eq!(tree::from_named::<V>(tree::to_named(&value).unwrap()).unwrap(), value);
+    }
+    round_trip(vec![None, Some(one(1.0)), None, None, Some(one(2.0))]);
+    round_trip(vec![vec![one(1.0)], vec![], vec![one(2.0)]]);
+    let dense = Layer::Dense(Linear::new(one(1.0), None).unwrap());
+    round_trip(vec![dense.clone(), Layer::Relu, dense]);
+}
+
+#[test]
+fn gaps_are_filled_up_to_a_limit_for_the_whole_value() {
+    assert_eq!(from::<Vec<Option<T>>>(["65536"]).unwrap().len(), 65_537);
+    for keys in [&["0.65537"][..], &["0.18446744073709551615"], &["0.40000", "1.40000"]] {
+        let error = from::<Vec<Vec<Option<T>>>>(keys).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Structure);
+        assert!(error.to_string().ends_with("gaps may total 65536 items)"), "{error}");
+    }
+}

@@ -59,6 +59,8 @@ pub(super) struct Walk<'a> {
     pub(super) choices: HashMap<Visit, Vec<usize>>,
     /// The stored statics and variants that the value takes.
     pub(super) taken: HashSet<*const AnySpec>,
+    /// The items made so far for gaps in the numbers.
+    pub(super) unnamed_items: usize,
 }
 
 impl<'a> Binder<'a> {
@@ -97,6 +99,7 @@ impl<'a> Binder<'a> {
             entered: Vec::new(),
             choices: HashMap::new(),
             taken: HashSet::new(),
+            unnamed_items: 0,
         };
         let guides = Guides { stored, template: self.template };
         let plan = walk.plan(Place { info, scope, guides, reach: None, depth: 0 })?;
@@ -120,7 +123,12 @@ impl<'a> Binder<'a> {
                 error
             });
         }
-        Ok(Binding { plan, used: walk.names.into_claims() })
+        Ok(Binding {
+            plan,
+            used: walk.names.into_claims(),
+            stored: stored.cloned(),
+            template: self.template.cloned(),
+        })
     }
 }
 

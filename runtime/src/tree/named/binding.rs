@@ -1,5 +1,7 @@
 //! Which tensor goes where in a value, and the [`Source`] that builds the value from that.
 
+use super::guide::Guides;
+use super::short_template;
 use super::stack_use::StackUse;
 use crate::dtype::DType;
 use crate::error::Result;
@@ -7,7 +9,7 @@ use crate::field::{
     Build, BuildEntry, Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, Source, Start, lost_step,
 };
 use crate::scalar::{Key, Static, StaticRef, StaticType};
-use crate::spec::TensorShape;
+use crate::spec::{AnySpec, TensorShape};
 use crate::tensor::DynTensor;
 
 /// A type matched to a list of named tensors.
@@ -16,6 +18,8 @@ pub(crate) struct Binding {
     /// The positions of the tensors that the value takes, in no order.
     #[cfg_attr(not(feature = "ort"), allow(dead_code))]
     pub(crate) used: Vec<usize>,
+    pub(super) stored: Option<AnySpec>,
+    pub(super) template: Option<AnySpec>,
 }
 
 /// The structure of the value to build.
@@ -48,7 +52,10 @@ impl Binding {
     /// Builds the type that was bound, and runs its checks. `fetch` gives the tensor at a position of
     /// the list that was bound, and is asked for each at most once.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
-        T::__build(&mut FromPlan { plan: &self.plan, fetch, stack: &mut StackUse::new() })
+        let value = T::__build(&mut FromPlan { plan: &self.plan, fetch, stack: &mut StackUse::new() })?;
+        let guides = Guides { stored: self.stored.as_ref(), template: self.template.as_ref() };
+        short_template::check(value.__node(), guides)?;
+        Ok(value)
     }
 
     /// The positions of the tensors whose memory the value will hold on to.

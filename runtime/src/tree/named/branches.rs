@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::ops::Range;
 use std::str::FromStr;
 
 use super::bind::{Place, Walk};
@@ -15,8 +16,11 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::field::{RecordInfo, TypeInfo, wrong_length};
 use crate::path::Segment;
 use crate::scalar::{Integer, Key, StaticType};
-use crate::spec::{AnySpec, Layout, TensorSpec};
+use crate::spec::{Layout, TensorSpec};
 use crate::text::{brief, few};
+
+/// The most items of one value that are made for gaps in the numbers. A huge number must cost nothing.
+const MOST_UNNAMED: usize = 1 << 16;
 
 impl<'a> Walk<'a> {
     /// The plan of something that may be left out: it is there if it takes a tensor or a guide insists.
@@ -43,7 +47,6 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn sequence(&mut self, element: Place<'a>, len: Option<usize>) -> Result<Plan> {
-        let guides = |index: usize| element.guides.map(|spec| guide::items(spec)?.get(index));
         let stored_len = element.guides.stored.and_then(guide::items).map(<[_]>::len);
         if let Some((len, found)) = len.zip(stored_len).filter(|(len, found)| len != found) {
             self.report.add(Problem::Mismatched, &self.path, || wrong_length(Some(len), found));
@@ -53,25 +56,49 @@ impl<'a> Walk<'a> {
             None => {
                 let lent = 0..element.guides.template.and_then(guide::items).map_or(0, <[_]>::len);
                 let named = self.names.open_rests(element.scope).filter_map(leading_number);
-                named.chain(lent.filter(|&index| guides(index).insist())).collect()
+                named.chain(lent.filter(|&index| element.guides.item(index).insist())).collect()
             }
         };
         if indices.is_empty() && stored_len.or(len).is_none() {
             self.note_empty(element.info);
         }
-        let (mut items, mut expected) = (Vec::with_capacity(indices.len()), 0);
+        let mut items = Vec::with_capacity(indices.len());
+        let mut expected = 0;
         for index in indices {
-            if index != expected {
-                self.path.push(Segment::Index(expected));
-                let gap =
-                    || Error::new(ErrorKind::Structure, format_args!("a gap: the next number is {index}"));
-                self.report.add(Problem::Missing, &self.path, gap);
-                self.path.pop();
-            }
+            self.fill_gap(element, expected..index, &mut items)?;
             expected = index.saturating_add(1);
-            items.push(self.child(Segment::Index(index), Place { guides: guides(index), ..element })?);
+            items.push(self.item(element, index)?);
         }
         Ok(Plan::Items(items))
+    }
+
+    fn item(&mut self, element: Place<'a>, index: usize) -> Result<Plan> {
+        self.child(Segment::Index(index), Place { guides: element.guides.item(index), ..element })
+    }
+
+    /// Plans the items that no name reaches. Each must be a value without tensors, such as `None`.
+    fn fill_gap(&mut self, element: Place<'a>, gap: Range<usize>, items: &mut Vec<Plan>) -> Result<()> {
+        let problems = self.report.mark();
+        let mut limit = String::new();
+        for index in gap.clone() {
+            items.push(self.item(element, index)?);
+            if self.report.has_problems_since(problems) {
+                break;
+            }
+            if gap.end - index > MOST_UNNAMED - self.unnamed_items {
+                limit = format!("; gaps may total {MOST_UNNAMED} items");
+                break;
+            }
+            self.unnamed_items += 1;
+        }
+        if self.report.has_problems_since(problems) || !limit.is_empty() {
+            self.report.rewind(problems);
+            let detail = format!("a gap: the next number is {}{limit}", gap.end);
+            self.path.push(Segment::Index(gap.start));
+            self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, detail));
+            self.path.pop();
+        }
+        Ok(())
     }
 
     pub(super) fn map(&mut self, value: Place<'a>, key_type: StaticType) -> Result<Plan> {
@@ -191,11 +218,7 @@ impl<'a> Walk<'a> {
         });
         for index in order {
             let field = &declared.fields[index];
-            let mut guides = place.guides.map(|spec| guide::field(spec, &declared.name, index, field));
-            if guides.stored.is_none() && field.stored.is_none() {
-                // Stored fields may since have moved into a flattened struct.
-                guides.stored = place.guides.stored.filter(|stored| shares_a_field(stored, info(index)));
-            }
+            let guides = place.guides.field(record, variant, index);
             plans[index] = self.under(place.scope, field.segment(), |walk, scope| {
                 let place = Place { info: info(index), scope, guides, reach: Some(field), ..place };
                 if field.has_default {
@@ -207,11 +230,6 @@ impl<'a> Walk<'a> {
         }
         Ok(Plan::Record(variant, plans))
     }
-}
-
-fn shares_a_field(stored: &AnySpec, info: TypeInfo) -> bool {
-    let TypeInfo::Record(record) = info else { return false };
-    record.declaration.struct_fields().iter().any(|field| guide::field(stored, "", 0, field).is_some())
 }
 
 fn first_segment(rest: &str) -> &str {

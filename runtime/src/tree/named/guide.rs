@@ -1,6 +1,6 @@
 //! What is known of a value beyond its tensors' names: the exact spec of a stored value or a template.
 
-use crate::field::TypeInfo;
+use crate::field::{RecordInfo, TypeInfo};
 use crate::path::Path;
 use crate::scalar::KeyRef;
 use crate::spec::{AnySpec, Entry, FieldDeclaration, SpecNode};
@@ -19,6 +19,22 @@ pub(super) struct Guides<'a> {
 impl<'a> Guides<'a> {
     pub(super) fn map(self, step: impl Fn(&'a AnySpec) -> Option<&'a AnySpec>) -> Self {
         Self { stored: self.stored.and_then(&step), template: self.template.and_then(&step) }
+    }
+
+    pub(super) fn item(self, index: usize) -> Self {
+        self.map(|spec| items(spec)?.get(index))
+    }
+
+    pub(super) fn field(self, record: &RecordInfo, variant: usize, index: usize) -> Self {
+        let declared = &record.declaration.variants[variant];
+        let wanted = &declared.fields[index];
+        let mut guides = self.map(|spec| field(spec, &declared.name, index, wanted));
+        if guides.stored.is_none() && wanted.stored.is_none() {
+            // Stored fields may since have moved into a flattened struct.
+            let flattened = (record.fields[variant][index].describe)();
+            guides.stored = self.stored.filter(|stored| shares_a_field(stored, flattened));
+        }
+        guides
     }
 
     /// The first answer, asking the stored spec before the template.
@@ -58,7 +74,7 @@ pub(super) fn could_guide(spec: &AnySpec, info: TypeInfo) -> bool {
     }
 }
 
-fn holds_tensors(spec: &AnySpec) -> bool {
+pub(super) fn holds_tensors(spec: &AnySpec) -> bool {
     spec.any_within(&|node| matches!(node, SpecNode::Leaf(..)))
 }
 
@@ -87,7 +103,7 @@ pub(super) fn variant(spec: &AnySpec) -> Option<&str> {
 }
 
 /// The field that has the same name in files as `wanted`, wherever it stands.
-pub(super) fn field<'a>(
+fn field<'a>(
     spec: &'a AnySpec,
     variant: &str,
     position: usize,
@@ -102,6 +118,11 @@ pub(super) fn field<'a>(
         .or_else(|| found.fields.iter().position(same))
         .or_else(|| found.fields.iter().position(alike).filter(|_| wanted.stored.is_some()));
     specs.get(at?)
+}
+
+fn shares_a_field(stored: &AnySpec, info: TypeInfo) -> bool {
+    let TypeInfo::Record(record) = info else { return false };
+    record.declaration.struct_fields().iter().any(|wanted| field(stored, "", 0, wanted).is_some())
 }
 
 /// The parts of `spec` whose dotted path is `prefix`, outermost first.

@@ -10,6 +10,7 @@ mod guide;
 mod hints;
 mod report;
 mod scope;
+mod short_template;
 mod stack_use;
 #[cfg(feature = "ort")]
 mod survey;

@@ -111,6 +111,10 @@ impl Report {
         self.shown.iter_mut().zip(counts).for_each(|(shown, count)| shown.truncate(count));
     }
 
+    pub(super) fn has_problems_since(&self, Mark(counts, _): Mark) -> bool {
+        self.counts != counts
+    }
+
     /// The problems since the mark that rule a variant out. One that is merely undecided may be right.
     pub(super) fn faults_since(&self, Mark(counts, _): Mark) -> usize {
         [Problem::Missing, Problem::Mismatched]
