@@ -48,7 +48,7 @@ impl Loader {
     }
 
     /// Loads the part under a dotted path, with or without its last dot. The rest of the file is not
-    /// read, and does not count as unused.
+    /// read, and does not count as unused. A shard that holds none of the part may be absent.
     pub fn prefix(mut self, prefix: impl AsRef<str>) -> Self {
         let prefix = prefix.as_ref();
         self.prefix = prefix.strip_suffix('.').unwrap_or(prefix).to_owned();
@@ -117,7 +117,8 @@ impl Loader {
     }
 
     fn open<T: Field>(&self, path: &Path, access: Access<'_>) -> Result<T> {
-        let value = Checkpoint::open(path, access).and_then(|checkpoint| self.build(checkpoint));
+        let checkpoint = Checkpoint::open(path, &self.prefix, access);
+        let value = checkpoint.and_then(|checkpoint| self.build(checkpoint));
         value.map_err(|error| error.context(path.display()))
     }
 

@@ -22,6 +22,7 @@
 
 mod encoding;
 mod header;
+mod index;
 mod loader;
 mod metadata;
 mod outline;
@@ -34,8 +35,9 @@ use std::path::Path;
 
 pub use loader::Loader;
 
+use self::index::is_index;
 use self::shard::Access;
-use self::sharded::{Checkpoint, is_index};
+use self::sharded::Checkpoint;
 use self::write::Contents;
 use crate::atomic_file::AtomicFile;
 use crate::error::{Error, ErrorKind, Result, bail};
@@ -144,7 +146,7 @@ pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {
 /// If the file cannot be read, or its header is malformed or does not fit its size.
 pub fn read_spec(path: impl AsRef<Path>) -> Result<AnySpec> {
     let read = |path| {
-        let checkpoint = Checkpoint::open(path, Access::Read)?;
+        let checkpoint = Checkpoint::open(path, "", Access::Read)?;
         checkpoint.stored.as_ref().map_or_else(|| Ok(outline::of(&checkpoint.slots)), metadata::without_keys)
     };
     read(path.as_ref()).map_err(|error| error.context(path.as_ref().display()))

@@ -1,16 +1,15 @@
 //! A checkpoint: one file, or the shards that an index lists.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Component, Path};
+use std::path::Path;
 
-use serde::Deserialize;
-
-use super::header::{Pairs, distinct, other_format, parse_json};
-use super::shard::{Access, Bytes, Shard, open_file};
-use crate::error::{Error, Result, bail};
+use super::header::distinct;
+use super::index::{Index, is_index};
+use super::shard::{Access, Bytes, Shard};
+use crate::error::{Error, Result};
 use crate::spec::{AnySpec, TensorShape, TensorSpec};
 use crate::tensor::DynTensor;
 use crate::text::brief;
+use crate::tree::named::is_under;
 
 #[derive(Default)]
 pub(super) struct Checkpoint<'a> {
@@ -27,16 +26,6 @@ struct Member<'a> {
     name: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(expecting = "an object with a `weight_map`")]
-struct Index {
-    weight_map: Pairs<String>,
-}
-
-pub(super) fn is_index(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "json")
-}
-
 fn in_shard(name: Option<&str>, error: Error) -> Error {
     match name {
         Some(name) => error.context(format_args!("shard `{}`", brief(name))),
@@ -45,9 +34,10 @@ fn in_shard(name: Option<&str>, error: Error) -> Error {
 }
 
 impl<'a> Checkpoint<'a> {
-    pub(super) fn open(path: &Path, access: Access<'_>) -> Result<Self> {
+    /// Only the tensors under `prefix` are sure to be there; an empty one asks for all.
+    pub(super) fn open(path: &Path, prefix: &str, access: Access<'_>) -> Result<Self> {
         if is_index(path) {
-            return Self::open_index(path, access);
+            return Self::open_shards(&Index::read(path)?, prefix, access);
         }
         Shard::open(path, access).map(Self::single).map_err(|error| {
             let usual = ["model.safetensors", "model.safetensors.index.json"];
@@ -77,38 +67,19 @@ impl<'a> Checkpoint<'a> {
         self.members.push(Member { shard, first_slot, name });
     }
 
-    fn open_index(path: &Path, access: Access<'_>) -> Result<Self> {
-        let (file, size) = open_file(path)?;
-        let json = Bytes::File(file).tensor(&(0..size))?;
-        let json: &[u8] = json.as_slice()?;
-        if let Some(other) = other_format(json).filter(|_| !json.starts_with(b"{")) {
-            bail!(Format, "expected an index of shards, found {other}");
-        }
-        let Index { weight_map: Pairs(pairs) } = parse_json("index", json)
-            .map_err(|error| error.hint("a `.json` path is read as an index of shards"))?;
-        let mut shards = BTreeMap::<String, Vec<String>>::new();
-        pairs.into_iter().for_each(|(key, shard)| shards.entry(shard).or_default().push(key));
-        // Only the spelling is held to the folder: a download cache links each file to a store outside it.
-        let stays_inside = |name: &str| {
-            Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        if let Some(name) = shards.keys().find(|name| !stays_inside(name)) {
-            bail!(Format, "expected a shard inside the index's folder, found `{}`", brief(name));
-        }
+    fn open_shards(index: &Index, prefix: &str, access: Access<'_>) -> Result<Self> {
         let mut checkpoint = Self::default();
-        for (name, keys) in shards {
-            let open = || {
-                let (shard, _) = Shard::open(&path.with_file_name(&name), access)?;
-                let held: HashSet<&str> = shard.entries.iter().map(|entry| entry.key.as_str()).collect();
-                if let Some(key) = keys.iter().find(|key| !held.contains(key.as_str())) {
-                    bail!(Format, "expected the tensor `{}`, as the index says, found none", brief(key));
-                }
-                Ok(shard)
-            };
-            let shard = open().map_err(|error| in_shard(Some(&name), error))?;
-            checkpoint.push(shard, Some(name));
+        for (name, keys) in index.shards() {
+            let is_needed = prefix.is_empty() || keys.iter().any(|key| is_under(key, prefix));
+            // The others are tried too, as a shard may hold tensors that the index omits.
+            match index.open_shard(name, access) {
+                Ok(shard) => checkpoint.push(shard, Some(name.clone())),
+                Err(error) if is_needed => return Err(in_shard(Some(name), error)),
+                Err(_) => {}
+            }
         }
-        distinct(checkpoint.slots.iter().map(|slot| &slot.name))?;
+        distinct(checkpoint.slots.iter().map(|slot| &slot.name))
+            .map_err(|error| error.hint("list it in the index, under the shard that counts"))?;
         Ok(checkpoint)
     }
 

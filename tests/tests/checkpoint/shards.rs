@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use extype::{ErrorKind, TypeSpec, safetensors};
+use extype::safetensors::{self, Loader};
+use extype::{ErrorKind, TypeSpec};
 use serde_json::json;
 
 use crate::{Scratch, T, foreign_file, one};
@@ -38,6 +39,39 @@ fn shards_load_by_their_index() {
 }
 
 #[test]
+fn the_index_settles_a_key_that_two_shards_hold() {
+    for (owner, value) in [("a", 0.0), ("again", 5.0)] {
+        let (_scratch, index) = sharded(json!({"0": owner, "1": "again", "2": "a"}));
+        let expected = [one(value), one(5.0), one(2.0)];
+        assert_eq!(safetensors::load::<Vec<T>>(&index).unwrap(), expected);
+        // SAFETY: nothing else knows the files.
+        assert_eq!(unsafe { safetensors::load_mapped::<Vec<T>>(&index) }.unwrap(), expected);
+        assert_eq!(safetensors::read_spec(&index).unwrap().tensor_specs().len(), 3);
+    }
+}
+
+#[test]
+fn a_prefix_needs_only_its_own_shards() {
+    let (_scratch, index) = sharded(json!({"0": "gone", "1": "more/b", "10": "cut", "2": "a"}));
+    let load = |prefix: &str| Loader::new().prefix(prefix).load::<T>(&index);
+    assert_eq!(load("1").unwrap(), one(1.0));
+
+    // `a` has a `0` too, which must not stand in for the one that the index names.
+    let error = load("0").unwrap_err();
+    assert!(error.to_string().contains("shard `gone`: cannot open the file"), "{error}");
+    assert_eq!(load("10").unwrap_err().kind(), ErrorKind::Format);
+    let error = load("3").unwrap_err();
+    assert!(error.to_string().contains("no name starts with the prefix `3`"), "{error}");
+    assert!(safetensors::read_spec(&index).is_err());
+}
+
+#[test]
+fn a_prefix_reaches_tensors_that_the_index_omits() {
+    let (_scratch, index) = sharded(json!({"0": "a"}));
+    assert_eq!(Loader::new().prefix("2").load::<T>(&index).unwrap(), one(2.0));
+}
+
+#[test]
 fn shard_names_stay_inside_the_folder() {
     let outside = Scratch::holding(&foreign_file([("0", one(9.0))]));
     for name in ["../model.safetensors", "more/../../model.safetensors", outside.path.to_str().unwrap()] {
@@ -50,7 +84,7 @@ fn an_index_must_agree_with_its_shards() {
     assert_refused(json!({"0": "gone"}), ErrorKind::Io, "shard `gone`: cannot open the file");
     assert_refused(json!({"0": "cut"}), ErrorKind::Format, "shard `cut`: the file is truncated");
     assert_refused(json!({"1": "a"}), ErrorKind::Format, "shard `a`: expected the tensor `1`");
-    assert_refused(json!({"0": "a", "1": "again"}), ErrorKind::Format, "expected each key once");
+    assert_refused(json!({"2": "a", "1": "again"}), ErrorKind::Format, "expected each key once");
     assert_refused(
         r#"{"0": "a", "0": "again"}"#,
         ErrorKind::Format,

@@ -20,6 +20,8 @@ use std::collections::HashMap;
 pub(crate) use bind::Binder;
 #[cfg(feature = "ort")]
 pub(crate) use binding::Binding;
+#[cfg(any(feature = "ort", feature = "safetensors"))]
+pub(crate) use scope::is_under;
 
 use crate::error::{Result, bail};
 use crate::field::{Field, Node, Order};

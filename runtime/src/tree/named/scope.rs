@@ -45,7 +45,7 @@ fn compare(a: &str, b: &str) -> Ordering {
 }
 
 /// Whether `name` is `path` or lies below it.
-pub(super) fn is_under(name: &str, path: &str) -> bool {
+pub(crate) fn is_under(name: &str, path: &str) -> bool {
     name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
