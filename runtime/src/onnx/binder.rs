@@ -1,12 +1,16 @@
 //! Matching two types to a model, before any run.
 
+use std::collections::HashSet;
+
 use ort::session::Session;
 
-use super::signature::Slots;
+use super::relaxed::Relaxed;
+use super::session::Fetched;
+use super::signature::{OtherSlot, Slots};
 use super::{Signature, TypedSession};
-use crate::error::{Result, bail};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, TypeInfo, conform};
-use crate::spec::{Dim, TensorShape, TensorSpec};
+use crate::spec::TensorSpec;
 use crate::text::{brief, few};
 use crate::tree::named::{self, Binding};
 
@@ -28,13 +32,6 @@ use crate::tree::named::{self, Binding};
 pub struct Binder {
     relaxed: Vec<Relaxed>,
     allow_absent: bool,
-}
-
-#[derive(Clone, Debug)]
-enum Relaxed {
-    Name(String),
-    Axis(String, usize),
-    Shape(String),
 }
 
 impl Binder {
@@ -79,94 +76,90 @@ impl Binder {
         let mut signature = declared.clone();
         self.relaxed.iter().try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
 
-        let given = named::Binder { never_built: true, ..Default::default() };
-        self.bind_side(given, In::__describe(), &signature.inputs)
+        self.bind_inputs(In::__describe(), &signature.inputs)
             .map_err(|error| error.context("the model's inputs"))?;
-        // `bind_side` judges the fields that match nothing.
-        let taken = named::Binder { ignore_unused: true, allow_empty: true, ..Default::default() };
-        let outputs = self
-            .bind_side(taken, Out::__describe(), &signature.outputs)
+        let fetched = self
+            .bind_outputs(Out::__describe(), &signature.outputs)
             .map_err(|error| error.context("the model's outputs"))?;
-        if outputs.used.is_empty() {
-            let names = few(signature.outputs().iter().map(TensorSpec::name));
+        if fetched.binding.used.is_empty() {
+            let tensors = signature.outputs().iter().map(TensorSpec::name);
+            let names = few(tensors.chain(signature.unsupported_outputs().map(|(name, _)| name)));
             bail!(Structure, "expected a type that takes one of the model's outputs ({names}), found none");
         }
-        TypedSession::assemble(session, signature, outputs)
+        TypedSession::assemble(session, signature, fetched)
     }
 
-    fn bind_side(&self, binder: named::Binder<'_>, info: TypeInfo, side: &Slots) -> Result<Binding> {
-        let unsupported = |(slot, ty): &(TensorSpec, String)| -> Result<()> {
-            bail!(
-                Unsupported,
-                "expected a tensor of one of our dtypes for `{}`, found {}",
-                brief(slot.name()),
-                brief(ty)
-            )
-        };
-        if !binder.ignore_unused {
-            side.others.iter().filter(|(slot, _)| !slot.optional).try_for_each(unsupported)?;
+    fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<()> {
+        if let Some(required) = inputs.others.iter().find(|other| !other.spec.optional) {
+            return Err(no_tensor(required));
         }
-        let slots: Vec<_> =
-            side.tensors.iter().chain(side.others.iter().map(|(slot, _)| slot)).cloned().collect();
+        let slots = inputs.specs();
+        let binder = named::Binder { never_built: true, ..Default::default() };
         let binding = binder.bind(info, &slots)?;
-        let others = binding.used.iter().filter_map(|at| at.checked_sub(side.tensors.len()));
-        others.map(|at| &side.others[at]).try_for_each(unsupported)?;
-
         let (spec, absent) = binding.survey(info, &slots);
-        if !self.allow_absent && !absent.is_empty() {
-            bail!(
-                Structure,
-                "expected a name at or under {}, found only {}; if that is meant, use `Binder::allow_absent`",
-                few(absent.iter().map(|name| format!("`{name}`"))),
-                few(slots.iter().map(|slot| format!("`{}`", slot.name())))
-            );
+
+        let taken = taken_names(&binding, &slots);
+        for other in &inputs.others {
+            let is_missed = !self.allow_absent && absent.iter().any(|path| other.holds(path));
+            if is_missed || taken.contains(other.spec.name()) {
+                return Err(no_tensor(other));
+            }
         }
+        self.check_absent(&absent, inputs)?;
+        conform(&spec, info).map(drop)
+    }
+
+    fn bind_outputs(&self, info: TypeInfo, outputs: &Slots) -> Result<Fetched> {
+        let mut slots = outputs.specs();
+        slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
+        // The fields that match nothing are judged below.
+        let binder = named::Binder { ignore_unused: true, allow_empty: true, ..Default::default() };
+        let binding = binder.bind(info, &slots).map_err(|error| {
+            let path = error.path().to_dotted();
+            outputs.others.iter().filter(|other| other.holds(&path)).fold(error, suggest_type)
+        })?;
+        let (spec, absent) = binding.survey(info, &slots);
+
+        let taken = taken_names(&binding, &slots);
+        let mut containers = Vec::new();
+        for other in &outputs.others {
+            let name = other.spec.name();
+            if other.item().is_some_and(|item| taken.contains(item.name())) {
+                containers.push(name.to_owned());
+            } else if taken.contains(name) || absent.iter().any(|path| other.holds(path)) {
+                return Err(suggest_type(no_tensor(other), other));
+            }
+        }
+        self.check_absent(&absent, outputs)?;
         conform(&spec, info)?;
-        Ok(binding)
+        Ok(Fetched { binding, containers })
+    }
+
+    /// `absent` has the paths of the parts of a type that could hold tensors and match no name.
+    fn check_absent(&self, absent: &[String], side: &Slots) -> Result<()> {
+        if self.allow_absent || absent.is_empty() {
+            return Ok(());
+        }
+        bail!(
+            Structure,
+            "expected a name at or under {}, found only {}; if that is meant, use `Binder::allow_absent`",
+            few(absent.iter().map(|name| format!("`{name}`"))),
+            few(side.specs().iter().map(|slot| format!("`{}`", slot.name())))
+        )
     }
 }
 
-impl Relaxed {
-    /// What to relax is looked up in `declared`, so that the order of the options does not matter.
-    fn apply(&self, declared: &Signature, relaxed: &mut Signature) -> Result<()> {
-        let slots = || declared.inputs().iter().chain(declared.outputs());
-        let mut found = false;
-        for (slot, relaxed) in
-            slots().zip(relaxed.inputs.tensors.iter_mut().chain(&mut relaxed.outputs.tensors))
-        {
-            if matches!(self, Self::Shape(pattern) if matches(pattern, slot.name())) {
-                (relaxed.shape, found) = (TensorShape::unknown(), true);
-            }
-            for axis in (0..slot.shape.len()).filter(|&axis| self.covers(slot, axis)) {
-                let mut axes = relaxed.shape.axes();
-                axes.dims.get_mut(axis).into_iter().for_each(|dim| *dim = Dim::default());
-                (relaxed.shape, found) = (axes.finish(), true);
-            }
-        }
-        let names = || few(slots().map(|slot| format!("{}{}", slot.name(), slot.shape)));
-        match self {
-            _ if found => Ok(()),
-            Self::Name(name) => {
-                bail!(Invalid, "expected a dim `{}` to relax, found {}", brief(name), names())
-            }
-            Self::Axis(slot, axis) => {
-                bail!(Invalid, "expected a `{}` with an axis {axis} to relax, found {}", brief(slot), names())
-            }
-            Self::Shape(slot) => bail!(Invalid, "expected a `{}` to relax, found {}", brief(slot), names()),
-        }
-    }
-
-    fn covers(&self, slot: &TensorSpec, axis: usize) -> bool {
-        match self {
-            Self::Name(name) => slot.dim_name(axis) == Some(name),
-            Self::Axis(pattern, wanted) => axis == *wanted && matches(pattern, slot.name()),
-            Self::Shape(_) => false,
-        }
-    }
+fn taken_names<'a>(binding: &Binding, slots: &'a [TensorSpec]) -> HashSet<&'a str> {
+    binding.used.iter().map(|&at| slots[at].name()).collect()
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
-    let mut segments = name.split('.');
-    pattern.split('.').all(|wanted| segments.next().is_some_and(|found| wanted == "*" || wanted == found))
-        && segments.next().is_none()
+fn no_tensor(slot: &OtherSlot) -> Error {
+    let expected = format!("a tensor of one of our dtypes for `{}`", brief(slot.spec.name()));
+    Error::mismatch(ErrorKind::Unsupported, expected, brief(&slot.onnx_type))
+}
+
+fn suggest_type(error: Error, output: &OtherSlot) -> Error {
+    let Some(contents) = &output.contents else { return error };
+    let name = brief(output.spec.name());
+    error.hint(format_args!("`{name}` binds to a `{}`", contents.rust_type))
 }

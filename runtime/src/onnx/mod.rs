@@ -8,7 +8,9 @@
 //! library must be version 1.24 or later.
 
 mod binder;
+mod container;
 mod ffi;
+mod relaxed;
 mod session;
 mod signature;
 mod sizes;

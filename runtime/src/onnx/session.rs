@@ -20,7 +20,7 @@ use crate::tree::{self, named::Binding};
 ///
 /// A tensor's name is its dotted path, as in [`tree::to_named`]: a field `past_key_values: Vec<Layer>`
 /// gives `past_key_values.0.key`. `None` leaves an optional input out, and static fields are not sent.
-/// `Out` may take only some of the outputs.
+/// `Out` may take only some of the outputs. One that is a sequence or a map binds to a `Vec` or a map.
 ///
 /// Our own tensors, strings aside, go in and come out without a copy. An output keeps the session's
 /// memory alive until it is dropped.
@@ -53,10 +53,20 @@ pub struct TypedSession<In, Out> {
     signature: Signature,
     /// Each input's position in the signature.
     inputs: HashMap<Name, (usize, CString)>,
-    /// The names of `binding.used`.
+    /// The names of the outputs to fetch: those of `tensor_outputs`, then the containers.
     outputs: Vec<CString>,
+    /// The position in the signature of each tensor output that `Out` takes.
+    tensor_outputs: Vec<usize>,
     binding: Binding,
     types: PhantomData<fn(&In) -> Out>,
+}
+
+/// What an output type takes of a model.
+pub(super) struct Fetched {
+    /// Its first slots are the tensor outputs of the signature.
+    pub(super) binding: Binding,
+    /// The names of the sequences and maps.
+    pub(super) containers: Vec<String>,
 }
 
 impl<In: Field, Out: Field> TypedSession<In, Out> {
@@ -70,16 +80,18 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
         Binder::new().bind(session)
     }
 
-    pub(super) fn assemble(session: Session, signature: Signature, binding: Binding) -> Result<Self> {
-        let c_name = |slot: &TensorSpec| {
-            CString::new(slot.name()).map_err(|error| Error::mismatch(ErrorKind::Invalid, "a name", error))
-        };
-        let inputs = signature.inputs().iter().enumerate();
-        let inputs =
-            inputs.map(|(at, slot)| Ok((slot.name.clone(), (at, c_name(slot)?)))).collect::<Result<_>>()?;
-        let outputs =
-            binding.used.iter().map(|&at| c_name(&signature.outputs()[at])).collect::<Result<_>>()?;
-        Ok(Self { session, signature, inputs, outputs, binding, types: PhantomData })
+    pub(super) fn assemble(session: Session, signature: Signature, fetched: Fetched) -> Result<Self> {
+        let mut inputs = HashMap::new();
+        for (at, slot) in signature.inputs().iter().enumerate() {
+            inputs.insert(slot.name.clone(), (at, c_name(slot.name())?));
+        }
+        let Fetched { binding, containers } = fetched;
+        let mut tensor_outputs = binding.used.clone();
+        tensor_outputs.retain(|&at| at < signature.outputs().len());
+        let tensor_names = tensor_outputs.iter().map(|&at| signature.outputs()[at].name());
+        let names = tensor_names.chain(containers.iter().map(String::as_str));
+        let outputs = names.map(c_name).collect::<Result<_>>()?;
+        Ok(Self { session, signature, inputs, outputs, tensor_outputs, binding, types: PhantomData })
     }
 
     /// Runs the model.
@@ -102,21 +114,26 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     }
 
     fn run_with(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
-        let Self { session, signature, inputs, outputs, binding, .. } = self;
+        let Self { session, signature, inputs, outputs, tensor_outputs, binding, .. } = self;
         let mut sizes = Sizes::default();
         let feeds = checked_feeds(tree::to_named(input)?, signature.inputs(), inputs, &mut sizes)?;
-        let names: Vec<&CStr> = outputs.iter().map(CString::as_c_str).collect();
-        let results = value::run(session, options, &feeds, &names)?;
+        let results = value::run(session, options, &feeds, outputs, tensor_outputs.len())?;
 
-        let (slots, mut tensors) = (signature.outputs(), vec![None; signature.outputs().len()]);
-        for (&at, result) in binding.used.iter().zip(results) {
+        let slots = signature.outputs();
+        let mut tensors = vec![None; slots.len()];
+        for (&at, result) in tensor_outputs.iter().zip(results.tensors) {
             result.iter().try_for_each(|tensor| sizes.check("output", &slots[at], tensor))?;
             tensors[at] = result;
         }
-        if binding.used.iter().any(|&at| tensors[at].is_none()) {
-            // An optional output has no value, so this run's structure is not the one that was bound.
-            let present = slots.iter().zip(tensors).filter_map(|(slot, tensor)| Some((slot.name(), tensor?)));
-            return tree::from_named(present).map_err(|error| error.context("the outputs of this run"));
+        let has_containers = outputs.len() > tensor_outputs.len();
+        let lacks_a_tensor = tensor_outputs.iter().any(|&at| tensors[at].is_none());
+        if has_containers || lacks_a_tensor {
+            // This run's structure is not the one that was bound, so the names give it.
+            let mut named = results.items;
+            for (slot, tensor) in slots.iter().zip(tensors) {
+                named.extend(tensor.map(|tensor| (slot.name().to_owned(), tensor)));
+            }
+            return tree::from_named(named).map_err(|error| error.context("the outputs of this run"));
         }
         binding.build(&mut |at| {
             tensors[at].take().ok_or_else(|| Error::mismatch(ErrorKind::Structure, "an output", "none"))
@@ -137,6 +154,10 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     pub fn into_session(self) -> Session {
         self.session
     }
+}
+
+fn c_name(name: &str) -> Result<CString> {
+    CString::new(name).map_err(|error| Error::mismatch(ErrorKind::Invalid, "a name", error))
 }
 
 fn checked_feeds<'a>(

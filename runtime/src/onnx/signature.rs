@@ -1,5 +1,6 @@
 //! What a model takes and gives.
 
+use std::collections::BTreeSet;
 use std::ptr;
 
 use ort::AsPointer;
@@ -7,9 +8,15 @@ use ort::session::Session;
 use ort::sys::{OrtSession, OrtStatusPtr, OrtTypeInfo};
 use ort::value::ValueType;
 
+use super::container::Contents;
 use super::ffi::{Owned, dtype_of, fetch};
 use crate::error::Result;
 use crate::spec::{TensorShape, TensorSpec};
+use crate::tree::named::is_under;
+
+/// What exporters write as the name of any axis that has no fixed size. Two such axes need
+/// not agree.
+const PLACEHOLDERS: [&str; 3] = ["?", "None", "-1"];
 
 /// A model's inputs and outputs as [`TensorSpec`]s, with their names and dim names.
 ///
@@ -30,8 +37,30 @@ pub struct Signature {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Slots {
     pub(super) tensors: Vec<TensorSpec>,
-    /// Each slot that is no tensor of ours, as a spec of any tensor, with what it really is.
-    pub(super) others: Vec<(TensorSpec, String)>,
+    pub(super) others: Vec<OtherSlot>,
+    /// The [`PLACEHOLDERS`] that the model has where `tensors` have no dim name.
+    pub(super) placeholders: BTreeSet<String>,
+}
+
+/// A slot that is no tensor of ours.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct OtherSlot {
+    /// A spec of any tensor, under the slot's name.
+    pub(super) spec: TensorSpec,
+    pub(super) onnx_type: String,
+    pub(super) contents: Option<Contents>,
+}
+
+impl OtherSlot {
+    /// The tensor that stands for all those inside it.
+    pub(super) fn item(&self) -> Option<&TensorSpec> {
+        self.contents.as_ref().map(|contents| &contents.item)
+    }
+
+    /// Whether the dotted path is the slot's name or lies below it.
+    pub(super) fn holds(&self, path: &str) -> bool {
+        is_under(path, self.spec.name())
+    }
 }
 
 type GetTypeInfo = unsafe extern "system" fn(*const OrtSession, usize, *mut *mut OrtTypeInfo) -> OrtStatusPtr;
@@ -58,6 +87,7 @@ impl Signature {
                 has_rank(session, api.SessionGetOutputTypeInfo, at)
             })?;
         }
+        outputs.forget_ambiguous_contents();
         Ok(Self { inputs, outputs })
     }
 
@@ -78,15 +108,36 @@ impl Signature {
         self.inputs.unsupported()
     }
 
-    /// As [`unsupported_inputs`](Self::unsupported_inputs), for the outputs.
+    /// The name and the type of each output that [`outputs`](Self::outputs) cannot list.
+    /// Of these, a sequence still binds to a `Vec`, and a map to a map.
     pub fn unsupported_outputs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.outputs.unsupported()
+    }
+
+    pub(super) fn has_placeholder(&self, name: &str) -> bool {
+        self.inputs.placeholders.contains(name) || self.outputs.placeholders.contains(name)
     }
 }
 
 impl Slots {
+    /// Every slot: the tensors, then the others.
+    pub(super) fn specs(&self) -> Vec<TensorSpec> {
+        let others = self.others.iter().map(|other| &other.spec);
+        self.tensors.iter().chain(others).cloned().collect()
+    }
+
+    /// Beside a slot named `y.0`, the items of a sequence `y` have no names of their own.
+    fn forget_ambiguous_contents(&mut self) {
+        let slots = self.specs();
+        for other in &mut self.others {
+            if slots.iter().filter(|slot| other.holds(slot.name())).count() > 1 {
+                other.contents = None;
+            }
+        }
+    }
+
     fn unsupported(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.others.iter().map(|(slot, ty)| (slot.name(), ty.as_str()))
+        self.others.iter().map(|slot| (slot.spec.name(), slot.onnx_type.as_str()))
     }
 
     fn add(
@@ -104,13 +155,27 @@ impl Slots {
                     TensorSpec::new(dtype, TensorShape::unknown())
                 } else {
                     let shape = TensorShape::new(shape.iter().map(|&size| usize::try_from(size).ok()))?;
-                    TensorSpec::new(dtype, shape).with_dim_names(dimension_symbols)?
+                    let names: Vec<_> = dimension_symbols.iter().map(|name| self.dim_name(name)).collect();
+                    TensorSpec::new(dtype, shape).with_dim_names(&names)?
                 };
                 self.tensors.push(named(spec));
             }
-            _ => self.others.push((named(TensorSpec::any()), ty.to_string())),
+            _ => self.others.push(OtherSlot {
+                spec: named(TensorSpec::any()),
+                onnx_type: ty.to_string(),
+                contents: Contents::of(name, ty),
+            }),
         }
         Ok(())
+    }
+
+    /// The name as it is declared, or an empty one for a placeholder, which is noted.
+    fn dim_name<'a>(&mut self, declared: &'a str) -> &'a str {
+        if !PLACEHOLDERS.contains(&declared) {
+            return declared;
+        }
+        self.placeholders.insert(declared.to_owned());
+        ""
     }
 }
 

@@ -3,7 +3,7 @@
 //! This calls the C API, because ort's wrappers take no 8-bit floats and no string with a zero byte, and
 //! panic on an optional output without a value.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -14,18 +14,29 @@ use ort::session::{RunOptions, Session, SharedSessionInner};
 use ort::sys::{ONNXTensorElementDataType, OrtValue};
 use smallvec::SmallVec;
 
+use super::container::unpack;
 use super::ffi::{Owned, dtype_of, element_of, fetch};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::tensor::{DynTensor, element_count, reserve};
 
-/// Runs the model. An optional output without a value is `None`.
+/// What a run gave.
+#[derive(Default)]
+pub(super) struct Results {
+    /// One for each tensor that was asked for. An optional output without a value is `None`.
+    pub(super) tensors: Vec<Option<DynTensor>>,
+    /// The tensors in the sequences and maps that were asked for, by dotted name.
+    pub(super) items: Vec<(String, DynTensor)>,
+}
+
+/// Runs the model. The first `tensor_count` outputs are tensors, and the rest containers.
 pub(super) fn run(
     session: &mut Session,
     options: Option<&RunOptions>,
     inputs: &[(&CStr, DynTensor)],
-    outputs: &[&CStr],
-) -> Result<Vec<Option<DynTensor>>> {
+    outputs: &[CString],
+    tensor_count: usize,
+) -> Result<Results> {
     let (api, host) = (ort::api(), MemoryInfo::default());
     let lent = inputs.iter().map(|(_, tensor)| Lent::new(tensor, &host)).collect::<Result<Vec<_>>>()?;
     let values: Vec<_> = lent.iter().map(|lent| lent.value.as_ptr().cast_const()).collect();
@@ -50,11 +61,18 @@ pub(super) fn run(
         results.into_iter().map(|result| Owned::new(result, api.ReleaseValue)).collect()
     };
     let lenders = Lenders::new(inputs.iter().map(|(_, tensor)| tensor));
-    let take = |(result, name): (Result<_>, &&CStr)| {
-        take(result?, session.inner(), &lenders)
-            .map_err(|error| error.context(super::sizes::place("output", &name.to_string_lossy())))
-    };
-    results.into_iter().zip(outputs).map(take).collect()
+    let take = |value| take(value, session.inner(), &lenders);
+    let mut taken = Results::default();
+    for (position, (result, name)) in results.into_iter().zip(outputs).enumerate() {
+        let name = name.to_string_lossy();
+        let outcome = if position < tensor_count {
+            take(result?).map(|tensor| taken.tensors.push(tensor))
+        } else {
+            unpack(&name, result?, &take, &mut taken.items)
+        };
+        outcome.map_err(|error| error.context(super::sizes::place("output", &name)))?;
+    }
+    Ok(taken)
 }
 
 /// A value that points into a tensor. Only strings are copied.

@@ -7,9 +7,11 @@ import onnx
 from onnx import TensorProto as T
 from onnx.helper import (
     make_graph,
+    make_map_type_proto,
     make_model,
     make_opsetid,
     make_optional_type_proto,
+    make_sequence_type_proto,
     make_tensor,
     make_tensor_sequence_value_info,
     make_tensor_type_proto,
@@ -97,6 +99,31 @@ def sequence_input():
     return nodes, [make_tensor_sequence_value_info("items", T.FLOAT, [2])], [slot("count", T.INT64, [])], []
 
 
+def classifier(key, **labels):
+    """As scikit-learn exports one: `best` is each row's class, and `y` its scores by label."""
+    nodes = [
+        node("ArgMax", ["x"], ["best"], axis=1, keepdims=0),
+        node("ZipMap", ["x"], ["y"], domain="ai.onnx.ml", **labels),
+    ]
+    scores = make_sequence_type_proto(make_map_type_proto(key, make_tensor_type_proto(T.FLOAT, [])))
+    outputs = [slot("best", T.INT64, ["n"]), make_value_info("y", scores)]
+    return nodes, [slot("x", T.FLOAT, ["n", 3])], outputs, []
+
+
+def numbered_classes():
+    return classifier(T.INT64, classlabels_int64s=[300, -1, 7])
+
+
+def named_classes():
+    return classifier(T.STRING, classlabels_strings=["cat", "St. Bernard", ""])
+
+
+def placeholders():
+    """Each placeholder stands for two axes, and `n` is a real name."""
+    dims = ["?", "?", "None", "None", "-1", "-1", "n", "n"]
+    return [node("Neg", ["x"], ["y"])], [slot("x", T.FLOAT, dims)], [slot("y", T.FLOAT, dims)], []
+
+
 def ragged():
     """Negates the values of a ragged tensor."""
     nodes = [
@@ -114,10 +141,14 @@ def main():
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     models = [masked, cache, misdeclared_cache, optionals, strings, passthrough]
-    for make in [*models, sequence_output, sequence_input, ragged]:
+    models += [sequence_output, sequence_input, numbered_classes, named_classes, placeholders, ragged]
+    for make in models:
         nodes, inputs, outputs, constants = make()
         graph = make_graph(nodes, make.__name__, inputs, outputs, constants)
-        model = make_model(graph, ir_version=10, opset_imports=[make_opsetid("", 21)])
+        opsets = [make_opsetid("", 21)]
+        if any(each.domain for each in nodes):
+            opsets.append(make_opsetid("ai.onnx.ml", 3))
+        model = make_model(graph, ir_version=10, opset_imports=opsets)
         onnx.save(model, folder / f"{make.__name__}.onnx")
 
 

@@ -143,7 +143,7 @@ fn a_sequence_matters_only_where_it_is_needed() {
         refusal::<Named, Both>("sequence_output"),
         ErrorKind::Unsupported,
         "the model's outputs: expected a tensor of one of our dtypes for `both`, \
-         found Sequence<Tensor<f32>(2)>",
+         found Sequence<Tensor<f32>(2)>; `both` binds to a `Vec<Tensor<f32>>`",
     );
     says(
         refusal::<(), Named>("sequence_input"),
