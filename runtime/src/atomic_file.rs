@@ -1,61 +1,43 @@
 //! Replacing a file so that a reader, or a crash, sees either all of the old one or all of the new.
 
-use std::fs::{self, File, OpenOptions};
-use std::hash::{BuildHasher, RandomState};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
 
 /// The disk is told to start after this many bytes, so that it works while the rest is written.
 const FLUSH_EVERY: usize = 16 << 20;
 
+/// More links in a row than any system follows.
+const MOST_LINKS: usize = 256;
+
 /// A temporary file beside its target. [`commit`](Self::commit) puts it in place; dropping it removes it.
 /// Writes are not buffered.
+///
+/// `tempfile` names, renames and removes it. It does not follow links, keep permissions or sync.
 pub(crate) struct AtomicFile {
     file: File,
     // After `file`, because some systems cannot remove an open file.
-    temporary: Temporary,
+    temporary: TempPath,
     target: PathBuf,
     /// Bytes written since the disk was last told to start.
     unflushed: usize,
 }
 
-struct Temporary(Option<PathBuf>);
-
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        if let Some(path) = &self.0 {
-            // The error that led here matters more than this one.
-            let _ = fs::remove_file(path);
-        }
-    }
-}
-
 impl AtomicFile {
-    /// As with a plain write, a link is followed, a new file gets its mode from the umask, and an old
-    /// one keeps its permissions.
-    pub(crate) fn create(target: &Path) -> io::Result<Self> {
-        let target = fs::canonicalize(target).or_else(|_| std::path::absolute(target))?;
-        let old = fs::metadata(&target).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            let message = "expected a regular file to replace, found a folder or a device";
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-        }
+    /// As with a plain write, links are followed, even to a file that does not exist yet. A new
+    /// file gets its mode from the umask, and an old one keeps its permissions.
+    pub(crate) fn create(path: &Path) -> io::Result<Self> {
+        let old_permissions = permissions_of_old_file(path)?;
+        let target = follow_links(path)?;
         // The target's own name may already be as long as the system allows.
-        let path = target.with_file_name(format!(".extype-{:016x}.tmp", RandomState::new().hash_one(())));
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        if let Some(old) = &old {
-            use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-            // A private file's successor is never open to others, not even for a moment.
-            options.mode(old.permissions().mode());
-        }
-        let file = options.write(true).create_new(true).open(&path)?;
-        let created = Self { file, temporary: Temporary(Some(path)), target, unflushed: 0 };
-        if let Some(old) = old {
-            // Some file systems have no permissions to set.
-            let _ = created.file.set_permissions(old.permissions());
-        }
-        Ok(created)
+        let created = tempfile::Builder::new()
+            .prefix(".extype-")
+            .suffix(".tmp")
+            .make_in(folder_of(&target), |path| create_new(path, old_permissions.as_ref()))?;
+        let (file, temporary) = created.into_parts();
+        Ok(Self { file, temporary, target, unflushed: 0 })
     }
 
     fn count(&mut self, written: usize) {
@@ -79,14 +61,56 @@ impl AtomicFile {
     /// Puts the contents on the disk, then the name.
     pub(crate) fn commit(self) -> io::Result<()> {
         self.file.sync_all()?;
-        let Self { file, mut temporary, target, .. } = self;
-        drop(file);
-        if let Some(path) = &temporary.0 {
-            fs::rename(path, &target)?;
-        }
-        temporary.0 = None;
-        target.parent().map_or(Ok(()), sync_folder)
+        drop(self.file);
+        self.temporary.persist(&self.target)?;
+        sync_folder(folder_of(&self.target))
     }
+}
+
+/// `None` if there is no file yet. The system reports a loop of links here.
+fn permissions_of_old_file(path: &Path) -> io::Result<Option<Permissions>> {
+    match fs::metadata(path) {
+        Ok(old) if old.is_file() => Ok(Some(old.permissions())),
+        Ok(_) => {
+            let message = "expected a regular file to replace, found a folder or a device";
+            Err(io::Error::new(io::ErrorKind::InvalidInput, message))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// The absolute path where a chain of links ends. `fs::canonicalize` needs a file there.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        if !path.is_symlink() {
+            return Ok(path);
+        }
+        path = folder_of(&path).join(fs::read_link(&path)?);
+    }
+    Err(io::Error::other("expected a chain of links that ends, found a loop"))
+}
+
+fn folder_of(absolute_path: &Path) -> &Path {
+    absolute_path.parent().unwrap_or(absolute_path)
+}
+
+/// `tempfile`'s own way to open makes a file private, whatever the umask.
+fn create_new(path: &Path, permissions: Option<&Permissions>) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    if let Some(permissions) = permissions {
+        use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+        // A private file's successor is never open to others, not even for a moment.
+        options.mode(permissions.mode());
+    }
+    let file = options.write(true).create_new(true).open(path)?;
+    if let Some(permissions) = permissions {
+        // Some file systems have no permissions to set.
+        let _ = file.set_permissions(permissions.clone());
+    }
+    Ok(file)
 }
 
 /// Not every system can open or sync a folder, and there the rename is all that can be done.

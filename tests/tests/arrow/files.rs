@@ -84,6 +84,21 @@ fn a_file_appears_whole_or_not_at_all() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn a_write_through_a_link_creates_its_target_and_keeps_it() {
+    let columns = Columns::declared().unwrap();
+    let rows = every_row();
+    for start in [Writer::parquet, Writer::ipc_file] {
+        let folder = tempdir().unwrap();
+        let link = folder.path().join("latest");
+        std::os::unix::fs::symlink("data", &link).unwrap();
+        write_all(start(link.clone(), &columns).unwrap(), &rows);
+        assert_eq!(read::<Everything>(&folder.path().join("data")).unwrap(), rows);
+        assert!(link.is_symlink());
+    }
+}
+
 #[test]
 fn a_refused_value_leaves_the_writer_as_it_was() {
     let folder = tempdir().unwrap();

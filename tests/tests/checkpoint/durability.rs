@@ -157,3 +157,37 @@ fn links_long_names_and_folders() {
     }
     assert_eq!(sizes(&scratch).len(), 3);
 }
+
+#[test]
+fn a_save_through_links_creates_their_target_and_keeps_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let inside = |name: &str| folder.path().join(name);
+    fs::create_dir_all(inside("runs/7")).unwrap();
+    // Each link is relative to its own folder, and `..` leaves the real one, not `current`.
+    let links = [("latest", "current/best"), ("current", "runs/7"), ("runs/7/best", "../step")];
+    for (link, target) in links {
+        symlink(target, inside(link)).unwrap();
+    }
+    for value in [one(1.0), one(2.0)] {
+        safetensors::save(&value, inside("latest")).unwrap();
+        assert_eq!(safetensors::load::<T>(inside("runs/step")).unwrap(), value);
+    }
+    for (link, target) in links {
+        assert_eq!(fs::read_link(inside(link)).unwrap(), Path::new(target));
+    }
+}
+
+#[test]
+fn a_link_that_leads_nowhere_is_an_error_and_stays() {
+    let folder = tempfile::tempdir().unwrap();
+    let inside = |name: &str| folder.path().join(name);
+    let links = [("itself", "itself"), ("a", "b"), ("b", "a"), ("lost", "gone/file"), ("slash", "gone/")];
+    for (link, target) in links {
+        symlink(target, inside(link)).unwrap();
+    }
+    for (link, target) in links {
+        assert_eq!(safetensors::save(&one(1.0), inside(link)).unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(fs::read_link(inside(link)).unwrap(), Path::new(target));
+    }
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), links.len());
+}

@@ -1,6 +1,10 @@
 //! Ending a deep build with an error before the thread's stack runs out.
 //!
 //! Stored data is at most 128 levels deep, but a level's frames grow with the fields of its type.
+//!
+//! The `stacker` crate knows the stack's end on more systems, but is not used. On a coroutine
+//! it reports no room at all, which would refuse sound loads, and it would make the default
+//! build need a C compiler.
 
 use crate::error::{Result, bail};
 
