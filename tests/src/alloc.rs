@@ -37,6 +37,7 @@ const NONE: Usage = Usage { count: 0, bytes: 0, peak: 0, live: 0 };
 thread_local! {
     // Constant and without a destructor, so that using it never allocates.
     static USAGE: Cell<Usage> = const { Cell::new(NONE) };
+    static LARGEST_BLOCK: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
 /// Runs `action`, and gives its result and what it allocated on this thread. Calls do not nest.
@@ -57,8 +58,22 @@ pub fn allocations<R>(action: impl FnOnce() -> R) -> usize {
     measure(action).1.count
 }
 
-/// Counts a block of `size` bytes that replaces one of `freed` bytes, unless the request failed.
-fn record(block: *mut u8, size: usize, freed: usize) -> *mut u8 {
+/// Like [`measure`], on a machine that has no block of more than `bytes`. A fallible request for one
+/// fails, whatever the system would promise, and any other aborts the process.
+pub fn measure_capped<R>(bytes: usize, action: impl FnOnce() -> R) -> (R, Usage) {
+    LARGEST_BLOCK.set(bytes);
+    let measured = measure(action);
+    LARGEST_BLOCK.set(usize::MAX);
+    measured
+}
+
+/// Asks for a block of `size` bytes that replaces one of `freed` bytes, and counts it unless that fails.
+fn record(request: impl FnOnce() -> *mut u8, size: usize, freed: usize) -> *mut u8 {
+    // A panic's report may need more than the cap.
+    if size > LARGEST_BLOCK.get() && !std::thread::panicking() {
+        return std::ptr::null_mut();
+    }
+    let block = request();
     if !block.is_null() {
         let Usage { count, bytes, peak, live } = USAGE.get();
         let live = live.wrapping_add_unsigned(size).wrapping_sub_unsigned(freed);
@@ -68,21 +83,21 @@ fn record(block: *mut u8, size: usize, freed: usize) -> *mut u8 {
     block
 }
 
-// SAFETY: every call goes to `System` unchanged, and the counting neither allocates nor unwinds.
+// SAFETY: every call fails or goes to `System` unchanged, and the counting neither allocates nor unwinds.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        record(unsafe { System.alloc(layout) }, layout.size(), 0)
+        record(|| unsafe { System.alloc(layout) }, layout.size(), 0)
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        record(unsafe { System.alloc_zeroed(layout) }, layout.size(), 0)
+        record(|| unsafe { System.alloc_zeroed(layout) }, layout.size(), 0)
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        record(unsafe { System.realloc(block, layout, size) }, size, layout.size())
+        record(|| unsafe { System.realloc(block, layout, size) }, size, layout.size())
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

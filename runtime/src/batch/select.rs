@@ -116,11 +116,25 @@ impl<T: Field> Iterator for Unstack<'_, T> {
     fn size_hint(&self) -> (usize, Option<usize>) {
         self.rows.size_hint()
     }
+
+    // The provided methods would build every row, and rows without elements may be countless.
+    fn count(self) -> usize {
+        self.rows.len()
+    }
+
+    fn last(mut self) -> Option<Result<T>> {
+        self.next_back()
+    }
 }
 
 impl<T: Field> DoubleEndedIterator for Unstack<'_, T> {
     fn next_back(&mut self) -> Option<Result<T>> {
         self.rows.next_back().map(|index| self.item(index))
+    }
+
+    fn nth_back(&mut self, skipped: usize) -> Option<Result<T>> {
+        let skipped = if self.error.is_some() { 0 } else { skipped };
+        self.rows.nth_back(skipped).map(|index| self.item(index))
     }
 }
 

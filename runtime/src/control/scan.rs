@@ -100,7 +100,7 @@ impl<State: Field, Out: Field> Scan<State, Out> {
     ) -> Result<(State, Out)> {
         let (invariant, mut state) = (Invariant::new(self.invariant.as_ref(), &initial)?, initial);
         let output_spec = self.output.as_ref().map(TypeSpec::erase);
-        let mut outputs = reserve(RowUse::Slice.len(rows.__node())?)?;
+        let mut outputs = room_for_outputs(RowUse::Slice.len(rows.__node())?)?;
         let mut rows = batch::unstack(rows);
         while let Some(row) = if self.reverse { rows.next_back() } else { rows.next() } {
             let iteration = outputs.len();
@@ -123,6 +123,15 @@ impl<State: Field, Out: Field> Scan<State, Out> {
         };
         Ok((state, stacked?))
     }
+}
+
+/// Fails before the first step if that many outputs could never be stacked.
+fn room_for_outputs<Out>(count: usize) -> Result<Vec<Out>> {
+    if size_of::<Out>() == 0 {
+        // Such outputs take no room, but stacking them takes at least a reference to each.
+        std::hint::black_box(reserve::<&Out>(count)?);
+    }
+    reserve(count)
 }
 
 impl<Out: Field> Scan<(), Out> {

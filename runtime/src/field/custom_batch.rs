@@ -4,6 +4,7 @@ use std::any::Any;
 
 use super::{Field, Record};
 use crate::error::{Error, ErrorKind, Result};
+use crate::tensor::reserve;
 
 /// Replaces leafwise stacking for a type marked `#[extype(custom_batch)]`.
 ///
@@ -60,20 +61,23 @@ pub trait CustomBatch: Field {
 
     /// The batch of the items at `indices`. Slicing uses it too.
     fn gather(batch: &Self, indices: &[usize]) -> Result<Self> {
-        restack(indices.iter().map(|&index| Self::index(batch, index)))
+        restack(indices.len(), indices.iter().map(|&index| Self::index(batch, index)))
     }
 
     /// One batch from the items of several.
     fn concat(batches: &[&Self]) -> Result<Self> {
         let lengths = batches.iter().map(|batch| Self::len(batch)).collect::<Result<Vec<_>>>()?;
-        restack(
-            batches.iter().zip(lengths).flat_map(|(batch, len)| (0..len).map(|at| Self::index(batch, at))),
-        )
+        let total = lengths.iter().copied().fold(0, usize::saturating_add);
+        let batches = batches.iter().zip(lengths);
+        restack(total, batches.flat_map(|(batch, len)| (0..len).map(|at| Self::index(batch, at))))
     }
 }
 
-fn restack<T: CustomBatch>(items: impl Iterator<Item = Result<T>>) -> Result<T> {
-    let items = items.collect::<Result<Vec<_>>>()?;
+fn restack<T: CustomBatch>(count: usize, rows: impl Iterator<Item = Result<T>>) -> Result<T> {
+    let mut items = reserve(count)?;
+    for row in rows {
+        items.push(row?);
+    }
     T::stack(&items.iter().collect::<Vec<_>>())
 }
 
