@@ -6,8 +6,8 @@ use super::TensorArray;
 use super::state::State;
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::field::{Field, Handle, Leaf, conform};
-use crate::spec::{TensorShape, TensorSpec};
+use crate::field::{Field, Leaf, TypeSpec, conform};
+use crate::spec::{AnySpec, SpecNode, TensorShape, TensorSpec};
 
 /// The options of a [`TensorArray`], from [`TensorArray::builder`].
 #[derive(Clone)]
@@ -15,6 +15,8 @@ use crate::spec::{TensorShape, TensorSpec};
 pub struct TensorArrayBuilder<T: Field> {
     size: usize,
     element: Option<T::Spec>,
+    /// What `dtype` and `element_shape` set, for a later `element_spec` that leaves it out.
+    leaf: TensorSpec,
     dynamic_size: bool,
     clear_after_read: bool,
     identical_element_shapes: bool,
@@ -26,6 +28,7 @@ impl<T: Field> TensorArrayBuilder<T> {
         Self {
             size,
             element: None,
+            leaf: TensorSpec::any(),
             dynamic_size: false,
             clear_after_read: true,
             identical_element_shapes: false,
@@ -34,6 +37,9 @@ impl<T: Field> TensorArrayBuilder<T> {
     }
 
     /// The spec that every element must fit. By default any `T` will do.
+    ///
+    /// An earlier `dtype` still holds if `spec` has none, and an earlier `element_shape` if `spec`
+    /// has no shape.
     pub fn element_spec(self, spec: T::Spec) -> Self {
         Self { element: Some(spec), ..self }
     }
@@ -66,7 +72,8 @@ impl<T: Field> TensorArrayBuilder<T> {
     /// If no `T` could fit the dtype, the shape or the spec.
     pub fn build(self) -> Result<TensorArray<T>> {
         static UNNAMED: AtomicU64 = AtomicU64::new(0);
-        let element = self.element.map(|spec| conform(&spec.__as_any(), T::__describe()));
+        let element = self.element.map(|spec| completed(spec.erase(), self.leaf));
+        let element = element.map(|spec| conform(&spec, T::__describe()));
         let element = element.transpose().map_err(|error| error.context("element spec"))?;
         let unique = || format!("TensorArray_{}", UNNAMED.fetch_add(1, Ordering::Relaxed));
         Ok(TensorArray {
@@ -83,15 +90,29 @@ impl<T: Field> TensorArrayBuilder<T> {
     }
 }
 
+/// Gives the spec of a tensor the dtype and the shape of `earlier`, where it states none.
+fn completed(mut element: AnySpec, earlier: TensorSpec) -> AnySpec {
+    if let SpecNode::Leaf(_, leaf) = &mut element.0 {
+        leaf.dtype = leaf.dtype.or(earlier.dtype);
+        if leaf.shape == TensorShape::unknown() {
+            leaf.shape = earlier.shape;
+        }
+    }
+    element
+}
+
 impl<T: Leaf> TensorArrayBuilder<T> {
     /// The dtype of every element. Only a leaf that knows its dtype at run time needs it.
     pub fn dtype(self, dtype: DType) -> Self {
-        Self { element: Some(self.element.unwrap_or_else(TensorSpec::any).with_dtype(dtype)), ..self }
+        let element = self.element.unwrap_or_else(TensorSpec::any).with_dtype(dtype);
+        Self { element: Some(element), leaf: self.leaf.with_dtype(dtype), ..self }
     }
 
     /// The shape that every element must fit. By default its rank is unknown.
     pub fn element_shape(self, shape: impl Into<TensorShape>) -> Self {
-        Self { element: Some(self.element.unwrap_or_else(TensorSpec::any).with_shape(shape)), ..self }
+        let shape = shape.into();
+        let element = self.element.unwrap_or_else(TensorSpec::any).with_shape(shape.clone());
+        Self { element: Some(element), leaf: self.leaf.with_shape(shape), ..self }
     }
 }
 

@@ -99,6 +99,22 @@ fn zeros_pass_the_checks_of_their_type() -> Result<()> {
 }
 
 #[test]
+fn an_element_spec_keeps_the_earlier_options_that_it_leaves_out() -> Result<()> {
+    let builder = TensorArray::<DynTensor>::builder(1).dtype(DType::F32).element_shape([2]);
+    let specs = [
+        (TensorSpec::any().with_dtype(DType::I64), TensorSpec::new(DType::I64, [2])),
+        (TensorSpec::any().with_shape(shape![_]), TensorSpec::new(DType::F32, shape![_])),
+        (TensorSpec::new(DType::I64, [3]), TensorSpec::new(DType::I64, [3])),
+    ];
+    for (later, expected) in specs {
+        let array = builder.clone().element_spec(later).build()?;
+        assert_eq!(array.element_spec()?, expected);
+        assert!(array.write(0, Tensor::from([1i64; 4]).into()).is_err());
+    }
+    Ok(())
+}
+
+#[test]
 fn dim_names_hold_within_an_element() -> Result<()> {
     let array = Floats::builder(3).element_shape(shape![n, n]).build()?;
     array.write(0, zeros(&[1, 1]))?;
