@@ -33,6 +33,23 @@ struct Tokens {
     language: String,
 }
 
+const PIXELS: usize = 128 * 128 * 3;
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Photos {
+    #[extype(shape = [batch @ .., 128, 128, 3])]
+    pixels: Tensor<u8>,
+}
+
+fn photos(first: usize, rows: usize) -> Photos {
+    let pixels = (first * PIXELS..(first + rows) * PIXELS).map(|at| noise(at) as u8).collect();
+    Photos::new(Tensor::from_vec(pixels, [rows, 128, 128, 3]).unwrap()).unwrap()
+}
+
+fn mebibytes(bytes: usize) -> f64 {
+    bytes as f64 / f64::from(1 << 20)
+}
+
 fn noise(at: usize) -> usize {
     at.wrapping_mul(0x9E37_79B9) >> 8
 }
@@ -105,10 +122,15 @@ fn main() {
 
     let [many, few] = [1000, 100].map(|batches| {
         [measure(|| write(&path, batches, embedded)), measure(|| read::<Embedded>(&path))]
-            .map(|((), usage)| usage.peak as f64 / f64::from(1 << 20))
+            .map(|((), usage)| mebibytes(usage.peak))
     });
     for (what, many, few) in [("writing", many[0], few[0]), ("reading", many[1], few[1])] {
         let case = format!("peak memory {what}: 1,024,000 rows, 102,400 rows");
         println!("| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |", many / few);
     }
+
+    write(&path, 2, photos);
+    let [peak, batch] = [measure(|| read::<Photos>(&path)).1.peak, BATCH * PIXELS].map(mebibytes);
+    let case = "peak memory reading images of 128 × 128 × 3, the batch's own";
+    println!("| {case} | {peak:.2} MiB | {batch:.2} MiB | {:.2} | 3 |", peak / batch);
 }

@@ -1,7 +1,8 @@
 //! The time for each leaf at three sizes: `cargo bench -p extype-tests --bench scaling`.
 //!
 //! Linear time gives ratios near 1, and a few times that once the value outgrows the caches.
-//! Quadratic time gives 10 and 312.
+//! Quadratic time gives 10 and 312. With `--features arrow`, it also prints the time for each row of the
+//! Arrow readers, at two sizes.
 
 use std::time::{Duration, Instant};
 
@@ -33,5 +34,23 @@ fn main() {
         for (((name, a), (_, b)), (_, c)) in usual.into_iter().zip(tenfold).zip(largest) {
             println!("{name:<34}{a:>9.1}{b:>9.1}{c:>9.1}{:>9.1}{:>9.1}", b / a, c / a);
         }
+    }
+    #[cfg(feature = "arrow")]
+    arrow_readers(folder.path());
+}
+
+#[cfg(feature = "arrow")]
+fn arrow_readers(folder: &std::path::Path) {
+    const ROWS: [usize; 2] = [20_000, 200_000];
+    let [usual, tenfold] = ROWS.map(|rows| {
+        let mut times = Vec::new();
+        extype_tests::arrow_scaling::readers(rows, folder, &mut |kind, format, read| {
+            times.push((format!("{kind}, {format}"), quickest(read).as_secs_f64() * 1e9 / rows as f64));
+        });
+        times
+    });
+    println!("\n{:<34}{:>9}{:>9}{:>9}", "Arrow readers, ns a row", ROWS[0], ROWS[1], "ratio");
+    for ((name, a), (_, b)) in usual.into_iter().zip(tenfold) {
+        println!("{name:<34}{a:>9.1}{b:>9.1}{:>9.1}", b / a);
     }
 }

@@ -1,6 +1,8 @@
 //! What the tests, the benchmarks and the conformance runner share.
 
 pub mod alloc;
+#[cfg(feature = "arrow")]
+pub mod arrow_scaling;
 pub mod conformance;
 mod manual;
 #[cfg(feature = "ort")]

@@ -14,6 +14,7 @@ use crate::batch;
 use crate::error::Result;
 use crate::field::{Field, TypeSpec};
 use crate::spec::{AnySpec, Labels};
+use crate::tensor::reserve;
 
 /// The Arrow columns of a type: one schema for all the record batches and files of a data set.
 ///
@@ -105,7 +106,7 @@ impl<T: Field> Columns<T> {
     /// As for [`to_record_batch`](Self::to_record_batch), and if the tensors disagree on the number of rows.
     pub fn batch_to_record_batch(&self, batch: &T) -> Result<RecordBatch> {
         if self.root.batches_its_own_way() {
-            return self.to_record_batch(&batch::unstack(batch).collect::<Result<Vec<_>>>()?);
+            return self.to_record_batch(&unstacked(batch)?);
         }
         let cell = Cell { node: Some(batch.__node()), rows: Some(0..batch::len(batch)?) };
         fit(&self.root, batch.__node(), true)?;
@@ -122,6 +123,15 @@ impl<T: Field> Columns<T> {
         let cells = values.into_iter().map(|value| Cell { node: Some(value.__node()), rows: None });
         encode::record_batch(&self.root, &self.schema, &cells.collect::<Vec<_>>())
     }
+}
+
+/// The rows of a batch. Their list is asked for first, since a batch without elements can have any number.
+pub(super) fn unstacked<T: Field>(batch: &T) -> Result<Vec<T>> {
+    let mut rows = reserve(batch::len(batch)?)?;
+    for row in batch::unstack(batch) {
+        rows.push(row?);
+    }
+    Ok(rows)
 }
 
 impl<T> Clone for Columns<T> {

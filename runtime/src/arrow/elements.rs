@@ -1,5 +1,6 @@
 //! A tensor's elements as an Arrow array, and back. Numbers are shared; bools and strings are copied.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -8,11 +9,12 @@ use arrow_array::types::{
     Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type,
     UInt32Type, UInt64Type,
 };
-use arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray, StringArray};
+use arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray, StringArray, downcast_dictionary_array};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
 use super::foreign::failure;
+use super::memory::{check_room, total};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::tensor::{self, DynTensor, reserve};
@@ -40,9 +42,7 @@ macro_rules! numbers {
             Ok(Some(match array.data_type() {
                 $(DataType::$data_type => DynTensor::flat(array.as_primitive::<$arrow>().values().clone()),)*
                 DataType::Boolean => unpack(array.as_boolean().values())?,
-                DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
-                    collect((0..array.len()).map(|at| text(array, at).unwrap_or_default().to_owned()))?
-                }
+                other if is_text(other) => strings(array)?,
                 _ => return Ok(None),
             }))
         }
@@ -75,20 +75,64 @@ fn unpack(bits: &arrow_buffer::BooleanBuffer) -> Result<DynTensor> {
     Ok(DynTensor::flat(flags))
 }
 
-fn collect<T: crate::Element>(elements: impl ExactSizeIterator<Item = T>) -> Result<DynTensor> {
-    let mut all = reserve(elements.len())?;
-    all.extend(elements);
+fn strings(array: &dyn Array) -> Result<DynTensor> {
+    let mut all = reserve(array.len())?;
+    check_room(text_bytes(array, 0..array.len()))?;
+    all.extend((0..array.len()).map(|index| text(array, index).to_owned()));
     Ok(DynTensor::flat(all))
 }
 
-/// The string at `index`, if the array is one of strings.
-pub(super) fn text(array: &dyn Array, index: usize) -> Option<&str> {
+pub(super) fn is_text(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => is_text(values),
+        other => matches!(other, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View),
+    }
+}
+
+/// Whether each entry is bytes of any length.
+pub(super) fn is_binary(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => is_binary(values),
+        other => matches!(other, DataType::Binary | DataType::LargeBinary | DataType::BinaryView),
+    }
+}
+
+/// An entry of an array that [`is_text`].
+pub(super) fn text(array: &dyn Array, index: usize) -> &str {
     match array.data_type() {
-        DataType::Utf8 => Some(array.as_string::<i32>().value(index)),
-        DataType::LargeUtf8 => Some(array.as_string::<i64>().value(index)),
-        DataType::Utf8View => Some(array.as_string_view().value(index)),
+        DataType::Utf8 => array.as_string::<i32>().value(index),
+        DataType::LargeUtf8 => array.as_string::<i64>().value(index),
+        DataType::Utf8View => array.as_string_view().value(index),
+        _ => dictionary_key(array, index).map_or("", |key| text(array.as_any_dictionary().values(), key)),
+    }
+}
+
+/// An entry of an array that [`is_binary`].
+pub(super) fn bytes(array: &dyn Array, index: usize) -> &[u8] {
+    match array.data_type() {
+        DataType::Binary => array.as_binary::<i32>().value(index),
+        DataType::LargeBinary => array.as_binary::<i64>().value(index),
+        DataType::BinaryView => array.as_binary_view().value(index),
+        _ => dictionary_key(array, index).map_or(&[], |key| bytes(array.as_any_dictionary().values(), key)),
+    }
+}
+
+/// Where a dictionary's values hold an entry; `None` for a null.
+pub(super) fn dictionary_key(array: &dyn Array, index: usize) -> Option<usize> {
+    downcast_dictionary_array! {
+        array => array.key(index),
         _ => None,
     }
+}
+
+/// The heap that some entries take as `String`s; 0 if they are not text.
+pub(super) fn text_bytes(array: &dyn Array, entries: Range<usize>) -> usize {
+    /// What an allocator adds to a block, at most.
+    const OVERHEAD: usize = 32;
+    if !is_text(array.data_type()) {
+        return 0;
+    }
+    total(entries.map(|index| text(array, index).len() + OVERHEAD))
 }
 
 pub(super) fn text_array(texts: &[impl AsRef<str>], nulls: Option<NullBuffer>) -> Result<ArrayRef> {

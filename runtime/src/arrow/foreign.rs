@@ -1,23 +1,47 @@
-//! Failures of the arrow and parquet crates, as ours.
+//! Failures of the system and of the arrow and parquet crates, as ours.
 
 use std::error::Error as StdError;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use arrow_schema::ArrowError;
 
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::text::clip;
 
 const LONGEST_QUOTE: usize = 300;
 
-/// An error of kind `Io` if the system refused something, else of kind `Format`.
+/// An error of kind `Limit` if memory ran out, `Io` if the system refused something else, or `Format`.
 #[cold]
 pub(super) fn failure(error: impl StdError + Send + Sync + 'static) -> Error {
     let mut causes = std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
-    let system = causes.find_map(|cause| cause.downcast_ref::<io::Error>()).is_some_and(|cause| {
-        !matches!(cause.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData)
-    });
-    let kind = if system { ErrorKind::Io } else { ErrorKind::Format };
+    let kind = causes.find_map(kind_of).unwrap_or(ErrorKind::Format);
     Error::new(kind, clip(&error, LONGEST_QUOTE)).with_source(error)
+}
+
+fn kind_of(cause: &(dyn StdError + 'static)) -> Option<ErrorKind> {
+    if let Some(ArrowError::MemoryError(_) | ArrowError::OffsetOverflowError(_)) = cause.downcast_ref() {
+        return Some(ErrorKind::Limit);
+    }
+    Some(match cause.downcast_ref::<io::Error>()?.kind() {
+        io::ErrorKind::OutOfMemory => ErrorKind::Limit,
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData => ErrorKind::Format,
+        _ => ErrorKind::Io,
+    })
+}
+
+/// Makes a [`failure`] that names its file.
+pub(super) fn failure_at<E: StdError + Send + Sync + 'static>(path: &Path) -> impl FnOnce(E) -> Error {
+    move |error| in_file(failure(error), Some(path))
+}
+
+#[cold]
+pub(super) fn in_file(error: Error, path: Option<&Path>) -> Error {
+    match path {
+        Some(path) => error.context(path.display()),
+        None => error,
+    }
 }
 
 /// Runs a decoder, some of which panic on damaged data. Callers drop the decoder after an error.

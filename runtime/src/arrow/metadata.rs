@@ -1,4 +1,4 @@
-//! The metadata of a schema, and of Arrow's two canonical tensor types.
+//! The metadata of a schema, of Arrow's two canonical tensor types, and of Ray Data's.
 //!
 //! It follows the Arrow specification. arrow-schema's own types for it write keys that pyarrow refuses
 //! and refuse keys that pyarrow writes, so they are not used.
@@ -17,6 +17,9 @@ const VERSION: &str = "1";
 
 const FIXED: &str = "arrow.fixed_shape_tensor";
 const VARIABLE: &str = "arrow.variable_shape_tensor";
+
+/// Ray Data's flat lists, whose metadata is their shape. Its type for variable shapes needs no metadata.
+const RAY_FIXED: [&str; 2] = ["ray.data.arrow_tensor", "ray.data.arrow_tensor_v2"];
 
 pub(super) fn versioned(fields: Fields) -> Schema {
     Schema::new_with_metadata(fields, HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_owned())]))
@@ -60,12 +63,22 @@ pub(super) struct TensorType {
 
 impl TensorType {
     pub(super) fn of(field: &Field) -> Result<Self> {
-        let Some(name @ (FIXED | VARIABLE)) = field.extension_type_name() else { return Ok(Self::default()) };
+        let name = field.extension_type_name().unwrap_or_default();
         let text = field.extension_type_metadata().filter(|text| !text.is_empty()).unwrap_or("{}");
-        match Self::parse(text, name == FIXED) {
+        let parsed = match name {
+            FIXED | VARIABLE => Self::parse(text, name == FIXED),
+            _ if RAY_FIXED.contains(&name) => Self::parse_shape(text),
+            _ => return Ok(Self::default()),
+        };
+        match parsed {
             Some(parsed) => Ok(parsed),
             None => bail!(Format, "expected the metadata of an {name}, found {}", brief(text)),
         }
+    }
+
+    fn parse_shape(text: &str) -> Option<Self> {
+        let shape = serde_json::from_str(text).ok()?;
+        Some(Self { shape: Some(shape), ..Self::default() })
     }
 
     fn parse(text: &str, fixed: bool) -> Option<Self> {

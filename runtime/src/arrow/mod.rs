@@ -28,6 +28,7 @@ mod elements;
 mod encode;
 mod foreign;
 mod io;
+mod memory;
 mod metadata;
 mod plan;
 
@@ -73,7 +74,7 @@ pub fn to_record_batch<'a, T: Field>(values: impl IntoIterator<Item = &'a T>) ->
 /// As for [`schema`] and [`Columns::batch_to_record_batch`].
 pub fn batch_to_record_batch<T: Field>(batch: &T) -> Result<RecordBatch> {
     if Column::plan(Some(T::__describe()), &[], Subject::Row)?.batches_its_own_way() {
-        return to_record_batch(&crate::batch::unstack(batch).collect::<Result<Vec<_>>>()?);
+        return to_record_batch(&columns::unstacked(batch)?);
     }
     Columns::for_batches(&spec_of(batch))?.batch_to_record_batch(batch)
 }

@@ -131,7 +131,7 @@ impl Column {
 #[derive(Clone, Copy)]
 pub(super) enum Child<'a> {
     Column(&'a Column),
-    Variant(#[cfg_attr(not(feature = "parquet"), expect(dead_code))] &'a Group),
+    Variant(&'a Group),
 }
 
 impl Group {

@@ -5,6 +5,7 @@ use arrow_array::types::{Float32Type, Int64Type};
 use extype::arrow::{self, Columns, Reader, WriteOptions};
 use extype::{ExtensionType, RaggedTensor, Tensor, batch};
 use extype_tests::alloc::measure;
+use extype_tests::arrow_scaling::readers;
 use tempfile::tempdir;
 
 use crate::types::*;
@@ -98,4 +99,44 @@ fn ten_times_the_rows_need_no_more_memory() {
         // A file's footer has an entry for each row group or record batch.
         assert!(few.iter().zip(many).all(|(few, many)| many <= few + few / 20), "{few:?} and {many:?}");
     }
+}
+
+#[test]
+fn ten_times_the_rows_allocate_ten_times_the_bytes_in_any_column() {
+    let folder = tempdir().unwrap();
+    let [few, many] = [128, 1280].map(|rows| {
+        let mut bytes = Vec::new();
+        readers(rows, folder.path(), &mut |kind, format, read| {
+            bytes.push((kind, format, measure(read).1.bytes))
+        });
+        bytes
+    });
+    assert_eq!(few.len(), 40);
+    for ((kind, format, few), (.., many)) in few.into_iter().zip(many) {
+        assert!(many <= 15 * few, "{kind} in {format}: {few} and {many} bytes");
+    }
+}
+
+#[test]
+fn parquet_images_take_at_most_three_times_a_batch() {
+    const IMAGE: usize = 64 * 64 * 3;
+    // Pieces do not add up to this batch, and the row groups end elsewhere again.
+    const BATCH: usize = 251;
+    let pixels = (0..600 * IMAGE).map(|at| (at / 1000) as u8).collect();
+    let images = Tensor::from_vec(pixels, [600, 64, 64, 3]).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let columns = Columns::for_batches(&extype::spec_of(&images)).unwrap();
+    let mut writer = WriteOptions::new().row_group_bytes(1).parquet(file.path(), &columns).unwrap();
+    for start in (0..600).step_by(100) {
+        writer.write_batch(&batch::slice(&images, start..start + 100).unwrap()).unwrap();
+    }
+    writer.finish().unwrap();
+
+    let reader = || Reader::<Tensor<u8>>::open(file.path()).unwrap().batch_size(BATCH);
+    let ((), batches) = measure(|| {
+        let expected = [0..BATCH, BATCH..2 * BATCH, 2 * BATCH..600].map(|rows| batch::slice(&images, rows));
+        assert!(reader().batches().unwrap().map(Result::unwrap).eq(expected.map(Result::unwrap)));
+    });
+    let ((), rows) = measure(|| assert_eq!(reader().rows().unwrap().flatten().count(), 600));
+    assert!(batches.peak.max(rows.peak) <= 3 * BATCH * IMAGE, "{batches:?} and {rows:?}");
 }

@@ -2,8 +2,10 @@
 
 use std::fs;
 
-use extype::arrow::{Columns, Reader, WriteOptions};
+use arrow_ipc as ipc;
+use extype::arrow::{Columns, Reader, WriteOptions, Writer};
 use extype::{ErrorKind, Result};
+use parquet::file::reader::{FileReader, SerializedFileReader};
 use tempfile::tempdir;
 
 use crate::types::*;
@@ -71,5 +73,83 @@ fn changed_bytes_do_not_bring_the_reader_down() {
             }
         }
         assert!(errors > bytes.len() / 44);
+    }
+}
+
+/// Reads three rows under a footer with these counts: the file's own, and that of its one row group.
+fn rows_under_counts(in_file: i64, in_group: i64) -> Vec<Result<i64>> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write_parquet(file.path(), &[7i64, 8, 9]);
+    let mut bytes = fs::read(file.path()).unwrap();
+    // Each count is a Thrift field of two bytes. The file's comes first, then a column's, then the group's.
+    let fields = bytes.windows(2).enumerate().filter(|(_, field)| *field == [0x16, 3 * 2]);
+    let places: Vec<usize> = fields.map(|(at, _)| at + 1).collect();
+    assert_eq!(places.len(), 3);
+    bytes[places[0]] = in_file as u8 * 2;
+    bytes[places[2]] = in_group as u8 * 2;
+    fs::write(file.path(), bytes).unwrap();
+
+    let reader = SerializedFileReader::new(fs::File::open(file.path()).unwrap()).unwrap();
+    assert_eq!(reader.metadata().file_metadata().num_rows(), in_file);
+    assert_eq!(reader.metadata().row_group(0).num_rows(), in_group);
+    Reader::open(file.path()).unwrap().rows().unwrap().collect()
+}
+
+#[test]
+fn a_footer_that_miscounts_loses_no_rows_in_silence() {
+    for (in_file, in_group) in [(0, 3), (2, 3), (3, 0)] {
+        let rows: Result<Vec<_>> = rows_under_counts(in_file, in_group).into_iter().collect();
+        assert_eq!(rows.unwrap(), [7, 8, 9]);
+    }
+    for (in_file, in_group, message) in [
+        (5, 3, "expected the footer's 5 rows, found 3"),
+        (3, 5, "expected the footer's 5 rows, found 3"),
+        (0, 0, "expected the footer's 0 rows, found more"),
+        (2, 2, "expected the footer's 2 rows, found more"),
+    ] {
+        let last = rows_under_counts(in_file, in_group).pop().unwrap();
+        assert_says(&last.unwrap_err(), ErrorKind::Format, &[message]);
+    }
+}
+
+/// A stream of the number 1 as a big-endian machine writes it.
+fn big_endian_stream() -> Vec<u8> {
+    let mut builder = flatbuffers::FlatBufferBuilder::new();
+    let name = Some(builder.create_string("value"));
+    let int = ipc::Int::create(&mut builder, &ipc::IntArgs { bitWidth: 64, is_signed: true });
+    let field = ipc::FieldArgs {
+        name,
+        type_type: ipc::Type::Int,
+        type_: Some(int.as_union_value()),
+        ..<_>::default()
+    };
+    let field = ipc::Field::create(&mut builder, &field);
+    let fields = Some(builder.create_vector(&[field]));
+    let schema = ipc::SchemaArgs { endianness: ipc::Endianness::Big, fields, ..<_>::default() };
+    let header = Some(ipc::Schema::create(&mut builder, &schema).as_union_value());
+    let header_type = ipc::MessageHeader::Schema;
+    let message =
+        ipc::MessageArgs { version: ipc::MetadataVersion::V5, header_type, header, ..<_>::default() };
+    let message = ipc::Message::create(&mut builder, &message);
+    builder.finish(message, None);
+    let schema = builder.finished_data();
+
+    let mut ours = Vec::new();
+    write_all(Writer::ipc_stream(&mut ours, &Columns::declared().unwrap()).unwrap(), &[1i64.swap_bytes()]);
+    let rows_start = 8 + u32::from_le_bytes(ours[4..8].try_into().unwrap()) as usize;
+    [&[0xFF; 4], &(schema.len() as u32).to_le_bytes(), schema, &ours[rows_start..]].concat()
+}
+
+#[test]
+#[cfg(target_endian = "little")]
+fn a_big_endian_stream_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let bytes = big_endian_stream();
+    fs::write(file.path(), &bytes).unwrap();
+    // The second stream is of the older form, without a marker.
+    let streams = [&bytes[..], &bytes[4..]].map(Reader::<i64>::ipc_stream);
+    for reader in streams.into_iter().chain([Reader::open(file.path()).unwrap()]) {
+        let rows: Result<Vec<_>> = reader.rows().unwrap().collect();
+        assert_says(&rows.unwrap_err(), ErrorKind::Format, &["found big-endian data"]);
     }
 }

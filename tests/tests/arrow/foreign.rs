@@ -158,11 +158,11 @@ fn a_wrong_length_names_its_row_and_path() {
 fn another_dtype_is_never_converted() {
     let id = Arc::new(Int32Array::from(vec![0, 1]));
     assert_refused(two_images("id", id), ErrorKind::DType, "row 0: Image.id: expected dtype i64, found i32");
-    let id = Arc::new(Date64Array::from(vec![0, 1]));
+    let id = Arc::new(IntervalYearMonthArray::from(vec![0, 1]));
     assert_refused(
         two_images("id", id),
         ErrorKind::DType,
-        "row 0: Image.id: expected dtype i64, found Date64",
+        "row 0: Image.id: expected dtype i64, found Interval(YearMonth)",
     );
     let camera = Arc::new(Int32Array::from(vec![0, 1]));
     let message = "row 0: Image.camera: expected a value of String, found 0";

@@ -1,12 +1,17 @@
 //! Values as rows of Arrow and Parquet.
 
 mod batches;
+mod bytes_and_times;
 mod cost;
 mod damage;
 mod files;
+mod folders;
 mod foreign;
 mod layouts;
+#[cfg(target_os = "linux")]
+mod limits;
 mod mapping;
+mod producers;
 #[cfg(feature = "python")]
 mod pyarrow;
 mod stored;

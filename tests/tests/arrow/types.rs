@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::fs::File;
 use std::path::Path;
 
 use arrow_array::{ArrayRef, RecordBatch};
+use arrow_ipc::writer::FileWriter;
 use extype::arrow::{Columns, Reader, Writer};
 use extype::{
-    DType, ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, TensorShape, f16,
-    shape,
+    DType, Error, ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, TensorShape,
+    f16, shape,
 };
+use parquet::arrow::ArrowWriter;
 
 #[derive(Clone, Debug, ExtensionType)]
 pub struct Image {
@@ -153,4 +156,43 @@ pub fn read<T: Field>(path: impl AsRef<Path>) -> Result<Vec<T>> {
 pub fn assert_fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, message: &str) {
     let error = outcome.unwrap_err();
     assert_eq!((error.kind(), &*error.to_string()), (kind, message));
+}
+
+#[track_caller]
+pub fn assert_says(error: &Error, kind: ErrorKind, phrases: &[&str]) {
+    let message = error.to_string();
+    assert!(error.kind() == kind && phrases.iter().all(|phrase| message.contains(phrase)), "{error:?}");
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+pub struct X<T: Field> {
+    x: T,
+}
+
+/// The column `x`.
+pub fn column<T: Field>(path: impl AsRef<Path>) -> Result<Vec<T>> {
+    Ok(read::<X<T>>(path)?.into_iter().map(|row| row.x).collect())
+}
+
+#[derive(Clone, Copy)]
+pub enum Stored {
+    Ipc,
+    Parquet,
+}
+
+/// Writes `table` as it is, in one record batch or row group.
+pub fn write_table(path: &Path, table: &RecordBatch, stored: Stored) {
+    let file = File::create(path).unwrap();
+    match stored {
+        Stored::Ipc => {
+            let mut writer = FileWriter::try_new(file, &table.schema()).unwrap();
+            writer.write(table).unwrap();
+            writer.finish().unwrap();
+        }
+        Stored::Parquet => {
+            let mut writer = ArrowWriter::try_new(file, table.schema(), None).unwrap();
+            writer.write(table).unwrap();
+            writer.close().unwrap();
+        }
+    }
 }

@@ -1,32 +1,32 @@
-//! The many Arrow forms of one thing, brought to one: lists, dictionaries, runs and scalars.
+//! The many Arrow forms of one thing, brought to one: lists and scalars.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, RunEndIndexType,
-    UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+    Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type,
+    UInt16Type, UInt32Type, UInt64Type,
 };
-use arrow_array::{Array, ArrayRef, GenericListViewArray, OffsetSizeTrait, UInt64Array};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType, FieldRef};
-use arrow_select::take::take;
+use arrow_array::{Array, ArrayRef, UInt8Array};
+use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType, Field, FieldRef};
 
-use crate::arrow::elements::text;
-use crate::arrow::foreign::failure;
+use super::encodings::{compact_bytes, compact_lists, decoded};
+use crate::arrow::elements::{is_binary, is_text, text};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::scalar::{Integer, StaticRef};
-use crate::tensor::reserve;
 use crate::text::brief;
 
-/// An array without dictionary or run-end encoding, and its field.
+/// An array as [`decoded`] leaves it, and its field.
 #[derive(Clone)]
 pub(super) struct Plain {
     pub(super) field: FieldRef,
     pub(super) array: ArrayRef,
+    nulls: Option<NullBuffer>,
 }
 
-/// Where each list starts among the items of all.
+/// Where each list starts among the items of all, counted from the first list's.
 pub(super) enum Offsets {
     Fixed(usize),
     Small(OffsetBuffer<i32>),
@@ -34,12 +34,22 @@ pub(super) enum Offsets {
 }
 
 impl Offsets {
+    /// The items that the lists hold. A slice of a list array still has those of the whole array.
+    fn own_items(&self, items: ArrayRef) -> ArrayRef {
+        let (start, end) = match self {
+            Self::Fixed(_) => return items,
+            Self::Small(offsets) => (offsets[0] as usize, offsets.last() as usize),
+            Self::Large(offsets) => (offsets[0] as usize, offsets.last() as usize),
+        };
+        items.slice(start, end - start)
+    }
+
     #[inline]
     fn start(&self, index: usize) -> usize {
         match self {
             Self::Fixed(size) => index * size,
-            Self::Small(offsets) => offsets[index] as usize,
-            Self::Large(offsets) => offsets[index] as usize,
+            Self::Small(offsets) => (offsets[index] - offsets[0]) as usize,
+            Self::Large(offsets) => (offsets[index] - offsets[0]) as usize,
         }
     }
 
@@ -58,53 +68,35 @@ impl Offsets {
 
 impl Plain {
     pub(super) fn new(field: &FieldRef, array: &ArrayRef) -> Result<Self> {
-        let decoded = match array.data_type() {
-            DataType::Dictionary(..) => {
-                let dictionary = array.as_any_dictionary();
-                take(dictionary.values(), dictionary.keys(), None).map_err(failure)?
-            }
-            DataType::RunEndEncoded(ends, _) => match ends.data_type() {
-                DataType::Int16 => expand::<Int16Type>(array)?,
-                DataType::Int32 => expand::<Int32Type>(array)?,
-                _ => expand::<Int64Type>(array)?,
-            },
-            _ => return Ok(Self { field: field.clone(), array: array.clone() }),
-        };
-        Self::new(field, &decoded)
+        let array = decoded(array)?;
+        let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
+        Ok(Self { field: field.clone(), array, nulls })
     }
 
     /// `None` if nothing is null, whatever the field allows.
     pub(super) fn nulls(&self) -> Option<NullBuffer> {
-        self.array.logical_nulls().filter(|nulls| nulls.null_count() > 0)
+        self.nulls.clone()
     }
 
-    /// The offsets and the items, if this is any kind of list. A map is a list of pairs.
+    pub(super) fn is_null(&self, index: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(index))
+    }
+
+    /// The offsets and the items, if this is any kind of list. A map is a list of pairs, and a binary
+    /// entry one of `u8`.
     pub(super) fn as_list(&self) -> Result<Option<(Offsets, Self)>> {
-        let array = &self.array;
-        let (field, (offsets, items)) = match array.data_type() {
-            DataType::List(field) => {
-                let list = array.as_list::<i32>();
-                (field, (Offsets::Small(list.offsets().clone()), list.values().clone()))
-            }
-            DataType::LargeList(field) => {
-                let list = array.as_list::<i64>();
-                (field, (Offsets::Large(list.offsets().clone()), list.values().clone()))
-            }
-            DataType::FixedSizeList(field, size) => {
-                (field, (Offsets::Fixed(*size as usize), array.as_fixed_size_list().values().clone()))
-            }
-            DataType::Map(field, _) => {
-                let map = array.as_map();
-                (
-                    field,
-                    (Offsets::Small(map.offsets().clone()), std::sync::Arc::new(map.entries().clone()) as _),
-                )
-            }
-            DataType::ListView(field) => (field, compact(array.as_list_view::<i32>())?),
-            DataType::LargeListView(field) => (field, compact(array.as_list_view::<i64>())?),
-            _ => return Ok(None),
+        let Some((offsets, items)) = list_parts(&self.array)? else { return Ok(None) };
+        let field = match self.array.data_type() {
+            DataType::List(item)
+            | DataType::LargeList(item)
+            | DataType::FixedSizeList(item, _)
+            | DataType::ListView(item)
+            | DataType::LargeListView(item)
+            | DataType::Map(item, _) => item.clone(),
+            _ => Field::new_list_field(DataType::UInt8, false).into(),
         };
-        Ok(Some((offsets, Self::new(field, &items)?)))
+        let items = Self::new(&field, &offsets.own_items(items))?;
+        Ok(Some((offsets, items)))
     }
 
     pub(super) fn list(&self) -> Result<(Offsets, Self)> {
@@ -130,7 +122,7 @@ impl Plain {
 
     #[cold]
     pub(super) fn unexpected(&self, kind: ErrorKind, expected: impl std::fmt::Display) -> Error {
-        Error::mismatch(kind, expected, brief(self.array.data_type()))
+        Error::mismatch(kind, expected, brief(self.field.data_type()))
     }
 
     /// The scalar at `index`, which is not null, if the array's type is that of some static value.
@@ -155,14 +147,15 @@ impl Plain {
             DataType::UInt64 => integer!(UInt64Type),
             // What Spark makes of a `uint64`.
             DataType::Decimal128(_, 0) => integer!(Decimal128Type),
-            _ => StaticRef::Str(text(array, index)?),
+            other if is_text(other) => StaticRef::Str(text(array, index)),
+            _ => return None,
         })
     }
 
     /// The size at `index`; `None` for a null.
     pub(super) fn size(&self, index: usize) -> Result<Option<usize>> {
         match self.scalar(index) {
-            _ if self.array.is_null(index) => Ok(None),
+            _ if self.is_null(index) => Ok(None),
             Some(StaticRef::Int(size)) if size.to::<i64>().is_some_and(|size| size >= 0) => Ok(size.to()),
             Some(other) => Err(Error::mismatch(ErrorKind::Shape, "a size", brief(other))),
             None => Err(self.unexpected(ErrorKind::Shape, "a size")),
@@ -170,20 +163,39 @@ impl Plain {
     }
 }
 
-fn expand<R: RunEndIndexType>(array: &ArrayRef) -> Result<ArrayRef> {
-    let runs = array.as_run::<R>();
-    let mut indices = reserve(runs.len())?;
-    indices.extend((0..runs.len()).map(|index| runs.get_physical_index(index) as u64));
-    take(runs.values(), &UInt64Array::from(indices), None).map_err(failure)
-}
-
-/// The lists of a view may overlap and come in any order.
-fn compact<O: OffsetSizeTrait>(view: &GenericListViewArray<O>) -> Result<(Offsets, ArrayRef)> {
-    let size = |index: usize| if view.is_null(index) { 0 } else { view.sizes()[index].as_usize() };
-    let mut indices = reserve((0..view.len()).map(size).fold(0, usize::saturating_add))?;
-    for (index, start) in view.offsets().iter().enumerate() {
-        indices.extend((0..size(index)).map(|step| (start.as_usize() + step) as u64));
-    }
-    let items = take(view.values(), &UInt64Array::from(indices), None).map_err(failure)?;
-    Ok((Offsets::Large(OffsetBuffer::from_lengths((0..view.len()).map(size))), items))
+fn list_parts(array: &ArrayRef) -> Result<Option<(Offsets, ArrayRef)>> {
+    let numbers = |bytes: &Buffer| Arc::new(UInt8Array::new(bytes.clone().into(), None)) as ArrayRef;
+    let compacted = |(offsets, items)| (Offsets::Large(offsets), items);
+    Ok(Some(match array.data_type() {
+        DataType::List(_) => {
+            let list = array.as_list::<i32>();
+            (Offsets::Small(list.offsets().clone()), list.values().clone())
+        }
+        DataType::LargeList(_) => {
+            let list = array.as_list::<i64>();
+            (Offsets::Large(list.offsets().clone()), list.values().clone())
+        }
+        &DataType::FixedSizeList(_, size) => {
+            (Offsets::Fixed(size as usize), array.as_fixed_size_list().values().clone())
+        }
+        DataType::Map(..) => {
+            let map = array.as_map();
+            (Offsets::Small(map.offsets().clone()), Arc::new(map.entries().clone()))
+        }
+        DataType::ListView(_) => compacted(compact_lists(array.as_list_view::<i32>())?),
+        DataType::LargeListView(_) => compacted(compact_lists(array.as_list_view::<i64>())?),
+        DataType::Binary => {
+            let binary = array.as_binary::<i32>();
+            (Offsets::Small(binary.offsets().clone()), numbers(binary.values()))
+        }
+        DataType::LargeBinary => {
+            let binary = array.as_binary::<i64>();
+            (Offsets::Large(binary.offsets().clone()), numbers(binary.values()))
+        }
+        &DataType::FixedSizeBinary(size) => {
+            (Offsets::Fixed(size as usize), numbers(array.as_fixed_size_binary().values()))
+        }
+        other if is_binary(other) => compacted(compact_bytes(array)?),
+        _ => return Ok(None),
+    }))
 }

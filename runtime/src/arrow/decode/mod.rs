@@ -1,22 +1,25 @@
 //! Record batches to values. Every value is built by its own type, so it passes that type's checks.
 
 mod arrays;
+mod encodings;
 mod rows;
 mod source;
 mod tensors;
 mod view;
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{Array, RecordBatch, StructArray};
+use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::Field as ArrowField;
 
 use self::arrays::Plain;
 use self::rows::Rows;
 use self::source::Cursor;
 use self::view::View;
+use super::memory::{LARGE, check_room, table_bytes};
 use super::metadata::check_version;
 use super::plan::{Column, Subject};
 use crate::batch;
@@ -48,20 +51,17 @@ impl Decoder {
     }
 
     /// Each row's value or error. Errors count rows from `first_row`.
-    pub(super) fn rows<'a, T: Field>(
-        &'a self,
-        table: &RecordBatch,
-        first_row: usize,
-    ) -> Result<impl ExactSizeIterator<Item = Result<T>> + use<'a, T>> {
-        let view = self.bind(table)?;
-        Ok((0..table.num_rows()).map(move |row| {
-            self.build(&view, row..row + 1, false).map_err(|(error, _)| in_row(error, first_row + row))
-        }))
+    pub(super) fn rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<Values<T>> {
+        Ok(Values { table: self.bind(table)?, rows: 0..table.num_rows(), first_row, value: PhantomData })
     }
 
     pub(super) fn all_rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<Vec<T>> {
         let mut values = reserve(table.num_rows())?;
-        self.rows(table, first_row)?.try_for_each(|value| value.map(|value| values.push(value)))?;
+        let rows = self.rows(table, first_row)?;
+        check_room(rows.table.static_bytes)?;
+        for value in rows {
+            values.push(value?);
+        }
         Ok(values)
     }
 
@@ -70,11 +70,13 @@ impl Decoder {
             let rows = self.all_rows::<T>(table, first_row)?;
             return batch::stack(&rows).map_err(|error| error.context(format_args!("rows from {first_row}")));
         }
-        let (view, count) = (self.bind(table)?, table.num_rows());
-        self.build(&view, 0..count, true).map_err(|(error, odd_row)| {
+        let bound = self.bind(table)?;
+        let count = table.num_rows();
+        bound.build(0..count, true).map_err(|(error, odd_row)| {
+            // Rows that take no bytes are all alike, and there may be any number of them.
+            let mut suspects = 0..if table_bytes(table) == 0 { count.min(1) } else { count };
             // A row that is wrong by itself is the better culprit: the first may be the odd one out.
-            let alone =
-                (0..count).find_map(|row| Some((self.build::<T>(&view, row..row + 1, true).err()?.0, row)));
+            let alone = suspects.find_map(|row| Some((bound.build::<T>(row..row + 1, true).err()?.0, row)));
             match (alone, odd_row) {
                 (Some((error, row)), _) => in_row(error, first_row + row),
                 (None, Some(row)) => in_row(error, first_row + row),
@@ -83,22 +85,52 @@ impl Decoder {
         })
     }
 
-    fn bind(&self, table: &RecordBatch) -> Result<View<'_>> {
+    fn bind(&self, table: &RecordBatch) -> Result<Bound> {
         check_version(table.schema_ref())?;
-        let array = StructArray::from(table.clone());
+        let array: ArrayRef = Arc::new(StructArray::from(table.clone()));
         let field = Arc::new(ArrowField::new("", array.data_type().clone(), false));
-        Ok(View::root(&self.root, &Plain { field, array: Arc::new(array) }))
+        let view = View::root(&self.root, &Plain::new(&field, &array)?);
+        Ok(Bound { static_bytes: view.static_bytes(0..array.len()), view, strict: self.strict })
     }
+}
 
-    fn build<T: Field>(
-        &self,
-        view: &View<'_>,
-        run: Range<usize>,
-        batched: bool,
-    ) -> Result<T, (Error, Option<usize>)> {
+/// One record batch, matched with the plan.
+struct Bound {
+    view: View,
+    strict: bool,
+    /// What the static strings of all the rows would take.
+    static_bytes: usize,
+}
+
+impl Bound {
+    fn build<T: Field>(&self, run: Range<usize>, batched: bool) -> Result<T, (Error, Option<usize>)> {
+        if self.static_bytes >= LARGE {
+            // A batch has the statics of its first row.
+            let bytes = self.view.static_bytes(run.start..run.start + 1);
+            check_room(bytes).map_err(|error| (error, None))?;
+        }
         let odd_row = Cell::new(None);
         let rows = Rows { runs: &[run], batched, odd_row: &odd_row };
-        T::__build(&mut Cursor { view, rows, strict: self.strict }).map_err(|error| (error, odd_row.get()))
+        let mut cursor = Cursor { view: &self.view, rows, strict: self.strict };
+        T::__build(&mut cursor).map_err(|error| (error, odd_row.get()))
+    }
+}
+
+/// The rows of one record batch, each built when it is asked for.
+pub(super) struct Values<T> {
+    table: Bound,
+    rows: Range<usize>,
+    first_row: usize,
+    value: PhantomData<fn() -> T>,
+}
+
+impl<T: Field> Iterator for Values<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        let row = self.rows.next()?;
+        let value = self.table.build(row..row + 1, false);
+        Some(value.map_err(|(error, _)| in_row(error, self.first_row + row)))
     }
 }
 

@@ -14,21 +14,21 @@ use crate::text::{brief, few};
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
-    pub(super) view: &'a View<'a>,
+    pub(super) view: &'a View,
     pub(super) rows: Rows<'a>,
     /// Whether the plan's shapes are a spec that rows must fit.
     pub(super) strict: bool,
 }
 
 impl<'a> Cursor<'a> {
-    fn at(self, view: &'a View<'a>) -> Self {
+    fn at(self, view: &'a View) -> Self {
         Self { view, ..self }
     }
 
     /// Runs `build` on one item of each row's list.
     fn with_items<R>(
         self,
-        view: &View<'_>,
+        view: &View,
         items: impl Iterator<Item = usize>,
         build: impl FnOnce(&mut dyn Source) -> R,
     ) -> R {
@@ -43,7 +43,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The column, once no row is null.
-    fn present(self) -> Result<&'a Kind<'a>> {
+    fn present(self) -> Result<&'a Kind> {
         no_nulls(self.view.nulls.as_ref(), self.rows.runs).map(|()| &self.view.kind)
     }
 
@@ -75,6 +75,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn length(self, offsets: &Offsets, unit: &str) -> Result<usize> {
+        if let &Offsets::Fixed(length) = offsets {
+            return Ok(if self.rows.count() == 0 { 0 } else { length });
+        }
         let length = |index| Ok(offsets.at(index).len());
         Ok(self.rows.agreed(ErrorKind::Structure, length, |length| format!("{length} {unit}"))?.unwrap_or(0))
     }
@@ -83,7 +86,7 @@ impl<'a> Cursor<'a> {
 /// The keys of one map in ascending order, each with the position of its value.
 fn sorted_keys(keys: &Plain, entries: Range<usize>) -> Result<Vec<(KeyRef<'_>, usize)>> {
     let key = |index| match keys.scalar(index) {
-        _ if keys.array.is_null(index) => bail!(Structure, "expected a key, found null"),
+        _ if keys.is_null(index) => bail!(Structure, "expected a key, found null"),
         Some(StaticRef::Int(number)) => Ok((KeyRef::Int(number), index)),
         Some(StaticRef::Str(text)) => Ok((KeyRef::Str(text), index)),
         _ => Err(keys.unexpected(ErrorKind::Structure, "string or integer keys")),
@@ -139,7 +142,7 @@ impl Source for Cursor<'_> {
             Kind::Union { tags, variants } => (tags, variants),
             _ => return Err(self.unusable()),
         };
-        no_nulls(tags.array.nulls(), self.rows.runs)?;
+        no_nulls(tags.nulls().as_ref(), self.rows.runs)?;
         let tag = self.shared(tags, ErrorKind::Structure, "the name of a variant")?;
         let names = info.declaration.variants.iter().map(|variant| &variant.name);
         let Some(variant) = names.clone().position(|name| tag == StaticRef::Str(name)) else {

@@ -1,4 +1,4 @@
-//! Tensors from columns: scalars, nested or flat lists, and Arrow's two tensor types.
+//! Tensors from columns: scalars, nested or flat lists, and the tensor types of Arrow and Ray Data.
 
 use std::ops::Range;
 
@@ -23,8 +23,8 @@ use crate::tensor::{DimVec, DynTensor, check_rank, element_count, reserve, show_
 type Runs = SmallVec<[Range<usize>; 1]>;
 type Sizes = SmallVec<[usize; 8]>;
 
-pub(super) struct TensorView<'p> {
-    column: &'p TensorColumn,
+pub(super) struct TensorView {
+    column: TensorColumn,
     form: Form,
 }
 
@@ -33,7 +33,7 @@ enum Form {
     Variable {
         data: Lists,
         nulls: Option<NullBuffer>,
-        shapes: (Offsets, Plain),
+        shapes: Box<(Offsets, Plain)>,
         ty: TensorType,
     },
     /// Indices, values and dense shape.
@@ -49,8 +49,8 @@ struct Lists {
     nulls: Option<NullBuffer>,
 }
 
-impl<'p> TensorView<'p> {
-    pub(super) fn bind(column: &'p TensorColumn, plain: &Plain) -> Result<Self> {
+impl TensorView {
+    pub(super) fn bind(column: &TensorColumn, plain: &Plain) -> Result<Self> {
         let form = match (column.layout, plain.array.data_type()) {
             (Layout::Sparse, _) => {
                 let part = |name, dtype| Lists::bind(&plain.child(name)?, dtype);
@@ -67,11 +67,11 @@ impl<'p> TensorView<'p> {
                     return Err(plain.unexpected(ErrorKind::Structure, "a tensor whose data is a flat list"));
                 }
                 let ty = TensorType::of(&plain.field)?;
-                Form::Variable { data, nulls: shape.nulls(), shapes: shape.list()?, ty }
+                Form::Variable { data, nulls: shape.nulls(), shapes: shape.list()?.into(), ty }
             }
             _ => Form::Lists(Lists::bind(plain, column.dtype)?),
         };
-        Ok(Self { column, form })
+        Ok(Self { column: column.clone(), form })
     }
 
     /// With `strict`, a row must have the column's shape; otherwise that is left to the type's checks.
@@ -83,7 +83,7 @@ impl<'p> TensorView<'p> {
         };
         let tensor = match (&self.form, self.column.layout) {
             (Form::Lists(lists), Layout::Ragged(_)) => {
-                let (parts, dims) = lists.ragged(rows, self.column)?;
+                let (parts, dims) = lists.ragged(rows, &self.column)?;
                 return check(&dims).map(|()| OwnedLeaf::Parts(parts));
             }
             (Form::Lists(lists), _) => lists.dense(rows, hint)?,

@@ -1,19 +1,24 @@
 //! A plan matched with the arrays of one record batch, so that reading a row looks up no name.
 
+use std::ops::Range;
+
 use arrow_array::cast::AsArray;
 use arrow_buffer::NullBuffer;
 
 use super::arrays::{Offsets, Plain};
 use super::tensors::TensorView;
+use crate::arrow::elements::text_bytes;
+use crate::arrow::memory::total;
 use crate::arrow::plan::{Column, Group, TAG, VALUE};
 use crate::error::{Error, ErrorKind, Result};
+use crate::text::Name;
 
-pub(super) struct View<'p> {
+pub(super) struct View {
     pub(super) nulls: Option<NullBuffer>,
-    pub(super) kind: Kind<'p>,
+    pub(super) kind: Kind,
 }
 
-pub(super) enum Kind<'p> {
+pub(super) enum Kind {
     Nothing,
     Static(Plain),
     Shape {
@@ -21,47 +26,47 @@ pub(super) enum Kind<'p> {
         offsets: Offsets,
         sizes: Plain,
     },
-    Tensor(Box<TensorView<'p>>),
-    Struct(Vec<View<'p>>),
+    Tensor(Box<TensorView>),
+    Struct(Vec<View>),
     Union {
         tags: Plain,
-        variants: Vec<View<'p>>,
+        variants: Vec<View>,
     },
-    List(Offsets, Box<View<'p>>),
+    List(Offsets, Box<View>),
     Map {
         offsets: Offsets,
         keys: Plain,
-        values: Box<View<'p>>,
+        values: Box<View>,
     },
-    Option(Box<View<'p>>),
+    Option(Box<View>),
     /// There is no column of this name.
-    Missing(&'p str),
+    Missing(Name),
     /// The column cannot hold this. It is an error for the first row that needs it, which no row does
     /// under a column of nulls or of empty lists, whose type a writer may not know.
     Unfit(Error),
 }
 
-impl<'p> View<'p> {
-    pub(super) fn root(root: &'p Column, table: &Plain) -> Self {
+impl View {
+    pub(super) fn root(root: &Column, table: &Plain) -> Self {
         if root.is_table() { Self::bind(root, table) } else { Self::named(root, VALUE, table) }
     }
 
-    fn new(nulls: Option<NullBuffer>, kind: Result<Kind<'p>>) -> Self {
+    fn new(nulls: Option<NullBuffer>, kind: Result<Kind>) -> Self {
         Self { nulls, kind: kind.unwrap_or_else(Kind::Unfit) }
     }
 
-    fn named(column: &'p Column, name: &'p str, parent: &Plain) -> Self {
+    fn named(column: &Column, name: &str, parent: &Plain) -> Self {
         match parent.find(name) {
             Ok(Some(child)) => Self::bind(column, &child),
-            other => Self::new(None, other.map(|_| Kind::Missing(name))),
+            other => Self::new(None, other.map(|_| Kind::Missing(Name::new(name)))),
         }
     }
 
-    fn bind(column: &'p Column, plain: &Plain) -> Self {
+    fn bind(column: &Column, plain: &Plain) -> Self {
         Self::new(plain.nulls(), Self::kind(column, plain))
     }
 
-    fn kind(column: &'p Column, plain: &Plain) -> Result<Kind<'p>> {
+    fn kind(column: &Column, plain: &Plain) -> Result<Kind> {
         Ok(match column {
             Column::Nothing => Kind::Nothing,
             Column::Static(_) => Kind::Static(plain.clone()),
@@ -103,7 +108,7 @@ impl<'p> View<'p> {
         })
     }
 
-    fn variant(group: &'p Group, union: Option<&Plain>) -> Self {
+    fn variant(group: &Group, union: Option<&Plain>) -> Self {
         match union.filter(|_| !group.is_newtype() && !group.is_void()).map(|union| union.find(group.name()))
         {
             None => Self::new(None, Self::members(group, union)),
@@ -114,7 +119,7 @@ impl<'p> View<'p> {
         }
     }
 
-    fn members(group: &'p Group, parent: Option<&Plain>) -> Result<Kind<'p>> {
+    fn members(group: &Group, parent: Option<&Plain>) -> Result<Kind> {
         if let Some(parent) =
             parent.filter(|parent| parent.array.as_struct_opt().is_none() && !group.is_void())
         {
@@ -122,11 +127,28 @@ impl<'p> View<'p> {
         }
         let members = group.members.iter().map(|member| match (&member.name, &member.column, parent) {
             (Some(name), column, Some(parent)) => Self::named(column, name, parent),
-            (Some(name), _, None) => Self::new(None, Ok(Kind::Missing(name))),
+            (Some(name), _, None) => Self::new(None, Ok(Kind::Missing(Name::new(name)))),
             (None, Column::Struct(inner), _) => Self::new(None, Self::members(inner, parent)),
             (None, ..) => Self::new(None, Ok(Kind::Nothing)),
         });
         Ok(Kind::Struct(members.collect()))
+    }
+
+    /// The heap that the static strings and the keys of some entries take, once they are built.
+    pub(super) fn static_bytes(&self, entries: Range<usize>) -> usize {
+        match &self.kind {
+            Kind::Static(plain) => text_bytes(&plain.array, entries),
+            Kind::Struct(parts) | Kind::Union { variants: parts, .. } => {
+                total(parts.iter().map(|part| part.static_bytes(entries.clone())))
+            }
+            Kind::List(offsets, items) => items.static_bytes(offsets.span(&entries)),
+            Kind::Map { offsets, keys, values } => {
+                let pairs = offsets.span(&entries);
+                total([text_bytes(&keys.array, pairs.clone()), values.static_bytes(pairs)])
+            }
+            Kind::Option(inner) => inner.static_bytes(entries),
+            Kind::Nothing | Kind::Shape { .. } | Kind::Tensor(_) | Kind::Missing(_) | Kind::Unfit(_) => 0,
+        }
     }
 
     /// Whether the table has no column for this field, or for any part of one that is flattened.

@@ -2,19 +2,15 @@
 
 mod folder;
 mod input;
+mod ipc;
+mod leaves;
 #[cfg(feature = "parquet")]
 mod parquet;
-#[cfg(feature = "parquet")]
-mod portable;
 mod reader;
 mod sink;
+mod units;
 mod writer;
 
 pub use reader::{Batches, Reader, Rows};
 pub use sink::Compression;
 pub use writer::{WriteOptions, Writer};
-
-use crate::batch::check_batch_size;
-
-/// Rows in a batch, unless the user says otherwise.
-const BATCH_SIZE: usize = 1024;

@@ -10,14 +10,18 @@ use arrow_array::RecordBatch;
 
 use super::folder::{self, Part};
 use super::input::{self, Tables};
-use super::writer::in_file;
-use super::{BATCH_SIZE, check_batch_size};
-use crate::arrow::decode::Decoder;
-use crate::arrow::foreign::guarded;
+use super::ipc;
+use super::units::Units;
+use crate::arrow::decode::{Decoder, Values};
+use crate::arrow::foreign::{guarded, in_file};
 use crate::arrow::plan::Subject;
+use crate::batch::check_batch_size;
 use crate::error::Result;
 use crate::field::{Field, TypeSpec};
 use crate::spec::AnySpec;
+
+/// The most rows in a batch, unless the user says otherwise.
+const BATCH_SIZE: usize = 1024;
 
 /// Reads values from Parquet and Arrow IPC files, a folder of them, or an Arrow IPC stream.
 ///
@@ -33,14 +37,15 @@ pub struct Reader<'a, T> {
 }
 
 impl<T: Field> Reader<'static, T> {
-    /// Reads a file, or every file under a folder, in the order of their names.
+    /// Reads a file, or the data files under a folder, in the order of their names.
     ///
-    /// Names that start with `.` or `_` are passed over, except a folder named `_key=value`. Any `key=value`
-    /// folder gives its files a column. Each file's first bytes tell its format.
+    /// Hidden files and documents, such as a README, are passed over; `docs/arrow.md` has the rules. Any
+    /// `key=value` folder gives its files a column. Each file's first bytes tell its format.
     ///
     /// # Errors
     ///
-    /// If the path cannot be listed, or is a folder without files. Each file is opened in its turn.
+    /// If the path cannot be listed, or is a folder without data files, a Hugging Face data set of several
+    /// splits, or a Delta table whose log disagrees with its files. Each file is opened in its turn.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::new(None, folder::parts(path.as_ref())?))
     }
@@ -76,7 +81,7 @@ impl<'a, T: Field> Reader<'a, T> {
     ///
     /// If the batch size is 0, or the type is recursive or has an opaque field without a default.
     pub fn rows(self) -> Result<Rows<'a, T>> {
-        Ok(Rows { chunks: self.chunks(Subject::Row)?, ready: Vec::new().into_iter() })
+        Ok(Rows { chunks: self.chunks(Subject::Row)?, ready: None })
     }
 
     /// Batched values, none of them empty. Reading goes on after an error, with the next batch or the
@@ -98,7 +103,8 @@ impl<'a, T: Field> Reader<'a, T> {
             parts: self.parts.into_iter(),
             part: None,
             tables: None,
-            rest: None,
+            units: Units::default(),
+            long: None,
             row: 0,
         })
     }
@@ -113,8 +119,10 @@ struct Chunks<'a> {
     /// The file that `tables` come from.
     part: Option<Part>,
     tables: Option<Tables<'a>>,
-    /// What is left of a record batch that was too long.
-    rest: Option<RecordBatch>,
+    units: Units,
+    /// A record batch, and how many of its rows have been given. Slicing off the rest each time would
+    /// count its nulls again.
+    long: Option<(RecordBatch, usize)>,
     /// The next row's number in its file.
     row: usize,
 }
@@ -125,33 +133,46 @@ impl Chunks<'_> {
         guarded(|| self.advance())
             .map_err(|error| {
                 self.tables = None;
+                self.long = None;
                 self.located(error)
             })
             .transpose()
     }
 
     fn advance(&mut self) -> Result<Option<(RecordBatch, usize)>> {
-        let root = self.decoder.root();
         loop {
-            if let Some(table) = self.rest.take().filter(|table| table.num_rows() > 0) {
-                let (count, first) = (table.num_rows().min(self.batch_size), self.row);
-                self.rest = (count < table.num_rows()).then(|| table.slice(count, table.num_rows() - count));
-                self.row += count;
+            if let Some(chunk) = self.cut() {
+                let first = self.row;
+                self.row += chunk.num_rows();
                 let keys = self.part.as_ref().map_or(&[][..], |part| &part.keys);
-                let chunk = folder::with_keys(table.slice(0, count), keys, root);
-                return Ok(Some((chunk.inspect_err(|_| self.rest = None)?, first)));
+                return Ok(Some((folder::with_keys(chunk, keys, self.decoder.root())?, first)));
             }
-            if let Some(table) = self.tables.as_mut().and_then(Iterator::next) {
-                self.rest = Some(table?);
+            let root = self.decoder.root();
+            if let Some(table) = self.tables.as_mut().and_then(Iterator::next).transpose()? {
+                if self.row == 0 && table.num_rows() > 0 {
+                    self.units.check(table.schema_ref(), root)?;
+                }
+                self.long = Some((table, 0));
                 continue;
             }
-            (self.tables, self.row, self.part) = (None, 0, self.parts.next());
+            self.tables = None;
+            self.row = 0;
+            self.part = self.parts.next();
             self.tables = Some(match (self.stream.take(), &self.part) {
-                (Some(stream), _) => input::ipc_stream(stream, root)?,
+                (Some(stream), _) => Box::new(ipc::stream(stream, root)?),
                 (None, Some(part)) => input::open(&part.path, root, self.batch_size)?,
                 (None, None) => return Ok(None),
             });
         }
+    }
+
+    /// The next rows of the record batch at hand, which is let go with its last.
+    fn cut(&mut self) -> Option<RecordBatch> {
+        let (table, start) = self.long.take().filter(|(table, _)| table.num_rows() > 0)?;
+        let count = self.batch_size.min(table.num_rows() - start);
+        let chunk = table.slice(start, count);
+        self.long = (start + count < table.num_rows()).then_some((table, start + count));
+        Some(chunk)
     }
 
     fn located(&self, error: crate::Error) -> crate::Error {
@@ -163,22 +184,27 @@ impl Chunks<'_> {
 #[must_use]
 pub struct Rows<'a, T> {
     chunks: Chunks<'a>,
-    ready: std::vec::IntoIter<Result<T>>,
+    ready: Option<Values<T>>,
 }
 
 impl<T: Field> Iterator for Rows<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        if self.ready.len() == 0 {
+        loop {
+            if let Some(value) = self.ready.as_mut().and_then(Iterator::next) {
+                return Some(value.map_err(|error| self.chunks.located(error)));
+            }
+            // The last batch is freed before the next is read.
+            self.ready = None;
             let values = self.chunks.next()?.and_then(|(table, first)| {
-                let values =
-                    self.chunks.decoder.rows(&table, first).map_err(|error| self.chunks.located(error))?;
-                Ok(values.map(|value| value.map_err(|error| self.chunks.located(error))).collect())
+                self.chunks.decoder.rows(&table, first).map_err(|error| self.chunks.located(error))
             });
-            self.ready = values.unwrap_or_else(|error| vec![Err(error)]).into_iter();
+            match values {
+                Ok(values) => self.ready = Some(values),
+                Err(error) => return Some(Err(error)),
+            }
         }
-        self.ready.next()
     }
 }
 

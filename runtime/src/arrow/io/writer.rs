@@ -8,13 +8,16 @@ use arrow_array::RecordBatch;
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 
 use super::sink::{Compression, Sink, ipc_options};
-use super::{BATCH_SIZE, check_batch_size};
 use crate::arrow::Columns;
 use crate::arrow::decode::in_row;
-use crate::arrow::foreign::failure;
+use crate::arrow::foreign::{failure, in_file};
 use crate::atomic_file::AtomicFile;
-use crate::error::{Error, Result, bail};
+use crate::batch::check_batch_size;
+use crate::error::{Result, bail};
 use crate::field::Field;
+
+/// Single rows that are gathered into a record batch, unless the user says otherwise.
+const BATCH_SIZE: usize = 1024;
 
 /// Rows that wait for a full batch are written once they hold this much, however few they are.
 const MOST_WAITING_BYTES: usize = 16 << 20;
@@ -290,14 +293,6 @@ impl<'a, T: Field> Writer<'a, T> {
 
     fn located(&mut self, act: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         act(self).map_err(|error| in_file(error, self.path.as_deref()))
-    }
-}
-
-#[cold]
-pub(super) fn in_file(error: Error, path: Option<&Path>) -> Error {
-    match path {
-        Some(path) => error.context(path.display()),
-        None => error,
     }
 }
 

@@ -1,0 +1,198 @@
+//! Folders that hold more than data: the Hub's, and Delta tables.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, TimestampMicrosecondArray, TimestampMillisecondArray};
+use extype::arrow::Reader;
+use extype::{ErrorKind, Result};
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+use crate::types::*;
+
+fn made(folder: &Path, name: &str) -> PathBuf {
+    let path = folder.join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    path
+}
+
+/// The data files hold 0, 1 and so on, in the order given. The others hold their text.
+fn folder(data: &[&str], others: &[(&str, &str)]) -> TempDir {
+    let folder = tempdir().unwrap();
+    for (number, name) in (0i64..).zip(data) {
+        write_parquet(made(folder.path(), name), &[number]);
+    }
+    for (name, text) in others {
+        fs::write(made(folder.path(), name), text).unwrap();
+    }
+    folder
+}
+
+fn numbers(data: &[&str], others: &[(&str, &str)]) -> Result<Vec<i64>> {
+    read(folder(data, others).path())
+}
+
+const README: (&str, &str) = ("README.md", "# A data set\n");
+
+#[test]
+fn what_describes_the_data_is_passed_over() {
+    let data = ["data/train-00000-of-00002.parquet", "data/train-00001-of-00002-9f.parquet"];
+    let others =
+        [README, ("dataset_info.json", "{}"), ("LICENSE", ""), ("assets/a.PNG", ""), ("load.py", "")];
+    assert_eq!(numbers(&data, &others).unwrap(), [0, 1]);
+    assert_eq!(numbers(&["a.json", "b.md"], &[README]).unwrap(), [0, 1]);
+    assert_eq!(numbers(&["a", "b"], &[("state.json", "[]")]).unwrap(), [0, 1]);
+    assert_eq!(numbers(&["a-train.arrow", "cache-1f.arrow"], &[("dataset_info.json", "{}")]).unwrap(), [0]);
+    assert_eq!(numbers(&[], &[README]).unwrap_err().kind(), ErrorKind::Io);
+}
+
+#[test]
+fn what_may_hold_rows_is_never_passed_over() {
+    for name in ["b.parquet", "b.arrow", "b", "b.csv", "b.jsonl", "part-1.json", "a-1-of-2.json"] {
+        for text in ["", "PAR1", "version 1"] {
+            let error = numbers(&[&name.replace(['b', '1'], "0")], &[README, (name, text)]).unwrap_err();
+            assert_says(&error, ErrorKind::Format, &[name]);
+        }
+    }
+}
+
+#[test]
+fn a_state_that_cannot_be_followed_is_an_error() {
+    for (state, kind) in [
+        (r#"{"_data_files": [{"filename": "a"#, ErrorKind::Format),
+        (r#"{"_data_files": [{"filename": "../a"}]}"#, ErrorKind::Format),
+        (r#"{"_data_files": [{"filename": "a"}], "_indices_data_files": [{}]}"#, ErrorKind::Unsupported),
+    ] {
+        assert_says(&numbers(&["a"], &[("state.json", state)]).unwrap_err(), kind, &["state.json: "]);
+    }
+    let listed = r#"{"_data_files": [{"filename": "b"}, {"filename": "a"}]}"#;
+    assert_eq!(numbers(&["a", "b", "c"], &[("state.json", listed)]).unwrap(), [1, 0]);
+    assert_eq!(numbers(&["a"], &[("state.json", r#"{"_data_files": []}"#)]).unwrap(), [0; 0]);
+}
+
+const CARD: (&str, &str) = (
+    "README.md",
+    "---\r\nconfigs:\r\n- config_name: default\r\n  data_files:\r\n  - split: easy\r\n    path: a*\r\n  \
+     - split: \"hard\"\r\n    path: b*\r\n---\r\nsplit: prose\r\n",
+);
+
+#[test]
+fn several_splits_are_listed_with_a_way_to_open_one() {
+    let info = ("dataset_info.json", r#"{"splits": {"easy": {}, "hard": {}}}"#);
+    for (data, other, titles) in [
+        (["data/test-00000-of-00001.parquet", "data/train-00000-of-00001.parquet"], README, "test, train"),
+        (["data/easy-00000-of-00001.parquet", "data/hard-00000-of-00001.parquet"], README, "easy, hard"),
+        (["my_dev.parquet", "my_train2.parquet"], README, "dev, train"),
+        (["test/a/0.parquet", "train/0.parquet"], README, "test, train"),
+        (["en/train-0-of-1.parquet", "fr/train-0-of-1.parquet"], README, "en/train, fr/train"),
+        (["extra.parquet", "train.parquet"], README, "extra.parquet, train"),
+        (["a/data-0-of-1.arrow", "b/dataset.arrow"], README, "a, b"),
+        (["set-easy.arrow", "set-hard.arrow"], info, "easy, hard"),
+        (["easy/0.parquet", "hard/0.parquet"], CARD, "easy, hard"),
+        (["a.parquet", "b.parquet"], CARD, "a.parquet, b.parquet"),
+    ] {
+        let folder = folder(&data, &[other]);
+        let error = Reader::<i64>::open(folder.path()).unwrap_err();
+        assert_says(&error, ErrorKind::Invalid, &[&format!("expected one split, found {titles}; open one")]);
+        assert_eq!(read::<i64>(error.to_string().split_once("such as ").unwrap().1).unwrap(), [0]);
+    }
+    let shards = ["test-0-of-2.parquet", "test-1-of-2.parquet", "train-0-of-1.parquet"];
+    assert_says(&numbers(&shards, &[README]).unwrap_err(), ErrorKind::Invalid, &["a folder of their own"]);
+}
+
+#[test]
+fn one_split_reads_whatever_its_layout() {
+    for (data, other) in [
+        (["train/a/0.parquet", "train/b/0.parquet"], README),
+        (["2024/contest.parquet", "2025/trainee.parquet"], README),
+        (["split=test/0.parquet", "split=train/0.parquet"], README),
+        (["year=1/train-0-of-1.parquet", "year=2/train-0-of-1.parquet"], README),
+        (["easy-0.parquet", "easy-1.parquet"], CARD),
+    ] {
+        assert_eq!(numbers(&data, &[other]).unwrap(), [0, 1], "{data:?}");
+    }
+}
+
+#[test]
+fn a_folder_of_data_files_alone_is_one_data_set() {
+    let data = ["cache-1.arrow", "test-00000-of-00001.parquet", "train/0.parquet"];
+    assert_eq!(numbers(&data, &[(".gitattributes", ""), ("_SUCCESS", "")]).unwrap(), [0, 1, 2]);
+}
+
+#[test]
+fn the_files_of_a_data_set_count_time_in_one_unit() {
+    let folder = tempdir().unwrap();
+    let columns: [ArrayRef; 3] = [
+        Arc::new(TimestampMillisecondArray::from(vec![1])),
+        Arc::new(TimestampMillisecondArray::from(vec![2]).with_timezone("UTC")),
+        Arc::new(TimestampMicrosecondArray::from(vec![3000])),
+    ];
+    for (name, column) in ["a", "b", "c"].into_iter().zip(columns) {
+        write_table(&folder.path().join(name), &table([("value", column)]), Stored::Parquet);
+    }
+    let mut rows: Vec<_> = Reader::<i64>::open(folder.path()).unwrap().rows().unwrap().collect();
+    let message =
+        "c: expected the column \"value\" in milliseconds, as in an earlier file, found microseconds";
+    assert_says(&rows.pop().unwrap().unwrap_err(), ErrorKind::DType, &[message]);
+    assert_eq!(rows.into_iter().collect::<Result<Vec<_>>>().unwrap(), [1, 2]);
+}
+
+/// Reads a folder that holds the table `t`: its data files, and the actions in each file of its log.
+fn delta(data: &[&str], log: &[(&str, &[Value])]) -> Result<Vec<i64>> {
+    let data: Vec<String> = data.iter().map(|name| format!("t/{name}")).collect();
+    let folder = folder(&Vec::from_iter(data.iter().map(String::as_str)), &[]);
+    for (name, actions) in log {
+        let lines: Vec<String> = actions.iter().map(Value::to_string).collect();
+        fs::write(made(folder.path(), &format!("t/_delta_log/{name}")), lines.join("\n")).unwrap();
+    }
+    read(folder.path())
+}
+
+fn add(path: &str) -> Value {
+    json!({"add": {"path": path}})
+}
+
+fn remove(path: &str) -> Value {
+    json!({"remove": {"path": path}})
+}
+
+#[test]
+fn a_delta_table_reads_if_its_log_lists_its_files() {
+    assert_eq!(
+        delta(&["a", "b c"], &[("0.json", &[add("a")]), ("1.json", &[add("b%20c")])]).unwrap(),
+        [0, 1]
+    );
+    assert_eq!(delta(&["a"], &[("0.json", &[add("a")]), ("1.json", &[add("a"), remove("a")])]).unwrap(), [0]);
+    assert_eq!(delta(&[], &[("0.json", &[add("a")]), ("1.json", &[remove("a")])]).unwrap(), [0; 0]);
+
+    let sidecar = json!({"sidecar": {"path": "s.json"}});
+    let log: [(_, &[_]); 4] = [
+        ("7.checkpoint.1f.json", &[sidecar, remove("b")]),
+        ("_sidecars/s.json", &[add("a")]),
+        ("8.json", &[add("b")]),
+        ("8.checkpoint.1.2.parquet", &[]),
+    ];
+    assert_eq!(delta(&["a", "b"], &log).unwrap(), [0, 1]);
+}
+
+#[test]
+fn a_delta_table_whose_files_are_not_its_rows_is_refused() {
+    let deleted = json!({"add": {"path": "b", "deletionVector": {"cardinality": 1}}});
+    let mapped = |stored: &str| {
+        let field = json!({"name": "value", "metadata": {"delta.columnMapping.physicalName": stored}});
+        json!({"metaData": {"schemaString": json!({"fields": [field]}).to_string()}})
+    };
+    let after = |actions: &[Value]| delta(&["a", "b"], &[("0.json", &[add("a")]), ("1.json", actions)]);
+    for (actions, kind, message) in [
+        (vec![remove("a"), add("b")], ErrorKind::Format, "the folder has a, "),
+        (vec![], ErrorKind::Format, "the folder has b, "),
+        (vec![add("b"), add("c")], ErrorKind::Format, "the Delta log lists c, which the folder lacks"),
+        (vec![deleted], ErrorKind::Unsupported, "marks rows of b as deleted"),
+        (vec![add("b"), mapped("old")], ErrorKind::Unsupported, "\"value\" under another name"),
+    ] {
+        assert_says(&after(&actions).unwrap_err(), kind, &["_delta_log: ", message]);
+    }
+    assert_eq!(after(&[add("b"), mapped("value")]).unwrap(), [0, 1]);
+}
