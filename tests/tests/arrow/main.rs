@@ -14,6 +14,7 @@ mod mapping;
 mod producers;
 #[cfg(feature = "python")]
 mod pyarrow;
+mod row_spec;
 mod stored;
 mod types;
 

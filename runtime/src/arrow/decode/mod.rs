@@ -2,6 +2,7 @@
 
 mod arrays;
 mod encodings;
+mod named_dims;
 mod rows;
 mod source;
 mod tensors;
@@ -16,6 +17,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::Field as ArrowField;
 
 use self::arrays::Plain;
+use self::named_dims::NamedDims;
 use self::rows::Rows;
 use self::source::Cursor;
 use self::view::View;
@@ -33,6 +35,7 @@ pub(super) struct Decoder {
     root: Column,
     /// Whether the shapes in `root` come from a spec, and so are not among the type's own checks.
     strict: bool,
+    named_dims: Option<NamedDims>,
 }
 
 impl Decoder {
@@ -43,7 +46,7 @@ impl Decoder {
         if spec.is_none() && subject == Subject::Batch && !root.batches_its_own_way() {
             root = Column::plan(Some(T::__describe()), &specs, subject)?;
         }
-        Ok(Self { root, strict: spec.is_some() })
+        Ok(Self { root, strict: spec.is_some(), named_dims: spec.and_then(NamedDims::of) })
     }
 
     pub(super) fn root(&self) -> &Column {
@@ -72,9 +75,16 @@ impl Decoder {
         }
         let bound = self.bind(table)?;
         let count = table.num_rows();
+        // Rows that take no bytes are all alike, and there may be any number of them.
+        let mut suspects = 0..if table_bytes(table) == 0 { count.min(1) } else { count };
+        if let Some(named_dims) = &self.named_dims {
+            for row in suspects.clone() {
+                // Whatever keeps a row from being built is for the batch to report.
+                let Ok(value) = bound.build::<T>(row..row + 1, false) else { continue };
+                named_dims.check(value.__node()).map_err(|error| in_row(error, first_row + row))?;
+            }
+        }
         bound.build(0..count, true).map_err(|(error, odd_row)| {
-            // Rows that take no bytes are all alike, and there may be any number of them.
-            let mut suspects = 0..if table_bytes(table) == 0 { count.min(1) } else { count };
             // A row that is wrong by itself is the better culprit: the first may be the odd one out.
             let alone = suspects.find_map(|row| Some((bound.build::<T>(row..row + 1, true).err()?.0, row)));
             match (alone, odd_row) {
@@ -90,7 +100,12 @@ impl Decoder {
         let array: ArrayRef = Arc::new(StructArray::from(table.clone()));
         let field = Arc::new(ArrowField::new("", array.data_type().clone(), false));
         let view = View::root(&self.root, &Plain::new(&field, &array)?);
-        Ok(Bound { static_bytes: view.static_bytes(0..array.len()), view, strict: self.strict })
+        Ok(Bound {
+            static_bytes: view.static_bytes(0..array.len()),
+            view,
+            strict: self.strict,
+            named_dims: self.named_dims.clone(),
+        })
     }
 }
 
@@ -98,11 +113,20 @@ impl Decoder {
 struct Bound {
     view: View,
     strict: bool,
+    named_dims: Option<NamedDims>,
     /// What the static strings of all the rows would take.
     static_bytes: usize,
 }
 
 impl Bound {
+    fn row<T: Field>(&self, row: usize) -> Result<T> {
+        let value: T = self.build(row..row + 1, false).map_err(|(error, _)| error)?;
+        if let Some(named_dims) = &self.named_dims {
+            named_dims.check(value.__node())?;
+        }
+        Ok(value)
+    }
+
     fn build<T: Field>(&self, run: Range<usize>, batched: bool) -> Result<T, (Error, Option<usize>)> {
         if self.static_bytes >= LARGE {
             // A batch has the statics of its first row.
@@ -129,8 +153,7 @@ impl<T: Field> Iterator for Values<T> {
 
     fn next(&mut self) -> Option<Result<T>> {
         let row = self.rows.next()?;
-        let value = self.table.build(row..row + 1, false);
-        Some(value.map_err(|(error, _)| in_row(error, self.first_row + row)))
+        Some(self.table.row(row).map_err(|error| in_row(error, self.first_row + row)))
     }
 }
 

@@ -68,7 +68,10 @@ impl<'a, T: Field> Reader<'a, T> {
     }
 
     /// Requires each row's tensors to have the dtypes and sizes in `spec`. They also give a flat list
-    /// its shape where the type leaves that open.
+    /// its shape where the type leaves that open. A dim name has one size within a row.
+    ///
+    /// Statics, lengths and variants stay free. So do the sizes on which the items of one list or
+    /// map differ in `spec`, as those items share a column.
     pub fn row_spec(self, spec: T::Spec) -> Self {
         Self { spec: Some(spec.erase()), ..self }
     }
