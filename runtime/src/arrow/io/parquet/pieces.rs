@@ -16,6 +16,9 @@ use crate::error::{Result, bail};
 /// What decoding one piece may take, unless a single row takes more.
 const PIECE_BYTES: usize = 512 << 10;
 
+/// A batch that takes no more is decoded whole: joining costs a tenth of the time, and would save little.
+const WHOLE_BATCH_BYTES: usize = 2 << 20;
+
 /// A piece costs time for each column, so a wide table has larger ones.
 const PIECE_BYTES_A_COLUMN: usize = 32 << 10;
 
@@ -35,7 +38,8 @@ impl Sizes {
         let row_bytes = footer.row_groups().iter().map(|group| row_bytes(group, columns)).max().unwrap_or(0);
         let allowed = PIECE_BYTES.max(columns.len() * PIECE_BYTES_A_COLUMN);
         let batch_rows = batch.min(file_rows).max(1);
-        let pieces = batch_rows.saturating_mul(row_bytes).div_ceil(allowed).max(1);
+        let batch_bytes = batch_rows.saturating_mul(row_bytes);
+        let pieces = if batch_bytes <= WHOLE_BATCH_BYTES { 1 } else { batch_bytes.div_ceil(allowed) };
         let mut piece_rows = batch_rows.div_ceil(pieces);
         if footer.row_groups().iter().any(|group| shares_prefixes(group, columns)) {
             piece_rows = piece_rows.min(PIECE_ROWS_WITH_PREFIXES);
