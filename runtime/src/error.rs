@@ -128,6 +128,11 @@ impl Error {
         &self.0.place.path
     }
 
+    /// The same place under its names in files and requests, as [`Path::to_dotted`] spells it.
+    pub fn key(&self) -> String {
+        self.path().to_dotted()
+    }
+
     #[cold]
     pub(crate) fn mismatch(kind: ErrorKind, expected: impl Display, found: impl Display) -> Self {
         Self::new(kind, format_args!("expected {expected}, found {found}"))

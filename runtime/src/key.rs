@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use crate::text::Name;
+use crate::text::{Name, same_text};
 
 /// Any primitive integer, as a 129-bit two's complement number, so that the derived order is numeric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,6 +75,16 @@ pub enum Key {
 }
 
 impl KeyRef<'_> {
+    /// `==`, for hot paths.
+    #[inline(always)]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Str(a), Self::Str(b)) => same_text(a, b),
+            (Self::Int(a), Self::Int(b)) => a == b,
+            _ => false,
+        }
+    }
+
     #[inline]
     pub(crate) fn to_key(self) -> Key {
         match self {

@@ -47,21 +47,18 @@ mod tensor;
 mod field;
 
 pub mod batch;
+mod named;
 pub mod tree;
 
 mod composite;
 pub mod control;
 mod function;
 mod layer;
+pub mod reflect;
 mod tensor_array;
 
-#[cfg(feature = "arrow")]
-pub mod arrow;
 mod backend;
-#[cfg(feature = "ort")]
-pub mod onnx;
-#[cfg(feature = "safetensors")]
-pub mod safetensors;
+mod formats;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -81,8 +78,15 @@ pub use crate::field::{
     Bindings, CustomBatch, Dims, ExtensionType, Field, Leaf, SpecOf, SpecOrValue, TypeSpec, infer_spec,
     spec_of,
 };
+#[cfg(feature = "arrow")]
+pub use crate::formats::arrow;
+#[cfg(feature = "ort")]
+pub use crate::formats::onnx;
+#[cfg(feature = "safetensors")]
+pub use crate::formats::safetensors;
 pub use crate::function::{CacheStats, Function, FunctionBuilder, Specialization};
 pub use crate::layer::{Chain, Layer, LayerSummary, Model};
+pub use crate::named::Loader;
 pub use crate::path::Path;
 pub use crate::spec::{AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec};
 pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};

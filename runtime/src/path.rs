@@ -54,6 +54,10 @@ impl Path {
         out
     }
 
+    pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = &Segment> + ExactSizeIterator {
+        self.0.iter()
+    }
+
     pub(crate) fn push_front(&mut self, segment: Segment) {
         self.0.push_front(segment);
     }
@@ -64,6 +68,14 @@ impl Path {
 
     pub(crate) fn last(&self) -> Option<&Segment> {
         self.0.back()
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn truncate(&mut self, depth: usize) {
+        self.0.truncate(depth);
     }
 
     pub(crate) fn pop(&mut self) {

@@ -10,9 +10,9 @@ pub use crate::__serde_for_spec as serde_for_spec;
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
     CustomBatcher, Derived, FieldInfo, Fields, Handle, HasDim, HoldsDType, HoldsTensors, LeafRef, Node,
-    PadValue, Record, RecordInfo, Source, SpecInput, SpecOutput, TypeInfo, build_leaf, build_record, checked,
+    PadValue, Read, RecordInfo, Source, SpecInput, SpecOutput, TypeInfo, checked, equal, no_such_child,
 };
-use crate::field::{RecordRef, conform, downcast_opaque, nodes_equal};
+use crate::field::{RecordRef, conform, downcast_opaque};
 pub use crate::scalar::IsDefault;
 use crate::scalar::{StaticRef, StaticType};
 pub use crate::spec::{
@@ -41,7 +41,11 @@ pub trait Opaque: Sized {
 
     fn __equals(this: &Self, other: &dyn Any) -> bool;
 
-    fn __build(fields: &mut Fields<'_>, index: usize, default: Option<fn() -> Self>) -> Result<Self>;
+    fn __build_field<S: Source>(
+        fields: &mut Fields<'_, S>,
+        index: usize,
+        default: Option<fn() -> Self>,
+    ) -> Option<Self>;
 
     /// An argument of a spec's constructor.
     fn __into_spec(this: Self, is_default: IsDefault) -> AnySpec;
@@ -61,7 +65,11 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
         other.downcast_ref() == Some(this)
     }
 
-    fn __build(fields: &mut Fields<'_>, index: usize, default: Option<fn() -> Self>) -> Result<Self> {
+    fn __build_field<S: Source>(
+        fields: &mut Fields<'_, S>,
+        index: usize,
+        default: Option<fn() -> Self>,
+    ) -> Option<Self> {
         fields.opaque(index, default)
     }
 
@@ -120,21 +128,27 @@ impl<T: OwnSize> OwnSize for &T {
     }
 }
 
-/// The body of the derived `Field::__node`.
+/// The body of the derived `Read::__node`.
 #[inline]
 pub fn record_node<T: Derived>(value: &T, variant: usize) -> Node<'_> {
     Node::Record(RecordRef { value, info: T::__info(), variant })
 }
 
-#[cold]
-pub fn no_such_field() -> ! {
-    unreachable!("callers of `Record::__field` keep the index in range")
+/// A record seen as its `opaque` field at `INDEX`.
+#[repr(transparent)]
+struct OpaqueField<T, const INDEX: usize>(T);
+
+impl<T: Derived, const INDEX: usize> Read for OpaqueField<T, INDEX> {
+    fn __node(&self) -> Node<'_> {
+        self.0.__opaque(INDEX)
+    }
 }
 
-/// The body of the derived `PartialEq`.
+/// The body of the derived `Read::__child`, for an `opaque` field.
 #[inline]
-pub fn equal<T: Field>(a: &T, b: &T) -> bool {
-    nodes_equal(a.__node(), b.__node())
+pub fn opaque_field<T: Derived, const INDEX: usize>(owner: &T) -> &dyn Read {
+    // SAFETY: the wrapper is transparent, and the reference keeps its lifetime.
+    unsafe { &*std::ptr::from_ref(owner).cast::<OpaqueField<T, INDEX>>() }
 }
 
 /// Clones by way of `Field`, so that a missing `Clone` is not reported again for each setter.

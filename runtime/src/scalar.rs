@@ -8,16 +8,21 @@ use std::sync::Arc;
 
 use crate::dtype::DType;
 pub(crate) use crate::key::{Integer, Key, KeyRef};
-use crate::text::Name;
+use crate::text::{Name, same_text};
 
 macro_rules! static_types {
     ($($variant:ident $name:literal)*; $($integer:ident $primitive:ident)*) => {
-        /// The Rust type of a static value or a map key.
+        /// The Rust type of a static value or a map key. `Unit` stands for `PhantomData` too.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum StaticType { $($variant,)* $($integer,)* }
+        #[non_exhaustive]
+        pub enum StaticType {
+            $(#[doc = concat!("`", $name, "`")] $variant,)*
+            $(#[doc = concat!("`", stringify!($primitive), "`")] $integer,)*
+        }
 
         impl StaticType {
-            pub(crate) fn name(self) -> &'static str {
+            /// The name in Rust, such as `u32`.
+            pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* $(Self::$integer => stringify!($primitive),)* }
             }
 
@@ -112,7 +117,7 @@ impl StaticRef<'_> {
 
     /// Values' equality, under which NaN differs from NaN.
     #[inline]
-    pub(crate) fn equals_as_value(self, other: Self) -> bool {
+    pub(crate) fn equals_as_value(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::F32(a), Self::F32(b)) => a == b,
             (Self::F64(a), Self::F64(b)) => a == b,
@@ -137,16 +142,16 @@ fn canonical_bits(value: f64) -> u64 {
 impl PartialEq for StaticRef<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        match (*self, *other) {
+        match (self, other) {
             (Self::Unit, Self::Unit) | (Self::Default, Self::Default) => true,
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Char(a), Self::Char(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::F32(a), Self::F32(b)) => canonical_bits(a.into()) == canonical_bits(b.into()),
-            (Self::F64(a), Self::F64(b)) => canonical_bits(a) == canonical_bits(b),
-            (Self::Str(a), Self::Str(b)) => a == b,
+            (&Self::F32(a), &Self::F32(b)) => canonical_bits(a.into()) == canonical_bits(b.into()),
+            (&Self::F64(a), &Self::F64(b)) => canonical_bits(a) == canonical_bits(b),
+            (Self::Str(a), Self::Str(b)) => same_text(a, b),
             (Self::DType(a), Self::DType(b)) => a == b,
-            (Self::Opaque(a, _), Self::Opaque(b, _)) => a.same(b),
+            (Self::Opaque(a, _), Self::Opaque(b, _)) => a.same(*b),
             (Self::Default, value @ Self::Opaque(..)) | (value @ Self::Opaque(..), Self::Default) => {
                 matches!(value.settled(), Self::Default)
             }

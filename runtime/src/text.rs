@@ -68,3 +68,17 @@ pub(crate) fn first_repeated<'a>(names: impl IntoIterator<Item = &'a str>) -> Op
     let mut seen = std::collections::HashSet::new();
     names.into_iter().find(|&name| !seen.insert(name))
 }
+
+/// `a == b`. That calls `memcmp`, which for a short name costs more than the comparison.
+#[inline(always)]
+pub(crate) fn same_text(a: &str, b: &str) -> bool {
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    a.len() == b.len()
+        && match a.len() {
+            4..8 => same_ends::<4>(a.as_bytes(), b.as_bytes()),
+            8..=16 => same_ends::<8>(a.as_bytes(), b.as_bytes()),
+            _ => a == b,
+        }
+}

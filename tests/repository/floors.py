@@ -1,4 +1,8 @@
-"""Checks that the runtime's modules import only from their own floor or a lower one, without cycles."""
+"""Checks that the runtime's modules import only from their own floor or a lower one, without cycles.
+
+A format that is not in `INSIDERS` is written as an outsider would write it: it names this crate `extype`, and only its
+public items. The test `outsiders` compiles those formats outside the crate, which also catches a private method.
+"""
 
 import graphlib
 import re
@@ -7,15 +11,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SOURCES = Path(__file__).parents[2] / "runtime" / "src"
+OUTSIDERS = Path(__file__).parents[1] / "tests" / "outsiders.rs"
 FLOORS = [
     "atomic_file dtype error key path scalar text",
     "spec tensor",
     "field",
-    "batch tree",
-    "composite control function layer tensor_array",
-    "arrow backend onnx safetensors",
+    "batch named tree",
+    "composite control function layer reflect tensor_array",
+    "backend formats",
     "private",
 ]
+INSIDERS = {"mod", "arrow", "onnx", "safetensors"}
 FLOOR = {module: floor for floor, modules in enumerate(FLOORS) for module in modules.split()}
 LONGEST_FILE = 500
 
@@ -31,6 +37,17 @@ def imports(file: Path) -> Iterator[str]:
         yield from re.findall(r"(?:^|,)\s*(\w+)", group or name)
 
 
+def outsider_faults(file: Path) -> Iterator[str]:
+    place = file.relative_to(SOURCES)
+    code = re.sub(r"//.*", "", file.read_text())
+    to_formats = "super::" * (len(place.parts) - 1 - (place.name == "mod.rs"))
+    if re.search(rf"\bcrate::|{to_formats}|\b__\w", code):
+        yield f"{place} may import only public items, as `extype::..`"
+    name = place.parts[1].removesuffix(".rs")
+    if not OUTSIDERS.exists() or f"/formats/{name}" not in OUTSIDERS.read_text():
+        yield f"{place}: compile `{name}` in {OUTSIDERS.name} too"
+
+
 def faults() -> Iterator[str]:
     # A name that the root exports stands for the module that defines it.
     exports = re.findall(r"pub use crate::(\w+)::([^;]*);", (SOURCES / "lib.rs").read_text())
@@ -43,6 +60,8 @@ def faults() -> Iterator[str]:
             yield f"{place} has more than {LONGEST_FILE} lines"
         if module == "lib":
             continue
+        if module == "formats" and place.parts[1].removesuffix(".rs") not in INSIDERS:
+            yield from outsider_faults(file)
         if module not in FLOOR:
             yield f"{place}: give `{module}` a floor, here and in docs/maintainers.md"
             continue

@@ -63,6 +63,11 @@ impl FieldAttrs {
         this
     }
 
+    /// Whether there is anything to check when a value is made.
+    pub fn has_rules(&self) -> bool {
+        self.shape.is_some() || self.dtype.is_some() || !self.ties.is_empty()
+    }
+
     fn settle_conflicts(&mut self, keys: &[Ident], errors: &mut Errors) {
         if let (Some(flatten), Some(_)) = (&self.flatten, &self.rename) {
             errors.at(flatten, "a flattened field has no name to `rename`; remove one of the two");

@@ -122,7 +122,9 @@ pub fn value(cx: &Context<'_>) -> TokenStream {
     }));
     let dim_names = shared(sizes.dim_names.iter().map(|dim| name(dim)));
     let own_sizes = shared(sizes.own.iter().map(|(_, text)| name(text)));
-    let (is_enum, custom_batch) = (model.is_enum, model.attrs.custom_batch.is_some());
+    let is_enum = model.is_enum;
+    let custom_batch = model.attrs.custom_batch.is_some();
+    let has_rules = model.fields().any(|field| field.attrs.has_rules());
     quote! {
         __p::Declaration {
             name: #own,
@@ -131,6 +133,7 @@ pub fn value(cx: &Context<'_>) -> TokenStream {
             dim_names: #dim_names,
             own_sizes: #own_sizes,
             custom_batch: #custom_batch,
+            has_rules: #has_rules,
         }
     }
 }

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, LitInt, UnOp};
 
-use super::{Context, declaration, item_of, option};
+use super::{Context, declaration, item_of, option, record};
 use crate::bounds::{Requirement, requirements};
 use crate::model::Field;
 use crate::names;
@@ -37,9 +37,13 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
             }
         }
     });
+    let opaque_nodes = record::opaque_nodes(cx);
+    let has_checks = validate.is_some() || model.fields().any(|field| field.attrs.has_rules());
     let dims = dim_impls(cx);
     quote! {
         #header {
+            const __HAS_CHECKS: ::core::primitive::bool = #has_checks;
+
             #[inline(never)]
             fn __info() -> &'static __p::RecordInfo {
                 #(#checks)*
@@ -53,6 +57,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
                     }
                 }
             }
+            #opaque_nodes
             #validate
         }
         #dims

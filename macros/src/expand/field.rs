@@ -3,12 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{Context, item_of, number};
+use super::{Context, item_of, local, number};
 
 pub fn impls(cx: &Context<'_>) -> TokenStream {
     let (spec, arguments) = (cx.model.spec_ident(), &cx.arguments);
     let header = cx.trait_header(&quote!(__p::Field));
-    let (node, build) = (node(cx), build(cx));
+    let build = build(cx);
     let extension_type = cx.trait_header(&quote!(__p::ExtensionType));
     let equality = cx.model.attrs.no_eq.is_none().then(|| {
         let header = cx.trait_header(&quote!(::core::cmp::PartialEq));
@@ -28,8 +28,8 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
             type SpecOutput = #spec #arguments;
 
             #[inline]
-            fn __node(&self) -> __p::Node<'_> {
-                #node
+            fn __erased(&self) -> &dyn __p::Read {
+                self
             }
 
             #[inline]
@@ -37,8 +37,9 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
                 __p::TypeInfo::Record(<Self as __p::Derived>::__info())
             }
 
-            fn __build(__source: &mut dyn __p::Source) -> __p::Result<Self> {
-                __p::build_record(__source, |__fields| #build)
+            #[inline]
+            fn __build<__S: __p::Source>(__source: &mut __S, __at: &__S::Place) -> __p::Result<Self> {
+                #build
             }
         }
         #extension_type {}
@@ -46,39 +47,37 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
     }
 }
 
-fn node(cx: &Context<'_>) -> TokenStream {
-    if !cx.model.is_enum {
-        return quote!(__p::record_node(self, 0));
+/// One exit for all fields: the runtime's `Fields` says why.
+fn build(cx: &Context<'_>) -> TokenStream {
+    let arms = (0..cx.model.variants.len()).map(|position| build_variant(cx, position));
+    let otherwise = match cx.model.attrs.custom_batch {
+        Some(_) => quote!(__fields.take_whole()),
+        None => quote!(::core::result::Result::Err(__fields.take_error())),
+    };
+    quote! {
+        let __fields = &mut __p::Fields::new(__source, __at, <Self as __p::Derived>::__info());
+        #(#arms)*
+        #otherwise
     }
-    let arms = cx.model.variants.iter().enumerate().map(|(position, variant)| {
-        let (path, position) = (variant.path(), number(position));
-        quote!(#path { .. } => __p::record_node(self, #position),)
-    });
-    quote!(match *self { #(#arms)* })
 }
 
-fn build(cx: &Context<'_>) -> TokenStream {
-    let mut values = cx.model.variants.iter().enumerate().map(|(position, variant)| {
-        let fields = variant.fields.iter().enumerate().map(|(index, field)| {
-            let (member, default, index) = (&field.member, cx.default(position, index), number(index));
-            let build = item_of(field, "__build");
-            if field.attrs.opaque {
-                quote!(#member: #build(__fields, #index, #default)?)
-            } else {
-                quote!(#member: __fields.get_with(#index, #build, #default)?)
-            }
-        });
-        let path = variant.path();
-        quote!(::core::result::Result::Ok(#path { #(#fields),* }))
+fn build_variant(cx: &Context<'_>, position: usize) -> TokenStream {
+    let variant = &cx.model.variants[position];
+    let pulls = variant.fields.iter().enumerate().map(|(index, field)| {
+        let build = item_of(field, "__build_field");
+        let default = cx.default(position, index);
+        let index = number(index);
+        quote!(#build(__fields, #index, #default))
     });
-    if !cx.model.is_enum {
-        return values.next().unwrap_or_default();
-    }
-    let positions = (0..cx.model.variants.len()).map(number);
-    quote! {
-        match __fields.variant() {
-            #(#positions => #values,)*
-            _ => __fields.unknown_variant(),
-        }
-    }
+    let locals: Vec<_> = (0..variant.fields.len()).map(local).collect();
+    let members = variant.fields.iter().map(|field| &field.member);
+    let path = variant.path();
+    let finish = quote!(return __p::checked(#path { #(#members: #locals),* }););
+    let body = if locals.is_empty() {
+        finish
+    } else {
+        quote!(if let (#(::core::option::Option::Some(#locals),)*) = (#(#pulls,)*) { #finish })
+    };
+    let position = number(position);
+    quote!(if __fields.is_building(#position) { #body })
 }

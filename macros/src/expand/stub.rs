@@ -24,7 +24,7 @@ pub fn impls(model: &Model) -> TokenStream {
                 type SpecInput = __p::AnySpec;
                 type SpecOutput = __p::AnySpec;
 
-                fn __node(&self) -> __p::Node<'_> {
+                fn __erased(&self) -> &dyn __p::Read {
                     ::core::unreachable!()
                 }
 
@@ -32,7 +32,7 @@ pub fn impls(model: &Model) -> TokenStream {
                     ::core::unreachable!()
                 }
 
-                fn __build(_: &mut dyn __p::Source) -> __p::Result<Self> {
+                fn __build<__S: __p::Source>(_: &mut __S, _: &__S::Place) -> __p::Result<Self> {
                     ::core::unreachable!()
                 }
             }

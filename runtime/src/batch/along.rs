@@ -6,9 +6,10 @@ use std::ops::{Bound, RangeBounds};
 use super::carriers::Carriers;
 use super::join::concat_leaves;
 use super::many::{Combine, Leaves, combine, same_shape};
-use super::one::{Cut, cut};
+use super::parts::cut;
 use crate::error::{Result, bail};
-use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Record, lost_step};
+use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Read, lost_step};
+use crate::field::{LeafInfo, Rewrite};
 use crate::spec::TensorShape;
 use crate::tensor::{axis_size, check_index, close_range};
 
@@ -40,7 +41,7 @@ use crate::tensor::{axis_size, check_index, close_range};
 /// If the type declares no such name, a tensor carries it twice, there are no items, or they differ in
 /// anything but that dim.
 pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'a T>) -> Result<T> {
-    combine(items, &mut ConcatAlong(name), &Carriers::new(name, T::__describe())?)
+    combine(items, &mut ConcatAlong(name), Carriers::new(name, T::__describe())?)
 }
 
 /// A range along every axis that carries the dim `name`. Tensors without that dim are kept.
@@ -60,7 +61,7 @@ pub(super) fn slice_along_checked<T: Field>(
     padded: Option<usize>,
 ) -> Result<T> {
     let range = (range.start_bound().cloned(), range.end_bound().cloned());
-    cut(value, &mut SliceAlong { name, range, padded }, &Carriers::new(name, T::__describe())?)
+    cut(value, &mut SliceAlong { name, range, padded }, Carriers::new(name, T::__describe())?)
 }
 
 /// The positions `indices`, in that order and with any repeats, along every axis that carries the dim
@@ -86,7 +87,7 @@ pub(super) fn slice_along_checked<T: Field>(
 ///
 /// If the type declares no such name, an index is out of range, or the result fails its type's checks.
 pub fn gather_along<T: Field>(name: &str, value: &T, indices: &[usize]) -> Result<T> {
-    cut(value, &mut GatherAlong(name, indices), &Carriers::new(name, T::__describe())?)
+    cut(value, &mut GatherAlong(name, indices), Carriers::new(name, T::__describe())?)
 }
 
 struct ConcatAlong<'n>(&'n str);
@@ -117,7 +118,7 @@ impl<'n> Combine for ConcatAlong<'n> {
         same_shape(shapes).cloned()
     }
 
-    fn custom(&mut self, _: &CustomBatcher, _: &[&dyn Record]) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, _: &CustomBatcher, _: &[&dyn Read]) -> Result<Option<Box<dyn Any>>> {
         Ok(None)
     }
 }
@@ -141,10 +142,10 @@ struct SliceAlong<'n> {
     padded: Option<usize>,
 }
 
-impl<'n> Cut for SliceAlong<'n> {
+impl<'n> Rewrite for SliceAlong<'n> {
     type Scope = Carriers<'n>;
 
-    fn leaf(&mut self, carriers: &Carriers<'n>, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
+    fn leaf(&mut self, carriers: &Carriers<'n>, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
         let axes = carriers.axes(leaf.dims().len())?;
         let Some((&first, others)) = axes.split_first() else { return Ok(leaf.duplicate()) };
         let (name, size) = (self.name, leaf.dims()[first]);
@@ -157,22 +158,14 @@ impl<'n> Cut for SliceAlong<'n> {
             .map_err(|error| error.hint(format_args!("the axis is `{name}`")))?;
         sliced.slice_each(others.iter().map(|&axis| (axis, range_on(axis))))
     }
-
-    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
-        Ok(shape.clone())
-    }
-
-    fn custom(&mut self, _: &CustomBatcher, _: &dyn Record) -> Result<Option<Box<dyn Any>>> {
-        Ok(None)
-    }
 }
 
 struct GatherAlong<'n>(&'n str, &'n [usize]);
 
-impl<'n> Cut for GatherAlong<'n> {
+impl<'n> Rewrite for GatherAlong<'n> {
     type Scope = Carriers<'n>;
 
-    fn leaf(&mut self, carriers: &Carriers<'n>, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
+    fn leaf(&mut self, carriers: &Carriers<'n>, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
         let axes = carriers.axes(leaf.dims().len())?;
         let Some((&first, others)) = axes.split_first() else { return Ok(leaf.duplicate()) };
         let gathered = match leaf.host {
@@ -185,14 +178,6 @@ impl<'n> Cut for GatherAlong<'n> {
             OwnedLeaf::Boxed(any) => gather_foreign(&*any, axis, self.1),
             OwnedLeaf::Parts(_) => Err(lost_step()),
         })
-    }
-
-    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
-        Ok(shape.clone())
-    }
-
-    fn custom(&mut self, _: &CustomBatcher, _: &dyn Record) -> Result<Option<Box<dyn Any>>> {
-        Ok(None)
     }
 }
 

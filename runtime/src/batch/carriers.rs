@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::Scope;
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::field::Scope;
 use crate::field::{Step, TypeInfo};
 use crate::spec::{FieldDeclaration, Term};
 use crate::text::{brief, few};

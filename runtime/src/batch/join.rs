@@ -2,10 +2,11 @@
 
 use std::any::Any;
 
+use super::RowUse;
 use super::many::{Combine, Leaves, combine, disagreement, same_shape};
-use super::{RowUse, Scope};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{CustomBatcher, Field, OwnedLeaf, Record, Step};
+use crate::field::Scope;
+use crate::field::{CustomBatcher, Field, OwnedLeaf, Read, Step};
 use crate::spec::{Declaration, Pattern, TensorShape, Term};
 use crate::tensor::{self, Pool, no_items};
 
@@ -22,7 +23,7 @@ pub fn stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result<T> 
 fn stack_into<'a, T: Field>(items: impl IntoIterator<Item = &'a T>, pool: Option<&mut Pool>) -> Result<T> {
     let mut items = items.into_iter().peekable();
     let first = *items.peek().ok_or_else(no_items)?;
-    RowUse::Stack.guard(first.__node(), combine(items, &mut Stack(pool), &Declared::default()))
+    RowUse::Stack.guard(first.__node(), combine(items, &mut Stack(pool), Declared::default()))
 }
 
 /// A [`stack`] that reuses the memory of its earlier batches, once every tensor using it is dropped.
@@ -71,7 +72,7 @@ pub fn concat<'a, T: Field>(batches: impl IntoIterator<Item = &'a T>) -> Result<
     for (index, batch) in batches.iter().enumerate() {
         RowUse::Concat.count(batch.__node()).map_err(|error| error.context(format_args!("item {index}")))?;
     }
-    combine(batches, &mut Concat, &())
+    combine(batches, &mut Concat, ())
 }
 
 /// The pattern that reaches a leaf.
@@ -138,7 +139,7 @@ impl Combine for Stack<'_> {
         same_shape(shapes)?.batched(Some(shapes.len()))
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Record]) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Read]) -> Result<Option<Box<dyn Any>>> {
         (batcher.stack)(items).map(Some)
     }
 }
@@ -167,7 +168,7 @@ impl Combine for Concat {
         ))
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, batches: &[&dyn Record]) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, batcher: &CustomBatcher, batches: &[&dyn Read]) -> Result<Option<Box<dyn Any>>> {
         (batcher.concat)(batches).map(Some)
     }
 }

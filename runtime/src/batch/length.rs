@@ -1,7 +1,7 @@
 //! The number of rows of a batch.
 
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{CustomBatcher, Field, LeafRef, Node, Order, Record};
+use crate::field::{CustomBatcher, Field, LeafRef, Node, Order, Read};
 use crate::path::Path;
 use crate::spec::TensorShape;
 
@@ -52,7 +52,7 @@ fn count(node: Node<'_>, with_paths: bool) -> Result<Option<usize>> {
 pub(super) enum Part<'a> {
     Leaf(LeafRef<'a>),
     Shape(&'a TensorShape),
-    Custom(&'a CustomBatcher, &'a dyn Record),
+    Custom(&'a CustomBatcher, &'a dyn Read),
 }
 
 /// Visits the parts in the order of leaves. `path` stays empty unless `with_paths`.

@@ -3,13 +3,12 @@
 use std::any::Any;
 use std::fmt::Display;
 
-use super::Scope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
-    AnyLeaf, Build, BuildEntry, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf,
-    Record, RecordInfo, Source, Start, Step, TypeInfo, lost_step,
+    AnyLeaf, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Mapping, Node, Order, OwnedLeaf,
 };
-use crate::scalar::{StaticRef, StaticType};
+use crate::field::{Read, RecordInfo, Scope, Source, Start, Step, TypeInfo, lost_step};
+use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::{DynTensor, no_items};
 
@@ -22,7 +21,7 @@ pub(super) trait Combine {
     fn shapes(&mut self, scope: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape>;
 
     /// `None` goes on field by field.
-    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Record]) -> Result<Option<Box<dyn Any>>>;
+    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Read]) -> Result<Option<Box<dyn Any>>>;
 }
 
 /// The leaf at one path of each item. One of the two lists is empty.
@@ -30,15 +29,12 @@ pub(super) trait Combine {
 pub(super) struct Leaves<'s, 'a> {
     pub(super) first: LeafRef<'a>,
     hosts: &'s [&'a DynTensor],
-    others: &'s [Node<'a>],
+    others: &'s [&'a dyn Read],
 }
 
 impl<'s, 'a> Leaves<'s, 'a> {
     pub(super) fn iter(self) -> impl Iterator<Item = LeafRef<'a>> + use<'s, 'a> {
-        let others = self
-            .others
-            .iter()
-            .filter_map(|node| if let Node::Leaf(leaf) = node { Some(*leaf) } else { None });
+        let others = self.others.iter().filter_map(|other| other.__node().as_leaf());
         self.hosts.iter().map(|&host| LeafRef::dense(host)).chain(others)
     }
 
@@ -53,41 +49,34 @@ impl<'s, 'a> Leaves<'s, 'a> {
     }
 }
 
-#[inline(always)]
-fn host<'a>(node: &Node<'a>) -> Option<&'a DynTensor> {
-    if let Node::Leaf(leaf) = node { leaf.host } else { None }
-}
-
+/// Only this is compiled for each type; the rest is shared by all.
 pub(super) fn combine<'a, T: Field, C: Combine>(
     items: impl IntoIterator<Item = &'a T>,
     operation: &mut C,
-    scope: &C::Scope,
+    scope: C::Scope,
 ) -> Result<T> {
-    let mut scratch = Scratch { nodes: items.into_iter().map(T::__node).collect(), hosts: Vec::new() };
-    if scratch.nodes.is_empty() {
-        return Err(no_items());
+    let items = items.into_iter();
+    let mut values = Vec::with_capacity(items.size_hint().0);
+    for item in items {
+        values.push(item.__erased());
     }
-    if let Some(first) = host(&scratch.nodes[0]) {
-        scratch.hosts = scratch.nodes.iter().map(|node| host(node).unwrap_or(first)).collect();
-    }
-    T::__build(&mut Many { count: scratch.nodes.len(), scratch: &mut scratch, operation, scope })
+    T::__build(&mut Many::new(values, operation)?, &Place { level: 0, scope })
 }
 
-/// What all levels of a walk share.
-struct Scratch<'a> {
-    /// A stack, with one node of each item for each level.
-    nodes: Vec<Node<'a>>,
-    /// At one of our own tensors, that of each item. They bypass the stack, as a pointer is much quicker
-    /// to move than a node.
+/// The items of a join, side by side.
+struct Many<'o, 'a, C> {
+    operation: &'o mut C,
+    count: usize,
+    /// A stack, with one part of each item for each level of the walk.
+    parts: Vec<&'a dyn Read>,
+    /// At one of our own tensors, that of each item. They bypass the stack.
     hosts: Vec<&'a DynTensor>,
 }
 
-/// One node of each item: the last `count` on the stack.
-struct Many<'s, 'a, C: Combine> {
-    scratch: &'s mut Scratch<'a>,
-    count: usize,
-    operation: &'s mut C,
-    scope: &'s C::Scope,
+struct Place<S> {
+    /// Where the items' parts are on the stack.
+    level: usize,
+    scope: S,
 }
 
 #[cold]
@@ -95,119 +84,137 @@ pub(super) fn disagreement(kind: ErrorKind, index: usize, found: impl Display, f
     Error::new(kind, format_args!("item {index} has {found}, but item 0 has {first}"))
 }
 
-impl<'a, C: Combine> Many<'_, 'a, C> {
-    #[inline]
-    fn nodes(&self) -> &[Node<'a>] {
-        &self.scratch.nodes[self.scratch.nodes.len() - self.count..]
-    }
-
-    /// Fails on the first item whose node is not `like` that of item 0.
-    #[inline]
-    fn agree(&self, kind: ErrorKind, like: impl Fn(&Node<'a>) -> bool) -> Result<()> {
-        let nodes = self.nodes();
-        match nodes.iter().position(|node| !like(node)) {
-            Some(index) => Err(disagreement(kind, index, nodes[index].title(), nodes[0].title())),
-            None => Ok(()),
+/// Fails on the first item whose node is not `like` that of item 0.
+#[inline]
+fn agree(parts: &[&dyn Read], kind: ErrorKind, like: impl Fn(&Node<'_>) -> bool) -> Result<()> {
+    match parts.iter().position(|part| !like(&part.__node())) {
+        Some(index) => {
+            Err(disagreement(kind, index, parts[index].__node().title(), parts[0].__node().title()))
         }
-    }
-
-    /// Builds from one child of each node.
-    #[inline]
-    fn descend(
-        &mut self,
-        step: Step<'_>,
-        child: impl Fn(&Node<'a>) -> Option<Node<'a>>,
-        build: Build<'_>,
-    ) -> Result<()> {
-        let Scratch { nodes, hosts } = self.scratch;
-        let (top, start) = (nodes.len(), nodes.len() - self.count);
-        if let Some(first) = child(&nodes[start]).as_ref().and_then(host) {
-            // The items have one type, so the fallback is never taken.
-            hosts.extend(
-                nodes[start..].iter().map(|node| child(node).as_ref().and_then(host).unwrap_or(first)),
-            );
-        } else {
-            nodes.reserve(self.count);
-            for at in start..top {
-                let node = child(&nodes[at]).ok_or_else(lost_step)?;
-                nodes.push(node);
-            }
-        }
-        let scope = self.scope.enter(step);
-        build(&mut Many {
-            scratch: self.scratch,
-            count: self.count,
-            operation: self.operation,
-            scope: &scope,
-        })?;
-        self.scratch.nodes.truncate(top);
-        self.scratch.hosts.clear();
-        Ok(())
+        None => Ok(()),
     }
 }
 
-impl<C: Combine> Source for Many<'_, '_, C> {
-    fn leaf(&mut self, _: LeafInfo) -> Result<OwnedLeaf> {
-        let Scratch { nodes, hosts } = &*self.scratch;
-        let leaves = match (hosts.first(), &nodes[nodes.len() - self.count..]) {
-            (Some(&first), _) => Leaves { first: LeafRef::dense(first), hosts, others: &[] },
-            (None, others @ &[Node::Leaf(first), ..]) => Leaves { first, hosts, others },
-            _ => return Err(lost_step()),
+fn agree_on_keys(first: &dyn Mapping, other: &dyn Mapping, index: usize) -> Result<()> {
+    let is_shared = |key, _| first.lookup(key).map(drop).ok_or(());
+    if other.count() == first.count() && other.try_each(Order::Any, is_shared).is_ok() {
+        return Ok(());
+    }
+    let own_keys = |ours: &dyn Mapping, theirs| match ours.keys_not_in(theirs) {
+        own if own.is_empty() => "only the keys that both have".into(),
+        own => format!("the keys {own}"),
+    };
+    Err(disagreement(ErrorKind::Structure, index, own_keys(other, first), own_keys(first, other)))
+}
+
+impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
+    fn new(parts: Vec<&'a dyn Read>, operation: &'o mut C) -> Result<Self> {
+        let hosts = match parts.first().ok_or_else(no_items)?.__host() {
+            Some(first) => parts.iter().map(|part| part.__host().unwrap_or(first)).collect(),
+            None => Vec::new(),
         };
-        self.operation.leaves(self.scope, leaves)
+        Ok(Self { operation, count: parts.len(), parts, hosts })
     }
 
-    fn scalar(&mut self, _: StaticType) -> Result<StaticRef<'_>> {
-        let Node::Static(_, first) = self.nodes()[0] else { return Err(lost_step()) };
-        let agreed =
-            self.agree(ErrorKind::Static, |node| matches!(node, Node::Static(_, value) if *value == first));
-        agreed.map_err(|error| {
-            error.hint("a static field is shared by a batch; make it a tensor to vary it")
-        })?;
+    #[inline]
+    fn parts_at(&self, at: &Place<C::Scope>) -> &[&'a dyn Read] {
+        &self.parts[at.level * self.count..][..self.count]
+    }
+
+    fn first_at(&self, at: &Place<C::Scope>) -> Node<'a> {
+        self.parts[at.level * self.count].__node()
+    }
+
+    /// Goes to one child of each part, and forgets the places that were left.
+    #[inline]
+    fn enter(
+        &mut self,
+        at: &Place<C::Scope>,
+        step: Step<'_>,
+        child: impl Fn(&'a dyn Read) -> Option<&'a dyn Read>,
+        host: impl Fn(&'a dyn Read) -> Option<&'a DynTensor>,
+    ) -> Result<Place<C::Scope>> {
+        let parents = at.level * self.count..(at.level + 1) * self.count;
+        self.parts.truncate(parents.end);
+        self.hosts.clear();
+        if let Some(first) = host(self.parts[parents.start]) {
+            // The items have one type, so the fallback is never taken.
+            self.hosts.extend(self.parts[parents].iter().map(|&parent| host(parent).unwrap_or(first)));
+        } else {
+            self.parts.reserve(self.count);
+            for parent in parents {
+                self.parts.push(child(self.parts[parent]).ok_or_else(lost_step)?);
+            }
+        }
+        Ok(Place { level: at.level + 1, scope: at.scope.enter(step) })
+    }
+
+    fn enter_child(&mut self, at: &Place<C::Scope>, step: Step<'_>, index: usize) -> Result<Place<C::Scope>> {
+        self.enter(at, step, |parent| Some(parent.__child(index)), |parent| parent.__child_host(index))
+    }
+}
+
+impl<'a, C: Combine> Source for Many<'_, 'a, C> {
+    type Place = Place<C::Scope>;
+
+    fn leaf(&mut self, at: &Self::Place, _: LeafInfo) -> Result<OwnedLeaf> {
+        let others = &self.parts[at.level * self.count..];
+        let leaves = match self.hosts.first() {
+            Some(&first) => Leaves { first: LeafRef::dense(first), hosts: &self.hosts, others: &[] },
+            None => Leaves { first: self.first_at(at).as_leaf().ok_or_else(lost_step)?, hosts: &[], others },
+        };
+        self.operation.leaves(&at.scope, leaves)
+    }
+
+    fn scalar<'s>(&'s mut self, at: &'s Self::Place, _: StaticType) -> Result<StaticRef<'s>> {
+        let Node::Static(_, first) = self.first_at(at) else { return Err(lost_step()) };
+        let is_same = |node: &Node<'_>| matches!(node, Node::Static(_, value) if *value == first);
+        let advice = "a static field is shared by a batch; make it a tensor to vary it";
+        agree(self.parts_at(at), ErrorKind::Static, is_same).map_err(|error| error.hint(advice))?;
         Ok(first)
     }
 
-    fn shape(&mut self) -> Result<TensorShape> {
-        let shape =
-            |node: &Node<'_>| if let Node::Shape(shape) = node { Some((*shape).clone()) } else { None };
-        let shapes: Vec<_> = self.nodes().iter().map(shape).collect::<Option<_>>().ok_or_else(lost_step)?;
-        self.operation.shapes(self.scope, &shapes.iter().collect::<Vec<_>>())
+    fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
+        let mut shapes = Vec::with_capacity(self.count);
+        for part in self.parts_at(at) {
+            let Node::Shape(shape) = part.__node() else { return Err(lost_step()) };
+            shapes.push(shape);
+        }
+        self.operation.shapes(&at.scope, &shapes)
     }
 
-    fn record(&mut self, info: &'static RecordInfo) -> Result<Start> {
-        let Node::Record(first) = self.nodes()[0] else { return Err(lost_step()) };
+    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
+        let Node::Record(first) = self.first_at(at) else { return Err(lost_step()) };
         if let Some(batcher) = info.batcher {
-            let nodes = self.scratch.nodes[self.scratch.nodes.len() - self.count..].iter();
-            let items: Vec<_> = nodes
-                .filter_map(|node| if let Node::Record(item) = node { Some(item.value) } else { None })
-                .collect();
-            if let Some(whole) = self.operation.custom(batcher, &items)? {
+            let items = &self.parts[at.level * self.count..][..self.count];
+            if let Some(whole) = self.operation.custom(batcher, items)? {
                 return Ok(Start::Whole(whole));
             }
         }
         if info.declaration.is_enum {
-            self.agree(
-                ErrorKind::Structure,
-                |node| matches!(node, Node::Record(item) if item.variant == first.variant),
-            )?;
+            let is_same =
+                |node: &Node<'_>| node.as_record().is_some_and(|item| item.variant == first.variant);
+            agree(self.parts_at(at), ErrorKind::Structure, is_same)?;
         }
         Ok(Start::Variant(first.variant))
     }
 
-    fn field(&mut self, _: &'static RecordInfo, _: usize, index: usize, build: Build<'_>) -> Result<()> {
-        let Node::Record(first) = self.nodes()[0] else { return Err(lost_step()) };
-        let field = |node: &_| if let Node::Record(item) = *node { Some(item.field(index)) } else { None };
-        self.descend(Step::Field(first, index), field, build)
+    fn enter_field(
+        &mut self,
+        at: &Self::Place,
+        _: &'static RecordInfo,
+        _: usize,
+        index: usize,
+    ) -> Result<Option<Self::Place>> {
+        let first = self.first_at(at).as_record().ok_or_else(lost_step)?;
+        self.enter_child(at, Step::Field(first, index), index).map(Some)
     }
 
-    fn sequence(&mut self, element: Describe, _: Option<usize>) -> Result<usize> {
-        let Node::Sequence(first) = self.nodes()[0] else { return Err(lost_step()) };
+    fn sequence(&mut self, at: &Self::Place, element: Describe) -> Result<usize> {
+        let Node::Sequence(first) = self.first_at(at) else { return Err(lost_step()) };
         let count = first.count();
-        self.agree(
-            ErrorKind::Structure,
-            |node| matches!(node, Node::Sequence(items) if items.count() == count),
-        )
-        .map_err(|error| match element() {
+        let is_same = |node: &Node<'_>| matches!(node, Node::Sequence(items) if items.count() == count);
+        agree(self.parts_at(at), ErrorKind::Structure, is_same).map_err(|error| match element() {
             TypeInfo::Static(_) => {
                 error.hint("a `Vec` of static values is shared by a batch; make it a tensor to vary it")
             }
@@ -216,36 +223,36 @@ impl<C: Combine> Source for Many<'_, '_, C> {
         Ok(count)
     }
 
-    fn item(&mut self, index: usize, build: Build<'_>) -> Result<()> {
-        let item = |node: &_| if let Node::Sequence(items) = *node { Some(items.item(index)) } else { None };
-        self.descend(Step::Index(index), item, build)
+    fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
+        self.enter_child(at, Step::Index(index), index)
     }
 
-    fn entries(&mut self, _: StaticType, _: Describe, build: BuildEntry<'_>) -> Result<()> {
-        let Node::Map(first) = self.nodes()[0] else { return Err(lost_step()) };
-        for (index, node) in self.nodes().iter().enumerate().skip(1) {
-            let Node::Map(map) = *node else { return Err(lost_step()) };
-            let has_all = || map.try_each(Order::Any, |key, _| first.lookup(key).map(drop).ok_or(())).is_ok();
-            if map.count() != first.count() || !has_all() {
-                let [found, expected] =
-                    [(map, first), (first, map)].map(|(ours, theirs)| match ours.keys_not_in(theirs) {
-                        own if own.is_empty() => "only the keys that both have".into(),
-                        own => format!("the keys {own}"),
-                    });
-                return Err(disagreement(ErrorKind::Structure, index, found, expected));
-            }
+    fn entries(
+        &mut self,
+        at: &Self::Place,
+        mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
+    ) -> Result<()> {
+        let Node::Map(first) = self.first_at(at) else { return Err(lost_step()) };
+        for (index, part) in self.parts_at(at).iter().enumerate().skip(1) {
+            let Node::Map(other) = part.__node() else { return Err(lost_step()) };
+            agree_on_keys(first, other, index)?;
         }
         first.try_each(Order::ByKey, |key, _| {
-            let value = |node: &_| if let Node::Map(map) = *node { map.lookup(key) } else { None };
-            self.descend(Step::Key(key), value, &mut |source| build(key, source))
+            let value = |part: &'a dyn Read| {
+                if let Node::Map(map) = part.__node() { map.value_at(key) } else { None }
+            };
+            let place = self.enter(at, Step::Key(key), value, |part| value(part)?.__host())?;
+            build(self, &key, &place)
         })
     }
 
-    fn option(&mut self, _: Describe, build: Build<'_>) -> Result<()> {
-        let is_some = matches!(self.nodes()[0], Node::Option(Some(_)));
-        self.agree(ErrorKind::Structure, |node| matches!(node, Node::Option(Some(_))) == is_some)?;
-        let inner = |node: &_| if let Node::Option(inner) = *node { Some(inner?.read()) } else { None };
-        if is_some { self.descend(Step::Inner, inner, build) } else { Ok(()) }
+    fn enter_some(&mut self, at: &Self::Place) -> Result<Option<Self::Place>> {
+        let is_some = matches!(self.first_at(at), Node::Option(Some(_)));
+        agree(self.parts_at(at), ErrorKind::Structure, |node| {
+            matches!(node, Node::Option(Some(_))) == is_some
+        })?;
+        let inner = |part: &'a dyn Read| if let Node::Option(inner) = part.__node() { inner } else { None };
+        is_some.then(|| self.enter(at, Step::Inner, inner, |part| inner(part)?.__host())).transpose()
     }
 }
 

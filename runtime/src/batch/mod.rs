@@ -29,10 +29,10 @@ mod carriers;
 pub(crate) mod join;
 mod length;
 mod many;
-mod one;
 mod pad;
 pub(crate) mod padder;
 pub(crate) mod padding;
+mod parts;
 mod rows;
 mod select;
 mod unpad;
@@ -49,15 +49,3 @@ pub(crate) use padding::Padding;
 pub(crate) use rows::RowUse;
 pub use select::{Unstack, gather, index, slice, split, unstack};
 pub use unpad::{unpad, unpad_along};
-
-use crate::field::Step;
-
-/// What an operation needs to know of the place where a walk is.
-trait Scope {
-    fn enter(&self, step: Step<'_>) -> Self;
-}
-
-impl Scope for () {
-    #[inline]
-    fn enter(&self, _: Step<'_>) {}
-}

@@ -4,13 +4,14 @@ use std::any::Any;
 
 use smallvec::SmallVec;
 
+use super::RowUse;
 use super::carriers::{Carriers, declared_names};
 use super::join::{Declared, Stack, stack_leaves};
 use super::many::{Combine, Leaves, combine, disagreement};
 use super::padding::{Padded, Padding};
-use super::{RowUse, Scope};
 use crate::error::{ErrorKind, Result, bail};
-use crate::field::{CustomBatcher, Field, OwnedLeaf, Record, Step, lost_step};
+use crate::field::Scope;
+use crate::field::{CustomBatcher, Field, OwnedLeaf, Read, Step, lost_step};
 use crate::path::Path;
 use crate::scalar::Static;
 use crate::spec::{Layout, TensorShape, Term};
@@ -35,7 +36,7 @@ pub(super) fn pad_and_stack<T: Field>(
     let padding = Padding { items: items.len(), in_front, parts: Vec::new(), positions: Default::default() };
     let mut operation = PadStack { lengths, padding };
     let first = items.first().ok_or_else(no_items)?.__node();
-    let batch = RowUse::PadAndStack.guard(first, combine(items, &mut operation, &place))?;
+    let batch = RowUse::PadAndStack.guard(first, combine(items, &mut operation, place))?;
     Ok((batch, operation.padding))
 }
 
@@ -221,7 +222,7 @@ impl Combine for PadStack<'_> {
         Ok(stacked)
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Record]) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Read]) -> Result<Option<Box<dyn Any>>> {
         Stack(None).custom(batcher, items)
     }
 }

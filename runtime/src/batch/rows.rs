@@ -5,10 +5,10 @@
 
 use smallvec::SmallVec;
 
-use super::Scope;
 use super::carriers::Carriers;
 use super::length::{count_rows, no_tensors};
 use crate::error::{Error, ErrorKind, Result};
+use crate::field::Scope;
 use crate::field::{Node, Order, RecordRef, Step};
 use crate::path::Path;
 use crate::spec::{FieldDeclaration, Term};

@@ -6,9 +6,10 @@ use std::iter::FusedIterator;
 use std::ops::{Range, RangeBounds};
 
 use super::RowUse;
-use super::one::{Cut, cut};
+use super::parts::cut;
 use crate::error::{Error, Result, bail};
-use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record};
+use crate::field::{AnyLeaf, Leaf, LeafInfo, Rewrite, from_host};
+use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Read};
 use crate::spec::TensorShape;
 use crate::tensor::{check_index, range_within, reserve};
 
@@ -19,7 +20,7 @@ use crate::tensor::{check_index, range_within, reserve};
 /// If the value is not a batch, the index is out of range, or the item fails its type's checks.
 pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
     check_index(index, RowUse::Slice.len(batch.__node())?)?;
-    cut(batch, &mut Row(index), &())
+    cut(batch, &mut Row(index), ())
 }
 
 /// A range of rows, as a batch. Our own tensors share their memory with the batch.
@@ -29,7 +30,7 @@ pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
 /// If the value is not a batch, the range is out of bounds, or the result fails its type's checks.
 pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
     let rows = range_within(rows, RowUse::Slice.len(batch.__node())?)?;
-    cut(batch, &mut Rows::Range(rows), &())
+    cut(batch, &mut Rows::Range(rows), ())
 }
 
 /// The rows at `indices`, in that order and with any repeats, as a batch.
@@ -42,7 +43,7 @@ pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
     for (position, &index) in indices.iter().enumerate() {
         check_index(index, rows).map_err(|error| error.context(format_args!("item {position}")))?;
     }
-    cut(batch, &mut Rows::Indices(indices), &())
+    cut(batch, &mut Rows::Indices(indices), ())
 }
 
 /// Consecutive batches of the given lengths. It undoes [`concat`](super::concat).
@@ -60,8 +61,7 @@ pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
     let parts = lengths.iter().enumerate().map(|(position, length)| {
         let rows = start..start + length;
         start = rows.end;
-        cut(batch, &mut Rows::Range(rows), &())
-            .map_err(|error| error.context(format_args!("item {position}")))
+        cut(batch, &mut Rows::Range(rows), ()).map_err(|error| error.context(format_args!("item {position}")))
     });
     parts.collect()
 }
@@ -92,7 +92,7 @@ impl<T: Field> Unstack<'_, T> {
             return Err(error);
         }
         // `map_err` would move the whole item once more.
-        let mut item = cut(self.batch, &mut Row(index), &());
+        let mut item = cut(self.batch, &mut Row(index), ());
         if let Err(error) = &mut item {
             error.add_context(format_args!("item {index}"));
         }
@@ -149,24 +149,27 @@ impl<T> fmt::Debug for Unstack<'_, T> {
 
 pub(super) struct Row(pub(super) usize);
 
-impl Cut for Row {
+impl Rewrite for Row {
     type Scope = ();
 
-    #[inline]
-    fn leaf(&mut self, (): &(), leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-        leaf.row(self.0)
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn dense<L: Leaf>(&mut self, (): &(), [input]: [&dyn Read; 1]) -> Result<L> {
+        let leaf = input.downcast::<L>()?;
+        match leaf.__erased().__host() {
+            Some(host) => from_host(host.index(self.0)?),
+            None => leaf.row(self.0)?.into_leaf(),
+        }
     }
 
-    #[inline]
-    fn plain_row(&self) -> Option<usize> {
-        Some(self.0)
+    fn leaf(&mut self, (): &(), [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
+        leaf.row(self.0)
     }
 
     fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
         shape.unbatched()
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Record) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Read) -> Result<Option<Box<dyn Any>>> {
         (batcher.index)(batch, self.0).map(Some)
     }
 }
@@ -176,10 +179,10 @@ enum Rows<'a> {
     Indices(&'a [usize]),
 }
 
-impl Cut for Rows<'_> {
+impl Rewrite for Rows<'_> {
     type Scope = ();
 
-    fn leaf(&mut self, (): &(), leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
+    fn leaf(&mut self, (): &(), [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
         match (&*self, leaf.host) {
             (Self::Range(rows), _) => leaf.slice(0, rows.clone()),
             (Self::Indices(indices), Some(host)) => host.gather(indices).map(OwnedLeaf::Host),
@@ -194,7 +197,7 @@ impl Cut for Rows<'_> {
         })))
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Record) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Read) -> Result<Option<Box<dyn Any>>> {
         match self {
             Self::Indices(indices) => (batcher.gather)(batch, indices).map(Some),
             Self::Range(rows) => {

@@ -5,11 +5,12 @@ use std::any::Any;
 use super::RowUse;
 use super::along::slice_along_checked;
 use super::length::{Part, visit_parts};
-use super::one::{Cut, cut};
 use super::padding::{Padded, Padding};
+use super::parts::cut;
 use super::select::Row;
 use crate::error::{Result, bail};
-use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Record, lost_step, wrong_shape};
+use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Read, lost_step, wrong_shape};
+use crate::field::{LeafInfo, Rewrite};
 use crate::path::Path;
 use crate::spec::{Layout, TensorShape};
 use crate::tensor::DimVec;
@@ -26,7 +27,7 @@ pub fn unpad<T: Field>(batch: &T, padding: &Padding) -> Result<Vec<T>> {
     padding.check(batch)?;
     padding.check_rows(batch)?;
     let item = |index| {
-        let unpadded = cut(batch, &mut Unpad { row: Row(index), padding, parts: padding.parts.iter() }, &());
+        let unpadded = cut(batch, &mut Unpad { row: Row(index), padding, parts: padding.parts.iter() }, ());
         unpadded.map_err(|error| error.context(format_args!("item {index}")))
     };
     (0..padding.items).map(item).collect()
@@ -59,7 +60,7 @@ pub fn unpad_along<T: Field>(name: &str, batch: &T, padding: &Padding) -> Result
     let (padded, lengths) = padding.along(name)?;
     padding.check_rows(batch)?;
     let item = |(index, length)| {
-        cut(batch, &mut Row(index), &())
+        cut(batch, &mut Row(index), ())
             .and_then(|row| slice_along_checked(name, &row, padding.own_range(length, padded), Some(padded)))
             .map_err(|error| error.context(format_args!("item {index}")))
     };
@@ -72,11 +73,11 @@ struct Unpad<'a> {
     parts: std::slice::Iter<'a, Padded>,
 }
 
-impl Cut for Unpad<'_> {
+impl Rewrite for Unpad<'_> {
     type Scope = ();
 
-    fn leaf(&mut self, (): &(), leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-        let row = self.row.leaf(&(), leaf)?;
+    fn leaf(&mut self, (): &(), [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
+        let row = leaf.row(self.row.0)?;
         if !is_padded_leaf(leaf) {
             return Ok(row);
         }
@@ -96,7 +97,7 @@ impl Cut for Unpad<'_> {
         Ok(TensorShape::exact(self.parts.next().ok_or_else(lost_step)?.items[self.row.0].clone()))
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Record) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Read) -> Result<Option<Box<dyn Any>>> {
         self.row.custom(batcher, batch)
     }
 }

@@ -6,7 +6,7 @@ use super::{DenseTensor, Ragged, Sparse};
 use crate::dtype::Element;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
-    AnyLeaf, Field, HoldsDType, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf, Source, TypeInfo,
+    AnyLeaf, Field, HoldsDType, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf, Read, Source, TypeInfo,
 };
 use crate::spec::{Layout, RaggedSpec, SparseSpec};
 use crate::tensor::{DynTensor, Tensor};
@@ -70,21 +70,28 @@ pub(super) use common_methods;
 
 macro_rules! composite_field {
     ($composite:ident, $spec:ty, $layout:expr) => {
+        impl<V: DenseTensor> Read for $composite<V> {
+            fn __node(&self) -> Node<'_> {
+                Node::Leaf(LeafRef { any: self, host: None })
+            }
+        }
+
         impl<V: DenseTensor> Field for $composite<V> {
             type Spec = $spec;
             type SpecInput = $spec;
             type SpecOutput = $spec;
 
-            fn __node(&self) -> Node<'_> {
-                Node::Leaf(LeafRef { any: self, host: None })
+            #[inline]
+            fn __erased(&self) -> &dyn Read {
+                self
             }
 
             fn __describe() -> TypeInfo {
                 TypeInfo::Leaf(LeafInfo::composite::<Self, V>($layout))
             }
 
-            fn __build(source: &mut dyn Source) -> Result<Self> {
-                build(source.leaf(LeafInfo::composite::<Self, V>($layout))?, Self::from_parts)
+            fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
+                build(source.leaf(at, LeafInfo::composite::<Self, V>($layout))?, Self::from_parts)
             }
         }
 

@@ -84,7 +84,17 @@ impl DType {
     /// The distance between elements in memory.
     #[inline]
     pub(crate) const fn stride(self) -> usize {
-        with_element!(self, T => size_of::<T>())
+        // A table, as a match becomes a jump.
+        const STRIDES: [u8; DType::ALL.len()] = {
+            let mut strides = [0; DType::ALL.len()];
+            let mut at = 0;
+            while at < strides.len() {
+                strides[at] = with_element!(DType::ALL[at], T => size_of::<T>()) as u8;
+                at += 1;
+            }
+            strides
+        };
+        STRIDES[self as usize] as usize
     }
 }
 

@@ -3,50 +3,15 @@
 //! A [`Field`] does three things: it can be *read* as a [`Node`], it *describes* its type as a
 //! [`TypeInfo`], and it is *built* from a [`Source`]. Every operation is a function over those.
 
-mod accept;
-mod bindings;
-mod containers;
-mod custom_batch;
-mod declared;
-mod equal;
-mod erased;
-mod exact;
-mod handles;
-mod infer;
-mod info;
-mod leaf;
-mod maps;
-mod markers;
-mod node;
-mod patterns;
-mod source;
-mod spec_serde;
-mod statics;
-mod type_spec;
+mod check;
+mod impls;
+mod specs;
+mod walk;
 
-pub(crate) use accept::{Fit, wrong_shape};
-pub use bindings::Bindings;
-pub(crate) use containers::wrong_length;
-pub use custom_batch::{CustomBatch, CustomBatcher};
-pub(crate) use declared::{conform, declared_spec, rerooted};
-pub(crate) use equal::nodes_equal;
-pub(crate) use erased::downcast_all;
-pub use erased::{AnyLeaf, LeafRef, OwnedLeaf};
-pub(crate) use exact::exact_spec;
-pub use exact::{infer_spec, spec_of};
-pub use handles::{Handle, SpecInput, SpecOf, SpecOutput};
-pub use info::{Describe, FieldInfo, LeafInfo, RecordInfo, TypeInfo};
-pub(crate) use leaf::from_host;
-pub use leaf::{Dims, Leaf, build_leaf};
-pub use markers::{HasDim, HoldsDType, HoldsTensors, PadValue};
-pub(crate) use node::Step;
-pub use node::{Derived, Mapping, Node, Order, Read, Record, RecordRef, Sequence};
-pub(crate) use patterns::check_record;
-pub use source::{Build, BuildEntry, Fields, Source, Start, build_record, checked};
-pub(crate) use source::{downcast_opaque, lost_step};
-#[cfg(feature = "serde")]
-pub use spec_serde::deserialize_spec;
-pub use type_spec::{SpecOrValue, TypeSpec};
+pub use check::*;
+pub use impls::*;
+pub use specs::*;
+pub use walk::*;
 
 use crate::error::Result;
 
@@ -81,14 +46,32 @@ pub trait Field: Clone + 'static {
     /// else its spec.
     type SpecOutput: SpecOutput;
 
+    /// The value with its type erased. A pointer gives what it holds.
     #[doc(hidden)]
-    fn __node(&self) -> Node<'_>;
+    fn __erased(&self) -> &dyn Read;
+
+    #[doc(hidden)]
+    #[inline]
+    fn __node(&self) -> Node<'_> {
+        self.__erased().__node()
+    }
 
     #[doc(hidden)]
     fn __describe() -> TypeInfo;
 
     #[doc(hidden)]
-    fn __build(source: &mut dyn Source) -> Result<Self>;
+    fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self>;
+
+    /// [`Fields::get`] for the derive, where a bound would report an unsupported type a second time.
+    #[doc(hidden)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn __build_field<S: Source>(
+        fields: &mut Fields<'_, S>,
+        index: usize,
+        default: Option<fn() -> Self>,
+    ) -> Option<Self> {
+        fields.get(index, default)
+    }
 }
 
 /// A struct or enum that derives [`ExtensionType`](macro@crate::ExtensionType).

@@ -55,9 +55,9 @@ impl Fingerprints {
             Node::Map(map) => {
                 // A sum does not depend on the order in which a `HashMap` gives its entries.
                 let mut sum = 0u64;
-                let Ok(()) = map.try_each_ref(Order::Any, |&key, child| {
+                let Ok(()) = map.try_values(Order::Any, |&key, child| {
                     let mut entry = self.keyed(key);
-                    self.child(child, &mut entry);
+                    self.child(&child.__node(), &mut entry);
                     sum = sum.wrapping_add(entry.finish());
                     Ok::<_, Infallible>(())
                 });
@@ -65,7 +65,7 @@ impl Fingerprints {
             }
             Node::Option(inner) => {
                 hasher.write_u8(inner.is_some().into());
-                inner.into_iter().for_each(|inner| self.child(&inner.read(), hasher));
+                inner.into_iter().for_each(|inner| self.child(&inner.__node(), hasher));
             }
         }
     }

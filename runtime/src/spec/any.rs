@@ -20,6 +20,8 @@ pub struct AnySpec(pub(crate) SpecNode);
 /// The dim names in leaves are those written by hand, each one size throughout the spec. Declared
 /// names stay in their [`Declaration`]; `solve` puts them on the leaves for those who look.
 #[derive(Clone, PartialEq, Eq, Hash)]
+// A tag of its own is quicker to test than one hidden in a leaf.
+#[repr(usize)]
 pub(crate) enum SpecNode {
     Leaf(Layout, TensorSpec),
     Shape(TensorShape),
@@ -59,7 +61,7 @@ pub(crate) struct MapSpec {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Entry {
+pub struct Entry {
     pub(crate) key: Key,
     pub(crate) spec: AnySpec,
     pub(crate) optional: bool,

@@ -33,6 +33,8 @@ pub struct Declaration {
     /// The text of each `{self...}` size, such as `self.heads`.
     pub own_sizes: Shared<[Name]>,
     pub custom_batch: bool,
+    /// Whether any field has a pattern, a tie or a dtype to check.
+    pub has_rules: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -84,6 +86,8 @@ pub struct Tie {
 /// One axis of a pattern, or the right side of a tie.
 #[derive(PartialEq, Eq)]
 #[doc(hidden)]
+// A tag of its own is quicker to test than one hidden in the operands.
+#[repr(u8)]
 pub enum Term {
     Any,
     Size(usize),
@@ -117,23 +121,25 @@ impl Declaration {
         self.variants.first().filter(|_| !self.is_enum).map_or(&[], |variant| &variant.fields)
     }
 
-    /// Whether any field has a pattern, a tie or a dtype to check.
     #[inline]
-    pub(crate) fn has_rules(&self) -> bool {
-        self.struct_fields().iter().any(FieldDeclaration::has_rules)
+    pub(crate) fn fields_with_rules(&self) -> impl Iterator<Item = (usize, &FieldDeclaration)> {
+        self.struct_fields().iter().enumerate().filter(|(_, field)| field.has_rules())
     }
 
     /// Whether the two have the same name, variants and fields, whatever their attributes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.has_names_of(other)
+    }
+
+    fn has_names_of(&self, other: &Self) -> bool {
         fn names(variant: &Variant) -> impl Iterator<Item = &Name> {
             std::iter::once(&variant.name).chain(variant.fields.iter().map(|field| &field.name))
         }
-        std::ptr::eq(self, other)
-            || (self.name == other.name
-                && self.is_enum == other.is_enum
-                && self.variants.len() == other.variants.len()
-                && self.variants.iter().zip(other.variants.iter()).all(|(a, b)| names(a).eq(names(b))))
+        self.name == other.name
+            && self.is_enum == other.is_enum
+            && self.variants.len() == other.variants.len()
+            && self.variants.iter().zip(other.variants.iter()).all(|(a, b)| names(a).eq(names(b)))
     }
 
     pub(crate) fn slot_of(&self, name: &str) -> Option<usize> {
@@ -149,6 +155,11 @@ impl Declaration {
             }
             fields => write!(f, "{} {{ {} }}", self.name, list(fields.iter().map(|field| &field.name))),
         })
+    }
+
+    #[cold]
+    pub(crate) fn brief_title(&self) -> String {
+        crate::text::brief(self.title())
     }
 
     /// Moves an error from a field out to this type.
@@ -186,6 +197,11 @@ impl Pattern {
         super::axis_around(self.rest.map(|rest| rest.position), spare_axes, index)
     }
 
+    /// Whether the name stands alone on an axis, or names the `..`.
+    pub(crate) fn carries(&self, slot: usize) -> bool {
+        self.rest.is_some_and(|rest| rest.slot == Some(slot)) || self.axes.contains(&Term::Slot(slot))
+    }
+
     /// Each axis that carries a name in a tensor of this rank, ascending, with the name's slot. A named
     /// `..` counts as its first axis.
     #[inline]
@@ -216,6 +232,18 @@ impl Pattern {
         let size = |term: &Term| term.evaluate(&|_| Err(Unevaluated::Unbound)).ok();
         let dims = self.axes.iter().map(|term| super::Dim { size: size(term), name: None }).collect();
         super::Axes { dims, rest: self.rest.map(|rest| rest.position), rest_name: None }.finish()
+    }
+
+    /// The [`outline`](Self::outline), with each name or piece of arithmetic as a label.
+    pub(crate) fn labelled(&self, owner: &Declaration) -> super::TensorShape {
+        let mut axes = self.outline().axes();
+        for (dim, term) in axes.dims.iter_mut().zip(self.axes.iter()) {
+            if dim.size.is_none() && *term != Term::Any {
+                dim.name = Some(term.show(owner).to_string().into());
+            }
+        }
+        axes.rest_name = self.rest.and_then(|rest| Some(owner.dim_names[rest.slot?].clone()));
+        axes.finish()
     }
 
     pub(crate) fn show<'a>(&'a self, owner: &'a Declaration) -> impl Display + 'a {

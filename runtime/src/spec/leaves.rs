@@ -116,6 +116,14 @@ impl Layout {
         self == other || matches!((self, other), (Self::Ragged(None), Self::Ragged(_)))
     }
 
+    pub(crate) fn leaf_spec(self, whole: TensorSpec) -> LeafSpec {
+        match self {
+            Self::Dense => LeafSpec::Tensor(whole),
+            Self::Ragged(ragged_rank) => LeafSpec::Ragged(RaggedSpec { whole, ragged_rank }),
+            Self::Sparse => LeafSpec::Sparse(SparseSpec { whole }),
+        }
+    }
+
     /// The dense tensors that a leaf flattens to, in order, each with its path from the leaf.
     pub(crate) fn parts(self, whole: &TensorSpec) -> Vec<(Vec<Segment>, TensorSpec)> {
         let sizes = |sizes: &[Option<usize>]| TensorShape::new(sizes.iter().copied()).unwrap_or_default();
@@ -176,11 +184,7 @@ impl AnySpec {
         let mut leaves = Vec::new();
         self.labelled(Labels::Qualified).visit_ends(&mut Path::default(), true, &mut |path, end, _| {
             let leaf = match end.0.clone() {
-                SpecNode::Leaf(Layout::Dense, spec) => LeafSpec::Tensor(spec),
-                SpecNode::Leaf(Layout::Ragged(ragged_rank), whole) => {
-                    LeafSpec::Ragged(RaggedSpec { whole, ragged_rank })
-                }
-                SpecNode::Leaf(Layout::Sparse, whole) => LeafSpec::Sparse(SparseSpec { whole }),
+                SpecNode::Leaf(layout, whole) => layout.leaf_spec(whole),
                 SpecNode::Shape(shape) => LeafSpec::Shape(shape),
                 _ => return,
             };

@@ -193,7 +193,6 @@ impl TensorShape {
     }
 
     /// Whether a value's dims fit the sizes and the rank. Names are the caller's to check.
-    #[inline(always)]
     pub(crate) fn admits(&self, dims: &[usize]) -> bool {
         if self.rest.is_none() {
             let sizes = &*self.sizes;
@@ -203,6 +202,20 @@ impl TensorShape {
                 && (0..sizes.len()).all(|index| sizes[index] == dims[index] || is_unknown(index));
         }
         self.admits_around_rest(dims)
+    }
+
+    /// [`admits`](Self::admits) for one of our own tensors, which at the usual ranks needs no loop.
+    #[inline(always)]
+    pub(crate) fn admits_own(&self, dims: &DimVec) -> bool {
+        match (&self.sizes, dims, self.rest) {
+            // The unused sizes are zero on both sides.
+            (DimVec::Inline(rank, sizes), DimVec::Inline(found_rank, found), None) => {
+                let differing =
+                    (0..sizes.len()).fold(0, |bits, at| bits | u64::from(sizes[at] != found[at]) << at);
+                rank == found_rank && differing & !self.unknown == 0
+            }
+            _ => self.admits(dims),
+        }
     }
 
     fn admits_around_rest(&self, dims: &[usize]) -> bool {

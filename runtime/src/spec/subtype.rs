@@ -34,7 +34,7 @@ impl<'a> Proof<'a> {
             (N::Static(ty, a), N::Static(other_ty, b)) => ty == other_ty && (b.is_none() || a == b),
             (N::Record(a), N::Record(b)) => {
                 let same_rules = a.declaration == b.declaration
-                    || (a.declaration.has_layout_of(&b.declaration) && !b.declaration.has_rules());
+                    || (a.declaration.has_layout_of(&b.declaration) && !b.declaration.has_rules);
                 same_rules
                     && a.variants.iter().all(|(variant, ours)| {
                         b.fields(*variant).is_some_and(|theirs| self.all_hold(ours, theirs, many))

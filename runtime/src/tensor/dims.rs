@@ -75,7 +75,7 @@ impl Deref for DimVec {
 }
 
 impl PartialEq for DimVec {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             // The unused sizes are zero, so all of them can be compared without a loop.

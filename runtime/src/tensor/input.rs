@@ -9,17 +9,55 @@ use super::{DimVec, DynTensor, threads};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
 
+/// Where a run of ranges starts in memory: on a cache line.
+const RUN_ALIGNMENT: usize = 64;
+
+/// Some bytes of a file, and the alignment that they need in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct FileRange {
+    pub(crate) start: u64,
+    pub(crate) len: usize,
+    pub(crate) alignment: usize,
+}
+
+/// Each range as a tensor of bytes. They share one buffer, and neighbours in the file are read at once.
+pub(crate) fn read_ranges(file: &File, ranges: &[FileRange]) -> Result<Vec<DynTensor>> {
+    let too_large = || Error::mismatch(ErrorKind::Limit, "tensors that fit the address space", "more");
+    let mut extents = Vec::<Extent>::new();
+    let mut places = Vec::with_capacity(ranges.len());
+    let mut end = 0usize;
+    for &FileRange { start, len, alignment } in ranges {
+        match extents.last_mut() {
+            Some(last) if end.is_multiple_of(alignment) && last.from + last.len as u64 == start => {
+                last.len = last.len.saturating_add(len)
+            }
+            _ => {
+                end = end.checked_next_multiple_of(RUN_ALIGNMENT).ok_or_else(too_large)?;
+                extents.push(Extent { from: start, to: end, len });
+            }
+        }
+        places.push(end);
+        end = end.checked_add(len).ok_or_else(too_large)?;
+    }
+    let buffer = read_extents(file, &extents, end)?;
+    Ok(ranges
+        .iter()
+        .zip(places)
+        .map(|(range, place)| buffer.window(place, DimVec::new(&[range.len])))
+        .collect())
+}
+
 /// `len` bytes that go `from` an offset in a file `to` one in memory.
 #[derive(Clone, Copy)]
-pub(crate) struct Extent {
-    pub(crate) from: u64,
-    pub(crate) to: usize,
-    pub(crate) len: usize,
+struct Extent {
+    from: u64,
+    to: usize,
+    len: usize,
 }
 
 /// A tensor of `len` bytes, filled from `extents`, which ascend in memory and do not overlap there.
 /// The bytes between them are zero.
-pub(crate) fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor> {
+fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor> {
     let mut memory = Memory::new(len, 1)?;
     fill_all(file, extents, memory.bytes()).map_err(|error| {
         let ended = error.kind() == io::ErrorKind::UnexpectedEof;

@@ -42,21 +42,24 @@ pub(crate) fn check_alike(
 /// Joins tensors of one shape along a new first axis.
 #[inline]
 pub(crate) fn stack<'a>(
-    parts: impl Iterator<Item = &'a DynTensor> + Clone,
+    parts: impl ExactSizeIterator<Item = &'a DynTensor> + Clone,
     mut pool: Option<&mut Pool>,
 ) -> Result<DynTensor> {
     let first = parts.clone().next().ok_or_else(no_items)?;
-    let mut count = 0;
-    for part in parts.clone() {
-        if part.dtype() != first.dtype() || part.dim_vec() != first.dim_vec() {
-            check_alike((first.dtype(), first.dims()), (part.dtype(), part.dims()), count, None)?;
+    // One pass checks and copies. Only if that fails is there a second, to find the part to blame.
+    let output =
+        Output::from_pool(first.dtype(), DimVec::prepend(parts.len(), first.dims()), pool.as_deref_mut());
+    let stacked = output.and_then(|output| output.stack(first, parts.clone()));
+    match (&stacked, pool) {
+        (Ok(stacked), Some(pool)) => pool.watch(stacked),
+        (Ok(_), None) => {}
+        (Err(_), _) => {
+            for (index, part) in parts.enumerate() {
+                check_alike((first.dtype(), first.dims()), (part.dtype(), part.dims()), index, None)?;
+            }
         }
-        count += 1;
     }
-    let mut output =
-        Output::from_pool(first.dtype(), DimVec::prepend(count, first.dims()), pool.as_deref_mut())?;
-    output.copy_all(parts);
-    output.finish().inspect(|stacked| pool.into_iter().for_each(|pool| pool.watch(stacked)))
+    stacked
 }
 
 /// The dims that joining tensors along `axis` gives, if they can be joined.

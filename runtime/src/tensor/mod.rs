@@ -2,9 +2,9 @@
 
 mod compare;
 mod convert;
+mod copy;
 mod debug;
 mod dims;
-#[cfg(feature = "safetensors")]
 mod input;
 mod join;
 mod output;
@@ -17,8 +17,7 @@ mod typed;
 
 pub use dims::MAX_RANK;
 pub(crate) use dims::{DimVec, check_rank, element_count, same_dims, show_dims};
-#[cfg(feature = "safetensors")]
-pub(crate) use input::{Extent, read_extents};
+pub(crate) use input::{FileRange, read_ranges};
 pub(crate) use join::{check_alike, check_item_dtype, concat, concat_dims, no_items, stack};
 pub(crate) use output::{Output, reserve};
 pub(crate) use pad::{Widths, check_fill, pad_stack, pad_widths, padded_dims};

@@ -1,15 +1,15 @@
 //! Writing a new tensor front to back, into memory that is not zeroed first.
 
-use std::convert::Infallible;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::copy::{write, write_each, write_parallel};
 use super::storage::check_bytes;
 use super::{DimVec, DynTensor, Pool, element_count, threads};
 use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, bail};
 
 /// Aligned for every element type.
 pub(super) type Word = u64;
@@ -79,55 +79,6 @@ impl Memory {
         // SAFETY: the caller vouches for the contents; the start is word-aligned, and moving a `Vec`
         // does not move its buffer.
         unsafe { DynTensor::from_raw(data, dims, dtype, Arc::new(self.words)) }
-    }
-}
-
-#[inline]
-fn write(to: &mut [MaybeUninit<u8>], from: &[u8]) {
-    // SAFETY: `MaybeUninit<u8>` has the layout of `u8`, and the slice is only read.
-    let from = unsafe { &*(std::ptr::from_ref(from) as *const [MaybeUninit<u8>]) };
-    assert!(to.len() == from.len(), "a copy fills its target");
-    // Small tensors are common, and a copy of constant size needs no call.
-    match from.len() {
-        1 => to[0] = from[0],
-        4..8 => write_ends::<4>(to, from),
-        8..16 => write_ends::<8>(to, from),
-        16..32 => write_ends::<16>(to, from),
-        32..64 => write_ends::<32>(to, from),
-        64..128 => write_ends::<64>(to, from),
-        _ => to.copy_from_slice(from),
-    }
-}
-
-/// Copies the first `N` bytes and the last `N`, which is all of up to twice as many.
-#[inline(always)]
-fn write_ends<const N: usize>(to: &mut [MaybeUninit<u8>], from: &[MaybeUninit<u8>]) {
-    let last = from.len() - N;
-    to[..N].copy_from_slice(&from[..N]);
-    to[last..][..N].copy_from_slice(&from[last..]);
-}
-
-/// Fills `to` with `parts`, on as many threads as pay. Each part comes with the offset at which it ends,
-/// and the last ends where `to` does.
-fn write_parallel(to: &mut [MaybeUninit<u8>], parts: &[(&[u8], usize)]) {
-    let total = to.len();
-    let piece_size = threads::piece_size(total);
-    let Ok(()) = threads::try_each(total, to.chunks_mut(piece_size).enumerate(), |(number, piece)| {
-        write_piece(piece, number * piece_size, parts);
-        Ok::<(), Infallible>(())
-    });
-}
-
-fn write_piece(mut piece: &mut [MaybeUninit<u8>], mut offset: usize, parts: &[(&[u8], usize)]) {
-    let mut next = parts.partition_point(|&(_, end)| end <= offset);
-    while !piece.is_empty() {
-        let (part, end) = parts[next];
-        let unwritten = &part[part.len() - (end - offset)..];
-        let (head, rest) = piece.split_at_mut(unwritten.len().min(piece.len()));
-        write(head, &unwritten[..head.len()]);
-        offset += head.len();
-        piece = rest;
-        next += 1;
     }
 }
 
@@ -211,6 +162,40 @@ impl Output {
         *written = len - rest.len();
     }
 
+    /// Writes the whole output from `parts`, and fails unless each has the dtype and the dims of `first`.
+    #[inline]
+    pub(super) fn stack<'a>(
+        mut self,
+        first: &DynTensor,
+        parts: impl ExactSizeIterator<Item = &'a DynTensor> + Clone,
+    ) -> Result<DynTensor> {
+        let count = parts.len();
+        let are_alike = match &mut self.store {
+            Store::Bytes { memory, written } if memory.len < threads::PARALLEL_FROM => {
+                assert!(first.dtype() == self.dtype, "an output takes one dtype");
+                let len = first.len() * self.dtype.stride();
+                let copied = write_each(
+                    memory.bytes(),
+                    len,
+                    parts,
+                    #[inline(always)]
+                    |part| part.bytes_if_like(first),
+                );
+                *written = copied * len;
+                copied == count
+            }
+            _ => {
+                let are_alike = parts.clone().all(|part| part.is_like(first));
+                self.copy_all(parts.filter(|_| are_alike));
+                are_alike
+            }
+        };
+        if !are_alike {
+            bail!(Shape, "expected tensors of one dtype and shape, found others");
+        }
+        self.finish()
+    }
+
     /// Appends the first element of `value`, `count` times.
     pub(crate) fn fill(&mut self, value: &DynTensor, count: usize) {
         if count == 0 {
@@ -245,6 +230,11 @@ impl Output {
 }
 
 impl DynTensor {
+    #[inline(always)]
+    fn bytes_if_like(&self, other: &Self) -> Option<&[u8]> {
+        if self.is_like(other) { self.as_bytes() } else { None }
+    }
+
     /// Copies elements from their bytes, in this machine's byte order.
     ///
     /// # Errors

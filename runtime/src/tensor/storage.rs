@@ -163,7 +163,6 @@ impl DynTensor {
     }
 
     /// This tensor's bytes as elements of `dtype`: shared where they are aligned, else copied.
-    #[cfg(any(feature = "candle", feature = "ort", feature = "safetensors"))]
     pub(crate) fn reinterpret(&self, dtype: DType, dims: &[usize]) -> Result<Self> {
         let Some(bytes) = self.as_bytes() else { bail!(DType, "expected numbers, found strings") };
         let alignment = crate::dtype::with_element!(dtype, T => align_of::<T>());

@@ -2,14 +2,14 @@
 
 use crate::batch;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Field, OwnedLeaf};
+use crate::field::Field;
 use crate::spec::{AnySpec, Labels, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::tensor::{DynTensor, Tensor};
-use crate::tree::build_from_spec;
+use crate::tree::{Supply, build_from_spec};
 
 /// The one value of zeros that fits `spec`; `UnknownShape` if there are several.
 pub(super) fn zeros<T: Field>(spec: &AnySpec) -> Result<T> {
-    build_from_spec(&spec.solved(Labels::None)?, &mut zero_leaf).map_err(|error| match error.kind() {
+    build_from_spec(&spec.solved(Labels::None)?, &mut Zeros).map_err(|error| match error.kind() {
         // The spec leaves open a length, a key, a variant or a static.
         ErrorKind::Structure => error.with_kind(ErrorKind::UnknownShape),
         _ => error,
@@ -47,30 +47,41 @@ fn without_rows(spec: &AnySpec) -> Result<AnySpec> {
     }
 }
 
-fn zero_leaf(layout: Layout, spec: &TensorSpec) -> Result<OwnedLeaf> {
-    let open = || Error::mismatch(ErrorKind::UnknownShape, "a known dtype and a full shape", spec);
-    let dtype = spec.dtype.ok_or_else(open)?;
-    let full = || spec.shape.as_fully_defined().ok_or_else(open);
-    match layout {
-        Layout::Dense | Layout::Ragged(Some(0)) => {
-            let values = DynTensor::zeros(dtype, full()?)?;
-            Ok(if layout == Layout::Dense { OwnedLeaf::Host(values) } else { OwnedLeaf::Parts(vec![values]) })
-        }
-        Layout::Sparse => {
-            let sizes = full()?.iter().map(|&size| i64::try_from(size).map_err(|_| open()));
-            let dense_shape = sizes.collect::<Result<Tensor<i64>>>()?;
-            let indices = Tensor::<i64>::zeros([0, dense_shape.len()])?;
-            Ok(OwnedLeaf::Parts(vec![indices.into(), DynTensor::zeros(dtype, [0])?, dense_shape.into()]))
-        }
-        // The lengths of rows are never known, unless there are no rows.
-        Layout::Ragged(rank) => {
-            let (rank, dims) = rank.zip(spec.shape.dims()).ok_or_else(open)?;
-            let inner = dims.get(rank + 1..).filter(|_| dims[0] == Some(0)).ok_or_else(open)?;
-            let dims: Vec<usize> =
-                [Some(0)].iter().chain(inner).copied().collect::<Option<_>>().ok_or_else(open)?;
-            let mut parts = vec![DynTensor::zeros(dtype, dims)?];
-            parts.resize(rank + 1, Tensor::from([0i64]).into());
-            Ok(OwnedLeaf::Parts(parts))
+struct Zeros;
+
+impl Supply for Zeros {
+    fn dense(&mut self, spec: &TensorSpec) -> Result<DynTensor> {
+        let dtype = spec.dtype.ok_or_else(|| open(spec))?;
+        DynTensor::zeros(dtype, spec.shape.as_fully_defined().ok_or_else(|| open(spec))?)
+    }
+
+    fn parts(&mut self, layout: Layout, spec: &TensorSpec) -> Result<Vec<DynTensor>> {
+        match layout {
+            Layout::Dense | Layout::Ragged(Some(0)) => Ok(vec![self.dense(spec)?]),
+            Layout::Sparse => empty_sparse(spec),
+            Layout::Ragged(rank) => empty_ragged(rank.ok_or_else(|| open(spec))?, spec),
         }
     }
+}
+
+fn open(spec: &TensorSpec) -> Error {
+    Error::mismatch(ErrorKind::UnknownShape, "a known dtype and a full shape", spec)
+}
+
+fn empty_sparse(spec: &TensorSpec) -> Result<Vec<DynTensor>> {
+    let (dtype, dims) = spec.dtype.zip(spec.shape.as_fully_defined()).ok_or_else(|| open(spec))?;
+    let sizes = dims.iter().map(|&size| i64::try_from(size).map_err(|_| open(spec)));
+    let dense_shape = sizes.collect::<Result<Tensor<i64>>>()?;
+    let indices = Tensor::<i64>::zeros([0, dense_shape.len()])?;
+    Ok(vec![indices.into(), DynTensor::zeros(dtype, [0])?, dense_shape.into()])
+}
+
+/// The lengths of rows are never known, unless there are no rows.
+fn empty_ragged(ragged_rank: usize, spec: &TensorSpec) -> Result<Vec<DynTensor>> {
+    let (dtype, dims) = spec.dtype.zip(spec.shape.dims()).ok_or_else(|| open(spec))?;
+    let inner = dims.get(ragged_rank + 1..).filter(|_| dims[0] == Some(0)).ok_or_else(|| open(spec))?;
+    let values: Option<Vec<usize>> = [Some(0)].iter().chain(inner).copied().collect();
+    let mut parts = vec![DynTensor::zeros(dtype, values.ok_or_else(|| open(spec))?)?];
+    parts.resize(ragged_rank + 1, Tensor::from([0i64]).into());
+    Ok(parts)
 }

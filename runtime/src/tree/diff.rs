@@ -134,7 +134,7 @@ impl Walk {
     fn nodes(&mut self, path: &mut Path, a: Node<'_>, b: Node<'_>) {
         let kind = match (a, b) {
             (Node::Leaf(a), Node::Leaf(b)) => return self.leaves(path, a, b),
-            (Node::Static(_, a), Node::Static(_, b)) if a.equals_as_value(b) => return,
+            (Node::Static(_, a), Node::Static(_, b)) if a.equals_as_value(&b) => return,
             (Node::Static(..), _) => DifferenceKind::Static,
             (Node::Shape(a), Node::Shape(b)) if a == b => return,
             (Node::Shape(_), _) => DifferenceKind::Shape,
@@ -151,7 +151,9 @@ impl Walk {
                     .for_each(|at| self.child(path, Step::Index(at), ours.item(at), theirs.item(at)));
             }
             (Node::Map(a), Node::Map(b)) => return self.maps(path, a, b),
-            (Node::Option(Some(a)), Node::Option(Some(b))) => return self.nodes(path, a.read(), b.read()),
+            (Node::Option(Some(a)), Node::Option(Some(b))) => {
+                return self.nodes(path, a.__node(), b.__node());
+            }
             (Node::Option(None), Node::Option(None)) => return,
             _ => DifferenceKind::Structure,
         };

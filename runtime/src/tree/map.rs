@@ -1,11 +1,15 @@
 //! Reading and replacing the leaves of one type.
 
 use std::any::{Any, TypeId, type_name};
+use std::cell::RefCell;
+use std::marker::PhantomData;
 
 use super::elements::check_same_places;
-use super::rewrite::{Paths, rewrite};
+use super::replace::AtPath;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{Field, Leaf, LeafRef, OwnedLeaf, TypeInfo};
+use crate::field::{
+    Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, TypeInfo, lost_step, rewrite,
+};
 use crate::path::Path;
 use crate::text::brief;
 
@@ -30,7 +34,7 @@ use crate::text::brief;
 pub fn leaves<L: Leaf>(value: &impl Field) -> Result<Vec<&L>> {
     fn collect<T: Field, L: Leaf>(value: &T) -> Result<Vec<&L>> {
         let mut found = Vec::new();
-        value.__node().try_leaves(&mut |leaf| {
+        value.__erased().try_leaves(&mut |leaf| {
             found.extend(leaf.dense_part().downcast::<L>());
             Ok(())
         })?;
@@ -59,7 +63,7 @@ pub fn leaves<L: Leaf>(value: &impl Field) -> Result<Vec<&L>> {
 ///
 /// If no `T` could hold an `L`, or the result fails its type's checks.
 pub fn map<T: Field, L: Leaf>(value: &T, mut change: impl FnMut(&L) -> L) -> Result<T> {
-    map_typed([value], Paths::Unused, |_, [leaf]| Ok(change(leaf)))
+    map_typed([value], (), |_, [leaf]| Ok(change(leaf)))
 }
 
 /// [`map`] over the leaves that two values have at the same path. Other leaves are those of `a`.
@@ -81,7 +85,7 @@ pub fn map<T: Field, L: Leaf>(value: &T, mut change: impl FnMut(&L) -> L) -> Res
 ///
 /// As `map`, and if the values differ in structure or statics, or a pair in its row splits or coordinates.
 pub fn zip_map<T: Field, L: Leaf>(a: &T, b: &T, mut combine: impl FnMut(&L, &L) -> L) -> Result<T> {
-    map_typed([a, b], Paths::Unused, |_, [a, b]| Ok(combine(a, b)))
+    map_typed([a, b], (), |_, [a, b]| Ok(combine(a, b)))
 }
 
 /// [`map`] with a function that also gets the leaf's path, and may fail.
@@ -107,7 +111,8 @@ pub fn try_map<T: Field, L: Leaf, E: From<Error> + 'static>(
     mut change: impl FnMut(&Path, &L) -> Result<L, E>,
 ) -> Result<T, E> {
     let mut stash = Stash::new();
-    let outcome = map_typed([value], Paths::Kept, |path, [leaf]| stash.hold(change(path, leaf)));
+    let path = RefCell::default();
+    let outcome = map_typed([value], AtPath::root(&path), |at, [leaf]| stash.hold(change(&at.path(), leaf)));
     stash.release(outcome)
 }
 
@@ -122,36 +127,69 @@ pub fn try_zip_map<T: Field, L: Leaf, E: From<Error> + 'static>(
     mut combine: impl FnMut(&Path, &L, &L) -> Result<L, E>,
 ) -> Result<T, E> {
     let mut stash = Stash::new();
-    let outcome = map_typed([a, b], Paths::Kept, |path, [a, b]| stash.hold(combine(path, a, b)));
+    let path = RefCell::default();
+    let outcome = map_typed([a, b], AtPath::root(&path), |at, [a, b]| stash.hold(combine(&at.path(), a, b)));
     stash.release(outcome)
 }
 
-fn map_typed<T: Field, L: Leaf, const N: usize>(
-    inputs: [&T; N],
-    paths: Paths,
-    mut change: impl FnMut(&Path, [&L; N]) -> Result<L>,
-) -> Result<T> {
-    let mut touched = false;
-    let mapped = rewrite(inputs.map(T::__node), paths, &mut |path, leaves, _| {
-        let Some(first) = leaves[0].dense_part().downcast::<L>() else { return Ok(leaves[0].duplicate()) };
-        let mut typed = [first; N];
-        for (slot, &other) in typed.iter_mut().zip(&leaves).skip(1) {
-            check_same_places(leaves[0], other)?;
-            // The inputs have one type, and so have their leaves at one path.
-            *slot = other.dense_part().downcast().unwrap_or(first);
-        }
-        touched = true;
-        replace_values(leaves[0], change(path, typed)?.__into_owned())
-    })?;
-    if !touched {
-        check_can_hold::<T, L>()?;
-    }
-    Ok(mapped)
+/// Applies `change` to the leaves of type `L`, and keeps the others.
+struct MapTyped<Known, L, F> {
+    change: F,
+    has_changed: bool,
+    types: PhantomData<fn(Known, L)>,
 }
 
-#[inline(always)]
-pub(super) fn replace_values(leaf: LeafRef<'_>, values: OwnedLeaf) -> Result<OwnedLeaf> {
-    if leaf.host.is_some() { Ok(values) } else { leaf.any.with_values(values) }
+impl<Known: Scope, L: Leaf, F, const N: usize> Rewrite<N> for MapTyped<Known, L, F>
+where
+    F: FnMut(&Known, [&L; N]) -> Result<L>,
+{
+    type Scope = Known;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn dense<Target: Leaf>(&mut self, known: &Known, inputs: [&dyn Read; N]) -> Result<Target> {
+        // The compiler knows both types, and keeps one branch.
+        if TypeId::of::<Target>() != TypeId::of::<L>() {
+            return inputs[0].downcast().cloned();
+        }
+        let mut leaves = [inputs[0].downcast()?; N];
+        for other in 1..N {
+            leaves[other] = inputs[other].downcast()?;
+        }
+        self.has_changed = true;
+        let mut changed = Some((self.change)(known, leaves));
+        let as_target = (&mut changed as &mut dyn Any).downcast_mut().and_then(Option::take);
+        as_target.unwrap_or_else(|| Err(lost_step()))
+    }
+
+    /// For a ragged or sparse tensor.
+    fn leaf(&mut self, known: &Known, leaves: [LeafRef<'_>; N], _: LeafInfo) -> Result<OwnedLeaf> {
+        let Some(first) = leaves[0].dense_part().downcast::<L>() else { return Ok(leaves[0].duplicate()) };
+        let mut values = [first; N];
+        for other in 1..N {
+            check_same_places(leaves[0], leaves[other])?;
+            values[other] = leaves[other].dense_part().downcast().ok_or_else(lost_step)?;
+        }
+        self.has_changed = true;
+        leaves[0].any.with_values((self.change)(known, values)?.__into_owned())
+    }
+}
+
+#[inline]
+fn map_typed<T: Field, L: Leaf, Known: Scope, const N: usize>(
+    inputs: [&T; N],
+    known: Known,
+    change: impl FnMut(&Known, [&L; N]) -> Result<L>,
+) -> Result<T> {
+    let mut operation = MapTyped { change, has_changed: false, types: PhantomData };
+    let mut mapped = rewrite(inputs.map(T::__erased), &mut operation, known);
+    // Not `?`, which would move the whole value twice more.
+    if !operation.has_changed
+        && mapped.is_ok()
+        && let Err(error) = check_can_hold::<T, L>()
+    {
+        mapped = Err(error);
+    }
+    mapped
 }
 
 /// Keeps a caller's error while the walk, which knows only ours, unwinds.

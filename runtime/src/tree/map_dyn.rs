@@ -1,13 +1,14 @@
 //! Reading and replacing every leaf, whatever its type, as a [`DynTensor`].
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::mem::discriminant;
 
 use super::elements::{on_host, values_position};
-use super::map::{Stash, replace_values};
-use super::rewrite::{Paths, rewrite};
+use super::map::Stash;
+use super::replace::{AtPath, replace_leaves};
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf};
+use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf, Scope};
 use crate::path::Path;
 use crate::spec::Layout;
 use crate::tensor::DynTensor;
@@ -20,7 +21,7 @@ use crate::tensor::DynTensor;
 /// If a foreign leaf cannot be copied to the host.
 pub fn leaves_dyn<T: Field>(value: &T) -> Result<Vec<DynTensor>> {
     let mut found = Vec::new();
-    value.__node().try_leaves(&mut |leaf| on_host(leaf).map(|tensor| found.push(tensor)))?;
+    value.__erased().try_leaves(&mut |leaf| on_host(leaf).map(|tensor| found.push(tensor)))?;
     Ok(found)
 }
 
@@ -32,7 +33,7 @@ pub fn leaves_dyn<T: Field>(value: &T) -> Result<Vec<DynTensor>> {
 ///
 /// If a new tensor does not suit its field's type, or the result fails its type's checks.
 pub fn map_dyn<T: Field>(value: &T, mut change: impl FnMut(&DynTensor) -> DynTensor) -> Result<T> {
-    map_hosted(value, Paths::Unused, |_, tensor| Ok(change(tensor)))
+    map_hosted(value, (), |_, tensor| Ok(change(tensor)))
 }
 
 /// [`map_dyn`] with a function that also gets the leaf's path, and may fail.
@@ -45,7 +46,7 @@ pub fn try_map_dyn<T: Field, E: From<Error> + 'static>(
     mut change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor, E>,
 ) -> Result<T, E> {
     let mut stash = Stash::new();
-    let outcome = map_hosted(value, Paths::Kept, |path, tensor| stash.hold(change(path, tensor)));
+    let outcome = convert(value, |path, tensor| stash.hold(change(path, tensor)));
     stash.release(outcome)
 }
 
@@ -70,20 +71,20 @@ pub fn try_map_dyn<T: Field, E: From<Error> + 'static>(
 /// As `try_map_dyn`, and if the two types differ in more than their tensor types.
 pub fn convert<U: Field>(
     value: &impl Field,
-    change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor>,
-) -> Result<U> {
-    map_hosted(value, Paths::Kept, change)
-}
-
-fn map_hosted<U: Field>(
-    value: &impl Field,
-    paths: Paths,
     mut change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor>,
 ) -> Result<U> {
-    rewrite([value.__node()], paths, &mut |path, [leaf], target| {
+    map_hosted(value, AtPath::root(&RefCell::default()), |at, tensor| change(&at.path(), tensor))
+}
+
+fn map_hosted<U: Field, Known: Scope>(
+    value: &impl Field,
+    known: Known,
+    mut change: impl FnMut(&Known, &DynTensor) -> Result<DynTensor>,
+) -> Result<U> {
+    replace_leaves([value.__erased()], known, |known, [leaf], target| {
         let changed = match leaf.host {
-            Some(host) => change(path, host),
-            None => change(path, &on_host(leaf)?),
+            Some(host) => change(known, host),
+            None => change(known, &on_host(leaf)?),
         };
         rebuilt(leaf, changed?, target)
     })
@@ -102,7 +103,7 @@ fn rebuilt(leaf: LeafRef<'_>, values: DynTensor, target: LeafInfo) -> Result<Own
         return Err(Error::mismatch(ErrorKind::Structure, expected, leaf.spec()));
     }
     if layout == Layout::Dense || (leaf.any as &dyn Any).type_id() == (target.id)() {
-        return replace_values(leaf, OwnedLeaf::Host(values));
+        return leaf.any.with_values(OwnedLeaf::Host(values));
     }
     let mut parts = leaf.parts()?;
     parts[values_position(layout)] = values;

@@ -119,7 +119,7 @@ impl<'a> Collector<'a> {
         let declaration = &*record.declaration;
         let outer = place.field.filter(|(field, _)| !field.ties.is_empty());
         let out_of_reach = self.labels == Labels::Root && place.nested && outer.is_none();
-        if out_of_reach || !declaration.has_rules() {
+        if out_of_reach || !declaration.has_rules {
             return None;
         }
         let (scope, labels) = (self.system.scopes.len(), self.labels);

@@ -142,8 +142,13 @@ impl StoredType {
             });
             Ok(Variant { name: name.into(), fields: fields.collect::<Result<_>>()? })
         });
+        let variants: Shared<[Variant]> = variants.collect::<Result<_>>().map_err(located)?;
         Ok(Declaration {
-            variants: variants.collect::<Result<_>>().map_err(located)?,
+            has_rules: variants
+                .iter()
+                .flat_map(|variant| variant.fields.iter())
+                .any(FieldDeclaration::has_rules),
+            variants,
             name,
             is_enum,
             dim_names: self.dim_names.into_iter().map(Name::from).collect(),

@@ -1,0 +1,317 @@
+//! The trait for tensor types, and its impls for ours.
+
+use std::any::Any;
+use std::fmt;
+use std::ops::{Deref, Range};
+
+use crate::dtype::{DType, Element};
+use crate::error::{Result, bail};
+use crate::field::{Field, HoldsDType, HoldsTensors, OwnedLeaf};
+use crate::spec::TensorSpec;
+use crate::tensor::{self, DimVec, DynTensor, Tensor};
+
+/// A tensor type that can be a field.
+///
+/// To make your own type a leaf, or a newtype around another crate's, implement the required items
+/// and call [`impl_leaf!`](crate::impl_leaf). The provided functions go through a [`DynTensor`] on the
+/// host; override them to keep a tensor on its device or in its gradient graph. They take no `self`,
+/// so that importing this trait hides no method of the type.
+///
+/// ```
+/// use extype::{DType, Dims, DynTensor, Leaf, Result, Tensor, impl_leaf, spec_of};
+///
+/// #[derive(Clone)]
+/// struct Samples(Vec<f32>);
+///
+/// impl Leaf for Samples {
+///     const DTYPE: Option<DType> = Some(DType::F32);
+///     const RANK: Option<usize> = Some(1);
+///
+///     fn dtype(&self) -> DType {
+///         DType::F32
+///     }
+///     fn dims(&self) -> Dims<'_> {
+///         [self.0.len()].into()
+///     }
+///     fn to_dyn(&self) -> Result<DynTensor> {
+///         Ok(Tensor::from(self.0.clone()).into())
+///     }
+///     fn from_dyn(tensor: DynTensor) -> Result<Self> {
+///         Ok(Self(Tensor::try_from(tensor)?.into_vec()))
+///     }
+/// }
+/// impl_leaf!(Samples);
+///
+/// assert_eq!(spec_of(&Samples(vec![0.5; 3])).to_string(), "f32[3]");
+/// ```
+pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
+    /// The dtype of every value of the type, or `None` if it is known only at run time.
+    const DTYPE: Option<DType>;
+
+    /// The rank of every value of the type, if it has one.
+    const RANK: Option<usize> = None;
+
+    /// The type of the elements.
+    fn dtype(&self) -> DType;
+
+    /// The size of each axis.
+    fn dims(&self) -> Dims<'_>;
+
+    /// The tensor on the host, copied if need be.
+    fn to_dyn(&self) -> Result<DynTensor>;
+
+    /// The tensor from the host. This crate passes only one that has `DTYPE` and `RANK`.
+    fn from_dyn(tensor: DynTensor) -> Result<Self>;
+
+    /// Whether dtypes, dims and elements are equal. NaN differs from NaN.
+    fn equal(a: &Self, b: &Self) -> bool {
+        matches!((a.to_dyn(), b.to_dyn()), (Ok(a), Ok(b)) if a == b)
+    }
+
+    /// Joins one or more tensors of one dtype and shape along a new first axis.
+    fn stack(items: &[&Self]) -> Result<Self> {
+        from_host(tensor::stack(to_host(items)?.iter(), None)?)
+    }
+
+    /// Joins one or more tensors that differ only along `axis`.
+    fn concat(items: &[&Self], axis: usize) -> Result<Self> {
+        from_host(tensor::concat(to_host(items)?.iter(), axis)?)
+    }
+
+    /// A range along `axis`.
+    fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
+        from_host(leaf.to_dyn()?.slice_axis(axis, range)?)
+    }
+
+    /// One row of axis 0, without that axis.
+    fn index(leaf: &Self, index: usize) -> Result<Self> {
+        from_host(leaf.to_dyn()?.index(index)?)
+    }
+
+    /// The rows of axis 0 at `indices`.
+    fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
+        from_host(leaf.to_dyn()?.gather(indices)?)
+    }
+
+    /// Puts `fill`, a scalar of the leaf's dtype, before and after the elements on each axis.
+    fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {
+        from_host(leaf.to_dyn()?.pad(widths, fill)?)
+    }
+
+    /// Fails if the elements have no [`DType`], and [`dtype`](Self::dtype) only names their storage.
+    #[doc(hidden)]
+    fn __check_dtype(&self) -> Result<()> {
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    fn __into_owned(self) -> OwnedLeaf {
+        OwnedLeaf::Boxed(Box::new(self))
+    }
+}
+
+fn to_host<L: Leaf>(items: &[&L]) -> Result<Vec<DynTensor>> {
+    items.iter().map(|item| item.to_dyn()).collect()
+}
+
+/// [`Leaf::from_dyn`], once the tensor is known to suit the type.
+#[inline(always)]
+pub(crate) fn from_host<L: Leaf>(tensor: DynTensor) -> Result<L> {
+    if let Some(dtype) = L::DTYPE.filter(|&dtype| dtype != tensor.dtype()) {
+        return Err(tensor::wrong_dtype(dtype, tensor.dtype()));
+    }
+    if let Some(rank) = L::RANK.filter(|&rank| rank != tensor.dims().len()) {
+        bail!(
+            Shape,
+            "expected rank {rank}, the rank of the field's type, found shape {}",
+            tensor::show_dims(tensor.dims())
+        );
+    }
+    L::from_dyn(tensor)
+}
+
+impl OwnedLeaf {
+    #[inline(always)]
+    pub(crate) fn into_leaf<L: Leaf>(self) -> Result<L> {
+        match self {
+            Self::Host(tensor) => from_host(tensor),
+            Self::Boxed(leaf) => match (leaf as Box<dyn Any>).downcast() {
+                Ok(leaf) => Ok(*leaf),
+                Err(_) => bail!(
+                    Structure,
+                    "expected a {}, found another type of tensor",
+                    std::any::type_name::<L>()
+                ),
+            },
+            Self::Parts(_) => bail!(Structure, "expected a dense tensor, found a ragged or sparse one"),
+        }
+    }
+}
+
+/// The dims that [`Leaf::dims`] returns: a borrowed slice, or a copy of an array.
+#[derive(Clone)]
+pub struct Dims<'a>(Storage<'a>);
+
+#[derive(Clone)]
+enum Storage<'a> {
+    Borrowed(&'a [usize]),
+    Owned(DimVec),
+}
+
+impl Dims<'_> {
+    pub(crate) fn owned(dims: DimVec) -> Self {
+        Self(Storage::Owned(dims))
+    }
+}
+
+impl Deref for Dims<'_> {
+    type Target = [usize];
+
+    #[inline]
+    fn deref(&self) -> &[usize] {
+        match &self.0 {
+            Storage::Borrowed(dims) => dims,
+            Storage::Owned(dims) => dims,
+        }
+    }
+}
+
+impl AsRef<[usize]> for Dims<'_> {
+    fn as_ref(&self) -> &[usize] {
+        self
+    }
+}
+
+impl PartialEq for Dims<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Dims<'_> {}
+
+impl<'a> From<&'a [usize]> for Dims<'a> {
+    #[inline]
+    fn from(dims: &'a [usize]) -> Self {
+        Self(Storage::Borrowed(dims))
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for Dims<'_> {
+    fn from(dims: [usize; N]) -> Self {
+        Self(Storage::Owned(DimVec::new(&dims)))
+    }
+}
+
+impl From<Vec<usize>> for Dims<'_> {
+    fn from(dims: Vec<usize>) -> Self {
+        Self(Storage::Owned(DimVec::new(&dims)))
+    }
+}
+
+impl fmt::Debug for Dims<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+/// Makes a type that implements [`Leaf`] a [`Field`].
+///
+/// Write `impl_leaf!(MyTensor)`, or, with generic parameters, `impl_leaf!([B: Backend] MyTensor<B>)`.
+/// A blanket impl cannot do this, as it would overlap with the one for `Box`.
+#[macro_export]
+macro_rules! impl_leaf {
+    ([$($generics:tt)*] $leaf:ty) => {
+        $crate::__field_for_leaf!([$($generics)*] $leaf);
+        // Whether the `dtype` attribute holds is checked when a value is made.
+        #[diagnostic::do_not_recommend]
+        impl<__E, $($generics)*> $crate::__private::HoldsDType<__E> for $leaf {}
+    };
+    ($leaf:ty) => {
+        $crate::impl_leaf!([] $leaf);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __field_for_leaf {
+    ([$($generics:tt)*] $leaf:ty $(, $($host:tt)*)?) => {
+        impl<$($generics)*> $crate::__private::Read for $leaf {
+            #[inline]
+            fn __node(&self) -> $crate::__private::Node<'_> {
+                $crate::__private::Node::Leaf($crate::__private::LeafRef::dense(self))
+            }
+
+            $($($host)*)?
+        }
+
+        impl<$($generics)*> $crate::Field for $leaf {
+            type Spec = $crate::TensorSpec;
+            type SpecInput = $crate::TensorSpec;
+            type SpecOutput = $crate::TensorSpec;
+
+            #[inline]
+            fn __erased(&self) -> &dyn $crate::__private::Read {
+                self
+            }
+
+            fn __describe() -> $crate::__private::TypeInfo {
+                $crate::__private::TypeInfo::leaf::<Self>()
+            }
+
+            #[inline(always)]
+            fn __build<__S: $crate::__private::Source>(source: &mut __S, at: &__S::Place) -> $crate::Result<Self> {
+                source.dense(at)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $crate::__private::HoldsTensors for $leaf {}
+    };
+}
+
+macro_rules! host_leaf {
+    ([$($generics:tt)*] $leaf:ty, $dtype:expr, |$this:ident| $host:expr) => {
+        __field_for_leaf! {
+            [$($generics)*] $leaf,
+            #[inline]
+            fn __host(&self) -> Option<&DynTensor> {
+                let $this = self;
+                Some($host)
+            }
+        }
+
+        impl<$($generics)*> Leaf for $leaf {
+            const DTYPE: Option<DType> = $dtype;
+
+            fn dtype(&self) -> DType {
+                self.dtype()
+            }
+
+            fn dims(&self) -> Dims<'_> {
+                self.dims().into()
+            }
+
+            fn to_dyn(&self) -> Result<DynTensor> {
+                Ok(self.clone().into())
+            }
+
+            #[inline(always)]
+            fn from_dyn(tensor: DynTensor) -> Result<Self> {
+                tensor.try_into().map_err(Into::into)
+            }
+
+            #[inline]
+            fn __into_owned(self) -> OwnedLeaf {
+                OwnedLeaf::Host(self.into())
+            }
+        }
+    };
+}
+host_leaf!([T: Element] Tensor<T>, Some(T::DTYPE), |tensor| tensor.as_dyn());
+host_leaf!([] DynTensor, None, |tensor| tensor);
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> HoldsDType<T> for Tensor<T> {}
+#[diagnostic::do_not_recommend]
+impl<E> HoldsDType<E> for DynTensor {}

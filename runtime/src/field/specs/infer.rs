@@ -1,0 +1,50 @@
+//! Merging the specs of a stream of examples.
+//!
+//! A merge copies the spec so far, which grows if examples bring new map keys. So examples are taken in
+//! runs as long as that spec is large, and each run is first merged by halves.
+
+use crate::error::Result;
+use crate::field::{Node, exact_spec};
+use crate::spec::{AnySpec, Join};
+use crate::tensor::no_items;
+
+pub(super) fn merge_all(examples: &mut dyn Iterator<Item = Node<'_>>) -> Result<AnySpec> {
+    let mut examples = examples.fuse();
+    let mut merged = exact_spec(examples.next().ok_or_else(no_items)?);
+    let (mut seen, mut run) = (1, Vec::new());
+    loop {
+        run.clear();
+        run.extend(examples.by_ref().take(node_count(&merged)));
+        if run.is_empty() {
+            return Ok(merged);
+        }
+        merged = absorb(&merged, &run, seen)?;
+        seen += run.len();
+    }
+}
+
+fn node_count(spec: &AnySpec) -> usize {
+    let mut count = 1;
+    spec.for_each_child(|_, child| count += node_count(child));
+    count
+}
+
+/// Adds a run that starts at example `first`. If that fails, halving finds the example to blame; there
+/// may be none, as two examples that clash can both fit a spec that is already open.
+fn absorb(merged: &AnySpec, run: &[Node<'_>], first: usize) -> Result<AnySpec> {
+    by_halves(run).and_then(|spec| merged.join(&spec, Join::Structure)).or_else(|error| {
+        if run.len() == 1 {
+            return Err(error.context(format_args!("example {first}")));
+        }
+        let (left, right) = run.split_at(run.len() / 2);
+        absorb(&absorb(merged, left, first)?, right, first + left.len())
+    })
+}
+
+fn by_halves(run: &[Node<'_>]) -> Result<AnySpec> {
+    if let &[only] = run {
+        return Ok(exact_spec(only));
+    }
+    let (left, right) = run.split_at(run.len() / 2);
+    by_halves(left)?.join(&by_halves(right)?, Join::Structure)
+}

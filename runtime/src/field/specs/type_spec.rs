@@ -1,0 +1,161 @@
+use std::fmt::{Debug, Display};
+use std::hash::Hash;
+
+use crate::error::Result;
+use crate::field::{Bindings, Field, Fit, Handle};
+use crate::path::Path;
+use crate::spec::{AnySpec, Join, LeafSpec, TensorSpec};
+
+/// A set of values, described by their structure, statics, dtypes and shapes.
+///
+/// [`TensorSpec`], [`SpecOf`](crate::SpecOf), [`AnySpec`] and each derived `FooSpec` implement it; the
+/// trait is sealed. A spec displays on one line, and with `{:#}` as an indented tree.
+///
+/// ```
+/// use extype::{ExtensionType, Tensor, TypeSpec};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Points {
+///     #[extype(shape = [n, 2])]
+///     xy: Tensor<f32>,
+///     unit: String,
+/// }
+///
+/// let one = Points::new(Tensor::zeros([1, 2])?, "m".into())?;
+/// let two = Points::new(Tensor::zeros([2, 2])?, "m".into())?;
+/// assert!(!one.spec().accepts(&two));
+///
+/// let both = one.spec().merge(&two.spec())?;
+/// assert_eq!(both.to_string(), r#"Points { xy: f32[n, 2], unit: "m" }"#);
+/// assert_eq!(both.check(&two)?.get("n"), Some(2));
+/// assert!(both.is_subtype_of(&Points::declared_spec()));
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync + 'static {
+    /// Whether one value could fit both this spec and `other`, a spec of the same type or a value.
+    /// False is certain.
+    fn is_compatible_with<Kind>(&self, other: &impl SpecOrValue<Self, Kind>) -> bool {
+        other.__could_fit(&self.__as_any())
+    }
+
+    /// Whether every value that fits this spec fits `other`. True is certain.
+    fn is_subtype_of(&self, other: &Self) -> bool {
+        self.__as_any().is_subtype(&other.__as_any())
+    }
+
+    /// Whether `value` fits, dim names included.
+    fn accepts(&self, value: &impl Field) -> bool {
+        self.__as_any().admits(value.__node(), Fit::Certain)
+    }
+
+    /// Like [`accepts`](Self::accepts), and gives the size of each dim name.
+    ///
+    /// # Errors
+    ///
+    /// The first mismatch, with its path.
+    fn check(&self, value: &impl Field) -> Result<Bindings> {
+        self.__as_any().check_node(value.__node())
+    }
+
+    /// Widens shapes until both specs fit, as TensorFlow does. A rank clash gives unknown rank.
+    ///
+    /// # Errors
+    ///
+    /// If structure, statics or dtypes differ.
+    fn most_specific_compatible_type(&self, other: &Self) -> Result<Self> {
+        self.__as_any().join(&other.__as_any(), Join::Shapes).map(Self::__from_any)
+    }
+
+    /// [`most_specific_compatible_type`](Self::most_specific_compatible_type) over many specs, or `None`
+    /// where that fails.
+    fn most_specific_common_supertype<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        others
+            .into_iter()
+            .try_fold(self.clone(), |spec, other| spec.most_specific_compatible_type(other).ok())
+    }
+
+    /// A spec that accepts whatever either side accepts. Beyond shapes, it widens lengths, keys, `None`
+    /// and `Some`, variants and statics. It is commutative, associative and idempotent.
+    ///
+    /// # Errors
+    ///
+    /// If one path has two dtypes.
+    fn merge(&self, other: &Self) -> Result<Self> {
+        self.__as_any().join(&other.__as_any(), Join::Structure).map(Self::__from_any)
+    }
+
+    /// The spec of a batch: each tensor gains a leading axis of this size, or of any size.
+    ///
+    /// # Errors
+    ///
+    /// If the type's patterns have no room for the axis.
+    fn batched(&self, size: Option<usize>) -> Result<Self> {
+        Self::__from_checked(self.__as_any().with_batch_axis(size)?)
+    }
+
+    /// The spec of one row of a batch: each tensor loses its leading axis.
+    ///
+    /// # Errors
+    ///
+    /// If a tensor is a scalar, or the type's patterns need the axis.
+    fn unbatched(&self) -> Result<Self> {
+        Self::__from_checked(self.__as_any().without_batch_axis()?)
+    }
+
+    /// Each tensor and shape field, in the order of leaves. A nested type's dim names follow its path,
+    /// as in `layers.0.seq`.
+    fn leaf_specs(&self) -> Vec<(Path, LeafSpec)> {
+        self.__as_any().list_leaves()
+    }
+
+    /// The tensors that [`tree::flatten`](crate::tree::flatten) gives, each named by its dotted path.
+    ///
+    /// One that a value may lack is optional, and `*` in a name stands for any index or key.
+    fn tensor_specs(&self) -> Vec<TensorSpec> {
+        self.__as_any().list_tensors()
+    }
+
+    /// The name of the type that the spec describes.
+    fn value_type(&self) -> String {
+        self.__as_any().type_name().into()
+    }
+
+    /// The same spec without its Rust type.
+    fn erase(&self) -> AnySpec {
+        self.__as_any().into_owned()
+    }
+}
+
+/// What [`TypeSpec::is_compatible_with`] takes: a spec of type `S`, or a value. The trait is sealed, and
+/// `Kind` is inferred.
+#[diagnostic::on_unimplemented(
+    message = "`{S}` cannot be related to `{Self}`",
+    label = "expected another `{S}`, or a value",
+    note = "to relate the specs of two types at run time, call `.erase()` on both"
+)]
+pub trait SpecOrValue<S, Kind>: Operand<S, Kind> {}
+
+pub trait Operand<S, Kind> {
+    fn __could_fit(&self, spec: &AnySpec) -> bool;
+}
+
+pub enum IsSpec {}
+pub enum IsValue {}
+
+#[diagnostic::do_not_recommend]
+impl<S: TypeSpec> SpecOrValue<S, IsSpec> for S {}
+
+impl<S: TypeSpec> Operand<S, IsSpec> for S {
+    fn __could_fit(&self, spec: &AnySpec) -> bool {
+        spec.is_compatible(&self.__as_any())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<S, V: Field> SpecOrValue<S, IsValue> for V {}
+
+impl<S, V: Field> Operand<S, IsValue> for V {
+    fn __could_fit(&self, spec: &AnySpec) -> bool {
+        spec.admits(self.__node(), Fit::Possible)
+    }
+}

@@ -1,0 +1,146 @@
+//! Building a record from a [`Source`], and the checks that every way in ends in.
+
+use std::any::Any;
+
+use super::{Derived, Read, RecordInfo, Source, Start, lost_step};
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{Field, Node, check_record};
+use crate::scalar::{StaticRef, StaticType};
+
+/// The fields of a record that is being built.
+///
+/// After a failure every field is `None`, and the error waits here. So generated code has one exit:
+///
+/// ```text
+/// if let (Some(a), Some(b)) = (fields.get(0, ..), fields.get(1, ..)) { return checked(Self { a, b }) }
+/// Err(fields.take_error())
+/// ```
+///
+/// A `?` for each field would drop all earlier fields at each exit, which takes quadratic time to compile.
+#[doc(hidden)]
+pub struct Fields<'a, S: Source> {
+    source: &'a mut S,
+    at: &'a S::Place,
+    info: &'static RecordInfo,
+    progress: Result<Start>,
+}
+
+// A debug build gives each inlined call its own stack slots, which a wide recursive type cannot afford.
+impl<'a, S: Source> Fields<'a, S> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn new(source: &'a mut S, at: &'a S::Place, info: &'static RecordInfo) -> Self {
+        let progress = source.record(at, info).map_err(|error| error.in_type(&info.declaration.name));
+        Self { source, at, info, progress }
+    }
+
+    /// Whether this variant is to be built field by field.
+    #[inline]
+    pub fn is_building(&self, variant: usize) -> bool {
+        matches!(self.progress, Ok(Start::Variant(chosen)) if chosen == variant)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn get<T: Field>(&mut self, index: usize, default: Option<fn() -> T>) -> Option<T> {
+        let Some(place) = self.enter(index, default.is_some())? else { return default.map(|make| make()) };
+        match T::__build(self.source, &place) {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.fail(index, error);
+                None
+            }
+        }
+    }
+
+    pub(crate) fn opaque<T: Clone + 'static>(
+        &mut self,
+        index: usize,
+        default: Option<fn() -> T>,
+    ) -> Option<T> {
+        let Some(place) = self.enter(index, default.is_some())? else { return default.map(|make| make()) };
+        let value = self.source.scalar(&place, StaticType::Opaque).and_then(|found| opaque(found, default));
+        value.map_err(|error| self.fail(index, error)).ok()
+    }
+
+    /// The field's place, or `Some(None)` if it takes its default.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn enter(&mut self, index: usize, has_default: bool) -> Option<Option<S::Place>> {
+        let Ok(Start::Variant(variant)) = self.progress else { return None };
+        match self.source.enter_field(self.at, self.info, variant, index) {
+            Ok(Some(place)) => return Some(Some(place)),
+            Ok(None) if has_default => return Some(None),
+            Ok(None) => self.fail(index, missing()),
+            Err(error) => self.fail(index, error),
+        }
+        None
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn fail(&mut self, index: usize, error: Error) {
+        if let Ok(Start::Variant(variant)) = self.progress {
+            self.progress = Err(self.info.declaration.locate(variant, index, error));
+        }
+    }
+
+    /// Why the record was not built field by field.
+    #[inline]
+    pub fn take_error(&mut self) -> Error {
+        std::mem::replace(&mut self.progress, Ok(Start::Variant(0))).err().unwrap_or_else(lost_step)
+    }
+
+    /// [`take_error`](Self::take_error) for a `custom_batch` type, which may have come whole.
+    pub fn take_whole<T: Any>(&mut self) -> Result<T> {
+        match std::mem::replace(&mut self.progress, Ok(Start::Variant(0)))? {
+            Start::Whole(whole) => whole.downcast().map(|whole| *whole).map_err(|_| lost_step()),
+            Start::Variant(_) => Err(lost_step()),
+        }
+    }
+}
+
+#[cold]
+fn missing() -> Error {
+    Error::new(ErrorKind::Structure, "the field is missing and has no default")
+}
+
+fn opaque<T: Clone + 'static>(found: StaticRef<'_>, default: Option<fn() -> T>) -> Result<T> {
+    if let (StaticRef::Default, Some(default)) = (found, default) {
+        return Ok(default());
+    }
+    downcast_opaque(found)
+        .ok_or_else(|| Error::mismatch(ErrorKind::Static, std::any::type_name::<T>(), found))
+}
+
+pub(crate) fn downcast_opaque<T: Clone + 'static>(value: StaticRef<'_>) -> Option<T> {
+    match value {
+        StaticRef::Opaque(value, _) => (value as &dyn Any).downcast_ref().cloned(),
+        _ => None,
+    }
+}
+
+#[cold]
+pub(crate) fn wrong_length(expected: usize, found: usize) -> Error {
+    Error::mismatch(
+        ErrorKind::Structure,
+        format_args!("a sequence of {expected}"),
+        format_args!("one of {found}"),
+    )
+}
+
+/// Runs a value's declared checks, then its `validate` function. Every way in ends here.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn checked<T: Derived>(value: T) -> Result<T> {
+    if !T::__HAS_CHECKS {
+        return Ok(value);
+    }
+    // The value is checked where it will be returned from: a struct of tensors is slow to move.
+    let mut built = Ok(value);
+    if let Ok(value) = &built
+        && let Node::Record(record) = Read::__node(value)
+    {
+        if let Err(error) = check_record(record) {
+            built = Err(error);
+        } else if let Err(error) = value.__validate() {
+            built = Err(error.in_type(&record.declaration().name));
+        }
+    }
+    built
+}

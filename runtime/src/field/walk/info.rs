@@ -1,0 +1,108 @@
+//! Describing: constant tables of a type, for when there is no value to read.
+
+use std::any::{Any, TypeId};
+use std::collections::HashSet;
+
+use crate::dtype::DType;
+use crate::field::{CustomBatcher, Leaf};
+use crate::scalar::{Static, StaticType};
+use crate::spec::{Declaration, Layout};
+
+/// A child type. It is a function so that the tables of recursive types end.
+pub type Describe = fn() -> TypeInfo;
+
+/// The description of a [`Field`](super::Field) type.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub enum TypeInfo {
+    Leaf(LeafInfo),
+    Static(StaticType),
+    Shape,
+    Record(&'static RecordInfo),
+    /// An array has a `len`.
+    Sequence {
+        element: Describe,
+        len: Option<usize>,
+    },
+    Map {
+        key: StaticType,
+        value: Describe,
+    },
+    Option(Describe),
+}
+
+#[derive(Clone, Copy)]
+pub struct LeafInfo {
+    pub(crate) id: fn() -> TypeId,
+    /// The dense type that holds the elements: the leaf's own, or that of a composite's values.
+    pub(crate) values: fn() -> TypeId,
+    pub(crate) layout: Layout,
+    pub(crate) dtype: Option<DType>,
+    pub(crate) rank: Option<usize>,
+}
+
+impl LeafInfo {
+    #[inline]
+    pub(crate) fn dense<L: Leaf>() -> Self {
+        Self {
+            id: TypeId::of::<L>,
+            values: TypeId::of::<L>,
+            layout: Layout::Dense,
+            dtype: L::DTYPE,
+            rank: L::RANK,
+        }
+    }
+
+    /// A ragged or sparse tensor `C`, whose values are a `V`.
+    pub(crate) fn composite<C: Any, V: Leaf>(layout: Layout) -> Self {
+        Self { id: TypeId::of::<C>, layout, rank: None, ..Self::dense::<V>() }
+    }
+}
+
+impl TypeInfo {
+    /// The description of a dense leaf type.
+    pub fn leaf<L: Leaf>() -> Self {
+        Self::Leaf(LeafInfo::dense::<L>())
+    }
+
+    /// The description of a field marked `opaque`.
+    pub fn opaque() -> Self {
+        Self::Static(StaticType::Opaque)
+    }
+
+    /// Whether `test` holds for this type or one within it. It sees each record once, so recursion ends.
+    pub(crate) fn any_within(self, mut test: impl FnMut(Self) -> bool) -> bool {
+        self.search(&mut test, &mut HashSet::new())
+    }
+
+    fn search(self, test: &mut dyn FnMut(Self) -> bool, seen: &mut HashSet<TypeId>) -> bool {
+        match self {
+            Self::Record(record) if !seen.insert((record.id)()) => false,
+            _ if test(self) => true,
+            Self::Record(record) => {
+                record.fields.iter().copied().flatten().any(|field| (field.describe)().search(test, seen))
+            }
+            Self::Sequence { element: inner, .. } | Self::Map { value: inner, .. } | Self::Option(inner) => {
+                inner().search(test, seen)
+            }
+            Self::Leaf(_) | Self::Static(_) | Self::Shape => false,
+        }
+    }
+}
+
+#[doc(hidden)]
+pub struct RecordInfo {
+    pub declaration: Declaration,
+    pub id: fn() -> TypeId,
+    /// By variant, then by field, as in the declaration.
+    pub fields: &'static [&'static [FieldInfo]],
+    /// Present with `#[extype(custom_batch)]`.
+    pub batcher: Option<&'static CustomBatcher>,
+}
+
+#[doc(hidden)]
+pub struct FieldInfo {
+    pub describe: Describe,
+    /// The `pad` attribute.
+    pub pad: Option<fn() -> Static>,
+}

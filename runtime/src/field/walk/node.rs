@@ -1,0 +1,323 @@
+//! Reading: what a value is, and its children.
+
+use std::any::Any;
+use std::ops::ControlFlow;
+
+use crate::error::{Error, Result};
+use crate::field::{LeafRef, RecordInfo, lost_step};
+use crate::path::Segment;
+use crate::scalar::{KeyRef, StaticRef, StaticType};
+use crate::spec::{Declaration, Entry, FieldDeclaration, TensorShape};
+use crate::tensor::DynTensor;
+
+/// One node of a value, borrowed. `Box` and `Arc` read as what they hold.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+#[repr(usize)]
+pub enum Node<'a> {
+    Leaf(LeafRef<'a>),
+    Static(StaticType, StaticRef<'a>),
+    Shape(&'a TensorShape),
+    Record(RecordRef<'a>),
+    Sequence(&'a dyn Sequence),
+    Map(&'a dyn Mapping),
+    Option(Option<&'a dyn Read>),
+}
+
+/// A value of any type, borrowed: the part of [`Field`](crate::Field) that needs no knowledge of the type.
+///
+/// Hot walks pass these rather than [`Node`]s. A reference fits in registers, while copying a node that
+/// was just written stalls the processor.
+#[doc(hidden)]
+pub trait Read: Any {
+    fn __node(&self) -> Node<'_>;
+
+    /// A field of a record's current variant, or an item of a sequence. Callers keep `index` in range.
+    fn __child(&self, _index: usize) -> &dyn Read {
+        no_such_child()
+    }
+
+    /// The storage of a `Tensor` or a `DynTensor`, which spares every operation a node and a box.
+    #[inline]
+    fn __host(&self) -> Option<&DynTensor> {
+        None
+    }
+
+    /// The storage of a child, in one virtual call.
+    fn __child_host(&self, index: usize) -> Option<&DynTensor> {
+        self.__child(index).__host()
+    }
+
+    /// A `{self...}` size, by its position in the declaration; `None` if it is not a `usize`.
+    fn __own_size(&self, _index: usize) -> Option<usize> {
+        None
+    }
+}
+
+#[cold]
+#[doc(hidden)]
+pub fn no_such_child() -> ! {
+    unreachable!("callers of `Read::__child` keep the index in range")
+}
+
+/// What the derive tells the runtime beyond [`Field`].
+#[doc(hidden)]
+pub trait Derived: Read + Sized {
+    /// Whether there are attributes to check or a `validate` function to call.
+    const __HAS_CHECKS: bool = false;
+
+    /// Generated with `#[inline(never)]`, so that the table has one address and compares quickly.
+    fn __info() -> &'static RecordInfo;
+
+    /// A field marked `opaque`, which is no [`Read`] itself.
+    fn __opaque(&self, _index: usize) -> Node<'_> {
+        no_such_child()
+    }
+
+    /// Calls the `validate` function.
+    fn __validate(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct RecordRef<'a> {
+    pub value: &'a dyn Read,
+    pub info: &'static RecordInfo,
+    /// 0 for a struct or a tuple.
+    pub variant: usize,
+}
+
+/// A `Vec` or an array.
+pub trait Sequence: Read {
+    fn count(&self) -> usize;
+}
+
+impl dyn Sequence {
+    #[inline]
+    pub(crate) fn item(&self, index: usize) -> Node<'_> {
+        self.__child(index).__node()
+    }
+}
+
+/// In which order a map gives its entries.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// Ascending keys. A `HashMap` allocates for this.
+    ByKey,
+    /// Whatever is quickest.
+    Any,
+}
+
+/// A `BTreeMap` or a `HashMap`.
+pub trait Mapping: Read {
+    fn key_type(&self) -> StaticType;
+
+    fn count(&self) -> usize;
+
+    fn value_at(&self, key: KeyRef<'_>) -> Option<&dyn Read>;
+
+    fn visit<'a>(
+        &'a self,
+        order: Order,
+        each: &mut dyn FnMut(&KeyRef<'a>, &'a dyn Read) -> ControlFlow<()>,
+    ) -> ControlFlow<()>;
+
+    /// Whether `other` is a map of this type with these keys, and `test` holds for the two values at each.
+    fn all_pairs(&self, other: &dyn Mapping, test: fn(&dyn Read, &dyn Read) -> bool) -> bool;
+
+    /// Whether the map is, in order, the tensors that `entries` admit: the usual case, with no virtual call.
+    fn is_tensors_of(&self, entries: &[Entry]) -> bool;
+}
+
+impl dyn Mapping {
+    pub(crate) fn lookup(&self, key: KeyRef<'_>) -> Option<Node<'_>> {
+        self.value_at(key).map(Read::__node)
+    }
+
+    /// Visits the entries until one fails.
+    #[inline(always)]
+    pub(crate) fn try_each<'a, E>(
+        &'a self,
+        order: Order,
+        mut each: impl FnMut(KeyRef<'a>, Node<'a>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.try_values(order, |key, value| each(*key, value.__node()))
+    }
+
+    /// [`try_each`](Self::try_each) for hot paths, which copies neither keys nor nodes.
+    #[inline(always)]
+    pub(crate) fn try_values<'a, E>(
+        &'a self,
+        order: Order,
+        mut each: impl FnMut(&KeyRef<'a>, &'a dyn Read) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut outcome = Ok(());
+        let _ = self.visit(order, &mut |key, value| match each(key, value) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(error) => {
+                outcome = Err(error);
+                ControlFlow::Break(())
+            }
+        });
+        outcome
+    }
+
+    /// The first few keys that `other` lacks, for a message; empty if it has them all.
+    #[cold]
+    pub(crate) fn keys_not_in(&self, other: &dyn Mapping) -> String {
+        crate::text::few(
+            self.entries().iter().map(|entry| entry.0).filter(|&key| other.lookup(key).is_none()),
+        )
+    }
+
+    /// The entries, by key.
+    pub(crate) fn entries(&self) -> Vec<(KeyRef<'_>, Node<'_>)> {
+        let mut entries = Vec::with_capacity(self.count());
+        let _ = self.visit(Order::ByKey, &mut |key, value| {
+            entries.push((*key, value.__node()));
+            ControlFlow::Continue(())
+        });
+        entries
+    }
+}
+
+impl<'a> RecordRef<'a> {
+    #[inline]
+    pub(crate) fn declaration(self) -> &'static Declaration {
+        &self.info.declaration
+    }
+
+    /// The declared fields of the current variant.
+    #[inline]
+    pub(crate) fn fields(self) -> &'static [FieldDeclaration] {
+        &self.declaration().variants[self.variant].fields
+    }
+
+    #[inline]
+    pub(crate) fn field(self, index: usize) -> Node<'a> {
+        self.value.__child(index).__node()
+    }
+}
+
+/// The way from a node to one child. It costs nothing until it is made into a [`Segment`].
+#[derive(Clone, Copy)]
+pub(crate) enum Step<'a> {
+    Field(RecordRef<'a>, usize),
+    Index(usize),
+    Key(KeyRef<'a>),
+    /// Into a `Some`.
+    Inner,
+}
+
+impl Step<'_> {
+    pub(crate) fn segment(self) -> Option<Segment> {
+        match self {
+            Self::Field(record, index) => record.fields()[index].segment(),
+            Self::Index(index) => Some(Segment::Index(index)),
+            Self::Key(key) => Some(Segment::Key(key.to_key())),
+            Self::Inner => None,
+        }
+    }
+
+    /// Moves an error from the child out to its parent.
+    #[cold]
+    pub(crate) fn locate(self, error: Error) -> Error {
+        match (self, self.segment()) {
+            (Self::Field(record, index), _) => record.declaration().locate(record.variant, index, error),
+            (_, Some(segment)) => error.under(segment),
+            (_, None) => error,
+        }
+    }
+}
+
+impl<'a> Node<'a> {
+    #[inline(always)]
+    pub(crate) fn as_leaf(&self) -> Option<LeafRef<'a>> {
+        if let Self::Leaf(leaf) = *self { Some(leaf) } else { None }
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_record(&self) -> Option<RecordRef<'a>> {
+        if let Self::Record(record) = *self { Some(record) } else { None }
+    }
+
+    /// Visits the children until one fails. With [`Order::ByKey`] this is the order of leaves.
+    #[inline(always)]
+    pub(crate) fn try_children<E>(
+        self,
+        order: Order,
+        mut each: impl FnMut(Step<'a>, Node<'a>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self {
+            Self::Record(record) => {
+                (0..record.fields().len()).try_for_each(|i| each(Step::Field(record, i), record.field(i)))
+            }
+            Self::Sequence(items) => (0..items.count()).try_for_each(|i| each(Step::Index(i), items.item(i))),
+            Self::Map(map) => map.try_each(order, |key, child| each(Step::Key(key), child)),
+            Self::Option(Some(inner)) => each(Step::Inner, inner.__node()),
+            Self::Option(None) | Self::Leaf(_) | Self::Static(..) | Self::Shape(_) => Ok(()),
+        }
+    }
+
+    fn try_leaves_below(&self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {
+        match *self {
+            Self::Record(record) => (0..record.fields().len()).try_for_each(|index| {
+                let field = record.value.__child(index);
+                field.try_leaves(each).map_err(|error| Step::Field(record, index).locate(error))
+            }),
+            Self::Sequence(items) => (0..items.count()).try_for_each(|index| {
+                items.__child(index).try_leaves(each).map_err(|error| Step::Index(index).locate(error))
+            }),
+            Self::Map(map) => map.try_values(Order::ByKey, |key, value| {
+                value.try_leaves(each).map_err(|error| Step::Key(*key).locate(error))
+            }),
+            Self::Option(Some(inner)) => inner.try_leaves(each),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the node is, without its children, for a message.
+    pub(crate) fn title(self) -> String {
+        match self {
+            Self::Leaf(leaf) => leaf.spec().to_string(),
+            Self::Static(_, value) => crate::text::brief(value),
+            Self::Shape(shape) => format!("the shape {shape}"),
+            Self::Record(record) if record.declaration().is_enum => {
+                let declaration = record.declaration();
+                format!("{}::{}", declaration.name, declaration.variants[record.variant].name)
+            }
+            Self::Record(record) => record.declaration().title().to_string(),
+            Self::Sequence(items) => format!("a sequence of {}", items.count()),
+            Self::Map(map) => format!("a map with {} keys", map.key_type().name()),
+            Self::Option(Some(_)) => "Some".into(),
+            Self::Option(None) => "None".into(),
+        }
+    }
+}
+
+impl dyn Read {
+    /// The value under the type that it is known to have.
+    #[inline(always)]
+    pub(crate) fn downcast<T: Any>(&self) -> Result<&T> {
+        (self as &dyn Any).downcast_ref().ok_or_else(lost_step)
+    }
+
+    /// The dense tensors that the leaves are made of, on the host.
+    #[inline]
+    pub(crate) fn tensors(&self) -> Result<Vec<DynTensor>> {
+        let mut tensors = Vec::new();
+        self.try_leaves(&mut |leaf| leaf.push_parts(&mut tensors))?;
+        Ok(tensors)
+    }
+
+    /// Visits every leaf in order, and puts the path on an error.
+    #[inline(always)]
+    pub(crate) fn try_leaves<'a>(&'a self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {
+        match &self.__node() {
+            Node::Leaf(leaf) => each(*leaf),
+            branch => branch.try_leaves_below(each),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Record batches to values. Every value is built by its own type, so it passes that type's checks.
+
+mod arrays;
+mod encodings;
+mod named_dims;
+mod rows;
+mod source;
+mod tensors;
+mod view;
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
+use arrow_schema::Field as ArrowField;
+
+use self::arrays::Plain;
+use self::named_dims::NamedDims;
+use self::source::{Place, Table};
+use self::view::View;
+use super::memory::{LARGE, check_room, table_bytes};
+use super::metadata::check_version;
+use super::plan::{Column, Subject};
+use crate::batch;
+use crate::error::{Error, Result};
+use crate::field::Field;
+use crate::spec::{AnySpec, Labels};
+use crate::tensor::reserve;
+
+/// How to read one type.
+pub(super) struct Decoder {
+    root: Column,
+    /// Whether the shapes in `root` come from a spec, and so are not among the type's own checks.
+    strict: bool,
+    named_dims: Option<NamedDims>,
+}
+
+impl Decoder {
+    /// `spec` is that of one row. Without it, `subject` says what the type's patterns are to describe.
+    pub(super) fn new<T: Field>(spec: Option<&AnySpec>, subject: Subject) -> Result<Self> {
+        let specs = Vec::from_iter(spec.map(|spec| spec.labelled(Labels::None)));
+        let mut root = Column::plan(Some(T::__describe()), &specs, Subject::Row)?;
+        if spec.is_none() && subject == Subject::Batch && !root.batches_its_own_way() {
+            root = Column::plan(Some(T::__describe()), &specs, subject)?;
+        }
+        Ok(Self { root, strict: spec.is_some(), named_dims: spec.and_then(NamedDims::of) })
+    }
+
+    pub(super) fn root(&self) -> &Column {
+        &self.root
+    }
+
+    /// Each row's value or error. Errors count rows from `first_row`.
+    pub(super) fn rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<Values<T>> {
+        Ok(Values { table: self.bind(table)?, rows: 0..table.num_rows(), first_row, value: PhantomData })
+    }
+
+    pub(super) fn all_rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<Vec<T>> {
+        let mut values = reserve(table.num_rows())?;
+        let rows = self.rows(table, first_row)?;
+        check_room(rows.table.static_bytes)?;
+        for value in rows {
+            values.push(value?);
+        }
+        Ok(values)
+    }
+
+    pub(super) fn batch<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<T> {
+        if self.root.batches_its_own_way() {
+            let rows = self.all_rows::<T>(table, first_row)?;
+            return batch::stack(&rows).map_err(|error| error.context(format_args!("rows from {first_row}")));
+        }
+        let bound = self.bind(table)?;
+        let count = table.num_rows();
+        // Rows that take no bytes are all alike, and there may be any number of them.
+        let mut suspects = 0..if table_bytes(table) == 0 { count.min(1) } else { count };
+        if let Some(named_dims) = &self.named_dims {
+            for row in suspects.clone() {
+                // Whatever keeps a row from being built is for the batch to report.
+                let Ok(value) = bound.build::<T>(row..row + 1, false) else { continue };
+                named_dims.check(value.__node()).map_err(|error| in_row(error, first_row + row))?;
+            }
+        }
+        bound.build(0..count, true).map_err(|(error, odd_row)| {
+            // A row that is wrong by itself is the better culprit: the first may be the odd one out.
+            let alone = suspects.find_map(|row| Some((bound.build::<T>(row..row + 1, true).err()?.0, row)));
+            match (alone, odd_row) {
+                (Some((error, row)), _) => in_row(error, first_row + row),
+                (None, Some(row)) => in_row(error, first_row + row),
+                (None, None) => error.context(format_args!("rows {first_row}..{}", first_row + count)),
+            }
+        })
+    }
+
+    fn bind(&self, table: &RecordBatch) -> Result<Bound> {
+        check_version(table.schema_ref())?;
+        let array: ArrayRef = Arc::new(StructArray::from(table.clone()));
+        let field = Arc::new(ArrowField::new("", array.data_type().clone(), false));
+        let view = View::root(&self.root, &Plain::new(&field, &array)?);
+        Ok(Bound {
+            static_bytes: view.static_bytes(0..array.len()),
+            view,
+            strict: self.strict,
+            named_dims: self.named_dims.clone(),
+        })
+    }
+}
+
+/// One record batch, matched with the plan.
+struct Bound {
+    view: View,
+    strict: bool,
+    named_dims: Option<NamedDims>,
+    /// What the static strings of all the rows would take.
+    static_bytes: usize,
+}
+
+impl Bound {
+    fn row<T: Field>(&self, row: usize) -> Result<T> {
+        let value: T = self.build(row..row + 1, false).map_err(|(error, _)| error)?;
+        if let Some(named_dims) = &self.named_dims {
+            named_dims.check(value.__node())?;
+        }
+        Ok(value)
+    }
+
+    fn build<T: Field>(&self, run: Range<usize>, batched: bool) -> Result<T, (Error, Option<usize>)> {
+        if self.static_bytes >= LARGE {
+            // A batch has the statics of its first row.
+            let bytes = self.view.static_bytes(run.start..run.start + 1);
+            check_room(bytes).map_err(|error| (error, None))?;
+        }
+        let odd_row = Cell::new(None);
+        let mut table = Table { batched, odd_row: &odd_row, strict: self.strict };
+        T::__build(&mut table, &Place::root(&self.view, run)).map_err(|error| (error, odd_row.get()))
+    }
+}
+
+/// The rows of one record batch, each built when it is asked for.
+pub(super) struct Values<T> {
+    table: Bound,
+    rows: Range<usize>,
+    first_row: usize,
+    value: PhantomData<fn() -> T>,
+}
+
+impl<T: Field> Iterator for Values<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        let row = self.rows.next()?;
+        Some(self.table.row(row).map_err(|error| in_row(error, self.first_row + row)))
+    }
+}
+
+#[cold]
+pub(super) fn in_row(error: Error, row: usize) -> Error {
+    error.context(format_args!("row {row}"))
+}

@@ -1,0 +1,79 @@
+//! Whether columns can hold a value. It is asked first, so that a refusal writes nothing.
+
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::field::{LeafRef, Node, Order, Step, wrong_shape};
+use crate::formats::arrow::elements::small;
+use crate::formats::arrow::plan::{Column, TensorColumn};
+use crate::scalar::StaticRef;
+use crate::spec::{Layout, TensorShape};
+use crate::tensor::wrong_dtype;
+
+/// Roughly the bytes that the value takes in its columns. A `batched` value has an axis of rows.
+pub(in crate::formats::arrow) fn fit(column: &Column, node: Node<'_>, batched: bool) -> Result<usize> {
+    let mut bytes = size_of::<u64>();
+    match (column, node) {
+        (Column::Tensor(column), Node::Leaf(leaf)) => return fit_tensor(column, leaf, batched),
+        (_, Node::Static(_, StaticRef::Str(text))) => bytes += text.len(),
+        (_, Node::Static(_, value @ StaticRef::Opaque(..))) if value != StaticRef::Default => {
+            bail!(Unsupported, "expected an opaque field to equal its default, found {}", node.title())
+        }
+        (_, Node::Shape(shape)) => drop(stored_dims(shape, batched)?),
+        _ => {}
+    }
+    node.try_children(Order::ByKey, |step, child| {
+        let inner = match (column, step) {
+            (Column::Struct(group), Step::Field(_, index)) => &group.members[index].column,
+            (Column::Union(groups), Step::Field(record, index)) => {
+                &groups[record.variant].members[index].column
+            }
+            (Column::List(inner) | Column::Map(_, inner) | Column::Option(inner), _) => inner,
+            _ => bail!(Structure, "expected a value of the columns' type, found {}", node.title()),
+        };
+        bytes = bytes.saturating_add(fit(inner, child, batched).map_err(|error| step.locate(error))?);
+        Ok(())
+    })?;
+    Ok(bytes)
+}
+
+fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool) -> Result<usize> {
+    if let Some(dtype) = column.dtype.filter(|&dtype| dtype != leaf.dtype()) {
+        return Err(wrong_dtype(dtype, leaf.dtype()));
+    }
+    let all_dims = leaf.dims();
+    let dims = all_dims.get(usize::from(batched)..).unwrap_or_default();
+    let fits = match leaf.layout() {
+        Layout::Dense => column.row_shape.admits(dims),
+        Layout::Sparse => column.shape.admits(dims),
+        Layout::Ragged(found) => {
+            let rank = column.ragged_rank();
+            let (expected, found) = (rank + usize::from(batched), found.unwrap_or_default());
+            if found != expected {
+                return Err(Error::mismatch(ErrorKind::Shape, format_args!("ragged rank {expected}"), found));
+            }
+            dims.len() == column.row_shape.len()
+                && (rank + 1..dims.len()).all(|axis| column.row_shape.size(axis) == Some(dims[axis]))
+        }
+    };
+    if !fits {
+        return Err(wrong_shape(&column.row_shape, &TensorShape::of_dims(dims)));
+    }
+    if leaf.layout() == Layout::Dense {
+        dims.iter().try_for_each(|&size| small(size).map(drop))?;
+    }
+    let count = leaf.dense_part().with_dims(|dims| dims.iter().product::<usize>());
+    let text = leaf.dense_part().host.and_then(|host| host.elements::<String>());
+    let text: usize = text.unwrap_or_default().iter().map(String::len).sum();
+    Ok(count.saturating_mul(leaf.dtype().stride()).saturating_add(text))
+}
+
+/// The sizes that a row stores for a shape field; `None` for unknown rank.
+pub(super) fn stored_dims(shape: &TensorShape, batched: bool) -> Result<Option<Vec<Option<i64>>>> {
+    let shape = &if batched { shape.unbatched()? } else { shape.clone() };
+    let sizes = shape.dims().map(|dims| {
+        dims.into_iter().map(|size| size.map(i64::try_from).transpose()).collect::<Result<Vec<_>, _>>()
+    });
+    match sizes.transpose() {
+        Ok(sizes) if !shape.has_names() && (sizes.is_some() || shape.len() == 0) => Ok(sizes),
+        _ => bail!(Unsupported, "expected `[..]`, or a shape of 63-bit sizes and `_`, found {shape}"),
+    }
+}

@@ -1,0 +1,172 @@
+//! Columns of dense, ragged and sparse tensors.
+
+use std::ops::Range;
+
+use super::cells::{Cell, Cells, Encoded};
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::field::{Node, OwnedLeaf};
+use crate::formats::arrow::elements::{joined, offsets, small, to_array};
+use crate::formats::arrow::metadata::{fixed_shape, variable_shape};
+use crate::formats::arrow::plan::TensorColumn;
+use crate::spec::Layout;
+use crate::tensor::{DimVec, DynTensor, element_count, reserve};
+
+pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>) -> Result<Encoded> {
+    let Some(dtype) = column.dtype else {
+        bail!(Unsupported, "a column needs a dtype: declare one, or give a spec that has it")
+    };
+    if column.layout == Layout::Sparse {
+        return sparse(dtype, cells);
+    }
+    let Some(sizes) = column.row_shape.dims() else {
+        bail!(
+            Unsupported,
+            "a column needs a rank, found shape {}: declare a `shape`, or give a spec that has one",
+            column.shape
+        )
+    };
+    match (column.layout, column.row_shape.as_fully_defined()) {
+        (Layout::Ragged(_), _) => ragged(column, dtype, &sizes, cells),
+        // Parquet readers fail on fixed-size lists of nothing.
+        (_, Some(dims)) if !dims.contains(&0) => fixed(dtype, dims, cells),
+        _ => variable(dtype, &sizes, cells),
+    }
+}
+
+/// The dense tensors of a cell's leaf; none for a null.
+fn parts(cell: &Cell<'_>) -> Result<Vec<DynTensor>> {
+    if let Some(Node::Leaf(leaf)) = cell.node { leaf.parts() } else { Ok(Vec::new()) }
+}
+
+/// Each cell's rows of a dense tensor.
+fn dense(cells: Cells<'_, '_>) -> Result<Vec<Option<DynTensor>>> {
+    let rows = |cell: &Cell<'_>| {
+        let Some(Node::Leaf(leaf)) = cell.node else { return Ok(None) };
+        let whole = match (leaf.host, &cell.rows) {
+            (Some(host), Some(rows)) => return host.slice(rows.clone()).map(Some),
+            (Some(host), None) => return Ok(Some(host.clone())),
+            (None, None) => return Ok(parts(cell)?.pop()),
+            // Sliced first, so that a foreign tensor is not copied whole for each of its rows.
+            (None, Some(rows)) => leaf.any.sliced(0, rows.clone())?,
+        };
+        let mut parts = Vec::new();
+        match whole {
+            OwnedLeaf::Boxed(leaf) => leaf.push_parts(&mut parts)?,
+            OwnedLeaf::Host(host) => parts.push(host),
+            OwnedLeaf::Parts(own) => parts = own,
+        }
+        Ok(parts.pop())
+    };
+    cells.cells.iter().map(rows).collect()
+}
+
+fn elements(dtype: DType, pieces: impl IntoIterator<Item = DynTensor>) -> Result<Encoded> {
+    Ok(Encoded::new(to_array(joined(dtype, pieces)?, None)?, false))
+}
+
+fn fixed(dtype: DType, dims: &[usize], cells: Cells<'_, '_>) -> Result<Encoded> {
+    let size = element_count(dims)?;
+    small(size)?;
+    let filled = dense(cells)?.into_iter().zip(cells.cells).map(|(tensor, cell)| match tensor {
+        Some(tensor) => Ok(tensor),
+        None => DynTensor::zeros(dtype, [cell.count(), size]),
+    });
+    let pieces = filled.collect::<Result<Vec<_>>>()?;
+    if dims.is_empty() {
+        return Ok(cells.column(to_array(joined(dtype, pieces)?, cells.nulls()?)?));
+    }
+    let Encoded { field, array } =
+        cells.column(elements(dtype, pieces)?.into_fixed_list(size, cells.nulls()?)?);
+    Ok(Encoded { field: fixed_shape(field, dims), array })
+}
+
+fn variable(dtype: DType, sizes: &[Option<usize>], cells: Cells<'_, '_>) -> Result<Encoded> {
+    let tensors = dense(cells)?;
+    // Filler is as small as the uniform sizes allow.
+    let filler = DimVec::from_fn(sizes.len(), |axis| sizes[axis].unwrap_or(0));
+    let rows = tensors.iter().zip(cells.cells).map(|(tensor, cell)| match tensor {
+        Some(tensor) => (&tensor.dims()[usize::from(cell.rows.is_some())..], cell.count()),
+        None => (&*filler, cell.count()),
+    });
+    element_count(&filler)?;
+    let offsets = offsets(rows.clone().map(|(dims, times)| (dims.iter().product(), times)))?;
+    let mut shapes = reserve(cells.count().saturating_mul(sizes.len()))?;
+    for (dims, times) in rows {
+        let start = shapes.len();
+        for &size in dims.iter().filter(|_| times > 0) {
+            shapes.push(small(size)?);
+        }
+        (1..times).for_each(|_| shapes.extend_from_within(start..start + dims.len()));
+    }
+    let shape = elements(DType::I32, [DynTensor::flat(shapes)])?.into_fixed_list(sizes.len(), None)?;
+    let data = elements(dtype, tensors.into_iter().flatten())?.into_list(offsets, None)?;
+    let children = vec![("data", Encoded::new(data, false)), ("shape", Encoded::new(shape, false))];
+    let Encoded { field, array } = cells.structure(children)?;
+    // pyarrow refuses a whole file in which this type holds strings.
+    Ok(Encoded { field: if dtype == DType::String { field } else { variable_shape(field, sizes) }, array })
+}
+
+/// A list for the rows and for each ragged axis, then a fixed-size list for each dense axis.
+fn ragged(
+    column: &TensorColumn,
+    dtype: DType,
+    sizes: &[Option<usize>],
+    cells: Cells<'_, '_>,
+) -> Result<Encoded> {
+    let depth = column.ragged_rank() + 1;
+    let inner = sizes
+        .get(depth..)
+        .and_then(|inner| inner.iter().map(|size| size.filter(|&size| size > 0)).collect::<Option<Vec<_>>>());
+    let Some(inner) = inner else {
+        bail!(
+            Unsupported,
+            "expected a known size above 0 on each axis after the ragged ones, found shape {}",
+            column.row_shape
+        )
+    };
+    let (mut levels, mut pieces) = (vec![Vec::new(); depth], Vec::new());
+    for cell in cells.cells {
+        let parts = parts(cell)?;
+        let Some((values, splits)) = parts.split_first() else {
+            levels[0].push((0, cell.count()));
+            continue;
+        };
+        let mut rows: Range<usize> = cell.rows.clone().unwrap_or_else(|| {
+            let count = splits.first().map_or_else(|| values.dims()[0], |outer| outer.len() - 1);
+            levels[0].push((count, 1));
+            0..count
+        });
+        for (level, splits) in levels[depth - splits.len()..].iter_mut().zip(splits) {
+            let splits = &splits.as_slice::<i64>()?[rows.start..=rows.end];
+            level.extend(splits.windows(2).map(|pair| ((pair[1] - pair[0]) as usize, 1)));
+            rows = splits[0] as usize..splits[rows.len()] as usize;
+        }
+        pieces.push(values.slice(rows)?);
+    }
+    let mut items = elements(dtype, pieces)?;
+    for &size in inner.iter().rev() {
+        items = Encoded::new(items.into_fixed_list(size, None)?, false);
+    }
+    for level in levels[1..].iter().rev() {
+        items = Encoded::new(items.into_list(offsets(level.iter().copied())?, None)?, false);
+    }
+    cells.list(offsets(levels[0].iter().copied())?, items)
+}
+
+/// The three parts as lists. The cells are single rows: a batch of these is unstacked first.
+fn sparse(dtype: DType, cells: Cells<'_, '_>) -> Result<Encoded> {
+    let all = cells.cells.iter().map(parts).collect::<Result<Vec<_>>>()?;
+    let part = |index: usize| all.iter().filter_map(move |parts| parts.get(index));
+    let list = |index: usize, items: Encoded| {
+        let lengths = all.iter().map(|parts| (parts.get(index).map_or(0, |part| part.dims()[0]), 1));
+        Ok::<_, crate::Error>(Encoded::new(items.into_list(offsets(lengths)?, None)?, false))
+    };
+    let ranks = offsets(part(0).map(|indices| (indices.dims()[1], indices.dims()[0])))?;
+    let coordinates = elements(DType::I64, part(0).cloned())?.into_list(ranks, None)?;
+    cells.structure(vec![
+        ("indices", list(0, Encoded::new(coordinates, false))?),
+        ("values", list(1, elements(dtype, part(1).cloned())?)?),
+        ("dense_shape", list(2, elements(DType::I64, part(2).cloned())?)?),
+    ])
+}

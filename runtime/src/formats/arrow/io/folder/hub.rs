@@ -1,0 +1,100 @@
+//! The files that the Hugging Face Hub and its `datasets` library put beside the data.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::splits::{Declared, shard_prefix};
+use crate::error::{Result, bail};
+use crate::formats::arrow::foreign::failure_at;
+use crate::formats::arrow::io::input::{Format, first_bytes};
+use crate::text::brief;
+
+pub(super) const STATE: &str = "state.json";
+const INFO: &str = "dataset_info.json";
+const CARD: &str = "README.md";
+
+/// Documents, their pictures, settings and scripts. CSV and JSON Lines are data, so they are not here.
+const OTHER_EXTENSIONS: [&str; 21] = [
+    "bib", "cff", "gif", "html", "ipynb", "jpeg", "jpg", "json", "lock", "md", "pdf", "png", "py", "rst",
+    "sh", "svg", "toml", "txt", "webp", "yaml", "yml",
+];
+const OTHER_NAMES: [&str; 6] = ["citation", "copying", "licence", "license", "notice", "readme"];
+
+/// Whether a file is to be passed over. That goes by its name, so damage to a data file never hides it.
+pub(super) fn is_not_data(path: &Path, name: &str) -> Result<bool> {
+    let name = name.to_ascii_lowercase();
+    // What `map` and `filter` leave beside the rows that they started from.
+    if name.starts_with("cache-") && name.ends_with(".arrow") {
+        return Ok(path.with_file_name(INFO).exists());
+    }
+    let is_other = match name.rsplit_once('.') {
+        Some((_, extension)) => OTHER_EXTENSIONS.contains(&extension),
+        None => OTHER_NAMES.iter().any(|other| name.starts_with(other)),
+    };
+    let is_part = name.starts_with("part-") || shard_prefix(&name).is_some();
+    if !is_other || is_part || !path.is_file() {
+        return Ok(false);
+    }
+    let start = File::open(path).and_then(|mut file| first_bytes(&mut file));
+    Ok(Format::of(&start.map_err(failure_at(path))?).is_none())
+}
+
+/// The data files of a folder that `save_to_disk` wrote, in their order.
+pub(super) fn saved_files(folder: &Path) -> Result<Option<Vec<PathBuf>>> {
+    let path = folder.join(STATE);
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let state = json(&path)?;
+    let Some(files) = state["_data_files"].as_array() else { return Ok(None) };
+    if state["_indices_data_files"].as_array().is_some_and(|indices| !indices.is_empty()) {
+        let place = path.display();
+        bail!(Unsupported, "{place}: the rows are chosen by a file of indices; save the data set again");
+    }
+    let in_folder = |file: &Value| match file["filename"].as_str().map(Path::new) {
+        Some(name) if name.file_name() == Some(name.as_os_str()) => Ok(folder.join(name)),
+        _ => {
+            bail!(Format, "{}: expected the name of a file beside it, found {}", path.display(), brief(file))
+        }
+    };
+    files.iter().map(in_folder).collect::<Result<_>>().map(Some)
+}
+
+/// The splits and subsets that the cards and the `dataset_info.json` among `files` speak of.
+pub(super) fn declared_names(files: &[PathBuf]) -> Result<Declared> {
+    let mut declared = Declared::default();
+    for path in files {
+        if path.ends_with(CARD) {
+            let card = fs::read(path).map_err(failure_at(path))?;
+            let card = String::from_utf8_lossy(&card);
+            declared.splits.extend(card_values(&card, "split"));
+            declared.subsets.extend(card_values(&card, "config_name"));
+        } else if path.ends_with(INFO)
+            && let Some(splits) = json(path)?["splits"].as_object()
+        {
+            declared.splits.extend(splits.keys().cloned());
+        }
+    }
+    Ok(declared)
+}
+
+/// The values of a key at any depth of the YAML that a card starts with.
+fn card_values(card: &str, key: &str) -> BTreeSet<String> {
+    let mut lines = card.trim_start_matches('\u{FEFF}').trim_start().lines().map(str::trim);
+    if lines.next() != Some("---") {
+        return BTreeSet::new();
+    }
+    let header = lines.take_while(|&line| line != "---");
+    let entries = header.filter_map(|line| line.trim_start_matches(['-', ' ']).split_once(':'));
+    let values =
+        entries.filter(|&(name, _)| name == key).map(|(_, value)| value.trim_matches([' ', '"', '\'']));
+    values.filter(|value| !value.is_empty()).map(Into::into).collect()
+}
+
+fn json(path: &Path) -> Result<Value> {
+    let text = fs::read(path).map_err(failure_at(path))?;
+    serde_json::from_slice(&text).map_err(failure_at(path))
+}

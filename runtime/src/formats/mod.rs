@@ -1,0 +1,8 @@
+//! Files, requests and models: a feature each. The crate's root exports these modules.
+
+#[cfg(feature = "arrow")]
+pub mod arrow;
+#[cfg(feature = "ort")]
+pub mod onnx;
+#[cfg(feature = "safetensors")]
+pub mod safetensors;

@@ -1,0 +1,165 @@
+//! Matching two types to a model, before any run.
+
+use std::collections::HashSet;
+
+use ort::session::Session;
+
+use super::relaxed::Relaxed;
+use super::session::Fetched;
+use super::signature::{OtherSlot, Slots};
+use super::{Signature, TypedSession};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::field::{Field, TypeInfo, conform};
+use crate::named::{self, Binding};
+use crate::spec::TensorSpec;
+use crate::text::{brief, few};
+
+/// Makes a [`TypedSession`] with options.
+///
+/// Exports often declare dims that are wrong: one name for two sizes, or the size of a sample input.
+/// Relaxing one takes it out of our checks. ONNX Runtime itself still holds an *input* to its declared
+/// rank and fixed sizes.
+///
+/// ```no_run
+/// # use extype::{Tensor, onnx::Binder};
+/// # type Named = std::collections::BTreeMap<String, Tensor<f32>>;
+/// # fn bind(session: ort::session::Session) -> extype::Result<()> {
+/// let session = Binder::new().relax_axis("present.*.key", 2).bind::<Named, Named>(session)?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Binder {
+    relaxed: Vec<Relaxed>,
+    allow_absent: bool,
+}
+
+impl Binder {
+    /// The options of [`TypedSession::new`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Lets each axis that has this dim name take any size.
+    pub fn relax_dim(self, name: impl Into<String>) -> Self {
+        self.with(Relaxed::Name(name.into()))
+    }
+
+    /// Lets one axis of an input or output take any size. A `*` in `slot` stands for one segment.
+    pub fn relax_axis(self, slot: impl Into<String>, axis: usize) -> Self {
+        self.with(Relaxed::Axis(slot.into(), axis))
+    }
+
+    /// Lets an input or output take any shape, of any rank. A `*` in `slot` stands for one segment.
+    pub fn relax_shape(self, slot: impl Into<String>) -> Self {
+        self.with(Relaxed::Shape(slot.into()))
+    }
+
+    /// Lets an `Option`, a `Vec`, a map or a `default` field match none of the model's names, so that one
+    /// type serves several models. Without this it is an error, as it is usually a misspelling.
+    pub fn allow_absent(self) -> Self {
+        Self { allow_absent: true, ..self }
+    }
+
+    fn with(mut self, relaxed: Relaxed) -> Self {
+        self.relaxed.push(relaxed);
+        self
+    }
+
+    /// Binds `In` and `Out` to the session's model.
+    ///
+    /// # Errors
+    ///
+    /// As for [`TypedSession::new`], and if the model has nothing of a name that was to be relaxed.
+    pub fn bind<In: Field, Out: Field>(&self, session: Session) -> Result<TypedSession<In, Out>> {
+        let declared = Signature::of(&session)?;
+        let mut signature = declared.clone();
+        self.relaxed.iter().try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
+
+        self.bind_inputs(In::__describe(), &signature.inputs)
+            .map_err(|error| error.context("the model's inputs"))?;
+        let fetched = self
+            .bind_outputs(Out::__describe(), &signature.outputs)
+            .map_err(|error| error.context("the model's outputs"))?;
+        if fetched.binding.used.is_empty() {
+            let tensors = signature.outputs().iter().map(TensorSpec::name);
+            let names = few(tensors.chain(signature.unsupported_outputs().map(|(name, _)| name)));
+            bail!(Structure, "expected a type that takes one of the model's outputs ({names}), found none");
+        }
+        TypedSession::assemble(session, signature, fetched)
+    }
+
+    fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<()> {
+        if let Some(required) = inputs.others.iter().find(|other| !other.spec.optional) {
+            return Err(no_tensor(required));
+        }
+        let slots = inputs.specs();
+        let binder = named::Binder { never_built: true, ..Default::default() };
+        let binding = binder.bind(info, &slots)?;
+        let (spec, absent) = binding.survey(info, &slots);
+
+        let taken = taken_names(&binding, &slots);
+        for other in &inputs.others {
+            let is_missed = !self.allow_absent && absent.iter().any(|path| other.holds(path));
+            if is_missed || taken.contains(other.spec.name()) {
+                return Err(no_tensor(other));
+            }
+        }
+        self.check_absent(&absent, inputs)?;
+        conform(&spec, info).map(drop)
+    }
+
+    fn bind_outputs(&self, info: TypeInfo, outputs: &Slots) -> Result<Fetched> {
+        let mut slots = outputs.specs();
+        slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
+        // The fields that match nothing are judged below.
+        let binder = named::Binder { ignore_unused: true, allow_empty: true, ..Default::default() };
+        let binding = binder.bind(info, &slots).map_err(|error| {
+            let path = error.path().to_dotted();
+            outputs.others.iter().filter(|other| other.holds(&path)).fold(error, suggest_type)
+        })?;
+        let (spec, absent) = binding.survey(info, &slots);
+
+        let taken = taken_names(&binding, &slots);
+        let mut containers = Vec::new();
+        for other in &outputs.others {
+            let name = other.spec.name();
+            if other.item().is_some_and(|item| taken.contains(item.name())) {
+                containers.push(name.to_owned());
+            } else if taken.contains(name) || absent.iter().any(|path| other.holds(path)) {
+                return Err(suggest_type(no_tensor(other), other));
+            }
+        }
+        self.check_absent(&absent, outputs)?;
+        conform(&spec, info)?;
+        Ok(Fetched { binding, containers })
+    }
+
+    /// `absent` has the paths of the parts of a type that could hold tensors and match no name.
+    fn check_absent(&self, absent: &[String], side: &Slots) -> Result<()> {
+        if self.allow_absent || absent.is_empty() {
+            return Ok(());
+        }
+        bail!(
+            Structure,
+            "expected a name at or under {}, found only {}; if that is meant, use `Binder::allow_absent`",
+            few(absent.iter().map(|name| format!("`{name}`"))),
+            few(side.specs().iter().map(|slot| format!("`{}`", slot.name())))
+        )
+    }
+}
+
+fn taken_names<'a>(binding: &Binding, slots: &'a [TensorSpec]) -> HashSet<&'a str> {
+    binding.used.iter().map(|&at| slots[at].name()).collect()
+}
+
+fn no_tensor(slot: &OtherSlot) -> Error {
+    let expected = format!("a tensor of one of our dtypes for `{}`", brief(slot.spec.name()));
+    Error::mismatch(ErrorKind::Unsupported, expected, brief(&slot.onnx_type))
+}
+
+fn suggest_type(error: Error, output: &OtherSlot) -> Error {
+    let Some(contents) = &output.contents else { return error };
+    let name = brief(output.spec.name());
+    error.hint(format_args!("`{name}` binds to a `{}`", contents.rust_type))
+}

@@ -1,0 +1,280 @@
+//! Matching a type to named tensors: the structure that the names imply.
+
+use std::any::TypeId;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::ops::Range;
+use std::str::FromStr;
+
+use super::bind::{Place, Walk};
+use super::guide;
+use super::plan::Plan;
+use super::report::Problem;
+use super::scope::is_under;
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{RecordInfo, TypeInfo, wrong_length};
+use crate::path::Segment;
+use crate::scalar::{Integer, Key, StaticType};
+use crate::spec::{Layout, TensorSpec};
+use crate::text::{brief, few};
+
+/// The most items of one value that are made for gaps in the numbers. A huge number must cost nothing.
+const MOST_UNNAMED: usize = 1 << 16;
+
+impl<'a> Walk<'a> {
+    /// The plan of something that may be left out: it is there if it takes a tensor or a guide insists.
+    fn if_present(&mut self, place: Place<'a>) -> Result<Option<Plan>> {
+        let insisted = place.guides.insist();
+        if !insisted && place.scope.is_empty() {
+            return Ok(None);
+        }
+        let (claims, problems) = (self.names.claim_count(), self.report.mark());
+        let plan = self.plan(place)?;
+        if insisted || self.names.claim_count() > claims {
+            return Ok(Some(plan));
+        }
+        self.report.rewind(problems);
+        Ok(None)
+    }
+
+    pub(super) fn option(&mut self, inner: Place<'a>) -> Result<Plan> {
+        let guides = inner.guides.map(guide::inner);
+        if inner.guides.stored.is_some() && guides.stored.is_none() {
+            return Ok(Plan::None);
+        }
+        Ok(self.if_present(Place { guides, ..inner })?.map_or(Plan::None, |plan| Plan::Some(plan.into())))
+    }
+
+    pub(super) fn sequence(&mut self, element: Place<'a>, len: Option<usize>) -> Result<Plan> {
+        let stored_len = element.guides.stored.and_then(guide::items).map(<[_]>::len);
+        if let Some((len, found)) = len.zip(stored_len).filter(|(len, found)| len != found) {
+            self.report.add(Problem::Mismatched, &self.path, || wrong_length(len, found));
+        }
+        let indices: BTreeSet<usize> = match stored_len.or(len) {
+            Some(len) => (0..len).collect(),
+            None => {
+                let lent = 0..element.guides.template.and_then(guide::items).map_or(0, <[_]>::len);
+                let named = self.names.open_rests(element.scope).filter_map(leading_number);
+                named.chain(lent.filter(|&index| element.guides.item(index).insist())).collect()
+            }
+        };
+        if indices.is_empty() && stored_len.or(len).is_none() {
+            self.note_empty(element.info);
+        }
+        let mut items = Vec::with_capacity(indices.len());
+        let mut expected = 0;
+        for index in indices {
+            self.fill_gap(element, expected..index, &mut items)?;
+            expected = index.saturating_add(1);
+            items.push(self.item(element, index)?);
+        }
+        Ok(Plan::Items(items))
+    }
+
+    fn item(&mut self, element: Place<'a>, index: usize) -> Result<Plan> {
+        self.child(Segment::Index(index), Place { guides: element.guides.item(index), ..element })
+    }
+
+    /// Plans the items that no name reaches. Each must be a value without tensors, such as `None`.
+    fn fill_gap(&mut self, element: Place<'a>, gap: Range<usize>, items: &mut Vec<Plan>) -> Result<()> {
+        let problems = self.report.mark();
+        let mut limit = String::new();
+        for index in gap.clone() {
+            items.push(self.item(element, index)?);
+            if self.report.has_problems_since(problems) {
+                break;
+            }
+            if gap.end - index > MOST_UNNAMED - self.unnamed_items {
+                limit = format!("; gaps may total {MOST_UNNAMED} items");
+                break;
+            }
+            self.unnamed_items += 1;
+        }
+        if self.report.has_problems_since(problems) || !limit.is_empty() {
+            self.report.rewind(problems);
+            let detail = format!("a gap: the next number is {}{limit}", gap.end);
+            self.path.push(Segment::Index(gap.start));
+            self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, detail));
+            self.path.pop();
+        }
+        Ok(())
+    }
+
+    pub(super) fn map(&mut self, value: Place<'a>, key_type: StaticType) -> Result<Plan> {
+        let guides = |key: &Key| value.guides.map(|spec| guide::entry(spec, key.as_ref()));
+        let fits = |key: &Key| match key {
+            Key::Str(_) => key_type == StaticType::String,
+            Key::Int(number) => key_type.holds(*number),
+        };
+        let listed = |spec| Some(guide::entries(spec)?.iter().map(|entry| &entry.key));
+        let keys: BTreeSet<Key> = match value.guides.stored.and_then(listed) {
+            Some(stored) if stored.clone().all(fits) => stored.cloned().collect(),
+            _ => {
+                let named = self.names.open_rests(value.scope).filter_map(|rest| match key_type {
+                    StaticType::String => Some(Key::Str(string_key(rest, value.info).into())),
+                    _ => leading_number(rest).map(Key::Int).filter(fits),
+                });
+                let lent = value.guides.template.and_then(listed).into_iter().flatten();
+                named.chain(lent.filter(|key| guides(key).insist()).cloned()).collect()
+            }
+        };
+        if keys.is_empty() && value.guides.stored.is_none() {
+            self.note_empty(value.info);
+        }
+        let entries = keys.into_iter().map(|key| {
+            let plan = self.child(Segment::Key(key.clone()), Place { guides: guides(&key), ..value })?;
+            Ok((key, plan))
+        });
+        entries.collect::<Result<_>>().map(Plan::Map)
+    }
+
+    fn note_empty(&mut self, content: TypeInfo) {
+        // A flattened field has the name of its owner, which may well have items.
+        if !matches!(self.path.last(), Some(Segment::Field { stored: None, .. })) {
+            self.report.add_empty(&self.path, content.any_within(|info| matches!(info, TypeInfo::Leaf(_))));
+        }
+    }
+
+    fn child(&mut self, segment: Segment, place: Place<'a>) -> Result<Plan> {
+        self.under(place.scope, Some(segment), |walk, scope| walk.plan(Place { scope, ..place }))
+    }
+
+    pub(super) fn record(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
+        let visit = ((record.id)(), place.scope, place.guides.addresses());
+        if self.entered.contains(&visit) {
+            // The type recurs and no name is used up on the way, so going on would never end.
+            self.missing();
+            return Ok(Plan::Absent);
+        }
+        self.entered.push(visit);
+        let plan = if record.declaration.is_enum {
+            self.union(place, record)
+        } else {
+            self.fields(place, record, 0)
+        };
+        self.entered.pop();
+        plan
+    }
+
+    fn union(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
+        let (ty, variants) = (&record.declaration.name, &record.declaration.variants);
+        let named = place.guides.find(guide::variant);
+        self.taken.extend(
+            place.guides.stored.filter(|stored| guide::variant(stored).is_some()).map(std::ptr::from_ref),
+        );
+        let candidates = match named {
+            Some(name) => variants.iter().position(|variant| variant.name == name).into_iter().collect(),
+            None => self.best_variants(place, record)?,
+        };
+        let Some(&variant) = candidates.first() else {
+            self.mismatch(
+                ErrorKind::Structure,
+                brief(record.declaration.title()),
+                brief(named.unwrap_or("none")),
+            );
+            return Ok(Plan::Absent);
+        };
+        let problems = self.report.mark();
+        let plan = self.fields(place, record, variant)?;
+        if candidates.len() > 1 {
+            self.report.rewind(problems);
+            self.report.add(Problem::Undecided, &self.path, || {
+                let names = few(candidates.iter().map(|&variant| &variants[variant].name));
+                Error::new(ErrorKind::Structure, format_args!("which {ty} of {names}"))
+            });
+        }
+        Ok(plan)
+    }
+
+    /// The variants that take the most names; several only if each fits them without a fault.
+    fn best_variants(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Vec<usize>> {
+        let visit = ((record.id)(), place.scope, place.guides.addresses());
+        if let Some(known) = self.choices.get(&visit) {
+            return Ok(known.clone());
+        }
+        let (claims, problems, mut scores) = (self.names.claim_count(), self.report.mark(), Vec::new());
+        for variant in 0..record.declaration.variants.len() {
+            self.fields(place, record, variant)?;
+            scores.push((self.names.claim_count(), Reverse(self.report.faults_since(problems))));
+            self.names.release_after(claims);
+            self.report.rewind(problems);
+        }
+        let top = scores.iter().max();
+        let count = if top.is_some_and(|(_, faults)| faults.0 == 0) { usize::MAX } else { 1 };
+        let best: Vec<_> = (0..scores.len()).filter(|&at| Some(&scores[at]) == top).take(count).collect();
+        self.choices.insert(visit, best.clone());
+        Ok(best)
+    }
+
+    fn fields(&mut self, place: Place<'a>, record: &'static RecordInfo, variant: usize) -> Result<Plan> {
+        let declared = &record.declaration.variants[variant];
+        let info = |index: usize| (record.fields[variant][index].describe)();
+        let mut plans: Vec<Plan> = declared.fields.iter().map(|_| Plan::Absent).collect();
+        let mut order: Vec<usize> = (0..plans.len()).collect();
+        // A flattened map takes any name, so it gets only what the other fields leave.
+        order.sort_by_key(|&index| {
+            declared.fields[index].stored.is_none() && can_start(info(index), Some(""), &mut Vec::new())
+        });
+        for index in order {
+            let field = &declared.fields[index];
+            let guides = place.guides.field(record, variant, index);
+            plans[index] = self.under(place.scope, field.segment(), |walk, scope| {
+                let place = Place { info: info(index), scope, guides, reach: Some(field), ..place };
+                if field.has_default {
+                    Ok(walk.if_present(place)?.unwrap_or(Plan::Absent))
+                } else {
+                    walk.plan(place)
+                }
+            })?;
+        }
+        Ok(Plan::Record(variant, plans))
+    }
+}
+
+fn first_segment(rest: &str) -> &str {
+    rest.split_once('.').map_or(rest, |(first, _)| first)
+}
+
+/// The first segment as a number, if it is spelled as we would write it: `01` and `+1` are not.
+fn leading_number<N: FromStr + Display>(rest: &str) -> Option<N> {
+    let text = first_segment(rest);
+    text.parse().ok().filter(|number: &N| number.to_string() == text)
+}
+
+/// The key that a name starts with. Keys may hold dots, so it is the shortest one after which the map's
+/// value type can go on: in `a.b.weight`, all of it for a tensor, and `a.b` for a struct with a `weight`.
+fn string_key(rest: &str, value: TypeInfo) -> &str {
+    let mut cuts =
+        rest.match_indices('.').map(|(at, _)| (&rest[..at], Some(&rest[at + 1..]))).chain([(rest, None)]);
+    cuts.find(|&(_, after)| can_start(value, after, &mut Vec::new()))
+        .map_or(first_segment(rest), |(key, _)| key)
+}
+
+/// Whether a name inside the type can start as `rest` does. `None` is the name of the type itself.
+fn can_start(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) -> bool {
+    match info {
+        TypeInfo::Leaf(leaf) if leaf.layout == Layout::Dense => rest.is_none(),
+        TypeInfo::Leaf(leaf) => {
+            let parts = leaf.layout.parts(&TensorSpec::any());
+            let first = rest.map(|rest| Segment::field(first_segment(rest)));
+            parts.iter().any(|(segments, _)| segments.first() == first.as_ref())
+        }
+        TypeInfo::Static(_) | TypeInfo::Shape => false,
+        TypeInfo::Map { key: StaticType::String, .. } => rest.is_some(),
+        TypeInfo::Sequence { .. } | TypeInfo::Map { .. } => {
+            rest.and_then(leading_number::<Integer>).is_some()
+        }
+        TypeInfo::Option(inner) => can_start(inner(), rest, seen),
+        TypeInfo::Record(record) if seen.contains(&(record.id)()) => false,
+        TypeInfo::Record(record) => {
+            seen.push((record.id)());
+            let variants = record.declaration.variants.iter().zip(record.fields);
+            let mut fields = variants.flat_map(|(variant, infos)| variant.fields.iter().zip(*infos));
+            fields.any(|(field, info)| match &field.stored {
+                Some(name) => rest.is_some_and(|rest| is_under(rest, name)),
+                None => can_start((info.describe)(), rest, seen),
+            })
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A binding as a spec, for slots that have no tensors yet.
+
+use super::{Binding, Plan};
+use crate::field::{TypeInfo, declared_spec};
+use crate::path::{Path, Segment};
+use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
+
+struct Survey<'a> {
+    slots: &'a [TensorSpec],
+    absent: Vec<String>,
+}
+
+impl Binding {
+    /// The spec of the bound type with the slots at its leaves, and the dotted paths of the parts that
+    /// could hold tensors and have no slot.
+    pub(crate) fn survey(&self, info: TypeInfo, slots: &[TensorSpec]) -> (AnySpec, Vec<String>) {
+        let mut survey = Survey { slots, absent: Vec::new() };
+        (survey.spec(&self.plan, info, &mut Path::default()), survey.absent)
+    }
+}
+
+impl Survey<'_> {
+    fn spec(&mut self, plan: &Plan, info: TypeInfo, path: &mut Path) -> AnySpec {
+        let mut child =
+            |segment: Option<Segment>, plan, info| path.with(segment, |path| self.spec(plan, info, path));
+        AnySpec(match (plan, info) {
+            (Plan::Dense(part), _) => {
+                let slot = &self.slots[part.slot];
+                return AnySpec::dense(TensorSpec::of(slot.dtype, slot.shape.clone()));
+            }
+            (&Plan::Record(variant, ref plans), TypeInfo::Record(record)) => {
+                let fields = record.declaration.variants[variant].fields.iter().zip(record.fields[variant]);
+                let specs = fields
+                    .zip(plans)
+                    .map(|((field, info), plan)| child(field.segment(), plan, (info.describe)()));
+                SpecNode::Record(RecordSpec::single(
+                    Shared::Static(&record.declaration),
+                    variant,
+                    specs.collect(),
+                ))
+            }
+            (Plan::Items(plans), TypeInfo::Sequence { element, .. }) if !plans.is_empty() => {
+                let specs = plans
+                    .iter()
+                    .enumerate()
+                    .map(|(at, plan)| child(Some(Segment::Index(at)), plan, element()));
+                SpecNode::Items(specs.collect())
+            }
+            (Plan::Map(plans), TypeInfo::Map { key, value }) if !plans.is_empty() => {
+                let entries = plans.iter().map(|(key, plan)| {
+                    let spec = child(Some(Segment::Key(key.clone())), plan, value());
+                    Entry { key: key.clone(), spec, optional: false }
+                });
+                SpecNode::Map(MapSpec::new(key, entries.collect(), None))
+            }
+            (Plan::Some(plan), TypeInfo::Option(inner)) => {
+                SpecNode::Option { none: false, some: Some(child(None, plan, inner()).into()) }
+            }
+            _ => {
+                let declared = declared_spec(info);
+                if !matches!(plan, Plan::Composite(_)) && !declared.list_tensors().is_empty() {
+                    self.absent.push(path.to_dotted());
+                }
+                return declared;
+            }
+        })
+    }
+}

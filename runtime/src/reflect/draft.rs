@@ -1,0 +1,101 @@
+use std::fmt;
+
+use super::Static;
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{Field, lost_step};
+use crate::named::{Plan, build_plan};
+use crate::spec::TensorShape;
+use crate::tensor::DynTensor;
+use crate::text::brief;
+
+/// The parts of a value, not yet checked. Make one from the leaves up, as a [`Type`](super::Type) leads
+/// you, and [`build`](Self::build) it.
+///
+/// ```
+/// use extype::reflect::{Draft, Static};
+/// use extype::Tensor;
+///
+/// let fields = [Draft::leaf([Tensor::from([1, 2]).into()]), Draft::value(Static::Int(300))?];
+/// let draft = Draft::record(0, fields.map(Some));
+/// assert_eq!(draft.build::<(Tensor<i32>, u16)>()?, (Tensor::from([1, 2]), 300));
+/// assert_eq!(draft.build::<(Tensor<i32>, u8)>().unwrap_err().to_string(), "1: expected a value of u8, found 300");
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub struct Draft(Plan);
+
+impl Draft {
+    /// A dense, ragged or sparse tensor, from what [`Value::tensors`](super::Value::tensors) gives for it.
+    pub fn leaf(tensors: impl IntoIterator<Item = DynTensor>) -> Self {
+        Self(Plan::Given(tensors.into_iter().collect()))
+    }
+
+    /// A static value.
+    ///
+    /// # Errors
+    ///
+    /// For an opaque value that is not its field's `default`.
+    pub fn value(value: Static<'_>) -> Result<Self> {
+        let unknown =
+            || Error::mismatch(ErrorKind::Unsupported, "an opaque field at its `default`", "another value");
+        value.to_owned().map(|value| Self(Plan::Static(value))).ok_or_else(unknown)
+    }
+
+    /// A `TensorShape` field.
+    pub fn shape(shape: TensorShape) -> Self {
+        Self(Plan::Shape(shape))
+    }
+
+    /// A struct or a tuple, whose variant is 0, or an enum. It has one field for each member, in order, and
+    /// `None` leaves a field to its `default`.
+    pub fn record(variant: usize, fields: impl IntoIterator<Item = Option<Self>>) -> Self {
+        let fields = fields.into_iter().map(|field| field.map_or(Plan::Absent, |field| field.0));
+        Self(Plan::Record(variant, fields.collect()))
+    }
+
+    /// A `Vec` or an array.
+    pub fn sequence(items: impl IntoIterator<Item = Self>) -> Self {
+        Self(Plan::Items(items.into_iter().map(|item| item.0).collect()))
+    }
+
+    /// A map, from its entries in any order.
+    ///
+    /// # Errors
+    ///
+    /// For a key that is neither a string nor an integer.
+    pub fn map<'a>(entries: impl IntoIterator<Item = (Static<'a>, Self)>) -> Result<Self> {
+        let mut keyed = Vec::new();
+        for (key, value) in entries {
+            let wrong = || {
+                Error::mismatch(
+                    ErrorKind::Structure,
+                    "a string or an integer as a key",
+                    brief(format_args!("{key:?}")),
+                )
+            };
+            keyed.push((key.to_key().ok_or_else(wrong)?, value.0));
+        }
+        keyed.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(Self(Plan::Map(keyed)))
+    }
+
+    /// An `Option`.
+    pub fn option(inner: Option<Self>) -> Self {
+        Self(inner.map_or(Plan::None, |inner| Plan::Some(inner.0.into())))
+    }
+
+    /// Makes the value, and runs its type's checks. Our own tensors share their memory with the draft.
+    ///
+    /// # Errors
+    ///
+    /// With the path, if a part is not what the type has there, a map has a key twice, the value nests more
+    /// than 128 levels deep, or a check fails.
+    pub fn build<T: Field>(&self) -> Result<T> {
+        build_plan(&self.0, &mut |_| Err(lost_step()))
+    }
+}
+
+impl fmt::Debug for Draft {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Draft").finish_non_exhaustive()
+    }
+}

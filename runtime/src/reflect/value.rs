@@ -1,0 +1,91 @@
+use std::any::Any;
+use std::convert::Infallible;
+use std::fmt;
+
+use super::{Record, Static, StaticType, Variant};
+use crate::error::Result;
+use crate::field::{Field, Node, Order, Read};
+use crate::spec::{LeafSpec, TensorShape};
+use crate::tensor::DynTensor;
+
+/// A borrowed value of any type, or a part of one. A `Box` or an `Arc` reads as what it holds.
+#[derive(Clone, Copy)]
+pub struct Value<'a>(&'a dyn Read);
+
+/// What a [`Value`] is, with its children.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum ValueView<'a> {
+    /// A dense, ragged or sparse tensor, with its dtype and dims. [`Value::tensors`] gives the elements.
+    Leaf(LeafSpec),
+    /// A static value.
+    Static(StaticType, Static<'a>),
+    /// A `TensorShape` field.
+    Shape(&'a TensorShape),
+    /// A struct, an enum or a tuple.
+    Record {
+        /// The declaration of its fields.
+        variant: Variant<'static>,
+        /// One for each of the variant's members.
+        fields: Vec<Value<'a>>,
+    },
+    /// A `Vec` or an array.
+    Sequence(Vec<Value<'a>>),
+    /// A map, by ascending key.
+    Map(Vec<(Static<'a>, Value<'a>)>),
+    /// An `Option`.
+    Option(Option<Value<'a>>),
+}
+
+impl<'a> Value<'a> {
+    /// Borrows a value.
+    pub fn of<T: Field>(value: &'a T) -> Self {
+        Self(value.__erased())
+    }
+
+    /// What the value is. It reads one level, and no elements.
+    pub fn view(self) -> ValueView<'a> {
+        let children = |count| (0..count).map(|index| Self(self.0.__child(index))).collect();
+        match self.0.__node() {
+            Node::Leaf(leaf) => ValueView::Leaf(leaf.layout().leaf_spec(leaf.tensor_spec())),
+            Node::Static(ty, value) => ValueView::Static(ty, Static::of(value)),
+            Node::Shape(shape) => ValueView::Shape(shape),
+            Node::Record(record) => ValueView::Record {
+                variant: Variant { record: Record(record.declaration()), index: record.variant },
+                fields: children(record.fields().len()),
+            },
+            Node::Sequence(items) => ValueView::Sequence(children(items.count())),
+            Node::Map(map) => {
+                let mut entries = Vec::with_capacity(map.count());
+                let Ok(()) = map.try_values::<Infallible>(Order::ByKey, |&key, value| {
+                    entries.push((Static::of_key(key), Self(value)));
+                    Ok(())
+                });
+                ValueView::Map(entries)
+            }
+            Node::Option(inner) => ValueView::Option(inner.map(Self)),
+        }
+    }
+
+    /// The value's tensors on the host, as [`tree::flatten`](crate::tree::flatten) gives them. A dense leaf
+    /// has one; a ragged one has its values, then its row splits; a sparse one has its indices, values and
+    /// dense shape.
+    ///
+    /// # Errors
+    ///
+    /// If a foreign leaf cannot be copied to the host.
+    pub fn tensors(self) -> Result<Vec<DynTensor>> {
+        self.0.tensors()
+    }
+
+    /// The value under its own type, such as a backend's tensor on its device.
+    pub fn downcast<T: Any>(self) -> Option<&'a T> {
+        (self.0 as &dyn Any).downcast_ref()
+    }
+}
+
+impl fmt::Debug for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.__node().title())
+    }
+}

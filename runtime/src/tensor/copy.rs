@@ -1,0 +1,90 @@
+//! Copying bytes into memory that is not initialised: quickly if they are few, and on threads if many.
+
+use std::convert::Infallible;
+use std::mem::MaybeUninit;
+
+use super::threads;
+
+type Uninit = [MaybeUninit<u8>];
+
+/// Fills `to` with `from`.
+#[inline]
+pub(super) fn write(to: &mut Uninit, from: &[u8]) {
+    assert!(to.len() == from.len(), "a copy fills its target");
+    write_each(to, from.len(), [from], Some);
+}
+
+/// Writes the `len` bytes of each part from the start of `to`, until `bytes_of` gives none for one.
+/// Gives the number of parts written.
+#[inline(always)]
+pub(super) fn write_each<'a, Part>(
+    to: &mut Uninit,
+    len: usize,
+    parts: impl IntoIterator<Item = Part>,
+    bytes_of: impl Fn(Part) -> Option<&'a [u8]>,
+) -> usize {
+    // Small tensors are common, and a copy of constant size needs no call.
+    match len {
+        1 => write_with(to, 1, parts, bytes_of, write_ends::<1>),
+        4..8 => write_with(to, len, parts, bytes_of, write_ends::<4>),
+        8..16 => write_with(to, len, parts, bytes_of, write_ends::<8>),
+        16..32 => write_with(to, len, parts, bytes_of, write_ends::<16>),
+        32..64 => write_with(to, len, parts, bytes_of, write_ends::<32>),
+        64..128 => write_with(to, len, parts, bytes_of, write_ends::<64>),
+        _ => write_with(to, len, parts, bytes_of, <[_]>::copy_from_slice),
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn write_with<'a, Part>(
+    mut to: &mut Uninit,
+    len: usize,
+    parts: impl IntoIterator<Item = Part>,
+    bytes_of: impl Fn(Part) -> Option<&'a [u8]>,
+    copy: impl Fn(&mut Uninit, &Uninit),
+) -> usize {
+    let mut count = 0;
+    for part in parts {
+        let Some(bytes) = bytes_of(part) else { break };
+        assert!(bytes.len() == len, "the parts have one size");
+        // SAFETY: `MaybeUninit<u8>` has the layout of `u8`, and the slice is only read.
+        let bytes = unsafe { &*(std::ptr::from_ref(bytes) as *const Uninit) };
+        let (head, rest) = to.split_at_mut(len);
+        copy(head, bytes);
+        to = rest;
+        count += 1;
+    }
+    count
+}
+
+/// Copies the first `N` bytes and the last `N`, which is all of up to twice as many.
+#[inline(always)]
+fn write_ends<const N: usize>(to: &mut Uninit, from: &Uninit) {
+    let last = from.len() - N;
+    to[..N].copy_from_slice(&from[..N]);
+    to[last..][..N].copy_from_slice(&from[last..]);
+}
+
+/// Fills `to` with `parts`, on as many threads as pay. Each part comes with the offset at which it ends,
+/// and the last ends where `to` does.
+pub(super) fn write_parallel(to: &mut Uninit, parts: &[(&[u8], usize)]) {
+    let total = to.len();
+    let piece_size = threads::piece_size(total);
+    let Ok(()) = threads::try_each(total, to.chunks_mut(piece_size).enumerate(), |(number, piece)| {
+        write_piece(piece, number * piece_size, parts);
+        Ok::<(), Infallible>(())
+    });
+}
+
+fn write_piece(mut piece: &mut Uninit, mut offset: usize, parts: &[(&[u8], usize)]) {
+    let mut next = parts.partition_point(|&(_, end)| end <= offset);
+    while !piece.is_empty() {
+        let (part, end) = parts[next];
+        let unwritten = &part[part.len() - (end - offset)..];
+        let (head, rest) = piece.split_at_mut(unwritten.len().min(piece.len()));
+        write(head, &unwritten[..head.len()]);
+        offset += head.len();
+        piece = rest;
+        next += 1;
+    }
+}

@@ -1,0 +1,81 @@
+use extype::reflect::{Segment, SpecView, Static, StaticType, Type, TypeView, Value, ValueView};
+use extype::{DType, ExtensionType, Tensor, TypeSpec, shape};
+
+use crate::{Layer, Linear, Model, linear, model};
+
+#[test]
+fn a_value_shows_its_fields_with_their_declarations() {
+    let model = model();
+    let ValueView::Record { variant, fields } = Value::of(&model).view() else { panic!() };
+    let members: Vec<_> = variant.members().collect();
+    assert_eq!((members[0].name(), members[0].key()), ("layers", Some("h")));
+    assert_eq!(members[1].dims(), [("input", "2 * hidden".to_string())]);
+    assert_eq!(
+        (members[2].shape(), members[2].dtype()),
+        (Some(shape![batch @ .., hidden, 3]), Some(DType::I64))
+    );
+    assert!(members[5].has_default() && !members[4].has_default());
+
+    assert_eq!(fields[1].downcast::<Linear>(), Some(&linear()));
+    assert_eq!(fields[3].tensors().unwrap().len(), 2);
+    assert!(matches!(
+        fields[5].view(),
+        ValueView::Static(StaticType::Opaque, Static::Opaque { is_default: true })
+    ));
+    let changed = model.with_cache(vec![1]).unwrap();
+    let ValueView::Record { fields, .. } = Value::of(&changed).view() else { panic!() };
+    assert!(matches!(fields[5].view(), ValueView::Static(_, Static::Opaque { is_default: false })));
+}
+
+#[test]
+fn a_type_shows_what_its_fields_fix_and_a_recursive_one_ends() {
+    let TypeView::Record { fields, .. } = Type::of::<Model>().view() else { panic!() };
+    let TypeView::Leaf(table) = fields[0][2].view() else { panic!() };
+    assert_eq!(table.to_string(), "i64[..]");
+
+    let TypeView::Record { fields, .. } = Type::of::<Linear>().view() else { panic!() };
+    let TypeView::Option(bias) = fields[0][1].view() else { panic!() };
+    assert!(matches!(bias.view(), TypeView::Leaf(spec) if spec.to_string() == "f32[_]"));
+
+    let TypeView::Record { record, id, fields } = Type::of::<Layer>().view() else { panic!() };
+    assert_eq!(
+        Vec::from_iter(record.variants().map(|variant| variant.name())),
+        ["Dense", "Dropout", "Nested"]
+    );
+    let TypeView::Sequence { item, len: None } = fields[2][0].view() else { panic!() };
+    assert!(matches!(item.view(), TypeView::Record { id: inner, .. } if inner == id));
+}
+
+#[test]
+fn a_spec_shows_what_it_leaves_open() {
+    let spec = Layer::Dropout { rate: 0.5 }.spec().merge(&Layer::Dense(linear()).spec()).unwrap().erase();
+    let SpecView::Record(variants) = SpecView::of(&spec) else { panic!() };
+    assert_eq!(Vec::from_iter(variants.iter().map(|(variant, _)| variant.index())), [0, 1]);
+    assert!(matches!(
+        SpecView::of(&variants[1].1[0]),
+        SpecView::Static(StaticType::F64, Some(Static::F64(0.5)))
+    ));
+
+    let map = |keys: &[u8]| {
+        extype::spec_of(&std::collections::BTreeMap::from_iter(keys.iter().map(|&key| (key, ()))))
+    };
+    let spec = map(&[1, 2]).merge(&map(&[1])).unwrap().erase();
+    let SpecView::Map { required, optional, others: None, .. } = SpecView::of(&spec) else { panic!() };
+    assert_eq!((required[0].0, optional[0].0), (Static::Int(1), Static::Int(2)));
+}
+
+#[test]
+fn an_error_gives_its_segments_and_its_key() {
+    let other =
+        model().with_layers(vec![
+            Layer::Dense(linear().with_weight(Tensor::zeros([1, 5]).unwrap()).unwrap());
+            2
+        ]);
+    let error = model().spec().check(&other.unwrap()).unwrap_err();
+    let field = |name, key| Segment::Field { name, key: Some(key) };
+    assert_eq!(
+        Vec::from_iter(error.path().segments()),
+        [field("layers", "h"), Segment::Index(0), field("weight", "weight")]
+    );
+    assert_eq!(error.key(), "h.0.weight");
+}
