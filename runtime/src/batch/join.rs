@@ -61,6 +61,12 @@ impl Stacker {
     }
 }
 
+/// [`stack`] for a caller that asks [`RowUse`] itself.
+#[cfg(feature = "arrow")]
+pub(crate) fn stack_unasked<T: Field>(items: &[T]) -> Result<T> {
+    combine(items, &mut Stack(None), Declared::default())
+}
+
 /// One batch from the rows of several.
 ///
 /// # Errors

@@ -22,6 +22,9 @@ pub(crate) enum RowUse {
     /// The value is an item, and the rows will be a new axis in front of its own.
     Stack,
     PadAndStack,
+    /// The value was just made of rows that were stored one by one.
+    #[cfg(feature = "arrow")]
+    Collate,
 }
 
 impl RowUse {
@@ -196,6 +199,8 @@ fn advice(call: RowUse, crossed: &str, routes: [&Route<'_>; 2]) -> String {
         RowUse::Slice => "slice_along",
         RowUse::Gather => "gather_along",
         RowUse::Concat => "concat_along",
+        #[cfg(feature = "arrow")]
+        RowUse::Collate => return format!("; read single rows, {}", join_instead(crossed)),
         RowUse::Stack | RowUse::PadAndStack => return format!("; {}", join_instead(crossed)),
     };
     let mut names: Vec<String> = Vec::new();

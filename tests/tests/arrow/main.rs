@@ -15,6 +15,7 @@ mod producers;
 #[cfg(feature = "python")]
 mod pyarrow;
 mod row_spec;
+mod rows;
 mod stored;
 mod types;
 

@@ -10,7 +10,7 @@ use arrow_schema::SchemaRef;
 use super::decode::in_row;
 use super::encode::{self, Cell, fit};
 use super::plan::{Column, Subject};
-use crate::batch;
+use crate::batch::{self, RowUse};
 use crate::error::Result;
 use crate::field::{Field, TypeSpec};
 use crate::spec::{AnySpec, Labels};
@@ -108,7 +108,7 @@ impl<T: Field> Columns<T> {
         if self.root.batches_its_own_way() {
             return self.to_record_batch(&unstacked(batch)?);
         }
-        let cell = Cell { node: Some(batch.__node()), rows: Some(0..batch::len(batch)?) };
+        let cell = Cell { node: Some(batch.__node()), rows: Some(0..RowUse::Slice.len(batch.__node())?) };
         fit(&self.root, batch.__node(), true)?;
         encode::record_batch(&self.root, &self.schema, &[cell])
     }
@@ -127,7 +127,7 @@ impl<T: Field> Columns<T> {
 
 /// The rows of a batch. Their list is asked for first, since a batch without elements can have any number.
 pub(super) fn unstacked<T: Field>(batch: &T) -> Result<Vec<T>> {
-    let mut rows = reserve(batch::len(batch)?)?;
+    let mut rows = reserve(RowUse::Slice.len(batch.__node())?)?;
     for row in batch::unstack(batch) {
         rows.push(row?);
     }

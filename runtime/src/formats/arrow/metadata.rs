@@ -25,6 +25,10 @@ pub(super) fn versioned(fields: Fields) -> Schema {
     Schema::new_with_metadata(fields, HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_owned())]))
 }
 
+pub(super) fn is_ours(schema: &Schema) -> bool {
+    schema.metadata().contains_key(VERSION_KEY)
+}
+
 /// A schema without a version is another tool's, and is read by the same rules.
 pub(super) fn check_version(schema: &Schema) -> Result<()> {
     match schema.metadata().get(VERSION_KEY) {

@@ -23,7 +23,8 @@ use self::view::View;
 use super::memory::{LARGE, check_room, table_bytes};
 use super::metadata::check_version;
 use super::plan::{Column, Subject};
-use crate::batch;
+use crate::batch::RowUse;
+use crate::batch::join::stack_unasked;
 use crate::error::{Error, Result};
 use crate::field::Field;
 use crate::spec::{AnySpec, Labels};
@@ -67,10 +68,28 @@ impl Decoder {
         Ok(values)
     }
 
-    pub(super) fn batch<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<T> {
+    /// The first release wrote batches whose tensors do not share their rows on axis 0, and those must
+    /// still open. Such a value passes its checks only with as many rows as were written. So it is as it was
+    /// written if the table is ours and starts where a batch did, which `may_be_as_written` says.
+    pub(super) fn batch<T: Field>(
+        &self,
+        table: &RecordBatch,
+        first_row: usize,
+        may_be_as_written: bool,
+    ) -> Result<T> {
+        let batch: T = self.join_rows(table, first_row)?;
+        if !may_be_as_written {
+            let in_rows = |error: Error| error.context(format_args!("rows from {first_row}"));
+            RowUse::Collate.guard(batch.__node(), Ok(())).map_err(in_rows)?;
+        }
+        Ok(batch)
+    }
+
+    fn join_rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<T> {
         if self.root.batches_its_own_way() {
             let rows = self.all_rows::<T>(table, first_row)?;
-            return batch::stack(&rows).map_err(|error| error.context(format_args!("rows from {first_row}")));
+            return stack_unasked(&rows)
+                .map_err(|error| error.context(format_args!("rows from {first_row}")));
         }
         let bound = self.bind(table)?;
         let count = table.num_rows();

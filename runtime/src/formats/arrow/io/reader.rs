@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::field::{Field, TypeSpec};
 use crate::formats::arrow::decode::{Decoder, Values};
 use crate::formats::arrow::foreign::{guarded, in_file};
+use crate::formats::arrow::metadata;
 use crate::formats::arrow::plan::Subject;
 use crate::spec::AnySpec;
 
@@ -109,6 +110,7 @@ impl<'a, T: Field> Reader<'a, T> {
             units: Units::default(),
             long: None,
             row: 0,
+            is_as_written: false,
         })
     }
 }
@@ -128,6 +130,8 @@ struct Chunks<'a> {
     long: Option<(RecordBatch, usize)>,
     /// The next row's number in its file.
     row: usize,
+    /// Whether the part is a file of ours, all of whose batches so far were good.
+    is_as_written: bool,
 }
 
 impl Chunks<'_> {
@@ -154,6 +158,7 @@ impl Chunks<'_> {
             if let Some(table) = self.tables.as_mut().and_then(Iterator::next).transpose()? {
                 if self.row == 0 && table.num_rows() > 0 {
                     self.units.check(table.schema_ref(), root)?;
+                    self.is_as_written = metadata::is_ours(table.schema_ref());
                 }
                 self.long = Some((table, 0));
                 continue;
@@ -223,7 +228,9 @@ impl<T: Field> Iterator for Batches<'_, T> {
 
     fn next(&mut self) -> Option<Result<T>> {
         Some(self.chunks.next()?.and_then(|(table, first)| {
-            self.chunks.decoder.batch(&table, first).map_err(|error| self.chunks.located(error))
+            let batch = self.chunks.decoder.batch(&table, first, self.chunks.is_as_written);
+            self.chunks.is_as_written &= batch.is_ok();
+            batch.map_err(|error| self.chunks.located(error))
         }))
     }
 }
