@@ -19,7 +19,7 @@
 //!             children.into_iter().map(count_tensors).sum()
 //!         }
 //!         ValueView::Map(entries) => entries.into_iter().map(|(_, value)| count_tensors(value)).sum(),
-//!         ValueView::Option(inner) => inner.map_or(0, count_tensors),
+//!         ValueView::Optional(inner) => inner.map_or(0, count_tensors),
 //!         _ => 0,
 //!     }
 //! }

@@ -29,7 +29,7 @@ pub enum SpecView<'a> {
         others: Option<&'a AnySpec>,
     },
     /// An `Option`.
-    Option {
+    Optional {
         /// Whether it may be `None`.
         none: bool,
         /// What it holds, if it may be `Some`.
@@ -71,7 +71,7 @@ impl<'a> SpecView<'a> {
                     others: map.others.as_deref(),
                 }
             }
-            SpecNode::Option { none, some } => Self::Option { none: *none, some: some.as_deref() },
+            SpecNode::Option { none, some } => Self::Optional { none: *none, some: some.as_deref() },
             SpecNode::Recursive(name) => Self::Recursive(name),
         }
     }

@@ -46,7 +46,7 @@ pub enum TypeView {
         value: Type,
     },
     /// An `Option`.
-    Option(Type),
+    Optional(Type),
 }
 
 impl Type {
@@ -69,7 +69,7 @@ impl Type {
             },
             TypeInfo::Sequence { element, len } => TypeView::Sequence { item: inner(element()), len },
             TypeInfo::Map { key, value } => TypeView::Map { key, value: inner(value()) },
-            TypeInfo::Option(some) => TypeView::Option(inner(some())),
+            TypeInfo::Option(some) => TypeView::Optional(inner(some())),
         }
     }
 }

@@ -34,7 +34,7 @@ pub enum ValueView<'a> {
     /// A map, by ascending key.
     Map(Vec<(Static<'a>, Value<'a>)>),
     /// An `Option`.
-    Option(Option<Value<'a>>),
+    Optional(Option<Value<'a>>),
 }
 
 impl<'a> Value<'a> {
@@ -63,7 +63,7 @@ impl<'a> Value<'a> {
                 });
                 ValueView::Map(entries)
             }
-            Node::Option(inner) => ValueView::Option(inner.map(Self)),
+            Node::Option(inner) => ValueView::Optional(inner.map(Self)),
         }
     }
 

@@ -18,7 +18,7 @@ fn draft(value: Value<'_>, lie: &mut dyn FnMut(Draft) -> Draft) -> Draft {
         ValueView::Map(entries) => {
             Draft::map(entries.into_iter().map(|(key, value)| (key, draft(value, lie)))).unwrap()
         }
-        ValueView::Option(inner) => Draft::option(inner.map(|inner| draft(inner, lie))),
+        ValueView::Optional(inner) => Draft::option(inner.map(|inner| draft(inner, lie))),
         other => panic!("{other:?}"),
     };
     lie(honest)

@@ -34,7 +34,7 @@ fn a_type_shows_what_its_fields_fix_and_a_recursive_one_ends() {
     assert_eq!(table.to_string(), "i64[..]");
 
     let TypeView::Record { fields, .. } = Type::of::<Linear>().view() else { panic!() };
-    let TypeView::Option(bias) = fields[0][1].view() else { panic!() };
+    let TypeView::Optional(bias) = fields[0][1].view() else { panic!() };
     assert!(matches!(bias.view(), TypeView::Leaf(spec) if spec.to_string() == "f32[_]"));
 
     let TypeView::Record { record, id, fields } = Type::of::<Layer>().view() else { panic!() };

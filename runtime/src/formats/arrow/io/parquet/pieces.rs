@@ -4,6 +4,7 @@
 //! pieces, that is paid for a few rows and not for the whole batch.
 
 use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{Metadata, Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::basic::{Encoding, Type};
@@ -80,6 +81,8 @@ fn chunk_bytes(chunk: &ColumnChunkMetaData) -> usize {
 /// The batches of one file.
 pub(in crate::formats::arrow::io) struct Pieces {
     reader: ParquetRecordBatchReader,
+    /// The reader's, with the file's metadata, which the parquet crate leaves out of its batches.
+    schema: SchemaRef,
     sizes: Sizes,
     /// What the last batch left of its last piece.
     rest: Option<RecordBatch>,
@@ -87,8 +90,9 @@ pub(in crate::formats::arrow::io) struct Pieces {
 }
 
 impl Pieces {
-    pub(super) fn new(reader: ParquetRecordBatchReader, sizes: Sizes) -> Self {
-        Self { reader, sizes, rest: None, rows_read: 0 }
+    pub(super) fn new(reader: ParquetRecordBatchReader, metadata: Metadata, sizes: Sizes) -> Self {
+        let schema = Schema::new_with_metadata(reader.schema().fields().clone(), metadata);
+        Self { reader, schema: schema.into(), sizes, rest: None, rows_read: 0 }
     }
 
     fn batch(&mut self) -> Result<Option<RecordBatch>> {
@@ -109,10 +113,11 @@ impl Pieces {
             0 if self.rows_read < self.sizes.file_rows => {
                 bail!(Format, "expected the footer's {} rows, found {}", self.sizes.file_rows, self.rows_read)
             }
-            0 | 1 => Ok(pieces.pop()),
+            0 => Ok(None),
+            1 => pieces.remove(0).with_schema(self.schema.clone()).map(Some).map_err(failure),
             _ => {
                 check_room(total(pieces.iter().map(table_bytes)))?;
-                concat_batches(&self.reader.schema(), &pieces).map(Some).map_err(failure)
+                concat_batches(&self.schema, &pieces).map(Some).map_err(failure)
             }
         }
     }

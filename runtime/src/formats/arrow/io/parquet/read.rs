@@ -40,7 +40,7 @@ pub(in crate::formats::arrow::io) fn read(file: File, root: &Column, batch_size:
     let viewed = ArrowReaderMetadata::try_new(footer, options).map_err(failure)?;
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, viewed);
     let reader = builder.with_projection(mask).with_batch_size(sizes.piece_rows).build();
-    Ok(Pieces::new(reader.map_err(failure)?, sizes))
+    Ok(Pieces::new(reader.map_err(failure)?, stored.schema().metadata().clone(), sizes))
 }
 
 /// The footer, and the rows that the file must hold: the larger of its own count and its row groups'.
