@@ -23,6 +23,8 @@ ROOT = LISTING.parents[2]
 # The other auto traits are unstable, and come and go with the compiler.
 AUTO_TRAITS = {"Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe"}
 STANDARD = {"core", "alloc", "std"}
+# The one item with two paths.
+SECOND_PATH = "safetensors::Loader"
 
 Json = Any
 
@@ -55,7 +57,8 @@ class Api:
                 if use["is_glob"]:
                     sys.exit(f"{use['source']}::*: export each name, so that the listing has it")
                 name, target = use["name"], self.item(use["id"])
-                item = target if target and target["crate_id"] == 0 else item
+                is_ours = target and target["crate_id"] == 0
+                item = target if is_ours and prefix + name != SECOND_PATH else item
             yield prefix + name, item
             if "module" in item["inner"]:
                 yield from self.walk(item, f"{prefix}{name}::")
