@@ -177,9 +177,10 @@ impl Error {
         self
     }
 
-    /// Adds a place outside the value, such as `item 3` or a file's name.
+    /// Puts a place outside the value in front of the message, such as `item 3` or a file's name.
     #[cold]
-    pub(crate) fn context(mut self, context: impl Display) -> Self {
+    #[must_use]
+    pub fn context(mut self, context: impl Display) -> Self {
         self.add_context(context);
         self
     }

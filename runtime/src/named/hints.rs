@@ -23,14 +23,22 @@ pub(super) fn likely_prefix<'a>(
     best.filter(|&(_, count)| 2 * count > wanted).map(|(prefix, _)| prefix)
 }
 
-/// The name that differs least from `missing`: by case and underscores, by a typo, or in one word.
-pub(super) fn near_miss<'a>(missing: &str, offered: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+/// The name on offer that differs least from `missing`, for a message: by case and underscores, by a typo,
+/// or in one dotted segment.
+///
+/// ```
+/// use extype::reflect::near_miss;
+///
+/// assert_eq!(near_miss("inputIds", ["mask", "input_ids"]), Some("input_ids"));
+/// assert_eq!(near_miss("labels", ["mask", "input_ids"]), None);
+/// ```
+pub fn near_miss<'a>(missing: &str, offered: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let plain = |name: &str| -> Vec<u8> {
         name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase()).collect()
     };
     let wanted = plain(missing);
     // Another number is another layer, not a misspelling.
-    let alike = offered.filter(|name| numbers(name).eq(numbers(missing)));
+    let alike = offered.into_iter().filter(|name| numbers(name).eq(numbers(missing)));
     let scored = alike.filter_map(|name| {
         let spelled = plain(name);
         let edits = (0..=MOST_EDITS.min(wanted.len() / 3)).find(|&edits| is_within(&wanted, &spelled, edits));
@@ -56,8 +64,9 @@ fn is_within(a: &[u8], b: &[u8], edits: usize) -> bool {
     match (&a[common..], &b[common..]) {
         ([], rest) | (rest, []) => rest.len() <= edits,
         (a, b) => {
-            let skips = [(1, 1), (1, 0), (0, 1)];
-            edits > 0 && skips.iter().any(|&(i, j)| is_within(&a[i..], &b[j..], edits - 1))
+            let is_swap = matches!((a, b), ([a0, a1, ..], [b0, b1, ..]) if a0 == b1 && a1 == b0);
+            let mut skips = [(1, 1), (1, 0), (0, 1)].into_iter().chain(is_swap.then_some((2, 2)));
+            edits > 0 && skips.any(|(i, j)| is_within(&a[i..], &b[j..], edits - 1))
         }
     }
 }

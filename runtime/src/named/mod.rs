@@ -21,6 +21,7 @@ use std::collections::HashMap;
 
 pub(crate) use bind::Binder;
 pub(crate) use binding::Binding;
+pub use hints::near_miss;
 pub use loader::Loader;
 pub(crate) use plan::{Plan, build_plan};
 #[cfg(any(feature = "ort", feature = "safetensors"))]

@@ -1,10 +1,10 @@
 use std::fmt;
 
 use super::Static;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, lost_step};
 use crate::named::{Plan, build_plan};
-use crate::spec::TensorShape;
+use crate::spec::{MAX_NESTING, TensorShape};
 use crate::tensor::DynTensor;
 use crate::text::brief;
 
@@ -21,12 +21,16 @@ use crate::text::brief;
 /// assert_eq!(draft.build::<(Tensor<i32>, u8)>().unwrap_err().to_string(), "1: expected a value of u8, found 300");
 /// # Ok::<(), extype::Error>(())
 /// ```
-pub struct Draft(Plan);
+pub struct Draft {
+    plan: Plan,
+    /// How deep it nests.
+    levels: usize,
+}
 
 impl Draft {
     /// A dense, ragged or sparse tensor, from what [`Value::tensors`](super::Value::tensors) gives for it.
     pub fn leaf(tensors: impl IntoIterator<Item = DynTensor>) -> Self {
-        Self(Plan::Given(tensors.into_iter().collect()))
+        Self::end(Plan::Given(tensors.into_iter().collect()))
     }
 
     /// A static value.
@@ -37,24 +41,29 @@ impl Draft {
     pub fn value(value: Static<'_>) -> Result<Self> {
         let unknown =
             || Error::mismatch(ErrorKind::Unsupported, "an opaque field at its `default`", "another value");
-        value.to_owned().map(|value| Self(Plan::Static(value))).ok_or_else(unknown)
+        value.to_owned().map(|value| Self::end(Plan::Static(value))).ok_or_else(unknown)
     }
 
     /// A `TensorShape` field.
     pub fn shape(shape: TensorShape) -> Self {
-        Self(Plan::Shape(shape))
+        Self::end(Plan::Shape(shape))
     }
 
     /// A struct or a tuple, whose variant is 0, or an enum. It has one field for each member, in order, and
     /// `None` leaves a field to its `default`.
     pub fn record(variant: usize, fields: impl IntoIterator<Item = Option<Self>>) -> Self {
-        let fields = fields.into_iter().map(|field| field.map_or(Plan::Absent, |field| field.0));
-        Self(Plan::Record(variant, fields.collect()))
+        let mut below = 0;
+        let fields =
+            fields.into_iter().map(|field| field.map_or(Plan::Absent, |field| field.child(&mut below)));
+        let plan = Plan::Record(variant, fields.collect());
+        Self::branch(plan, below)
     }
 
     /// A `Vec` or an array.
     pub fn sequence(items: impl IntoIterator<Item = Self>) -> Self {
-        Self(Plan::Items(items.into_iter().map(|item| item.0).collect()))
+        let mut below = 0;
+        let plan = Plan::Items(items.into_iter().map(|item| item.child(&mut below)).collect());
+        Self::branch(plan, below)
     }
 
     /// A map, from its entries in any order.
@@ -63,6 +72,7 @@ impl Draft {
     ///
     /// For a key that is neither a string nor an integer.
     pub fn map<'a>(entries: impl IntoIterator<Item = (Static<'a>, Self)>) -> Result<Self> {
+        let mut below = 0;
         let mut keyed = Vec::new();
         for (key, value) in entries {
             let wrong = || {
@@ -72,15 +82,18 @@ impl Draft {
                     brief(format_args!("{key:?}")),
                 )
             };
-            keyed.push((key.to_key().ok_or_else(wrong)?, value.0));
+            keyed.push((key.to_key().ok_or_else(wrong)?, value.child(&mut below)));
         }
         keyed.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Self(Plan::Map(keyed)))
+        Ok(Self::branch(Plan::Map(keyed), below))
     }
 
     /// An `Option`.
     pub fn option(inner: Option<Self>) -> Self {
-        Self(inner.map_or(Plan::None, |inner| Plan::Some(inner.0.into())))
+        match inner {
+            Some(inner) => Self::branch(Plan::Some(inner.plan.into()), inner.levels),
+            None => Self::end(Plan::None),
+        }
     }
 
     /// Makes the value, and runs its type's checks. Our own tensors share their memory with the draft.
@@ -90,7 +103,25 @@ impl Draft {
     /// With the path, if a part is not what the type has there, a map has a key twice, the value nests more
     /// than 128 levels deep, or a check fails.
     pub fn build<T: Field>(&self) -> Result<T> {
-        build_plan(&self.0, &mut |_| Err(lost_step()))
+        if self.levels > MAX_NESTING {
+            bail!(Limit, "expected at most {MAX_NESTING} levels of nesting, found {}", self.levels);
+        }
+        build_plan(&self.plan, &mut |_| Err(lost_step()))
+    }
+
+    fn end(plan: Plan) -> Self {
+        Self { plan, levels: 1 }
+    }
+
+    /// Parts that are too deep to build are dropped as they come. All at once, they could overflow the stack.
+    fn branch(plan: Plan, below: usize) -> Self {
+        Self { plan: if below < MAX_NESTING { plan } else { Plan::Absent }, levels: below + 1 }
+    }
+
+    /// The plan, as a child of a branch whose deepest child so far has `deepest` levels.
+    fn child(self, deepest: &mut usize) -> Plan {
+        *deepest = self.levels.max(*deepest);
+        self.plan
     }
 }
 

@@ -28,6 +28,7 @@
 //! assert_eq!(count_tensors(Value::of(&value)), 3);
 //! ```
 
+mod axis;
 mod binding;
 mod declaration;
 mod draft;
@@ -37,6 +38,7 @@ mod statics;
 mod types;
 mod value;
 
+pub use axis::Axis;
 pub use binding::{Binding, read_tensors};
 pub use declaration::{Member, Record, Variant};
 pub use draft::Draft;
@@ -46,4 +48,5 @@ pub use statics::Static;
 pub use types::{Type, TypeView};
 pub use value::{Value, ValueView};
 
+pub use crate::named::near_miss;
 pub use crate::scalar::StaticType;

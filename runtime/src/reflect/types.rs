@@ -1,8 +1,8 @@
 use std::any::TypeId;
 use std::fmt;
 
-use super::{Record, StaticType};
-use crate::field::{Field, RecordInfo, TypeInfo, declared_leaf, declared_spec};
+use super::{Member, Record, StaticType, Variant};
+use crate::field::{Field, LeafInfo, TypeInfo, declared_leaf, declared_spec};
 use crate::spec::{FieldDeclaration, LeafSpec};
 
 /// A field type, for when there is no value to read. That of a field knows the field's attributes.
@@ -22,14 +22,12 @@ pub enum TypeView {
     Static(StaticType),
     /// A `TensorShape` field.
     Shape,
-    /// A struct, an enum or a tuple.
+    /// A struct, an enum or a tuple. [`Type::fields`] gives the children.
     Record {
         /// Its declaration.
         record: Record<'static>,
         /// The Rust type. A recursive type has the same one at each level.
         id: TypeId,
-        /// For each variant, the type of each of its members.
-        fields: Vec<Vec<Type>>,
     },
     /// A `Vec` or an array.
     Sequence {
@@ -59,24 +57,38 @@ impl Type {
     pub fn view(self) -> TypeView {
         let inner = |info| Self { info, ..self };
         match self.info {
-            TypeInfo::Leaf(leaf) => TypeView::Leaf(leaf.layout.leaf_spec(declared_leaf(leaf, self.reach))),
+            TypeInfo::Leaf(leaf) => TypeView::Leaf(self.leaf_spec(leaf)),
             TypeInfo::Static(ty) => TypeView::Static(ty),
             TypeInfo::Shape => TypeView::Shape,
-            TypeInfo::Record(info) => TypeView::Record {
-                record: Record(&info.declaration),
-                id: (info.id)(),
-                fields: (0..info.fields.len()).map(|variant| field_types(info, variant)).collect(),
-            },
+            TypeInfo::Record(info) => TypeView::Record { record: Record(&info.declaration), id: (info.id)() },
             TypeInfo::Sequence { element, len } => TypeView::Sequence { item: inner(element()), len },
             TypeInfo::Map { key, value } => TypeView::Map { key, value: inner(value()) },
             TypeInfo::Option(some) => TypeView::Optional(inner(some())),
         }
     }
-}
 
-fn field_types(record: &'static RecordInfo, variant: usize) -> Vec<Type> {
-    let fields = record.fields[variant].iter().zip(record.declaration.variants[variant].fields.iter());
-    fields.map(|(field, declared)| Type { info: (field.describe)(), reach: Some(declared) }).collect()
+    /// The members of a record's variant, each with its type. That of a struct or a tuple is variant 0.
+    /// It is empty if the type is no record, or has no such variant.
+    pub fn fields(self, variant: usize) -> Vec<(Member<'static>, Self)> {
+        let TypeInfo::Record(info) = self.info else { return Vec::new() };
+        let Some(fields) = info.fields.get(variant) else { return Vec::new() };
+        let members = Variant { record: Record(&info.declaration), index: variant }.members();
+        let typed = members.zip(*fields).map(|(member, field)| {
+            (member, Self { info: (field.describe)(), reach: Some(member.declared()) })
+        });
+        typed.collect()
+    }
+
+    fn leaf_spec(self, leaf: LeafInfo) -> LeafSpec {
+        let mut whole = declared_leaf(leaf, self.reach);
+        // A declared spec leaves out the axes around a `..`.
+        if whole.shape.rank().is_none()
+            && let Some(pattern) = self.reach.and_then(|field| field.pattern.as_ref())
+        {
+            whole.shape = pattern.outline();
+        }
+        leaf.layout.leaf_spec(whole)
+    }
 }
 
 impl fmt::Debug for Type {

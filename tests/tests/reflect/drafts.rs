@@ -84,6 +84,8 @@ fn a_draft_nests_at_most_128_levels() {
         |levels| (0..levels).fold(Draft::record(2, [Some(Draft::sequence([]))]), |inner, _| nest(inner));
     assert!(deep(63).build::<Layer>().is_ok());
     assert_eq!(deep(64).build::<Layer>().unwrap_err().kind(), ErrorKind::Limit);
+    // Nor does it overflow the stack when it is dropped.
+    assert_eq!(deep(200_000).build::<Layer>().unwrap_err().kind(), ErrorKind::Limit);
 }
 
 fn lie(kind: usize, honest: Draft) -> Draft {

@@ -1,4 +1,6 @@
-use extype::reflect::{Segment, SpecView, Static, StaticType, Type, TypeView, Value, ValueView};
+use extype::reflect::{
+    Axis, Segment, SpecView, Static, StaticType, Type, TypeView, Value, ValueView, near_miss,
+};
 use extype::{DType, ExtensionType, Tensor, TypeSpec, shape};
 
 use crate::{Layer, Linear, Model, linear, model};
@@ -29,20 +31,20 @@ fn a_value_shows_its_fields_with_their_declarations() {
 
 #[test]
 fn a_type_shows_what_its_fields_fix_and_a_recursive_one_ends() {
-    let TypeView::Record { fields, .. } = Type::of::<Model>().view() else { panic!() };
-    let TypeView::Leaf(table) = fields[0][2].view() else { panic!() };
-    assert_eq!(table.to_string(), "i64[..]");
+    let (member, table) = Type::of::<Model>().fields(0)[2];
+    assert_eq!(member.name(), "table");
+    assert!(matches!(table.view(), TypeView::Leaf(spec) if spec.to_string() == "i64[.., _, 3]"));
+    assert!(table.fields(0).is_empty() && Type::of::<Model>().fields(1).is_empty());
 
-    let TypeView::Record { fields, .. } = Type::of::<Linear>().view() else { panic!() };
-    let TypeView::Optional(bias) = fields[0][1].view() else { panic!() };
+    let TypeView::Optional(bias) = Type::of::<Linear>().fields(0)[1].1.view() else { panic!() };
     assert!(matches!(bias.view(), TypeView::Leaf(spec) if spec.to_string() == "f32[_]"));
 
-    let TypeView::Record { record, id, fields } = Type::of::<Layer>().view() else { panic!() };
+    let TypeView::Record { record, id } = Type::of::<Layer>().view() else { panic!() };
     assert_eq!(
         Vec::from_iter(record.variants().map(|variant| variant.name())),
         ["Dense", "Dropout", "Nested"]
     );
-    let TypeView::Sequence { item, len: None } = fields[2][0].view() else { panic!() };
+    let TypeView::Sequence { item, len: None } = Type::of::<Layer>().fields(2)[0].1.view() else { panic!() };
     assert!(matches!(item.view(), TypeView::Record { id: inner, .. } if inner == id));
 }
 
@@ -62,6 +64,21 @@ fn a_spec_shows_what_it_leaves_open() {
     let spec = map(&[1, 2]).merge(&map(&[1])).unwrap().erase();
     let SpecView::Map { required, optional, others: None, .. } = SpecView::of(&spec) else { panic!() };
     assert_eq!((required[0].0, optional[0].0), (Static::Int(1), Static::Int(2)));
+}
+
+#[test]
+fn a_shape_is_joined_only_from_sound_axes() {
+    for shape in [shape![], shape![..], shape![_, 3, group @ .., seq]] {
+        assert_eq!(Axis::join(Axis::list(&shape)).unwrap(), shape);
+    }
+    assert!(Axis::join([Axis::Rest { name: None }; 2]).is_err());
+    assert!(Axis::join([Axis::One { size: None, name: Some("") }]).is_err());
+    assert!(Axis::join([Axis::One { size: None, name: None }; 65]).is_err());
+}
+
+#[test]
+fn two_swapped_letters_are_a_near_miss() {
+    assert_eq!(near_miss("maks", ["ids", "mask"]), Some("mask"));
 }
 
 #[test]
