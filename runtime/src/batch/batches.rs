@@ -9,8 +9,8 @@ use crate::field::Field;
 
 /// Stacks every `size` samples, owned or borrowed, into a batch. The last may be shorter.
 ///
-/// A batch that fails gives its error, and the iterator goes on with the next. A size of 0 gives one
-/// error and ends.
+/// The samples may be `Result`s, such as the rows of a file. A batch that fails, or that holds a sample
+/// that did, gives its error, and the iterator goes on with the next. A size of 0 gives one error and ends.
 ///
 /// ```
 /// use extype::{Result, Tensor, batch};
@@ -34,13 +34,14 @@ pub(crate) fn check_batch_size(size: usize) -> Result<()> {
     Ok(())
 }
 
-/// What [`batches`] takes: a value, or a reference to one. The trait is sealed, and `Kind` is inferred.
+/// What [`batches`] takes: a value, a reference to one, or a `Result` of one. The trait is sealed, and
+/// `Kind` is inferred.
 pub trait Sample<Kind>: Sealed<Kind> {
     /// The type of the value, and of its batches.
     type Value: Field;
 
     #[doc(hidden)]
-    fn __value(&self) -> &Self::Value;
+    fn __value(&self) -> Result<&Self::Value>;
 }
 
 pub trait Sealed<Kind> {}
@@ -51,22 +52,34 @@ pub enum Owned {}
 #[derive(Clone, Debug)]
 pub enum Borrowed {}
 
+#[derive(Clone, Debug)]
+pub enum Fallible {}
+
 impl<T: Field> Sealed<Owned> for T {}
 impl<T: Field> Sealed<Borrowed> for &T {}
+impl<T: Field> Sealed<Fallible> for Result<T> {}
 
 impl<T: Field> Sample<Owned> for T {
     type Value = T;
 
-    fn __value(&self) -> &T {
-        self
+    fn __value(&self) -> Result<&T> {
+        Ok(self)
     }
 }
 
 impl<T: Field> Sample<Borrowed> for &T {
     type Value = T;
 
-    fn __value(&self) -> &T {
-        self
+    fn __value(&self) -> Result<&T> {
+        Ok(self)
+    }
+}
+
+impl<T: Field> Sample<Fallible> for Result<T> {
+    type Value = T;
+
+    fn __value(&self) -> Result<&T> {
+        self.as_ref().map_err(Clone::clone)
     }
 }
 
@@ -92,17 +105,25 @@ impl<I: Iterator<Item: Sample<Kind>>, Kind> Batches<I, Kind> {
         PaddedBatches { batches: self, padder }
     }
 
-    fn next_with<R>(&mut self, collate: impl FnOnce(&[I::Item]) -> Result<R>) -> Option<Result<R>> {
+    fn next_with<R>(
+        &mut self,
+        collate: impl FnOnce(Vec<&<I::Item as Sample<Kind>>::Value>) -> Result<R>,
+    ) -> Option<Result<R>> {
         let number = self.made;
         self.made = number.saturating_add(1);
         if let Err(error) = check_batch_size(self.size) {
             return (number == 0).then_some(Err(error));
         }
         let samples: Vec<_> = self.samples.by_ref().take(self.size).collect();
+        // An error is given even from a batch that is left out.
+        let values: Vec<_> = match samples.iter().map(I::Item::__value).collect() {
+            Ok(values) => values,
+            Err(error) => return Some(Err(error)),
+        };
         if samples.is_empty() || (self.drop_last && samples.len() < self.size) {
             return None;
         }
-        Some(collate(&samples).map_err(|error| error.context(format_args!("batch {number}"))))
+        Some(collate(values).map_err(|error| error.context(format_args!("batch {number}"))))
     }
 }
 
@@ -110,7 +131,7 @@ impl<I: Iterator<Item: Sample<Kind>>, Kind> Iterator for Batches<I, Kind> {
     type Item = Result<<I::Item as Sample<Kind>>::Value>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_with(|samples| stack(samples.iter().map(I::Item::__value)))
+        self.next_with(|values| stack(values))
     }
 }
 
@@ -126,7 +147,7 @@ impl<I: Iterator<Item: Sample<Kind>>, Kind> Iterator for PaddedBatches<I, Kind> 
     type Item = Result<(<I::Item as Sample<Kind>>::Value, Padding)>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.batches.next_with(|samples| self.padder.stack(samples.iter().map(I::Item::__value)))
+        self.batches.next_with(|values| self.padder.stack(values))
     }
 }
 

@@ -200,6 +200,17 @@ fn ndarray_leaves_batch_in_any_layout() {
 }
 
 #[test]
+fn a_sample_that_failed_fails_its_batch_even_if_that_is_left_out() {
+    let sample = |number: i32| match number {
+        2 | 6 => Err(extype::Error::other(format!("no {number}"))),
+        _ => Ok(Tensor::scalar(number)),
+    };
+    let batches = batch::batches((0..7).map(sample), 2).drop_last();
+    let found: Vec<_> = batches.map(|batch| batch.map_err(|error| error.to_string())).collect();
+    assert_eq!(found, [Ok([0, 1].into()), Err("no 2".into()), Ok([4, 5].into()), Err("no 6".into())]);
+}
+
+#[test]
 fn samples_become_batches() {
     let samples: Vec<_> = (0..5).map(|id| tokens(&[id])).collect();
     let rows = |batch: Result<Tokens>| batch.unwrap().ids().as_slice().to_vec();
