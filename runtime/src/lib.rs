@@ -80,6 +80,8 @@ pub use crate::field::{
 };
 #[cfg(feature = "arrow")]
 pub use crate::formats::arrow;
+#[cfg(feature = "json")]
+pub use crate::formats::json;
 #[cfg(feature = "ort")]
 pub use crate::formats::onnx;
 #[cfg(feature = "safetensors")]
@@ -120,6 +122,7 @@ pub use crate::tree::summary::Summary;
 /// | `validate = path` | struct | `fn(&Self) -> Result<(), E>`, run after the shape checks |
 /// | `constructor = name` | struct | renames `new`, and makes it, `with_*` and `FooFields` private |
 /// | `custom_batch` | struct | batches through [`CustomBatch`] |
+/// | `serde` | type | serde's `Serialize`, and a `Deserialize` that runs the checks; needs the feature `serde` |
 /// | `no_eq`, `vis = pub(crate)`, `bound = ".."` | type | no `PartialEq`; visibility; generic bounds |
 /// | `name = "pkg.Foo"`, `spec = Name`, `fields = Name`, `crate = path` | type | names |
 ///

@@ -6,6 +6,7 @@ use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
 
 pub use crate::__serde_for_spec as serde_for_spec;
+pub use crate::__serde_for_value as serde_for_value;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
@@ -13,6 +14,8 @@ pub use crate::field::{
     PadValue, Read, RecordInfo, Source, SpecInput, SpecOutput, TypeInfo, checked, equal, no_such_child,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
+#[cfg(feature = "serde")]
+pub use crate::formats::serde_form::{deserialize, serialize};
 pub use crate::scalar::IsDefault;
 use crate::scalar::{StaticRef, StaticType};
 pub use crate::spec::{

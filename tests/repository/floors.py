@@ -1,7 +1,8 @@
 """Checks that the runtime's modules import only from their own floor or a lower one, without cycles.
 
 A format that is not in `INSIDERS` is written as an outsider would write it: it names this crate `extype`, and only its
-public items. The test `outsiders` compiles those formats outside the crate, which also catches a private method.
+public items. It may build on another such format. The test `outsiders` compiles those formats outside the crate, which
+also catches a private method.
 """
 
 import graphlib
@@ -41,7 +42,8 @@ def outsider_faults(file: Path) -> Iterator[str]:
     place = file.relative_to(SOURCES)
     code = re.sub(r"//.*", "", file.read_text())
     to_formats = "super::" * (len(place.parts) - 1 - (place.name == "mod.rs"))
-    if re.search(rf"\bcrate::|{to_formats}|\b__\w", code):
+    to_insider = rf"{to_formats}(?:super\b|[{{*]|(?:{'|'.join(INSIDERS)})\b)"
+    if re.search(rf"\bcrate::|{to_insider}|\b__\w", code):
         yield f"{place} may import only public items, as `extype::..`"
     name = place.parts[1].removesuffix(".rs")
     if not OUTSIDERS.exists() or f"/formats/{name}" not in OUTSIDERS.read_text():

@@ -51,6 +51,7 @@ const KEYS: &[Key] = &[
     Key { name: "spec", places: TYPES, example: "spec = Name" },
     Key { name: "name", places: TYPES, example: "name = \"package.Name\"" },
     Key { name: "no_eq", places: TYPES, example: "no_eq" },
+    Key { name: "serde", places: TYPES, example: "serde" },
     Key { name: "vis", places: TYPES, example: "vis = pub(crate)" },
     Key { name: "bound", places: TYPES, example: "bound = \"T: Field\"" },
     Key { name: "crate", places: TYPES, example: "crate = path::to::extype" },

@@ -9,6 +9,7 @@ mod field;
 mod fields;
 mod methods;
 mod record;
+mod serde;
 mod spec;
 mod spec_methods;
 mod stub;
@@ -46,6 +47,7 @@ fn items(cx: &Context<'_>) -> TokenStream {
         field::impls(cx),
         methods::implementation(cx),
         fields::implementation(cx),
+        serde::impls(cx),
         spec::impls(cx),
         spec_methods::implementation(cx),
     ];

@@ -2,7 +2,11 @@
 
 #[cfg(feature = "arrow")]
 pub mod arrow;
+#[cfg(feature = "json")]
+pub mod json;
 #[cfg(feature = "ort")]
 pub mod onnx;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
+#[cfg(feature = "serde")]
+pub mod serde_form;

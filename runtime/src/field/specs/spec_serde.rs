@@ -1,4 +1,4 @@
-//! serde's traits for typed specs, ours and derived ones.
+//! serde's traits for typed specs, ours and derived ones, and for types marked `#[extype(serde)]`.
 
 /// The body of a spec's `Deserialize`.
 #[cfg(feature = "serde")]
@@ -43,4 +43,43 @@ macro_rules! __serde_for_spec {
 #[macro_export]
 macro_rules! __serde_for_spec {
     ($($ignored:tt)*) => {};
+}
+
+/// Implements serde's traits for a derived type, from the same input as `__serde_for_spec`.
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __serde_for_value {
+    ([$($generics:tt)*] [$ty:ty] [$($predicates:tt)*]) => {
+        #[automatically_derived]
+        impl<$($generics)*> $crate::__private::serde::Serialize for $ty where $($predicates)* {
+            fn serialize<__S>(&self, __to: __S) -> ::core::result::Result<__S::Ok, __S::Error>
+            where
+                __S: $crate::__private::serde::Serializer,
+            {
+                $crate::__private::serialize(self, __to)
+            }
+        }
+
+        #[automatically_derived]
+        impl<'__de, $($generics)*> $crate::__private::serde::Deserialize<'__de> for $ty where $($predicates)* {
+            fn deserialize<__D>(__from: __D) -> ::core::result::Result<Self, __D::Error>
+            where
+                __D: $crate::__private::serde::Deserializer<'__de>,
+            {
+                $crate::__private::deserialize(__from)
+            }
+        }
+    };
+}
+
+#[cfg(not(feature = "serde"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __serde_for_value {
+    ($($ignored:tt)*) => {
+        ::core::compile_error!(
+            "`#[extype(serde)]` needs the feature `serde` of extype, which `json` turns on too"
+        );
+    };
 }

@@ -1,0 +1,182 @@
+//! serde's tokens as a draft of a value, led by its type.
+
+use std::fmt;
+
+use extype::ErrorKind;
+use extype::reflect::{Draft, Static, StaticType, Type, TypeView};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::expect::{Expect, Hint, Seed, has_more, next_key};
+use super::object::is_nullable;
+use super::read_record::ReadRecord;
+use super::statics::{ReadStatic, integer_range};
+use super::trail::{MapKey, Step, Trail, mismatch, quoted};
+use super::{check_levels, shape, tensor, unsupported};
+
+/// One node of a type.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub(super) ty: Type,
+    pub(super) level: usize,
+    pub(super) trail: &'a Trail,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(ty: Type, trail: &'a Trail) -> Self {
+        Self { ty, level: 1, trail }
+    }
+
+    pub(super) fn child(self, ty: Type) -> Self {
+        Self { ty, level: self.level + 1, ..self }
+    }
+
+    /// Reads the value of a map's entry.
+    pub(super) fn map_value<'de, A: MapAccess<'de>>(
+        self,
+        key: MapKey,
+        object: &mut A,
+    ) -> Result<(MapKey, Draft), A::Error> {
+        match object.next_value_seed(self) {
+            Ok(value) => Ok((key, value)),
+            Err(signal) => Err(self.trail.leave(Step::Key(key), signal)),
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Reading<'_> {
+    type Value = Draft;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Draft, D::Error> {
+        let trail = self.trail;
+        check_levels(self.level).map_err(|error| trail.refuse(error))?;
+        match self.ty.view() {
+            TypeView::Leaf(declared) => tensor::read_leaf(from, &declared, trail).map(Draft::leaf),
+            TypeView::Static(ty) => Seed(ReadStatic { ty, trail }).deserialize(from),
+            TypeView::Shape => shape::read(from, trail).map(Draft::shape),
+            TypeView::Record { record, .. } => ReadRecord { node: self, record }.deserialize(from),
+            TypeView::Sequence { item, .. } => Seed(ReadSequence(self.child(item))).deserialize(from),
+            TypeView::Map { key, value } => Seed(ReadMap { key, value: self.child(value) }).deserialize(from),
+            TypeView::Optional(inner) => from.deserialize_option(ReadOption(self.child(inner))),
+            #[allow(unreachable_patterns, reason = "outside this crate, the enum is not exhaustive")]
+            _ => Err(trail.refuse(unsupported(self.ty))),
+        }
+    }
+}
+
+/// It holds the node of an item.
+struct ReadSequence<'a>(Reading<'a>);
+
+impl<'de> Expect<'de> for ReadSequence<'_> {
+    type Output = Draft;
+
+    fn hint(&self) -> Hint {
+        Hint::Array
+    }
+
+    fn refuse<E: de::Error>(self, found: &str) -> E {
+        self.0.trail.mismatch(ErrorKind::Structure, "an array", found)
+    }
+
+    fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Draft, A::Error> {
+        let mut items = Vec::new();
+        loop {
+            match array.next_element_seed(self.0) {
+                Ok(Some(item)) => items.push(item),
+                Ok(None) => return Ok(Draft::sequence(items)),
+                Err(signal) => return Err(self.0.trail.leave(Step::Index(items.len()), signal)),
+            }
+        }
+    }
+}
+
+struct ReadMap<'a> {
+    key: StaticType,
+    value: Reading<'a>,
+}
+
+impl<'de> Expect<'de> for ReadMap<'_> {
+    type Output = Draft;
+
+    fn hint(&self) -> Hint {
+        Hint::Object
+    }
+
+    fn refuse<E: de::Error>(self, found: &str) -> E {
+        self.value.trail.mismatch(ErrorKind::Structure, "an object", found)
+    }
+
+    fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Draft, A::Error> {
+        let trail = self.value.trail;
+        let mut entries = Vec::new();
+        while let Some(text) = next_key(&mut object, trail)? {
+            let key = map_key(text, self.key).map_err(|error| trail.refuse(error))?;
+            entries.push(self.value.map_value(key, &mut object)?);
+        }
+        map_draft(entries).map_err(|error| trail.refuse(error))
+    }
+}
+
+/// A key of type `ty`. An integer has one spelling, so `01` and `+1` are refused.
+pub(super) fn map_key(text: String, ty: StaticType) -> extype::Result<MapKey> {
+    if integer_range(ty).is_none() {
+        return Ok(MapKey::Text(text));
+    }
+    match (text.parse::<i128>(), text.parse::<u128>()) {
+        (Ok(number), _) if number.to_string() == text => Ok(MapKey::Number(Static::Int(number))),
+        (_, Ok(number)) if number.to_string() == text => Ok(MapKey::Number(Static::LargeInt(number))),
+        _ => Err(mismatch(ErrorKind::Structure, format_args!("a key of type {}", ty.name()), quoted(&text))),
+    }
+}
+
+pub(super) fn map_draft(entries: Vec<(MapKey, Draft)>) -> extype::Result<Draft> {
+    let (keys, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+    Draft::map(keys.iter().map(MapKey::as_static).zip(values))
+}
+
+/// It holds the node of what a `Some` holds.
+struct ReadOption<'a>(Reading<'a>);
+
+impl<'de> Visitor<'de> for ReadOption<'_> {
+    type Value = Draft;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value or null")
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Draft, E> {
+        Ok(Draft::option(None))
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Draft, E> {
+        self.visit_none()
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, from: D) -> Result<Draft, D::Error> {
+        let inner = if is_nullable(self.0.ty) {
+            Seed(ReadWrapped(self.0)).deserialize(from)?
+        } else {
+            self.0.deserialize(from)?
+        };
+        Ok(Draft::option(Some(inner)))
+    }
+}
+
+/// The array of one item that tells `Some(None)` from `None`.
+struct ReadWrapped<'a>(Reading<'a>);
+
+impl<'de> Expect<'de> for ReadWrapped<'_> {
+    type Output = Draft;
+
+    fn hint(&self) -> Hint {
+        Hint::Array
+    }
+
+    fn refuse<E: de::Error>(self, found: &str) -> E {
+        self.0.trail.mismatch(ErrorKind::Structure, "null, or an array of one item for a `Some`", found)
+    }
+
+    fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Draft, A::Error> {
+        let Some(inner) = array.next_element_seed(self.0)? else { return Err(self.refuse("an empty array")) };
+        if has_more(&mut array)? { Err(self.refuse("a longer array")) } else { Ok(inner) }
+    }
+}
