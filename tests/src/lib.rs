@@ -7,5 +7,6 @@ pub mod conformance;
 mod manual;
 #[cfg(feature = "ort")]
 pub mod onnx;
+pub mod random;
 pub mod scaling;
 pub mod strategies;

@@ -29,5 +29,6 @@ page!(onnx, "docs/onnx.md");
 page!(batch, "docs/batch.md");
 #[cfg(feature = "arrow")]
 page!(arrow, "docs/arrow.md");
+page!(reflect, "docs/reflect.md");
 page!(limits, "docs/limits.md");
 page!(maintainers, "docs/maintainers.md");

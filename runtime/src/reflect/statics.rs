@@ -1,7 +1,13 @@
+use std::fmt;
+
 use crate::dtype::DType;
-use crate::scalar::{self, Integer, Key, KeyRef, StaticRef};
+use crate::error::{Error, ErrorKind, Result};
+use crate::scalar::{self, Integer, Key, KeyRef, StaticRef, StaticType};
+use crate::text::brief;
 
 /// A static value, or the key of a map.
+///
+/// It displays as plain text, with no quotes, and [`parse`](Self::parse) reads that back.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Static<'a> {
@@ -30,7 +36,61 @@ pub enum Static<'a> {
     },
 }
 
+impl fmt::Display for Static<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unit => f.write_str("()"),
+            Self::Bool(flag) => write!(f, "{flag}"),
+            Self::Char(character) => write!(f, "{character}"),
+            Self::Int(number) => write!(f, "{number}"),
+            Self::LargeInt(number) => write!(f, "{number}"),
+            Self::F32(number) => write!(f, "{number:?}"),
+            Self::F64(number) => write!(f, "{number:?}"),
+            Self::Str(text) => f.write_str(text),
+            Self::DType(dtype) => write!(f, "{dtype}"),
+            Self::Opaque { is_default: true } => f.write_str("default"),
+            Self::Opaque { is_default: false } => f.write_str("opaque"),
+        }
+    }
+}
+
 impl<'a> Static<'a> {
+    /// A value of the type `ty`, from its text.
+    ///
+    /// ```
+    /// use extype::reflect::{Static, StaticType};
+    ///
+    /// assert_eq!(Static::parse(&Static::F32(0.1).to_string(), StaticType::F32)?, Static::F32(0.1));
+    /// assert!(Static::parse("256", StaticType::U8).is_err());
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the text is no value of that type. Of an opaque field, only the `default` is.
+    pub fn parse(text: &'a str, ty: StaticType) -> Result<Self> {
+        // `parse` turns a number that is too large into infinity, whose own names have no digit.
+        let fits = |number: f64| number.is_finite() || !text.contains(|digit: char| digit.is_ascii_digit());
+        let parsed = match ty {
+            StaticType::Unit => (text == "()").then_some(Self::Unit),
+            StaticType::Opaque => (text == "default").then_some(Self::Opaque { is_default: true }),
+            StaticType::Bool => text.parse().ok().map(Self::Bool),
+            StaticType::Char => text.parse().ok().map(Self::Char),
+            StaticType::F32 => text.parse().ok().filter(|&number: &f32| fits(number.into())).map(Self::F32),
+            StaticType::F64 => text.parse().ok().filter(|&number| fits(number)).map(Self::F64),
+            StaticType::String => Some(Self::Str(text)),
+            StaticType::DType => text.parse().ok().map(Self::DType),
+            _ => {
+                let number = text.parse().ok().filter(|&number| ty.holds(number));
+                number.map(|number| Self::of_key(KeyRef::Int(number)))
+            }
+        };
+        parsed.ok_or_else(|| {
+            let expected = format!("a value of {}", ty.name());
+            Error::mismatch(ErrorKind::Static, expected, brief(format_args!("{text:?}")))
+        })
+    }
+
     pub(super) fn of(value: StaticRef<'a>) -> Self {
         match value {
             StaticRef::Unit => Self::Unit,

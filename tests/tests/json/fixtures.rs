@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use extype::{Complex, DType, DynRaggedTensor, Element, RaggedTensor, SparseTensor, Tensor, json, shape};
 
-use crate::random::bits;
 use crate::types::{Dense, Everything, EverythingFields, Expr, Settings, Statics};
+use extype_tests::random::bits;
 
 const JSON: &str = include_str!("../../fixtures/json/everything.json");
 const POSTCARD: &[u8] = include_bytes!("../../fixtures/json/everything.postcard");

@@ -6,13 +6,13 @@ mod flatten;
 mod form;
 #[cfg(feature = "python")]
 mod python;
-mod random;
 mod round_trip;
 mod serde_attribute;
 mod types;
 
 use extype::{Field, json};
 use extype_tests::alloc::Counting;
+use extype_tests::random;
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;

@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use extype::{DynTensor, ExtensionType, Field, Tensor, f16, json};
 
-use crate::random::{bits, random};
 use crate::types::{Everything, Expr, Tokens};
+use extype_tests::random::{bits, random};
 
 #[track_caller]
 fn peer(action: &str, input: &str) -> String {

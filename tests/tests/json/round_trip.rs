@@ -2,8 +2,8 @@ use extype::{DType, DynTensor, ErrorKind, F8E4M3, F8E5M2, Field, Tensor, bf16, f
 use extype_tests::strategies::seeded;
 use proptest::prelude::*;
 
-use crate::random::{bits, random};
 use crate::types::{Everything, Expr};
+use extype_tests::random::{bits, random};
 
 #[track_caller]
 fn assert_round_trip<T: Field>(value: &T) {

@@ -4,8 +4,8 @@ use extype::{ExtensionType, Tensor};
 use extype_tests::alloc::measure;
 use serde::{Deserialize, Serialize};
 
-use crate::random::{bits, random};
 use crate::types::{Everything, Expr, Tokens};
+use extype_tests::random::{bits, random};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Request {

@@ -2,6 +2,7 @@
 
 mod binding;
 mod drafts;
+mod own_format;
 mod views;
 
 use std::collections::BTreeMap;

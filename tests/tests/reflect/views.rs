@@ -77,6 +77,26 @@ fn a_shape_is_joined_only_from_sound_axes() {
 }
 
 #[test]
+fn a_static_is_parsed_from_its_text() {
+    for (ty, value) in [
+        (StaticType::Unit, Static::Unit),
+        (StaticType::Char, Static::Char('"')),
+        (StaticType::I8, Static::Int(-128)),
+        (StaticType::U128, Static::LargeInt(u128::MAX)),
+        (StaticType::F32, Static::F32(f32::NEG_INFINITY)),
+        (StaticType::F64, Static::F64(5e-324)),
+        (StaticType::DType, Static::DType(DType::BF16)),
+        (StaticType::Opaque, Static::Opaque { is_default: true }),
+    ] {
+        assert_eq!(Static::parse(&value.to_string(), ty).unwrap(), value);
+    }
+    let changed = Static::Opaque { is_default: false }.to_string();
+    for (ty, text) in [(StaticType::U8, "-1"), (StaticType::F32, "1e39"), (StaticType::Opaque, &changed)] {
+        assert!(Static::parse(text, ty).is_err(), "{text}");
+    }
+}
+
+#[test]
 fn two_swapped_letters_are_a_near_miss() {
     assert_eq!(near_miss("maks", ["ids", "mask"]), Some("mask"));
 }

@@ -58,13 +58,8 @@ pub trait Expect<'de>: Sized {
 pub fn describe(found: Static<'_>) -> String {
     match found {
         Static::Unit => "null".into(),
-        Static::Bool(flag) => flag.to_string(),
-        Static::Int(number) => number.to_string(),
-        Static::LargeInt(number) => number.to_string(),
-        Static::F32(number) => format!("{number:?}"),
-        Static::F64(number) => format!("{number:?}"),
         Static::Str(text) => quoted(text),
-        other => format!("{other:?}"),
+        other => other.to_string(),
     }
 }
 

@@ -9,8 +9,8 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use super::expect::{Expect, Hint, Seed, has_more, next_key};
 use super::object::is_nullable;
 use super::read_record::ReadRecord;
-use super::statics::{ReadStatic, integer_range};
-use super::trail::{MapKey, Step, Trail, mismatch, quoted};
+use super::statics::ReadStatic;
+use super::trail::{Step, Trail, quoted};
 use super::{check_levels, shape, tensor, unsupported};
 
 /// One node of a type.
@@ -29,18 +29,6 @@ impl<'a> Reading<'a> {
     pub(super) fn child(self, ty: Type) -> Self {
         Self { ty, level: self.level + 1, ..self }
     }
-
-    /// Reads the value of a map's entry.
-    pub(super) fn map_value<'de, A: MapAccess<'de>>(
-        self,
-        key: MapKey,
-        object: &mut A,
-    ) -> Result<(MapKey, Draft), A::Error> {
-        match object.next_value_seed(self) {
-            Ok(value) => Ok((key, value)),
-            Err(signal) => Err(self.trail.leave(Step::Key(key), signal)),
-        }
-    }
 }
 
 impl<'de> DeserializeSeed<'de> for Reading<'_> {
@@ -55,7 +43,7 @@ impl<'de> DeserializeSeed<'de> for Reading<'_> {
             TypeView::Shape => shape::read(from, trail).map(Draft::shape),
             TypeView::Record { record, .. } => ReadRecord { node: self, record }.deserialize(from),
             TypeView::Sequence { item, .. } => Seed(ReadSequence(self.child(item))).deserialize(from),
-            TypeView::Map { key, value } => Seed(ReadMap { key, value: self.child(value) }).deserialize(from),
+            TypeView::Map { key, value } => Seed(ReadMap::new(key, self.child(value))).deserialize(from),
             TypeView::Optional(inner) => from.deserialize_option(ReadOption(self.child(inner))),
             #[allow(unreachable_patterns, reason = "outside this crate, the enum is not exhaustive")]
             _ => Err(trail.refuse(unsupported(self.ty))),
@@ -89,9 +77,48 @@ impl<'de> Expect<'de> for ReadSequence<'_> {
     }
 }
 
-struct ReadMap<'a> {
+/// The entries of a map, as they come.
+pub(super) struct ReadMap<'a> {
     key: StaticType,
     value: Reading<'a>,
+    keys: Vec<String>,
+    values: Vec<Draft>,
+}
+
+impl<'a> ReadMap<'a> {
+    /// `value` is the node of each entry's value.
+    pub(super) fn new(key: StaticType, value: Reading<'a>) -> Self {
+        Self { key, value, keys: Vec::new(), values: Vec::new() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    /// Reads the value under a key.
+    pub(super) fn entry<'de, A: MapAccess<'de>>(
+        &mut self,
+        key: String,
+        object: &mut A,
+    ) -> Result<(), A::Error> {
+        let trail = self.value.trail;
+        // An integer has one spelling, so `01` and `+1` are refused.
+        if !Static::parse(&key, self.key).is_ok_and(|parsed| parsed.to_string() == key) {
+            let expected = format!("a key of type {}", self.key.name());
+            return Err(trail.mismatch(ErrorKind::Structure, expected, quoted(&key)));
+        }
+        match object.next_value_seed(self.value) {
+            Ok(value) => self.values.push(value),
+            Err(signal) => return Err(trail.leave(Step::Key(key, self.key), signal)),
+        }
+        self.keys.push(key);
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> extype::Result<Draft> {
+        let keys = self.keys.iter().map(|key| Static::parse(key, self.key));
+        Draft::map(keys.collect::<extype::Result<Vec<_>>>()?.into_iter().zip(self.values))
+    }
 }
 
 impl<'de> Expect<'de> for ReadMap<'_> {
@@ -105,32 +132,13 @@ impl<'de> Expect<'de> for ReadMap<'_> {
         self.value.trail.mismatch(ErrorKind::Structure, "an object", found)
     }
 
-    fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Draft, A::Error> {
+    fn object<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Draft, A::Error> {
         let trail = self.value.trail;
-        let mut entries = Vec::new();
-        while let Some(text) = next_key(&mut object, trail)? {
-            let key = map_key(text, self.key).map_err(|error| trail.refuse(error))?;
-            entries.push(self.value.map_value(key, &mut object)?);
+        while let Some(key) = next_key(&mut object, trail)? {
+            self.entry(key, &mut object)?;
         }
-        map_draft(entries).map_err(|error| trail.refuse(error))
+        self.finish().map_err(|error| trail.refuse(error))
     }
-}
-
-/// A key of type `ty`. An integer has one spelling, so `01` and `+1` are refused.
-pub(super) fn map_key(text: String, ty: StaticType) -> extype::Result<MapKey> {
-    if integer_range(ty).is_none() {
-        return Ok(MapKey::Text(text));
-    }
-    match (text.parse::<i128>(), text.parse::<u128>()) {
-        (Ok(number), _) if number.to_string() == text => Ok(MapKey::Number(Static::Int(number))),
-        (_, Ok(number)) if number.to_string() == text => Ok(MapKey::Number(Static::LargeInt(number))),
-        _ => Err(mismatch(ErrorKind::Structure, format_args!("a key of type {}", ty.name()), quoted(&text))),
-    }
-}
-
-pub(super) fn map_draft(entries: Vec<(MapKey, Draft)>) -> extype::Result<Draft> {
-    let (keys, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
-    Draft::map(keys.iter().map(MapKey::as_static).zip(values))
 }
 
 /// It holds the node of what a `Some` holds.

@@ -6,9 +6,9 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess};
 
 use super::expect::{Expect, Hint, Seed, describe, has_more, missing_key, next_key, repeated_key, unknown};
 use super::object::{Absence, Body, Entry, Object, Placed};
-use super::read::{Reading, map_draft, map_key};
+use super::read::{ReadMap, Reading};
 use super::statics::ReadStatic;
-use super::trail::{MapKey, Step, quoted};
+use super::trail::{Step, quoted};
 
 #[derive(Clone, Copy)]
 pub struct ReadRecord<'a> {
@@ -143,7 +143,7 @@ struct ReadObject<'a> {
     /// By entry, what has been read under its key.
     found: Vec<Option<Draft>>,
     /// The entries of a flattened map.
-    others: Vec<(MapKey, Draft)>,
+    others: Option<ReadMap<'a>>,
 }
 
 impl<'de> Expect<'de> for ReadObject<'_> {
@@ -172,9 +172,21 @@ impl<'de> Expect<'de> for ReadObject<'_> {
     }
 }
 
+impl Reading<'_> {
+    /// The node of a value of type `ty` under a key of this object.
+    fn under(self, entry: &Entry, ty: Type) -> Self {
+        Self { level: self.level + entry.levels_between(), ..self }.child(ty)
+    }
+}
+
 impl<'a> ReadObject<'a> {
     fn new(owner: Reading<'a>, layout: &'a Object) -> Self {
-        Self { owner, layout, found: layout.entries.iter().map(|_| None).collect(), others: Vec::new() }
+        let map = layout.entries.iter().find(|entry| entry.key.is_none());
+        let others = map.and_then(|entry| match entry.ty.view() {
+            TypeView::Map { key, value } => Some(ReadMap::new(key, owner.under(entry, value))),
+            _ => None,
+        });
+        Self { owner, layout, found: layout.entries.iter().map(|_| None).collect(), others }
     }
 
     fn unknown(&self, key: &str) -> extype::Error {
@@ -189,17 +201,13 @@ impl<'a> ReadObject<'a> {
         object: &mut A,
     ) -> Result<(), A::Error> {
         let entry = &self.layout.entries[position];
-        let parent = Reading { level: self.owner.level + entry.levels_between(), ..self.owner };
-        if entry.key.is_none()
-            && let TypeView::Map { key: key_type, value } = entry.ty.view()
-        {
-            let key = map_key(key, key_type).map_err(|error| parent.trail.refuse(error))?;
-            self.others.push(parent.child(value).map_value(key, object)?);
-        } else if self.found[position].is_some() {
-            return Err(parent.trail.refuse(repeated_key(&key)));
-        } else {
-            self.found[position] = Some(object.next_value_seed(parent.child(entry.ty))?);
+        if let (None, Some(others)) = (entry.key, &mut self.others) {
+            return others.entry(key, object);
         }
+        if self.found[position].is_some() {
+            return Err(self.owner.trail.refuse(repeated_key(&key)));
+        }
+        self.found[position] = Some(object.next_value_seed(self.owner.under(entry, entry.ty))?);
         Ok(())
     }
 
@@ -225,13 +233,13 @@ impl<'a> ReadObject<'a> {
     fn has_key(&self, position: usize) -> bool {
         match self.layout.entries[position].key {
             Some(_) => self.found[position].is_some(),
-            None => !self.others.is_empty(),
+            None => self.others.as_ref().is_some_and(|others| !others.is_empty()),
         }
     }
 
     fn take_entry(&mut self, position: usize) -> extype::Result<Option<Draft>> {
         let entry @ Entry { key, member, ty, .. } = &self.layout.entries[position];
-        let Some(key) = key else { return map_draft(std::mem::take(&mut self.others)).map(Some) };
+        let Some(key) = key else { return self.others.take().map(ReadMap::finish).transpose() };
         let found = self.found[position].take();
         if found.is_some() || member.has_default() {
             return Ok(found);

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
-use extype::reflect::{Member, Segment, Static};
+use extype::reflect::{Member, Segment, Static, StaticType};
 use extype::{Error, ErrorKind};
 use serde::{de, ser};
 
@@ -20,25 +20,10 @@ pub struct Trail {
 pub enum Step {
     Member(Member<'static>),
     Index(usize),
-    Key(MapKey),
+    /// The text of a key, and its type.
+    Key(String, StaticType),
     /// A part of a ragged or a sparse tensor.
     Part(&'static str),
-}
-
-/// The key of a map. Every format has it as a string.
-#[derive(Clone)]
-pub enum MapKey {
-    Text(String),
-    Number(Static<'static>),
-}
-
-impl MapKey {
-    pub fn as_static(&self) -> Static<'_> {
-        match self {
-            Self::Text(text) => Static::Str(text),
-            Self::Number(number) => *number,
-        }
-    }
 }
 
 impl Trail {
@@ -83,7 +68,9 @@ impl Trail {
         self.steps.take().iter().fold(error, |error, step| match step {
             Step::Member(member) => member.locate(error),
             Step::Index(index) => error.within(Segment::Index(*index)),
-            Step::Key(key) => error.within(Segment::Key(key.as_static())),
+            Step::Key(text, ty) => {
+                error.within(Segment::Key(Static::parse(text, *ty).unwrap_or(Static::Str(text))))
+            }
             Step::Part(name) => error.within(Segment::Field { name, key: Some(name) }),
         })
     }

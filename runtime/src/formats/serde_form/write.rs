@@ -1,16 +1,13 @@
 //! A value as serde's tokens.
 
-use std::borrow::Cow;
-
-use extype::reflect::{Member, Static, Type, TypeView, Value, ValueView, Variant};
+use extype::reflect::{Member, Type, TypeView, Value, ValueView, Variant};
 use serde::ser::{SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
 
-use super::expect::describe;
 use super::object::{Body, Entry, Object, Placed, is_nullable, shared_key};
 use super::statics::WriteStatic;
 use super::tensor::WriteLeaf;
-use super::trail::{MapKey, Step, Trail};
+use super::trail::{Step, Trail};
 use super::{check_levels, shape, unsupported};
 
 /// One node of a value.
@@ -45,14 +42,18 @@ impl<'a> Writing<'a> {
         array.end()
     }
 
+    /// Writes one entry, where this node is the map.
     fn map_entry<M: SerializeMap>(
         self,
-        (key, value): (Static<'a>, Value<'a>),
-        ty: Type,
+        key: String,
+        value: Value<'a>,
         object: &mut M,
     ) -> Result<(), M::Error> {
-        let written = object.serialize_entry(&key_text(key), &self.child(value, ty));
-        written.map_err(|signal| self.trail.leave(Step::Key(owned_key(key)), signal))
+        let TypeView::Map { key: key_type, value: ty } = self.ty.view() else {
+            return Err(self.trail.abandon(unsupported(self.ty)));
+        };
+        let written = object.serialize_entry(&key, &self.child(value, ty));
+        written.map_err(|signal| self.trail.leave(Step::Key(key, key_type), signal))
     }
 
     fn record<S: Serializer>(
@@ -95,9 +96,11 @@ impl Serialize for Writing<'_> {
                 let items = items.into_iter().enumerate();
                 self.array(items.map(|(index, value)| (value, item, Step::Index(index))), to)
             }
-            (ValueView::Map(entries), TypeView::Map { value: ty, .. }) => {
+            (ValueView::Map(entries), _) => {
                 let mut object = to.serialize_map(Some(entries.len()))?;
-                entries.into_iter().try_for_each(|entry| self.map_entry(entry, ty, &mut object))?;
+                for (key, value) in entries {
+                    self.map_entry(key.to_string(), value, &mut object)?;
+                }
                 object.end()
             }
             (ValueView::Optional(None), _) => to.serialize_none(),
@@ -109,21 +112,6 @@ impl Serialize for Writing<'_> {
             }
             _ => Err(trail.abandon(unsupported(value))),
         }
-    }
-}
-
-fn key_text(key: Static<'_>) -> Cow<'_, str> {
-    match key {
-        Static::Str(text) => text.into(),
-        number => describe(number).into(),
-    }
-}
-
-fn owned_key(key: Static<'_>) -> MapKey {
-    match key {
-        Static::Int(number) => MapKey::Number(Static::Int(number)),
-        Static::LargeInt(number) => MapKey::Number(Static::LargeInt(number)),
-        _ => MapKey::Text(key_text(key).into_owned()),
     }
 }
 
@@ -157,8 +145,8 @@ impl Serialize for Fields<'_> {
 /// What one key of an object holds.
 enum Held<'a> {
     Field(&'static str, Value<'a>),
-    /// An entry of a flattened map, and the type of its value.
-    Other((Static<'a>, Value<'a>), Type),
+    /// An entry of a flattened map.
+    Other(String, Value<'a>),
 }
 
 fn write_object<'a, S: Serializer>(
@@ -174,7 +162,7 @@ fn write_object<'a, S: Serializer>(
         let parent = Writing { level: owner.level + entry.levels_between(), ..owner };
         let written = match held {
             Held::Field(key, value) => object.serialize_entry(key, &parent.child(value, entry.ty)),
-            Held::Other(pair, ty) => parent.map_entry(pair, ty, &mut object),
+            Held::Other(key, value) => Writing { ty: entry.ty, ..parent }.map_entry(key, value, &mut object),
         };
         written.map_err(|signal| entry.leave(owner.trail, signal))?;
     }
@@ -207,15 +195,15 @@ fn gather_map<'o, 'a>(
     keys: &mut Vec<(&'o Entry, Held<'a>)>,
 ) -> extype::Result<()> {
     let entry = &layout.entries[position];
-    let (ValueView::Map(pairs), TypeView::Map { value: ty, .. }) = (map.view(), entry.ty.view()) else {
+    let ValueView::Map(pairs) = map.view() else {
         return Err(entry.locate(unsupported(map)));
     };
-    for pair in pairs {
-        let key = key_text(pair.0);
+    for (key, value) in pairs {
+        let key = key.to_string();
         if layout.find(&key) != Some(position) {
             return Err(entry.locate(shared_key(&key)));
         }
-        keys.push((entry, Held::Other(pair, ty)));
+        keys.push((entry, Held::Other(key, value)));
     }
     Ok(())
 }
