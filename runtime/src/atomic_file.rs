@@ -29,12 +29,17 @@ impl AtomicFile {
     /// As with a plain write, links are followed, even to a file that does not exist yet. A new
     /// file gets its mode from the umask, and an old one keeps its permissions.
     pub(crate) fn create(path: &Path) -> io::Result<Self> {
+        Self::with_suffix(path, ".tmp")
+    }
+
+    /// `suffix` ends the temporary file's name.
+    pub(crate) fn with_suffix(path: &Path, suffix: &str) -> io::Result<Self> {
         let old_permissions = permissions_of_old_file(path)?;
         let target = follow_links(path)?;
         // The target's own name may already be as long as the system allows.
         let created = tempfile::Builder::new()
             .prefix(".extype-")
-            .suffix(".tmp")
+            .suffix(suffix)
             .make_in(folder_of(&target), |path| create_new(path, old_permissions.as_ref()))?;
         let (file, temporary) = created.into_parts();
         Ok(Self { file, temporary, target, unflushed: 0 })
@@ -60,10 +65,15 @@ impl AtomicFile {
 
     /// Puts the contents on the disk, then the name.
     pub(crate) fn commit(self) -> io::Result<()> {
+        let target = self.target.clone();
+        self.finish()?.persist(&target)?;
+        sync_folder(folder_of(&target))
+    }
+
+    /// Puts the contents on the disk, and leaves them under the temporary name.
+    pub(crate) fn finish(self) -> io::Result<TempPath> {
         self.file.sync_all()?;
-        drop(self.file);
-        self.temporary.persist(&self.target)?;
-        sync_folder(folder_of(&self.target))
+        Ok(self.temporary)
     }
 }
 
@@ -114,7 +124,7 @@ fn create_new(path: &Path, permissions: Option<&Permissions>) -> io::Result<File
 }
 
 /// Not every system can open or sync a folder, and there the rename is all that can be done.
-fn sync_folder(folder: &Path) -> io::Result<()> {
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match File::open(folder).and_then(|folder| folder.sync_all()) {
         Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),

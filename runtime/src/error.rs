@@ -191,6 +191,11 @@ impl Error {
     }
 }
 
+/// Makes the error for a failed action on a file, such as "open the file".
+pub(crate) fn cannot(action: &'static str) -> impl Fn(std::io::Error) -> Error {
+    move |error| Error::new(ErrorKind::Io, format_args!("cannot {action}: {error}")).with_source(error)
+}
+
 /// Returns early with an [`Error`] of the given kind and a formatted message.
 macro_rules! bail {
     ($kind:ident, $($message:tt)+) => {

@@ -80,6 +80,8 @@ pub use crate::field::{
 };
 #[cfg(feature = "arrow")]
 pub use crate::formats::arrow;
+#[cfg(feature = "safetensors")]
+pub use crate::formats::checkpoint::Checkpoint;
 #[cfg(feature = "json")]
 pub use crate::formats::json;
 #[cfg(feature = "ort")]

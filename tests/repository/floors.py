@@ -22,7 +22,7 @@ FLOORS = [
     "backend formats",
     "private",
 ]
-INSIDERS = {"mod", "arrow", "onnx", "safetensors"}
+INSIDERS = {"mod", "arrow", "checkpoint", "onnx", "safetensors"}
 FLOOR = {module: floor for floor, modules in enumerate(FLOORS) for module in modules.split()}
 LONGEST_FILE = 500
 

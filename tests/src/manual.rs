@@ -18,6 +18,7 @@ page!(ragged_sparse, "docs/ragged-sparse.md");
 page!(tree, "docs/tree.md");
 page!(checkpoints, "docs/checkpoints.md");
 page!(json, "docs/json.md");
+page!(loading, "docs/loading.md");
 page!(tensor_array, "docs/tensor-array.md");
 page!(control, "docs/control.md");
 page!(function, "docs/function.md");

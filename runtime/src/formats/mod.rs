@@ -2,6 +2,8 @@
 
 #[cfg(feature = "arrow")]
 pub mod arrow;
+#[cfg(feature = "safetensors")]
+pub(crate) mod checkpoint;
 #[cfg(feature = "json")]
 pub mod json;
 #[cfg(feature = "ort")]

@@ -1,21 +1,23 @@
-//! Matching a type to named tensors: the entry point, and the ends of the tree.
+//! Matching a type to named tensors: the entry point, and the walk.
 
 use std::any::TypeId;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use super::binding::Binding;
+use super::fill::{Fill, Leaves};
 use super::guide::{self, Guides};
-use super::plan::{Part, Plan};
-use super::report::{Problem, Report, full_name};
-use super::scope::{Names, Scope, is_under};
-use crate::dtype::{DType, with_element};
+use super::listing::Origin;
+use super::loader::Setting;
+use super::plan::Plan;
+use super::report::{Note, Problem, Report};
+use super::scope::{Names, Scope};
+use super::statics::convert;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{LeafInfo, TypeInfo, declared_spec, wrong_shape};
+use crate::field::{TypeInfo, declared_spec};
 use crate::path::{Path, Segment};
 use crate::scalar::{KeyRef, Static, StaticRef, StaticType};
-use crate::spec::{AnySpec, FieldDeclaration, Layout, MAX_NESTING, SpecNode, TensorSpec};
-use crate::tensor::{DynTensor, MAX_RANK, Tensor, wrong_dtype};
+use crate::spec::{AnySpec, FieldDeclaration, MAX_NESTING, SpecNode, TensorSpec};
 
 /// How to match a type to named tensors.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +36,16 @@ pub(crate) struct Binder<'a> {
     /// The exact spec of the whole value that the tensors came from. A leaf with a name is under that
     /// name and not its path.
     pub(crate) stored: Option<&'a AnySpec>,
+    /// By slot. It is empty if each slot is a tensor at its own position.
+    pub(crate) origins: &'a [Origin<'a>],
+    /// The keys that ties have added, which a stored spec does not know.
+    pub(crate) added: &'a [&'a str],
+    pub(crate) settings: &'a [Setting],
+    pub(crate) fill: Option<&'a Fill>,
+    /// What is already known to be wrong with the options.
+    pub(crate) faults: &'a [String],
+    /// Whether a report names the loader's options that would settle it.
+    pub(crate) advises: bool,
 }
 
 /// One place in the type, with all that reaches it.
@@ -45,10 +57,12 @@ pub(super) struct Place<'a> {
     /// The field whose attributes apply.
     pub(super) reach: Option<&'static FieldDeclaration>,
     pub(super) depth: usize,
+    /// Whether the stored guide is a setting, whose numbers have the types that literals get.
+    pub(super) is_set: bool,
 }
 
 /// A record type with the same names and guides: the same question, so the same answer.
-pub(super) type Visit = (TypeId, Scope, [usize; 2]);
+pub(super) type Visit = (TypeId, Scope, [usize; 3]);
 
 pub(super) struct Walk<'a> {
     pub(super) options: Binder<'a>,
@@ -62,6 +76,7 @@ pub(super) struct Walk<'a> {
     pub(super) taken: HashSet<*const AnySpec>,
     /// The items made so far for gaps in the numbers.
     pub(super) unnamed_items: usize,
+    pub(super) fill: Leaves<'a>,
 }
 
 impl<'a> Binder<'a> {
@@ -101,34 +116,22 @@ impl<'a> Binder<'a> {
             choices: HashMap::new(),
             taken: HashSet::new(),
             unnamed_items: 0,
+            fill: self.fill.map(Fill::leaves).unwrap_or_default(),
         };
-        let guides = Guides { stored, template: self.template };
-        let plan = walk.plan(Place { info, scope, guides, reach: None, depth: 0 })?;
-        if self.never_built {
-            walk.report.forget(Problem::Undecided);
-        }
-        if !self.ignore_unused {
-            let inside = |name: &&str| self.prefix.is_empty() || is_under(name, self.prefix);
-            walk.names.left_over().filter(inside).for_each(|name| walk.report.add_unused(|| name.into()));
-            stored.into_iter().for_each(|stored| walk.report_unused_statics(stored));
-        }
-        let is_misnamed =
-            self.ignore_unused && !self.allow_empty && walk.report.is_empty() && walk.report_misnamed();
-        let prefix_is_wrong = !self.prefix.is_empty() && scope.is_empty() && stored.is_none();
-        if prefix_is_wrong || !walk.report.is_empty() {
-            let error =
-                walk.report.into_error(info, stored, self.prefix, prefix_is_wrong, walk.names.unclaimed());
-            return Err(if is_misnamed {
-                error.hint("a field that may be empty needs a `default`")
-            } else {
-                error
-            });
-        }
+        let fill = self.fill.map(|fill| &fill.spec);
+        let guides = Guides { stored, template: self.template.or(fill), fill };
+        let plan = walk.plan(Place { info, scope, guides, reach: None, depth: 0, is_set: false })?;
+        walk.conclude(info, stored)?;
+        let decided = walk.report.notes().iter().filter_map(|note| match note {
+            Note::Set(_, key) | Note::Given(key) => Some(key.clone()),
+            _ => None,
+        });
         Ok(Binding {
             plan,
+            decided: decided.collect(),
             used: walk.names.into_claims(),
             stored: stored.cloned(),
-            template: self.template.cloned(),
+            template: guides.template.cloned(),
         })
     }
 }
@@ -148,6 +151,10 @@ impl<'a> Walk<'a> {
             );
         }
         place.depth += 1;
+        self.apply_settings(&mut place);
+        if let Some(plan) = self.take_own_entry(&mut place) {
+            return Ok(plan);
+        }
         if !matches!(place.info, TypeInfo::Option(_)) {
             // The field may have been optional when it was stored.
             place.guides = place.guides.map(guide::inner);
@@ -157,6 +164,9 @@ impl<'a> Walk<'a> {
             TypeInfo::Static(StaticType::Unit) => Ok(Plan::Static(Static::Plain(StaticRef::Unit))),
             TypeInfo::Static(ty) => Ok(self.constant(place, ty.name(), |spec| match &spec.0 {
                 SpecNode::Static(found, Some(value)) if *found == ty => Some(Plan::Static(value.clone())),
+                SpecNode::Static(_, Some(value)) if place.is_set => {
+                    convert(value.as_ref(), ty).map(Plan::Static)
+                }
                 _ => None,
             })),
             TypeInfo::Shape => Ok(self.constant(place, "TensorShape", |spec| match &spec.0 {
@@ -185,7 +195,7 @@ impl<'a> Walk<'a> {
         result
     }
 
-    fn step(&self, scope: Scope, segment: &Segment) -> Scope {
+    pub(super) fn step(&self, scope: Scope, segment: &Segment) -> Scope {
         match segment {
             Segment::Field { stored: Some(name), .. } => self.names.child(scope, name),
             Segment::Field { stored: None, .. } | Segment::Every => scope,
@@ -224,97 +234,5 @@ impl<'a> Walk<'a> {
             });
             Plan::Absent
         })
-    }
-
-    /// Reports the names beside each container of tensors that got none, and says whether there are any.
-    fn report_misnamed(&mut self) -> bool {
-        let (names, prefix, mut beside) = (&self.names, self.options.prefix, BTreeSet::new());
-        let found = self.report.retain_empty(|path| {
-            let mut owner = path.clone();
-            owner.pop();
-            let owner = names.at(&full_name(prefix, &owner));
-            beside.extend(names.open_slots(owner));
-            names.open_slots(owner).next().is_some()
-        });
-        beside.into_iter().for_each(|slot| self.report.add_unused(|| names.slots[slot].name().into()));
-        found
-    }
-
-    fn report_unused_statics(&mut self, stored: &AnySpec) {
-        let prefix = self.options.prefix;
-        stored.visit_ends(&mut Path::default(), true, &mut |path, end, _| {
-            let says_something = match end.0 {
-                SpecNode::Static(ty, _) => ty != StaticType::Unit && ty != StaticType::Opaque,
-                _ => matches!(end.0, SpecNode::Shape(_)) || guide::variant(end).is_some(),
-            };
-            if says_something && !self.taken.contains(&std::ptr::from_ref(end)) {
-                self.report.add_unused(|| full_name(prefix, path));
-            }
-        });
-    }
-
-    fn leaf(&mut self, place: Place<'a>, leaf: LeafInfo) -> Plan {
-        let dtype = leaf.dtype.or(place.reach.and_then(|field| field.dtype));
-        let (mut scope, mut layout) = (place.scope, leaf.layout);
-        if let Some(AnySpec(SpecNode::Leaf(stored_layout, stored))) = place.guides.stored {
-            if !stored.name.is_empty() {
-                scope = self.names.child(self.names.root(), &stored.name);
-            }
-            if let (Layout::Ragged(None), Layout::Ragged(_)) = (layout, stored_layout) {
-                layout = *stored_layout;
-            }
-        }
-        if layout == Layout::Dense {
-            let part = self.part(scope, dtype, leaf);
-            part.into_iter().for_each(|part| self.check_shape(part.slot, leaf.rank, place.reach));
-            return part.map_or(Plan::Absent, Plan::Dense);
-        }
-        if layout == Layout::Ragged(None) {
-            let splits = self.names.child(scope, "row_splits");
-            let has_level = |&level: &usize| self.step(splits, &Segment::Index(level)).own.is_some();
-            layout = Layout::Ragged(Some((1..MAX_RANK).take_while(has_level).count() + 1));
-        }
-        let parts = layout.parts(&TensorSpec::any()).into_iter().filter_map(|(segments, spec)| {
-            let (scope, count) =
-                (segments.iter().fold(scope, |scope, segment| self.step(scope, segment)), segments.len());
-            segments.into_iter().for_each(|segment| self.path.push(segment));
-            let part = self.part(scope, spec.dtype.or(dtype), leaf);
-            (0..count).for_each(|_| self.path.pop());
-            part
-        });
-        Plan::Composite(parts.collect())
-    }
-
-    /// Claims the tensor that has the scope's own name.
-    fn part(&mut self, scope: Scope, expected: Option<DType>, leaf: LeafInfo) -> Option<Part> {
-        let Some(slot) = scope.own else {
-            self.missing();
-            return None;
-        };
-        if !self.names.claim(slot) {
-            self.mismatch(ErrorKind::Structure, "a name of its own", "one that another field has too");
-            return None;
-        }
-        let clash = expected.zip(self.names.slots[slot].dtype).filter(|(expected, found)| expected != found);
-        if let Some((expected, found)) = clash
-            && !(self.options.cast_floats && expected.is_float() && found.is_float())
-        {
-            self.report.add(Problem::Mismatched, &self.path, || wrong_dtype(expected, found));
-        }
-        let typed = leaf.dtype.map(|dtype| with_element!(dtype, T => TypeId::of::<Tensor<T>>()));
-        let is_ours = (leaf.values)() == typed.unwrap_or(TypeId::of::<DynTensor>());
-        let is_shared = is_ours && clash.is_none() && self.names.slots[slot].dtype != Some(DType::String);
-        Some(Part { slot, cast: clash.map(|(expected, _)| expected), is_shared })
-    }
-
-    /// Checks ranks and constant sizes. Named sizes are left to the type's own checks.
-    fn check_shape(&mut self, slot: usize, rank: Option<usize>, reach: Option<&FieldDeclaration>) {
-        let found = &self.names.slots[slot].shape;
-        let outline = reach.and_then(|field| Some(field.pattern.as_ref()?.outline()));
-        if let Some(outline) = outline.filter(|outline| outline.intersect(found).is_none()) {
-            self.report.add(Problem::Mismatched, &self.path, || wrong_shape(&outline, found));
-        } else if let Some(rank) = rank.filter(|&rank| found.rank().is_some_and(|found| found != rank)) {
-            self.mismatch(ErrorKind::Shape, format_args!("rank {rank}"), format_args!("shape {found}"));
-        }
     }
 }

@@ -1,5 +1,7 @@
 //! Which tensor goes where in a value.
 
+use std::collections::BTreeSet;
+
 use super::guide::Guides;
 use super::plan::{Fetch, Part, Plan, build_plan};
 use super::short_template;
@@ -10,36 +12,45 @@ use crate::spec::AnySpec;
 /// A type matched to a list of named tensors.
 pub(crate) struct Binding {
     pub(super) plan: Plan,
-    /// The positions of the tensors that the value takes, in no order.
+    /// The slots that the value takes, in no order.
+    #[cfg_attr(not(feature = "ort"), expect(dead_code))]
     pub(crate) used: Vec<usize>,
+    /// The keys of the places that a setting or the file decides, although the stored spec does not.
+    pub(super) decided: BTreeSet<String>,
     pub(super) stored: Option<AnySpec>,
     pub(super) template: Option<AnySpec>,
 }
 
 impl Binding {
     /// Builds the type that was bound, and runs its checks. `fetch` gives the tensor at a position of
-    /// the list that was bound, and is asked for each at most once.
+    /// the list that was bound, and is asked for each once, or for a tied one once for each type that it becomes.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
         let value: T = build_plan(&self.plan, fetch)?;
-        let guides = Guides { stored: self.stored.as_ref(), template: self.template.as_ref() };
-        short_template::check(value.__node(), guides)?;
+        let guides = Guides { stored: self.stored.as_ref(), template: self.template.as_ref(), fill: None };
+        short_template::check(value.__node(), guides, &self.decided)?;
         Ok(value)
     }
 
-    /// The positions of the tensors whose memory the value will hold on to.
-    pub(crate) fn shared_slots(&self) -> Vec<usize> {
-        let (mut slots, mut pending) = (Vec::new(), vec![&self.plan]);
-        let shared = |part: &Part| part.is_shared.then_some(part.slot);
-        while let Some(plan) = pending.pop() {
-            match plan {
-                Plan::Dense(part) => slots.extend(shared(part)),
-                Plan::Composite(parts) => slots.extend(parts.iter().filter_map(shared)),
-                Plan::Record(_, children) | Plan::Items(children) => pending.extend(children),
-                Plan::Map(entries) => pending.extend(entries.iter().map(|(_, child)| child)),
-                Plan::Some(inner) => pending.push(inner),
-                Plan::Given(_) | Plan::Static(_) | Plan::Shape(_) | Plan::None | Plan::Absent => {}
-            }
-        }
-        slots
+    /// The positions that [`build`](Self::build) asks for, ascending.
+    pub(crate) fn fetched(&self) -> Vec<usize> {
+        self.positions(|_| true)
+    }
+
+    /// Those of them whose memory the value will hold on to.
+    pub(crate) fn kept(&self) -> Vec<usize> {
+        self.positions(|part| part.is_shared)
+    }
+
+    fn positions(&self, is_wanted: impl Fn(&Part) -> bool) -> Vec<usize> {
+        let parts = self.plan.nodes().flat_map(|plan| match plan {
+            Plan::Dense(part) => std::slice::from_ref(part),
+            Plan::Composite(parts) => parts,
+            _ => &[],
+        });
+        let mut positions: Vec<usize> =
+            parts.filter(|part| is_wanted(part)).map(|part| part.position).collect();
+        positions.sort_unstable();
+        positions.dedup();
+        positions
     }
 }

@@ -10,13 +10,13 @@ use std::str::FromStr;
 use super::bind::{Place, Walk};
 use super::guide;
 use super::plan::Plan;
-use super::report::Problem;
+use super::report::{Problem, full_name};
 use super::scope::is_under;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{RecordInfo, TypeInfo, wrong_length};
 use crate::path::Segment;
 use crate::scalar::{Integer, Key, StaticType};
-use crate::spec::{Layout, TensorSpec};
+use crate::spec::{AnySpec, Layout, TensorSpec};
 use crate::text::{brief, few};
 
 /// The most items of one value that are made for gaps in the numbers. A huge number must cost nothing.
@@ -24,9 +24,10 @@ const MOST_UNNAMED: usize = 1 << 16;
 
 impl<'a> Walk<'a> {
     /// The plan of something that may be left out: it is there if it takes a tensor or a guide insists.
-    fn if_present(&mut self, place: Place<'a>) -> Result<Option<Plan>> {
+    /// With `may_be_set`, it is also there if a setting matches something in it.
+    fn if_present(&mut self, place: Place<'a>, may_be_set: bool) -> Result<Option<Plan>> {
         let insisted = place.guides.insist();
-        if !insisted && place.scope.is_empty() {
+        if !insisted && !may_be_set && place.scope.is_empty() {
             return Ok(None);
         }
         let (claims, problems) = (self.names.claim_count(), self.report.mark());
@@ -34,16 +35,37 @@ impl<'a> Walk<'a> {
         if insisted || self.names.claim_count() > claims {
             return Ok(Some(plan));
         }
+        if may_be_set && self.report.has_set_since(problems) {
+            // The rest would come from the defaults of its own fields, which may differ from this one.
+            let is_partial = plan.nodes().any(|plan| matches!(plan, Plan::Absent));
+            if is_partial && !self.report.has_problems_since(problems) {
+                let detail = || Error::new(ErrorKind::Static, "`set` gives only a part of it");
+                self.report.add(Problem::Undecided, &self.path, detail);
+            }
+            return Ok(Some(plan));
+        }
         self.report.rewind(problems);
         Ok(None)
     }
 
+    /// What follows the current path in each key at or below it that a tie has added.
+    fn added_rests(&self) -> Vec<&'a str> {
+        if self.options.added.is_empty() {
+            return Vec::new();
+        }
+        let here = full_name(self.options.prefix, &self.path);
+        let below = self.options.added.iter().filter(|key| here.is_empty() || is_under(key, &here));
+        below.map(|key| key[here.len()..].trim_start_matches('.')).collect()
+    }
+
     pub(super) fn option(&mut self, inner: Place<'a>) -> Result<Plan> {
         let guides = inner.guides.map(guide::inner);
-        if inner.guides.stored.is_some() && guides.stored.is_none() {
+        let was_none = inner.guides.stored.is_some() && guides.stored.is_none();
+        if was_none && !guides.fills() && self.added_rests().is_empty() {
             return Ok(Plan::None);
         }
-        Ok(self.if_present(Place { guides, ..inner })?.map_or(Plan::None, |plan| Plan::Some(plan.into())))
+        let content = self.if_present(Place { guides, ..inner }, false)?;
+        Ok(content.map_or(Plan::None, |plan| Plan::Some(plan.into())))
     }
 
     pub(super) fn sequence(&mut self, element: Place<'a>, len: Option<usize>) -> Result<Plan> {
@@ -51,16 +73,21 @@ impl<'a> Walk<'a> {
         if let Some((len, found)) = len.zip(stored_len).filter(|(len, found)| len != found) {
             self.report.add(Problem::Mismatched, &self.path, || wrong_length(len, found));
         }
-        let indices: BTreeSet<usize> = match stored_len.or(len) {
+        let mut indices: BTreeSet<usize> = match stored_len.or(len) {
             Some(len) => (0..len).collect(),
             None => {
-                let lent = 0..element.guides.template.and_then(guide::items).map_or(0, <[_]>::len);
+                let lent = 0..self.lender(element).and_then(guide::items).map_or(0, <[_]>::len);
                 let named = self.names.open_rests(element.scope).filter_map(leading_number);
                 named.chain(lent.filter(|&index| element.guides.item(index).insist())).collect()
             }
         };
+        if len.is_none() {
+            let filled = 0..element.guides.fill.and_then(guide::items).map_or(0, <[_]>::len);
+            indices.extend(filled.filter(|&index| element.guides.item(index).fills()));
+            indices.extend(self.added_rests().into_iter().filter_map(leading_number::<usize>));
+        }
         if indices.is_empty() && stored_len.or(len).is_none() {
-            self.note_empty(element.info);
+            self.note_empty(element);
         }
         let mut items = Vec::with_capacity(indices.len());
         let mut expected = 0;
@@ -70,6 +97,12 @@ impl<'a> Walk<'a> {
             items.push(self.item(element, index)?);
         }
         Ok(Plan::Items(items))
+    }
+
+    /// The template, unless the file has a container of statics itself.
+    fn lender(&self, content: Place<'a>) -> Option<&'a AnySpec> {
+        let is_in_file = || self.names.open_slots(content.scope).any(|slot| !self.is_tensor(slot));
+        content.guides.template.filter(|template| guide::holds_tensors(template) || !is_in_file())
     }
 
     fn item(&mut self, element: Place<'a>, index: usize) -> Result<Plan> {
@@ -108,19 +141,29 @@ impl<'a> Walk<'a> {
             Key::Int(number) => key_type.holds(*number),
         };
         let listed = |spec| Some(guide::entries(spec)?.iter().map(|entry| &entry.key));
-        let keys: BTreeSet<Key> = match value.guides.stored.and_then(listed) {
+        let key_in = |rest: &str| match key_type {
+            StaticType::String => Some(Key::Str(string_key(rest, value.info).into())),
+            _ => leading_number(rest).map(Key::Int).filter(fits),
+        };
+        let mut keys: BTreeSet<Key> = match value.guides.stored.and_then(listed) {
             Some(stored) if stored.clone().all(fits) => stored.cloned().collect(),
             _ => {
-                let named = self.names.open_rests(value.scope).filter_map(|rest| match key_type {
-                    StaticType::String => Some(Key::Str(string_key(rest, value.info).into())),
-                    _ => leading_number(rest).map(Key::Int).filter(fits),
-                });
-                let lent = value.guides.template.and_then(listed).into_iter().flatten();
+                let named = self.names.open_rests(value.scope).filter_map(key_in);
+                let lent = self.lender(value).and_then(listed).into_iter().flatten();
                 named.chain(lent.filter(|key| guides(key).insist()).cloned()).collect()
             }
         };
+        let filled = value.guides.fill.and_then(listed).into_iter().flatten();
+        keys.extend(filled.filter(|key| guides(key).fills()).cloned());
+        // A flattened map gets only the keys that the other fields leave.
+        let added = self.added_rests();
+        if !added.is_empty() {
+            keys.extend(
+                self.names.open_rests(value.scope).filter(|rest| added.contains(rest)).filter_map(key_in),
+            );
+        }
         if keys.is_empty() && value.guides.stored.is_none() {
-            self.note_empty(value.info);
+            self.note_empty(value);
         }
         let entries = keys.into_iter().map(|key| {
             let plan = self.child(Segment::Key(key.clone()), Place { guides: guides(&key), ..value })?;
@@ -129,10 +172,13 @@ impl<'a> Walk<'a> {
         entries.collect::<Result<_>>().map(Plan::Map)
     }
 
-    fn note_empty(&mut self, content: TypeInfo) {
+    fn note_empty(&mut self, content: Place<'a>) {
         // A flattened field has the name of its owner, which may well have items.
-        if !matches!(self.path.last(), Some(Segment::Field { stored: None, .. })) {
-            self.report.add_empty(&self.path, content.any_within(|info| matches!(info, TypeInfo::Leaf(_))));
+        let is_flattened = matches!(self.path.last(), Some(Segment::Field { stored: None, .. }));
+        let file_says_so = content.scope.own.is_some_and(|slot| !self.is_tensor(slot));
+        if !is_flattened && !file_says_so {
+            let is_for_tensors = content.info.any_within(|info| matches!(info, TypeInfo::Leaf(_)));
+            self.report.add_empty(&self.path, is_for_tensors);
         }
     }
 
@@ -159,7 +205,7 @@ impl<'a> Walk<'a> {
 
     fn union(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
         let (ty, variants) = (&record.declaration.name, &record.declaration.variants);
-        let named = place.guides.find(guide::variant);
+        let named = self.spelled_variant(place, record).or_else(|| place.guides.find(guide::variant));
         self.taken.extend(
             place.guides.stored.filter(|stored| guide::variant(stored).is_some()).map(std::ptr::from_ref),
         );
@@ -185,6 +231,18 @@ impl<'a> Walk<'a> {
             });
         }
         Ok(plan)
+    }
+
+    /// A string under the enum's own key, unless a variant may want that as its content.
+    fn spelled_variant(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Option<&'a str> {
+        let (slot, value) = self.own_scalar(place.scope)?;
+        let text = value.elements::<String>()?.first()?;
+        let variants = &record.declaration.variants;
+        let is_variant = variants.iter().any(|variant| variant.name == text && variant.fields.is_empty());
+        (is_variant || !can_start(place.info, None, &mut Vec::new())).then(|| {
+            self.take(slot);
+            text.as_str()
+        })
     }
 
     /// The variants that take the most names; several only if each fits them without a fault.
@@ -222,7 +280,8 @@ impl<'a> Walk<'a> {
             plans[index] = self.under(place.scope, field.segment(), |walk, scope| {
                 let place = Place { info: info(index), scope, guides, reach: Some(field), ..place };
                 if field.has_default {
-                    Ok(walk.if_present(place)?.unwrap_or(Plan::Absent))
+                    let may_be_set = !walk.options.settings.is_empty();
+                    Ok(walk.if_present(place, may_be_set)?.unwrap_or(Plan::Absent))
                 } else {
                     walk.plan(place)
                 }
@@ -260,7 +319,7 @@ fn can_start(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) -> bool
             let first = rest.map(|rest| Segment::field(first_segment(rest)));
             parts.iter().any(|(segments, _)| segments.first() == first.as_ref())
         }
-        TypeInfo::Static(_) | TypeInfo::Shape => false,
+        TypeInfo::Static(_) | TypeInfo::Shape => rest.is_none(),
         TypeInfo::Map { key: StaticType::String, .. } => rest.is_some(),
         TypeInfo::Sequence { .. } | TypeInfo::Map { .. } => {
             rest.and_then(leading_number::<Integer>).is_some()

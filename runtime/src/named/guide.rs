@@ -2,23 +2,36 @@
 
 use crate::field::{RecordInfo, TypeInfo};
 use crate::path::Path;
-use crate::scalar::KeyRef;
+use crate::scalar::{KeyRef, StaticType};
 use crate::spec::{AnySpec, Entry, FieldDeclaration, SpecNode};
 
 use super::scope::is_under;
 
-/// The parts of both specs that match one place in the type.
+/// Stands in a stored spec for a part that is ignored. No value has this spec.
+pub(super) const HOLE: AnySpec = AnySpec(SpecNode::Option { none: false, some: None });
+
+pub(super) fn is_hole(spec: &AnySpec) -> bool {
+    matches!(spec.0, SpecNode::Option { none: false, some: None })
+}
+
+/// The parts of the specs that match one place in the type.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Guides<'a> {
     /// It decides everything that it covers.
     pub(super) stored: Option<&'a AnySpec>,
     /// It decides statics, variants and whatever holds no tensor.
     pub(super) template: Option<&'a AnySpec>,
+    /// It has the tensors that stand in for absent ones.
+    pub(super) fill: Option<&'a AnySpec>,
 }
 
 impl<'a> Guides<'a> {
     pub(super) fn map(self, step: impl Fn(&'a AnySpec) -> Option<&'a AnySpec>) -> Self {
-        Self { stored: self.stored.and_then(&step), template: self.template.and_then(&step) }
+        Self {
+            stored: self.stored.and_then(&step).filter(|stored| !is_hole(stored)),
+            template: self.template.and_then(&step),
+            fill: self.fill.and_then(&step),
+        }
     }
 
     pub(super) fn item(self, index: usize) -> Self {
@@ -44,11 +57,19 @@ impl<'a> Guides<'a> {
 
     /// Whether the value has this place even if none of the names lies in it.
     pub(super) fn insist(self) -> bool {
-        self.stored.is_some() || self.template.is_some_and(|template| !holds_tensors(template))
+        self.stored.is_some()
+            || self.template.is_some_and(|template| !holds_tensors(template))
+            || self.fills()
     }
 
-    pub(super) fn addresses(self) -> [usize; 2] {
-        [self.stored, self.template].map(|spec| spec.map_or(0, |spec| std::ptr::from_ref(spec).addr()))
+    /// Whether there are tensors to stand in for absent ones here.
+    pub(super) fn fills(self) -> bool {
+        self.fill.is_some_and(holds_tensors)
+    }
+
+    pub(super) fn addresses(self) -> [usize; 3] {
+        [self.stored, self.template, self.fill]
+            .map(|spec| spec.map_or(0, |spec| std::ptr::from_ref(spec).addr()))
     }
 }
 
@@ -76,6 +97,14 @@ pub(super) fn could_guide(spec: &AnySpec, info: TypeInfo) -> bool {
 
 pub(super) fn holds_tensors(spec: &AnySpec) -> bool {
     spec.any_within(&|node| matches!(node, SpecNode::Leaf(..)))
+}
+
+/// Whether a stored value would lose something without this part, tensors aside.
+pub(super) fn says_something(spec: &AnySpec) -> bool {
+    match spec.0 {
+        SpecNode::Static(ty, _) => ty != StaticType::Unit && ty != StaticType::Opaque,
+        _ => matches!(spec.0, SpecNode::Shape(_)) || variant(spec).is_some(),
+    }
 }
 
 /// What a `Some` holds. Anything that is no option stands for itself, so a field may become optional.
@@ -130,7 +159,7 @@ pub(super) fn at_prefix<'a>(spec: &'a AnySpec, prefix: &str, path: &mut Path, fo
     spec.for_each_child(|step, child| {
         path.with(step.segment(), |path| {
             let dotted = path.to_dotted();
-            found.extend((dotted == prefix).then_some(child));
+            found.extend((dotted == prefix && !is_hole(child)).then_some(child));
             if dotted.is_empty() || is_under(prefix, &dotted) {
                 at_prefix(child, prefix, path, found);
             }

@@ -3,24 +3,34 @@
 //! The way back has two steps. A [`Binder`] matches names, dtypes and shapes to a type, and reports all
 //! that does not fit. The [`Binding`] that it gives then builds values, with no more name lookups.
 
+mod advice;
 mod bind;
 mod binding;
 mod branches;
+mod entry;
+mod fill;
 mod guide;
 mod hints;
+mod leaves;
+mod listing;
 mod loader;
+pub(crate) mod pattern;
 mod plan;
 mod report;
+mod saved;
 mod scope;
 mod short_template;
 mod stack_use;
+mod statics;
 #[cfg(feature = "ort")]
 mod survey;
+mod verdict;
 
 use std::collections::HashMap;
 
 pub(crate) use bind::Binder;
 pub(crate) use binding::Binding;
+pub use entry::{Content, Entry};
 pub use hints::near_miss;
 pub use loader::Loader;
 pub(crate) use plan::{Plan, build_plan};

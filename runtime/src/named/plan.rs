@@ -2,15 +2,17 @@
 //!
 //! A plan may be a user's `reflect::Draft`, so nothing in it is trusted.
 
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use super::stack_use::StackUse;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
+use crate::field::{Describe, Field, Leaf, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
 use crate::scalar::{Key, KeyRef, Static, StaticRef, StaticType};
 use crate::spec::{Layout, MAX_NESTING, TensorShape};
-use crate::tensor::DynTensor;
+use crate::tensor::{DimVec, DynTensor, PackedFloat};
 use crate::text::brief;
 
 /// The structure of the value to build.
@@ -31,22 +33,45 @@ pub(crate) enum Plan {
     Absent,
 }
 
-#[derive(Clone, Copy)]
 pub(crate) struct Part {
     pub(super) slot: usize,
+    /// What is fetched.
+    pub(super) position: usize,
+    /// Whether other parts may have that position too.
+    pub(super) is_tied: bool,
+    /// What the fetched bytes are, and their dims as floats.
+    pub(super) packed: Option<(PackedFloat, DimVec)>,
     pub(super) cast: Option<DType>,
     /// Whether the value holds the tensor's own memory, and not a conversion of it.
     pub(super) is_shared: bool,
 }
 
-/// Gives the tensor in a slot.
+/// Gives the tensor at a position.
 pub(crate) type Fetch<'a> = dyn FnMut(usize) -> Result<DynTensor> + 'a;
 
 pub(crate) fn build_plan<T: Field>(plan: &Plan, fetch: &mut Fetch<'_>) -> Result<T> {
-    T::__build(&mut FromPlan { fetch, stack: StackUse::new() }, &Place { plan, depth: 1 })
+    T::__build(
+        &mut FromPlan { fetch, stack: StackUse::new(), tied: HashMap::new() },
+        &Place { plan, depth: 1 },
+    )
 }
 
 impl Plan {
+    /// This plan and all within it, in no order.
+    pub(super) fn nodes(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let plan = pending.pop()?;
+            match plan {
+                Self::Record(_, children) | Self::Items(children) => pending.extend(children),
+                Self::Map(entries) => pending.extend(entries.iter().map(|(_, child)| child)),
+                Self::Some(inner) => pending.push(inner),
+                _ => {}
+            }
+            Some(plan)
+        })
+    }
+
     #[cold]
     fn is_not(&self, expected: impl Display) -> Error {
         let found = match self {
@@ -67,6 +92,8 @@ impl Plan {
 struct FromPlan<'a, 'b> {
     fetch: &'a mut Fetch<'b>,
     stack: StackUse,
+    /// The leaves made of tied parts. Their clones share memory, in a backend's tensor too.
+    tied: HashMap<(usize, Option<DType>, TypeId), Box<dyn Any>>,
 }
 
 struct Place<'a> {
@@ -83,11 +110,12 @@ impl<'a> FromPlan<'a, '_> {
         Ok(Place { plan: child, depth: at.depth + 1 })
     }
 
-    fn tensor(&mut self, part: Part) -> Result<DynTensor> {
-        let tensor = (self.fetch)(part.slot)?;
-        match part.cast {
-            Some(dtype) => tensor.cast(dtype),
-            None => Ok(tensor),
+    fn tensor(&mut self, part: &Part) -> Result<DynTensor> {
+        let tensor = (self.fetch)(part.position)?;
+        match (part.cast, &part.packed) {
+            (Some(dtype), Some((packed, dims))) => packed.decode(&tensor, dims, dtype),
+            (Some(dtype), None) => tensor.cast(dtype),
+            (None, _) => Ok(tensor),
         }
     }
 }
@@ -97,14 +125,29 @@ impl<'a> Source for FromPlan<'a, '_> {
 
     fn leaf(&mut self, at: &Self::Place, info: LeafInfo) -> Result<OwnedLeaf> {
         match (at.plan, info.layout) {
-            (Plan::Dense(part), _) => self.tensor(*part).map(OwnedLeaf::Host),
+            (Plan::Dense(part), _) => self.tensor(part).map(OwnedLeaf::Host),
             (Plan::Composite(parts), _) => {
-                parts.iter().map(|&part| self.tensor(part)).collect::<Result<_>>().map(OwnedLeaf::Parts)
+                parts.iter().map(|part| self.tensor(part)).collect::<Result<_>>().map(OwnedLeaf::Parts)
             }
             (Plan::Given(parts), Layout::Dense) if parts.len() == 1 => Ok(OwnedLeaf::Host(parts[0].clone())),
             (Plan::Given(parts), Layout::Ragged(_) | Layout::Sparse) => Ok(OwnedLeaf::Parts(parts.clone())),
             (other, _) => Err(other.is_not("a tensor")),
         }
+    }
+
+    fn dense<L: Leaf>(&mut self, at: &Self::Place) -> Result<L> {
+        let tie = match at.plan {
+            Plan::Dense(part) if part.is_tied => Some((part.position, part.cast, TypeId::of::<L>())),
+            _ => None,
+        };
+        if let Some(made) = tie.and_then(|tie| self.tied.get(&tie)?.downcast_ref::<L>()) {
+            return Ok(made.clone());
+        }
+        let leaf: L = self.leaf(at, LeafInfo::dense::<L>())?.into_leaf()?;
+        if let Some(tie) = tie {
+            self.tied.insert(tie, Box::new(leaf.clone()));
+        }
+        Ok(leaf)
     }
 
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, ty: StaticType) -> Result<StaticRef<'s>> {

@@ -7,7 +7,8 @@ use crate::error::{Error, ErrorKind};
 use crate::field::TypeInfo;
 use crate::path::Path;
 use crate::spec::{AnySpec, SpecNode};
-use crate::text::{brief, clip};
+use crate::tensor::DimVec;
+use crate::text::clip;
 
 /// How many problems of each kind are spelled out. The others are only counted.
 const SHOWN: usize = 6;
@@ -32,9 +33,30 @@ const HEADINGS: [(Problem, &str); 3] = [
     (Problem::Undecided, "in need of a `default` or a template"),
 ];
 
-/// How far a report had got: the problems of each kind, and the empty containers.
+/// What is said of one problem is cut to this many characters.
+const LONGEST_DETAIL: usize = 160;
+
+/// Something that the walk did or met, to be undone with a trial. Keys have no prefix here.
+#[derive(PartialEq)]
+pub(super) enum Note {
+    /// The setting with this index matched the key.
+    Set(usize, String),
+    /// The file gave the static, or the like, that has this key.
+    Given(String),
+    /// A tensor of these dims stands in for the key.
+    Filled(String, DimVec),
+    Missing(String),
+    /// A float has another float's dtype.
+    Castable,
+}
+
+/// How far a report had got.
 #[derive(Clone, Copy)]
-pub(super) struct Mark([usize; 3], usize);
+pub(super) struct Mark {
+    counts: [usize; 3],
+    empty: usize,
+    notes: usize,
+}
 
 #[derive(Default)]
 pub(super) struct Report {
@@ -43,18 +65,22 @@ pub(super) struct Report {
     empty: Vec<Empty>,
     unused_count: usize,
     unused: Vec<String>,
+    notes: Vec<Note>,
+    /// What is wrong with the options.
+    faults: Vec<String>,
 }
 
 pub(super) fn full_name(prefix: &str, path: &Path) -> String {
-    match path.to_dotted() {
-        name if prefix.is_empty() => name,
-        name if name.is_empty() => prefix.into(),
-        name => format!("{prefix}.{name}"),
-    }
+    join(prefix, &path.to_dotted())
+}
+
+pub(super) fn join(prefix: &str, key: &str) -> String {
+    let dot = if prefix.is_empty() || key.is_empty() { "" } else { "." };
+    format!("{prefix}{dot}{key}")
 }
 
 /// A name in a message. Its end is what tells it from its neighbours, so a long one loses its middle.
-fn quoted(name: &str) -> String {
+pub(super) fn quoted(name: &str) -> String {
     match name.char_indices().nth_back(49).filter(|_| name.chars().nth(80).is_some()) {
         Some((tail, _)) => format!("`{}{}`", clip(name, 30), &name[tail..]),
         None => format!("`{name}`"),
@@ -80,6 +106,11 @@ impl Report {
         !self.empty.is_empty()
     }
 
+    /// Whether a container of tensors is empty. Unused keys may then be its items, under a wrong name.
+    pub(super) fn lacks_items(&self) -> bool {
+        self.empty.iter().any(|empty| empty.is_for_tensors)
+    }
+
     pub(super) fn add_unused(&mut self, name: impl FnOnce() -> String) {
         self.unused_count += 1;
         if self.unused.len() < SHOWN {
@@ -87,8 +118,39 @@ impl Report {
         }
     }
 
+    pub(super) fn add_fault(&mut self, fault: String) {
+        self.faults.push(fault);
+    }
+
+    pub(super) fn note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    pub(super) fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// Each place that a setting matched, with the setting's index.
+    pub(super) fn set_places(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.notes.iter().filter_map(|note| match note {
+            Note::Set(index, key) => Some((*index, key.as_str())),
+            _ => None,
+        })
+    }
+
+    pub(super) fn has_set_since(&self, mark: Mark) -> bool {
+        self.notes[mark.notes..].iter().any(|note| matches!(note, Note::Set(..)))
+    }
+
+    /// The first few statics that nothing gives.
+    pub(super) fn undecided_keys(&self, prefix: &str) -> impl Iterator<Item = String> {
+        let shown = self.shown[Problem::Undecided as usize].iter();
+        let statics = shown.filter(|(_, detail)| detail.kind() == ErrorKind::Static);
+        statics.map(move |(path, _)| full_name(prefix, path))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.problem_count() == 0 && self.unused_count == 0
+        self.problem_count() == 0 && self.unused_count == 0 && self.faults.is_empty()
     }
 
     fn problem_count(&self) -> usize {
@@ -96,7 +158,7 @@ impl Report {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        Mark(self.counts, self.empty.len())
+        Mark { counts: self.counts, empty: self.empty.len(), notes: self.notes.len() }
     }
 
     pub(super) fn forget(&mut self, problem: Problem) {
@@ -105,18 +167,19 @@ impl Report {
     }
 
     /// Forgets what was added since the mark.
-    pub(super) fn rewind(&mut self, Mark(counts, empty): Mark) {
+    pub(super) fn rewind(&mut self, Mark { counts, empty, notes }: Mark) {
+        self.notes.truncate(notes);
         self.empty.truncate(empty);
         self.counts = counts;
         self.shown.iter_mut().zip(counts).for_each(|(shown, count)| shown.truncate(count));
     }
 
-    pub(super) fn has_problems_since(&self, Mark(counts, _): Mark) -> bool {
+    pub(super) fn has_problems_since(&self, Mark { counts, .. }: Mark) -> bool {
         self.counts != counts
     }
 
     /// The problems since the mark that rule a variant out. One that is merely undecided may be right.
-    pub(super) fn faults_since(&self, Mark(counts, _): Mark) -> usize {
+    pub(super) fn faults_since(&self, Mark { counts, .. }: Mark) -> usize {
         [Problem::Missing, Problem::Mismatched]
             .map(|at| self.counts[at as usize] - counts[at as usize])
             .iter()
@@ -131,11 +194,11 @@ impl Report {
         prefix: &str,
         prefix_is_wrong: bool,
         unclaimed: impl Iterator<Item = &'a str> + Clone,
+        advice: Vec<String>,
     ) -> Error {
-        let mut sections = Vec::new();
-        if let Some(stored) = stored.filter(|stored| is_of_another_kind(stored, info)) {
-            sections.push(format!("what was saved is {}", stored.title()));
-        }
+        let mut sections = self.faults.clone();
+        let other_kind = stored.filter(|stored| is_of_another_kind(stored, info));
+        sections.extend(other_kind.map(|stored| format!("what was saved is {}", stored.title())));
         if prefix_is_wrong {
             sections.push(format!("no name starts with the prefix {}", quoted(prefix)));
         }
@@ -148,7 +211,7 @@ impl Report {
         for (problem, heading) in HEADINGS {
             let entries = self.shown[problem as usize].iter().map(|(path, detail)| {
                 let name = full_name(prefix, path);
-                let mut note = brief(detail);
+                let mut note = clip(detail, LONGEST_DETAIL);
                 if problem == Problem::Missing && note.is_empty() && better_prefix.is_none() {
                     let near = near_miss(&name, unclaimed.clone());
                     note = near.map(|near| format!("is it {}?", quoted(near))).unwrap_or_default();
@@ -171,10 +234,16 @@ impl Report {
             }
         }
         sections.extend(section("unused", self.unused_count, self.unused.iter().map(|name| quoted(name))));
+        // With the right prefix and type, the report would be another.
+        if !prefix_is_wrong && better_prefix.is_none() && other_kind.is_none() {
+            sections.extend(advice);
+        }
 
         let kinds = || self.shown.iter().flatten().map(|(_, detail)| detail.kind());
         let kind =
             kinds().next().filter(|&first| self.unused_count == 0 && kinds().all(|kind| kind == first));
+        let only_options = self.problem_count() + self.unused_count == 0 && !prefix_is_wrong;
+        let kind = if only_options { Some(ErrorKind::Invalid) } else { kind };
         let mut error = Error::new(kind.unwrap_or(ErrorKind::Structure), sections.join("; "));
         if self.problem_count() == 1 && !prefix_is_wrong && better_prefix.is_none() {
             error = self.shown.iter().flatten().fold(error, |error, (path, _)| error.at(path));

@@ -102,10 +102,18 @@ impl<'a> Names<'a> {
         (0..self.slots.len()).filter(|&slot| !self.is_claimed[slot]).map(|slot| self.name(slot))
     }
 
-    /// The unclaimed names whose slots are not optional.
-    pub(super) fn left_over(&self) -> impl Iterator<Item = &'a str> {
-        let slots = self.slots.iter().zip(&self.is_claimed);
-        slots.filter(|&(slot, &claimed)| !claimed && !slot.optional).map(|(slot, _)| slot.name())
+    /// The unclaimed slots that are not optional, with their names.
+    pub(super) fn left_over(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        let open = (0..self.slots.len()).filter(|&slot| !self.is_claimed[slot] && !self.slots[slot].optional);
+        open.map(|slot| (slot, self.name(slot)))
+    }
+
+    pub(super) fn claimed(&self) -> impl Iterator<Item = &'a str> {
+        self.claims.iter().map(|&slot| self.name(slot))
+    }
+
+    pub(super) fn is_claimed(&self, slot: usize) -> bool {
+        self.is_claimed[slot]
     }
 
     /// Gives a slot to a leaf, unless another has it.

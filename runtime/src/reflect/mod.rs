@@ -4,7 +4,8 @@
 //! |---|---|
 //! | read a value, a type or a spec | [`Value`], [`Type`] and [`SpecView`] |
 //! | build any [`Field`](crate::Field) from its parts | [`Draft`] |
-//! | build one from a list of named tensors | [`Binding`], and [`read_tensors`] for a file |
+//! | build one from a list of named tensors | [`Binding`], with an [`Entry`] for each key of a file |
+//! | read the tensors of a file | [`Input`], and [`write_tensor`] for those that need decoding |
 //!
 //! Whatever you supply, a value is made only if it passes its type's checks.
 //!
@@ -32,6 +33,7 @@ mod axis;
 mod binding;
 mod declaration;
 mod draft;
+mod input;
 mod segment;
 mod spec;
 mod statics;
@@ -39,9 +41,12 @@ mod types;
 mod value;
 
 pub use axis::Axis;
-pub use binding::{Binding, read_tensors};
+pub use binding::Binding;
 pub use declaration::{Member, Record, Variant};
 pub use draft::Draft;
+pub use input::{Input, write_tensor};
+#[cfg(feature = "safetensors")]
+pub(crate) use input::{blame_the_file, open_file};
 pub use segment::Segment;
 pub use spec::SpecView;
 pub use statics::Static;
@@ -49,4 +54,5 @@ pub use types::{Type, TypeView};
 pub use value::{Value, ValueView};
 
 pub use crate::named::near_miss;
+pub use crate::named::{Content, Entry};
 pub use crate::scalar::StaticType;

@@ -20,6 +20,20 @@ pub(crate) struct FileRange {
     pub(crate) alignment: usize,
 }
 
+impl FileRange {
+    pub(crate) fn new(start: u64, len: u64, alignment: usize) -> Self {
+        // Too many bytes for this machine are then refused by the allocator.
+        Self { start, len: len.try_into().unwrap_or(usize::MAX), alignment }
+    }
+}
+
+/// Fills `bytes` from an offset. Several threads may read one file so.
+pub(crate) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    // SAFETY: `MaybeUninit<u8>` has the layout of `u8`, and `read_at` writes only initialised bytes.
+    let bytes = unsafe { &mut *(std::ptr::from_mut(bytes) as *mut [MaybeUninit<u8>]) };
+    read_at(file, bytes, offset)
+}
+
 /// Each range as a tensor of bytes. They share one buffer, and neighbours in the file are read at once.
 pub(crate) fn read_ranges(file: &File, ranges: &[FileRange]) -> Result<Vec<DynTensor>> {
     let too_large = || Error::mismatch(ErrorKind::Limit, "tensors that fit the address space", "more");
@@ -121,11 +135,14 @@ fn read_at(file: &File, mut bytes: &mut [MaybeUninit<u8>], mut offset: u64) -> i
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
 use seek_and_read as read_at;
 
-/// `read_at` for any system. It moves the file's cursor, so it runs on one thread.
+/// `read_at` for any system. It moves the file's cursor, so threads take turns.
 #[cfg(any(test, not(all(target_os = "linux", target_pointer_width = "64"))))]
 fn seek_and_read(mut file: &File, bytes: &mut [MaybeUninit<u8>], offset: u64) -> io::Result<()> {
     use std::io::{Read, Seek, SeekFrom};
+    use std::sync::Mutex;
 
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
     bytes.fill(MaybeUninit::new(0));
     // SAFETY: every byte was just written, and `MaybeUninit<u8>` has the layout of `u8`.
     let bytes = unsafe { &mut *(std::ptr::from_mut(bytes) as *mut [u8]) };

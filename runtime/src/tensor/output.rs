@@ -44,13 +44,25 @@ impl Memory {
     }
 
     fn from_pool(count: usize, size: usize, pool: Option<&mut Pool>) -> Result<Self> {
+        Self::allocated(count, size, |capacity| {
+            let recycled =
+                pool.and_then(|pool| pool.take(capacity)).filter(|words| words.capacity() >= capacity);
+            recycled.or_else(|| reserve(capacity).ok())
+        })
+    }
+
+    /// `allocate` gives a `Vec` with room for that many words.
+    fn allocated(
+        count: usize,
+        size: usize,
+        allocate: impl FnOnce(usize) -> Option<Vec<Word>>,
+    ) -> Result<Self> {
         let failed = || out_of_memory(count, size);
         let len = count.checked_mul(size).ok_or_else(failed)?;
         let huge = cfg!(target_os = "linux") && len >= HUGE_FROM;
         let slack = if huge { HUGE_PAGE / size_of::<Word>() } else { 0 };
         let capacity = len.div_ceil(size_of::<Word>()) + slack;
-        let recycled = pool.and_then(|pool| pool.take(capacity)).filter(|words| words.capacity() >= capacity);
-        let words = recycled.map_or_else(|| reserve(capacity), Ok).map_err(|_| failed())?;
+        let words = allocate(capacity).ok_or_else(failed)?;
         let offset = if huge { words.as_ptr().addr().wrapping_neg() % HUGE_PAGE } else { 0 };
         #[allow(unused_mut, reason = "only Linux takes the advice")]
         let mut memory = Self { words, offset, len };
@@ -248,6 +260,20 @@ impl DynTensor {
         write(memory.bytes(), bytes);
         // SAFETY: every byte was written, and `check_bytes` found them valid.
         Ok(unsafe { memory.into_tensor(dtype, DimVec::new(dims)) })
+    }
+
+    /// The bytes of `count` elements of `size` bytes, which `write` gets as zeros. Pages that it does not
+    /// reach before it fails are never touched.
+    pub(crate) fn written(
+        count: usize,
+        size: usize,
+        write: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Self> {
+        let mut memory = Memory::allocated(count, size, |capacity| bytemuck::try_zeroed_vec(capacity).ok())?;
+        let len = memory.len;
+        write(&mut bytemuck::cast_slice_mut(&mut memory.words)[memory.offset..][..len])?;
+        // SAFETY: every byte was zeroed, and any byte is a valid `u8`.
+        Ok(unsafe { memory.into_tensor(DType::U8, DimVec::new(&[len])) })
     }
 
     /// A tensor of zeros, `false` or empty strings.

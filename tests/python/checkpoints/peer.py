@@ -6,6 +6,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+from huggingface_hub import hf_hub_download
 from safetensors import deserialize, safe_open
 from safetensors.numpy import save_file
 
@@ -31,7 +32,8 @@ def decode_strings(stored, shape):
 def check_dtypes(path):
     with safe_open(path, "numpy") as file:
         assert set(file.keys()) == {*NATIVE, *EXTRA, "complex128", "string"}
-        assert list(file.metadata()) == ["extype"]
+        assert file.metadata().keys() == {"extype", "format"}
+        assert file.metadata()["format"] == "pt"
         metadata = json.loads(file.metadata()["extype"])
         assert metadata["version"] == 1
         for name in NATIVE:
@@ -78,11 +80,40 @@ def write_shards(index):
     index.write_text(json.dumps({"metadata": {}, "weight_map": weight_map}, indent=2))
 
 
+def write_packed(path):
+    """Every byte as each packed dtype, beside its values. NumPy's writer knows neither dtype."""
+    every_byte = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    nibbles = np.stack([every_byte & 15, every_byte >> 4], axis=-1).reshape(16, 32)
+    values = {"F4": nibbles.view(ml_dtypes.float4_e2m1fn), "F8_E8M0": every_byte.view(ml_dtypes.float8_e8m0fnu)}
+    header, data = {}, b""
+    for name, floats in values.items():
+        for position, (dtype, array) in enumerate([(name, every_byte), ("F32", floats.astype(np.float32))]):
+            offsets = [len(data), len(data) + array.nbytes]
+            header[f"{name}.{position}"] = {"dtype": dtype, "shape": floats.shape, "data_offsets": offsets}
+            data += array.tobytes()
+    text = json.dumps(header).encode()
+    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+    assert len(deserialize(path.read_bytes())) == 4
+
+
+def download(model):
+    print(Path(hf_hub_download(model.as_posix(), "model.safetensors")).parent, end="")
+
+
+def print_first_elements(folder):
+    with safe_open(folder / "model.safetensors", "numpy") as file:
+        keys = file.keys()
+        print(json.dumps({key: float(file.get_tensor(key).flat[0]) for key in keys}))
+
+
 if __name__ == "__main__":
     actions = {
         "check-dtypes": check_dtypes,
+        "download": download,
         "edit-state": edit_state,
+        "print-first-elements": print_first_elements,
         "write-dtypes": write_dtypes,
+        "write-packed": write_packed,
         "write-shards": write_shards,
     }
     actions[sys.argv[1]](Path(sys.argv[2]))

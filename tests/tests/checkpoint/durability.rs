@@ -13,19 +13,19 @@ use crate::{Scratch, T, one};
 const TARGET: &str = "EXTYPE_TEST_SAVE_TO";
 
 /// The file to save to, if this process is the child.
-fn target() -> Option<PathBuf> {
+pub fn target() -> Option<PathBuf> {
     std::env::var_os(TARGET).map(PathBuf::from)
 }
 
-fn child(test: &str, setup: &str, path: &Path) -> Command {
+pub fn child(test: &str, setup: &str, path: &Path) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", &format!("{setup}; exec \"$@\""), "sh"]).arg(std::env::current_exe().unwrap());
-    command.args(["--exact", &format!("durability::{test}"), "--nocapture"]).env(TARGET, path);
+    command.args(["--exact", test, "--nocapture"]).env(TARGET, path);
     command
 }
 
 #[track_caller]
-fn run(mut child: Command) {
+pub fn run(mut child: Command) {
     let output = child.output().unwrap();
     assert!(
         output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed"),
@@ -84,7 +84,7 @@ fn a_killed_save_leaves_the_old_file() {
         return safetensors::save(&(megabyte(), wait), path).unwrap();
     }
     let scratch = old_file();
-    let mut command = child("a_killed_save_leaves_the_old_file", ":", &scratch.path);
+    let mut command = child("durability::a_killed_save_leaves_the_old_file", ":", &scratch.path);
     let mut saver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(saver.stdout.take().unwrap()).lines();
     let got_halfway = lines.any(|line| line.unwrap().ends_with("halfway"));
@@ -109,7 +109,7 @@ fn running_out_of_space_leaves_the_old_file_and_no_other() {
     }
     let scratch = old_file();
     run(child(
-        "running_out_of_space_leaves_the_old_file_and_no_other",
+        "durability::running_out_of_space_leaves_the_old_file_and_no_other",
         "trap '' XFSZ; ulimit -f 64",
         &scratch.path,
     ));
@@ -136,7 +136,11 @@ fn a_new_file_follows_the_umask_and_an_old_one_keeps_its_mode() {
     }
     let scratch = Scratch::new();
     let mode_after_saving = || {
-        run(child("a_new_file_follows_the_umask_and_an_old_one_keeps_its_mode", "umask 027", &scratch.path));
+        run(child(
+            "durability::a_new_file_follows_the_umask_and_an_old_one_keeps_its_mode",
+            "umask 027",
+            &scratch.path,
+        ));
         fs::metadata(&scratch.path).unwrap().permissions().mode() & 0o777
     };
     assert_eq!(mode_after_saving(), 0o640);

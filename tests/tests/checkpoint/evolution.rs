@@ -71,12 +71,19 @@ fn fields_may_move_into_a_flattened_struct() {
 fn nothing_is_dropped_unasked() {
     type Flat = BTreeMap<String, DynTensor>;
     let error = safetensors::from_bytes::<Flat>(&old_file()).unwrap_err();
-    assert_eq!(error.to_string(), "2 unused: `step`, `activation`");
+    assert_eq!(
+        error.to_string(),
+        "2 unused: `step`, `activation`; `ignore(\"activation\")` passes over that key; \
+         `ignore(\"step\")` passes over that key"
+    );
     let flat: Flat = Loader::new().ignore_unused().from_bytes(&old_file()).unwrap();
     assert!(flat.keys().eq(["layers.0.weight", "layers.1.weight"]));
 
     let variant = safetensors::to_bytes(&(one(0.0), Activation::Relu)).unwrap();
-    assert_eq!(safetensors::from_bytes::<(T,)>(&variant).unwrap_err().to_string(), "1 unused: `1`");
+    assert_eq!(
+        safetensors::from_bytes::<(T,)>(&variant).unwrap_err().to_string(),
+        "1 unused: `1`; `ignore(\"1\")` passes over that key"
+    );
 }
 
 #[test]
@@ -95,7 +102,8 @@ fn a_changed_field_is_named() {
     assert_eq!(
         Loader::new().ignore_unused().from_bytes::<Newer>(&old_file()).unwrap_err().to_string(),
         "Newer: 1 missing: `head`; 2 mismatched: `step` (expected a value of String, found the u64 7), \
-         `activation` (expected Fewer::{Relu}, found Leaky)"
+         `activation` (expected Fewer::{Relu}, found Leaky); \
+         an absent tensor can come from `tie(\"head\", ..)` or from `fill_from`"
     );
 }
 

@@ -1,11 +1,14 @@
-//! Files of format version 1. They are never written again: each release must open them as they are.
+//! Files of each format version. They are never written again: each release must open them as they are.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 
-use extype::{DType, DynTensor, RaggedTensor, SparseTensor, Tensor, safetensors, shape};
+use extype::safetensors::{self, Saver};
+use extype::{DType, DynTensor, RaggedTensor, SparseTensor, Tensor, TensorSpec, shape};
 
 use crate::state::{Schedule, State, StateFields};
-use crate::{Linear, linear, one, sample};
+use crate::{Linear, linear, names_in, one, same_memory, sample, split};
 
 pub fn dtypes() -> BTreeMap<String, DynTensor> {
     use DType::*;
@@ -44,7 +47,55 @@ fn version_1_opens() {
 }
 
 #[test]
-fn version_1_is_what_is_written() {
-    assert!(safetensors::to_bytes(&dtypes()).unwrap() == DTYPES);
-    assert!(safetensors::to_bytes(&state()).unwrap() == STATE);
+fn version_1_is_what_is_written_with_a_format_beside_it() {
+    for (written, fixture) in
+        [(safetensors::to_bytes(&dtypes()), DTYPES), (safetensors::to_bytes(&state()), STATE)]
+    {
+        let (mut header, data) = split(fixture);
+        header["__metadata__"]["format"] = "pt".into();
+        assert_eq!(split(&written.unwrap()), (header, data));
+    }
+}
+
+/// [`state`], in which two tensors are alike.
+fn tied_state() -> State {
+    let mut extras = state().extras().clone();
+    extras.insert("head".into(), one(1.0));
+    state().with_extras(extras).unwrap()
+}
+
+fn write_version_2(folder: &Path) {
+    let tied = Saver::new().tie("head", "h.0.weight");
+    tied.save(&tied_state(), folder.join("v2-tied.safetensors")).unwrap();
+    let sharded = tied.metadata("run", "7").max_shard_bytes(80);
+    sharded.save(&tied_state(), folder.join("v2-sharded.safetensors.index.json")).unwrap();
+    let entries = [TensorSpec::new(DType::C128, [2, 3]).with_name("a.b")];
+    let path = folder.join("v2-no-spec.safetensors");
+    Saver::new().save_entries(&entries, None, |_| Ok(sample(DType::C128)), path).unwrap();
+}
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/checkpoints");
+
+#[test]
+fn version_2_opens() {
+    let folder = Path::new(FOLDER);
+    for name in ["v2-tied.safetensors", "v2-sharded.safetensors.index.json"] {
+        let loaded: State = safetensors::load(folder.join(name)).unwrap();
+        assert_eq!(loaded, tied_state());
+        assert!(same_memory(&loaded.extras()["head"], loaded.layers()[0].weight()));
+    }
+    let loaded: BTreeMap<String, DynTensor> =
+        safetensors::load(folder.join("v2-no-spec.safetensors")).unwrap();
+    assert_eq!(loaded, [("a.b".into(), sample(DType::C128))].into());
+}
+
+#[test]
+fn version_2_is_what_is_written() {
+    let fresh = tempfile::tempdir().unwrap();
+    write_version_2(fresh.path());
+    for name in names_in(fresh.path()) {
+        let [written, fixture] =
+            [fresh.path(), FOLDER.as_ref()].map(|folder| fs::read(folder.join(&name)).unwrap());
+        assert!(written == fixture, "{name}");
+    }
 }

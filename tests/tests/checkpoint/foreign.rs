@@ -27,7 +27,7 @@ fn model_file() -> Vec<u8> {
 fn a_prefix_and_unused_tensors() {
     let loader = Loader::new().prefix("transformer.");
     let error = loader.from_bytes::<Model>(&model_file()).unwrap_err();
-    assert_eq!(error.to_string(), "Model: 1 unused: `transformer.h.0.mask`");
+    assert!(error.to_string().starts_with("Model: 1 unused: `transformer.h.0.mask`; "), "{error}");
     let model: Model = loader.ignore_unused().load(&Scratch::holding(&model_file()).path).unwrap();
     assert_eq!(model.layers(), &(0..11u8).map(|at| linear(at.into())).collect::<Vec<_>>());
 }
@@ -124,7 +124,8 @@ fn a_dtype_that_we_lack_can_be_passed_over() {
         Tensor::scalar(7)
     );
     let error = safetensors::from_bytes::<Vec<DynTensor>>(&bytes).unwrap_err();
-    assert_eq!(error.to_string(), "[1]: expected a dtype that extype has, found F4");
+    assert!(error.to_string().contains("expected a dtype that extype has, found F4"), "{error}");
+    assert_eq!((error.kind(), error.key()), (ErrorKind::Unsupported, "1".into()));
 }
 
 #[test]

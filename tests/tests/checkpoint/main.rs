@@ -1,5 +1,6 @@
-//! `extype::safetensors`.
+//! `extype::safetensors`, `Loader` and `Checkpoint`.
 
+mod advice;
 mod durability;
 mod evolution;
 mod fixtures;
@@ -8,17 +9,27 @@ mod foreign;
 mod large;
 mod malformed;
 mod memory;
+mod open;
+mod options;
+mod own_files;
+mod packed;
 #[cfg(feature = "python")]
 mod python;
+#[cfg(feature = "python")]
+mod real_models;
 mod round_trip;
+mod saver;
+mod settings;
+#[cfg(unix)]
+mod sharded_saves;
 mod shards;
 mod state;
 mod templates;
 
 use std::fmt::Debug;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use extype::{DType, DynTensor, ExtensionType, Field, Tensor, TypeSpec, safetensors, spec_of};
+use extype::{DType, DynTensor, ErrorKind, ExtensionType, Field, Tensor, TypeSpec, safetensors, spec_of};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -62,6 +73,10 @@ impl Scratch {
         Self { path: folder.path().join("model.safetensors"), folder }
     }
 
+    fn index(&self) -> PathBuf {
+        self.path.with_extension("safetensors.index.json")
+    }
+
     fn holding(bytes: &[u8]) -> Self {
         let scratch = Self::new();
         std::fs::write(&scratch.path, bytes).unwrap();
@@ -100,6 +115,30 @@ fn foreign_file(tensors: impl IntoIterator<Item = (impl ToString, impl Into<DynT
     }
     let header = header.to_string();
     file(format!("{header}{}", " ".repeat(1 - header.len() % 2)), &data)
+}
+
+/// A foreign file in which each tensor holds its position.
+fn numbered(keys: &[&str]) -> Vec<u8> {
+    foreign_file(keys.iter().zip(0u8..).map(|(key, position)| (key, one(position.into()))))
+}
+
+fn same_memory(a: &T, b: &T) -> bool {
+    std::ptr::eq(a.as_slice(), b.as_slice())
+}
+
+/// The names in a folder, sorted.
+fn names_in(folder: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+#[track_caller]
+fn assert_fails<V>(outcome: extype::Result<V>, kind: ErrorKind, words: &str) {
+    let error = outcome.err().expect("an error");
+    assert!(error.to_string().contains(words), "{error}");
+    assert_eq!(error.kind(), kind, "{error}");
 }
 
 /// Loads `bytes` in each of the three ways.

@@ -131,8 +131,19 @@ fn bad_elements() {
 #[test]
 fn lying_metadata() {
     let bytes = ours(one(0.0));
-    let newer = with_metadata(&bytes, |metadata| *metadata = json!({"other": [], "version": 2}));
-    assert_refused(&newer, "expected checkpoint format version 1, found 2");
+    let newer = with_metadata(&bytes, |metadata| *metadata = json!({"other": [], "version": 3}));
+    assert_refused(&newer, "expected checkpoint format version 1 or 2, found 3");
+    let with_member = |version: u8, name: &str, value: Value| {
+        with_metadata(&bytes, |metadata| {
+            metadata["version"] = version.into();
+            metadata[name] = value;
+        })
+    };
+    assert_refused(&with_member(1, "tied", json!({"b": "a"})), "no `tied` in version 1");
+    assert_refused(&with_member(1, "spec", Value::Null), "expected a `spec`");
+    assert_refused(&with_member(2, "tied", json!({"b": "c"})), "stored ties: expected a tensor `c`");
+    assert_refused(&with_member(2, "tied", json!({"b": "a"})), "expected a leaf for the tensor `b`");
+    assert_refused(&with_member(2, "tied", json!({"a": "a"})), "found the duplicate `a`");
     let with_leaf = |node: Value| with_metadata(&bytes, |metadata| metadata["spec"]["nodes"][1] = node);
     assert_refused(&with_leaf(json!({"tensor": {"dtype": "i32", "shape": [1, 1]}})), "found f32[1, 1]");
     assert_refused(

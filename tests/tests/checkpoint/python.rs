@@ -11,10 +11,11 @@ use crate::state::State;
 use crate::{Linear, Scratch, linear};
 
 #[track_caller]
-fn peer(action: &str, path: &Path) {
+pub fn peer(action: &str, path: &Path) -> String {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python/checkpoints/peer.py");
     let output = Command::new("python").args([script, action]).arg(path).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
 
 #[test]
@@ -47,8 +48,22 @@ fn we_read_every_dtype() {
 #[test]
 fn we_read_shards() {
     let scratch = Scratch::new();
-    let index = scratch.path.with_extension("safetensors.index.json");
+    let index = scratch.index();
     peer("write-shards", &index);
     let layers: Vec<Linear> = safetensors::Loader::new().prefix("model.h").cast_floats().load(index).unwrap();
     assert_eq!(layers, (0..12u8).map(|at| linear(at.into())).collect::<Vec<_>>());
+}
+
+#[test]
+fn packed_floats_have_the_values_of_ml_dtypes() {
+    let scratch = Scratch::new();
+    peer("write-packed", &scratch.path);
+    let loader = safetensors::Loader::new().cast_floats();
+    let loaded: BTreeMap<String, [Tensor<f32>; 2]> = loader.load(&scratch.path).unwrap();
+    assert_eq!(loaded.len(), 2);
+    for [decoded, expected] in loaded.values() {
+        // The text tells the zeros apart, and takes every NaN as one.
+        assert_eq!(format!("{:?}", decoded.as_slice()), format!("{:?}", expected.as_slice()));
+        assert!(decoded.dims() == expected.dims() && decoded.len() >= 256);
+    }
 }

@@ -4,7 +4,7 @@ use extype::safetensors::{self, Loader};
 use extype::{ErrorKind, TypeSpec};
 use serde_json::json;
 
-use crate::{Scratch, T, foreign_file, one};
+use crate::{Scratch, T, assert_fails, foreign_file, one};
 
 fn sharded(weight_map: impl ToString) -> (Scratch, PathBuf) {
     let scratch = Scratch::holding(&foreign_file([("0", one(9.0))]));
@@ -104,16 +104,20 @@ fn a_save_never_takes_the_name_of_an_index() {
 }
 
 #[test]
-fn a_folder_or_a_config_is_told_from_the_weights() {
-    let (scratch, index) = sharded(json!({"0": "a"}));
+fn a_config_is_told_from_the_weights() {
+    let (_scratch, index) = sharded(json!({"0": "a"}));
     let config = index.with_file_name("config.json");
     std::fs::write(&config, r#"{"hidden_size": 384}"#).unwrap();
-    for (path, advice) in [
-        (scratch.folder.path(), "found a folder; name the `model.safetensors` in it"),
-        (index.parent().unwrap(), "found a folder; name the `model.safetensors.index.json` in it"),
-        (&config, "; a `.json` path is read as an index of shards"),
-    ] {
-        let error = safetensors::load::<T>(path).unwrap_err().to_string();
-        assert!(error.ends_with(advice), "{error}");
+    let error = safetensors::load::<T>(config).unwrap_err().to_string();
+    assert!(error.ends_with("; a `.json` path is read as an index of shards"), "{error}");
+}
+
+#[test]
+fn a_prefix_needs_the_shards_of_renamed_keys_and_of_ties() {
+    let (_scratch, index) = sharded(json!({"0": "gone", "1": "more/b"}));
+    let renamed = Loader::new().rename_keys(|key| Ok(key.replace('0', "head"))).prefix("head");
+    for loader in [renamed, Loader::new().tie("head", "0").prefix("head")] {
+        assert_fails(loader.load::<T>(&index), ErrorKind::Io, "shard `gone`");
     }
+    assert_eq!(Loader::new().tie("head", "1").prefix("head").load::<T>(&index).unwrap(), one(1.0));
 }

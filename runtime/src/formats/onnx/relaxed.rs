@@ -2,6 +2,7 @@
 
 use super::Signature;
 use crate::error::{Result, bail};
+use crate::named::pattern::matches;
 use crate::spec::{Dim, TensorShape, TensorSpec};
 use crate::text::{brief, few};
 
@@ -49,10 +50,4 @@ impl Relaxed {
             Self::Shape(_) => false,
         }
     }
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let mut segments = name.split('.');
-    pattern.split('.').all(|wanted| segments.next().is_some_and(|found| wanted == "*" || wanted == found))
-        && segments.next().is_none()
 }

@@ -14,7 +14,7 @@ const LENGTH: usize = size_of::<u64>();
 pub(super) struct FileDType {
     pub(super) name: &'static str,
     pub(super) bits: u8,
-    /// `None` if we have no such element type. The tensor can still be passed over.
+    /// `None` if we have no such element type. The tensor is then read as bytes.
     pub(super) ours: Option<DType>,
 }
 

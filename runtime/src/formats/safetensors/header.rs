@@ -32,7 +32,8 @@ pub(super) struct Header {
     pub(super) metadata: Vec<(String, String)>,
 }
 
-pub(super) struct Entry {
+#[derive(Clone)]
+pub(crate) struct Entry {
     pub(super) key: Name,
     pub(super) file_dtype: FileDType,
     /// With `dims`, what the tensor is once decoded.
@@ -68,7 +69,7 @@ fn truncated(bound: &str, expected: u64, found: u64) -> Error {
     Error::new(ErrorKind::Format, message)
 }
 
-pub(super) fn other_format(start: &[u8]) -> Option<&'static str> {
+pub(crate) fn other_format(start: &[u8]) -> Option<&'static str> {
     Some(match start {
         _ if start.starts_with(b"version https://git-lfs") => {
             "a Git LFS pointer; `git lfs pull` fetches the file"
@@ -87,7 +88,7 @@ pub(super) fn other_format(start: &[u8]) -> Option<&'static str> {
 }
 
 /// Parses JSON, with an error that stays short whatever it quotes.
-pub(super) fn parse_json<'a, T: Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(|error| {
         Error::new(ErrorKind::Format, format_args!("malformed {what}: {}", clip(error, 300)))
     })
@@ -130,7 +131,7 @@ impl Header {
     }
 }
 
-pub(super) fn distinct<'a>(keys: impl Iterator<Item = &'a (impl AsRef<str> + 'a)>) -> Result<()> {
+fn distinct<'a>(keys: impl Iterator<Item = &'a (impl AsRef<str> + 'a)>) -> Result<()> {
     match first_repeated(keys.map(AsRef::as_ref)) {
         Some(key) => bail!(Format, "expected each key once, found the duplicate `{}`", brief(key)),
         None => Ok(()),
@@ -208,7 +209,7 @@ impl<'de> Deserialize<'de> for RawHeader {
 }
 
 /// A JSON object that refuses duplicate keys, of which a map would silently keep the last.
-pub(super) struct Pairs<V>(pub(super) Vec<(String, V)>);
+pub(crate) struct Pairs<V>(pub(crate) Vec<(String, V)>);
 
 impl<'de, V: Deserialize<'de>> Deserialize<'de> for Pairs<V> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {

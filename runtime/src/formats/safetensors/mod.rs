@@ -16,40 +16,36 @@
 //! # Ok::<(), extype::Error>(())
 //! ```
 //!
-//! [`Loader`] has the options. `docs/checkpoints.md` describes the format.
+//! [`Loader`] and [`Saver`] have the options. `docs/checkpoints.md` describes the format.
 
 // The safetensors crate is not used: its parser drops duplicate keys and needs the whole file in memory.
 
+mod contents;
 mod encoding;
 mod header;
-mod index;
-mod loader;
 mod metadata;
 mod outline;
+mod saver;
 mod shard;
-mod sharded;
+mod sharding;
+pub(super) mod stored_spec;
 mod write;
 
-use std::io::{self, BufWriter};
+use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use crate::named::Loader;
-
-use self::index::is_index;
-use self::shard::Access;
-use self::sharded::Checkpoint;
-use self::write::Contents;
-use crate::atomic_file::AtomicFile;
-use crate::error::{Error, ErrorKind, Result, bail};
+pub(super) use self::header::{Pairs, other_format, parse_json};
+pub(super) use self::metadata::{OWN_KEY, Own};
+pub use self::saver::Saver;
+pub(super) use self::shard::Shard;
+use super::checkpoint::Checkpoint;
+use crate::error::{Error, Result};
 use crate::field::Field;
+pub use crate::named::Loader;
 use crate::spec::AnySpec;
-use crate::tensor::reserve;
 
 #[cfg(target_endian = "big")]
 compile_error!("the `safetensors` feature needs a little-endian target");
-
-/// Small tensors are gathered into writes of this size; larger ones go straight from their own memory.
-const WRITE_BUFFER: usize = 256 << 10;
 
 /// Writes a value to a file, with its structure and its statics.
 ///
@@ -74,21 +70,7 @@ const WRITE_BUFFER: usize = 256 << 10;
 /// If the path ends in `.json`, the file cannot be written, an `opaque` field differs from its default,
 /// the value nests more than 128 levels deep, or its header would pass the format's limit of 100 MB.
 pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
-    let save = |path| {
-        if is_index(path) {
-            bail!(
-                Invalid,
-                "expected a name such as `model.safetensors`, found one that ends in `.json`, which loads as an index of shards"
-            );
-        }
-        let contents = Contents::of(value.__erased())?;
-        let file = AtomicFile::create(path).map_err(cannot("create the file"))?;
-        let mut buffered = BufWriter::with_capacity(WRITE_BUFFER, file);
-        contents.write(&mut buffered)?;
-        let file = buffered.into_inner().map_err(io::IntoInnerError::into_error);
-        file.and_then(AtomicFile::commit).map_err(cannot("write the file"))
-    };
-    save(path.as_ref()).map_err(|error| error.context(path.as_ref().display()))
+    Saver::new().save(value, path)
 }
 
 /// The bytes that [`save`] writes.
@@ -97,10 +79,7 @@ pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
 ///
 /// As for [`save`], or if the memory cannot be had.
 pub fn to_bytes<T: Field>(value: &T) -> Result<Vec<u8>> {
-    let contents = Contents::of(value.__erased())?;
-    let mut bytes = reserve(usize::try_from(contents.size()).unwrap_or(usize::MAX))?;
-    contents.write(&mut bytes)?;
-    Ok(bytes)
+    Saver::new().to_bytes(value)
 }
 
 /// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its own.
@@ -145,17 +124,19 @@ pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {
 ///
 /// If the file cannot be read, or its header is malformed or does not fit its size.
 pub fn read_spec(path: impl AsRef<Path>) -> Result<AnySpec> {
-    let read = |path| {
-        let checkpoint = Checkpoint::open(path, "", Access::Read)?;
-        checkpoint.stored.as_ref().map_or_else(|| Ok(outline::of(&checkpoint.slots)), metadata::without_keys)
-    };
-    read(path.as_ref()).map_err(|error| error.context(path.as_ref().display()))
+    let checkpoint = Checkpoint::open(path)?;
+    Ok(checkpoint.spec().unwrap_or_else(|| outline::of(checkpoint.entries())))
 }
 
-fn cannot(action: &'static str) -> impl Fn(io::Error) -> Error {
-    move |error| Error::new(ErrorKind::Io, format_args!("cannot {action}: {error}")).with_source(error)
+/// The text that was saved beside the tensors of a file or a `.json` index, less our own key `extype`.
+///
+/// # Errors
+///
+/// As for [`read_spec`].
+pub fn read_metadata(path: impl AsRef<Path>) -> Result<BTreeMap<String, String>> {
+    Ok(Checkpoint::open(path)?.metadata().clone())
 }
 
-fn in_tensor(key: &str) -> impl Fn(Error) -> Error {
+pub(super) fn in_tensor(key: &str) -> impl Fn(Error) -> Error {
     move |error| error.context(format_args!("tensor `{}`", crate::text::brief(key)))
 }

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use crate::reflect;
 use crate::scalar::{Integer, Key, StaticType};
 use crate::spec::{AnySpec, Entry, MAX_NESTING, MapSpec, SpecNode, TensorSpec};
 
 /// What is left of a key, and its tensor.
 type Rest<'a> = (&'a str, &'a TensorSpec);
 
-pub(super) fn of(slots: &[TensorSpec]) -> AnySpec {
+pub(super) fn of(entries: &[reflect::Entry]) -> AnySpec {
+    let slots: Vec<TensorSpec> =
+        entries.iter().filter(|entry| entry.content.is_readable()).map(reflect::Entry::slot).collect();
     branch(slots.iter().map(|slot| (slot.name.as_str(), slot)).collect(), 1)
 }
 

@@ -1,128 +1,80 @@
 //! One open file, and its tensors.
 
-use std::fs::{self, File};
-use std::ops::Range;
-use std::path::Path;
+use std::collections::{BTreeMap, HashSet};
 
 use super::encoding::read_strings;
-use super::header::{self, Entry, Header, PREAMBLE, SIGNATURE};
-use super::{cannot, in_tensor, metadata};
+use super::header::{self, Header, PREAMBLE, SIGNATURE};
+use super::metadata::{OWN_KEY, Own};
+use super::stored_spec;
 use crate::dtype::DType;
-use crate::error::{ErrorKind, Result, bail};
-use crate::spec::AnySpec;
-use crate::tensor::{DimVec, DynTensor, FileRange, element_count, read_ranges};
+use crate::error::Result;
+use crate::reflect::{Content, Entry, Input, blame_the_file};
+use crate::spec::{AnySpec, TensorShape, TensorSpec};
+use crate::tensor::{DynTensor, FileRange, dims_of_bytes};
 
-#[derive(Clone, Copy)]
-pub(super) enum Access<'a> {
-    Read,
-    /// Only an `unsafe` caller can supply the function.
-    Map(&'a dyn Fn(&File) -> std::io::Result<memmap2::Mmap>),
+pub(crate) struct Shard<'a> {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) metadata: BTreeMap<String, String>,
+    pub(crate) stored: Option<AnySpec>,
+    pub(crate) tensors: Tensors<'a>,
 }
 
-pub(super) enum Bytes<'a> {
-    File(File),
-    Mapped(DynTensor),
-    Borrowed(&'a [u8]),
-}
-
-pub(super) struct Shard<'a> {
-    bytes: Bytes<'a>,
-    pub(super) entries: Vec<Entry>,
-    /// By entry, the bytes that [`preload`](Self::preload) has read.
-    preloaded: Vec<Option<DynTensor>>,
-}
-
-/// Opens a regular file, and gives its size. Opening a pipe could block for ever.
-pub(super) fn open_file(path: &Path) -> Result<(File, u64)> {
-    let kind = fs::metadata(path).map_err(cannot("open the file"))?;
-    if !kind.is_file() {
-        bail!(
-            Io,
-            "expected a regular file, found {}",
-            if kind.is_dir() { "a folder" } else { "a pipe or a device" }
-        );
-    }
-    let file = File::open(path).map_err(cannot("open the file"))?;
-    let size = file.metadata().map_err(cannot("open the file"))?.len();
-    Ok((file, size))
-}
-
-fn size_of_range(range: &Range<u64>) -> usize {
-    // Too many bytes for this machine are then refused by the allocator.
-    usize::try_from(range.end - range.start).unwrap_or(usize::MAX)
-}
-
-impl Bytes<'_> {
-    /// A range that is known to lie in the file, as a tensor of bytes.
-    pub(super) fn tensor(&self, range: &Range<u64>) -> Result<DynTensor> {
-        let len = size_of_range(range);
-        match self {
-            Self::File(file) => {
-                Ok(read_ranges(file, &[FileRange { start: range.start, len, alignment: 1 }])?.swap_remove(0))
-            }
-            Self::Mapped(all) => Ok(all.window(range.start as usize, DimVec::new(&[len]))),
-            Self::Borrowed(all) => {
-                DynTensor::from_bytes(DType::U8, [len], &all[range.start as usize..][..len])
-            }
-        }
-    }
+pub(crate) struct Tensors<'a> {
+    input: Input<'a>,
+    /// One for each of the shard's entries.
+    located: Vec<header::Entry>,
 }
 
 impl<'a> Shard<'a> {
-    pub(super) fn open(path: &Path, access: Access<'_>) -> Result<(Self, Option<AnySpec>)> {
-        let (file, size) = open_file(path)?;
-        let Access::Map(map) = access else { return Self::new(Bytes::File(file), size) };
-        let mapped = DynTensor::flat(map(&file).map_err(cannot("map the file"))?);
-        let size = mapped.len() as u64;
-        Self::new(Bytes::Mapped(mapped), size)
-    }
-
     /// Reads the header, and the stored spec if the file is ours.
-    pub(super) fn new(bytes: Bytes<'a>, size: u64) -> Result<(Self, Option<AnySpec>)> {
-        let length = header::length(bytes.tensor(&(0..size.min(SIGNATURE as u64)))?.as_slice()?, size)?;
-        let json = bytes.tensor(&(PREAMBLE as u64..(PREAMBLE + length) as u64))?;
-        let mut header = Header::parse(json.as_slice()?, size)?;
-        let stored = metadata::read(&mut header)?;
-        for entry in &header.entries {
-            element_count(&entry.dims)
-                .map_err(|error| in_tensor(&entry.key)(error.with_kind(ErrorKind::Format)))?;
+    pub(crate) fn open(input: Input<'a>) -> Result<Self> {
+        let size = input.size();
+        let length = header::length(input.range(0, size.min(SIGNATURE as u64))?.as_slice()?, size)?;
+        let json = input.range(PREAMBLE as u64, length as u64)?;
+        let Header { entries: mut located, metadata } = Header::parse(json.as_slice()?, size)?;
+
+        let mut metadata: BTreeMap<String, String> = metadata.into_iter().collect();
+        let own = metadata.remove(OWN_KEY).map(|json| Own::parse(&json, &mut located)).transpose()?;
+        let Own { spec, tied } = own.unwrap_or_default();
+        let mut entries: Vec<Entry> = located.iter().map(to_entry).collect();
+        for (source, entry) in stored_spec::tied_entries(&tied, &entries)? {
+            entries.push(entry);
+            located.push(located[source].clone());
         }
-        Ok((Self { bytes, entries: header.entries, preloaded: Vec::new() }, stored))
+        spec.iter().try_for_each(|spec| stored_spec::check(spec, &entries, &HashSet::new()))?;
+        Ok(Self { entries, metadata, stored: spec, tensors: Tensors { input, located } })
     }
+}
 
-    /// Reads the wanted entries into one buffer, each aligned whatever its place in the file.
-    pub(super) fn preload(&mut self, is_wanted: &[bool]) -> Result<()> {
-        let Bytes::File(file) = &self.bytes else { return Ok(()) };
-        let range_of = |entry: &Entry| FileRange {
-            start: entry.bytes.start,
-            len: size_of_range(&entry.bytes),
-            alignment: entry.file_dtype.bits.div_ceil(8).into(),
+fn to_entry(entry: &header::Entry) -> Entry {
+    let content = match entry.dtype {
+        Some(dtype) => Content::Tensor(TensorSpec::new(dtype, TensorShape::exact(entry.dims.clone()))),
+        None => Content::Packed {
+            dtype: entry.file_dtype.name,
+            bits: entry.file_dtype.bits,
+            dims: entry.dims.to_vec(),
+        },
+    };
+    Entry::new(entry.key.as_str(), content)
+}
+
+impl Tensors<'_> {
+    /// Reads entries into one buffer, each aligned whatever its place in the file.
+    pub(crate) fn read(&self, positions: &[usize]) -> Result<Vec<DynTensor>> {
+        let wanted = || positions.iter().map(|&position| &self.located[position]);
+        let range_of = |entry: &header::Entry| {
+            let alignment = entry.file_dtype.bits.div_ceil(8).into();
+            FileRange::new(entry.bytes.start, entry.bytes.end - entry.bytes.start, alignment)
         };
-        let is_wanted = &is_wanted[..self.entries.len()];
-        let wanted = self.entries.iter().zip(is_wanted).filter(|(_, is_wanted)| **is_wanted);
-        let ranges: Vec<_> = wanted.map(|(entry, _)| range_of(entry)).collect();
-        let mut read = read_ranges(file, &ranges)?.into_iter();
-        self.preloaded =
-            is_wanted.iter().map(|&is_wanted| if is_wanted { read.next() } else { None }).collect();
-        Ok(())
+        let bytes = self.input.ranges(&wanted().map(range_of).collect::<Vec<_>>())?;
+        wanted().zip(bytes).map(|(entry, bytes)| decode(entry, bytes).map_err(blame_the_file)).collect()
     }
+}
 
-    pub(super) fn tensor(&self, index: usize) -> Result<DynTensor> {
-        let entry = &self.entries[index];
-        let Some(dtype) = entry.dtype else {
-            bail!(Unsupported, "expected a dtype that extype has, found {}", entry.file_dtype.name);
-        };
-        let bytes = match self.preloaded.get(index) {
-            Some(Some(bytes)) => bytes.clone(),
-            _ => self.bytes.tensor(&entry.bytes)?,
-        };
-        let tensor = match dtype {
-            DType::String => read_strings(&entry.dims, bytes.as_slice()?),
-            _ => bytes.reinterpret(dtype, &entry.dims),
-        };
-        // A bool that is neither 0 nor 1 is the file's fault, not the caller's.
-        tensor.map_err(|error| {
-            if error.kind() == ErrorKind::Invalid { error.with_kind(ErrorKind::Format) } else { error }
-        })
+fn decode(entry: &header::Entry, bytes: DynTensor) -> Result<DynTensor> {
+    match entry.dtype {
+        Some(DType::String) => read_strings(&entry.dims, bytes.as_slice()?),
+        Some(dtype) => bytes.reinterpret(dtype, &entry.dims),
+        None => bytes.with_dims(&dims_of_bytes(entry.file_dtype.bits, &entry.dims)),
     }
 }

@@ -28,6 +28,13 @@ pub(crate) struct StoredSpec {
     nodes: Vec<StoredNode>,
 }
 
+impl StoredSpec {
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn version(&self) -> u64 {
+        self.version
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum StoredNode {

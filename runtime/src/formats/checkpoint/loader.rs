@@ -1,0 +1,71 @@
+//! The methods of [`Loader`] that read a file.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::files::{Files, Open};
+use crate::error::{ErrorKind, Result, cannot};
+use crate::field::Field;
+use crate::named::Loader;
+use crate::reflect::{Input, open_file};
+
+impl Loader {
+    /// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its own.
+    /// It takes any path that [`Checkpoint::open`](crate::Checkpoint::open) does.
+    ///
+    /// The [`Tensor`](crate::Tensor)s of one file share a buffer, which is freed with the last of them.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read or is malformed, if it does not fit the type (one error lists all that
+    /// is missing, unused or mismatched, before any tensor is read), or if the type's checks fail.
+    pub fn load<T: Field>(&self, path: impl AsRef<Path>) -> Result<T> {
+        self.open(path.as_ref(), &|path| Input::open(path))
+    }
+
+    /// Like [`load`](Self::load), but the tensors point into a mapping of the file, and are read when
+    /// they are first touched. Those that are misaligned, cast or strings are copied.
+    ///
+    /// # Safety
+    ///
+    /// Nothing, in this process or another, may write to the file or shorten it while any of its tensors
+    /// is alive. [`save`](crate::safetensors::save) to the same path does neither: it replaces the file.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
+    pub unsafe fn load_mapped<T: Field>(&self, path: impl AsRef<Path>) -> Result<T> {
+        self.open(path.as_ref(), &|path| {
+            let file = open_file(path)?;
+            // SAFETY: the caller promises that the file does not change while the mapping lives.
+            let mapping = unsafe { memmap2::Mmap::map(&file) };
+            mapping.map(Input::mapped).map_err(cannot("map the file"))
+        })
+    }
+
+    /// Like [`load`](Self::load), from the bytes of a file.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
+    pub fn from_bytes<T: Field>(&self, bytes: &[u8]) -> Result<T> {
+        self.build(&Files::of(Input::from_bytes(bytes))?)
+    }
+
+    fn open<T: Field>(&self, path: &Path, input: &dyn Fn(&Path) -> Result<Input<'static>>) -> Result<T> {
+        let (path, files) = Open { input, needs: &|key| self.may_take(key) }.find(path)?;
+        self.build(&files).map_err(|error| error.context(path.display()))
+    }
+
+    fn build<T: Field>(&self, files: &Files<'_>) -> Result<T> {
+        let binding = self.bind(T::__describe(), &files.entries, files.stored.as_ref(), true)?;
+        let kept = match files.read_many(&binding.kept()) {
+            // Read alone, the malformed tensor fails again, and the error gets its path.
+            Err(error) if error.kind() == ErrorKind::Format => HashMap::new(),
+            other => other?,
+        };
+        // A tensor that is converted is read alone when its turn comes, and freed at once.
+        binding
+            .build(&mut |position| kept.get(&position).cloned().map_or_else(|| files.read_one(position), Ok))
+    }
+}
