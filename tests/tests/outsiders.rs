@@ -4,5 +4,7 @@
 
 #[path = "../../runtime/src/formats/json/mod.rs"]
 mod json;
+#[path = "../../runtime/src/formats/oip/mod.rs"]
+mod oip;
 #[path = "../../runtime/src/formats/serde_form/mod.rs"]
 mod serde_form;

@@ -6,6 +6,8 @@ pub mod arrow;
 pub(crate) mod checkpoint;
 #[cfg(feature = "json")]
 pub mod json;
+#[cfg(feature = "oip")]
+pub mod oip;
 #[cfg(feature = "ort")]
 pub mod onnx;
 #[cfg(feature = "safetensors")]

@@ -10,8 +10,9 @@ use super::expect::{Expect, Hint, Seed, has_more, next_key};
 use super::object::is_nullable;
 use super::read_record::ReadRecord;
 use super::statics::ReadStatic;
+use super::tensor::read::read_leaf;
 use super::trail::{Step, Trail, quoted};
-use super::{check_levels, shape, tensor, unsupported};
+use super::{check_levels, shape, unsupported};
 
 /// One node of a type.
 #[derive(Clone, Copy)]
@@ -38,7 +39,7 @@ impl<'de> DeserializeSeed<'de> for Reading<'_> {
         let trail = self.trail;
         check_levels(self.level).map_err(|error| trail.refuse(error))?;
         match self.ty.view() {
-            TypeView::Leaf(declared) => tensor::read_leaf(from, &declared, trail).map(Draft::leaf),
+            TypeView::Leaf(declared) => read_leaf(from, &declared, trail).map(Draft::leaf),
             TypeView::Static(ty) => Seed(ReadStatic { ty, trail }).deserialize(from),
             TypeView::Shape => shape::read(from, trail).map(Draft::shape),
             TypeView::Record { record, .. } => ReadRecord { node: self, record }.deserialize(from),

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::object::{Body, Entry, Object, Placed, is_nullable, shared_key};
 use super::statics::WriteStatic;
-use super::tensor::WriteLeaf;
+use super::tensor::write::WriteLeaf;
 use super::trail::{Step, Trail};
 use super::{check_levels, shape, unsupported};
 

@@ -108,6 +108,10 @@ enum Scalar {
 }
 
 impl Untyped {
+    pub fn of_integers(integers: Vec<i64>) -> Self {
+        Self { integers, others: Vec::new() }
+    }
+
     #[inline(always)]
     fn push(&mut self, found: Static<'_>) -> Option<()> {
         let scalar = match found {

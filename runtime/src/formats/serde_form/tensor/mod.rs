@@ -2,15 +2,12 @@
 
 mod elements;
 mod nested;
-mod read;
-mod write;
+pub mod read;
+pub mod write;
 
 use std::borrow::Cow;
 
 use extype::DType;
-
-pub use self::read::read_leaf;
-pub use self::write::WriteLeaf;
 
 const TAGGED_KEYS: &[&str] = &["dtype", "shape", "data"];
 const RAGGED_KEYS: &[&str] = &["values", "row_splits"];

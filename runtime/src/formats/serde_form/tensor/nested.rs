@@ -6,7 +6,7 @@ use serde::de::{self, SeqAccess};
 
 use super::super::expect::{Expect, Hint, Seed, describe};
 use super::super::trail::{Trail, mismatch};
-use super::elements::Elements;
+use super::elements::{Elements, Untyped};
 use super::is_complex;
 
 /// The size of an axis whose first array has not ended, and the depth of elements before the first one.
@@ -81,6 +81,15 @@ impl Nested {
     fn settle_rank(&mut self, rank: usize) {
         self.rank = rank;
         self.dims = vec![UNKNOWN; rank];
+    }
+}
+
+/// A flat array that has been read elsewhere.
+impl From<Vec<i64>> for Nested {
+    fn from(integers: Vec<i64>) -> Self {
+        let dims = vec![integers.len()];
+        let elements = Elements::Untyped(Untyped::of_integers(integers));
+        Self { elements, rank: 1, dims, ..Self::new(None) }
     }
 }
 

@@ -129,7 +129,7 @@ pub fn read_dims<'de>(trail: &Trail) -> impl DeserializeSeed<'de, Value = Vec<us
 }
 
 #[derive(Clone, Copy)]
-pub struct ReadSize<'a>(pub &'a Trail);
+struct ReadSize<'a>(&'a Trail);
 
 impl Expect<'_> for ReadSize<'_> {
     type Output = usize;
