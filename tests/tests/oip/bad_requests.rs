@@ -151,7 +151,10 @@ fn a_bad_parameter_is_named() {
         let error = refusal(&format!(r#""max_tokens": 1, "{name}": {value}"#));
         assert!(error.to_string().starts_with(&format!(r#"parameter "{name}": "#)), "{error}");
     }
-    assert_eq!(refusal(r#""max_tokens": 1, "temprature": 1"#).to_string(), "Prompt: 1 unused: `temprature`");
+    assert_eq!(
+        refusal(r#""max_tokens": 1, "temprature": 1"#).to_string(),
+        "Prompt: no items for `past`, `stop`; 1 unused: `temprature`"
+    );
     assert_eq!(refusal(r#""max_tokens": 1, "max_tokens": 2"#).kind(), Structure);
 }
 
