@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use extype::reflect::{Content, Entry};
 use extype::safetensors::{self, Loader};
-use extype::{AnySpec, DynTensor, Field, Result, TypeSpec, batch, spec_of, tree};
+use extype::{AnySpec, Checkpoint, DynTensor, Field, Result, TypeSpec, batch, spec_of, tree};
 
 use crate::{State, each_sample};
 
@@ -68,4 +69,35 @@ pub fn checkpoint(bytes: &[u8]) {
     each_sample!(load(bytes));
     load::<State>(bytes);
     load::<Flat>(bytes);
+}
+
+/// Reads a file of NumPy or PyTorch, whole and one tensor at a time.
+pub fn arrays(bytes: &[u8]) {
+    /// Compression and strides of 0 make sound files whose tensors would only slow the search.
+    const MOST_ELEMENTS: usize = 1 << 18;
+
+    let Some(checkpoint) = with_file(bytes, |path| outcome(Checkpoint::open(path))) else {
+        return assert!(outcome(Loader::new().ignore_unused().from_bytes::<()>(bytes)).is_none());
+    };
+    let count = |entry: &Entry| match &entry.content {
+        Content::Tensor(spec) => spec.shape().num_elements().unwrap().unwrap(),
+        Content::Packed { dims, .. } => dims.iter().product(),
+        _ => 0,
+    };
+    if checkpoint.entries().iter().map(count).fold(0, usize::saturating_add) > MOST_ELEMENTS {
+        return;
+    }
+    let whole = outcome(Loader::new().from_bytes::<BTreeMap<String, DynTensor>>(bytes));
+    for Entry { key, content, .. } in checkpoint.entries() {
+        let alone = outcome(checkpoint.read(key));
+        if let (Content::Tensor(spec), Some(tensor)) = (content, &alone) {
+            assert!(spec.accepts(tensor), "{key}");
+        }
+        if let Some(together) = whole.as_ref().and_then(|whole| whole.get(key)) {
+            assert!(
+                safetensors::to_bytes(together).unwrap() == safetensors::to_bytes(&alone.unwrap()).unwrap()
+            );
+        }
+    }
+    each_sample!(load(bytes));
 }

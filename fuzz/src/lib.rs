@@ -52,7 +52,17 @@ pub fn checkpoints() -> Vec<Vec<u8>> {
     let mut all = each_sample!(files()).concat();
     all.push(include_bytes!("../../tests/fixtures/checkpoints/v1-dtypes.safetensors").into());
     all.push(include_bytes!("../../tests/fixtures/checkpoints/v1-state.safetensors").into());
+    all.push(include_bytes!("../../tests/fixtures/checkpoints/v2-tied.safetensors").into());
     all
+}
+
+/// The files of NumPy and PyTorch that have one of these extensions.
+pub fn array_fixtures(extensions: &[&str]) -> Vec<Vec<u8>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/arrays");
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let chosen =
+        paths.filter(|path| extensions.iter().any(|&wanted| path.extension() == Some(wanted.as_ref())));
+    chosen.map(|path| fs::read(path).unwrap()).collect()
 }
 
 pub fn file(header: &serde_json::Value, data: &[u8]) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! Replacing a file so that a reader, or a crash, sees either all of the old one or all of the new.
 
 use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -12,11 +12,11 @@ const FLUSH_EVERY: usize = 16 << 20;
 /// More links in a row than any system follows.
 const MOST_LINKS: usize = 256;
 
-/// A temporary file beside its target. [`commit`](Self::commit) puts it in place; dropping it removes it.
-/// Writes are not buffered.
-///
-/// `tempfile` names, renames and removes it. It does not follow links, keep permissions or sync.
-pub(crate) struct AtomicFile {
+/// A temporary file beside its target, as every save writes one. [`commit`](Self::commit) puts it in place,
+/// and dropping it removes it. Writes are not buffered.
+// `tempfile` names, renames and removes it. It does not follow links, keep permissions or sync.
+#[derive(Debug)]
+pub struct AtomicFile {
     file: File,
     // After `file`, because some systems cannot remove an open file.
     temporary: TempPath,
@@ -26,9 +26,15 @@ pub(crate) struct AtomicFile {
 }
 
 impl AtomicFile {
+    /// Starts to replace the file at `path`.
+    ///
     /// As with a plain write, links are followed, even to a file that does not exist yet. A new
     /// file gets its mode from the umask, and an old one keeps its permissions.
-    pub(crate) fn create(path: &Path) -> io::Result<Self> {
+    ///
+    /// # Errors
+    ///
+    /// If the folder cannot be written, or `path` is a folder or a device.
+    pub fn create(path: &Path) -> io::Result<Self> {
         Self::with_suffix(path, ".tmp")
     }
 
@@ -64,7 +70,11 @@ impl AtomicFile {
     }
 
     /// Puts the contents on the disk, then the name.
-    pub(crate) fn commit(self) -> io::Result<()> {
+    ///
+    /// # Errors
+    ///
+    /// If the disk fails. The target is then the whole old file or the whole new one.
+    pub fn commit(self) -> io::Result<()> {
         let target = self.target.clone();
         self.finish()?.persist(&target)?;
         sync_folder(folder_of(&target))
@@ -139,5 +149,11 @@ impl Write for AtomicFile {
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
+    }
+}
+
+impl Seek for AtomicFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
     }
 }

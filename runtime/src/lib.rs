@@ -84,6 +84,8 @@ pub use crate::formats::arrow;
 pub use crate::formats::checkpoint::Checkpoint;
 #[cfg(feature = "json")]
 pub use crate::formats::json;
+#[cfg(feature = "npz")]
+pub use crate::formats::npz;
 #[cfg(feature = "oip")]
 pub use crate::formats::oip;
 #[cfg(feature = "ort")]

@@ -19,6 +19,8 @@ page!(tree, "docs/tree.md");
 page!(checkpoints, "docs/checkpoints.md");
 page!(json, "docs/json.md");
 page!(loading, "docs/loading.md");
+#[cfg(feature = "npz")]
+page!(numpy_pytorch, "docs/numpy-pytorch.md");
 page!(serving, "docs/serving.md");
 page!(tensor_array, "docs/tensor-array.md");
 page!(control, "docs/control.md");

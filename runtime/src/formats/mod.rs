@@ -1,11 +1,15 @@
 //! Files, requests and models: a feature each. The crate's root exports these modules.
 
+#[cfg(any(feature = "npz", feature = "torch"))]
+mod arrays;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 #[cfg(feature = "safetensors")]
 pub(crate) mod checkpoint;
 #[cfg(feature = "json")]
 pub mod json;
+#[cfg(feature = "npz")]
+pub mod npz;
 #[cfg(feature = "oip")]
 pub mod oip;
 #[cfg(feature = "ort")]
@@ -14,3 +18,5 @@ pub mod onnx;
 pub mod safetensors;
 #[cfg(feature = "serde")]
 pub mod serde_form;
+#[cfg(feature = "torch")]
+mod torch;

@@ -53,6 +53,8 @@ pub use statics::Static;
 pub use types::{Type, TypeView};
 pub use value::{Value, ValueView};
 
+#[cfg(feature = "safetensors")]
+pub use crate::atomic_file::AtomicFile;
 pub use crate::named::near_miss;
 pub use crate::named::{Content, Entry};
 pub use crate::scalar::StaticType;

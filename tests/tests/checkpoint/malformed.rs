@@ -92,15 +92,20 @@ fn other_kinds_of_file() {
         b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n",
         "a Git LFS pointer",
     );
-    assert_refused(b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19.", "a Python pickle");
     assert_refused(b"\x80\x04\x95\x05\0\0\0\0\0\0\0}\x94.", "a Python pickle");
-    assert_refused(b"PK\x03\x04\0\0\x08\x08\0\0\0\0", "a PyTorch pickle");
     assert_refused(b"<!DOCTYPE html>", "a web page");
     assert_refused(b"GGUF\x03\0\0\0\x01", "a GGUF file");
-    assert_refused(b"\x93NUMPY\x01\0v", "a NumPy .npy file");
     assert_refused(b"\x89HDF\r\n\x1a\n\0", "an HDF5 file");
     assert_refused(br#"{"weight_map": {}}"#, "found JSON; the name of an index");
     assert_refused(b"some other text", "found no JSON header");
+}
+
+#[test]
+#[cfg(not(any(feature = "npz", feature = "torch")))]
+fn a_format_whose_feature_is_off() {
+    assert_refused(b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19.", "the feature `torch`");
+    assert_refused(b"PK\x03\x04\0\0\x08\x08\0\0\0\0", "the features `torch` and `npz`");
+    assert_refused(b"\x93NUMPY\x01\0v", "the feature `npz`");
 }
 
 #[test]

@@ -3,7 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::error::{ErrorKind, Result};
-use crate::formats::safetensors::{Shard, in_tensor};
+#[cfg(any(feature = "npz", feature = "torch"))]
+use crate::formats::arrays::Archive;
+#[cfg(feature = "npz")]
+use crate::formats::npz;
+use crate::formats::safetensors::{SIGNATURE, Shard, Tensors, in_tensor, plausible_length};
+#[cfg(feature = "torch")]
+use crate::formats::torch;
 use crate::reflect::{Content, Entry, Input};
 use crate::spec::AnySpec;
 use crate::tensor::{DynTensor, element_count};
@@ -19,8 +25,32 @@ pub(super) struct Listed<'a> {
     pub(super) read: Reader<'a>,
 }
 
+impl<'a> Listed<'a> {
+    fn new<F: Send + Sync + 'a>(
+        (entries, file): (Vec<Entry>, F),
+        read: fn(&F, &[usize]) -> Result<Vec<DynTensor>>,
+    ) -> Self {
+        let read = Box::new(move |positions: &[usize]| read(&file, positions));
+        Self { entries, metadata: BTreeMap::new(), stored: None, read }
+    }
+}
+
 pub(super) fn list(input: Input<'_>) -> Result<Listed<'_>> {
-    let listed = list_safetensors(input)?;
+    let start = input.range(0, input.size().min(SIGNATURE as u64))?;
+    let listed = match start.as_slice()? {
+        // The length of a safetensors header can start like any signature.
+        start if plausible_length(start).is_some() => list_safetensors(input)?,
+        #[cfg(any(feature = "npz", feature = "torch"))]
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => list_archive(Archive::open(input)?)?,
+        #[cfg(feature = "npz")]
+        start if start.starts_with(npz::MAGIC) => Listed::new(npz::Arrays::of_npy(input)?, npz::Arrays::read),
+        #[cfg(feature = "torch")]
+        start if torch::is_legacy(start) => {
+            Listed::new(torch::Tensors::of_legacy(input)?, torch::Tensors::read)
+        }
+        // Its error says what the file seems to be.
+        _ => list_safetensors(input)?,
+    };
     for entry in &listed.entries {
         let dims = match &entry.content {
             Content::Tensor(spec) => spec.shape.as_fully_defined().unwrap_or_default(),
@@ -34,5 +64,26 @@ pub(super) fn list(input: Input<'_>) -> Result<Listed<'_>> {
 
 fn list_safetensors(input: Input<'_>) -> Result<Listed<'_>> {
     let Shard { entries, metadata, stored, tensors } = Shard::open(input)?;
-    Ok(Listed { entries, metadata, stored, read: Box::new(move |positions| tensors.read(positions)) })
+    Ok(Listed { metadata, stored, ..Listed::new((entries, tensors), Tensors::read) })
+}
+
+#[cfg(any(feature = "npz", feature = "torch"))]
+fn list_archive(archive: Archive<'_>) -> Result<Listed<'_>> {
+    let has_pickle = archive.members.iter().any(|member| member.name.ends_with("/data.pkl"));
+    match has_pickle {
+        #[cfg(feature = "torch")]
+        true => Ok(Listed::new(torch::Tensors::of_archive(archive)?, torch::Tensors::read)),
+        #[cfg(not(feature = "torch"))]
+        true => crate::error::bail!(
+            Format,
+            "expected an .npz, found a PyTorch pickle; the feature `torch` reads those"
+        ),
+        #[cfg(feature = "npz")]
+        false => Ok(Listed::new(npz::Arrays::of_npz(archive)?, npz::Arrays::read)),
+        #[cfg(not(feature = "npz"))]
+        false => crate::error::bail!(
+            Format,
+            "expected a PyTorch pickle, found another zip archive; the feature `npz` reads an .npz"
+        ),
+    }
 }

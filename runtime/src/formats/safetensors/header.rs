@@ -24,7 +24,7 @@ pub(super) const LONGEST_HEADER: usize = 100_000_000;
 pub(super) const METADATA: &str = "__metadata__";
 
 /// Enough of a file's start to tell what kind of file it is.
-pub(super) const SIGNATURE: usize = 64;
+pub(crate) const SIGNATURE: usize = 64;
 
 pub(super) struct Header {
     /// In the order of their bytes.
@@ -43,18 +43,26 @@ pub(crate) struct Entry {
     pub(super) bytes: Range<u64>,
 }
 
+/// The length that a file claims for its header, if it starts as one of ours can.
+pub(crate) fn plausible_length(start: &[u8]) -> Option<u64> {
+    let claimed = u64::from_le_bytes(*start.first_chunk()?);
+    (opens_json(start) && claimed <= LONGEST_HEADER as u64).then_some(claimed)
+}
+
+fn opens_json(start: &[u8]) -> bool {
+    start.get(PREAMBLE).is_none_or(|&byte| byte == b'{' || byte.is_ascii_whitespace())
+}
+
 /// The length of the header, given the first [`SIGNATURE`] bytes of a file of `size` bytes.
 pub(super) fn length(start: &[u8], size: u64) -> Result<usize> {
     let claimed = start.first_chunk().map(|&bytes| u64::from_le_bytes(bytes));
-    let opens = start.get(PREAMBLE).is_none_or(|&byte| byte == b'{' || byte.is_ascii_whitespace());
-    let plausible = claimed.filter(|&length| opens && length <= LONGEST_HEADER as u64);
     // A good length can start like a pickle, so signatures only explain a bad one.
-    match (plausible, claimed, other_format(start)) {
+    match (plausible_length(start), claimed, other_format(start)) {
         (Some(length), ..) if length + PREAMBLE as u64 <= size => Ok(length as usize),
         (Some(length), ..) => Err(truncated("at least ", length + PREAMBLE as u64, size)),
         (None, None, _) => Err(truncated("at least ", PREAMBLE as u64, size)),
         (None, _, Some(other)) => bail!(Format, "expected a safetensors file, found {other}"),
-        (None, Some(length), None) if opens => bail!(
+        (None, Some(length), None) if opens_json(start) => bail!(
             Format,
             "expected a header of at most {LONGEST_HEADER} bytes, found a length of {length} in a file of {size} bytes"
         ),
@@ -74,12 +82,14 @@ pub(crate) fn other_format(start: &[u8]) -> Option<&'static str> {
         _ if start.starts_with(b"version https://git-lfs") => {
             "a Git LFS pointer; `git lfs pull` fetches the file"
         }
-        [0x80, 2..=5, ..] => "a Python pickle, which is never run; convert it to safetensors",
+        [0x80, 2..=5, ..] => {
+            "a Python pickle, which is never run; the feature `torch` reads those of `torch.save`"
+        }
         [b'P', b'K', 3, 4, ..] => {
-            "a zip archive, such as a PyTorch pickle or an .npz; convert it to safetensors"
+            "a zip archive, such as a PyTorch pickle or an .npz; the features `torch` and `npz` read those"
         }
         [b'G', b'G', b'U', b'F', ..] => "a GGUF file",
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => "a NumPy .npy file",
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => "a NumPy .npy file; the feature `npz` reads those",
         [0x89, b'H', b'D', b'F', ..] => "an HDF5 file",
         [b'<', b'!' | b'h' | b'?', ..] => "a web page",
         [b'{', b'"' | b' ' | b'\n' | b'\r', ..] => "JSON; the name of an index of shards must end in `.json`",

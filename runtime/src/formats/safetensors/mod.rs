@@ -34,10 +34,10 @@ mod write;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub(super) use self::header::{Pairs, other_format, parse_json};
+pub(super) use self::header::{Pairs, SIGNATURE, other_format, parse_json, plausible_length};
 pub(super) use self::metadata::{OWN_KEY, Own};
 pub use self::saver::Saver;
-pub(super) use self::shard::Shard;
+pub(super) use self::shard::{Shard, Tensors};
 use super::checkpoint::Checkpoint;
 use crate::error::{Error, Result};
 use crate::field::Field;

@@ -1,0 +1,127 @@
+//! The dicts and lists of a pickle as dotted keys.
+
+use std::collections::HashMap;
+
+use extype::reflect::{Content, Entry};
+use extype::{Error, ErrorKind, Result, Tensor};
+
+use super::super::arrays::{malformed, naming};
+use super::objects::Meaning;
+use super::pickle::{Id, Object, Pickle};
+use super::storages::Storages;
+use super::view::View;
+
+/// As for every other way into a value.
+const MOST_LEVELS: usize = 128;
+
+// A list that holds another twice, which holds another twice, soon has more keys than memory. So keys and text
+// are paid for in bytes, from a budget that grows with the pickle.
+const BASE_BUDGET: usize = 4 << 20;
+const BUDGET_PER_INSTRUCTION: usize = 256;
+const GREATEST_BUDGET: usize = 256 << 20;
+const COST_OF_AN_ITEM: usize = 64;
+
+/// A view, and the position of its storage.
+pub(super) type Located = (usize, View);
+
+struct Walk<'a> {
+    pickle: &'a Pickle,
+    storages: &'a Storages,
+    budget: usize,
+    listed: Vec<(Entry, Option<Located>)>,
+    /// The position of the first entry with each view.
+    firsts: HashMap<Located, usize>,
+}
+
+/// Each entry, with where its tensor is if it is one.
+pub(super) fn list(pickle: &Pickle, storages: &Storages) -> Result<Vec<(Entry, Option<Located>)>> {
+    if let Meaning::Unknown(what) = pickle.meaning(pickle.root)? {
+        let advice = "of a model, save the `state_dict()`";
+        return Err(malformed(format_args!("expected tensors in dicts and lists, found {what}; {advice}")));
+    }
+    // Each text may be listed once for free.
+    let text_len = |object: &Object| if let Object::Text(text) = object { text.len() } else { 0 };
+    let budget = GREATEST_BUDGET.min(BASE_BUDGET + BUDGET_PER_INSTRUCTION * pickle.instructions)
+        + pickle.objects.iter().map(text_len).sum::<usize>();
+    let mut walk = Walk { pickle, storages, budget, listed: Vec::new(), firsts: HashMap::new() };
+    walk.visit(pickle.root, None, 1)?;
+    Ok(walk.listed)
+}
+
+impl Walk<'_> {
+    /// `key` is `None` at the root, which differs from an empty key in a dict.
+    fn visit(&mut self, id: Id, key: Option<&str>, level: usize) -> Result<()> {
+        let own_key = key.unwrap_or_default();
+        if level > MOST_LEVELS {
+            let message =
+                format_args!("expected at most {MOST_LEVELS} levels of nesting, found more, or a cycle");
+            return Err(naming("key", own_key)(Error::new(ErrorKind::Limit, message)));
+        }
+        let content = match self.pickle.meaning(id).map_err(naming("key", own_key))? {
+            Meaning::Tensor(storage, view) => {
+                return self.tensor(own_key, storage, view).map_err(naming("tensor", own_key));
+            }
+            Meaning::Sequence(items) if !items.is_empty() => {
+                let mut items = items.iter().enumerate();
+                return items.try_for_each(|(index, &item)| self.child(item, key, &index.to_string(), level));
+            }
+            Meaning::Dict(items) if !items.is_empty() => return self.dict(&items, key, level),
+            Meaning::Sequence(_) | Meaning::Dict(_) if key.is_none() => return Ok(()),
+            Meaning::Sequence(_) | Meaning::Dict(_) => Content::Empty,
+            Meaning::None => Content::None,
+            Meaning::Number(number) => Content::Scalar(number),
+            Meaning::Text(text) => {
+                self.pay(text.len())?;
+                Content::Scalar(Tensor::scalar(text.to_owned()).into())
+            }
+            Meaning::Unknown(what) => Content::Unreadable(what),
+        };
+        self.listed.push((Entry::new(own_key, content), None));
+        Ok(())
+    }
+
+    fn dict(&mut self, items: &[Id], key: Option<&str>, level: usize) -> Result<()> {
+        self.pay(size_of_val(items))?;
+        let pickle = self.pickle;
+        let pairs = items.as_chunks().0;
+        let is_name = |id| matches!(pickle.get(id), Object::Text(_) | Object::Int(_) | Object::Unsigned(_));
+        if !pairs.iter().all(|&[name, _]| is_name(name)) {
+            let what = "a dict with a key that is neither a string nor an integer";
+            self.listed.push((Entry::new(key.unwrap_or_default(), Content::Unreadable(what.into())), None));
+            return Ok(());
+        }
+        pairs.iter().try_for_each(|&[name, value]| match pickle.get(name) {
+            Object::Int(number) => self.child(value, key, &number.to_string(), level),
+            Object::Unsigned(number) => self.child(value, key, &number.to_string(), level),
+            _ => self.child(value, key, pickle.text(name).unwrap_or_default(), level),
+        })
+    }
+
+    fn child(&mut self, id: Id, parent: Option<&str>, name: &str, level: usize) -> Result<()> {
+        self.pay(COST_OF_AN_ITEM + parent.map_or(0, str::len) + name.len())?;
+        let key = parent.map_or_else(|| name.to_owned(), |parent| format!("{parent}.{name}"));
+        self.visit(id, Some(&key), level + 1)
+    }
+
+    fn tensor(&mut self, key: &str, storage: &str, mut view: View) -> Result<()> {
+        self.pay(storage.len() + 4 * size_of_val(view.dims.as_slice()))?;
+        let storage = self.storages.find(storage, view.storage_size)?;
+        let mut entry = Entry::new(key, view.check()?);
+        if !view.is_empty() && !matches!(entry.content, Content::Unreadable(_)) {
+            let first = *self.firsts.entry((storage, view.clone())).or_insert(self.listed.len());
+            entry.tied_to = self.listed.get(first).map(|(first, _)| first.key.clone());
+        }
+        self.pay(entry.tied_to.as_ref().map_or(0, String::len))?;
+        self.listed.push((entry, Some((storage, view))));
+        Ok(())
+    }
+
+    fn pay(&mut self, bytes: usize) -> Result<()> {
+        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| {
+            let message =
+                "expected keys in proportion to the pickle, found shared objects that expand to far more";
+            Error::new(ErrorKind::Limit, message)
+        })?;
+        Ok(())
+    }
+}

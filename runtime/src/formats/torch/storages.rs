@@ -1,0 +1,167 @@
+//! The two containers: where the pickle is, and where each storage's bytes are.
+//!
+//! Since PyTorch 1.6 a file is a zip archive of `NAME/data.pkl` and a `NAME/data/KEY` for each storage.
+//! Before, it was five pickles and then the storages, each after its count of elements.
+
+use std::collections::HashMap;
+use std::io::{BufReader, Read, Seek, SeekFrom};
+
+use extype::reflect::Input;
+use extype::{Error, ErrorKind, Result};
+
+use super::super::arrays::{Archive, malformed, naming, unreadable};
+use super::pickle::{Object, Pickle};
+
+/// The number that the older format starts with, as a pickle spells it.
+const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+
+const PICKLE: &str = "/data.pkl";
+
+/// A key is an address in digits. One long string could be named, and hashed, again and again.
+const LONGEST_KEY: usize = 64;
+
+/// PyTorch compresses nothing, but an archive may have been packed again. Past 1 MiB, its pickle may be this
+/// many times the size of the whole file.
+const GREATEST_RATIO: u64 = 16;
+
+pub(super) struct Storage {
+    /// Where its bytes lie in the file, unless they are compressed.
+    pub(super) start: Option<u64>,
+    /// Its position in an archive.
+    pub(super) member: usize,
+    size: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Storages {
+    pub(super) all: Vec<Storage>,
+    positions: HashMap<String, usize>,
+    pub(super) is_big_endian: bool,
+}
+
+pub(crate) fn is_legacy(start: &[u8]) -> bool {
+    start.starts_with(&[0x80]) && start.windows(LEGACY_MAGIC.len()).any(|window| window == LEGACY_MAGIC)
+}
+
+/// The position of the one pickle, and the folder that holds it.
+fn find_pickle<'a>(archive: &'a Archive<'_>) -> Option<(usize, &'a str)> {
+    let folders = archive.members.iter().map(|member| member.name.strip_suffix(PICKLE));
+    let mut pickles = folders.enumerate().filter_map(|(position, folder)| Some((position, folder?)));
+    pickles.next().filter(|_| pickles.next().is_none())
+}
+
+impl Storages {
+    fn push(&mut self, key: &str, storage: Storage) {
+        self.positions.insert(key.to_owned(), self.all.len());
+        self.all.push(storage);
+    }
+
+    /// The position of the storage that a pickle gives this key and size.
+    pub(super) fn find(&self, key: &str, size: u64) -> Result<usize> {
+        let position = self.positions.get(key).copied();
+        match position.map(|position| (position, self.all[position].size)) {
+            Some((position, found)) if found == size => Ok(position),
+            Some((_, found)) => Err(malformed(format_args!(
+                "expected {size} bytes in the storage `{key:.80}`, found {found}"
+            ))),
+            None => Err(malformed(format_args!("expected the storage `{key:.80}`, found none"))),
+        }
+    }
+
+    pub(super) fn of_archive(archive: &Archive<'_>) -> Result<(Pickle, Self)> {
+        let (position, folder) = find_pickle(archive)
+            .ok_or_else(|| malformed("expected one `data.pkl` in the archive, found several"))?;
+        let size = archive.members[position].size;
+        let limit = archive.input.size().saturating_mul(GREATEST_RATIO).max(1 << 20);
+        if size > limit {
+            let message =
+                format_args!("expected a pickle of at most {limit} bytes, found one that inflates to {size}");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        // PyTorch can be told to write no checksums, and does not verify them itself.
+        let pickle =
+            archive.read(position, false, |from| Pickle::read(&mut BufReader::new(from.take(size))))?;
+
+        let mut storages = Self::default();
+        for (index, member) in archive.members.iter().enumerate() {
+            let Some(name) = member.name.strip_prefix(folder).and_then(|name| name.strip_prefix('/')) else {
+                continue;
+            };
+            if let Some(key) = name.strip_prefix("data/") {
+                storages.push(key, Storage { start: member.start, member: index, size: member.size });
+            } else if name == "byteorder" {
+                storages.is_big_endian = archive.read(index, false, is_big_endian)?;
+            }
+        }
+        Ok((pickle, storages))
+    }
+
+    /// The older format is little-endian wherever it was written.
+    pub(super) fn of_legacy(input: &Input<'_>) -> Result<(Pickle, Self)> {
+        let mut from = BufReader::new(input.clone());
+        // The magic number, a version that never changed, and the sizes of the machine's integers.
+        for _ in 0..3 {
+            Pickle::read(&mut from)?;
+        }
+        let pickle = Pickle::read(&mut from)?;
+        let keys = Pickle::read(&mut from)?;
+        let mut position = from.stream_position().map_err(unreadable)?;
+
+        // A storage inside an object that is not understood takes its room too.
+        let named = pickle.objects.iter().filter_map(|object| match object {
+            Object::Persistent(name) => pickle.storage(*name),
+            _ => None,
+        });
+        let widths: HashMap<&str, usize> = named
+            .filter(|storage| storage.key.len() <= LONGEST_KEY)
+            .map(|storage| (storage.key, storage.width))
+            .collect();
+        let mut storages = Self::default();
+        for &key in keys.sequence(keys.root).unwrap_or_default() {
+            let key = keys.text(key).unwrap_or_default();
+            let width = widths.get(key).ok_or_else(unknown_storage).map_err(naming("storage", key))?;
+            let (start, size) = locate(input, position, *width).map_err(naming("storage", key))?;
+            storages.push(key, Storage { start: Some(start), member: 0, size });
+            position = start + size;
+        }
+        if position < input.size() {
+            let size = input.size();
+            return Err(malformed(format_args!(
+                "expected the file to end with its last storage, at {position} bytes, found {size}"
+            )));
+        }
+        Ok((pickle, storages))
+    }
+}
+
+fn unknown_storage() -> Error {
+    let line = "torch.save(torch.load(path, weights_only=True), new_path)";
+    malformed(format_args!(
+        "expected a whole storage of a known class, found another; Python converts the file with `{line}`"
+    ))
+}
+
+/// The start and the size of the storage whose count is at `position`.
+fn locate(input: &Input<'_>, position: u64, width: usize) -> Result<(u64, u64)> {
+    let mut count = [0; 8];
+    let mut from = input.clone();
+    from.seek(SeekFrom::Start(position)).and_then(|_| from.read_exact(&mut count)).map_err(unreadable)?;
+    let start = position + count.len() as u64;
+    let size = u64::from_le_bytes(count).saturating_mul(width as u64);
+    if size > input.size() - start {
+        let end = u128::from(start) + u128::from(size);
+        return Err(malformed(format_args!(
+            "the file is truncated: expected at least {end} bytes, found {}",
+            input.size()
+        )));
+    }
+    Ok((start, size))
+}
+
+fn is_big_endian(from: &mut dyn Read) -> Result<bool> {
+    match std::io::read_to_string(from.take(16)).map_err(unreadable)?.as_str() {
+        "little" => Ok(false),
+        "big" => Ok(true),
+        other => Err(malformed(format_args!("expected the byte order `little` or `big`, found {other:?}"))),
+    }
+}
