@@ -14,8 +14,8 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{GenericArgument, PathArguments, PathSegment, Type, TypeParamBound, WherePredicate};
 
-use crate::attr::FieldDefault;
-use crate::model::{Field, Model};
+use crate::attr::{FieldAttrs, FieldDefault};
+use crate::model::Model;
 use crate::names;
 use crate::tokens::mentions;
 
@@ -24,22 +24,45 @@ pub struct Requirement {
     pub marker: TokenStream,
     /// The tokens to change if it does not.
     pub span: Span,
-    is_dim: bool,
+    pub kind: Needs,
 }
 
-pub fn requirements(field: &Field) -> Vec<Requirement> {
-    let attrs = &field.attrs;
-    let tensors = attrs.shape.as_ref().map(|shape| shape.key).or(attrs.pad.as_ref().map(|(key, _)| *key));
-    let tensors = tensors.map(|span| Requirement { marker: quote!(__p::HoldsTensors), span, is_dim: false });
-    let dtype = attrs.dtype.as_ref().map(|dtype| {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    Structure,
+    /// Something of the elements, which is checked at run time as well.
+    Elements,
+    DimName,
+}
+
+/// `has_entries` says that `len` is the declared rows.
+pub fn requirements(attrs: &FieldAttrs, has_entries: bool) -> Vec<Requirement> {
+    let mut all = Vec::new();
+    let mut require = |marker, span, kind| all.push(Requirement { marker, span, kind });
+    if let Some(span) =
+        attrs.shape.as_ref().map(|shape| shape.key).or(attrs.pad.as_ref().map(|(key, _)| *key))
+    {
+        require(quote!(__p::HoldsTensors), span, Needs::Structure);
+    }
+    if let Some(dtype) = &attrs.dtype {
         let element = dtype.element();
-        Requirement { marker: quote!(__p::HoldsDType<#element>), span: dtype.span, is_dim: false }
-    });
-    let dims = attrs.ties.iter().map(|tie| {
-        let key = Literal::u64_unsuffixed(names::dim_key(&names::text(&tie.inner)));
-        Requirement { marker: quote!(__p::CanTie<#key>), span: tie.inner.span(), is_dim: true }
-    });
-    tensors.into_iter().chain(dtype).chain(dims).collect()
+        require(quote!(__p::HoldsDType<#element>), dtype.span, Needs::Elements);
+    }
+    if let Some((span, _)) = attrs.len {
+        require(
+            if has_entries { quote!(__p::HasEntries) } else { quote!(__p::HasLength) },
+            span,
+            Needs::Structure,
+        );
+    }
+    if let Some((span, _)) = attrs.values {
+        require(quote!(__p::HoldsNumbers), span, Needs::Elements);
+    }
+    for inner in attrs.ties.iter().map(|tie| &tie.inner).chain(&attrs.apart) {
+        let key = Literal::u64_unsuffixed(names::dim_key(&names::text(inner)));
+        require(quote!(__p::CanTie<#key>), inner.span(), Needs::DimName);
+    }
+    all
 }
 
 /// The user's predicates and ours.
@@ -55,7 +78,8 @@ pub fn predicates(model: &Model) -> Vec<TokenStream> {
         let ty = &field.ty;
         // A named type has its dim names whatever its arguments, so a typo need not wait for a use.
         let is_named = scope.parts(ty).iter().all(|part| !scope.is_unknown(part));
-        let deferred = requirements(field).into_iter().filter(|needed| !(needed.is_dim && is_named));
+        let needed = requirements(&field.attrs, model.has_entries(field));
+        let deferred = needed.into_iter().filter(|needed| !(needed.kind == Needs::DimName && is_named));
         predicates.extend(deferred.map(|Requirement { marker, .. }| quote!(#ty: #marker)));
     }
     if !model.generics.params.is_empty() {
@@ -179,7 +203,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn last_segment(ty: &Type) -> Option<&PathSegment> {
+pub fn last_segment(ty: &Type) -> Option<&PathSegment> {
     match ty {
         Type::Path(path) => path.path.segments.last(),
         _ => None,
@@ -191,7 +215,7 @@ fn is_map(ty: &Type) -> bool {
     last_segment(ty).is_some_and(|last| last.ident == "BTreeMap" || last.ident == "HashMap")
 }
 
-fn type_arguments(segment: &PathSegment) -> Vec<&Type> {
+pub fn type_arguments(segment: &PathSegment) -> Vec<&Type> {
     let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return Vec::new() };
     let types = arguments.args.iter().filter_map(|argument| match argument {
         GenericArgument::Type(ty) => Some(ty),

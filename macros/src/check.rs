@@ -2,14 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::{Data, DeriveInput, Meta, Visibility};
 
 use crate::errors::Errors;
-use crate::model::{Model, Role, Variant};
+use crate::model::{Model, Variant};
 use crate::names::{self, RESERVED};
 use crate::tokens::mentions;
+use crate::{dims, rows};
 
 /// Reports the forms that cannot be extension types at all, and says whether the input is free of them.
 pub fn form(input: &DeriveInput, errors: &mut Errors) -> bool {
@@ -44,38 +45,22 @@ pub fn model(input: &DeriveInput, model: &mut Model, errors: &mut Errors) {
     // An attribute that did not parse may be the one that binds a name.
     let is_complete = errors.is_empty();
     dim_names(model, is_complete, errors);
+    rows::check(model, is_complete, errors);
     field_syntax(input, errors);
     model.variants.iter().for_each(|variant| stored_names(variant, errors));
     companions(model, errors);
     methods(model, errors);
 }
 
-pub fn group_as_size(name: &str) -> String {
-    format!("`{name}` names a run of axes (`{name} @ ..`), so it is not one size; use another name here")
-}
-
 fn dim_names(model: &Model, is_complete: bool, errors: &mut Errors) {
-    let uses = model.dim_uses();
-    let having = |test: fn(Role) -> bool| -> HashSet<String> {
-        uses.iter().filter(|(_, role)| test(*role)).map(|(name, _)| names::text(name)).collect()
+    let fields = model.field_attrs();
+    dims::check_groups(&fields, errors);
+    let namesake = |ident: &Ident| {
+        let is_field = model.fields().any(|field| field.name == names::text(ident));
+        is_field.then(|| format!("for the value of the field, write `{{self.{ident}}}`"))
     };
-    let (groups, mut bound) = (having(|role| role == Role::Group), having(|role| role != Role::Operand));
-    for &(ident, role) in &uses {
-        let name = names::text(ident);
-        if matches!(role, Role::Axis | Role::Operand) && groups.contains(&name) {
-            errors.at(ident, group_as_size(&name));
-        } else if is_complete && bound.insert(name.clone()) {
-            let is_field = model.fields().any(|field| field.name == name);
-            let fix = if is_field {
-                format!("for the value of the field, write `{{self.{ident}}}`")
-            } else {
-                "use it alone as an axis too, or write `_`".to_owned()
-            };
-            errors.at(
-                ident,
-                format!("`{name}` appears only inside arithmetic, so nothing gives it a size; {fix}"),
-            );
-        }
+    if is_complete {
+        dims::check_sized(&fields, &mut HashSet::new(), namesake, errors);
     }
 }
 
@@ -103,9 +88,9 @@ fn stored_names(variant: &Variant, errors: &mut Errors) {
     for field in &variant.fields {
         let rename = field.attrs.rename.as_ref().map(ToTokens::to_token_stream);
         if field.name.is_empty() {
-            if let Some(tokens) =
-                rename.or_else(|| field.attrs.flatten.as_ref().map(ToTokens::to_token_stream))
-            {
+            let flatten = field.attrs.flatten.as_ref().map(ToTokens::to_token_stream);
+            let alias = field.attrs.aliases.first().map(ToTokens::to_token_stream);
+            if let Some(tokens) = rename.or(flatten).or(alias) {
                 errors.at(
                     tokens,
                     "the only field of a tuple variant has no name in files; remove this attribute",
@@ -118,6 +103,16 @@ fn stored_names(variant: &Variant, errors: &mut Errors) {
             let message =
                 format!("`{}` and `{}` are both stored as {stored:?}; rename one", other.name, field.name);
             errors.at(tokens.as_ref().unwrap_or(&field.origin), message);
+        }
+    }
+    for field in &variant.fields {
+        for alias in &field.attrs.aliases {
+            if let Some(other) = taken.insert(alias.value(), field) {
+                errors.at(
+                    alias,
+                    format!("{:?} already names `{}`; remove this alias", alias.value(), other.name),
+                );
+            }
         }
     }
 }

@@ -27,6 +27,9 @@ const DTYPES: &[(&str, &str)] = &[
     ("String", "string"),
 ];
 
+/// The classes, as the runtime's `DTypeRule` names them.
+const CLASSES: [&str; 2] = ["Float", "Int"];
+
 pub struct DType {
     variant: &'static str,
     pub span: Span,
@@ -36,25 +39,32 @@ impl DType {
     pub fn from_ident(ident: &Ident) -> syn::Result<Self> {
         let text = ident.to_string();
         let short = text.to_ascii_lowercase().replacen("f8_", "f8", 1);
+        if let Some(variant) = CLASSES.into_iter().find(|class| class.to_lowercase() == text) {
+            return Ok(Self { variant, span: ident.span() });
+        }
         for (variant, long) in DTYPES {
             if short.eq_ignore_ascii_case(variant) || text.eq_ignore_ascii_case(long) {
                 return Ok(Self { variant, span: ident.span() });
             }
         }
         let known: Vec<String> = DTYPES.iter().map(|(variant, _)| variant.to_lowercase()).collect();
-        fail(ident, format!("unknown dtype `{text}`; write one of {}", known.join(", ")))
+        fail(ident, format!("unknown dtype `{text}`; write `float`, `int` or one of {}", known.join(", ")))
     }
 
-    /// The `DType` value.
+    /// The `DTypeRule` value.
     pub fn value(&self) -> TokenStream {
         let variant = Ident::new(self.variant, Span::call_site());
-        quote!(__p::DType::#variant)
+        if CLASSES.contains(&self.variant) {
+            return quote!(__p::DTypeRule::#variant);
+        }
+        quote!(__p::DTypeRule::Exactly(__p::DType::#variant))
     }
 
     /// The Rust type of the elements.
     pub fn element(&self) -> TokenStream {
         let lower = Ident::new(&self.variant.to_lowercase(), Span::call_site());
         match self.variant {
+            "Float" | "Int" => quote!(__p::classes::#lower),
             "F16" | "BF16" => quote!(__p::#lower),
             "C64" => quote!(__p::Complex<::core::primitive::f32>),
             "C128" => quote!(__p::Complex<::core::primitive::f64>),

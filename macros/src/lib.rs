@@ -1,17 +1,23 @@
-//! The derive and the shape macro of `extype`. Depend on that crate instead.
+//! The macros of `extype`. Depend on that crate instead.
 //!
-//! The derive is a pipeline: `attr` and `pattern` parse, `model` gathers, `check` refuses, `bounds`
-//! infers the where clause, and `expand` writes one item a file.
+//! The derive is a pipeline: `attr`, `pattern` and `range` parse; `model` gathers; `check`, `dims` and
+//! `rows` refuse; `bounds` infers the where clause; and `expand` writes one item a file. `checked` shares the
+//! parsers, `dims` and `declaration`.
 
 mod attr;
 mod bounds;
 mod check;
+mod checked;
+mod declaration;
+mod dims;
 mod dtype;
 mod errors;
 mod expand;
 mod model;
 mod names;
 mod pattern;
+mod range;
+mod rows;
 mod shape;
 mod tokens;
 
@@ -21,6 +27,12 @@ use proc_macro::TokenStream;
 #[proc_macro_derive(ExtensionType, attributes(extype))]
 pub fn derive_extension_type(input: TokenStream) -> TokenStream {
     expand::derive(&syn::parse_macro_input!(input)).into()
+}
+
+/// Checks the arguments and the result of a function against their attributes.
+#[proc_macro_attribute]
+pub fn checked(options: TokenStream, item: TokenStream) -> TokenStream {
+    checked::expand(options.into(), item.into()).into()
 }
 
 /// The body of `extype::shape!`, which passes its crate's path and a `;` before the axes.

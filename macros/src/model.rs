@@ -9,7 +9,6 @@ use syn::{Attribute, Data, DeriveInput, Generics, Member, Meta, Type, Visibility
 use crate::attr::{self, FieldAttrs, Place, TypeAttrs};
 use crate::errors::Errors;
 use crate::names;
-use crate::pattern::{AxisKind, Term};
 use crate::tokens::{KeepPrecedence, generated_at, mentions, replace_idents};
 
 pub struct Model {
@@ -57,16 +56,6 @@ pub struct Field {
     pub deprecated: Option<Attribute>,
     /// The tokens that an error about the name goes on.
     pub origin: TokenStream,
-}
-
-/// Where a name stands in a pattern or a tie.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Axis,
-    Group,
-    /// Alone on the right of a tie, where it is whatever the nested name is.
-    Tied,
-    Operand,
 }
 
 impl Model {
@@ -137,28 +126,13 @@ impl Model {
         self.attrs.constructor.is_none().then_some(&self.vis)
     }
 
-    /// Every use of a dim name, in order.
-    pub fn dim_uses(&self) -> Vec<(&Ident, Role)> {
-        fn add<'a>(uses: &mut Vec<(&'a Ident, Role)>, term: &'a Term, alone: Role) {
-            let role = if matches!(term, Term::Name(_)) { alone } else { Role::Operand };
-            term.visit_atoms(&mut |atom| {
-                if let Term::Name(name) = atom {
-                    uses.push((name, role));
-                }
-            });
-        }
-        let mut uses = Vec::new();
-        for field in self.fields() {
-            for axis in field.attrs.shape.iter().flat_map(|shape| &shape.axes) {
-                match &axis.kind {
-                    AxisKind::Rest(Some(group)) => uses.push((group, Role::Group)),
-                    AxisKind::Term(term) => add(&mut uses, term, Role::Axis),
-                    _ => {}
-                }
-            }
-            field.attrs.ties.iter().for_each(|tie| add(&mut uses, &tie.outer, Role::Tied));
-        }
-        uses
+    pub fn field_attrs(&self) -> Vec<&FieldAttrs> {
+        self.fields().map(|field| &field.attrs).collect()
+    }
+
+    /// Whether the field is a `Vec` with an entry for each of the declared rows.
+    pub fn has_entries(&self, field: &Field) -> bool {
+        self.attrs.rows.as_ref().is_some_and(|rows| field.attrs.has_len(&names::text(rows)))
     }
 }
 

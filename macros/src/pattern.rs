@@ -1,11 +1,13 @@
-//! The grammar of `shape = [..]`, `dims(..)` and `shape![..]`.
+//! The grammar of `shape = [..]`, `len = ..`, `dims(..)` and `shape![..]`.
 //!
 //! ```text
-//! axis    = "_" | ".." | name "@" ".." | string | sum
+//! axis    = "_" | ".." | name "@" ".." | (name "@")? range | string | sum
 //! sum     = product (("+" | "-") product)*
 //! product = atom (("*" | "/") atom)*
 //! atom    = integer | name | "{" expression "}" | "(" sum ")"
 //! ```
+
+use std::collections::HashSet;
 
 use proc_macro2::{Delimiter, Group, Ident, Punct, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -14,6 +16,7 @@ use syn::{Lit, LitStr};
 
 use crate::errors::{Errors, fail};
 use crate::names;
+use crate::range::{self, Range};
 use crate::tokens::{KeepPrecedence, generated_at, is_punct, replace_idents, ungroup};
 
 const MAX_RANK: usize = 64;
@@ -28,6 +31,7 @@ pub enum AxisKind {
     Rest(Option<Ident>),
     Label(LitStr),
     Term(Term),
+    Range(Option<Ident>, Range<Term>),
 }
 
 pub enum Term {
@@ -46,7 +50,59 @@ pub struct Tie {
     pub outer: Term,
 }
 
+impl AxisKind {
+    /// The size or the bounds.
+    pub fn terms(&self) -> Vec<&Term> {
+        match self {
+            Self::Term(term) => vec![term],
+            Self::Range(_, range) => range.bounds().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn terms_mut(&mut self) -> Vec<&mut Term> {
+        match self {
+            Self::Term(term) => vec![term],
+            Self::Range(_, range) => range.start.iter_mut().chain(&mut range.end).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The name that stands alone on the axis, or names the `..`.
+    pub fn name(&self) -> Option<&Ident> {
+        match self {
+            Self::Rest(name) | Self::Range(name, _) => name.as_ref(),
+            Self::Term(Term::Name(name)) => Some(name),
+            _ => None,
+        }
+    }
+}
+
 impl Term {
+    /// The dim names in it, each as often as it is written.
+    pub fn names(&self) -> Vec<&Ident> {
+        let mut names = Vec::new();
+        self.visit_atoms(&mut |atom| {
+            if let Self::Name(name) = atom {
+                names.push(name);
+            }
+        });
+        names
+    }
+
+    pub fn literal(&self) -> Option<usize> {
+        if let Self::Literal(size) = self { Some(*size) } else { None }
+    }
+
+    /// Makes each braced expression one that is worked out at run time, as it may name an argument.
+    pub fn defer_braces(&mut self) {
+        match self {
+            Self::Value(expression) => *self = Self::Own(expression.clone(), source_text(expression)),
+            Self::Binary(_, operands) => operands.iter_mut().for_each(Self::defer_braces),
+            _ => {}
+        }
+    }
+
     /// Visits the parts that are not arithmetic, from left to right.
     pub fn visit_atoms<'a>(&'a self, each: &mut impl FnMut(&'a Self)) {
         match self {
@@ -75,23 +131,40 @@ pub fn axes(tokens: TokenStream, errors: &mut Errors) -> Vec<Axis> {
     axes
 }
 
-/// Parses the inside of `dims(..)`, and leaves out the ties with a mistake.
-pub fn ties(tokens: TokenStream, errors: &mut Errors) -> Vec<Tie> {
-    let mut ties: Vec<Tie> = Vec::new();
+/// Parses the inside of `dims(..)`, and leaves out the ties with a mistake. Beside the ties, it gives the
+/// names that `name = _` keeps apart.
+pub fn ties(tokens: TokenStream, errors: &mut Errors) -> (Vec<Tie>, Vec<Ident>) {
+    let mut ties = Vec::new();
+    let mut apart = Vec::new();
+    let mut seen = HashSet::new();
     for item in items(tokens, errors) {
-        let Some(tie) = errors.keep(tie(&item)) else { continue };
-        let name = names::text(&tie.inner);
-        if ties.iter().any(|earlier| names::text(&earlier.inner) == name) {
-            errors.at(&tie.inner, format!("`{name}` is tied twice; remove one"));
-        } else {
-            ties.push(tie);
+        let Some((inner, outer)) = errors.keep(tie(&item)) else { continue };
+        let name = names::text(&inner);
+        match outer {
+            _ if !seen.insert(name.clone()) => {
+                errors.at(&inner, format!("`{name}` is tied twice; remove one"))
+            }
+            Some(outer) => ties.push(Tie { inner, outer }),
+            None => apart.push(inner),
         }
     }
-    ties
+    (ties, apart)
+}
+
+/// Parses the value of `len`, which is not empty.
+pub fn length(trees: Vec<TokenTree>) -> syn::Result<Axis> {
+    let trees = ungroup(trees);
+    let tokens = quote!(#(#trees)*);
+    let is_bracketed =
+        matches!(&trees[0], TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket);
+    match (!is_bracketed).then(|| axis(&trees)).transpose()? {
+        Some(kind @ (AxisKind::Term(_) | AxisKind::Range(..))) => Ok(Axis { kind, tokens }),
+        _ => fail(tokens, "a length is one size, as in `len = batch`, `len = 3` or `len = {self.layers}`"),
+    }
 }
 
 /// Splits at commas. No item is empty.
-fn items(tokens: TokenStream, errors: &mut Errors) -> Vec<Vec<TokenTree>> {
+pub fn items(tokens: TokenStream, errors: &mut Errors) -> Vec<Vec<TokenTree>> {
     let (mut items, mut item) = (Vec::new(), Vec::new());
     for tree in tokens {
         if !is_punct(&tree, ',') {
@@ -116,31 +189,43 @@ fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
             fail(quote!(#(#item)*), "write `..`, with two dots, for any number of axes")
         }
         _ if is_rest(item) => Ok(AxisKind::Rest(None)),
-        [TokenTree::Ident(group), at, rest @ ..] if is_punct(at, '@') => {
-            if !is_rest(rest) {
-                return fail(quote!(#(#item)*), format!("`@` names a run of axes; write `{group} @ ..`"));
-            }
-            Ok(AxisKind::Rest(Some(name(group)?)))
-        }
+        [TokenTree::Ident(named), at, rest @ ..] if is_punct(at, '@') => match range::of_sizes(rest) {
+            _ if is_rest(&ungroup(rest.to_vec())) => Ok(AxisKind::Rest(Some(name(named)?))),
+            Some(range) => Ok(AxisKind::Range(Some(name(named)?), range?)),
+            None => fail(
+                quote!(#(#item)*),
+                format!("`@` names a run of axes or a range; write `{named} @ ..` or `{named} @ 1..=512`"),
+            ),
+        },
         [TokenTree::Literal(literal)] => match Lit::new(literal.clone()) {
             Lit::Str(label) => Ok(AxisKind::Label(label)),
             _ => term(item).map(AxisKind::Term),
         },
-        _ => term(item).map(AxisKind::Term),
+        _ => match range::of_sizes(item) {
+            Some(range) => Ok(AxisKind::Range(None, range?)),
+            None => term(item).map(AxisKind::Term),
+        },
     }
 }
 
-fn tie(item: &[TokenTree]) -> syn::Result<Tie> {
+fn tie(item: &[TokenTree]) -> syn::Result<(Ident, Option<Term>)> {
     match item {
-        [TokenTree::Ident(both)] => Ok(Tie { inner: name(both)?, outer: Term::Name(both.clone()) }),
+        [TokenTree::Ident(both)] => Ok((name(both)?, Some(Term::Name(both.clone())))),
         [TokenTree::Ident(inner), equals, outer @ ..] if is_punct(equals, '=') && !outer.is_empty() => {
-            Ok(Tie { inner: inner.clone(), outer: term(outer)? })
+            match ungroup(outer.to_vec()).as_slice() {
+                [TokenTree::Ident(any)] if any == "_" => Ok((inner.clone(), None)),
+                _ if range::of_sizes(outer).is_some() => fail(
+                    quote!(#(#outer)*),
+                    "a tie gives one size; write the range in a `shape` that has the name",
+                ),
+                _ => Ok((inner.clone(), Some(term(outer)?))),
+            }
         }
         _ => fail(quote!(#(#item)*), "expected a tie, as in `dims(input = hidden)` or `dims(batch)`"),
     }
 }
 
-fn name(ident: &Ident) -> syn::Result<Ident> {
+pub fn name(ident: &Ident) -> syn::Result<Ident> {
     if ident == "_" {
         fail(ident, "`_` stands only for a whole axis; write a size or a name")
     } else if names::text(ident).starts_with(char::is_uppercase) {
@@ -151,7 +236,7 @@ fn name(ident: &Ident) -> syn::Result<Ident> {
 }
 
 /// Parses all of `trees`, which is not empty.
-fn term(trees: &[TokenTree]) -> syn::Result<Term> {
+pub fn term(trees: &[TokenTree]) -> syn::Result<Term> {
     let mut rest = trees;
     let term = binary(&mut rest, &[['+', '-'], ['*', '/']])?;
     match rest.first() {
@@ -220,11 +305,16 @@ fn atom(rest: &mut &[TokenTree]) -> syn::Result<Term> {
     }
 }
 
-fn braced(group: &Group) -> syn::Result<Term> {
+/// The expression in a pair of braces.
+pub fn expression(group: &Group) -> syn::Result<TokenStream> {
     let mut parsed: syn::Expr =
         syn::parse2(group.stream()).or_else(|_| syn::parse2(group.to_token_stream()))?;
     KeepPrecedence.visit_expr_mut(&mut parsed);
-    let expression = parsed.into_token_stream();
+    Ok(parsed.into_token_stream())
+}
+
+fn braced(group: &Group) -> syn::Result<Term> {
+    let expression = expression(group)?;
     let mut reads_self = false;
     replace_idents(expression.clone(), &mut |ident, starts_path| {
         reads_self |= ident == "self" && !starts_path;
@@ -233,9 +323,14 @@ fn braced(group: &Group) -> syn::Result<Term> {
     if !reads_self {
         return Ok(Term::Value(expression));
     }
-    let words: Vec<String> = expression.to_string().split_whitespace().map(str::to_owned).collect();
-    let text = words.join(" ").replace(" .", ".").replace(". ", ".").replace(".r#", ".");
+    let text = source_text(&expression);
     Ok(Term::Own(expression, text))
+}
+
+/// The tokens as they would be written. Stored specs hold this text.
+pub fn source_text(tokens: &TokenStream) -> String {
+    let words: Vec<String> = tokens.to_string().split_whitespace().map(str::to_owned).collect();
+    words.join(" ").replace(" .", ".").replace(". ", ".").replace(".r#", ".")
 }
 
 /// Makes `self` name the receiver of a generated method, even if it was written in another macro.

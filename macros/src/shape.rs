@@ -37,7 +37,7 @@ fn check_groups(axes: &[Axis], errors: &mut Errors) {
             _ => continue,
         };
         if name == group {
-            errors.at(&axis.tokens, crate::check::group_as_size(&name));
+            errors.at(&axis.tokens, crate::dims::group_as_size(&name));
         }
     }
 }
@@ -54,6 +54,12 @@ fn part(axis: &Axis) -> syn::Result<TokenStream> {
             return fail(label, "a label cannot be empty; write `_` for an axis without a name");
         }
         AxisKind::Label(label) => quote!(Name(#label)),
+        AxisKind::Range(..) => {
+            return fail(
+                &axis.tokens,
+                "`shape!` has no ranges; declare one on a field, with `#[extype(shape = ..)]`",
+            );
+        }
         AxisKind::Term(Term::Name(name)) => {
             let name = names::text(name);
             quote!(Name(#name))
@@ -65,7 +71,8 @@ fn part(axis: &Axis) -> syn::Result<TokenStream> {
     })
 }
 
-fn size(term: &Term) -> syn::Result<TokenStream> {
+/// A term without dim names, as a Rust expression.
+pub fn size(term: &Term) -> syn::Result<TokenStream> {
     match term {
         Term::Literal(size) => {
             let size = Literal::usize_unsuffixed(*size);

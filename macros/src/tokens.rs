@@ -1,7 +1,7 @@
 //! Searching and rewriting tokens, which also reaches into macro calls that syn leaves unparsed.
 
-use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use proc_macro2::{Delimiter, Group, Ident, Literal, Spacing, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, parse_quote};
 
@@ -99,4 +99,15 @@ fn regroup(original: &Group, content: TokenStream) -> Group {
     let mut group = Group::new(original.delimiter(), content);
     group.set_span(original.span());
     group
+}
+
+pub fn option(value: Option<TokenStream>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}
+
+pub fn number(value: usize) -> Literal {
+    Literal::usize_unsuffixed(value)
 }

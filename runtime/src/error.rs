@@ -170,6 +170,13 @@ impl Error {
         self
     }
 
+    /// For a caller that words the place itself.
+    #[cold]
+    pub(crate) fn without_path(mut self) -> Self {
+        self.0.place.root = None;
+        self.at(&Path::default())
+    }
+
     /// Names the type that the path starts from.
     #[cold]
     pub(crate) fn in_type(mut self, name: &Name) -> Self {

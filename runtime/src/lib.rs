@@ -67,7 +67,8 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
-pub use crate::batch::{join::Stacker, padder::Padder, padding::Padding};
+pub use crate::batch::join::Stacker;
+pub use crate::batch::pad::{GroupKey, Pad, Padder, Padding};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };
@@ -117,10 +118,15 @@ pub use crate::tree::summary::Summary;
 ///
 /// | `#[extype(..)]` | on | meaning |
 /// |---|---|---|
-/// | `shape = [batch @ .., 3, seq]` | field | a pattern for each tensor in the field |
-/// | `dtype = f32` | field | the dtype of a leaf that knows it only at run time |
+/// | `shape = [batch @ .., 3, seq]` | field | a pattern for each tensor in the field; `seq @ 1..=512` limits a size |
+/// | `dtype = f32`, `dtype = float`, `dtype = int` | field | the dtype of a leaf that knows it only at run time |
+/// | `len = layers` | field | the length of a `Vec` or a map |
+/// | `values = 0..vocabulary` | field | a range for every element |
+/// | `rows = batch` | struct | the dim that batching cuts and joins, in place of axis 0 |
+/// | `shared` | field | it has no rows: a batch and each of its parts hold it whole |
 /// | `dims(input = hidden, batch)` | field | ties a nested type's dim names to this type's |
 /// | `rename = "LayerNorm"`, `flatten` | field | its name in files and models; no name of its own |
+/// | `alias = "gamma"` | field | a further name that files and models may use |
 /// | `getter = name` | field | another name for its getter |
 /// | `default`, `default = expr` | field | left out of `new`; used when a file lacks it |
 /// | `pad = -100` | field | the fill in padded batches |
@@ -151,6 +157,37 @@ pub use crate::tree::summary::Summary;
 /// # Ok::<(), extype::Error>(())
 /// ```
 pub use extype_macros::ExtensionType;
+
+/// Checks the arguments and the result of a function, as the derive checks fields.
+///
+/// An argument takes `shape`, `dtype`, `dims`, `len` and `values`, and those of the result go in the parentheses.
+/// A name means one size throughout the call, and `{n}` may name another argument. The function returns any
+/// `Result` whose error is `From<extype::Error>`. A check that passes allocates nothing.
+///
+/// ```
+/// use extype::Tensor;
+///
+/// #[extype::checked(shape = [rows])]
+/// fn project(
+///     #[extype(shape = [rows, width])] matrix: &Tensor<f32>,
+///     #[extype(shape = [width])] vector: &Tensor<f32>,
+/// ) -> extype::Result<Tensor<f32>> {
+///     let dot = |row: &[f32]| row.iter().zip(vector.as_slice()).map(|(a, b)| a * b).sum::<f32>();
+///     Ok(matrix.as_slice().chunks(width).map(dot).collect())
+/// }
+///
+/// let matrix = Tensor::from([[1.0, 2.0], [3.0, 4.0]]);
+/// assert_eq!(project(&matrix, &[1.0, 1.0].into())?, Tensor::from([3.0, 7.0]));
+/// assert_eq!(
+///     project(&matrix, &[1.0].into()).unwrap_err().to_string(),
+///     "project: `vector`: axis 0 is 1, but `width` is 2 (from `matrix`, axis 1); declared [width]"
+/// );
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// A name that the body uses is a `usize` there, if it is one axis of an argument that is always present. A tuple
+/// takes one group for each part, as in `checked((shape = [b, n]), ())`. `crate = path` names a renamed crate.
+pub use extype_macros::checked;
 
 #[doc(hidden)]
 pub use extype_macros::shape as __shape;

@@ -54,6 +54,21 @@ impl Path {
         out
     }
 
+    /// How many steps `text` spells, if it is this path or leads to it. It is written as in messages or as in
+    /// files, and `*` on either side stands for any index or key.
+    pub(crate) fn depth_of(&self, text: &str) -> Option<usize> {
+        let spellings: [fn(&Self) -> String; 2] = [Self::to_dotted, |path| dotted_access(&path.to_string())];
+        let wanted = dotted_access(text);
+        spellings.iter().find_map(|spell| {
+            let own = spell(self);
+            let mut own = own.split('.');
+            let mut steps = wanted.split('.').filter(|_| !wanted.is_empty());
+            let leads_here =
+                steps.all(|step| own.next().is_some_and(|own| [own, step].contains(&"*") || own == step));
+            leads_here.then(|| wanted.split_terminator('.').count())
+        })
+    }
+
     pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = &Segment> + ExactSizeIterator {
         self.0.iter()
     }
@@ -111,6 +126,11 @@ impl Path {
             Ok(())
         })
     }
+}
+
+/// `toys[3].features["size"]` as `toys.3.features.size`.
+fn dotted_access(text: &str) -> String {
+    text.replace('[', ".").replace([']', '"'], "").trim_start_matches('.').to_owned()
 }
 
 impl Segment {

@@ -4,14 +4,18 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
+use std::marker::PhantomData;
 
 pub use crate::__serde_for_spec as serde_for_spec;
 pub use crate::__serde_for_value as serde_for_value;
+use crate::dtype::Number;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
-    CustomBatcher, Derived, FieldInfo, Fields, Handle, HasDim, HoldsDType, HoldsTensors, LeafRef, Node,
-    PadValue, Read, RecordInfo, Source, SpecInput, SpecOutput, TypeInfo, checked, equal, no_such_child,
+    Argument, Call, CustomBatcher, Derived, FieldExtras, FieldInfo, Fields, Given, Handle, HasDim,
+    HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, Node, PadValue, Read, RecordInfo,
+    Signature, Source, SpecInput, SpecOutput, TypeInfo, ValueBound, ValueRange, check_values, checked,
+    classes, equal, no_such_child,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]
@@ -19,8 +23,8 @@ pub use crate::formats::serde_form::{deserialize, serialize};
 pub use crate::scalar::IsDefault;
 use crate::scalar::{StaticRef, StaticType};
 pub use crate::spec::{
-    Declaration, FieldDeclaration, Operator, Pattern, Rest, ShapePart, Shared, Term, Tie, Variant,
-    build_shape,
+    DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, ShapePart, Shared, SizeRange,
+    Term, Tie, Variant, build_shape,
 };
 use crate::spec::{RecordSpec, SpecNode};
 pub use crate::text::Name;
@@ -96,11 +100,25 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
 )]
 #[doc(hidden)]
 pub trait CanTie<const NAME: u64> {
-    const HOLDS: () = ();
+    const HOLDS: PhantomData<Self> = PhantomData;
 }
 
 #[diagnostic::do_not_recommend]
 impl<const NAME: u64, T: HasDim<NAME>> CanTie<NAME> for T {}
+
+/// What the derive's warning of an untied name falls back to, where the nested type lacks the name.
+pub trait Unrelated {
+    const _UNTIED_DIM: () = ();
+}
+
+/// Fails the build for a range between constants that holds no size.
+#[track_caller]
+pub const fn assert_not_empty(start: usize, end: usize, is_inclusive: bool) {
+    assert!(
+        start < end || (is_inclusive && start == end),
+        "this range is empty; put the smaller bound first, and write `..=` to include the end"
+    );
+}
 
 /// The value of a `{self...}` size.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a size", label = "expected an integer")]
@@ -129,6 +147,73 @@ impl<T: OwnSize> OwnSize for &T {
     fn size(&self) -> Option<usize> {
         T::size(self)
     }
+}
+
+/// The value of a bound of `values`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a bound of `values`", label = "expected a number")]
+pub trait IntoBound {
+    fn bound(&self) -> ValueBound;
+}
+
+macro_rules! bounds {
+    ($($($ty:ty),* => |$value:ident| $number:expr;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl IntoBound for $ty {
+            #[inline]
+            fn bound(&self) -> ValueBound {
+                let $value = *self;
+                ValueBound::Number($number)
+            }
+        }
+    )*)*};
+}
+bounds! {
+    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize => |value| Number::Int(value as _);
+    f16, bf16, f32 => |value| Number::real(value.into());
+    f64 => |value| Number::real(value);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: IntoBound> IntoBound for &T {
+    #[inline]
+    fn bound(&self) -> ValueBound {
+        T::bound(self)
+    }
+}
+
+/// What a checked function returns.
+#[diagnostic::on_unimplemented(
+    message = "a checked function cannot return `{Self}`",
+    label = "expected a `Result` whose error is `From<extype::Error>`",
+    note = "a failed check is returned as an error; return `extype::Result<..>`, or give your error a `From` impl"
+)]
+pub trait Outcome {
+    type Value;
+
+    fn failed(error: Error) -> Self;
+
+    fn value(&self) -> Option<&Self::Value>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, E: From<Error>> Outcome for Result<T, E> {
+    type Value = T;
+
+    #[cold]
+    fn failed(error: Error) -> Self {
+        Err(error.into())
+    }
+
+    #[inline]
+    fn value(&self) -> Option<&T> {
+        self.as_ref().ok()
+    }
+}
+
+/// Runs the body of a checked function. As an `FnOnce`, it may return what it borrows from an argument.
+#[inline(always)]
+pub fn run_body<R>(body: impl FnOnce() -> R) -> R {
+    body()
 }
 
 /// The body of the derived `Read::__node`.

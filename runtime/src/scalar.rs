@@ -212,6 +212,12 @@ impl PartialEq for Static {
 
 impl Eq for Static {}
 
+impl Debug for Static {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(&self.as_ref(), f)
+    }
+}
+
 impl Hash for Static {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.as_ref().hash(hasher);

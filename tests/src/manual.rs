@@ -31,6 +31,8 @@ page!(candle, "docs/candle.md");
 #[cfg(feature = "ort")]
 page!(onnx, "docs/onnx.md");
 page!(batch, "docs/batch.md");
+page!(padding, "docs/padding.md");
+page!(checked, "docs/checked.md");
 #[cfg(feature = "arrow")]
 page!(arrow, "docs/arrow.md");
 page!(reflect, "docs/reflect.md");

@@ -1,4 +1,4 @@
-//! Attributes of a field.
+//! Attributes of a field, or of an argument of a checked function.
 
 use proc_macro2::{Delimiter, Ident, Span};
 use syn::{Attribute, Expr, LitStr};
@@ -6,13 +6,21 @@ use syn::{Attribute, Expr, LitStr};
 use super::{Place, visit};
 use crate::dtype::DType;
 use crate::errors::Errors;
-use crate::pattern::{self, Axis, AxisKind, Tie};
+use crate::names;
+use crate::pattern::{self, Axis, AxisKind, Term, Tie};
+use crate::range::{self, Range, ValueBound};
 
 #[derive(Default)]
 pub struct FieldAttrs {
     pub shape: Option<Shape>,
     pub dtype: Option<DType>,
     pub ties: Vec<Tie>,
+    /// The names of `dims(name = _)`.
+    pub apart: Vec<Ident>,
+    pub len: Option<(Span, Axis)>,
+    pub values: Option<(Span, Range<ValueBound>)>,
+    pub shared: Option<Ident>,
+    pub aliases: Vec<LitStr>,
     pub getter: Option<Ident>,
     pub rename: Option<LitStr>,
     pub flatten: Option<Ident>,
@@ -45,9 +53,14 @@ impl FieldAttrs {
                 }
                 "dims" => {
                     let tree = if entry.is_at_end() { None } else { Some(entry.input.parse()?) };
-                    this.ties = pattern::ties(entry.group(tree, Delimiter::Parenthesis)?.stream(), errors);
+                    (this.ties, this.apart) =
+                        pattern::ties(entry.group(tree, Delimiter::Parenthesis)?.stream(), errors);
                 }
                 "dtype" => this.dtype = Some(DType::from_ident(&entry.value()?)?),
+                "len" => this.len = Some((key, pattern::length(entry.tokens()?)?)),
+                "values" => this.values = Some((key, range::of_values(&entry.tokens()?)?)),
+                "shared" => this.shared = Some(entry.flag()?),
+                "alias" => this.aliases.push(entry.name()?),
                 "getter" => this.getter = Some(entry.value()?),
                 "rename" => this.rename = Some(entry.name()?),
                 "flatten" => this.flatten = Some(entry.flag()?),
@@ -63,27 +76,64 @@ impl FieldAttrs {
         this
     }
 
-    /// Whether there is anything to check when a value is made.
+    /// The axes of `shape`.
+    pub fn axes(&self) -> &[Axis] {
+        self.shape.as_ref().map_or(&[], |shape| &shape.axes)
+    }
+
+    /// The axes of `shape`, and then `len`.
+    pub fn sizes(&self) -> impl Iterator<Item = &AxisKind> {
+        self.axes().iter().chain(self.len.iter().map(|(_, len)| len)).map(|axis| &axis.kind)
+    }
+
+    /// Every size and bound in `shape`, `len` and `dims`.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.sizes().flat_map(AxisKind::terms).chain(self.ties.iter().map(|tie| &tie.outer))
+    }
+
+    pub fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
+        let axes = self.shape.iter_mut().flat_map(|shape| &mut shape.axes);
+        let sizes =
+            axes.chain(self.len.iter_mut().map(|(_, len)| len)).flat_map(|axis| axis.kind.terms_mut());
+        sizes.chain(self.ties.iter_mut().map(|tie| &mut tie.outer))
+    }
+
+    /// Whether `len` is this name.
+    pub fn has_len(&self, name: &str) -> bool {
+        self.len.as_ref().and_then(|(_, len)| len.kind.name()).is_some_and(|own| names::text(own) == name)
+    }
+
+    /// Whether the name stands alone on an axis of `shape`, or names its `..`.
+    pub fn has_axis(&self, name: &str) -> bool {
+        self.axes().iter().filter_map(|axis| axis.kind.name()).any(|own| names::text(own) == name)
+    }
+
+    /// Whether there is anything to check that is part of specs.
     pub fn has_rules(&self) -> bool {
-        self.shape.is_some() || self.dtype.is_some() || !self.ties.is_empty()
+        self.shape.is_some() || self.dtype.is_some() || !self.ties.is_empty() || self.len.is_some()
     }
 
     fn settle_conflicts(&mut self, keys: &[Ident], errors: &mut Errors) {
         if let (Some(flatten), Some(_)) = (&self.flatten, &self.rename) {
             errors.at(flatten, "a flattened field has no name to `rename`; remove one of the two");
         }
+        if let (Some(_), Some(alias)) = (&self.flatten, self.aliases.first()) {
+            errors.at(alias, "a flattened field has no name to give an `alias`; remove one of the two");
+        }
         if !self.opaque {
             return;
         }
-        let looks_inside =
-            |key: &&Ident| ["shape", "dtype", "dims", "pad", "flatten"].iter().any(|name| *key == name);
+        let looks_inside = |key: &&Ident| {
+            ["shape", "dtype", "dims", "len", "values", "pad", "flatten"].iter().any(|name| *key == name)
+        };
         for key in keys.iter().filter(looks_inside) {
             errors.at(
                 key,
                 format!("an `opaque` field is one static value, so `{key}` does not apply; remove one"),
             );
         }
-        (self.shape, self.dtype, self.pad, self.ties) = (None, None, None, Vec::new());
+        let Self { getter, rename, aliases, flatten, default, .. } = std::mem::take(self);
+        *self = Self { getter, rename, aliases, flatten, default, opaque: true, ..Self::default() };
     }
 }
 

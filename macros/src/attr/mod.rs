@@ -21,6 +21,8 @@ pub enum Place {
     Variant,
     StructField,
     VariantField,
+    /// An argument of a checked function, or its result.
+    Argument,
 }
 
 struct Key {
@@ -33,17 +35,23 @@ const TYPES: &[Place] = &[Place::Struct, Place::Enum];
 const STRUCTS: &[Place] = &[Place::Struct];
 const FIELDS: &[Place] = &[Place::StructField, Place::VariantField];
 const STRUCT_FIELDS: &[Place] = &[Place::StructField];
+const CHECKED: &[Place] = &[Place::StructField, Place::Argument];
 
 const KEYS: &[Key] = &[
-    Key { name: "shape", places: STRUCT_FIELDS, example: "shape = [batch, 3]" },
-    Key { name: "dtype", places: STRUCT_FIELDS, example: "dtype = f32" },
-    Key { name: "dims", places: STRUCT_FIELDS, example: "dims(input = hidden)" },
+    Key { name: "shape", places: CHECKED, example: "shape = [batch, 3]" },
+    Key { name: "dtype", places: CHECKED, example: "dtype = f32" },
+    Key { name: "dims", places: CHECKED, example: "dims(input = hidden)" },
+    Key { name: "len", places: CHECKED, example: "len = batch" },
+    Key { name: "values", places: CHECKED, example: "values = 0..vocabulary" },
+    Key { name: "shared", places: FIELDS, example: "shared" },
     Key { name: "getter", places: STRUCT_FIELDS, example: "getter = name" },
     Key { name: "rename", places: FIELDS, example: "rename = \"LayerNorm\"" },
+    Key { name: "alias", places: FIELDS, example: "alias = \"gamma\"" },
     Key { name: "flatten", places: FIELDS, example: "flatten" },
     Key { name: "default", places: FIELDS, example: "default = 1" },
     Key { name: "pad", places: FIELDS, example: "pad = -100" },
     Key { name: "opaque", places: FIELDS, example: "opaque" },
+    Key { name: "rows", places: STRUCTS, example: "rows = batch" },
     Key { name: "validate", places: STRUCTS, example: "validate = Self::validate" },
     Key { name: "constructor", places: STRUCTS, example: "constructor = from_parts" },
     Key { name: "fields", places: STRUCTS, example: "fields = Name" },
@@ -93,6 +101,18 @@ impl Entry<'_> {
             Ok(value) if self.input.cursor() != start && (self.is_at_end() || self.starts_key()) => Ok(value),
             _ => self.malformed(),
         }
+    }
+
+    /// `= tokens`, up to the next comma. There is at least one.
+    fn tokens(&self) -> syn::Result<Vec<TokenTree>> {
+        if self.input.parse::<Option<Token![=]>>()?.is_none() || self.is_at_end() {
+            return self.malformed();
+        }
+        let mut trees = Vec::new();
+        while !self.is_at_end() {
+            trees.push(self.input.parse()?);
+        }
+        Ok(trees)
     }
 
     /// Whether a key follows, in which case the mistake is a missing comma.
@@ -168,7 +188,7 @@ fn entry<'a>(input: ParseStream<'a>, place: Place, seen: &mut Vec<&'static str>)
     if !known.places.contains(&place) {
         return fail(&key, misplaced(known, place));
     }
-    if seen.contains(&known.name) {
+    if seen.contains(&known.name) && known.name != "alias" {
         return fail(&key, format!("`{key}` is given twice; remove one"));
     }
     seen.push(known.name);
@@ -180,7 +200,10 @@ fn misplaced(key: &Key, place: Place) -> String {
     let in_enum = matches!(place, Place::Enum | Place::Variant | Place::VariantField);
     let of_field = key.places.contains(&Place::StructField);
     match name {
-        "shape" | "dtype" | "dims" | "validate" if in_enum => format!(
+        _ if place == Place::Argument => {
+            format!("`{name}` is for the derive; a checked function takes shape, dtype, dims, len and values")
+        }
+        "shape" | "dtype" | "dims" | "len" | "values" | "validate" if in_enum => format!(
             "an enum takes no `{name}`, as anyone can build or change a variant; \
              move the fields to a struct and hold that in the variant"
         ),
@@ -190,6 +213,7 @@ fn misplaced(key: &Key, place: Place) -> String {
         _ if place == Place::Variant && of_field => {
             format!("a variant takes no attributes; `{name}` goes on a field")
         }
+        "rows" if in_enum => "`rows` is for structs; declare it on each struct that the enum holds".into(),
         "custom_batch" if in_enum => format!("`{name}` is for structs; wrap the enum in one"),
         "rename" if TYPES.contains(&place) => {
             "`rename` goes on a field; for a type, write `name = \"..\"`".into()

@@ -1,15 +1,17 @@
 //! `impl Derived`: the type's table, its `validate` function, and the compile-time checks of attributes.
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::{Literal, TokenStream};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, Lit, LitInt, UnOp};
 
-use super::{Context, declaration, item_of, option, record};
+use super::{Context, item_of, option, record, warnings};
 use crate::bounds::{Requirement, requirements};
+use crate::declaration::{Head, Member, widened};
 use crate::model::Field;
-use crate::names;
-use crate::tokens::{generated_at, relocate};
+use crate::pattern::{AxisKind, Term, with_our_self};
+use crate::range::Range;
+use crate::tokens::{generated_at, mentions, relocate};
+use crate::{names, shape};
 
 pub fn implementation(cx: &Context<'_>) -> TokenStream {
     let model = cx.model;
@@ -17,26 +19,20 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     let checks = model.fields().flat_map(|field| {
         let ty = &field.ty;
         let check =
-            move |Requirement { marker, span, .. }| relocate(quote!(let () = <#ty as #marker>::HOLDS;), span);
-        requirements(field).into_iter().map(check)
+            move |Requirement { marker, span, .. }| relocate(quote!(let _ = <#ty as #marker>::HOLDS;), span);
+        requirements(&field.attrs, model.has_entries(field)).into_iter().map(check)
     });
-    let warnings = namesakes(cx);
-    let declaration = declaration::value(cx);
+    let ranges =
+        model.fields().flat_map(|field| field.attrs.sizes()).filter_map(|size| assert_not_empty(cx, size));
+    let warnings = warnings::statements(cx);
+    let declaration = declaration(cx);
     let fields = model.variants.iter().map(|variant| {
         let fields = variant.fields.iter().map(field_info);
         quote!(&[#(#fields),*])
     });
     let batcher = model.attrs.custom_batch.as_ref();
     let batcher = option(batcher.map(|key| relocate(quote!(__p::CustomBatcher::of::<Self>()), key.span())));
-    let validate = model.attrs.validate.as_ref().map(|path| {
-        let call = quote_spanned!(generated_at(path.span())=> __p::validated::<Self, _>(self, #path));
-        quote! {
-            #[inline]
-            fn __validate(&self) -> __p::Result<()> {
-                #call
-            }
-        }
-    });
+    let validate = validate(cx);
     let opaque_nodes = record::opaque_nodes(cx);
     let has_checks = validate.is_some() || model.fields().any(|field| field.attrs.has_rules());
     let dims = dim_impls(cx);
@@ -47,6 +43,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
             #[inline(never)]
             fn __info() -> &'static __p::RecordInfo {
                 #(#checks)*
+                #(#ranges)*
                 #warnings
                 const {
                     &__p::RecordInfo {
@@ -64,53 +61,76 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     }
 }
 
-/// Warns of `[heads]` beside a field `heads: usize`. A derive can warn only by using something deprecated.
-fn namesakes(cx: &Context<'_>) -> TokenStream {
-    const INTEGERS: [&str; 10] = ["usize", "u8", "u16", "u32", "u64", "isize", "i8", "i16", "i32", "i64"];
-    let uses = cx.model.dim_uses();
-    let integers =
-        cx.model.fields().filter(|field| INTEGERS.contains(&&*field.ty.to_token_stream().to_string()));
-    let warnings = integers.filter_map(|Field { name, .. }| {
-        let (dim, _) = uses.iter().find(|(dim, _)| names::text(dim) == *name)?;
-        let note = format!(
-            "the dim `{name}` is not tied to the field `{name}`; for the field's value write `{{self.{dim}}}`, \
-             or else rename the dim"
-        );
-        let mention = Ident::new("DIM_NAMED_LIKE_A_FIELD", dim.span());
-        Some(quote!({
-            #[deprecated(note = #note)]
-            const #mention: () = ();
-            let () = #mention;
-        }))
+fn declaration(cx: &Context<'_>) -> TokenStream {
+    let model = cx.model;
+    let head = Head {
+        name: model.attrs.name.as_ref().map_or_else(|| names::text(&model.ident), syn::LitStr::value),
+        is_enum: model.is_enum,
+        custom_batch: model.attrs.custom_batch.is_some(),
+        rows: model.attrs.rows.as_ref(),
+    };
+    let variants = model.variants.iter().map(|variant| {
+        let members = variant.fields.iter();
+        let members =
+            members.map(|field| Member { name: &field.name, stored: field.stored(), attrs: &field.attrs });
+        (variant.ident.as_ref().map(names::text).unwrap_or_default(), members.collect())
     });
-    warnings.collect()
+    cx.sizes.declaration(&head, &variants.collect::<Vec<_>>())
+}
+
+/// `Derived::__validate`: the `values` attributes, and then the user's own function.
+fn validate(cx: &Context<'_>) -> Option<TokenStream> {
+    let ranges = cx.sizes.value_ranges(&cx.model.field_attrs(), with_our_self);
+    let values =
+        (!ranges.is_empty()).then(|| quote!(__p::check_values(__p::Read::__node(self), &[#(#ranges),*])));
+    let own = cx
+        .model
+        .attrs
+        .validate
+        .as_ref()
+        .map(|path| quote_spanned!(generated_at(path.span())=> __p::validated::<Self, _>(self, #path)));
+    let calls = values.into_iter().chain(own).reduce(|values, own| quote!(#values?; #own))?;
+    Some(quote! {
+        #[inline]
+        fn __validate(&self) -> __p::Result<()> {
+            #calls
+        }
+    })
+}
+
+/// Only the compiler knows whether a range between constants is empty.
+fn assert_not_empty(cx: &Context<'_>, size: &AxisKind) -> Option<TokenStream> {
+    let AxisKind::Range(_, range @ Range { end: Some(end), .. }) = size else { return None };
+    let mut atoms = Vec::new();
+    range.bounds().for_each(|bound| bound.visit_atoms(&mut |atom| atoms.push(atom)));
+    let is_left_to_run_time = atoms.iter().any(|atom| matches!(atom, Term::Own(..)));
+    if is_left_to_run_time || range.bounds().all(|bound| bound.literal().is_some()) {
+        return None;
+    }
+    let start = shape::size(range.start.as_ref().unwrap_or(&Term::Literal(0))).ok()?;
+    let end = shape::size(end).ok()?;
+    let is_inclusive = range.is_inclusive;
+    let assertion = quote!(__p::assert_not_empty(#start, #end, #is_inclusive));
+    // An item is worked out by `cargo check` too, but cannot name `Self` or a parameter.
+    let is_generic = !cx.parameters.is_empty() || mentions(&assertion, &|ident| ident == "Self");
+    let statement =
+        if is_generic { quote!(const { #assertion };) } else { quote!(const _: () = #assertion;) };
+    Some(relocate(statement, range.tokens.span()))
 }
 
 fn field_info(field: &Field) -> TokenStream {
-    let describe =
-        if field.attrs.opaque { quote!(__p::TypeInfo::opaque) } else { item_of(field, "__describe") };
-    let pad = option(field.attrs.pad.as_ref().map(|(_, value)| {
-        let (span, value) = (generated_at(value.span()), widened(value));
-        quote_spanned!(span=> || __p::PadValue::into_static(#value))
+    let attrs = &field.attrs;
+    let describe = if attrs.opaque { quote!(__p::TypeInfo::opaque) } else { item_of(field, "__describe") };
+    let pad = attrs.pad.as_ref().map(|(_, value)| {
+        let widened = widened(value);
+        quote_spanned!(generated_at(value.span())=> || __p::PadValue::into_static(#widened))
+    });
+    let aliases = &attrs.aliases;
+    let extras = option((pad.is_some() || !aliases.is_empty()).then(|| {
+        let pad = option(pad);
+        quote!(&__p::FieldExtras { pad: #pad, aliases: &[#(#aliases),*] })
     }));
-    quote!(__p::FieldInfo { describe: #describe, pad: #pad })
-}
-
-/// Gives a bare integer the type `i128`, as `i32` would not hold the padding of every dtype.
-fn widened(value: &Expr) -> TokenStream {
-    match value {
-        Expr::Group(group) => widened(&group.expr),
-        Expr::Paren(paren) => widened(&paren.expr),
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
-            let (minus, magnitude) = (&unary.op, widened(&unary.expr));
-            quote!(#minus (#magnitude))
-        }
-        Expr::Lit(syn::ExprLit { lit: Lit::Int(integer), .. }) if integer.suffix().is_empty() => {
-            let digits = format!("{}i128", integer.base10_digits());
-            LitInt::new(&digits, generated_at(integer.span())).into_token_stream()
-        }
-        other => other.into_token_stream(),
-    }
+    quote!(__p::FieldInfo { describe: #describe, extras: #extras })
 }
 
 /// `HasDim` for each dim name. These have no bounds of ours, so recursive types can require them.

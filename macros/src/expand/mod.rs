@@ -3,7 +3,6 @@
 //! Impls go in an anonymous constant, where `__p` names the runtime's hidden module. Locals start with
 //! `__`, because a constant of the same name would turn them into patterns.
 
-mod declaration;
 mod derived;
 mod field;
 mod fields;
@@ -15,15 +14,16 @@ mod spec_methods;
 mod stub;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::DeriveInput;
 
-use self::declaration::Sizes;
+use crate::declaration::Sizes;
 use crate::errors::Errors;
 use crate::model::{Field, Model};
-use crate::tokens::ends;
+use crate::tokens::{ends, number, option};
 use crate::{bounds, check};
 
 pub fn derive(input: &DeriveInput) -> TokenStream {
@@ -89,7 +89,7 @@ impl<'a> Context<'a> {
         let predicates = bounds::predicates(model);
         Self {
             model,
-            sizes: Sizes::new(model),
+            sizes: Sizes::new(&model.field_attrs(), model.attrs.rows.as_ref()),
             has_errors,
             parameters: quote!(#(#parameters,)*),
             arguments: quote!(#arguments),
@@ -144,17 +144,6 @@ fn item_of(field: &Field, item: &str) -> TokenStream {
     let bound = if field.attrs.opaque { quote!(__p::Opaque) } else { quote!(__p::Field) };
     let (open, item) = (quote_spanned!(first=> <), Ident::new(item, last));
     quote!(#open #ty as #bound>::#item)
-}
-
-fn option(value: Option<TokenStream>) -> TokenStream {
-    match value {
-        Some(value) => quote!(::core::option::Option::Some(#value)),
-        None => quote!(::core::option::Option::None),
-    }
-}
-
-fn number(value: usize) -> Literal {
-    Literal::usize_unsuffixed(value)
 }
 
 /// Clippy counts the parameters of generated functions too.

@@ -12,8 +12,8 @@ use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_alike, check_fill, check_index, concat_dims, element_count,
-    no_items, padded_dims, range_within, reserve,
+    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index, concat_dims,
+    element_count, no_items, padded_dims, range_within, reserve,
 };
 use crate::text::list;
 
@@ -150,6 +150,15 @@ impl Leaf for CandleTensor {
             let indices = Self::from_iter(indices.iter().map(|&index| index as i64), leaf.device())?;
             leaf.contiguous()?.index_select(&indices, 0)
         })
+    }
+
+    fn reshape(leaf: &Self, dims: &[usize]) -> Result<Self> {
+        dtype_of(leaf)?;
+        check_count(dims, element_count(leaf.dims())?)?;
+        if !leaf.is_contiguous() {
+            count_with_room(leaf, dims)?;
+        }
+        if dims.contains(&0) { empty(leaf, dims) } else { Ok(leaf.reshape(dims)?) }
     }
 
     fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {

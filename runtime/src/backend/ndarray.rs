@@ -6,7 +6,7 @@ use ndarray::{ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, Axis, Data, Dim
 
 use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Dims, HoldsDType, Leaf};
+use crate::field::{Dims, Leaf, typed_leaf_markers};
 use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve, show_dims};
 
 impl<T: Element> Tensor<T> {
@@ -95,8 +95,7 @@ macro_rules! array_leaf {
     ($array:ident, |$this:ident| $to_dyn:expr, |$whole:ident| $part_of:expr) => {
         crate::__field_for_leaf!([T: Element, D: Dimension + 'static] $array<T, D>);
 
-        #[diagnostic::do_not_recommend]
-        impl<T: Element, D: Dimension> HoldsDType<T> for $array<T, D> {}
+        typed_leaf_markers!([D: Dimension] $array<T, D>);
 
         impl<T: Element, D: Dimension + 'static> Leaf for $array<T, D> {
             const DTYPE: Option<DType> = Some(T::DTYPE);

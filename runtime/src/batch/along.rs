@@ -5,18 +5,19 @@ use std::ops::{Bound, RangeBounds};
 
 use super::carriers::Carriers;
 use super::join::concat_leaves;
-use super::many::{Combine, Leaves, combine, same_shape};
+use super::many::{Combine, Leaves, Sequences, combine, map_as_dim, same_shape};
 use super::parts::cut;
-use crate::error::{Result, bail};
-use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Read, lost_step};
-use crate::field::{LeafInfo, Rewrite};
+use super::picks::Picks;
+use crate::error::{Error, Result, bail};
+use crate::field::{CustomBatcher, Field, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite};
 use crate::spec::TensorShape;
-use crate::tensor::{axis_size, check_index, close_range};
+use crate::tensor::{check_index, close_range, range_within};
 
 /// Joins values along whichever axis carries the dim `name` in each tensor.
 ///
 /// Tensors without that dim must be equal, and are kept. The name belongs to the outermost type that
-/// declares it, and reaches nested types through `dims`.
+/// declares it, and reaches nested types through `dims`. A `Vec` whose `len` is the name is joined too, and
+/// the other `*_along` functions cut it.
 ///
 /// ```
 /// use extype::{ExtensionType, Tensor, batch};
@@ -61,7 +62,11 @@ pub(super) fn slice_along_checked<T: Field>(
     padded: Option<usize>,
 ) -> Result<T> {
     let range = (range.start_bound().cloned(), range.end_bound().cloned());
-    cut(value, &mut SliceAlong { name, range, padded }, Carriers::new(name, T::__describe())?)
+    cut(
+        value,
+        &mut Along { name, wanted: Wanted::Range(range), padded },
+        Carriers::new(name, T::__describe())?,
+    )
 }
 
 /// The positions `indices`, in that order and with any repeats, along every axis that carries the dim
@@ -87,7 +92,11 @@ pub(super) fn slice_along_checked<T: Field>(
 ///
 /// If the type declares no such name, an index is out of range, or the result fails its type's checks.
 pub fn gather_along<T: Field>(name: &str, value: &T, indices: &[usize]) -> Result<T> {
-    cut(value, &mut GatherAlong(name, indices), Carriers::new(name, T::__describe())?)
+    cut(
+        value,
+        &mut Along { name, wanted: Wanted::Indices(indices), padded: None },
+        Carriers::new(name, T::__describe())?,
+    )
 }
 
 struct ConcatAlong<'n>(&'n str);
@@ -99,15 +108,7 @@ impl<'n> Combine for ConcatAlong<'n> {
         let (name, first) = (self.0, leaves.first);
         match *carriers.axes(first.dims().len())? {
             [axis] => concat_leaves(leaves, axis),
-            [] => match leaves.iter().position(|leaf| !is_kept(first, leaf)) {
-                Some(index) => bail!(
-                    Invalid,
-                    "item {index} ({}) differs from item 0 ({}), but a tensor without `{name}` must be equal",
-                    leaves.iter().nth(index).unwrap_or(first).spec(),
-                    first.spec()
-                ),
-                None => Ok(first.duplicate()),
-            },
+            [] => leaves.the_same(format_args!("a tensor without `{name}` must be equal")),
             ref axes => {
                 bail!(Unsupported, "expected `{name}` on one axis to join along, found it on {}", axes.len())
             }
@@ -118,84 +119,84 @@ impl<'n> Combine for ConcatAlong<'n> {
         same_shape(shapes).cloned()
     }
 
-    fn custom(&mut self, _: &CustomBatcher, _: &[&dyn Read]) -> Result<Option<Box<dyn Any>>> {
+    fn custom(
+        &mut self,
+        _: &Carriers<'n>,
+        _: &CustomBatcher,
+        _: &[&dyn Read],
+    ) -> Result<Option<Box<dyn Any>>> {
         Ok(None)
+    }
+
+    fn sequences(&self, carriers: &Carriers<'n>) -> Sequences {
+        if carriers.is_length { Sequences::EndToEnd } else { Sequences::SideBySide }
     }
 }
 
-/// Whether keeping `a` loses nothing of `b`. Unlike `==`, it holds for a NaN and its copy, and takes no
-/// time for a tensor and its clone.
-fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
-    let same_bits = || match (a.parts(), b.parts()) {
-        (Ok(ours), Ok(theirs)) => {
-            ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
-        }
-        _ => false,
-    };
-    // Bits come first where they are at hand, and last where reading them is a copy.
-    (a.host.is_some() && same_bits()) || a.equals(b) || (a.host.is_none() && same_bits())
-}
-
-struct SliceAlong<'n> {
+/// Takes some positions of the dim `name`.
+struct Along<'n> {
     name: &'n str,
-    range: (Bound<usize>, Bound<usize>),
+    wanted: Wanted<'n>,
+    /// The size that the dim must have.
     padded: Option<usize>,
 }
 
-impl<'n> Rewrite for SliceAlong<'n> {
-    type Scope = Carriers<'n>;
+enum Wanted<'n> {
+    Range((Bound<usize>, Bound<usize>)),
+    Indices(&'n [usize]),
+}
 
-    fn leaf(&mut self, carriers: &Carriers<'n>, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
-        let axes = carriers.axes(leaf.dims().len())?;
-        let Some((&first, others)) = axes.split_first() else { return Ok(leaf.duplicate()) };
-        let (name, size) = (self.name, leaf.dims()[first]);
-        if let Some(padded) = self.padded.filter(|&padded| padded != size) {
-            bail!(Shape, "expected `{name}` to be {padded}, which it was padded to, found {size}");
+impl<'n> Along<'n> {
+    /// The positions, where the dim has this size. They are not checked.
+    fn picks(&self, size: usize) -> Picks<'n> {
+        match self.wanted {
+            Wanted::Range(range) => Picks::Range(close_range(range, size)),
+            Wanted::Indices(indices) => Picks::Indices(indices),
         }
-        let range_on = |axis: usize| close_range(self.range, leaf.dims()[axis]);
-        let sliced = leaf
-            .slice(first, range_on(first))
-            .map_err(|error| error.hint(format_args!("the axis is `{name}`")))?;
-        sliced.slice_each(others.iter().map(|&axis| (axis, range_on(axis))))
+    }
+
+    fn check_size(&self, size: usize) -> Result<()> {
+        if let Some(padded) = self.padded.filter(|&padded| padded != size) {
+            bail!(Shape, "expected `{}` to be {padded}, which it was padded to, found {size}", self.name);
+        }
+        Ok(())
+    }
+
+    fn naming(&self, what: &str, error: Error) -> Error {
+        error.hint(format_args!("the {what} is `{}`", self.name))
     }
 }
 
-struct GatherAlong<'n>(&'n str, &'n [usize]);
-
-impl<'n> Rewrite for GatherAlong<'n> {
+impl<'n> Rewrite for Along<'n> {
     type Scope = Carriers<'n>;
 
     fn leaf(&mut self, carriers: &Carriers<'n>, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
-        let axes = carriers.axes(leaf.dims().len())?;
-        let Some((&first, others)) = axes.split_first() else { return Ok(leaf.duplicate()) };
-        let gathered = match leaf.host {
-            Some(host) => host.gather_axis(first, self.1).map(OwnedLeaf::Host),
-            None => gather_foreign(leaf.any, first, self.1),
-        };
-        let gathered = gathered.map_err(|error| error.hint(format_args!("the axis is `{}`", self.0)))?;
-        others.iter().try_fold(gathered, |leaf, &axis| match leaf {
-            OwnedLeaf::Host(host) => host.gather_axis(axis, self.1).map(OwnedLeaf::Host),
-            OwnedLeaf::Boxed(any) => gather_foreign(&*any, axis, self.1),
-            OwnedLeaf::Parts(_) => Err(lost_step()),
+        leaf.along_each(carriers.axes(leaf.dims().len())?, |leaf, axis| {
+            let size = leaf.dims()[axis];
+            self.check_size(size)?;
+            self.picks(size).take(leaf, axis).map_err(|error| self.naming("axis", error))
         })
     }
-}
 
-/// A leaf gathers on axis 0 only. On another, its own slices are joined, so that it stays on its device.
-fn gather_foreign(leaf: &dyn AnyLeaf, axis: usize, indices: &[usize]) -> Result<OwnedLeaf> {
-    if axis == 0 {
-        return leaf.gathered(indices);
+    fn item_count(&self, carriers: &Carriers<'n>, count: usize) -> Result<usize> {
+        if !carriers.is_length {
+            return Ok(count);
+        }
+        self.check_size(count)?;
+        let in_bounds = match self.wanted {
+            Wanted::Range(range) => range_within(range, count).map(drop),
+            Wanted::Indices(indices) => indices.iter().try_for_each(|&index| check_index(index, count)),
+        };
+        in_bounds.map_err(|error| self.naming("length", error))?;
+        Ok(self.picks(count).len())
     }
-    let size = axis_size(&leaf.extent(), axis)?;
-    indices.iter().try_for_each(|&index| check_index(index, size))?;
-    let runs = indices.chunk_by(|&index, &next| index + 1 == next);
-    let parts = runs.map(|run| match leaf.sliced(axis, run[0]..run[0] + run.len())? {
-        OwnedLeaf::Boxed(part) => Ok(part),
-        _ => Err(lost_step()),
-    });
-    let parts = parts.collect::<Result<Vec<_>>>()?;
-    match parts.first() {
-        Some(first) => first.concatenated(&parts.iter().map(|part| &**part).collect::<Vec<_>>(), axis),
-        None => leaf.sliced(axis, 0..0),
+
+    fn item_position(&self, carriers: &Carriers<'n>, _: &dyn Read, index: usize) -> usize {
+        // Only the end of a range depends on the size.
+        if carriers.is_length { self.picks(0).get(index) } else { index }
+    }
+
+    fn check_map(&self, carriers: &Carriers<'n>) -> Result<()> {
+        if carriers.is_length { Err(map_as_dim()) } else { Ok(()) }
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Carriers<'n> {
     field: Option<&'static FieldDeclaration>,
     /// The slots that stand for the name in the field's type; `None` above the type that declares it.
     slots: Option<SmallVec<[usize; 2]>>,
+    /// Whether the name is the length of the container here.
+    pub(super) is_length: bool,
 }
 
 /// The dim names of a type and of those within it.
@@ -34,6 +36,13 @@ pub(super) fn declared_names(info: TypeInfo) -> BTreeSet<&'static str> {
     names
 }
 
+/// Fails if no type within `info` declares the name.
+pub(crate) fn check_declared(name: &str, info: TypeInfo) -> Result<()> {
+    let declares =
+        |info| matches!(info, TypeInfo::Record(record) if record.declaration.slot_of(name).is_some());
+    if declares(info) || info.any_within(declares) { Ok(()) } else { Err(undeclared(name, info)) }
+}
+
 #[cold]
 fn undeclared(name: &str, info: TypeInfo) -> Error {
     let declared = declared_names(info);
@@ -45,16 +54,16 @@ fn undeclared(name: &str, info: TypeInfo) -> Error {
 impl<'n> Carriers<'n> {
     /// Fails if no type within `info` declares the name.
     pub(super) fn new(name: &'n str, info: TypeInfo) -> Result<Self> {
-        let declares =
-            |info| matches!(info, TypeInfo::Record(record) if record.declaration.slot_of(name).is_some());
-        if !info.any_within(declares) {
-            return Err(undeclared(name, info));
-        }
-        Ok(Self::of_declared(name))
+        check_declared(name, info).map(|()| Self::of_declared(name))
     }
 
     pub(super) fn of_declared(name: &'n str) -> Self {
-        Self { name, field: None, slots: None }
+        Self { name, field: None, slots: None, is_length: false }
+    }
+
+    /// Whether the type of the field here has the name.
+    pub(super) fn is_in_reach(&self) -> bool {
+        self.slots.as_ref().is_some_and(|slots| !slots.is_empty())
     }
 
     /// The axes that carry the name, in a tensor of this rank at this place.
@@ -80,9 +89,13 @@ impl<'n> Carriers<'n> {
 
 impl Scope for Carriers<'_> {
     fn enter(&self, step: Step<'_>) -> Self {
-        let Step::Field(record, index) = step else { return self.clone() };
+        let (record, index) = match step {
+            Step::Field(record, index) => (record, index),
+            Step::Inner => return self.clone(),
+            Step::Index(_) | Step::Key(_) => return Self { is_length: false, ..self.clone() },
+        };
         let declaration = record.declaration();
-        let slots = match self.slots.as_ref().zip(self.field) {
+        let slots: Option<SmallVec<_>> = match self.slots.as_ref().zip(self.field) {
             None => declaration.slot_of(self.name).map(|slot| smallvec::smallvec![slot]),
             Some((outer, field)) => {
                 let tied = field
@@ -92,6 +105,9 @@ impl Scope for Carriers<'_> {
                 Some(tied.filter_map(|tie| declaration.slot_of(&tie.inner)).collect())
             }
         };
-        Self { name: self.name, field: Some(&record.fields()[index]), slots }
+        let field = &record.fields()[index];
+        let is_length =
+            field.len_slot().zip(slots.as_ref()).is_some_and(|(slot, slots)| slots.contains(&slot));
+        Self { name: self.name, field: Some(field), slots, is_length }
     }
 }

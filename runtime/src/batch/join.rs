@@ -3,14 +3,15 @@
 use std::any::Any;
 
 use super::RowUse;
-use super::many::{Combine, Leaves, combine, disagreement, same_shape};
+use super::many::{Combine, Leaves, Sequences, combine, disagreement, same_shape};
+use super::parts::concat_owned;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::Scope;
-use crate::field::{CustomBatcher, Field, OwnedLeaf, Read, Step};
-use crate::spec::{Declaration, Pattern, TensorShape, Term};
-use crate::tensor::{self, Pool, no_items};
+use crate::field::{AnyLeaf, CustomBatcher, Field, OwnedLeaf, Read, Step};
+use crate::spec::{Declaration, Pattern, RowScope, TensorShape, Term};
+use crate::tensor::{self, DimVec, Pool, no_items};
 
-/// One batch from items of one structure and shape: each tensor gains a first axis.
+/// One batch from items of one structure and shape: each tensor gains an axis for the rows.
 ///
 /// # Errors
 ///
@@ -78,31 +79,51 @@ pub fn concat<'a, T: Field>(batches: impl IntoIterator<Item = &'a T>) -> Result<
     for (index, batch) in batches.iter().enumerate() {
         RowUse::Concat.count(batch.__node()).map_err(|error| error.context(format_args!("item {index}")))?;
     }
-    combine(batches, &mut Concat, ())
+    combine(batches, &mut Concat, RowScope::FirstAxis)
 }
 
-/// The pattern that reaches a leaf.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Declared(pub(super) Option<(&'static Pattern, &'static Declaration)>);
+/// The pattern that reaches a leaf, and where its rows go.
+#[derive(Clone, Copy)]
+pub(super) struct Declared {
+    pub(super) pattern: Option<(&'static Pattern, &'static Declaration)>,
+    pub(super) rows: RowScope<'static>,
+}
+
+impl Default for Declared {
+    fn default() -> Self {
+        Self { pattern: None, rows: RowScope::FirstAxis }
+    }
+}
 
 impl Scope for Declared {
     #[inline]
     fn enter(&self, step: Step<'_>) -> Self {
-        let Step::Field(record, index) = step else { return *self };
-        Self(record.fields()[index].pattern.as_ref().map(|pattern| (pattern, record.declaration())))
+        let rows = self.rows.enter(step);
+        let Step::Field(record, index) = step else { return Self { rows, ..*self } };
+        let pattern = record.fields()[index].pattern.as_ref();
+        Self { pattern: pattern.map(|pattern| (pattern, record.declaration())), rows }
     }
 }
 
 impl Declared {
-    /// Fails, before anything is copied, if the pattern cannot take one more axis in front.
-    pub(super) fn check_room(self) -> Result<()> {
-        let Some((pattern, declaration)) = self.0 else { return Ok(()) };
+    /// Where a tensor gains its axis; `None` if it is kept whole. It fails before anything is copied.
+    #[inline]
+    pub(super) fn new_axis(&self) -> Result<Option<usize>> {
+        if let RowScope::FirstAxis = self.rows {
+            self.check_room_in_front()?;
+        }
+        self.rows.stack_axis()
+    }
+
+    fn check_room_in_front(&self) -> Result<()> {
+        let Some((pattern, declaration)) = self.pattern else { return Ok(()) };
         let starts_free = |position| position == 0 || matches!(pattern.axes[0], Term::Any | Term::Slot(_));
         if !pattern.rest.is_some_and(|rest| starts_free(rest.position)) {
             let declared = pattern.show(declaration);
             bail!(
                 Shape,
-                "the declared shape {declared} has no room for a batch axis; start it with `batch @ ..`"
+                "the declared shape {declared} has no room for a batch axis; start it with `batch @ ..`, \
+                 or mark the field `shared`"
             );
         }
         Ok(())
@@ -111,11 +132,40 @@ impl Declared {
 
 pub(super) struct Stack<'a>(pub(super) Option<&'a mut Pool>);
 
-pub(super) fn stack_leaves(leaves: Leaves<'_, '_>, pool: Option<&mut Pool>) -> Result<OwnedLeaf> {
-    match leaves.hosts() {
-        Some(hosts) => tensor::stack(hosts, pool).map(OwnedLeaf::Host),
-        None => leaves.first.any.stacked(&leaves.erased()),
+/// Why the items must agree on a tensor without rows.
+pub(super) const SHARED: &str = "a `shared` field must be equal in all";
+
+#[inline]
+pub(super) fn stack_leaves(
+    leaves: Leaves<'_, '_>,
+    axis: usize,
+    pool: Option<&mut Pool>,
+) -> Result<OwnedLeaf> {
+    match (leaves.hosts(), axis) {
+        (Some(hosts), 0) => tensor::stack(hosts, pool).map(OwnedLeaf::Host),
+        (Some(hosts), _) => tensor::stack_at(hosts, axis, pool).map(OwnedLeaf::Host),
+        (None, _) => stack_foreign(&leaves.erased(), axis),
     }
+}
+
+/// A leaf stacks on axis 0 only. On another, each gets an axis of one, and they are joined along it.
+pub(super) fn stack_foreign(leaves: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
+    let first = leaves[0];
+    if axis == 0 {
+        return first.stacked(leaves);
+    }
+    let dims = first.extent();
+    let with_axis = DimVec::insert(&dims, axis, 1);
+    let parts = leaves.iter().enumerate().map(|(index, leaf)| {
+        tensor::check_alike(
+            (first.element_type(), &dims),
+            (leaf.element_type(), &leaf.extent()),
+            index,
+            None,
+        )?;
+        leaf.reshaped(&with_axis)
+    });
+    concat_owned(&parts.collect::<Result<Vec<_>>>()?, axis)
 }
 
 pub(super) fn concat_leaves(leaves: Leaves<'_, '_>, axis: usize) -> Result<OwnedLeaf> {
@@ -129,8 +179,8 @@ impl Combine for Stack<'_> {
     type Scope = Declared;
 
     fn leaves(&mut self, declared: &Declared, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        declared.check_room()?;
-        stack_leaves(leaves, self.0.as_deref_mut()).map_err(|error: Error| {
+        let Some(axis) = declared.new_axis()? else { return leaves.the_same(SHARED) };
+        stack_leaves(leaves, axis, self.0.as_deref_mut()).map_err(|error: Error| {
             let ranks_agree = || leaves.iter().all(|leaf| leaf.dims().len() == leaves.first.dims().len());
             let uneven = || leaves.iter().any(|leaf| *leaf.dims() != *leaves.first.dims());
             let can_pad = error.kind() == ErrorKind::Shape
@@ -141,25 +191,42 @@ impl Combine for Stack<'_> {
         })
     }
 
-    fn shapes(&mut self, _: &Declared, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        same_shape(shapes)?.batched(Some(shapes.len()))
+    fn shapes(&mut self, declared: &Declared, shapes: &[&TensorShape]) -> Result<TensorShape> {
+        let shape = same_shape(shapes)?;
+        if declared.rows.is_whole() { Ok(shape.clone()) } else { shape.batched(Some(shapes.len())) }
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Read]) -> Result<Option<Box<dyn Any>>> {
-        (batcher.stack)(items).map(Some)
+    fn custom(
+        &mut self,
+        declared: &Declared,
+        batcher: &CustomBatcher,
+        items: &[&dyn Read],
+    ) -> Result<Option<Box<dyn Any>>> {
+        (!declared.rows.is_whole()).then(|| (batcher.stack)(items)).transpose()
+    }
+
+    #[inline]
+    fn sequences(&self, declared: &Declared) -> Sequences {
+        if let RowScope::Entries = declared.rows { Sequences::Stacked } else { Sequences::SideBySide }
     }
 }
 
-struct Concat;
+pub(super) struct Concat;
 
 impl Combine for Concat {
-    type Scope = ();
+    type Scope = RowScope<'static>;
 
-    fn leaves(&mut self, (): &(), leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        concat_leaves(leaves, 0)
+    fn leaves(&mut self, scope: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+        match scope.axis(leaves.first.dims().len())? {
+            Some(axis) => concat_leaves(leaves, axis),
+            None => leaves.the_same(SHARED),
+        }
     }
 
-    fn shapes(&mut self, (): &(), shapes: &[&TensorShape]) -> Result<TensorShape> {
+    fn shapes(&mut self, scope: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
+        if scope.is_whole() {
+            return same_shape(shapes).cloned();
+        }
         let row = shapes[0].with_first_size(None);
         if let Some(index) = shapes.iter().position(|shape| shape.with_first_size(None) != row) {
             return Err(disagreement(
@@ -174,7 +241,16 @@ impl Combine for Concat {
         ))
     }
 
-    fn custom(&mut self, batcher: &CustomBatcher, batches: &[&dyn Read]) -> Result<Option<Box<dyn Any>>> {
-        (batcher.concat)(batches).map(Some)
+    fn custom(
+        &mut self,
+        scope: &Self::Scope,
+        batcher: &CustomBatcher,
+        batches: &[&dyn Read],
+    ) -> Result<Option<Box<dyn Any>>> {
+        (!scope.is_whole()).then(|| (batcher.concat)(batches)).transpose()
+    }
+
+    fn sequences(&self, scope: &Self::Scope) -> Sequences {
+        if let RowScope::Entries = scope { Sequences::EndToEnd } else { Sequences::SideBySide }
     }
 }

@@ -3,14 +3,14 @@
 use std::any::Any;
 use std::fmt::Display;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{
     AnyLeaf, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Mapping, Node, Order, OwnedLeaf,
 };
 use crate::field::{Read, RecordInfo, Scope, Source, Start, Step, TypeInfo, lost_step};
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
-use crate::tensor::{DynTensor, no_items};
+use crate::tensor::{DynTensor, no_items, reserve};
 
 /// How the items' tensors become one.
 pub(super) trait Combine {
@@ -21,7 +21,30 @@ pub(super) trait Combine {
     fn shapes(&mut self, scope: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape>;
 
     /// `None` goes on field by field.
-    fn custom(&mut self, batcher: &CustomBatcher, items: &[&dyn Read]) -> Result<Option<Box<dyn Any>>>;
+    fn custom(
+        &mut self,
+        scope: &Self::Scope,
+        batcher: &CustomBatcher,
+        items: &[&dyn Read],
+    ) -> Result<Option<Box<dyn Any>>>;
+
+    fn sequences(&self, scope: &Self::Scope) -> Sequences;
+
+    /// Fails if a sequence or a map cannot be here.
+    fn check_container(&self, _: &Self::Scope) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// How the items' sequences at one place become one.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sequences {
+    /// They have one length, and their items are combined by position.
+    SideBySide,
+    /// Their length is the dim that is joined, so each entry is taken whole.
+    EndToEnd,
+    /// As `EndToEnd`, and they have one length.
+    Stacked,
 }
 
 /// The leaf at one path of each item. One of the two lists is empty.
@@ -44,9 +67,38 @@ impl<'s, 'a> Leaves<'s, 'a> {
         self.first.host.map(|_| self.hosts.iter().copied())
     }
 
+    /// The first, once all are known to equal it. `rule` says why they must.
+    pub(super) fn the_same(self, rule: impl Display) -> Result<OwnedLeaf> {
+        let first = self.first;
+        match self.iter().enumerate().skip(1).find(|&(_, leaf)| !is_kept(first, leaf)) {
+            Some((index, leaf)) => {
+                bail!(
+                    Invalid,
+                    "item {index} ({}) differs from item 0 ({}), but {rule}",
+                    leaf.spec(),
+                    first.spec()
+                )
+            }
+            None => Ok(first.duplicate()),
+        }
+    }
+
     pub(super) fn erased(self) -> Vec<&'a dyn AnyLeaf> {
         self.iter().map(|leaf| leaf.any).collect()
     }
+}
+
+/// Whether keeping `a` loses nothing of `b`. Unlike `==`, it holds for a NaN and its copy, and takes no
+/// time for a tensor and its clone.
+fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
+    let same_bits = || match (a.parts(), b.parts()) {
+        (Ok(ours), Ok(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
+        }
+        _ => false,
+    };
+    // Bits come first where they are at hand, and last where reading them is a copy.
+    (a.host.is_some() && same_bits()) || a.equals(b) || (a.host.is_none() && same_bits())
 }
 
 /// Only this is compiled for each type; the rest is shared by all.
@@ -60,28 +112,38 @@ pub(super) fn combine<'a, T: Field, C: Combine>(
     for item in items {
         values.push(item.__erased());
     }
-    T::__build(&mut Many::new(values, operation)?, &Place { level: 0, scope })
+    let root = Place { start: 0, count: values.len(), scope };
+    T::__build(&mut Many::new(values, operation)?, &root)
 }
 
 /// The items of a join, side by side.
 struct Many<'o, 'a, C> {
     operation: &'o mut C,
-    count: usize,
     /// A stack, with one part of each item for each level of the walk.
     parts: Vec<&'a dyn Read>,
     /// At one of our own tensors, that of each item. They bypass the stack.
     hosts: Vec<&'a DynTensor>,
+    /// In sequences that are laid end to end, all their entries.
+    entries: Vec<&'a dyn Read>,
 }
 
 struct Place<S> {
-    /// Where the items' parts are on the stack.
-    level: usize,
+    /// Where the items' parts are on the stack. Inside an entry that is taken whole, there is one.
+    start: usize,
+    count: usize,
     scope: S,
 }
 
 #[cold]
 pub(super) fn disagreement(kind: ErrorKind, index: usize, found: impl Display, first: impl Display) -> Error {
     Error::new(kind, format_args!("item {index} has {found}, but item 0 has {first}"))
+}
+
+#[cold]
+pub(super) fn map_as_dim() -> Error {
+    let message =
+        "a map has no order, so it cannot be cut or joined by its length; hold the entries in a `Vec`";
+    Error::new(ErrorKind::Unsupported, message)
 }
 
 /// Fails on the first item whose node is not `like` that of item 0.
@@ -113,16 +175,16 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
             Some(first) => parts.iter().map(|part| part.__host().unwrap_or(first)).collect(),
             None => Vec::new(),
         };
-        Ok(Self { operation, count: parts.len(), parts, hosts })
+        Ok(Self { operation, parts, hosts, entries: Vec::new() })
     }
 
     #[inline]
     fn parts_at(&self, at: &Place<C::Scope>) -> &[&'a dyn Read] {
-        &self.parts[at.level * self.count..][..self.count]
+        &self.parts[at.start..][..at.count]
     }
 
     fn first_at(&self, at: &Place<C::Scope>) -> Node<'a> {
-        self.parts[at.level * self.count].__node()
+        self.parts[at.start].__node()
     }
 
     /// Goes to one child of each part, and forgets the places that were left.
@@ -134,19 +196,40 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
         child: impl Fn(&'a dyn Read) -> Option<&'a dyn Read>,
         host: impl Fn(&'a dyn Read) -> Option<&'a DynTensor>,
     ) -> Result<Place<C::Scope>> {
-        let parents = at.level * self.count..(at.level + 1) * self.count;
+        let parents = at.start..at.start + at.count;
         self.parts.truncate(parents.end);
         self.hosts.clear();
         if let Some(first) = host(self.parts[parents.start]) {
             // The items have one type, so the fallback is never taken.
             self.hosts.extend(self.parts[parents].iter().map(|&parent| host(parent).unwrap_or(first)));
         } else {
-            self.parts.reserve(self.count);
+            self.parts.reserve(at.count);
             for parent in parents {
                 self.parts.push(child(self.parts[parent]).ok_or_else(lost_step)?);
             }
         }
-        Ok(Place { level: at.level + 1, scope: at.scope.enter(step) })
+        Ok(Place { start: at.start + at.count, count: at.count, scope: at.scope.enter(step) })
+    }
+
+    fn enter_entry(&mut self, at: &Place<C::Scope>, index: usize) -> Place<C::Scope> {
+        let start = at.start + at.count;
+        let entry = self.entries[index];
+        self.parts.truncate(start);
+        self.parts.push(entry);
+        self.hosts.clear();
+        self.hosts.extend(entry.__host());
+        Place { start, count: 1, scope: at.scope.enter(Step::Index(index)) }
+    }
+
+    /// Lays the entries of the sequences here end to end, and gives their number.
+    fn gather_entries(&mut self, at: &Place<C::Scope>) -> Result<usize> {
+        let sequences = &self.parts[at.start..][..at.count];
+        let length = |part: &dyn Read| part.__node().length().unwrap_or(0);
+        self.entries = reserve(sequences.iter().map(|&part| length(part)).fold(0, usize::saturating_add))?;
+        for &part in sequences {
+            self.entries.extend((0..length(part)).map(|index| part.__child(index)));
+        }
+        Ok(self.entries.len())
     }
 
     fn enter_child(&mut self, at: &Place<C::Scope>, step: Step<'_>, index: usize) -> Result<Place<C::Scope>> {
@@ -158,7 +241,7 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
     type Place = Place<C::Scope>;
 
     fn leaf(&mut self, at: &Self::Place, _: LeafInfo) -> Result<OwnedLeaf> {
-        let others = &self.parts[at.level * self.count..];
+        let others = &self.parts[at.start..];
         let leaves = match self.hosts.first() {
             Some(&first) => Leaves { first: LeafRef::dense(first), hosts: &self.hosts, others: &[] },
             None => Leaves { first: self.first_at(at).as_leaf().ok_or_else(lost_step)?, hosts: &[], others },
@@ -169,13 +252,13 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, _: StaticType) -> Result<StaticRef<'s>> {
         let Node::Static(_, first) = self.first_at(at) else { return Err(lost_step()) };
         let is_same = |node: &Node<'_>| matches!(node, Node::Static(_, value) if *value == first);
-        let advice = "a static field is shared by a batch; make it a tensor to vary it";
+        let advice = "a static field is shared by a batch; make it a tensor to vary it, or a `Vec` whose `len` is the rows";
         agree(self.parts_at(at), ErrorKind::Static, is_same).map_err(|error| error.hint(advice))?;
         Ok(first)
     }
 
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
-        let mut shapes = Vec::with_capacity(self.count);
+        let mut shapes = Vec::with_capacity(at.count);
         for part in self.parts_at(at) {
             let Node::Shape(shape) = part.__node() else { return Err(lost_step()) };
             shapes.push(shape);
@@ -186,8 +269,8 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
     fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
         let Node::Record(first) = self.first_at(at) else { return Err(lost_step()) };
         if let Some(batcher) = info.batcher {
-            let items = &self.parts[at.level * self.count..][..self.count];
-            if let Some(whole) = self.operation.custom(batcher, items)? {
+            let items = &self.parts[at.start..][..at.count];
+            if let Some(whole) = self.operation.custom(&at.scope, batcher, items)? {
                 return Ok(Start::Whole(whole));
             }
         }
@@ -213,18 +296,26 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
     fn sequence(&mut self, at: &Self::Place, element: Describe) -> Result<usize> {
         let Node::Sequence(first) = self.first_at(at) else { return Err(lost_step()) };
         let count = first.count();
+        self.operation.check_container(&at.scope)?;
+        let how = self.operation.sequences(&at.scope);
+        if how == Sequences::EndToEnd {
+            return self.gather_entries(at);
+        }
         let is_same = |node: &Node<'_>| matches!(node, Node::Sequence(items) if items.count() == count);
         agree(self.parts_at(at), ErrorKind::Structure, is_same).map_err(|error| match element() {
-            TypeInfo::Static(_) => {
+            TypeInfo::Static(_) if how == Sequences::SideBySide => {
                 error.hint("a `Vec` of static values is shared by a batch; make it a tensor to vary it")
             }
             _ => error,
         })?;
-        Ok(count)
+        if how == Sequences::Stacked { self.gather_entries(at) } else { Ok(count) }
     }
 
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
-        self.enter_child(at, Step::Index(index), index)
+        match self.operation.sequences(&at.scope) {
+            Sequences::SideBySide => self.enter_child(at, Step::Index(index), index),
+            Sequences::EndToEnd | Sequences::Stacked => Ok(self.enter_entry(at, index)),
+        }
     }
 
     fn entries(
@@ -233,6 +324,10 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
     ) -> Result<()> {
         let Node::Map(first) = self.first_at(at) else { return Err(lost_step()) };
+        self.operation.check_container(&at.scope)?;
+        if self.operation.sequences(&at.scope) != Sequences::SideBySide {
+            return Err(map_as_dim());
+        }
         for (index, part) in self.parts_at(at).iter().enumerate().skip(1) {
             let Node::Map(other) = part.__node() else { return Err(lost_step()) };
             agree_on_keys(first, other, index)?;

@@ -1,7 +1,7 @@
 //! Batches of whole values. A batch has the type of its items, with one more axis on every tensor.
 //!
-//! Static fields are shared by the whole batch, so they must agree; per-item text is a
-//! `Tensor<String>`. Each result has passed its type's checks. [`Padder`] has the options of padding,
+//! The rows are axis 0, unless the type declares `rows`. Static fields and `shared` ones belong to the whole
+//! batch, so they must agree. A `Vec` whose `len` is the rows has an entry for each. Each result has passed its type's checks. [`Padder`] has the options of padding,
 //! and [`Stacker`](crate::Stacker) reuses memory between batches.
 //!
 //! ```
@@ -27,25 +27,23 @@ mod along;
 mod batches;
 mod carriers;
 pub(crate) mod join;
-mod length;
 mod many;
-mod pad;
-pub(crate) mod padder;
-pub(crate) mod padding;
+pub(crate) mod pad;
 mod parts;
+mod picks;
+mod refusal;
 mod rows;
 mod select;
-mod unpad;
+mod survey;
 
 pub use along::{concat_along, gather_along, slice_along};
 #[cfg(feature = "arrow")]
 pub(crate) use batches::check_batch_size;
 pub use batches::{Batches, PaddedBatches, Sample, batches};
+pub(crate) use carriers::check_declared;
 pub use join::{concat, stack};
-pub use length::len;
-pub(crate) use padder::Padder;
-pub use padder::pad_stack;
-pub(crate) use padding::Padding;
+pub(crate) use pad::{Padder, Padding};
+pub use pad::{pad_stack, unpad, unpad_along};
 pub(crate) use rows::RowUse;
+pub use rows::len;
 pub use select::{Unstack, gather, index, slice, split, unstack};
-pub use unpad::{unpad, unpad_along};

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::field::{Field, LeafRef, OwnedLeaf, Rewrite, lost_step, rewrite};
+use crate::field::{AnyLeaf, Field, LeafRef, OwnedLeaf, Rewrite, lost_step, rewrite};
+use crate::tensor::{DimVec, axis_size, check_index};
 
 /// The value with the part of each tensor that `operation` takes.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -12,8 +13,12 @@ pub(super) fn cut<T: Field, R: Rewrite>(value: &T, operation: &mut R, scope: R::
 }
 
 impl LeafRef<'_> {
-    #[inline(always)]
-    pub(super) fn row(self, index: usize) -> Result<OwnedLeaf> {
+    /// One position of `axis`, without that axis.
+    pub(super) fn row(self, axis: usize, index: usize) -> Result<OwnedLeaf> {
+        if axis > 0 {
+            let dims = DimVec::remove(&self.dims(), axis);
+            return self.slice(axis, index..index + 1)?.as_ref()?.reshape(&dims);
+        }
         match self.host {
             Some(host) => host.index(index).map(OwnedLeaf::Host),
             None => self.any.row(index),
@@ -26,15 +31,59 @@ impl LeafRef<'_> {
             None => self.any.sliced(axis, range),
         }
     }
+
+    pub(super) fn gather(self, axis: usize, indices: &[usize]) -> Result<OwnedLeaf> {
+        match self.host {
+            Some(host) => host.gather_axis(axis, indices).map(OwnedLeaf::Host),
+            None if axis == 0 => self.any.gathered(indices),
+            None => gather_by_slices(self.any, axis, indices),
+        }
+    }
+
+    pub(super) fn reshape(self, dims: &[usize]) -> Result<OwnedLeaf> {
+        match self.host {
+            Some(host) => host.reshape(dims).map(OwnedLeaf::Host),
+            None => self.any.reshaped(dims),
+        }
+    }
+
+    /// The leaf after `take` has been applied to each of the axes; as it is, if there are none.
+    pub(super) fn along_each(
+        self,
+        axes: impl IntoIterator<Item = usize>,
+        take: impl Fn(LeafRef<'_>, usize) -> Result<OwnedLeaf>,
+    ) -> Result<OwnedLeaf> {
+        let mut axes = axes.into_iter();
+        let Some(first) = axes.next() else { return Ok(self.duplicate()) };
+        axes.try_fold(take(self, first)?, |leaf, axis| take(leaf.as_ref()?, axis))
+    }
 }
 
 impl OwnedLeaf {
-    /// A range along each of several axes.
-    pub(super) fn slice_each(self, ranges: impl IntoIterator<Item = (usize, Range<usize>)>) -> Result<Self> {
-        ranges.into_iter().try_fold(self, |leaf, (axis, range)| match leaf {
-            Self::Host(host) => host.slice_axis(axis, range).map(Self::Host),
-            Self::Boxed(any) => any.sliced(axis, range),
+    /// Any leaf that an operation made, as opposed to the parts that a file gave.
+    pub(super) fn as_ref(&self) -> Result<LeafRef<'_>> {
+        match self {
+            Self::Host(host) => Ok(LeafRef::dense(host)),
+            Self::Boxed(any) => Ok(LeafRef { any: &**any, host: None }),
             Self::Parts(_) => Err(lost_step()),
-        })
+        }
     }
+}
+
+/// Joins leaves that operations made from others of one foreign or composite type.
+pub(super) fn concat_owned(parts: &[OwnedLeaf], axis: usize) -> Result<OwnedLeaf> {
+    let parts = parts.iter().map(|part| Ok(part.as_ref()?.any)).collect::<Result<Vec<_>>>()?;
+    parts.first().ok_or_else(lost_step)?.concatenated(&parts, axis)
+}
+
+/// A leaf gathers on axis 0 only. On another, its own slices are joined, so that it stays on its device.
+fn gather_by_slices(leaf: &dyn AnyLeaf, axis: usize, indices: &[usize]) -> Result<OwnedLeaf> {
+    let size = axis_size(&leaf.extent(), axis)?;
+    indices.iter().try_for_each(|&index| check_index(index, size))?;
+    if indices.is_empty() {
+        return leaf.sliced(axis, 0..0);
+    }
+    let runs = indices.chunk_by(|&index, &next| index + 1 == next);
+    let parts = runs.map(|run| leaf.sliced(axis, run[0]..run[0] + run.len()));
+    concat_owned(&parts.collect::<Result<Vec<_>>>()?, axis)
 }

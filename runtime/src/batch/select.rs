@@ -1,17 +1,16 @@
 //! Taking rows of a batch.
 
-use std::any::Any;
 use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::{Range, RangeBounds};
 
 use super::RowUse;
 use super::parts::cut;
+use super::picks::{Picks, Rows};
 use crate::error::{Error, Result, bail};
-use crate::field::{AnyLeaf, Leaf, LeafInfo, Rewrite, from_host};
-use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Read};
-use crate::spec::TensorShape;
-use crate::tensor::{check_index, range_within, reserve};
+use crate::field::Field;
+use crate::spec::RowScope;
+use crate::tensor::{check_index, range_within};
 
 /// One item of a batch. Our own tensors share their memory with the batch.
 ///
@@ -19,8 +18,9 @@ use crate::tensor::{check_index, range_within, reserve};
 ///
 /// If the value is not a batch, the index is out of range, or the item fails its type's checks.
 pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
-    check_index(index, RowUse::Slice.len(batch.__node())?)?;
-    cut(batch, &mut Row(index), ())
+    let rows = RowUse::Slice.len(batch.__node())?;
+    check_index(index, rows)?;
+    take(batch, Picks::One(index), rows)
 }
 
 /// A range of rows, as a batch. Our own tensors share their memory with the batch.
@@ -29,8 +29,8 @@ pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
 ///
 /// If the value is not a batch, the range is out of bounds, or the result fails its type's checks.
 pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
-    let rows = range_within(rows, RowUse::Slice.len(batch.__node())?)?;
-    cut(batch, &mut Rows::Range(rows), ())
+    let count = RowUse::Slice.len(batch.__node())?;
+    take(batch, Picks::Range(range_within(rows, count)?), count)
 }
 
 /// The rows at `indices`, in that order and with any repeats, as a batch.
@@ -43,7 +43,13 @@ pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
     for (position, &index) in indices.iter().enumerate() {
         check_index(index, rows).map_err(|error| error.context(format_args!("item {position}")))?;
     }
-    cut(batch, &mut Rows::Indices(indices), ())
+    take(batch, Picks::Indices(indices), rows)
+}
+
+/// Some rows of a batch that is known to have `rows`.
+#[inline]
+pub(super) fn take<T: Field>(batch: &T, picks: Picks<'_>, rows: usize) -> Result<T> {
+    cut(batch, &mut Rows { picks, rows }, RowScope::FirstAxis)
 }
 
 /// Consecutive batches of the given lengths. It undoes [`concat`](super::concat).
@@ -59,9 +65,9 @@ pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
     }
     let mut start = 0;
     let parts = lengths.iter().enumerate().map(|(position, length)| {
-        let rows = start..start + length;
-        start = rows.end;
-        cut(batch, &mut Rows::Range(rows), ()).map_err(|error| error.context(format_args!("item {position}")))
+        let range = start..start + length;
+        start = range.end;
+        take(batch, Picks::Range(range), rows).map_err(|error| error.context(format_args!("item {position}")))
     });
     parts.collect()
 }
@@ -72,8 +78,8 @@ pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
 /// If the value is not a batch, the iterator gives that error and ends.
 pub fn unstack<T: Field>(batch: &T) -> Unstack<'_, T> {
     match RowUse::Slice.len(batch.__node()) {
-        Ok(rows) => Unstack { batch, rows: 0..rows, error: None },
-        Err(error) => Unstack { batch, rows: 0..1, error: Some(error) },
+        Ok(rows) => Unstack { batch, rows: 0..rows, count: rows, error: None },
+        Err(error) => Unstack { batch, rows: 0..1, count: 0, error: Some(error) },
     }
 }
 
@@ -81,7 +87,9 @@ pub fn unstack<T: Field>(batch: &T) -> Unstack<'_, T> {
 #[must_use = "iterators are lazy"]
 pub struct Unstack<'a, T> {
     batch: &'a T,
+    /// Those that are left, of `count`.
     rows: Range<usize>,
+    count: usize,
     error: Option<Error>,
 }
 
@@ -92,7 +100,7 @@ impl<T: Field> Unstack<'_, T> {
             return Err(error);
         }
         // `map_err` would move the whole item once more.
-        let mut item = cut(self.batch, &mut Row(index), ());
+        let mut item = take(self.batch, Picks::One(index), self.count);
         if let Err(error) = &mut item {
             error.add_context(format_args!("item {index}"));
         }
@@ -144,67 +152,5 @@ impl<T: Field> FusedIterator for Unstack<'_, T> {}
 impl<T> fmt::Debug for Unstack<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Unstack").field("rows", &self.rows).finish_non_exhaustive()
-    }
-}
-
-pub(super) struct Row(pub(super) usize);
-
-impl Rewrite for Row {
-    type Scope = ();
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn dense<L: Leaf>(&mut self, (): &(), [input]: [&dyn Read; 1]) -> Result<L> {
-        let leaf = input.downcast::<L>()?;
-        match leaf.__erased().__host() {
-            Some(host) => from_host(host.index(self.0)?),
-            None => leaf.row(self.0)?.into_leaf(),
-        }
-    }
-
-    fn leaf(&mut self, (): &(), [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
-        leaf.row(self.0)
-    }
-
-    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
-        shape.unbatched()
-    }
-
-    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Read) -> Result<Option<Box<dyn Any>>> {
-        (batcher.index)(batch, self.0).map(Some)
-    }
-}
-
-enum Rows<'a> {
-    Range(Range<usize>),
-    Indices(&'a [usize]),
-}
-
-impl Rewrite for Rows<'_> {
-    type Scope = ();
-
-    fn leaf(&mut self, (): &(), [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
-        match (&*self, leaf.host) {
-            (Self::Range(rows), _) => leaf.slice(0, rows.clone()),
-            (Self::Indices(indices), Some(host)) => host.gather(indices).map(OwnedLeaf::Host),
-            (Self::Indices(indices), None) => leaf.any.gathered(indices),
-        }
-    }
-
-    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
-        Ok(shape.with_first_size(Some(match self {
-            Self::Range(rows) => rows.len(),
-            Self::Indices(indices) => indices.len(),
-        })))
-    }
-
-    fn custom(&mut self, batcher: &CustomBatcher, batch: &dyn Read) -> Result<Option<Box<dyn Any>>> {
-        match self {
-            Self::Indices(indices) => (batcher.gather)(batch, indices).map(Some),
-            Self::Range(rows) => {
-                let mut indices = reserve(rows.len())?;
-                indices.extend(rows.clone());
-                (batcher.gather)(batch, &indices).map(Some)
-            }
-        }
     }
 }

@@ -6,7 +6,8 @@ use super::{DenseTensor, Ragged, Sparse};
 use crate::dtype::Element;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
-    AnyLeaf, Field, HoldsDType, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf, Read, Source, TypeInfo,
+    AnyLeaf, Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf, Read, Source,
+    TypeInfo,
 };
 use crate::spec::{Layout, RaggedSpec, SparseSpec};
 use crate::tensor::{DynTensor, Tensor};
@@ -99,6 +100,8 @@ macro_rules! composite_field {
         impl<V: DenseTensor> HoldsTensors for $composite<V> {}
         #[diagnostic::do_not_recommend]
         impl<E, V: DenseTensor + HoldsDType<E>> HoldsDType<E> for $composite<V> {}
+        #[diagnostic::do_not_recommend]
+        impl<V: DenseTensor + HoldsNumbers> HoldsNumbers for $composite<V> {}
 
         impl<T: Element> From<$composite<Tensor<T>>> for $composite<DynTensor> {
             fn from(typed: $composite<Tensor<T>>) -> Self {

@@ -17,7 +17,7 @@ use crate::tensor::{DimVec, DynTensor, MAX_RANK, PackedFloat, Tensor, dims_of_by
 
 impl<'a> Walk<'a> {
     pub(super) fn leaf(&mut self, place: Place<'a>, leaf: LeafInfo) -> Plan {
-        let dtype = leaf.dtype.or(place.reach.and_then(|field| field.dtype));
+        let dtype = leaf.dtype.or(place.reach.and_then(|field| field.dtype?.exact()));
         let (mut scope, mut layout) = (place.scope, leaf.layout);
         if let Some(AnySpec(SpecNode::Leaf(stored_layout, stored))) = place.guides.stored {
             if !stored.name.is_empty() {

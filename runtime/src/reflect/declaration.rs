@@ -86,7 +86,7 @@ impl<'a> Member<'a> {
 
     /// The `dtype` attribute.
     pub fn dtype(self) -> Option<DType> {
-        self.declared().dtype
+        self.declared().dtype?.exact()
     }
 
     /// The `shape` attribute. Each axis of no fixed size is labelled as it is written, as in `2 * seq`.

@@ -1,43 +1,91 @@
-//! Adding and removing a leading axis on every tensor of a spec.
+//! Adding and removing the rows of a spec, wherever its type has them.
 
-use super::{AnySpec, Labels, Layout, SpecNode, TensorShape, TensorSpec};
+use std::sync::Arc;
+
+use super::{AnySpec, Join, Labels, Layout, RowScope, SpecNode, SpecStep, TensorShape, TensorSpec};
 use crate::error::Result;
 
-type Change<'a> = &'a dyn Fn(Layout, &TensorShape) -> Result<(Layout, TensorShape)>;
+/// A longer `Vec` of rows is given as one of any length. Its `len` still ties it to the tensors.
+const MOST_LISTED_ENTRIES: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+enum Change {
+    /// A batch of this many items.
+    Stack(Option<usize>),
+    /// One of this many rows.
+    Unstack(Option<usize>),
+    /// A batch of no rows, from one of any number.
+    Empty,
+}
 
 impl AnySpec {
-    /// The caller checks that the declared patterns allow the result, as for `without_batch_axis`.
+    /// The caller checks that the declared patterns allow the result, as for the other two.
     pub(crate) fn with_batch_axis(&self, size: Option<usize>) -> Result<Self> {
-        self.solved(Labels::None)?.change_shapes(&|layout, shape| {
-            // Scalars have no rows that could make a ragged axis.
-            let (Layout::Ragged(rank), false) = (layout, shape.rank() == Some(0)) else {
-                return Ok((layout, shape.batched(size)?));
-            };
-            // Stacked ragged tensors may differ in their number of rows.
-            Ok((Layout::Ragged(rank.map(|rank| rank + 1)), shape.with_first_size(None).batched(size)?))
-        })
+        self.solved(Labels::None)?.change_rows(Change::Stack(size), RowScope::FirstAxis)
     }
 
     pub(crate) fn without_batch_axis(&self) -> Result<Self> {
-        self.solved(Labels::None)?.change_shapes(&|layout, shape| match layout {
-            Layout::Ragged(rank) => {
-                Ok((Layout::Ragged(rank.map(|rank| rank.saturating_sub(1))), shape.unbatched()?))
-            }
-            _ => Ok((layout, shape.unbatched()?)),
-        })
+        let solved = self.solved(Labels::None)?;
+        solved.change_rows(Change::Unstack(solved.known_rows(RowScope::FirstAxis)), RowScope::FirstAxis)
     }
 
-    fn change_shapes(&self, change: Change<'_>) -> Result<Self> {
-        match &self.0 {
-            SpecNode::Leaf(layout, spec) => {
-                let (layout, shape) = change(*layout, &spec.shape)?;
-                Ok(Self(SpecNode::Leaf(layout, TensorSpec { shape, ..spec.clone() })))
+    pub(crate) fn without_rows(&self) -> Result<Self> {
+        self.solved(Labels::None)?.change_rows(Change::Empty, RowScope::FirstAxis)
+    }
+
+    /// The number of rows, if some tensor's spec gives it.
+    fn known_rows(&self, scope: RowScope<'_>) -> Option<usize> {
+        let mut rows = match &self.0 {
+            SpecNode::Record(record) if record.declaration.custom_batch => return None,
+            SpecNode::Leaf(_, leaf) => leaf.shape.size_at(scope.stack_axis().ok()??),
+            _ => None,
+        };
+        self.for_each_child(|step, child| rows = rows.or_else(|| child.known_rows(step.rows(scope))));
+        rows
+    }
+
+    fn change_rows(&self, change: Change, scope: RowScope<'_>) -> Result<Self> {
+        Ok(Self(match (&self.0, scope) {
+            (_, RowScope::Whole) => return Ok(self.clone()),
+            (SpecNode::Items(_) | SpecNode::Repeated(_), RowScope::Entries) => self.change_entries(change)?,
+            (SpecNode::Leaf(layout, spec), _) => {
+                let (layout, shape) = change.leaf(*layout, &spec.shape, scope)?;
+                SpecNode::Leaf(layout, TensorSpec { shape, ..spec.clone() })
             }
-            SpecNode::Shape(shape) => Ok(Self(SpecNode::Shape(change(Layout::Dense, shape)?.1))),
+            (SpecNode::Shape(shape), _) => SpecNode::Shape(change.leaf(Layout::Dense, shape, scope)?.1),
             // Only the type's own code knows what its batches look like.
-            SpecNode::Record(record) if record.declaration.custom_batch => Ok(self.with_dtypes_only()),
-            _ => self.map_children(|_, child| child.change_shapes(change)),
-        }
+            (SpecNode::Record(record), _)
+                if record.declaration.custom_batch && !matches!(change, Change::Empty) =>
+            {
+                return Ok(self.with_dtypes_only());
+            }
+            (node, _) => {
+                if let SpecNode::Record(record) = node {
+                    scope.check_record(&record.declaration)?;
+                }
+                return self.map_children(|step, child| child.change_rows(change, step.rows(scope)));
+            }
+        }))
+    }
+
+    /// The spec of a `Vec` that has an entry for each row.
+    fn change_entries(&self, change: Change) -> Result<SpecNode> {
+        let entries = self.elements();
+        let count = matches!(self.0, SpecNode::Items(_)).then_some(entries.len());
+        let repeated = |entries: &[Self], times| {
+            SpecNode::Items(std::iter::repeat_n(entries, times).flatten().cloned().collect())
+        };
+        let fits = |times: usize| {
+            count.and_then(|count| count.checked_mul(times)).is_some_and(|all| all <= MOST_LISTED_ENTRIES)
+        };
+        let Some((first, others)) = entries.split_first() else { return Ok(self.0.clone()) };
+        let any_entry = || others.iter().try_fold(first.clone(), |all, next| all.join(next, Join::Elements));
+        Ok(match (change, count) {
+            (Change::Empty | Change::Stack(Some(0)), _) => SpecNode::Items([].into()),
+            (Change::Stack(Some(items)), _) if fits(items) => repeated(entries, items),
+            (Change::Unstack(Some(rows @ 1..)), Some(count)) => repeated(&[any_entry()?], count / rows),
+            _ => SpecNode::Repeated(Arc::new(any_entry()?)),
+        })
     }
 
     fn with_dtypes_only(&self) -> Self {
@@ -56,5 +104,51 @@ impl AnySpec {
                     .unwrap_or_else(|_| self.clone());
             }
         })
+    }
+}
+
+impl Change {
+    fn leaf(self, layout: Layout, shape: &TensorShape, scope: RowScope<'_>) -> Result<(Layout, TensorShape)> {
+        match (self, scope.is_by_name()) {
+            (Self::Empty, true) => {
+                let axes = shape.rank().map_or(Ok(Default::default()), |rank| scope.axes(rank))?;
+                Ok((
+                    layout,
+                    axes.iter().fold(shape.without_names(), |shape, &axis| shape.with_size(axis, Some(0))),
+                ))
+            }
+            (Self::Empty, false) => Ok((layout, shape.without_names().unbatched()?.batched(Some(0))?)),
+            (Self::Stack(size), _) => match (layout, scope.stack_axis()?.unwrap_or(0)) {
+                // Stacked ragged tensors may differ in their number of rows. Scalars have none.
+                (Layout::Ragged(rank), 0) if shape.rank() != Some(0) => Ok((
+                    Layout::Ragged(rank.map(|rank| rank + 1)),
+                    shape.with_first_size(None).batched(size)?,
+                )),
+                (_, 0) => Ok((layout, shape.batched(size)?)),
+                (_, axis) => Ok((layout, shape.with_new_axis(axis, size)?)),
+            },
+            (Self::Unstack(_), is_by_name) => {
+                if let Some(rank) = shape.rank().filter(|_| is_by_name) {
+                    scope.axes(rank)?;
+                }
+                match (layout, scope.stack_axis()?.unwrap_or(0)) {
+                    (Layout::Ragged(rank), 0) => {
+                        Ok((Layout::Ragged(rank.map(|rank| rank.saturating_sub(1))), shape.unbatched()?))
+                    }
+                    (_, 0) if !is_by_name => Ok((layout, shape.unbatched()?)),
+                    (_, axis) => Ok((layout, shape.without_group_axis(axis))),
+                }
+            }
+        }
+    }
+}
+
+impl<'a> SpecStep<'a> {
+    fn rows(self, above: RowScope<'a>) -> RowScope<'a> {
+        match self {
+            Self::Field { record, variant, index } => above.field(&record.declaration, variant, index),
+            Self::Index(_) | Self::Every | Self::Key(_) => above.item(),
+            Self::Inner { .. } => above,
+        }
     }
 }

@@ -2,22 +2,15 @@
 //!
 //! The derive writes these tables as constants, and a spec read from JSON owns a copy.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
-use std::sync::Arc;
 
+use super::{Length, Pattern, Shared, SizeRange, Term};
 use crate::dtype::DType;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::path::Segment;
+use crate::tensor::wrong_dtype;
 use crate::text::{Name, display, list};
-
-/// Data that is compiled in, or was read at run time.
-#[doc(hidden)]
-pub enum Shared<T: ?Sized + 'static> {
-    Static(&'static T),
-    Owned(Arc<T>),
-}
 
 /// A struct, an enum or a tuple.
 #[derive(PartialEq, Eq)]
@@ -33,8 +26,12 @@ pub struct Declaration {
     /// The text of each `{self...}` size, such as `self.heads`.
     pub own_sizes: Shared<[Name]>,
     pub custom_batch: bool,
-    /// Whether any field has a pattern, a tie or a dtype to check.
+    /// The slot of `rows = name`.
+    pub rows: Option<usize>,
+    /// Whether any field has a pattern, a length, a tie or a dtype to check.
     pub has_rules: bool,
+    /// Whether there is a `rows`, a `shared` or a `len`.
+    pub has_row_rules: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -52,27 +49,11 @@ pub struct FieldDeclaration {
     /// The name in files; `None` if it is flattened or `name` is empty.
     pub stored: Option<Name>,
     pub has_default: bool,
-    pub dtype: Option<DType>,
+    pub is_shared: bool,
+    pub dtype: Option<DTypeRule>,
     pub pattern: Option<Pattern>,
+    pub len: Option<Shared<Length>>,
     pub ties: Shared<[Tie]>,
-}
-
-/// `shape = [..]`.
-#[derive(PartialEq, Eq)]
-#[doc(hidden)]
-pub struct Pattern {
-    /// Every axis but the `..`.
-    pub axes: Shared<[Term]>,
-    pub rest: Option<Rest>,
-}
-
-/// The `..` of a pattern.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[doc(hidden)]
-pub struct Rest {
-    /// How many axes come before it.
-    pub position: usize,
-    pub slot: Option<usize>,
 }
 
 /// `inner = outer` in `dims(..)`.
@@ -83,35 +64,14 @@ pub struct Tie {
     pub outer: Term,
 }
 
-/// One axis of a pattern, or the right side of a tie.
-#[derive(PartialEq, Eq)]
-#[doc(hidden)]
-// A tag of its own is quicker to test than one hidden in the operands.
-#[repr(u8)]
-pub enum Term {
-    Any,
-    Size(usize),
-    Slot(usize),
-    /// A position in [`Declaration::own_sizes`].
-    Own(usize),
-    Binary(Operator, Shared<[Term; 2]>),
-}
-
+/// `dtype = ..`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[doc(hidden)]
-pub enum Operator {
-    Add,
-    Sub,
-    Mul,
-    Div,
-}
-
-/// Why a term has no value.
-pub(crate) enum Unevaluated {
-    /// One of its names is not bound.
-    Unbound,
-    /// It is negative, too large or divides by zero.
-    NotASize,
+pub enum DTypeRule {
+    Exactly(DType),
+    Float,
+    /// Signed or unsigned, and not `bool`.
+    Int,
 }
 
 impl Declaration {
@@ -146,6 +106,11 @@ impl Declaration {
         self.dim_names.iter().position(|own| own == name)
     }
 
+    /// Whether the name appears only in arithmetic, and is solved for.
+    pub(crate) fn is_solved(&self, slot: usize) -> bool {
+        !self.struct_fields().iter().any(|field| field.binds(slot))
+    }
+
     /// The type in a message: its name, and its fields where the name says too little.
     pub(crate) fn title(&self) -> impl Display + '_ {
         display(|f| match self.struct_fields() {
@@ -175,7 +140,29 @@ impl Declaration {
 impl FieldDeclaration {
     #[inline]
     pub(crate) fn has_rules(&self) -> bool {
-        self.pattern.is_some() || self.dtype.is_some() || !self.ties.is_empty()
+        self.pattern.is_some() || self.dtype.is_some() || !self.ties.is_empty() || self.len.is_some()
+    }
+
+    /// The slot of `len = name`.
+    #[inline]
+    pub(crate) fn len_slot(&self) -> Option<usize> {
+        self.len.as_ref()?.size.as_slot()
+    }
+
+    /// Whether the name stands alone somewhere in the attributes, and so can get its size here.
+    pub(crate) fn binds(&self, slot: usize) -> bool {
+        self.pattern.as_ref().is_some_and(|pattern| pattern.carries(slot))
+            || self.len_slot() == Some(slot)
+            || self.ties.iter().any(|tie| tie.outer == Term::Slot(slot))
+    }
+
+    /// Each range of the pattern and of the length, with the name or the `_` that it limits.
+    pub(crate) fn ranges(&self) -> impl Iterator<Item = (&Term, &SizeRange)> {
+        let of_axes = self
+            .pattern
+            .iter()
+            .flat_map(|pattern| pattern.ranges.iter().map(|(index, range)| (&pattern.axes[*index], range)));
+        of_axes.chain(self.len.iter().filter_map(|len| Some((&len.size, len.range.as_ref()?))))
     }
 
     pub(crate) fn segment(&self) -> Option<Segment> {
@@ -184,146 +171,34 @@ impl FieldDeclaration {
     }
 }
 
-impl Pattern {
-    /// How many axes the `..` covers in a tensor of this rank, if the rank fits.
-    #[inline]
-    pub(crate) fn spare_axes(&self, rank: usize) -> Option<usize> {
-        rank.checked_sub(self.axes.len()).filter(|&spare| spare == 0 || self.rest.is_some())
-    }
-
-    /// The tensor axis that `self.axes[index]` stands for.
-    #[inline]
-    pub(crate) fn axis_of(&self, index: usize, spare_axes: usize) -> usize {
-        super::axis_around(self.rest.map(|rest| rest.position), spare_axes, index)
-    }
-
-    /// Whether the name stands alone on an axis, or names the `..`.
-    pub(crate) fn carries(&self, slot: usize) -> bool {
-        self.rest.is_some_and(|rest| rest.slot == Some(slot)) || self.axes.contains(&Term::Slot(slot))
-    }
-
-    /// Each axis that carries a name in a tensor of this rank, ascending, with the name's slot. A named
-    /// `..` counts as its first axis.
-    #[inline]
-    pub(crate) fn named_axes(&self, rank: usize) -> impl Iterator<Item = (usize, usize)> {
-        let spare = self.spare_axes(rank);
-        (0..rank).filter_map(move |axis| Some((axis, self.slot_on(axis, spare?)?)))
-    }
-
-    #[inline]
-    fn slot_on(&self, axis: usize, spare_axes: usize) -> Option<usize> {
-        let index = match self.rest {
-            Some(rest) if axis >= rest.position + spare_axes => axis - spare_axes,
-            Some(rest) if axis == rest.position => return rest.slot,
-            Some(rest) if axis > rest.position => return None,
-            _ => axis,
-        };
-        if let Term::Slot(slot) = self.axes[index] { Some(slot) } else { None }
-    }
-
-    /// What to add to a message about a tensor of this rank that does not fit.
-    pub(crate) fn advice(&self, rank: usize) -> &'static str {
-        let lacks_room = self.rest.is_none() && rank == self.axes.len() + 1;
-        if lacks_room { "; to allow a batch axis, start the pattern with `batch @ ..`" } else { "" }
-    }
-
-    /// What the pattern says of a tensor alone: its rank and its constant sizes.
-    pub(crate) fn outline(&self) -> super::TensorShape {
-        let size = |term: &Term| term.evaluate(&|_| Err(Unevaluated::Unbound)).ok();
-        let dims = self.axes.iter().map(|term| super::Dim { size: size(term), name: None }).collect();
-        super::Axes { dims, rest: self.rest.map(|rest| rest.position), rest_name: None }.finish()
-    }
-
-    /// The [`outline`](Self::outline), with each name or piece of arithmetic as a label.
-    pub(crate) fn labelled(&self, owner: &Declaration) -> super::TensorShape {
-        let mut axes = self.outline().axes();
-        for (dim, term) in axes.dims.iter_mut().zip(self.axes.iter()) {
-            if dim.size.is_none() && *term != Term::Any {
-                dim.name = Some(term.show(owner).to_string().into());
-            }
-        }
-        axes.rest_name = self.rest.and_then(|rest| Some(owner.dim_names[rest.slot?].clone()));
-        axes.finish()
-    }
-
-    pub(crate) fn show<'a>(&'a self, owner: &'a Declaration) -> impl Display + 'a {
-        display(move |f| {
-            let mut axes: Vec<String> = self.axes.iter().map(|term| term.show(owner).to_string()).collect();
-            if let Some(Rest { position, slot }) = self.rest {
-                axes.insert(
-                    position,
-                    slot.map_or("..".into(), |slot| format!("{} @ ..", owner.dim_names[slot])),
-                );
-            }
-            write!(f, "[{}]", list(&axes))
-        })
-    }
-}
-
-impl Term {
-    /// The size of the term, given those of its names and `{self...}` parts.
-    pub(crate) fn evaluate(
-        &self,
-        lookup: &impl Fn(&Self) -> Result<usize, Unevaluated>,
-    ) -> Result<usize, Unevaluated> {
+impl DTypeRule {
+    pub(crate) fn admits(self, dtype: DType) -> bool {
+        use DType as D;
         match self {
-            Self::Any => Err(Unevaluated::Unbound),
-            Self::Size(size) => Ok(*size),
-            Self::Slot(_) | Self::Own(_) => lookup(self),
-            Self::Binary(operator, operands) => {
-                let (a, b) = (operands[0].evaluate(lookup)?, operands[1].evaluate(lookup)?);
-                let result = match operator {
-                    Operator::Add => a.checked_add(b),
-                    Operator::Sub => a.checked_sub(b),
-                    Operator::Mul => a.checked_mul(b),
-                    Operator::Div => a.checked_div(b),
-                };
-                result.ok_or(Unevaluated::NotASize)
-            }
+            Self::Exactly(expected) => dtype == expected,
+            Self::Float => dtype.is_float(),
+            Self::Int => matches!(dtype, D::I8 | D::I16 | D::I32 | D::I64 | D::U8 | D::U16 | D::U32 | D::U64),
         }
     }
 
-    pub(crate) fn show<'a>(&'a self, owner: &'a Declaration) -> impl Display + 'a {
-        display(move |f| {
-            self.write(f, 0, &|term| match *term {
-                Self::Slot(slot) => owner.dim_names[slot].to_string(),
-                Self::Own(index) => format!("{{{}}}", owner.own_sizes[index]),
-                _ => String::new(),
-            })
-        })
+    pub(crate) fn exact(self) -> Option<DType> {
+        if let Self::Exactly(dtype) = self { Some(dtype) } else { None }
     }
 
-    /// Writes the term, with `atom` spelling its names and `{self...}` parts.
-    pub(crate) fn write(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        outer_precedence: u8,
-        atom: &dyn Fn(&Self) -> String,
-    ) -> fmt::Result {
+    pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Any => f.write_str("_"),
-            Self::Size(size) => write!(f, "{size}"),
-            Self::Slot(_) | Self::Own(_) => f.write_str(&atom(self)),
-            Self::Binary(operator, operands) => {
-                let precedence = if matches!(operator, Operator::Add | Operator::Sub) { 1 } else { 2 };
-                let (open, close) = if precedence < outer_precedence { ("(", ")") } else { ("", "") };
-                f.write_str(open)?;
-                operands[0].write(f, precedence, atom)?;
-                write!(f, " {} ", operator.symbol())?;
-                operands[1].write(f, precedence + 1, atom)?;
-                f.write_str(close)
-            }
+            Self::Exactly(dtype) => dtype.name(),
+            Self::Float => "float",
+            Self::Int => "int",
         }
     }
-}
 
-impl Operator {
-    pub(crate) fn symbol(self) -> char {
+    #[cold]
+    pub(crate) fn refusal(self, found: DType) -> Error {
         match self {
-            Self::Add => '+',
-            Self::Sub => '-',
-            Self::Mul => '*',
-            Self::Div => '/',
+            Self::Exactly(expected) => wrong_dtype(expected, found),
+            Self::Float => Error::mismatch(ErrorKind::DType, "a float dtype", found),
+            Self::Int => Error::mismatch(ErrorKind::DType, "an integer dtype", found),
         }
     }
 }
@@ -332,48 +207,5 @@ impl Operator {
 impl Hash for Declaration {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.name.hash(hasher);
-    }
-}
-
-impl<T: ?Sized> Deref for Shared<T> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        match self {
-            Self::Static(value) => value,
-            Self::Owned(value) => value,
-        }
-    }
-}
-
-impl<T: ?Sized> Clone for Shared<T> {
-    #[inline]
-    fn clone(&self) -> Self {
-        match self {
-            Self::Static(value) => Self::Static(value),
-            Self::Owned(value) => Self::Owned(value.clone()),
-        }
-    }
-}
-
-impl<T: ?Sized + Eq> PartialEq for Shared<T> {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq::<T>(&**self, &**other) || **self == **other
-    }
-}
-
-impl<T: ?Sized + Eq> Eq for Shared<T> {}
-
-impl<T: ?Sized + Hash> Hash for Shared<T> {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (**self).hash(hasher);
-    }
-}
-
-impl<T> FromIterator<T> for Shared<[T]> {
-    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self::Owned(items.into_iter().collect())
     }
 }

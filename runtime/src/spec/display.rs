@@ -2,13 +2,59 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{AnySpec, Labels, Layout, RecordSpec, SpecNode};
-use crate::text::{brief, few};
+use super::{
+    AnySpec, DTypeRule, Declaration, FieldDeclaration, Labels, Layout, Length, RecordSpec, SpecNode,
+    TensorSpec,
+};
+use crate::text::{brief, display, few};
+
+/// How a node is written.
+#[derive(Clone, Copy, Default)]
+struct Style<'a> {
+    /// The indentation of a tree, or `None` for one line.
+    depth: Option<usize>,
+    /// What the field above declares that the nodes do not show.
+    dtype: Option<DTypeRule>,
+    len: Option<(&'a Length, &'a Declaration)>,
+}
+
+/// One child of a group.
+struct Member<'a> {
+    label: Option<String>,
+    spec: &'a AnySpec,
+    field: Option<(&'a FieldDeclaration, &'a Declaration)>,
+}
+
+impl<'a> Member<'a> {
+    fn write(&self, f: &mut Formatter<'_>, above: Style<'a>) -> fmt::Result {
+        let Some((field, owner)) = self.field else {
+            return self.spec.write(f, Style { len: None, ..above });
+        };
+        f.write_str(if field.is_shared { "shared " } else { "" })?;
+        let len = field.len.as_deref().map(|len| (len, owner));
+        self.spec.write(f, Style { depth: above.depth, dtype: field.dtype, len })
+    }
+}
+
+impl Style<'_> {
+    /// The spec, with the class of dtypes in place of `any`.
+    fn leaf(self, spec: &TensorSpec) -> impl Display {
+        let text = spec.to_string();
+        match self.dtype.zip(text.strip_prefix("any")) {
+            Some((class, rest)) => format!("{}{rest}", class.name()),
+            None => text,
+        }
+    }
+
+    fn length(self) -> Option<String> {
+        self.len.map(|(len, owner)| len.show(owner))
+    }
+}
 
 impl Display for AnySpec {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let depth = f.alternate().then_some(0);
-        self.labelled(Labels::Local).write(f, depth)
+        let style = Style { depth: f.alternate().then_some(0), ..Style::default() };
+        self.labelled(Labels::Local).write(f, style)
     }
 }
 
@@ -19,39 +65,49 @@ impl fmt::Debug for AnySpec {
 }
 
 impl AnySpec {
-    /// `depth` is the indentation of a tree, or `None` for one line.
-    fn write(&self, f: &mut Formatter<'_>, depth: Option<usize>) -> fmt::Result {
-        let mut wrapped = |open, inner: &Self, close| {
+    fn write(&self, f: &mut Formatter<'_>, style: Style<'_>) -> fmt::Result {
+        let mut wrapped = |open, inner: &Self, style, close: &str| {
             f.write_str(open)?;
-            inner.write(f, depth)?;
+            inner.write(f, style)?;
             f.write_str(close)
         };
         match &self.0 {
-            SpecNode::Repeated(element) => wrapped("[", element, "; _]"),
-            SpecNode::Option { none: true, some: Some(inner) } => wrapped("Option<", inner, ">"),
-            SpecNode::Option { none: false, some: Some(inner) } => wrapped("Some(", inner, ")"),
+            SpecNode::Repeated(element) => {
+                let close = format!("; {}]", style.length().as_deref().unwrap_or("_"));
+                wrapped("[", element, Style { len: None, ..style }, &close)
+            }
+            SpecNode::Option { none: true, some: Some(inner) } => wrapped("Option<", inner, style, ">"),
+            SpecNode::Option { none: false, some: Some(inner) } => wrapped("Some(", inner, style, ")"),
             SpecNode::Option { some: None, .. } => f.write_str("None"),
-            SpecNode::Leaf(Layout::Dense, spec) => write!(f, "{spec}"),
-            SpecNode::Leaf(Layout::Ragged(Some(rank)), spec) => write!(f, "ragged({rank}) {spec}"),
-            SpecNode::Leaf(Layout::Ragged(None), spec) => write!(f, "ragged {spec}"),
-            SpecNode::Leaf(Layout::Sparse, spec) => write!(f, "sparse {spec}"),
+            SpecNode::Leaf(Layout::Dense, spec) => write!(f, "{}", style.leaf(spec)),
+            SpecNode::Leaf(Layout::Ragged(Some(rank)), spec) => {
+                write!(f, "ragged({rank}) {}", style.leaf(spec))
+            }
+            SpecNode::Leaf(Layout::Ragged(None), spec) => write!(f, "ragged {}", style.leaf(spec)),
+            SpecNode::Leaf(Layout::Sparse, spec) => write!(f, "sparse {}", style.leaf(spec)),
             SpecNode::Shape(shape) => write!(f, "shape{shape}"),
             SpecNode::Static(_, Some(value)) => write!(f, "{}", value.as_ref()),
             SpecNode::Static(ty, None) => f.write_str(ty.name()),
             SpecNode::Recursive(name) => write!(f, "{name} {{ .. }}"),
-            SpecNode::Record(record) => write_record(record, f, depth),
-            SpecNode::Items(items) => {
-                write_group(f, depth, ["[", "]"], items.iter().map(|item| (None, item)))
-            }
+            SpecNode::Record(record) => write_record(record, f, style),
+            SpecNode::Items(items) => write_group(
+                f,
+                style,
+                ["[", "]"],
+                items.iter().map(|spec| Member { label: None, spec, field: None }),
+            ),
             SpecNode::Map(map) => {
+                let member = |label, spec| Member { label: Some(label), spec, field: None };
                 let entries = map.entries.iter().map(|entry| {
-                    (
-                        Some(format!("{}{}", entry.key.as_ref(), if entry.optional { "?" } else { "" })),
+                    member(
+                        format!("{}{}", entry.key.as_ref(), if entry.optional { "?" } else { "" }),
                         &entry.spec,
                     )
                 });
-                let others = map.others.as_deref().map(|others| (Some("_".into()), others));
-                write_group(f, depth, ["{", "}"], entries.chain(others))
+                let others = map.others.as_deref().map(|others| member("_".into(), others));
+                let length = style.length().filter(|_| !map.has_fixed_keys());
+                let close = length.map_or("}".into(), |length| format!("; {length}}}"));
+                write_group(f, style, ["{", &close], entries.chain(others))
             }
         }
     }
@@ -71,7 +127,7 @@ impl AnySpec {
             SpecNode::Option { none: true, some: Some(_) } => "an option".into(),
             SpecNode::Option { none: false, .. } => "Some".into(),
             SpecNode::Static(ty, None) => format!("any {}", ty.name()),
-            _ => brief(crate::text::display(|f| self.write(f, None))),
+            _ => brief(display(|f| self.write(f, Style::default()))),
         }
     }
 
@@ -93,8 +149,8 @@ impl AnySpec {
     }
 }
 
-fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, depth: Option<usize>) -> fmt::Result {
-    let declaration = &record.declaration;
+fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, style: Style<'_>) -> fmt::Result {
+    let declaration = &*record.declaration;
     if record.variants.is_empty() {
         return write!(f, "{}", declaration.name);
     }
@@ -104,15 +160,22 @@ fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, depth: Option<usize>
         if declaration.is_enum {
             write!(f, "::{}", variant.name)?;
         }
+        if let Some(rows) = declaration.rows {
+            write!(f, "<rows = {}>", declaration.dim_names[rows])?;
+        }
         let Some(first) = variant.fields.first() else { continue };
         let named = !matches!(first.name.as_str(), "" | "0");
-        let fields =
-            variant.fields.iter().map(|field| named.then(|| field.name.to_string())).zip(specs.iter());
-        match specs.as_ref() {
-            [only] if !named => {
-                write!(f, "(").and_then(|()| only.write(f, depth)).and_then(|()| write!(f, ")"))?
-            }
-            _ => write_group(f, depth, if named { [" { ", " }"] } else { ["(", ")"] }, fields)?,
+        let fields = variant.fields.iter().zip(specs.iter()).map(|(field, spec)| Member {
+            label: named.then(|| field.name.to_string()),
+            spec,
+            field: Some((field, declaration)),
+        });
+        if named || specs.len() > 1 {
+            write_group(f, style, if named { [" { ", " }"] } else { ["(", ")"] }, fields)?;
+        } else {
+            f.write_str("(")?;
+            fields.into_iter().try_for_each(|only| only.write(f, style))?;
+            f.write_str(")")?;
         }
     }
     Ok(())
@@ -120,23 +183,23 @@ fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, depth: Option<usize>
 
 fn write_group<'a>(
     f: &mut Formatter<'_>,
-    depth: Option<usize>,
+    style: Style<'a>,
     [open, close]: [&str; 2],
-    members: impl Iterator<Item = (Option<String>, &'a AnySpec)>,
+    members: impl Iterator<Item = Member<'a>>,
 ) -> fmt::Result {
     let mut members = members.enumerate().peekable();
-    let depth = depth.filter(|_| members.peek().is_some());
+    let depth = style.depth.filter(|_| members.peek().is_some());
     f.write_str(if depth.is_some() { open.trim_end() } else { open })?;
-    for (position, (label, spec)) in members {
+    for (position, member) in members {
         match depth {
             Some(depth) => write!(f, "\n{}", "    ".repeat(depth + 1))?,
             None if position > 0 => f.write_str(", ")?,
             None => {}
         }
-        if let Some(label) = label {
+        if let Some(label) = &member.label {
             write!(f, "{label}: ")?;
         }
-        spec.write(f, depth.map(|depth| depth + 1))?;
+        member.write(f, Style { depth: depth.map(|depth| depth + 1), ..style })?;
         f.write_str(if depth.is_some() { "," } else { "" })?;
     }
     match depth {

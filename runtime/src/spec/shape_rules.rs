@@ -125,17 +125,49 @@ impl TensorShape {
         Self::new([size])?.concatenate(self)
     }
 
-    /// The size of the first axis, if it is known.
-    pub(crate) fn first_size(&self) -> Option<usize> {
-        self.size(self.counterpart(0, None, 0)?)
+    /// The size of an axis, counted from the front, if it is known.
+    pub(crate) fn size_at(&self, axis: usize) -> Option<usize> {
+        self.size(self.counterpart(0, None, axis)?)
     }
 
-    /// The shape with another size, and no name, on its first axis, if that is written out.
-    pub(crate) fn with_first_size(&self, size: Option<usize>) -> Self {
+    /// The size of the first axis, if it is known.
+    pub(crate) fn first_size(&self) -> Option<usize> {
+        self.size_at(0)
+    }
+
+    /// The shape with another size, and no name, on an axis, if that is written out before any `..`.
+    pub(crate) fn with_size(&self, axis: usize, size: Option<usize>) -> Self {
         let mut axes = self.axes();
-        if let Some(first) = self.counterpart(0, None, 0) {
-            axes.dims[first] = Dim { size, name: None };
+        if let Some(at) = self.counterpart(0, None, axis) {
+            axes.dims[at] = Dim { size, name: None };
         }
+        axes.finish()
+    }
+
+    pub(crate) fn with_first_size(&self, size: Option<usize>) -> Self {
+        self.with_size(0, size)
+    }
+
+    /// The shape with a new axis after `axis` others. Its rank is unknown unless those are written out.
+    pub(super) fn with_new_axis(&self, axis: usize, size: Option<usize>) -> Result<Self> {
+        if axis > self.rest().unwrap_or(self.len()) {
+            return Ok(Self::unknown());
+        }
+        let mut axes = self.axes();
+        axes.dims.insert(axis, Dim { size, name: None });
+        axes.rest = axes.rest.map(|position| position + 1);
+        axes.try_finish()
+    }
+
+    /// The shape without the first axis of a declared `..`, which starts at `axis` and is known to have one.
+    pub(super) fn without_group_axis(&self, axis: usize) -> Self {
+        let mut axes = self.axes();
+        match axes.rest {
+            Some(position) if position <= axis => return Self::unknown(),
+            Some(position) => axes.rest = Some(position - 1),
+            None => {}
+        }
+        axes.dims.remove(axis);
         axes.finish()
     }
 

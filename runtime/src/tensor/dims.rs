@@ -55,6 +55,16 @@ impl DimVec {
         Self::from_fn(dims.len() + 1, |axis| if axis == 0 { first } else { dims[axis - 1] })
     }
 
+    /// `dims` with a new axis, which has `axis` others before it.
+    pub(crate) fn insert(dims: &[usize], axis: usize, size: usize) -> Self {
+        Self::from_fn(dims.len() + 1, |at| if at == axis { size } else { dims[at - usize::from(at > axis)] })
+    }
+
+    /// `dims` without one axis.
+    pub(crate) fn remove(dims: &[usize], axis: usize) -> Self {
+        Self::from_fn(dims.len() - 1, |at| dims[at + usize::from(at >= axis)])
+    }
+
     /// `dims` with another size on one axis.
     #[inline]
     pub(crate) fn replace(dims: &[usize], axis: usize, size: usize) -> Self {
@@ -128,4 +138,14 @@ pub(crate) fn element_count(dims: &[usize]) -> Result<usize> {
             show_dims(dims)
         ),
     }
+}
+
+/// Fails unless `dims` hold `found` elements.
+#[inline]
+pub(crate) fn check_count(dims: &[usize], found: usize) -> Result<()> {
+    let count = element_count(dims)?;
+    if count != found {
+        bail!(Shape, "expected {count} elements for shape {}, found {found}", show_dims(dims));
+    }
+    Ok(())
 }

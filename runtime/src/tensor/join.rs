@@ -62,6 +62,23 @@ pub(crate) fn stack<'a>(
     stacked
 }
 
+/// Joins tensors of one shape along a new axis, which has `axis` others before it.
+pub(crate) fn stack_at<'a>(
+    parts: impl ExactSizeIterator<Item = &'a DynTensor> + Clone,
+    axis: usize,
+    mut pool: Option<&mut Pool>,
+) -> Result<DynTensor> {
+    let first = parts.clone().next().ok_or_else(no_items)?;
+    for (index, part) in parts.clone().enumerate() {
+        check_alike((first.dtype(), first.dims()), (part.dtype(), part.dims()), index, None)?;
+    }
+    let dims = DimVec::insert(first.dims(), axis, parts.len());
+    let output = Output::from_pool(first.dtype(), dims, pool.as_deref_mut())?;
+    let stacked = interleave(output, parts, first.dims()[..axis].iter().product())?;
+    pool.into_iter().for_each(|pool| pool.watch(&stacked));
+    Ok(stacked)
+}
+
 /// The dims that joining tensors along `axis` gives, if they can be joined.
 pub(crate) fn concat_dims<D: std::ops::Deref<Target = [usize]>>(
     mut parts: impl Iterator<Item = (DType, D)>,
@@ -83,8 +100,15 @@ pub(crate) fn concat<'a>(
 ) -> Result<DynTensor> {
     let first = parts.clone().next().ok_or_else(no_items)?;
     let dims = concat_dims(parts.clone().map(|part| (part.dtype(), part.dims())), axis)?;
-    let mut output = Output::new(first.dtype(), dims)?;
-    let blocks: usize = first.dims()[..axis].iter().product();
+    interleave(Output::new(first.dtype(), dims)?, parts, first.dims()[..axis].iter().product())
+}
+
+/// Cuts each part into `blocks` runs, and writes the first run of each, then the second, and so on.
+fn interleave<'a>(
+    mut output: Output,
+    parts: impl Iterator<Item = &'a DynTensor> + Clone,
+    blocks: usize,
+) -> Result<DynTensor> {
     if blocks == 1 {
         output.copy_all(parts);
     } else if !output.is_empty() {

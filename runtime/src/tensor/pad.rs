@@ -9,35 +9,54 @@ use crate::error::{Result, bail};
 /// How much padding goes before and after the elements, on one axis.
 pub(crate) type Widths = (usize, usize);
 
-/// Pads each tensor to `dims`, in front of its elements or behind them, and stacks the results.
-pub(crate) fn pad_stack<'a>(
-    parts: impl ExactSizeIterator<Item = &'a DynTensor>,
-    dims: &[usize],
-    in_front: bool,
+/// The axes that are padded in front of their elements. The others are padded behind them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Sides(u64);
+
+impl Sides {
+    pub(crate) fn all(in_front: bool) -> Self {
+        Self(if in_front { u64::MAX } else { 0 })
+    }
+
+    pub(crate) fn is_in_front(self, axis: usize) -> bool {
+        self.0 >> axis.min(63) & 1 == 1
+    }
+
+    pub(crate) fn put_in_front(&mut self, axis: usize) {
+        self.0 |= 1 << axis.min(63);
+    }
+}
+
+/// Fills `output` with the parts, one after the other, each padded to `dims`. With `own_first_axis`, each
+/// keeps its size on axis 0.
+pub(crate) fn pad_each<'a>(
+    mut output: Output,
+    parts: impl Iterator<Item = &'a DynTensor>,
+    (dims, sides): (&[usize], Sides),
+    own_first_axis: bool,
     fill: &DynTensor,
 ) -> Result<DynTensor> {
-    let mut output = Output::new(fill.dtype(), DimVec::prepend(parts.len(), dims))?;
     let mut widths = Vec::with_capacity(dims.len());
     for part in parts {
-        pad_widths(part.dims(), dims, in_front, &mut widths)?;
+        pad_widths(part.dims(), dims, sides, &mut widths)?;
+        if own_first_axis {
+            widths[0] = (0, 0);
+        }
         part.write_padded(&mut output, &widths, fill)?;
     }
     output.finish()
 }
 
 /// Sets `widths` to the padding that takes the dims `from` to the dims `to`.
-pub(crate) fn pad_widths(
-    from: &[usize],
-    to: &[usize],
-    in_front: bool,
-    widths: &mut Vec<Widths>,
-) -> Result<()> {
+pub(crate) fn pad_widths(from: &[usize], to: &[usize], sides: Sides, widths: &mut Vec<Widths>) -> Result<()> {
     if from.len() != to.len() || from.iter().zip(to).any(|(from, to)| from > to) {
         bail!(Shape, "expected a shape that pads to {}, found {}", show_dims(to), show_dims(from));
     }
     widths.clear();
-    widths
-        .extend(from.iter().zip(to).map(|(from, to)| if in_front { (to - from, 0) } else { (0, to - from) }));
+    widths.extend((0..from.len()).map(|axis| {
+        let width = to[axis] - from[axis];
+        if sides.is_in_front(axis) { (width, 0) } else { (0, width) }
+    }));
     Ok(())
 }
 

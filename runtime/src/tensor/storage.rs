@@ -5,7 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::{DimVec, MAX_RANK, element_count, show_dims};
+use super::{DimVec, MAX_RANK, check_count, element_count, show_dims};
 use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 
@@ -131,10 +131,7 @@ impl DynTensor {
 
     /// The same elements under other dims.
     pub(crate) fn with_dims(self, dims: &[usize]) -> Result<Self> {
-        let count = element_count(dims)?;
-        if count != self.len {
-            bail!(Shape, "expected {count} elements for shape {}, found {}", show_dims(dims), self.len);
-        }
+        check_count(dims, self.len)?;
         Ok(Self { dims: DimVec::new(dims), ..self })
     }
 

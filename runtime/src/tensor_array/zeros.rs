@@ -3,7 +3,7 @@
 use crate::batch;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::Field;
-use crate::spec::{AnySpec, Labels, Layout, SpecNode, TensorShape, TensorSpec};
+use crate::spec::{AnySpec, Labels, Layout, SpecNode, TensorSpec};
 use crate::tensor::{DynTensor, Tensor};
 use crate::tree::{Supply, build_from_spec};
 
@@ -29,22 +29,11 @@ pub(crate) fn empty_stack<T: Field>(element: &AnySpec) -> Result<T> {
 
 /// What concatenating no values of this spec gives.
 pub(super) fn empty_concat<T: Field>(element: &AnySpec) -> Result<T> {
-    zeros(&without_rows(&element.solved(Labels::None)?)?)
+    zeros(&element.without_rows()?)
 }
 
 fn has_custom_batch(spec: &AnySpec) -> bool {
     spec.any_within(&|node| matches!(node, SpecNode::Record(record) if record.declaration.custom_batch))
-}
-
-fn without_rows(spec: &AnySpec) -> Result<AnySpec> {
-    let emptied = |shape: &TensorShape| shape.without_names().unbatched()?.batched(Some(0));
-    match &spec.0 {
-        SpecNode::Leaf(layout, leaf) => {
-            Ok(AnySpec(SpecNode::Leaf(*layout, TensorSpec::of(leaf.dtype, emptied(&leaf.shape)?))))
-        }
-        SpecNode::Shape(shape) => Ok(AnySpec(SpecNode::Shape(emptied(shape)?))),
-        _ => spec.map_children(|_, child| without_rows(child)),
-    }
 }
 
 struct Zeros;

@@ -3,6 +3,7 @@
 pub(crate) mod assertion;
 mod closeness;
 pub(crate) mod diff;
+mod dim_size;
 mod elements;
 mod flatten;
 mod from_spec;
@@ -13,6 +14,7 @@ pub(crate) mod summary;
 
 pub use crate::named::{from_named, to_named};
 pub use diff::{allclose, diff};
+pub use dim_size::dim_size;
 pub use flatten::{flatten, unflatten};
 pub(crate) use from_spec::{Supply, build_from_spec};
 pub use map::{leaves, map, try_map, try_zip_map, zip_map};

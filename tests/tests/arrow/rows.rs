@@ -10,6 +10,7 @@ use crate::stored::fixture;
 use crate::types::{assert_says, read};
 
 #[derive(Clone, Debug, ExtensionType)]
+#[allow(deprecated, reason = "the derive warns of this very doubt")]
 struct Step {
     #[extype(shape = [batch])]
     reward: Tensor<i32>,
@@ -23,6 +24,7 @@ fn step(first: i32) -> Step {
 }
 
 #[derive(Clone, Debug, ExtensionType)]
+#[allow(deprecated, reason = "the derive warns of this very doubt")]
 struct State {
     #[extype(shape = [batch @ ..])]
     reward: Tensor<i32>,

@@ -68,7 +68,9 @@ pub struct Origin {
 /// One field of each kind. The version 1 fixtures hold its rows, so it never changes.
 #[derive(Clone, Debug, ExtensionType)]
 pub struct Everything {
+    #[extype(dims(batch = _))]
     image: Image,
+    #[extype(dims(batch = _))]
     tokens: Option<Tokens>,
     #[extype(shape = [batch @ .., 2])]
     corner: Option<Tensor<f16>>,

@@ -54,6 +54,7 @@ fn a_nested_name_that_is_not_tied_is_another_dim() {
     struct Decoder {
         #[extype(shape = [time])]
         ids: Tensor<i32>,
+        #[extype(dims(time = _))]
         encoder: Layer,
     }
 

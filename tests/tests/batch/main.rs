@@ -2,8 +2,10 @@
 
 mod along;
 mod custom;
+mod declared_rows;
 mod laws;
 mod memory;
+mod pad_by_name;
 mod padding;
 mod row_laws;
 mod rows;

@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use extype::{ExtensionType, Field, Result, Tensor, TensorArray, batch, control, tree};
+use extype::reflect::{Value, ValueView};
+use extype::{ExtensionType, Field, Padder, Result, Tensor, TensorArray, batch, control};
 use extype_tests::strategies::seeded;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -19,6 +20,7 @@ fn digit_of(dim: char) -> i64 {
 
 /// A dim on two axes of one tensor is encoded by the first.
 fn encoded(axes: &str, size: usize) -> Tensor<i64> {
+    let axes = axes.to_ascii_lowercase();
     let dims = vec![size; axes.len()];
     let element = |flat: usize| {
         let firsts = axes.char_indices().filter(|&(axis, dim)| axes.find(dim) == Some(axis));
@@ -31,10 +33,25 @@ fn coordinate(flat: usize, dims: &[usize], axis: usize) -> usize {
     flat / dims[axis + 1..].iter().product::<usize>() % dims[axis]
 }
 
+/// The tensors of a value, where a `Vec` of scalars counts as one.
+fn tensors_of(value: Value<'_>) -> Vec<Tensor<i64>> {
+    if let Some(entries) = value.downcast::<Vec<i64>>() {
+        return vec![entries.as_slice().into()];
+    }
+    match value.view() {
+        ValueView::Record { fields: children, .. } | ValueView::Sequence(children) => {
+            children.into_iter().flat_map(tensors_of).collect()
+        }
+        ValueView::Optional(inner) => inner.map_or(Vec::new(), tensors_of),
+        _ => Vec::from_iter(value.downcast().cloned()),
+    }
+}
+
 /// For each dim, the positions that it holds, in order; `None` if two tensors disagree on them.
 fn positions(value: &impl Field, layout: Layout) -> Option<HashMap<char, Vec<i64>>> {
     let mut held: HashMap<char, Vec<i64>> = HashMap::new();
-    for (tensor, axes) in tree::leaves::<Tensor<i64>>(value).unwrap().into_iter().zip(layout) {
+    for (tensor, axes) in tensors_of(Value::of(value)).into_iter().zip(layout) {
+        let axes = axes.to_ascii_lowercase();
         assert_eq!(tensor.dims().len(), axes.len());
         for dim in axes.chars() {
             let axis = axes.find(dim).unwrap();
@@ -55,6 +72,7 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
     let each =
         |take: &dyn Fn(usize) -> Result<T>| picks.iter().map(|&at| take(at)).collect::<Result<Vec<T>>>();
     let items = || each(&|at| batch::index(value, at));
+    let slices = || each(&|at| batch::slice(value, at..=at));
     let array = || TensorArray::<T>::builder(size).clear_after_read(false).build();
     let through_array = || {
         let array = array()?;
@@ -73,7 +91,8 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
     };
     vec![
         ("gather", batch::gather(value, picks)),
-        ("slice, concat", each(&|at| batch::slice(value, at..=at)).and_then(|parts| batch::concat(&parts))),
+        ("slice, concat", slices().and_then(|parts| batch::concat(&parts))),
+        ("slice, Padder::concat", slices().and_then(|parts| Ok(Padder::new().concat(&parts)?.0))),
         ("index, stack", items().and_then(|items| batch::stack(&items))),
         ("index, pad_stack", items().and_then(|items| Ok(batch::pad_stack(&items)?.0))),
         ("TensorArray::unstack, gather", through_array()),
@@ -83,14 +102,22 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
 }
 
 fn check<T: Field>(value: T, layout: Layout, is_legal: bool, picks: &[usize]) {
-    let rows = layout[0].chars().next().unwrap();
+    // The rows are marked by a capital, or else are the first axis.
+    let marked = layout.concat().chars().find(char::is_ascii_uppercase);
+    let rows = marked.or(layout[0].chars().next()).unwrap().to_ascii_lowercase();
     let expected: Vec<i64> = picks.iter().map(|&at| at as i64).collect();
-    let outcomes = row_functions(&value, batch::len(&value).unwrap(), picks);
+    let size = picks.len();
+    let outcomes = row_functions(&value, size, picks);
     assert_eq!(outcomes[0].1.is_ok(), is_legal, "{layout:?}");
     for (function, outcome) in outcomes {
         let Ok(result) = outcome else { continue };
         let held = positions(&result, layout).unwrap_or_else(|| panic!("{function} tore {layout:?}"));
         assert_eq!(held[&rows], expected, "{function} on {layout:?}");
+        if marked.is_some() {
+            let is_whole =
+                |(&dim, along): (&char, &Vec<i64>)| dim == rows || along.iter().copied().eq(0..size as i64);
+            assert!(held.iter().all(is_whole), "{function} cut another dim of {layout:?}");
+        }
     }
 }
 
@@ -102,6 +129,13 @@ struct Matrix(#[extype(shape = [r, c])] Tensor<i64>);
 
 #[derive(Clone, Debug, ExtensionType)]
 struct Wrapped(#[extype(dims(r = first, c = second))] Matrix);
+
+#[derive(Clone, Debug, ExtensionType)]
+#[extype(rows = b)]
+struct State(#[extype(shape = [l, b @ .., d])] Tensor<i64>);
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Listed(#[extype(len = n)] Vec<i64>);
 
 /// Builds a field from the next encoded tensors.
 trait Fill: Sized {
@@ -120,6 +154,9 @@ macro_rules! fills {
 fills! {
     Tensor<i64> => |next| next();
     Option<Tensor<i64>> => |next| Some(next());
+    Vec<i64> => |next| next().into_vec();
+    State => |next| State::new(next()).unwrap();
+    Listed => |next| Listed::new(Fill::fill(next)).unwrap();
     Leading => |next| Leading::new(next()).unwrap();
     Matrix => |next| Matrix::new(next()).unwrap();
     Wrapped => |next| Wrapped::new(Fill::fill(next)).unwrap();
@@ -167,6 +204,25 @@ declarations! {
     (#[extype(dims(n = b))] Leading, #[extype(dims(c = b))] Vec<Matrix>) false ["bd", "ab", "cb"];
     (#[extype(dims(n = b))] Leading, #[extype(dims(r = b))] Vec<Matrix>) true ["bd", "ba", "bc"];
     (#[extype(dims(r = x, c = y))] Matrix, #[extype(dims(first = y, second = x))] Wrapped) false ["ab", "ba"];
+
+    #[extype(rows = b)] (#[extype(shape = [b])] T, #[extype(shape = [l, b])] T) true ["B", "ab"];
+    #[extype(rows = b)] (#[extype(shape = [t, b @ ..])] T, #[extype(shape = [t, d, b @ ..])] T) true ["aB", "adb"], true ["aBc", "adbc"];
+    #[extype(rows = b)] (#[extype(shape = [.., b])] T, #[extype(shape = [b, ..])] T) true ["acB", "bd"];
+    #[extype(rows = b)] (#[extype(shape = [b, b])] T, #[extype(len = b)] Vec<i64>) true ["Bb", "b"];
+    #[extype(rows = b)] (#[extype(shape = [d, b @ ..])] T, #[extype(shape = [d], shared)] T) true ["dB", "d"];
+    #[extype(rows = b)] (#[extype(shape = [s, b @ ..])] T, #[extype(len = s)] Vec<i64>) true ["aB", "a"];
+    #[extype(rows = b)] (#[extype(dims(n = b))] Listed, #[extype(dims(second = b))] Wrapped) true ["B", "ab"];
+    #[extype(rows = b)] (#[extype(dims(b))] State, #[extype(len = b)] Vec<i64>) true ["aBd", "b"];
+    #[extype(rows = t)] (#[extype(shape = [t, b])] T, #[extype(dims(b))] State) false ["Cb", "abd"];
+    #[extype(rows = t)] (#[extype(shape = [t])] T, #[extype(dims(l = t))] State) false ["A", "abd"];
+    #[extype(rows = b)] (#[extype(shape = [d, b])] T, #[extype(dims(r = d))] Matrix) false ["dB", "dc"];
+    (#[extype(shape = [b @ ..])] T, #[extype(dims(b))] State) true ["B", "abd"];
+    (#[extype(shape = [t, b @ ..])] T, #[extype(dims(b))] State) false ["cb", "abd"];
+    (#[extype(shape = [b @ .., d])] T, #[extype(shape = [d], shared)] T) true ["Bd", "d"], false ["d", "d"];
+    (#[extype(shape = [b @ .., d])] T, #[extype(len = b)] Vec<i64>) true ["Bd", "b"];
+    (#[extype(shape = [b @ .., d])] T, #[extype(len = d)] Vec<i64>) true ["Bd", "d"], false ["d", "d"];
+    (#[extype(shape = [b])] T, #[extype(dims(n = b))] Listed) false ["b", "b"];
+    (#[extype(shape = [b])] T, #[extype(len = b * 1)] Vec<i64>) false ["b", "b"];
 }
 
 proptest! {

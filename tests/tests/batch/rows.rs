@@ -6,6 +6,7 @@ use extype::{CustomBatch, ExtensionType, Padder, Result, Stacker, Tensor, Tensor
 use crate::fails;
 
 #[derive(Clone, Debug, ExtensionType)]
+#[allow(deprecated, reason = "the derive warns of this very doubt")]
 struct Step {
     #[extype(shape = [batch])]
     reward: Tensor<i32>,
@@ -21,7 +22,10 @@ const CROSSED: &str =
     "expected the rows on axis 0 of every tensor, but `batch` is on axis 0 of reward and on axis 1 of h";
 
 fn advice(function: &str) -> String {
-    format!(r#"name the dim, with `batch::{function}("batch", ..)` or `batch::{function}("layers", ..)`"#)
+    format!(
+        "name the dim, with `batch::{function}(\"batch\", ..)` or `batch::{function}(\"layers\", ..)`; \
+         if `batch` is the rows, declare `#[extype(rows = batch)]`, and if not, mark reward `shared`"
+    )
 }
 
 #[test]
@@ -91,6 +95,7 @@ fn absent_tensors_and_custom_batches_do_not_count() -> Result<()> {
 }
 
 #[derive(Clone, Debug, ExtensionType)]
+#[allow(deprecated, reason = "the derive warns of this very doubt")]
 struct State {
     #[extype(shape = [layers, batch @ .., hidden])]
     h: Tensor<i32>,
@@ -101,7 +106,7 @@ fn padding_does_not_slide_names_onto_other_axes() -> Result<()> {
     let one = State::new([[0], [10], [20]].into())?;
     let message = "State.h: expected `batch @ ..` first in the pattern, where a stack puts the rows, found it \
                    at axis 1; give each item one `batch` axis, and join them with \
-                   `batch::concat_along(\"batch\", ..)`";
+                   `batch::concat_along(\"batch\", ..)`; or declare `#[extype(rows = batch)]` on the type";
     fails(batch::pad_stack([&one, &one]), Shape, message);
     fails(Padder::new().left().stack([&one]), Shape, message);
 
@@ -134,11 +139,12 @@ fn advice_offers_only_names_that_reach_the_tensors() -> Result<()> {
     struct Outer {
         #[extype(shape = [batch])]
         own: Tensor<i32>,
+        #[extype(dims(batch = _))]
         untied: Step,
     }
     let error = batch::gather(&Outer::new([0, 1].into(), step())?, &[0]).unwrap_err().to_string();
     assert!(
-        error.ends_with(r#"of untied.h; name the dim, with `batch::gather_along("layers", ..)`"#),
+        error.contains(r#"of untied.h; name the dim, with `batch::gather_along("layers", ..)`; if"#),
         "{error}"
     );
     Ok(())
@@ -147,6 +153,7 @@ fn advice_offers_only_names_that_reach_the_tensors() -> Result<()> {
 #[test]
 fn a_time_major_value_is_sliced_scanned_and_stacked_again() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
+    #[allow(deprecated, reason = "the derive warns of this very doubt")]
     struct Rollout {
         #[extype(shape = [time, batch @ ..])]
         reward: Tensor<i32>,

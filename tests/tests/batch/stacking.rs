@@ -67,7 +67,7 @@ fn statics_must_agree() {
         batch::stack([&tokens(&[1]), &tokens(&[2]), &french]),
         Static,
         "Tokens.language: item 2 has \"fr\", but item 0 has \"en\"; a static field is shared by a batch; \
-         make it a tensor to vary it",
+         make it a tensor to vary it, or a `Vec` whose `len` is the rows",
     );
     let nan = (f32::NAN, Tensor::scalar(1));
     assert!(batch::stack([&nan, &nan]).unwrap().0.is_nan());
@@ -150,7 +150,7 @@ fn a_pattern_without_room_advises_a_batch_axis() {
     #[derive(Clone, Debug, ExtensionType)]
     struct Planes(#[extype(shape = [1, ..])] Tensor<u8>);
 
-    let advice = "has no room for a batch axis; start it with `batch @ ..`";
+    let advice = "has no room for a batch axis; start it with `batch @ ..`, or mark the field `shared`";
     let closed = Closed::new([1].into()).unwrap();
     fails(batch::stack([&closed]), Shape, &format!("Closed.0: the declared shape [n] {advice}"));
     fails(batch::pad_stack([&closed]), Shape, &format!("Closed.0: the declared shape [n] {advice}"));

@@ -43,3 +43,30 @@ fn hand_written_names_allocate_nothing() {
     let (rows, value) = (SpecOf::<Vec<Tensor<f32>>>::any_length(row.clone()), vec![floats(&[2, 3]); 50]);
     assert_eq!(allocations(|| assert!(row.accepts(&value[0]) && rows.accepts(&value))), 0);
 }
+
+#[test]
+fn a_checked_call_and_the_newer_attributes_allocate_nothing() {
+    #[derive(Clone, Debug, ExtensionType)]
+    #[extype(rows = batch)]
+    struct Limited {
+        #[extype(shape = [batch @ 1..=8, 2 * half], values = 0..half, pad = -1)]
+        first: Tensor<f32>,
+        #[extype(len = batch)]
+        units: Vec<()>,
+    }
+    #[extype::checked(shape = [n, d])]
+    fn same(
+        #[extype(shape = [n, d], values = 0..)] a: &Tensor<f32>,
+        #[extype(shape = [n, {width}])] _b: Option<&Tensor<f32>>,
+        #[extype(dims(batch = n))] _c: &[Limited],
+        width: usize,
+    ) -> extype::Result<Tensor<f32>> {
+        a.reshape([n, d])
+    }
+    let zeros = Tensor::zeros([3, 4]).unwrap();
+    let mut built = None;
+    assert_eq!(allocations(|| built = Limited::new(zeros.clone(), vec![(); 3]).ok()), 0);
+    let limited = [built.unwrap()];
+    assert_eq!(allocations(|| assert_eq!(extype::tree::dim_size(&limited, "half").unwrap(), 2)), 0);
+    assert_eq!(allocations(|| same(&zeros, Some(&zeros), &limited, 4).unwrap()), 0);
+}

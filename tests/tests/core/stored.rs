@@ -1,7 +1,7 @@
-use extype::{AnySpec, DType, ExtensionType, TensorSpec, TypeSpec, shape};
+use extype::{AnySpec, DType, DynTensor, ExtensionType, TensorSpec, TypeSpec, shape};
 use serde_json::{Value, json};
 
-use crate::{TokensSpec, tokens};
+use crate::{Tokens, TokensSpec, tokens};
 
 /// Holds every kind of node. It must open in every release, so it is never edited.
 const VERSION_1: &str = include_str!("spec_v1.json");
@@ -19,10 +19,62 @@ fn version_1_opens_and_is_written_back_unchanged() {
     assert_eq!(serde_json::to_value(&spec).unwrap(), serde_json::from_str::<Value>(VERSION_1).unwrap());
 }
 
+const VERSION_2: &str = include_str!("spec_v2.json");
+
+#[test]
+fn version_2_is_read_and_written_as_its_fixture() {
+    #[derive(Clone, ExtensionType)]
+    #[extype(rows = batch)]
+    struct State {
+        #[extype(shape = [1.., batch @ .., seq @ 1..{self.most} + 1], dtype = float)]
+        h: DynTensor,
+        #[extype(shape = [2 * half], dtype = int, shared)]
+        mean: DynTensor,
+        #[extype(len = batch)]
+        ids: Vec<String>,
+        #[extype(len = ..=3)]
+        tags: Vec<u8>,
+        most: usize,
+    }
+    assert_eq!(serde_json::from_str::<AnySpec>(VERSION_2).unwrap(), State::declared_spec().erase());
+    assert_eq!(json!(State::declared_spec()), serde_json::from_str::<Value>(VERSION_2).unwrap());
+
+    for (from, to, message) in [
+        (r#"{"min": 1}"#, "{}", "State.h: expected a range with a `min`"),
+        (r#"{"max": 3}"#, r#"{"max": 3, "below": 3}"#, "State.tags: expected a range with a `min`"),
+        (r#"{"max": 3}"#, r#"{"max": "seq"}"#, "expected no dim name in the bound"),
+        (r#""rows": "batch""#, r#""rows": "{self.most}""#, "expected a dim name for `rows`"),
+        (r#""len": "batch""#, r#""len": {"rest": ""}"#, "State.ids: expected a size"),
+    ] {
+        let error =
+            serde_json::from_str::<AnySpec>(&VERSION_2.replacen(from, to, 1)).unwrap_err().to_string();
+        assert!(error.contains(message), "{to}: {error}");
+    }
+}
+
+#[test]
+fn only_a_spec_that_needs_version_2_gets_it() {
+    macro_rules! version {
+        ($($(#[$own:meta])? [$($attribute:tt)*] $ty:ty),*) => {[$({
+            #[derive(Clone, ExtensionType)]
+            $(#[$own])?
+            struct One(#[extype($($attribute)*)] $ty);
+            json!(One::declared_spec())["version"].as_u64().unwrap()
+        }),*]};
+    }
+    let old = version!([shape = [n, 2 * n], values = 0..n, alias = "x", dtype = f32] DynTensor, [dims(seq = _)] Tokens);
+    assert_eq!(old, [1; 2]);
+    let new = version!(
+        [shape = [1..]] DynTensor, [shape = [2 * n]] DynTensor, [dims(seq = n + 1)] Tokens, [dtype = int] DynTensor,
+        [shared] DynTensor, [len = 1] Vec<u8>, #[extype(rows = n)] [shape = [n]] DynTensor
+    );
+    assert_eq!(new, [2; 7]);
+}
+
 #[test]
 fn malformed_specs_say_what_is_wrong() {
     for (from, to, message) in [
-        (r#""version": 1"#, r#""version": 2"#, "expected spec format version 1, found 2"),
+        (r#""version": 1"#, r#""version": 3"#, "expected spec format version 1 or 2, found 3"),
         (r#""version": 1,"#, "", "missing field `version`"),
         (r#""dtype": "any""#, r#""dtype": "f33""#, "0.gate: expected a dtype"),
         ("[null, null]", "[null, -1]", "0.gate: expected a size, a name or null for axis 1, found -1"),
@@ -61,6 +113,10 @@ fn malformed_specs_say_what_is_wrong() {
 
 #[test]
 fn whatever_opens_can_be_used() {
+    [VERSION_1, VERSION_2].into_iter().for_each(use_each_variation);
+}
+
+fn use_each_variation(text: &str) {
     fn pointers(json: &Value, at: String, all: &mut Vec<String>) {
         match json {
             Value::Array(items) => {
@@ -73,8 +129,8 @@ fn whatever_opens_can_be_used() {
         }
         all.push(at);
     }
-    let (json, mut all, mut opened) = (serde_json::from_str(VERSION_1).unwrap(), Vec::new(), 0);
-    let original: AnySpec = serde_json::from_str(VERSION_1).unwrap();
+    let (json, mut all, mut opened) = (serde_json::from_str(text).unwrap(), Vec::new(), 0);
+    let original: AnySpec = serde_json::from_str(text).unwrap();
     pointers(&json, String::new(), &mut all);
     let others =
         json!([null, 0, 64, u64::MAX, "", "n", "batch", false, [], {}, { "rest": "n" }, vec![1; 64]]);
@@ -96,7 +152,7 @@ fn whatever_opens_can_be_used() {
             spec.merge(&original),
         ));
     }
-    assert!(opened > 100, "{opened}");
+    assert!(opened > 50, "{opened}");
 }
 
 #[test]

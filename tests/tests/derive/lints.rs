@@ -48,6 +48,45 @@ impl<T: Element> Wide<T> {
     }
 }
 
+/// Has the attributes of rows and sizes, and nested types that the derive asks for their names.
+#[derive(Clone, Debug, ExtensionType)]
+#[extype(rows = batch)]
+#[forbid(deprecated, non_snake_case, non_upper_case_globals, dead_code, warnings)]
+pub struct Ranged<T: Element> {
+    #[extype(shape = [n @ 1..={WIDTH}, batch @ ..], values = -1..n, alias = "old")]
+    first: Tensor<f32>,
+    #[extype(len = batch)]
+    narrow: Vec<Narrow>,
+    #[extype(shared, dims(n = _, batch = _))]
+    wide: Option<Wide<T>>,
+}
+
+/// Checks its arguments and its result.
+///
+/// # Errors
+///
+/// If they do not fit.
+#[extype::checked((shape = [n], values = 0..{limit}), ())]
+#[forbid(deprecated, non_snake_case, dead_code, warnings)]
+pub fn checked(
+    #[extype(shape = [n @ 1..], dtype = float)] input: &DynTensor,
+    #[extype(len = 2)] names: &[String],
+    limit: u8,
+) -> extype::Result<(DynTensor, usize)> {
+    const EXTRA: usize = 1;
+    Ok((input.clone(), n + names.len() + EXTRA))
+}
+
+/// The same, for a future.
+///
+/// # Errors
+///
+/// If they do not fit.
+#[extype::checked(shape = [n])]
+pub async fn checked_later(#[extype(shape = [n])] input: Tensor<f32>) -> extype::Result<Tensor<f32>> {
+    std::future::ready(Ok(input)).await
+}
+
 /// Its spec is an alias.
 #[derive(Clone, Debug, ExtensionType)]
 #[extype(vis = pub(crate))]

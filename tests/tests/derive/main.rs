@@ -5,6 +5,7 @@
 #![deny(warnings)]
 
 mod attributes;
+mod checked;
 mod enums;
 mod forms;
 mod generics;
@@ -14,6 +15,9 @@ pub mod lints;
 mod macros;
 mod patterns;
 mod shape_macro;
+mod sizes;
+mod values;
+mod warnings;
 
 use std::fmt::Debug;
 

@@ -17,7 +17,7 @@ use world::World;
 macro_rules! laws {
     ($($law:ident)*) => {$(
         mod $law {
-            laws!(@on $law: pair Pair, block Block, loose Loose, choice Choice, bag Bag, tree Tree);
+            laws!(@on $law: pair Pair, block Block, loose Loose, choice Choice, bag Bag, tree Tree, state State);
         }
     )*};
     (@on $law:ident: $($test:ident $ty:ident),*) => {$(
@@ -42,7 +42,7 @@ laws! {
 }
 
 mod batched_specs_follow_batched_values {
-    laws!(@on batched_specs_follow_batched_values: pair Pair, block Block, choice Choice, bag Bag);
+    laws!(@on batched_specs_follow_batched_values: pair Pair, block Block, choice Choice, bag Bag, state State);
 }
 
 fn a_value_fits_its_own_spec<T: Sample>(world: &World<T>) -> usize {
@@ -199,5 +199,6 @@ fn the_generators_reach_every_kind_of_spec() {
     reaches::<types::Block>(&["batch @ ..", "2 * hidden", "Option<", "; _]"]);
     reaches::<types::Choice>(&[" | ", "NaN", "shape["]);
     reaches::<types::Bag>(&["\"?: ", "_: ", "; _]"]);
+    reaches::<types::State>(&["seq @ 1..=2", "float[", "; batch]", "2 * half", "shared "]);
     reaches::<types::Tree>(&["Tree { .. }"]);
 }

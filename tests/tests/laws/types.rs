@@ -193,3 +193,37 @@ impl Sample for Tree {
         TreeSpec::new(dice.spec_like(self.value.as_dyn()), sequence_like(children, dice))
     }
 }
+
+/// Declared rows, a range, a solved name, a dtype class and lengths.
+#[derive(Clone, Debug, ExtensionType)]
+#[extype(rows = batch)]
+pub struct State {
+    #[extype(shape = [seq @ 1..=2, batch @ .., 2 * half], dtype = float)]
+    hidden: DynTensor,
+    #[extype(shape = [half + 1], shared)]
+    offsets: Tensor<f32>,
+    #[extype(len = batch, shape = [..=2])]
+    entries: Vec<Tensor<f32>>,
+    #[extype(len = seq)]
+    steps: Vec<u8>,
+}
+
+impl Sample for State {
+    fn sample(dice: &mut Dice) -> Self {
+        let [seq, half] = [dice.pick(&[1, 2]), dice.size()];
+        let batch = dice.several(Dice::size);
+        let hidden = dice.floats(&[&[seq], &batch[..], &[2 * half]].concat());
+        let mut entry = |_| {
+            let size = dice.size();
+            dice.floats(&[size])
+        };
+        let entries = (0..batch.iter().product()).map(&mut entry).collect();
+        Self::new(hidden.into(), dice.floats(&[half + 1]), entries, vec![0; seq]).unwrap()
+    }
+
+    fn spec_like(&self, dice: &mut Dice) -> Result<StateSpec> {
+        let [hidden, offsets] = [&self.hidden, self.offsets.as_dyn()].map(|tensor| dice.spec_like(tensor));
+        let entries = self.entries.iter().map(|entry| dice.spec_like(entry.as_dyn())).collect();
+        StateSpec::new(hidden, offsets, sequence_like(entries, dice), sequence_like(self.steps.clone(), dice))
+    }
+}

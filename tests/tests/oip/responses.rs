@@ -94,7 +94,7 @@ fn metadata_comes_from_the_two_types() {
     struct Hidden {
         #[extype(shape = [batch @ .., seq, 384], dtype = f16)]
         states: DynTensor,
-        #[extype(shape = [])]
+        #[extype(shape = [], shared)]
         losses: Vec<Tensor<f32>>,
         labels: Tensor<String>,
     }

@@ -31,6 +31,7 @@ pub struct Sampling {
 #[derive(Clone, Debug, ExtensionType)]
 pub struct Prompt {
     #[extype(flatten)]
+    #[extype(dims(batch = _))]
     tokens: Tokens,
     #[extype(shape = [batch @ .., 2])]
     past: Vec<Tensor<f32>>,

@@ -1,12 +1,13 @@
-//! The errors of a struct that breaks its declaration.
+//! The errors of a struct or a call that breaks its declaration.
 
 use std::fmt::Display;
 
 use super::patterns::Check;
 use crate::error::{Error, ErrorKind};
-use crate::field::{Node, Order, RecordRef};
+use crate::field::{Node, Order, RecordRef, Step};
 use crate::path::Path;
-use crate::spec::{FieldDeclaration, Pattern, RAGGED, TensorShape, Term, Tie};
+use crate::spec::{FieldDeclaration, Length, Pattern, RAGGED, SizeRange, TensorShape, Term, Tie};
+use crate::text::display;
 
 impl<'a> Check<'a> {
     #[cold]
@@ -28,8 +29,48 @@ impl<'a> Check<'a> {
 
     #[cold]
     pub(super) fn wrong_axis(&self, pattern: &Pattern, term: &Term, dims: &[usize], axis: usize) -> Error {
-        let size = if dims[axis] == RAGGED { "ragged".into() } else { dims[axis].to_string() };
-        conflict(format!("axis {axis} is {size}"), self.term_is(term), pattern.show(self.declaration))
+        conflict(axis_is(dims, axis), self.term_is(term), pattern.show(self.declaration))
+    }
+
+    #[cold]
+    pub(super) fn axis_out_of_range(
+        &self,
+        pattern: &Pattern,
+        range: &SizeRange,
+        dims: &[usize],
+        axis: usize,
+    ) -> Error {
+        conflict(axis_is(dims, axis), self.range_is(range), pattern.show(self.declaration))
+    }
+
+    #[cold]
+    pub(super) fn name_out_of_range(&self, slot: usize, range: &SizeRange) -> Error {
+        let name = &self.declaration.dim_names[slot];
+        let declared = format!("{name} @ {}", range.show(self.declaration));
+        conflict(self.name_is(slot, show_sizes), self.range_is(range), declared)
+    }
+
+    #[cold]
+    pub(super) fn wrong_length(&self, length: &Length, count: usize) -> Error {
+        self.length_conflict(length, count, self.term_is(&length.size))
+    }
+
+    #[cold]
+    pub(super) fn length_out_of_range(&self, length: &Length, range: &SizeRange, count: usize) -> Error {
+        self.length_conflict(length, count, self.range_is(range))
+    }
+
+    fn length_conflict(&self, length: &Length, count: usize, expected: String) -> Error {
+        let declared = format!("len = {}", length.show(self.declaration));
+        conflict(format!("its length is {count}"), expected, declared)
+    }
+
+    fn range_is(&self, range: &SizeRange) -> String {
+        let spell = |bound: &Term| match self.evaluate(bound) {
+            Ok(size) => size.to_string(),
+            Err(_) => format!("(`{}`, which is not a size)", bound.show(self.declaration)),
+        };
+        format!("expected {}", range.show_with(spell))
     }
 
     #[cold]
@@ -41,6 +82,10 @@ impl<'a> Check<'a> {
 
     fn term_is(&self, term: &Term) -> String {
         let text = term.show(self.declaration);
+        if let (Term::Binary(..), Some(slot)) = (term, self.unknown_of(term)) {
+            let known = self.show_known(term);
+            return format!("no whole `{}` makes `{known}` that size", self.declaration.dim_names[slot]);
+        }
         match (term, self.evaluate(term)) {
             (Term::Size(size), _) => format!("expected {size}"),
             (&Term::Slot(slot), _) => self.name_is(slot, show_sizes),
@@ -49,59 +94,73 @@ impl<'a> Check<'a> {
         }
     }
 
+    /// The term, with numbers for the parts that have a size.
+    fn show_known(&self, term: &Term) -> String {
+        let spell = |atom: &Term| match self.evaluate(atom) {
+            Ok(size) => size.to_string(),
+            Err(_) => atom.show(self.declaration).to_string(),
+        };
+        display(|f| term.write(f, 0, &spell)).to_string()
+    }
+
     fn name_is(&self, slot: usize, show: fn(&[usize]) -> String) -> String {
         let name = &self.declaration.dim_names[slot];
-        match self.sizes.get(slot) {
-            Some(sizes) => {
-                format!("`{name}` is {} (from {})", show(sizes), self.origin(slot).unwrap_or_default())
-            }
-            None => format!("`{name}` needs one size; write `_` for a ragged axis"),
+        match (self.sizes.get(slot), self.origin(slot)) {
+            (Some(sizes), Some(origin)) => format!("`{name}` is {} (from {origin})", show(sizes)),
+            (Some(sizes), None) => format!("`{name}` is {}", show(sizes)),
+            (None, _) => format!("`{name}` needs one size; write `_` for a ragged axis"),
         }
     }
 
     /// Where a name got its size: the first place that carries it. A check that succeeds pays nothing for this.
     fn origin(&self, slot: usize) -> Option<String> {
+        if let Some((_, origins)) = self.earlier.filter(|(sizes, _)| sizes.get(slot).is_some()) {
+            return Some(origins[slot].to_owned());
+        }
         for (index, field) in self.declaration.fields_with_rules() {
+            let given = self.subject.field(index);
             let mut path = Path::default();
-            field.segment().into_iter().for_each(|segment| path.push(segment));
-            if let Err(carrier) =
-                self.stop_at_carrier(slot, field, self.record.__child(index).__node(), &mut path)
-            {
+            if field.len_slot() == Some(slot) && given.length().is_some() {
+                return Some(format!("the length of {}", self.subject.name(self.declaration, index, &path)));
+            }
+            let search =
+                given.try_each(|step, node| self.stop_at_carrier(slot, field, step, node, &mut path));
+            if let Err(carrier) = search {
                 let axis =
                     axis_with(slot, field, carrier).map_or(String::new(), |axis| format!(", axis {axis}"));
-                return Some(format!("{}{axis}", path.brief(&self.declaration.name)));
+                return Some(format!("{}{axis}", self.subject.name(self.declaration, index, &path)));
             }
         }
         None
     }
 
-    /// Stops at the first tensor or nested value that carries the name, and leaves `path` there.
+    /// Takes the step to `node`, stops at the first tensor or nested value there that carries the name, and
+    /// leaves `path` at it.
     fn stop_at_carrier(
         &self,
         slot: usize,
         field: &FieldDeclaration,
+        step: Step<'_>,
         node: Node<'a>,
         path: &mut Path,
     ) -> Result<(), Node<'a>> {
-        let is_carrier = match node {
-            Node::Leaf(_) => field.pattern.as_ref().is_some_and(|pattern| pattern.carries(slot)),
-            Node::Record(nested) => self.ties_carry(slot, field, nested),
-            _ => {
-                return node.try_children(Order::ByKey, |step, child| {
-                    let depth = path.depth();
-                    step.segment().into_iter().for_each(|segment| path.push(segment));
-                    self.stop_at_carrier(slot, field, child, path)?;
-                    path.truncate(depth);
-                    Ok(())
-                });
-            }
-        };
-        if is_carrier { Err(node) } else { Ok(()) }
+        let depth = path.depth();
+        step.segment().into_iter().for_each(|segment| path.push(segment));
+        match node {
+            Node::Leaf(_) if field.pattern.as_ref().is_some_and(|pattern| pattern.carries(slot)) => Err(node),
+            Node::Record(nested) if self.ties_carry(slot, field, nested) => Err(node),
+            Node::Record(_) => Ok(()),
+            _ => node.try_children(Order::ByKey, |step, child| {
+                self.stop_at_carrier(slot, field, step, child, path)
+            }),
+        }?;
+        path.truncate(depth);
+        Ok(())
     }
 
     fn ties_carry(&self, slot: usize, field: &FieldDeclaration, nested: RecordRef<'a>) -> bool {
         let mut ties = field.ties.iter().filter(|tie| tie.outer == Term::Slot(slot));
-        ties.any(|tie| self.of_nested(nested).is_ok_and(|inner| inner.size_of(&tie.inner).is_some()))
+        ties.any(|tie| Self::bound(nested, self.order).is_ok_and(|inner| inner.size_of(&tie.inner).is_some()))
     }
 }
 
@@ -110,6 +169,13 @@ fn axis_with(slot: usize, field: &FieldDeclaration, target: Node<'_>) -> Option<
     let (Node::Leaf(leaf), Some(pattern)) = (target, &field.pattern) else { return None };
     let index = pattern.axes.iter().position(|term| *term == Term::Slot(slot))?;
     Some(pattern.axis_of(index, pattern.spare_axes(leaf.dims().len())?))
+}
+
+fn axis_is(dims: &[usize], axis: usize) -> String {
+    match dims[axis] {
+        RAGGED => format!("axis {axis} is ragged"),
+        size => format!("axis {axis} is {size}"),
+    }
 }
 
 fn conflict(found: String, expected: String, declared: impl Display) -> Error {

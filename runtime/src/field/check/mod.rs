@@ -1,14 +1,23 @@
 //! A value against its own declaration, and against a spec.
 
 mod accept;
+mod arithmetic;
 mod bindings;
+mod call;
+mod dim_size;
 mod explain;
 mod patterns;
 mod shape_names;
 mod sizes;
+mod subject;
+mod values;
 
 pub(crate) use accept::{Fit, wrong_shape};
 pub use bindings::Bindings;
+pub use call::{Call, Signature};
+pub(crate) use dim_size::find_dim_size;
 pub(crate) use patterns::check_record;
 #[cfg(feature = "ort")]
 pub(crate) use shape_names::ShapeNames;
+pub use subject::{Given, Slice};
+pub use values::{ValueBound, ValueRange, check_values};

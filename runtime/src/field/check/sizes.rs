@@ -11,6 +11,7 @@ const FIRST: usize = 8;
 /// The sizes that some names have so far. A name is known by its *slot*, a position from 0.
 ///
 /// Up to 16 names need no allocation.
+#[derive(Clone)]
 pub(crate) struct Sizes {
     first: [Held; FIRST],
     later: SmallVec<[Held; 8]>,
@@ -22,7 +23,12 @@ pub(crate) struct Sizes {
 enum Held {
     Nothing,
     One(usize),
-    Group { start: u32, len: u32 },
+    /// Only a `len` has been seen. Any axes with this many positions agree with it.
+    Count(usize),
+    Group {
+        start: u32,
+        len: u32,
+    },
 }
 
 impl Sizes {
@@ -36,9 +42,15 @@ impl Sizes {
     pub(super) fn get(&self, slot: usize) -> Option<&[usize]> {
         match self.first.get(slot).or_else(|| self.later.get(slot - FIRST))? {
             Held::Nothing => None,
-            Held::One(size) => Some(std::slice::from_ref(size)),
+            Held::One(size) | Held::Count(size) => Some(std::slice::from_ref(size)),
             &Held::Group { start, len } => Some(&self.groups[start as usize..][..len as usize]),
         }
+    }
+
+    /// The size of a name that is bound to one axis.
+    #[inline]
+    pub(super) fn size(&self, slot: usize) -> Option<usize> {
+        if let &[size] = self.get(slot)? { Some(size) } else { None }
     }
 
     #[inline(always)]
@@ -61,6 +73,7 @@ impl Sizes {
                 *held = Held::One(size);
                 true
             }
+            Held::Count(_) => self.settle_count(slot, &[size]),
             _ => false,
         }
     }
@@ -70,6 +83,9 @@ impl Sizes {
     pub(super) fn bind_axes(&mut self, slot: usize, axes: &[usize]) -> bool {
         if let &[size] = axes {
             return self.bind(slot, size);
+        }
+        if self.is_count(slot) {
+            return self.settle_count(slot, axes);
         }
         if let Some(held) = self.get(slot) {
             return same_dims(held, axes);
@@ -81,4 +97,44 @@ impl Sizes {
         axes.iter().for_each(|&size| self.groups.push(size));
         true
     }
+
+    /// [`bind`](Self::bind) for the length of a `Vec`, which has an entry for each position under the name.
+    pub(super) fn bind_count(&mut self, slot: usize, count: usize) -> bool {
+        if let Some(axes) = self.get(slot) {
+            return positions(axes) == Some(count);
+        }
+        *self.held(slot) = Held::Count(count);
+        true
+    }
+
+    /// [`bind`](Self::bind) for whatever a name has in `other`, if it has anything.
+    pub(super) fn bind_like(&mut self, slot: usize, other: &Self, other_slot: usize) -> bool {
+        match other.get(other_slot) {
+            Some(&[count]) if other.is_count(other_slot) => self.bind_count(slot, count),
+            Some(axes) => self.bind_axes(slot, axes),
+            None => true,
+        }
+    }
+
+    #[inline]
+    fn is_count(&self, slot: usize) -> bool {
+        matches!(self.first.get(slot).or_else(|| self.later.get(slot - FIRST)), Some(Held::Count(_)))
+    }
+
+    /// Gives a name that has only a count its axes, if they agree with it.
+    #[inline(never)]
+    fn settle_count(&mut self, slot: usize, axes: &[usize]) -> bool {
+        if axes.contains(&RAGGED) || self.get(slot).and_then(positions) != positions(axes) {
+            return false;
+        }
+        *self.held(slot) = Held::Nothing;
+        self.bind_axes(slot, axes)
+    }
+}
+
+fn positions(axes: &[usize]) -> Option<usize> {
+    if axes.contains(&0) {
+        return Some(0);
+    }
+    axes.iter().try_fold(1usize, |count, &size| count.checked_mul(size))
 }

@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 
 use crate::dtype::{DType, Element};
 use crate::error::{Result, bail};
-use crate::field::{Field, HoldsDType, HoldsTensors, OwnedLeaf};
+use crate::field::{Field, HoldsDType, HoldsNumbers, HoldsTensors, OwnedLeaf, typed_leaf_markers};
 use crate::spec::TensorSpec;
 use crate::tensor::{self, DimVec, DynTensor, Tensor};
 
@@ -96,6 +96,11 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
     /// Puts `fill`, a scalar of the leaf's dtype, before and after the elements on each axis.
     fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {
         from_host(leaf.to_dyn()?.pad(widths, fill)?)
+    }
+
+    /// The same elements, in row-major order, under dims that hold as many.
+    fn reshape(leaf: &Self, dims: &[usize]) -> Result<Self> {
+        from_host(leaf.to_dyn()?.reshape(dims)?)
     }
 
     /// Fails if the elements have no [`DType`], and [`dtype`](Self::dtype) only names their storage.
@@ -226,6 +231,8 @@ macro_rules! impl_leaf {
         // Whether the `dtype` attribute holds is checked when a value is made.
         #[diagnostic::do_not_recommend]
         impl<__E, $($generics)*> $crate::__private::HoldsDType<__E> for $leaf {}
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $crate::__private::HoldsNumbers for $leaf {}
     };
     ($leaf:ty) => {
         $crate::impl_leaf!([] $leaf);
@@ -311,7 +318,8 @@ macro_rules! host_leaf {
 host_leaf!([T: Element] Tensor<T>, Some(T::DTYPE), |tensor| tensor.as_dyn());
 host_leaf!([] DynTensor, None, |tensor| tensor);
 
+typed_leaf_markers!([] Tensor<T>);
 #[diagnostic::do_not_recommend]
-impl<T: Element> HoldsDType<T> for Tensor<T> {}
+impl HoldsNumbers for DynTensor {}
 #[diagnostic::do_not_recommend]
 impl<E> HoldsDType<E> for DynTensor {}

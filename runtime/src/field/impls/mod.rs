@@ -1,5 +1,6 @@
 //! The types that are fields without a derive.
 
+mod argument;
 mod containers;
 mod leaf;
 mod maps;
@@ -7,6 +8,11 @@ mod markers;
 mod statics;
 mod tuples;
 
+pub use argument::Argument;
 pub(crate) use leaf::from_host;
 pub use leaf::{Dims, Leaf};
-pub use markers::{HasDim, HoldsDType, HoldsTensors, PadValue};
+pub(crate) use markers::typed_leaf_markers;
+pub use markers::{
+    FloatElement, HasDim, HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, IntElement,
+};
+pub use markers::{PadValue, classes};

@@ -14,8 +14,10 @@ const fn tuple_field(position: &'static str) -> FieldDeclaration {
         name: Name::new_static(position),
         stored: Some(Name::new_static(position)),
         has_default: false,
+        is_shared: false,
         dtype: None,
         pattern: None,
+        len: None,
         ties: Shared::Static(&[]),
     }
 }
@@ -65,10 +67,12 @@ macro_rules! tuple_fields {
                             dim_names: Shared::Static(&[]),
                             own_sizes: Shared::Static(&[]),
                             custom_batch: false,
+                            rows: None,
                             has_rules: false,
+                            has_row_rules: false,
                         },
                         id: TypeId::of::<Self>,
-                        fields: &[&[$(FieldInfo { describe: $T::__describe, pad: None }),+]],
+                        fields: &[&[$(FieldInfo { describe: $T::__describe, extras: None }),+]],
                         batcher: None,
                     }
                 }

@@ -7,8 +7,8 @@ use crate::field::wrong_length;
 use crate::field::{LeafInfo, RecordInfo, TypeInfo};
 use crate::scalar::{Static, StaticRef, StaticType};
 use crate::spec::{
-    AnySpec, FieldDeclaration, Layout, MapSpec, RecordSpec, Shared, SpecNode, SpecStep, TensorShape,
-    TensorSpec,
+    AnySpec, DTypeRule, FieldDeclaration, Layout, MapSpec, RecordSpec, Shared, SpecNode, SpecStep,
+    TensorShape, TensorSpec,
 };
 use crate::tensor::wrong_dtype;
 
@@ -140,10 +140,14 @@ pub(crate) fn declared_leaf(leaf: LeafInfo, reach: Reach<'_>) -> TensorSpec {
 /// Adds the dtype and the rank that the leaf's type and its field's attributes fix.
 fn narrow_leaf(spec: &TensorSpec, leaf: LeafInfo, reach: Reach<'_>) -> Result<TensorSpec> {
     let mut spec = spec.clone();
-    for declared in [leaf.dtype, reach.and_then(|field| field.dtype)].into_iter().flatten() {
+    let rule = reach.and_then(|field| field.dtype);
+    for declared in [leaf.dtype, rule.and_then(DTypeRule::exact)].into_iter().flatten() {
         if let Some(found) = spec.dtype.replace(declared).filter(|&found| found != declared) {
             return Err(wrong_dtype(declared, found));
         }
+    }
+    if let Some((rule, found)) = rule.zip(spec.dtype).filter(|&(rule, found)| !rule.admits(found)) {
+        return Err(rule.refusal(found));
     }
     if let Some(rank) = leaf.rank {
         spec.shape = spec.shape.with_rank(rank)?;

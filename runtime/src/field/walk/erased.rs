@@ -48,6 +48,11 @@ pub trait AnyLeaf: Any {
 
     fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf>;
 
+    /// `dims` hold as many elements.
+    fn reshaped(&self, _dims: &[usize]) -> Result<OwnedLeaf> {
+        bail!(Unsupported, "a ragged or sparse tensor can gain or lose only its first axis")
+    }
+
     /// A ragged tensor is never padded.
     fn padded(&self, _widths: &[Widths], _fill: &DynTensor) -> Result<OwnedLeaf> {
         bail!(Unsupported, "expected a dense or sparse tensor to pad, found a ragged one")
@@ -250,6 +255,11 @@ impl<L: Leaf> AnyLeaf for L {
         let rows = tensor::axis_size(&self.dims(), 0)?;
         indices.iter().try_for_each(|&index| tensor::check_index(index, rows))?;
         L::gather(self, indices).map(L::__into_owned)
+    }
+
+    fn reshaped(&self, dims: &[usize]) -> Result<OwnedLeaf> {
+        tensor::element_count(dims)?;
+        L::reshape(self, dims).map(L::__into_owned)
     }
 
     fn padded(&self, widths: &[Widths], fill: &DynTensor) -> Result<OwnedLeaf> {

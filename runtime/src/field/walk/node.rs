@@ -1,6 +1,7 @@
 //! Reading: what a value is, and its children.
 
 use std::any::Any;
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use crate::error::{Error, Result};
@@ -243,6 +244,16 @@ impl<'a> Node<'a> {
         if let Self::Record(record) = *self { Some(record) } else { None }
     }
 
+    /// The length of a sequence or a map, also inside a `Some`.
+    pub(crate) fn length(self) -> Option<usize> {
+        match self {
+            Self::Sequence(items) => Some(items.count()),
+            Self::Map(map) => Some(map.count()),
+            Self::Option(inner) => inner?.__node().length(),
+            _ => None,
+        }
+    }
+
     /// Visits the children until one fails. With [`Order::ByKey`] this is the order of leaves.
     #[inline(always)]
     pub(crate) fn try_children<E>(
@@ -259,6 +270,15 @@ impl<'a> Node<'a> {
             Self::Option(Some(inner)) => each(Step::Inner, inner.__node()),
             Self::Option(None) | Self::Leaf(_) | Self::Static(..) | Self::Shape(_) => Ok(()),
         }
+    }
+
+    /// Visits the children, in the order of leaves.
+    #[inline(always)]
+    pub(crate) fn for_each_child(self, mut each: impl FnMut(Step<'a>, Node<'a>)) {
+        let Ok(()) = self.try_children::<Infallible>(Order::ByKey, |step, child| {
+            each(step, child);
+            Ok(())
+        });
     }
 
     fn try_leaves_below(&self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {

@@ -10,7 +10,7 @@ use super::{RecordRef, Source, Start, Step, lost_step};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Field, Leaf};
 use crate::scalar::{KeyRef, StaticRef, StaticType};
-use crate::spec::TensorShape;
+use crate::spec::{Declaration, TensorShape};
 
 /// What an operation needs to know of the place where a walk is.
 pub(crate) trait Scope: Sized {
@@ -21,7 +21,16 @@ pub(crate) trait Scope: Sized {
     fn enter_with<'a>(&self, step: impl FnOnce() -> Step<'a>) -> Self {
         self.enter(step())
     }
+
+    /// [`enter_with`](Self::enter_with) for a field, which the type that is being built knows at no cost.
+    #[inline(always)]
+    fn enter_field<'a>(&self, _built: BuiltField, step: impl FnOnce() -> Step<'a>) -> Self {
+        self.enter_with(step)
+    }
 }
+
+/// A declaration, a variant of it and a field of that.
+pub(crate) type BuiltField = (&'static Declaration, usize, usize);
 
 impl Scope for () {
     #[inline]
@@ -44,13 +53,31 @@ pub(crate) trait Rewrite<const N: usize = 1> {
         self.leaf(scope, leaves(inputs)?, LeafInfo::dense::<L>())?.into_leaf()
     }
 
-    fn shape(&mut self, shape: &TensorShape) -> Result<TensorShape> {
+    fn shape(&mut self, _: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
         Ok(shape.clone())
     }
 
     /// A `custom_batch` value made whole. `None` goes on field by field.
-    fn custom(&mut self, _: &CustomBatcher, _: &dyn Read) -> Result<Option<Box<dyn Any>>> {
+    fn custom(&mut self, _: &Self::Scope, _: &CustomBatcher, _: &dyn Read) -> Result<Option<Box<dyn Any>>> {
         Ok(None)
+    }
+
+    /// How many items to take of a sequence of `count`.
+    #[inline(always)]
+    fn item_count(&self, _: &Self::Scope, count: usize) -> Result<usize> {
+        Ok(count)
+    }
+
+    /// Where item `index` of the result is in the input, `items`.
+    #[inline(always)]
+    fn item_position(&self, _: &Self::Scope, _items: &dyn Read, index: usize) -> usize {
+        index
+    }
+
+    /// Fails if a map cannot be here.
+    #[inline(always)]
+    fn check_map(&self, _: &Self::Scope) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -133,7 +160,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
         at.agree()?;
         let Node::Shape(shape) = at.inputs[0].__node() else { return Err(unlike("a shape", at.inputs[0])) };
-        self.0.shape(shape)
+        self.0.shape(&at.scope, shape)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -144,7 +171,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
             _ => return Err(unlike(info.declaration.brief_title(), at.inputs[0])),
         };
         if let Some(batcher) = info.batcher
-            && let Some(whole) = self.0.custom(batcher, at.inputs[0])?
+            && let Some(whole) = self.0.custom(&at.scope, batcher, at.inputs[0])?
         {
             return Ok(Start::Whole(whole));
         }
@@ -162,20 +189,23 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
         let value = at.inputs[0];
         // The input may be of another type, with names of its own in files.
         let record = || value.__node().as_record().unwrap_or(RecordRef { value, info, variant });
-        Ok(Some(at.child(index, at.scope.enter_with(|| Step::Field(record(), index)))))
+        let scope =
+            at.scope.enter_field((&info.declaration, variant, index), || Step::Field(record(), index));
+        Ok(Some(at.child(index, scope)))
     }
 
     fn sequence(&mut self, at: &Self::Place, _: Describe) -> Result<usize> {
         at.agree()?;
         match at.inputs[0].__node() {
-            Node::Sequence(items) => Ok(items.count()),
+            Node::Sequence(items) => self.0.item_count(&at.scope, items.count()),
             _ => Err(unlike("a sequence", at.inputs[0])),
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
-        Ok(at.child(index, at.scope.enter(Step::Index(index))))
+        let position = self.0.item_position(&at.scope, at.inputs[0], index);
+        Ok(at.child(position, at.scope.enter(Step::Index(position))))
     }
 
     #[inline]
@@ -185,6 +215,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
         mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
     ) -> Result<()> {
         at.agree()?;
+        self.0.check_map(&at.scope)?;
         let Node::Map(first) = at.inputs[0].__node() else { return Err(unlike("a map", at.inputs[0])) };
         first.try_values(Order::ByKey, |key, value| {
             let mut inputs = [value; N];

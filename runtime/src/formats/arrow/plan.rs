@@ -93,6 +93,7 @@ impl Column {
     pub(super) fn batches_its_own_way(&self) -> bool {
         let in_group = |group: &Group| {
             group.declaration.custom_batch
+                || group.declaration.has_row_rules
                 || group.members.iter().any(|member| member.column.batches_its_own_way())
         };
         match self {

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
-use super::{Axis, Labels, Region, Rule, Scope, System, Variable};
+use super::{Axis, Labels, LengthRule, Region, Rule, Scope, System, Variable};
 use crate::path::Path;
 use crate::scalar::StaticRef;
 use crate::spec::{AnySpec, FieldDeclaration, RecordSpec, SpecNode, SpecStep, TensorShape, Term};
-use crate::text::{Name, display};
+use crate::text::Name;
 
 struct Collector<'a> {
     system: System<'a>,
     labels: Labels,
     written_names: HashMap<&'a Name, usize>,
     regions: usize,
+    nodes: usize,
 }
 
 /// Where in the spec the walk is.
@@ -25,43 +26,27 @@ struct Place<'a> {
     repeated: bool,
     /// The field whose attributes reach here, and its scope.
     field: Option<(&'a FieldDeclaration, usize)>,
+    /// Inside the container that the field's `len` is of.
+    is_entry: bool,
 }
 
 impl<'a> System<'a> {
     pub(super) fn collect(spec: &'a AnySpec, labels: Labels) -> Self {
-        let system = Self { exact_labels: labels == Labels::Unique, ..Self::default() };
-        let mut collector = Collector { system, labels, written_names: HashMap::new(), regions: 0 };
+        let system = Self { labels, ..Self::default() };
+        let mut collector = Collector { system, labels, written_names: HashMap::new(), regions: 0, nodes: 0 };
         collector.visit(spec, Place::default(), &mut Path::default());
         collector.system
-    }
-
-    /// A term in the labels of its variables, if they all have one.
-    pub(super) fn label_of(&self, term: &Term, scope: usize) -> Option<Name> {
-        let scope = &self.scopes[scope];
-        let label = |atom: &Term| match *atom {
-            Term::Slot(slot) => self.variables[scope.variables[slot]].label.clone(),
-            Term::Own(index) => scope.own[index].1.clone(),
-            _ => None,
-        };
-        if !matches!(term, Term::Binary(..)) {
-            return label(term);
-        }
-        // A value may leave a name unbound, and then its arithmetic allows any size on each axis.
-        if self.exact_labels {
-            return None;
-        }
-        let complete = std::cell::Cell::new(true);
-        let spell = |atom: &Term| {
-            let text = label(atom).unwrap_or_else(|| (complete.set(false), Name::default()).1);
-            if text.contains(' ') { format!("({text})") } else { text.into() }
-        };
-        let text = display(|f| term.write(f, 0, &spell)).to_string();
-        complete.get().then(|| text.into())
     }
 }
 
 impl<'a> Collector<'a> {
     fn visit(&mut self, spec: &'a AnySpec, place: Place<'a>, path: &mut Path) {
+        self.nodes += 1;
+        match &spec.0 {
+            SpecNode::Items(items) => self.length(items.len(), place),
+            SpecNode::Map(map) if map.has_fixed_keys() => self.length(map.entries.len(), place),
+            _ => {}
+        }
         let scope = match &spec.0 {
             SpecNode::Leaf(_, leaf) => return self.leaf(&leaf.shape, place),
             SpecNode::Record(record) => self.scope(record, place, path),
@@ -73,9 +58,11 @@ impl<'a> Collector<'a> {
                 self.regions += 1;
                 inner.region = self.regions;
             }
+            inner.is_entry |= matches!(step, SpecStep::Index(_) | SpecStep::Key(_) | SpecStep::Every);
             match step {
                 SpecStep::Field { record, variant, index } => {
                     inner.nested = true;
+                    inner.is_entry = false;
                     inner.field =
                         scope.map(|scope| (&record.declaration.variants[variant].fields[index], scope));
                 }
@@ -87,7 +74,14 @@ impl<'a> Collector<'a> {
         });
     }
 
+    fn length(&mut self, count: usize, Place { region, field, is_entry, .. }: Place<'a>) {
+        if let Some((FieldDeclaration { len: Some(declared), .. }, scope)) = field.filter(|_| !is_entry) {
+            self.system.lengths.push(LengthRule { node: self.nodes - 1, region, count, declared, scope });
+        }
+    }
+
     fn leaf(&mut self, shape: &'a TensorShape, Place { region, field, .. }: Place<'a>) {
+        let node = self.nodes - 1;
         let leaf = self.system.leaves.len();
         self.system.leaves.push(shape.clone());
         if shape.has_names() {
@@ -99,18 +93,18 @@ impl<'a> Collector<'a> {
                 .map(|at| shape.name(at).map_or(Axis::Any, |name| Axis::Variable(variable(name))));
             let axes = axes.collect();
             let rest = shape.rest().map(|position| (position, shape.rest_name().map(variable)));
-            self.system.rules.push(Rule { leaf, region, axes, rest, declared: None });
+            self.system.rules.push(Rule { node, leaf, region, axes, rest, declared: None });
         }
         if let Some((FieldDeclaration { pattern: Some(pattern), .. }, scope)) = field {
-            let Scope { declaration, ref variables, .. } = self.system.scopes[scope];
+            let variables = &self.system.scopes[scope].variables;
             let axes = pattern.axes.iter().map(|term| match *term {
                 Term::Any => Axis::Any,
                 Term::Slot(slot) => Axis::Variable(variables[slot]),
                 _ => Axis::Term(term, scope),
             });
             let rest = pattern.rest.map(|rest| (rest.position, rest.slot.map(|slot| variables[slot])));
-            let declared = Some((pattern, declaration));
-            self.system.rules.push(Rule { leaf, region, axes: axes.collect(), rest, declared });
+            let declared = Some((pattern, scope));
+            self.system.rules.push(Rule { node, leaf, region, axes: axes.collect(), rest, declared });
         }
     }
 
@@ -156,7 +150,7 @@ impl<'a> Collector<'a> {
 }
 
 fn add_variable(variables: &mut Vec<Variable>, region: Region, label: Option<Name>) -> usize {
-    variables.push(Variable { known: TensorShape::unknown(), region, label });
+    variables.push(Variable { known: TensorShape::unknown(), count: None, region, label });
     variables.len() - 1
 }
 

@@ -7,15 +7,18 @@
 //! between leaves and variables until nothing changes; the leaves are then written back.
 
 mod collect;
+mod label;
+mod lengths;
 mod narrow;
 
-use super::{AnySpec, Declaration, Pattern, SpecNode, TensorShape, TensorSpec, Term};
+use super::{AnySpec, Declaration, Length, Pattern, SpecNode, TensorShape, TensorSpec, Term};
 use crate::error::{Error, Result};
 use crate::text::Name;
 
 /// Which declared names go on the axes that stay unknown.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Labels {
+    #[default]
     None,
     /// Each as its type spells it, for people to read.
     Local,
@@ -37,6 +40,8 @@ type Region = usize;
 struct Variable {
     /// Of one axis, or of all that a `..` covers.
     known: TensorShape,
+    /// The length of a `Vec` that has it as its `len`.
+    count: Option<usize>,
     region: Region,
     label: Option<Name>,
 }
@@ -59,24 +64,40 @@ enum Axis<'a> {
 
 /// What one leaf must fit.
 struct Rule<'a> {
+    node: NodeNumber,
     leaf: usize,
     region: Region,
     axes: Vec<Axis<'a>>,
     /// The position of the `..`, and its variable.
     rest: Option<(usize, Option<usize>)>,
-    /// `None` for the leaf's own hand-written names.
-    declared: Option<(&'a Pattern, &'a Declaration)>,
+    /// With its scope; `None` for the leaf's own hand-written names.
+    declared: Option<(&'a Pattern, usize)>,
 }
+
+/// A sequence or a map of known length, and its `len`.
+struct LengthRule<'a> {
+    node: NodeNumber,
+    region: Region,
+    count: usize,
+    declared: &'a Length,
+    scope: usize,
+}
+
+/// The position of a node in the spec, where each comes before its children.
+type NodeNumber = usize;
+
+/// The node that no value can fit, and why.
+type Conflict = (NodeNumber, Error);
 
 #[derive(Default)]
 struct System<'a> {
-    /// Whether axes with one label must certainly be one size.
-    exact_labels: bool,
+    labels: Labels,
     /// In the order of the tree.
     leaves: Vec<TensorShape>,
     variables: Vec<Variable>,
     scopes: Vec<Scope<'a>>,
     rules: Vec<Rule<'a>>,
+    lengths: Vec<LengthRule<'a>>,
     /// A variable, and the term and scope that a tie gives it.
     ties: Vec<(usize, &'a Term, usize)>,
 }
@@ -87,12 +108,12 @@ impl AnySpec {
     /// It fails only if no value fits.
     pub(crate) fn solved(&self, labels: Labels) -> Result<Self> {
         let mut system = System::collect(self, labels);
-        if system.rules.is_empty() {
+        if system.rules.is_empty() && system.lengths.is_empty() {
             return Ok(self.clone());
         }
-        let mut conflict = system.narrow(|region| region == 0).err();
+        let conflict = system.narrow(|region| region == 0).err();
         system.label();
-        self.write_back(&mut system.leaves.into_iter().enumerate(), &mut conflict)
+        WriteBack { shapes: system.leaves.into_iter(), conflict, next_node: 0 }.visit(self)
     }
 
     /// [`solved`](Self::solved) for those who cannot fail: a contradictory spec stays as written.
@@ -106,7 +127,9 @@ impl AnySpec {
         match system.narrow(|_| true) {
             Ok(()) => Ok(()),
             Err(conflict) => {
-                self.write_back(&mut system.leaves.into_iter().enumerate(), &mut Some(conflict)).map(drop)
+                WriteBack { shapes: system.leaves.into_iter(), conflict: Some(conflict), next_node: 0 }
+                    .visit(self)
+                    .map(drop)
             }
         }
     }
@@ -118,20 +141,25 @@ impl AnySpec {
             other => Self(other),
         }
     }
+}
 
-    /// Replaces the leaves' shapes in order. On reaching the leaf of `conflict` it fails, with the path.
-    fn write_back(
-        &self,
-        shapes: &mut dyn Iterator<Item = (usize, TensorShape)>,
-        conflict: &mut Option<(usize, Error)>,
-    ) -> Result<Self> {
-        let SpecNode::Leaf(layout, spec) = &self.0 else {
-            return self.map_children(|_, child| child.write_back(shapes, conflict));
-        };
-        let (index, shape) = shapes.next().unwrap_or_default();
-        match conflict.take_if(|(leaf, _)| *leaf == index) {
-            Some((_, error)) => Err(error),
-            None => Ok(Self(SpecNode::Leaf(*layout, TensorSpec { shape, ..spec.clone() }))),
+/// Replaces the leaves' shapes in order. On reaching the node of `conflict` it fails, with the path.
+struct WriteBack {
+    shapes: std::vec::IntoIter<TensorShape>,
+    conflict: Option<Conflict>,
+    next_node: NodeNumber,
+}
+
+impl WriteBack {
+    fn visit(&mut self, spec: &AnySpec) -> Result<AnySpec> {
+        if let Some((_, error)) = self.conflict.take_if(|(node, _)| *node == self.next_node) {
+            return Err(error);
         }
+        self.next_node += 1;
+        let SpecNode::Leaf(layout, leaf) = &spec.0 else {
+            return spec.map_children(|_, child| self.visit(child));
+        };
+        let shape = self.shapes.next().unwrap_or_default();
+        Ok(AnySpec(SpecNode::Leaf(*layout, TensorSpec { shape, ..leaf.clone() })))
     }
 }

@@ -1,9 +1,8 @@
 //! Passes sizes between leaves and variables.
 
-use super::{Axis, Region, Rule, System};
+use super::{Axis, Conflict, Region, Rule, System};
 use crate::error::{Error, ErrorKind};
-use crate::spec::{Axes, Dim, TensorShape, Term, Unevaluated};
-use crate::text::Name;
+use crate::spec::{Axes, Dim, Lookup, Pattern, Solution, TensorShape, Term, Unevaluated};
 
 /// Each round carries a size across one more link of names. Stopping early only leaves sizes unknown,
 /// and keeps the time linear in the size of the spec.
@@ -11,8 +10,9 @@ const MOST_ROUNDS: usize = 16;
 
 impl System<'_> {
     /// Fails with the first leaf that contradicts its rule in a region that `counts`.
-    pub(super) fn narrow(&mut self, counts: impl Fn(Region) -> bool) -> Result<(), (usize, Error)> {
+    pub(super) fn narrow(&mut self, counts: impl Fn(Region) -> bool) -> Result<(), Conflict> {
         let rules = std::mem::take(&mut self.rules);
+        let lengths = std::mem::take(&mut self.lengths);
         for _ in 0..MOST_ROUNDS {
             let mut changed = false;
             for index in 0..self.ties.len() {
@@ -28,7 +28,14 @@ impl System<'_> {
             for rule in &rules {
                 match self.apply(rule) {
                     Some(learned) => changed |= learned,
-                    None if counts(rule.region) => return Err((rule.leaf, self.conflict(rule))),
+                    None if counts(rule.region) => return Err((rule.node, self.conflict(rule))),
+                    None => {}
+                }
+            }
+            for rule in &lengths {
+                match self.apply_length(rule) {
+                    Some(learned) => changed |= learned,
+                    None if counts(rule.region) => return Err((rule.node, self.length_conflict(rule))),
                     None => {}
                 }
             }
@@ -46,25 +53,57 @@ impl System<'_> {
         let shape = self.leaves[rule.leaf].intersect(&self.required(rule)?)?;
         let position = rule.rest.map(|(position, _)| position);
         let mut changed = false;
-        let mut teach = |variable: usize, axes: Option<TensorShape>| {
-            let variable = &mut self.variables[variable];
-            if let Some(axes) = axes.filter(|_| variable.region == rule.region) {
-                let narrowed = variable.known.intersect(&axes)?;
-                changed |= std::mem::replace(&mut variable.known, narrowed) != variable.known;
-            }
-            Some(())
-        };
         for (index, axis) in rule.axes.iter().enumerate() {
-            if let Axis::Variable(variable) = *axis {
-                let at = shape.counterpart(rule.axes.len(), position, index);
-                teach(variable, at.map(|at| TensorShape::of_dim(shape.dim(at))))?;
+            let Some(dim) = shape.counterpart(rule.axes.len(), position, index).map(|at| shape.dim(at))
+            else {
+                continue;
+            };
+            if let Some(((pattern, scope), size)) = rule.declared.zip(dim.size)
+                && pattern.range_of(index).is_some_and(|range| !range.admits(size, &self.lookup(scope)))
+            {
+                return None;
             }
+            changed |= match (axis, dim.size) {
+                (&Axis::Variable(variable), _) => {
+                    self.teach(variable, &TensorShape::of_dim(dim), rule.region)?
+                }
+                (&Axis::Term(term, scope), Some(size)) => self.solve(term, scope, size, rule.region)?,
+                _ => false,
+            };
         }
-        if let Some((position, Some(variable))) = rule.rest {
-            teach(variable, shape.middle(position, rule.axes.len() - position))?;
+        if let Some((position, Some(variable))) = rule.rest
+            && let Some(group) = shape.middle(position, rule.axes.len() - position)
+        {
+            changed |= self.teach(variable, &group, rule.region)?;
         }
         self.leaves[rule.leaf] = shape;
         Some(changed)
+    }
+
+    /// Narrows a variable by what a part of the spec in `region` shows. The result is as for `apply`.
+    pub(super) fn teach(&mut self, variable: usize, axes: &TensorShape, region: Region) -> Option<bool> {
+        let variable = &mut self.variables[variable];
+        if variable.region != region {
+            return Some(false);
+        }
+        let narrowed = variable.known.intersect(axes)?;
+        Some(std::mem::replace(&mut variable.known, narrowed) != variable.known)
+    }
+
+    /// Teaches the name that appears only in arithmetic, if `term` has one, what gives the term this size.
+    pub(super) fn solve(&mut self, term: &Term, scope: usize, size: usize, region: Region) -> Option<bool> {
+        let unknown = term.sole_unknown(&self.lookup(scope));
+        let Some(slot) = unknown.filter(|&slot| self.scopes[scope].declaration.is_solved(slot)) else {
+            return Some(false);
+        };
+        let solution = term.solve(size, &self.lookup(scope));
+        match solution {
+            Solution::Size(solved) => {
+                self.teach(self.scopes[scope].variables[slot], &TensorShape::from([solved]), region)
+            }
+            Solution::Open => Some(false),
+            Solution::Impossible => None,
+        }
     }
 
     /// The shape that a rule asks for, given what is known of its variables.
@@ -95,16 +134,20 @@ impl System<'_> {
         Some(self.variables[variable].known.intersect(&TensorShape::of_dim(Dim::default()))?.dim(0))
     }
 
-    fn evaluate(&self, term: &Term, scope: usize) -> Result<usize, Unevaluated> {
+    pub(super) fn evaluate(&self, term: &Term, scope: usize) -> Result<usize, Unevaluated> {
+        term.evaluate(&self.lookup(scope))
+    }
+
+    pub(super) fn lookup(&self, scope: usize) -> impl Lookup {
         let scope = &self.scopes[scope];
-        term.evaluate(&|atom| {
+        |atom: &Term| {
             let size = match *atom {
                 Term::Slot(slot) => self.single(scope.variables[slot]).and_then(|dim| dim.size),
                 Term::Own(index) => scope.own[index].0,
                 _ => None,
             };
             size.ok_or(Unevaluated::Unbound)
-        })
+        }
     }
 
     #[cold]
@@ -114,46 +157,21 @@ impl System<'_> {
             Some(required) if found.intersect(&required).is_none() => {
                 format!("expected shape {required}, found {found}")
             }
+            _ if rule.declared.is_some_and(|(pattern, scope)| self.has_more_than_names(pattern, scope)) => {
+                format!("expected the declared shape, found {found}")
+            }
             _ => format!("expected one size for each dim name, found {found}"),
         };
-        if let Some((pattern, declaration)) = rule.declared {
-            message += &format!("; declared {}", pattern.show(declaration));
+        if let Some((pattern, scope)) = rule.declared {
+            message += &format!("; declared {}", pattern.show(self.scopes[scope].declaration));
             message += pattern.advice(found.len());
         }
         Error::new(ErrorKind::Shape, message)
     }
 
-    /// Puts the declared names on the axes that have neither a size nor a name.
-    pub(super) fn label(&mut self) {
-        for rule in self.rules.iter().filter(|rule| rule.declared.is_some()) {
-            let shape = &self.leaves[rule.leaf];
-            let (mut axes, count) = (shape.axes(), rule.axes.len());
-            let mut put = |at: Option<usize>, label: Option<Name>| {
-                if let Some(dim) = at.map(|at| &mut axes.dims[at]).filter(|dim| **dim == Dim::default()) {
-                    dim.name = label;
-                }
-            };
-            for (index, axis) in rule.axes.iter().enumerate() {
-                let label = match *axis {
-                    Axis::Any => None,
-                    Axis::Variable(variable) => self.variables[variable].label.clone(),
-                    Axis::Term(term, scope) => self.label_of(term, scope),
-                };
-                put(shape.counterpart(count, rule.rest.map(|(position, _)| position), index), label);
-            }
-            if let Some((position, Some(variable))) = rule.rest
-                && let Some(label) = &self.variables[variable].label
-                && let Some(group) = shape.middle(position, count - position)
-            {
-                match group.rank() {
-                    Some(1) => put(Some(position), Some(label.clone())),
-                    Some(rank) => (0..rank)
-                        .for_each(|at| put(Some(position + at), Some(format!("{label}.{at}").into()))),
-                    None if group.len() == 0 => _ = axes.rest_name.get_or_insert_with(|| label.clone()),
-                    None => {}
-                }
-            }
-            self.leaves[rule.leaf] = axes.finish();
-        }
+    /// Whether the pattern has a range or a solved name, which its required shape does not show.
+    fn has_more_than_names(&self, pattern: &Pattern, scope: usize) -> bool {
+        let mut is_solved = |slot| self.scopes[scope].declaration.is_solved(slot);
+        !pattern.ranges.is_empty() || pattern.axes.iter().any(|term| term.any_slot(&mut is_solved))
     }
 }

@@ -5,6 +5,7 @@
 
 mod read;
 mod shapes;
+mod terms;
 mod types;
 mod write;
 
@@ -16,7 +17,10 @@ use super::{AnySpec, MAX_NESTING, TensorShape};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 
-const VERSION: u64 = 1;
+/// A spec is written in the first version that can hold it.
+const FIRST_VERSION: u64 = 1;
+/// It adds ranges, solved names, dtype classes, `len`, `rows` and `shared`.
+const LATEST_VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a spec")]
@@ -92,9 +96,9 @@ fn is_false(flag: &bool) -> bool {
 /// The version is written first, so a newer spec is named as such before its content can confuse.
 fn known_version<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
     match u64::deserialize(from)? {
-        VERSION => Ok(VERSION),
+        known @ FIRST_VERSION..=LATEST_VERSION => Ok(known),
         other => Err(de::Error::custom(format_args!(
-            "expected spec format version {VERSION}, found {other}; a newer extype may read it"
+            "expected spec format version {FIRST_VERSION} or {LATEST_VERSION}, found {other}; a newer extype may read it"
         ))),
     }
 }

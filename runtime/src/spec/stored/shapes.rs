@@ -25,10 +25,33 @@ pub(super) enum StoredAxis {
     Rest {
         rest: String,
     },
+    Range(StoredRange),
     #[serde(skip_serializing)]
     WrongNumber(f64),
     #[serde(skip_serializing)]
     Wrong(IgnoredAny),
+}
+
+/// A range in a declared pattern: `{"name": "seq", "min": 1, "max": 512}`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StoredRange {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) min: Option<StoredBound>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) max: Option<StoredBound>,
+    /// In place of `max`, an end that is not in the range.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) below: Option<StoredBound>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum StoredBound {
+    Atom(Token),
+    Postfix(Vec<Token>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,33 +1,19 @@
 //! Declarations in the stored form.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_false;
-use super::shapes::{StoredAxis, Token};
+use super::shapes::StoredAxis;
+use super::terms::{self, Words, store_pattern, store_ranged, store_term};
+use super::{FIRST_VERSION, LATEST_VERSION, is_false};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::path::Segment;
-use crate::spec::{Declaration, FieldDeclaration, Operator, Pattern, Rest, Shared, Term, Tie, Variant};
-use crate::tensor::check_rank;
+use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Shared, Tie, Variant};
 use crate::text::{Name, brief, first_repeated};
-
-/// Terms are evaluated recursively, so their size is bounded.
-const LONGEST_TERM: usize = 255;
 
 /// Each use of a type gets a variable for each of its names, so their number is bounded too.
 const MOST_NAMES: usize = 256;
-
-fn check_tokens(count: usize) -> Result<()> {
-    if count > LONGEST_TERM {
-        bail!(
-            Limit,
-            "expected at most {LONGEST_TERM} operands and operators in a stored size, found {count}"
-        );
-    }
-    Ok(())
-}
 
 fn check_names(dim_names: usize, own_sizes: usize) -> Result<()> {
     let count = dim_names.max(own_sizes);
@@ -35,6 +21,23 @@ fn check_names(dim_names: usize, own_sizes: usize) -> Result<()> {
         bail!(Limit, "expected at most {MOST_NAMES} dim names or own sizes in a stored type, found {count}");
     }
     Ok(())
+}
+
+/// The first version of the format that can hold the type.
+pub(super) fn version_of(declaration: &Declaration) -> u64 {
+    let mut is_solved = |slot| declaration.is_solved(slot);
+    let is_newer = |field: &FieldDeclaration| {
+        let axes = field.pattern.iter().flat_map(|pattern| pattern.axes.iter());
+        let mut terms = axes.chain(field.ties.iter().map(|tie| &tie.outer));
+        field.ranges().next().is_some()
+            || field.dtype.is_some_and(|rule| rule.exact().is_none())
+            || terms.any(|term| term.any_slot(&mut is_solved))
+    };
+    if declaration.has_row_rules || declaration.struct_fields().iter().any(is_newer) {
+        LATEST_VERSION
+    } else {
+        FIRST_VERSION
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +55,8 @@ pub(super) struct StoredType {
     own_sizes: Vec<String>,
     #[serde(default, skip_serializing_if = "is_false")]
     custom_batch: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rows: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,6 +82,10 @@ struct StoredField {
     shape: Option<Vec<StoredAxis>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     dims: Vec<(String, StoredAxis)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    len: Option<StoredAxis>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    shared: bool,
 }
 
 impl StoredType {
@@ -95,32 +104,22 @@ impl StoredType {
             dim_names: owner.dim_names.iter().map(Name::to_string).collect(),
             own_sizes: owner.own_sizes.iter().map(Name::to_string).collect(),
             custom_batch: owner.custom_batch,
+            rows: owner.rows.map(|slot| owner.dim_names[slot].to_string()),
         }
     }
 
     /// Refuses to write what [`restore`](Self::restore) would not read.
     pub(super) fn check_limits(&self) -> Result<()> {
         check_names(self.dim_names.len(), self.own_sizes.len())?;
-        let terms =
-            self.fields.iter().flatten().flat_map(|field| {
-                field.shape.iter().flatten().chain(field.dims.iter().map(|(_, outer)| outer))
-            });
-        for term in terms {
-            if let StoredAxis::Postfix(tokens) = term {
-                check_tokens(tokens.len())?;
-            }
-        }
-        Ok(())
+        self.fields.iter().flatten().flat_map(StoredField::sizes).try_for_each(terms::check_limits)
     }
 
     pub(super) fn restore(self) -> Result<Declaration> {
         let name = Name::from(self.name);
         let located = |error: Error| error.in_type(&name);
         check_names(self.dim_names.len(), self.own_sizes.len()).map_err(located)?;
-        let slots = self.dim_names.iter().enumerate().map(|(slot, name)| (name.clone(), (slot, false)));
-        let own =
-            self.own_sizes.iter().enumerate().map(|(index, text)| (format!("{{{text}}}"), (index, true)));
-        let words = Words(slots.chain(own).collect());
+        let words = Words::new(&self.dim_names, &self.own_sizes);
+        let rows = self.rows.map(|name| words.slot("rows", &name)).transpose().map_err(located)?;
         let (is_enum, variants) = match (self.fields, self.variants) {
             (Some(fields), None) => (false, vec![StoredVariant { name: String::new(), fields }]),
             (None, Some(variants)) => (true, variants),
@@ -143,11 +142,11 @@ impl StoredType {
             Ok(Variant { name: name.into(), fields: fields.collect::<Result<_>>()? })
         });
         let variants: Shared<[Variant]> = variants.collect::<Result<_>>().map_err(located)?;
+        let fields = || variants.iter().flat_map(|variant| variant.fields.iter());
         Ok(Declaration {
-            has_rules: variants
-                .iter()
-                .flat_map(|variant| variant.fields.iter())
-                .any(FieldDeclaration::has_rules),
+            has_rules: fields().any(FieldDeclaration::has_rules),
+            has_row_rules: rows.is_some() || fields().any(|field| field.is_shared || field.len.is_some()),
+            rows,
             variants,
             name,
             is_enum,
@@ -167,27 +166,25 @@ fn distinct<'a>(what: &str, names: impl Iterator<Item = &'a String>) -> Result<(
 
 impl StoredField {
     fn store(field: &FieldDeclaration, owner: &Declaration) -> Self {
-        let shape = field.pattern.as_ref().map(|pattern| {
-            let mut axes: Vec<_> = pattern.axes.iter().map(|term| store_term(term, owner)).collect();
-            if let Some(Rest { position, slot }) = pattern.rest {
-                let rest = slot.map_or(String::new(), |slot| owner.dim_names[slot].to_string());
-                axes.insert(position, StoredAxis::Rest { rest });
-            }
-            axes
-        });
         Self {
             name: field.name.to_string(),
             rename: field.stored.as_ref().filter(|&stored| *stored != field.name).map(Name::to_string),
             flatten: field.stored.is_none() && !field.name.is_empty(),
             default: field.has_default,
             dtype: field.dtype.map(|dtype| dtype.name().into()),
-            shape,
+            shape: field.pattern.as_ref().map(|pattern| store_pattern(pattern, owner)),
+            len: field.len.as_ref().map(|len| store_ranged(&len.size, len.range.as_ref(), owner)),
+            shared: field.is_shared,
             dims: field
                 .ties
                 .iter()
                 .map(|tie| (tie.inner.to_string(), store_term(&tie.outer, owner)))
                 .collect(),
         }
+    }
+
+    fn sizes(&self) -> impl Iterator<Item = &StoredAxis> {
+        self.shape.iter().flatten().chain(self.dims.iter().map(|(_, outer)| outer)).chain(&self.len)
     }
 
     fn restore(self, words: &Words, in_enum: bool) -> Result<FieldDeclaration> {
@@ -200,99 +197,24 @@ impl StoredField {
             stored: (!nameless).then(|| self.rename.as_ref().unwrap_or(&self.name).into()),
             name: self.name.into(),
             has_default: self.default,
-            dtype: self.dtype.map(|dtype| dtype.parse()).transpose()?,
+            is_shared: self.shared,
+            len: self
+                .len
+                .map(|len| words.ranged(len, 0))
+                .transpose()?
+                .map(|len| Shared::Owned(Arc::new(len))),
+            dtype: self.dtype.as_deref().map(dtype_rule).transpose()?,
             pattern: self.shape.map(|axes| words.pattern(axes)).transpose()?,
             ties: ties.collect::<Result<_>>()?,
         };
         if in_enum && field.has_rules() {
-            bail!(Format, "expected no `shape`, `dtype` or `dims` in an enum, found one");
+            bail!(Format, "expected no `shape`, `dtype`, `len` or `dims` in an enum, found one");
         }
         Ok(field)
     }
 }
 
-fn store_term(term: &Term, owner: &Declaration) -> StoredAxis {
-    fn postfix(term: &Term, owner: &Declaration, tokens: &mut Vec<Token>) {
-        let token = match term {
-            Term::Size(size) => Token::Size(*size),
-            Term::Binary(operator, operands) => {
-                operands.iter().for_each(|operand| postfix(operand, owner, tokens));
-                Token::Word(operator.symbol().into())
-            }
-            _ => Token::Word(term.show(owner).to_string()),
-        };
-        tokens.push(token);
-    }
-    match term {
-        Term::Any => StoredAxis::Any,
-        Term::Size(size) => StoredAxis::Size(*size),
-        Term::Slot(_) | Term::Own(_) => StoredAxis::Name(term.show(owner).to_string()),
-        Term::Binary(..) => {
-            let mut tokens = Vec::new();
-            postfix(term, owner, &mut tokens);
-            StoredAxis::Postfix(tokens)
-        }
-    }
-}
-
-/// The dim names and `{self...}` sizes of one type: each one's position, and whether it is the latter.
-struct Words(HashMap<String, (usize, bool)>);
-
-impl Words {
-    fn atom(&self, word: &str) -> Result<Term> {
-        match self.0.get(word) {
-            Some(&(slot, false)) => Ok(Term::Slot(slot)),
-            Some(&(index, true)) => Ok(Term::Own(index)),
-            None => bail!(Format, "expected a name from `dim_names` or `own_sizes`, found `{}`", brief(word)),
-        }
-    }
-
-    fn pattern(&self, stored: Vec<StoredAxis>) -> Result<Pattern> {
-        let (mut axes, mut rest) = (Vec::new(), None);
-        for (position, axis) in stored.into_iter().enumerate() {
-            match axis {
-                StoredAxis::Rest { rest: name } if rest.is_none() => {
-                    let slot = match (!name.is_empty()).then(|| self.atom(&name)).transpose()? {
-                        None => None,
-                        Some(Term::Slot(slot)) => Some(slot),
-                        Some(_) => bail!(Format, "expected a dim name for `rest`, found `{}`", brief(name)),
-                    };
-                    rest = Some(Rest { position, slot });
-                }
-                axis => axes.push(self.term(axis, position)?),
-            }
-            check_rank(axes.len())?;
-        }
-        Ok(Pattern { axes: axes.into_iter().collect(), rest })
-    }
-
-    fn term(&self, stored: StoredAxis, position: usize) -> Result<Term> {
-        let tokens = match stored {
-            StoredAxis::Any => return Ok(Term::Any),
-            StoredAxis::Size(size) => return Ok(Term::Size(size)),
-            StoredAxis::Name(word) => return self.atom(&word),
-            StoredAxis::Postfix(tokens) => check_tokens(tokens.len()).map(|()| tokens)?,
-            wrong => return Err(wrong.refusal(position)),
-        };
-        let malformed =
-            || Error::mismatch(ErrorKind::Format, "arithmetic in postfix order", "unbalanced operands");
-        let mut stack = Vec::new();
-        for token in tokens {
-            let term = match token {
-                Token::Size(size) => Term::Size(size),
-                Token::Word(word) => {
-                    let operators = [Operator::Add, Operator::Sub, Operator::Mul, Operator::Div];
-                    match operators.into_iter().find(|operator| word.chars().eq([operator.symbol()])) {
-                        None => self.atom(&word)?,
-                        Some(operator) => {
-                            let (right, left) = stack.pop().zip(stack.pop()).ok_or_else(malformed)?;
-                            Term::Binary(operator, Shared::Owned(Arc::new([left, right])))
-                        }
-                    }
-                }
-            };
-            stack.push(term);
-        }
-        stack.pop().filter(|_| stack.is_empty()).ok_or_else(malformed)
-    }
+fn dtype_rule(text: &str) -> Result<DTypeRule> {
+    let class = [DTypeRule::Float, DTypeRule::Int].into_iter().find(|class| class.name() == text);
+    class.map_or_else(|| text.parse().map(DTypeRule::Exactly), Ok)
 }

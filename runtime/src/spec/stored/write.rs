@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 
-use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, VERSION, check_nesting, shapes};
+use super::types::version_of;
+use super::{FIRST_VERSION, StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::scalar::{KeyRef, StaticRef};
@@ -14,7 +15,7 @@ struct Writer<'a> {
 
 impl StoredSpec {
     pub(crate) fn from_spec(spec: &AnySpec) -> Result<Self> {
-        let stored = Self { version: VERSION, types: Vec::new(), nodes: Vec::new() };
+        let stored = Self { version: FIRST_VERSION, types: Vec::new(), nodes: Vec::new() };
         let mut writer = Writer { stored, positions: HashMap::new() };
         writer.write(spec, 0)?;
         writer.stored.types.iter().try_for_each(StoredType::check_limits)?;
@@ -54,6 +55,7 @@ impl<'a> Writer<'a> {
             SpecNode::Record(record) => {
                 let declaration = &record.declaration;
                 let position = *self.positions.entry(declaration).or_insert_with(|| {
+                    self.stored.version = self.stored.version.max(version_of(declaration));
                     self.stored.types.push(StoredType::store(declaration));
                     self.stored.types.len() - 1
                 });

@@ -2,7 +2,7 @@ use extype::{ExtensionType, Tensor};
 
 #[derive(Clone, ExtensionType)]
 struct Image {
-    #[extype(dtype = float)]
+    #[extype(dtype = double)]
     pixels: Tensor<f32>,
 }
 

@@ -1,0 +1,184 @@
+//! The passes that need every name bound: solving for names, and checking arithmetic and ranges.
+
+use super::patterns::Check;
+use super::subject::Given;
+use crate::error::Result;
+use crate::field::{Node, RecordRef};
+use crate::spec::{FieldDeclaration, Length, Lookup, Pattern, SizeRange, Solution, Term, Unevaluated};
+
+impl<'a> Check<'a> {
+    /// Gives a size to each name that appears only in arithmetic. One solution may lead to the next.
+    #[inline(never)]
+    pub(super) fn solve_all(&mut self) -> Result<()> {
+        let mut unsolved = self.count_unsolved();
+        while unsolved > 0 {
+            for (index, field) in self.declaration.fields_with_rules() {
+                let outcome = self.solve_field(field, self.subject.field(index));
+                outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
+            }
+            let before = std::mem::replace(&mut unsolved, self.count_unsolved());
+            if unsolved == before {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn count_unsolved(&self) -> usize {
+        let slots = 0..self.declaration.dim_names.len();
+        slots.filter(|&slot| self.sizes.get(slot).is_none() && self.declaration.is_solved(slot)).count()
+    }
+
+    fn solve_field(&mut self, field: &FieldDeclaration, given: Given<'a>) -> Result<()> {
+        if let Some((length, count)) = field.len.as_ref().zip(given.length())
+            && !self.solve(&length.size, count)
+        {
+            return Err(self.wrong_length(length, count));
+        }
+        given.reach(self.order, &mut |target| match (target, &field.pattern) {
+            (Node::Leaf(leaf), Some(pattern)) => leaf.with_dims(|dims| self.solve_dims(pattern, dims)),
+            (Node::Record(nested), _) if !field.ties.is_empty() => self.solve_nested(field, nested),
+            _ => Ok(()),
+        })
+    }
+
+    fn solve_dims(&mut self, pattern: &Pattern, dims: &[usize]) -> Result<()> {
+        for (term, axis) in pattern.terms_by_axis(dims.len()) {
+            if !self.solve(term, dims[axis]) {
+                return Err(self.wrong_axis(pattern, term, dims, axis));
+            }
+        }
+        Ok(())
+    }
+
+    fn solve_nested(&mut self, field: &FieldDeclaration, nested: RecordRef<'a>) -> Result<()> {
+        let inner = Self::bound(nested, self.order)?;
+        for tie in field.ties.iter() {
+            if let Some(&[size]) = inner.size_of(&tie.inner)
+                && !self.solve(&tie.outer, size)
+            {
+                return Err(self.broken_tie(tie, &[size]));
+            }
+        }
+        Ok(())
+    }
+
+    /// Binds the name that `term` is to be solved for, if there is one. False if no size of it would do.
+    fn solve(&mut self, term: &Term, size: usize) -> bool {
+        let Some(slot) = self.unknown_of(term) else { return true };
+        let solution = term.solve(size, &self.lookup());
+        match solution {
+            Solution::Size(solved) => self.sizes.bind(slot, solved),
+            Solution::Open => true,
+            Solution::Impossible => false,
+        }
+    }
+
+    /// A name whose tensors are merely absent is not solved for.
+    pub(super) fn unknown_of(&self, term: &Term) -> Option<usize> {
+        term.sole_unknown(&self.lookup()).filter(|&slot| self.declaration.is_solved(slot))
+    }
+
+    #[inline(never)]
+    pub(super) fn verify_all(&self) -> Result<()> {
+        for (index, field) in self.declaration.fields_with_rules() {
+            let outcome = self.verify_field(field, self.subject.field(index));
+            outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
+        }
+        Ok(())
+    }
+
+    fn verify_field(&self, field: &FieldDeclaration, given: Given<'a>) -> Result<()> {
+        if let Some((length, count)) = field.len.as_ref().zip(given.length()) {
+            self.verify_length(length, count)?;
+        }
+        if field.pattern.is_some() || !field.ties.is_empty() {
+            given.reach(self.order, &mut |target| match (target, &field.pattern) {
+                (Node::Leaf(leaf), Some(pattern)) => leaf.with_dims(|dims| self.verify_dims(pattern, dims)),
+                (Node::Record(nested), _) if !field.ties.is_empty() => self.verify_nested(field, nested),
+                _ => Ok(()),
+            })?;
+        }
+        for (term, range) in field.ranges() {
+            if let (&Term::Slot(slot), Ok(size)) = (term, self.evaluate(term))
+                && !self.admits(range, size)
+            {
+                return Err(self.name_out_of_range(slot, range));
+            }
+        }
+        Ok(())
+    }
+
+    fn verify_length(&self, length: &Length, count: usize) -> Result<()> {
+        if !matches!(length.size, Term::Slot(_)) && !self.allows(&length.size, &[count]) {
+            return Err(self.wrong_length(length, count));
+        }
+        match &length.range {
+            Some(range) if !self.admits(range, count) => Err(self.length_out_of_range(length, range, count)),
+            _ => Ok(()),
+        }
+    }
+
+    fn verify_dims(&self, pattern: &Pattern, dims: &[usize]) -> Result<()> {
+        for (term, axis) in pattern.terms_by_axis(dims.len()) {
+            if matches!(term, Term::Own(_) | Term::Binary(..)) && !self.allows(term, &dims[axis..=axis]) {
+                return Err(self.wrong_axis(pattern, term, dims, axis));
+            }
+        }
+        let spare = dims.len().saturating_sub(pattern.axes.len());
+        for (index, range) in pattern.ranges.iter() {
+            let axis = pattern.axis_of(*index, spare);
+            if !self.admits(range, dims[axis]) {
+                return Err(self.axis_out_of_range(pattern, range, dims, axis));
+            }
+        }
+        Ok(())
+    }
+
+    fn verify_nested(&self, field: &FieldDeclaration, nested: RecordRef<'a>) -> Result<()> {
+        let mut inner = Self::bound(nested, self.order)?;
+        let mut has_learned = false;
+        for tie in field.ties.iter() {
+            let Some(slot) = inner.declaration.slot_of(&tie.inner) else { continue };
+            match (inner.sizes.get(slot), self.evaluate(&tie.outer)) {
+                // The first pass compared two names.
+                (Some(_), _) if matches!(tie.outer, Term::Slot(_)) => {}
+                (Some(sizes), _) if !self.allows(&tie.outer, sizes) => {
+                    return Err(self.broken_tie(tie, sizes));
+                }
+                // The nested value has no tensor with this name, but its arithmetic may use it.
+                (None, Ok(size)) => has_learned |= inner.sizes.bind(slot, size),
+                _ => {}
+            }
+        }
+        if has_learned {
+            inner.solve_all()?;
+            inner.verify_all()?;
+        }
+        Ok(())
+    }
+
+    /// Whether the term has these sizes, or has none yet.
+    fn allows(&self, term: &Term, sizes: &[usize]) -> bool {
+        match self.evaluate(term) {
+            Ok(size) => sizes == [size],
+            Err(why) => matches!(why, Unevaluated::Unbound),
+        }
+    }
+
+    fn admits(&self, range: &SizeRange, size: usize) -> bool {
+        range.admits(size, &self.lookup())
+    }
+
+    pub(super) fn evaluate(&self, term: &Term) -> Result<usize, Unevaluated> {
+        term.evaluate(&self.lookup())
+    }
+
+    fn lookup(&self) -> impl Lookup {
+        |atom: &Term| match *atom {
+            Term::Slot(slot) => self.sizes.size(slot).ok_or(Unevaluated::Unbound),
+            Term::Own(index) => self.subject.own_size(self.declaration, index),
+            _ => Err(Unevaluated::Unbound),
+        }
+    }
+}

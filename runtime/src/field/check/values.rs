@@ -1,0 +1,125 @@
+//! `values = 0..vocabulary`: every element against a range. The scan itself is in `tensor/within.rs`.
+
+use super::patterns::Check;
+use super::sizes::Sizes;
+use super::subject::Given;
+use crate::dtype::Number;
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{FieldInfo, Node, Order, RecordRef};
+use crate::scalar::{Static, StaticRef};
+use crate::tensor::{DynTensor, Interval};
+
+/// The attribute of one field, with its `{..}` bounds worked out.
+#[doc(hidden)]
+pub struct ValueRange {
+    pub field: usize,
+    pub start: ValueBound,
+    pub end: ValueBound,
+    pub is_inclusive: bool,
+    /// As it is written.
+    pub text: &'static str,
+}
+
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub enum ValueBound {
+    Open,
+    Number(Number),
+    /// The slot of a dim name. While it has no size, it bounds nothing.
+    Dim(usize),
+}
+
+/// The part of the derived `__validate` that checks `values`.
+#[doc(hidden)]
+pub fn check_values(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
+    let Node::Record(record) = record else { return Ok(()) };
+    let sizes = if ranges.iter().any(ValueRange::has_dim) { bound_sizes(record)? } else { Sizes::new() };
+    for range in ranges {
+        let pad = FieldInfo::pad(&record.info.fields[0][range.field]).map(|pad| pad());
+        let outcome = range.check(Given::Value(record.value.__child(range.field)), &sizes, pad.as_ref());
+        outcome.map_err(|error| record.declaration().locate(0, range.field, error))?;
+    }
+    Ok(())
+}
+
+fn bound_sizes(record: RecordRef<'_>) -> Result<Sizes> {
+    Check::bound(record, Order::Any).map(|check| check.sizes)
+}
+
+impl ValueRange {
+    fn has_dim(&self) -> bool {
+        [self.start, self.end].iter().any(|bound| matches!(bound, ValueBound::Dim(_)))
+    }
+
+    pub(super) fn check(&self, given: Given<'_>, sizes: &Sizes, pad: Option<&Static>) -> Result<()> {
+        let number = |bound| match bound {
+            ValueBound::Open => None,
+            ValueBound::Number(number) => Some(number),
+            ValueBound::Dim(slot) => sizes.size(slot).map(|size| Number::Int(size as i128)),
+        };
+        let interval =
+            Interval { start: number(self.start), end: number(self.end), is_inclusive: self.is_inclusive };
+        let pad = pad.and_then(|pad| static_number(pad.as_ref()));
+        let mut check = |target: Node<'_>| self.check_target(target, &interval, pad);
+        // A `HashMap` is sorted only to give the same message each time.
+        given.reach(Order::Any, &mut check).or_else(|_| given.reach(Order::ByKey, &mut check))
+    }
+
+    fn check_target(&self, target: Node<'_>, interval: &Interval, pad: Option<Number>) -> Result<()> {
+        match target {
+            Node::Leaf(leaf) => {
+                let dense = leaf.dense_part();
+                let noun = if leaf.any.values().is_some() { "stored value" } else { "element" };
+                match dense.host {
+                    Some(host) => self.check_tensor(host, interval, pad, noun),
+                    None => dense
+                        .parts()?
+                        .iter()
+                        .try_for_each(|part| self.check_tensor(part, interval, pad, noun)),
+                }
+            }
+            Node::Static(_, value) if !interval.holds_static(value) => {
+                Err(self.refusal("the value", value, interval))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_tensor(
+        &self,
+        tensor: &DynTensor,
+        interval: &Interval,
+        pad: Option<Number>,
+        noun: &str,
+    ) -> Result<()> {
+        let Some(position) = tensor.first_outside(interval, pad)? else { return Ok(()) };
+        let place = format!("{noun} {}", tensor.show_index(position));
+        Err(self.refusal(&place, tensor.show_element(position), interval))
+    }
+
+    #[cold]
+    fn refusal(&self, place: &str, found: impl std::fmt::Display, interval: &Interval) -> Error {
+        let message = format!("{place} is {found}, but expected {interval}; declared values = {}", self.text);
+        Error::new(ErrorKind::Validation, message)
+    }
+}
+
+fn static_number(value: StaticRef<'_>) -> Option<Number> {
+    match value {
+        StaticRef::Int(number) => Some(Number::Int(number.to().unwrap_or(i128::MAX))),
+        StaticRef::F32(number) => Some(Number::real(number.into())),
+        StaticRef::F64(number) => Some(Number::real(number)),
+        _ => None,
+    }
+}
+
+impl Interval {
+    fn holds_static(&self, value: StaticRef<'_>) -> bool {
+        match (value, static_number(value)) {
+            (_, Some(Number::Int(number))) => self.of_integers().contains(&number),
+            (StaticRef::F32(number), _) => self.of_floats::<f32>().contains(&number.into()),
+            (StaticRef::F64(number), _) => self.of_floats::<f64>().contains(&number),
+            _ => false,
+        }
+    }
+}

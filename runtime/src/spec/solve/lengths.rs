@@ -1,0 +1,49 @@
+//! Holds the known lengths of sequences and maps to their `len`.
+
+use super::{LengthRule, System};
+use crate::error::{Error, ErrorKind};
+use crate::spec::{TensorShape, Term, Unevaluated};
+
+impl System<'_> {
+    /// Says whether a variable changed, or `None` for a contradiction.
+    pub(super) fn apply_length(&mut self, rule: &LengthRule<'_>) -> Option<bool> {
+        let &LengthRule { region, count, declared, scope, .. } = rule;
+        let is_in_range =
+            declared.range.as_ref().is_none_or(|range| range.admits(count, &self.lookup(scope)));
+        match self.required_length(rule) {
+            _ if !is_in_range => return None,
+            Ok(required) if required != count => return None,
+            Err(Unevaluated::NotASize) => return None,
+            _ => {}
+        }
+        let Term::Slot(slot) = declared.size else { return self.solve(&declared.size, scope, count, region) };
+        let position = self.scopes[scope].variables[slot];
+        let variable = &mut self.variables[position];
+        let is_new = variable.region == region && variable.count.replace(count).is_none();
+        // A count gives the size of one axis, but not those of several.
+        if variable.known.rank() == Some(1) {
+            return Some(self.teach(position, &TensorShape::from([count]), region)? || is_new);
+        }
+        Some(is_new)
+    }
+
+    fn required_length(&self, rule: &LengthRule<'_>) -> Result<usize, Unevaluated> {
+        let Term::Slot(slot) = rule.declared.size else {
+            return self.evaluate(&rule.declared.size, rule.scope);
+        };
+        let variable = &self.variables[self.scopes[rule.scope].variables[slot]];
+        let positions = variable.known.num_elements().map_err(|_| Unevaluated::Unbound)?;
+        positions.or(variable.count).ok_or(Unevaluated::Unbound)
+    }
+
+    #[cold]
+    pub(super) fn length_conflict(&self, rule: &LengthRule<'_>) -> Error {
+        let declared = rule.declared.show(self.scopes[rule.scope].declaration);
+        let expected = match self.required_length(rule) {
+            Ok(required) if required != rule.count => format!("a length of {required}"),
+            _ => "the declared length".into(),
+        };
+        Error::mismatch(ErrorKind::Shape, expected, rule.count)
+            .hint(format_args!("declared len = {declared}"))
+    }
+}

@@ -1,0 +1,164 @@
+//! Finding an element that lies outside a range.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use half::{bf16, f16};
+
+use super::DynTensor;
+use crate::dtype::{DType, Element, F8E4M3, F8E5M2, Number};
+use crate::error::{Result, bail};
+
+/// Elements are tested this many at a time with no early exit, so that the compiler can use vectors.
+const CHUNK: usize = 1024;
+
+/// A range of numbers. A bound that is `None` is open, and NaN lies in no range.
+pub(crate) struct Interval {
+    pub(crate) start: Option<Number>,
+    pub(crate) end: Option<Number>,
+    pub(crate) is_inclusive: bool,
+}
+
+impl Interval {
+    /// The integers in the range.
+    pub(crate) fn of_integers(&self) -> RangeInclusive<i128> {
+        let least = match self.start {
+            None => i128::MIN,
+            Some(Number::Int(start)) => start,
+            Some(Number::Float(start)) if start.re.is_nan() => i128::MAX,
+            Some(Number::Float(start)) => start.re.ceil() as i128,
+        };
+        let greatest = match self.end {
+            None => i128::MAX,
+            Some(Number::Int(end)) => end.saturating_sub((!self.is_inclusive).into()),
+            Some(Number::Float(end)) if end.re.is_nan() => i128::MIN,
+            Some(Number::Float(end)) if self.is_inclusive => end.re.floor() as i128,
+            Some(Number::Float(end)) => (end.re.ceil() as i128).saturating_sub(1),
+        };
+        least..=greatest
+    }
+
+    /// The range for floats of type `T`.
+    pub(crate) fn of_floats<T: Element>(&self) -> RangeInclusive<f64> {
+        let least = self.start.map_or(f64::NEG_INFINITY, as_float::<T>);
+        let greatest = match self.end.map(as_float::<T>) {
+            None => f64::INFINITY,
+            Some(end) if self.is_inclusive => end,
+            Some(end) => end.next_down(),
+        };
+        least..=greatest
+    }
+}
+
+/// A float is rounded as the elements were, so that `0.1f32` lies in `..=0.1`. An integer stays exact.
+fn as_float<T: Element>(number: Number) -> f64 {
+    let rounded = match number {
+        Number::Int(_) => None,
+        Number::Float(_) => rounded::<T>(number),
+    };
+    rounded.unwrap_or(number.to_complex().re)
+}
+
+/// `None` if the number is too large for `T`.
+fn rounded<T: Element>(number: Number) -> Option<f64> {
+    let nearest = T::__from_number(number)?.__to_number()?;
+    nearest.is_finite().then(|| nearest.to_complex().re)
+}
+
+impl fmt::Display for Interval {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [start, end] = [self.start, self.end].map(|bound| match bound {
+            None => String::new(),
+            Some(Number::Int(number)) => number.to_string(),
+            Some(Number::Float(number)) => format!("{:?}", number.re),
+        });
+        write!(f, "{start}..{}{end}", if self.is_inclusive && self.end.is_some() { "=" } else { "" })
+    }
+}
+
+impl DynTensor {
+    /// The position of the first element that is neither in the range nor equal to `pad`.
+    pub(crate) fn first_outside(&self, interval: &Interval, pad: Option<Number>) -> Result<Option<usize>> {
+        macro_rules! integers {
+            ($ty:ty, $elements:expr) => {{
+                let allowed = interval.of_integers();
+                let pad = pad.and_then(<$ty as crate::dtype::Sealed>::__from_number);
+                let least = <$ty>::try_from(*allowed.start().max(&<$ty>::MIN.into()));
+                let greatest = <$ty>::try_from(*allowed.end().min(&<$ty>::MAX.into()));
+                match (least, greatest) {
+                    (Ok(least), Ok(greatest)) if least <= greatest => {
+                        // One unsigned comparison covers both bounds.
+                        let span = greatest.abs_diff(least);
+                        first_failing($elements, pad, |x: $ty| span >= x.wrapping_sub(least) as _)
+                    }
+                    _ => first_failing($elements, pad, |_| false),
+                }
+            }};
+            ($ty:ty) => {
+                integers!($ty, self.as_slice::<$ty>()?)
+            };
+        }
+        Ok(match self.dtype() {
+            DType::Bool => integers!(u8, self.as_bytes().unwrap_or_default()),
+            DType::I8 => integers!(i8),
+            DType::I16 => integers!(i16),
+            DType::I32 => integers!(i32),
+            DType::I64 => integers!(i64),
+            DType::U8 => integers!(u8),
+            DType::U16 => integers!(u16),
+            DType::U32 => integers!(u32),
+            DType::U64 => integers!(u64),
+            DType::F16 => first_float_outside(self.as_slice()?, interval, pad, f16::to_f64),
+            DType::BF16 => first_float_outside(self.as_slice()?, interval, pad, bf16::to_f64),
+            DType::F8E4M3 => first_float_outside(self.as_slice()?, interval, pad, F8E4M3::to_f64),
+            DType::F8E5M2 => first_float_outside(self.as_slice()?, interval, pad, F8E5M2::to_f64),
+            DType::F32 => first_float_outside::<f32>(self.as_slice()?, interval, pad, f64::from),
+            DType::F64 => first_float_outside::<f64>(self.as_slice()?, interval, pad, f64::from),
+            other => bail!(DType, "expected real numbers to hold to `values`, found {other}"),
+        })
+    }
+
+    /// The index of an element on each axis, from its row-major position.
+    pub(crate) fn show_index(&self, mut position: usize) -> String {
+        let mut index = vec![0; self.dims().len()];
+        for (at, &size) in index.iter_mut().zip(self.dims()).rev() {
+            *at = position % size;
+            position /= size;
+        }
+        format!("{index:?}")
+    }
+}
+
+fn first_float_outside<T: Element + Copy>(
+    elements: &[T],
+    interval: &Interval,
+    pad: Option<Number>,
+    widen: impl Fn(T) -> f64,
+) -> Option<usize> {
+    let (least, greatest) = interval.of_floats::<T>().into_inner();
+    // NaN equals nothing, not even a `pad` of NaN.
+    let allows_nan = pad.is_some_and(|pad| pad.to_complex().re.is_nan());
+    first_failing(elements, pad.and_then(T::__from_number), |element| {
+        let wide = widen(element);
+        ((least <= wide) & (wide <= greatest)) | (allows_nan & wide.is_nan())
+    })
+}
+
+#[inline]
+fn first_failing<T: Copy + PartialEq>(
+    elements: &[T],
+    pad: Option<T>,
+    holds: impl Fn(T) -> bool,
+) -> Option<usize> {
+    match pad {
+        Some(pad) => first_false(elements, |element| holds(element) | (element == pad)),
+        None => first_false(elements, holds),
+    }
+}
+
+#[inline]
+fn first_false<T: Copy>(elements: &[T], holds: impl Fn(T) -> bool) -> Option<usize> {
+    let all_hold = |chunk: &[T]| chunk.iter().fold(true, |all, &element| all & holds(element));
+    let start = elements.chunks(CHUNK).position(|chunk| !all_hold(chunk))? * CHUNK;
+    Some(start + elements[start..].iter().position(|&element| !holds(element))?)
+}

@@ -1,0 +1,6 @@
+use extype::Tensor;
+
+#[extype::checked]
+struct Tokens(Tensor<i64>);
+
+fn main() {}

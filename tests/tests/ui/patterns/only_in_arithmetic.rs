@@ -1,9 +1,0 @@
-use extype::{ExtensionType, Tensor};
-
-#[derive(Clone, ExtensionType)]
-struct Image {
-    #[extype(shape = [2 * half])]
-    pixels: Tensor<f32>,
-}
-
-fn main() {}

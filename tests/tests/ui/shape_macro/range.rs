@@ -1,0 +1,3 @@
+fn main() {
+    let _ = extype::shape![1..=8];
+}

@@ -1,0 +1,11 @@
+#![deny(deprecated)]
+
+use extype::{ExtensionType, Tensor};
+
+#[derive(Clone, ExtensionType)]
+struct Tokens {
+    #[extype(shape = [time, batch @ ..])]
+    ids: Tensor<i64>,
+}
+
+fn main() {}

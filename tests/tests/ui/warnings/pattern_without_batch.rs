@@ -1,0 +1,13 @@
+#![deny(deprecated)]
+
+use extype::{ExtensionType, Tensor};
+
+#[derive(Clone, ExtensionType)]
+struct Tokens {
+    #[extype(shape = [batch @ .., seq])]
+    ids: Tensor<i64>,
+    #[extype(shape = [seq])]
+    positions: Tensor<i64>,
+}
+
+fn main() {}
