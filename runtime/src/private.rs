@@ -12,10 +12,10 @@ use crate::dtype::Number;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
-    Argument, Call, CustomBatcher, Derived, FieldExtras, FieldInfo, Fields, Given, Handle, HasDim,
-    HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, Node, PadValue, Read, RecordInfo,
-    Signature, Source, SpecInput, SpecOutput, TypeInfo, ValueBound, ValueRange, check_values, checked,
-    classes, equal, no_such_child,
+    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Given, Handle, HasDim, HasEntries, HasLength,
+    HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, Node, PadValue, Read, RecordInfo, Signature, Source,
+    SpecInput, SpecOutput, TypeInfo, ValueBound, ValueRange, check_values, checked, classes, equal,
+    no_such_child,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]

@@ -126,11 +126,8 @@ fn field_info(field: &Field) -> TokenStream {
         quote_spanned!(generated_at(value.span())=> || __p::PadValue::into_static(#widened))
     });
     let aliases = &attrs.aliases;
-    let extras = option((pad.is_some() || !aliases.is_empty()).then(|| {
-        let pad = option(pad);
-        quote!(&__p::FieldExtras { pad: #pad, aliases: &[#(#aliases),*] })
-    }));
-    quote!(__p::FieldInfo { describe: #describe, extras: #extras })
+    let pad = option(pad);
+    quote!(__p::FieldInfo { describe: #describe, pad: #pad, aliases: &[#(#aliases),*] })
 }
 
 /// `HasDim` for each dim name. These have no bounds of ours, so recursive types can require them.

@@ -124,10 +124,7 @@ fn pad_takes_numbers_of_any_width_bools_and_strings() {
         #[extype(pad = FILL)] Tensor<u8>,
         Tensor<u8>,
     );
-    let pads: Vec<_> = Padded::__info().fields[0]
-        .iter()
-        .map(|field| field.extras.and_then(|extras| extras.pad).map(|pad| pad()))
-        .collect();
+    let pads: Vec<_> = Padded::__info().fields[0].iter().map(|field| field.pad.map(|pad| pad())).collect();
     let pad = |value| Some(value);
     use extype::__private::PadValue;
     let expected = [

@@ -26,7 +26,7 @@ impl Scope for Place {
         let mut path = self.path.clone();
         step.segment().into_iter().for_each(|segment| path.push(segment));
         let pad = match step {
-            Step::Field(record, index) => record.info.fields[record.variant][index].pad(),
+            Step::Field(record, index) => record.info.fields[record.variant][index].pad,
             _ => self.pad,
         };
         let carriers = self.carriers.iter().map(|carriers| carriers.enter(step)).collect();

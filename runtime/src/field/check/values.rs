@@ -5,7 +5,7 @@ use super::sizes::Sizes;
 use super::subject::Given;
 use crate::dtype::Number;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{FieldInfo, Node, Order, RecordRef};
+use crate::field::{Node, Order, RecordRef};
 use crate::scalar::{Static, StaticRef};
 use crate::tensor::{DynTensor, Interval};
 
@@ -35,7 +35,7 @@ pub fn check_values(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
     let Node::Record(record) = record else { return Ok(()) };
     let sizes = if ranges.iter().any(ValueRange::has_dim) { bound_sizes(record)? } else { Sizes::new() };
     for range in ranges {
-        let pad = FieldInfo::pad(&record.info.fields[0][range.field]).map(|pad| pad());
+        let pad = record.info.fields[0][range.field].pad.map(|pad| pad());
         let outcome = range.check(Given::Value(record.value.__child(range.field)), &sizes, pad.as_ref());
         outcome.map_err(|error| record.declaration().locate(0, range.field, error))?;
     }

@@ -72,7 +72,7 @@ macro_rules! tuple_fields {
                             has_row_rules: false,
                         },
                         id: TypeId::of::<Self>,
-                        fields: &[&[$(FieldInfo { describe: $T::__describe, extras: None }),+]],
+                        fields: &[&[$(FieldInfo { describe: $T::__describe, pad: None, aliases: &[] }),+]],
                         batcher: None,
                     }
                 }

@@ -103,18 +103,7 @@ pub struct RecordInfo {
 #[doc(hidden)]
 pub struct FieldInfo {
     pub describe: Describe,
-    pub extras: Option<&'static FieldExtras>,
-}
-
-/// The attributes that are not part of specs. Few fields have any.
-#[doc(hidden)]
-pub struct FieldExtras {
+    /// The attributes that are not part of specs.
     pub pad: Option<fn() -> Static>,
     pub aliases: &'static [&'static str],
-}
-
-impl FieldInfo {
-    pub(crate) fn pad(&self) -> Option<fn() -> Static> {
-        self.extras?.pad
-    }
 }

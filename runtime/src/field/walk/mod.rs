@@ -16,7 +16,7 @@ pub use custom_batch::{CustomBatch, CustomBatcher};
 pub use equal::equal;
 pub(crate) use erased::downcast_all;
 pub use erased::{AnyLeaf, LeafRef, OwnedLeaf};
-pub use info::{Describe, FieldExtras, FieldInfo, LeafInfo, RecordInfo, TypeInfo};
+pub use info::{Describe, FieldInfo, LeafInfo, RecordInfo, TypeInfo};
 pub(crate) use node::Step;
 pub use node::{Derived, Mapping, Node, Order, Read, RecordRef, Sequence, no_such_child};
 pub(crate) use rewrite::{BuiltField, Rewrite, Scope, rewrite};
