@@ -25,16 +25,16 @@ struct Tokens {
 
 /// A request as a server without extype would read it, with no check.
 #[derive(Serialize, Deserialize)]
-struct PlainRequest {
-    inputs: Vec<PlainInput>,
+struct PlainRequest<D = Vec<i64>> {
+    inputs: Vec<PlainInput<D>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct PlainInput {
+struct PlainInput<D = Vec<i64>> {
     name: String,
     shape: Vec<usize>,
     datatype: String,
-    data: Vec<i64>,
+    data: D,
 }
 
 fn time<R>(mut action: impl FnMut() -> R) -> Duration {
@@ -93,6 +93,16 @@ fn plain_request(rng: &mut fastrand::Rng) -> PlainRequest {
     PlainRequest { inputs }
 }
 
+fn in_rows(request: &PlainRequest) -> Vec<u8> {
+    let nest = |input: &PlainInput| PlainInput {
+        name: input.name.clone(),
+        shape: input.shape.clone(),
+        datatype: input.datatype.clone(),
+        data: input.data.chunks(DIMS[1]).map(Vec::from).collect::<Vec<_>>(),
+    };
+    serde_json::to_vec(&PlainRequest { inputs: request.inputs.iter().map(nest).collect() }).unwrap()
+}
+
 /// The body, and the length of its JSON.
 fn in_binary(request: &PlainRequest) -> (Vec<u8>, String) {
     let describe = |input: &PlainInput| {
@@ -115,6 +125,15 @@ fn requests(rng: &mut fastrand::Rng) {
         let what = format!("decode three inputs of [32, 128] tokens {what}");
         compare(&what, goal, 3000, || codec.decode(body, None).unwrap(), || plain(body));
     }
+
+    let nested = in_rows(&request);
+    compare(
+        "the same with `data` in rows",
+        "",
+        3000,
+        || codec.decode(&nested, None).unwrap(),
+        || serde_json::from_slice::<PlainRequest<Vec<Vec<i64>>>>(&nested).unwrap(),
+    );
 
     let (body, length) = in_binary(&request);
     let decode = || codec.decode(&body, Some(length.as_bytes())).unwrap();

@@ -1,15 +1,19 @@
 use std::any::TypeId;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use super::{Member, Record, StaticType, Variant};
+use crate::dtype::DType;
 use crate::field::{Field, LeafInfo, TypeInfo, declared_leaf, declared_spec};
-use crate::spec::{FieldDeclaration, LeafSpec};
+use crate::spec::{FieldDeclaration, LeafSpec, Length, SizeRange, Term};
 
 /// A field type, for when there is no value to read. That of a field knows the field's attributes.
 #[derive(Clone, Copy)]
 pub struct Type {
     info: TypeInfo,
     reach: Option<&'static FieldDeclaration>,
+    /// Unlike the other attributes, `len` stops at the first `Vec` or map.
+    length: Option<&'static Length>,
 }
 
 /// What a [`Type`] is, with the types of its children.
@@ -50,12 +54,12 @@ pub enum TypeView {
 impl Type {
     /// The type `T`.
     pub fn of<T: Field>() -> Self {
-        Self { info: T::__describe(), reach: None }
+        Self { info: T::__describe(), reach: None, length: None }
     }
 
     /// What the type is. It reads one level, so it ends for a recursive type too.
     pub fn view(self) -> TypeView {
-        let inner = |info| Self { info, ..self };
+        let inner = |info| Self { info, length: None, ..self };
         match self.info {
             TypeInfo::Leaf(leaf) => TypeView::Leaf(self.leaf_spec(leaf)),
             TypeInfo::Static(ty) => TypeView::Static(ty),
@@ -63,7 +67,7 @@ impl Type {
             TypeInfo::Record(info) => TypeView::Record { record: Record(&info.declaration), id: (info.id)() },
             TypeInfo::Sequence { element, len } => TypeView::Sequence { item: inner(element()), len },
             TypeInfo::Map { key, value } => TypeView::Map { key, value: inner(value()) },
-            TypeInfo::Option(some) => TypeView::Optional(inner(some())),
+            TypeInfo::Option(some) => TypeView::Optional(Self { info: some(), ..self }),
         }
     }
 
@@ -74,9 +78,42 @@ impl Type {
         let Some(fields) = info.fields.get(variant) else { return Vec::new() };
         let members = Variant { record: Record(&info.declaration), index: variant }.members();
         let typed = members.zip(*fields).map(|(member, field)| {
-            (member, Self { info: (field.describe)(), reach: Some(member.declared()) })
+            let declared = member.declared();
+            (
+                member,
+                Self { info: (field.describe)(), reach: Some(declared), length: declared.len.as_deref() },
+            )
         });
         typed.collect()
+    }
+
+    /// The dtypes that a tensor may have, by its type and its field's `dtype`. It is empty for other types.
+    pub fn dtypes(self) -> Vec<DType> {
+        let TypeInfo::Leaf(leaf) = self.info else { return Vec::new() };
+        let rule = self.reach.and_then(|field| field.dtype);
+        let is_allowed =
+            |dtype| leaf.dtype.is_none_or(|own| own == dtype) && rule.is_none_or(|rule| rule.admits(dtype));
+        DType::ALL.iter().copied().filter(|&dtype| is_allowed(dtype)).collect()
+    }
+
+    /// The sizes that its field's `shape` allows on one axis of a tensor, as far as constants say. `axis`
+    /// counts the axes of the shape in its view, without the `..`.
+    pub fn sizes(self, axis: usize) -> RangeInclusive<usize> {
+        let pattern = self.reach.and_then(|field| field.pattern.as_ref());
+        let (TypeInfo::Leaf(leaf), Some(pattern)) = (self.info, pattern) else { return ANY_SIZE };
+        // A type of fixed rank spells the `..` out.
+        let spare = leaf.rank.and_then(|rank| pattern.spare_axes(rank)).unwrap_or(0);
+        let index = (0..pattern.axes.len()).find(|&index| pattern.axis_of(index, spare) == axis);
+        index.map_or(ANY_SIZE, |index| constant_bounds(&pattern.axes[index], pattern.range_of(index)))
+    }
+
+    /// The lengths that an array's type, or the `len` of a `Vec` or a map, allows, as far as constants say.
+    pub fn lengths(self) -> RangeInclusive<usize> {
+        match (self.info, self.length) {
+            (TypeInfo::Sequence { len: Some(len), .. }, _) => len..=len,
+            (_, Some(length)) => constant_bounds(&length.size, length.range.as_ref()),
+            (_, None) => ANY_SIZE,
+        }
     }
 
     fn leaf_spec(self, leaf: LeafInfo) -> LeafSpec {
@@ -89,6 +126,14 @@ impl Type {
         }
         leaf.layout.leaf_spec(whole)
     }
+}
+
+const ANY_SIZE: RangeInclusive<usize> = 0..=usize::MAX;
+
+fn constant_bounds(size: &Term, range: Option<&SizeRange>) -> RangeInclusive<usize> {
+    let Some(range) = range else { return size.constant().map_or(ANY_SIZE, |size| size..=size) };
+    let end = range.end.constant().map(|end| end.saturating_sub(usize::from(!range.is_inclusive)));
+    range.start.constant().unwrap_or(0)..=end.unwrap_or(usize::MAX)
 }
 
 impl fmt::Debug for Type {

@@ -78,12 +78,50 @@ fn the_schema_admits_what_we_write() {
 }
 
 #[test]
+fn the_schema_has_ranges_lengths_and_classes() {
+    #[derive(Clone, ExtensionType)]
+    struct Limited {
+        #[extype(shape = [rows @ 1..=2, ..3])]
+        ids: Option<Tensor<u8>>,
+        #[extype(shape = [.., 2..])]
+        wide: Option<Tensor<u8>>,
+        #[extype(len = 1..=2)]
+        lists: Option<Vec<Vec<u8>>>,
+        #[extype(len = 1)]
+        named: Option<BTreeMap<String, u8>>,
+        #[extype(dtype = float)]
+        any: Option<DynTensor>,
+    }
+    let wrong = [
+        r#"{"ids": []}"#,
+        r#"{"ids": [[1], [1], [1]]}"#,
+        r#"{"ids": [[1, 2, 3]]}"#,
+        r#"{"ids": {"dtype": "u8", "shape": [3, 0], "data": []}}"#,
+        r#"{"wide": [[1], [1]]}"#,
+        r#"{"lists": []}"#,
+        r#"{"lists": [[], [], []]}"#,
+        r#"{"named": {}}"#,
+        r#"{"named": {"a": 1, "b": 2}}"#,
+        r#"{"any": {"dtype": "i32", "shape": [], "data": [1]}}"#,
+    ];
+    assert_eq!(misjudged::<Limited>(&wrong, false), [""; 0]);
+    assert!(wrong.iter().all(|text| json::from_str::<Limited>(text).is_err()));
+
+    let right = [
+        r#"{"ids": [[1, 2], [1, 2]], "wide": [[1, 2, 3]], "lists": [[], [1, 2, 3]], "named": {"a": 1}}"#,
+        r#"{"ids": {"dtype": "u8", "shape": [1, 0], "data": []}, "any": {"dtype": "bf16", "shape": [], "data": [1]}}"#,
+    ];
+    assert_eq!(misjudged::<Limited>(&right, true), [""; 0]);
+    assert!(right.iter().all(|text| json::from_str::<Limited>(text).is_ok()));
+}
+
+#[test]
 fn the_schema_refuses_what_we_refuse() {
     #[derive(Clone, ExtensionType)]
     struct Scene {
         #[extype(shape = [_, 2])]
         points: Option<Tensor<u8>>,
-        #[extype(shape = [batch @ .., 3])]
+        #[extype(shape = [.., 3])]
         colors: Option<Tensor<f32>>,
         #[extype(shape = [2, ..])]
         any: Option<DynTensor>,

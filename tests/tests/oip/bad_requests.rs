@@ -137,6 +137,20 @@ fn the_inputs_must_be_those_of_the_type() {
 }
 
 #[test]
+fn ranges_and_values_are_checked() {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Limited {
+        #[extype(shape = [batch @ 1.., 2], values = 0..8, rename = "input_ids")]
+        ids: extype::Tensor<i64>,
+    }
+    for elements in [r#""shape": [1, 2], "data": [7, 8]"#, r#""shape": [0, 2], "data": []"#] {
+        let error =
+            decode::<Limited>(&with_ids(&format!(r#""datatype": "INT64", {elements}"#)), b"").unwrap_err();
+        assert!(error.to_string().starts_with(r#"input "input_ids": Limited.ids"#), "{error}");
+    }
+}
+
+#[test]
 fn a_bad_parameter_is_named() {
     let refusal = |parameters: &str| {
         decode::<Prompt>(&beside_ids(&format!(r#""parameters": {{{parameters}}}"#)), b"").unwrap_err()

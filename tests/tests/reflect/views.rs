@@ -49,6 +49,27 @@ fn a_type_shows_what_its_fields_fix_and_a_recursive_one_ends() {
 }
 
 #[test]
+fn a_type_shows_the_bounds_that_are_constants() {
+    #[derive(Clone, ExtensionType)]
+    struct Limited {
+        most: usize,
+        #[extype(shape = [1..4, .., 2..={self.most}, 3], dtype = int, len = 1..=2)]
+        tensors: Vec<Vec<extype::DynTensor>>,
+        #[extype(shape = [.., 3])]
+        matrix: ndarray::Array2<f32>,
+    }
+    let (_, outer) = Type::of::<Limited>().fields(0)[1];
+    let TypeView::Sequence { item: inner, .. } = outer.view() else { panic!() };
+    let TypeView::Sequence { item: tensor, .. } = inner.view() else { panic!() };
+    assert_eq!([outer.lengths(), inner.lengths()], [1..=2, 0..=usize::MAX]);
+    assert_eq!([0, 1, 2].map(|axis| tensor.sizes(axis)), [1..=3, 2..=usize::MAX, 3..=3]);
+    let (_, matrix) = Type::of::<Limited>().fields(0)[2];
+    assert_eq!([matrix.sizes(0), matrix.sizes(1)], [0..=usize::MAX, 3..=3]);
+    assert_eq!(tensor.dtypes().len(), 8);
+    assert_eq!(Type::of::<Tensor<u8>>().dtypes(), [DType::U8]);
+}
+
+#[test]
 fn a_spec_shows_what_it_leaves_open() {
     let spec = Layer::Dropout { rate: 0.5 }.spec().merge(&Layer::Dense(linear()).spec()).unwrap().erase();
     let SpecView::Record(variants) = SpecView::of(&spec) else { panic!() };

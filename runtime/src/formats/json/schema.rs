@@ -9,11 +9,11 @@ use serde_json::{Map, Value, json};
 
 use super::super::serde_form::object::{Absence, Body, Object, Placed, is_nullable};
 use super::super::serde_form::statics::integer_range;
-use super::tensor_schema::{self, array, float, integer, object};
+use super::tensor_schema::{self, array, bound, float, integer, object};
 
 /// A JSON Schema, of draft 2020-12, that admits all that [`to_string`](super::to_string) writes for `T`.
 ///
-/// It holds the keys, the variants, the types of elements and statics, ranks and fixed sizes. It cannot say that
+/// It holds the keys, the variants, the types of elements and statics, ranks, and constant sizes, lengths and their ranges. It cannot say that
 /// two sizes are equal, or what `validate` asks, so [`from_str`](super::from_str) still checks those.
 ///
 /// ```
@@ -78,7 +78,7 @@ impl Schemas {
 
     fn of(&mut self, ty: Type) -> Value {
         match ty.view() {
-            TypeView::Leaf(declared) => tensor_schema::leaf(self, &declared),
+            TypeView::Leaf(declared) => tensor_schema::leaf(self, ty, &declared),
             TypeView::Static(ty) => of_static(ty),
             TypeView::Shape => {
                 json!({ "type": "array", "items": { "type": ["integer", "string", "object", "null"] } })
@@ -91,9 +91,10 @@ impl Schemas {
                     schemas.record(ty, record)
                 }),
             },
-            TypeView::Sequence { item, len } => array(self.of(item), len),
+            TypeView::Sequence { item, .. } => array(self.of(item), ty.lengths()),
             TypeView::Map { key, value } => {
                 let mut map = json!({ "type": "object", "additionalProperties": self.of(value) });
+                bound(&mut map, ["minProperties", "maxProperties"], ty.lengths());
                 if let Some(pattern) = key_pattern(key) {
                     map["propertyNames"] = json!({ "pattern": pattern });
                 }
@@ -101,7 +102,7 @@ impl Schemas {
             }
             TypeView::Optional(inner) => {
                 let some = self.of(inner);
-                let some = if is_nullable(inner) { array(some, Some(1)) } else { some };
+                let some = if is_nullable(inner) { array(some, 1..=1) } else { some };
                 json!({ "anyOf": [some, { "type": "null" }] })
             }
             #[allow(unreachable_patterns, reason = "outside this crate, the enum is not exhaustive")]

@@ -1,79 +1,95 @@
 //! The schemas of tensors and their elements.
 
-use extype::reflect::{Axis, StaticType};
-use extype::{DType, LeafSpec, TensorShape, shape};
+use std::ops::RangeInclusive;
+
+use extype::reflect::{Axis, StaticType, Type};
+use extype::{DType, LeafSpec, TensorShape};
 use serde_json::{Map, Value, json};
 
 use super::super::serde_form::statics::{NOT_FINITE, integer_range};
 use super::schema::{Schemas, nothing};
 
-pub fn leaf(schemas: &mut Schemas, declared: &LeafSpec) -> Value {
-    let integers = Some(DType::I64);
-    match declared {
-        LeafSpec::Tensor(spec) => dense(schemas, spec.dtype(), spec.shape()),
-        LeafSpec::Ragged(spec) => object([
-            ("values", dense(schemas, spec.dtype(), &shape![_, ..])),
-            ("row_splits", array(dense(schemas, integers, &shape![_]), None)),
+type Sizes = RangeInclusive<usize>;
+
+const ANY: Sizes = 0..=usize::MAX;
+
+/// The sizes that each axis may have. `None` is a `..`.
+type Axes = [Option<Sizes>];
+
+pub fn leaf(schemas: &mut Schemas, ty: Type, declared: &LeafSpec) -> Value {
+    let dtypes = ty.dtypes();
+    let mut schema = match declared {
+        LeafSpec::Tensor(spec) => dense(schemas, &dtypes, &axes(ty, spec.shape())),
+        LeafSpec::Ragged(_) => object([
+            ("values", dense(schemas, &dtypes, &[Some(ANY), None])),
+            ("row_splits", array(dense(schemas, &[DType::I64], &[Some(ANY)]), ANY)),
         ]),
         LeafSpec::Sparse(spec) => object([
-            ("indices", dense(schemas, integers, &shape![_, _])),
-            ("values", dense(schemas, spec.dtype(), &shape![_])),
-            ("dense_shape", dims(&Axis::list(spec.shape()))),
+            ("indices", dense(schemas, &[DType::I64], &[Some(ANY), Some(ANY)])),
+            ("values", dense(schemas, &dtypes, &[Some(ANY)])),
+            ("dense_shape", dims(&axes(ty, spec.shape()))),
         ]),
         _ => nothing(),
-    }
-}
-
-fn dense(schemas: &mut Schemas, dtype: Option<DType>, shape: &TensorShape) -> Value {
-    let axes = Axis::list(shape);
-    let dtypes = dtype.as_ref().map_or(DType::ALL, std::slice::from_ref);
-    let tagged = object([
-        ("dtype", json!({ "enum": Vec::from_iter(dtypes.iter().map(|dtype| dtype.name())) })),
-        ("shape", dims(&axes)),
-        ("data", array(dtype.map_or(json!({}), element), None)),
-    ]);
-    let mut schema = match dtype {
-        Some(dtype) => json!({ "anyOf": [nested(schemas, element(dtype), &axes), tagged] }),
-        None => tagged,
     };
-    schema["description"] = format!("{}{shape}", dtype.map_or("tensor", DType::name)).into();
+    schema["description"] = declared.to_string().into();
     schema
 }
 
-fn nested(schemas: &mut Schemas, element: Value, axes: &[Axis<'_>]) -> Value {
-    axes.iter().rev().fold(element, |inner, axis| match *axis {
-        Axis::One { size, .. } => array(inner, size),
-        _ => {
-            schemas.define("axes", |_, own| json!({ "anyOf": [inner, array(json!({ "$ref": own }), None)] }))
+fn axes(ty: Type, shape: &TensorShape) -> Vec<Option<Sizes>> {
+    let items = Axis::list(shape);
+    let rest = items.iter().position(|item| matches!(item, Axis::Rest { .. }));
+    let written_out = items.len() - usize::from(rest.is_some());
+    let mut axes: Vec<_> = (0..written_out).map(|axis| Some(ty.sizes(axis))).collect();
+    if let Some(position) = rest {
+        axes.insert(position, None);
+    }
+    axes
+}
+
+fn dense(schemas: &mut Schemas, dtypes: &[DType], axes: &Axes) -> Value {
+    let tagged = |element| {
+        let names: Vec<&str> = dtypes.iter().map(|dtype| dtype.name()).collect();
+        object([("dtype", json!({ "enum": names })), ("shape", dims(axes)), ("data", array(element, ANY))])
+    };
+    match *dtypes {
+        [dtype] => json!({ "anyOf": [nested(schemas, element(dtype), axes), tagged(element(dtype))] }),
+        _ => tagged(json!({})),
+    }
+}
+
+fn nested(schemas: &mut Schemas, element: Value, axes: &Axes) -> Value {
+    axes.iter().rev().fold(element, |inner, axis| match axis {
+        Some(sizes) => array(inner, sizes.clone()),
+        None => {
+            schemas.define("axes", |_, own| json!({ "anyOf": [inner, array(json!({ "$ref": own }), ANY)] }))
         }
     })
 }
 
-/// The sizes of a tensor, as a list. JSON Schema counts items only from the start, so those after a `..` are free.
-fn dims(axes: &[Axis<'_>]) -> Value {
-    let any_size = json!({ "type": "integer", "minimum": 0 });
-    let leading = axes.iter().map_while(|axis| match *axis {
-        Axis::One { size: Some(size), .. } => Some(json!({ "const": size })),
-        Axis::One { .. } => Some(any_size.clone()),
-        _ => None,
-    });
-    let leading: Vec<Value> = leading.collect();
-    let has_rest = leading.len() < axes.len();
-    let mut list = array(any_size, (!has_rest).then_some(axes.len()));
-    if has_rest {
-        list["minItems"] = (axes.len() - 1).into();
-    }
+/// The sizes of a tensor, as a list. JSON Schema counts items only from the start, so those after a `..`
+/// are free.
+fn dims(axes: &Axes) -> Value {
+    let leading: Vec<Value> = axes.iter().map_while(Option::clone).map(size).collect();
+    let ranks =
+        if leading.len() == axes.len() { axes.len()..=axes.len() } else { axes.len() - 1..=usize::MAX };
+    let mut list = array(size(ANY), ranks);
     if !leading.is_empty() {
         list["prefixItems"] = leading.into();
     }
     list
 }
 
+fn size(sizes: Sizes) -> Value {
+    let mut schema = json!({ "type": "integer", "minimum": 0 });
+    bound(&mut schema, ["minimum", "maximum"], sizes);
+    schema
+}
+
 fn element(dtype: DType) -> Value {
     match dtype {
         DType::Bool => json!({ "type": "boolean" }),
         DType::String => json!({ "type": "string" }),
-        DType::C64 | DType::C128 => array(float(), Some(2)),
+        DType::C64 | DType::C128 => array(float(), 2..=2),
         DType::I8 => integer(StaticType::I8),
         DType::I16 => integer(StaticType::I16),
         DType::I32 => integer(StaticType::I32),
@@ -103,10 +119,19 @@ pub fn integer(ty: StaticType) -> Value {
     schema
 }
 
-pub fn array(item: Value, len: Option<usize>) -> Value {
-    match len {
-        Some(len) => json!({ "type": "array", "items": item, "minItems": len, "maxItems": len }),
-        None => json!({ "type": "array", "items": item }),
+pub fn array(item: Value, lengths: Sizes) -> Value {
+    let mut schema = json!({ "type": "array", "items": item });
+    bound(&mut schema, ["minItems", "maxItems"], lengths);
+    schema
+}
+
+/// Adds each bound that says something, under its keyword.
+pub fn bound(schema: &mut Value, [least, greatest]: [&str; 2], sizes: Sizes) {
+    if sizes.start() != ANY.start() {
+        schema[least] = json!(sizes.start());
+    }
+    if sizes.end() != ANY.end() {
+        schema[greatest] = json!(sizes.end());
     }
 }
 
