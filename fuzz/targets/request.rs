@@ -45,7 +45,7 @@ fn decode<T: Field>(json: &[u8], binary: &[u8]) -> Option<(T, Reply)> {
 
 fn check<T: Field>(json: &[u8], binary: &[u8]) {
     let decoded = decode::<T>(json, binary);
-    // This spelling of the key turns off the reader of flat integers.
+    // This spelling of the key turns off the quick reader of integers.
     if let Ok(text) = str::from_utf8(json) {
         let parsed = decode::<T>(text.replace(r#""data":"#, r#""data" :"#).as_bytes(), binary);
         if !text.contains('\\') {

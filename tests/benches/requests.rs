@@ -129,7 +129,7 @@ fn requests(rng: &mut fastrand::Rng) {
     let nested = in_rows(&request);
     compare(
         "the same with `data` in rows",
-        "",
+        "1",
         3000,
         || codec.decode(&nested, None).unwrap(),
         || serde_json::from_slice::<PlainRequest<Vec<Vec<i64>>>>(&nested).unwrap(),

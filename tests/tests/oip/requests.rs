@@ -90,18 +90,31 @@ fn only_an_inputs_own_data_is_its_data() {
 proptest! {
     #![proptest_config(seeded(2048))]
 
-    /// Flat integers have a reader of their own, which a line break after the bracket turns off.
+    /// Integers have a reader of their own, which a line break before the array turns off.
     #[test]
     fn integers_are_read_as_the_parser_reads_them(
-        items in prop::collection::vec("-?[0-9]{1,3}|-?[1-9][0-9]{16,19}|[-0-9.e ]{0,3}", 0..4),
+        items in prop::collection::vec("[0-9]|-?[1-9][0-9]{0,2}|-?[0-9]{1,3}|-?[1-9][0-9]{16,19}|[-0-9.e \\[\\]]{0,3}", 0..5),
         comma in ", ?",
+        width in prop::option::of(1..3usize),
         datatype in "INT64|INT64|UINT8|UINT64|FP32|BOOL",
     ) {
+        let (shape, data) = match width {
+            None => (vec![items.len()], items.join(&comma)),
+            Some(width) => {
+                let rows: Vec<_> = items.chunks(width).map(|row| format!("[{}]", row.join(&comma))).collect();
+                (vec![rows.len(), width], rows.join(&comma))
+            }
+        };
         let read = |space: &str| {
-            let data = items.join(&comma);
-            let keys = format!(r#""datatype": "{datatype}", "shape": [{}], "data": [{space}{data}]"#, items.len());
+            let keys = format!(r#""datatype": "{datatype}", "shape": {shape:?}, "data": {space}[{data}]"#);
             decode::<Tensors>(&with_ids(&keys), b"").map(|(tensors, _)| bits(&tensors)).ok()
         };
         prop_assert_eq!(read(""), read("\n"));
     }
+}
+
+#[test]
+fn uneven_rows_are_refused_even_if_their_count_is_right() {
+    let keys = r#""datatype": "INT64", "shape": [3, 2], "data": [[1, 2], [3], [4, 5, 6]]"#;
+    assert_eq!(decode::<Tensors>(&with_ids(keys), b"").unwrap_err().kind(), extype::ErrorKind::Shape);
 }

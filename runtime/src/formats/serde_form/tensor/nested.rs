@@ -1,7 +1,7 @@
 //! Nested arrays of elements. Their sizes are counted as they come, so nothing is allocated ahead.
 
 use extype::reflect::Static;
-use extype::{DType, DynTensor, Error, ErrorKind, MAX_RANK};
+use extype::{DType, DynTensor, Error, ErrorKind, MAX_RANK, Tensor};
 use serde::de::{self, SeqAccess};
 
 use super::super::expect::{Expect, Hint, Seed, describe};
@@ -84,12 +84,12 @@ impl Nested {
     }
 }
 
-/// A flat array that has been read elsewhere.
-impl From<Vec<i64>> for Nested {
-    fn from(integers: Vec<i64>) -> Self {
-        let dims = vec![integers.len()];
-        let elements = Elements::Untyped(Untyped::of_integers(integers));
-        Self { elements, rank: 1, dims, ..Self::new(None) }
+/// Arrays that have been read elsewhere.
+impl From<Tensor<i64>> for Nested {
+    fn from(integers: Tensor<i64>) -> Self {
+        let dims = integers.dims().to_vec();
+        let elements = Elements::Untyped(Untyped::of_integers(integers.into_vec()));
+        Self { elements, rank: dims.len(), dims, ..Self::new(None) }
     }
 }
 
