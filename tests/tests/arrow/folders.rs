@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, TimestampMicrosecondArray, TimestampMillisecondArray};
 use extype::arrow::Reader;
-use extype::{ErrorKind, Result};
+use extype::{ErrorKind, ExtensionType, Field, Result};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
@@ -95,11 +95,85 @@ fn several_splits_are_listed_with_a_way_to_open_one() {
     ] {
         let folder = folder(&data, &[other]);
         let error = Reader::<i64>::open(folder.path()).unwrap_err();
-        assert_says(&error, ErrorKind::Invalid, &[&format!("expected one split, found {titles}; open one")]);
+        assert_says(
+            &error,
+            ErrorKind::Invalid,
+            &[&format!("expected one split, found {titles}; "), "`Reader::open_files`"],
+        );
         assert_eq!(read::<i64>(error.to_string().split_once("such as ").unwrap().1).unwrap(), [0]);
     }
-    let shards = ["test-0-of-2.parquet", "test-1-of-2.parquet", "train-0-of-1.parquet"];
-    assert_says(&numbers(&shards, &[README]).unwrap_err(), ErrorKind::Invalid, &["a folder of their own"]);
+}
+
+#[test]
+fn a_split_without_a_path_of_its_own_opens_by_its_files() {
+    let shards = folder(&["test-0-of-2.parquet", "test-1-of-2.parquet", "train-0-of-1.parquet"], &[README]);
+    let message = Reader::<i64>::open(shards.path()).unwrap_err().to_string();
+    let (_, files) = message.split_once("`Reader::open_files`, such as ").unwrap();
+    assert_eq!(read_files::<i64>(files.split(", ")).unwrap(), [0, 1]);
+
+    let many: Vec<String> = (0..6).map(|at| format!("{}-{at}-of-9", ["dev", "train"][at / 5])).collect();
+    let error = numbers(&Vec::from_iter(many.iter().map(String::as_str)), &[README]).unwrap_err();
+    assert_says(&error, ErrorKind::Invalid, &["dev-2-of-9 and the 2 others of that split"]);
+}
+
+fn read_files<T: Field>(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Vec<T>> {
+    Reader::open_files(paths)?.rows()?.collect()
+}
+
+#[test]
+fn each_worker_reads_its_own_files_in_the_order_given() {
+    let names = ["a", "b", "c", "d", "e"];
+    let folder = folder(&names, &[]);
+    let paths = names.map(|name| folder.path().join(name));
+    let share = |worker| read_files::<i64>(paths.iter().rev().skip(worker).step_by(2)).unwrap();
+    assert_eq!([share(0), share(1)], [vec![4, 2, 0], vec![3, 1]]);
+}
+
+#[test]
+fn chosen_files_keep_the_columns_of_their_folders() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Keyed {
+        value: i64,
+        #[extype(default)]
+        site: String,
+    }
+    let folder = folder(&["site=a/x/0", "site=a/site=b/1", "plain/2"], &[]);
+    let paths = ["site=a/x/0", "site=a/site=b/1", "site=a/../plain/2"].map(|name| folder.path().join(name));
+    let rows = read_files::<Keyed>(paths).unwrap();
+    assert_eq!(Vec::from_iter(rows.iter().map(Keyed::site)), ["a", "b", ""]);
+}
+
+#[test]
+fn a_list_that_is_not_of_distinct_files_is_refused() {
+    let folder = folder(&["a", "b/c"], &[README]);
+    let open = |names: &[&str]| read_files::<i64>(names.iter().map(|name| folder.path().join(name)));
+    let mut cases = vec![
+        (&[][..], ErrorKind::Invalid, "expected at least one file"),
+        (&["a", "b/c", "a"], ErrorKind::Invalid, "a: expected each file once"),
+        (&["a", "b/../a"], ErrorKind::Invalid, "b/../a: expected each file once"),
+        (&["b"], ErrorKind::Invalid, "b: expected a file, found a folder"),
+        (&["a", "gone"], ErrorKind::Io, "gone: "),
+        (&["a", "README.md"], ErrorKind::Format, "README.md: expected a Parquet or Arrow IPC file"),
+    ];
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("a", folder.path().join("link")).unwrap();
+        cases.push((&["a", "link"], ErrorKind::Invalid, "link: expected each file once"));
+    }
+    for (names, kind, message) in cases {
+        assert_says(&open(names).unwrap_err(), kind, &[message]);
+    }
+}
+
+#[test]
+fn chosen_files_of_a_delta_table_must_hold_its_rows() {
+    let deleted = json!({"add": {"path": "k=1/c", "deletionVector": {"cardinality": 1}}});
+    let log = [add("a"), add("k=1/b"), deleted].map(|action| action.to_string()).join("\n");
+    let table = folder(&["a", "k=1/b", "k=1/c", "old"], &[("_delta_log/0.json", &log)]);
+    let open = |names: &[&str]| read_files::<i64>(names.iter().map(|name| table.path().join(name)));
+    assert_eq!(open(&["k=1/b", "a"]).unwrap(), [1, 0]);
+    assert_says(&open(&["a", "k=1/c"]).unwrap_err(), ErrorKind::Unsupported, &["k=1/c as deleted"]);
+    assert_says(&open(&["old"]).unwrap_err(), ErrorKind::Format, &["old, which the Delta log does not list"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod batches;
 mod bytes_and_times;
+mod cast;
 mod cost;
 mod damage;
 mod files;

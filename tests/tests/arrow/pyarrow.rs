@@ -55,7 +55,7 @@ fn we_read_what_pyarrow_writes() {
     for (name, message) in [
         ("null", "row 3: Image.id: expected a value, found null"),
         ("short", "row 2: Image.pixels: expected 6 elements for shape [2, 3], found 5"),
-        ("double", "row 0: Image.pixels: expected dtype f32, found f64"),
+        ("double", "row 0: Image.pixels: expected dtype f32, found f64; `Reader::cast` converts it"),
     ] {
         assert_eq!(
             read::<Image>(at(name)).unwrap_err().to_string(),

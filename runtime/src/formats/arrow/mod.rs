@@ -36,7 +36,7 @@ pub use arrow_array::RecordBatch;
 pub use arrow_schema::SchemaRef;
 
 pub use self::columns::Columns;
-use self::decode::Decoder;
+use self::decode::{Decoder, OtherDtype};
 pub use self::io::{Batches, Compression, Reader, Rows, WriteOptions, Writer};
 use self::plan::{Column, Subject};
 use crate::error::Result;
@@ -86,7 +86,7 @@ pub fn batch_to_record_batch<T: Field>(batch: &T) -> Result<RecordBatch> {
 /// For the first row with a missing column, a null outside an `Option`, another dtype or a wrong
 /// length, or that fails its type's checks. The error names the row and the path.
 pub fn from_record_batch<T: Field>(table: &RecordBatch) -> Result<Vec<T>> {
-    Decoder::new::<T>(None, Subject::Row)?.all_rows(table, 0)
+    Decoder::new::<T>(None, Subject::Row, OtherDtype::Refuse)?.all_rows(table, 0)
 }
 
 /// All the rows as one batched value: what [`batch::stack`](crate::batch::stack) makes of them, but
@@ -96,5 +96,6 @@ pub fn from_record_batch<T: Field>(table: &RecordBatch) -> Result<Vec<T>> {
 ///
 /// As for [`from_record_batch`], and if rows differ in a shape, a static value or their structure.
 pub fn batch_from_record_batch<T: Field>(table: &RecordBatch) -> Result<T> {
-    Decoder::new::<T>(None, Subject::Batch)?.batch(table, 0, metadata::is_ours(table.schema_ref()))
+    let decoder = Decoder::new::<T>(None, Subject::Batch, OtherDtype::Refuse)?;
+    decoder.batch(table, 0, metadata::is_ours(table.schema_ref()))
 }

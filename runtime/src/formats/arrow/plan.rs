@@ -91,18 +91,25 @@ impl Column {
 
     /// Whether a batch holds its rows in a form that only the `batch` functions know.
     pub(super) fn batches_its_own_way(&self) -> bool {
-        let in_group = |group: &Group| {
-            group.declaration.custom_batch
-                || group.declaration.has_row_rules
-                || group.members.iter().any(|member| member.column.batches_its_own_way())
-        };
-        match self {
+        let has_own_way = |group: &Group| group.declaration.custom_batch || group.declaration.has_row_rules;
+        self.any_within(&|column| match column {
             Self::Tensor(tensor) => tensor.layout == Layout::Sparse,
-            Self::Struct(group) => in_group(group),
-            Self::Union(groups) => groups.iter().any(in_group),
-            Self::List(inner) | Self::Map(_, inner) | Self::Option(inner) => inner.batches_its_own_way(),
-            Self::Nothing | Self::Static(_) | Self::Shape => false,
-        }
+            Self::Struct(group) => has_own_way(group),
+            Self::Union(groups) => groups.iter().any(has_own_way),
+            _ => false,
+        })
+    }
+
+    /// Whether this column or one inside it passes the test.
+    pub(super) fn any_within(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        let in_group = |group: &Group| group.members.iter().any(|member| member.column.any_within(test));
+        test(self)
+            || match self {
+                Self::Struct(group) => in_group(group),
+                Self::Union(groups) => groups.iter().any(in_group),
+                Self::List(inner) | Self::Map(_, inner) | Self::Option(inner) => inner.any_within(test),
+                Self::Nothing | Self::Static(_) | Self::Shape | Self::Tensor(_) => false,
+            }
     }
 
     /// The part of a table's root that the column `name` holds.

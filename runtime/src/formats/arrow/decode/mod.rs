@@ -1,6 +1,7 @@
 //! Record batches to values. Every value is built by its own type, so it passes that type's checks.
 
 mod arrays;
+mod dtypes;
 mod encodings;
 mod named_dims;
 mod rows;
@@ -17,6 +18,8 @@ use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::Field as ArrowField;
 
 use self::arrays::Plain;
+pub(super) use self::dtypes::OtherDtype;
+use self::dtypes::static_dtype;
 use self::named_dims::NamedDims;
 use self::source::{Place, Table};
 use self::view::View;
@@ -25,9 +28,10 @@ use super::metadata::check_version;
 use super::plan::{Column, Subject};
 use crate::batch::RowUse;
 use crate::batch::join::stack_unasked;
-use crate::error::{Error, Result};
+use crate::dtype::DType;
+use crate::error::{Error, Result, bail};
 use crate::field::Field;
-use crate::spec::{AnySpec, Labels};
+use crate::spec::{AnySpec, Labels, Layout};
 use crate::tensor::reserve;
 
 /// How to read one type.
@@ -36,17 +40,28 @@ pub(super) struct Decoder {
     /// Whether the shapes in `root` come from a spec, and so are not among the type's own checks.
     strict: bool,
     named_dims: Option<NamedDims>,
+    other_dtype: OtherDtype,
 }
 
 impl Decoder {
     /// `spec` is that of one row. Without it, `subject` says what the type's patterns are to describe.
-    pub(super) fn new<T: Field>(spec: Option<&AnySpec>, subject: Subject) -> Result<Self> {
+    pub(super) fn new<T: Field>(
+        spec: Option<&AnySpec>,
+        subject: Subject,
+        other_dtype: OtherDtype,
+    ) -> Result<Self> {
         let specs = Vec::from_iter(spec.map(|spec| spec.labelled(Labels::None)));
         let mut root = Column::plan(Some(T::__describe()), &specs, Subject::Row)?;
         if spec.is_none() && subject == Subject::Batch && !root.batches_its_own_way() {
             root = Column::plan(Some(T::__describe()), &specs, subject)?;
         }
-        Ok(Self { root, strict: spec.is_some(), named_dims: spec.and_then(NamedDims::of) })
+        if other_dtype == OtherDtype::Cast && !root.any_within(&can_be_cast_to) {
+            bail!(
+                Invalid,
+                "`cast` has no dtype to convert to; declare one, or give a `row_spec` that has one"
+            );
+        }
+        Ok(Self { root, strict: spec.is_some(), named_dims: spec.and_then(NamedDims::of), other_dtype })
     }
 
     pub(super) fn root(&self) -> &Column {
@@ -123,7 +138,18 @@ impl Decoder {
             view,
             strict: self.strict,
             named_dims: self.named_dims.clone(),
+            other_dtype: self.other_dtype,
         })
+    }
+}
+
+fn can_be_cast_to(column: &Column) -> bool {
+    match column {
+        // Its indices are `i64`, whatever its values are.
+        Column::Tensor(tensor) if tensor.layout == Layout::Sparse => true,
+        Column::Tensor(tensor) => tensor.dtype.is_some_and(|dtype| dtype != DType::String),
+        Column::Static(ty) => static_dtype(*ty).is_some(),
+        _ => false,
     }
 }
 
@@ -132,6 +158,7 @@ struct Bound {
     view: View,
     strict: bool,
     named_dims: Option<NamedDims>,
+    other_dtype: OtherDtype,
     /// What the static strings of all the rows would take.
     static_bytes: usize,
 }
@@ -152,7 +179,8 @@ impl Bound {
             check_room(bytes).map_err(|error| (error, None))?;
         }
         let odd_row = Cell::new(None);
-        let mut table = Table { batched, odd_row: &odd_row, strict: self.strict };
+        let mut table =
+            Table { batched, odd_row: &odd_row, strict: self.strict, other_dtype: self.other_dtype };
         T::__build(&mut table, &Place::root(&self.view, run)).map_err(|error| (error, odd_row.get()))
     }
 }

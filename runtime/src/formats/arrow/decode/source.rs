@@ -6,13 +6,14 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::arrays::{Offsets, Plain};
+use super::dtypes::{OtherDtype, cast_static, static_target};
 use super::rows::{Rows, count_nulls, no_nulls};
 use super::view::{Kind, View};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Describe, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
-use crate::tensor::check_rank;
+use crate::tensor::{check_rank, wrong_dtype};
 use crate::text::{brief, few};
 
 /// The source itself knows only what holds for a whole value.
@@ -21,6 +22,7 @@ pub(super) struct Table<'a> {
     pub(super) odd_row: &'a Cell<Option<usize>>,
     /// Whether the plan's shapes are a spec that rows must fit.
     pub(super) strict: bool,
+    pub(super) other_dtype: OtherDtype,
 }
 
 /// A column, and the entries of it that make up the value.
@@ -131,7 +133,11 @@ impl<'a> Source for Table<'a> {
     fn leaf(&mut self, at: &Self::Place, _: LeafInfo) -> Result<OwnedLeaf> {
         let cursor = self.cursor(at);
         let Kind::Tensor(tensor) = cursor.present()? else { return Err(cursor.unusable()) };
-        tensor.read(cursor.rows, self.strict)
+        let read = || tensor.read(cursor.rows, self.strict);
+        match tensor.dtype_mismatch() {
+            None => read(),
+            Some((expected, found)) => self.other_dtype.settle(read, || wrong_dtype(expected, found)),
+        }
     }
 
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, ty: StaticType) -> Result<StaticRef<'s>> {
@@ -142,13 +148,15 @@ impl<'a> Source for Table<'a> {
             Kind::Static(plain) => plain,
             _ => return Err(cursor.unusable()),
         };
+        let found = cursor.shared(plain, ErrorKind::Static, ty.name())?;
+        if let Some(target) = static_target(found, ty) {
+            let refusal = || plain.unexpected(ErrorKind::Static, ty.name());
+            return self.other_dtype.settle(|| cast_static(found, ty, target), refusal);
+        }
         // The type refuses what is not one of its values, such as an integer out of its range.
-        Ok(match (ty, cursor.shared(plain, ErrorKind::Static, ty.name())?) {
+        Ok(match (ty, found) {
             (StaticType::DType, StaticRef::Str(name)) => StaticRef::DType(name.parse()?),
             (StaticType::Char, found @ StaticRef::Str(text)) => text.parse().map_or(found, StaticRef::Char),
-            (StaticType::F32, StaticRef::F64(_)) | (StaticType::F64, StaticRef::F32(_)) => {
-                return Err(plain.unexpected(ErrorKind::Static, ty.name()));
-            }
             (_, found) => found,
         })
     }

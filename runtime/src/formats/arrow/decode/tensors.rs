@@ -18,7 +18,7 @@ use crate::formats::arrow::elements::{joined, to_tensor};
 use crate::formats::arrow::metadata::TensorType;
 use crate::formats::arrow::plan::TensorColumn;
 use crate::spec::{Layout, RAGGED, TensorShape};
-use crate::tensor::{DimVec, DynTensor, check_rank, element_count, reserve, show_dims, wrong_dtype};
+use crate::tensor::{DimVec, DynTensor, check_rank, element_count, reserve, show_dims};
 
 type Runs = SmallVec<[Range<usize>; 1]>;
 type Sizes = SmallVec<[usize; 8]>;
@@ -26,6 +26,7 @@ type Sizes = SmallVec<[usize; 8]>;
 pub(super) struct TensorView {
     column: TensorColumn,
     form: Form,
+    dtype_mismatch: Option<(DType, DType)>,
 }
 
 enum Form {
@@ -46,6 +47,8 @@ struct Lists {
     /// What the innermost lists hold, if they are of a fixed-shape tensor type.
     block: TensorType,
     elements: DynTensor,
+    /// The declared dtype, if the elements have another. Only those that are read are cast to it.
+    cast_to: Option<DType>,
     nulls: Option<NullBuffer>,
 }
 
@@ -71,7 +74,17 @@ impl TensorView {
             }
             _ => Form::Lists(Lists::bind(plain, column.dtype)?),
         };
-        Ok(Self { column: column.clone(), form })
+        let parts = match &form {
+            Form::Lists(lists) | Form::Variable { data: lists, .. } => std::slice::from_ref(lists),
+            Form::Sparse(parts) => &**parts,
+        };
+        let dtype_mismatch = parts.iter().find_map(|part| Some((part.cast_to?, part.elements.dtype())));
+        Ok(Self { column: column.clone(), form, dtype_mismatch })
+    }
+
+    /// The declared dtype and the column's, if [`read`](Self::read) would cast one to the other.
+    pub(super) fn dtype_mismatch(&self) -> Option<(DType, DType)> {
+        self.dtype_mismatch
     }
 
     /// With `strict`, a row must have the column's shape; otherwise that is left to the type's checks.
@@ -116,9 +129,6 @@ impl Lists {
         }
         check_rank(levels.len())?;
         let elements = match (to_tensor(&inner.array)?, dtype) {
-            (Some(found), Some(dtype)) if found.dtype() != dtype => {
-                return Err(wrong_dtype(dtype, found.dtype()));
-            }
             (Some(elements), _) => elements,
             // The type that writers give to lists that are all empty. Any element of it is a null.
             (None, Some(dtype)) if inner.array.data_type().is_null() => DynTensor::zeros(dtype, [0])?,
@@ -128,7 +138,8 @@ impl Lists {
             (None, None) => return Err(inner.unexpected(ErrorKind::DType, "the elements of a tensor")),
         };
         block.permutation.take_if(|_| block.shape.is_none());
-        Ok(Self { levels, block, elements, nulls: inner.nulls() })
+        let cast_to = dtype.filter(|&dtype| dtype != elements.dtype());
+        Ok(Self { levels, block, elements, cast_to, nulls: inner.nulls() })
     }
 
     /// From the lists at `runs` of one level to their items.
@@ -139,7 +150,7 @@ impl Lists {
         Ok(())
     }
 
-    /// The elements at `runs` under `dims`. One run is not copied.
+    /// The elements at `runs` under `dims`. One run of the right dtype is not copied.
     fn elements(&self, runs: &[Range<usize>], dims: &[usize]) -> Result<DynTensor> {
         if count_nulls(self.nulls.as_ref(), runs) > 0 {
             bail!(Structure, "expected a tensor's elements, found a null among them");
@@ -147,9 +158,13 @@ impl Lists {
         let window = |run: &Range<usize>| {
             self.elements.window(if run.is_empty() { 0 } else { run.start }, DimVec::new(&[run.len()]))
         };
-        match runs {
+        let stored = match runs {
             [run] => window(run).with_dims(dims),
             _ => joined(self.elements.dtype(), runs.iter().map(window))?.with_dims(dims),
+        };
+        match self.cast_to {
+            Some(dtype) => stored?.cast(dtype),
+            None => stored,
         }
     }
 

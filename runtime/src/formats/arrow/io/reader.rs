@@ -15,7 +15,7 @@ use super::units::Units;
 use crate::batch::check_batch_size;
 use crate::error::Result;
 use crate::field::{Field, TypeSpec};
-use crate::formats::arrow::decode::{Decoder, Values};
+use crate::formats::arrow::decode::{Decoder, OtherDtype, Values};
 use crate::formats::arrow::foreign::{guarded, in_file};
 use crate::formats::arrow::metadata;
 use crate::formats::arrow::plan::Subject;
@@ -34,6 +34,7 @@ pub struct Reader<'a, T> {
     parts: Vec<Part>,
     batch_size: usize,
     spec: Option<AnySpec>,
+    other_dtype: OtherDtype,
     values: PhantomData<fn() -> T>,
 }
 
@@ -50,6 +51,19 @@ impl<T: Field> Reader<'static, T> {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::new(None, folder::parts(path.as_ref())?))
     }
+
+    /// Reads these files as one data set, in the order given: one split of a folder, or a worker's share.
+    ///
+    /// Any `key=value` folder in a path gives that file a column.
+    ///
+    /// # Errors
+    ///
+    /// If there is no path, one is missing or is a folder, two lead to the same file, or a file lies in a
+    /// Delta table whose log says that it does not hold the table's rows. Each file is opened in its turn.
+    pub fn open_files(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
+        let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
+        Ok(Self::new(None, folder::chosen_parts(paths.collect())?))
+    }
 }
 
 impl<'a, T: Field> Reader<'a, T> {
@@ -59,7 +73,14 @@ impl<'a, T: Field> Reader<'a, T> {
     }
 
     fn new(stream: Option<Box<dyn Read + Send + 'a>>, parts: Vec<Part>) -> Self {
-        Self { stream, parts, batch_size: BATCH_SIZE, spec: None, values: PhantomData }
+        Self {
+            stream,
+            parts,
+            batch_size: BATCH_SIZE,
+            spec: None,
+            other_dtype: OtherDtype::SuggestCast,
+            values: PhantomData,
+        }
     }
 
     /// The most rows in a batch; 1024 by default. A batch also ends with its file, or with the record
@@ -75,6 +96,15 @@ impl<'a, T: Field> Reader<'a, T> {
     /// map differ in `spec`, as those items share a column.
     pub fn row_spec(self, spec: T::Spec) -> Self {
         Self { spec: Some(spec.erase()), ..self }
+    }
+
+    /// Converts each column to the dtype that the type or the [`row_spec`](Self::row_spec) declares, by
+    /// the rules of [`DynTensor::cast`](crate::DynTensor::cast). That includes static numbers and bools.
+    ///
+    /// A float takes the nearest value, and an integer must hold each element exactly. An element that
+    /// does not fit is an error of its row.
+    pub fn cast(self) -> Self {
+        Self { other_dtype: OtherDtype::Cast, ..self }
     }
 
     /// One value for each row. Reading goes on after an error, with the next row or the next file.
@@ -101,7 +131,7 @@ impl<'a, T: Field> Reader<'a, T> {
     fn chunks(self, subject: Subject) -> Result<Chunks<'a>> {
         check_batch_size(self.batch_size)?;
         Ok(Chunks {
-            decoder: Decoder::new::<T>(self.spec.as_ref(), subject)?,
+            decoder: Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)?,
             batch_size: self.batch_size,
             stream: self.stream,
             parts: self.parts.into_iter(),

@@ -28,14 +28,38 @@ pub(super) struct Table {
 /// If `folder` is a `key=value` folder of a table, checks its `files` against that table's log.
 pub(super) fn check_partition(folder: &Path, files: &[&Path]) -> Result<()> {
     let whole = fs::canonicalize(folder).map_err(failure_at(folder))?;
-    let is_partition =
-        |path: &Path| key_of(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
-    for root in whole.ancestors().take_while(|path| is_partition(path)).filter_map(Path::parent) {
-        if let (Some(table), Ok(partition)) = (Table::open(root)?, whole.strip_prefix(root)) {
+    for (root, partition) in possible_roots(&whole).skip(1) {
+        if let Some(table) = Table::open(root)? {
             return table.check(folder, partition, files);
         }
     }
     Ok(())
+}
+
+/// Checks the files that were chosen from each folder against the log of any table that they lie in.
+pub(super) fn check_chosen(by_folder: &BTreeMap<&Path, Vec<&Path>>) -> Result<()> {
+    let mut by_table: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+    for (folder, files) in by_folder {
+        let whole = fs::canonicalize(folder).map_err(failure_at(folder))?;
+        if let Some((root, partition)) = possible_roots(&whole).find(|(root, _)| root.join(LOG).is_dir()) {
+            let within = files.iter().filter_map(|file| Some(partition.join(file.file_name()?)));
+            by_table.entry(root.to_owned()).or_default().extend(within);
+        }
+    }
+    for (root, files) in by_table {
+        if let Some(table) = Table::open(&root)? {
+            table.check_files(&files)?;
+        }
+    }
+    Ok(())
+}
+
+/// `folder`, and each one above it from which only `key=value` folders lead to it; each with that way down.
+fn possible_roots(folder: &Path) -> impl Iterator<Item = (&Path, &Path)> {
+    let is_partition =
+        |path: &&Path| key_of(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
+    let above = folder.ancestors().take_while(is_partition).filter_map(Path::parent);
+    [folder].into_iter().chain(above).filter_map(|root| Some((root, folder.strip_prefix(root).ok()?)))
 }
 
 impl Table {
@@ -76,31 +100,38 @@ impl Table {
 
     /// Refuses `files`, which lie under `folder`, unless they are what the log has under `partition`.
     pub(super) fn check(&self, folder: &Path, partition: &Path, files: &[&Path]) -> Result<()> {
-        let found: BTreeSet<&Path> = files.iter().filter_map(|file| file.strip_prefix(folder).ok()).collect();
-        let mut listed = BTreeMap::new();
-        for (file, &has_deleted) in &self.files {
-            listed.extend(file.strip_prefix(partition).map(|file| (file, has_deleted)));
-        }
-        let refusal = |kind, what: String| Err(Error::new(kind, what).context(self.log.display()));
-        if let Some(file) = listed.keys().find(|file| !found.contains(*file)) {
+        let within = files.iter().filter_map(|file| file.strip_prefix(folder).ok());
+        let found: Vec<PathBuf> = within.map(|file| partition.join(file)).collect();
+        let present: BTreeSet<&PathBuf> = found.iter().collect();
+        let mut listed = self.files.keys().filter(|file| file.starts_with(partition));
+        if let Some(file) = listed.find(|file| !present.contains(file)) {
             let what = format!("the Delta log lists {}, which the folder lacks", file.display());
-            return refusal(ErrorKind::Format, what);
+            return self.refusal(ErrorKind::Format, what);
         }
+        self.check_files(&found)
+    }
+
+    /// Refuses `files`, which are paths within the table, unless all their rows are the table's.
+    fn check_files(&self, files: &[PathBuf]) -> Result<()> {
         let export = "write the table's rows to plain Parquet with a Delta reader";
-        if let Some((file, _)) = listed.iter().find(|&(_, &has_deleted)| has_deleted) {
+        if let Some(file) = files.iter().find(|&file| self.files.get(file) == Some(&true)) {
             let what = format!("the Delta log marks rows of {} as deleted", file.display());
-            return refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
+            return self.refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
         }
         if let Some(column) = &self.renamed {
             let what = format!("the Delta log keeps the column {:?} under another name", brief(column));
-            return refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
+            return self.refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
         }
         // This comes last, since its advice would not cure the others.
-        if let Some(file) = found.iter().find(|file| !listed.contains_key(*file)) {
+        if let Some(file) = files.iter().find(|&file| !self.files.contains_key(file)) {
             let what = format!("the folder has {}, which the Delta log does not list", file.display());
-            return refusal(ErrorKind::Format, format!("{what}; have a vacuum remove it, or {export}"));
+            return self.refusal(ErrorKind::Format, format!("{what}; have a vacuum remove it, or {export}"));
         }
         Ok(())
+    }
+
+    fn refusal(&self, kind: ErrorKind, what: String) -> Result<()> {
+        Err(Error::new(kind, what).context(self.log.display()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A folder of part files as one data set: which of its files hold the rows.
 
+mod chosen;
 mod delta;
 mod delta_log;
 mod hub;
@@ -12,6 +13,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(super) use self::chosen::chosen_parts;
 pub(super) use self::keys::with_keys;
 use self::keys::{Key, key_of};
 use crate::error::{Result, bail};

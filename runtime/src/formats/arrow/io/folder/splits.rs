@@ -110,9 +110,22 @@ fn how_to_open(split: &[&Path], all: &[&Path]) -> String {
     let is_own =
         |path: &&Path| count_under(split, path) == split.len() && count_under(all, path) == split.len();
     match split[0].ancestors().filter(is_own).last() {
-        Some(path) => format!("open one by its path, such as {}", path.display()),
-        None => {
-            format!("move one's files to a folder of their own, or open each, such as {}", split[0].display())
+        Some(path) => {
+            format!(
+                "give the files of one to `Reader::open_files`, or open one by its path, such as {}",
+                path.display()
+            )
         }
+        None => format!("give the files of one to `Reader::open_files`, such as {}", listed(split)),
+    }
+}
+
+/// The first few paths, each in full.
+fn listed(files: &[&Path]) -> String {
+    const SHOWN: usize = 3;
+    let paths: Vec<_> = files.iter().take(SHOWN).map(|file| file.display().to_string()).collect();
+    match files.len() - paths.len() {
+        0 => paths.join(", "),
+        more => format!("{} and the {more} others of that split", paths.join(", ")),
     }
 }

@@ -1,0 +1,51 @@
+//! Files that the user lists, as one data set.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::keys::{Key, key_of};
+use super::{Part, delta};
+use crate::error::{Result, bail};
+use crate::formats::arrow::foreign::failure_at;
+
+pub(in crate::formats::arrow::io) fn chosen_parts(paths: Vec<PathBuf>) -> Result<Vec<Part>> {
+    if paths.is_empty() {
+        bail!(Invalid, "expected at least one file to read, found none");
+    }
+    check_distinct_files(&paths)?;
+    let mut by_folder: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
+    for path in &paths {
+        by_folder.entry(folder_of(path)).or_default().push(path);
+    }
+    delta::check_chosen(&by_folder)?;
+    Ok(paths.into_iter().map(|path| Part { keys: keys_in(folder_of(&path)), path }).collect())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn check_distinct_files(paths: &[PathBuf]) -> Result<()> {
+    let mut seen = HashMap::new();
+    for path in paths {
+        let place = path.display();
+        if fs::metadata(path).map_err(failure_at(path))?.is_dir() {
+            bail!(Invalid, "{place}: expected a file, found a folder; `Reader::open` reads one");
+        }
+        // A pipe has no other path than the one given.
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.clone());
+        if let Some(first) = seen.insert(target, path) {
+            bail!(Invalid, "{place}: expected each file once, found it already as {}", first.display());
+        }
+    }
+    Ok(())
+}
+
+/// The `key=value` folders of a path, from the outermost. Those before a `..` need not hold the file.
+fn keys_in(folder: &Path) -> Vec<Key> {
+    let names = folder.components().rev().take_while(|&name| name != Component::ParentDir);
+    let mut keys = Vec::from_iter(names.filter_map(|name| key_of(&name.as_os_str().to_string_lossy())));
+    keys.reverse();
+    keys
+}
