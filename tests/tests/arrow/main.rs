@@ -12,12 +12,15 @@ mod layouts;
 #[cfg(target_os = "linux")]
 mod limits;
 mod mapping;
+mod portable;
 mod producers;
 #[cfg(feature = "python")]
 mod pyarrow;
 mod row_spec;
 mod rows;
 mod stored;
+#[cfg(feature = "python")]
+mod tools;
 mod types;
 
 #[global_allocator]

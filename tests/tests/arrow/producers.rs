@@ -106,7 +106,8 @@ fn a_saved_data_set_is_the_files_that_its_state_lists() {
     assert_eq!(column::<i64>(saved.join("train")).unwrap(), [1, 2]);
     assert_eq!(column::<i64>(saved.join("test")).unwrap(), [3]);
 
-    let advice = format!("open one by its path, such as {}", saved.join("test").display());
+    let advice = "give the files of one to `Reader::open_files`, or open one by its path, such as";
+    let advice = format!("{advice} {}", saved.join("test").display());
     let message = format!("{}: expected one split, found test, train; {advice}", saved.display());
     assert_fails(column::<i64>(&saved), ErrorKind::Invalid, &message);
 

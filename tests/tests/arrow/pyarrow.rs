@@ -1,5 +1,6 @@
 //! Against pyarrow, in both directions. `python` on the PATH needs tests/python/requirements-data.txt.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
@@ -10,11 +11,15 @@ use tempfile::tempdir;
 
 use crate::types::*;
 
-fn peer(command: &str, folder: &Path) {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python/arrow_peer.py");
-    let output =
-        Command::new("python").args([script, command]).arg(folder).output().expect("python on the PATH");
+/// Runs a script of tests/python.
+pub fn run_python(script: &str, arguments: impl IntoIterator<Item: AsRef<OsStr>>) {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("python").join(script);
+    let output = Command::new("python").arg(script).args(arguments).output().expect("python on the PATH");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn peer(command: &str, folder: &Path) {
+    run_python("arrow_peer.py", [Path::new(command), folder]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use extype::{ErrorKind, ExtensionType};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
+use crate::portable::{portable, read_cast};
 use crate::types::*;
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -21,6 +22,7 @@ fn version_1_opens() {
     assert_eq!(read::<Everything>(fixture("everything-v1.parquet")).unwrap(), every_row());
     assert_eq!(read::<Everything>(fixture("everything-v1.arrow")).unwrap(), every_row());
     assert_eq!(read::<Image>(fixture("images-v1.parquet")).unwrap(), images(0..5));
+    assert_eq!(read_cast::<Everything>(fixture("everything-portable-v1.parquet")), every_row());
 }
 
 #[test]
@@ -31,6 +33,7 @@ fn version_1_is_still_what_is_written() {
     let folder = tempfile::tempdir().unwrap();
     write_parquet::<Everything>(folder.path().join("now"), &[]);
     assert_eq!(schema(folder.path().join("now")), schema(fixture("everything-v1.parquet")));
+    assert_eq!(*portable::<Everything>().schema(), schema(fixture("everything-portable-v1.parquet")));
 
     let stored = FileReader::try_new(File::open(fixture("everything-v1.arrow")).unwrap(), None).unwrap();
     assert_eq!(stored.schema(), arrow::schema(&Everything::declared_spec()).unwrap());

@@ -8,9 +8,10 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::decode::in_row;
-use super::encode::{self, Cell, fit};
+use super::encode::{self, Cell, Style, fit};
 use super::plan::{Column, Subject};
 use crate::batch::{self, RowUse};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::field::{Field, TypeSpec};
 use crate::spec::{AnySpec, Labels};
@@ -41,6 +42,9 @@ use crate::tensor::reserve;
 pub struct Columns<T> {
     root: Arc<Column>,
     schema: SchemaRef,
+    style: Style,
+    /// Whether there is a `bf16` tensor, and `portable` has yet to be called. The schema is then that to come.
+    awaits_portable: bool,
     values: PhantomData<fn(&T)>,
 }
 
@@ -49,7 +53,8 @@ impl<T: Field> Columns<T> {
     ///
     /// # Errors
     ///
-    /// As for [`schema`](super::schema).
+    /// As for [`schema`](super::schema). A `bf16` tensor is refused later, by the first use of columns
+    /// that were not made [`portable`](Self::portable).
     pub fn new(spec: &T::Spec) -> Result<Self> {
         Self::plan(&[spec.erase().labelled(Labels::None)], Subject::Row)
     }
@@ -59,7 +64,7 @@ impl<T: Field> Columns<T> {
     ///
     /// # Errors
     ///
-    /// As for [`schema`](super::schema).
+    /// As for [`new`](Self::new).
     pub fn declared() -> Result<Self> {
         Self::plan(&[], Subject::Row)
     }
@@ -69,7 +74,7 @@ impl<T: Field> Columns<T> {
     ///
     /// # Errors
     ///
-    /// As for [`schema`](super::schema), and if a tensor has no axis for the rows.
+    /// As for [`new`](Self::new), and if a tensor has no axis for the rows.
     pub fn for_batches(spec: &T::Spec) -> Result<Self> {
         if Column::plan(Some(T::__describe()), &[], Subject::Row)?.batches_its_own_way() {
             return Self::new(&spec.unbatched()?);
@@ -79,7 +84,51 @@ impl<T: Field> Columns<T> {
 
     pub(super) fn plan(specs: &[AnySpec], subject: Subject) -> Result<Self> {
         let root = Column::plan(Some(T::__describe()), specs, subject)?;
-        Ok(Self { schema: encode::schema(&root)?, root: Arc::new(root), values: PhantomData })
+        let awaits_portable = root.any_within(&is_bf16);
+        let schema =
+            encode::schema(&root, if awaits_portable { Style::Portable } else { Style::TensorTypes })?;
+        Ok(Self {
+            root: Arc::new(root),
+            schema,
+            style: Style::TensorTypes,
+            awaits_portable,
+            values: PhantomData,
+        })
+    }
+
+    /// The same columns for tools without tensor types, such as polars, DuckDB and Spark: a tensor is plain
+    /// nested lists, `f16` and `bf16` are `float`, and a map is a list of its entries.
+    ///
+    /// They read back into the same type, with [`Reader::cast`](super::Reader::cast) for 16-bit floats.
+    /// Lists cannot show a size after an axis of size 0. So a tensor such as `[0, 3]` is refused when it is
+    /// written, unless its field declares the 3.
+    ///
+    /// ```
+    /// use extype::arrow::Columns;
+    /// use extype::{Tensor, bf16, spec_of};
+    ///
+    /// let matrix = Tensor::<bf16>::zeros([2, 3])?;
+    /// let columns = Columns::<Tensor<bf16>>::new(&spec_of(&matrix))?.portable()?;
+    /// let column = columns.schema().field(0).data_type().to_string();
+    /// assert_eq!(column, "List(non-null List(non-null Float32))");
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a tensor has more than 16 axes, or a ragged one has a dense axis whose size only the spec gives.
+    pub fn portable(self) -> Result<Self> {
+        let schema = encode::schema(&self.root, Style::Portable)?;
+        Ok(Self { schema, style: Style::Portable, awaits_portable: false, ..self })
+    }
+
+    /// Refuses `bf16` in columns that are not portable.
+    pub(super) fn check_ready(&self) -> Result<()> {
+        if self.awaits_portable {
+            let refusal = encode::schema(&self.root, self.style);
+            refusal.map_err(|error| error.hint("`Columns::portable` stores it as `float`"))?;
+        }
+        Ok(())
     }
 
     /// The schema of every record batch that these columns make.
@@ -94,6 +143,7 @@ impl<T: Field> Columns<T> {
     /// If a tensor has another dtype or shape than its column, an opaque field differs from its
     /// default, or a column of lists or strings would pass 2³¹ − 1 elements.
     pub fn to_record_batch<'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Result<RecordBatch> {
+        self.check_ready()?;
         let values: Vec<&T> = values.into_iter().collect();
         values.iter().enumerate().try_for_each(|(row, value)| self.fit(value, row).map(drop))?;
         self.encode_rows(values)
@@ -105,24 +155,29 @@ impl<T: Field> Columns<T> {
     ///
     /// As for [`to_record_batch`](Self::to_record_batch), and if the tensors disagree on the number of rows.
     pub fn batch_to_record_batch(&self, batch: &T) -> Result<RecordBatch> {
+        self.check_ready()?;
         if self.root.batches_its_own_way() {
             return self.to_record_batch(&unstacked(batch)?);
         }
         let cell = Cell { node: Some(batch.__node()), rows: Some(0..RowUse::Slice.len(batch.__node())?) };
-        fit(&self.root, batch.__node(), true)?;
-        encode::record_batch(&self.root, &self.schema, &[cell])
+        fit(&self.root, batch.__node(), true, self.style)?;
+        encode::record_batch(&self.root, &self.schema, &[cell], self.style)
     }
 
     /// Roughly the bytes of one row, if the columns can hold it.
     pub(super) fn fit(&self, value: &T, row: usize) -> Result<usize> {
-        fit(&self.root, value.__node(), false).map_err(|error| in_row(error, row))
+        fit(&self.root, value.__node(), false, self.style).map_err(|error| in_row(error, row))
     }
 
     /// The values have passed [`fit`](Self::fit).
     pub(super) fn encode_rows<'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Result<RecordBatch> {
         let cells = values.into_iter().map(|value| Cell { node: Some(value.__node()), rows: None });
-        encode::record_batch(&self.root, &self.schema, &cells.collect::<Vec<_>>())
+        encode::record_batch(&self.root, &self.schema, &cells.collect::<Vec<_>>(), self.style)
     }
+}
+
+fn is_bf16(column: &Column) -> bool {
+    matches!(column, Column::Tensor(tensor) if tensor.dtype == Some(DType::BF16))
 }
 
 /// The rows of a batch. Their list is asked for first, since a batch without elements can have any number.
@@ -136,7 +191,7 @@ pub(super) fn unstacked<T: Field>(batch: &T) -> Result<Vec<T>> {
 
 impl<T> Clone for Columns<T> {
     fn clone(&self) -> Self {
-        Self { root: self.root.clone(), schema: self.schema.clone(), values: PhantomData }
+        Self { root: self.root.clone(), schema: self.schema.clone(), ..*self }
     }
 }
 

@@ -51,7 +51,8 @@ use crate::spec::Labels;
 /// elements; a 128-bit integer; an opaque field without a default; a recursive type; or two fields with
 /// one column name.
 pub fn schema<S: TypeSpec>(spec: &S) -> Result<SchemaRef> {
-    encode::schema(&Column::plan(S::__value_type(), &[spec.erase().labelled(Labels::None)], Subject::Row)?)
+    let root = Column::plan(S::__value_type(), &[spec.erase().labelled(Labels::None)], Subject::Row)?;
+    encode::schema(&root, encode::Style::TensorTypes)
 }
 
 /// A record batch with one row for each value, under the narrowest schema that holds them all.

@@ -41,6 +41,8 @@ pub(super) struct TensorColumn {
     pub(super) shape: TensorShape,
     /// `shape` with a leading `..` taken as the batch's axes, of which a row has none.
     pub(super) row_shape: TensorShape,
+    /// What the type alone says of `row_shape`, which is all that a reader without a spec knows.
+    pub(super) declared_shape: TensorShape,
 }
 
 /// The fields of a struct, a tuple or one variant.
@@ -278,7 +280,16 @@ fn tensor(
     } else {
         shape.clone()
     };
-    Ok(TensorColumn { layout, dtype, shape, row_shape })
+    let declared_shape = match given {
+        [] => row_shape.clone(),
+        _ => tensor(model, &[], reach, subject)?.row_shape,
+    };
+    Ok(TensorColumn { layout, dtype, shape, row_shape, declared_shape })
+}
+
+/// The size that `hint` gives one of `rank` axes. The two are matched from their last axes.
+pub(super) fn declared_size(hint: &TensorShape, axis: usize, rank: usize) -> Option<usize> {
+    hint.size((hint.len() + axis).checked_sub(rank)?)
 }
 
 impl TensorColumn {

@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{OwnedLeaf, wrong_shape};
 use crate::formats::arrow::elements::{joined, to_tensor};
 use crate::formats::arrow::metadata::TensorType;
-use crate::formats::arrow::plan::TensorColumn;
+use crate::formats::arrow::plan::{TensorColumn, declared_size};
 use crate::spec::{Layout, RAGGED, TensorShape};
 use crate::tensor::{DimVec, DynTensor, check_rank, element_count, reserve, show_dims};
 
@@ -265,11 +265,6 @@ impl Lists {
         parts.insert(0, values);
         Ok((parts, dims))
     }
-}
-
-/// The size that `hint` gives one of `rank` axes. The two are matched from their last axes.
-fn declared_size(hint: &TensorShape, axis: usize, rank: usize) -> Option<usize> {
-    hint.size((hint.len() + axis).checked_sub(rank)?)
 }
 
 #[cold]

@@ -1,5 +1,6 @@
 //! Whether columns can hold a value. It is asked first, so that a refusal writes nothing.
 
+use super::style::{Style, check_dims_are_kept};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{LeafRef, Node, Order, Step, wrong_shape};
 use crate::formats::arrow::elements::small;
@@ -9,10 +10,15 @@ use crate::spec::{Layout, TensorShape};
 use crate::tensor::wrong_dtype;
 
 /// Roughly the bytes that the value takes in its columns. A `batched` value has an axis of rows.
-pub(in crate::formats::arrow) fn fit(column: &Column, node: Node<'_>, batched: bool) -> Result<usize> {
+pub(in crate::formats::arrow) fn fit(
+    column: &Column,
+    node: Node<'_>,
+    batched: bool,
+    style: Style,
+) -> Result<usize> {
     let mut bytes = size_of::<u64>();
     match (column, node) {
-        (Column::Tensor(column), Node::Leaf(leaf)) => return fit_tensor(column, leaf, batched),
+        (Column::Tensor(column), Node::Leaf(leaf)) => return fit_tensor(column, leaf, batched, style),
         (_, Node::Static(_, StaticRef::Str(text))) => bytes += text.len(),
         (_, Node::Static(_, value @ StaticRef::Opaque(..))) if value != StaticRef::Default => {
             bail!(Unsupported, "expected an opaque field to equal its default, found {}", node.title())
@@ -29,13 +35,13 @@ pub(in crate::formats::arrow) fn fit(column: &Column, node: Node<'_>, batched: b
             (Column::List(inner) | Column::Map(_, inner) | Column::Option(inner), _) => inner,
             _ => bail!(Structure, "expected a value of the columns' type, found {}", node.title()),
         };
-        bytes = bytes.saturating_add(fit(inner, child, batched).map_err(|error| step.locate(error))?);
+        bytes = bytes.saturating_add(fit(inner, child, batched, style).map_err(|error| step.locate(error))?);
         Ok(())
     })?;
     Ok(bytes)
 }
 
-fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool) -> Result<usize> {
+fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool, style: Style) -> Result<usize> {
     if let Some(dtype) = column.dtype.filter(|&dtype| dtype != leaf.dtype()) {
         return Err(wrong_dtype(dtype, leaf.dtype()));
     }
@@ -59,11 +65,16 @@ fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool) -> Result
     }
     if leaf.layout() == Layout::Dense {
         dims.iter().try_for_each(|&size| small(size).map(drop))?;
+        // A batch of no rows stores nothing.
+        let has_rows = !batched || all_dims.first() != Some(&0);
+        if style == Style::Portable && has_rows {
+            check_dims_are_kept(column, dims)?;
+        }
     }
     let count = leaf.dense_part().with_dims(|dims| dims.iter().product::<usize>());
     let text = leaf.dense_part().host.and_then(|host| host.elements::<String>());
     let text: usize = text.unwrap_or_default().iter().map(String::len).sum();
-    Ok(count.saturating_mul(leaf.dtype().stride()).saturating_add(text))
+    Ok(count.saturating_mul(style.stored(leaf.dtype()).stride()).saturating_add(text))
 }
 
 /// The sizes that a row stores for a shape field; `None` for unknown rank.

@@ -2,6 +2,7 @@
 
 mod cells;
 mod fit;
+mod style;
 mod tensors;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use arrow_schema::SchemaRef;
 pub(super) use self::cells::Cell;
 use self::cells::{Cells, Encoded};
 pub(super) use self::fit::fit;
+pub(super) use self::style::Style;
 use super::elements::{offsets, text_array, to_array};
 use super::foreign::failure;
 use super::metadata::versioned;
@@ -23,70 +25,80 @@ use crate::path::Segment;
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::tensor::{DynTensor, reserve};
 
-pub(super) fn schema(root: &Column) -> Result<SchemaRef> {
-    Ok(Arc::new(versioned(table(root, &[])?.into_parts().0)))
+pub(super) fn schema(root: &Column, style: Style) -> Result<SchemaRef> {
+    Ok(Arc::new(versioned(table(root, &[], style)?.into_parts().0)))
 }
 
 /// The nodes have passed [`fit`].
-pub(super) fn record_batch(root: &Column, schema: &SchemaRef, cells: &[Cell<'_>]) -> Result<RecordBatch> {
-    RecordBatch::try_new(schema.clone(), table(root, cells)?.into_parts().1).map_err(failure)
+pub(super) fn record_batch(
+    root: &Column,
+    schema: &SchemaRef,
+    cells: &[Cell<'_>],
+    style: Style,
+) -> Result<RecordBatch> {
+    RecordBatch::try_new(schema.clone(), table(root, cells, style)?.into_parts().1).map_err(failure)
 }
 
-fn table(root: &Column, cells: &[Cell<'_>]) -> Result<StructArray> {
+fn table(root: &Column, cells: &[Cell<'_>], style: Style) -> Result<StructArray> {
     let cells = Cells::required(cells);
-    let mut table = encode(root, cells)?;
+    let mut table = encode(root, cells, style)?;
     if !root.is_table() {
         table = cells.structure(vec![(VALUE, table)])?;
     }
     Ok(table.array.as_struct().clone())
 }
 
-fn encode(column: &Column, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn encode(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     match column {
-        Column::Struct(group) if !group.is_void() => structure(group, cells),
+        Column::Struct(group) if !group.is_void() => structure(group, cells, style),
         // Parquet has no empty struct, and Spark no column of nulls.
         Column::Nothing | Column::Struct(_) => {
             Ok(cells.column(to_array(DynTensor::flat(cells.spread(|_| Some(true))?), cells.nulls()?)?))
         }
         Column::Static(ty) => statics(*ty, cells),
         Column::Shape => shapes(cells),
-        Column::Tensor(column) => tensors::encode(column, cells),
-        Column::Union(groups) => union(groups, cells),
-        Column::List(item) => list(item, cells),
-        Column::Map(key, value) => map(*key, value, cells),
+        Column::Tensor(column) => tensors::encode(column, cells, style),
+        Column::Union(groups) => union(groups, cells, style),
+        Column::List(item) => list(item, cells, style),
+        Column::Map(key, value) => map(*key, value, cells, style),
         Column::Option(inner) => {
             let some =
                 cells.map(|node| if let Node::Option(inner) = node { Some(inner?.__node()) } else { None });
             let some = Cells { cells: &some, nullable: true };
             match **inner {
-                Column::Option(_) => some.structure(vec![(VALUE, encode(inner, some)?)]),
-                _ => encode(inner, some),
+                Column::Option(_) => some.structure(vec![(VALUE, encode(inner, some, style)?)]),
+                _ => encode(inner, some, style),
             }
         }
     }
 }
 
-fn structure(group: &Group, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn structure(group: &Group, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let mut children = Vec::new();
-    members(group, Cells::required(cells.cells), &mut children)?;
+    members(group, Cells::required(cells.cells), style, &mut children)?;
     cells.structure(children).map_err(|error| error.in_type(&group.declaration.name))
 }
 
-fn members<'g>(group: &'g Group, cells: Cells<'_, '_>, out: &mut Vec<(&'g str, Encoded)>) -> Result<()> {
+fn members<'g>(
+    group: &'g Group,
+    cells: Cells<'_, '_>,
+    style: Style,
+    out: &mut Vec<(&'g str, Encoded)>,
+) -> Result<()> {
     group.members.iter().enumerate().try_for_each(|(index, member)| {
         let field =
             cells.map(|node| if let Node::Record(record) = node { Some(record.field(index)) } else { None });
         let field = Cells { cells: &field, ..cells };
         let outcome = match (&member.name, &member.column) {
-            (Some(name), column) => encode(column, field).map(|encoded| out.push((name, encoded))),
-            (None, Column::Struct(inner)) => members(inner, field, out),
+            (Some(name), column) => encode(column, field, style).map(|encoded| out.push((name, encoded))),
+            (None, Column::Struct(inner)) => members(inner, field, style, out),
             (None, _) => Ok(()),
         };
         outcome.map_err(|error| group.declaration.locate(group.variant, index, error))
     })
 }
 
-fn union(groups: &[Group], cells: Cells<'_, '_>) -> Result<Encoded> {
+fn union(groups: &[Group], cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let variant = |node| if let Node::Record(record) = node { Some(record.variant) } else { None };
     let tags = cells.spread(|node| Some(groups[variant(node)?].name().as_str()))?;
     if groups.iter().all(Group::is_void) {
@@ -97,9 +109,9 @@ fn union(groups: &[Group], cells: Cells<'_, '_>) -> Result<Encoded> {
         let chosen = cells.map(|node| (variant(node) == Some(group.variant)).then_some(node));
         let chosen = Cells { cells: &chosen, nullable: true };
         if group.is_newtype() {
-            members(group, chosen, &mut children)?;
+            members(group, chosen, style, &mut children)?;
         } else {
-            children.push((group.name(), structure(group, chosen)?));
+            children.push((group.name(), structure(group, chosen, style)?));
         }
     }
     cells.structure(children)
@@ -131,15 +143,15 @@ fn in_every(error: Error) -> Error {
     error.under(Segment::Every)
 }
 
-fn list(item: &Column, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn list(item: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let (offsets, items) = items(cells, |node| match node {
         Node::Sequence(items) => (0..items.count()).map(|index| items.item(index)).collect(),
         _ => Vec::new(),
     })?;
-    cells.list(offsets, encode(item, Cells::required(&items)).map_err(in_every)?)
+    cells.list(offsets, encode(item, Cells::required(&items), style).map_err(in_every)?)
 }
 
-fn map(key: StaticType, value: &Column, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn map(key: StaticType, value: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let entries = |node| if let Node::Map(map) = node { map.entries() } else { Vec::new() };
     let key_node = |(found, _)| match found {
         KeyRef::Int(number) => Node::Static(key, StaticRef::Int(number)),
@@ -148,8 +160,14 @@ fn map(key: StaticType, value: &Column, cells: Cells<'_, '_>) -> Result<Encoded>
     let (offsets, keys) = items(cells, |node| entries(node).into_iter().map(key_node).collect())?;
     let (_, values) = items(cells, |node| entries(node).into_iter().map(|(_, value)| value).collect())?;
     let (keys, values) = (Cells::required(&keys), Cells::required(&values));
-    let pairs = vec![("key", statics(key, keys)?), ("value", encode(value, values).map_err(in_every)?)];
-    let (field, pairs) = keys.structure(pairs)?.named("entries");
+    let pairs =
+        vec![("key", statics(key, keys)?), ("value", encode(value, values, style).map_err(in_every)?)];
+    let pairs = keys.structure(pairs)?;
+    // Hugging Face's `datasets` has no map type.
+    if style == Style::Portable {
+        return cells.list(offsets, pairs);
+    }
+    let (field, pairs) = pairs.named("entries");
     let array = MapArray::try_new(field, offsets, pairs.as_struct().clone(), cells.nulls()?, false);
     Ok(cells.column(Arc::new(array.map_err(failure)?)))
 }

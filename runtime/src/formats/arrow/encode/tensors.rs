@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::cells::{Cell, Cells, Encoded};
+use super::style::{Style, check_dense_axes_are_kept, check_portable_rank};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::field::{Node, OwnedLeaf};
@@ -12,12 +13,13 @@ use crate::formats::arrow::plan::TensorColumn;
 use crate::spec::Layout;
 use crate::tensor::{DimVec, DynTensor, element_count, reserve};
 
-pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>) -> Result<Encoded> {
+pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let Some(dtype) = column.dtype else {
         bail!(Unsupported, "a column needs a dtype: declare one, or give a spec that has it")
     };
+    let dtypes = Dtypes { given: dtype, stored: style.stored(dtype) };
     if column.layout == Layout::Sparse {
-        return sparse(dtype, cells);
+        return sparse(dtypes, cells);
     }
     let Some(sizes) = column.row_shape.dims() else {
         bail!(
@@ -26,11 +28,15 @@ pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>) -> Result<Enco
             column.shape
         )
     };
+    if style == Style::Portable {
+        check_portable_rank(sizes.len())?;
+    }
     match (column.layout, column.row_shape.as_fully_defined()) {
-        (Layout::Ragged(_), _) => ragged(column, dtype, &sizes, cells),
+        (Layout::Ragged(_), _) => ragged(column, dtypes, &sizes, cells, style),
+        _ if style == Style::Portable && !sizes.is_empty() => nested(dtypes, sizes.len(), cells),
         // Parquet readers fail on fixed-size lists of nothing.
-        (_, Some(dims)) if !dims.contains(&0) => fixed(dtype, dims, cells),
-        _ => variable(dtype, &sizes, cells),
+        (_, Some(dims)) if !dims.contains(&0) => fixed(dtypes, dims, cells),
+        _ => variable(dtypes, &sizes, cells),
     }
 }
 
@@ -61,27 +67,68 @@ fn dense(cells: Cells<'_, '_>) -> Result<Vec<Option<DynTensor>>> {
     cells.cells.iter().map(rows).collect()
 }
 
-fn elements(dtype: DType, pieces: impl IntoIterator<Item = DynTensor>) -> Result<Encoded> {
-    Ok(Encoded::new(to_array(joined(dtype, pieces)?, None)?, false))
+/// The dtype of some tensors, and that of their column.
+#[derive(Clone, Copy)]
+struct Dtypes {
+    given: DType,
+    stored: DType,
 }
 
-fn fixed(dtype: DType, dims: &[usize], cells: Cells<'_, '_>) -> Result<Encoded> {
+impl Dtypes {
+    const SIZES: Self = Self { given: DType::I32, stored: DType::I32 };
+    const INDICES: Self = Self { given: DType::I64, stored: DType::I64 };
+
+    fn join(self, pieces: impl IntoIterator<Item = DynTensor>) -> Result<DynTensor> {
+        joined(self.given, pieces)?.cast(self.stored)
+    }
+}
+
+fn elements(dtypes: Dtypes, pieces: impl IntoIterator<Item = DynTensor>) -> Result<Encoded> {
+    Ok(Encoded::new(to_array(dtypes.join(pieces)?, None)?, false))
+}
+
+/// A plain list for each axis, of which there is at least one.
+fn nested(dtypes: Dtypes, rank: usize, cells: Cells<'_, '_>) -> Result<Encoded> {
+    let tensors = dense(cells)?;
+    // For each axis, each cell's length and how many lists have it.
+    let mut levels = vec![Vec::new(); rank];
+    for (tensor, cell) in tensors.iter().zip(cells.cells) {
+        let dims =
+            tensor.as_ref().map_or(&[0][..], |tensor| &tensor.dims()[usize::from(cell.rows.is_some())..]);
+        let mut lists = cell.count();
+        for (level, &length) in levels.iter_mut().zip(dims) {
+            level.push((length, lists));
+            lists = lists.saturating_mul(length);
+        }
+    }
+    in_lists(elements(dtypes, tensors.into_iter().flatten())?, &levels, cells)
+}
+
+/// `items` under lists, from the outermost level. Each level has its lengths as [`offsets`] takes them.
+fn in_lists(mut items: Encoded, levels: &[Vec<(usize, usize)>], cells: Cells<'_, '_>) -> Result<Encoded> {
+    for level in levels[1..].iter().rev() {
+        items = Encoded::new(items.into_list(offsets(level.iter().copied())?, None)?, false);
+    }
+    cells.list(offsets(levels[0].iter().copied())?, items)
+}
+
+fn fixed(dtypes: Dtypes, dims: &[usize], cells: Cells<'_, '_>) -> Result<Encoded> {
     let size = element_count(dims)?;
     small(size)?;
     let filled = dense(cells)?.into_iter().zip(cells.cells).map(|(tensor, cell)| match tensor {
         Some(tensor) => Ok(tensor),
-        None => DynTensor::zeros(dtype, [cell.count(), size]),
+        None => DynTensor::zeros(dtypes.given, [cell.count(), size]),
     });
     let pieces = filled.collect::<Result<Vec<_>>>()?;
     if dims.is_empty() {
-        return Ok(cells.column(to_array(joined(dtype, pieces)?, cells.nulls()?)?));
+        return Ok(cells.column(to_array(dtypes.join(pieces)?, cells.nulls()?)?));
     }
     let Encoded { field, array } =
-        cells.column(elements(dtype, pieces)?.into_fixed_list(size, cells.nulls()?)?);
+        cells.column(elements(dtypes, pieces)?.into_fixed_list(size, cells.nulls()?)?);
     Ok(Encoded { field: fixed_shape(field, dims), array })
 }
 
-fn variable(dtype: DType, sizes: &[Option<usize>], cells: Cells<'_, '_>) -> Result<Encoded> {
+fn variable(dtypes: Dtypes, sizes: &[Option<usize>], cells: Cells<'_, '_>) -> Result<Encoded> {
     let tensors = dense(cells)?;
     // Filler is as small as the uniform sizes allow.
     let filler = DimVec::from_fn(sizes.len(), |axis| sizes[axis].unwrap_or(0));
@@ -99,20 +146,22 @@ fn variable(dtype: DType, sizes: &[Option<usize>], cells: Cells<'_, '_>) -> Resu
         }
         (1..times).for_each(|_| shapes.extend_from_within(start..start + dims.len()));
     }
-    let shape = elements(DType::I32, [DynTensor::flat(shapes)])?.into_fixed_list(sizes.len(), None)?;
-    let data = elements(dtype, tensors.into_iter().flatten())?.into_list(offsets, None)?;
+    let shape = elements(Dtypes::SIZES, [DynTensor::flat(shapes)])?.into_fixed_list(sizes.len(), None)?;
+    let data = elements(dtypes, tensors.into_iter().flatten())?.into_list(offsets, None)?;
     let children = vec![("data", Encoded::new(data, false)), ("shape", Encoded::new(shape, false))];
     let Encoded { field, array } = cells.structure(children)?;
     // pyarrow refuses a whole file in which this type holds strings.
-    Ok(Encoded { field: if dtype == DType::String { field } else { variable_shape(field, sizes) }, array })
+    let field = if dtypes.stored == DType::String { field } else { variable_shape(field, sizes) };
+    Ok(Encoded { field, array })
 }
 
-/// A list for the rows and for each ragged axis, then a fixed-size list for each dense axis.
+/// A list for the rows and for each ragged axis, then one for each dense axis, of a fixed size unless portable.
 fn ragged(
     column: &TensorColumn,
-    dtype: DType,
+    dtypes: Dtypes,
     sizes: &[Option<usize>],
     cells: Cells<'_, '_>,
+    style: Style,
 ) -> Result<Encoded> {
     let depth = column.ragged_rank() + 1;
     let inner = sizes
@@ -144,18 +193,24 @@ fn ragged(
         }
         pieces.push(values.slice(rows)?);
     }
-    let mut items = elements(dtype, pieces)?;
-    for &size in inner.iter().rev() {
-        items = Encoded::new(items.into_fixed_list(size, None)?, false);
+    let mut lists: usize = pieces.iter().map(|piece| piece.dims()[0]).sum();
+    let mut items = elements(dtypes, pieces)?;
+    if style == Style::Portable {
+        check_dense_axes_are_kept(column, depth)?;
+        for size in inner {
+            levels.push(vec![(size, lists)]);
+            lists *= size;
+        }
+    } else {
+        for &size in inner.iter().rev() {
+            items = Encoded::new(items.into_fixed_list(size, None)?, false);
+        }
     }
-    for level in levels[1..].iter().rev() {
-        items = Encoded::new(items.into_list(offsets(level.iter().copied())?, None)?, false);
-    }
-    cells.list(offsets(levels[0].iter().copied())?, items)
+    in_lists(items, &levels, cells)
 }
 
 /// The three parts as lists. The cells are single rows: a batch of these is unstacked first.
-fn sparse(dtype: DType, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn sparse(dtypes: Dtypes, cells: Cells<'_, '_>) -> Result<Encoded> {
     let all = cells.cells.iter().map(parts).collect::<Result<Vec<_>>>()?;
     let part = |index: usize| all.iter().filter_map(move |parts| parts.get(index));
     let list = |index: usize, items: Encoded| {
@@ -163,10 +218,10 @@ fn sparse(dtype: DType, cells: Cells<'_, '_>) -> Result<Encoded> {
         Ok::<_, crate::Error>(Encoded::new(items.into_list(offsets(lengths)?, None)?, false))
     };
     let ranks = offsets(part(0).map(|indices| (indices.dims()[1], indices.dims()[0])))?;
-    let coordinates = elements(DType::I64, part(0).cloned())?.into_list(ranks, None)?;
+    let coordinates = elements(Dtypes::INDICES, part(0).cloned())?.into_list(ranks, None)?;
     cells.structure(vec![
         ("indices", list(0, Encoded::new(coordinates, false))?),
-        ("values", list(1, elements(dtype, part(1).cloned())?)?),
-        ("dense_shape", list(2, elements(DType::I64, part(2).cloned())?)?),
+        ("values", list(1, elements(dtypes, part(1).cloned())?)?),
+        ("dense_shape", list(2, elements(Dtypes::INDICES, part(2).cloned())?)?),
     ])
 }

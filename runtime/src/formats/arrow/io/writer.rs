@@ -149,18 +149,20 @@ impl WriteOptions {
         columns: &Columns<T>,
     ) -> Result<Writer<'a, T>> {
         check_batch_size(self.batch_size)?;
+        columns.check_ready()?;
         let options = ipc_options(self.compression)?;
         let sink = StreamWriter::try_new_with_options(BufWriter::new(output), columns.schema(), options);
         Ok(self.writer(Box::new(sink.map_err(failure)?), None, columns))
     }
 
-    fn file<T, S: Sink + 'static>(
+    fn file<T: Field, S: Sink + 'static>(
         &self,
         path: &Path,
         columns: &Columns<T>,
         start: impl FnOnce(AtomicFile) -> Result<S>,
     ) -> Result<Writer<'static, T>> {
         check_batch_size(self.batch_size)?;
+        columns.check_ready()?;
         let sink = AtomicFile::create(path)
             .map_err(failure)
             .and_then(start)

@@ -1,8 +1,8 @@
 //! Parquet files.
 
 mod int96;
+mod nullable;
 mod pieces;
-mod portable;
 mod read;
 mod sink;
 

@@ -6,7 +6,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression as Codec;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::portable::portable;
+use super::nullable::loosened;
 use crate::atomic_file::AtomicFile;
 use crate::error::Result;
 use crate::formats::arrow::foreign::failure;
@@ -35,7 +35,7 @@ impl ParquetSink {
             .set_compression(codec)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
-        let schema = portable(&RecordBatch::new_empty(schema.clone()))?.schema();
+        let schema = loosened(&RecordBatch::new_empty(schema.clone()))?.schema();
         let writer = ArrowWriter::try_new(file, schema, Some(properties.build())).map_err(failure)?;
         Ok(Self { writer, row_group_bytes })
     }
@@ -43,7 +43,7 @@ impl ParquetSink {
 
 impl Sink for ParquetSink {
     fn write(&mut self, table: &RecordBatch) -> Result<()> {
-        self.writer.write(&portable(table)?).map_err(failure)?;
+        self.writer.write(&loosened(table)?).map_err(failure)?;
         if self.writer.in_progress_size() >= self.row_group_bytes {
             self.writer.flush().map_err(failure)?;
         }

@@ -20,7 +20,7 @@ struct Place {
 }
 
 /// The same buffers under looser fields.
-pub(super) fn portable(table: &RecordBatch) -> Result<RecordBatch> {
+pub(super) fn loosened(table: &RecordBatch) -> Result<RecordBatch> {
     let loose = children(table.schema_ref().fields(), table.columns(), Place::default());
     loose.and_then(|(fields, arrays)| RecordBatch::try_new(versioned(fields).into(), arrays)).map_err(failure)
 }
