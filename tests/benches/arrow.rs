@@ -86,7 +86,11 @@ fn write<T: Field>(path: &Path, batches: usize, make: fn(usize, usize) -> T) {
 }
 
 fn read<T: Field>(path: &Path) {
-    Reader::<T>::open(path).unwrap().batches().unwrap().for_each(|batch| drop(black_box(batch.unwrap())));
+    drain(Reader::<T>::open(path).unwrap().batches().unwrap());
+}
+
+fn drain<T>(values: impl Iterator<Item = extype::Result<T>>) {
+    values.for_each(|value| drop(black_box(value.unwrap())));
 }
 
 fn reading<T: Field>(what: &str, path: &Path, make: fn(usize, usize) -> T) {
@@ -101,6 +105,26 @@ fn reading<T: Field>(what: &str, path: &Path, make: fn(usize, usize) -> T) {
         1,
         [&mut || read::<T>(path), &mut plain],
     );
+}
+
+const SHUFFLE_ROWS: usize = 16 * BATCH;
+
+/// Reads the file that [`reading`] wrote.
+fn shuffling<T: Field>(what: &str, path: &Path) {
+    let plain = || Reader::<T>::open(path).unwrap();
+    let shuffled = || plain().shuffle(SHUFFLE_ROWS, 7);
+    let case = |how: &str| format!("read 204,800 {what} {how}: shuffled, plain");
+    for size in [BATCH, 32] {
+        let read = |reader: Reader<T>| drain(reader.batch_size(size).batches().unwrap());
+        compare(
+            &case(&format!("in batches of {size}")),
+            "1.5",
+            1,
+            [&mut || read(shuffled()), &mut || read(plain())],
+        );
+    }
+    let read = |reader: Reader<T>| drain(reader.rows().unwrap());
+    compare(&case("one by one"), "1.5", 1, [&mut || read(shuffled()), &mut || read(plain())]);
 }
 
 fn main() {
@@ -118,16 +142,27 @@ fn main() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("data.parquet");
     reading("embeddings", &path, embedded);
+    shuffling::<Embedded>("embeddings", &path);
     reading("token rows", &path, tokens);
+    shuffling::<Tokens>("token rows", &path);
 
     let [many, few] = [1000, 100].map(|batches| {
         [measure(|| write(&path, batches, embedded)), measure(|| read::<Embedded>(&path))]
             .map(|((), usage)| mebibytes(usage.peak))
     });
-    for (what, many, few) in [("writing", many[0], few[0]), ("reading", many[1], few[1])] {
+    for ((what, many), few) in ["writing", "reading"].into_iter().zip(many).zip(few) {
         let case = format!("peak memory {what}: 1,024,000 rows, 102,400 rows");
         println!("| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |", many / few);
     }
+
+    // The smaller file still has more row groups than a shuffle reads side by side.
+    let [many, few] = [2000, 200].map(|batches| {
+        write(&path, batches, embedded);
+        let shuffled = Reader::<Embedded>::open(&path).unwrap().shuffle(SHUFFLE_ROWS, 7);
+        mebibytes(measure(|| drain(shuffled.batches().unwrap())).1.peak)
+    });
+    let case = "peak memory shuffling: 2,048,000 rows, 204,800 rows";
+    println!("| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |", many / few);
 
     write(&path, 2, photos);
     let [peak, batch] = [measure(|| read::<Photos>(&path)).1.peak, BATCH * PIXELS].map(mebibytes);

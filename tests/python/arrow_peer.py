@@ -1,6 +1,7 @@
 """pyarrow's side of tests/tests/arrow/pyarrow.rs: `check FOLDER` reads our files, `write FOLDER` writes its own."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -127,3 +128,5 @@ def write(folder):
 
 if __name__ == "__main__":
     {"check": check, "write": write}[sys.argv[1]](Path(sys.argv[2]))
+    # On a busy machine, pyarrow 27 now and then aborts while Python shuts down. Every file is closed by now.
+    os._exit(0)

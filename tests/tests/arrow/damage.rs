@@ -1,5 +1,6 @@
 //! Damaged files give errors.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use arrow_ipc as ipc;
@@ -66,13 +67,15 @@ fn changed_bytes_do_not_bring_the_reader_down() {
                 .rows()
                 .unwrap()
                 .chain(reader().batch_size(1).batches().unwrap())
+                .chain(reader().shuffle(2, 1).rows().unwrap())
+                .chain(reader().shuffle(2, 1).batch_size(1).batches().unwrap())
                 .filter_map(Result::err)
             {
                 assert!(error.to_string().len() < 1000, "{error}");
                 errors += 1;
             }
         }
-        assert!(errors > bytes.len() / 44);
+        assert!(errors > bytes.len() / 22);
     }
 }
 
@@ -92,7 +95,13 @@ fn rows_under_counts(in_file: i64, in_group: i64) -> Vec<Result<i64>> {
     let reader = SerializedFileReader::new(fs::File::open(file.path()).unwrap()).unwrap();
     assert_eq!(reader.metadata().file_metadata().num_rows(), in_file);
     assert_eq!(reader.metadata().row_group(0).num_rows(), in_group);
-    Reader::open(file.path()).unwrap().rows().unwrap().collect()
+    let reader = || Reader::open(file.path()).unwrap();
+    let rows: Vec<Result<i64>> = reader().rows().unwrap().collect();
+    // A shuffle gives the same rows and errors.
+    let shuffled: Vec<_> = reader().shuffle(8192, 1).rows().unwrap().collect();
+    let texts = |rows: &[Result<i64>]| BTreeSet::from_iter(rows.iter().map(|row| format!("{row:?}")));
+    assert_eq!((shuffled.len(), texts(&shuffled)), (rows.len(), texts(&rows)));
+    rows
 }
 
 #[test]

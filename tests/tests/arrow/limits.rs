@@ -107,6 +107,13 @@ fn a_long_list_in_every_row_gives_limit_and_smaller_batches_read() {
             assert_limit(read::<Tensor<u8>>(file.path()));
             let mut pairs = Reader::<Tensor<u8>>::open(file.path()).unwrap().batch_size(2).batches().unwrap();
             assert_eq!(pairs.next().unwrap().unwrap().dims(), [2, LONG]);
+
+            let shuffled = || Reader::<Tensor<u8>>::open(file.path()).unwrap().shuffle(ROWS, 1);
+            assert_limit(shuffled().batches().unwrap().next().unwrap());
+            assert_eq!(
+                shuffled().batch_size(2).batches().unwrap().next().unwrap().unwrap().dims(),
+                [2, LONG]
+            );
         }
     });
 }

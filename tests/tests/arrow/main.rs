@@ -12,12 +12,15 @@ mod layouts;
 #[cfg(target_os = "linux")]
 mod limits;
 mod mapping;
+mod padded;
 mod portable;
 mod producers;
 #[cfg(feature = "python")]
 mod pyarrow;
 mod row_spec;
 mod rows;
+mod shuffle;
+mod shuffle_faults;
 mod stored;
 #[cfg(feature = "python")]
 mod tools;

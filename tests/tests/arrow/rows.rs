@@ -67,6 +67,24 @@ fn stored_items_still_read_as_rows() -> Result<()> {
 }
 
 #[test]
+fn a_shuffle_does_not_reorder_them_on_the_wrong_dim() -> Result<()> {
+    // Two rows pass the patterns in any order, and unshuffled these files give such batches.
+    let steps = Reader::<Step>::open(fixture("crossed-v1.parquet"))?.batch_size(2).shuffle(4, 1);
+    let errors: Vec<_> = steps.batches()?.map(Result::unwrap_err).collect();
+    assert_eq!(errors.len(), 2);
+    errors.iter().for_each(|error| assert_says(error, Shape, &["crossed-v1.parquet: row ", CROSSED]));
+    let steps = Reader::<Step>::open(fixture("crossed-v1.parquet"))?.shuffle(4, 1);
+    assert!(steps.rows()?.all(|row| row.is_err_and(|error| error.kind() == Shape)));
+
+    let states = || Reader::<State>::open(fixture("state-items-v1.parquet")).unwrap().shuffle(4, 1);
+    assert_says(&states().batch_size(2).batches()?.next().unwrap().unwrap_err(), Shape, &[CROSSED]);
+    let mut items = states().rows()?.collect::<Result<Vec<_>>>()?;
+    items.sort_by_key(|item| item.reward().as_slice()[0]);
+    assert_eq!(items, [0, 1, 2].map(state));
+    Ok(())
+}
+
+#[test]
 fn another_tools_rows_are_not_joined_on_the_wrong_dim() -> Result<()> {
     // As many rows as layers, so that the batch would pass its patterns.
     let (schema, columns, _) = arrow::to_record_batch(&[state(0), state(1)])?.into_parts();

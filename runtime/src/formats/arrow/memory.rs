@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, RecordBatch, downcast_run_array};
 use arrow_schema::DataType;
 
 use crate::error::Result;
@@ -67,6 +67,13 @@ pub(super) fn copied_bytes(array: &dyn Array, entries: Range<usize>) -> usize {
             copied_bytes(list.values(), large(list.offsets()))
         }
         DataType::Map(..) => copied_bytes(array.as_map().entries(), small(array.as_map().offsets())),
+        DataType::RunEndEncoded(..) if !entries.is_empty() => downcast_run_array! {
+            array => {
+                let runs = array.get_physical_index(entries.start)..array.get_physical_index(entries.end - 1) + 1;
+                copied_bytes(array.values(), runs)
+            }
+            _ => 0,
+        },
         other => return each(other.primitive_width().unwrap_or(VIEW_BYTES)),
     };
     content.saturating_add(each(size_of::<i64>()))

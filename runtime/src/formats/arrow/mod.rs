@@ -87,7 +87,7 @@ pub fn batch_to_record_batch<T: Field>(batch: &T) -> Result<RecordBatch> {
 /// For the first row with a missing column, a null outside an `Option`, another dtype or a wrong
 /// length, or that fails its type's checks. The error names the row and the path.
 pub fn from_record_batch<T: Field>(table: &RecordBatch) -> Result<Vec<T>> {
-    Decoder::new::<T>(None, Subject::Row, OtherDtype::Refuse)?.all_rows(table, 0)
+    Decoder::new::<T>(None, Subject::Row, OtherDtype::Refuse)?.all_rows(table)
 }
 
 /// All the rows as one batched value: what [`batch::stack`](crate::batch::stack) makes of them, but

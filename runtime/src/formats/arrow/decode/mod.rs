@@ -68,21 +68,19 @@ impl Decoder {
         &self.root
     }
 
-    /// Each row's value or error. Errors count rows from `first_row`.
-    pub(super) fn rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<Values<T>> {
-        Ok(Values { table: self.bind(table)?, rows: 0..table.num_rows(), first_row, value: PhantomData })
+    pub(super) fn rows<T: Field>(&self, table: &RecordBatch) -> Result<Values<T>> {
+        Ok(Values { table: self.bind(table)?, value: PhantomData })
     }
 
-    pub(super) fn all_rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<Vec<T>> {
-        let mut values = reserve(table.num_rows())?;
-        let rows = self.rows(table, first_row)?;
-        check_room(rows.table.static_bytes)?;
-        for value in rows {
-            values.push(value?);
-        }
-        Ok(values)
+    pub(super) fn all_rows<T: Field>(&self, table: &RecordBatch) -> Result<Vec<T>> {
+        self.bind(table)?.all_rows(table.num_rows()).map_err(|fault| match fault.row {
+            Some(row) => in_row(fault.error, row),
+            None => fault.error,
+        })
     }
 
+    /// Adjacent rows as a batch. Errors count rows from `first_row`.
+    ///
     /// The first release wrote batches whose tensors do not share their rows on axis 0, and those must
     /// still open. Such a value passes its checks only with as many rows as were written. So it is as it was
     /// written if the table is ours and starts where a batch did, which `may_be_as_written` says.
@@ -92,39 +90,40 @@ impl Decoder {
         first_row: usize,
         may_be_as_written: bool,
     ) -> Result<T> {
-        let batch: T = self.join_rows(table, first_row)?;
-        if !may_be_as_written {
-            let in_rows = |error: Error| error.context(format_args!("rows from {first_row}"));
-            RowUse::Collate.guard(batch.__node(), Ok(())).map_err(in_rows)?;
-        }
+        check_version(table.schema_ref())?;
+        let batch = if may_be_as_written { self.join_rows(table) } else { self.collate(table) };
+        batch.map_err(|Fault { error, row }| match row {
+            Some(row) => in_row(error, first_row + row),
+            None => error.context(format_args!("rows {first_row}..{}", first_row + table.num_rows())),
+        })
+    }
+
+    /// The rows as a batch, if axis 0 can be its rows.
+    pub(super) fn collate<T: Field>(&self, table: &RecordBatch) -> Result<T, Fault> {
+        let batch: T = self.join_rows(table)?;
+        RowUse::Collate.guard(batch.__node(), Ok(()))?;
         Ok(batch)
     }
 
-    fn join_rows<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<T> {
-        if self.root.batches_its_own_way() {
-            let rows = self.all_rows::<T>(table, first_row)?;
-            return stack_unasked(&rows)
-                .map_err(|error| error.context(format_args!("rows from {first_row}")));
-        }
+    fn join_rows<T: Field>(&self, table: &RecordBatch) -> Result<T, Fault> {
         let bound = self.bind(table)?;
         let count = table.num_rows();
+        if self.root.batches_its_own_way() {
+            return stacked(&bound.all_rows(count)?);
+        }
         // Rows that take no bytes are all alike, and there may be any number of them.
         let mut suspects = 0..if table_bytes(table) == 0 { count.min(1) } else { count };
         if let Some(named_dims) = &self.named_dims {
             for row in suspects.clone() {
                 // Whatever keeps a row from being built is for the batch to report.
                 let Ok(value) = bound.build::<T>(row..row + 1, false) else { continue };
-                named_dims.check(value.__node()).map_err(|error| in_row(error, first_row + row))?;
+                named_dims.check(value.__node()).map_err(|error| Fault::of_row(error, row))?;
             }
         }
-        bound.build(0..count, true).map_err(|(error, odd_row)| {
+        bound.build(0..count, true).map_err(|fault| {
             // A row that is wrong by itself is the better culprit: the first may be the odd one out.
-            let alone = suspects.find_map(|row| Some((bound.build::<T>(row..row + 1, true).err()?.0, row)));
-            match (alone, odd_row) {
-                (Some((error, row)), _) => in_row(error, first_row + row),
-                (None, Some(row)) => in_row(error, first_row + row),
-                (None, None) => error.context(format_args!("rows {first_row}..{}", first_row + count)),
-            }
+            let alone = |row| Some(Fault::of_row(bound.build::<T>(row..row + 1, true).err()?.error, row));
+            suspects.find_map(alone).unwrap_or(fault)
         })
     }
 
@@ -141,6 +140,32 @@ impl Decoder {
             other_dtype: self.other_dtype,
         })
     }
+}
+
+/// An error, and the row of its table that is to blame, if one is.
+pub(super) struct Fault {
+    pub(super) error: Error,
+    pub(super) row: Option<usize>,
+}
+
+impl Fault {
+    pub(super) fn of_row(error: Error, row: usize) -> Self {
+        Self { error, row: Some(row) }
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self { error, row: None }
+    }
+}
+
+/// If the rows do not stack, the culprit is the first that does not stack with row 0.
+fn stacked<T: Field>(rows: &[T]) -> Result<T, Fault> {
+    stack_unasked(rows).map_err(|error| {
+        let clashes = |row: &T| stack_unasked(&[rows[0].clone(), row.clone()]).is_err();
+        Fault { error, row: rows.iter().position(clashes) }
+    })
 }
 
 fn can_be_cast_to(column: &Column) -> bool {
@@ -165,40 +190,45 @@ struct Bound {
 
 impl Bound {
     fn row<T: Field>(&self, row: usize) -> Result<T> {
-        let value: T = self.build(row..row + 1, false).map_err(|(error, _)| error)?;
+        let value: T = self.build(row..row + 1, false).map_err(|fault| fault.error)?;
         if let Some(named_dims) = &self.named_dims {
             named_dims.check(value.__node())?;
         }
         Ok(value)
     }
 
-    fn build<T: Field>(&self, run: Range<usize>, batched: bool) -> Result<T, (Error, Option<usize>)> {
+    fn all_rows<T: Field>(&self, count: usize) -> Result<Vec<T>, Fault> {
+        let mut values = reserve(count)?;
+        check_room(self.static_bytes)?;
+        for row in 0..count {
+            values.push(self.row(row).map_err(|error| Fault::of_row(error, row))?);
+        }
+        Ok(values)
+    }
+
+    fn build<T: Field>(&self, run: Range<usize>, batched: bool) -> Result<T, Fault> {
         if self.static_bytes >= LARGE {
             // A batch has the statics of its first row.
             let bytes = self.view.static_bytes(run.start..run.start + 1);
-            check_room(bytes).map_err(|error| (error, None))?;
+            check_room(bytes)?;
         }
         let odd_row = Cell::new(None);
         let mut table =
             Table { batched, odd_row: &odd_row, strict: self.strict, other_dtype: self.other_dtype };
-        T::__build(&mut table, &Place::root(&self.view, run)).map_err(|error| (error, odd_row.get()))
+        T::__build(&mut table, &Place::root(&self.view, run))
+            .map_err(|error| Fault { error, row: odd_row.get() })
     }
 }
 
 /// The rows of one record batch, each built when it is asked for.
 pub(super) struct Values<T> {
     table: Bound,
-    rows: Range<usize>,
-    first_row: usize,
     value: PhantomData<fn() -> T>,
 }
 
-impl<T: Field> Iterator for Values<T> {
-    type Item = Result<T>;
-
-    fn next(&mut self) -> Option<Result<T>> {
-        let row = self.rows.next()?;
-        Some(self.table.row(row).map_err(|error| in_row(error, self.first_row + row)))
+impl<T: Field> Values<T> {
+    pub(super) fn get(&self, row: usize) -> Result<T> {
+        self.table.row(row)
     }
 }
 

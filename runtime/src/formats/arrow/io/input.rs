@@ -1,11 +1,12 @@
-//! The record batches of one file. Its first bytes tell its format: part files often have no extension.
+//! The record batches of one file or stream. A file's first bytes tell its format: part files often have no extension.
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
-use std::path::Path;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
+use super::folder::Part;
 use super::ipc;
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::arrow::foreign::failure;
@@ -39,18 +40,81 @@ pub(super) fn first_bytes(file: &mut File) -> io::Result<Vec<u8>> {
     Ok(start)
 }
 
-#[cfg_attr(not(feature = "parquet"), expect(unused_variables))]
-pub(super) fn open(path: &Path, root: &Column, batch_size: usize) -> Result<Tables<'static>> {
-    let mut file = File::open(path).map_err(failure)?;
-    let start = first_bytes(&mut file).map_err(failure)?;
-    Ok(match Format::of(&start).ok_or_else(|| unknown_format(&start))? {
-        #[cfg(feature = "parquet")]
-        Format::Parquet => Box::new(super::parquet::read(file, root, batch_size)?),
-        #[cfg(not(feature = "parquet"))]
-        Format::Parquet => return Err(no_parquet()),
-        Format::IpcFile => Box::new(ipc::file(file, root)?),
-        Format::IpcStream => Box::new(ipc::stream(BufReader::new(Cursor::new(start).chain(file)), root)?),
-    })
+pub(super) enum Input<'a> {
+    Stream(Box<dyn Read + Send + 'a>),
+    File(Arc<Part>),
+}
+
+/// Adjacent rows that can be read without those before them: a Parquet row group, a record batch of an
+/// IPC file, or a whole stream.
+pub(super) struct Block<'a> {
+    pub(super) first_row: usize,
+    pub(super) read: Box<dyn FnOnce() -> Result<Tables<'a>> + Send + 'a>,
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn whole(tables: Tables<'a>) -> Self {
+        Self { first_row: 0, read: Box::new(|| Ok(tables)) }
+    }
+}
+
+enum Opened<'a> {
+    #[cfg(feature = "parquet")]
+    Parquet(Box<super::parquet::ParquetFile>),
+    IpcFile(Box<ipc::IpcFile>),
+    Stream(Tables<'a>),
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn part(&self) -> Option<Arc<Part>> {
+        match self {
+            Self::Stream(_) => None,
+            Self::File(part) => Some(part.clone()),
+        }
+    }
+
+    /// All the rows in order. Parquet is decoded `batch_size` rows at a time.
+    pub(super) fn tables(self, root: &Column, batch_size: usize) -> Result<Tables<'a>> {
+        match self.open(root, batch_size)? {
+            #[cfg(feature = "parquet")]
+            Opened::Parquet(file) => file.tables(),
+            Opened::IpcFile(file) => Ok(file.tables()),
+            Opened::Stream(tables) => Ok(tables),
+        }
+    }
+
+    /// The same rows in blocks, which keep the file open.
+    pub(super) fn blocks(self, root: &Column, batch_size: usize) -> Result<Vec<Block<'a>>> {
+        match self.open(root, batch_size)? {
+            #[cfg(feature = "parquet")]
+            Opened::Parquet(file) => file.blocks(),
+            Opened::IpcFile(file) => file.blocks(),
+            Opened::Stream(tables) => Ok(vec![Block::whole(tables)]),
+        }
+    }
+
+    #[cfg_attr(not(feature = "parquet"), expect(unused_variables))]
+    fn open(self, root: &Column, batch_size: usize) -> Result<Opened<'a>> {
+        let mut file = match self {
+            Self::Stream(stream) => return Ok(Opened::Stream(Box::new(ipc::stream(stream, root)?))),
+            Self::File(part) => File::open(&part.path).map_err(failure)?,
+        };
+        let start = first_bytes(&mut file).map_err(failure)?;
+        match Format::of(&start).ok_or_else(|| unknown_format(&start))? {
+            #[cfg(feature = "parquet")]
+            Format::Parquet => {
+                let file = super::parquet::ParquetFile::open(file, root, batch_size)?;
+                Ok(Opened::Parquet(Box::new(file)))
+            }
+            #[cfg(not(feature = "parquet"))]
+            Format::Parquet => Err(no_parquet()),
+            Format::IpcFile => Ok(Opened::IpcFile(Box::new(ipc::IpcFile::open(file, root)?))),
+            Format::IpcStream => {
+                let stream = BufReader::new(Cursor::new(start).chain(file));
+                Self::Stream(Box::new(stream)).open(root, batch_size)
+            }
+        }
+    }
 }
 
 fn unknown_format(start: &[u8]) -> Error {

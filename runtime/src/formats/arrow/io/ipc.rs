@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::Schema;
 
+use super::input::{Block, Tables};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::metadata::check_version;
@@ -23,17 +25,68 @@ fn projection(schema: &Schema, root: &Column) -> Result<Option<Vec<usize>>> {
     Ok(Some((0..schema.fields().len()).filter(named).collect()))
 }
 
-pub(super) fn file(
-    mut file: File,
-    root: &Column,
-) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
-    let projection = projection(&footer_schema(&mut file)?, root)?;
-    let reader = FileReader::try_new(file, projection).map_err(failure)?;
-    Ok(reader.map(|table| table.map_err(failure)))
+pub(super) struct IpcFile {
+    reader: FileReader<File>,
+    /// Where the message of each record batch lies.
+    places: Vec<arrow_ipc::Block>,
 }
 
+impl IpcFile {
+    pub(super) fn open(mut file: File, root: &Column) -> Result<Self> {
+        let (schema, places) = footer(&mut file)?;
+        let reader = FileReader::try_new(file, projection(&schema, root)?).map_err(failure)?;
+        Ok(Self { reader, places })
+    }
+
+    pub(super) fn tables<'a>(self) -> Tables<'a> {
+        Box::new(self.reader.map(|table| table.map_err(failure)))
+    }
+
+    /// One for each record batch.
+    pub(super) fn blocks<'a>(mut self) -> Result<Vec<Block<'a>>> {
+        let lengths = self.places.iter().map(|place| row_count(self.reader.get_mut(), place));
+        let lengths = lengths.collect::<Result<Vec<_>>>()?;
+        let reader = Arc::new(Mutex::new(self.reader));
+        let mut blocks = Vec::new();
+        let mut first_row = 0;
+        for (index, length) in lengths.into_iter().enumerate() {
+            let reader = reader.clone();
+            blocks.push(Block { first_row, read: Box::new(move || record_batch(&reader, index)) });
+            first_row = first_row.saturating_add(length);
+        }
+        Ok(blocks)
+    }
+}
+
+fn record_batch<'a>(reader: &Mutex<FileReader<File>>, index: usize) -> Result<Tables<'a>> {
+    // A panic over one record batch leaves the reader fit to seek to another.
+    let mut reader = reader.lock().unwrap_or_else(PoisonError::into_inner);
+    reader.set_index(index).map_err(failure)?;
+    Ok(Box::new(reader.next().map(|table| table.map_err(failure)).into_iter()))
+}
+
+/// The footer does not count rows. Each record batch's message does, before its body.
+fn row_count(file: &mut File, place: &arrow_ipc::Block) -> Result<usize> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(place.offset() as u64)).map_err(failure)?;
+    file.take(place.metaDataLength() as u64).read_to_end(&mut bytes).map_err(failure)?;
+    let header = message(&bytes).and_then(|message| message.header_as_record_batch());
+    match header.and_then(|header| header.length().try_into().ok()) {
+        Some(rows) => Ok(rows),
+        None => bail!(Format, "expected a record batch at byte {}, as the footer says", place.offset()),
+    }
+}
+
+/// The message that `bytes` start with.
+fn message(bytes: &[u8]) -> Option<arrow_ipc::Message<'_>> {
+    let with_length = bytes.strip_prefix(&MESSAGE_MARKER).unwrap_or(bytes);
+    arrow_ipc::root_as_message(with_length.get(size_of::<u32>()..)?).ok()
+}
+
+/// The schema, and the places of the record batches.
+///
 /// The reader allocates whatever a footer asks for, so its lengths are first held to the file's.
-fn footer_schema(file: &mut File) -> Result<Schema> {
+fn footer(file: &mut File) -> Result<(Schema, Vec<arrow_ipc::Block>)> {
     let damaged =
         || Error::new(ErrorKind::Format, "the Arrow IPC file is cut short, or its footer is damaged");
     let (size, mut end) = (file.metadata().map_err(failure)?.len(), [0; 10]);
@@ -56,7 +109,8 @@ fn footer_schema(file: &mut File) -> Result<Schema> {
         });
     let schema = footer.schema().filter(|_| inside).ok_or_else(damaged)?;
     check_byte_order(schema)?;
-    try_fb_to_schema(schema).map_err(failure)
+    let places = footer.recordBatches().into_iter().flatten().copied().collect();
+    Ok((try_fb_to_schema(schema).map_err(failure)?, places))
 }
 
 pub(super) fn stream<R: Read>(
@@ -81,9 +135,7 @@ pub(super) fn stream<R: Read>(
 
 /// The stream reader would take the numbers of any machine for this one's. `start` is the first message.
 fn check_stream_order(start: &[u8]) -> Result<()> {
-    let with_length = start.strip_prefix(&MESSAGE_MARKER).unwrap_or(start);
-    let message = arrow_ipc::root_as_message(with_length.get(size_of::<u32>()..).unwrap_or_default());
-    match message.ok().and_then(|message| message.header_as_schema()) {
+    match message(start).and_then(|message| message.header_as_schema()) {
         Some(schema) => check_byte_order(schema),
         None => bail!(Format, "expected a stream that starts with a schema"),
     }

@@ -1,12 +1,15 @@
 //! Files and streams of rows.
 
+mod chunks;
 mod folder;
+mod in_order;
 mod input;
 mod ipc;
 mod leaves;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reader;
+mod shuffle;
 mod sink;
 mod units;
 mod writer;

@@ -6,18 +6,14 @@ use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::path::Path;
 
-use arrow_array::RecordBatch;
-
 use super::folder::{self, Part};
-use super::input::{self, Tables};
-use super::ipc;
-use super::units::Units;
+use super::in_order::{InOrder, RowsInOrder};
+use super::input::Input;
+use super::shuffle::{Shuffle, ShuffledBatches, ShuffledRows};
 use crate::batch::check_batch_size;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::field::{Field, TypeSpec};
-use crate::formats::arrow::decode::{Decoder, OtherDtype, Values};
-use crate::formats::arrow::foreign::{guarded, in_file};
-use crate::formats::arrow::metadata;
+use crate::formats::arrow::decode::{Decoder, OtherDtype};
 use crate::formats::arrow::plan::Subject;
 use crate::spec::AnySpec;
 
@@ -30,11 +26,11 @@ const BATCH_SIZE: usize = 1024;
 /// for an example.
 #[must_use]
 pub struct Reader<'a, T> {
-    stream: Option<Box<dyn Read + Send + 'a>>,
-    parts: Vec<Part>,
+    inputs: Vec<Input<'a>>,
     batch_size: usize,
     spec: Option<AnySpec>,
     other_dtype: OtherDtype,
+    shuffle: Option<Shuffle>,
     values: PhantomData<fn() -> T>,
 }
 
@@ -49,7 +45,7 @@ impl<T: Field> Reader<'static, T> {
     /// If the path cannot be listed, or is a folder without data files, a Hugging Face data set of several
     /// splits, or a Delta table whose log disagrees with its files. Each file is opened in its turn.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self::new(None, folder::parts(path.as_ref())?))
+        Ok(Self::of_files(folder::parts(path.as_ref())?))
     }
 
     /// Reads these files as one data set, in the order given: one split of a folder, or a worker's share.
@@ -62,29 +58,33 @@ impl<T: Field> Reader<'static, T> {
     /// Delta table whose log says that it does not hold the table's rows. Each file is opened in its turn.
     pub fn open_files(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
         let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
-        Ok(Self::new(None, folder::chosen_parts(paths.collect())?))
+        Ok(Self::of_files(folder::chosen_parts(paths.collect())?))
     }
 }
 
 impl<'a, T: Field> Reader<'a, T> {
     /// Reads an Arrow IPC stream, such as standard input.
     pub fn ipc_stream(input: impl Read + Send + 'a) -> Self {
-        Self::new(Some(Box::new(input)), Vec::new())
+        Self::new(vec![Input::Stream(Box::new(input))])
     }
 
-    fn new(stream: Option<Box<dyn Read + Send + 'a>>, parts: Vec<Part>) -> Self {
+    fn of_files(parts: Vec<Part>) -> Self {
+        Self::new(parts.into_iter().map(|part| Input::File(part.into())).collect())
+    }
+
+    fn new(inputs: Vec<Input<'a>>) -> Self {
         Self {
-            stream,
-            parts,
+            inputs,
             batch_size: BATCH_SIZE,
             spec: None,
             other_dtype: OtherDtype::SuggestCast,
+            shuffle: None,
             values: PhantomData,
         }
     }
 
-    /// The most rows in a batch; 1024 by default. A batch also ends with its file, or with the record
-    /// batch that an IPC writer made.
+    /// The most rows in a batch; 1024 by default. Without a shuffle, a batch also ends with its file, or
+    /// with the record batch that an IPC writer made.
     pub fn batch_size(self, rows: usize) -> Self {
         Self { batch_size: rows, ..self }
     }
@@ -107,15 +107,30 @@ impl<'a, T: Field> Reader<'a, T> {
         Self { other_dtype: OtherDtype::Cast, ..self }
     }
 
+    /// Gives each row once, in a random order, with a buffer of `rows` rows in memory.
+    ///
+    /// The buffer is filled from several row groups at a time, which are drawn at random from the files.
+    /// [`batches`](Self::batches) rounds it down to whole batches, but not below one. The same files, sizes
+    /// and `seed` give the same order on any machine, so use another seed for each epoch.
+    pub fn shuffle(self, rows: usize, seed: u64) -> Self {
+        Self { shuffle: Some(Shuffle { buffer_rows: rows, seed }), ..self }
+    }
+
     /// One value for each row. Reading goes on after an error, with the next row or the next file.
     ///
     /// A value's tensors share the memory of its whole batch.
     ///
     /// # Errors
     ///
-    /// If the batch size is 0, or the type is recursive or has an opaque field without a default.
+    /// If the batch size or the shuffle's buffer is 0, `cast` has no dtype to convert to, or the type is
+    /// recursive or has an opaque field without a default.
     pub fn rows(self) -> Result<Rows<'a, T>> {
-        Ok(Rows { chunks: self.chunks(Subject::Row)?, ready: None })
+        let decoder = self.decoder(Subject::Row)?;
+        let order = match self.shuffle {
+            None => Order::Stored(RowsInOrder::new(InOrder::new(decoder, self.inputs, self.batch_size))),
+            Some(shuffle) => Order::Shuffled(ShuffledRows::new(decoder, self.inputs, shuffle)),
+        };
+        Ok(Rows { order })
     }
 
     /// Batched values, none of them empty. Reading goes on after an error, with the next batch or the
@@ -125,123 +140,44 @@ impl<'a, T: Field> Reader<'a, T> {
     ///
     /// As for [`rows`](Self::rows), and if the type declares a tensor to be a scalar.
     pub fn batches(self) -> Result<Batches<'a, T>> {
-        Ok(Batches { chunks: self.chunks(Subject::Batch)?, values: PhantomData })
+        let decoder = self.decoder(Subject::Batch)?;
+        let order = match self.shuffle {
+            None => Order::Stored(InOrder::new(decoder, self.inputs, self.batch_size)),
+            Some(shuffle) => {
+                Order::Shuffled(ShuffledBatches::new(decoder, self.inputs, shuffle, self.batch_size))
+            }
+        };
+        Ok(Batches { order, values: PhantomData })
     }
 
-    fn chunks(self, subject: Subject) -> Result<Chunks<'a>> {
+    /// Checks the options.
+    fn decoder(&self, subject: Subject) -> Result<Decoder> {
         check_batch_size(self.batch_size)?;
-        Ok(Chunks {
-            decoder: Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)?,
-            batch_size: self.batch_size,
-            stream: self.stream,
-            parts: self.parts.into_iter(),
-            part: None,
-            tables: None,
-            units: Units::default(),
-            long: None,
-            row: 0,
-            is_as_written: false,
-        })
-    }
-}
-
-/// The record batches of all the inputs, cut to the batch size.
-struct Chunks<'a> {
-    decoder: Decoder,
-    batch_size: usize,
-    stream: Option<Box<dyn Read + Send + 'a>>,
-    parts: std::vec::IntoIter<Part>,
-    /// The file that `tables` come from.
-    part: Option<Part>,
-    tables: Option<Tables<'a>>,
-    units: Units,
-    /// A record batch, and how many of its rows have been given. Slicing off the rest each time would
-    /// count its nulls again.
-    long: Option<(RecordBatch, usize)>,
-    /// The next row's number in its file.
-    row: usize,
-    /// Whether the part is a file of ours, all of whose batches so far were good.
-    is_as_written: bool,
-}
-
-impl Chunks<'_> {
-    /// The next rows, and the number of the first.
-    fn next(&mut self) -> Option<Result<(RecordBatch, usize)>> {
-        guarded(|| self.advance())
-            .map_err(|error| {
-                self.tables = None;
-                self.long = None;
-                self.located(error)
-            })
-            .transpose()
-    }
-
-    fn advance(&mut self) -> Result<Option<(RecordBatch, usize)>> {
-        loop {
-            if let Some(chunk) = self.cut() {
-                let first = self.row;
-                self.row += chunk.num_rows();
-                let keys = self.part.as_ref().map_or(&[][..], |part| &part.keys);
-                return Ok(Some((folder::with_keys(chunk, keys, self.decoder.root())?, first)));
-            }
-            let root = self.decoder.root();
-            if let Some(table) = self.tables.as_mut().and_then(Iterator::next).transpose()? {
-                if self.row == 0 && table.num_rows() > 0 {
-                    self.units.check(table.schema_ref(), root)?;
-                    self.is_as_written = metadata::is_ours(table.schema_ref());
-                }
-                self.long = Some((table, 0));
-                continue;
-            }
-            self.tables = None;
-            self.row = 0;
-            self.part = self.parts.next();
-            self.tables = Some(match (self.stream.take(), &self.part) {
-                (Some(stream), _) => Box::new(ipc::stream(stream, root)?),
-                (None, Some(part)) => input::open(&part.path, root, self.batch_size)?,
-                (None, None) => return Ok(None),
-            });
+        if self.shuffle.is_some_and(|shuffle| shuffle.buffer_rows == 0) {
+            bail!(Invalid, "expected a shuffle buffer of at least 1 row, found 0");
         }
+        Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)
     }
+}
 
-    /// The next rows of the record batch at hand, which is let go with its last.
-    fn cut(&mut self) -> Option<RecordBatch> {
-        let (table, start) = self.long.take().filter(|(table, _)| table.num_rows() > 0)?;
-        let count = self.batch_size.min(table.num_rows() - start);
-        let chunk = table.slice(start, count);
-        self.long = (start + count < table.num_rows()).then_some((table, start + count));
-        Some(chunk)
-    }
-
-    fn located(&self, error: crate::Error) -> crate::Error {
-        in_file(error, self.part.as_ref().map(|part| &*part.path))
-    }
+enum Order<Stored, Shuffled> {
+    Stored(Stored),
+    Shuffled(Shuffled),
 }
 
 /// The values of a data set, from [`Reader::rows`].
 #[must_use]
 pub struct Rows<'a, T> {
-    chunks: Chunks<'a>,
-    ready: Option<Values<T>>,
+    order: Order<RowsInOrder<'a, T>, ShuffledRows<'a, T>>,
 }
 
 impl<T: Field> Iterator for Rows<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        loop {
-            if let Some(value) = self.ready.as_mut().and_then(Iterator::next) {
-                return Some(value.map_err(|error| self.chunks.located(error)));
-            }
-            // The last batch is freed before the next is read.
-            self.ready = None;
-            let values = self.chunks.next()?.and_then(|(table, first)| {
-                self.chunks.decoder.rows(&table, first).map_err(|error| self.chunks.located(error))
-            });
-            match values {
-                Ok(values) => self.ready = Some(values),
-                Err(error) => return Some(Err(error)),
-            }
+        match &mut self.order {
+            Order::Stored(rows) => rows.next_row().transpose(),
+            Order::Shuffled(rows) => rows.next_row().transpose(),
         }
     }
 }
@@ -249,7 +185,7 @@ impl<T: Field> Iterator for Rows<'_, T> {
 /// The batches of a data set, from [`Reader::batches`].
 #[must_use]
 pub struct Batches<'a, T> {
-    chunks: Chunks<'a>,
+    order: Order<InOrder<'a>, ShuffledBatches<'a>>,
     values: PhantomData<fn() -> T>,
 }
 
@@ -257,11 +193,10 @@ impl<T: Field> Iterator for Batches<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        Some(self.chunks.next()?.and_then(|(table, first)| {
-            let batch = self.chunks.decoder.batch(&table, first, self.chunks.is_as_written);
-            self.chunks.is_as_written &= batch.is_ok();
-            batch.map_err(|error| self.chunks.located(error))
-        }))
+        match &mut self.order {
+            Order::Stored(batches) => batches.next_batch().transpose(),
+            Order::Shuffled(batches) => batches.next_batch().transpose(),
+        }
     }
 }
 

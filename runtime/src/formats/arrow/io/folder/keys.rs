@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, NullArray, RecordBatch, RunArray};
+use arrow_array::{ArrayRef, NullArray, RecordBatch, UInt8Array};
 use arrow_schema::{Field, Schema};
+use arrow_select::take::take;
 
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::formats::arrow::elements::to_array;
 use crate::formats::arrow::foreign::failure;
+use crate::formats::arrow::memory::{check_room, copied_bytes};
 use crate::formats::arrow::plan::{Child, Column};
 use crate::scalar::StaticType;
 use crate::tensor::{DynTensor, Tensor};
@@ -54,15 +56,20 @@ pub(in crate::formats::arrow::io) fn with_keys(
         } else {
             let value =
                 parsed(text, column).map_err(|error| error.context(format_args!("key {}", brief(key))))?;
-            let end = Int64Array::from_value(table.num_rows() as i64, 1);
-            Arc::new(RunArray::try_new(&end, &to_array(value, None)?).map_err(failure)?)
+            repeated(&to_array(value, None)?, table.num_rows())?
         };
         let (schema, mut arrays, _) = table.into_parts();
         let field = Arc::new(Field::new(key, array.data_type().clone(), true));
         arrays.push(array);
         let fields = Vec::from_iter(schema.fields().iter().cloned().chain([field]));
-        RecordBatch::try_new(Schema::new(fields).into(), arrays).map_err(failure)
+        let schema = Schema::new_with_metadata(fields, schema.metadata().clone());
+        RecordBatch::try_new(schema.into(), arrays).map_err(failure)
     })
+}
+
+fn repeated(value: &ArrayRef, times: usize) -> Result<ArrayRef> {
+    check_room(times.saturating_mul(copied_bytes(value, 0..1) + 1))?;
+    take(value, &UInt8Array::from_value(0, times), None).map_err(failure)
 }
 
 /// A folder's name has no type but the one that the field gives it.

@@ -6,5 +6,5 @@ mod pieces;
 mod read;
 mod sink;
 
-pub(super) use read::read;
+pub(super) use read::ParquetFile;
 pub(super) use sink::ParquetSink;

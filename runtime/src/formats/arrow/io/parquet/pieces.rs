@@ -26,8 +26,8 @@ const PIECE_BYTES_A_COLUMN: usize = 32 << 10;
 /// Strings that share prefixes are each copied whole, and a footer need not say how much that is.
 const PIECE_ROWS_WITH_PREFIXES: usize = 16;
 
+#[derive(Clone, Copy)]
 pub(super) struct Sizes {
-    file_rows: usize,
     batch_rows: usize,
     pub(super) piece_rows: usize,
     piece_bytes: usize,
@@ -45,7 +45,7 @@ impl Sizes {
         if footer.row_groups().iter().any(|group| shares_prefixes(group, columns)) {
             piece_rows = piece_rows.min(PIECE_ROWS_WITH_PREFIXES);
         }
-        Self { file_rows, batch_rows, piece_rows, piece_bytes: piece_rows.saturating_mul(row_bytes) }
+        Self { batch_rows, piece_rows, piece_bytes: piece_rows.saturating_mul(row_bytes) }
     }
 }
 
@@ -78,21 +78,28 @@ fn chunk_bytes(chunk: &ColumnChunkMetaData) -> usize {
     count(chunk.num_values()).saturating_mul(value_bytes + LEVEL_BYTES).saturating_add(count(pages))
 }
 
-/// The batches of one file.
-pub(in crate::formats::arrow::io) struct Pieces {
+/// The batches of one file or row group.
+pub(super) struct Pieces {
     reader: ParquetRecordBatchReader,
     /// The reader's, with the file's metadata, which the parquet crate leaves out of its batches.
     schema: SchemaRef,
     sizes: Sizes,
     /// What the last batch left of its last piece.
     rest: Option<RecordBatch>,
+    /// The rows that the footer promises.
+    rows_stated: usize,
     rows_read: usize,
 }
 
 impl Pieces {
-    pub(super) fn new(reader: ParquetRecordBatchReader, metadata: Metadata, sizes: Sizes) -> Self {
+    pub(super) fn new(
+        reader: ParquetRecordBatchReader,
+        metadata: Metadata,
+        sizes: Sizes,
+        rows_stated: usize,
+    ) -> Self {
         let schema = Schema::new_with_metadata(reader.schema().fields().clone(), metadata);
-        Self { reader, schema: schema.into(), sizes, rest: None, rows_read: 0 }
+        Self { reader, schema: schema.into(), sizes, rest: None, rows_stated, rows_read: 0 }
     }
 
     fn batch(&mut self) -> Result<Option<RecordBatch>> {
@@ -110,8 +117,8 @@ impl Pieces {
         }
         match pieces.len() {
             // Rows that are missing are reported once those that are there have been given.
-            0 if self.rows_read < self.sizes.file_rows => {
-                bail!(Format, "expected the footer's {} rows, found {}", self.sizes.file_rows, self.rows_read)
+            0 if self.rows_read < self.rows_stated => {
+                bail!(Format, "expected the footer's {} rows, found {}", self.rows_stated, self.rows_read)
             }
             0 => Ok(None),
             1 => pieces.remove(0).with_schema(self.schema.clone()).map(Some).map_err(failure),
@@ -132,8 +139,8 @@ impl Pieces {
         check_room(self.sizes.piece_bytes.max(like_last).saturating_mul(2))?;
         let piece = self.reader.next().transpose().map_err(failure)?;
         self.rows_read += piece.as_ref().map_or(0, RecordBatch::num_rows);
-        if self.rows_read > self.sizes.file_rows {
-            bail!(Format, "expected the footer's {} rows, found more", self.sizes.file_rows);
+        if self.rows_read > self.rows_stated {
+            bail!(Format, "expected the footer's {} rows, found more", self.rows_stated);
         }
         Ok(piece)
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Fields, Schema};
+use arrow_schema::{DataType, FieldRef, Fields, Metadata, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
@@ -17,30 +17,75 @@ use super::pieces::{Pieces, Sizes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::arrow::elements::{is_binary, is_text};
 use crate::formats::arrow::foreign::failure;
+use crate::formats::arrow::io::input::{Block, Tables};
 use crate::formats::arrow::io::leaves::{Need, leaves};
+use crate::formats::arrow::memory::total;
 use crate::formats::arrow::metadata::check_version;
 use crate::formats::arrow::plan::Column;
 
-pub(in crate::formats::arrow::io) fn read(file: File, root: &Column, batch_size: usize) -> Result<Pieces> {
-    let (footer, rows) = footer(&file)?;
-    let stored = as_stored(&footer)?;
-    check_version(stored.schema())?;
+pub(in crate::formats::arrow::io) struct ParquetFile {
+    file: File,
+    viewed: ArrowReaderMetadata,
+    metadata: Metadata,
+    mask: ProjectionMask,
+    sizes: Sizes,
+    rows: usize,
+}
 
-    let leaves = leaves(stored.schema(), root);
-    let mut wanted = Vec::from_iter(0..stored.parquet_schema().num_columns());
-    if leaves.len() == wanted.len() {
-        wanted.retain(|&index| leaves[index].need != Need::Nothing);
-        int96::check_range(&file, &footer, &leaves)?;
+impl ParquetFile {
+    pub(in crate::formats::arrow::io) fn open(file: File, root: &Column, batch_size: usize) -> Result<Self> {
+        let (footer, rows) = footer(&file)?;
+        let stored = as_stored(&footer)?;
+        check_version(stored.schema())?;
+
+        let leaves = leaves(stored.schema(), root);
+        let mut wanted = Vec::from_iter(0..stored.parquet_schema().num_columns());
+        if leaves.len() == wanted.len() {
+            wanted.retain(|&index| leaves[index].need != Need::Nothing);
+            int96::check_range(&file, &footer, &leaves)?;
+        }
+        let sizes = Sizes::new(&footer, &wanted, rows, batch_size);
+        let mask = ProjectionMask::leaves(stored.parquet_schema(), wanted);
+
+        let fields: Fields = stored.schema().fields().iter().map(with_views).collect();
+        let options = ArrowReaderOptions::new().with_schema(Schema::new(fields).into());
+        let viewed = ArrowReaderMetadata::try_new(footer, options).map_err(failure)?;
+        Ok(Self { file, viewed, metadata: stored.schema().metadata().clone(), mask, sizes, rows })
     }
-    let sizes = Sizes::new(&footer, &wanted, rows, batch_size);
-    let mask = ProjectionMask::leaves(stored.parquet_schema(), wanted);
 
-    let fields: Fields = stored.schema().fields().iter().map(with_views).collect();
-    let options = ArrowReaderOptions::new().with_schema(Schema::new(fields).into());
-    let viewed = ArrowReaderMetadata::try_new(footer, options).map_err(failure)?;
-    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, viewed);
-    let reader = builder.with_projection(mask).with_batch_size(sizes.piece_rows).build();
-    Ok(Pieces::new(reader.map_err(failure)?, stored.schema().metadata().clone(), sizes))
+    pub(in crate::formats::arrow::io) fn tables<'a>(&self) -> Result<Tables<'a>> {
+        self.read((0..self.viewed.metadata().num_row_groups()).collect(), self.rows)
+    }
+
+    /// One for each row group.
+    pub(in crate::formats::arrow::io) fn blocks<'a>(self) -> Result<Vec<Block<'a>>> {
+        let groups = self.viewed.metadata().row_groups().iter();
+        let lengths = Vec::from_iter(groups.map(|group| group.num_rows().try_into().unwrap_or(usize::MAX)));
+        // Where the groups are miscounted, only reading them in order tells their rows' numbers.
+        if total(lengths.iter().copied()) != self.rows {
+            return Ok(vec![Block::whole(self.tables()?)]);
+        }
+        let file = Arc::new(self);
+        let mut blocks = Vec::new();
+        let mut first_row = 0;
+        for (group, length) in lengths.into_iter().enumerate() {
+            let file = file.clone();
+            blocks.push(Block { first_row, read: Box::new(move || file.read(vec![group], length)) });
+            first_row = first_row.saturating_add(length);
+        }
+        Ok(blocks)
+    }
+
+    fn read<'a>(&self, groups: Vec<usize>, rows: usize) -> Result<Tables<'a>> {
+        let file = self.file.try_clone().map_err(failure)?;
+        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.viewed.clone())
+            .with_row_groups(groups)
+            .with_projection(self.mask.clone())
+            .with_batch_size(self.sizes.piece_rows)
+            .build()
+            .map_err(failure)?;
+        Ok(Box::new(Pieces::new(reader, self.metadata.clone(), self.sizes, rows)))
+    }
 }
 
 /// The footer, and the rows that the file must hold: the larger of its own count and its row groups'.
