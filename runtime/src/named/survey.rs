@@ -7,20 +7,30 @@ use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorS
 
 struct Survey<'a> {
     slots: &'a [TensorSpec],
+    first_made_up: usize,
     absent: Vec<String>,
 }
 
 impl Binding {
     /// The spec of the bound type with the slots at its leaves, and the dotted paths of the parts that
     /// could hold tensors and have no slot.
-    pub(crate) fn survey(&self, info: TypeInfo, slots: &[TensorSpec]) -> (AnySpec, Vec<String>) {
-        let mut survey = Survey { slots, absent: Vec::new() };
+    ///
+    /// Each slot from `first_made_up` on stands for any number of items, so it says nothing of a length.
+    pub(crate) fn survey(
+        &self,
+        info: TypeInfo,
+        slots: &[TensorSpec],
+        first_made_up: usize,
+    ) -> (AnySpec, Vec<String>) {
+        let mut survey = Survey { slots, first_made_up, absent: Vec::new() };
         (survey.spec(&self.plan, info, &mut Path::default()), survey.absent)
     }
 }
 
 impl Survey<'_> {
     fn spec(&mut self, plan: &Plan, info: TypeInfo, path: &mut Path) -> AnySpec {
+        let first_made_up = self.first_made_up;
+        let is_made_up = |plan: &Plan| matches!(plan, Plan::Dense(part) if part.slot >= first_made_up);
         let mut child =
             |segment: Option<Segment>, plan, info| path.with(segment, |path| self.spec(plan, info, path));
         AnySpec(match (plan, info) {
@@ -44,14 +54,18 @@ impl Survey<'_> {
                     .iter()
                     .enumerate()
                     .map(|(at, plan)| child(Some(Segment::Index(at)), plan, element()));
-                SpecNode::Items(specs.collect())
+                match Vec::from_iter(specs).as_slice() {
+                    [item] if plan.nodes().any(is_made_up) => SpecNode::Repeated(item.clone().into()),
+                    items => SpecNode::Items(items.into()),
+                }
             }
             (Plan::Map(plans), TypeInfo::Map { key, value }) if !plans.is_empty() => {
                 let entries = plans.iter().map(|(key, plan)| {
                     let spec = child(Some(Segment::Key(key.clone())), plan, value());
                     Entry { key: key.clone(), spec, optional: false }
                 });
-                SpecNode::Map(MapSpec::new(key, entries.collect(), None))
+                let others = plan.nodes().any(is_made_up).then(|| declared_spec(value()).into());
+                SpecNode::Map(MapSpec::new(key, entries.collect(), others))
             }
             (Plan::Some(plan), TypeInfo::Option(inner)) => {
                 SpecNode::Option { none: false, some: Some(child(None, plan, inner()).into()) }
@@ -61,8 +75,18 @@ impl Survey<'_> {
                 if !matches!(plan, Plan::Composite(_)) && !declared.list_tensors().is_empty() {
                     self.absent.push(path.to_dotted());
                 }
-                return declared;
+                match (plan, info) {
+                    (Plan::Items(_), TypeInfo::Sequence { element, .. }) if needs_a_slot(element()) => {
+                        SpecNode::Items(Default::default())
+                    }
+                    _ => return declared,
+                }
             }
         })
     }
+}
+
+/// Whether each value of the type has a tensor, so that a `Vec` of them without slots is surely empty.
+fn needs_a_slot(info: TypeInfo) -> bool {
+    declared_spec(info).list_tensors().iter().any(|tensor| !tensor.optional)
 }

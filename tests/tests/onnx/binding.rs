@@ -56,7 +56,7 @@ fn a_tie_that_the_model_contradicts() {
     record!(Tied {
         #[extype(shape = [batch, seq, width])]
         x: Tensor<f32>,
-        #[extype(dims(width = 2 * width))]
+        #[extype(dims(batch, seq = _, width = 2 * width))]
         past_key_values: Vec<Layer>
     });
     says(

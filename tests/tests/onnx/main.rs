@@ -2,7 +2,9 @@
 
 mod binding;
 mod containers;
+mod declarations;
 mod memory;
 mod running;
 mod signature;
+mod tied_dims;
 mod types;

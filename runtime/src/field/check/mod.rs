@@ -15,6 +15,8 @@ mod values;
 pub(crate) use accept::{Fit, wrong_shape};
 pub use bindings::Bindings;
 pub use call::{Call, Signature};
+#[cfg(feature = "ort")]
+pub(crate) use dim_size::TiedDim;
 pub(crate) use dim_size::find_dim_size;
 pub(crate) use patterns::check_record;
 #[cfg(feature = "ort")]

@@ -8,11 +8,12 @@ use super::relaxed::Relaxed;
 use super::session::Fetched;
 use super::signature::{OtherSlot, Slots};
 use super::{Signature, TypedSession};
+use crate::batch::check_declared;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, TypeInfo, conform};
 use crate::named::{self, Binding};
 use crate::spec::TensorSpec;
-use crate::text::{brief, few};
+use crate::text::{Name, brief, few};
 
 /// Makes a [`TypedSession`] with options.
 ///
@@ -31,6 +32,7 @@ use crate::text::{brief, few};
 #[must_use]
 pub struct Binder {
     relaxed: Vec<Relaxed>,
+    tied_dims: Vec<Name>,
     allow_absent: bool,
 }
 
@@ -38,6 +40,15 @@ impl Binder {
     /// The options of [`TypedSession::new`].
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Holds a dim name of the two types to one size, in the input and the output of each run.
+    ///
+    /// It is a name from their `shape` attributes, and need not be one of the model's. With `tie_dim("batch")`,
+    /// a model that gives other rows than it was given is an error, whatever it declares.
+    pub fn tie_dim(mut self, name: impl Into<String>) -> Self {
+        self.tied_dims.push(Name::from(name.into()));
+        self
     }
 
     /// Lets each axis that has this dim name take any size.
@@ -70,8 +81,15 @@ impl Binder {
     ///
     /// # Errors
     ///
-    /// As for [`TypedSession::new`], and if the model has nothing of a name that was to be relaxed.
+    /// As for [`TypedSession::new`], and if the model has nothing of a name that was to be relaxed, or one of
+    /// the types does not declare a name that was to be tied.
     pub fn bind<In: Field, Out: Field>(&self, session: Session) -> Result<TypedSession<In, Out>> {
+        for name in &self.tied_dims {
+            check_declared(name, In::__describe())
+                .map_err(|error| error.context("`tie_dim` on the input type"))?;
+            check_declared(name, Out::__describe())
+                .map_err(|error| error.context("`tie_dim` on the output type"))?;
+        }
         let declared = Signature::of(&session)?;
         let mut signature = declared.clone();
         self.relaxed.iter().try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
@@ -86,7 +104,7 @@ impl Binder {
             let names = few(tensors.chain(signature.unsupported_outputs().map(|(name, _)| name)));
             bail!(Structure, "expected a type that takes one of the model's outputs ({names}), found none");
         }
-        TypedSession::assemble(session, signature, fetched)
+        TypedSession::assemble(session, signature, fetched, self.tied_dims.clone())
     }
 
     fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<()> {
@@ -96,7 +114,7 @@ impl Binder {
         let slots = inputs.specs();
         let binder = named::Binder { never_built: true, ..Default::default() };
         let binding = binder.bind(info, &slots)?;
-        let (spec, absent) = binding.survey(info, &slots);
+        let (spec, absent) = binding.survey(info, &slots, slots.len());
 
         let taken = taken_names(&binding, &slots);
         for other in &inputs.others {
@@ -111,6 +129,7 @@ impl Binder {
 
     fn bind_outputs(&self, info: TypeInfo, outputs: &Slots) -> Result<Fetched> {
         let mut slots = outputs.specs();
+        let first_made_up = slots.len();
         slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
         // The fields that match nothing are judged below.
         let binder = named::Binder { ignore_unused: true, allow_empty: true, ..Default::default() };
@@ -118,7 +137,7 @@ impl Binder {
             let path = error.path().to_dotted();
             outputs.others.iter().filter(|other| other.holds(&path)).fold(error, suggest_type)
         })?;
-        let (spec, absent) = binding.survey(info, &slots);
+        let (spec, absent) = binding.survey(info, &slots, first_made_up);
 
         let taken = taken_names(&binding, &slots);
         let mut containers = Vec::new();

@@ -10,7 +10,7 @@ use ort::session::{RunOptions, Session};
 use super::sizes::{Sizes, place};
 use super::{Binder, Signature, value};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::Field;
+use crate::field::{Field, TiedDim};
 use crate::named::Binding;
 use crate::spec::TensorSpec;
 use crate::tensor::DynTensor;
@@ -59,6 +59,7 @@ pub struct TypedSession<In, Out> {
     /// The position in the signature of each tensor output that `Out` takes.
     tensor_outputs: Vec<usize>,
     binding: Binding,
+    tied_dims: Vec<Name>,
     types: PhantomData<fn(&In) -> Out>,
 }
 
@@ -81,7 +82,12 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
         Binder::new().bind(session)
     }
 
-    pub(super) fn assemble(session: Session, signature: Signature, fetched: Fetched) -> Result<Self> {
+    pub(super) fn assemble(
+        session: Session,
+        signature: Signature,
+        fetched: Fetched,
+        tied_dims: Vec<Name>,
+    ) -> Result<Self> {
         let mut inputs = HashMap::new();
         for (at, slot) in signature.inputs().iter().enumerate() {
             inputs.insert(slot.name.clone(), (at, c_name(slot.name())?));
@@ -92,7 +98,16 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
         let tensor_names = tensor_outputs.iter().map(|&at| signature.outputs()[at].name());
         let names = tensor_names.chain(containers.iter().map(String::as_str));
         let outputs = names.map(c_name).collect::<Result<_>>()?;
-        Ok(Self { session, signature, inputs, outputs, tensor_outputs, binding, types: PhantomData })
+        Ok(Self {
+            session,
+            signature,
+            inputs,
+            outputs,
+            tensor_outputs,
+            binding,
+            tied_dims,
+            types: PhantomData,
+        })
     }
 
     /// Runs the model.
@@ -100,7 +115,8 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     /// # Errors
     ///
     /// If the value lacks a required input or has one that the model does not, an input or an output
-    /// breaks the model's dtypes, sizes or dim names, ONNX Runtime fails, or `Out`'s own checks do.
+    /// breaks the model's dtypes, sizes or dim names, ONNX Runtime fails, `Out`'s own checks do, or a
+    /// [tied dim](Binder::tie_dim) has two sizes.
     pub fn run(&mut self, input: &In) -> Result<Out> {
         self.run_with(input, None)
     }
@@ -115,6 +131,17 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     }
 
     fn run_with(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
+        let tie = |name: &Name| TiedDim::of_input(name.clone(), input.__node());
+        let tied_dims = self.tied_dims.iter().map(tie).collect::<Result<Vec<_>>>();
+        let tied_dims = tied_dims.map_err(|error| error.context("the inputs of this run"))?;
+        let output: Out = self.run_model(input, options)?;
+        for dim in tied_dims {
+            dim.check_output(output.__node()).map_err(|error| error.context("the outputs of this run"))?;
+        }
+        Ok(output)
+    }
+
+    fn run_model(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
         let Self { session, signature, inputs, outputs, tensor_outputs, binding, .. } = self;
         let mut sizes = Sizes::new();
         let feeds = checked_feeds(tree::to_named(input)?, signature.inputs(), inputs, &mut sizes)?;
