@@ -114,3 +114,48 @@ fn metadata_comes_from_the_two_types() {
     assert_eq!(Codec::<Tokens, Hidden>::new("minilm").metadata("onnx_onnxv1").unwrap(), expected);
     assert_eq!(Codec::<Tensors, ()>::new("").metadata("").unwrap_err().kind(), ErrorKind::Unsupported);
 }
+
+#[test]
+fn metadata_follows_ranges_lengths_rows_and_dtype_classes() {
+    #[derive(Clone, ExtensionType)]
+    struct Layer {
+        #[extype(shape = [{self.heads} * size], len = 2)]
+        halves: Vec<Tensor<f32>>,
+        heads: usize,
+    }
+    #[derive(Clone, ExtensionType)]
+    #[extype(rows = batch)]
+    struct State {
+        #[extype(shape = [2, batch @ 1..=64, seq @ 1..], values = 0..9)]
+        ids: Tensor<i64>,
+        #[extype(len = 2, rename = "past", shared)]
+        layers: Vec<Layer>,
+        #[extype(shape = [], len = 1..=3, shared)]
+        scales: Vec<Tensor<f32>>,
+    }
+    let half = |name| json!({ "name": name, "datatype": "FP32", "shape": [-1] });
+    let expected = json!([
+        { "name": "ids", "datatype": "INT64", "shape": [2, -1, -1] },
+        half("past.0.halves.0"),
+        half("past.1.halves.0"),
+        half("past.0.halves.1"),
+        half("past.1.halves.1"),
+        { "name": "scales.*", "datatype": "FP32", "shape": [] },
+    ]);
+    let codec = Codec::<Tokens, State>::new("");
+    assert_eq!(codec.metadata("").unwrap()["outputs"], expected);
+    let asking =
+        |name| codec.decode(beside_ids(&format!(r#""outputs": [{{"name": "{name}"}}]"#)).as_bytes(), None);
+    assert!(asking("past.1.halves.1").is_ok());
+    assert_eq!(asking("past.2.halves.0").unwrap_err().kind(), ErrorKind::Structure);
+
+    #[derive(Clone, ExtensionType)]
+    struct AnyFloat {
+        #[extype(dtype = float)]
+        x: DynTensor,
+    }
+    assert_eq!(
+        Codec::<AnyFloat, ()>::new("").metadata("").unwrap_err().to_string(),
+        r#"input "x": expected one fixed dtype, as `dtype = f32` gives, found a choice of several"#
+    );
+}

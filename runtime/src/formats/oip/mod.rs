@@ -126,3 +126,7 @@ impl<I, O> fmt::Debug for Codec<I, O> {
 fn naming(noun: &str, name: &str) -> impl FnOnce(extype::Error) -> extype::Error {
     move |error| error.context(format_args!("{noun} {}", super::serde_form::trail::quoted(name)))
 }
+
+fn dotted(parent: &str, child: impl fmt::Display) -> String {
+    if parent.is_empty() { child.to_string() } else { format!("{parent}.{child}") }
+}

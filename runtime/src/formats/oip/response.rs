@@ -11,7 +11,7 @@ use super::super::json::text;
 use super::super::serde_form::statics::WriteStatic;
 use super::super::serde_form::tensor::write::Arrays;
 use super::super::serde_form::trail::{Trail, mismatch};
-use super::{JSON_LENGTH, Reply, binary, datatype, naming};
+use super::{JSON_LENGTH, Reply, binary, datatype, dotted, naming};
 
 /// The body of a response, and the HTTP headers that go with it.
 #[derive(Clone, Debug)]
@@ -160,8 +160,4 @@ impl<'a> Parameters<'a> {
         }
         Err(naming("parameter", name)(mismatch(ErrorKind::Structure, "one field of that name", "two")))
     }
-}
-
-fn dotted(parent: &str, child: impl std::fmt::Display) -> String {
-    if parent.is_empty() { child.to_string() } else { format!("{parent}.{child}") }
 }
