@@ -1,0 +1,38 @@
+//! What the service takes and gives. No other file checks a request.
+
+use extype::{ExtensionType, Tensor};
+
+pub const MOST_ROWS: usize = 64;
+const VOCABULARY: usize = 30_522;
+
+/// The model's inputs, under the names that its ONNX file has.
+#[derive(Clone, Debug, ExtensionType)]
+#[extype(rows = batch, validate = Self::check_masks)]
+pub struct Tokens {
+    #[extype(shape = [batch @ 1..={MOST_ROWS}, seq @ 1..=512], values = 0..{VOCABULARY})]
+    input_ids: Tensor<i64>,
+    #[extype(shape = [batch, seq], values = 0..=1)]
+    attention_mask: Tensor<i64>,
+    #[extype(shape = [batch, seq], values = 0..=1)]
+    token_type_ids: Tensor<i64>,
+}
+
+impl Tokens {
+    /// A row with nothing to attend to attends to everything, so padding would change its answer.
+    fn check_masks(&self) -> Result<(), String> {
+        let seq = self.attention_mask.dims()[1];
+        match self.attention_mask.as_slice().chunks(seq).position(|row| !row.contains(&1)) {
+            Some(row) => {
+                Err(format!("expected a 1 in each row of `attention_mask`, found none in row {row}"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+#[extype(rows = batch)]
+pub struct Encoded {
+    #[extype(shape = [batch, seq, 384])]
+    last_hidden_state: Tensor<f32>,
+}
