@@ -1,6 +1,10 @@
 //! Changing a tensor's dtype, which only ever happens on request.
 
-use super::{DynTensor, Tensor, reserve};
+use bytemuck::Pod;
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+
+use super::{DynTensor, Tensor, reserve, threads};
 use crate::dtype::{DType, Element, Number, with_element};
 use crate::error::{Result, bail};
 use crate::scalar::StaticRef;
@@ -15,6 +19,29 @@ const CHUNK: usize = 1024;
 fn nearest<T: Element>(number: Number) -> Option<T> {
     let element = T::__from_number(number)?;
     (element.__to_number()?.is_finite() || !number.is_finite()).then_some(element)
+}
+
+// These two fold without a branch, so that the compiler can use vector instructions.
+fn narrow_to_bf16(from: &[f32], to: &mut [bf16]) -> bool {
+    from.iter().zip(to).fold(true, |all_fit, (wide, narrow)| {
+        *narrow = bf16::from_f32(*wide);
+        all_fit & (narrow.is_finite() == wide.is_finite())
+    })
+}
+
+fn narrow_to_f16(from: &[f32], to: &mut [f16]) -> bool {
+    to.convert_from_f32_slice(from);
+    from.iter()
+        .zip(to)
+        .fold(true, |all_fit, (wide, narrow)| all_fit & (narrow.is_finite() == wide.is_finite()))
+}
+
+fn widen<T>(from: &[T], to: &mut [f32]) -> bool
+where
+    [T]: HalfFloatSliceExt,
+{
+    from.convert_to_f32_slice(to);
+    true
 }
 
 impl DynTensor {
@@ -42,7 +69,33 @@ impl DynTensor {
         {
             bail!(DType, "cannot cast {} to {dtype}", self.dtype());
         }
-        with_element!(dtype, T => self.cast_to::<T>())
+        let quick = match (self.dtype(), dtype) {
+            (DType::F32, DType::BF16) => self.cast_in_bulk(narrow_to_bf16),
+            (DType::F32, DType::F16) => self.cast_in_bulk(narrow_to_f16),
+            (DType::BF16, DType::F32) => self.cast_in_bulk(widen::<bf16>),
+            (DType::F16, DType::F32) => self.cast_in_bulk(widen::<f16>),
+            _ => None,
+        };
+        quick.map_or_else(|| with_element!(dtype, T => self.cast_to::<T>()), Ok)
+    }
+
+    /// A quick path for the casts of weights. `convert` says whether its elements fit. On `None`, the general
+    /// path finds the reason.
+    fn cast_in_bulk<A: Element, B: Element + Pod>(
+        &self,
+        convert: fn(&[A], &mut [B]) -> bool,
+    ) -> Option<Self> {
+        let from = self.elements::<A>().filter(|elements| !elements.is_empty())?;
+        let mut all_fit = false;
+        let bytes = Self::written(from.len(), size_of::<B>(), |bytes| {
+            let size = bytes.len();
+            let step = threads::piece_size(size) / size_of::<B>();
+            let pieces = from.chunks(step).zip(bytemuck::cast_slice_mut(bytes).chunks_mut(step));
+            let convert_piece = |(from, to)| if convert(from, to) { Ok(()) } else { Err(()) };
+            all_fit = threads::try_each(size, pieces, convert_piece).is_ok();
+            Ok(())
+        });
+        bytes.ok().filter(|_| all_fit)?.reinterpret(B::DTYPE, self.dims()).ok()
     }
 
     fn cast_to<T: Element>(&self) -> Result<Self> {

@@ -149,6 +149,24 @@ fn dims_that_change_between_reads_are_read_once() {
 }
 
 #[test]
+fn the_quick_casts_of_weights_agree_with_the_general_one() -> extype::Result<()> {
+    // Each upper half of an `f32`, with lower halves on both sides of each dtype's ties.
+    let lower = [0, 1, 0xfff, 0x1000, 0x1001, 0x3000, 0x7fff, 0x8000, 0x8001];
+    let all = (0..=0xffff).flat_map(|upper: u32| lower.map(|lower| f32::from_bits(upper << 16 | lower)));
+    for (dtype, too_large) in [(DType::F16, 65520.0), (DType::BF16, f32::from_bits(0x7f7f_8000))] {
+        let fitting: Vec<f32> = all.clone().filter(|x| x.abs() < too_large || x.is_infinite()).collect();
+        let len = fitting.len();
+        let wide = DynTensor::from(Tensor::from_vec(fitting, [len])?);
+        let narrow = wide.cast(dtype)?;
+        assert!(narrow.as_bytes() == wide.cast(DType::F64)?.cast(dtype)?.as_bytes());
+        assert!(narrow.cast(DType::F32)?.as_bytes() == narrow.cast(DType::F64)?.cast(DType::F32)?.as_bytes());
+        let error = Tensor::from([f32::NAN, -too_large]).as_dyn().cast(dtype).unwrap_err();
+        assert!(error.to_string().starts_with("expected element 1 to fit"), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_cast_rounds_and_never_overflows() {
     let cast = |value: f64, dtype| Tensor::from([0.0, value]).as_dyn().cast(dtype)?.cast(DType::F64);
     let pair = |value: f64| DynTensor::from(Tensor::from([0.0, value]));
