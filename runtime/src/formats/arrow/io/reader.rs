@@ -83,6 +83,14 @@ impl<'a, T: Field> Reader<'a, T> {
         }
     }
 
+    /// The data files that it found or was given, in their order. A stream has none.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.inputs.iter().filter_map(|input| match input {
+            Input::File(part) => Some(&*part.path),
+            Input::Stream(_) => None,
+        })
+    }
+
     /// The most rows in a batch; 1024 by default. Without a shuffle, a batch also ends with its file, or
     /// with the record batch that an IPC writer made.
     pub fn batch_size(self, rows: usize) -> Self {
