@@ -17,6 +17,7 @@ page!(tensorflow, "docs/tensorflow.md");
 page!(ragged_sparse, "docs/ragged-sparse.md");
 page!(tree, "docs/tree.md");
 page!(checkpoints, "docs/checkpoints.md");
+page!(cli, "docs/cli.md");
 page!(json, "docs/json.md");
 page!(loading, "docs/loading.md");
 #[cfg(feature = "npz")]

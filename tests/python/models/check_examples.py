@@ -23,11 +23,11 @@ TEXTS = [
 ]
 
 
-def run(example, *arguments, status=0):
+def run(example, *arguments):
     command = [Path(sys.argv[1], example), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
-    assert done.returncode == status, f"{command} gave {done.returncode}: {done.stderr}"
-    return done.stderr if status else done.stdout
+    assert done.returncode == 0, f"{command} gave {done.returncode}: {done.stderr}"
+    return done.stdout
 
 
 def embed_alone(session, tokenizer, text):
@@ -72,26 +72,10 @@ def check_train():
         assert resumed.read_bytes() != unbroken.read_bytes()
         assert "resuming at step 70" in run("train", "--steps", 200, "--checkpoint", resumed)
         assert resumed.read_bytes() == unbroken.read_bytes()
-        assert "step: 200" in run("inspect", "--tree", resumed)
     print(f"train: the loss falls from {first} to {last}, and a resumed run ends in the same bytes")
-
-
-def check_inspect():
-    def rows(path):
-        return [" ".join(line.split()) for line in run("inspect", path).splitlines()]
-
-    weights = rows(hf_hub_download("distilbert/distilgpt2", "model.safetensors"))
-    assert "transformer.h.{0..5}.attn.c_attn.weight f32[768, 2304]" in weights, weights
-    assert len(weights) == 18, weights
-    cache = rows(HERE.parents[1] / "fixtures/onnx/cache.onnx")
-    assert "present.{0..10}.key f32[batch, past + seq, 2]" in cache, cache
-    assert "input_ids i64[batch_size, sequence_length]" in rows(hf_hub_download(ENCODER, "onnx/model.onnx"))
-    assert Path(__file__).name in run("inspect", __file__, status=1)
-    print("inspect: folds the layers of a checkpoint and of an ONNX model")
 
 
 if __name__ == "__main__":
     check_embed()
     check_gpt2()
     check_train()
-    check_inspect()

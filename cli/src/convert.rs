@@ -1,0 +1,152 @@
+//! `extype convert`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use extype::reflect::{Content, Entry};
+use extype::safetensors::Saver;
+use extype::{Checkpoint, DType, Error, Result, npz};
+
+use crate::source::checkpoint::{Contents, bytes_of};
+use crate::source::{invalid, open_checkpoint};
+use crate::terminal;
+
+const INDEX: &str = ".index.json";
+
+/// Writes a checkpoint of any format as safetensors or .npz, a tensor at a time
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  extype convert last.pt small/ --dtype bf16 --max-shard-size 2GB")]
+pub struct Arguments {
+    /// A checkpoint, an index of shards, or a folder
+    input: PathBuf,
+    /// NAME.safetensors, NAME.npz, or a folder to put model.safetensors in
+    output: PathBuf,
+    /// Cast the tensors of floats to this dtype, such as bf16, f16 or f32
+    #[arg(long, value_parser = float_dtype)]
+    dtype: Option<DType>,
+    /// Write shards of at most this size, such as 2GB or 500MiB, and NAME.safetensors.index.json
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_shard_size: Option<u64>,
+    /// Replace the output if it exists
+    #[arg(long)]
+    force: bool,
+    /// Pass over the objects of a PyTorch or NumPy file that extype cannot read
+    #[arg(long)]
+    skip_unreadable: bool,
+}
+
+fn float_dtype(text: &str) -> Result<DType, String> {
+    text.parse().ok().filter(|dtype: &DType| dtype.is_float()).ok_or_else(|| {
+        let floats = DType::ALL.iter().filter(|dtype| dtype.is_float()).map(|dtype| dtype.name());
+        format!("expected one of {}", Vec::from_iter(floats).join(", "))
+    })
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let digits = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+    let unit = text[digits.len()..].to_ascii_lowercase();
+    let units = |names: [&str; 5], base: f64| {
+        names.iter().position(|name| *name == unit).map(|power| base.powi(power as i32))
+    };
+    let unit =
+        units(["", "kb", "mb", "gb", "tb"], 1000.0).or(units(["b", "kib", "mib", "gib", "tib"], 1024.0));
+    let bytes = digits.trim().parse().ok().zip(unit).map(|(count, unit): (f64, f64)| (count * unit).round());
+    bytes
+        .filter(|&bytes| bytes >= 1.0)
+        .map(|bytes| bytes as u64)
+        .ok_or("expected a size such as 2GB or 500MiB")
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let target = Target::of(arguments).map_err(|error| error.context(arguments.output.display()))?;
+    if !arguments.force && target.path.symlink_metadata().is_ok() {
+        return Err(invalid("the file exists; `--force` replaces it").context(target.path.display()));
+    }
+    let contents = Contents::of(open_checkpoint(&arguments.input)?);
+    if let Some(folder) = &target.new_folder {
+        fs::create_dir(folder).map_err(|error| Error::other(error).context(folder.display()))?;
+    }
+    let written = write(&contents, &target, arguments);
+    if let (Err(_), Some(folder)) = (&written, &target.new_folder) {
+        // The first error is the one to report.
+        let _ = fs::remove_dir(folder);
+    }
+    written.map(|()| String::new())
+}
+
+struct Target {
+    /// The file, or the index of the shards.
+    path: PathBuf,
+    is_npz: bool,
+    new_folder: Option<PathBuf>,
+}
+
+impl Target {
+    fn of(Arguments { output, max_shard_size, .. }: &Arguments) -> Result<Self> {
+        let is_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
+        let mut path = if is_folder { output.join("model.safetensors") } else { output.clone() };
+        let ends_in = |path: &Path, ending: &str| path.to_string_lossy().ends_with(ending);
+        let is_npz = ends_in(&path, ".npz");
+        let is_index = ends_in(&path, INDEX);
+        if !is_npz && !is_index && !ends_in(&path, ".safetensors") {
+            return Err(invalid("expected a name that ends in `.safetensors`, `.npz`, or `/` for a folder"));
+        }
+        match max_shard_size {
+            Some(_) if is_npz => return Err(invalid("`--max-shard-size` needs safetensors, not `.npz`")),
+            Some(_) if !is_index => path.as_mut_os_string().push(INDEX),
+            None if is_index => return Err(invalid("an index of shards needs `--max-shard-size`")),
+            _ => {}
+        }
+        Ok(Self { path, is_npz, new_folder: (is_folder && !output.exists()).then(|| output.clone()) })
+    }
+}
+
+fn write(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<()> {
+    let checkpoint = &contents.checkpoint;
+    let spec = checkpoint.spec();
+    let mut sources = contents.values(arguments.skip_unreadable)?;
+    if !target.is_npz {
+        // The statics come last, and the spec carries them.
+        sources.truncate(sources.len() - contents.statics.len());
+    }
+    let entries: Vec<Entry> = sources.iter().map(|entry| with_dtype(entry, arguments.dtype)).collect();
+    let progress = terminal::progress(sources.iter().copied().map(bytes_of).fold(0, u64::saturating_add));
+    let read = |position: usize| {
+        let source = sources[position];
+        progress.inc(bytes_of(source));
+        match arguments.dtype {
+            Some(dtype) if source.content != entries[position].content => {
+                checkpoint.read_as(&source.key, dtype)
+            }
+            _ => contents.read(source),
+        }
+    };
+    if target.is_npz {
+        return npz::save_entries(&entries, read, &target.path);
+    }
+    saver(checkpoint, arguments.max_shard_size).save_entries(&entries, spec.as_ref(), read, &target.path)
+}
+
+fn with_dtype(entry: &Entry, dtype: Option<DType>) -> Entry {
+    match (&entry.content, dtype) {
+        (Content::Tensor(spec), Some(dtype)) if spec.dtype().is_some_and(DType::is_float) => {
+            Entry::new(&entry.key, Content::Tensor(spec.clone().with_dtype(dtype)))
+        }
+        _ => entry.clone(),
+    }
+}
+
+fn saver(checkpoint: &Checkpoint, max_shard_size: Option<u64>) -> Saver {
+    let mut saver = max_shard_size.map_or_else(Saver::new, |bytes| Saver::new().max_shard_bytes(bytes));
+    // The size of the old shards would be wrong for the new.
+    for (key, value) in checkpoint.metadata().iter().filter(|(key, _)| *key != "total_size") {
+        saver = saver.metadata(key, value);
+    }
+    // Other programs do not know our ties, so tensors that PyTorch shared are each written.
+    if checkpoint.spec().is_some() {
+        let ties =
+            checkpoint.entries().iter().filter_map(|entry| Some((&entry.key, entry.tied_to.as_ref()?)));
+        saver = ties.fold(saver, |saver, (key, source)| saver.tie(key, source));
+    }
+    saver
+}

@@ -1,0 +1,73 @@
+//! `extype generate`, as a pipeline.
+//!
+//! `read` turns a file into a `types::Type`, a tree in which repeated layers are one. `definitions` makes one
+//! definition of each set of equal structures. `sizes` finds which of their sizes agree, `names` names it all,
+//! and `render` writes the module.
+
+mod config;
+mod definitions;
+mod names;
+mod read;
+mod render;
+mod sizes;
+mod types;
+
+use std::path::{Path, PathBuf};
+
+use extype::Result;
+
+use self::definitions::Definitions;
+use self::sizes::Guesses;
+use self::types::Type;
+use crate::source::Source;
+
+/// Prints a Rust module with types that load a checkpoint, bind an ONNX model, or read a data set
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  extype generate gpt2/model.safetensors --name Gpt2 > src/gpt2.rs")]
+pub struct Arguments {
+    /// A file, an index of shards, or a folder
+    file: PathBuf,
+    /// The name of the root type [default: Model; Row for a data set]. An ONNX model gets NAMEInput and NAMEOutput
+    #[arg(long, value_parser = names::root_name)]
+    name: Option<String>,
+    /// Write sizes as numbers, and guess no ties between them
+    #[arg(long)]
+    exact: bool,
+}
+
+/// What was read from a file.
+struct Plan {
+    roots: Vec<(String, Type)>,
+    /// The lines of the opening comment, after the first.
+    notes: Vec<String>,
+    /// `None` where fixed sizes are written as numbers.
+    guesses: Option<Guesses>,
+}
+
+pub fn run(Arguments { file, name, exact }: &Arguments) -> Result<String> {
+    let named = |default| name.as_deref().unwrap_or(default);
+    let (path, plan) = match Source::open(file)? {
+        Source::Checkpoint(checkpoint) => {
+            let plan = read::checkpoint(&checkpoint, named("Model"), *exact);
+            (checkpoint.path().to_owned(), plan)
+        }
+        Source::Model(model) => (model.path.clone(), Ok(read::model(&model, named("")))),
+        Source::Dataset(dataset) => (dataset.path.clone(), read::dataset(&dataset, named("Row"))),
+    };
+    plan.map(|plan| module(&path, plan))
+}
+
+fn module(path: &Path, Plan { roots, mut notes, guesses }: Plan) -> String {
+    let definitions = Definitions::of(roots);
+    let names = names::Names::of(&definitions);
+    let sizes = sizes::infer(&definitions, &names, guesses.as_ref());
+    let file_name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+    notes.insert(0, format!("Written by `extype generate` from {}.", render::literal(&file_name)));
+    if guesses.is_some() {
+        notes.push(
+            "Sizes with one name are tied. Each tie is a guess, since two sizes may agree by chance:".into(),
+        );
+        notes.push("check them, or pass `--exact` for numbers in place of names.".into());
+    }
+    render::module(&notes, &definitions, &names, &sizes)
+}

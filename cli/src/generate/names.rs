@@ -1,0 +1,236 @@
+//! Names in Rust for types, fields and dims. Any text gives a legal one, and no two clash.
+
+use std::collections::{HashMap, HashSet};
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+
+use super::definitions::{Definition, Definitions, Item, Step};
+use super::types::FieldId;
+use crate::keys;
+
+/// Keeps each line within rustfmt's width.
+const LONGEST: usize = 40;
+
+const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false \
+    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self Self static \
+    struct super trait true try type typeof unsafe unsized use virtual where while yield";
+
+/// What the derive refuses as the name of a getter. That list never grows.
+const METHODS: &str = "new spec declared_spec into_fields clone is_compatible_with is_subtype_of accepts check \
+    most_specific_compatible_type most_specific_common_supertype merge batched unbatched leaf_specs tensor_specs \
+    value_type erase";
+
+/// What the module uses, or code added to it would expect to find.
+const TYPES: &str = "BTreeMap Box Clone Debug DynRaggedTensor DynSparseTensor DynTensor Err ExtensionType None Ok \
+    Option RaggedTensor Result Self Some SparseTensor String Tensor Vec";
+
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split(' ').any(|word| word == name)
+}
+
+pub fn is_keyword(name: &str) -> bool {
+    is_listed(KEYWORDS, name)
+}
+
+/// A keyword counts, if it has a raw form.
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && name.chars().all(|letter| letter.is_alphabetic() || letter.is_ascii_digit() || letter == '_')
+        && !is_listed("_ crate self Self super", name)
+}
+
+pub fn is_camel_case(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_uppercase())
+        && name.chars().all(|c| c.is_ascii_alphanumeric())
+}
+
+pub fn root_name(name: &str) -> Result<String, String> {
+    if !is_camel_case(name) || name.len() > LONGEST {
+        return Err(format!(
+            "expected a name such as `Gpt2`: a capital, then letters or digits, {LONGEST} at most"
+        ));
+    }
+    if is_listed(TYPES, name) {
+        return Err("expected a name that the module does not need for something else".into());
+    }
+    Ok(name.into())
+}
+
+/// The ASCII words of any text, in snake case.
+fn words(text: &str) -> String {
+    let mut words = text.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_snake_case();
+    // The end of a long key says most.
+    words.drain(..words.len().saturating_sub(LONGEST - 10));
+    words.trim_start_matches('_').into()
+}
+
+/// A legal name in snake case. `noun` stands in for, or before, text that starts with no letter.
+pub fn snake_case(text: &str, noun: &str) -> String {
+    match words(text) {
+        name if name.is_empty() => noun.into(),
+        name if name.starts_with(|first: char| first.is_ascii_digit()) => format!("{noun}_{name}"),
+        name if is_keyword(&name) || is_listed(METHODS, &name) => name + "_",
+        name => name,
+    }
+}
+
+/// `name`, and then `name_2` and so on, with that separator.
+pub fn numbered<'a>(name: &'a str, separator: &'a str) -> impl Iterator<Item = String> + 'a {
+    let stem = name.trim_end_matches('_');
+    [name.to_owned()].into_iter().chain((2..).map(move |number| format!("{stem}{separator}{number}")))
+}
+
+/// By the position of each definition.
+pub struct Names {
+    pub types: Vec<String>,
+    pub fields: Vec<Vec<String>>,
+}
+
+impl Names {
+    pub fn of(definitions: &Definitions) -> Self {
+        Self { types: type_names(definitions), fields: definitions.all.iter().map(field_names).collect() }
+    }
+}
+
+fn field_names(definition: &Definition) -> Vec<String> {
+    let ids = Vec::from_iter(definition.members.iter().map(|member| &member.id));
+    let mut names = Vec::from_iter(ids.iter().map(|id| wished_field_name(id)));
+    // A key that is a name already keeps it.
+    let mut order = Vec::from_iter(0..ids.len());
+    order.sort_by_key(|&position| ids[position].key.as_ref().is_some_and(|key| *key != names[position]));
+    let mut taken = HashSet::new();
+    for position in order {
+        let methods =
+            |name: &str| [name.to_owned(), format!("with_{name}")].map(|name| (&ids[position].variant, name));
+        let is_free = |name: &String| methods(name).iter().all(|method| !taken.contains(method));
+        let name = numbered(&names[position], "_").find(is_free).unwrap_or_default();
+        taken.extend(methods(&name));
+        names[position] = name;
+    }
+    names
+}
+
+fn wished_field_name(id: &FieldId) -> String {
+    let key = id.key.as_deref().unwrap_or_default();
+    snake_case(id.name.as_deref().unwrap_or(key.strip_suffix(".weight").unwrap_or(key)), "item")
+}
+
+fn type_names(definitions: &Definitions) -> Vec<String> {
+    let mut names = vec![String::new(); definitions.all.len()];
+    let mut taken: HashSet<String> = TYPES.split(' ').map(Into::into).collect();
+    let with_companions = |name: &str| ["", "Spec", "Fields"].map(|suffix| format!("{name}{suffix}"));
+    for (name, ty) in &definitions.roots {
+        taken.extend(with_companions(name));
+        if let (Item::Definition(position), []) = (ty.item, &*ty.containers) {
+            names[position] = name.clone();
+        }
+    }
+    let wishes = Vec::from_iter(definitions.all.iter().map(|definition| wishes(definition, definitions)));
+    let mut rivals = HashMap::<&str, usize>::new();
+    wishes.iter().for_each(|wishes| *rivals.entry(&wishes[0]).or_default() += 1);
+
+    for ((name, wishes), definition) in names.iter_mut().zip(&wishes).zip(&definitions.all) {
+        if !name.is_empty() {
+            continue;
+        }
+        // `EncoderLayer` beside `DecoderLayer` reads better than `Layer` beside it.
+        let yields = rivals[&*wishes[0]] > 1 && definition.saved_name.is_none() && kind(definition).is_none();
+        let mut choices = wishes.iter().skip(yields.into()).cloned().chain(numbered(&wishes[0], ""));
+        let is_free = |name: &String| with_companions(name).iter().all(|name| !taken.contains(name));
+        *name = choices.find(is_free).unwrap_or_default();
+        taken.extend(with_companions(name));
+    }
+    names
+}
+
+/// Names for a type, the best first. Each later one starts with one more step of its key.
+fn wishes(definition: &Definition, definitions: &Definitions) -> Vec<String> {
+    let path = &definition.places[0];
+    let mut nouns = Vec::from_iter(path.iter().filter_map(noun));
+    let saved = definition.saved_name.as_deref().map(|name| name.rsplit(['.', ':']).next().unwrap_or(name));
+    let best = match saved.or(kind(definition)) {
+        Some(name) if is_camel_case(name) && name.len() <= LONGEST => name.to_owned(),
+        Some(name) => camel_case(name),
+        None => {
+            let own = nouns.pop().unwrap_or("item".into());
+            let is_numbered = path.last().is_some_and(|step| keys::index(&step.text).is_some());
+            let main_part = main_part(definition, definitions).filter(|_| is_numbered);
+            camel_case(
+                &main_part
+                    .map_or_else(|| shared_ending(own.clone(), definition), |part| format!("{part}_{own}")),
+            )
+        }
+    };
+    let mut wishes = vec![best];
+    for noun in nouns.iter().rev() {
+        wishes.push(camel_case(noun) + &wishes[wishes.len() - 1]);
+    }
+    wishes.retain(|wish| wish.len() <= LONGEST);
+    wishes
+}
+
+fn camel_case(text: &str) -> String {
+    let name = words(text).to_upper_camel_case();
+    if is_camel_case(&name) { name } else { format!("Part{name}") }
+}
+
+/// What a layer is, by its tensors.
+fn kind(definition: &Definition) -> Option<&'static str> {
+    let weight = definition.rank_of("weight").or(definition.rank_of("gamma"))?;
+    if definition.member("running_mean").is_some() {
+        return Some("BatchNorm");
+    }
+    let others = definition.members.len() - 1;
+    if others != usize::from(definition.rank_of("bias").or(definition.rank_of("beta")) == Some(1)) {
+        return None;
+    }
+    let mut keys = definition.places.iter().filter_map(|path| Some(words(&path.last()?.text)));
+    match weight {
+        1 if keys.any(|key| key.contains("layer") || key.starts_with("ln")) => Some("LayerNorm"),
+        1 => Some("Norm"),
+        2 if keys.all(|key| key.contains("emb")) => Some("Embedding"),
+        2 => Some("Linear"),
+        3 => Some("Conv1d"),
+        4 => Some("Conv2d"),
+        5 => Some("Conv3d"),
+        _ => None,
+    }
+}
+
+/// The step as words for one thing: `attn` is `attention`, and the list `layers2` is of `layer`s.
+fn noun(step: &Step) -> Option<String> {
+    let text = words(&step.text);
+    let stem = text.trim_end_matches(|last: char| last == '_' || last.is_ascii_digit());
+    // The digit in `gpt2` belongs to the word.
+    let mut noun =
+        if step.is_plural || stem.is_empty() || text[stem.len()..].starts_with('_') { stem } else { &text }
+            .to_owned();
+    if step.is_plural && noun.ends_with("ies") {
+        noun.replace_range(noun.len() - 3.., "y");
+    } else if step.is_plural && noun.len() > 2 && noun.ends_with('s') && !noun.ends_with("ss") {
+        noun.pop();
+    }
+    Some(match noun.as_str() {
+        "" => return None,
+        "h" if step.is_plural => "block".into(),
+        "self" => "self_attention".into(),
+        "model" => "backbone".into(),
+        _ => noun.replace("attn", "attention"),
+    })
+}
+
+/// For the type of `self_attn` and `encoder_attn`, `attention`.
+fn shared_ending(first: String, definition: &Definition) -> String {
+    let nouns = Vec::from_iter(definition.places.iter().filter_map(|path| noun(path.last()?)));
+    let mut endings =
+        [0].into_iter().chain(first.match_indices('_').map(|(at, _)| at + 1)).map(|at| &first[at..]);
+    endings.find(|ending| nouns.iter().all(|noun| noun.ends_with(ending))).unwrap_or(&first).into()
+}
+
+/// The key of the one nested type that is more than a plain layer. It tells numbered parts apart.
+fn main_part<'a>(definition: &'a Definition, definitions: &Definitions) -> Option<&'a str> {
+    let mut parts = definition.members.iter().filter(|member| {
+        matches!(member.ty.item, Item::Definition(nested) if kind(&definitions.all[nested]).is_none())
+    });
+    parts.next().filter(|_| parts.next().is_none())?.id.key.as_deref()
+}

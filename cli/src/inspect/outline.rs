@@ -1,0 +1,124 @@
+//! Keys as an indented tree, with repeated layers folded.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use crate::keys::{self, Tree};
+
+/// A tree in which siblings that differ only in their number are one.
+#[derive(PartialEq, Eq, Hash)]
+enum Folded<T> {
+    Leaf(T),
+    Branch(Vec<Child<T>>),
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Child<T> {
+    label: String,
+    copies: u64,
+    tree: Folded<T>,
+}
+
+pub struct Line<T> {
+    /// With its indent.
+    pub label: String,
+    /// `None` for a branch.
+    pub leaf: Option<T>,
+    /// Of all that the line stands for.
+    pub size: Size,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    pub elements: u64,
+    pub bytes: u64,
+}
+
+impl Size {
+    pub fn plus(self, other: Self, times: u64) -> Self {
+        Self {
+            elements: self.elements.saturating_add(other.elements.saturating_mul(times)),
+            bytes: self.bytes.saturating_add(other.bytes.saturating_mul(times)),
+        }
+    }
+}
+
+/// Layers fold if their leaves are equal.
+pub fn lines<'a, T: Eq + Hash>(
+    items: impl IntoIterator<Item = (&'a str, T)>,
+    size_of: &dyn Fn(&T) -> Size,
+) -> Vec<Line<T>> {
+    let mut outline = Outline { lines: Vec::new(), size_of };
+    if let Folded::Branch(children) = fold(Tree::of(items)) {
+        children.into_iter().for_each(|child| _ = outline.add(child, 0, 1));
+    }
+    outline.lines
+}
+
+fn fold<T: Eq + Hash>(tree: Tree<'_, T>) -> Folded<T> {
+    let branches = match tree {
+        Tree::Leaf(leaf) => return Folded::Leaf(leaf),
+        Tree::Branch(branches) => branches,
+    };
+    let mut named = Vec::new();
+    let mut numbered = HashMap::<Folded<T>, Vec<usize>>::new();
+    for (step, branch) in branches {
+        match keys::index(step) {
+            Some(number) => numbered.entry(fold(branch)).or_default().push(number),
+            None => named.push(Child {
+                label: crate::terminal::label(step).into(),
+                copies: 1,
+                tree: fold(branch),
+            }),
+        }
+    }
+    let mut numbered: Vec<_> = numbered.into_iter().collect();
+    numbered.iter_mut().for_each(|(_, numbers)| numbers.sort_unstable());
+    numbered.sort_by_key(|(_, numbers)| numbers[0]);
+    // A layer that is split between shards lists its keys in another order.
+    named.sort_by(|a, b| a.label.cmp(&b.label));
+    let layers = numbered.into_iter();
+    let layers =
+        layers.map(|(tree, numbers)| Child { label: ranges(&numbers), copies: numbers.len() as u64, tree });
+    Folded::Branch(layers.chain(named).collect())
+}
+
+/// `3`, or `{0..5,7}` with both ends included, as in a shell.
+fn ranges(numbers: &[usize]) -> String {
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}..{last}"),
+        _ => run[0].to_string(),
+    });
+    let text = runs.collect::<Vec<_>>().join(",");
+    if numbers.len() == 1 { text } else { format!("{{{text}}}") }
+}
+
+struct Outline<'a, T> {
+    lines: Vec<Line<T>>,
+    size_of: &'a dyn Fn(&T) -> Size,
+}
+
+impl<T> Outline<'_, T> {
+    /// `copies` counts the layers around the child. A chain of only children takes one line.
+    fn add(&mut self, child: Child<T>, depth: usize, copies: u64) -> Size {
+        let copies = copies * child.copies;
+        let label = format!("{}{}", "  ".repeat(depth), child.label);
+        let position = self.lines.len();
+        match child.tree {
+            Folded::Leaf(leaf) => {
+                let size = Size::default().plus((self.size_of)(&leaf), copies);
+                self.lines.push(Line { label, leaf: Some(leaf), size });
+            }
+            Folded::Branch(mut below) if below.len() == 1 => {
+                let only = below.remove(0);
+                self.add(Child { label: format!("{}.{}", child.label, only.label), ..only }, depth, copies);
+            }
+            Folded::Branch(below) => {
+                self.lines.push(Line { label, leaf: None, size: Size::default() });
+                let sizes = below.into_iter().map(|child| self.add(child, depth + 1, copies));
+                self.lines[position].size = sizes.fold(Size::default(), |total, size| total.plus(size, 1));
+            }
+        }
+        self.lines[position].size
+    }
+}

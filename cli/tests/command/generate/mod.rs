@@ -1,0 +1,55 @@
+mod compile;
+mod samples;
+
+use std::fs;
+
+use tempfile::tempdir;
+
+use crate::{extype, fixture};
+
+#[test]
+fn a_small_transformer_reads_like_the_manual() {
+    let folder = tempdir().unwrap();
+    samples::transformer(folder.path().join("model.safetensors"), 8);
+    fs::write(
+        folder.path().join("config.json"),
+        r#"{"hidden_size": 8, "vocab_size": 50, "pad_token_id": 8}"#,
+    )
+    .unwrap();
+    let module = extype(&[&"generate", &folder.path()]).exits(0);
+    assert!(include_str!("../../../../docs/cli.md").contains(&format!("```rust\n{module}```")), "{module}");
+}
+
+#[test]
+fn exact_writes_numbers() {
+    let folder = tempdir().unwrap();
+    let path = samples::transformer(folder.path().join("model.safetensors"), 8);
+    let module = extype(&[&"generate", &path, &"--exact", &"--name", &"Tiny"]).exits(0);
+    for expected in ["pub struct Tiny {", "shape = [50, 8]", "len = 3", "dims(output = 32, input = 8)"] {
+        assert!(module.contains(expected), "{module}");
+    }
+    assert!(!module.contains("hidden") && !module.contains("guess"), "{module}");
+}
+
+#[test]
+fn a_name_must_be_one_that_compiles() {
+    for name in ["model", "My Model", "Tensor", "Self", "", "A{}"] {
+        assert_eq!(extype(&[&"generate", &fixture("arrays/views.pt"), &"--name", &name]).status, 2, "{name}");
+    }
+}
+
+#[test]
+fn a_column_is_optional_only_where_it_has_a_null() {
+    let folder = tempdir().unwrap();
+    let module = extype(&[&"generate", &samples::partitioned(folder.path())]).exits(0);
+    let expected = [
+        "    full: Tensor<i64>,",
+        "    holes: Option<Tensor<i64>>,",
+        "    tokens: Tensor<i64>,",
+        "    sparse_tokens: Vec<Option<Tensor<i64>>>,",
+        "    year: Tensor<i64>,",
+        "// Left out: \"price\", since extype cannot read Decimal",
+        "// Left out: \"late\", on which the files differ.",
+    ];
+    assert!(expected.iter().all(|line| module.contains(line)), "{module}");
+}
