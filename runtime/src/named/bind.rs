@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
+use super::aliases::Aliased;
 use super::binding::Binding;
 use super::fill::{Fill, Leaves};
 use super::guide::{self, Guides};
@@ -69,6 +70,7 @@ pub(super) struct Walk<'a> {
     pub(super) names: Names<'a>,
     pub(super) report: Report,
     pub(super) path: Path,
+    pub(super) aliased: Vec<Aliased>,
     pub(super) entered: Vec<Visit>,
     /// The variants that fit best. Without it, the trials of a recursive union take exponential time.
     pub(super) choices: HashMap<Visit, Vec<usize>>,
@@ -112,6 +114,7 @@ impl<'a> Binder<'a> {
             names,
             report: Report::default(),
             path: Path::default(),
+            aliased: Vec::new(),
             entered: Vec::new(),
             choices: HashMap::new(),
             taken: HashSet::new(),
@@ -123,12 +126,17 @@ impl<'a> Binder<'a> {
         let plan = walk.plan(Place { info, scope, guides, reach: None, depth: 0, is_set: false })?;
         walk.conclude(info, stored)?;
         let decided = walk.report.notes().iter().filter_map(|note| match note {
-            Note::Set(_, key) | Note::Given(key) => Some(key.clone()),
+            Note::Given(key) => Some(key.clone()),
+            _ => None,
+        });
+        let aliased = walk.report.notes().iter().filter_map(|note| match note {
+            Note::Aliased(key, slot) => Some((key.clone(), *slot)),
             _ => None,
         });
         Ok(Binding {
             plan,
             decided: decided.collect(),
+            aliased: aliased.collect(),
             used: walk.names.into_claims(),
             stored: stored.cloned(),
             template: guides.template.cloned(),

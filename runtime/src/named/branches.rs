@@ -277,7 +277,7 @@ impl<'a> Walk<'a> {
         for index in order {
             let field = &declared.fields[index];
             let guides = place.guides.field(record, variant, index);
-            plans[index] = self.under(place.scope, field.segment(), |walk, scope| {
+            plans[index] = self.under_field(place, (record, variant, index), |walk, scope| {
                 let place = Place { info: info(index), scope, guides, reach: Some(field), ..place };
                 if field.has_default {
                     let may_be_set = !walk.options.settings.is_empty();
@@ -311,7 +311,7 @@ fn string_key(rest: &str, value: TypeInfo) -> &str {
 }
 
 /// Whether a name inside the type can start as `rest` does. `None` is the name of the type itself.
-fn can_start(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) -> bool {
+pub(super) fn can_start(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) -> bool {
     match info {
         TypeInfo::Leaf(leaf) if leaf.layout == Layout::Dense => rest.is_none(),
         TypeInfo::Leaf(leaf) => {
@@ -330,9 +330,10 @@ fn can_start(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) -> bool
             seen.push((record.id)());
             let variants = record.declaration.variants.iter().zip(record.fields);
             let mut fields = variants.flat_map(|(variant, infos)| variant.fields.iter().zip(*infos));
-            fields.any(|(field, info)| match &field.stored {
-                Some(name) => rest.is_some_and(|rest| is_under(rest, name)),
-                None => can_start((info.describe)(), rest, seen),
+            fields.any(|(field, info)| match (&field.stored, rest) {
+                (Some(_), Some(rest)) => field.names_in_files(info.aliases).any(|name| is_under(rest, name)),
+                (Some(_), None) => false,
+                (None, _) => can_start((info.describe)(), rest, seen),
             })
         }
     }

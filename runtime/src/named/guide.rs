@@ -1,6 +1,6 @@
 //! What is known of a value beyond its tensors' names: the exact spec of a stored value or a template.
 
-use crate::field::{RecordInfo, TypeInfo};
+use crate::field::{FieldInfo, RecordInfo, TypeInfo};
 use crate::path::Path;
 use crate::scalar::{KeyRef, StaticType};
 use crate::spec::{AnySpec, Entry, FieldDeclaration, SpecNode};
@@ -41,11 +41,11 @@ impl<'a> Guides<'a> {
     pub(super) fn field(self, record: &RecordInfo, variant: usize, index: usize) -> Self {
         let declared = &record.declaration.variants[variant];
         let wanted = &declared.fields[index];
-        let mut guides = self.map(|spec| field(spec, &declared.name, index, wanted));
+        let info = &record.fields[variant][index];
+        let mut guides = self.map(|spec| field_or_alias(spec, &declared.name, index, wanted, info));
         if guides.stored.is_none() && wanted.stored.is_none() {
             // Stored fields may since have moved into a flattened struct.
-            let flattened = (record.fields[variant][index].describe)();
-            guides.stored = self.stored.filter(|stored| shares_a_field(stored, flattened));
+            guides.stored = self.stored.filter(|stored| shares_a_field(stored, (info.describe)()));
         }
         guides
     }
@@ -131,6 +131,33 @@ pub(super) fn variant(spec: &AnySpec) -> Option<&str> {
     Some(&record.declaration.variants[*index].name)
 }
 
+/// The fields of a record and their specs, if it is of this variant.
+fn fields_of<'a>(spec: &'a AnySpec, variant: &str) -> Option<(&'a [FieldDeclaration], &'a [AnySpec])> {
+    let SpecNode::Record(record) = &spec.0 else { return None };
+    let (index, specs) = record.variants.first()?;
+    let found = &record.declaration.variants[*index];
+    (found.name == variant).then_some((&found.fields, specs))
+}
+
+/// The field that has this name in files, unless it is ignored.
+pub(super) fn field_named<'a>(spec: &'a AnySpec, variant: &str, name: &str) -> Option<&'a AnySpec> {
+    let (fields, specs) = fields_of(spec, variant)?;
+    let position = fields.iter().position(|field| field.stored.as_deref() == Some(name))?;
+    specs.get(position).filter(|spec| !is_hole(spec))
+}
+
+fn field_or_alias<'a>(
+    spec: &'a AnySpec,
+    variant: &str,
+    position: usize,
+    wanted: &FieldDeclaration,
+    info: &FieldInfo,
+) -> Option<&'a AnySpec> {
+    let own = field(spec, variant, position, wanted);
+    let aliased = || info.aliases.iter().find_map(|alias| field_named(spec, variant, alias));
+    own.filter(|own| !is_hole(own)).or_else(aliased).or(own)
+}
+
 /// The field that has the same name in files as `wanted`, wherever it stands.
 fn field<'a>(
     spec: &'a AnySpec,
@@ -138,20 +165,19 @@ fn field<'a>(
     position: usize,
     wanted: &FieldDeclaration,
 ) -> Option<&'a AnySpec> {
-    let SpecNode::Record(record) = &spec.0 else { return None };
-    let (index, specs) = record.variants.first()?;
-    let found = Some(&record.declaration.variants[*index]).filter(|found| found.name == variant)?;
+    let (fields, specs) = fields_of(spec, variant)?;
     let alike = |field: &FieldDeclaration| field.stored == wanted.stored;
     let same = |field: &FieldDeclaration| alike(field) && field.name == wanted.name;
-    let at = (found.fields.get(position).is_some_and(same).then_some(position))
-        .or_else(|| found.fields.iter().position(same))
-        .or_else(|| found.fields.iter().position(alike).filter(|_| wanted.stored.is_some()));
+    let at = (fields.get(position).is_some_and(same).then_some(position))
+        .or_else(|| fields.iter().position(same))
+        .or_else(|| fields.iter().position(alike).filter(|_| wanted.stored.is_some()));
     specs.get(at?)
 }
 
 fn shares_a_field(stored: &AnySpec, info: TypeInfo) -> bool {
     let TypeInfo::Record(record) = info else { return false };
-    record.declaration.struct_fields().iter().any(|wanted| field(stored, "", 0, wanted).is_some())
+    let mut fields = record.declaration.struct_fields().iter().zip(record.fields.iter().copied().flatten());
+    fields.any(|(wanted, info)| field_or_alias(stored, "", 0, wanted, info).is_some())
 }
 
 /// The parts of `spec` whose dotted path is `prefix`, outermost first.

@@ -12,8 +12,10 @@ use crate::dtype::{DType, with_element};
 use crate::error::ErrorKind;
 use crate::field::{LeafInfo, wrong_shape};
 use crate::path::Segment;
-use crate::spec::{AnySpec, FieldDeclaration, Layout, SpecNode, TensorShape, TensorSpec};
-use crate::tensor::{DimVec, DynTensor, MAX_RANK, PackedFloat, Tensor, dims_of_bytes, wrong_dtype};
+use crate::spec::{
+    AnySpec, FieldDeclaration, Layout, Pattern, SpecNode, TensorShape, TensorSpec, Term, Unevaluated,
+};
+use crate::tensor::{DimVec, DynTensor, MAX_RANK, PackedFloat, Tensor, wrong_dtype};
 
 impl<'a> Walk<'a> {
     pub(super) fn leaf(&mut self, place: Place<'a>, leaf: LeafInfo) -> Plan {
@@ -33,7 +35,10 @@ impl<'a> Walk<'a> {
         }
         if layout == Layout::Dense {
             let part = self.part(scope, dtype, leaf);
-            part.iter().for_each(|part| self.check_shape(part, leaf.rank, place.reach));
+            if let Some(part) = &part {
+                self.check_class(part, place.reach);
+                self.check_shape(part, leaf.rank, place.reach);
+            }
             return part.map_or(Plan::Absent, Plan::Dense);
         }
         if layout == Layout::Ragged(None) {
@@ -46,6 +51,10 @@ impl<'a> Walk<'a> {
                 (segments.iter().fold(scope, |scope, segment| self.step(scope, segment)), segments.len());
             segments.into_iter().for_each(|segment| self.path.push(segment));
             let part = self.part(scope, spec.dtype.or(dtype), leaf);
+            // The other parts are indices, whose dtype is fixed.
+            if let Some(values) = part.as_ref().filter(|_| spec.dtype.is_none()) {
+                self.check_class(values, place.reach);
+            }
             (0..count).for_each(|_| self.path.pop());
             part
         });
@@ -64,6 +73,9 @@ impl<'a> Walk<'a> {
         if !self.names.claim(slot) {
             self.mismatch(ErrorKind::Structure, "a name of its own", "one that another field has too");
             return None;
+        }
+        if !self.aliased.is_empty() {
+            self.report.note(Note::Aliased(self.declared_path().to_dotted(), slot));
         }
         let typed = leaf.dtype.map(|dtype| with_element!(dtype, T => TypeId::of::<Tensor<T>>()));
         let is_ours = (leaf.values)() == typed.unwrap_or(TypeId::of::<DynTensor>());
@@ -109,21 +121,41 @@ impl<'a> Walk<'a> {
         None
     }
 
-    /// Checks ranks and constant sizes. Named sizes are left to the type's own checks.
+    /// Checks `dtype = float` and `dtype = int`. An exact dtype has been seen to.
+    fn check_class(&mut self, part: &Part, reach: Option<&FieldDeclaration>) {
+        let class = reach.and_then(|field| field.dtype).filter(|rule| rule.exact().is_none());
+        let found = part.cast.or(self.names.slots[part.slot].dtype);
+        if let Some((class, found)) = class.zip(found).filter(|&(class, found)| !class.admits(found)) {
+            self.report.add(Problem::Mismatched, &self.path, || class.refusal(found));
+        }
+    }
+
+    /// Checks ranks, constant sizes and constant ranges. Named sizes are left to the type's own checks.
     fn check_shape(&mut self, part: &Part, rank: Option<usize>, reach: Option<&FieldDeclaration>) {
         let found = &match self.options.origins.get(part.slot) {
-            Some(Origin::Entry { content: Content::Packed { bits, dims, .. }, .. })
-                if part.cast.is_none() =>
-            {
-                TensorShape::of_dims(&dims_of_bytes(*bits, dims))
-            }
+            Some(Origin::Entry { content, .. }) => part.shape_in(content),
             _ => self.names.slots[part.slot].shape.clone(),
         };
-        let outline = reach.and_then(|field| Some(field.pattern.as_ref()?.outline()));
+        let pattern = reach.and_then(|field| field.pattern.as_ref());
+        let outline = pattern.map(Pattern::outline);
         if let Some(outline) = outline.filter(|outline| outline.intersect(found).is_none()) {
             self.report.add(Problem::Mismatched, &self.path, || wrong_shape(&outline, found));
         } else if let Some(rank) = rank.filter(|&rank| found.rank().is_some_and(|found| found != rank)) {
             self.mismatch(ErrorKind::Shape, format_args!("rank {rank}"), format_args!("shape {found}"));
+        } else if let Some(expected) = pattern.and_then(|pattern| broken_range(pattern, found)) {
+            self.mismatch(ErrorKind::Shape, expected, format_args!("shape {found}"));
         }
     }
+}
+
+/// What the first constant range that `found` lies outside of asks for.
+fn broken_range(pattern: &Pattern, found: &TensorShape) -> Option<String> {
+    let spare = pattern.spare_axes(found.rank()?)?;
+    let only_constants = |_: &Term| Err(Unevaluated::Unbound);
+    pattern.ranges.iter().find_map(|(index, range)| {
+        let axis = pattern.axis_of(*index, spare);
+        let bounds = range.show_with(|bound| bound.constant().map_or("_".into(), |size| size.to_string()));
+        (!range.admits(found.size(axis)?, &only_constants))
+            .then(|| format!("a size in {bounds} on axis {axis}"))
+    })
 }

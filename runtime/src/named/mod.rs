@@ -4,6 +4,7 @@
 //! that does not fit. The [`Binding`] that it gives then builds values, with no more name lookups.
 
 mod advice;
+mod aliases;
 mod bind;
 mod binding;
 mod branches;
@@ -22,7 +23,7 @@ mod scope;
 mod short_template;
 mod stack_use;
 mod statics;
-#[cfg(feature = "ort")]
+#[cfg(any(feature = "ort", feature = "safetensors"))]
 mod survey;
 mod verdict;
 

@@ -6,13 +6,14 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt::Display;
 
+use super::entry::Content;
 use super::stack_use::StackUse;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Describe, Field, Leaf, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
 use crate::scalar::{Key, KeyRef, Static, StaticRef, StaticType};
 use crate::spec::{Layout, MAX_NESTING, TensorShape};
-use crate::tensor::{DimVec, DynTensor, PackedFloat};
+use crate::tensor::{DimVec, DynTensor, PackedFloat, dims_of_bytes};
 use crate::text::brief;
 
 /// The structure of the value to build.
@@ -44,6 +45,19 @@ pub(crate) struct Part {
     pub(super) cast: Option<DType>,
     /// Whether the value holds the tensor's own memory, and not a conversion of it.
     pub(super) is_shared: bool,
+}
+
+impl Part {
+    /// The shape that the value gets from an entry.
+    pub(super) fn shape_in(&self, content: &Content) -> TensorShape {
+        match content {
+            Content::Tensor(spec) => spec.shape.clone(),
+            Content::Scalar(value) => TensorShape::of_dims(value.dims()),
+            Content::Packed { dims, .. } if self.cast.is_some() => TensorShape::of_dims(dims),
+            Content::Packed { bits, dims, .. } => TensorShape::of_dims(&dims_of_bytes(*bits, dims)),
+            Content::None | Content::Empty | Content::Unreadable(_) => TensorShape::unknown(),
+        }
+    }
 }
 
 /// Gives the tensor at a position.

@@ -41,8 +41,10 @@ const LONGEST_DETAIL: usize = 160;
 pub(super) enum Note {
     /// The setting with this index matched the key.
     Set(usize, String),
-    /// The file gave the static, or the like, that has this key.
+    /// The file or a setting gave the static, or the like, that has this key in the built value.
     Given(String),
+    /// The tensor that has this key in the built value is in this slot, under an alias.
+    Aliased(String, usize),
     /// A tensor of these dims stands in for the key.
     Filled(String, DimVec),
     Missing(String),

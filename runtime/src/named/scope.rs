@@ -97,6 +97,11 @@ impl<'a> Names<'a> {
         self.open_slots(scope).map(move |slot| &self.name(slot)[scope.offset..])
     }
 
+    /// What follows the scope's path in each name below it.
+    pub(super) fn rests(&self, scope: Scope) -> impl Iterator<Item = &'a str> {
+        self.sorted[scope.below()].iter().map(move |&slot| &self.name(slot)[scope.offset..])
+    }
+
     /// The names that no leaf has claimed, in the caller's order.
     pub(super) fn unclaimed(&self) -> impl Iterator<Item = &'a str> + Clone {
         (0..self.slots.len()).filter(|&slot| !self.is_claimed[slot]).map(|slot| self.name(slot))

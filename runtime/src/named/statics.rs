@@ -23,15 +23,21 @@ impl<'a> Walk<'a> {
         if self.options.settings.is_empty() {
             return;
         }
-        let key = full_name(self.options.prefix, &self.path);
+        let prefix = self.options.prefix;
+        let key = full_name(prefix, &self.path);
+        let declared_key = (!self.aliased.is_empty()).then(|| full_name(prefix, &self.declared_path()));
         let mut last = None;
         for (index, setting) in self.options.settings.iter().enumerate() {
-            if pattern::matches(&setting.pattern, &key) && suits(&setting.value, place.info) {
+            let matches = |key: &String| pattern::matches(&setting.pattern, key);
+            if (matches(&key) || declared_key.as_ref().is_some_and(matches))
+                && suits(&setting.value, place.info)
+            {
                 self.report.note(Note::Set(index, self.path.to_dotted()));
                 last = Some(&setting.value);
             }
         }
         let Some(value) = last else { return };
+        self.note_given();
         // What the file has here is replaced, and so is not unused.
         if let Some(stored) = place.guides.stored {
             stored.visit_ends(&mut Path::default(), true, &mut |_, end, _| {
@@ -109,8 +115,12 @@ impl<'a> Walk<'a> {
     /// Claims a slot that decides its place, whatever a template has there.
     pub(super) fn take(&mut self, slot: usize) {
         self.names.claim(slot);
+        self.note_given();
+    }
+
+    fn note_given(&mut self) {
         if self.options.template.is_some() || self.options.fill.is_some() {
-            self.report.note(Note::Given(self.path.to_dotted()));
+            self.report.note(Note::Given(self.declared_path().to_dotted()));
         }
     }
 }

@@ -1,13 +1,16 @@
 //! A binding as a spec, for slots that have no tensors yet.
 
+use super::plan::Part;
 use super::{Binding, Plan};
 use crate::field::{TypeInfo, declared_spec};
 use crate::path::{Path, Segment};
 use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
 
 struct Survey<'a> {
-    slots: &'a [TensorSpec],
+    tensor: &'a dyn Fn(&Part) -> TensorSpec,
     first_made_up: usize,
+    /// Whether a container that no name reaches is known to be empty, as it is in a value that is loaded.
+    is_complete: bool,
     absent: Vec<String>,
 }
 
@@ -16,28 +19,47 @@ impl Binding {
     /// could hold tensors and have no slot.
     ///
     /// Each slot from `first_made_up` on stands for any number of items, so it says nothing of a length.
+    #[cfg(feature = "ort")]
     pub(crate) fn survey(
         &self,
         info: TypeInfo,
         slots: &[TensorSpec],
         first_made_up: usize,
     ) -> (AnySpec, Vec<String>) {
-        let mut survey = Survey { slots, first_made_up, absent: Vec::new() };
+        let tensor = |part: &Part| TensorSpec::of(slots[part.slot].dtype, slots[part.slot].shape.clone());
+        let mut survey = Survey { tensor: &tensor, first_made_up, is_complete: false, absent: Vec::new() };
         (survey.spec(&self.plan, info, &mut Path::default()), survey.absent)
     }
+
+    /// Holds the sizes in a file's header to the type's ranges and lengths, which may depend on other
+    /// tensors and on statics. A type with neither leaves its names to the build, which explains them better.
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn check_limits(&self, info: TypeInfo, entries: &[super::Entry]) -> crate::Result<()> {
+        if !info.any_within(has_limits) {
+            return Ok(());
+        }
+        let tensor = |part: &Part| TensorSpec::of(None, part.shape_in(&entries[part.position].content));
+        let mut survey = Survey { tensor: &tensor, first_made_up: usize::MAX, is_complete: true, absent: Vec::new() };
+        survey.spec(&self.plan, info, &mut Path::default()).solved(crate::spec::Labels::None).map(drop)
+    }
+}
+
+#[cfg(feature = "safetensors")]
+fn has_limits(info: TypeInfo) -> bool {
+    let TypeInfo::Record(record) = info else { return false };
+    let mut fields = record.declaration.struct_fields().iter();
+    fields.any(|field| field.len.is_some() || field.ranges().next().is_some())
 }
 
 impl Survey<'_> {
     fn spec(&mut self, plan: &Plan, info: TypeInfo, path: &mut Path) -> AnySpec {
-        let first_made_up = self.first_made_up;
+        let Self { tensor, first_made_up, is_complete, .. } = *self;
         let is_made_up = |plan: &Plan| matches!(plan, Plan::Dense(part) if part.slot >= first_made_up);
         let mut child =
             |segment: Option<Segment>, plan, info| path.with(segment, |path| self.spec(plan, info, path));
         AnySpec(match (plan, info) {
-            (Plan::Dense(part), _) => {
-                let slot = &self.slots[part.slot];
-                return AnySpec::dense(TensorSpec::of(slot.dtype, slot.shape.clone()));
-            }
+            (Plan::Dense(part), _) => return AnySpec::dense(tensor(part)),
+            (Plan::Static(value), TypeInfo::Static(ty)) => SpecNode::Static(ty, Some(value.clone())),
             (&Plan::Record(variant, ref plans), TypeInfo::Record(record)) => {
                 let fields = record.declaration.variants[variant].fields.iter().zip(record.fields[variant]);
                 let specs = fields
@@ -49,7 +71,7 @@ impl Survey<'_> {
                     specs.collect(),
                 ))
             }
-            (Plan::Items(plans), TypeInfo::Sequence { element, .. }) if !plans.is_empty() => {
+            (Plan::Items(plans), TypeInfo::Sequence { element, .. }) if is_complete || !plans.is_empty() => {
                 let specs = plans
                     .iter()
                     .enumerate()
@@ -59,7 +81,7 @@ impl Survey<'_> {
                     items => SpecNode::Items(items.into()),
                 }
             }
-            (Plan::Map(plans), TypeInfo::Map { key, value }) if !plans.is_empty() => {
+            (Plan::Map(plans), TypeInfo::Map { key, value }) if is_complete || !plans.is_empty() => {
                 let entries = plans.iter().map(|(key, plan)| {
                     let spec = child(Some(Segment::Key(key.clone())), plan, value());
                     Entry { key: key.clone(), spec, optional: false }

@@ -35,6 +35,11 @@ impl<'a> Record<'a> {
         self.0.is_enum
     }
 
+    /// The dim name of its `rows` attribute.
+    pub fn rows(self) -> Option<&'a str> {
+        Some(&self.0.dim_names[self.0.rows?])
+    }
+
     /// The variants, as declared.
     pub fn variants(self) -> impl ExactSizeIterator<Item = Variant<'a>> + Clone {
         (0..self.0.variants.len()).map(move |index| Variant { record: self, index })
@@ -84,12 +89,23 @@ impl<'a> Member<'a> {
         self.declared().has_default
     }
 
-    /// The `dtype` attribute.
+    /// Whether it is `shared`.
+    pub fn is_shared(self) -> bool {
+        self.declared().is_shared
+    }
+
+    /// The `len` attribute as it is written, such as `layers @ 1..=48`.
+    pub fn length(self) -> Option<String> {
+        Some(self.declared().len.as_ref()?.show(self.variant.record.0))
+    }
+
+    /// The `dtype` attribute, if it is one dtype. [`Type::dtypes`](super::Type::dtypes) also knows classes.
     pub fn dtype(self) -> Option<DType> {
         self.declared().dtype?.exact()
     }
 
     /// The `shape` attribute. Each axis of no fixed size is labelled as it is written, as in `2 * seq`.
+    /// [`Type::sizes`](super::Type::sizes) gives its range.
     pub fn shape(self) -> Option<TensorShape> {
         Some(self.declared().pattern.as_ref()?.labelled(self.variant.record.0))
     }

@@ -14,6 +14,7 @@ pub struct Type {
     reach: Option<&'static FieldDeclaration>,
     /// Unlike the other attributes, `len` stops at the first `Vec` or map.
     length: Option<&'static Length>,
+    aliases: &'static [&'static str],
 }
 
 /// What a [`Type`] is, with the types of its children.
@@ -54,7 +55,7 @@ pub enum TypeView {
 impl Type {
     /// The type `T`.
     pub fn of<T: Field>() -> Self {
-        Self { info: T::__describe(), reach: None, length: None }
+        Self { info: T::__describe(), reach: None, length: None, aliases: &[] }
     }
 
     /// What the type is. It reads one level, so it ends for a recursive type too.
@@ -79,12 +80,15 @@ impl Type {
         let members = Variant { record: Record(&info.declaration), index: variant }.members();
         let typed = members.zip(*fields).map(|(member, field)| {
             let declared = member.declared();
-            (
-                member,
-                Self { info: (field.describe)(), reach: Some(declared), length: declared.len.as_deref() },
-            )
+            let length = declared.len.as_deref();
+            (member, Self { info: (field.describe)(), reach: Some(declared), length, aliases: field.aliases })
         });
         typed.collect()
+    }
+
+    /// The further names that its field may have in a file, from `alias`. A file must use only one name.
+    pub fn aliases(self) -> &'static [&'static str] {
+        self.aliases
     }
 
     /// The dtypes that a tensor may have, by its type and its field's `dtype`. It is empty for other types.

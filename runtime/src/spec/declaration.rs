@@ -165,6 +165,11 @@ impl FieldDeclaration {
         of_axes.chain(self.len.iter().filter_map(|len| Some((&len.size, len.range.as_ref()?))))
     }
 
+    /// Its own name in files, then its aliases.
+    pub(crate) fn names_in_files<'a>(&'a self, aliases: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
+        self.stored.as_deref().into_iter().chain(aliases.iter().copied())
+    }
+
     pub(crate) fn segment(&self) -> Option<Segment> {
         (!self.name.is_empty())
             .then(|| Segment::Field { name: self.name.clone(), stored: self.stored.clone() })

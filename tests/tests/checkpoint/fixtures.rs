@@ -7,6 +7,7 @@ use std::path::Path;
 use extype::safetensors::{self, Saver};
 use extype::{DType, DynTensor, RaggedTensor, SparseTensor, Tensor, TensorSpec, shape};
 
+use crate::limits::{Limited, limited, version};
 use crate::state::{Schedule, State, StateFields};
 use crate::{Linear, linear, names_in, one, same_memory, sample, split};
 
@@ -69,6 +70,7 @@ fn write_version_2(folder: &Path) {
     tied.save(&tied_state(), folder.join("v2-tied.safetensors")).unwrap();
     let sharded = tied.metadata("run", "7").max_shard_bytes(80);
     sharded.save(&tied_state(), folder.join("v2-sharded.safetensors.index.json")).unwrap();
+    safetensors::save(&limited(), folder.join("v2-limits.safetensors")).unwrap();
     let entries = [TensorSpec::new(DType::C128, [2, 3]).with_name("a.b")];
     let path = folder.join("v2-no-spec.safetensors");
     Saver::new().save_entries(&entries, None, |_| Ok(sample(DType::C128)), path).unwrap();
@@ -87,6 +89,10 @@ fn version_2_opens() {
     let loaded: BTreeMap<String, DynTensor> =
         safetensors::load(folder.join("v2-no-spec.safetensors")).unwrap();
     assert_eq!(loaded, [("a.b".into(), sample(DType::C128))].into());
+
+    let bytes = fs::read(folder.join("v2-limits.safetensors")).unwrap();
+    assert_eq!(version(&bytes), 2);
+    assert_eq!(safetensors::from_bytes::<Limited>(&bytes).unwrap(), limited());
 }
 
 #[test]

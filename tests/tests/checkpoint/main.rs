@@ -1,12 +1,14 @@
 //! `extype::safetensors`, `Loader` and `Checkpoint`.
 
 mod advice;
+mod aliases;
 mod durability;
 mod evolution;
 mod fixtures;
 mod foreign;
 #[cfg(unix)]
 mod large;
+mod limits;
 mod malformed;
 mod memory;
 mod open;

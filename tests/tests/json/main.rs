@@ -1,5 +1,6 @@
 //! `extype::json` and `#[extype(serde)]`.
 
+mod aliases;
 mod errors;
 mod fixtures;
 mod flatten;

@@ -1,5 +1,6 @@
 //! `tree::to_named` and `tree::from_named`.
 
+mod aliases;
 mod errors;
 mod structure;
 

@@ -70,6 +70,24 @@ fn a_type_shows_the_bounds_that_are_constants() {
 }
 
 #[test]
+fn a_declaration_shows_its_rows_lengths_and_aliases() {
+    #[derive(Clone, ExtensionType)]
+    #[extype(rows = batch)]
+    struct Requests {
+        #[extype(len = batch @ 1..=8, alias = "id", alias = "name")]
+        ids: Vec<String>,
+        #[extype(shared)]
+        scale: Tensor<f32>,
+    }
+    let TypeView::Record { record, .. } = Type::of::<Requests>().view() else { panic!() };
+    assert_eq!(record.rows(), Some("batch"));
+    let [(ids, ids_type), (scale, scale_type)] = Type::of::<Requests>().fields(0)[..] else { panic!() };
+    assert_eq!([ids.length(), scale.length()], [Some("batch @ 1..=8".into()), None]);
+    assert_eq!([ids.is_shared(), scale.is_shared()], [false, true]);
+    assert_eq!([ids_type.aliases(), scale_type.aliases()], [&["id", "name"][..], &[]]);
+}
+
+#[test]
 fn a_spec_shows_what_it_leaves_open() {
     let spec = Layer::Dropout { rate: 0.5 }.spec().merge(&Layer::Dense(linear()).spec()).unwrap().erase();
     let SpecView::Record(variants) = SpecView::of(&spec) else { panic!() };

@@ -59,6 +59,7 @@ impl Loader {
 
     fn build<T: Field>(&self, files: &Files<'_>) -> Result<T> {
         let binding = self.bind(T::__describe(), &files.entries, files.stored.as_ref(), true)?;
+        binding.check_limits(T::__describe(), &files.entries)?;
         let kept = match files.read_many(&binding.kept()) {
             // Read alone, the malformed tensor fails again, and the error gets its path.
             Err(error) if error.kind() == ErrorKind::Format => HashMap::new(),

@@ -7,7 +7,7 @@ use extype::reflect::{Record, StaticType, Type, TypeView, Variant};
 use extype::{DType, Field};
 use serde_json::{Map, Value, json};
 
-use super::super::serde_form::object::{Absence, Body, Object, Placed, is_nullable};
+use super::super::serde_form::object::{Absence, Body, Entry, Object, Placed, is_nullable};
 use super::super::serde_form::statics::integer_range;
 use super::tensor_schema::{self, array, bound, float, integer, object};
 
@@ -150,25 +150,36 @@ impl Schemas {
         for entry in &layout.entries {
             match (entry.key, entry.ty.view()) {
                 (None, TypeView::Map { value, .. }) => others = self.of(value),
-                (key, _) => properties.extend(key.map(|key| (key.into(), self.of(entry.ty)))),
+                _ => properties.extend(entry.keys().map(|key| (key.into(), self.of(entry.ty)))),
             }
         }
         let mut required = Vec::new();
-        required_keys(layout, &layout.fields, &mut required);
-        json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": others })
+        required_entries(layout, &layout.fields, &mut required);
+        let (plain, aliased): (Vec<_>, Vec<_>) =
+            required.into_iter().partition(|entry| entry.ty.aliases().is_empty());
+        let keys = Vec::from_iter(plain.into_iter().flat_map(Entry::keys));
+        let mut schema = json!({ "type": "object", "properties": properties, "required": keys, "additionalProperties": others });
+        if !aliased.is_empty() {
+            schema["allOf"] = aliased.into_iter().map(one_of_its_keys).collect();
+        }
+        schema
     }
 }
 
-fn required_keys(layout: &Object, fields: &[Placed], keys: &mut Vec<&'static str>) {
+fn one_of_its_keys(entry: &Entry) -> Value {
+    json!({ "oneOf": Vec::from_iter(entry.keys().map(|key| json!({ "required": [key] }))) })
+}
+
+fn required_entries<'a>(layout: &'a Object, fields: &[Placed], entries: &mut Vec<&'a Entry>) {
     for field in fields {
         match field {
             Placed::Flattened { fields, without_keys: Absence::Empty, .. } => {
-                required_keys(layout, fields, keys)
+                required_entries(layout, fields, entries)
             }
             Placed::Flattened { .. } => {}
             &Placed::Entry(position) => {
                 let entry = &layout.entries[position];
-                keys.extend(entry.key.filter(|_| !entry.member.has_default() && !is_nullable(entry.ty)));
+                entries.extend((!entry.member.has_default() && !is_nullable(entry.ty)).then_some(entry));
             }
         }
     }

@@ -100,7 +100,7 @@ struct Route {
 impl Object {
     /// The position of the entry that takes a key: its own, or else the flattened map.
     pub fn find(&self, key: &str) -> Option<usize> {
-        let own = self.entries.iter().position(|entry| entry.key == Some(key));
+        let own = self.entries.iter().position(|entry| entry.keys().any(|own| own == key));
         own.or_else(|| self.entries.iter().position(|entry| entry.key.is_none()))
     }
 
@@ -151,9 +151,7 @@ impl Object {
 
     fn check_keys(&self) -> Result<()> {
         for (position, entry) in self.entries.iter().enumerate() {
-            if let Some(key) = entry.key
-                && self.find(key) != Some(position)
-            {
+            if let Some(key) = entry.keys().find(|key| self.find(key) != Some(position)) {
                 return Err(entry.locate(shared_key(key)));
             }
         }
@@ -162,6 +160,11 @@ impl Object {
 }
 
 impl Entry {
+    /// The keys that it is read from: its own, then its aliases.
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.key.into_iter().chain(self.ty.aliases().iter().copied())
+    }
+
     /// The members from this one out to the object.
     fn members(&self) -> impl Iterator<Item = Member<'static>> {
         std::iter::once(self.member).chain(self.outer.iter().copied())

@@ -8,7 +8,7 @@ use super::expect::{Expect, Hint, Seed, describe, has_more, missing_key, next_ke
 use super::object::{Absence, Body, Entry, Object, Placed};
 use super::read::{ReadMap, Reading};
 use super::statics::ReadStatic;
-use super::trail::{Step, quoted};
+use super::trail::{Step, mismatch, quoted};
 
 #[derive(Clone, Copy)]
 pub struct ReadRecord<'a> {
@@ -172,6 +172,15 @@ impl<'de> Expect<'de> for ReadObject<'_> {
     }
 }
 
+#[cold]
+fn repeated_field(entry: &Entry, key: &str) -> extype::Error {
+    if entry.ty.aliases().is_empty() {
+        return repeated_key(key);
+    }
+    let expected = format!("only one of the keys {}", Vec::from_iter(entry.keys().map(quoted)).join(", "));
+    mismatch(ErrorKind::Structure, expected, format_args!("{} as a second", quoted(key)))
+}
+
 impl Reading<'_> {
     /// The node of a value of type `ty` under a key of this object.
     fn under(self, entry: &Entry, ty: Type) -> Self {
@@ -205,7 +214,7 @@ impl<'a> ReadObject<'a> {
             return others.entry(key, object);
         }
         if self.found[position].is_some() {
-            return Err(self.owner.trail.refuse(repeated_key(&key)));
+            return Err(self.owner.trail.refuse(repeated_field(entry, &key)));
         }
         self.found[position] = Some(object.next_value_seed(self.owner.under(entry, entry.ty))?);
         Ok(())
