@@ -43,7 +43,7 @@ impl RowUse {
     }
 
     /// As [`len`](Self::len), with `None` if nothing in the value has rows.
-    pub(super) fn count(self, batch: Node<'_>) -> Result<Option<usize>> {
+    pub(crate) fn count(self, batch: Node<'_>) -> Result<Option<usize>> {
         let survey = Survey::of(batch, self);
         with_refusal(survey.rows, survey.refusal)
     }

@@ -1,10 +1,13 @@
 //! Values as rows of Arrow and Parquet.
 
+mod aliases;
 mod batches;
 mod bytes_and_times;
 mod cast;
+mod changed_rows;
 mod cost;
 mod damage;
+mod declared_rows;
 mod files;
 mod folders;
 mod foreign;

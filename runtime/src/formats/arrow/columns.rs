@@ -59,8 +59,8 @@ impl<T: Field> Columns<T> {
         Self::plan(&[spec.erase().labelled(Labels::None)], Subject::Row)
     }
 
-    /// The columns for what the type declares. A pattern's leading `..` is the batch, so a row has no
-    /// axes there.
+    /// The columns for what the type declares. The `..` that `rows` names, or else a pattern's leading
+    /// one, is the batch, so a row has no axes there.
     ///
     /// # Errors
     ///
@@ -159,7 +159,7 @@ impl<T: Field> Columns<T> {
         if self.root.batches_its_own_way() {
             return self.to_record_batch(&unstacked(batch)?);
         }
-        let cell = Cell { node: Some(batch.__node()), rows: Some(0..RowUse::Slice.len(batch.__node())?) };
+        let cell = Cell::of_batch(batch.__node(), RowUse::Slice.len(batch.__node())?);
         fit(&self.root, batch.__node(), true, self.style)?;
         encode::record_batch(&self.root, &self.schema, &[cell], self.style)
     }
@@ -171,7 +171,7 @@ impl<T: Field> Columns<T> {
 
     /// The values have passed [`fit`](Self::fit).
     pub(super) fn encode_rows<'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Result<RecordBatch> {
-        let cells = values.into_iter().map(|value| Cell { node: Some(value.__node()), rows: None });
+        let cells = values.into_iter().map(|value| Cell::of_row(value.__node()));
         encode::record_batch(&self.root, &self.schema, &cells.collect::<Vec<_>>(), self.style)
     }
 }

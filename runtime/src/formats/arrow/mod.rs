@@ -31,6 +31,7 @@ mod io;
 mod memory;
 mod metadata;
 mod plan;
+mod row_axis;
 
 pub use arrow_array::RecordBatch;
 pub use arrow_schema::SchemaRef;

@@ -3,13 +3,15 @@
 //! The type gives the structure, so that it is the same for all its values. A spec adds only dtypes
 //! and shapes.
 
+use super::row_axis::RowAxis;
 use crate::dtype::DType;
 use crate::error::{Result, bail};
-use crate::field::{TypeInfo, declared_spec};
+use crate::field::{FieldInfo, TypeInfo, declared_spec};
 use crate::path::Segment;
 use crate::scalar::StaticType;
 use crate::spec::{
-    AnySpec, Axes, Declaration, FieldDeclaration, Labels, Layout, RecordSpec, Shared, SpecNode, TensorShape,
+    AnySpec, Axes, Declaration, FieldDeclaration, Labels, Layout, RecordSpec, RowScope, Shared, SpecNode,
+    TensorShape,
 };
 use crate::tensor::wrong_dtype;
 use crate::text::Name;
@@ -24,11 +26,15 @@ pub(super) enum Column {
     /// `()`, or an opaque value that must equal its default.
     Nothing,
     Static(StaticType),
-    Shape,
+    Shape(RowAxis),
     Tensor(TensorColumn),
     Struct(Group),
     Union(Vec<Group>),
-    List(Box<Column>),
+    List {
+        item: Box<Column>,
+        /// Whether its `len` is the rows, so that each row has its own entries.
+        is_rows: bool,
+    },
     Map(StaticType, Box<Column>),
     Option(Box<Column>),
 }
@@ -38,8 +44,9 @@ pub(super) enum Column {
 pub(super) struct TensorColumn {
     pub(super) layout: Layout,
     pub(super) dtype: Option<DType>,
+    pub(super) axis: RowAxis,
     pub(super) shape: TensorShape,
-    /// `shape` with a leading `..` taken as the batch's axes, of which a row has none.
+    /// `shape` without a `..` that is the batch's axes, of which a row has none.
     pub(super) row_shape: TensorShape,
     /// What the type alone says of `row_shape`, which is all that a reader without a spec knows.
     pub(super) declared_shape: TensorShape,
@@ -55,14 +62,18 @@ pub(super) struct Group {
 pub(super) struct Member {
     /// `None` if it stores nothing, or is a struct whose columns lie among those of its parent.
     pub(super) name: Option<Name>,
+    pub(super) aliases: &'static [&'static str],
     pub(super) column: Column,
 }
 
 /// What the specs of a plan describe.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Subject {
+    /// A value, which is stored as one row.
     Row,
     Batch,
+    /// One row of a batch. Where the rows have a plain name, that is a batch too.
+    RowOfBatch,
 }
 
 impl Column {
@@ -70,7 +81,10 @@ impl Column {
     pub(super) fn plan(info: Option<TypeInfo>, specs: &[AnySpec], subject: Subject) -> Result<Self> {
         let declared = info.map(|info| declared_spec(info).labelled(Labels::None));
         let given: Vec<&AnySpec> = specs.iter().collect();
-        plan(declared.as_ref(), &given, None, subject)
+        plan(
+            Place { info, declared: declared.as_ref(), reach: None, rows: RowScope::FirstAxis, subject },
+            &given,
+        )
     }
 
     /// Whether there is nothing to store but that a value is there.
@@ -93,13 +107,19 @@ impl Column {
 
     /// Whether a batch holds its rows in a form that only the `batch` functions know.
     pub(super) fn batches_its_own_way(&self) -> bool {
-        let has_own_way = |group: &Group| group.declaration.custom_batch || group.declaration.has_row_rules;
         self.any_within(&|column| match column {
             Self::Tensor(tensor) => tensor.layout == Layout::Sparse,
-            Self::Struct(group) => has_own_way(group),
-            Self::Union(groups) => groups.iter().any(has_own_way),
+            Self::Struct(group) => group.declaration.custom_batch,
             _ => false,
         })
+    }
+
+    /// Where the rows of a tensor or a shape are.
+    pub(super) fn row_axis(&self) -> Option<RowAxis> {
+        match self {
+            Self::Tensor(TensorColumn { axis, .. }) | Self::Shape(axis) => Some(*axis),
+            _ => None,
+        }
     }
 
     /// Whether this column or one inside it passes the test.
@@ -109,8 +129,10 @@ impl Column {
             || match self {
                 Self::Struct(group) => in_group(group),
                 Self::Union(groups) => groups.iter().any(in_group),
-                Self::List(inner) | Self::Map(_, inner) | Self::Option(inner) => inner.any_within(test),
-                Self::Nothing | Self::Static(_) | Self::Shape | Self::Tensor(_) => false,
+                Self::List { item: inner, .. } | Self::Map(_, inner) | Self::Option(inner) => {
+                    inner.any_within(test)
+                }
+                Self::Nothing | Self::Static(_) | Self::Shape(_) | Self::Tensor(_) => false,
             }
     }
 
@@ -161,49 +183,73 @@ impl Group {
 
     pub(super) fn find(&self, name: &str) -> Option<&Column> {
         self.members.iter().find_map(|member| match (&member.name, &member.column) {
-            (Some(own), column) => (own == name).then_some(column),
+            (Some(own), column) => (own == name || member.aliases.contains(&name)).then_some(column),
             (None, Column::Struct(inner)) => inner.find(name),
             (None, _) => None,
         })
     }
 }
 
-/// `given` holds every spec at this place: one for each element of a sequence, say.
-fn plan(
-    declared: Option<&AnySpec>,
-    given: &[&AnySpec],
-    reach: Option<&FieldDeclaration>,
+/// One place in a type, and what the attributes above say of it.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    /// Without a type, the specs give the structure.
+    info: Option<TypeInfo>,
+    declared: Option<&'a AnySpec>,
+    reach: Option<&'a FieldDeclaration>,
+    rows: RowScope<'a>,
     subject: Subject,
-) -> Result<Column> {
-    let Some(model) = declared.or(given.first().copied()) else {
+}
+
+impl Place<'_> {
+    /// The place inside a container.
+    fn content(self) -> Self {
+        let info = self.info.and_then(|info| match info {
+            TypeInfo::Sequence { element: inner, .. }
+            | TypeInfo::Map { value: inner, .. }
+            | TypeInfo::Option(inner) => Some(inner()),
+            _ => None,
+        });
+        let declared = self.declared.and_then(|spec| children([spec]).first().copied());
+        Self { info, declared, ..self }
+    }
+
+    fn field_info(self, variant: usize, index: usize) -> Option<&'static FieldInfo> {
+        let TypeInfo::Record(record) = self.info? else { return None };
+        Some(&record.fields[variant][index])
+    }
+}
+
+/// `given` holds every spec at this place: one for each element of a sequence, say.
+fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
+    let Some(model) = place.declared.or(given.first().copied()) else {
         bail!(Unsupported, "expected a spec that says what this holds, found one that allows only nothing")
     };
-    let content = || {
-        let declared = declared.and_then(|spec| children([spec]).first().copied());
-        plan(declared, &children(given.iter().copied()), reach, subject).map(Box::new)
-    };
-    let every = || content().map_err(|error| error.under(Segment::Every));
+    let content =
+        |rows| plan(Place { rows, ..place.content() }, &children(given.iter().copied())).map(Box::new);
+    let every = |rows| content(rows).map_err(|error| error.under(Segment::Every));
     Ok(match &model.0 {
-        SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, reach, subject)?),
-        SpecNode::Shape(_) => Column::Shape,
-        SpecNode::Static(StaticType::Opaque, _) if !reach.is_some_and(|field| field.has_default) => {
+        SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, place)?),
+        SpecNode::Shape(_) if place.rows.is_whole() => Column::Shape(RowAxis::Nowhere),
+        SpecNode::Shape(_) => Column::Shape(RowAxis::FIRST),
+        SpecNode::Static(StaticType::Opaque, _) if !place.reach.is_some_and(|field| field.has_default) => {
             bail!(Unsupported, "Arrow cannot hold an opaque field; give it a `default`, and it is left out")
         }
         SpecNode::Static(StaticType::Unit | StaticType::Opaque, _) => Column::Nothing,
         SpecNode::Static(ty, _) => Column::Static(*ty),
         SpecNode::Record(record) => {
-            let group = |(variant, fields): &(usize, std::sync::Arc<[AnySpec]>)| {
-                group(record, *variant, declared.map(|_| &**fields), given, subject)
-            };
-            let mut groups = record.variants.iter().map(group).collect::<Result<Vec<_>>>()?;
+            let groups = record.variants.iter().map(|(variant, _)| group(record, *variant, place, given));
+            let mut groups = groups.collect::<Result<Vec<_>>>()?;
             match groups.pop_if(|_| !record.declaration.is_enum) {
                 Some(only) => Column::Struct(only),
                 None => Column::Union(groups),
             }
         }
-        SpecNode::Items(_) | SpecNode::Repeated(_) => Column::List(every()?),
-        SpecNode::Map(map) => Column::Map(map.key, every()?),
-        SpecNode::Option { .. } => Column::Option(content()?),
+        SpecNode::Items(_) | SpecNode::Repeated(_) => {
+            Column::List { item: every(place.rows.item())?, is_rows: matches!(place.rows, RowScope::Entries) }
+        }
+        SpecNode::Map(map) => Column::Map(map.key, every(place.rows)?),
+        SpecNode::Option { .. } => Column::Option(content(place.rows)?),
         SpecNode::Recursive(name) => {
             bail!(Unsupported, "Arrow cannot hold {name}, a type that contains itself")
         }
@@ -216,22 +262,28 @@ fn children<'a>(specs: impl IntoIterator<Item = &'a AnySpec>) -> Vec<&'a AnySpec
     children
 }
 
-fn group(
-    record: &RecordSpec,
+fn group<'a>(
+    record: &'a RecordSpec,
     variant: usize,
-    declared: Option<&[AnySpec]>,
-    given: &[&AnySpec],
-    subject: Subject,
+    owner: Place<'a>,
+    given: &[&'a AnySpec],
 ) -> Result<Group> {
     let declaration = &record.declaration;
-    let member = |(index, field): (usize, &FieldDeclaration)| {
-        let specs = given.iter().filter_map(|spec| match &spec.0 {
+    let member = |(index, field): (usize, &'a FieldDeclaration)| {
+        let field_of = |spec: &'a AnySpec| match &spec.0 {
             SpecNode::Record(record) => record.fields(variant)?.get(index),
             _ => None,
-        });
-        let column =
-            plan(declared.map(|fields| &fields[index]), &specs.collect::<Vec<_>>(), Some(field), subject)
-                .map_err(|error| declaration.locate(variant, index, error))?;
+        };
+        let info = owner.field_info(variant, index);
+        let place = Place {
+            info: info.map(|info| (info.describe)()),
+            declared: owner.declared.and_then(field_of),
+            reach: Some(field),
+            rows: owner.rows.field(declaration, variant, index),
+            subject: owner.subject,
+        };
+        let specs = Vec::from_iter(given.iter().copied().filter_map(field_of));
+        let column = plan(place, &specs).map_err(|error| declaration.locate(variant, index, error))?;
         let name = match (&field.stored, &column) {
             _ if column.is_void() => None,
             (Some(stored), _) => Some(stored),
@@ -239,20 +291,15 @@ fn group(
             (None, Column::Struct(_)) => None,
             (None, _) => Some(&field.name),
         };
-        Ok(Member { name: name.cloned(), column })
+        Ok(Member { name: name.cloned(), aliases: info.map_or(&[], |info| info.aliases), column })
     };
     let members =
         declaration.variants[variant].fields.iter().enumerate().map(member).collect::<Result<_>>()?;
     Ok(Group { declaration: declaration.clone(), variant, members })
 }
 
-fn tensor(
-    model: &AnySpec,
-    given: &[&AnySpec],
-    reach: Option<&FieldDeclaration>,
-    subject: Subject,
-) -> Result<TensorColumn> {
-    let leaves = if given.is_empty() { &[model] } else { given };
+/// The layout, the dtype and the shape that all the specs fit.
+fn common(leaves: &[&AnySpec]) -> Result<(Layout, Option<DType>, TensorShape)> {
     let mut leaves = leaves.iter().filter_map(|spec| match &spec.0 {
         SpecNode::Leaf(layout, spec) => Some((*layout, spec.dtype, spec.shape.without_names())),
         _ => None,
@@ -266,25 +313,42 @@ fn tensor(
         layout = if layout == other_layout { layout } else { Layout::Ragged(None) };
         shape = shape.most_specific_compatible_shape(&other_shape);
     }
-    let open_start = shape.rest() == Some(0);
-    if subject == Subject::Batch && !open_start {
-        shape = shape.unbatched()?;
+    Ok((layout, dtype, shape))
+}
+
+fn tensor(model: &AnySpec, given: &[&AnySpec], place: Place<'_>) -> Result<TensorColumn> {
+    let (mut layout, dtype, mut shape) =
+        common(if given.is_empty() { std::slice::from_ref(&model) } else { given })?;
+    let pattern = place.reach.and_then(|field| field.pattern.as_ref());
+    let axis = RowAxis::of(place.rows, pattern, place.subject)?;
+    if layout != Layout::Dense && matches!(axis, RowAxis::At(1..) | RowAxis::FromEnd(_)) {
+        bail!(Unsupported, "expected the rows of a ragged or sparse tensor on axis 0, found them on another");
+    }
+    // No value lacks the axis of a plain name, so no spec does.
+    let is_plain = axis != RowAxis::Uncut && place.rows.stack_axis().is_err();
+    // Whether the `..` is the batch, with none of its axes given.
+    let is_open = match axis {
+        _ if is_plain => false,
+        RowAxis::At(1..) => {
+            shape.rest().is_some() && pattern.is_some_and(|own| own.axes.len() == shape.len())
+        }
+        _ => shape.rest() == Some(0),
+    };
+    if (is_plain || place.subject == Subject::Batch) && !is_open && axis != RowAxis::Nowhere {
+        shape = axis.remove_from(&shape)?;
         if let Layout::Ragged(Some(rank)) = &mut layout {
             *rank = rank.saturating_sub(1);
         }
     }
     // A bare `[..]` says nothing, unless it is what a pattern such as `[batch @ ..]` leaves.
-    let says_something = shape.len() > 0 || reach.is_some_and(|field| field.pattern.is_some());
-    let row_shape = if open_start && says_something {
-        Axes { rest: None, ..shape.axes() }.finish()
-    } else {
-        shape.clone()
-    };
+    let says_something = shape.len() > 0 || pattern.is_some();
+    let row_shape =
+        if is_open && says_something { Axes { rest: None, ..shape.axes() }.finish() } else { shape.clone() };
     let declared_shape = match given {
         [] => row_shape.clone(),
-        _ => tensor(model, &[], reach, subject)?.row_shape,
+        _ => tensor(model, &[], place)?.row_shape,
     };
-    Ok(TensorColumn { layout, dtype, shape, row_shape, declared_shape })
+    Ok(TensorColumn { layout, dtype, axis, shape, row_shape, declared_shape })
 }
 
 /// The size that `hint` gives one of `rank` axes. The two are matched from their last axes.

@@ -22,9 +22,9 @@ pub(super) use self::dtypes::OtherDtype;
 use self::dtypes::static_dtype;
 use self::named_dims::NamedDims;
 use self::source::{Place, Table};
-use self::view::View;
+use self::view::{Binder, View};
 use super::memory::{LARGE, check_room, table_bytes};
-use super::metadata::check_version;
+use super::metadata::{check_version, is_ours};
 use super::plan::{Column, Subject};
 use crate::batch::RowUse;
 use crate::batch::join::stack_unasked;
@@ -52,7 +52,8 @@ impl Decoder {
     ) -> Result<Self> {
         let specs = Vec::from_iter(spec.map(|spec| spec.labelled(Labels::None)));
         let mut root = Column::plan(Some(T::__describe()), &specs, Subject::Row)?;
-        if spec.is_none() && subject == Subject::Batch && !root.batches_its_own_way() {
+        if subject == Subject::Batch && !root.batches_its_own_way() {
+            let subject = if spec.is_some() { Subject::RowOfBatch } else { Subject::Batch };
             root = Column::plan(Some(T::__describe()), &specs, subject)?;
         }
         if other_dtype == OtherDtype::Cast && !root.any_within(&can_be_cast_to) {
@@ -91,17 +92,21 @@ impl Decoder {
         may_be_as_written: bool,
     ) -> Result<T> {
         check_version(table.schema_ref())?;
-        let batch = if may_be_as_written { self.join_rows(table) } else { self.collate(table) };
+        let is_unasked = may_be_as_written && !self.root.any_within(&has_row_rules);
+        let batch = if is_unasked { self.join_rows(table) } else { self.collate(table) };
         batch.map_err(|Fault { error, row }| match row {
             Some(row) => in_row(error, first_row + row),
             None => error.context(format_args!("rows {first_row}..{}", first_row + table.num_rows())),
         })
     }
 
-    /// The rows as a batch, if axis 0 can be its rows.
+    /// The rows as a batch, if they are the rows that its type has.
     pub(super) fn collate<T: Field>(&self, table: &RecordBatch) -> Result<T, Fault> {
         let batch: T = self.join_rows(table)?;
         RowUse::Collate.guard(batch.__node(), Ok(()))?;
+        if self.root.any_within(&|column| matches!(column, Column::List { is_rows: true, .. })) {
+            check_entries(&batch, table.num_rows())?;
+        }
         Ok(batch)
     }
 
@@ -116,7 +121,8 @@ impl Decoder {
         if let Some(named_dims) = &self.named_dims {
             for row in suspects.clone() {
                 // Whatever keeps a row from being built is for the batch to report.
-                let Ok(value) = bound.build::<T>(row..row + 1, false) else { continue };
+                let alone = |batched| bound.build::<T>(row..row + 1, batched);
+                let Ok(value) = alone(false).or_else(|_| alone(true)) else { continue };
                 named_dims.check(value.__node()).map_err(|error| Fault::of_row(error, row))?;
             }
         }
@@ -131,7 +137,8 @@ impl Decoder {
         check_version(table.schema_ref())?;
         let array: ArrayRef = Arc::new(StructArray::from(table.clone()));
         let field = Arc::new(ArrowField::new("", array.data_type().clone(), false));
-        let view = View::root(&self.root, &Plain::new(&field, &array)?);
+        let view =
+            Binder { is_ours: is_ours(table.schema_ref()) }.root(&self.root, &Plain::new(&field, &array)?);
         Ok(Bound {
             static_bytes: view.static_bytes(0..array.len()),
             view,
@@ -166,6 +173,20 @@ fn stacked<T: Field>(rows: &[T]) -> Result<T, Fault> {
         let clashes = |row: &T| stack_unasked(&[rows[0].clone(), row.clone()]).is_err();
         Fault { error, row: rows.iter().position(clashes) }
     })
+}
+
+fn has_row_rules(column: &Column) -> bool {
+    matches!(column, Column::Struct(group) if group.declaration.has_row_rules)
+}
+
+/// Where no tensor has the name of a `len`, the type's own checks let a row have any number of entries.
+fn check_entries<T: Field>(batch: &T, rows: usize) -> Result<()> {
+    match RowUse::Count.count(batch.__node())? {
+        Some(found) if found != rows => {
+            bail!(Shape, "expected one entry for each of {rows} rows, found {found}")
+        }
+        _ => Ok(()),
+    }
 }
 
 fn can_be_cast_to(column: &Column) -> bool {

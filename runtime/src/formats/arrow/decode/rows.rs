@@ -63,6 +63,11 @@ impl<'a> Rows<'a> {
     }
 }
 
+#[cold]
+pub(super) fn no_rows() -> Error {
+    Error::new(ErrorKind::Invalid, "a batch of no rows does not hold this value; read it as rows")
+}
+
 /// How many entries of `runs` are null.
 #[inline]
 pub(super) fn count_nulls(nulls: Option<&NullBuffer>, runs: &[Range<usize>]) -> usize {

@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 
 use super::arrays::{Offsets, Plain};
 use super::dtypes::{OtherDtype, cast_static, static_target};
-use super::rows::{Rows, count_nulls, no_nulls};
+use super::rows::{Rows, count_nulls, no_nulls, no_rows};
 use super::view::{Kind, View};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Describe, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
+use crate::formats::arrow::row_axis::RowAxis;
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::{check_rank, wrong_dtype};
@@ -97,9 +98,7 @@ impl<'a> Cursor<'a, '_> {
         {
             return read(run.start);
         }
-        self.rows.agreed(kind, read, |value| brief(value))?.ok_or_else(|| {
-            Error::new(ErrorKind::Invalid, "a batch of no rows does not hold this value; read it as rows")
-        })
+        self.rows.agreed(kind, read, |value| brief(value))?.ok_or_else(no_rows)
     }
 
     fn length(self, offsets: &Offsets, unit: &str) -> Result<usize> {
@@ -163,7 +162,7 @@ impl<'a> Source for Table<'a> {
 
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
         let cursor = self.cursor(at);
-        let Kind::Shape { unknown, offsets, sizes } = cursor.present()? else {
+        let Kind::Shape { axis, unknown, offsets, sizes } = cursor.present()? else {
             return Err(cursor.unusable());
         };
         let read = |index| {
@@ -174,7 +173,11 @@ impl<'a> Source for Table<'a> {
             TensorShape::new(offsets.at(index).map(|at| sizes.size(at)).collect::<Result<Vec<_>>>()?)
         };
         let shape = cursor.rows.agreed(ErrorKind::Shape, read, ToString::to_string)?.unwrap_or_default();
-        if cursor.rows.batched { shape.batched(Some(cursor.rows.count())) } else { Ok(shape) }
+        if cursor.rows.batched && *axis != RowAxis::Nowhere {
+            shape.batched(Some(cursor.rows.count()))
+        } else {
+            Ok(shape)
+        }
     }
 
     fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
@@ -216,14 +219,22 @@ impl<'a> Source for Table<'a> {
 
     fn sequence(&mut self, at: &Self::Place, _: Describe) -> Result<usize> {
         let cursor = self.cursor(at);
-        let Kind::List(offsets, _) = cursor.present()? else { return Err(cursor.unusable()) };
-        cursor.length(offsets, "items")
+        let Kind::List { offsets, is_rows, .. } = cursor.present()? else { return Err(cursor.unusable()) };
+        let per_row = cursor.length(offsets, "items")?;
+        Ok(if *is_rows { per_row * cursor.rows.count() } else { per_row })
     }
 
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
         let cursor = self.cursor(at);
-        let Kind::List(offsets, items) = &cursor.view.kind else { return Err(cursor.unusable()) };
-        Ok(Place::of_items(items, cursor.rows.indices().map(|row| offsets.at(row).start + index)))
+        let Kind::List { offsets, items, is_rows } = &cursor.view.kind else { return Err(cursor.unusable()) };
+        let mut lists = cursor.rows.indices();
+        if !is_rows {
+            return Ok(Place::of_items(items, lists.map(|list| offsets.at(list).start + index)));
+        }
+        // The rows' entries lie end to end, and `sequence` has seen that each row has as many.
+        let per_row = lists.clone().next().map_or(1, |first| offsets.at(first).len());
+        let entry = lists.nth(index / per_row).map(|list| offsets.at(list).start + index % per_row);
+        Ok(Place::of_items(items, entry.into_iter()))
     }
 
     fn entries(

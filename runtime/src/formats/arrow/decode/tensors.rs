@@ -10,13 +10,14 @@ use arrow_schema::DataType;
 use smallvec::SmallVec;
 
 use super::arrays::{Offsets, Plain};
-use super::rows::{Rows, count_nulls, no_nulls};
+use super::rows::{Rows, count_nulls, no_nulls, no_rows};
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{OwnedLeaf, wrong_shape};
 use crate::formats::arrow::elements::{joined, to_tensor};
 use crate::formats::arrow::metadata::TensorType;
 use crate::formats::arrow::plan::{TensorColumn, declared_size};
+use crate::formats::arrow::row_axis::RowAxis;
 use crate::spec::{Layout, RAGGED, TensorShape};
 use crate::tensor::{DimVec, DynTensor, check_rank, element_count, reserve, show_dims};
 
@@ -27,6 +28,8 @@ pub(super) struct TensorView {
     column: TensorColumn,
     form: Form,
     dtype_mismatch: Option<(DType, DType)>,
+    /// Then its rows are all alike, and there may be any number of them.
+    takes_no_bytes: bool,
 }
 
 enum Form {
@@ -79,7 +82,8 @@ impl TensorView {
             Form::Sparse(parts) => &**parts,
         };
         let dtype_mismatch = parts.iter().find_map(|part| Some((part.cast_to?, part.elements.dtype())));
-        Ok(Self { column: column.clone(), form, dtype_mismatch })
+        let takes_no_bytes = plain.array.get_buffer_memory_size() == 0;
+        Ok(Self { column: column.clone(), form, dtype_mismatch, takes_no_bytes })
     }
 
     /// The declared dtype and the column's, if [`read`](Self::read) would cast one to the other.
@@ -89,6 +93,36 @@ impl TensorView {
 
     /// With `strict`, a row must have the column's shape; otherwise that is left to the type's checks.
     pub(super) fn read(&self, rows: Rows<'_>, strict: bool) -> Result<OwnedLeaf> {
+        if !rows.batched {
+            return self.as_stored(rows, strict);
+        }
+        if self.column.axis == RowAxis::Nowhere {
+            return self.shared(rows, strict);
+        }
+        match self.as_stored(rows, strict)? {
+            OwnedLeaf::Host(tensor) => self.column.axis.put_in_place(tensor).map(OwnedLeaf::Host),
+            parts => Ok(parts),
+        }
+    }
+
+    /// The tensor that each row has a copy of.
+    fn shared(&self, rows: Rows<'_>, strict: bool) -> Result<OwnedLeaf> {
+        let alone = |index: usize| {
+            let run = index..index + 1;
+            self.as_stored(Rows { runs: std::slice::from_ref(&run), batched: false, ..rows }, strict)
+        };
+        let mut indices = rows.indices().enumerate().take(if self.takes_no_bytes { 1 } else { usize::MAX });
+        let first = alone(indices.next().ok_or_else(no_rows)?.1)?;
+        for (row, index) in indices {
+            if !are_identical(&first, &alone(index)?) {
+                return Err(rows.differs(row, ErrorKind::Invalid, "the same `shared` tensor", "another"));
+            }
+        }
+        Ok(first)
+    }
+
+    /// A batch has its rows on axis 0 here.
+    fn as_stored(&self, rows: Rows<'_>, strict: bool) -> Result<OwnedLeaf> {
         let (hint, batch_axes) = (&self.column.row_shape, usize::from(rows.batched));
         let check = |dims: &[usize]| match !strict || self.column.shape.admits(&dims[batch_axes..]) {
             true => Ok(()),
@@ -114,6 +148,14 @@ impl TensorView {
             }
         };
         check(tensor.dims()).map(|()| OwnedLeaf::Host(tensor))
+    }
+}
+
+fn are_identical(a: &OwnedLeaf, b: &OwnedLeaf) -> bool {
+    match (a, b) {
+        (OwnedLeaf::Host(a), OwnedLeaf::Host(b)) => a.is_identical_to(b),
+        (OwnedLeaf::Parts(a), OwnedLeaf::Parts(b)) => a.iter().zip(b).all(|(a, b)| a.is_identical_to(b)),
+        _ => false,
     }
 }
 

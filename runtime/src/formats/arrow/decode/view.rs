@@ -7,10 +7,11 @@ use arrow_buffer::NullBuffer;
 
 use super::arrays::{Offsets, Plain};
 use super::tensors::TensorView;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::formats::arrow::elements::text_bytes;
 use crate::formats::arrow::memory::total;
 use crate::formats::arrow::plan::{Column, Group, TAG, VALUE};
+use crate::formats::arrow::row_axis::RowAxis;
 use crate::text::Name;
 
 pub(super) struct View {
@@ -22,6 +23,7 @@ pub(super) enum Kind {
     Nothing,
     Static(Plain),
     Shape {
+        axis: RowAxis,
         unknown: Option<NullBuffer>,
         offsets: Offsets,
         sizes: Plain,
@@ -32,7 +34,11 @@ pub(super) enum Kind {
         tags: Plain,
         variants: Vec<View>,
     },
-    List(Offsets, Box<View>),
+    List {
+        offsets: Offsets,
+        items: Box<View>,
+        is_rows: bool,
+    },
     Map {
         offsets: Offsets,
         keys: Plain,
@@ -46,49 +52,62 @@ pub(super) enum Kind {
     Unfit(Error),
 }
 
-impl View {
-    pub(super) fn root(root: &Column, table: &Plain) -> Self {
-        if root.is_table() { Self::bind(root, table) } else { Self::named(root, VALUE, table) }
+/// Makes the views of one table.
+#[derive(Clone, Copy)]
+pub(super) struct Binder {
+    /// Whether extype wrote the table, so that each column says where its rows were cut from.
+    pub(super) is_ours: bool,
+}
+
+impl Binder {
+    pub(super) fn root(self, root: &Column, table: &Plain) -> View {
+        if root.is_table() { self.bind(root, table) } else { self.named(root, VALUE, &[], table) }
     }
 
-    fn new(nulls: Option<NullBuffer>, kind: Result<Kind>) -> Self {
-        Self { nulls, kind: kind.unwrap_or_else(Kind::Unfit) }
-    }
-
-    fn named(column: &Column, name: &str, parent: &Plain) -> Self {
-        match parent.find(name) {
-            Ok(Some(child)) => Self::bind(column, &child),
-            other => Self::new(None, other.map(|_| Kind::Missing(Name::new(name)))),
+    fn named(self, column: &Column, name: &str, aliases: &[&str], parent: &Plain) -> View {
+        match find_by_any_name(parent, name, aliases) {
+            Ok(Some(child)) => self.bind(column, &child),
+            other => View::new(None, other.map(|_| Kind::Missing(Name::new(name)))),
         }
     }
 
-    fn bind(column: &Column, plain: &Plain) -> Self {
-        Self::new(plain.nulls(), Self::kind(column, plain))
+    fn bind(self, column: &Column, plain: &Plain) -> View {
+        match column {
+            // Other tools have a plain column for what has one entry in each row. A null is then the entry's.
+            Column::List { item, is_rows: true } if !matches!(plain.as_list(), Ok(Some(_))) => {
+                let items = self.bind(item, plain).into();
+                View::new(None, Ok(Kind::List { offsets: Offsets::Fixed(1), items, is_rows: true }))
+            }
+            _ => View::new(plain.nulls(), self.kind(column, plain)),
+        }
     }
 
-    fn kind(column: &Column, plain: &Plain) -> Result<Kind> {
+    fn kind(self, column: &Column, plain: &Plain) -> Result<Kind> {
+        if let Some(axis) = column.row_axis() {
+            axis.check(&plain.field, self.is_ours)?;
+        }
         Ok(match column {
             Column::Nothing => Kind::Nothing,
             Column::Static(_) => Kind::Static(plain.clone()),
-            Column::Shape => {
+            &Column::Shape(axis) => {
                 let dims = plain.child("dims")?;
                 let (offsets, sizes) = dims.list()?;
-                Kind::Shape { unknown: dims.nulls(), offsets, sizes }
+                Kind::Shape { axis, unknown: dims.nulls(), offsets, sizes }
             }
             Column::Tensor(column) => Kind::Tensor(TensorView::bind(column, plain)?.into()),
-            Column::Struct(group) => Self::members(group, Some(plain))?,
+            Column::Struct(group) => self.members(group, Some(plain))?,
             Column::Union(groups) => {
                 // An enum without fields is stored as its tags alone, and may gain fields later.
                 let parent = plain.array.as_struct_opt().map(|_| plain);
                 let tags = parent.map_or_else(|| Ok(plain.clone()), |parent| parent.child(TAG))?;
                 Kind::Union {
                     tags,
-                    variants: groups.iter().map(|group| Self::variant(group, parent)).collect(),
+                    variants: groups.iter().map(|group| self.variant(group, parent)).collect(),
                 }
             }
-            Column::List(item) => {
+            &Column::List { ref item, is_rows } => {
                 let (offsets, items) = plain.list()?;
-                Kind::List(offsets, Self::bind(item, &items).into())
+                Kind::List { offsets, items: self.bind(item, &items).into(), is_rows }
             }
             Column::Map(_, value) => {
                 let not_a_map = || plain.unexpected(ErrorKind::Structure, "a map");
@@ -99,39 +118,61 @@ impl View {
                 // The names vary with the writer; the order is fixed, unless the names say otherwise.
                 let key = usize::from(pairs.fields()[1].name() == "key");
                 let part = |at: usize| Plain::new(&pairs.fields()[at], pairs.column(at));
-                Kind::Map { offsets, keys: part(key)?, values: Self::bind(value, &part(1 - key)?).into() }
+                Kind::Map { offsets, keys: part(key)?, values: self.bind(value, &part(1 - key)?).into() }
             }
             Column::Option(inner) => Kind::Option(Box::new(match **inner {
-                Column::Option(_) => Self::named(inner, VALUE, plain),
-                _ => Self::bind(inner, plain),
+                Column::Option(_) => self.named(inner, VALUE, &[], plain),
+                _ => self.bind(inner, plain),
             })),
         })
     }
 
-    fn variant(group: &Group, union: Option<&Plain>) -> Self {
+    fn variant(self, group: &Group, union: Option<&Plain>) -> View {
         match union.filter(|_| !group.is_newtype() && !group.is_void()).map(|union| union.find(group.name()))
         {
-            None => Self::new(None, Self::members(group, union)),
+            None => View::new(None, self.members(group, union)),
             Some(Ok(own)) => {
-                Self::new(own.as_ref().and_then(Plain::nulls), Self::members(group, own.as_ref()))
+                View::new(own.as_ref().and_then(Plain::nulls), self.members(group, own.as_ref()))
             }
-            Some(Err(error)) => Self::new(None, Err(error)),
+            Some(Err(error)) => View::new(None, Err(error)),
         }
     }
 
-    fn members(group: &Group, parent: Option<&Plain>) -> Result<Kind> {
+    fn members(self, group: &Group, parent: Option<&Plain>) -> Result<Kind> {
         if let Some(parent) =
             parent.filter(|parent| parent.array.as_struct_opt().is_none() && !group.is_void())
         {
             return Err(parent.unexpected(ErrorKind::Structure, "a struct"));
         }
         let members = group.members.iter().map(|member| match (&member.name, &member.column, parent) {
-            (Some(name), column, Some(parent)) => Self::named(column, name, parent),
-            (Some(name), _, None) => Self::new(None, Ok(Kind::Missing(Name::new(name)))),
-            (None, Column::Struct(inner), _) => Self::new(None, Self::members(inner, parent)),
-            (None, ..) => Self::new(None, Ok(Kind::Nothing)),
+            (Some(name), column, Some(parent)) => self.named(column, name, member.aliases, parent),
+            (Some(name), _, None) => View::new(None, Ok(Kind::Missing(Name::new(name)))),
+            (None, Column::Struct(inner), _) => View::new(None, self.members(inner, parent)),
+            (None, ..) => View::new(None, Ok(Kind::Nothing)),
         });
         Ok(Kind::Struct(members.collect()))
+    }
+}
+
+/// The child that has the name or one of the aliases.
+fn find_by_any_name(parent: &Plain, name: &str, aliases: &[&str]) -> Result<Option<Plain>> {
+    let mut found = parent.find(name)?;
+    for alias in aliases {
+        match (&found, parent.find(alias)?) {
+            (Some(first), Some(_)) => {
+                let first = first.field.name();
+                bail!(Structure, "expected one column for the field, found {first:?} and {alias:?}")
+            }
+            (None, aliased) => found = aliased,
+            (Some(_), None) => {}
+        }
+    }
+    Ok(found)
+}
+
+impl View {
+    fn new(nulls: Option<NullBuffer>, kind: Result<Kind>) -> Self {
+        Self { nulls, kind: kind.unwrap_or_else(Kind::Unfit) }
     }
 
     /// The heap that the static strings and the keys of some entries take, once they are built.
@@ -141,7 +182,7 @@ impl View {
             Kind::Struct(parts) | Kind::Union { variants: parts, .. } => {
                 total(parts.iter().map(|part| part.static_bytes(entries.clone())))
             }
-            Kind::List(offsets, items) => items.static_bytes(offsets.span(&entries)),
+            Kind::List { offsets, items, .. } => items.static_bytes(offsets.span(&entries)),
             Kind::Map { offsets, keys, values } => {
                 let pairs = offsets.span(&entries);
                 total([text_bytes(&keys.array, pairs.clone()), values.static_bytes(pairs)])

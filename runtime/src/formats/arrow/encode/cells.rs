@@ -17,12 +17,22 @@ use crate::text::brief;
 #[derive(Clone)]
 pub(in crate::formats::arrow) struct Cell<'a> {
     /// `None` is a null, or filler under a parent's null.
-    pub(in crate::formats::arrow) node: Option<Node<'a>>,
+    pub(super) node: Option<Node<'a>>,
     /// The rows to take of a batched node; `None` if the node is one row.
-    pub(in crate::formats::arrow) rows: Option<Range<usize>>,
+    pub(super) rows: Option<Range<usize>>,
+    /// How many rows the batched node has.
+    pub(super) batch_len: usize,
 }
 
 impl<'a> Cell<'a> {
+    pub(in crate::formats::arrow) fn of_row(node: Node<'a>) -> Self {
+        Self { node: Some(node), rows: None, batch_len: 1 }
+    }
+
+    pub(in crate::formats::arrow) fn of_batch(node: Node<'a>, batch_len: usize) -> Self {
+        Self { node: Some(node), rows: Some(0..batch_len), batch_len }
+    }
+
     pub(super) fn count(&self) -> usize {
         self.rows.as_ref().map_or(1, Range::len)
     }
@@ -48,6 +58,15 @@ impl<'a, 'b> Cells<'a, 'b> {
     /// The same rows, each with one child of its node.
     pub(super) fn map(self, child: impl Fn(Node<'a>) -> Option<Node<'a>>) -> Vec<Cell<'a>> {
         self.cells.iter().map(|cell| Cell { node: cell.node.and_then(&child), ..cell.clone() }).collect()
+    }
+
+    /// A cell for each row, with the whole of its node.
+    pub(super) fn repeated(self) -> Result<Vec<Cell<'a>>> {
+        let mut rows = reserve(self.count())?;
+        for cell in self.cells {
+            rows.extend(std::iter::repeat_n(Cell { rows: None, ..cell.clone() }, cell.count()));
+        }
+        Ok(rows)
     }
 
     /// One item for each row, which is the default where `item` has none.

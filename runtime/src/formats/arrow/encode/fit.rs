@@ -5,9 +5,10 @@ use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{LeafRef, Node, Order, Step, wrong_shape};
 use crate::formats::arrow::elements::small;
 use crate::formats::arrow::plan::{Column, TensorColumn};
+use crate::formats::arrow::row_axis::RowAxis;
 use crate::scalar::StaticRef;
 use crate::spec::{Layout, TensorShape};
-use crate::tensor::wrong_dtype;
+use crate::tensor::{DimVec, wrong_dtype};
 
 /// Roughly the bytes that the value takes in its columns. A `batched` value has an axis of rows.
 pub(in crate::formats::arrow) fn fit(
@@ -23,7 +24,9 @@ pub(in crate::formats::arrow) fn fit(
         (_, Node::Static(_, value @ StaticRef::Opaque(..))) if value != StaticRef::Default => {
             bail!(Unsupported, "expected an opaque field to equal its default, found {}", node.title())
         }
-        (_, Node::Shape(shape)) => drop(stored_dims(shape, batched)?),
+        (Column::Shape(axis), Node::Shape(shape)) => {
+            drop(stored_dims(shape, batched && *axis != RowAxis::Nowhere)?)
+        }
         _ => {}
     }
     node.try_children(Order::ByKey, |step, child| {
@@ -32,7 +35,7 @@ pub(in crate::formats::arrow) fn fit(
             (Column::Union(groups), Step::Field(record, index)) => {
                 &groups[record.variant].members[index].column
             }
-            (Column::List(inner) | Column::Map(_, inner) | Column::Option(inner), _) => inner,
+            (Column::List { item: inner, .. } | Column::Map(_, inner) | Column::Option(inner), _) => inner,
             _ => bail!(Structure, "expected a value of the columns' type, found {}", node.title()),
         };
         bytes = bytes.saturating_add(fit(inner, child, batched, style).map_err(|error| step.locate(error))?);
@@ -46,13 +49,15 @@ fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool, style: St
         return Err(wrong_dtype(dtype, leaf.dtype()));
     }
     let all_dims = leaf.dims();
-    let dims = all_dims.get(usize::from(batched)..).unwrap_or_default();
+    let row_axis = if batched { column.axis.in_rank(all_dims.len())? } else { None };
+    let dims = row_axis.map_or_else(|| DimVec::new(&all_dims), |axis| DimVec::remove(&all_dims, axis));
+    let dims = &*dims;
     let fits = match leaf.layout() {
         Layout::Dense => column.row_shape.admits(dims),
         Layout::Sparse => column.shape.admits(dims),
         Layout::Ragged(found) => {
             let rank = column.ragged_rank();
-            let (expected, found) = (rank + usize::from(batched), found.unwrap_or_default());
+            let (expected, found) = (rank + usize::from(row_axis.is_some()), found.unwrap_or_default());
             if found != expected {
                 return Err(Error::mismatch(ErrorKind::Shape, format_args!("ragged rank {expected}"), found));
             }
@@ -66,7 +71,7 @@ fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool, style: St
     if leaf.layout() == Layout::Dense {
         dims.iter().try_for_each(|&size| small(size).map(drop))?;
         // A batch of no rows stores nothing.
-        let has_rows = !batched || all_dims.first() != Some(&0);
+        let has_rows = row_axis.is_none_or(|axis| all_dims[axis] > 0);
         if style == Style::Portable && has_rows {
             check_dims_are_kept(column, dims)?;
         }

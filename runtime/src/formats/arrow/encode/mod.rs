@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Int64Array, MapArray, RecordBatch, StructArray};
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::SchemaRef;
 
 pub(super) use self::cells::Cell;
@@ -19,6 +20,7 @@ use super::elements::{offsets, text_array, to_array};
 use super::foreign::failure;
 use super::metadata::versioned;
 use super::plan::{Column, Group, TAG, VALUE};
+use super::row_axis::RowAxis;
 use crate::error::{Error, Result, bail};
 use crate::field::Node;
 use crate::path::Segment;
@@ -49,6 +51,16 @@ fn table(root: &Column, cells: &[Cell<'_>], style: Style) -> Result<StructArray>
 }
 
 fn encode(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
+    let Some(axis) = column.row_axis() else { return contents(column, cells, style) };
+    let mut encoded = match axis {
+        RowAxis::Nowhere => contents(column, Cells { cells: &cells.repeated()?, ..cells }, style)?,
+        _ => contents(column, cells, style)?,
+    };
+    axis.write_on(&mut encoded.field);
+    Ok(encoded)
+}
+
+fn contents(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     match column {
         Column::Struct(group) if !group.is_void() => structure(group, cells, style),
         // Parquet has no empty struct, and Spark no column of nulls.
@@ -56,10 +68,10 @@ fn encode(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded
             Ok(cells.column(to_array(DynTensor::flat(cells.spread(|_| Some(true))?), cells.nulls()?)?))
         }
         Column::Static(ty) => statics(*ty, cells),
-        Column::Shape => shapes(cells),
+        Column::Shape(_) => shapes(cells),
         Column::Tensor(column) => tensors::encode(column, cells, style),
         Column::Union(groups) => union(groups, cells, style),
-        Column::List(item) => list(item, cells, style),
+        Column::List { item, is_rows } => list(item, *is_rows, cells, style),
         Column::Map(key, value) => map(*key, value, cells, style),
         Column::Option(inner) => {
             let some =
@@ -121,33 +133,50 @@ fn union(groups: &[Group], cells: Cells<'_, '_>, style: Style) -> Result<Encoded
 fn items<'a>(
     cells: Cells<'a, '_>,
     items_of: impl Fn(Node<'a>) -> Vec<Node<'a>>,
-) -> Result<(arrow_buffer::OffsetBuffer<i32>, Vec<Cell<'a>>)> {
+) -> Result<(OffsetBuffer<i32>, Vec<Cell<'a>>)> {
     let lists: Vec<_> =
         cells.cells.iter().map(|cell| (cell.node.map(&items_of).unwrap_or_default(), cell)).collect();
     let offsets = offsets(lists.iter().map(|(nodes, cell)| (nodes.len(), cell.count())))?;
     let mut items = reserve(offsets.last() as usize)?;
-    for (nodes, cell) in &lists {
+    for &(ref nodes, cell) in &lists {
         match (&cell.rows, &**nodes) {
             (None, _) | (_, [] | [_]) => {
-                items.extend(nodes.iter().map(|&node| Cell { node: Some(node), rows: cell.rows.clone() }));
+                items.extend(nodes.iter().map(|&node| Cell { node: Some(node), ..cell.clone() }));
             }
             (Some(rows), _) => items.extend(rows.clone().flat_map(|row| {
-                nodes.iter().map(move |&node| Cell { node: Some(node), rows: Some(row..row + 1) })
+                nodes.iter().map(move |&node| Cell { node: Some(node), rows: Some(row..row + 1), ..*cell })
             })),
         }
     }
     Ok((offsets, items))
 }
 
+/// As [`items`], for a `Vec` whose length is the rows: each row has its own share of the entries.
+fn row_entries<'a>(cells: Cells<'a, '_>) -> Result<(OffsetBuffer<i32>, Vec<Cell<'a>>)> {
+    let (mut lengths, mut entries) = (Vec::new(), Vec::new());
+    for cell in cells.cells {
+        let Some(Node::Sequence(all)) = cell.node else {
+            lengths.push((0, cell.count()));
+            continue;
+        };
+        let rows = cell.rows.clone().unwrap_or(0..1);
+        let per_row = all.count().checked_div(cell.batch_len).unwrap_or(0);
+        lengths.push((per_row, rows.len()));
+        entries.extend((rows.start * per_row..rows.end * per_row).map(|index| Cell::of_row(all.item(index))));
+    }
+    Ok((offsets(lengths.iter().copied())?, entries))
+}
+
 fn in_every(error: Error) -> Error {
     error.under(Segment::Every)
 }
 
-fn list(item: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
-    let (offsets, items) = items(cells, |node| match node {
+fn list(item: &Column, is_rows: bool, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
+    let items_of = |node| match node {
         Node::Sequence(items) => (0..items.count()).map(|index| items.item(index)).collect(),
         _ => Vec::new(),
-    })?;
+    };
+    let (offsets, items) = if is_rows { row_entries(cells)? } else { items(cells, items_of)? };
     cells.list(offsets, encode(item, Cells::required(&items), style).map_err(in_every)?)
 }
 

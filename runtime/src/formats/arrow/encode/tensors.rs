@@ -10,6 +10,7 @@ use crate::field::{Node, OwnedLeaf};
 use crate::formats::arrow::elements::{joined, offsets, small, to_array};
 use crate::formats::arrow::metadata::{fixed_shape, variable_shape};
 use crate::formats::arrow::plan::TensorColumn;
+use crate::formats::arrow::row_axis::{RowAxis, rows_first};
 use crate::spec::Layout;
 use crate::tensor::{DimVec, DynTensor, element_count, reserve};
 
@@ -31,12 +32,15 @@ pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) 
     if style == Style::Portable {
         check_portable_rank(sizes.len())?;
     }
-    match (column.layout, column.row_shape.as_fully_defined()) {
-        (Layout::Ragged(_), _) => ragged(column, dtypes, &sizes, cells, style),
-        _ if style == Style::Portable && !sizes.is_empty() => nested(dtypes, sizes.len(), cells),
+    if let Layout::Ragged(_) = column.layout {
+        return ragged(column, dtypes, &sizes, cells, style);
+    }
+    let tensors = cells.cells.iter().map(|cell| dense(cell, column.axis)).collect::<Result<_>>()?;
+    match column.row_shape.as_fully_defined() {
+        _ if style == Style::Portable && !sizes.is_empty() => nested(dtypes, sizes.len(), tensors, cells),
         // Parquet readers fail on fixed-size lists of nothing.
-        (_, Some(dims)) if !dims.contains(&0) => fixed(dtypes, dims, cells),
-        _ => variable(dtypes, &sizes, cells),
+        Some(dims) if !dims.contains(&0) => fixed(dtypes, dims, tensors, cells),
+        _ => variable(dtypes, &sizes, tensors, cells),
     }
 }
 
@@ -45,26 +49,32 @@ fn parts(cell: &Cell<'_>) -> Result<Vec<DynTensor>> {
     if let Some(Node::Leaf(leaf)) = cell.node { leaf.parts() } else { Ok(Vec::new()) }
 }
 
-/// Each cell's rows of a dense tensor.
-fn dense(cells: Cells<'_, '_>) -> Result<Vec<Option<DynTensor>>> {
-    let rows = |cell: &Cell<'_>| {
-        let Some(Node::Leaf(leaf)) = cell.node else { return Ok(None) };
-        let whole = match (leaf.host, &cell.rows) {
-            (Some(host), Some(rows)) => return host.slice(rows.clone()).map(Some),
-            (Some(host), None) => return Ok(Some(host.clone())),
-            (None, None) => return Ok(parts(cell)?.pop()),
-            // Sliced first, so that a foreign tensor is not copied whole for each of its rows.
-            (None, Some(rows)) => leaf.any.sliced(0, rows.clone())?,
-        };
-        let mut parts = Vec::new();
-        match whole {
-            OwnedLeaf::Boxed(leaf) => leaf.push_parts(&mut parts)?,
-            OwnedLeaf::Host(host) => parts.push(host),
-            OwnedLeaf::Parts(own) => parts = own,
-        }
-        Ok(parts.pop())
+/// What [`dense`] gives for each cell.
+type ByCell = Vec<Option<DynTensor>>;
+
+/// A cell's dense tensor. Of a batch it is the cell's rows, on axis 0.
+fn dense(cell: &Cell<'_>, row_axis: RowAxis) -> Result<Option<DynTensor>> {
+    let Some(Node::Leaf(leaf)) = cell.node else { return Ok(None) };
+    let Some(rows) = cell.rows.clone() else {
+        return leaf.host.map_or_else(|| Ok(leaf.parts()?.pop()), |host| Ok(Some(host.clone())));
     };
-    cells.cells.iter().map(rows).collect()
+    let axis = row_axis.in_rank(leaf.with_dims(<[usize]>::len))?.unwrap_or(0);
+    let tensor = match leaf.host {
+        Some(host) => Some(host.slice_axis(axis, rows)?),
+        // Sliced first, so that a foreign tensor is not copied whole for each of its rows.
+        None => on_host(leaf.any.sliced(axis, rows)?)?,
+    };
+    tensor.map(|tensor| rows_first(tensor, axis)).transpose()
+}
+
+fn on_host(leaf: OwnedLeaf) -> Result<Option<DynTensor>> {
+    let mut parts = Vec::new();
+    match leaf {
+        OwnedLeaf::Boxed(leaf) => leaf.push_parts(&mut parts)?,
+        OwnedLeaf::Host(host) => parts.push(host),
+        OwnedLeaf::Parts(own) => parts = own,
+    }
+    Ok(parts.pop())
 }
 
 /// The dtype of some tensors, and that of their column.
@@ -88,8 +98,7 @@ fn elements(dtypes: Dtypes, pieces: impl IntoIterator<Item = DynTensor>) -> Resu
 }
 
 /// A plain list for each axis, of which there is at least one.
-fn nested(dtypes: Dtypes, rank: usize, cells: Cells<'_, '_>) -> Result<Encoded> {
-    let tensors = dense(cells)?;
+fn nested(dtypes: Dtypes, rank: usize, tensors: ByCell, cells: Cells<'_, '_>) -> Result<Encoded> {
     // For each axis, each cell's length and how many lists have it.
     let mut levels = vec![Vec::new(); rank];
     for (tensor, cell) in tensors.iter().zip(cells.cells) {
@@ -112,10 +121,10 @@ fn in_lists(mut items: Encoded, levels: &[Vec<(usize, usize)>], cells: Cells<'_,
     cells.list(offsets(levels[0].iter().copied())?, items)
 }
 
-fn fixed(dtypes: Dtypes, dims: &[usize], cells: Cells<'_, '_>) -> Result<Encoded> {
+fn fixed(dtypes: Dtypes, dims: &[usize], tensors: ByCell, cells: Cells<'_, '_>) -> Result<Encoded> {
     let size = element_count(dims)?;
     small(size)?;
-    let filled = dense(cells)?.into_iter().zip(cells.cells).map(|(tensor, cell)| match tensor {
+    let filled = tensors.into_iter().zip(cells.cells).map(|(tensor, cell)| match tensor {
         Some(tensor) => Ok(tensor),
         None => DynTensor::zeros(dtypes.given, [cell.count(), size]),
     });
@@ -128,8 +137,12 @@ fn fixed(dtypes: Dtypes, dims: &[usize], cells: Cells<'_, '_>) -> Result<Encoded
     Ok(Encoded { field: fixed_shape(field, dims), array })
 }
 
-fn variable(dtypes: Dtypes, sizes: &[Option<usize>], cells: Cells<'_, '_>) -> Result<Encoded> {
-    let tensors = dense(cells)?;
+fn variable(
+    dtypes: Dtypes,
+    sizes: &[Option<usize>],
+    tensors: ByCell,
+    cells: Cells<'_, '_>,
+) -> Result<Encoded> {
     // Filler is as small as the uniform sizes allow.
     let filler = DimVec::from_fn(sizes.len(), |axis| sizes[axis].unwrap_or(0));
     let rows = tensors.iter().zip(cells.cells).map(|(tensor, cell)| match tensor {

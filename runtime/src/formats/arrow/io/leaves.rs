@@ -55,7 +55,10 @@ impl<'s> Walk<'s> {
                 Child::Column(column @ (Column::Struct(_) | Column::Union(_) | Column::Option(_))),
                 DataType::Struct(fields),
             ) => self.children(fields, &|name| column.child(name)),
-            (Child::Column(Column::List(item)), DataType::List(field) | DataType::LargeList(field)) => {
+            (
+                Child::Column(Column::List { item, .. }),
+                DataType::List(field) | DataType::LargeList(field),
+            ) => {
                 self.part(field.data_type(), Child::Column(item));
             }
             _ => self.whole(data_type, Need::Values),

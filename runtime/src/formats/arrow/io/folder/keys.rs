@@ -79,7 +79,7 @@ fn parsed(text: &str, column: &Column) -> Result<DynTensor> {
     }
     let integer = || parse::<i64>(text).or_else(|| parse::<u64>(text));
     let dtype = match column {
-        Column::Option(inner) => return parsed(text, inner),
+        Column::Option(inner) | Column::List { item: inner, is_rows: true } => return parsed(text, inner),
         Column::Tensor(tensor) => tensor.dtype.unwrap_or(DType::String),
         Column::Static(StaticType::Bool) => DType::Bool,
         Column::Static(StaticType::F32) => DType::F32,

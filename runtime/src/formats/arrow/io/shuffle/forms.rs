@@ -10,8 +10,9 @@ use arrow_schema::DataType;
 use super::Pick;
 use super::gather::{Span, gather};
 use crate::error::Result;
-use crate::formats::arrow::foreign::guarded;
+use crate::formats::arrow::foreign::{failure, guarded};
 use crate::formats::arrow::io::chunks::{Chunk, Origin};
+use crate::formats::arrow::metadata;
 
 #[derive(Default)]
 pub(super) struct Forms {
@@ -20,6 +21,7 @@ pub(super) struct Forms {
 
 struct SortedChunk {
     columns: StructArray,
+    is_ours: bool,
     origin: Origin,
     /// The index of the first chunk of the same form.
     form: usize,
@@ -30,13 +32,16 @@ impl Forms {
         let mut chunks: Vec<SortedChunk> = Vec::new();
         let mut shared_forms: Vec<usize> = Vec::new();
         for (index, Chunk { table, origin }) in unsorted.into_iter().enumerate() {
+            let is_ours = metadata::is_ours(table.schema_ref());
             let columns = StructArray::from(table);
-            let is_alike = |&form: &usize| chunks[form].columns.fields() == columns.fields();
+            let is_alike = |&form: &usize| {
+                chunks[form].is_ours == is_ours && chunks[form].columns.fields() == columns.fields()
+            };
             let known = shared_forms.iter().copied().find(is_alike);
             if known.is_none() && !is_encoded(columns.data_type()) {
                 shared_forms.push(index);
             }
-            chunks.push(SortedChunk { columns, origin, form: known.unwrap_or(index) });
+            chunks.push(SortedChunk { columns, is_ours, origin, form: known.unwrap_or(index) });
         }
         Self { chunks }
     }
@@ -62,7 +67,12 @@ impl Forms {
             }
             spans.push(Span { array, entries: row..row + 1 });
         }
-        Ok(guarded(|| gather(&arrays, &spans))?.as_struct().into())
+        let table = RecordBatch::from(guarded(|| gather(&arrays, &spans))?.as_struct());
+        if !self.chunks[picks[0].chunk].is_ours {
+            return Ok(table);
+        }
+        let schema = metadata::versioned(table.schema_ref().fields().clone());
+        table.with_schema(schema.into()).map_err(failure)
     }
 }
 
