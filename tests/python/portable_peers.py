@@ -30,6 +30,7 @@ def expected(row):
         "hits": {"indices": [[0, 1], [2, 0]], "values": [0.1, row], "dense_shape": [3, 2]},
         "by_name": [{"key": f"k{at}", "value": [-at]} for at in range(row)],
         "label": variant | {"Maybe": None, "Region": None},
+        "scale": [7, 8],
     }
 
 

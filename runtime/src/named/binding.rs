@@ -16,7 +16,7 @@ pub(crate) struct Binding {
     #[cfg_attr(not(feature = "ort"), expect(dead_code))]
     pub(crate) used: Vec<usize>,
     /// The slots that have an alias in their name, each after the key that the value has for it.
-    #[expect(dead_code)]
+    #[cfg_attr(not(feature = "ort"), expect(dead_code))]
     pub(crate) aliased: Vec<(String, usize)>,
     /// The keys of the places that a setting or the file decides, although the stored spec does not.
     pub(super) decided: BTreeSet<String>,

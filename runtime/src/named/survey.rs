@@ -39,7 +39,8 @@ impl Binding {
             return Ok(());
         }
         let tensor = |part: &Part| TensorSpec::of(None, part.shape_in(&entries[part.position].content));
-        let mut survey = Survey { tensor: &tensor, first_made_up: usize::MAX, is_complete: true, absent: Vec::new() };
+        let mut survey =
+            Survey { tensor: &tensor, first_made_up: usize::MAX, is_complete: true, absent: Vec::new() };
         survey.spec(&self.plan, info, &mut Path::default()).solved(crate::spec::Labels::None).map(drop)
     }
 }

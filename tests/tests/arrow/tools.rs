@@ -31,6 +31,9 @@ struct Sample {
     #[extype(shape = [1])]
     by_name: BTreeMap<String, Tensor<i16>>,
     label: Label,
+    /// Its column has metadata of ours.
+    #[extype(shape = [2], shared)]
+    scale: Tensor<i32>,
 }
 
 fn sample(row: usize) -> Result<Sample> {
@@ -48,6 +51,7 @@ fn sample(row: usize) -> Result<Sample> {
         hits: SparseTensor::new([[0, 1], [2, 0]], Tensor::from([0.1, number.into()]), [3, 2])?,
         by_name: (0..row as i16).map(|at| (format!("k{at}"), Tensor::from([-at]))).collect(),
         label: if row == 0 { Label::Unknown } else { Label::Class(40_000) },
+        scale: [7, 8].into(),
     }
     .build()
 }

@@ -150,3 +150,12 @@ fn a_failure_of_the_runtime_leaves_the_session_usable() {
     assert!(error.to_string().contains("terminate"), "{error}");
     assert_eq!(session.run(&input).unwrap().total().as_slice(), [6, 15]);
 }
+
+#[test]
+fn inputs_and_outputs_may_be_under_an_alias() {
+    record!(Inputs { #[extype(alias = "ids")] input_ids: Tensor<i64>, mask: Tensor<i64> });
+    record!(Sum { #[extype(alias = "total")] sum: Tensor<i64> });
+    let mut session = TypedSession::<Inputs, Sum>::new(model("masked")).unwrap();
+    let inputs = Inputs::new(Tensor::from([[1, 2, 3]]), Tensor::from([[1, 0, 1]])).unwrap();
+    assert_eq!(session.run(&inputs).unwrap().sum().as_slice(), [4]);
+}

@@ -172,7 +172,7 @@ fn is_hint(name: &str) -> bool {
 
 fn has_field(ty: Type, key: &str) -> bool {
     let Ok(Body::Object(object)) = Body::of(ty, 0) else { return false };
-    object.entries.iter().any(|entry| entry.key == Some(key))
+    object.entries.iter().any(|entry| entry.keys().any(|own| own == key))
 }
 
 fn scalar(value: &Value) -> DynTensor {

@@ -94,7 +94,8 @@ impl Binder {
         let mut signature = declared.clone();
         self.relaxed.iter().try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
 
-        self.bind_inputs(In::__describe(), &signature.inputs)
+        let fed = self
+            .bind_inputs(In::__describe(), &signature.inputs)
             .map_err(|error| error.context("the model's inputs"))?;
         let fetched = self
             .bind_outputs(Out::__describe(), &signature.outputs)
@@ -104,10 +105,10 @@ impl Binder {
             let names = few(tensors.chain(signature.unsupported_outputs().map(|(name, _)| name)));
             bail!(Structure, "expected a type that takes one of the model's outputs ({names}), found none");
         }
-        TypedSession::assemble(session, signature, fetched, self.tied_dims.clone())
+        TypedSession::assemble(session, signature, &fed, fetched, self.tied_dims.clone())
     }
 
-    fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<()> {
+    fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<Binding> {
         if let Some(required) = inputs.others.iter().find(|other| !other.spec.optional) {
             return Err(no_tensor(required));
         }
@@ -124,7 +125,8 @@ impl Binder {
             }
         }
         self.check_absent(&absent, inputs)?;
-        conform(&spec, info).map(drop)
+        conform(&spec, info)?;
+        Ok(binding)
     }
 
     fn bind_outputs(&self, info: TypeInfo, outputs: &Slots) -> Result<Fetched> {

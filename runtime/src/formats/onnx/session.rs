@@ -52,7 +52,7 @@ use crate::tree;
 pub struct TypedSession<In, Out> {
     session: Session,
     signature: Signature,
-    /// Each input's position in the signature.
+    /// Each input's position in the signature, under the key that a value has for it.
     inputs: HashMap<Name, (usize, CString)>,
     /// The names of the outputs to fetch: those of `tensor_outputs`, then the containers.
     outputs: Vec<CString>,
@@ -85,12 +85,15 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     pub(super) fn assemble(
         session: Session,
         signature: Signature,
+        fed: &Binding,
         fetched: Fetched,
         tied_dims: Vec<Name>,
     ) -> Result<Self> {
         let mut inputs = HashMap::new();
         for (at, slot) in signature.inputs().iter().enumerate() {
-            inputs.insert(slot.name.clone(), (at, c_name(slot.name())?));
+            let aliased = fed.aliased.iter().find(|(_, position)| *position == at);
+            let key = aliased.map_or_else(|| slot.name.clone(), |(key, _)| Name::new(key));
+            inputs.insert(key, (at, c_name(slot.name())?));
         }
         let Fetched { binding, containers } = fetched;
         let mut tensor_outputs = binding.used.clone();
