@@ -53,6 +53,7 @@ pub fn checkpoints() -> Vec<Vec<u8>> {
     all.push(include_bytes!("../../tests/fixtures/checkpoints/v1-dtypes.safetensors").into());
     all.push(include_bytes!("../../tests/fixtures/checkpoints/v1-state.safetensors").into());
     all.push(include_bytes!("../../tests/fixtures/checkpoints/v2-tied.safetensors").into());
+    all.push(include_bytes!("../../tests/fixtures/checkpoints/v2-limits.safetensors").into());
     all
 }
 

@@ -39,9 +39,8 @@ struct State {
     cache: PathBuf,
 }
 
-#[test]
-fn a_value_comes_back_under_the_keys_of_its_tensors() -> Result<()> {
-    let state = State::new(
+fn state() -> Result<State> {
+    State::new(
         vec![None, Some(Tensor::from([[1.0, 2.0]]))],
         [(-1, Tensor::from(["", "a\0é"].map(String::from)))].into(),
         RaggedTensor::from_row_splits(
@@ -56,7 +55,21 @@ fn a_value_comes_back_under_the_keys_of_its_tensors() -> Result<()> {
             Schedule::Constant,
         ],
         (u64::MAX, 'é', String::new(), true, DType::BF16, f32::INFINITY, ()),
-    )?;
+    )
+}
+
+/// It is never written again: each release must open it as it is.
+#[test]
+fn the_stored_file_opens() -> Result<()> {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/npz/state.npz");
+    npz::save(&state()?, path)?; // ONCE
+    assert_eq!(Loader::new().load::<State>(path)?, state()?);
+    Ok(())
+}
+
+#[test]
+fn a_value_comes_back_under_the_keys_of_its_tensors() -> Result<()> {
+    let state = state()?;
     let (_folder, path) = scratch();
     npz::save(&state, &path)?;
     assert_eq!(Loader::new().load::<State>(&path)?, state);

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int32Array, StructArray};
+use arrow_array::{ArrayRef, Int32Array, StructArray, TimestampMillisecondArray, TimestampSecondArray};
 use extype::{ErrorKind, ExtensionType, Result, arrow};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, tempdir};
 
 use crate::types::{Stored, assert_says, read, table, write_table};
 
@@ -44,5 +44,25 @@ fn a_column_may_have_any_one_of_the_names() -> Result<()> {
         assert_says(&error, ErrorKind::Structure, &["Labelled.label", r#""target" and "y""#]);
     }
     assert_eq!(arrow::to_record_batch(&expected)?.schema().field(0).name(), "label");
+    Ok(())
+}
+
+#[test]
+fn times_under_two_names_must_have_one_unit() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Event {
+        #[extype(alias = "ts")]
+        time: i64,
+    }
+    let folder = tempdir()?;
+    let seconds = table([("time", Arc::new(TimestampSecondArray::from(vec![1])) as ArrayRef)]);
+    let milliseconds = table([("ts", Arc::new(TimestampMillisecondArray::from(vec![1])) as ArrayRef)]);
+    write_table(&folder.path().join("0.arrow"), &seconds, Stored::Ipc);
+    write_table(&folder.path().join("1.arrow"), &milliseconds, Stored::Ipc);
+    assert_says(
+        &read::<Event>(folder.path()).unwrap_err(),
+        ErrorKind::DType,
+        &["in seconds", "milliseconds"],
+    );
     Ok(())
 }

@@ -182,9 +182,14 @@ impl Group {
     }
 
     pub(super) fn find(&self, name: &str) -> Option<&Column> {
+        self.member(name).map(|member| &member.column)
+    }
+
+    /// The member that has the name or that alias, perhaps in a flattened struct.
+    pub(super) fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().find_map(|member| match (&member.name, &member.column) {
-            (Some(own), column) => (own == name || member.aliases.contains(&name)).then_some(column),
-            (None, Column::Struct(inner)) => inner.find(name),
+            (Some(own), _) => (own == name || member.aliases.contains(&name)).then_some(member),
+            (None, Column::Struct(inner)) => inner.member(name),
             (None, _) => None,
         })
     }

@@ -5,7 +5,7 @@ use arrow_schema::{DataType, Fields, Schema};
 use crate::formats::arrow::plan::{Child, Column};
 
 pub(super) struct Leaf<'s> {
-    /// The names of the struct fields that lead to it.
+    /// The names of the struct fields that lead to it, each as the type has it and not as an alias.
     pub(super) names: Vec<&'s str>,
     pub(super) data_type: &'s DataType,
     pub(super) need: Need,
@@ -19,10 +19,15 @@ pub(super) enum Need {
     Values,
 }
 
-pub(super) fn leaves<'s>(schema: &'s Schema, root: &Column) -> Vec<Leaf<'s>> {
+pub(super) fn leaves<'s>(schema: &'s Schema, root: &'s Column) -> Vec<Leaf<'s>> {
     let mut walk = Walk { names: Vec::new(), leaves: Vec::new() };
-    walk.children(schema.fields(), &|name| root.top_level(name));
+    walk.children(schema.fields(), Child::Column(root), &|name| root.top_level(name));
     walk.leaves
+}
+
+fn own_name<'s>(parent: Child<'s>, name: &str) -> Option<&'s str> {
+    let (Child::Variant(group) | Child::Column(Column::Struct(group))) = parent else { return None };
+    group.member(name)?.name.as_deref()
 }
 
 struct Walk<'s> {
@@ -31,9 +36,9 @@ struct Walk<'s> {
 }
 
 impl<'s> Walk<'s> {
-    fn children<'p>(&mut self, fields: &'s Fields, child: &dyn Fn(&str) -> Option<Child<'p>>) {
+    fn children(&mut self, fields: &'s Fields, parent: Child<'s>, child: &dyn Fn(&str) -> Option<Child<'s>>) {
         for field in fields {
-            self.names.push(field.name());
+            self.names.push(own_name(parent, field.name()).unwrap_or(field.name()));
             match child(field.name()) {
                 Some(child) => self.part(field.data_type(), child),
                 None => self.whole(field.data_type(), Need::Nothing),
@@ -42,11 +47,11 @@ impl<'s> Walk<'s> {
         }
     }
 
-    fn part(&mut self, data_type: &'s DataType, part: Child<'_>) {
+    fn part(&mut self, data_type: &'s DataType, part: Child<'s>) {
         let start = self.leaves.len();
         match (part, data_type) {
             (Child::Variant(group), DataType::Struct(fields)) => {
-                self.children(fields, &|name| group.find(name).map(Child::Column));
+                self.children(fields, part, &|name| group.find(name).map(Child::Column));
             }
             (Child::Column(Column::Option(inner)), _) if !matches!(**inner, Column::Option(_)) => {
                 self.part(data_type, Child::Column(inner));
@@ -54,7 +59,7 @@ impl<'s> Walk<'s> {
             (
                 Child::Column(column @ (Column::Struct(_) | Column::Union(_) | Column::Option(_))),
                 DataType::Struct(fields),
-            ) => self.children(fields, &|name| column.child(name)),
+            ) => self.children(fields, part, &|name| column.child(name)),
             (
                 Child::Column(Column::List { item, .. }),
                 DataType::List(field) | DataType::LargeList(field),
