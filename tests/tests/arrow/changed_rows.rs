@@ -43,7 +43,7 @@ fn rows_that_were_time_steps_are_not_read_as_samples() -> Result<()> {
     let file = NamedTempFile::new()?;
     write_batches(file.path(), &Columns::for_batches(&old.spec())?, std::slice::from_ref(&old));
     assert_refused::<Rollout>(file.path(), &["Rollout.seen", "cut from axis 1", "its rows on axis 0"]);
-    assert_eq!(batches::<OldRollout>(file.path(), 2)?, [old.clone()]);
+    assert_eq!(batches::<OldRollout>(file.path(), 2)?, std::slice::from_ref(&old));
 
     #[derive(Clone, Debug, ExtensionType)]
     #[extype(rows = time)]
@@ -99,7 +99,7 @@ fn a_vec_that_every_row_held_whole_is_not_read_as_entries() -> Result<()> {
         ids: Vec<String>,
     }
     #[derive(Clone, Debug, ExtensionType)]
-    struct New {
+    struct WithLen {
         #[extype(shape = [batch @ ..])]
         seed: T,
         #[extype(len = batch)]
@@ -108,7 +108,7 @@ fn a_vec_that_every_row_held_whole_is_not_read_as_entries() -> Result<()> {
     let old = Old::new(counting(0, &[2]), vec!["a".into(), "b".into()])?;
     let file = NamedTempFile::new()?;
     write_batches(file.path(), &Columns::for_batches(&old.spec())?, &[old]);
-    assert_refused::<New>(file.path(), &["New.ids"]);
+    assert_refused::<WithLen>(file.path(), &["WithLen.ids"]);
     Ok(())
 }
 

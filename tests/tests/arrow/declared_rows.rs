@@ -165,12 +165,13 @@ fn a_shared_loss_is_in_every_row_and_once_in_a_batch() -> Result<()> {
 
 #[test]
 fn anything_may_be_shared() -> Result<()> {
+    type Rest = (Vec<T>, Option<T>, RaggedTensor<i32>, TensorShape);
     #[derive(Clone, Debug, ExtensionType)]
     struct Kept {
         #[extype(shape = [batch @ ..])]
         label: T,
         #[extype(shared)]
-        rest: (Vec<T>, Option<T>, RaggedTensor<i32>, TensorShape),
+        rest: Rest,
     }
     let ragged = RaggedTensor::from_row_splits(counting(0, &[3]), [0i64, 1, 3])?;
     let rest = (vec![counting(0, &[3]), counting(5, &[2])], None, ragged, shape![3, _]);

@@ -27,7 +27,7 @@ pub(super) enum Column {
     Nothing,
     Static(StaticType),
     Shape(RowAxis),
-    Tensor(TensorColumn),
+    Tensor(Box<TensorColumn>),
     Struct(Group),
     Union(Vec<Group>),
     List {
@@ -117,7 +117,8 @@ impl Column {
     /// Where the rows of a tensor or a shape are.
     pub(super) fn row_axis(&self) -> Option<RowAxis> {
         match self {
-            Self::Tensor(TensorColumn { axis, .. }) | Self::Shape(axis) => Some(*axis),
+            Self::Tensor(tensor) => Some(tensor.axis),
+            Self::Shape(axis) => Some(*axis),
             _ => None,
         }
     }
@@ -234,7 +235,7 @@ fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
         |rows| plan(Place { rows, ..place.content() }, &children(given.iter().copied())).map(Box::new);
     let every = |rows| content(rows).map_err(|error| error.under(Segment::Every));
     Ok(match &model.0 {
-        SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, place)?),
+        SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, place)?.into()),
         SpecNode::Shape(_) if place.rows.is_whole() => Column::Shape(RowAxis::Nowhere),
         SpecNode::Shape(_) => Column::Shape(RowAxis::FIRST),
         SpecNode::Static(StaticType::Opaque, _) if !place.reach.is_some_and(|field| field.has_default) => {
