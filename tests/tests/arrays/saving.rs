@@ -62,7 +62,6 @@ fn state() -> Result<State> {
 #[test]
 fn the_stored_file_opens() -> Result<()> {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/npz/state.npz");
-    npz::save(&state()?, path)?; // ONCE
     assert_eq!(Loader::new().load::<State>(path)?, state()?);
     Ok(())
 }
