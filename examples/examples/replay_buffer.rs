@@ -1,26 +1,6 @@
-//! A replay buffer for any type of transition: it keeps the newest rows, and samples from them.
+//! A replay buffer: it keeps the newest transitions, and samples from them.
 
-use extype::{ExtensionType, Field, Result, Tensor, batch, tree};
-
-struct ReplayBuffer<T> {
-    rows: T,
-    capacity: usize,
-}
-
-impl<T: Field> ReplayBuffer<T> {
-    /// Adds a batch, and forgets the oldest rows past the capacity.
-    fn extend(&mut self, rows: &T) -> Result<()> {
-        let all = batch::concat([&self.rows, rows])?;
-        let count = batch::len(&all)?;
-        self.rows = batch::slice(&all, count.saturating_sub(self.capacity)..count)?;
-        Ok(())
-    }
-
-    fn sample(&self, draws: impl Iterator<Item = usize>) -> Result<T> {
-        let count = batch::len(&self.rows)?.max(1);
-        batch::gather(&self.rows, &draws.map(|draw| draw % count).collect::<Vec<_>>())
-    }
-}
+use extype::{ExtensionType, Result, RingBuffer, Tensor, batch};
 
 #[derive(Clone, Debug, ExtensionType)]
 struct Transition {
@@ -34,23 +14,19 @@ struct Transition {
     done: Tensor<bool>,
 }
 
-/// An episode of four steps along a line; the reward is the episode's number.
-fn episode(number: u8) -> Result<Transition> {
-    let step = |at: u8| {
-        let observe = |at: u8| Tensor::from([f32::from(at), 1.0]);
-        Transition::new(observe(at), observe(at + 1), Tensor::scalar(number.into()), Tensor::scalar(at == 3))
-    };
-    batch::stack(&(0..4).map(step).collect::<Result<Vec<_>>>()?)
-}
-
 fn main() -> Result<()> {
-    let mut buffer = ReplayBuffer { rows: episode(0)?, capacity: 10 };
-    for number in 1..5 {
-        buffer.extend(&episode(number)?)?;
+    let mut buffer = RingBuffer::new(10)?;
+    // Episodes of four steps along a line; the reward is the episode's number.
+    let observe = |at: u8| Tensor::from([f32::from(at), 1.0]);
+    for episode in 0..5u8 {
+        for at in 0..4 {
+            let reward = Tensor::scalar(episode.into());
+            buffer.push(&Transition::new(observe(at), observe(at + 1), reward, Tensor::scalar(at == 3))?)?;
+        }
     }
-    println!("{}", tree::summary(&buffer.rows));
 
-    let sampled = buffer.sample((0..3).map(|draw| draw * 7919))?;
+    let draws: Vec<usize> = (0..3).map(|draw| draw * 7919 % buffer.len()).collect();
+    let sampled = buffer.gather(&draws)?;
     for transition in batch::unstack(&sampled) {
         println!("{:?}", transition?);
     }

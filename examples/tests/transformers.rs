@@ -7,10 +7,10 @@ mod model;
 use std::process::Command;
 
 use extype::safetensors::{self, Saver};
-use extype::{ExtensionType, Loader, tree};
+use extype::{ExtensionType, Loader, batch, tree};
 use extype_examples::{Outcome, hub};
 
-use crate::model::{Config, Embedding, Gpt2};
+use crate::model::{Config, Embedding, Gpt2, Tokens};
 
 const MODEL: &str = "distilbert/distilgpt2";
 const CONFIG: Config = Config { heads: 12, epsilon: 1e-5, end_token: None };
@@ -23,7 +23,8 @@ struct WithHead {
 }
 
 fn logits(model: &Gpt2) -> extype::Result<candle_core::Tensor> {
-    Ok(model.forward(CONFIG, &TOKENS, &model.empty_cache(CONFIG)?)?.0)
+    let tokens = batch::stack([&Tokens::of_text(&TOKENS, 0)?])?;
+    Ok(model.forward(CONFIG, &tokens, &mut model.empty_cache(CONFIG, 1)?)?.squeeze(0)?)
 }
 
 #[test]

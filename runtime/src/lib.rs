@@ -67,6 +67,7 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
+pub use crate::batch::buffer::{GrowingBuffer, RingBuffer};
 pub use crate::batch::join::Stacker;
 pub use crate::batch::pad::{GroupKey, Pad, Padder, Padding};
 pub use crate::composite::{

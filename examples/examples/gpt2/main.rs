@@ -1,4 +1,4 @@
-//! Greedy decoding with GPT-2 on candle. The checkpoint, the cache and the loop's state are extension types.
+//! Greedy decoding with GPT-2 on candle. All prompts go in one left-padded batch.
 
 mod model;
 
@@ -6,14 +6,13 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use extype::Loop;
 use extype::safetensors::{self, Loader};
-use extype::{DType, ExtensionType, Result, Tensor, TensorSpec, TypeSpec, batch, shape};
+use extype::{Pad, Padder, Result, batch};
 use extype_examples::{Outcome, finish, hub};
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;
 
-use crate::model::{Cache, Config, Gpt2};
+use crate::model::{Config, Gpt2, Tokens};
 
 /// Continues each prompt with the likeliest tokens.
 #[derive(Parser)]
@@ -30,14 +29,6 @@ struct Arguments {
     /// The texts to continue
     #[arg(default_value = "The capital of France is")]
     prompts: Vec<String>,
-}
-
-#[derive(Clone, ExtensionType)]
-struct Decoding {
-    /// The prompt and what follows it. The cache has yet to see the last of them.
-    #[extype(shape = [_])]
-    tokens: Tensor<u32>,
-    cache: Cache,
 }
 
 fn read_config(path: &Path) -> Outcome<Config> {
@@ -75,21 +66,30 @@ fn load(path: &Path) -> Result<Gpt2> {
     Loader::new().prefix(if has_head { "transformer" } else { "" }).cast_floats().load(path)
 }
 
-/// The prompt's tokens and up to `limit` more. It stops at the end token, or when the context is full.
-fn decode(model: &Gpt2, config: Config, prompt: &[u32], limit: usize) -> Result<Tensor<u32>> {
-    let invariant = DecodingSpec::new(TensorSpec::new(DType::U32, shape![_]), model.cache_spec(config)?)?;
-    let goes_on = |iteration: usize, state: &Decoding| {
-        let last = state.tokens.as_slice().last().map(|&token| u64::from(token));
-        Ok((iteration == 0 || last != config.end_token) && state.tokens.len() <= model.context())
-    };
-    let step = |_, state: Decoding| {
-        let unseen = &state.tokens.as_slice()[state.cache.token_count()..];
-        let (scores, cache) = model.forward(config, unseen, &state.cache)?;
-        let next = Tensor::from([scores.argmax(0)?.to_scalar::<u32>()?]);
-        Decoding::new(batch::concat([&state.tokens, &next])?, cache)
-    };
-    let start = Decoding::new(prompt.into(), model.empty_cache(config)?)?;
-    Ok(Loop::new().invariant(invariant).max_iterations(limit).run(start, goes_on, step)?.tokens)
+/// Each prompt's tokens and up to `limit` more. A text stops at the end token, or when the context is full.
+fn decode(model: &Gpt2, config: Config, prompts: &[Vec<u32>], limit: usize) -> Result<Vec<Vec<u32>>> {
+    let items = prompts.iter().map(|prompt| Tokens::of_text(prompt, 0)).collect::<Result<Vec<_>>>()?;
+    let (mut unseen, _) = Padder::new().pad("seq", Pad::left()).stack(&items)?;
+    let mut cache = model.empty_cache(config, prompts.len())?;
+    let mut texts = prompts.to_vec();
+    let mut has_ended = vec![false; texts.len()];
+    for _ in 0..limit {
+        let likeliest = model.forward(config, &unseen, &mut cache)?.argmax(1)?.to_vec1::<u32>()?;
+        let mut items = Vec::new();
+        for ((text, has_ended), token) in texts.iter_mut().zip(&mut has_ended).zip(likeliest) {
+            if !*has_ended {
+                text.push(token);
+                *has_ended = Some(token.into()) == config.end_token || text.len() > model.context();
+            }
+            // A text that has ended keeps its row, whose tokens are dropped.
+            items.push(Tokens::of_text(&[token], if *has_ended { 0 } else { text.len() - 1 })?);
+        }
+        if !has_ended.contains(&false) {
+            break;
+        }
+        unseen = batch::stack(&items)?;
+    }
+    Ok(texts)
 }
 
 fn run(arguments: Arguments) -> Outcome {
@@ -97,16 +97,19 @@ fn run(arguments: Arguments) -> Outcome {
     let config = read_config(&file("config.json")?)?;
     let tokenizer = Tokenizer::from_file(file("tokenizer.json")?)?;
     let model = load(&file("model.safetensors")?)?;
+    let mut prompts = Vec::new();
     for prompt in &arguments.prompts {
-        let encoding = tokenizer.encode(prompt.as_str(), false)?;
-        let (prompt, context) = (encoding.get_ids(), model.context());
-        if !(1..=context).contains(&prompt.len()) {
-            return Err(format!("expected a prompt of 1 to {context} tokens, found {}", prompt.len()).into());
+        let tokens = tokenizer.encode(prompt.as_str(), false)?.get_ids().to_vec();
+        let context = model.context();
+        if !(1..=context).contains(&tokens.len()) {
+            return Err(format!("expected a prompt of 1 to {context} tokens, found {}", tokens.len()).into());
         }
-        let tokens = decode(&model, config, prompt, arguments.tokens)?;
-        let text = tokenizer.decode(tokens.as_slice(), true)?;
+        prompts.push(tokens);
+    }
+    for (prompt, tokens) in prompts.iter().zip(decode(&model, config, &prompts, arguments.tokens)?) {
+        let text = tokenizer.decode(&tokens, true)?;
         if arguments.json {
-            println!("{}", json!({ "tokens": tokens.as_slice()[prompt.len()..], "text": text }));
+            println!("{}", json!({ "tokens": tokens[prompt.len()..], "text": text }));
         } else {
             println!("{text}");
         }

@@ -2,7 +2,7 @@
 //! a layer of the wrong size fail to load.
 
 use candle_core::{D, DType, Device, Tensor};
-use extype::{ExtensionType, Result, TensorSpec, batch, shape};
+use extype::{ExtensionType, GrowingBuffer, Result};
 
 /// What `config.json` knows and the tensors do not.
 #[derive(Clone, Copy)]
@@ -77,24 +77,36 @@ pub struct Embedding {
     weight: Tensor,
 }
 
-/// The keys and values of the tokens so far. Every layer has seen the same number.
+/// Tokens to read. In a padded batch, the padding gets a bias that hides it from attention.
 #[derive(Clone, ExtensionType)]
-pub struct Cache {
-    #[extype(dims(heads, seq, size))]
-    layers: Vec<LayerCache>,
+pub struct Tokens {
+    #[extype(dtype = u32, shape = [batch @ .., seq @ 1..])]
+    ids: Tensor,
+    #[extype(dtype = u32, shape = [batch @ .., seq])]
+    positions: Tensor,
+    #[extype(dtype = f32, shape = [batch @ .., seq], pad = -1e9)]
+    bias: Tensor,
 }
 
+/// What one layer keeps of the tokens so far.
 #[derive(Clone, ExtensionType)]
 pub struct LayerCache {
-    #[extype(dtype = f32, shape = [heads, seq, size])]
+    #[extype(dtype = f32, shape = [batch, heads, seq, size])]
     key: Tensor,
-    #[extype(dtype = f32, shape = [heads, seq, size])]
+    #[extype(dtype = f32, shape = [batch, heads, seq, size])]
     value: Tensor,
+    #[extype(dtype = f32, shape = [batch, seq])]
+    bias: Tensor,
 }
 
-impl Cache {
-    pub fn token_count(&self) -> usize {
-        self.layers.first().map_or(0, |layer| layer.key.dims()[1])
+pub type Cache = Vec<GrowingBuffer<LayerCache>>;
+
+impl Tokens {
+    /// The tokens of one text, from its position `start` on.
+    pub fn of_text(ids: &[u32], start: usize) -> Result<Self> {
+        let positions = Tensor::arange(start as u32, (start + ids.len()) as u32, &Device::Cpu)?;
+        let bias = Tensor::zeros(ids.len(), DType::F32, &Device::Cpu)?;
+        Self::new(Tensor::new(ids, &Device::Cpu)?, positions, bias)
     }
 }
 
@@ -104,63 +116,71 @@ impl Gpt2 {
         self.positions.weight.dims()[0]
     }
 
-    fn head_size(&self, config: Config) -> usize {
-        self.tokens.weight.dims()[1] / config.heads
+    pub fn empty_cache(&self, config: Config, texts: usize) -> Result<Cache> {
+        let size = self.tokens.weight.dims()[1] / config.heads;
+        let empty = |dims: &[usize]| Tensor::zeros(dims, DType::F32, &Device::Cpu);
+        let part = empty(&[texts, config.heads, 0, size])?;
+        let start = LayerCache::new(part.clone(), part, empty(&[texts, 0])?)?;
+        self.blocks.iter().map(|_| GrowingBuffer::along("seq", &start)).collect()
     }
 
-    /// The spec of its caches, in which only the number of tokens is open.
-    pub fn cache_spec(&self, config: Config) -> Result<CacheSpec> {
-        let part =
-            TensorSpec::new(extype::DType::F32, shape![{ config.heads }, _, { self.head_size(config) }]);
-        CacheSpec::new(vec![LayerCacheSpec::new(part.clone(), part)?; self.blocks.len()].into())
-    }
-
-    pub fn empty_cache(&self, config: Config) -> Result<Cache> {
-        let empty = Tensor::zeros((config.heads, 0, self.head_size(config)), DType::F32, &Device::Cpu)?;
-        Cache::new(vec![LayerCache::new(empty.clone(), empty)?; self.blocks.len()])
-    }
-
-    /// Reads one or more tokens that follow those in the cache. It returns the score of each token of
-    /// the vocabulary as the next, and the longer cache.
-    pub fn forward(&self, config: Config, tokens: &[u32], cache: &Cache) -> Result<(Tensor, Cache)> {
-        let embedded = self.tokens.weight.index_select(&Tensor::new(tokens, &Device::Cpu)?, 0)?;
-        let mut x = (embedded + self.positions.weight.narrow(0, cache.token_count(), tokens.len())?)?;
-        let mut layers = Vec::new();
-        for (block, past) in self.blocks.iter().zip(&cache.layers) {
-            let (attended, present) = block.attn.forward(config, &block.ln_1.forward(config, &x)?, past)?;
+    /// Reads a batch of tokens that follow those in the cache, and adds them to it. For each text it gives
+    /// the score of each token of the vocabulary as the next.
+    #[extype::checked(shape = [batch, vocabulary])]
+    pub fn forward(
+        #[extype(dims(vocabulary))] &self,
+        config: Config,
+        #[extype(dims(batch, seq))] tokens: &Tokens,
+        cache: &mut Cache,
+    ) -> Result<Tensor> {
+        let mut x = (self.tokens.look_up(&tokens.ids)? + self.positions.look_up(&tokens.positions)?)?;
+        for (block, past) in self.blocks.iter().zip(cache) {
+            let attended = block.attn.forward(config, &block.ln_1.forward(config, &x)?, &tokens.bias, past)?;
             x = (x + attended)?;
             let expanded = block.mlp.c_fc.forward(&block.ln_2.forward(config, &x)?)?.gelu()?;
             x = (x + block.mlp.c_proj.forward(&expanded)?)?;
-            layers.push(present);
         }
-        let last = self.ln_f.forward(config, &x.narrow(0, tokens.len() - 1, 1)?)?;
-        Ok((last.matmul(&self.tokens.weight.t()?)?.squeeze(0)?, Cache::new(layers)?))
+        let last = self.ln_f.forward(config, &x.narrow(1, seq - 1, 1)?.squeeze(1)?)?;
+        Ok(last.matmul(&self.tokens.weight.t()?)?)
     }
 }
 
 impl Attention {
-    fn forward(&self, config: Config, x: &Tensor, past: &LayerCache) -> Result<(Tensor, LayerCache)> {
-        let (seq, hidden) = x.dims2()?;
-        let size = hidden / config.heads;
-        let parts = self.c_attn.forward(x)?.reshape((seq, 3, config.heads, size))?.permute((1, 2, 0, 3))?;
-        let part = |index| parts.get(index)?.contiguous();
-        let present = batch::concat_along("seq", [past, &LayerCache::new(part(1)?, part(2)?)?])?;
+    fn forward(&self, config: Config, x: &Tensor, bias: &Tensor, cache: &mut GrowingBuffer<LayerCache>) -> Result<Tensor> {
+        let (texts, seq, hidden) = x.dims3()?;
+        let parts = self.c_attn.forward(x)?.reshape((texts, seq, 3, config.heads, hidden / config.heads))?;
+        let parts = parts.permute((2, 0, 3, 1, 4))?.contiguous()?;
+        cache.append(&LayerCache::new(parts.get(1)?, parts.get(2)?, bias.clone())?)?;
+        let mixed = attend(&parts.get(0)?, &cache.value()?)?;
+        Ok(self.c_proj.forward(&mixed.transpose(1, 2)?.reshape((texts, seq, hidden))?)?)
+    }
+}
 
-        let total = present.key.dims()[1];
-        let mask = (total - seq..total)
-            .flat_map(|query| (0..total).map(move |key| if key <= query { 0.0 } else { f32::NEG_INFINITY }));
-        let mask = Tensor::from_vec(mask.collect(), (seq, total), x.device())?;
-        let scores = (part(0)?.matmul(&present.key.t()?)? / (size as f64).sqrt())?.broadcast_add(&mask)?;
-        let weights = scores.broadcast_sub(&scores.max_keepdim(D::Minus1)?)?.exp()?;
-        let weights = weights.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?;
-        let mixed = weights.matmul(&present.value)?.transpose(0, 1)?.reshape((seq, hidden))?;
-        Ok((self.c_proj.forward(&mixed)?, present))
+/// Causal attention. The queries are those of the last `new` tokens in the cache.
+#[extype::checked(shape = [batch, heads, new, size])]
+fn attend(
+    #[extype(shape = [batch, heads, new, size])] query: &Tensor,
+    #[extype(dims(batch, heads, seq, size))] cache: &LayerCache,
+) -> Result<Tensor> {
+    let hide_later = |query| (0..seq).map(move |key| if key <= query { 0.0 } else { f32::NEG_INFINITY });
+    let causal = Tensor::from_vec((seq - new..seq).flat_map(hide_later).collect(), (new, seq), query.device())?;
+    let bias = cache.bias.reshape((batch, 1, 1, seq))?.broadcast_add(&causal)?;
+    let scores = (query.matmul(&cache.key.t()?)? / (size as f64).sqrt())?.broadcast_add(&bias)?;
+    let weights = scores.broadcast_sub(&scores.max_keepdim(D::Minus1)?)?.exp()?;
+    Ok(weights.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?.matmul(&cache.value)?)
+}
+
+impl Embedding {
+    fn look_up(&self, ids: &Tensor) -> candle_core::Result<Tensor> {
+        let (texts, seq) = ids.dims2()?;
+        self.weight.index_select(&ids.flatten_all()?, 0)?.reshape((texts, seq, ()))
     }
 }
 
 impl Linear {
     fn forward(&self, x: &Tensor) -> candle_core::Result<Tensor> {
-        x.matmul(&self.weight)?.broadcast_add(&self.bias)
+        let (texts, seq, _) = x.dims3()?;
+        x.flatten_to(1)?.matmul(&self.weight)?.broadcast_add(&self.bias)?.reshape((texts, seq, ()))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index, concat_dims,
+    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index, check_room, concat_dims,
     element_count, no_items, padded_dims, range_within, reserve,
 };
 use crate::text::list;
@@ -161,6 +161,26 @@ impl Leaf for CandleTensor {
         if dims.contains(&0) { empty(leaf, dims) } else { Ok(leaf.reshape(dims)?) }
     }
 
+    fn swap_axes(leaf: &Self, first: usize, second: usize) -> Result<Self> {
+        axis_size(leaf.dims(), first.max(second))?;
+        copied(leaf, &DimVec::swap(leaf.dims(), first, second), || leaf.transpose(first, second))
+    }
+
+    fn new_buffer(like: &Self, dims: &[usize]) -> Result<Option<Self>> {
+        dtype_of(like)?;
+        count_with_room(like, dims)?;
+        Ok(Some(Self::zeros(dims, like.dtype(), like.device())?))
+    }
+
+    fn write_buffer(buffer: &mut Self, axis: usize, start: usize, part: &Self) -> Result<()> {
+        // `slice_set` refuses a part that is on another device, is not contiguous, or is a view of the buffer.
+        if part.is_contiguous() && buffer.slice_set(part, axis, start).is_ok() {
+            return Ok(());
+        }
+        let part = part.detach().force_contiguous()?.to_device(buffer.device())?;
+        Ok(buffer.slice_set(&part, axis, start)?)
+    }
+
     fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {
         check_fill(fill, dtype_of(leaf)?)?;
         let dims = padded_dims(leaf.dims(), widths)?;
@@ -202,11 +222,9 @@ fn copied(
 
 /// The number of elements. candle aborts where the host has no memory, so a large size is tried first.
 fn count_with_room(like: &CandleTensor, dims: &[usize]) -> Result<usize> {
-    const LARGE: usize = 1 << 28;
     let count = element_count(dims)?;
-    let bytes = count.saturating_mul(like.dtype().size_in_bytes());
-    if bytes >= LARGE && like.device().is_cpu() {
-        std::hint::black_box(reserve::<u8>(bytes)?);
+    if like.device().is_cpu() {
+        check_room(count, like.dtype().size_in_bytes())?;
     }
     Ok(count)
 }

@@ -1,5 +1,7 @@
 //! Other crates' tensors as leaves, each behind its feature.
 
+#[cfg(feature = "burn")]
+mod burn;
 #[cfg(feature = "candle")]
 mod candle;
 #[cfg(feature = "ndarray")]

@@ -105,13 +105,9 @@ impl<'n> Combine for ConcatAlong<'n> {
     type Scope = Carriers<'n>;
 
     fn leaves(&mut self, carriers: &Carriers<'n>, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        let (name, first) = (self.0, leaves.first);
-        match *carriers.axes(first.dims().len())? {
-            [axis] => concat_leaves(leaves, axis),
-            [] => leaves.the_same(format_args!("a tensor without `{name}` must be equal")),
-            ref axes => {
-                bail!(Unsupported, "expected `{name}` on one axis to join along, found it on {}", axes.len())
-            }
+        match carriers.axis(leaves.first.dims().len())? {
+            Some(axis) => concat_leaves(leaves, axis),
+            None => leaves.the_same(format_args!("a tensor without `{}` must be equal", self.0)),
         }
     }
 

@@ -85,6 +85,15 @@ impl<'n> Carriers<'n> {
         axes.extend((0..pattern.axes.len()).filter(carries).map(|index| pattern.axis_of(index, spare)));
         Ok(axes)
     }
+
+    /// The one axis that carries the name, for a call that joins along it.
+    pub(super) fn axis(&self, rank: usize) -> Result<Option<usize>> {
+        match *self.axes(rank)? {
+            [] => Ok(None),
+            [axis] => Ok(Some(axis)),
+            ref axes => bail!(Unsupported, "expected `{}` on one axis to join along, found it on {}", self.name, axes.len()),
+        }
+    }
 }
 
 impl Scope for Carriers<'_> {

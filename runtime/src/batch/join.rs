@@ -7,7 +7,7 @@ use super::many::{Combine, Leaves, Sequences, combine, disagreement, same_shape}
 use super::parts::concat_owned;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::Scope;
-use crate::field::{AnyLeaf, CustomBatcher, Field, OwnedLeaf, Read, Step};
+use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Read, Step};
 use crate::spec::{Declaration, Pattern, RowScope, TensorShape, Term};
 use crate::tensor::{self, DimVec, Pool, no_items};
 
@@ -115,6 +115,21 @@ impl Declared {
         self.rows.stack_axis()
     }
 
+    /// Fails if the leaf's type cannot gain the axis. That comes first, as no other pattern would help.
+    #[inline]
+    pub(super) fn check_rank_is_free(&self, leaf: LeafRef<'_>) -> Result<()> {
+        if leaf.host.is_none() && !self.rows.is_whole() && leaf.any.has_fixed_rank() {
+            let rank = leaf.dims().len();
+            bail!(
+                Shape,
+                "expected rank {rank}, the rank of the field's type, but a stack has rank {}; stack items that \
+                 hold extype's tensors, and turn the batch into this kind with `tree::convert_leaves`",
+                rank + 1
+            );
+        }
+        Ok(())
+    }
+
     fn check_room_in_front(&self) -> Result<()> {
         let Some((pattern, declaration)) = self.pattern else { return Ok(()) };
         let starts_free = |position| position == 0 || matches!(pattern.axes[0], Term::Any | Term::Slot(_));
@@ -179,6 +194,7 @@ impl Combine for Stack<'_> {
     type Scope = Declared;
 
     fn leaves(&mut self, declared: &Declared, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+        declared.check_rank_is_free(leaves.first)?;
         let Some(axis) = declared.new_axis()? else { return leaves.the_same(SHARED) };
         stack_leaves(leaves, axis, self.0.as_deref_mut()).map_err(|error: Error| {
             let ranks_agree = || leaves.iter().all(|leaf| leaf.dims().len() == leaves.first.dims().len());

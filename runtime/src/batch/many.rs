@@ -30,6 +30,11 @@ pub(super) trait Combine {
 
     fn sequences(&self, scope: &Self::Scope) -> Sequences;
 
+    /// Which to keep of the entries that were laid end to end.
+    fn pick_entries<'a>(&self, entries: Vec<&'a dyn Read>) -> Result<Vec<&'a dyn Read>> {
+        Ok(entries)
+    }
+
     /// Fails if a sequence or a map cannot be here.
     fn check_container(&self, _: &Self::Scope) -> Result<()> {
         Ok(())
@@ -90,7 +95,7 @@ impl<'s, 'a> Leaves<'s, 'a> {
 
 /// Whether keeping `a` loses nothing of `b`. Unlike `==`, it holds for a NaN and its copy, and takes no
 /// time for a tensor and its clone.
-fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
+pub(super) fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
     let same_bits = || match (a.parts(), b.parts()) {
         (Ok(ours), Ok(theirs)) => {
             ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
@@ -225,10 +230,11 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
     fn gather_entries(&mut self, at: &Place<C::Scope>) -> Result<usize> {
         let sequences = &self.parts[at.start..][..at.count];
         let length = |part: &dyn Read| part.__node().length().unwrap_or(0);
-        self.entries = reserve(sequences.iter().map(|&part| length(part)).fold(0, usize::saturating_add))?;
+        let mut entries = reserve(sequences.iter().map(|&part| length(part)).fold(0, usize::saturating_add))?;
         for &part in sequences {
-            self.entries.extend((0..length(part)).map(|index| part.__child(index)));
+            entries.extend((0..length(part)).map(|index| part.__child(index)));
         }
+        self.entries = self.operation.pick_entries(entries)?;
         Ok(self.entries.len())
     }
 

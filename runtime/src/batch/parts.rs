@@ -47,6 +47,13 @@ impl LeafRef<'_> {
         }
     }
 
+    pub(super) fn swap_axes(self, first: usize, second: usize) -> Result<OwnedLeaf> {
+        match self.host {
+            Some(host) => host.swap_axes(first, second).map(OwnedLeaf::Host),
+            None => self.any.swapped(first, second),
+        }
+    }
+
     /// The leaf after `take` has been applied to each of the axes; as it is, if there are none.
     pub(super) fn along_each(
         self,

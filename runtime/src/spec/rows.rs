@@ -135,6 +135,15 @@ impl<'a> RowScope<'a> {
         }
     }
 
+    /// How many axes come before the `..` group that the rows lead, if the pattern has that group.
+    pub(crate) fn group_position(&self, pattern: &Pattern) -> Option<usize> {
+        match self {
+            Self::Named(named) => named.group_position(pattern),
+            Self::FirstAxis => pattern.rest.filter(|group| group.position == 0)?.slot.map(|_| 0),
+            Self::Whole | Self::Entries => None,
+        }
+    }
+
     /// Whether a tensor's rows are where its pattern puts their name.
     pub(crate) fn is_by_name(&self) -> bool {
         matches!(self, Self::Named(named) if named.field.pattern.is_some())

@@ -65,6 +65,11 @@ impl DimVec {
         Self::from_fn(dims.len() - 1, |at| dims[at + usize::from(at >= axis)])
     }
 
+    /// `dims` with two axes exchanged.
+    pub(crate) fn swap(dims: &[usize], first: usize, second: usize) -> Self {
+        Self::replace(&Self::replace(dims, first, dims[second]), second, dims[first])
+    }
+
     /// `dims` with another size on one axis.
     #[inline]
     pub(crate) fn replace(dims: &[usize], axis: usize, size: usize) -> Self {

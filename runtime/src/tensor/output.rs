@@ -26,6 +26,16 @@ pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {
     Ok(items)
 }
 
+/// Fails if the system would not grant this much at once. It is for memory that others allocate, who would abort.
+pub(crate) fn check_room(count: usize, size: usize) -> Result<()> {
+    const LARGE: usize = 1 << 28;
+    let bytes = count.saturating_mul(size);
+    if bytes >= LARGE {
+        std::hint::black_box(reserve::<u8>(bytes).map_err(|_| out_of_memory(count, size))?);
+    }
+    Ok(())
+}
+
 #[cold]
 fn out_of_memory(count: usize, size: usize) -> Error {
     Error::new(ErrorKind::Limit, format_args!("cannot allocate {} bytes", count as u128 * size as u128))

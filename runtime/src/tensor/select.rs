@@ -130,6 +130,29 @@ impl DynTensor {
         output.finish()
     }
 
+    /// The tensor with two axes exchanged. It is copied unless the order of its elements stays.
+    pub(crate) fn swap_axes(&self, first: usize, second: usize) -> Result<Self> {
+        let (outer, inner) = (first.min(second), first.max(second));
+        let inner_size = axis_size(self.dims(), inner)?;
+        let dims = DimVec::swap(self.dims(), outer, inner);
+        let long_axes = self.dims()[outer..=inner].iter().filter(|&&size| size > 1).count();
+        if long_axes <= 1 || self.is_empty() {
+            return Ok(self.window(0, dims));
+        }
+        let outer_size = self.dims()[outer];
+        let (outer_step, run) = (self.row_len(outer), self.row_len(inner));
+        let mut output = Output::new(self.dtype(), dims)?;
+        for block in (0..self.len()).step_by(outer_size * outer_step) {
+            for position in 0..inner_size {
+                for between in (0..outer_step).step_by(inner_size * run) {
+                    let starts = (0..outer_size).map(|row| block + row * outer_step + between + position * run);
+                    starts.for_each(|start| output.copy(self, start..start + run));
+                }
+            }
+        }
+        output.finish()
+    }
+
     /// The elements in one step along `axis`.
     #[inline]
     fn row_len(&self, axis: usize) -> usize {

@@ -23,7 +23,7 @@ use crate::error::{Error, ErrorKind, Result, bail};
 /// ```
 pub struct DynTensor {
     // Invariant: `data` points to `len` valid, aligned elements of `dtype`, which nothing changes or
-    // frees while `owner` lives; `len` is the product of `dims`.
+    // frees while `owner` lives; `len` is the product of `dims`. Only the tensor inside an `Arena` changes.
     data: NonNull<u8>,
     len: usize,
     dims: DimVec,
@@ -108,6 +108,26 @@ impl DynTensor {
         self.owner.clone()
     }
 
+    /// Whether no other tensor shares the owner.
+    #[inline]
+    pub(super) fn is_unique(&mut self) -> bool {
+        Arc::get_mut(&mut self.owner).is_some()
+    }
+
+    /// Some of the elements' bytes, to overwrite.
+    ///
+    /// # Safety
+    ///
+    /// The tensor's memory comes from [`written`](Self::written), no other tensor covers these bytes, and the
+    /// caller leaves valid elements there.
+    #[inline]
+    pub(super) unsafe fn bytes_mut(&mut self, start: usize, len: usize) -> &mut [u8] {
+        let total = self.len * self.dtype.stride();
+        assert!(start <= total && len <= total - start, "a write lies inside its tensor");
+        // SAFETY: the range is in the allocation, and by the caller's word it is writable and ours alone.
+        unsafe { std::slice::from_raw_parts_mut(self.data.as_ptr().add(start), len) }
+    }
+
     /// All of the owner's elements, as one axis.
     pub(crate) fn flat<T: Element>(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
         let owner = Arc::new(owner);
@@ -127,6 +147,14 @@ impl DynTensor {
         owner: Arc<dyn Any + Send + Sync>,
     ) -> Self {
         Self { data, len: dims.iter().product(), dims, dtype, owner }
+    }
+
+    /// # Safety
+    ///
+    /// The tensor's bytes are aligned for `dtype`, valid for it, and as many as `dims` need.
+    pub(super) unsafe fn into_dtype(self, dtype: DType, dims: DimVec) -> Self {
+        // SAFETY: by the caller's word.
+        unsafe { Self::from_raw(self.data, dims, dtype, self.owner) }
     }
 
     /// The same elements under other dims.
@@ -168,7 +196,7 @@ impl DynTensor {
         }
         check_bytes(dtype, dims, bytes)?;
         // SAFETY: the bytes are aligned, as many as `dims` need, and valid for `dtype`.
-        Ok(unsafe { Self::from_raw(self.data, DimVec::new(dims), dtype, self.owner.clone()) })
+        Ok(unsafe { self.clone().into_dtype(dtype, DimVec::new(dims)) })
     }
 
     /// The `Vec` that the tensor was made from, if nothing else shares it and the tensor covers it.

@@ -1,50 +1,16 @@
-//! Reading and replacing the leaves of one type.
+//! Replacing the leaves of one type.
 
-use std::any::{Any, TypeId, type_name};
+use std::any::{Any, TypeId};
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::marker::PhantomData;
 
+use super::at_path::AtPath;
 use super::elements::check_same_places;
-use super::replace::AtPath;
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{
-    Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, TypeInfo, lost_step, rewrite,
-};
+use super::leaves::check_can_hold;
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, lost_step, rewrite};
 use crate::path::Path;
-use crate::text::brief;
-
-/// The leaves of type `L`, in the order of [`flatten`](super::flatten).
-///
-/// They are borrowed, so a backend's tensors keep their device and gradients. A ragged or sparse
-/// tensor gives its values.
-///
-/// ```
-/// use extype::{Tensor, tree};
-///
-/// let value = (Tensor::from([1.5f32, 2.5]), Tensor::from([7i64]), vec![Tensor::scalar(0.5f32)]);
-/// let floats = tree::leaves::<Tensor<f32>>(&value)?;
-/// assert_eq!(floats.iter().map(|leaf| leaf.len()).sum::<usize>(), 3);
-/// assert!(tree::leaves::<Tensor<f64>>(&value).is_err());
-/// # Ok::<(), extype::Error>(())
-/// ```
-///
-/// # Errors
-///
-/// If no value of this type could hold an `L`.
-pub fn leaves<L: Leaf>(value: &impl Field) -> Result<Vec<&L>> {
-    fn collect<T: Field, L: Leaf>(value: &T) -> Result<Vec<&L>> {
-        let mut found = Vec::new();
-        value.__erased().try_leaves(&mut |leaf| {
-            found.extend(leaf.dense_part().downcast::<L>());
-            Ok(())
-        })?;
-        if found.is_empty() {
-            check_can_hold::<T, L>()?;
-        }
-        Ok(found)
-    }
-    collect(value)
-}
 
 /// A copy of `value` with `change` applied to each leaf of type `L`. All else is kept.
 ///
@@ -132,18 +98,63 @@ pub fn try_zip_map<T: Field, L: Leaf, E: From<Error> + 'static>(
     stash.release(outcome)
 }
 
+/// [`try_map`] from `N` values to `M`, such as an optimiser's step from weights, gradients and moments.
+///
+/// `change` is called once for each leaf of type `L`. Statics and other leaves are those of the first value.
+///
+/// ```
+/// use extype::{Tensor, tree};
+///
+/// let weights = vec![Tensor::scalar(1.0f32)];
+/// let velocity = vec![Tensor::scalar(0.25f32)];
+/// let [weights, velocity] = tree::map_many([&weights, &velocity], |_, [w, v]: [&Tensor<f32>; 2]| {
+///     let speed = v.as_slice()[0];
+///     Ok([w.map(|x| x + speed), v.map(|x| x / 2.0)])
+/// })?;
+/// assert_eq!(weights, [Tensor::scalar(1.25)]);
+/// assert_eq!(velocity, [Tensor::scalar(0.125)]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// The first error of `change`, with the path added. Else as [`zip_map`], but statics may differ.
+pub fn map_many<T: Field, L: Leaf, const N: usize, const M: usize>(
+    values: [&T; N],
+    mut change: impl FnMut(&Path, [&L; N]) -> Result<[L; M]>,
+) -> Result<[T; M]> {
+    const { assert!(N > 0 && M > 0, "`map_many` takes at least one value, and gives at least one") };
+    // The walk builds the first result. The leaves of the others wait here.
+    let mut waiting: [VecDeque<L>; M] = std::array::from_fn(|_| VecDeque::new());
+    let path = RefCell::default();
+    let first = map_statics::<_, _, _, N, false>(values, AtPath::root(&path), |at, leaves| {
+        for (queue, leaf) in waiting.iter_mut().zip(change(&at.path(), leaves)?) {
+            queue.push_back(leaf);
+        }
+        waiting[0].pop_front().ok_or_else(lost_step)
+    })?;
+    let mut results = vec![first];
+    for (index, queue) in waiting.iter_mut().enumerate().skip(1) {
+        let result = map_typed([values[0]], (), |_, _| queue.pop_front().ok_or_else(lost_step));
+        results.push(result.map_err(|error| error.context(format_args!("result {index}")))?);
+    }
+    results.try_into().map_err(|_| lost_step())
+}
+
 /// Applies `change` to the leaves of type `L`, and keeps the others.
-struct MapTyped<Known, L, F> {
+struct MapTyped<Known, L, F, const COMPARES_STATICS: bool> {
     change: F,
     has_changed: bool,
     types: PhantomData<fn(Known, L)>,
 }
 
-impl<Known: Scope, L: Leaf, F, const N: usize> Rewrite<N> for MapTyped<Known, L, F>
+impl<Known: Scope, L: Leaf, F, const N: usize, const COMPARES_STATICS: bool> Rewrite<N> for MapTyped<Known, L, F, COMPARES_STATICS>
 where
     F: FnMut(&Known, [&L; N]) -> Result<L>,
 {
     type Scope = Known;
+
+    const COMPARES_STATICS: bool = COMPARES_STATICS;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn dense<Target: Leaf>(&mut self, known: &Known, inputs: [&dyn Read; N]) -> Result<Target> {
@@ -180,7 +191,17 @@ fn map_typed<T: Field, L: Leaf, Known: Scope, const N: usize>(
     known: Known,
     change: impl FnMut(&Known, [&L; N]) -> Result<L>,
 ) -> Result<T> {
-    let mut operation = MapTyped { change, has_changed: false, types: PhantomData };
+    map_statics::<_, _, _, N, true>(inputs, known, change)
+}
+
+/// [`map_typed`], with a choice of whether the inputs' statics must agree.
+#[inline]
+fn map_statics<T: Field, L: Leaf, Known: Scope, const N: usize, const COMPARES_STATICS: bool>(
+    inputs: [&T; N],
+    known: Known,
+    change: impl FnMut(&Known, [&L; N]) -> Result<L>,
+) -> Result<T> {
+    let mut operation = MapTyped::<_, _, _, COMPARES_STATICS> { change, has_changed: false, types: PhantomData };
     let mut mapped = rewrite(inputs.map(T::__erased), &mut operation, known);
     // Not `?`, which would move the whole value twice more.
     if !operation.has_changed
@@ -213,22 +234,4 @@ impl<E: From<Error> + 'static> Stash<E> {
     pub(super) fn release<R>(self, outcome: Result<R>) -> Result<R, E> {
         outcome.map_err(|error| self.0.unwrap_or_else(|| error.into()))
     }
-}
-
-fn check_can_hold<T: Field, L: Leaf>() -> Result<()> {
-    let holds = |info| matches!(info, TypeInfo::Leaf(leaf) if (leaf.values)() == TypeId::of::<L>());
-    if !T::__describe().any_within(holds) {
-        let [value, leaf] = [type_name::<T>(), type_name::<L>()].map(short_name);
-        bail!(
-            Unsupported,
-            "expected a type that can hold a `{leaf}`, found `{value}`; `leaves_dyn` and `map_dyn` see every leaf"
-        );
-    }
-    Ok(())
-}
-
-/// `alloc::vec::Vec<extype::tensor::typed::Tensor<f32>>` as `Vec<Tensor<f32>>`.
-fn short_name(name: &str) -> String {
-    let words = name.split_inclusive(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
-    brief(words.filter_map(|word| word.rsplit("::").next()).collect::<String>())
 }

@@ -6,9 +6,9 @@ use std::mem::discriminant;
 
 use super::elements::{on_host, values_position};
 use super::map::Stash;
-use super::replace::{AtPath, replace_leaves};
+use super::at_path::AtPath;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf, Scope};
+use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf, Scope, replace_leaves};
 use crate::path::Path;
 use crate::spec::Layout;
 use crate::tensor::DynTensor;
@@ -92,20 +92,26 @@ fn map_hosted<U: Field, Known: Scope>(
 
 /// `leaf` with other elements, in a form that `target` can be built from.
 #[inline]
-fn rebuilt(leaf: LeafRef<'_>, values: DynTensor, target: LeafInfo) -> Result<OwnedLeaf> {
+pub(super) fn rebuilt(leaf: LeafRef<'_>, values: DynTensor, target: LeafInfo) -> Result<OwnedLeaf> {
+    check_layout(leaf, target)?;
     let layout = leaf.layout();
-    if discriminant(&layout) != discriminant(&target.layout) {
-        let expected = match target.layout {
-            Layout::Dense => "a dense tensor",
-            Layout::Ragged(_) => "a ragged tensor",
-            Layout::Sparse => "a sparse tensor",
-        };
-        return Err(Error::mismatch(ErrorKind::Structure, expected, leaf.spec()));
-    }
     if layout == Layout::Dense || (leaf.any as &dyn Any).type_id() == (target.id)() {
         return leaf.any.with_values(OwnedLeaf::Host(values));
     }
     let mut parts = leaf.parts()?;
     parts[values_position(layout)] = values;
     Ok(OwnedLeaf::Parts(parts))
+}
+
+#[inline]
+pub(super) fn check_layout(leaf: LeafRef<'_>, target: LeafInfo) -> Result<()> {
+    if discriminant(&leaf.layout()) == discriminant(&target.layout) {
+        return Ok(());
+    }
+    let expected = match target.layout {
+        Layout::Dense => "a dense tensor",
+        Layout::Ragged(_) => "a ragged tensor",
+        Layout::Sparse => "a sparse tensor",
+    };
+    Err(Error::mismatch(ErrorKind::Structure, expected, leaf.spec()))
 }

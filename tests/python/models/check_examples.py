@@ -59,7 +59,18 @@ def check_gpt2():
         prompts, tokens = zip(*[(case["prompt"], case["tokens"]) for case in cases if case["model"] == model])
         lines = run("gpt2", "--model", model, "--json", "--tokens", head["new_tokens"], *prompts).splitlines()
         assert tuple(json.loads(line)["tokens"] for line in lines) == tokens, (model, lines)
-        print(f"gpt2: {model} gives the tokens of transformers on {len(prompts)} prompts")
+        assert len({len(prompt.split()) for prompt in prompts}) > 1, "the batch needs padding"
+        print(f"gpt2: {model} gives, in one batch, the tokens of transformers on {len(prompts)} prompts alone")
+    alone = run("gpt2", "--model", model, "--json", "--tokens", head["new_tokens"], prompts[0])
+    assert alone.splitlines() == lines[:1]
+
+
+def check_ppo():
+    lines = run("ppo").splitlines()
+    first, *_, last = [float(line.split()[-1]) for line in lines]
+    assert first < 50 and last > 195, lines
+    assert "did not pass 195" in run("ppo", "--steps", 2048, status=1)
+    print(f"ppo: {lines[-1]}")
 
 
 def check_train():
@@ -79,3 +90,4 @@ if __name__ == "__main__":
     check_embed()
     check_gpt2()
     check_train()
+    check_ppo()

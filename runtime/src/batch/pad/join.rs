@@ -138,6 +138,9 @@ impl Combine for PadAndJoin<'_> {
 
     fn leaves(&mut self, place: &Place, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
         let first = leaves.first;
+        if !self.padding.joins_batches() {
+            place.declared.check_rank_is_free(first)?;
+        }
         let rank = first.dims().len();
         let has_name = |name: &str| place.axes_of(name, rank).is_ok_and(|axes| !axes.is_empty());
         let Some(row_axis) = self.row_axis(place, rank)? else {

@@ -11,8 +11,8 @@ use crate::text::brief;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Pad {
-    pub(super) in_front: bool,
-    pub(super) length: Option<usize>,
+    pub(crate) in_front: bool,
+    pub(crate) length: Option<usize>,
     pub(super) multiple: Option<usize>,
 }
 
@@ -37,7 +37,7 @@ impl Pad {
         Self { multiple: Some(multiple), ..self }
     }
 
-    pub(super) fn check(self) -> Result<()> {
+    pub(crate) fn check(self) -> Result<()> {
         if self.multiple == Some(0) {
             bail!(Invalid, "expected a multiple of at least 1 to pad to, found 0");
         }
@@ -56,8 +56,13 @@ impl Pad {
                  `batch::slice_along` truncates"
             );
         }
+        Ok(self.size_from(largest))
+    }
+
+    /// The padded size, where no item is longer than `length` and the longest has `largest`.
+    pub(crate) fn size_from(self, largest: usize) -> usize {
         let size = self.length.unwrap_or(largest);
-        Ok(size.checked_next_multiple_of(self.multiple.unwrap_or(1)).unwrap_or(usize::MAX))
+        size.checked_next_multiple_of(self.multiple.unwrap_or(1)).unwrap_or(usize::MAX)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Ragged, partition};
+use crate::batch::pad::Pad;
 use crate::composite::DenseTensor;
 use crate::composite::values::{copy_rows, filler, vector};
 use crate::error::{Result, bail};
@@ -61,41 +62,71 @@ impl<V: DenseTensor> Ragged<V> {
         self.padded_with(&filler(&self.values, Some(fill))?)
     }
 
+    /// [`to_tensor_with`](Self::to_tensor_with), where `pad` gives the width of the rows and the side of the fill.
+    ///
+    /// ```
+    /// use extype::{Pad, RaggedTensor, Tensor};
+    ///
+    /// let rows = RaggedTensor::from_row_lengths(Tensor::from([5, 7, 3]), [2, 1])?;
+    /// assert_eq!(rows.to_padded(Pad::left().length(3), -1)?, Tensor::from([[-1, 5, 7], [-1, -1, 3]]));
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As `to_tensor_with`, and if no axis is ragged or a row is longer than the `length` of `pad`.
+    pub fn to_padded(&self, pad: Pad, fill: V::Scalar) -> Result<V> {
+        pad.check()?;
+        if self.row_splits.is_empty() {
+            bail!(Invalid, "expected a ragged axis to pad, found shape {}", show_dims(self.flat().dims()));
+        }
+        let lengths = self.splits(0).windows(2).map(|ends| (ends[1] - ends[0]) as usize);
+        if let Some(width) = pad.length
+            && let Some((row, length)) = lengths.enumerate().find(|&(_, length)| length > width)
+        {
+            bail!(Shape, "row {row} has {length} items, but the length to pad to is {width}");
+        }
+        let mut dims = self.bounding_shape();
+        dims[1] = pad.size_from(dims[1]);
+        self.dense(&Target { dims: &dims, fill: &filler(&self.values, Some(fill))?, in_front: pad.in_front })
+    }
+
     fn padded_with(&self, fill: &DynTensor) -> Result<V> {
         if self.row_splits.is_empty() {
             return Ok(self.values.clone());
         }
-        let dims = self.bounding_shape();
-        let mut output = Output::new(self.dtype(), DimVec::new(&dims))?;
+        self.dense(&Target { dims: &self.bounding_shape(), fill, in_front: false })
+    }
+
+    fn dense(&self, target: &Target<'_>) -> Result<V> {
+        let mut output = Output::new(self.dtype(), DimVec::new(target.dims))?;
         if !output.is_empty() {
-            self.write_rows(&mut output, &dims, 0, 0..self.nrows(), fill);
+            self.write_rows(&mut output, target, 0, 0..self.nrows());
         }
         output.finish().map(V::restore)
     }
 
-    /// Writes `rows` of `level`, then the padding that takes them to `dims[level]`.
-    fn write_rows(
-        &self,
-        output: &mut Output,
-        dims: &[usize],
-        level: usize,
-        rows: Range<usize>,
-        fill: &DynTensor,
-    ) {
-        let size: usize = dims[level + 1..].iter().product();
+    /// Writes `rows` of `level`, and the padding that takes them to the target's size there.
+    fn write_rows(&self, output: &mut Output, target: &Target<'_>, level: usize, rows: Range<usize>) {
+        let size: usize = target.dims[level + 1..].iter().product();
+        let padding = (target.dims[level] - rows.len()) * size;
+        let before = if target.in_front && level == 1 { padding } else { 0 };
+        output.fill(target.fill, before);
         if level == self.ragged_rank() {
             output.copy(self.flat(), rows.start * size..rows.end * size);
         } else {
-            for row in rows.clone() {
-                self.write_rows(
-                    output,
-                    dims,
-                    level + 1,
-                    partition::span(self.splits(level), row..row + 1),
-                    fill,
-                );
+            for row in rows {
+                self.write_rows(output, target, level + 1, partition::span(self.splits(level), row..row + 1));
             }
         }
-        output.fill(fill, (dims[level] - rows.len()) * size);
+        output.fill(target.fill, padding - before);
     }
+}
+
+/// The dense tensor to write.
+struct Target<'a> {
+    dims: &'a [usize],
+    fill: &'a DynTensor,
+    /// Whether the padding of axis 1 comes first.
+    in_front: bool,
 }

@@ -103,6 +103,26 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
         from_host(leaf.to_dyn()?.reshape(dims)?)
     }
 
+    /// The tensor with two of its axes exchanged.
+    fn swap_axes(leaf: &Self, first: usize, second: usize) -> Result<Self> {
+        from_host(leaf.to_dyn()?.swap_axes(first, second)?)
+    }
+
+    /// Room for a [`RingBuffer`](crate::RingBuffer) or a [`GrowingBuffer`](crate::GrowingBuffer): a new tensor
+    /// of `dims`, with the dtype and device of `like` and outside any gradient graph. With `None` the buffers
+    /// keep such tensors on the host.
+    ///
+    /// A type that gives one overrides [`write_buffer`](Self::write_buffer) too, and its `gather` must copy.
+    fn new_buffer(_like: &Self, _dims: &[usize]) -> Result<Option<Self>> {
+        Ok(None)
+    }
+
+    /// Copies the elements of `part`, without its gradients, into a tensor from [`new_buffer`](Self::new_buffer).
+    /// They go to the positions from `start` on along `axis`, which no slice in use covers.
+    fn write_buffer(_buffer: &mut Self, _axis: usize, _start: usize, _part: &Self) -> Result<()> {
+        bail!(Unsupported, "expected `Leaf::write_buffer` beside `Leaf::new_buffer`, found only the default")
+    }
+
     /// Fails if the elements have no [`DType`], and [`dtype`](Self::dtype) only names their storage.
     #[doc(hidden)]
     fn __check_dtype(&self) -> Result<()> {

@@ -91,6 +91,7 @@ pub struct CustomBatcher {
     pub(crate) len: fn(&dyn Read) -> Result<usize>,
     pub(crate) index: fn(&dyn Read, usize) -> Erased,
     pub(crate) gather: fn(&dyn Read, &[usize]) -> Erased,
+    pub(crate) concat_and_gather: fn(&[&dyn Read], &[usize]) -> Erased,
 }
 
 impl CustomBatcher {
@@ -111,6 +112,7 @@ impl CustomBatcher {
                 len: |batch| T::len(typed(batch)?),
                 index: |batch, index| Ok(Box::new(T::index(typed(batch)?, index)?)),
                 gather: |batch, indices| Ok(Box::new(T::gather(typed(batch)?, indices)?)),
+                concat_and_gather: |batches, indices| Ok(Box::new(T::gather(&T::concat(&all(batches)?)?, indices)?)),
             }
         }
     }

@@ -53,6 +53,25 @@ pub trait AnyLeaf: Any {
         bail!(Unsupported, "a ragged or sparse tensor can gain or lose only its first axis")
     }
 
+    fn swapped(&self, _first: usize, _second: usize) -> Result<OwnedLeaf> {
+        bail!(Unsupported, "the axes of a ragged or sparse tensor cannot be swapped")
+    }
+
+    /// Whether the leaf's type fixes its rank.
+    fn has_fixed_rank(&self) -> bool {
+        false
+    }
+
+    /// [`Leaf::new_buffer`].
+    fn buffer_like(&self, _dims: &[usize]) -> Result<Option<Box<dyn AnyLeaf>>> {
+        Ok(None)
+    }
+
+    /// [`Leaf::write_buffer`]. The part has the buffer's dtype, and fits there.
+    fn write_part(&mut self, _axis: usize, _start: usize, _part: &dyn AnyLeaf) -> Result<()> {
+        bail!(Unsupported, "a ragged or sparse tensor cannot be written in place")
+    }
+
     /// A ragged tensor is never padded.
     fn padded(&self, _widths: &[Widths], _fill: &DynTensor) -> Result<OwnedLeaf> {
         bail!(Unsupported, "expected a dense or sparse tensor to pad, found a ragged one")
@@ -185,9 +204,12 @@ impl<'a> LeafRef<'a> {
 /// The items of an [`AnyLeaf`] call, under their own type.
 pub(crate) fn downcast_all<'a, L: Any>(items: &[&'a dyn AnyLeaf]) -> Result<Vec<&'a L>> {
     let typed = items.iter().map(|&item| (item as &dyn Any).downcast_ref()).collect::<Option<_>>();
-    typed.ok_or_else(|| {
-        Error::mismatch(ErrorKind::Structure, std::any::type_name::<L>(), "another type of tensor")
-    })
+    typed.ok_or_else(another_type::<L>)
+}
+
+#[cold]
+fn another_type<L>() -> Error {
+    Error::mismatch(ErrorKind::Structure, std::any::type_name::<L>(), "another type of tensor")
 }
 
 // Arguments are checked here, so that every backend gives the same errors and none sees bad input.
@@ -260,6 +282,25 @@ impl<L: Leaf> AnyLeaf for L {
     fn reshaped(&self, dims: &[usize]) -> Result<OwnedLeaf> {
         tensor::element_count(dims)?;
         L::reshape(self, dims).map(L::__into_owned)
+    }
+
+    fn swapped(&self, first: usize, second: usize) -> Result<OwnedLeaf> {
+        tensor::axis_size(&self.dims(), first.max(second))?;
+        L::swap_axes(self, first, second).map(L::__into_owned)
+    }
+
+    fn has_fixed_rank(&self) -> bool {
+        L::RANK.is_some()
+    }
+
+    fn buffer_like(&self, dims: &[usize]) -> Result<Option<Box<dyn AnyLeaf>>> {
+        tensor::element_count(dims)?;
+        Ok(L::new_buffer(self, dims)?.map(|buffer| Box::new(buffer) as Box<dyn AnyLeaf>))
+    }
+
+    fn write_part(&mut self, axis: usize, start: usize, part: &dyn AnyLeaf) -> Result<()> {
+        let part = (part as &dyn Any).downcast_ref::<L>().ok_or_else(another_type::<L>)?;
+        if part.dims().contains(&0) { Ok(()) } else { L::write_buffer(self, axis, start, part) }
     }
 
     fn padded(&self, widths: &[Widths], fill: &DynTensor) -> Result<OwnedLeaf> {

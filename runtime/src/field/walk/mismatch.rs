@@ -5,7 +5,7 @@ use crate::field::{Mapping, Node};
 
 /// Checks that two nodes of one type agree in all but their children and their tensors.
 #[inline]
-pub(super) fn same_kind(a: Node<'_>, b: Node<'_>) -> Result<()> {
+pub(crate) fn same_kind(a: Node<'_>, b: Node<'_>) -> Result<()> {
     let (same, kind) = match (a, b) {
         (Node::Leaf(_), Node::Leaf(_)) => return Ok(()),
         (Node::Static(_, a), Node::Static(_, b)) => (a == b, ErrorKind::Static),
@@ -26,7 +26,7 @@ fn node_mismatch(kind: ErrorKind, a: Node<'_>, b: Node<'_>) -> Error {
 }
 
 #[cold]
-pub(super) fn key_mismatch(a: &dyn Mapping, b: &dyn Mapping) -> Error {
+pub(crate) fn key_mismatch(a: &dyn Mapping, b: &dyn Mapping) -> Error {
     let only = |ours: &dyn Mapping, theirs: &dyn Mapping, side| {
         let keys = ours.keys_not_in(theirs);
         (!keys.is_empty()).then(|| format!("only the {side} value has {keys}"))

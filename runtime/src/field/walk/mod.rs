@@ -7,6 +7,7 @@ mod erased;
 mod info;
 mod mismatch;
 mod node;
+mod replace;
 mod rewrite;
 mod source;
 
@@ -17,8 +18,10 @@ pub use equal::equal;
 pub(crate) use erased::downcast_all;
 pub use erased::{AnyLeaf, LeafRef, OwnedLeaf};
 pub use info::{Describe, FieldInfo, LeafInfo, RecordInfo, TypeInfo};
+pub(crate) use mismatch::{key_mismatch, same_kind};
 pub(crate) use node::Step;
 pub use node::{Derived, Mapping, Node, Order, Read, RecordRef, Sequence, no_such_child};
+pub(crate) use replace::replace_leaves;
 pub(crate) use rewrite::{BuiltField, Rewrite, Scope, rewrite};
 pub(crate) use source::lost_step;
 pub use source::{Source, Start};

@@ -44,6 +44,9 @@ impl Scope for () {
 pub(crate) trait Rewrite<const N: usize = 1> {
     type Scope: Scope;
 
+    /// Whether the inputs must agree on their statics.
+    const COMPARES_STATICS: bool = true;
+
     /// Makes the leaf that `target` describes.
     fn leaf(&mut self, scope: &Self::Scope, leaves: [LeafRef<'_>; N], target: LeafInfo) -> Result<OwnedLeaf>;
 
@@ -150,7 +153,9 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, ty: StaticType) -> Result<StaticRef<'s>> {
-        at.agree()?;
+        if R::COMPARES_STATICS {
+            at.agree()?;
+        }
         match at.inputs[0].__node() {
             Node::Static(found, value) if found == ty => Ok(value),
             _ => Err(unlike(ty.name(), at.inputs[0])),

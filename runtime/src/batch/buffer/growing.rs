@@ -1,0 +1,157 @@
+//! A value that grows along one dim.
+
+use std::fmt;
+
+use super::column::{Column, Form};
+use super::table::{Axes, Table, axes_of, detached_value};
+use crate::batch::carriers::Carriers;
+use crate::batch::{concat_along, slice_along};
+use crate::error::{Result, bail};
+use crate::field::Field;
+
+/// A value that grows along a named dim, as the cache of a decoder does.
+///
+/// It gives what [`batch::concat_along`](crate::batch::concat_along) would, but an append costs only what it
+/// adds. A value that was handed out never changes, and a call that fails changes nothing. The buffer holds
+/// data, not gradients.
+///
+/// ```
+/// use extype::{ExtensionType, GrowingBuffer, Tensor};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Cache {
+///     #[extype(shape = [seq, 2])]
+///     keys: Tensor<f32>,
+/// }
+///
+/// let mut cache = GrowingBuffer::along("seq", &Cache::new([[1.0, 1.0]].into())?)?;
+/// cache.append(&Cache::new([[2.0, 2.0], [3.0, 3.0]].into())?)?;
+/// cache.truncate(2)?;
+/// assert_eq!(cache.value()?.keys(), &Tensor::from([[1.0, 1.0], [2.0, 2.0]]));
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub struct GrowingBuffer<T> {
+    name: String,
+    store: Store<T>,
+}
+
+enum Store<T> {
+    /// Each column has its own length, as types that no `dims` ties may each have the name.
+    Columns(Table<T>, Vec<Extent>),
+    /// What was appended, to be joined on demand.
+    Steps(Vec<T>),
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    len: usize,
+    /// How far the column was ever written. A value that was handed out may still see that much.
+    written: usize,
+}
+
+/// Doubling makes the copies of a growing column add up to its length.
+fn capacity_for(len: usize) -> usize {
+    len.checked_next_power_of_two().unwrap_or(len).max(16)
+}
+
+impl<T: Field> GrowingBuffer<T> {
+    /// A buffer that holds a copy of `start`, which may have the size 0 on the dim `name`.
+    ///
+    /// # Errors
+    ///
+    /// If the type declares no such name, or a tensor carries it twice.
+    pub fn along(name: &str, start: &T) -> Result<Self> {
+        let store = match axes_of(start.__node(), &Carriers::new(name, T::__describe())?)? {
+            Some(axes) => in_columns(start, &axes)?,
+            None => Store::Steps(vec![detached_value(&concat_along(name, [start])?)?]),
+        };
+        Ok(Self { name: name.into(), store })
+    }
+
+    /// Adds a value at the end.
+    ///
+    /// # Errors
+    ///
+    /// If it differs from what is there in anything but the dim, or the memory cannot be had.
+    pub fn append(&mut self, step: &T) -> Result<()> {
+        match &mut self.store {
+            Store::Columns(table, extents) => append_to_columns(table, extents, step),
+            Store::Steps(steps) => {
+                concat_along(&self.name, steps.last().into_iter().chain([step]))?;
+                steps.push(detached_value(step)?);
+                Ok(())
+            }
+        }
+    }
+
+    /// Keeps the first `len` positions of the dim. The next append copies them once.
+    ///
+    /// # Errors
+    ///
+    /// If there are fewer.
+    pub fn truncate(&mut self, len: usize) -> Result<()> {
+        match &mut self.store {
+            Store::Columns(table, extents) => {
+                let lengths = table.columns.iter().zip(&*extents).filter(|(column, _)| column.is_some());
+                if let Some(held) = lengths.map(|(_, extent)| extent.len).find(|&held| held < len) {
+                    bail!(Index, "expected a length of at most {held}, the size of `{}`, found {len}", self.name);
+                }
+                extents.iter_mut().for_each(|extent| extent.len = len);
+            }
+            Store::Steps(steps) => {
+                *steps = vec![slice_along(&self.name, &concat_along(&self.name, &*steps)?, ..len)?];
+            }
+        }
+        Ok(())
+    }
+
+    /// All that it holds, as one value. Nothing is copied of a candle tensor, or of one of ours whose outermost
+    /// axis is the dim.
+    ///
+    /// # Errors
+    ///
+    /// If the value fails its type's checks, as one that has grown past the dim's range does.
+    pub fn value(&self) -> Result<T> {
+        match &self.store {
+            Store::Columns(table, extents) => table.value(|position, column| column.prefix(extents[position].len)),
+            Store::Steps(steps) => concat_along(&self.name, steps),
+        }
+    }
+}
+
+fn in_columns<T: Field>(start: &T, axes: &Axes<'_>) -> Result<Store<T>> {
+    let mut columns = Vec::with_capacity(axes.len());
+    let mut extents = Vec::with_capacity(axes.len());
+    for &(leaf, axis) in axes {
+        let len = axis.map_or(0, |axis| leaf.dims()[axis]);
+        let mut column = axis.map(|axis| Column::new(leaf, axis, capacity_for(len))).transpose()?;
+        column.iter_mut().try_for_each(|column| column.write(0, leaf, 0..len))?;
+        columns.push(column);
+        extents.push(Extent { len, written: len });
+    }
+    let table = Table::new(start, columns, |position, column| column.prefix(extents[position].len))?;
+    Ok(Store::Columns(table, extents))
+}
+
+fn append_to_columns<T: Field>(table: &mut Table<T>, extents: &mut [Extent], step: &T) -> Result<()> {
+    table.check(step, Form::Batch, |_, _| Ok(()))?;
+    // What is written past `len` is not seen until every column has taken its part.
+    table.write(step, |position, column, leaf| {
+        let Extent { len, written } = extents[position];
+        let count = leaf.dims()[column.axis];
+        let end = len.saturating_add(count);
+        if end > column.capacity() || written > len {
+            *column = column.resized(len, capacity_for(end))?;
+        }
+        extents[position].written = end;
+        column.write(len, leaf, 0..count)
+    })?;
+    extents.iter_mut().for_each(|extent| extent.len = extent.written);
+    Ok(())
+}
+
+impl<T> fmt::Debug for GrowingBuffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GrowingBuffer").field("name", &self.name).finish_non_exhaustive()
+    }
+}

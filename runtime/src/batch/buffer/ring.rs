@@ -1,0 +1,253 @@
+//! A batch of bounded length, whose newest rows replace its oldest.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::column::{Column, Form};
+use super::table::{Table, axes_of, detached_value};
+use crate::batch::{self, RowUse};
+use crate::error::{Result, bail};
+use crate::field::{Field, lost_step};
+use crate::spec::RowScope;
+use crate::tensor::{DynTensor, check_index, check_room, reserve};
+
+/// The last `capacity` rows that were written, as a replay buffer keeps them. Row 0 is the oldest.
+///
+/// The first write allocates a column for each tensor, and fixes the shapes, the structure, the statics and the
+/// `shared` fields. A write then costs what it writes. A batch that was handed out never changes, and a call that
+/// fails changes nothing. The buffer holds data, not gradients.
+///
+/// ```
+/// use extype::{RingBuffer, Tensor};
+///
+/// let mut buffer = RingBuffer::new(2)?;
+/// for reward in [1.0, 2.0, 3.0] {
+///     buffer.push(&(Tensor::from([0, 1]), Tensor::scalar(reward)))?;
+/// }
+/// let (_, rewards) = buffer.gather(&[1, 0])?;
+/// assert_eq!(rewards, Tensor::from([3.0, 2.0]));
+/// # Ok::<(), extype::Error>(())
+/// ```
+pub struct RingBuffer<T> {
+    ring: Ring,
+    store: Store<T>,
+    /// Whether an item was seen to stack. One type's items all do, or none.
+    takes_items: bool,
+}
+
+/// Which slots hold the rows.
+#[derive(Clone, Copy)]
+struct Ring {
+    capacity: usize,
+    len: usize,
+    oldest: usize,
+}
+
+enum Store<T> {
+    Empty,
+    Columns(Table<T>),
+    /// A batch of one row in each slot.
+    Rows(Vec<T>),
+}
+
+/// Some rows of a value, and the slot where they start.
+type Run = (usize, Range<usize>);
+
+impl Ring {
+    /// The slot of a row, which may be the one after the newest.
+    #[inline]
+    fn slot(self, row: usize) -> usize {
+        let to_end = self.capacity - self.oldest;
+        if row < to_end { self.oldest + row } else { row - to_end }
+    }
+
+    /// Where `count` new rows go, and the ring after that. Of more than fit, the last are kept.
+    #[inline]
+    fn after_adding(self, count: usize) -> ([Run; 2], Self) {
+        if count >= self.capacity {
+            let runs = [(0, count - self.capacity..count), (0, 0..0)];
+            return (runs, Self { len: self.capacity, oldest: 0, ..self });
+        }
+        let start = self.slot(self.len);
+        let before_end = count.min(self.capacity - start);
+        let replaced = count.saturating_sub(self.capacity - self.len);
+        let ring = Self { len: self.len + (count - replaced), oldest: self.slot(replaced), ..self };
+        ([(start, 0..before_end), (0, before_end..count)], ring)
+    }
+}
+
+impl<T: Field> RingBuffer<T> {
+    /// An empty buffer, which takes no memory until it is written to.
+    ///
+    /// # Errors
+    ///
+    /// If `capacity` is 0.
+    pub fn new(capacity: usize) -> Result<Self> {
+        if capacity == 0 {
+            bail!(Invalid, "expected a capacity of at least 1, found 0");
+        }
+        Ok(Self { ring: Ring { capacity, len: 0, oldest: 0 }, store: Store::Empty, takes_items: false })
+    }
+
+    /// The number of rows that it holds.
+    pub fn len(&self) -> usize {
+        self.ring.len
+    }
+
+    /// Whether it holds no rows.
+    pub fn is_empty(&self) -> bool {
+        self.ring.len == 0
+    }
+
+    /// Adds an item as the newest row. In a full buffer it replaces the oldest.
+    ///
+    /// # Errors
+    ///
+    /// If the item cannot be stacked with the rows that are there, or is the first and the capacity needs more
+    /// memory than there is.
+    pub fn push(&mut self, item: &T) -> Result<()> {
+        let (runs, ring) = self.ring.after_adding(1);
+        self.write_item(item, &runs[..1])?;
+        self.ring = ring;
+        Ok(())
+    }
+
+    /// Adds each row of a batch, as [`push`](Self::push) would.
+    ///
+    /// # Errors
+    ///
+    /// If the value is not a batch; else as for `push`.
+    pub fn extend(&mut self, batch: &T) -> Result<()> {
+        let (runs, ring) = self.ring.after_adding(RowUse::Concat.len(batch.__node())?);
+        self.write_batch(batch, &runs)?;
+        self.ring = ring;
+        Ok(())
+    }
+
+    /// Replaces one row with an item.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such row; else as for [`push`](Self::push).
+    pub fn set(&mut self, index: usize, item: &T) -> Result<()> {
+        check_index(index, self.ring.len)?;
+        self.write_item(item, &[(self.ring.slot(index), 0..1)])
+    }
+
+    /// A copy of the rows at `indices`, in that order and with any repeats, as a batch.
+    ///
+    /// # Errors
+    ///
+    /// If the buffer is empty, an index is out of range, or the batch fails its type's checks.
+    pub fn gather(&self, indices: &[usize]) -> Result<T> {
+        let mut slots = reserve(indices.len())?;
+        for (position, &index) in indices.iter().enumerate() {
+            check_index(index, self.ring.len).map_err(|error| error.context(format_args!("item {position}")))?;
+            slots.push(self.ring.slot(index));
+        }
+        match &self.store {
+            Store::Empty => bail!(Invalid, "expected a row to take the batch's shapes from, found an empty buffer"),
+            Store::Columns(table) => table.value(|_, column| column.gather(&slots)),
+            Store::Rows(rows) if slots.is_empty() => batch::slice(&rows[0], 0..0),
+            Store::Rows(rows) => batch::concat(slots.iter().map(|&slot| &rows[slot])),
+        }
+    }
+
+    #[inline]
+    fn write_item(&mut self, item: &T, runs: &[Run]) -> Result<()> {
+        match &mut self.store {
+            Store::Columns(table) if self.takes_items => write_columns(table, item, Form::Item, runs),
+            store => {
+                // First, so that a wrong shape is given as the item has it.
+                if let Store::Columns(table) = store {
+                    table.check(item, Form::Item, |_, _| Ok(()))?;
+                }
+                self.write_batch(&batch::stack([item])?, runs)?;
+                self.takes_items = true;
+                Ok(())
+            }
+        }
+    }
+
+    fn write_batch(&mut self, batch: &T, runs: &[Run]) -> Result<()> {
+        match &mut self.store {
+            Store::Empty if runs[0].1.is_empty() => Ok(()),
+            Store::Empty => first_store(batch, runs, self.ring.capacity).map(|store| self.store = store),
+            Store::Columns(table) => write_columns(table, batch, Form::Batch, runs),
+            Store::Rows(rows) => write_rows(rows, batch, runs),
+        }
+    }
+}
+
+/// A store that holds the first batch, whose rows start at slot 0.
+fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Store<T>> {
+    let Some(axes) = axes_of(batch.__node(), &RowScope::FirstAxis)? else {
+        let mut rows = reserve(capacity)?;
+        let row = batch::slice(batch, 0..1)?;
+        check_memory(row.__erased().tensors()?.iter().map(byte_count).sum(), capacity)?;
+        write_rows(&mut rows, batch, runs)?;
+        return Ok(Store::Rows(rows));
+    };
+    let row_bytes = axes.iter().filter_map(|&(leaf, axis)| Some(byte_count(leaf.host?) / leaf.dims()[axis?]));
+    check_memory(row_bytes.sum(), capacity)?;
+    let mut columns = Vec::with_capacity(axes.len());
+    for &(leaf, axis) in &axes {
+        let mut column = axis.map(|axis| Column::new(leaf, axis, capacity)).transpose()?;
+        column.iter_mut().try_for_each(|column| column.write(0, leaf, runs[0].1.clone()))?;
+        columns.push(column);
+    }
+    Table::new(batch, columns, |_, column| column.gather(&[0])).map(Store::Columns)
+}
+
+fn byte_count(tensor: &DynTensor) -> usize {
+    tensor.as_bytes().map_or(0, <[u8]>::len)
+}
+
+/// The system grants each column alone, and would end the process once they filled up together.
+fn check_memory(row_bytes: usize, capacity: usize) -> Result<()> {
+    check_room(capacity, row_bytes).map_err(|error| error.hint(format_args!("that is {capacity} rows of {row_bytes}")))
+}
+
+#[inline]
+fn write_columns<T: Field>(table: &mut Table<T>, value: &T, form: Form, runs: &[Run]) -> Result<()> {
+    // All that can fail comes before the first row is overwritten.
+    let mut staged = Vec::new();
+    table.check(value, form, |column, leaf| {
+        if leaf.host.is_none() {
+            staged.push(column.stage(leaf)?);
+        }
+        Ok(())
+    })?;
+    let mut staged = staged.iter();
+    table.write(value, |_, column, leaf| {
+        let leaf = if leaf.host.is_some() { leaf } else { staged.next().ok_or_else(lost_step)?.as_ref()? };
+        let mut runs = runs.iter().filter(|(_, rows)| !rows.is_empty());
+        runs.try_for_each(|(slot, rows)| column.write(*slot, leaf, rows.clone()))
+    })
+}
+
+fn write_rows<T: Field>(held: &mut Vec<T>, batch: &T, runs: &[Run]) -> Result<()> {
+    let mut new_rows = Vec::new();
+    for (start, rows) in runs {
+        for (slot, row) in (*start..).zip(rows.clone()) {
+            new_rows.push((slot, detached_value(&batch::gather(batch, &[row])?)?));
+        }
+    }
+    if let Some(first) = held.first() {
+        batch::concat([first, new_rows.first().map_or(batch, |(_, row)| row)])?;
+    }
+    for (slot, row) in new_rows {
+        match held.get_mut(slot) {
+            Some(old) => *old = row,
+            None => held.push(row),
+        }
+    }
+    Ok(())
+}
+
+impl<T> fmt::Debug for RingBuffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Ring { len, capacity, .. } = self.ring;
+        f.debug_struct("RingBuffer").field("len", &len).field("capacity", &capacity).finish_non_exhaustive()
+    }
+}

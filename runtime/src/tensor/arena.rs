@@ -1,0 +1,67 @@
+//! The one tensor that changes: the memory of a buffer.
+
+use std::ops::Range;
+
+use super::{DimVec, DynTensor, element_count};
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+
+/// A tensor that is written in place, a few positions of one axis at a time.
+///
+/// Tensors that it lends cover only positions below `filled`, and those are overwritten only while nothing is
+/// lent. So no other tensor ever sees a change.
+pub(crate) struct Arena {
+    whole: DynTensor,
+    axis: usize,
+    /// The product of the dims before the axis, and the bytes of one step along it.
+    blocks: usize,
+    step: usize,
+    filled: usize,
+}
+
+impl Arena {
+    /// Zeros, which take memory only as they are written.
+    pub(crate) fn new(dtype: DType, dims: DimVec, axis: usize) -> Result<Self> {
+        let Some(size) = dtype.size_in_bytes() else { bail!(DType, "expected a dtype of fixed size, found string") };
+        let zeros = DynTensor::written(element_count(&dims)?, size, |_| Ok(()))?;
+        let blocks = dims[..axis].iter().product();
+        let step = dims[axis + 1..].iter().product::<usize>().saturating_mul(size);
+        // SAFETY: `written` gives aligned memory, of as many bytes as `dims` need; zeros are valid for every dtype.
+        let whole = unsafe { zeros.into_dtype(dtype, dims) };
+        Ok(Self { whole, axis, blocks, step, filled: 0 })
+    }
+
+    /// Copies the positions `taken` of `part` to those from `start` on. The part has the arena's dtype and
+    /// dims, but for the axis, which it may lack if it is one position.
+    #[inline]
+    pub(crate) fn write(&mut self, start: usize, part: &DynTensor, taken: Range<usize>) {
+        let capacity = self.whole.dims()[self.axis];
+        assert!(part.dtype() == self.whole.dtype(), "an arena takes one dtype");
+        assert!(start <= capacity && taken.len() <= capacity - start, "a write lies inside its arena");
+        assert!(start >= self.filled || self.whole.is_unique(), "lent positions never change");
+        self.filled = self.filled.max(start + taken.len());
+        let bytes = part.as_bytes().unwrap_or_default();
+        if bytes.is_empty() {
+            return;
+        }
+        let block_len = if self.blocks == 1 { bytes.len() } else { bytes.len() / self.blocks };
+        for block in 0..self.blocks {
+            let from = &bytes[block * block_len..][taken.start * self.step..taken.end * self.step];
+            // SAFETY: by the assertions no other tensor covers these positions, and they get whole elements
+            // of their own dtype.
+            let to = unsafe { self.whole.bytes_mut((block * capacity + start) * self.step, from.len()) };
+            to.copy_from_slice(from);
+        }
+    }
+
+    /// The first `len` positions. They are copied only if they are not contiguous.
+    pub(crate) fn prefix(&self, len: usize) -> Result<DynTensor> {
+        assert!(len <= self.filled, "only what was written is lent");
+        self.whole.slice_axis(self.axis, ..len)
+    }
+
+    /// A copy of these positions.
+    pub(crate) fn gather(&self, positions: &[usize]) -> Result<DynTensor> {
+        self.whole.gather_axis(self.axis, positions)
+    }
+}
