@@ -8,21 +8,26 @@ import argparse
 import json
 import os
 import re
-import resource
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import builds
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+FIRST_RELEASE = "bdac3b688ffd22c7b00f0e4608e6fae060276293"
 UNITS = {"ps": 1e-3, "ns": 1.0, "µs": 1e3, "ms": 1e6, "s": 1e9}
 BY_HAND = "by hand"
+TABLES = ["peers", "release", "builds"]
 
 
 class Row(NamedTuple):
-    """`target` is the least ratio of the rival's time to ours. The rival is the fastest peer unless named."""
+    """`target` is the least ratio of the rival's time to ours. The rival is the fastest peer unless named.
+
+    With `::` in it, `peers` names a Rust benchmark.
+    """
 
     title: str
     ours: str
@@ -57,7 +62,25 @@ ROWS = [
     Row("`TensorArray`, 1,000 writes and a stack", "tensor_array::writes_1000", "tensor_array/1000", 2),
     Row("load 256 MB", "load::file_256mb", "load/256MB", 4, "safetensors.numpy"),
     Row("save 256 MB", "save::file_256mb", "", 1 / 1.1, BY_HAND),
+    Row("checked call, three tensors", "checked::three", "checked/three", 300),
+    Row("`values`, a million `i64`", "values::million", "", 1 / 1.2, BY_HAND),
+    Row("push 4 kB, capacity 1,000", "push::of_1000", "push/1000", 50),
+    Row("push 4 kB, capacity 100,000", "push::of_100000", "push/100000", 50),
+    Row("the same", "push::of_100000", "push::of_1000", 1, "capacity 1,000"),
+    Row("gather 256 of 100,000", "gather::of_100000", "gather/100000", 2),
+    Row("the same", "gather::of_100000", "", 1 / 1.3, BY_HAND),
+    Row("append 24 tokens to 100, on candle", "append_24::at_100", "append_24::at_100_candle_nn", 0.8, "`KvCache`"),
+    Row("append 24 tokens to 4,000", "append_24::at_4000", "append_24::at_4000_candle_nn", 0.8, "`KvCache`"),
+    Row("the same", "append_24::at_4000", "append_24::at_100", 1, "at 100"),
+    Row("reshape `[128, 16]` rows", "reshape::rollout", "reshape/rollout", 20),
+    Row("pad and stack 64 sequences", "pad::tokens", "pad/tokens", 5),
 ]
+
+# The least ratio of the first release's time to ours. For its other rows it is 1.
+RELEASE_TARGETS = {
+    **dict.fromkeys(["check::store", "eq::store", "map::store", "stack::small"], 1.5),
+    **dict.fromkeys(["map::masked", "unflatten::masked"], 2.5),
+}
 
 # TensorFlow comes last: it loads the system's C++ library, which is too old for the others.
 TREE_PEERS = ["optree", "tensordict", "jax", "tensorflow"]
@@ -65,16 +88,18 @@ TREE_PEERS = ["optree", "tensordict", "jax", "tensorflow"]
 # A pattern of Rust benchmarks, then the peers and rows to time beside them. `peers.py` asks that the
 # rows that depend on earlier frees run in a process of their own.
 GROUPS = [
-    ("::structure::", [(TREE_PEERS, "/masked"), (TREE_PEERS, "/store"), (["jaxtyping"], "")]),
+    ("::structure::", [(TREE_PEERS, "/masked"), (TREE_PEERS, "/store"), (["jaxtyping"], "construct")]),
     ("::(stack|stack_recycled|unstack|tensor_array|eq_large)::", [(["numpy", "optree", "torch"], "")]),
     ("::stack_fresh::", [(["torch"], "stack_fresh")]),
     ("::files::", [(["safetensors.numpy"], "load")]),
+    ("::declarations::", [(["jaxtyping"], "checked")]),
+    ("::(training|kv_cache)::", [(["torchrl"], "")]),
 ]
 
 Times = dict[str, float]
 
 
-def output(*command: str, **options) -> str:
+def output(*command: str, **options: Any) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
@@ -82,56 +107,70 @@ def keep_best(times: Times, name: str, time: float) -> None:
     times[name] = min(time, times.get(name, time))
 
 
-def time_rust(pattern: str, seconds: float, times: Times) -> None:
-    """Read the fastest time of each benchmark from divan's table."""
-    options = ["--color", "never", "--min-time", str(seconds), pattern]
-    group = ""
-    for line in output("cargo", "bench", "-q", "-p", "extype-tests", "--bench", "rows", "--", *options).splitlines():
-        if found := re.search(r"─ (\w+) +([\d.]+) (\S+)", line):
-            keep_best(times, f"{group}::{found[1]}", float(found[2]) * UNITS[found[3]])
-        elif found := re.search(r"─ (\w+)", line):
-            group = found[1]
+def build_rows(checkout: Path, *options: str) -> str:
+    """The path of the benchmarks' program."""
+    command = ["cargo", "bench", "-q", "--no-run", "--message-format=json", "-p", "extype-tests", "--bench", "rows"]
+    messages = map(json.loads, output(*command, *options, cwd=checkout).splitlines())
+    return next(str(each["executable"]) for each in messages if each.get("target", {}).get("name") == "rows")
 
 
-def time_peers(peers: list[str], only: str, seconds: float, times: dict[str, Times]) -> dict[str, str]:
-    chosen = [f"--peer={peer}" for peer in peers]
-    # These slow NumPy down where they are set.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-    command = [sys.executable, str(HERE / "peers.py"), *chosen, f"--only={only}", f"--seconds={seconds}"]
-    report = json.loads(output(*command, env=env))
-    if report["skipped"]:
-        sys.exit(f"cannot import these peers: {report['skipped']}")
-    for row, cells in report["ns_per_op"].items():
-        for label, time in cells.items():
-            if not label.endswith("(unchecked)") and (only == "stack_fresh") == ("fresh" in row):
-                keep_best(times.setdefault(row.replace("construct_named", "construct"), {}), label, time)
-    return report["versions"]
+def first_release() -> Path:
+    checkout = ROOT / "target" / "first-release"
+    if not checkout.exists():
+        checkout.mkdir(parents=True)
+        archive = subprocess.run(["git", "archive", FIRST_RELEASE], check=True, stdout=subprocess.PIPE).stdout
+        subprocess.run(["tar", "-x"], check=True, input=archive, cwd=checkout)
+    return checkout
 
 
-def time_derives(rounds: int) -> Times:
-    """The processor time of `cargo check` on 200 structs of 10 fields, dependencies aside."""
-    fields = "".join(f"f{at}: {['Leaf', 'String', 'Vec<Leaf>', 'Option<Leaf>', 'u32'][at % 5]}, " for at in range(10))
-    sides = {
-        "extype": ("extype::ExtensionType", "extype::Tensor<f32>", f"{{ path = {json.dumps(str(ROOT / 'runtime'))} }}"),
-        "serde": ("serde::Serialize, serde::Deserialize", "Vec<f32>", '{ version = "1", features = ["derive"] }'),
-    }
-    env = os.environ | {"CARGO_TARGET_DIR": str(ROOT / "target" / "derives"), "CARGO_INCREMENTAL": "0"}
-    times: Times = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for side in [*sides] * (rounds + 1):
-            derives, leaf, dependency = sides[side]
-            crate = Path(folder, side)
-            warm = crate.exists()
-            (crate / "src").mkdir(parents=True, exist_ok=True)
-            manifest = f'[package]\nname = "user"\nedition = "2024"\n[dependencies]\n{side} = {dependency}\n'
-            (crate / "Cargo.toml").write_text(manifest)
-            structs = "".join(f"#[derive(Clone, {derives})] pub struct S{at} {{ {fields} }}\n" for at in range(200))
-            (crate / "src" / "lib.rs").write_text(f"pub type Leaf = {leaf};\n{structs}")
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            output("cargo", "check", "-q", cwd=crate, env=env)
-            if warm:
-                keep_best(times, side, (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) * 1e9)
-    return times
+class Results:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.ours: Times = {}
+        self.released: Times = {}
+        self.peers: dict[str, Times] = {}
+        self.versions: dict[str, str] = {}
+        self.page_faults: dict[str, int] = {}
+
+    def time_rust(self, program: str, pattern: str, times: Times) -> None:
+        """Read the fastest time of each benchmark from divan's table."""
+        # Every call of a fresh row keeps its memory, so those rows run a fixed number of calls.
+        seconds = 0 if "fresh" in pattern else self.seconds
+        table = output(program, "--bench", "--color", "never", "--min-time", str(seconds), pattern)
+        for name, count in re.findall(r"\npage faults of (\w+): (\d+)\n", table):
+            self.page_faults[BY_HAND if name.endswith("_by_hand") else "extype"] = int(count)
+        group = ""
+        for text in re.sub(r"\npage faults of .*\n", "", table).splitlines():
+            if found := re.search(r"─ (\w+) +([\d.]+) (\S+)", text):
+                keep_best(times, f"{group}::{found[1]}", float(found[2]) * UNITS[found[3]])
+            elif found := re.search(r"─ (\w+)", text):
+                group = found[1]
+
+    def time_peers(self, peers: list[str], only: str) -> None:
+        chosen = [f"--peer={peer}" for peer in peers]
+        # These slow NumPy down where they are set.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+        command = [sys.executable, str(HERE / "peers.py"), *chosen, f"--only={only}", f"--seconds={self.seconds}"]
+        # torchrl logs to the same stream.
+        text = output(*command, env=env)
+        report = json.loads(text[text.index("{\n") :])
+        if report["skipped"]:
+            sys.exit(f"cannot import these peers: {report['skipped']}")
+        for row, cells in report["ns_per_op"].items():
+            for label, time in cells.items():
+                if not label.endswith("(unchecked)"):
+                    keep_best(self.peers.setdefault(row.replace("construct_named", "construct"), {}), label, time)
+        self.versions |= report["versions"]
+        self.page_faults |= report["page_faults"]
+
+    def rival_of(self, row: Row) -> tuple[str, float]:
+        if row.rival == BY_HAND:
+            return BY_HAND, self.ours[f"{row.ours}_by_hand"]
+        if row.rival and "::" in row.peers:
+            return row.rival, self.ours[row.peers]
+        rivals = self.peers[row.peers]
+        rival = row.rival or min(rivals, key=lambda name: rivals[name])
+        return rival, rivals[rival]
 
 
 def show(time: float | None) -> str:
@@ -141,37 +180,75 @@ def show(time: float | None) -> str:
     return f"{time / UNITS[unit]:.3g} {unit}"
 
 
-def line(title: str, ours: float, by_hand: float | None, rival: str, theirs: float, target: float | None) -> str:
-    ratio = theirs / ours
+def verdict(ratio: float, target: float | None) -> str:
     goal = "" if target is None else f"{target:.3g}x" + ("" if ratio >= target else ", **missed**")
-    shown = f"{ratio:.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
-    return f"| {title} | {show(ours)} | {show(by_hand)} | {rival} {show(theirs)} | {shown} | {goal} |"
+    return f"{ratio:.0f}x | {goal}" if ratio >= 100 else f"{ratio:.3g}x | {goal}"
+
+
+def print_peers(results: Results) -> None:
+    print("| row | extype | Rust by hand | rival | ratio | target |\n|---|---|---|---|---|---|")
+    for row in ROWS:
+        ours, by_hand = results.ours[row.ours], results.ours.get(f"{row.ours}_by_hand")
+        rival, theirs = results.rival_of(row)
+        cells = [row.title, show(ours), show(by_hand), f"{rival} {show(theirs)}", verdict(theirs / ours, row.target)]
+        print(f"| {' | '.join(cells)} |")
+    print("\nPage faults of a stack into fresh pages:", results.page_faults)
+    print(", ".join(f"{name} {version}" for name, version in sorted(results.versions.items())) + "\n")
+
+
+def print_release(results: Results) -> None:
+    print("| row | today | first release | ratio | target |\n|---|---|---|---|---|")
+    for row in ROWS:
+        if released := results.released.get(row.ours):
+            ours, target = results.ours[row.ours], RELEASE_TARGETS.get(row.ours, 1)
+            print(f"| {row.title} | {show(ours)} | {show(released)} | {verdict(released / ours, target)} |")
+    print()
+
+
+def print_builds(rounds: int) -> None:
+    def time(crate: builds.Crate) -> float:
+        return builds.time_crate(crate, rounds, ROOT / "target" / "derives")
+
+    def line(title: str, ours: float, rival: str, theirs: builds.Crate, target: float) -> None:
+        rival_time = time(theirs)
+        print(f"| {title} | {show(ours)} | {rival} {show(rival_time)} | {verdict(rival_time / ours, target)} |")
+
+    print("| row | extype | rival | ratio | target |\n|---|---|---|---|---|")
+    check = time(builds.with_extype(ROOT, "check", 200, 10))
+    line("`cargo check`, 200 structs of 10 fields", check, "serde", builds.with_serde(200, 10), 1)
+    line("the same", check, "first release", builds.with_extype(first_release(), "check", 200, 10), 1)
+    build = time(builds.with_extype(ROOT, "build", 200, 10))
+    released = builds.with_extype(first_release(), "build", 200, 10)
+    line("their debug build, with `batch::stack`", build, "first release", released, 1.3)
+    wide = time(builds.with_extype(ROOT, "build", 1, 500))
+    line("that of one struct of 500 fields", wide, "50 fields", builds.with_extype(ROOT, "build", 1, 50), 1 / 12)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.2, help="time spent on each cell in a round")
+    parser.add_argument("--table", action="append", choices=TABLES, help="default: all")
     args = parser.parse_args()
+    tables = args.table or TABLES
     os.chdir(ROOT)
-    ours: Times = {}
-    peers: dict[str, Times] = {}
-    versions: dict[str, str] = {}
-    for pattern, runs in GROUPS * args.rounds:
-        for chosen, only in runs:
-            # Every call of a fresh row keeps its memory, so those rows run a fixed number of calls.
-            time_rust(pattern, 0 if "fresh" in pattern else args.seconds, ours)
-            versions |= time_peers(chosen, only, args.seconds, peers)
-
-    print("| row | extype | Rust by hand | rival | ratio | target |\n|---|---|---|---|---|---|")
-    for row in ROWS:
-        by_hand = ours.get(f"{row.ours}_by_hand")
-        rivals = {BY_HAND: by_hand} if row.rival == BY_HAND else peers[row.peers]
-        rival = row.rival or min(rivals, key=rivals.get)
-        print(line(row.title, ours[row.ours], by_hand, rival, rivals[rival], row.target))
-    derives = time_derives(args.rounds)
-    print(line("`cargo check`, 200 structs", derives["extype"], None, "serde", derives["serde"], 1))
-    print("\n" + ", ".join(f"{name} {version}" for name, version in sorted(versions.items())))
+    results = Results(args.seconds)
+    if tables != ["builds"]:
+        today = build_rows(ROOT, "--features=kv-cache")
+        released = build_rows(first_release()) if "release" in tables else None
+        for pattern, runs in GROUPS * args.rounds:
+            for chosen, only in runs:
+                results.time_rust(today, pattern, results.ours)
+                if released:
+                    results.time_rust(released, pattern, results.released)
+                if "peers" in tables:
+                    results.time_peers(chosen, only)
+    if "peers" in tables:
+        print_peers(results)
+    if "release" in tables:
+        print_release(results)
+    if "builds" in tables:
+        print_builds(args.rounds)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 pub mod alloc;
 #[cfg(feature = "arrow")]
 pub mod arrow_scaling;
+pub mod buffers;
 pub mod conformance;
 mod manual;
 #[cfg(feature = "ort")]

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use extype::safetensors::{self, Loader};
-use extype::{Pad, Padder, Result, batch};
+use extype::{Pad, Padder, Result, TypeSpec, batch};
 use extype_examples::{Outcome, finish, hub};
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;

@@ -135,7 +135,8 @@ impl Gpt2 {
     ) -> Result<Tensor> {
         let mut x = (self.tokens.look_up(&tokens.ids)? + self.positions.look_up(&tokens.positions)?)?;
         for (block, past) in self.blocks.iter().zip(cache) {
-            let attended = block.attn.forward(config, &block.ln_1.forward(config, &x)?, &tokens.bias, past)?;
+            let attended =
+                block.attn.forward(config, &block.ln_1.forward(config, &x)?, &tokens.bias, past)?;
             x = (x + attended)?;
             let expanded = block.mlp.c_fc.forward(&block.ln_2.forward(config, &x)?)?.gelu()?;
             x = (x + block.mlp.c_proj.forward(&expanded)?)?;
@@ -146,7 +147,13 @@ impl Gpt2 {
 }
 
 impl Attention {
-    fn forward(&self, config: Config, x: &Tensor, bias: &Tensor, cache: &mut GrowingBuffer<LayerCache>) -> Result<Tensor> {
+    fn forward(
+        &self,
+        config: Config,
+        x: &Tensor,
+        bias: &Tensor,
+        cache: &mut GrowingBuffer<LayerCache>,
+    ) -> Result<Tensor> {
         let (texts, seq, hidden) = x.dims3()?;
         let parts = self.c_attn.forward(x)?.reshape((texts, seq, 3, config.heads, hidden / config.heads))?;
         let parts = parts.permute((2, 0, 3, 1, 4))?.contiguous()?;
@@ -163,7 +170,8 @@ fn attend(
     #[extype(dims(batch, heads, seq, size))] cache: &LayerCache,
 ) -> Result<Tensor> {
     let hide_later = |query| (0..seq).map(move |key| if key <= query { 0.0 } else { f32::NEG_INFINITY });
-    let causal = Tensor::from_vec((seq - new..seq).flat_map(hide_later).collect(), (new, seq), query.device())?;
+    let causal =
+        Tensor::from_vec((seq - new..seq).flat_map(hide_later).collect(), (new, seq), query.device())?;
     let bias = cache.bias.reshape((batch, 1, 1, seq))?.broadcast_add(&causal)?;
     let scores = (query.matmul(&cache.key.t()?)? / (size as f64).sqrt())?.broadcast_add(&bias)?;
     let weights = scores.broadcast_sub(&scores.max_keepdim(D::Minus1)?)?.exp()?;

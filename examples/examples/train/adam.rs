@@ -28,7 +28,8 @@ impl<T: Field> Adam<T> {
         let step = self.step + 1;
         let unbiased = |moment: &Tensor, decay: f64| moment / (1.0 - decay.powf(step as f64));
         let update = |parameter: &Tensor, mean: &Tensor, square: &Tensor| -> Result<[Tensor; 3]> {
-            let gradient = gradients.get(parameter).map_or_else(|| parameter.zeros_like(), |g| Ok(g.detach()))?;
+            let gradient =
+                gradients.get(parameter).map_or_else(|| parameter.zeros_like(), |g| Ok(g.detach()))?;
             let mean = ((mean * 0.9)? + (&gradient * 0.1)?)?;
             let square = ((square * 0.99)? + (gradient.sqr()? * 0.01)?)?;
             let direction = (unbiased(&mean, 0.9)? / (unbiased(&square, 0.99)?.sqrt()? + 1e-8)?)?;

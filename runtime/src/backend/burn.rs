@@ -99,7 +99,8 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
         let mut filled = Output::new(fill.dtype(), dims.clone())?;
         filled.fill(fill, element_count(&dims)?);
         let filled: Self = on_device(&filled.finish()?, &leaf.device())?;
-        let places = widths.iter().zip(leaf.dims()).map(|(&(before, _), size)| Slice::from(before..before + size));
+        let places =
+            widths.iter().zip(leaf.dims()).map(|(&(before, _), size)| Slice::from(before..before + size));
         Ok(filled.slice_assign(places.collect::<Vec<_>>().as_slice(), leaf.clone()))
     }
 
@@ -123,7 +124,10 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
     fn write_buffer(buffer: &mut Self, axis: usize, start: usize, part: &Self) -> Result<()> {
         let size = axis_size(&part.dims(), axis)?;
         let range = range_within(start..start.saturating_add(size), buffer.dims()[axis])?;
-        concat_dims([(dtype_of(buffer)?, &buffer.dims()[..]), (dtype_of(part)?, &part.dims()[..])].into_iter(), axis)?;
+        concat_dims(
+            [(dtype_of(buffer)?, &buffer.dims()[..]), (dtype_of(part)?, &part.dims()[..])].into_iter(),
+            axis,
+        )?;
         let mut places = buffer.dims().map(|size| Slice::from(0..size));
         places[axis] = range.into();
         let part = part.clone().without_autodiff().to_device(&buffer.device());
@@ -159,7 +163,9 @@ fn with_rank<const D: usize>(dims: &[usize]) -> Result<[usize; D]> {
     match dims.try_into() {
         Ok(_) if D == 0 => bail!(Shape, "expected at least one axis, as burn has no tensors of rank 0"),
         Ok(sizes) => Ok(sizes),
-        Err(_) => bail!(Shape, "expected rank {D}, the rank of the field's type, found shape {}", show_dims(dims)),
+        Err(_) => {
+            bail!(Shape, "expected rank {D}, the rank of the field's type, found shape {}", show_dims(dims))
+        }
     }
 }
 

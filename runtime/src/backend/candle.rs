@@ -12,8 +12,8 @@ use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index, check_room, concat_dims,
-    element_count, no_items, padded_dims, range_within, reserve,
+    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index, check_room,
+    concat_dims, element_count, no_items, padded_dims, range_within, reserve,
 };
 use crate::text::list;
 

@@ -78,7 +78,10 @@ fn batch_shape(batch: Node<'_>) -> Result<DimVec> {
         Ok(())
     })?;
     let Some(shape) = found else {
-        bail!(Shape, "expected a tensor whose pattern has a group of batch axes, such as `batch @ ..`, found none");
+        bail!(
+            Shape,
+            "expected a tensor whose pattern has a group of batch axes, such as `batch @ ..`, found none"
+        );
     };
     visit(batch, &Declared::default(), &mut |node, declared| check_part(node, declared, &shape))?;
     if !shape.is_empty() {
@@ -88,7 +91,11 @@ fn batch_shape(batch: Node<'_>) -> Result<DimVec> {
 }
 
 /// Calls `each` for every node that has rows.
-fn visit(node: Node<'_>, declared: &Declared, each: &mut dyn FnMut(Node<'_>, &Declared) -> Result<()>) -> Result<()> {
+fn visit(
+    node: Node<'_>,
+    declared: &Declared,
+    each: &mut dyn FnMut(Node<'_>, &Declared) -> Result<()>,
+) -> Result<()> {
     if declared.rows.is_whole() {
         return Ok(());
     }
@@ -99,12 +106,15 @@ fn visit(node: Node<'_>, declared: &Declared, each: &mut dyn FnMut(Node<'_>, &De
 }
 
 fn declared_batch_shape(node: Node<'_>, declared: &Declared) -> Result<Option<DimVec>> {
-    let only_one_axis = |what| bail!(Unsupported, "expected dense tensors, found {what}, which has one batch axis only");
+    let only_one_axis =
+        |what| bail!(Unsupported, "expected dense tensors, found {what}, which has one batch axis only");
     match node {
         Node::Leaf(leaf) if leaf.layout() != Layout::Dense => only_one_axis("a ragged or sparse one"),
         Node::Shape(_) => only_one_axis("a `TensorShape`"),
         Node::Record(record) if record.info.batcher.is_some() => only_one_axis("a `custom_batch` type"),
-        Node::Leaf(leaf) => leaf.with_dims(|dims| Ok(group(declared, dims.len())?.map(|axes| DimVec::new(&dims[axes])))),
+        Node::Leaf(leaf) => {
+            leaf.with_dims(|dims| Ok(group(declared, dims.len())?.map(|axes| DimVec::new(&dims[axes]))))
+        }
         _ => Ok(None),
     }
 }
@@ -119,7 +129,12 @@ fn check_part(node: Node<'_>, declared: &Declared, shape: &[usize]) -> Result<()
         _ => true,
     };
     if !fits {
-        bail!(Shape, "expected the batch axes {}, as in the other tensors, found {}", show_dims(shape), node.title());
+        bail!(
+            Shape,
+            "expected the batch axes {}, as in the other tensors, found {}",
+            show_dims(shape),
+            node.title()
+        );
     }
     Ok(())
 }
@@ -129,8 +144,14 @@ fn group(declared: &Declared, rank: usize) -> Result<Option<Range<usize>>> {
     let Some((pattern, owner)) = declared.pattern else { return Ok(None) };
     let Some(start) = declared.rows.group_position(pattern) else {
         let expected = "the rows under a named `..` group, such as `batch @ ..`";
-        let error = Error::mismatch(ErrorKind::Shape, expected, format_args!("the declared shape {}", pattern.show(owner)));
-        return Err(error.hint("start the pattern with the group, name it in `rows`, or mark the field `shared`"));
+        let error = Error::mismatch(
+            ErrorKind::Shape,
+            expected,
+            format_args!("the declared shape {}", pattern.show(owner)),
+        );
+        return Err(
+            error.hint("start the pattern with the group, name it in `rows`, or mark the field `shared`")
+        );
     };
     Ok(Some(start..start + rank.saturating_sub(pattern.axes.len())))
 }

@@ -91,7 +91,12 @@ impl<'n> Carriers<'n> {
         match *self.axes(rank)? {
             [] => Ok(None),
             [axis] => Ok(Some(axis)),
-            ref axes => bail!(Unsupported, "expected `{}` on one axis to join along, found it on {}", self.name, axes.len()),
+            ref axes => bail!(
+                Unsupported,
+                "expected `{}` on one axis to join along, found it on {}",
+                self.name,
+                axes.len()
+            ),
         }
     }
 }

@@ -31,7 +31,10 @@ pub fn choose<T: Field>(mask: &[bool], where_true: &T, where_false: &T) -> Resul
     for (index, batch) in [where_true, where_false].into_iter().enumerate() {
         let found = rows_of(batch, index)?;
         if found != rows {
-            bail!(Shape, "expected {rows} rows, one for each entry of the mask, found {found} in item {index}");
+            bail!(
+                Shape,
+                "expected {rows} rows, one for each entry of the mask, found {found} in item {index}"
+            );
         }
     }
     let position = |(row, &is_first): (usize, &bool)| if is_first { row } else { rows + row };

@@ -22,7 +22,9 @@ pub(crate) struct Arena {
 impl Arena {
     /// Zeros, which take memory only as they are written.
     pub(crate) fn new(dtype: DType, dims: DimVec, axis: usize) -> Result<Self> {
-        let Some(size) = dtype.size_in_bytes() else { bail!(DType, "expected a dtype of fixed size, found string") };
+        let Some(size) = dtype.size_in_bytes() else {
+            bail!(DType, "expected a dtype of fixed size, found string")
+        };
         let zeros = DynTensor::written(element_count(&dims)?, size, |_| Ok(()))?;
         let blocks = dims[..axis].iter().product();
         let step = dims[axis + 1..].iter().product::<usize>().saturating_mul(size);

@@ -145,7 +145,8 @@ impl DynTensor {
         for block in (0..self.len()).step_by(outer_size * outer_step) {
             for position in 0..inner_size {
                 for between in (0..outer_step).step_by(inner_size * run) {
-                    let starts = (0..outer_size).map(|row| block + row * outer_step + between + position * run);
+                    let starts =
+                        (0..outer_size).map(|row| block + row * outer_step + between + position * run);
                     starts.for_each(|start| output.copy(self, start..start + run));
                 }
             }

@@ -85,7 +85,10 @@ fn placed<B: Leaf>(leaf: LeafRef<'_>, foreign: OwnedLeaf, target: LeafInfo) -> R
     check_layout(leaf, target)?;
     if target.layout != Layout::Dense || TypeId::of::<B>() != (target.id)() {
         let output = short_name(type_name::<B>());
-        bail!(Structure, "expected a field of type `{output}`, which the function gives, found one of another type");
+        bail!(
+            Structure,
+            "expected a field of type `{output}`, which the function gives, found one of another type"
+        );
     }
     Ok(foreign)
 }

@@ -148,7 +148,8 @@ struct MapTyped<Known, L, F, const COMPARES_STATICS: bool> {
     types: PhantomData<fn(Known, L)>,
 }
 
-impl<Known: Scope, L: Leaf, F, const N: usize, const COMPARES_STATICS: bool> Rewrite<N> for MapTyped<Known, L, F, COMPARES_STATICS>
+impl<Known: Scope, L: Leaf, F, const N: usize, const COMPARES_STATICS: bool> Rewrite<N>
+    for MapTyped<Known, L, F, COMPARES_STATICS>
 where
     F: FnMut(&Known, [&L; N]) -> Result<L>,
 {
@@ -201,7 +202,8 @@ fn map_statics<T: Field, L: Leaf, Known: Scope, const N: usize, const COMPARES_S
     known: Known,
     change: impl FnMut(&Known, [&L; N]) -> Result<L>,
 ) -> Result<T> {
-    let mut operation = MapTyped::<_, _, _, COMPARES_STATICS> { change, has_changed: false, types: PhantomData };
+    let mut operation =
+        MapTyped::<_, _, _, COMPARES_STATICS> { change, has_changed: false, types: PhantomData };
     let mut mapped = rewrite(inputs.map(T::__erased), &mut operation, known);
     // Not `?`, which would move the whole value twice more.
     if !operation.has_changed

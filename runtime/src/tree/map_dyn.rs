@@ -4,9 +4,9 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::mem::discriminant;
 
+use super::at_path::AtPath;
 use super::elements::{on_host, values_position};
 use super::map::Stash;
-use super::at_path::AtPath;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf, Scope, replace_leaves};
 use crate::path::Path;

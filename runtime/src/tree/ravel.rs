@@ -59,7 +59,11 @@ pub fn unravel<T: Field, L: Leaf>(like: &T, flat: &L) -> Result<T> {
     }
     if !matches!(*flat.dims(), [length] if length as u128 == total) {
         let expected = format!("a vector of {total} elements, as many as the leaves have");
-        return Err(Error::mismatch(ErrorKind::Shape, expected, format_args!("shape {}", show_dims(&flat.dims()))));
+        return Err(Error::mismatch(
+            ErrorKind::Shape,
+            expected,
+            format_args!("shape {}", show_dims(&flat.dims())),
+        ));
     }
     let mut end = 0;
     try_map(like, |_: &Path, leaf: &L| {

@@ -72,24 +72,33 @@ mod stack_recycled {
 mod stack_fresh {
     use super::*;
 
-    fn keeping<R>(bencher: Bencher, mut run: impl FnMut() -> R) {
+    /// Those of all threads. They show that the pages were fresh, as `peers.py` shows for its side.
+    fn page_faults() -> u64 {
+        let status = std::fs::read_to_string("/proc/self/stat").expect("this row needs Linux");
+        let after_name = status.rsplit_once(") ").unwrap().1;
+        after_name.split(' ').nth(7).unwrap().parse().unwrap()
+    }
+
+    fn keeping<R>(name: &str, bencher: Bencher, mut run: impl FnMut() -> R) {
         // Memory that a virtual machine has never touched is far slower, so touch some. One large block
         // goes back to the system, where many small ones could stay warm in the allocator.
         drop(black_box(vec![1u8; 1 << 30]));
         let mut kept: Vec<R> = (0..20).map(|_| run()).collect();
+        let before = page_faults();
         bencher.bench_local(|| kept.push(run()));
+        println!("\npage faults of {name}: {}", (page_faults() - before) / (kept.len() as u64 - 20).max(1));
     }
 
     #[divan::bench(sample_count = 20, sample_size = 1)]
     fn sample(bencher: Bencher) {
         let items = samples();
-        keeping(bencher, || batch::stack(&items).unwrap());
+        keeping("sample", bencher, || batch::stack(&items).unwrap());
     }
 
     #[divan::bench(sample_count = 20, sample_size = 1)]
     fn sample_by_hand(bencher: Bencher) {
         let items = samples();
-        keeping(bencher, || join_samples(&items));
+        keeping("sample_by_hand", bencher, || join_samples(&items));
     }
 }
 

@@ -5,8 +5,12 @@
 
 mod batching;
 mod by_hand;
+mod declarations;
 mod files;
+#[cfg(feature = "kv-cache")]
+mod kv_cache;
 mod structure;
+mod training;
 mod workloads;
 
 fn main() {

@@ -69,7 +69,7 @@ row!(
     },
     {
         let value = make(1);
-        time(bencher, || black_box(&value).shapes());
+        time(bencher, || black_box(&value).spec());
     }
 );
 
@@ -82,7 +82,7 @@ row!(
     },
     {
         let value = make(1);
-        let merged = value.shapes().merge(&make(2).shapes());
+        let merged = T::merge(&value.spec(), &make(2).spec());
         time(bencher, || assert!(black_box(&value).fits(black_box(&merged))));
     }
 );
@@ -94,8 +94,8 @@ row!(
         time(bencher, || black_box(&spec).merge(black_box(&wider)).unwrap());
     },
     {
-        let (shapes, wider) = (make(1).shapes(), make(2).shapes());
-        time(bencher, || black_box(&shapes).merge(black_box(&wider)));
+        let (shapes, wider) = (make(1).spec(), make(2).spec());
+        time(bencher, || T::merge(black_box(&shapes), black_box(&wider)));
     }
 );
 
@@ -123,7 +123,6 @@ row!(
     }
 );
 
-// By hand, both rebuilding rows come to a clone: the same containers around the same leaves.
 row!(
     unflatten,
     |bencher, make| {
@@ -135,7 +134,8 @@ row!(
     },
     {
         let value = make(1);
-        time(bencher, || black_box(&value).clone());
+        let (spec, tensors) = (value.spec(), value.tensors());
+        time(bencher, || T::unflatten(black_box(&spec), black_box(&tensors).iter().cloned()));
     }
 );
 
@@ -147,7 +147,7 @@ row!(
     },
     {
         let value = make(1);
-        time(bencher, || black_box(&value).clone());
+        time(bencher, || black_box(&value).map(Tensor::clone));
     }
 );
 
@@ -161,7 +161,7 @@ row!(
     },
     {
         let value = make(1);
-        let cache = std::sync::RwLock::new(std::collections::HashMap::from([(value.shapes(), ())]));
-        time(bencher, || cache.read().unwrap()[&black_box(&value).shapes()]);
+        let cache = std::sync::RwLock::new(std::collections::HashMap::from([(value.spec(), ())]));
+        time(bencher, || cache.read().unwrap()[&black_box(&value).spec()]);
     }
 );

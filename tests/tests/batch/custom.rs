@@ -3,7 +3,7 @@ use extype::{CustomBatch, ExtensionType, Result, Tensor, TypeSpec, batch, spec_o
 /// Batches by joining its letters, which no leafwise rule could do.
 #[derive(Clone, Debug, ExtensionType)]
 #[extype(custom_batch)]
-struct Letters(String);
+pub struct Letters(String);
 
 impl CustomBatch for Letters {
     fn stack(items: &[&Self]) -> Result<Self> {

@@ -1,10 +1,13 @@
 //! Batching, padding and slicing of whole values.
 
 mod along;
+mod axes;
+mod buffers;
 mod custom;
 mod declared_rows;
 mod laws;
 mod memory;
+mod mix;
 mod pad_by_name;
 mod padding;
 mod row_laws;

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use extype::reflect::{Value, ValueView};
-use extype::{ExtensionType, Field, Padder, Result, Tensor, TensorArray, batch, control};
+use extype::{ExtensionType, Field, Padder, Result, RingBuffer, Tensor, TensorArray, batch, control};
 use extype_tests::strategies::seeded;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -89,6 +89,15 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
         let rows: Vec<T> = batch::unstack(value).collect::<Result<_>>()?;
         control::map_fn(&Tensor::<u8>::zeros([picks.len()])?, |_| Ok(rows[*next.next().unwrap()].clone()))
     };
+    let through_ring = || {
+        let mut buffer = RingBuffer::new(size)?;
+        buffer.extend(value)?;
+        buffer.gather(picks)
+    };
+    let scattered = || {
+        let mut rows = slices()?.into_iter().enumerate();
+        rows.try_fold(value.clone(), |all, (at, row)| batch::scatter(&all, &[at], &row))
+    };
     vec![
         ("gather", batch::gather(value, picks)),
         ("slice, concat", slices().and_then(|parts| batch::concat(&parts))),
@@ -98,6 +107,8 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
         ("TensorArray::unstack, gather", through_array()),
         ("TensorArray::split, concat", split_and_concat()),
         ("unstack, map_fn", scanned()),
+        ("RingBuffer::extend, gather", through_ring()),
+        ("slice, scatter", scattered()),
     ]
 }
 

@@ -119,3 +119,29 @@ fn not_through_the_host() -> Result<()> {
     assert!(signal.samples().track_op() && !Tensor::from_dyn(signal.samples().to_dyn()?)?.track_op());
     Ok(())
 }
+
+#[test]
+fn through_mixed_rows_and_other_batch_axes() -> Result<()> {
+    let ((x, a), (_, b)) = (variable(&[1.0, 2.0]), variable(&[3.0, 4.0]));
+    let (ours, theirs) = (batch::stack([&a, &b])?, batch::stack([&b, &b])?);
+    assert_eq!(gradient(batch::choose(&[true, false], &ours, &theirs)?.samples(), &x), [1.0, 2.0]);
+    assert_eq!(gradient(batch::scatter(&theirs, &[1, 0], &ours)?.samples(), &x), [3.0, 4.0]);
+    let grid = batch::stack([&theirs, &ours])?;
+    assert_eq!(gradient(batch::reshape(&grid, [4])?.samples(), &x), [5.0, 6.0]);
+    assert_eq!(gradient(batch::swap_axes(&grid, 0, 1)?.samples(), &x), [3.0, 4.0]);
+    Ok(())
+}
+
+#[test]
+fn through_the_functions_of_tree() -> Result<()> {
+    let ((x, a), (_, b)) = (variable(&[1.0, 2.0]), variable(&[3.0]));
+    let both = (b.clone(), a.clone());
+    let flat: Tensor = tree::ravel(&both)?;
+    assert_eq!(gradient(&flat, &x), [2.0, 3.0]);
+    assert_eq!(gradient(tree::unravel(&(a.clone(), b), &flat)?.0.samples(), &x), [2.0, 0.0]);
+    let [_, doubled] = tree::map_many([&a], |_, [leaf]: [&Tensor; 1]| Ok([leaf.clone(), (leaf * 2.0)?]))?;
+    assert_eq!(gradient(doubled.samples(), &x), [2.0, 4.0]);
+    let converted: Signal = tree::convert_leaves(&a, |_, leaf: &Tensor| Ok((leaf * 3.0)?))?;
+    assert_eq!(gradient(converted.samples(), &x), [3.0, 6.0]);
+    Ok(())
+}

@@ -67,6 +67,9 @@ fn parts() {
                 agree(Leaf::slice_axis(leaf, axis, index..end), Leaf::slice_axis(host, axis, index..end));
             }
         }
+        for (first, second) in (0..4).flat_map(|first| (0..4).map(move |second| (first, second))) {
+            agree(Leaf::swap_axes(leaf, first, second), Leaf::swap_axes(host, first, second));
+        }
         for indices in [&[][..], &[0], &[1, 1, 0], &[2], &[usize::MAX]] {
             agree(Leaf::gather(leaf, indices), Leaf::gather(host, indices));
         }

@@ -182,3 +182,25 @@ fn huge_counts_are_errors() {
     assert_eq!(hollow.value_rowids().unwrap_err().kind(), Limit);
     assert_eq!(extype::batch::concat([&hollow; 5]).unwrap_err().kind(), Limit);
 }
+
+#[test]
+fn a_dense_form_of_a_chosen_width_and_side() -> extype::Result<()> {
+    use extype::Pad;
+
+    let rows = RaggedTensor::from_row_lengths(Tensor::from([[1, 2], [3, 4], [5, 6]]), [2, 0, 1])?;
+    let left = Tensor::from([[[1, 2], [3, 4]], [[9, 9], [9, 9]], [[9, 9], [5, 6]]]);
+    assert_eq!(rows.to_padded(Pad::left(), 9)?, left);
+    assert_eq!(rows.to_padded(Pad::right(), 9)?, rows.to_tensor_with(9)?);
+    assert_eq!(rows.to_padded(Pad::right().length(3).multiple_of(2), 9)?.dims(), [3, 4, 2]);
+    let error = rows.to_padded(Pad::left().length(1), 9).unwrap_err();
+    assert_eq!(error.to_string(), "row 0 has 2 items, but the length to pad to is 1");
+    assert!(rows.to_padded(Pad::left().multiple_of(0), 9).is_err());
+    assert!(rows.to_padded(Pad::left().length(usize::MAX), 9).is_err());
+
+    // The side and the width are those of axis 1 alone.
+    let inner = RaggedTensor::from_row_lengths(Tensor::from([1, 2, 3]), [2, 1])?;
+    let nested = extype::batch::stack([&inner])?;
+    assert_eq!(nested.to_padded(Pad::left().length(3), 0)?, Tensor::from([[[0, 0], [1, 2], [3, 0]]]));
+    assert!(extype::batch::index(&inner, 0)?.to_padded(Pad::left(), 0).is_err());
+    Ok(())
+}

@@ -5,8 +5,8 @@ use std::fmt::Debug;
 
 use extype::safetensors::{self, Loader};
 use extype::{
-    DynTensor, Error, Field, Function, Layer, Loop, Padder, Result, Scan, Stacker, Tensor, TensorArray,
-    TypeSpec, assert_close, batch, control, infer_spec, spec_of, tree,
+    DynTensor, Error, Field, Function, GrowingBuffer, Layer, Loop, Padder, Result, RingBuffer, Scan, Stacker,
+    Tensor, TensorArray, TypeSpec, assert_close, batch, control, infer_spec, spec_of, tree,
 };
 
 use crate::sweep::Sweep;
@@ -43,6 +43,17 @@ pub fn rows<V: Field>(sweep: &Sweep<V>) {
     sweep.answers("stack", |value| batch::stack([value, value]));
     sweep.answers("Stacker", |value| Stacker::new().stack([value, value]));
     sweep.try_out("concat", |value| batch::concat([value, value]));
+    sweep.try_out("scatter", |value| batch::scatter(value, &[0], &batch::gather(value, &[0])?));
+    sweep.answers("choose", |value| {
+        batch::choose(&[true], &batch::gather(value, &[0])?, &batch::gather(value, &[0])?)
+    });
+    sweep.try_out("RingBuffer", |value| {
+        let mut buffer = RingBuffer::new(2)?;
+        buffer.push(value)?;
+        buffer.push(value)?;
+        buffer.gather(&[1, 0])
+    });
+    sweep.try_out("RingBuffer::extend", |value| RingBuffer::new(2)?.extend(value));
     sweep.answers("batches", |value| batch::batches([value; 3], 2).collect::<Result<Vec<V>>>());
     sweep.answers("padded batches", |value| {
         batch::batches([value; 3], 2).padded(Padder::new()).collect::<Result<Vec<_>>>()
@@ -188,6 +199,11 @@ pub fn along<V: Field>(sweep: &Sweep<V>) {
         sweep.answers("slice_along", |value| batch::slice_along(name, value, 1..));
         sweep.answers("gather_along", |value| batch::gather_along(name, value, &[0, 0]));
         sweep.answers("concat_along", |value| batch::concat_along(name, [value, value]));
+        sweep.answers("GrowingBuffer", |value| {
+            let mut buffer = GrowingBuffer::along(name, value)?;
+            buffer.append(value)?;
+            buffer.value()
+        });
         let padder = Padder::new().along(name);
         for padder in [padder.clone(), padder.clone().left(), padder.multiple_of(4)] {
             sweep.try_out("Padder::along", |value| {

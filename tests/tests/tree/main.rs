@@ -1,6 +1,7 @@
 //! Functions over whole values.
 
 mod diff;
+mod many;
 mod map;
 mod map_dyn;
 mod model;

@@ -53,6 +53,14 @@ impl Column {
         self.dims[self.axis]
     }
 
+    /// The memory of a full column, unless a backend holds it, perhaps on a device.
+    pub(super) fn host_bytes(&self) -> usize {
+        match self.store {
+            Store::Host(_) => self.dims.iter().product::<usize>() * self.dtype.stride(),
+            Store::Foreign(_) => 0,
+        }
+    }
+
     /// Fails unless the leaf has the column's dtype and, apart from the axis, its dims.
     #[inline]
     pub(super) fn check(&self, leaf: LeafRef<'_>, form: Form) -> Result<()> {

@@ -94,7 +94,11 @@ impl<T: Field> GrowingBuffer<T> {
             Store::Columns(table, extents) => {
                 let lengths = table.columns.iter().zip(&*extents).filter(|(column, _)| column.is_some());
                 if let Some(held) = lengths.map(|(_, extent)| extent.len).find(|&held| held < len) {
-                    bail!(Index, "expected a length of at most {held}, the size of `{}`, found {len}", self.name);
+                    bail!(
+                        Index,
+                        "expected a length of at most {held}, the size of `{}`, found {len}",
+                        self.name
+                    );
                 }
                 extents.iter_mut().for_each(|extent| extent.len = len);
             }
@@ -113,7 +117,9 @@ impl<T: Field> GrowingBuffer<T> {
     /// If the value fails its type's checks, as one that has grown past the dim's range does.
     pub fn value(&self) -> Result<T> {
         match &self.store {
-            Store::Columns(table, extents) => table.value(|position, column| column.prefix(extents[position].len)),
+            Store::Columns(table, extents) => {
+                table.value(|position, column| column.prefix(extents[position].len))
+            }
             Store::Steps(steps) => concat_along(&self.name, steps),
         }
     }

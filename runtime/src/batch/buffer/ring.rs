@@ -142,11 +142,14 @@ impl<T: Field> RingBuffer<T> {
     pub fn gather(&self, indices: &[usize]) -> Result<T> {
         let mut slots = reserve(indices.len())?;
         for (position, &index) in indices.iter().enumerate() {
-            check_index(index, self.ring.len).map_err(|error| error.context(format_args!("item {position}")))?;
+            check_index(index, self.ring.len)
+                .map_err(|error| error.context(format_args!("item {position}")))?;
             slots.push(self.ring.slot(index));
         }
         match &self.store {
-            Store::Empty => bail!(Invalid, "expected a row to take the batch's shapes from, found an empty buffer"),
+            Store::Empty => {
+                bail!(Invalid, "expected a row to take the batch's shapes from, found an empty buffer")
+            }
             Store::Columns(table) => table.value(|_, column| column.gather(&slots)),
             Store::Rows(rows) if slots.is_empty() => batch::slice(&rows[0], 0..0),
             Store::Rows(rows) => batch::concat(slots.iter().map(|&slot| &rows[slot])),
@@ -188,12 +191,15 @@ fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Sto
         write_rows(&mut rows, batch, runs)?;
         return Ok(Store::Rows(rows));
     };
-    let row_bytes = axes.iter().filter_map(|&(leaf, axis)| Some(byte_count(leaf.host?) / leaf.dims()[axis?]));
-    check_memory(row_bytes.sum(), capacity)?;
     let mut columns = Vec::with_capacity(axes.len());
+    let mut row_bytes = 0;
     for &(leaf, axis) in &axes {
         let mut column = axis.map(|axis| Column::new(leaf, axis, capacity)).transpose()?;
-        column.iter_mut().try_for_each(|column| column.write(0, leaf, runs[0].1.clone()))?;
+        if let Some(column) = &mut column {
+            row_bytes += column.host_bytes() / capacity;
+            check_memory(row_bytes, capacity)?;
+            column.write(0, leaf, runs[0].1.clone())?;
+        }
         columns.push(column);
     }
     Table::new(batch, columns, |_, column| column.gather(&[0])).map(Store::Columns)
@@ -205,7 +211,8 @@ fn byte_count(tensor: &DynTensor) -> usize {
 
 /// The system grants each column alone, and would end the process once they filled up together.
 fn check_memory(row_bytes: usize, capacity: usize) -> Result<()> {
-    check_room(capacity, row_bytes).map_err(|error| error.hint(format_args!("that is {capacity} rows of {row_bytes}")))
+    check_room(capacity, row_bytes)
+        .map_err(|error| error.hint(format_args!("that is {capacity} rows of {row_bytes}")))
 }
 
 #[inline]

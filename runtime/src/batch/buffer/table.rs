@@ -110,17 +110,18 @@ impl<T: Field> Table<T> {
         mut each: impl FnMut(&Column, LeafRef<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut columns = self.columns.iter();
-        pair_leaves(self.template.__erased(), value.__erased(), &mut |held, leaf| {
-            match columns.next().ok_or_else(lost_step)? {
-                Some(column) => column.check(leaf, form).and_then(|()| each(column, leaf)),
-                None if is_kept(held, leaf) => Ok(()),
-                None => bail!(
-                    Invalid,
-                    "expected the tensor that the buffer holds ({}), as it is kept whole, found another ({})",
-                    held.spec(),
-                    leaf.spec()
-                ),
-            }
+        pair_leaves(self.template.__erased(), value.__erased(), &mut |held, leaf| match columns
+            .next()
+            .ok_or_else(lost_step)?
+        {
+            Some(column) => column.check(leaf, form).and_then(|()| each(column, leaf)),
+            None if is_kept(held, leaf) => Ok(()),
+            None => bail!(
+                Invalid,
+                "expected the tensor that the buffer holds ({}), as it is kept whole, found another ({})",
+                held.spec(),
+                leaf.spec()
+            ),
         })
     }
 
@@ -155,14 +156,22 @@ fn build<T: Field>(
 
 /// Visits the leaves of two values side by side, and fails where their structures or statics differ.
 #[inline(always)]
-fn pair_leaves(held: &dyn Read, new: &dyn Read, each: &mut impl FnMut(LeafRef<'_>, LeafRef<'_>) -> Result<()>) -> Result<()> {
+fn pair_leaves(
+    held: &dyn Read,
+    new: &dyn Read,
+    each: &mut impl FnMut(LeafRef<'_>, LeafRef<'_>) -> Result<()>,
+) -> Result<()> {
     match (&held.__node(), &new.__node()) {
         (Node::Leaf(held), Node::Leaf(new)) => each(*held, *new),
         (held, new) => pair_children(held, new, each),
     }
 }
 
-fn pair_children(held: &Node<'_>, new: &Node<'_>, each: &mut impl FnMut(LeafRef<'_>, LeafRef<'_>) -> Result<()>) -> Result<()> {
+fn pair_children(
+    held: &Node<'_>,
+    new: &Node<'_>,
+    each: &mut impl FnMut(LeafRef<'_>, LeafRef<'_>) -> Result<()>,
+) -> Result<()> {
     same_kind(*held, *new).map_err(|error| unlike(error.kind(), *held, *new))?;
     match (*held, *new) {
         (Node::Record(held), Node::Record(new)) => (0..held.fields().len()).try_for_each(|index| {
@@ -174,7 +183,8 @@ fn pair_children(held: &Node<'_>, new: &Node<'_>, each: &mut impl FnMut(LeafRef<
             paired.map_err(|error| Step::Index(index).locate(error))
         }),
         (Node::Map(held_map), Node::Map(new_map)) => held_map.try_values(Order::ByKey, |key, held_value| {
-            let new_value = new_map.value_at(*key).ok_or_else(|| unlike(ErrorKind::Structure, *held, *new))?;
+            let new_value =
+                new_map.value_at(*key).ok_or_else(|| unlike(ErrorKind::Structure, *held, *new))?;
             pair_leaves(held_value, new_value, each).map_err(|error| Step::Key(*key).locate(error))
         }),
         (Node::Option(Some(held)), Node::Option(Some(new))) => pair_leaves(held, new, each),

@@ -112,7 +112,9 @@ impl CustomBatcher {
                 len: |batch| T::len(typed(batch)?),
                 index: |batch, index| Ok(Box::new(T::index(typed(batch)?, index)?)),
                 gather: |batch, indices| Ok(Box::new(T::gather(typed(batch)?, indices)?)),
-                concat_and_gather: |batches, indices| Ok(Box::new(T::gather(&T::concat(&all(batches)?)?, indices)?)),
+                concat_and_gather: |batches, indices| {
+                    Ok(Box::new(T::gather(&T::concat(&all(batches)?)?, indices)?))
+                },
             }
         }
     }
