@@ -32,6 +32,9 @@ page!(candle, "docs/candle.md");
 #[cfg(feature = "ort")]
 page!(onnx, "docs/onnx.md");
 page!(batch, "docs/batch.md");
+page!(buffers, "docs/buffers.md");
+#[cfg(feature = "burn")]
+page!(burn, "docs/burn.md");
 page!(padding, "docs/padding.md");
 page!(checked, "docs/checked.md");
 #[cfg(feature = "arrow")]

@@ -138,7 +138,8 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
 
 fn dtype_of<const D: usize, K: Autodiff>(tensor: &BurnTensor<D, K>) -> Result<DType> {
     let found = match tensor.dtype() {
-        BurnDType::Bool(_) => return Ok(DType::Bool),
+        // A backend may give a bool tensor the dtype of its storage.
+        _ if K::KIND == Kind::Bool => return Ok(DType::Bool),
         BurnDType::Flex32 => return Ok(DType::F32),
         found => found,
     };

@@ -103,7 +103,10 @@ pub(super) fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
         _ => false,
     };
     // Bits come first where they are at hand, and last where reading them is a copy.
-    (a.host.is_some() && same_bits()) || a.equals(b) || (a.host.is_none() && same_bits())
+    match a.host.zip(b.host) {
+        Some((ours, theirs)) => ours.is_identical_to(theirs) || ours == theirs,
+        None => a.equals(b) || same_bits(),
+    }
 }
 
 /// Only this is compiled for each type; the rest is shared by all.

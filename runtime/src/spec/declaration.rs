@@ -89,6 +89,12 @@ impl Declaration {
     /// Whether the two have the same name, variants and fields, whatever their attributes.
     #[inline(always)]
     pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || (self.name == other.name && self.has_names_of(other))
+    }
+
+    /// [`has_layout_of`](Self::has_layout_of), whatever the two types are called.
+    #[inline(always)]
+    pub(crate) fn has_fields_of(&self, other: &Self) -> bool {
         std::ptr::eq(self, other) || self.has_names_of(other)
     }
 
@@ -96,8 +102,7 @@ impl Declaration {
         fn names(variant: &Variant) -> impl Iterator<Item = &Name> {
             std::iter::once(&variant.name).chain(variant.fields.iter().map(|field| &field.name))
         }
-        self.name == other.name
-            && self.is_enum == other.is_enum
+        self.is_enum == other.is_enum
             && self.variants.len() == other.variants.len()
             && self.variants.iter().zip(other.variants.iter()).all(|(a, b)| names(a).eq(names(b)))
     }

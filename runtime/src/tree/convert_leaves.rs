@@ -31,7 +31,7 @@ use crate::tensor::DynTensor;
 /// # Errors
 ///
 /// The first error of `change`, with the path added. Also if the value could hold no `A`, a leaf does not suit
-/// its place in `U`, the two types differ in more than their tensor types, or the result fails its checks.
+/// its place in `U`, the two types differ in their fields or variants, or the result fails its checks.
 pub fn convert_leaves<U: Field, A: Leaf, B: Leaf>(
     value: &impl Field,
     change: impl FnMut(&Path, &A) -> Result<B>,

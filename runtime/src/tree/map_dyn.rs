@@ -68,7 +68,7 @@ pub fn try_map_dyn<T: Field, E: From<Error> + 'static>(
 ///
 /// # Errors
 ///
-/// As `try_map_dyn`, and if the two types differ in more than their tensor types.
+/// As `try_map_dyn`, and if the two types differ in more than their own names and their tensor types.
 pub fn convert<U: Field>(
     value: &impl Field,
     mut change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor>,

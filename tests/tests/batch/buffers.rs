@@ -261,7 +261,7 @@ fn writes_cost_what_is_written() -> Result<()> {
     assert_eq!(allocations(|| (0..10).try_for_each(|_| ring.push(&item)).unwrap()), 0);
 
     let (step, mut growing) = (cache(1, 1), GrowingBuffer::along("seq", &cache(0, 0))?);
-    assert!(allocations(|| (0..1000).try_for_each(|_| growing.append(&step)).unwrap()) < 50);
+    assert!(allocations(|| (0..1000).try_for_each(|_| growing.append(&step)).unwrap()) < 100);
     let (first, second) = (growing.value()?, growing.value()?);
     assert_eq!(first.values().as_slice().as_ptr(), second.values().as_slice().as_ptr());
     Ok(())

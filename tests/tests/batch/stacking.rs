@@ -195,7 +195,8 @@ fn ndarray_leaves_batch_in_any_layout() {
     let (batch, padding) = batch::pad_stack(&items).unwrap();
     assert_eq!(batch, array![[[1, 3], [2, 4]], [[5, 0], [6, 0]]].into_dyn());
     assert_eq!(batch::unpad(&batch, &padding).unwrap(), items);
-    let message = "expected rank 1, the rank of the field's type, found shape [1, 2]";
+    let message = "expected rank 1, the rank of the field's type, but a stack has rank 2; stack items that hold \
+                   extype's tensors, and turn the batch into this kind with `tree::convert_leaves`";
     fails(batch::stack([&array![1, 2]]), Shape, message);
 }
 

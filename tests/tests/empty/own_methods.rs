@@ -64,7 +64,7 @@ pub fn sparse(sweep: &Sweep<SparseTensor<f32>>) {
 
 pub fn ragged(sweep: &Sweep<RaggedTensor<f32>>) {
     sweep.answers("to_tensor", RaggedTensor::to_tensor);
-    sweep.try_out("to_padded", |ragged| ragged.to_padded(extype::Pad::left(), 1.0));
+    sweep.try_out("to_padded", |ragged| extype::batch::stack([ragged])?.to_padded(extype::Pad::left(), 1.0));
     sweep.answers("to_tensor_with", |ragged| ragged.to_tensor_with(1.0));
     sweep.answers("shapes", |ragged| Ok((ragged.bounding_shape(), ragged.row_lengths())));
     sweep.try_out("value_rowids", RaggedTensor::value_rowids);

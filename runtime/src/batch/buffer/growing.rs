@@ -51,7 +51,7 @@ struct Extent {
 
 /// Doubling makes the copies of a growing column add up to its length.
 fn capacity_for(len: usize) -> usize {
-    len.checked_next_power_of_two().unwrap_or(len).max(16)
+    if len == 0 { 0 } else { len.checked_next_power_of_two().unwrap_or(len) }
 }
 
 impl<T: Field> GrowingBuffer<T> {

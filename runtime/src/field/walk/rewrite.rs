@@ -172,7 +172,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
     fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
         at.agree()?;
         let variant = match at.inputs[0].__node() {
-            Node::Record(record) if record.declaration().has_layout_of(&info.declaration) => record.variant,
+            Node::Record(record) if record.declaration().has_fields_of(&info.declaration) => record.variant,
             _ => return Err(unlike(info.declaration.brief_title(), at.inputs[0])),
         };
         if let Some(batcher) = info.batcher
