@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use extype::oip::Codec;
-use extype::{ExtensionType, Tensor, json};
+use extype::{ExtensionType, Pad, Padder, Tensor, batch, json};
 use extype_tests::alloc::{Counting, measure};
 use serde::{Deserialize, Serialize};
 
@@ -15,11 +15,11 @@ const DIMS: [usize; 2] = [32, 128];
 
 #[derive(Clone, Debug, ExtensionType)]
 struct Tokens {
-    #[extype(shape = [batch, seq])]
+    #[extype(shape = [batch @ 1..=64, seq @ 1..=512], values = 0..30_522)]
     input_ids: Tensor<i64>,
-    #[extype(shape = [batch, seq])]
+    #[extype(shape = [batch, seq], values = 0..=1)]
     attention_mask: Tensor<i64>,
-    #[extype(shape = [batch, seq])]
+    #[extype(shape = [batch, seq], values = 0..=1)]
     token_type_ids: Tensor<i64>,
 }
 
@@ -76,11 +76,11 @@ fn floats(rng: &mut fastrand::Rng) {
     );
 }
 
-fn plain_request(rng: &mut fastrand::Rng) -> PlainRequest {
-    let count = DIMS.iter().product();
+fn plain_request(rng: &mut fastrand::Rng, dims: [usize; 2]) -> PlainRequest {
+    let count = dims.iter().product();
     let input = |name: &str, data| PlainInput {
         name: name.into(),
-        shape: DIMS.into(),
+        shape: dims.into(),
         datatype: "INT64".into(),
         data,
     };
@@ -117,7 +117,7 @@ fn in_binary(request: &PlainRequest) -> (Vec<u8>, String) {
 
 fn requests(rng: &mut fastrand::Rng) {
     let codec = Codec::<Tokens, Tokens>::new("minilm");
-    let request = plain_request(rng);
+    let request = plain_request(rng, DIMS);
     let usual = serde_json::to_vec(&request).unwrap();
     let sorted = serde_json::to_value(&request).unwrap().to_string().into_bytes();
     let plain = |body: &[u8]| serde_json::from_slice::<PlainRequest>(body).unwrap();
@@ -144,9 +144,33 @@ fn requests(rng: &mut fastrand::Rng) {
     println!("\nIn binary, {elements} bytes of elements take {allocated} bytes of allocations in all.");
 }
 
+/// All that a server asks of extype, on shapes that it never sees twice.
+fn ever_new_shapes(rng: &mut fastrand::Rng) {
+    let codec = Codec::<Tokens, Tokens>::new("echo");
+    let padder = Padder::new().pad("seq", Pad::right());
+    let mut shapes: Vec<[usize; 2]> =
+        (1..=32).flat_map(|rows| (1..=512).map(move |seq| [rows, seq])).collect();
+    rng.shuffle(&mut shapes);
+    let mut serve_pair = |pair: &[[usize; 2]]| {
+        let decode = |&dims| {
+            let (body, length) = in_binary(&plain_request(rng, dims));
+            codec.decode(&body, Some(length.as_bytes())).unwrap()
+        };
+        let (inputs, replies): (Vec<_>, Vec<_>) = pair.iter().map(decode).unzip();
+        let (joined, padding) = padder.concat(&inputs).unwrap();
+        for (output, reply) in batch::unpad_along("seq", &joined, &padding).unwrap().iter().zip(&replies) {
+            black_box(codec.encode(output, reply).unwrap());
+        }
+    };
+    let mut growth = |part: &[[usize; 2]]| measure(|| part.chunks(2).for_each(&mut serve_pair)).1.live;
+    let growth: Vec<isize> = shapes[..10_000].chunks(2_000).map(&mut growth).collect();
+    println!("With each 2,000 requests of new shapes, the heap grows by {growth:?} bytes.");
+}
+
 fn main() {
     println!("| case | extype | serde_json | times as fast | goal |\n|---|---|---|---|---|");
     let mut rng = fastrand::Rng::with_seed(1);
     floats(&mut rng);
     requests(&mut rng);
+    ever_new_shapes(&mut rng);
 }

@@ -1,4 +1,4 @@
-"""Measures the example `serve` on Linux, with 16 clients and binary bodies. The argument is its release build."""
+"""Measures the example `serve` on Linux, with binary bodies. The argument is its release build."""
 
 import contextlib
 import sys
@@ -24,7 +24,7 @@ def bodies(shapes):
     return [InferenceServerClient.generate_request_body(triton_inputs(tokens(RNG, *shape), True)) for shape in shapes]
 
 
-def send(server, requests):
+def send(server, requests, clients=CLIENTS):
     """Each client sends its next request when it has an answer. Returns the seconds that all took."""
     remaining = iter(requests)
 
@@ -38,8 +38,8 @@ def send(server, requests):
                 assert response.status == 200, answer
 
     start = time.perf_counter()
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        list(pool.map(client, range(CLIENTS)))
+    with ThreadPoolExecutor(clients) as pool:
+        list(pool.map(client, range(clients)))
     return time.perf_counter() - start
 
 
@@ -63,16 +63,16 @@ def resident_mib(server):
     return int(status.split("VmRSS:")[1].split()[0]) / 1024
 
 
-def memory(title, count, *options):
+def memory(title, count, clients, *options):
     """Sends the smallest shapes that the server takes, each once and in random order."""
     all_shapes = [(rows, seq) for rows in range(1, 65) for seq in range(1, 513)]
     shapes = RNG.permutation(sorted(all_shapes, key=np.prod)[:count])
     sizes = []
     with Server(PROGRAM, *options) as server:
         for part in np.split(shapes, 5):
-            send(server, bodies(part))
+            send(server, bodies(part), clients)
             sizes.append(f"{resident_mib(server):.0f}")
-    print(f"| {title} | {count:,} | {' | '.join(sizes)} |")
+    print(f"| {title} | {count:,} | {clients} | {' | '.join(sizes)} |")
 
 
 def write_light_model(folder):
@@ -97,8 +97,9 @@ if __name__ == "__main__":
     throughput("1 row of 4 to 16 tokens", [(1, seq) for seq in RNG.integers(4, 17, 800)])
     throughput("1 to 4 rows of 8 to 128 tokens", zip(RNG.integers(1, 5, 120), RNG.integers(8, 129, 120)))
 
-    print("\n| model | requests | MiB after 20% | 40% | 60% | 80% | all |\n|---|---|---|---|---|---|---|")
+    print("\n| model | requests | clients | MiB after 20% | 40% | 60% | 80% | all |\n|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as light:
         write_light_model(light)
-        memory("embeddings only", 10_000, "--model", light)
-    memory("MiniLM", 1_000)
+        for count_of_clients in [1, CLIENTS]:
+            memory("embeddings only", 10_000, count_of_clients, "--model", light)
+    memory("MiniLM", 1_000, CLIENTS)
