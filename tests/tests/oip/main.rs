@@ -1,5 +1,6 @@
 //! `extype::oip`.
 
+mod aliases;
 mod bad_requests;
 #[cfg(feature = "python")]
 mod python;

@@ -95,3 +95,10 @@ fn the_signature_lists_a_container_apart_from_the_tensors() -> Result<()> {
     assert_eq!(Vec::from_iter(signature.unsupported_outputs()), [("y", "Sequence<Map<i64, f32>>")]);
     Ok(())
 }
+
+#[test]
+fn a_sequence_may_be_under_an_alias() -> Result<()> {
+    record!(Pair { #[extype(alias = "both", len = 2)] pair: Vec<Tensor<f32>> });
+    assert_eq!(run::<Pair>("sequence_output", Tensor::from([1.0, 2.0]))?.pair()[1].as_slice(), [-1.0, -2.0]);
+    Ok(())
+}

@@ -27,11 +27,11 @@ fn a_range_must_admit_a_fixed_size() {
     assert_eq!(bind::<Fits, Named>("named_classes"), "bound");
     assert_eq!(
         bind::<Wide, Named>("named_classes"),
-        "the model's inputs: Wide.x: expected the declared shape, found [n, 3]; declared [n, 4..]"
+        "the model's inputs: Wide.x: 1 mismatched: `x` (expected a size in 4.. on axis 1, found shape [n, 3])"
     );
     assert_eq!(
         bind::<X, Narrow>("sequence_output"),
-        "the model's outputs: Narrow.y: expected the declared shape, found [2]; declared [n @ ..2]"
+        "the model's outputs: Narrow.y: 1 mismatched: `y` (expected a size in ..2 on axis 0, found shape [2])"
     );
     assert_eq!(
         bind::<Halves, Named>("named_classes"),
@@ -104,14 +104,14 @@ fn a_dtype_class_must_hold_the_models_dtype() {
     assert_eq!(bind::<Integers, Total>("masked"), "bound");
     assert_eq!(
         bind::<FloatMask, Total>("masked"),
-        "the model's inputs: FloatMask.mask: expected a float dtype, found i64"
+        "the model's inputs: FloatMask.mask: 1 mismatched: `mask` (expected a float dtype, found i64)"
     );
     assert_eq!(
         bind::<Tokens, FloatTotal>("masked"),
-        "the model's outputs: FloatTotal.total: expected a float dtype, found i64"
+        "the model's outputs: FloatTotal.total: 1 mismatched: `total` (expected a float dtype, found i64)"
     );
     assert_eq!(
         bind::<X, IntegerItems>("sequence_output"),
-        "the model's outputs: IntegerItems.both[*]: expected an integer dtype, found f32"
+        "the model's outputs: IntegerItems.both[0]: 1 mismatched: `both.0` (expected an integer dtype, found f32); `both` binds to a `Vec<Tensor<f32>>`"
     );
 }

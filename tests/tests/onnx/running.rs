@@ -4,7 +4,7 @@ use extype_tests::onnx::model;
 use ndarray::{Array1, Array2, array};
 use ort::session::RunOptions;
 
-use crate::types::{Named, Step, Stepped, Tokens, Total, first_step, record};
+use crate::types::{Layer, Named, Step, Stepped, Tokens, Total, first_step, record};
 
 fn tokens(mask: impl Into<Tensor<i64>>) -> Tokens {
     Tokens::new(mask.into(), Tensor::from([[1, 2, 3], [4, 5, 6]])).unwrap()
@@ -158,4 +158,13 @@ fn inputs_and_outputs_may_be_under_an_alias() {
     let mut session = TypedSession::<Inputs, Sum>::new(model("masked")).unwrap();
     let inputs = Inputs::new(Tensor::from([[1, 2, 3]]), Tensor::from([[1, 0, 1]])).unwrap();
     assert_eq!(session.run(&inputs).unwrap().sum().as_slice(), [4]);
+}
+
+#[test]
+fn each_item_of_a_vec_is_fed_under_its_alias() {
+    record!(Cached { x: Tensor<f32>, #[extype(alias = "past_key_values")] past: Vec<Layer> });
+    let mut session = TypedSession::<Cached, Stepped>::new(model("cache")).unwrap();
+    let step = first_step(11);
+    let cached = Cached::new(step.x().clone(), step.past_key_values().clone()).unwrap();
+    assert_eq!(session.run(&cached).unwrap().present()[10].key().as_slice(), [11.0, 12.0]);
 }

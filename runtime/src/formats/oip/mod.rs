@@ -26,6 +26,7 @@ mod integers;
 mod metadata;
 mod request;
 mod response;
+mod spelling;
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -11,6 +11,7 @@ use super::super::serde_form::object::Body;
 use super::super::serde_form::trail::{mismatch, quoted};
 use super::envelope::{self, Envelope, Input, Parameters};
 use super::metadata::Signature;
+use super::spelling::as_spelled;
 use super::{JSON_LENGTH, Reply, binary, naming};
 
 const BINARY_SIZE: &str = "binary_data_size";
@@ -130,7 +131,7 @@ impl Inputs {
         let binding = Binding::<I>::new(&self.entries(Type::of::<I>()), &Loader::new());
         let binding = binding.map_err(|error| self.explain_mismatch(error))?;
         let built = binding.build(|position| Ok(self.tensors[position].1.clone()));
-        built.map_err(|error| self.name_the_place(error))
+        built.map_err(|error| self.name_the_place(&self.name_of::<I>(&error), error))
     }
 
     /// The tensors, in their order, and then the parameters.
@@ -148,20 +149,25 @@ impl Inputs {
         let key = error.key();
         if error.kind() != ErrorKind::Static || error.path().is_empty() || self.parameters.contains_key(&key)
         {
-            return self.name_the_place(error);
+            return self.name_the_place(&key, error);
         }
         let missing = mismatch(ErrorKind::Static, "it among the request's `parameters`", "none");
         naming("parameter", &key)(error.path().segments().rev().fold(missing, Error::within))
     }
 
+    /// A type's own checks know nothing of the aliases that were used.
+    fn name_of<I: Field>(&self, error: &Error) -> String {
+        let names = self.tensors.iter().map(|(name, _)| name).chain(self.parameters.keys());
+        as_spelled(Type::of::<I>(), error.path(), &Vec::from_iter(names.map(String::as_str)))
+    }
+
     /// A path has the names of Rust, which the client does not know.
-    fn name_the_place(&self, error: Error) -> Error {
-        let key = error.key();
+    fn name_the_place(&self, key: &str, error: Error) -> Error {
         if error.path().is_empty() {
             return error;
         }
-        let noun = if self.parameters.contains_key(&key) { "parameter" } else { "input" };
-        naming(noun, &key)(error)
+        let noun = if self.parameters.contains_key(key) { "parameter" } else { "input" };
+        naming(noun, key)(error)
     }
 }
 
