@@ -1,7 +1,9 @@
 //! Gradients flow through whatever takes a value apart or puts one together.
 
-use candle_core::{Device, Tensor, Var};
+use candle_core::{Tensor, Var};
 use extype::{ExtensionType, Leaf, Result, TensorArray, batch, control, tree};
+
+use crate::DEVICE;
 
 #[derive(Clone, Debug, ExtensionType)]
 struct Signal {
@@ -12,7 +14,7 @@ struct Signal {
 }
 
 fn variable(samples: &[f32]) -> (Var, Signal) {
-    let variable = Var::new(samples, &Device::Cpu).unwrap();
+    let variable = Var::new(samples, &DEVICE).unwrap();
     let signal = Signal::new(variable.as_tensor().clone(), extype::Tensor::zeros([samples.len()]).unwrap());
     (variable, signal.unwrap())
 }
@@ -20,7 +22,7 @@ fn variable(samples: &[f32]) -> (Var, Signal) {
 /// The gradient of a loss that weighs the elements of `result` by 1, 2, 3 and so on. It tells where each
 /// element of the variable went.
 fn gradient(result: &Tensor, variable: &Var) -> Vec<f32> {
-    let weights = Tensor::arange(1.0, result.elem_count() as f32 + 1.0, &Device::Cpu).unwrap();
+    let weights = Tensor::arange(1.0, result.elem_count() as f32 + 1.0, &DEVICE).unwrap();
     let loss = (result.flatten_all().unwrap() * weights).unwrap().sum_all().unwrap();
     loss.backward().unwrap().get(variable).expect("the variable is in the graph").to_vec1().unwrap()
 }
@@ -67,7 +69,7 @@ fn through_padding_and_back() -> Result<()> {
 #[test]
 fn through_a_scan() -> Result<()> {
     let (x, signal) = variable(&[2.0, 3.0, 5.0]);
-    let start = Var::new(1f32, &Device::Cpu)?;
+    let start = Var::new(1f32, &DEVICE)?;
     let (last, products) = control::scan(start.as_tensor().clone(), signal.samples(), |product, row| {
         let product = (product * row)?;
         Ok((product.clone(), product))

@@ -3,12 +3,14 @@
 use candle_core::{Device, Tensor as CandleTensor};
 use extype::{DynTensor, ErrorKind, Leaf, Result, Tensor};
 
+use crate::DEVICE;
+
 /// Tensors of these dims in each memory layout, each with the elements that it stands for.
 fn layouts(dims: &[usize]) -> Vec<(CandleTensor, DynTensor)> {
     let count = dims.iter().product::<usize>();
     let counting = |dims: &[usize]| {
         let elements = (0..dims.iter().product::<usize>()).map(|n| n as f32).collect();
-        CandleTensor::from_vec(elements, dims, &Device::Cpu).unwrap()
+        CandleTensor::from_vec(elements, dims, &DEVICE).unwrap()
     };
     let mut tensors = vec![counting(dims)];
     if let Some((_, inner)) = dims.split_first() {
@@ -36,6 +38,7 @@ fn samples() -> Vec<(CandleTensor, DynTensor)> {
 
 #[track_caller]
 fn agree(found: Result<CandleTensor>, expected: Result<DynTensor>) {
+    assert!(found.iter().all(|leaf| leaf.device().same_device(&DEVICE)));
     let found = found.map(|leaf| leaf.to_dyn().unwrap());
     assert_eq!(found.map_err(|error| error.to_string()), expected.map_err(|error| error.to_string()));
 }
