@@ -159,6 +159,10 @@ impl Type {
             }
             (Self::Tensor(a), Self::Tensor(b)) => a.merge(b, ranks).map(Self::Tensor),
             (Self::Static(a), Self::Static(b)) if a == b => Some(Self::Static(a)),
+            // Python's lists mix them, and an integer loads as a float.
+            (Self::Static("i64"), Self::Static("f64")) | (Self::Static("f64"), Self::Static("i64")) => {
+                Some(Self::Static("f64"))
+            }
             (Self::Record(a), Self::Record(b)) => a.merge(b, ranks).map(Self::Record),
             _ => None,
         }

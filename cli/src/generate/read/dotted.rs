@@ -8,6 +8,9 @@ use crate::keys::{self, Tree};
 /// Up to this many numbered parts, which have little in common, read better as fields.
 const FEW_PARTS: usize = 4;
 
+/// From this many on, parts with the same keys are a `Vec` even if their ranks differ, as an optimiser's states do.
+const MANY_PARTS: usize = 32;
+
 pub struct Reader {
     /// Whether the items of a `Vec` must have the same sizes, so that each can be written as a number.
     pub exact: bool,
@@ -55,8 +58,14 @@ impl Reader {
         if numbered.len() <= FEW_PARTS && !are_alike(numbered.values().copied()) {
             return None;
         }
-        let mut layers =
-            Type::of_items(container, numbered.into_values().cloned().collect(), Ranks::MustAgree)?;
+        let has_first_keys = |ty: &&Type| leaf_paths(ty) == leaf_paths(&children[0].1);
+        let is_long = numbered.len() >= MANY_PARTS && !self.exact;
+        let ranks = if is_long && numbered.values().all(has_first_keys) {
+            Ranks::MayDiffer
+        } else {
+            Ranks::MustAgree
+        };
+        let mut layers = Type::of_items(container, numbered.into_values().cloned().collect(), ranks)?;
         let mut varies = false;
         layers.visit_axes(&mut |axis| varies |= axis.iter().any(|(_, size)| *size != axis[0].1));
         (!self.exact || !varies).then_some(layers)

@@ -88,6 +88,7 @@ fn add_checkpoints(scratch: &mut Scratch) {
         scratch.checkpoint(name, &path, &[]);
         scratch.checkpoint(&format!("exact_{name}"), &path, &["--exact"]);
     }
+    scratch.checkpoint("optimizer", &samples::optimizer(scratch.file("optimizer")), &[]);
     let uneven = samples::transformer(scratch.file("uneven"), 6);
     scratch
         .statements

@@ -32,6 +32,15 @@ fn exact_writes_numbers() {
 }
 
 #[test]
+fn long_lists_stay_lists_though_ranks_or_number_types_differ() {
+    let folder = tempdir().unwrap();
+    let module = extype(&[&"generate", &samples::optimizer(folder.path().join("states"))]).exits(0);
+    assert!(module.contains("state: Vec<State>,") && module.lines().count() < 25, "{module}");
+    let module = extype(&[&"generate", &fixture("arrays/training.pt")]).exits(0);
+    assert!(module.contains("val_loss: Vec<f64>,"), "{module}");
+}
+
+#[test]
 fn a_name_must_be_one_that_compiles() {
     for name in ["model", "My Model", "Tensor", "Self", "", "A{}"] {
         assert_eq!(extype(&[&"generate", &fixture("arrays/views.pt"), &"--name", &name]).status, 2, "{name}");

@@ -32,6 +32,11 @@ pub fn transformer(path: PathBuf, last_width: usize) -> PathBuf {
     write(path, &tensors)
 }
 
+pub fn optimizer(path: PathBuf) -> PathBuf {
+    let moment = |index: usize| (format!("state.{index}.exp_avg"), zeros(&[3, 2][index % 2..]));
+    write(path, &Vec::from_iter((0..40).map(moment)))
+}
+
 pub fn odd_keys(path: PathBuf) -> PathBuf {
     let listed = r#"a"b a\b type self Self super crate gen _ __ 0 1x é 名前 a-b a_b A_B aB new spec clone check with_new
         x with_x with_with_x p p.q p.q.r .lead trail. two..dots . .. {x} */ //x #[x] r#type value Vec.a Vec.b
