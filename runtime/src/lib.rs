@@ -1,31 +1,43 @@
-//! Structs of tensors as checked, immutable values.
+//! Structs of tensors whose shapes are checked whenever one is made.
 //!
-//! [`#[derive(ExtensionType)]`](macro@ExtensionType) teaches this crate the structure of your type: its
-//! tensors, its static values and the shapes that it declares. Everything else is a function over that
-//! structure, written once for all types.
+//! [`#[derive(ExtensionType)]`](macro@ExtensionType) declares how the shapes of your type's tensors relate.
+//! Batching, files and requests then work on the type, and each of them ends in its checks.
 //!
 //! ```
-//! use extype::{ExtensionType, Tensor, TypeSpec};
+//! use extype::{ExtensionType, Pad, Padder, Tensor};
 //!
 //! #[derive(Clone, Debug, ExtensionType)]
+//! #[extype(rows = batch)]
 //! pub struct Tokens {
-//!     #[extype(shape = [batch @ .., seq])]
+//!     #[extype(shape = [batch @ .., seq @ 1..=512])]
 //!     ids: Tensor<i64>,
 //!     #[extype(shape = [batch @ .., seq])]
 //!     mask: Tensor<bool>,
 //! }
 //!
-//! let a = Tokens::new(Tensor::from([7, 8, 9]), Tensor::from([true; 3]))?;
-//! let b = Tokens::new(Tensor::from([5]), Tensor::from([true]))?;
-//! assert!(a.with_mask(Tensor::from([true; 2])).is_err());
+//! let long = Tokens::new(Tensor::from([7, 8, 9]), Tensor::from([true; 3]))?;
+//! let short = Tokens::new(Tensor::from([5]), Tensor::from([true]))?;
+//! assert!(long.with_mask(Tensor::from([true; 2])).is_err());
 //!
-//! let spec = a.spec().merge(&b.spec())?;
-//! assert_eq!(spec.to_string(), "Tokens { ids: i64[seq], mask: bool[seq] }");
+//! let (both, _padding) = Padder::new().pad("seq", Pad::right()).stack([&long, &short])?;
+//! assert_eq!(both.ids(), &Tensor::from([[7, 8, 9], [5, 0, 0]]));
 //! # Ok::<(), extype::Error>(())
 //! ```
 //!
-//! Start at [`Field`] for what a type can hold, and at [`TypeSpec`] for what specs can do. The manual is
-//! the `docs` folder of the repository.
+//! The manual is the `docs` folder of the repository, and `docs/guide.md` teaches the ideas in order.
+//! These pages use three of its words: a *leaf* is a tensor in a value, a *static* is a plain value beside
+//! the tensors, and a *spec* describes values without their elements.
+//!
+//! | to | start at |
+//! |---|---|
+//! | declare a type, or check a function | [`ExtensionType`](macro@ExtensionType), [`Field`], [`checked`] |
+//! | stack, slice and pad values | [`batch`], [`Padder`] |
+//! | keep a replay buffer or a cache | [`RingBuffer`], [`GrowingBuffer`] |
+//! | map or compare all tensors of a value | [`tree`] |
+//! | describe values, and hold others to that | [`TypeSpec`] |
+//! | load a checkpoint | [`Loader`], with the feature `safetensors`, `npz` or `torch` |
+//! | read requests, data sets or ONNX models | the features `json`, `oip`, `arrow`, `parquet` and `ort` |
+//! | add a format | [`reflect`] |
 
 #![deny(missing_docs)]
 

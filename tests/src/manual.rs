@@ -8,6 +8,11 @@ macro_rules! page {
     };
 }
 
+// `build.rs` makes one program of the guide's snippets.
+#[cfg(doctest)]
+#[doc = include_str!(concat!(env!("OUT_DIR"), "/guide.md"))]
+mod guide {}
+
 page!(readme, "README.md");
 page!(attributes, "docs/attributes.md");
 page!(shapes, "docs/shapes.md");
