@@ -37,7 +37,9 @@ fn metadata_is_text_and_has_a_format() -> Result<()> {
 #[test]
 fn a_tied_tensor_is_written_once_and_loads_shared() -> Result<()> {
     let value = vec![one(f32::NAN), one(2.0), one(f32::NAN)];
-    let bytes = Saver::new().tie("0", "2").to_bytes(&value)?;
+    let scratch = Scratch::new();
+    Saver::new().tie("0", "2").save(&value, &scratch.path)?;
+    let bytes = std::fs::read(&scratch.path)?;
     assert_eq!((keys(&bytes), version(&bytes)), (vec!["1".into(), "2".into()], 2.into()));
     for loaded in load_all::<Vec<T>>(&bytes) {
         let loaded = loaded?;
@@ -52,7 +54,9 @@ fn a_tied_tensor_is_written_once_and_loads_shared() -> Result<()> {
 #[test]
 fn a_tie_that_would_lose_something_is_refused() {
     let value = (one(0.0), one(-0.0), Tensor::from([0f32]), Tensor::from([[0i32]]), one(0.0));
-    let refused = |saver: Saver, words| assert_fails(saver.to_bytes(&value), ErrorKind::Invalid, words);
+    let scratch = Scratch::new();
+    let refused =
+        |saver: Saver, words| assert_fails(saver.save(&value, &scratch.path), ErrorKind::Invalid, words);
     for other in ["1", "2", "3"] {
         refused(Saver::new().tie("0", other), "found them to differ");
     }
@@ -60,7 +64,7 @@ fn a_tie_that_would_lose_something_is_refused() {
     refused(Saver::new().tie("9", "0"), "expected a tensor `9`");
     refused(Saver::new().tie("0", "0"), "tied itself");
     refused(Saver::new().tie("0", "4").tie("4", "0"), "tied itself");
-    refused(Saver::new().max_shard_bytes(1), "expected one file");
+    assert!(!scratch.path.exists());
 }
 
 #[test]

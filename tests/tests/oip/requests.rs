@@ -48,8 +48,7 @@ fn names_give_the_structure_and_parameters_the_statics() {
             "parameters": {{"max_tokens": 18446744073709551615, "sampling.temperature": 2, "sampling.top_k": 5,
             "pooling": "First", "stop.0": ".", "timeout": 9, "priority": 1}}}}"#
     );
-    let (prompt, reply) = decode::<Prompt>(&request, b"").unwrap();
-    assert_eq!(reply.id(), Some("a\"b"));
+    let (prompt, _) = decode::<Prompt>(&request, b"").unwrap();
     assert_eq!(prompt.past(), &[Tensor::from([1.0, 2.0])]);
     assert_eq!(prompt.words().as_ref().unwrap().nrows(), 2);
     assert_eq!((*prompt.limit(), prompt.pooling(), *prompt.timeout()), (u64::MAX, &Pooling::First, Some(9)));

@@ -27,13 +27,14 @@ fn respond(keys: &str) -> Response {
 
 #[test]
 fn all_outputs_are_json_unless_the_request_says_otherwise() {
-    let response = respond(r#""id": "7", "outputs": []"#);
+    let response = respond(r#""id": "a\"b", "outputs": []"#);
     assert_eq!(response.headers, [("content-type", "application/json".to_string())]);
     let outputs = json!([
         { "name": "input_ids", "datatype": "INT64", "shape": [1, 2], "data": [7, 8] },
         { "name": "attention_mask", "datatype": "BOOL", "shape": [1, 2], "data": [true, false] },
     ]);
-    assert_eq!(parts(&response), (json!({ "model_name": "echo", "id": "7", "outputs": outputs }), &[][..]));
+    let expected = json!({ "model_name": "echo", "id": "a\"b", "outputs": outputs });
+    assert_eq!(parts(&response), (expected, &[][..]));
 }
 
 #[test]

@@ -61,13 +61,6 @@ pub struct Reply {
     all_in_binary: bool,
 }
 
-impl Reply {
-    /// The request's `id`, which the response repeats.
-    pub fn id(&self) -> Option<&str> {
-        self.id.as_deref()
-    }
-}
-
 impl<I: Field, O: Field> Codec<I, O> {
     /// A codec for the model of this name.
     pub fn new(model: impl Into<String>) -> Self {

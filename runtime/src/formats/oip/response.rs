@@ -79,7 +79,8 @@ pub fn write(
     let trail = Trail::default();
     let mut parameters = Parameters { found: BTreeMap::new(), trail: &trail };
     parameters.gather("", value)?;
-    let envelope = Envelope { model_name: model, id: reply.id(), parameters: parameters.found, outputs };
+    let id = reply.id.as_deref();
+    let envelope = Envelope { model_name: model, id, parameters: parameters.found, outputs };
     let json = serde_json::to_vec(&envelope).map_err(text::unwritten)?;
     Ok(assemble(json, &binaries))
 }

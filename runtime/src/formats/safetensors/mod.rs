@@ -79,7 +79,7 @@ pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
 ///
 /// As for [`save`], or if the memory cannot be had.
 pub fn to_bytes<T: Field>(value: &T) -> Result<Vec<u8>> {
-    Saver::new().to_bytes(value)
+    saver::to_bytes(value.__erased())
 }
 
 /// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its own.

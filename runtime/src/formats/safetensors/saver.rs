@@ -9,7 +9,7 @@ use super::sharding;
 use super::write::FileLayout;
 use crate::atomic_file::AtomicFile;
 use crate::error::{Result, bail, cannot};
-use crate::field::{Field, lost_step};
+use crate::field::{Field, Read, lost_step};
 use crate::formats::checkpoint::index::is_index;
 use crate::reflect::Entry;
 use crate::spec::AnySpec;
@@ -120,33 +120,11 @@ impl Saver {
         saved.map_err(|error| error.context(path.as_ref().display()))
     }
 
-    /// The bytes that [`save`](Self::save) writes.
-    ///
-    /// # Errors
-    ///
-    /// As for [`save`](Self::save), if the memory cannot be had, or with
-    /// [`max_shard_bytes`](Self::max_shard_bytes).
-    pub fn to_bytes<T: Field>(&self, value: &T) -> Result<Vec<u8>> {
-        if self.max_shard_bytes.is_some() {
-            bail!(Invalid, "expected one file for `to_bytes`, found `max_shard_bytes`");
-        }
-        let mut contents = Contents::of_value(value.__erased())?;
-        self.apply(&mut contents, &mut no_supply)?;
-        let layout = FileLayout::new(&contents.items, Some(&contents.own), &self.metadata)?;
-        let mut bytes = reserve(usize::try_from(layout.size()).unwrap_or(usize::MAX))?;
-        layout.write(&mut bytes, &mut no_supply)?;
-        Ok(bytes)
-    }
-
-    fn apply(&self, contents: &mut Contents<'_>, supply: &mut Supply<'_>) -> Result<()> {
+    fn write(&self, mut contents: Contents<'_>, supply: &mut Supply<'_>, path: &Path) -> Result<()> {
         if self.metadata.contains_key(OWN_KEY) {
             bail!(Invalid, "expected a metadata key of your own, found `{OWN_KEY}`, which is reserved");
         }
-        contents.tie(&self.ties, supply)
-    }
-
-    fn write(&self, mut contents: Contents<'_>, supply: &mut Supply<'_>, path: &Path) -> Result<()> {
-        self.apply(&mut contents, supply)?;
+        contents.tie(&self.ties, supply)?;
         if let Some(max_bytes) = self.max_shard_bytes {
             return sharding::save(&contents, &self.metadata, max_bytes, supply, path);
         }
@@ -160,6 +138,15 @@ impl Saver {
         let file = AtomicFile::create(path).map_err(cannot("create the file"))?;
         layout.write_file(file, supply)?.commit().map_err(cannot("write the file"))
     }
+}
+
+/// What a saver without options would write.
+pub(super) fn to_bytes(value: &dyn Read) -> Result<Vec<u8>> {
+    let contents = Contents::of_value(value)?;
+    let layout = FileLayout::new(&contents.items, Some(&contents.own), &Saver::new().metadata)?;
+    let mut bytes = reserve(usize::try_from(layout.size()).unwrap_or(usize::MAX))?;
+    layout.write(&mut bytes, &mut no_supply)?;
+    Ok(bytes)
 }
 
 /// A value has all its tensors itself.
