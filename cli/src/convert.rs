@@ -13,6 +13,19 @@ use crate::terminal;
 
 const INDEX: &str = ".index.json";
 
+const UNITS: [(&str, u64); 10] = [
+    ("", 1),
+    ("B", 1),
+    ("kB", 1_000),
+    ("MB", 1_000_000),
+    ("GB", 1_000_000_000),
+    ("TB", 1_000_000_000_000),
+    ("KiB", 1 << 10),
+    ("MiB", 1 << 20),
+    ("GiB", 1 << 30),
+    ("TiB", 1 << 40),
+];
+
 /// Writes a checkpoint of any format as safetensors or .npz, a tensor at a time
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  extype convert last.pt small/ --dtype bf16 --max-shard-size 2GB")]
@@ -43,18 +56,15 @@ fn float_dtype(text: &str) -> Result<DType, String> {
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
+    const EXPECTED: &str = "expected a size such as 2GB or 500MiB";
     let digits = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
-    let unit = text[digits.len()..].to_ascii_lowercase();
-    let units = |names: [&str; 5], base: f64| {
-        names.iter().position(|name| *name == unit).map(|power| base.powi(power as i32))
-    };
-    let unit =
-        units(["", "kb", "mb", "gb", "tb"], 1000.0).or(units(["b", "kib", "mib", "gib", "tib"], 1024.0));
-    let bytes = digits.trim().parse().ok().zip(unit).map(|(count, unit): (f64, f64)| (count * unit).round());
-    bytes
-        .filter(|&bytes| bytes >= 1.0)
-        .map(|bytes| bytes as u64)
-        .ok_or("expected a size such as 2GB or 500MiB")
+    let unit = &text[digits.len()..];
+    let (_, factor) = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).ok_or(EXPECTED)?;
+    let count: f64 = digits.trim().parse().map_err(|_| EXPECTED)?;
+    match (count * *factor as f64).round() as u64 {
+        0 => Err(EXPECTED),
+        bytes => Ok(bytes),
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
@@ -110,7 +120,7 @@ fn write(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<
         sources.truncate(sources.len() - contents.statics.len());
     }
     let entries: Vec<Entry> = sources.iter().map(|entry| with_dtype(entry, arguments.dtype)).collect();
-    let progress = terminal::progress(sources.iter().copied().map(bytes_of).fold(0, u64::saturating_add));
+    let progress = terminal::progress(sources.iter().copied().map(bytes_of));
     let read = |position: usize| {
         let source = sources[position];
         progress.inc(bytes_of(source));

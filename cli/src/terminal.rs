@@ -34,11 +34,11 @@ pub fn warn(message: impl Display) {
     let _ = writeln!(io::stderr(), "extype: {}", printable(message));
 }
 
-/// A bar that counts bytes. It is drawn only on a terminal, and leaves nothing behind.
-pub fn progress(bytes: u64) -> ProgressBar {
+/// A bar over the sum of these sizes in bytes. It is drawn only on a terminal, and leaves nothing behind.
+pub fn progress(sizes: impl Iterator<Item = u64>) -> ProgressBar {
     let style =
         ProgressStyle::with_template("{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left");
-    ProgressBar::new(bytes)
+    ProgressBar::new(sizes.fold(0, u64::saturating_add))
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
 }

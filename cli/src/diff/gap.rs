@@ -24,33 +24,32 @@ pub struct Gap {
 impl Gap {
     /// Of two tensors that both hold strings, or both hold numbers. NaN equals NaN.
     pub fn between(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Result<Self> {
-        let dtypes = [a.dtype(), b.dtype()];
-        let is_narrow = |dtype: DType| dtype.is_float() && dtype != DType::F64;
-        let pieces = by_piece(a.len(), |range| {
-            if have_the_same_bits(a, b, &range) {
-                return Ok(Self::default());
-            }
-            Ok(match dtypes {
-                [DType::String, _] => {
-                    let pairs =
-                        a.as_slice::<String>()?[range.clone()].iter().zip(&b.as_slice::<String>()?[range]);
-                    Self::of_errors(pairs.filter(|(a, b)| a != b).map(|_| (0.0, false)))
-                }
-                _ if dtypes.into_iter().all(is_whole) => {
-                    let pairs = integers(a, range.clone())?.into_iter().zip(integers(b, range)?);
-                    Self::of_errors(pairs.filter(|(a, b)| a != b).map(|(a, b)| (a.abs_diff(b) as f64, false)))
-                }
-                _ if dtypes.into_iter().any(is_complex) => {
-                    tolerance.of_complex(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice())
-                }
-                _ if dtypes.into_iter().all(is_narrow) => tolerance
-                    .of_reals::<f32>(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice()),
-                _ => tolerance
-                    .of_reals::<f64>(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice()),
-            })
-        })?;
+        let pieces = by_piece(a.len(), |range| Self::of_piece(a, b, range, tolerance))?;
         let beyond = pieces.iter().map(|piece| piece.beyond).sum();
         Ok(Self { beyond, largest: pieces.iter().filter_map(|piece| piece.largest).reduce(larger) })
+    }
+
+    fn of_piece(a: &DynTensor, b: &DynTensor, range: Range<usize>, tolerance: Tolerance) -> Result<Self> {
+        let dtypes = [a.dtype(), b.dtype()];
+        let is_narrow = |dtype: DType| dtype.is_float() && dtype != DType::F64;
+        Ok(if have_the_same_bits(a, b, &range) {
+            Self::default()
+        } else if a.dtype() == DType::String {
+            let ours = &a.as_slice::<String>()?[range.clone()];
+            let theirs = &b.as_slice::<String>()?[range];
+            let differing = ours.iter().zip(theirs).filter(|(a, b)| a != b);
+            Self::of_errors(differing.map(|_| (0.0, false)))
+        } else if dtypes.into_iter().all(is_whole) {
+            let pairs = integers(a, range.clone())?.into_iter().zip(integers(b, range)?);
+            let differing = pairs.filter(|(a, b)| a != b);
+            Self::of_errors(differing.map(|(a, b)| (a.abs_diff(b) as f64, false)))
+        } else if dtypes.into_iter().any(is_complex) {
+            tolerance.of_complex(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice())
+        } else if dtypes.into_iter().all(is_narrow) {
+            tolerance.of_reals::<f32>(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice())
+        } else {
+            tolerance.of_reals::<f64>(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice())
+        })
     }
 
     /// From the error of each element that differs, and whether it is close all the same.

@@ -81,7 +81,7 @@ impl Comparison {
             |side: &str, entry: &Entry| format!("only in {side}: {}", describe(&entry.content)).into();
 
         let mut findings = Vec::new();
-        let progress = terminal::progress(ours.iter().copied().map(bytes_of).fold(0, u64::saturating_add));
+        let progress = terminal::progress(ours.iter().copied().map(bytes_of));
         for a in ours {
             let finding = match unmatched.remove(&*a.key) {
                 Some(b) => self.compare(a, b)?,

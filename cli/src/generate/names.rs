@@ -127,7 +127,9 @@ fn type_names(definitions: &Definitions) -> Vec<String> {
     }
     let wishes = Vec::from_iter(definitions.all.iter().map(|definition| wishes(definition, definitions)));
     let mut rivals = HashMap::<&str, usize>::new();
-    wishes.iter().for_each(|wishes| *rivals.entry(&wishes[0]).or_default() += 1);
+    for wishes in &wishes {
+        *rivals.entry(&wishes[0]).or_default() += 1;
+    }
 
     for ((name, wishes), definition) in names.iter_mut().zip(&wishes).zip(&definitions.all) {
         if !name.is_empty() {
@@ -154,11 +156,10 @@ fn wishes(definition: &Definition, definitions: &Definitions) -> Vec<String> {
         None => {
             let own = nouns.pop().unwrap_or("item".into());
             let is_numbered = path.last().is_some_and(|step| keys::index(&step.text).is_some());
-            let main_part = main_part(definition, definitions).filter(|_| is_numbered);
-            camel_case(
-                &main_part
-                    .map_or_else(|| shared_ending(own.clone(), definition), |part| format!("{part}_{own}")),
-            )
+            match main_part(definition, definitions) {
+                Some(part) if is_numbered => camel_case(&format!("{part}_{own}")),
+                _ => camel_case(&shared_ending(own, definition)),
+            }
         }
     };
     let mut wishes = vec![best];
@@ -202,9 +203,8 @@ fn noun(step: &Step) -> Option<String> {
     let text = words(&step.text);
     let stem = text.trim_end_matches(|last: char| last == '_' || last.is_ascii_digit());
     // The digit in `gpt2` belongs to the word.
-    let mut noun =
-        if step.is_plural || stem.is_empty() || text[stem.len()..].starts_with('_') { stem } else { &text }
-            .to_owned();
+    let keeps_digits = !step.is_plural && !stem.is_empty() && !text[stem.len()..].starts_with('_');
+    let mut noun = if keeps_digits { text.clone() } else { stem.to_owned() };
     if step.is_plural && noun.ends_with("ies") {
         noun.replace_range(noun.len() - 3.., "y");
     } else if step.is_plural && noun.len() > 2 && noun.ends_with('s') && !noun.ends_with("ss") {

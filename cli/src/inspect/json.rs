@@ -18,7 +18,10 @@ pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> Strin
         if let Some(stats) = stats {
             object["stats"] = stats[position].map_or(Value::Null, describe_stats);
         }
-        if super::tensor_layout(entry).is_some() { &mut tensors } else { &mut others }.push(object);
+        match super::tensor_layout(entry) {
+            Some(_) => tensors.push(object),
+            None => others.push(object),
+        }
     }
     let (_, size) = totals(contents);
     let mut all = json!({

@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
 
 /// One for each entry.
 fn all_stats(contents: &Contents) -> Result<Vec<Option<Stats>>> {
-    let progress = terminal::progress(contents.entries().map(bytes_of).fold(0, u64::saturating_add));
+    let progress = terminal::progress(contents.entries().map(bytes_of));
     let stats_of = |entry| {
         let stats = elements::values(contents, entry)?.map_or(Ok(None), |tensor| Stats::of(&tensor));
         progress.inc(bytes_of(entry));

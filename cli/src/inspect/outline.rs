@@ -50,7 +50,9 @@ pub fn lines<'a, T: Eq + Hash>(
 ) -> Vec<Line<T>> {
     let mut outline = Outline { lines: Vec::new(), size_of };
     if let Folded::Branch(children) = fold(Tree::of(items)) {
-        children.into_iter().for_each(|child| _ = outline.add(child, 0, 1));
+        for child in children {
+            outline.add(child, 0, 1);
+        }
     }
     outline.lines
 }

@@ -1,7 +1,7 @@
 //! The inputs and outputs of an ONNX model.
 //!
 //! rten-onnx's own `ModelProto` would read the weights, and has no optional types or maps. So this picks the
-//! few fields that it needs with that crate's decoder. Their numbers are those of `onnx.proto`.
+//! few fields that it needs with that crate's decoder.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -21,6 +21,32 @@ const DEEPEST: usize = 16;
 
 /// From this version of the format on, an input with an initializer may be given.
 const OVERRIDABLE_FROM: i64 = 4;
+
+/// The numbers of fields in `onnx.proto`, each under the name of its message.
+mod number {
+    pub const MODEL_IR_VERSION: u64 = 1;
+    pub const MODEL_GRAPH: u64 = 7;
+    pub const MODEL_OPSET_IMPORT: u64 = 8;
+    pub const GRAPH_INITIALIZER: u64 = 5;
+    pub const GRAPH_INPUT: u64 = 11;
+    pub const GRAPH_OUTPUT: u64 = 12;
+    pub const INITIALIZER_NAME: u64 = 8;
+    pub const VALUE_NAME: u64 = 1;
+    pub const VALUE_TYPE: u64 = 2;
+    pub const TYPE_TENSOR: u64 = 1;
+    pub const TYPE_SEQUENCE: u64 = 4;
+    pub const TYPE_MAP: u64 = 5;
+    pub const TYPE_OPTIONAL: u64 = 9;
+    pub const TENSOR_ELEMENT: u64 = 1;
+    pub const TENSOR_SHAPE: u64 = 2;
+    pub const SEQUENCE_ELEMENT: u64 = 1;
+    pub const MAP_KEY: u64 = 1;
+    pub const MAP_VALUE: u64 = 2;
+    pub const OPTIONAL_ELEMENT: u64 = 1;
+    pub const SHAPE_DIM: u64 = 1;
+    pub const DIM_VALUE: u64 = 1;
+    pub const DIM_PARAM: u64 = 2;
+}
 
 pub struct Model {
     pub path: PathBuf,
@@ -74,10 +100,12 @@ impl Model {
         let mut has_operators = false;
         visit(Fields::new(&mut reader, None), size, |field| {
             match field.number() {
-                1 => version = field.get_int64().map_err(damaged)?,
-                7 => graph = Some(Graph::read(field.read_message(None).map_err(damaged)?, size)?),
-                number => {
-                    has_operators |= number == 8;
+                number::MODEL_IR_VERSION => version = field.get_int64().map_err(damaged)?,
+                number::MODEL_GRAPH => {
+                    graph = Some(Graph::read(field.read_message(None).map_err(damaged)?, size)?)
+                }
+                other => {
+                    has_operators |= other == number::MODEL_OPSET_IMPORT;
                     field.skip().map_err(damaged)?;
                 }
             }
@@ -110,13 +138,16 @@ impl Graph {
         let mut graph = Self::default();
         visit(fields, size, |field| {
             let slots = match field.number() {
-                5 => return graph.add_initializer(field.read_message(None).map_err(damaged)?, size),
-                11 => &mut graph.inputs,
-                12 => &mut graph.outputs,
+                number::GRAPH_INITIALIZER => {
+                    return graph.add_initializer(field.read_message(None).map_err(damaged)?, size);
+                }
+                number::GRAPH_INPUT => &mut graph.inputs,
+                number::GRAPH_OUTPUT => &mut graph.outputs,
                 _ => return field.skip().map_err(damaged),
             };
             let info = Message::parse(&field.read_bytes().map_err(damaged)?)?;
-            slots.push(Slot { name: info.text(1), kind: kind_of(&info.child(2)?, 0)? });
+            let kind = kind_of(&info.child(number::VALUE_TYPE)?, 0)?;
+            slots.push(Slot { name: info.text(number::VALUE_NAME), kind });
             Ok(())
         })?;
         // A graph may list one value as an output twice.
@@ -132,9 +163,12 @@ impl Graph {
         fields: Fields<'_, impl ReadValue<Types = OwnedValues>>,
         size: u64,
     ) -> Result<()> {
-        visit(fields, size, |field| match field.number() {
-            8 => field.read_string().map(|name| _ = self.initialized.insert(name)).map_err(damaged),
-            _ => field.skip().map_err(damaged),
+        visit(fields, size, |field| {
+            if field.number() != number::INITIALIZER_NAME {
+                return field.skip().map_err(damaged);
+            }
+            self.initialized.insert(field.read_string().map_err(damaged)?);
+            Ok(())
         })
     }
 }
@@ -185,6 +219,10 @@ impl Message {
         self.numbers.iter().rfind(|(number, _)| *number == field).map(|(_, value)| *value)
     }
 
+    fn data_type(&self, field: u64) -> DataType {
+        DataType(self.number(field).unwrap_or(0) as i32)
+    }
+
     fn all(&self, field: u64) -> impl Iterator<Item = &[u8]> {
         self.bytes.iter().filter(move |(number, _)| *number == field).map(|(_, bytes)| &**bytes)
     }
@@ -208,33 +246,36 @@ fn kind_of(ty: &Message, depth: usize) -> Result<Kind> {
         return Err(damaged(format_args!("a type nests more than {DEEPEST} levels deep")));
     }
     let inner = |container: Message, field| kind_of(&container.child(field)?, depth + 1).map(Box::new);
-    Ok(match [1, 4, 5, 9].into_iter().find(|&field| ty.has(field)) {
-        Some(1) => tensor_of(&ty.child(1)?)?,
-        Some(4) => Kind::Sequence(inner(ty.child(4)?, 1)?),
-        Some(5) => match dtype_of(element_type(&ty.child(5)?)) {
-            Some(key) => Kind::Map(key, inner(ty.child(5)?, 2)?),
+    Ok(if ty.has(number::TYPE_TENSOR) {
+        tensor_of(&ty.child(number::TYPE_TENSOR)?)?
+    } else if ty.has(number::TYPE_SEQUENCE) {
+        Kind::Sequence(inner(ty.child(number::TYPE_SEQUENCE)?, number::SEQUENCE_ELEMENT)?)
+    } else if ty.has(number::TYPE_MAP) {
+        let map = ty.child(number::TYPE_MAP)?;
+        match dtype_of(map.data_type(number::MAP_KEY)) {
+            Some(key) => Kind::Map(key, inner(map, number::MAP_VALUE)?),
             None => Kind::Other("map".into()),
-        },
-        Some(_) => Kind::Optional(inner(ty.child(9)?, 1)?),
-        None => Kind::Other("sparse, opaque or untyped value".into()),
+        }
+    } else if ty.has(number::TYPE_OPTIONAL) {
+        Kind::Optional(inner(ty.child(number::TYPE_OPTIONAL)?, number::OPTIONAL_ELEMENT)?)
+    } else {
+        Kind::Other("sparse, opaque or untyped value".into())
     })
 }
 
-fn element_type(container: &Message) -> DataType {
-    DataType(container.number(1).unwrap_or(0) as i32)
-}
-
 fn tensor_of(tensor: &Message) -> Result<Kind> {
-    let Some(dtype) = dtype_of(element_type(tensor)) else {
-        return Ok(Kind::Other(format!("tensor of {}", element_type(tensor))));
+    let element = tensor.data_type(number::TENSOR_ELEMENT);
+    let Some(dtype) = dtype_of(element) else {
+        return Ok(Kind::Other(format!("tensor of {element}")));
     };
-    if !tensor.has(2) {
+    if !tensor.has(number::TENSOR_SHAPE) {
         return Ok(Kind::Tensor(TensorSpec::new(dtype, TensorShape::unknown())));
     }
-    let dims = tensor.child(2)?.all(1).map(Message::parse).collect::<Result<Vec<_>>>()?;
-    let names: Vec<String> = dims.iter().map(|dim| dim.text(2)).collect();
+    let shape = tensor.child(number::TENSOR_SHAPE)?;
+    let dims = shape.all(number::SHAPE_DIM).map(Message::parse).collect::<Result<Vec<_>>>()?;
+    let names: Vec<String> = dims.iter().map(|dim| dim.text(number::DIM_PARAM)).collect();
     let axes = dims.iter().zip(&names).map(|(dim, name)| Axis::One {
-        size: dim.number(1).and_then(|size| size.try_into().ok()),
+        size: dim.number(number::DIM_VALUE).and_then(|size| size.try_into().ok()),
         name: Some(name.as_str()).filter(|name| !PLACEHOLDERS.contains(name)),
     });
     Ok(Kind::Tensor(TensorSpec::new(dtype, Axis::join(axes)?)))

@@ -32,11 +32,10 @@ pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan
     };
     let mut uneven = BTreeSet::new();
     for others in by_part {
-        uneven.extend(
-            others.iter().filter(|other| !fields.contains(other)).filter_map(|other| other.id.key.clone()),
-        );
-        uneven
-            .extend(fields.extract_if(.., |field| !others.contains(field)).filter_map(|field| field.id.key));
+        let added = others.iter().filter(|other| !fields.contains(other));
+        uneven.extend(added.filter_map(|field| field.id.key.clone()));
+        let missing = fields.extract_if(.., |field| !others.contains(field));
+        uneven.extend(missing.filter_map(|field| field.id.key));
     }
     if fields.is_empty() {
         let message = "expected a column that extype can read in every file, found none";

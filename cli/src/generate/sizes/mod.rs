@@ -155,10 +155,9 @@ fn untied(position: usize, member: &Member, inner: &[Vec<Dim>]) -> Vec<Dim> {
                 let mut column = Column::default();
                 for (place, content) in places() {
                     if let Content::Place(inner_place) = *content {
-                        inner
-                            .column
-                            .at(inner_place)
-                            .for_each(|(trail, size)| column.add(place, trail, depth, size));
+                        for (trail, size) in inner.column.at(inner_place) {
+                            column.add(place, trail, depth, size);
+                        }
                     }
                 }
                 dim(Some(nested), within, column, inner.is_kernel)

@@ -88,14 +88,14 @@ impl Namer<'_> {
     fn role(&self, slot: Slot, dim: &Dim) -> String {
         let member = &self.definition.members[slot.member];
         let is_embedding = self.fields[slot.member].contains("emb");
+        let output_axis = if self.is_transposed { 1 } else { 0 };
         match slot.position {
             _ if dim.is_kernel => "kernel".into(),
             _ if matches!(member.ty.item, Item::Tensor { rank: Some(1), .. }) => "size".into(),
             0 if is_weight(member) && is_embedding => "count".into(),
             1 if is_weight(member) && is_embedding => "size".into(),
-            axis @ (0 | 1) if is_weight(member) => {
-                if (axis == 0) == self.is_transposed { "input" } else { "output" }.into()
-            }
+            axis if is_weight(member) && axis == output_axis => "output".into(),
+            0 | 1 if is_weight(member) => "input".into(),
             axis => format!("axis_{axis}"),
         }
     }

@@ -14,7 +14,8 @@ pub(super) fn read(header: &Header, from: &mut dyn Read) -> Result<DynTensor> {
         Element::Number(dtype) => write_tensor(dtype, &header.dims, |bytes| fill(header, from, bytes))?,
         Element::Text(_) | Element::Bytes(_) => {
             let len = element_count(&header.dims)? * header.element.width();
-            strings(header, write_tensor(DType::U8, &[len], |bytes| fill(header, from, bytes))?.as_slice()?)?
+            let padded = write_tensor(DType::U8, &[len], |bytes| fill(header, from, bytes))?;
+            strings(header, padded.as_slice()?)?
         }
     };
     // An archive verifies a member's checksum on this read.
@@ -28,14 +29,9 @@ fn fill(header: &Header, from: &mut dyn Read, bytes: &mut [u8]) -> Result<()> {
     if header.is_fortran {
         let by_column =
             write_tensor(DType::U8, &[bytes.len()], |all| from.read_exact(all).map_err(unreadable))?;
-        let strides = (0..header.dims.len()).map(|axis| header.dims[..axis].iter().product());
-        gather(
-            by_column.as_slice()?,
-            header.element.width(),
-            &header.dims,
-            &strides.collect::<Vec<_>>(),
-            bytes,
-        );
+        let Header { dims, element, .. } = header;
+        let strides = Vec::from_iter((0..dims.len()).map(|axis| dims[..axis].iter().product()));
+        gather(by_column.as_slice()?, element.width(), dims, &strides, bytes);
     } else {
         from.read_exact(bytes).map_err(unreadable)?;
     }

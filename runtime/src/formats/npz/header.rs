@@ -151,10 +151,10 @@ impl<'a> Parser<'a> {
         let mut descr = None;
         let mut is_fortran = None;
         let mut dims = None;
-        self.eat("{").then_some(())?;
+        self.require("{")?;
         while !self.eat("}") {
             let key = self.string()?;
-            self.eat(":").then_some(())?;
+            self.require(":")?;
             match key {
                 "descr" if self.eat("[") => return Some(Members::Structured),
                 "descr" if descr.is_none() => descr = Some(self.string()?),
@@ -171,8 +171,14 @@ impl<'a> Parser<'a> {
         })
     }
 
+    fn require(&mut self, token: &str) -> Option<()> {
+        self.0 = self.0.trim_start().strip_prefix(token)?;
+        Some(())
+    }
+
+    /// Passes over the token, if it is next.
     fn eat(&mut self, token: &str) -> bool {
-        self.0.trim_start().strip_prefix(token).inspect(|rest| self.0 = rest).is_some()
+        self.require(token).is_some()
     }
 
     fn string(&mut self) -> Option<&'a str> {
@@ -187,7 +193,7 @@ impl<'a> Parser<'a> {
     }
 
     fn sizes(&mut self) -> Option<Vec<usize>> {
-        self.eat("(").then_some(())?;
+        self.require("(")?;
         let (inside, rest) = self.0.split_once(')')?;
         self.0 = rest;
         // Python 2 wrote `3L`.

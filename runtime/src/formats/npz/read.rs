@@ -17,6 +17,8 @@ pub(crate) struct Arrays<'a> {
     source: Source<'a>,
     /// By entry. It is `None` where the entry cannot be read.
     arrays: Vec<Option<Array>>,
+    /// What may still be read of arrays of rank 0.
+    scalar_bytes: u64,
 }
 
 enum Source<'a> {
@@ -31,32 +33,32 @@ struct Array {
 }
 
 impl<'a> Arrays<'a> {
+    fn new(source: Source<'a>) -> Self {
+        Self { source, arrays: Vec::new(), scalar_bytes: MOST_SCALAR_BYTES }
+    }
+
     /// The one array has the empty key.
     pub(crate) fn of_npy(input: Input<'a>) -> Result<(Vec<Entry>, Self)> {
         let size = input.size();
-        let mut arrays = Self { source: Source::Npy(input), arrays: Vec::new() };
-        let entry = arrays.list(String::new(), 0, size, &mut { MOST_SCALAR_BYTES })?;
+        let mut arrays = Self::new(Source::Npy(input));
+        let entry = arrays.list(String::new(), 0, size)?;
         Ok((vec![entry], arrays))
     }
 
     pub(crate) fn of_npz(archive: Archive<'a>) -> Result<(Vec<Entry>, Self)> {
         let members: Vec<_> =
             archive.members.iter().map(|member| (member.name.clone(), member.size)).collect();
-        if let Some((name, _)) =
-            members.first().filter(|_| !members.iter().any(|(name, _)| name.ends_with(".npy")))
-        {
+        let has_arrays = members.iter().any(|(name, _)| name.ends_with(".npy"));
+        if !has_arrays && let Some((name, _)) = members.first() {
             return Err(malformed(format_args!(
                 "expected an archive of arrays or tensors, found one with `{name:.80}`"
             )));
         }
-        let mut arrays = Self { source: Source::Npz(archive), arrays: Vec::new() };
+        let mut arrays = Self::new(Source::Npz(archive));
         let mut entries = Vec::new();
-        let mut scalar_bytes = MOST_SCALAR_BYTES;
         for (member, (name, size)) in members.into_iter().enumerate() {
             if let Some(key) = name.strip_suffix(".npy") {
-                entries.push(
-                    arrays.list(key.into(), member, size, &mut scalar_bytes).map_err(naming("array", key))?,
-                );
+                entries.push(arrays.list(key.into(), member, size).map_err(naming("array", key))?);
             } else if !name.ends_with('/') {
                 entries.push(Entry::new(name, Content::Unreadable("a file that is no array".into())));
                 arrays.arrays.push(None);
@@ -65,8 +67,7 @@ impl<'a> Arrays<'a> {
         Ok((entries, arrays))
     }
 
-    /// `scalar_bytes` is what may still be read of arrays of rank 0.
-    fn list(&mut self, key: String, member: usize, size: u64, scalar_bytes: &mut u64) -> Result<Entry> {
+    fn list(&mut self, key: String, member: usize, size: u64) -> Result<Entry> {
         let header = match self.with_bytes(member, |from| header::read(from, size))? {
             Ok(header) => header,
             Err(what) => {
@@ -76,8 +77,9 @@ impl<'a> Arrays<'a> {
         };
         let mut content = Content::Tensor(spec_of(header.element.dtype(), &header.dims)?);
         let array = Array { member, header };
-        if array.header.dims.is_empty() && size - array.header.len <= *scalar_bytes {
-            *scalar_bytes -= size - array.header.len;
+        let element_bytes = size - array.header.len;
+        if array.header.dims.is_empty() && element_bytes <= self.scalar_bytes {
+            self.scalar_bytes -= element_bytes;
             // One that is malformed fails again if it is needed.
             content = self.decode(&array).map_or(content, Content::Scalar);
         }
@@ -122,11 +124,18 @@ impl<'a> Arrays<'a> {
         }
         let (Source::Npy(input) | Source::Npz(Archive { input, .. })) = &self.source;
         let mut plain = input.tensors(&plain)?.into_iter();
-        let tensor_of = |array: &Array| match self.offset_of(array).and_then(|_| plain.next()) {
-            Some(tensor) => self.verify(array, &tensor).map(|()| tensor),
-            None => self.decode(array),
-        };
-        wanted.into_iter().map(tensor_of).collect()
+        let mut tensors = Vec::with_capacity(wanted.len());
+        for array in wanted {
+            if self.offset_of(array).is_some()
+                && let Some(tensor) = plain.next()
+            {
+                self.verify(array, &tensor)?;
+                tensors.push(tensor);
+            } else {
+                tensors.push(self.decode(array)?);
+            }
+        }
+        Ok(tensors)
     }
 
     fn verify(&self, array: &Array, tensor: &DynTensor) -> Result<()> {

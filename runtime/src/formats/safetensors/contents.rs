@@ -76,15 +76,16 @@ impl<'a> Item<'a> {
     }
 
     fn listed(content: &Content, position: usize, supply: &mut Supply<'_>) -> Result<Self> {
-        let (dtype, dims) = match content {
+        let layout = match content {
             Content::Scalar(value) => return Self::host(value.clone()),
             Content::Packed { dtype, dims, .. } => return Self::packed(dtype, dims, position),
             Content::Tensor(spec) => spec.dtype.zip(spec.shape.as_fully_defined()),
             _ => None,
-        }
-        .ok_or_else(|| {
-            Error::mismatch(ErrorKind::Invalid, "a tensor with its dtype and every dim", content.title())
-        })?;
+        };
+        let Some((dtype, dims)) = layout else {
+            let expected = "a tensor with its dtype and every dim";
+            return Err(Error::mismatch(ErrorKind::Invalid, expected, content.title()));
+        };
         let item = Self::new(dtype, dims, Data::Supplied(position))?;
         // The header needs the size of the text.
         if dtype == DType::String { Self::host(item.fetch(supply)?) } else { Ok(item) }

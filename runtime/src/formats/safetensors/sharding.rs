@@ -116,7 +116,9 @@ fn split<'a>(items: &'a [Item<'a>], max_bytes: u64) -> Vec<&'a [Item<'a>]> {
         }
         bytes = bytes.saturating_add(item.size);
     }
-    shards.extend(Some(&items[start..]).filter(|last| !last.is_empty()));
+    if start < items.len() {
+        shards.push(&items[start..]);
+    }
     shards
 }
 

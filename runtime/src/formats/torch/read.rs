@@ -118,11 +118,15 @@ impl<'a> Tensors<'a> {
         let mut plain = input.tensors(&plain)?.into_iter();
         // The older format has only plain storages.
         let Container::Zip(archive) = &self.container else { return Ok(plain.collect()) };
-        let tensor_of = |run| match self.offset_of(run).and_then(|_| plain.next()) {
-            Some(tensor) => Ok(tensor),
-            None => self.decode(archive, run),
-        };
-        runs.iter().map(tensor_of).collect()
+        let mut tensors = Vec::with_capacity(runs.len());
+        for run in runs {
+            if self.offset_of(run).is_some() {
+                tensors.extend(plain.next());
+            } else {
+                tensors.push(self.decode(archive, run)?);
+            }
+        }
+        Ok(tensors)
     }
 
     fn decode(&self, archive: &Archive<'_>, run: &Run) -> Result<DynTensor> {

@@ -58,10 +58,17 @@ impl View {
 
     /// Whether the elements lie row-major with no gaps. The stride of an axis of size 1 means nothing.
     pub(super) fn is_contiguous(&self) -> bool {
-        let mut expected = 1;
-        let mut axes = self.dims.iter().zip(&self.strides).rev().filter(|(size, _)| **size != 1);
-        self.is_empty()
-            || axes.all(|(size, &stride)| stride == std::mem::replace(&mut expected, stride * size))
+        if self.is_empty() {
+            return true;
+        }
+        let mut inner_elements = 1;
+        for (&size, &stride) in self.dims.iter().zip(&self.strides).rev() {
+            if size != 1 && stride != inner_elements {
+                return false;
+            }
+            inner_elements *= size;
+        }
+        true
     }
 
     /// The elements of the storage from the view's first to its last. It saturates where it overflows.
@@ -100,7 +107,9 @@ impl View {
             self.strides.push(1);
         }
         let mut dims = self.dims.clone();
-        dims.iter_mut().rev().take(1).for_each(|last| *last *= usize::from(8 / bits));
+        if let Some(last) = dims.last_mut() {
+            *last *= usize::from(8 / bits);
+        }
         Ok(Content::Packed { dtype, bits, dims })
     }
 }

@@ -77,7 +77,9 @@ impl<'a> ShuffledBatches<'a> {
             return Ok(joined);
         }
         let mut indices = vec![0; picks.len()];
-        positions.iter().enumerate().for_each(|(index, &position)| indices[position] = index);
+        for (index, &position) in positions.iter().enumerate() {
+            indices[position] = index;
+        }
         batch::gather(&joined, &indices).map_err(|error| self.located(error.into(), picks))
     }
 
