@@ -112,7 +112,10 @@ fn field_names(definition: &Definition) -> Vec<String> {
 
 fn wished_field_name(id: &FieldId) -> String {
     let key = id.key.as_deref().unwrap_or_default();
-    snake_case(id.name.as_deref().unwrap_or(key.strip_suffix(".weight").unwrap_or(key)), "item")
+    let mut steps = Vec::from_iter(key.strip_suffix(".weight").unwrap_or(key).split('.'));
+    // `embedder.embedder` is an `embedder`.
+    steps.dedup();
+    snake_case(id.name.as_deref().unwrap_or(&steps.join(".")), "item")
 }
 
 fn type_names(definitions: &Definitions) -> Vec<String> {
@@ -158,6 +161,8 @@ fn wishes(definition: &Definition, definitions: &Definitions) -> Vec<String> {
             let is_numbered = path.last().is_some_and(|step| keys::index(&step.text).is_some());
             match main_part(definition, definitions) {
                 Some(part) if is_numbered => camel_case(&format!("{part}_{own}")),
+                // As in `attention.attention`. The outer one keeps the plain name.
+                _ if nouns.last() == Some(&own) => camel_case(&format!("inner_{own}")),
                 _ => camel_case(&shared_ending(own, definition)),
             }
         }

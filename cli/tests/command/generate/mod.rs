@@ -5,7 +5,7 @@ use std::fs;
 
 use tempfile::tempdir;
 
-use crate::{extype, fixture};
+use crate::{extype, fixture, write, zeros};
 
 #[test]
 fn a_small_transformer_reads_like_the_manual() {
@@ -38,6 +38,17 @@ fn long_lists_stay_lists_though_ranks_or_number_types_differ() {
     assert!(module.contains("state: Vec<State>,") && module.lines().count() < 25, "{module}");
     let module = extype(&[&"generate", &fixture("arrays/training.pt")]).exits(0);
     assert!(module.contains("val_loss: Vec<f64>,"), "{module}");
+}
+
+#[test]
+fn a_step_that_repeats_is_not_repeated_in_a_name() {
+    let folder = tempdir().unwrap();
+    let keys = ["attention.attention.q", "attention.attention.k", "attention.out", "stem.stem.weight"];
+    let path = write(folder.path().join("model"), &keys.map(|key| (key, zeros(&[2]))));
+    let module = extype(&[&"generate", &path]).exits(0);
+    for expected in [" attention: Attention,", " attention: InnerAttention,", " stem: Tensor<f32>,"] {
+        assert!(module.contains(expected), "{module}");
+    }
 }
 
 #[test]
