@@ -69,8 +69,8 @@ fn size(text: &str) -> Result<u64, &'static str> {
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let target = Target::of(arguments).map_err(|error| error.context(arguments.output.display()))?;
-    if !arguments.force && target.path.symlink_metadata().is_ok() {
-        return Err(invalid("the file exists; `--force` replaces it").context(target.path.display()));
+    if !arguments.force {
+        target.check_is_free().map_err(|error| error.context(target.path.display()))?;
     }
     let contents = Contents::of(open_checkpoint(&arguments.input)?);
     if let Some(folder) = &target.new_folder {
@@ -108,6 +108,20 @@ impl Target {
             _ => {}
         }
         Ok(Self { path, is_npz, new_folder: (is_folder && !output.exists()).then(|| output.clone()) })
+    }
+
+    fn check_is_free(&self) -> Result<()> {
+        if self.path.symlink_metadata().is_ok() {
+            return Err(invalid("the file exists; `--force` replaces it"));
+        }
+        // transformers takes a whole file before an index of the same name.
+        let mut index = self.path.clone();
+        index.as_mut_os_string().push(INDEX);
+        if index.exists() {
+            let message = "the file would hide the shards of the same name; `--force` writes it all the same";
+            return Err(invalid(message));
+        }
+        Ok(())
     }
 }
 

@@ -74,6 +74,9 @@ fn the_output_is_whole_or_absent_and_replaces_only_by_force() {
     );
     extype(&[&"convert", &input, &shards, &"--max-shard-size=8"]).exits(0);
     extype(&[&"convert", &input, &shards, &"--max-shard-size=8"]).fails_with("`--force` replaces it");
+    extype(&[&"convert", &input, &shards]).fails_with("would hide the shards");
+    assert!(!shards.join("model.safetensors").exists());
+    extype(&[&"convert", &input, &shards, &"--force"]).exits(0);
 }
 
 #[test]
