@@ -44,10 +44,15 @@ impl Column {
         self.0.values().all(|size| matches!(size, Size::Fixed(size) if *size <= most))
     }
 
-    /// Whether the two have some instance in common, and one size in each such.
+    /// Whether the two have one size in each instance that they share. If they share none, as the parts of
+    /// two kinds of layer do, each must have that size throughout.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let mut common =
             other.0.iter().filter_map(|(instance, size)| Some(self.0.get(instance)? == size)).peekable();
-        common.peek().is_some() && common.all(|is_equal| is_equal) && !self.is_free() && !other.is_free()
+        let is_equal = match common.peek() {
+            Some(_) => common.all(|is_equal| is_equal),
+            None => self.constant().is_some_and(|size| other.constant() == Some(size)),
+        };
+        is_equal && !self.is_free() && !other.is_free()
     }
 }

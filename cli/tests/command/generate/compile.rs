@@ -89,6 +89,7 @@ fn add_checkpoints(scratch: &mut Scratch) {
         scratch.checkpoint(&format!("exact_{name}"), &path, &["--exact"]);
     }
     scratch.checkpoint("optimizer", &samples::optimizer(scratch.file("optimizer")), &[]);
+    scratch.checkpoint("experts", &samples::experts(scratch.file("experts")), &[]);
     let uneven = samples::transformer(scratch.file("uneven"), 6);
     scratch
         .statements

@@ -41,6 +41,13 @@ fn long_lists_stay_lists_though_ranks_or_number_types_differ() {
 }
 
 #[test]
+fn parts_that_no_layer_has_together_share_their_width() {
+    let folder = tempdir().unwrap();
+    let module = extype(&[&"generate", &samples::experts(folder.path().join("model"))]).exits(0);
+    assert!(module.contains("shape = [2, hidden]") && !module.contains("hidden_2"), "{module}");
+}
+
+#[test]
 fn a_step_that_repeats_is_not_repeated_in_a_name() {
     let folder = tempdir().unwrap();
     let keys = ["attention.attention.q", "attention.attention.k", "attention.out", "stem.stem.weight"];

@@ -32,6 +32,25 @@ pub fn transformer(path: PathBuf, last_width: usize) -> PathBuf {
     write(path, &tensors)
 }
 
+/// The first layer has a dense part where the others have experts.
+pub fn experts(path: PathBuf) -> PathBuf {
+    let mut tensors = Vec::new();
+    for layer in 0..5 {
+        let mut add =
+            |key: &str, dims: &[usize]| tensors.push((format!("layers.{layer}.{key}"), zeros(dims)));
+        add("norm.weight", &[8]);
+        if layer == 0 {
+            add("mlp.up.weight", &[20, 8]);
+            add("mlp.down.weight", &[8, 20]);
+        } else {
+            add("mlp.gate.weight", &[2, 8]);
+            add("mlp.experts.0.weight", &[6, 8]);
+            add("mlp.experts.1.weight", &[6, 8]);
+        }
+    }
+    write(path, &tensors)
+}
+
 pub fn optimizer(path: PathBuf) -> PathBuf {
     let moment = |index: usize| (format!("state.{index}.exp_avg"), zeros(&[3, 2][index % 2..]));
     write(path, &Vec::from_iter((0..40).map(moment)))
