@@ -32,6 +32,7 @@ pub fn module(notes: &[String], definitions: &Definitions, names: &Names, sizes:
         definitions,
         names,
         sizes,
+        declares_rows: sizes.iter().flatten().any(Declared::has_late_rows),
         imports: BTreeSet::new(),
         items: Vec::new(),
         written: BTreeSet::new(),
@@ -71,6 +72,7 @@ struct Writer<'a> {
     definitions: &'a Definitions,
     names: &'a Names,
     sizes: &'a [Vec<Declared>],
+    declares_rows: bool,
     imports: BTreeSet<&'static str>,
     items: Vec<String>,
     written: BTreeSet<usize>,
@@ -96,11 +98,13 @@ impl Writer<'_> {
         };
         let has_odd_variant = definition.variants.iter().any(|variant| !names::is_camel_case(variant));
         let allowance = if has_odd_variant { "#[allow(non_camel_case_types)]\n" } else { "" };
+        let rows = if self.declares_rows { "#[extype(rows = batch)]\n" } else { "" };
         let name = &self.names.types[position];
         let line_break = if body.is_empty() { "" } else { "\n" };
         self.imports.insert("ExtensionType");
         self.items.push(format!(
-            "#[derive(Clone, Debug, ExtensionType)]\n{allowance}pub {keyword} {name} {{{line_break}{body}}}\n"
+            "#[derive(Clone, Debug, ExtensionType)]\n{rows}{allowance}\
+             pub {keyword} {name} {{{line_break}{body}}}\n"
         ));
         definition.members.iter().for_each(|member| self.define_within(&member.ty));
     }

@@ -48,7 +48,7 @@ pub enum Size {
     Fixed(usize),
     /// A dim name of an ONNX model.
     Label(String),
-    /// The `batch @ ..` that each pattern of a data set starts with.
+    /// The `batch @ ..` in each pattern of a data set.
     Batch,
     Any,
 }

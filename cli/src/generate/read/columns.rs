@@ -18,6 +18,9 @@ use crate::source::invalid;
 /// How a folder's name spells a null.
 const NULL_KEY: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// In a file that extype wrote, the axis of a batch that a column's rows were cut from, unless it is the first.
+const ROW_AXIS: &str = "extype.row_axis";
+
 pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan> {
     let mut reader = Reader { nulls: Nulls::of(dataset)?, left_out: BTreeSet::new() };
     let mut by_part = dataset.parts.iter().map(|part| {
@@ -62,7 +65,8 @@ fn key_type(dataset: &Dataset, wanted: &str) -> Type {
     // As a number, `007` would lose its zeros.
     let are_numbers =
         values.iter().all(|text| text.parse().is_ok_and(|number: i64| number.to_string() == *text));
-    let ty = tensor(if are_numbers { DType::I64 } else { DType::String }, Vec::new(), Layout::Dense);
+    let dtype = if are_numbers { DType::I64 } else { DType::String };
+    let ty = Type::tensor(Layout::Dense, Some(dtype), Some(vec![Size::Batch]));
     if has_null { ty.optional() } else { ty }
 }
 
@@ -83,6 +87,8 @@ impl Reader {
             } else if let Some(ty) = self.type_of(column, &path) {
                 fields.push(Field::keyed(name, ty));
                 continue;
+            } else if let Some(axis) = column.metadata().get(ROW_AXIS).filter(|axis| axis.starts_with('-')) {
+                format!("its rows were cut from axis {axis}, which only a type for batches can say")
             } else {
                 format!("extype cannot read {}", column.data_type())
             };
@@ -97,12 +103,13 @@ impl Reader {
     }
 
     fn present_type_of(&mut self, column: &arrow_schema::Field, path: &[String]) -> Option<Type> {
-        if let Some(tensor) = variable_tensor(column) {
-            return Some(tensor);
+        if let Some((dtype, sizes)) = variable_tensor(column) {
+            return tensor(column, dtype, sizes, Layout::Dense);
         }
         if let Some((dtype, sizes)) = self.nested_lists(column, path) {
-            let is_ragged = sizes.iter().skip(1).any(|size| *size == Size::Any);
-            return Some(tensor(dtype, sizes, if is_ragged { Layout::Ragged } else { Layout::Dense }));
+            // Only a dense tensor has its rows on a later axis.
+            let is_ragged = row_axis(column)? == 0 && sizes.iter().skip(1).any(|size| *size == Size::Any);
+            return tensor(column, dtype, sizes, if is_ragged { Layout::Ragged } else { Layout::Dense });
         }
         let items = below(path, ITEM);
         match decoded(column.data_type()) {
@@ -144,8 +151,20 @@ impl Reader {
     }
 }
 
-fn tensor(dtype: DType, sizes: Vec<Size>, layout: Layout) -> Type {
-    Type::tensor(layout, Some(dtype), Some([vec![Size::Batch], sizes].concat()))
+/// `sizes` are those of one row.
+fn tensor(column: &arrow_schema::Field, dtype: DType, mut sizes: Vec<Size>, layout: Layout) -> Option<Type> {
+    let axis = row_axis(column).filter(|&axis| axis <= sizes.len())?;
+    sizes.insert(axis, Size::Batch);
+    Some(Type::tensor(layout, Some(dtype), Some(sizes)))
+}
+
+/// `None` for an axis that is counted from the end.
+fn row_axis(column: &arrow_schema::Field) -> Option<usize> {
+    match column.metadata().get(ROW_AXIS).map(String::as_str) {
+        // A tensor without rows has a copy in each.
+        None | Some("none") => Some(0),
+        Some(axis) => axis.parse().ok(),
+    }
 }
 
 fn fixed(size: i32) -> Size {
@@ -204,7 +223,7 @@ fn fixed_shape(column: &arrow_schema::Field) -> Option<Vec<Size>> {
 }
 
 /// From their types for tensors of several shapes.
-fn variable_tensor(column: &arrow_schema::Field) -> Option<Type> {
+fn variable_tensor(column: &arrow_schema::Field) -> Option<(DType, Vec<Size>)> {
     let DataType::Struct(parts) = column.data_type() else { return None };
     let part = |name| as_list(parts.find(name)?.1.data_type());
     let dtype = element(part("data")?.0.data_type())?;
@@ -218,7 +237,7 @@ fn variable_tensor(column: &arrow_schema::Field) -> Option<Type> {
     };
     let free = (rank <= extype::MAX_RANK).then(|| vec![Size::Any; rank])?;
     let sizes = listed_sizes(&metadata["uniform_shape"]).filter(|sizes| sizes.len() == rank).unwrap_or(free);
-    Some(tensor(dtype, permuted(sizes, &metadata)?, Layout::Dense))
+    Some((dtype, permuted(sizes, &metadata)?))
 }
 
 fn listed_sizes(list: &Value) -> Option<Vec<Size>> {

@@ -23,6 +23,8 @@ const LARGEST_KERNEL: usize = 16;
 /// As in `4 * hidden`. A larger factor is too often chance.
 const LARGEST_FACTOR: usize = 4;
 
+const ROWS: &str = "batch @ ..";
+
 pub struct Guesses {
     /// By size.
     names: HashMap<usize, String>,
@@ -44,6 +46,13 @@ impl Guesses {
 pub struct Declared {
     pub shape: Vec<String>,
     pub dims: Vec<String>,
+}
+
+impl Declared {
+    /// Whether a data set's rows are on another axis than the first.
+    pub fn has_late_rows(&self) -> bool {
+        self.shape.iter().skip(1).any(|item| item == ROWS)
+    }
 }
 
 /// An axis of a member's tensor, or a dim of its nested type.
@@ -236,7 +245,7 @@ fn declare(definition: &Definition, dims: &[Dim], all: &[Vec<Dim>]) -> Vec<Decla
         };
         let Declared { shape, dims } = &mut declared[slot.member];
         match slot.nested.map(|nested| &all[nested][slot.position]) {
-            None if dim.column.constant() == Some(&Size::Batch) => shape.push(format!("{text} @ ..")),
+            None if dim.column.constant() == Some(&Size::Batch) => shape.push(ROWS.into()),
             None => shape.push(text),
             Some(inner) if ties(dim, inner) && inner.name.text == text => dims.push(text),
             Some(inner) if ties(dim, inner) => dims.push(format!("{} = {text}", inner.name.text)),

@@ -30,8 +30,9 @@ pub fn name_all(
     let mut taken: HashSet<String> = statics.map(|(_, name)| name.clone()).collect();
     for dim in dims.iter_mut().filter(|dim| dim.spelling == Spelling::Name) {
         let mut name = given(dim, guesses).unwrap_or_else(|| namer.made_up(dim));
-        // It also warns of a `batch` on any axis but the first.
-        if name.text == "batch" && dim.slots.iter().any(|slot| slot.nested.is_none() && slot.position > 0) {
+        // It also warns of a `batch` on any axis but the first, unless that is declared to be the rows.
+        let is_late = dim.slots.iter().any(|slot| slot.nested.is_none() && slot.position > 0);
+        if name.text == "batch" && is_late && dim.column.constant() != Some(&Size::Batch) {
             name.text = "batch_size".into();
         }
         let text = numbered(&name.text, "_").find(|text| !taken.contains(text)).unwrap_or_default();

@@ -117,6 +117,9 @@ fn add_data_sets(scratch: &mut Scratch) {
     all.retain(|(name, _)| !refused.contains(&&**name));
     all.push(("split".into(), fixture("arrow/producers/datasets-saved/train")));
     all.push(("partitioned".into(), samples::partitioned(&scratch.file("partitioned"))));
+    for (name, is_portable) in [("late_rows", false), ("portable_late_rows", true)] {
+        all.push((name.into(), samples::late_rows(scratch.file(name), is_portable)));
+    }
     for (name, path) in all {
         let (module, _) = scratch.generate(&name, &path, &[]);
         scratch.check(&name, &format!("rows::<{module}::Row>({path:?})"));

@@ -80,3 +80,15 @@ fn a_column_is_optional_only_where_it_has_a_null() {
     ];
     assert!(expected.iter().all(|line| module.contains(line)), "{module}");
 }
+
+#[test]
+fn rows_keep_the_axis_that_they_were_cut_from() {
+    let folder = tempdir().unwrap();
+    let module = extype(&[&"generate", &samples::late_rows(folder.path().join("rows"), false)]).exits(0);
+    let expected = [
+        "#[extype(rows = batch)]",
+        "shape = [5, batch @ .., 4]",
+        "// Left out: \"late\", since its rows were cut from axis -2",
+    ];
+    assert!(expected.iter().all(|line| module.contains(line)), "{module}");
+}

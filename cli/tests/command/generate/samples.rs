@@ -8,7 +8,8 @@ use std::sync::Arc;
 use arrow_array::builder::{Int64Builder, ListBuilder};
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, Decimal128Array, Int64Array, ListArray, RecordBatch};
-use extype::{DType, DynTensor, ExtensionType, Tensor, safetensors};
+use extype::arrow::{Columns, Writer};
+use extype::{DType, DynTensor, ExtensionType, Tensor, safetensors, spec_of};
 use parquet::arrow::ArrowWriter;
 
 use crate::{write, zeros};
@@ -196,4 +197,28 @@ pub fn partitioned(folder: &Path) -> PathBuf {
         writer.close().unwrap();
     }
     folder.to_owned()
+}
+
+/// A batch of three rows, which lie on the second axis of `states` and on the last but one of `late`.
+pub fn late_rows(path: PathBuf, is_portable: bool) -> PathBuf {
+    #[derive(Clone, ExtensionType)]
+    #[extype(rows = batch)]
+    struct Rollout {
+        #[extype(shape = [batch])]
+        reward: Tensor<f32>,
+        #[extype(shape = [time, batch, width])]
+        states: Tensor<f32>,
+        #[extype(shape = [.., batch, 2])]
+        late: Tensor<f32>,
+    }
+    let zeros = |dims: &[usize]| Tensor::zeros(dims).unwrap();
+    let rollout = Rollout::new(zeros(&[3]), zeros(&[5, 3, 4]), zeros(&[6, 3, 2])).unwrap();
+    let mut columns = Columns::for_batches(&spec_of(&rollout)).unwrap();
+    if is_portable {
+        columns = columns.portable().unwrap();
+    }
+    let mut writer = Writer::parquet(&path, &columns).unwrap();
+    writer.write_batch(&rollout).unwrap();
+    writer.finish().unwrap();
+    path
 }
