@@ -72,7 +72,7 @@ struct Dim {
     is_kernel: bool,
     spelling: Spelling,
     name: naming::Name,
-    /// Whether an outer type ties it, or another dim is a multiple of it.
+    /// Whether an outer type ties it, it ties layers, or another dim is a multiple of it.
     is_needed: bool,
 }
 
@@ -97,6 +97,9 @@ pub fn infer(definitions: &Definitions, names: &Names, guesses: Option<&Guesses>
             if definition.is_enum() { Vec::new() } else { tied(definition, &all, guesses.is_some()) };
         if let Some(guesses) = guesses.filter(|_| definition.member("weight").is_none()) {
             find_multiples(&mut dims, guesses);
+        }
+        if let Some(width) = guesses.and_then(|guesses| guesses.width) {
+            keep_width_of_layers(&mut dims, definition, width);
         }
         naming::name_all(&mut dims, definition, fields, &all, guesses);
         all.push(dims);
@@ -195,6 +198,14 @@ fn find_multiples(dims: &mut [Dim], guesses: &Guesses) {
             dims[position].spelling = Spelling::Multiple { factor, of };
             dims[of].is_needed = true;
         }
+    }
+}
+
+/// On a `Vec` of layers, the width ties them to each other, even if nothing else has it.
+fn keep_width_of_layers(dims: &mut [Dim], definition: &Definition, width: usize) {
+    let is_of_layers = |slot: &Slot| slot.nested.is_some() && definition.members[slot.member].ty.depth() > 0;
+    for dim in dims.iter_mut().filter(|dim| dim.column.constant() == Some(&Size::Fixed(width))) {
+        dim.is_needed |= dim.slots.iter().any(is_of_layers);
     }
 }
 

@@ -89,7 +89,9 @@ fn add_checkpoints(scratch: &mut Scratch) {
         scratch.checkpoint(&format!("exact_{name}"), &path, &["--exact"]);
     }
     scratch.checkpoint("optimizer", &samples::optimizer(scratch.file("optimizer")), &[]);
-    scratch.checkpoint("experts", &samples::experts(scratch.file("experts")), &[]);
+    scratch.checkpoint("experts", &samples::experts(scratch.file("experts"), 8), &[]);
+    let narrow = samples::experts(scratch.file("narrow_experts"), 7);
+    scratch.statements.push(format!("refuses::<m_experts::Model>({narrow:?});"));
     let uneven = samples::transformer(scratch.file("uneven"), 6);
     scratch
         .statements

@@ -43,7 +43,7 @@ fn long_lists_stay_lists_though_ranks_or_number_types_differ() {
 #[test]
 fn parts_that_no_layer_has_together_share_their_width() {
     let folder = tempdir().unwrap();
-    let module = extype(&[&"generate", &samples::experts(folder.path().join("model"))]).exits(0);
+    let module = extype(&[&"generate", &samples::experts(folder.path().join("model"), 8)]).exits(0);
     assert!(module.contains("shape = [2, hidden]") && !module.contains("hidden_2"), "{module}");
 }
 

@@ -33,20 +33,20 @@ pub fn transformer(path: PathBuf, last_width: usize) -> PathBuf {
     write(path, &tensors)
 }
 
-/// The first layer has a dense part where the others have experts.
-pub fn experts(path: PathBuf) -> PathBuf {
+/// Only layers. The first has a dense part where the others have experts, and the last has this width.
+pub fn experts(path: PathBuf, last_width: usize) -> PathBuf {
     let mut tensors = Vec::new();
-    for layer in 0..5 {
+    for (layer, width) in [8, 8, 8, 8, last_width].into_iter().enumerate() {
         let mut add =
             |key: &str, dims: &[usize]| tensors.push((format!("layers.{layer}.{key}"), zeros(dims)));
-        add("norm.weight", &[8]);
+        add("norm.weight", &[width]);
         if layer == 0 {
-            add("mlp.up.weight", &[20, 8]);
-            add("mlp.down.weight", &[8, 20]);
+            add("mlp.up.weight", &[20, width]);
+            add("mlp.down.weight", &[width, 20]);
         } else {
-            add("mlp.gate.weight", &[2, 8]);
-            add("mlp.experts.0.weight", &[6, 8]);
-            add("mlp.experts.1.weight", &[6, 8]);
+            add("mlp.gate.weight", &[2, width]);
+            add("mlp.experts.0.weight", &[6, width]);
+            add("mlp.experts.1.weight", &[6, width]);
         }
     }
     write(path, &tensors)
