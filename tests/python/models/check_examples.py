@@ -23,11 +23,12 @@ TEXTS = [
 ]
 
 
-def run(example, *arguments):
+def run(example, *arguments, status=0):
+    """Gives the output, or the error where `status` says that it fails."""
     command = [Path(sys.argv[1], example), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
-    assert done.returncode == 0, f"{command} gave {done.returncode}: {done.stderr}"
-    return done.stdout
+    assert done.returncode == status, f"{command} gave {done.returncode}: {done.stderr}"
+    return done.stderr if status else done.stdout
 
 
 def embed_alone(session, tokenizer, text):
