@@ -35,8 +35,9 @@ pub struct TensorShape {
     sizes: DimVec,
     /// A bit for each axis of unknown size.
     unknown: u64,
-    /// How many axes come before the `..`.
-    rest: Option<usize>,
+    /// How many axes come before the `..`. It is narrow so that an `AnySpec` has 128 bytes: the compiler moves
+    /// anything larger by a call.
+    rest: Option<u32>,
     /// One for each axis, then one for the `..`. `None` if nothing has a name.
     names: Option<Arc<[Option<Name>]>>,
 }
@@ -68,7 +69,7 @@ impl Axes {
         let rest_name = rest.and(rest_name);
         let named = rest_name.is_some() || dims.iter().any(|dim| dim.name.is_some());
         let names = named.then(|| dims.into_iter().map(|dim| dim.name).chain([rest_name]).collect());
-        TensorShape { sizes, unknown, rest, names }
+        TensorShape { sizes, unknown, rest: rest.map(|position| position as u32), names }
     }
 
     pub(crate) fn try_finish(self) -> Result<TensorShape> {
@@ -155,7 +156,7 @@ impl TensorShape {
     /// How many axes come before the `..`, if there is one.
     #[inline]
     pub(crate) fn rest(&self) -> Option<usize> {
-        self.rest
+        self.rest.map(|position| position as usize)
     }
 
     /// By position among the axes that are written out, as are `name` and `dim`.
@@ -221,7 +222,7 @@ impl TensorShape {
     fn admits_around_rest(&self, dims: &[usize]) -> bool {
         let Some(spare) = dims.len().checked_sub(self.len()) else { return false };
         (0..self.len()).all(|index| {
-            self.size(index).is_none_or(|size| size == dims[axis_around(self.rest, spare, index)])
+            self.size(index).is_none_or(|size| size == dims[axis_around(self.rest(), spare, index)])
         })
     }
 

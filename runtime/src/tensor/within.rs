@@ -1,7 +1,7 @@
 //! Finding an element that lies outside a range.
 
 use std::fmt;
-use std::ops::RangeInclusive;
+use std::ops::{BitOr, RangeInclusive};
 
 use half::{bf16, f16};
 
@@ -80,34 +80,39 @@ impl DynTensor {
     /// The position of the first element that is neither in the range nor equal to `pad`.
     pub(crate) fn first_outside(&self, interval: &Interval, pad: Option<Number>) -> Result<Option<usize>> {
         macro_rules! integers {
-            ($ty:ty, $elements:expr) => {{
+            ($ty:ty, $signed:ty, $elements:expr) => {{
                 let allowed = interval.of_integers();
                 let pad = pad.and_then(<$ty as crate::dtype::Sealed>::__from_number);
                 let least = <$ty>::try_from(*allowed.start().max(&<$ty>::MIN.into()));
                 let greatest = <$ty>::try_from(*allowed.end().min(&<$ty>::MAX.into()));
                 match (least, greatest) {
                     (Ok(least), Ok(greatest)) if least <= greatest => {
-                        // One unsigned comparison covers both bounds.
-                        let span = greatest.abs_diff(least);
-                        first_failing($elements, pad, |x: $ty| span >= x.wrapping_sub(least) as _)
+                        // The sign of `span - offset`, as unsigned numbers. Vectors cannot compare 64 bits
+                        // on plain x86-64.
+                        let span = greatest.abs_diff(least) as $signed;
+                        first_marked($elements, pad, move |element: $ty| {
+                            let offset = element.wrapping_sub(least) as $signed;
+                            let room = span.wrapping_sub(offset);
+                            if span < 0 { offset & room } else { offset | room }
+                        })
                     }
-                    _ => first_failing($elements, pad, |_| false),
+                    _ => first_marked($elements, pad, |_| -1),
                 }
             }};
-            ($ty:ty) => {
-                integers!($ty, self.as_slice::<$ty>()?)
+            ($ty:ty, $signed:ty) => {
+                integers!($ty, $signed, self.as_slice::<$ty>()?)
             };
         }
         Ok(match self.dtype() {
-            DType::Bool => integers!(u8, self.as_bytes().unwrap_or_default()),
-            DType::I8 => integers!(i8),
-            DType::I16 => integers!(i16),
-            DType::I32 => integers!(i32),
-            DType::I64 => integers!(i64),
-            DType::U8 => integers!(u8),
-            DType::U16 => integers!(u16),
-            DType::U32 => integers!(u32),
-            DType::U64 => integers!(u64),
+            DType::Bool => integers!(u8, i8, self.as_bytes().unwrap_or_default()),
+            DType::I8 => integers!(i8, i8),
+            DType::I16 => integers!(i16, i16),
+            DType::I32 => integers!(i32, i32),
+            DType::I64 => integers!(i64, i64),
+            DType::U8 => integers!(u8, i8),
+            DType::U16 => integers!(u16, i16),
+            DType::U32 => integers!(u32, i32),
+            DType::U64 => integers!(u64, i64),
             DType::F16 => first_float_outside(self.as_slice()?, interval, pad, f16::to_f64),
             DType::BF16 => first_float_outside(self.as_slice()?, interval, pad, bf16::to_f64),
             DType::F8E4M3 => first_float_outside(self.as_slice()?, interval, pad, F8E4M3::to_f64),
@@ -138,27 +143,37 @@ fn first_float_outside<T: Element + Copy>(
     let (least, greatest) = interval.of_floats::<T>().into_inner();
     // NaN equals nothing, not even a `pad` of NaN.
     let allows_nan = pad.is_some_and(|pad| pad.to_complex().re.is_nan());
-    first_failing(elements, pad.and_then(T::__from_number), |element| {
+    first_marked(elements, pad.and_then(T::__from_number), |element| {
         let wide = widen(element);
-        ((least <= wide) & (wide <= greatest)) | (allows_nan & wide.is_nan())
+        let is_inside = ((least <= wide) & (wide <= greatest)) | (allows_nan & wide.is_nan());
+        -i32::from(!is_inside)
     })
 }
 
+/// The first element, other than `pad`, for which `mark` is negative.
 #[inline]
-fn first_failing<T: Copy + PartialEq>(
+fn first_marked<T: Copy + PartialEq, M: Mark>(
     elements: &[T],
     pad: Option<T>,
-    holds: impl Fn(T) -> bool,
+    mark: impl Fn(T) -> M,
 ) -> Option<usize> {
     match pad {
-        Some(pad) => first_false(elements, |element| holds(element) | (element == pad)),
-        None => first_false(elements, holds),
+        Some(pad) => {
+            first_negative(elements, |element| if element == pad { M::default() } else { mark(element) })
+        }
+        None => first_negative(elements, mark),
     }
 }
 
 #[inline]
-fn first_false<T: Copy>(elements: &[T], holds: impl Fn(T) -> bool) -> Option<usize> {
-    let all_hold = |chunk: &[T]| chunk.iter().fold(true, |all, &element| all & holds(element));
-    let start = elements.chunks(CHUNK).position(|chunk| !all_hold(chunk))? * CHUNK;
-    Some(start + elements[start..].iter().position(|&element| !holds(element))?)
+fn first_negative<T: Copy, M: Mark>(elements: &[T], mark: impl Fn(T) -> M) -> Option<usize> {
+    let zero = M::default();
+    let has_one = |chunk: &[T]| chunk.iter().fold(zero, |signs, &element| signs | mark(element)) < zero;
+    let start = elements.chunks(CHUNK).position(has_one)? * CHUNK;
+    Some(start + elements[start..].iter().position(|&element| mark(element) < zero)?)
 }
+
+/// A signed integer as wide as an element, so that both fill a vector alike.
+trait Mark: Copy + Default + PartialOrd + BitOr<Output = Self> {}
+
+impl<M: Copy + Default + PartialOrd + BitOr<Output = M>> Mark for M {}

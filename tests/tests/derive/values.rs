@@ -62,6 +62,11 @@ fn bounds_may_lie_beyond_the_dtype() {
     assert_eq!(accepted!([256..], [0, 255], U8), [0, 0]);
     assert_eq!(accepted!([..0], [0, 255], U8 U64), [0, 0]);
     assert_eq!(accepted!([..], [i64::MIN, i64::MAX], I64), [1, 1]);
+    // Ranges of more than half of the dtype, and of just half.
+    assert_eq!(accepted!([-100..=100], [-128, -101, -100, 0, 100, 101, 127], I8 I64), [0, 0, 1, 1, 1, 0, 0]);
+    assert_eq!(accepted!([1..=129], [0, 1, 128, 129, 130, 255], U8 U64), [0, 1, 1, 1, 0, 0]);
+    assert_eq!(accepted!([1..=128], [0, 1, 128, 129, 255], U8 U64), [0, 1, 1, 0, 0]);
+    assert_eq!(accepted!([-1..], [i64::MIN, -2, -1, i64::MAX], I64), [0, 0, 1, 1]);
     assert_eq!(accepted!([9007199254740993..], [9007199254740992i64, 9007199254740993], I64 U64), [0, 1]);
     assert_eq!(accepted!([0.0..=1e9], [1.0, f64::INFINITY], F16 F32), [1, 0]);
     assert_eq!(accepted!([..2049], [2048], F16), [1]);
