@@ -65,6 +65,15 @@ impl DimVec {
         Self::from_fn(dims.len() - 1, |at| dims[at + usize::from(at >= axis)])
     }
 
+    /// The dims of one row. The rank is at least 1.
+    #[inline(always)]
+    pub(crate) fn without_first(&self) -> Self {
+        match *self {
+            Self::Inline(rank, [_, a, b, c]) => Self::Inline(RANKS[rank as usize - 1], [a, b, c, 0]),
+            Self::Shared(ref sizes) => Self::new(&sizes[1..]),
+        }
+    }
+
     /// `dims` with two axes exchanged.
     pub(crate) fn swap(dims: &[usize], first: usize, second: usize) -> Self {
         Self::replace(&Self::replace(dims, first, dims[second]), second, dims[first])

@@ -184,7 +184,7 @@ impl DynTensor {
         let (owner, len) = (self.owner.clone(), inner.iter().product::<usize>());
         // SAFETY: the tensor has `rows * len` elements, and `index` is below `rows`.
         let data = unsafe { self.data.add(index * len * self.dtype.stride()) };
-        Some(Self { data, len, dims: DimVec::new(inner), dtype: self.dtype, owner })
+        Some(Self { data, len, dims: self.dims.without_first(), dtype: self.dtype, owner })
     }
 
     /// This tensor's bytes as elements of `dtype`: shared where they are aligned, else copied.
