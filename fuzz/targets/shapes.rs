@@ -9,6 +9,10 @@ mod attr;
 mod bounds;
 #[path = "../../macros/src/check.rs"]
 mod check;
+#[path = "../../macros/src/declaration.rs"]
+mod declaration;
+#[path = "../../macros/src/dims.rs"]
+mod dims;
 #[path = "../../macros/src/dtype.rs"]
 mod dtype;
 #[path = "../../macros/src/errors.rs"]
@@ -21,6 +25,10 @@ mod model;
 mod names;
 #[path = "../../macros/src/pattern.rs"]
 mod pattern;
+#[path = "../../macros/src/range.rs"]
+mod range;
+#[path = "../../macros/src/rows.rs"]
+mod rows;
 #[path = "../../macros/src/shape.rs"]
 mod shape;
 #[path = "../../macros/src/tokens.rs"]
@@ -30,8 +38,9 @@ use libfuzzer_sys::fuzz_target;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-const SEEDS: [&str; 5] = [
+const SEEDS: [&str; 6] = [
     "batch @ .., seq, 3, _;input = seq, batch",
+    "batch @ 1..=64, {self.heads} * size, 1..{MOST};input = _",
     "n, 2 * (n + 1) / 3 - {WIDTH};output = 4 * n",
     "{self.heads}, {self.heads * 2}, ..;input = {self.heads}",
     "\"past + 1\", r#type, 0x10, 1usize;r#type",

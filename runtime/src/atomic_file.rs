@@ -34,7 +34,8 @@ impl AtomicFile {
     /// # Errors
     ///
     /// If the folder cannot be written, or `path` is a folder or a device.
-    pub fn create(path: &Path) -> io::Result<Self> {
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
         Self::with_suffix(path, ".tmp")
     }
 
