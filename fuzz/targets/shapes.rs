@@ -27,10 +27,14 @@ mod names;
 mod pattern;
 #[path = "../../macros/src/range.rs"]
 mod range;
+#[path = "../../macros/src/requirements.rs"]
+mod requirements;
 #[path = "../../macros/src/rows.rs"]
 mod rows;
 #[path = "../../macros/src/shape.rs"]
 mod shape;
+#[path = "../../macros/src/spelling.rs"]
+mod spelling;
 #[path = "../../macros/src/tokens.rs"]
 mod tokens;
 

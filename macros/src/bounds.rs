@@ -1,4 +1,4 @@
-//! The where clause of the generated impls, and what attributes require of a field's type.
+//! The where clause of the generated impls.
 //!
 //! Bounding every field type would overflow on recursive types, and bounding every parameter would
 //! ask too much of `PhantomData<T>` and too little of `T::Item`. So:
@@ -10,77 +10,36 @@
 
 use std::collections::HashSet;
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{GenericArgument, PathArguments, PathSegment, Type, TypeParamBound, WherePredicate};
+use syn::{Type, TypeParamBound, WherePredicate};
 
-use crate::attr::{FieldAttrs, FieldDefault};
+use crate::attr::FieldDefault;
 use crate::model::Model;
-use crate::names;
+use crate::requirements::{Needs, Requirement, requirements};
+use crate::spelling::{is_map, last_segment, type_arguments};
 use crate::tokens::mentions;
-
-/// A marker trait that an attribute needs the field's type to implement.
-pub struct Requirement {
-    pub marker: TokenStream,
-    /// The tokens to change if it does not.
-    pub span: Span,
-    pub kind: Needs,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Needs {
-    Structure,
-    /// Something of the elements, which is checked at run time as well.
-    Elements,
-    DimName,
-}
-
-/// `has_entries` says that `len` is the declared rows.
-pub fn requirements(attrs: &FieldAttrs, has_entries: bool) -> Vec<Requirement> {
-    let mut all = Vec::new();
-    let mut require = |marker, span, kind| all.push(Requirement { marker, span, kind });
-    if let Some(span) =
-        attrs.shape.as_ref().map(|shape| shape.key).or(attrs.pad.as_ref().map(|(key, _)| *key))
-    {
-        require(quote!(__p::HoldsTensors), span, Needs::Structure);
-    }
-    if let Some(dtype) = &attrs.dtype {
-        let element = dtype.element();
-        require(quote!(__p::HoldsDType<#element>), dtype.span, Needs::Elements);
-    }
-    if let Some((span, _)) = attrs.len {
-        require(
-            if has_entries { quote!(__p::HasEntries) } else { quote!(__p::HasLength) },
-            span,
-            Needs::Structure,
-        );
-    }
-    if let Some((span, _)) = attrs.values {
-        require(quote!(__p::HoldsNumbers), span, Needs::Elements);
-    }
-    for inner in attrs.ties.iter().map(|tie| &tie.inner).chain(&attrs.apart) {
-        let key = Literal::u64_unsuffixed(names::dim_key(&names::text(inner)));
-        require(quote!(__p::CanTie<#key>), inner.span(), Needs::DimName);
-    }
-    all
-}
 
 /// The user's predicates and ours.
 pub fn predicates(model: &Model) -> Vec<TokenStream> {
     let declared = model.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let mut predicates: Vec<TokenStream> = declared.map(ToTokens::to_token_stream).collect();
-    let scope = Scope { model, parameters: model.generics.type_params().map(|param| &param.ident).collect() };
+    let parameters = model.generics.type_params().map(|param| &param.ident).collect();
+    let scope = Scope { model, parameters };
     match &model.attrs.bound {
         Some(chosen) => predicates.extend(chosen.iter().map(ToTokens::to_token_stream)),
         None => predicates.extend(scope.inferred()),
     }
     for field in model.fields().filter(|field| scope.is_generic(&field.ty)) {
         let ty = &field.ty;
-        // A named type has its dim names whatever its arguments, so a typo need not wait for a use.
         let is_named = scope.parts(ty).iter().all(|part| !scope.is_unknown(part));
-        let needed = requirements(&field.attrs, model.has_entries(field));
-        let deferred = needed.into_iter().filter(|needed| !(needed.kind == Needs::DimName && is_named));
-        predicates.extend(deferred.map(|Requirement { marker, .. }| quote!(#ty: #marker)));
+        for Requirement { marker, kind, .. } in requirements(&field.attrs, model.has_entries(field)) {
+            // `Other<T>` has the same dim names for every `T`. Without a bound, a misspelled
+            // name is reported at the declaration, and not at each use.
+            if !(kind == Needs::DimName && is_named) {
+                predicates.push(quote!(#ty: #marker));
+            }
+        }
     }
     if !model.generics.params.is_empty() {
         let this = &model.this;
@@ -111,13 +70,16 @@ impl<'a> Scope<'a> {
                 predicates.push(quote!(#ty: ::core::default::Default));
             }
         }
-        let mut good: Vec<&Ident> = parts.iter().filter_map(|part| self.as_parameter(part)).collect();
-        good.extend(self.vouched_for());
-        let is_doubtful = |ident: &Ident| self.parameters.contains(&ident) && !good.contains(&ident);
+        // The parameters that are fields already, by our bound or by the user's.
+        let mut known: Vec<&Ident> = parts.iter().filter_map(|part| self.as_parameter(part)).collect();
+        known.extend(self.vouched_for());
+        let is_doubtful = |ident: &Ident| self.parameters.contains(&ident) && !known.contains(&ident);
         for part in parts {
-            let is_exempt =
-                last_segment(part).is_some_and(|last| last.ident == "PhantomData") || self.is_recursive(part);
-            if self.is_unknown(part) || (!is_exempt && (is_map(part) || mentions(part, &is_doubtful))) {
+            let is_phantom = last_segment(part).is_some_and(|last| last.ident == "PhantomData");
+            let is_exempt = is_phantom || self.is_recursive(part);
+            // A parameter that is a field need not be a valid key, so a map is always bounded.
+            let may_be_no_field = is_map(part) || mentions(part, &is_doubtful);
+            if self.is_unknown(part) || (may_be_no_field && !is_exempt) {
                 predicates.push(quote!(#part: __p::Field));
             }
         }
@@ -132,22 +94,25 @@ impl<'a> Scope<'a> {
             Type::Paren(paren) => vec![&paren.elem],
             Type::Array(array) => vec![&array.elem],
             Type::Tuple(tuple) => tuple.elems.iter().collect(),
-            _ => match last_segment(ty).map(|last| (last.ident.to_string(), type_arguments(last))) {
-                Some((name, arguments)) if !self.is_unknown(ty) => {
-                    match (name.as_str(), arguments.as_slice()) {
-                        ("Vec" | "Option" | "Box" | "Arc", [element]) => vec![element],
-                        ("BTreeMap" | "HashMap", [key, value, hasher @ ..])
-                            if !self.is_generic(key) && !hasher.iter().any(|ty| self.is_generic(ty)) =>
-                        {
-                            vec![value]
-                        }
-                        _ => return vec![ty],
-                    }
-                }
-                _ => return vec![ty],
+            _ => match self.content(ty) {
+                Some(content) => vec![content],
+                None => return vec![ty],
             },
         };
         inner.into_iter().flat_map(|ty| self.parts(ty)).collect()
+    }
+
+    /// What a standard container holds, if the container is a field whenever that is.
+    fn content(&self, ty: &'a Type) -> Option<&'a Type> {
+        let last = last_segment(ty).filter(|_| !self.is_unknown(ty))?;
+        match (last.ident.to_string().as_str(), type_arguments(last).as_slice()) {
+            ("Vec" | "Option" | "Box" | "Arc", [element]) => Some(element),
+            ("BTreeMap" | "HashMap", [key, value, hasher @ ..]) => {
+                let has_generic_hasher = hasher.iter().any(|ty| self.is_generic(ty));
+                (!self.is_generic(key) && !has_generic_hasher).then_some(value)
+            }
+            _ => None,
+        }
     }
 
     /// The parameters that the user bounds by one of the runtime's traits.
@@ -174,18 +139,16 @@ impl<'a> Scope<'a> {
 
     fn as_parameter(&self, ty: &Type) -> Option<&'a Ident> {
         let Type::Path(path) = ty else { return None };
-        self.parameters
-            .iter()
-            .copied()
-            .find(|&parameter| path.qself.is_none() && path.path.is_ident(parameter))
+        let ident = path.path.get_ident().filter(|_| path.qself.is_none())?;
+        self.parameters.iter().copied().find(|&parameter| parameter == ident)
     }
 
     /// Whether the spelling leaves open which type this is: a parameter, a projection or a macro call.
     fn is_unknown(&self, ty: &Type) -> bool {
         match ty {
             Type::Path(path) => {
-                path.qself.is_some()
-                    || path.path.segments.first().is_some_and(|first| self.parameters.contains(&&first.ident))
+                let first = path.path.segments.first().map(|first| &first.ident);
+                path.qself.is_some() || first.is_some_and(|first| self.parameters.contains(&first))
             }
             _ => matches!(ty, Type::Macro(_)),
         }
@@ -201,25 +164,4 @@ impl<'a> Scope<'a> {
         (is_local && last.ident == self.model.ident)
             || mentions(&last.arguments, &|ident| *ident == self.model.ident)
     }
-}
-
-pub fn last_segment(ty: &Type) -> Option<&PathSegment> {
-    match ty {
-        Type::Path(path) => path.path.segments.last(),
-        _ => None,
-    }
-}
-
-/// Being a field does not make a parameter a key, so such a map is always bounded.
-fn is_map(ty: &Type) -> bool {
-    last_segment(ty).is_some_and(|last| last.ident == "BTreeMap" || last.ident == "HashMap")
-}
-
-pub fn type_arguments(segment: &PathSegment) -> Vec<&Type> {
-    let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return Vec::new() };
-    let types = arguments.args.iter().filter_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    });
-    types.collect()
 }

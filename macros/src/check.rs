@@ -56,7 +56,7 @@ fn dim_names(model: &Model, is_complete: bool, errors: &mut Errors) {
     let fields = model.field_attrs();
     dims::check_groups(&fields, errors);
     let namesake = |ident: &Ident| {
-        let is_field = model.fields().any(|field| field.name == names::text(ident));
+        let is_field = model.fields().any(|field| names::is(ident, &field.name));
         is_field.then(|| format!("for the value of the field, write `{{self.{ident}}}`"))
     };
     if is_complete {
@@ -107,11 +107,10 @@ fn stored_names(variant: &Variant, errors: &mut Errors) {
     }
     for field in &variant.fields {
         for alias in &field.attrs.aliases {
-            if let Some(other) = taken.insert(alias.value(), field) {
-                errors.at(
-                    alias,
-                    format!("{:?} already names `{}`; remove this alias", alias.value(), other.name),
-                );
+            let name = alias.value();
+            if let Some(other) = taken.insert(name.clone(), field) {
+                let message = format!("{name:?} already names `{}`; remove this alias", other.name);
+                errors.at(alias, message);
             }
         }
     }
@@ -122,9 +121,8 @@ fn companions(model: &mut Model, errors: &mut Errors) {
     let message =
         |name: &str| format!("two of the type and its companions are named `{name}`; choose another name");
     let fields = (!model.is_enum).then(|| names::text(&model.fields_ident()));
-    if let Some(spec) =
-        model.attrs.spec.take_if(|spec| *spec == own || fields.as_ref().is_some_and(|f| spec == f))
-    {
+    let is_taken = |spec: &mut Ident| *spec == own || fields.as_ref().is_some_and(|fields| spec == fields);
+    if let Some(spec) = model.attrs.spec.take_if(is_taken) {
         errors.at(&spec, message(&names::text(&spec)));
     }
     let spec = names::text(&model.spec_ident());
@@ -151,7 +149,9 @@ fn methods(model: &mut Model, errors: &mut Errors) {
                 errors.at(constructor, format!("`{name}` is {owner}; choose another name"));
                 model.attrs.constructor = None;
             }
-            _ => drop(taken.insert(name, "the constructor".into())),
+            _ => {
+                taken.insert(name, "the constructor".into());
+            }
         }
     }
     for field in model.variants.iter_mut().flat_map(|variant| &mut variant.fields) {

@@ -39,7 +39,7 @@ impl<'a> Sizes<'a> {
     pub fn new(fields: &[&'a FieldAttrs], rows: Option<&Ident>) -> Self {
         let mut sizes = Self { dim_names: Vec::from_iter(rows.map(names::text)), own: Vec::new() };
         let uses = dims::uses(fields);
-        // `values` is not part of specs, so it has no say in their order.
+        // Slots are stored in specs, and `values` is not, so it must not change their order.
         let in_specs = uses.iter().filter(|(_, role)| *role != Role::Bound);
         for name in in_specs.map(|(name, _)| names::text(name)) {
             if !sizes.dim_names.contains(&name) {
@@ -121,7 +121,9 @@ impl<'a> Sizes<'a> {
                 ranges.extend(range.map(|range| quote!((#position, #range))));
             }
         }
-        let [axes, rest, ranges] = [shared(terms), option(rest), shared(ranges)];
+        let axes = shared(terms);
+        let rest = option(rest);
+        let ranges = shared(ranges);
         quote!(__p::Pattern { axes: #axes, rest: #rest, ranges: #ranges })
     }
 
@@ -227,7 +229,8 @@ pub fn widened(value: &Expr) -> TokenStream {
         Expr::Group(group) => widened(&group.expr),
         Expr::Paren(paren) => widened(&paren.expr),
         Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
-            let (minus, magnitude) = (&unary.op, widened(&unary.expr));
+            let minus = &unary.op;
+            let magnitude = widened(&unary.expr);
             quote!(#minus (#magnitude))
         }
         Expr::Lit(syn::ExprLit { lit: Lit::Int(integer), .. }) if integer.suffix().is_empty() => {

@@ -89,8 +89,8 @@ pub fn check_groups(fields: &[&FieldAttrs], errors: &mut Errors) {
 
 /// Reports each name that can get no size, and adds the others to `known`.
 ///
-/// `namesake` says how to write the value that has the same name, if there is one. Such a name is never solved
-/// for, as it is far more likely a mistake.
+/// For a dim that has the name of a field, such as `heads`, `namesake` gives the advice to
+/// write `{self.heads}`. Such a dim is never solved for, as it is far more likely a mistake.
 pub fn check_sized(
     fields: &[&FieldAttrs],
     known: &mut HashSet<String>,
@@ -110,10 +110,9 @@ pub fn check_sized(
     }
     for term in terms {
         let unknowns = unknowns(term, known);
-        let Some(&first) = unknowns.iter().find(|name| namesake(name).is_some()).or(unknowns.first()) else {
-            continue;
-        };
-        errors.at(first, unsolved(first, &unknowns, namesake(first)));
+        let with_namesake = unknowns.iter().find(|name| namesake(name).is_some());
+        let Some(&blamed) = with_namesake.or(unknowns.first()) else { continue };
+        errors.at(blamed, unsolved(blamed, &unknowns, namesake(blamed)));
         known.extend(unknowns.into_iter().map(names::text));
     }
     for (ident, _) in uses.into_iter().filter(|(_, role)| *role == Role::Bound) {

@@ -1,8 +1,9 @@
 //! The macros of `extype`. Depend on that crate instead.
 //!
-//! The derive is a pipeline: `attr`, `pattern` and `range` parse; `model` gathers; `check`, `dims` and
-//! `rows` refuse; `bounds` infers the where clause; and `expand` writes one item a file. `checked` shares the
-//! parsers, `dims` and `declaration`.
+//! The derive is a pipeline: `attr`, `pattern` and `range` parse; `model` gathers; `check`,
+//! `dims` and `rows` refuse; `bounds` and `requirements` say what types must implement; and
+//! `expand` writes one item a file. `checked` shares the parsers, `dims`, `requirements` and
+//! `declaration`.
 
 mod attr;
 mod bounds;
@@ -17,8 +18,10 @@ mod model;
 mod names;
 mod pattern;
 mod range;
+mod requirements;
 mod rows;
 mod shape;
+mod spelling;
 mod tokens;
 
 use proc_macro::TokenStream;

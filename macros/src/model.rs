@@ -61,9 +61,10 @@ pub struct Field {
 impl Model {
     pub fn new(input: &DeriveInput, errors: &mut Errors) -> Self {
         let is_enum = matches!(input.data, Data::Enum(_));
-        let mut attrs =
-            TypeAttrs::parse(&input.attrs, if is_enum { Place::Enum } else { Place::Struct }, errors);
-        let (ident, (_, arguments, _)) = (&input.ident, input.generics.split_for_impl());
+        let place = if is_enum { Place::Enum } else { Place::Struct };
+        let mut attrs = TypeAttrs::parse(&input.attrs, place, errors);
+        let ident = &input.ident;
+        let (_, arguments, _) = input.generics.split_for_impl();
         let turbofish = arguments.as_turbofish();
         let this = quote!(#ident #turbofish);
 
@@ -80,12 +81,16 @@ impl Model {
                 all_attrs.extend(data.fields.iter().flat_map(|field| &field.attrs));
                 vec![Variant::new(None, &data.fields, &this, errors)]
             }
-            Data::Enum(data) => Vec::from_iter(data.variants.iter().map(|variant| {
-                all_attrs
-                    .extend(variant.attrs.iter().chain(variant.fields.iter().flat_map(|field| &field.attrs)));
-                attr::refuse_on_variant(&variant.attrs, errors);
-                Variant::new(Some(&variant.ident), &variant.fields, &this, errors)
-            })),
+            Data::Enum(data) => {
+                let mut variants = Vec::new();
+                for variant in &data.variants {
+                    all_attrs.extend(&variant.attrs);
+                    all_attrs.extend(variant.fields.iter().flat_map(|field| &field.attrs));
+                    attr::refuse_on_variant(&variant.attrs, errors);
+                    variants.push(Variant::new(Some(&variant.ident), &variant.fields, &this, errors));
+                }
+                variants
+            }
             Data::Union(_) => Vec::new(),
         };
         let krate = attrs.krate.as_ref().map_or_else(|| quote!(::extype), ToTokens::to_token_stream);
@@ -116,12 +121,13 @@ impl Model {
 
     fn companion(&self, chosen: Option<&Ident>, suffix: &str) -> Ident {
         match chosen {
-            Some(ident) => names::ident(&names::text(ident), generated_at(ident.span())),
+            Some(ident) => names::generated(ident),
             None => format_ident!("{}{suffix}", self.ident, span = generated_at(self.ident.span())),
         }
     }
 
-    /// The visibility of the ways in: `constructor` makes them private.
+    /// The visibility of all that makes a value: `new`, the setters and `FooFields`. The
+    /// `constructor` attribute makes them private.
     pub fn builder_vis(&self) -> Option<&Visibility> {
         self.attrs.constructor.is_none().then_some(&self.vis)
     }
@@ -171,13 +177,14 @@ impl Field {
             Some(ident) => (Member::Named(ident.clone()), names::text(ident), ident.to_token_stream()),
             None => (Member::Unnamed(index.into()), index.to_string(), field.ty.to_token_stream()),
         };
-        let getter =
-            (place == Place::StructField).then(|| match attrs.getter.as_ref().or(field.ident.as_ref()) {
-                Some(ident) => names::ident(&names::text(ident), generated_at(ident.span())),
-                None => format_ident!("_{index}", span = generated_at(field.ty.span())),
-            });
+        let getter = match attrs.getter.as_ref().or(field.ident.as_ref()) {
+            _ if place != Place::StructField => None,
+            Some(ident) => Some(names::generated(ident)),
+            None => Some(format_ident!("_{index}", span = generated_at(field.ty.span()))),
+        };
         let named = |name| field.attrs.iter().filter(move |attr| attr.path().is_ident(name)).cloned();
-        let (docs, deprecated) = (named("doc").collect(), named("deprecated").next());
+        let docs = named("doc").collect();
+        let deprecated = named("deprecated").next();
         Self { member, name, ty: field.ty.clone(), attrs, getter, docs, deprecated, origin }
     }
 
@@ -229,7 +236,8 @@ fn spell_self<T: ToTokens + syn::parse::Parse>(node: &mut T, this: &TokenStream)
     }
 }
 
-/// The user's own `allow`s and `expect`s. We add one only at need, as it would fail under a `forbid`.
+/// The user's own `allow`s and `expect`s, for the generated items. We add `allow(deprecated)`
+/// only beside a `deprecated`, as any `allow` is an error under a `forbid`.
 fn allows(attrs: &[&Attribute]) -> TokenStream {
     let mut allows: Vec<Attribute> = Vec::new();
     for attr in attrs {

@@ -3,6 +3,8 @@
 use proc_macro2::{Ident, Span};
 use syn::ext::IdentExt;
 
+use crate::tokens::generated_at;
+
 /// The methods of a value or of its spec that a getter would clash with or hide.
 pub const RESERVED: &[&str] = &[
     "new",
@@ -28,6 +30,16 @@ pub const RESERVED: &[&str] = &[
 /// The name without `r#`.
 pub fn text(ident: &Ident) -> String {
     ident.unraw().to_string()
+}
+
+/// Whether the identifier has this name, with or without `r#`.
+pub fn is(ident: &Ident, name: &str) -> bool {
+    text(ident) == name
+}
+
+/// The user's identifier as the name of a generated item, which lints pass over.
+pub fn generated(written: &Ident) -> Ident {
+    ident(&text(written), generated_at(written.span()))
 }
 
 /// An identifier for any name: a keyword is made raw, or gains a `_` where Rust has no raw form.
@@ -58,8 +70,9 @@ pub fn snake_case(name: &str) -> String {
 
 /// The 64-bit FNV-1a hash that stands for a dim name in `HasDim`: a string cannot be a const argument.
 pub fn dim_key(name: &str) -> u64 {
-    name.bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01b3;
+    name.bytes().fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
 }
 
 #[cfg(test)]

@@ -68,6 +68,10 @@ impl AxisKind {
         }
     }
 
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name().is_some_and(|own| names::is(own, name))
+    }
+
     /// The name that stands alone on the axis, or names the `..`.
     pub fn name(&self) -> Option<&Ident> {
         match self {
@@ -119,9 +123,11 @@ pub fn axes(tokens: TokenStream, errors: &mut Errors) -> Vec<Axis> {
     for item in items(tokens, errors) {
         let Some(kind) = errors.keep(axis(&item)) else { continue };
         let tokens = quote!(#(#item)*);
-        if matches!(kind, AxisKind::Rest(_)) && std::mem::replace(&mut has_rest, true) {
+        let is_rest = matches!(kind, AxisKind::Rest(_));
+        if is_rest && has_rest {
             errors.at(tokens, "a shape can have only one `..`; write `_` for a single axis of any size");
         } else {
+            has_rest |= is_rest;
             axes.push(Axis { kind, tokens });
         }
     }
@@ -140,12 +146,12 @@ pub fn ties(tokens: TokenStream, errors: &mut Errors) -> (Vec<Tie>, Vec<Ident>) 
     for item in items(tokens, errors) {
         let Some((inner, outer)) = errors.keep(tie(&item)) else { continue };
         let name = names::text(&inner);
-        match outer {
-            _ if !seen.insert(name.clone()) => {
-                errors.at(&inner, format!("`{name}` is tied twice; remove one"))
-            }
-            Some(outer) => ties.push(Tie { inner, outer }),
-            None => apart.push(inner),
+        if !seen.insert(name.clone()) {
+            errors.at(&inner, format!("`{name}` is tied twice; remove one"));
+        } else if let Some(outer) = outer {
+            ties.push(Tie { inner, outer });
+        } else {
+            apart.push(inner);
         }
     }
     (ties, apart)
@@ -157,15 +163,16 @@ pub fn length(trees: Vec<TokenTree>) -> syn::Result<Axis> {
     let tokens = quote!(#(#trees)*);
     let is_bracketed =
         matches!(&trees[0], TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket);
-    match (!is_bracketed).then(|| axis(&trees)).transpose()? {
-        Some(kind @ (AxisKind::Term(_) | AxisKind::Range(..))) => Ok(Axis { kind, tokens }),
-        _ => fail(tokens, "a length is one size, as in `len = batch`, `len = 3` or `len = {self.layers}`"),
+    if !is_bracketed && let kind @ (AxisKind::Term(_) | AxisKind::Range(..)) = axis(&trees)? {
+        return Ok(Axis { kind, tokens });
     }
+    fail(tokens, "a length is one size, as in `len = batch`, `len = 3` or `len = {self.layers}`")
 }
 
 /// Splits at commas. No item is empty.
 pub fn items(tokens: TokenStream, errors: &mut Errors) -> Vec<Vec<TokenTree>> {
-    let (mut items, mut item) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut item = Vec::new();
     for tree in tokens {
         if !is_punct(&tree, ',') {
             item.push(tree);
@@ -280,7 +287,8 @@ fn atom(rest: &mut &[TokenTree]) -> syn::Result<Term> {
     let Some(tree) = rest.split_off_first() else { return fail(TokenStream::new(), EXPECTED) };
     match tree {
         TokenTree::Ident(ident) if rest.first().is_some_and(|next| is_punct(next, ':')) => {
-            // A path: the caller says to put it in braces, which an error on its case would not.
+            // This starts a path, such as `Config::WIDTH`. `term` then says to put it in braces,
+            // which helps more than `name`'s error about upper case.
             Ok(Term::Name(ident.clone()))
         }
         TokenTree::Ident(ident) => name(ident).map(Term::Name),
@@ -315,16 +323,21 @@ pub fn expression(group: &Group) -> syn::Result<TokenStream> {
 
 fn braced(group: &Group) -> syn::Result<Term> {
     let expression = expression(group)?;
-    let mut reads_self = false;
-    replace_idents(expression.clone(), &mut |ident, starts_path| {
-        reads_self |= ident == "self" && !starts_path;
-        None
-    });
-    if !reads_self {
+    if !reads_self(&expression) {
         return Ok(Term::Value(expression));
     }
     let text = source_text(&expression);
     Ok(Term::Own(expression, text))
+}
+
+/// Whether `self` appears as a value, and not as the start of a path.
+fn reads_self(expression: &TokenStream) -> bool {
+    let mut found = false;
+    replace_idents(expression.clone(), &mut |ident, starts_path| {
+        found |= ident == "self" && !starts_path;
+        None
+    });
+    found
 }
 
 /// The tokens as they would be written. Stored specs hold this text.

@@ -61,7 +61,8 @@ impl<Bound> Range<Bound> {
         Ok(Self { start: parse(&trees[..dots])?, end: parse(end)?, is_inclusive, tokens })
     }
 
-    /// Fails if the bounds, where `value` knows them, leave nothing between.
+    /// Fails if the range is empty. `value` gives the number that a bound is, if the macro can
+    /// know it, and `least` stands for an open start.
     fn refuse_empty<N: PartialOrd>(
         self,
         least: Option<N>,
@@ -83,7 +84,8 @@ impl<Bound> Range<Bound> {
 
 /// `None` if there is no `..` in the tokens.
 pub fn of_sizes(trees: &[TokenTree]) -> Option<syn::Result<Range<Term>>> {
-    Some(Range::parse(trees, size_bound)?.and_then(|range| range.refuse_empty(Some(0), Term::literal)))
+    let parsed = Range::parse(trees, size_bound)?;
+    Some(parsed.and_then(|range| range.refuse_empty(Some(0), Term::literal)))
 }
 
 fn size_bound(trees: &[TokenTree]) -> syn::Result<Term> {
@@ -107,10 +109,11 @@ pub fn of_values(trees: &[TokenTree]) -> syn::Result<Range<ValueBound>> {
             "expected a range, as in `values = 0..vocabulary` or `values = 0..=1`",
         );
     };
-    range?.refuse_empty(
-        None,
-        |bound| if let ValueBound::Literal(_, value) = bound { Some(*value) } else { None },
-    )
+    let literal = |bound: &ValueBound| match bound {
+        ValueBound::Literal(_, value) => Some(*value),
+        _ => None,
+    };
+    range?.refuse_empty(None, literal)
 }
 
 fn value_bound(trees: &[TokenTree]) -> syn::Result<ValueBound> {

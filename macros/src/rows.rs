@@ -42,7 +42,7 @@ fn no_such_dim(name: &str, mut known: Vec<String>) -> String {
 
 fn check_field(field: &Field, rows: &str, is_complete: bool, errors: &mut Errors) {
     let attrs = &field.attrs;
-    let is_rows = |&(name, role): &(&Ident, Role)| names::text(name) == rows && role != Role::Bound;
+    let is_rows = |&(name, role): &(&Ident, Role)| names::is(name, rows) && role != Role::Bound;
     let uses: Vec<(&Ident, Role)> = dims::uses_in(attrs).into_iter().filter(is_rows).collect();
     if let Some((name, _)) = uses.iter().find(|(_, role)| *role == Role::Operand) {
         errors.at(

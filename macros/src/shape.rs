@@ -87,7 +87,8 @@ pub fn size(term: &Term) -> syn::Result<TokenStream> {
         ),
         Term::Binary(operator, operands) => {
             let operator = proc_macro2::Punct::new(*operator, proc_macro2::Spacing::Alone);
-            let (left, right) = (size(&operands[0])?, size(&operands[1])?);
+            let left = size(&operands[0])?;
+            let right = size(&operands[1])?;
             Ok(quote!((#left) #operator (#right)))
         }
     }

@@ -1,9 +1,9 @@
 //! Searching and rewriting tokens, which also reaches into macro calls that syn leaves unparsed.
 
 use proc_macro2::{Delimiter, Group, Ident, Literal, Spacing, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, parse_quote};
+use syn::{Expr, Type, parse_quote};
 
 /// A span that points at the user's code and counts as generated, so that lints pass over it.
 pub fn generated_at(span: Span) -> Span {
@@ -15,6 +15,17 @@ pub fn ends(tokens: impl ToTokens) -> (Span, Span) {
     let mut spans = tokens.into_token_stream().into_iter().map(|tree| tree.span());
     let first = spans.next().unwrap_or_else(Span::call_site);
     (first, spans.last().unwrap_or(first))
+}
+
+/// `<ty as bound>::item`, with the span of the type.
+///
+/// Where the type lacks the trait, each such path then gives the same error, and the
+/// compiler prints that error once.
+pub fn trait_item(ty: &Type, bound: &TokenStream, item: &str) -> TokenStream {
+    let (first, last) = ends(ty);
+    let open = quote_spanned!(first=> <);
+    let item = Ident::new(item, last);
+    quote!(#open #ty as #bound>::#item)
 }
 
 /// Looks through the invisible groups that `macro_rules!` puts around a fragment.
@@ -58,7 +69,8 @@ pub fn mentions(tokens: impl ToTokens, test: &impl Fn(&Ident) -> bool) -> bool {
     })
 }
 
-/// Replaces each identifier for which `replace`, also told whether `::` follows, gives tokens.
+/// Replaces each identifier for which `replace` gives tokens. Its second argument says
+/// whether `::` follows the identifier.
 pub fn replace_idents(
     tokens: TokenStream,
     replace: &mut impl FnMut(&Ident, bool) -> Option<TokenStream>,

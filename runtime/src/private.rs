@@ -12,7 +12,7 @@ use crate::dtype::Number;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
-    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Given, Handle, HasDim, HasEntries, HasLength,
+    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Handle, HasDim, HasEntries, HasLength,
     HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, Node, PadValue, Read, RecordInfo, Signature, Source,
     SpecInput, SpecOutput, TypeInfo, ValueBound, ValueRange, check_values, checked, classes, equal,
     no_such_child,
@@ -20,8 +20,7 @@ pub use crate::field::{
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]
 pub use crate::formats::serde_form::{deserialize, serialize};
-pub use crate::scalar::IsDefault;
-use crate::scalar::{StaticRef, StaticType};
+use crate::scalar::{IsDefault, StaticRef, StaticType};
 pub use crate::spec::{
     DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, ShapePart, Shared, SizeRange,
     Term, Tie, Variant, build_shape,

@@ -53,8 +53,8 @@ impl FieldAttrs {
                 }
                 "dims" => {
                     let tree = if entry.is_at_end() { None } else { Some(entry.input.parse()?) };
-                    (this.ties, this.apart) =
-                        pattern::ties(entry.group(tree, Delimiter::Parenthesis)?.stream(), errors);
+                    let list = entry.group(tree, Delimiter::Parenthesis)?;
+                    (this.ties, this.apart) = pattern::ties(list.stream(), errors);
                 }
                 "dtype" => this.dtype = Some(DType::from_ident(&entry.value()?)?),
                 "len" => this.len = Some((key, pattern::length(entry.tokens()?)?)),
@@ -83,7 +83,8 @@ impl FieldAttrs {
 
     /// The axes of `shape`, and then `len`.
     pub fn sizes(&self) -> impl Iterator<Item = &AxisKind> {
-        self.axes().iter().chain(self.len.iter().map(|(_, len)| len)).map(|axis| &axis.kind)
+        let len = self.len.iter().map(|(_, len)| len);
+        self.axes().iter().chain(len).map(|axis| &axis.kind)
     }
 
     /// Every size and bound in `shape`, `len` and `dims`.
@@ -93,19 +94,30 @@ impl FieldAttrs {
 
     pub fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
         let axes = self.shape.iter_mut().flat_map(|shape| &mut shape.axes);
-        let sizes =
-            axes.chain(self.len.iter_mut().map(|(_, len)| len)).flat_map(|axis| axis.kind.terms_mut());
+        let len = self.len.iter_mut().map(|(_, len)| len);
+        let sizes = axes.chain(len).flat_map(|axis| axis.kind.terms_mut());
         sizes.chain(self.ties.iter_mut().map(|tie| &mut tie.outer))
+    }
+
+    /// The name that stands alone in `len`.
+    pub fn len_name(&self) -> Option<&Ident> {
+        let (_, len) = self.len.as_ref()?;
+        len.kind.name()
+    }
+
+    /// The names of the nested type that `dims` lists, tied or kept apart.
+    pub fn inner_names(&self) -> impl Iterator<Item = &Ident> {
+        self.ties.iter().map(|tie| &tie.inner).chain(&self.apart)
     }
 
     /// Whether `len` is this name.
     pub fn has_len(&self, name: &str) -> bool {
-        self.len.as_ref().and_then(|(_, len)| len.kind.name()).is_some_and(|own| names::text(own) == name)
+        self.len_name().is_some_and(|own| names::is(own, name))
     }
 
     /// Whether the name stands alone on an axis of `shape`, or names its `..`.
     pub fn has_axis(&self, name: &str) -> bool {
-        self.axes().iter().filter_map(|axis| axis.kind.name()).any(|own| names::text(own) == name)
+        self.axes().iter().any(|axis| axis.kind.is_named(name))
     }
 
     /// Whether there is anything to check that is part of specs.
@@ -123,14 +135,13 @@ impl FieldAttrs {
         if !self.opaque {
             return;
         }
-        let looks_inside = |key: &&Ident| {
-            ["shape", "dtype", "dims", "len", "values", "pad", "flatten"].iter().any(|name| *key == name)
-        };
-        for key in keys.iter().filter(looks_inside) {
-            errors.at(
-                key,
-                format!("an `opaque` field is one static value, so `{key}` does not apply; remove one"),
-            );
+        const LOOKS_INSIDE: [&str; 7] = ["shape", "dtype", "dims", "len", "values", "pad", "flatten"];
+        for key in keys {
+            if LOOKS_INSIDE.iter().any(|name| key == name) {
+                let message =
+                    format!("an `opaque` field is one static value, so `{key}` does not apply; remove one");
+                errors.at(key, message);
+            }
         }
         let Self { getter, rename, aliases, flatten, default, .. } = std::mem::take(self);
         *self = Self { getter, rename, aliases, flatten, default, opaque: true, ..Self::default() };

@@ -90,24 +90,26 @@ impl Entry<'_> {
         }
     }
 
+    /// Skips the `=`, which something must follow.
+    fn skip_equals(&self) -> syn::Result<()> {
+        let equals: Option<Token![=]> = self.input.parse()?;
+        if equals.is_none() || self.is_at_end() { self.malformed() } else { Ok(()) }
+    }
+
     /// `= value`, up to the next comma.
     fn value<T: Parse>(&self) -> syn::Result<T> {
-        if self.input.parse::<Option<Token![=]>>()?.is_none() || self.is_at_end() {
-            return self.malformed();
-        }
+        self.skip_equals()?;
         let start = self.input.cursor();
-        match self.input.parse() {
-            // A visibility parses from no tokens at all.
-            Ok(value) if self.input.cursor() != start && (self.is_at_end() || self.starts_key()) => Ok(value),
-            _ => self.malformed(),
-        }
+        let Ok(value) = self.input.parse() else { return self.malformed() };
+        // A visibility parses from no tokens at all.
+        let took_tokens = self.input.cursor() != start;
+        let took_all = self.is_at_end() || self.starts_key();
+        if took_tokens && took_all { Ok(value) } else { self.malformed() }
     }
 
     /// `= tokens`, up to the next comma. There is at least one.
     fn tokens(&self) -> syn::Result<Vec<TokenTree>> {
-        if self.input.parse::<Option<Token![=]>>()?.is_none() || self.is_at_end() {
-            return self.malformed();
-        }
+        self.skip_equals()?;
         let mut trees = Vec::new();
         while !self.is_at_end() {
             trees.push(self.input.parse()?);
@@ -117,7 +119,8 @@ impl Entry<'_> {
 
     /// Whether a key follows, in which case the mistake is a missing comma.
     fn starts_key(&self) -> bool {
-        self.input.cursor().ident().is_some_and(|(next, _)| KEYS.iter().any(|key| next == key.name))
+        let Some((next, _)) = self.input.cursor().ident() else { return false };
+        KEYS.iter().any(|key| next == key.name)
     }
 
     fn expression(&self) -> syn::Result<Expr> {
@@ -157,9 +160,7 @@ fn visit(
             while !input.is_empty() {
                 let outcome = entry(input, place, &mut seen).and_then(|entry| each(&entry, errors));
                 if errors.keep(outcome).is_none() {
-                    while !input.is_empty() && !input.peek(Token![,]) {
-                        input.parse::<TokenTree>()?;
-                    }
+                    skip_to_comma(input)?;
                 }
                 if !input.is_empty() {
                     errors.keep(input.parse::<Token![,]>());
@@ -171,19 +172,31 @@ fn visit(
     }
 }
 
+fn skip_to_comma(input: ParseStream<'_>) -> syn::Result<()> {
+    while !input.is_empty() && !input.peek(Token![,]) {
+        input.parse::<TokenTree>()?;
+    }
+    Ok(())
+}
+
+/// The part of a message that lists the keys of a place.
+fn keys_of(place: Place) -> String {
+    let keys = KEYS.iter().filter(|key| key.places.contains(&place));
+    let names: Vec<&str> = keys.map(|key| key.name).collect();
+    if names.is_empty() {
+        return "a variant takes no attributes, but its fields do".to_owned();
+    }
+    format!("the attributes here are {}", names.join(", "))
+}
+
 fn entry<'a>(input: ParseStream<'a>, place: Place, seen: &mut Vec<&'static str>) -> syn::Result<Entry<'a>> {
-    let here = || {
-        let keys = KEYS.iter().filter(|key| key.places.contains(&place));
-        match keys.map(|key| key.name).collect::<Vec<_>>().join(", ") {
-            keys if keys.is_empty() => "a variant takes no attributes, but its fields do".to_owned(),
-            keys => format!("the attributes here are {keys}"),
-        }
-    };
     let span = input.span();
-    let key = Ident::parse_any(input)
-        .map_err(|_| syn::Error::new(span, format!("expected the name of an attribute; {}", here())))?;
+    let Ok(key) = Ident::parse_any(input) else {
+        let message = format!("expected the name of an attribute; {}", keys_of(place));
+        return Err(syn::Error::new(span, message));
+    };
     let Some(known) = KEYS.iter().find(|known| key == known.name) else {
-        return fail(&key, format!("unknown attribute `{key}`; {}", here()));
+        return fail(&key, format!("unknown attribute `{key}`; {}", keys_of(place)));
     };
     if !known.places.contains(&place) {
         return fail(&key, misplaced(known, place));

@@ -13,12 +13,11 @@ use crate::tokens::mentions;
 /// not. The compiler keeps one, and calls `checked` on it again.
 pub fn alternatives(options: &TokenStream, function: &ItemFn) -> Option<TokenStream> {
     let mut inputs = function.sig.inputs.clone();
-    let checked = inputs
-        .iter_mut()
-        .map(attributes_of)
-        .filter(|attrs| attrs.iter().any(|attr| mentions(attr, &|ident| ident == "extype")));
+    let is_ours = |attr: &Attribute| mentions(attr, &|ident| ident == "extype");
+    let checked = inputs.iter_mut().map(attributes_of).filter(|attrs| attrs.iter().any(is_ours));
     let (condition, _) = checked.flatten().find_map(|attr| parts(attr))?;
-    let [holds, fails] = [true, false].map(|holds| settled(function, &condition, holds));
+    let holds = settled(function, &condition, true);
+    let fails = settled(function, &condition, false);
     let krate = crate_path(options);
     Some(quote! {
         #[cfg(#condition)]
@@ -33,17 +32,17 @@ pub fn alternatives(options: &TokenStream, function: &ItemFn) -> Option<TokenStr
 
 /// The condition of a `cfg` or a `cfg_attr`, and the attributes that the latter adds.
 fn parts(attr: &Attribute) -> Option<(TokenStream, Vec<Attribute>)> {
-    let list = attr
-        .meta
-        .require_list()
-        .ok()
-        .filter(|list| list.path.is_ident("cfg") || list.path.is_ident("cfg_attr"))?;
-    let mut items =
-        items(list.tokens.clone(), &mut Errors::default()).into_iter().map(TokenStream::from_iter);
+    let list = attr.meta.require_list().ok()?;
+    if !list.path.is_ident("cfg") && !list.path.is_ident("cfg_attr") {
+        return None;
+    }
+    let items = items(list.tokens.clone(), &mut Errors::default());
+    let mut items = items.into_iter().map(TokenStream::from_iter);
     let condition = items.next()?;
     Some((condition, items.map(|added| parse_quote!(#[#added])).collect()))
 }
 
+/// The function as the compiler would leave it, given whether `condition` holds.
 fn settled(function: &ItemFn, condition: &TokenStream, holds: bool) -> ItemFn {
     let mut function = function.clone();
     for mut input in std::mem::take(&mut function.sig.inputs) {

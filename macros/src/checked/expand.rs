@@ -8,11 +8,11 @@ use syn::{Block, ItemFn, ReturnType, Type, parse_quote};
 
 use super::model::{Argument, Model};
 use crate::attr::FieldAttrs;
-use crate::bounds::{Needs, Requirement, requirements};
 use crate::declaration::{Head, Member, Sizes};
 use crate::names;
 use crate::pattern::AxisKind;
-use crate::tokens::{ends, generated_at, mentions, number, relocate};
+use crate::requirements::{Needs, Requirement, requirements};
+use crate::tokens::{ends, generated_at, mentions, number, relocate, trait_item};
 
 pub fn body(model: &Model, function: &ItemFn, locals: &[Ident]) -> Block {
     let cx = Context { model, function, sizes: Sizes::new(&model.all_attrs(), None) };
@@ -24,8 +24,9 @@ pub fn body(model: &Model, function: &ItemFn, locals: &[Ident]) -> Block {
     let given =
         model.arguments.iter().map(|Argument { ident, ty, attrs, .. }| cx.given(quote!(&#ident), attrs, ty));
     let values = cx.sizes.value_ranges(&model.argument_attrs(), TokenStream::clone);
-    let enter = cx
-        .or_fail(&quote!(__p::Call::enter(const { &#signature }, &[#(#given),*], __sizes, &[#(#values),*])));
+    let enter = cx.or_fail(&quote! {
+        __p::Call::enter(const { &#signature }, &[#(#given),*], __sizes, &[#(#values),*])
+    });
     let locals = locals.iter().map(|local| {
         let slot = cx.sizes.slot(local);
         let size = cx.or_fail(&quote!(__call.size(#slot)));
@@ -68,13 +69,13 @@ impl Context<'_> {
     /// Which argument gives a name its size, for the errors of the result.
     fn origin(&self, name: &str) -> String {
         let has_name =
-            |argument: &&Argument| argument.certain_uses().iter().any(|(own, _)| names::text(own) == name);
+            |argument: &&Argument| argument.certain_uses().iter().any(|(own, _)| names::is(own, name));
         let Some(Argument { name: argument, attrs, .. }) = self.model.arguments.iter().find(has_name) else {
             return "the arguments".into();
         };
         let mut before_any_group =
             attrs.axes().iter().take_while(|axis| !matches!(axis.kind, AxisKind::Rest(_)));
-        match before_any_group.position(|axis| axis.kind.name().is_some_and(|own| names::text(own) == name)) {
+        match before_any_group.position(|axis| axis.kind.is_named(name)) {
             Some(axis) => format!("`{argument}`, axis {axis}"),
             None if attrs.has_len(name) => format!("the length of `{argument}`"),
             None => format!("`{argument}`"),
@@ -83,14 +84,16 @@ impl Context<'_> {
 
     /// The runtime's `Given` for a reference to a value, which the compiler holds to the attributes.
     fn given(&self, reference: TokenStream, attrs: &FieldAttrs, ty: impl ToTokens) -> TokenStream {
-        let parameters: Vec<&Ident> =
-            self.function.sig.generics.type_params().map(|parameter| &parameter.ident).collect();
-        let is_generic = mentions(&ty, &|ident| ident == "impl" || parameters.contains(&ident));
-        let needed = requirements(attrs, false)
-            .into_iter()
-            .filter(|needed| !(is_generic && needed.kind == Needs::Elements));
-        let markers =
-            needed.map(|Requirement { marker, span, .. }| relocate(quote!(<_ as #marker>::HOLDS), span));
+        let generics = &self.function.sig.generics;
+        let is_parameter = |ident: &Ident| generics.type_params().any(|own| own.ident == *ident);
+        let is_generic = mentions(&ty, &|ident| ident == "impl" || is_parameter(ident));
+        let mut markers = Vec::new();
+        for Requirement { marker, span, kind } in requirements(attrs, false) {
+            // The signature has no such bound on its parameters, so the call checks it instead.
+            if !(is_generic && kind == Needs::Elements) {
+                markers.push(relocate(quote!(<_ as #marker>::HOLDS), span));
+            }
+        }
         let span = if ty.to_token_stream().is_empty() { reference.span() } else { ty.span() };
         let call = relocate(quote!(__p::Argument::given_as), span);
         let reference = relocate(reference, span);
@@ -111,15 +114,13 @@ impl Context<'_> {
         ty
     }
 
-    /// A call of `<Returned as Outcome>::item`. It has the span of the type, so that the compiler reports a wrong
-    /// one once.
+    /// A call of `<Returned as Outcome>::item`, with the span of the return type.
     fn outcome(&self, item: &str, argument: &TokenStream) -> TokenStream {
         let ty = self.nameable();
-        let (first, last) = ends(&ty);
-        let open = quote_spanned!(first=> <);
-        let item = Ident::new(item, last);
+        let function = trait_item(&ty, &quote!(__p::Outcome), item);
+        let (_, last) = ends(&ty);
         let arguments = quote_spanned!(last=> (#argument));
-        quote!(#open #ty as __p::Outcome>::#item #arguments)
+        quote!(#function #arguments)
     }
 
     /// The value of a `Result` of ours, or a return with its error.
@@ -133,7 +134,7 @@ impl Context<'_> {
         }
     }
 
-    /// Runs the body so that an early return cannot pass the check by.
+    /// Runs the body as a closure or an async block, so that an early `return` is checked too.
     fn with_checked_result(&self, body: &TokenStream) -> TokenStream {
         let ty = self.nameable();
         let run = if self.function.sig.asyncness.is_some() {

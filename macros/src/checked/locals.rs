@@ -8,13 +8,16 @@ use syn::visit::Visit;
 use syn::{Block, ItemFn, Lit, PatIdent, Stmt, Type};
 
 use super::model::{Argument, Model, is_argument};
-use crate::bounds::{last_segment, type_arguments};
 use crate::dims::{self, Role};
 use crate::errors::Errors;
 use crate::names;
+use crate::spelling::{last_segment, type_arguments};
 use crate::tokens::is_punct;
 
-/// Each name that the body uses, as a variable. One that came through a macro may need two, for its hygiene.
+/// The variables to declare: one for each dim name that the body uses.
+///
+/// Each is listed twice, with the span of its attribute and with that of its first use. If
+/// one of those came from a `macro_rules!`, hygiene makes them two variables.
 pub fn locals(model: &Model, function: &ItemFn, errors: &mut Errors) -> Vec<Ident> {
     let uses = dims::uses(&model.all_attrs());
     let groups = dims::names_with(&uses, |role| role == Role::Group);
@@ -60,10 +63,11 @@ fn always_sized(model: &Model) -> HashSet<String> {
 }
 
 impl Argument {
-    /// The uses of names that every call binds, to go by the spelling of the type.
+    /// The uses of names that every call binds. An `Option` or an empty `Vec` may hold no
+    /// tensor to bind them.
     pub fn certain_uses(&self) -> Vec<(&Ident, Role)> {
         let container = self.ty.as_ref().and_then(container);
-        let len = self.attrs.len.as_ref().and_then(|(_, len)| len.kind.name());
+        let len = self.attrs.len_name();
         match container {
             None => dims::uses_in(&self.attrs),
             Some(Container::Collection) => Vec::from_iter(len.map(|name| (name, Role::Either))),
@@ -100,10 +104,11 @@ fn container(ty: &Type) -> Option<Container> {
 fn first_use(body: &Block, name: &str) -> Option<TokenTree> {
     for statement in &body.stmts {
         let Stmt::Local(local) = statement else {
-            match find(statement.to_token_stream(), name) {
-                None => continue,
-                found => return found,
+            let found = find(statement.to_token_stream(), name);
+            if found.is_some() {
+                return found;
             }
+            continue;
         };
         let otherwise = local.init.iter().flat_map(|init| init.diverge.iter().map(|(_, block)| block));
         let expressions = local.init.iter().map(|init| &init.expr).chain(otherwise);
@@ -124,7 +129,7 @@ struct Declares<'a> {
 
 impl Visit<'_> for Declares<'_> {
     fn visit_pat_ident(&mut self, binding: &PatIdent) {
-        self.found |= names::text(&binding.ident) == self.name;
+        self.found |= names::is(&binding.ident, self.name);
     }
 }
 
@@ -133,7 +138,7 @@ fn find(tokens: TokenStream, name: &str) -> Option<TokenTree> {
     let trees: Vec<TokenTree> = tokens.into_iter().collect();
     trees.iter().enumerate().find_map(|(position, tree)| match tree {
         TokenTree::Group(group) => find(group.stream(), name),
-        TokenTree::Ident(ident) if names::text(ident) == name => {
+        TokenTree::Ident(ident) if names::is(ident, name) => {
             is_variable(&trees[..position], &trees[position + 1..]).then(|| tree.clone())
         }
         TokenTree::Literal(literal) => {

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::{Attribute, FnArg, ItemFn, Pat, ReturnType, Type, parse_quote};
 
 use crate::attr::{FieldAttrs, Place};
-use crate::bounds::{last_segment, type_arguments};
 use crate::errors::Errors;
 use crate::pattern::{Term, items};
+use crate::spelling::{last_segment, type_arguments};
 use crate::tokens::{is_punct, mentions};
 use crate::{dims, names};
 
@@ -113,7 +113,9 @@ impl Argument {
     fn take_from(input: &mut FnArg, errors: &mut Errors) -> Option<Self> {
         let own: Vec<Attribute> =
             attributes_of(input).extract_if(.., |attr| attr.path().is_ident("extype")).collect();
-        own.first()?;
+        if own.is_empty() {
+            return None;
+        }
         let attrs = parse(&own, errors);
         let (ident, ty) = match input {
             FnArg::Receiver(receiver) => (Ident::new("self", receiver.self_token.span), None),
@@ -130,12 +132,9 @@ impl Argument {
 }
 
 pub fn is_argument(function: &ItemFn, name: &str) -> bool {
-    let has_name = |ident: &Ident| names::text(ident) == name;
-    function
-        .sig
-        .inputs
-        .iter()
-        .any(|input| matches!(input, FnArg::Typed(typed) if mentions(&typed.pat, &has_name)))
+    let has_name = |ident: &Ident| names::is(ident, name);
+    let mut inputs = function.sig.inputs.iter();
+    inputs.any(|input| matches!(input, FnArg::Typed(typed) if mentions(&typed.pat, &has_name)))
 }
 
 pub fn attributes_of(input: &mut FnArg) -> &mut Vec<Attribute> {
@@ -165,10 +164,10 @@ fn as_crate_path(item: &[TokenTree]) -> Option<&[TokenTree]> {
 /// The value of `crate = path`, or our usual name.
 pub fn crate_path(options: &TokenStream) -> TokenStream {
     let items = items(options.clone(), &mut Errors::default());
-    items
-        .iter()
-        .find_map(|item| as_crate_path(item))
-        .map_or_else(|| quote!(::extype), |path| quote!(#(#path)*))
+    match items.iter().find_map(|item| as_crate_path(item)) {
+        Some(path) => quote!(#(#path)*),
+        None => quote!(::extype),
+    }
 }
 
 /// The parts of the result, and whether they are those of a tuple.
@@ -192,10 +191,10 @@ fn results(options: TokenStream, errors: &mut Errors) -> (Vec<Part>, bool) {
             attrs_of(quote!(#(#loose),*)).map(|attrs| Part { name: "result".into(), attrs: Some(attrs) });
         return (Vec::from_iter(whole), false);
     }
-    let parts = groups.into_iter().enumerate();
-    let parts = parts
-        .map(|(index, tokens)| Part { name: format!("result.{index}"), attrs: attrs_of(tokens) })
-        .collect();
+    let mut parts = Vec::new();
+    for (index, tokens) in groups.into_iter().enumerate() {
+        parts.push(Part { name: format!("result.{index}"), attrs: attrs_of(tokens) });
+    }
     if let Some(tokens) = loose.first() {
         errors.at(
             tokens,
@@ -208,16 +207,14 @@ fn results(options: TokenStream, errors: &mut Errors) -> (Vec<Part>, bool) {
 /// Reports a function that cannot return an error, and says whether this one can.
 fn check_form(function: &ItemFn, errors: &mut Errors) -> bool {
     let signature = &function.sig;
-    let refusal = if let Some(keyword) = &signature.constness {
-        (keyword.to_token_stream(), "the checks run at run time; remove `const`")
+    if let Some(keyword) = &signature.constness {
+        errors.at(keyword, "the checks run at run time; remove `const`");
     } else if matches!(signature.output, ReturnType::Default) {
-        (
-            signature.ident.to_token_stream(),
-            "a checked function returns a failed check as an error; add `-> extype::Result<()>`",
-        )
+        let message = "a checked function returns a failed check as an error; \
+                       add `-> extype::Result<()>`";
+        errors.at(&signature.ident, message);
     } else {
         return true;
-    };
-    errors.at(refusal.0, refusal.1);
+    }
     false
 }

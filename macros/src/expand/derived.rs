@@ -5,33 +5,35 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
 use super::{Context, item_of, option, record, warnings};
-use crate::bounds::{Requirement, requirements};
 use crate::declaration::{Head, Member, widened};
 use crate::model::Field;
 use crate::pattern::{AxisKind, Term, with_our_self};
 use crate::range::Range;
+use crate::requirements::{Requirement, requirements};
 use crate::tokens::{generated_at, mentions, relocate};
 use crate::{names, shape};
 
 pub fn implementation(cx: &Context<'_>) -> TokenStream {
     let model = cx.model;
     let header = cx.trait_header(&quote!(__p::Derived));
-    let checks = model.fields().flat_map(|field| {
+    let mut checks = Vec::new();
+    for field in model.fields() {
         let ty = &field.ty;
-        let check =
-            move |Requirement { marker, span, .. }| relocate(quote!(let _ = <#ty as #marker>::HOLDS;), span);
-        requirements(&field.attrs, model.has_entries(field)).into_iter().map(check)
-    });
-    let ranges =
-        model.fields().flat_map(|field| field.attrs.sizes()).filter_map(|size| assert_not_empty(cx, size));
+        for Requirement { marker, span, .. } in requirements(&field.attrs, model.has_entries(field)) {
+            checks.push(relocate(quote!(let _ = <#ty as #marker>::HOLDS;), span));
+        }
+    }
+    let sizes = model.fields().flat_map(|field| field.attrs.sizes());
+    let ranges = sizes.filter_map(|size| assert_not_empty(cx, size));
     let warnings = warnings::statements(cx);
     let declaration = declaration(cx);
     let fields = model.variants.iter().map(|variant| {
         let fields = variant.fields.iter().map(field_info);
         quote!(&[#(#fields),*])
     });
-    let batcher = model.attrs.custom_batch.as_ref();
-    let batcher = option(batcher.map(|key| relocate(quote!(__p::CustomBatcher::of::<Self>()), key.span())));
+    let batcher = quote!(__p::CustomBatcher::of::<Self>());
+    let key = model.attrs.custom_batch.as_ref();
+    let batcher = option(key.map(|key| relocate(batcher, key.span())));
     let validate = validate(cx);
     let opaque_nodes = record::opaque_nodes(cx);
     let has_checks = validate.is_some() || model.fields().any(|field| field.attrs.has_rules());
@@ -83,13 +85,14 @@ fn validate(cx: &Context<'_>) -> Option<TokenStream> {
     let ranges = cx.sizes.value_ranges(&cx.model.field_attrs(), with_our_self);
     let values =
         (!ranges.is_empty()).then(|| quote!(__p::check_values(__p::Read::__node(self), &[#(#ranges),*])));
-    let own = cx
-        .model
-        .attrs
-        .validate
-        .as_ref()
-        .map(|path| quote_spanned!(generated_at(path.span())=> __p::validated::<Self, _>(self, #path)));
-    let calls = values.into_iter().chain(own).reduce(|values, own| quote!(#values?; #own))?;
+    let own = cx.model.attrs.validate.as_ref().map(|path| {
+        let span = generated_at(path.span());
+        quote_spanned!(span=> __p::validated::<Self, _>(self, #path))
+    });
+    let calls = match (values, own) {
+        (Some(values), Some(own)) => quote!(#values?; #own),
+        (values, own) => values.or(own)?,
+    };
     Some(quote! {
         #[inline]
         fn __validate(&self) -> __p::Result<()> {
@@ -101,9 +104,10 @@ fn validate(cx: &Context<'_>) -> Option<TokenStream> {
 /// Only the compiler knows whether a range between constants is empty.
 fn assert_not_empty(cx: &Context<'_>, size: &AxisKind) -> Option<TokenStream> {
     let AxisKind::Range(_, range @ Range { end: Some(end), .. }) = size else { return None };
-    let mut atoms = Vec::new();
-    range.bounds().for_each(|bound| bound.visit_atoms(&mut |atom| atoms.push(atom)));
-    let is_left_to_run_time = atoms.iter().any(|atom| matches!(atom, Term::Own(..)));
+    let mut is_left_to_run_time = false;
+    for bound in range.bounds() {
+        bound.visit_atoms(&mut |atom| is_left_to_run_time |= matches!(atom, Term::Own(..)));
+    }
     if is_left_to_run_time || range.bounds().all(|bound| bound.literal().is_some()) {
         return None;
     }
@@ -111,7 +115,8 @@ fn assert_not_empty(cx: &Context<'_>, size: &AxisKind) -> Option<TokenStream> {
     let end = shape::size(end).ok()?;
     let is_inclusive = range.is_inclusive;
     let assertion = quote!(__p::assert_not_empty(#start, #end, #is_inclusive));
-    // An item is worked out by `cargo check` too, but cannot name `Self` or a parameter.
+    // `cargo check` evaluates a `const` item and not a `const` block. But only the block can
+    // name `Self` or a parameter.
     let is_generic = !cx.parameters.is_empty() || mentions(&assertion, &|ident| ident == "Self");
     let statement =
         if is_generic { quote!(const { #assertion };) } else { quote!(const _: () = #assertion;) };
@@ -133,7 +138,8 @@ fn field_info(field: &Field) -> TokenStream {
 /// `HasDim` for each dim name. These have no bounds of ours, so recursive types can require them.
 fn dim_impls(cx: &Context<'_>) -> TokenStream {
     let Context { model, parameters, arguments, .. } = cx;
-    let (ident, clause) = (&model.ident, &model.generics.where_clause);
+    let ident = &model.ident;
+    let clause = &model.generics.where_clause;
     let implement = |extra: TokenStream, key: TokenStream| {
         quote! {
             #[automatically_derived]
@@ -141,7 +147,8 @@ fn dim_impls(cx: &Context<'_>) -> TokenStream {
         }
     };
     if cx.has_errors {
-        // Some names may be lost, which the types that hold this one should not report.
+        // An attribute that did not parse may have declared any name. Claim them all, so that a
+        // type which ties one of them reports no second error.
         return implement(quote!(const __NAME: ::core::primitive::u64), quote!(__NAME));
     }
     let keys = cx.sizes.dim_names.iter().map(|name| Literal::u64_unsuffixed(names::dim_key(name)));

@@ -6,7 +6,8 @@ use quote::quote;
 use super::{Context, item_of, local, number};
 
 pub fn impls(cx: &Context<'_>) -> TokenStream {
-    let (spec, arguments) = (cx.model.spec_ident(), &cx.arguments);
+    let spec = cx.model.spec_ident();
+    let arguments = &cx.arguments;
     let header = cx.trait_header(&quote!(__p::Field));
     let build = build(cx);
     let extension_type = cx.trait_header(&quote!(__p::ExtensionType));
@@ -47,7 +48,7 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
     }
 }
 
-/// One exit for all fields: the runtime's `Fields` says why.
+/// The body of `__build`. It has one exit, as a `?` for each field is slow to compile.
 fn build(cx: &Context<'_>) -> TokenStream {
     let arms = (0..cx.model.variants.len()).map(|position| build_variant(cx, position));
     let otherwise = match cx.model.attrs.custom_batch {

@@ -12,7 +12,9 @@ use crate::tokens::generated_at;
 pub fn definition(cx: &Context<'_>) -> Option<TokenStream> {
     let model @ Model { generics, allows, .. } = cx.model;
     let variant = model.variants.first().filter(|_| !model.is_enum)?;
-    let (vis, ident, clause) = (model.builder_vis(), model.fields_ident(), &generics.where_clause);
+    let vis = model.builder_vis();
+    let ident = model.fields_ident();
+    let clause = &generics.where_clause;
     let fields = variant.fields.iter().map(|Field { member, name, ty, deprecated, .. }| {
         let doc = format!("The `{name}` field.");
         let label = (variant.style == Style::Named).then(|| names::ident(name, generated_at(member.span())));
@@ -39,7 +41,9 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     if model.is_enum {
         return TokenStream::new();
     }
-    let (vis, ident, this) = (model.builder_vis(), model.fields_ident(), &model.this);
+    let vis = model.builder_vis();
+    let ident = model.fields_ident();
+    let this = &model.this;
     let header = cx.header(&quote!(#ident));
     let members = model.fields().map(|Field { member, .. }| quote!(#member: self.#member));
     quote! {

@@ -18,9 +18,9 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
         methods.push(into_fields(cx));
     }
     for (position, variant) in model.variants.iter().enumerate() {
-        methods.extend(
-            variant.fields.iter().enumerate().filter_map(|(index, field)| default(field, position, index)),
-        );
+        for (index, field) in variant.fields.iter().enumerate() {
+            methods.extend(default(field, position, index));
+        }
     }
     if methods.is_empty() {
         return TokenStream::new();
@@ -34,19 +34,21 @@ fn constructor(cx: &Context<'_>) -> TokenStream {
     let model = cx.model;
     let vis = model.builder_vis();
     let name = match &model.attrs.constructor {
-        Some(name) => names::ident(&names::text(name), generated_at(name.span())),
+        Some(name) => names::generated(name),
         None => names::ident("new", Span::call_site()),
     };
     let mut parameters = Vec::new();
-    let values = Vec::from_iter(model.fields().enumerate().map(|(index, field)| {
-        let (member, parameter, ty) = (&field.member, field.parameter(), &field.ty);
+    let mut values = Vec::new();
+    for (index, field @ Field { member, ty, .. }) in model.fields().enumerate() {
         if field.attrs.default.is_some() {
             let function = Context::default_function(0, index);
-            return quote!(#member: Self::#function());
+            values.push(quote!(#member: Self::#function()));
+        } else {
+            let parameter = field.parameter();
+            parameters.push(quote!(#parameter: #ty));
+            values.push(quote!(#member: #parameter));
         }
-        parameters.push(quote!(#parameter: #ty));
-        quote!(#member: #parameter)
-    }));
+    }
     let allow = allow_arguments(parameters.len());
     quote! {
         #[doc = "Makes a value from the fields that have no default, in order.\n\n\
@@ -61,8 +63,11 @@ fn constructor(cx: &Context<'_>) -> TokenStream {
 
 fn accessors(cx: &Context<'_>, field: &Field) -> Option<TokenStream> {
     let Field { member, name, ty, docs, deprecated, .. } = field;
-    let (getter, setter, parameter) = (field.getter.as_ref()?, field.setter()?, field.parameter());
-    let (vis, builder_vis) = (&cx.model.vis, cx.model.builder_vis());
+    let getter = field.getter.as_ref()?;
+    let setter = field.setter()?;
+    let parameter = field.parameter();
+    let vis = &cx.model.vis;
+    let builder_vis = cx.model.builder_vis();
     // The field is private, so its docs show only here.
     let summary = docs.is_empty().then(|| format!("The `{name}` field.")).into_iter();
     let setter_doc = format!(
@@ -89,9 +94,12 @@ fn accessors(cx: &Context<'_>, field: &Field) -> Option<TokenStream> {
 }
 
 fn into_fields(cx: &Context<'_>) -> TokenStream {
-    let (vis, fields, arguments) = (cx.model.builder_vis(), cx.model.fields_ident(), &cx.arguments);
+    let vis = cx.model.builder_vis();
+    let fields = cx.model.fields_ident();
+    let arguments = &cx.arguments;
     let members = cx.model.fields().enumerate().map(|(index, field)| {
-        let (member, local) = (&field.member, local(index));
+        let member = &field.member;
+        let local = local(index);
         quote!(#member: #local)
     });
     let members = quote!({ #(#members),* });
@@ -106,7 +114,8 @@ fn into_fields(cx: &Context<'_>) -> TokenStream {
 }
 
 fn default(field: &Field, variant: usize, index: usize) -> Option<TokenStream> {
-    let (function, ty) = (Context::default_function(variant, index), &field.ty);
+    let function = Context::default_function(variant, index);
+    let ty = &field.ty;
     let value = match field.attrs.default.as_ref()? {
         FieldDefault::Value(value) => quote!(#value),
         FieldDefault::Trait(span) => {

@@ -17,13 +17,13 @@ mod tests;
 mod warnings;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::DeriveInput;
 
 use crate::declaration::Sizes;
 use crate::errors::Errors;
 use crate::model::{Field, Model};
-use crate::tokens::{ends, number, option};
+use crate::tokens::{number, option, trait_item};
 use crate::{bounds, check};
 
 pub fn derive(input: &DeriveInput) -> TokenStream {
@@ -40,7 +40,8 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
 
 fn items(cx: &Context<'_>) -> TokenStream {
     let Model { private, allows, .. } = cx.model;
-    let (spec, fields) = (spec::definition(cx), fields::definition(cx));
+    let spec = spec::definition(cx);
+    let fields = fields::definition(cx);
     let impls = [
         record::implementation(cx),
         derived::implementation(cx),
@@ -118,32 +119,33 @@ impl<'a> Context<'a> {
         format_ident!("__default_{variant}_{index}")
     }
 
+    /// The path of a field's default function, if it has one.
+    fn default_path(&self, variant: usize, index: usize) -> Option<TokenStream> {
+        let this = &self.model.this;
+        let field = &self.model.variants[variant].fields[index];
+        let function = Self::default_function(variant, index);
+        field.attrs.default.is_some().then(|| quote!(#this::#function))
+    }
+
     /// An `Option<fn() -> T>` of the field's default.
     fn default(&self, variant: usize, index: usize) -> TokenStream {
-        let (this, function) = (&self.model.this, Self::default_function(variant, index));
-        let default = &self.model.variants[variant].fields[index].attrs.default;
-        option(default.as_ref().map(|_| quote!(#this::#function)))
+        option(self.default_path(variant, index))
     }
 
     /// The runtime's `IsDefault` for an opaque field.
     fn is_default(&self, variant: usize, index: usize) -> TokenStream {
-        let (this, function) = (&self.model.this, Self::default_function(variant, index));
-        let field = &self.model.variants[variant].fields[index];
-        let equals = item_of(field, "__equals");
-        option(field.attrs.default.as_ref().map(|_| quote!(|__value| #equals(&#this::#function(), __value))))
+        let equals = item_of(&self.model.variants[variant].fields[index], "__equals");
+        let default = self.default_path(variant, index);
+        option(default.map(|default| quote!(|__value| #equals(&#default(), __value))))
     }
 }
 
 /// `<Type as Field>::item`, or `<Type as Opaque>::item` for an opaque field.
 ///
-/// Every use of a field's type goes through here and has the span of that type. If the trait is
-/// missing, the errors are then identical, and the compiler prints one.
+/// Every use of a field's type goes through here, so that a wrong type gives one error.
 fn item_of(field: &Field, item: &str) -> TokenStream {
-    let ty = &field.ty;
-    let (first, last) = ends(ty);
     let bound = if field.attrs.opaque { quote!(__p::Opaque) } else { quote!(__p::Field) };
-    let (open, item) = (quote_spanned!(first=> <), Ident::new(item, last));
-    quote!(#open #ty as #bound>::#item)
+    trait_item(&field.ty, &bound, item)
 }
 
 /// Clippy counts the parameters of generated functions too.

@@ -41,7 +41,9 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
 
 /// `Derived::__opaque`, if there is such a field.
 pub fn opaque_nodes(cx: &Context<'_>) -> Option<TokenStream> {
-    cx.model.fields().find(|field| field.attrs.opaque)?;
+    if !cx.model.fields().any(|field| field.attrs.opaque) {
+        return None;
+    }
     let node = match_fields(cx, |field, variant, index| {
         let node = item_of(field, "__node");
         let value = borrow(cx, field);
@@ -60,7 +62,8 @@ fn node(cx: &Context<'_>) -> TokenStream {
         return quote!(__p::record_node(self, 0));
     }
     let arms = cx.model.variants.iter().enumerate().map(|(position, variant)| {
-        let (path, position) = (variant.path(), number(position));
+        let path = variant.path();
+        let position = number(position);
         quote!(#path { .. } => __p::record_node(self, #position),)
     });
     quote!(match *self { #(#arms)* })
@@ -94,8 +97,9 @@ fn borrow(cx: &Context<'_>, field: &Field) -> TokenStream {
 
 fn own_size(cx: &Context<'_>) -> Option<TokenStream> {
     let arms = cx.sizes.own.iter().enumerate().map(|(index, (expression, _))| {
-        let (span, index, expression) =
-            (generated_at(expression.span()), number(index), with_our_self(expression));
+        let span = generated_at(expression.span());
+        let index = number(index);
+        let expression = with_our_self(expression);
         quote_spanned!(span=> #index => __p::OwnSize::size(&(#expression)),)
     });
     (!cx.sizes.own.is_empty()).then(|| {

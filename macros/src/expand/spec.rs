@@ -24,7 +24,8 @@ pub fn definition(cx: &Context<'_>) -> TokenStream {
             parameter.bounds.clear();
         }
     }
-    let (ident, doc) = (model.spec_ident(), doc(model));
+    let ident = model.spec_ident();
+    let doc = doc(model);
     quote! {
         #[doc = #doc]
         #allows
@@ -41,7 +42,9 @@ fn doc(model: &Model) -> String {
 
 fn structure(cx: &Context<'_>, prefix: &TokenStream) -> TokenStream {
     let model @ Model { generics, this, private, .. } = cx.model;
-    let (ident, doc, clause) = (model.spec_ident(), doc(model), &generics.where_clause);
+    let ident = model.spec_ident();
+    let doc = doc(model);
+    let clause = &generics.where_clause;
     quote! {
         #[doc = #doc]
         #prefix struct #ident #generics #clause {
@@ -59,8 +62,10 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
     // The standard derives would ask each parameter for the trait.
     let clause = &model.generics.where_clause;
     let plain = |name| quote!(#[automatically_derived] impl<#parameters> #name for #ident #arguments #clause);
-    let (clone, hash) = (plain(quote!(::core::clone::Clone)), plain(quote!(::core::hash::Hash)));
-    let (partial_eq, eq) = (plain(quote!(::core::cmp::PartialEq)), plain(quote!(::core::cmp::Eq)));
+    let clone = plain(quote!(::core::clone::Clone));
+    let hash = plain(quote!(::core::hash::Hash));
+    let partial_eq = plain(quote!(::core::cmp::PartialEq));
+    let eq = plain(quote!(::core::cmp::Eq));
     let formats = [plain(quote!(::core::fmt::Debug)), plain(quote!(::core::fmt::Display))];
     let handle = cx.header(&quote!(__p::Handle for #ident));
     let type_spec = cx.header(&quote!(__p::TypeSpec for #ident));
@@ -106,14 +111,14 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
             fn __from_any(__spec: __p::AnySpec) -> Self {
                 Self { __spec, __of: ::core::marker::PhantomData }
             }
+        }
 
+        #[automatically_derived]
+        #type_spec {
             fn __value_type() -> ::core::option::Option<__p::TypeInfo> {
                 ::core::option::Option::Some(__p::TypeInfo::Record(<#this as __p::Derived>::__info()))
             }
         }
-
-        #[automatically_derived]
-        #type_spec {}
 
         #private::serde_for_spec!([#parameters] [#ident #arguments] [#predicates]);
     }

@@ -6,7 +6,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 use super::{Context, allow_arguments, item_of, number};
-use crate::model::Field;
+use crate::model::{Field, Model};
 use crate::names;
 use crate::tokens::generated_at;
 
@@ -19,11 +19,14 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
         let Some(variant) = &variant.ident else {
             return constructor(cx, position, &Ident::new("new", Span::call_site()), "Makes a spec");
         };
-        let (text, span) = (names::text(variant), generated_at(variant.span()));
+        let text = names::text(variant);
+        let span = generated_at(variant.span());
         let mut name = names::ident(&names::snake_case(&text), span);
-        while !taken.insert(names::text(&name)) {
+        // `RgbImage` and `RGBImage` have one name in snake case, so the later one gains a `_`.
+        while taken.contains(&names::text(&name)) {
             name = names::ident(&format!("{}_", names::text(&name)), span);
         }
+        taken.insert(names::text(&name));
         constructor(cx, position, &name, &format!("Makes a spec of the `{text}` variant"))
     });
     let getters = model.fields().enumerate().filter_map(|(index, field)| getter(cx, index, field));
@@ -31,16 +34,19 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
 }
 
 fn constructor(cx: &Context<'_>, position: usize, name: &Ident, summary: &str) -> TokenStream {
-    let (vis, this, fields) = (&cx.model.vis, &cx.model.this, &cx.model.variants[position].fields);
+    let Model { vis, this, variants, .. } = cx.model;
+    let fields = &variants[position].fields;
     let parameters = fields.iter().map(|field| {
-        let (parameter, ty) = (field.parameter(), &field.ty);
+        let parameter = field.parameter();
+        let ty = &field.ty;
         let ty = if field.attrs.opaque { quote!(#ty) } else { item_of(field, "SpecInput") };
         quote!(#parameter: #ty)
     });
     let specs = fields.iter().enumerate().map(|(index, field)| {
         let parameter = field.parameter();
         if field.attrs.opaque {
-            let (into_spec, is_default) = (item_of(field, "__into_spec"), cx.is_default(position, index));
+            let into_spec = item_of(field, "__into_spec");
+            let is_default = cx.is_default(position, index);
             quote!(#into_spec(#parameter, #is_default))
         } else {
             quote!(__p::SpecInput::into_spec(#parameter))
@@ -49,7 +55,9 @@ fn constructor(cx: &Context<'_>, position: usize, name: &Ident, summary: &str) -
     let doc = format!(
         "{summary} from the spec of each field, or the value of a static.\n\n# Errors\n\nIf no value could fit it."
     );
-    let (allow, position, count) = (allow_arguments(fields.len()), number(position), number(fields.len()));
+    let allow = allow_arguments(fields.len());
+    let position = number(position);
+    let count = number(fields.len());
     quote! {
         #[doc = #doc]
         #allow
@@ -62,13 +70,17 @@ fn constructor(cx: &Context<'_>, position: usize, name: &Ident, summary: &str) -
 
 fn getter(cx: &Context<'_>, index: usize, field: &Field) -> Option<TokenStream> {
     let Field { name, ty, deprecated, .. } = field;
-    let (vis, getter, position) = (&cx.model.vis, field.getter.as_ref()?, number(index));
+    let vis = &cx.model.vis;
+    let getter = field.getter.as_ref()?;
+    let position = number(index);
     let (output, body) = if field.attrs.opaque {
-        let (from_spec, default) = (item_of(field, "__from_spec"), cx.default(0, index));
+        let from_spec = item_of(field, "__from_spec");
+        let default = cx.default(0, index);
         (quote!(::core::option::Option<#ty>), quote!(#from_spec(&self.__spec, #position, #default)))
     } else {
         let describe = item_of(field, "__describe");
-        (item_of(field, "SpecOutput"), quote!(__p::field_spec(&self.__spec, #position, #describe)))
+        let body = quote!(__p::field_spec(&self.__spec, #position, #describe));
+        (item_of(field, "SpecOutput"), body)
     };
     let doc = format!("The spec of `{name}`; for a static, its value, or `None` if any value fits.");
     Some(quote! {

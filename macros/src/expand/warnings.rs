@@ -6,10 +6,10 @@ use syn::Type;
 use syn::spanned::Spanned;
 
 use super::Context;
-use crate::bounds::{last_segment, type_arguments};
 use crate::dims::Role;
 use crate::model::{Field, Model};
 use crate::pattern::AxisKind;
+use crate::spelling::{last_segment, type_arguments};
 use crate::tokens::mentions;
 use crate::{dims, names};
 
@@ -17,10 +17,14 @@ const INTEGERS: [&str; 10] = ["usize", "u8", "u16", "u32", "u64", "isize", "i8",
 
 pub fn statements(cx: &Context<'_>) -> TokenStream {
     let mut statements = namesakes(cx.model);
-    let mut doubts = if cx.has_errors { Vec::new() } else { doubtful_rows(cx.model) };
-    doubts.extend(untied_names(cx).filter(|_| !cx.has_errors));
+    if cx.has_errors {
+        return statements;
+    }
+    let mut doubts = doubtful_rows(cx.model);
+    doubts.extend(untied_names(cx));
     if !doubts.is_empty() {
-        // These came after the first release. With the attribute, they stay warnings under `deny(warnings)`.
+        // A program that built against the first release must still build. With this attribute,
+        // the newer warnings stay warnings under `deny(warnings)`.
         statements.extend(quote!(#[warn(warnings)] { #(#doubts)* }));
     }
     statements
@@ -41,7 +45,7 @@ fn namesakes(model: &Model) -> TokenStream {
     let integers =
         model.fields().filter(|field| INTEGERS.contains(&&*field.ty.to_token_stream().to_string()));
     let warnings = integers.filter_map(|Field { name, .. }| {
-        let (dim, _) = uses.iter().find(|(dim, role)| names::text(dim) == *name && *role != Role::Bound)?;
+        let (dim, _) = uses.iter().find(|(dim, role)| names::is(dim, name) && *role != Role::Bound)?;
         let note = format!(
             "the dim `{name}` is not tied to the field `{name}`; for the field's value write `{{self.{dim}}}`, \
              or else rename the dim"
@@ -58,29 +62,34 @@ fn doubtful_rows(model: &Model) -> Vec<TokenStream> {
     }
     let with_rows: Vec<&Field> = model.fields().filter(|field| field.attrs.shared.is_none()).collect();
     let mut warnings = Vec::from_iter(with_rows.iter().find_map(|field| batch_not_first(field)));
-    let starts_with_batch = |field: &&&Field| matches!(field.attrs.axes().first().map(|axis| &axis.kind), Some(AxisKind::Rest(Some(name))) if is_batch(name));
-    if let Some(batched) = with_rows.iter().find(starts_with_batch) {
+    if let Some(batched) = with_rows.iter().find(|field| starts_with_batch(field)) {
         warnings.extend(with_rows.iter().filter_map(|field| without_batch(field, batched)));
     }
     warnings
 }
 
-fn is_batch(name: &Ident) -> bool {
-    names::text(name) == "batch"
+/// Whether the pattern starts with `batch @ ..`.
+fn starts_with_batch(field: &Field) -> bool {
+    let Some(first) = field.attrs.axes().first() else { return false };
+    matches!(first.kind, AxisKind::Rest(_)) && first.kind.is_named("batch")
 }
 
 fn batch_not_first(field: &Field) -> Option<TokenStream> {
-    let names: Vec<Option<&Ident>> = field.attrs.axes().iter().map(|axis| axis.kind.name()).collect();
-    let position =
-        names.iter().position(|name| name.is_some_and(is_batch)).filter(|&position| position > 0)?;
-    let otherwise =
-        names[0].map_or(String::new(), |first| format!(", or `#[extype(rows = {first})]` if that is meant"));
+    let axes = field.attrs.axes();
+    let position = axes.iter().position(|axis| axis.kind.is_named("batch"))?;
+    if position == 0 {
+        return None;
+    }
+    let otherwise = match axes[0].kind.name() {
+        Some(first) => format!(", or `#[extype(rows = {first})]` if that is meant"),
+        None => String::new(),
+    };
     let note = format!(
         "`batch` is not first in the pattern of `{}`, but the rows of this type are axis 0; \
          declare `#[extype(rows = batch)]`{otherwise}",
         field.name
     );
-    Some(warning("BATCH_IS_NOT_THE_ROWS", names[position]?.span(), &note))
+    Some(warning("BATCH_IS_NOT_THE_ROWS", axes[position].kind.name()?.span(), &note))
 }
 
 fn without_batch(field: &Field, batched: &Field) -> Option<TokenStream> {
@@ -96,7 +105,7 @@ fn without_batch(field: &Field, batched: &Field) -> Option<TokenStream> {
     Some(warning("PATTERN_WITHOUT_BATCH", shape.key, &note))
 }
 
-/// A nested type that has one of this type's names, with no word of it in `dims`.
+/// Warns of each nested type that declares one of this type's names, unless `dims` lists it.
 ///
 /// Only the compiler knows a nested type's names. It picks the deprecated constant of `__Nested` where the type
 /// has the name, and that of the trait `Unrelated` where it does not.
@@ -104,10 +113,7 @@ fn untied_names(cx: &Context<'_>) -> Option<TokenStream> {
     let nested: Vec<&Field> = cx.model.fields().filter(|field| may_have_names(cx.model, field)).collect();
     let mut probes = Vec::new();
     for name in &cx.sizes.dim_names {
-        let is_settled = |field: &Field| {
-            let mut listed = field.attrs.ties.iter().map(|tie| &tie.inner).chain(&field.attrs.apart);
-            listed.any(|inner| names::text(inner) == *name)
-        };
+        let is_settled = |field: &Field| field.attrs.inner_names().any(|inner| names::is(inner, name));
         let key = Literal::u64_unsuffixed(names::dim_key(name));
         let uses = nested.iter().filter(|field| !is_settled(field)).map(|Field { ty, origin, .. }| {
             // The compiler warns only of a path that is the user's, from its first token to its last.

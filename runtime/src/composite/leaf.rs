@@ -97,11 +97,11 @@ macro_rules! composite_field {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<V: DenseTensor> HoldsTensors for $composite<V> {}
+        impl<V> HoldsTensors for $composite<V> {}
         #[diagnostic::do_not_recommend]
-        impl<E, V: DenseTensor + HoldsDType<E>> HoldsDType<E> for $composite<V> {}
+        impl<E, V: HoldsDType<E>> HoldsDType<E> for $composite<V> {}
         #[diagnostic::do_not_recommend]
-        impl<V: DenseTensor + HoldsNumbers> HoldsNumbers for $composite<V> {}
+        impl<V: HoldsNumbers> HoldsNumbers for $composite<V> {}
 
         impl<T: Element> From<$composite<Tensor<T>>> for $composite<DynTensor> {
             fn from(typed: $composite<Tensor<T>>) -> Self {

@@ -85,6 +85,11 @@ pub(super) fn checked_total(total: usize, more: usize) -> Result<usize> {
     }
 }
 
+/// Fails unless each size fits an `i64`.
+pub(super) fn check_sizes(dims: &[usize]) -> Result<()> {
+    dims.iter().try_for_each(|&size| checked_total(0, size).map(drop))
+}
+
 /// Joins runs of rows, from tensors whose dtype and row shape are those of `like`.
 pub(super) fn copy_rows<'a>(
     like: &DynTensor,
@@ -93,6 +98,8 @@ pub(super) fn copy_rows<'a>(
     let total = runs.clone().try_fold(0, |total, (_, rows)| checked_total(total, rows.len()))?;
     let row: usize = like.dims()[1..].iter().product();
     let mut output = Output::new(like.dtype(), DimVec::replace(like.dims(), 0, total))?;
-    runs.for_each(|(from, rows)| output.copy(from, rows.start * row..rows.end * row));
+    for (from, rows) in runs {
+        output.copy(from, rows.start * row..rows.end * row);
+    }
     output.finish()
 }

@@ -12,6 +12,7 @@ use super::{DType, F8E4M3, F8E5M2};
     message = "`{Self}` is not a tensor element type",
     label = "a tensor cannot hold this",
     note = "use bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>, F8E4M3, F8E5M2 or String",
+    note = "for `usize` or `isize`, use `i64`, as their width differs between machines",
     note = "for a `Vec` of rows, use `Tensor::from_rows` or `RaggedTensor::from_rows`"
 )]
 pub trait Element: Sealed + Clone + Debug + Default + PartialEq + Send + Sync + 'static {
@@ -53,7 +54,8 @@ impl Number {
         let magnitude = value.unsigned_abs();
         let dropped = (u128::BITS - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
         let is_inexact = magnitude.trailing_zeros() < dropped;
-        (((magnitude >> dropped | u128::from(is_inexact)) << dropped) as f64).copysign(value as f64)
+        let odd = (magnitude >> dropped | u128::from(is_inexact)) << dropped;
+        (odd as f64).copysign(value as f64)
     }
 
     /// The same for a float narrower than `f32`.

@@ -20,7 +20,9 @@ use crate::error::{Error, Result};
 /// # Ok::<(), extype::Error>(())
 /// ```
 #[derive(Clone, PartialEq)]
-pub struct Tensor<T: Element>(DynTensor, PhantomData<T>);
+// The bound `T: Element` is on the impls alone. On the struct, it would make `Tensor<usize>`
+// an error wherever a derive repeats the type, which is several times for each field.
+pub struct Tensor<T>(DynTensor, PhantomData<T>);
 
 impl<T: Element> Tensor<T> {
     /// Takes `elements`, in row-major order, without a copy.
@@ -168,7 +170,7 @@ impl<T: Element> Tensor<T> {
     }
 }
 
-impl<T: Element> fmt::Debug for Tensor<T> {
+impl<T> fmt::Debug for Tensor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

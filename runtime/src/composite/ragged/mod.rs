@@ -41,7 +41,8 @@ type Levels = SmallVec<[Tensor<i64>; 1]>;
 /// # Ok::<(), extype::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ragged<V: DenseTensor> {
+// As with `Tensor`, the bound is on the impls alone, so that a wrong element gives one error.
+pub struct Ragged<V> {
     values: V,
     // Invariant: each level rises from 0 to the number of rows of the next, or of the values.
     row_splits: Levels,

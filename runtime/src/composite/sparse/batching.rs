@@ -5,7 +5,7 @@ use std::ops::{Range, RangeBounds};
 use super::Sparse;
 use crate::composite::DenseTensor;
 use crate::composite::leaf::{boxed, common_methods};
-use crate::composite::values::checked_total;
+use crate::composite::values::{check_sizes, checked_total};
 use crate::error::{Result, bail};
 use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::Layout;
@@ -71,7 +71,8 @@ fn push_moved(indices: &mut Vec<i64>, coordinates: &[i64], axis: usize, offset: 
 
 /// The first position below `len` that is not `before`.
 fn bisect(len: usize, before: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut high) = (0, len);
+    let mut low = 0;
+    let mut high = len;
     while low < high {
         let middle = low.midpoint(high);
         if before(middle) { low = middle + 1 } else { high = middle }
@@ -118,7 +119,8 @@ impl<V: DenseTensor> Sparse<V> {
     /// If there is no such axis, or the range is out of bounds.
     pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         let range = range_within(range, axis_size(self.dense_shape(), axis)?)?;
-        let (dims, offset) = (DimVec::replace(self.dense_shape(), axis, range.len()), -(range.start as i64));
+        let dims = DimVec::replace(self.dense_shape(), axis, range.len());
+        let offset = -(range.start as i64);
         self.select(axis, range, dims, |indices, at| push_moved(indices, at, axis, offset))
     }
 
@@ -130,7 +132,8 @@ impl<V: DenseTensor> Sparse<V> {
         dims: DimVec,
         write: impl Fn(&mut Vec<i64>, &[i64]),
     ) -> Result<Self> {
-        let (values, place) = (self.values.erased(), |entry: usize| self.at(entry)[axis] as usize);
+        let values = self.values.erased();
+        let place = |entry: usize| self.at(entry)[axis] as usize;
         if axis == 0 && self.by_row {
             let [start, end] =
                 [range.start, range.end].map(|row| bisect(self.nnz(), |entry| place(entry) < row));
@@ -155,13 +158,16 @@ impl<V: DenseTensor> Sparse<V> {
         let nth = |position: usize| order.as_ref().map_or(position, |order| order[position]);
         let start = |row: usize| bisect(self.nnz(), |position| row_of(nth(position)) < row);
         let runs: Vec<Range<usize>> = rows.iter().map(|&row| start(row)..start(row + 1)).collect();
-        let mut entries = reserve(runs.iter().try_fold(0, |total, run| checked_total(total, run.len()))?)?;
+        let count = runs.iter().try_fold(0, |total, run| checked_total(total, run.len()))?;
+        let mut entries = reserve(count)?;
         entries.extend(runs.iter().cloned().flatten().map(nth));
         let dims = DimVec::replace(self.dense_shape(), 0, rows.len());
         assemble(self.values.erased().gather(&entries)?, dims, |indices| {
             for (row, run) in (0..).zip(runs) {
-                run.map(|position| self.at(nth(position)))
-                    .for_each(|at| push_moved(indices, at, 0, row - at[0]));
+                for position in run {
+                    let at = self.at(nth(position));
+                    push_moved(indices, at, 0, row - at[0]);
+                }
             }
         })
     }
@@ -191,7 +197,7 @@ impl<V: DenseTensor> AnyLeaf for Sparse<V> {
     /// The padding has no entries, so the fill is not used.
     fn padded(&self, widths: &[Widths], _: &DynTensor) -> Result<OwnedLeaf> {
         let dims = padded_dims(self.dense_shape(), widths)?;
-        dims.iter().try_for_each(|&size| checked_total(0, size).map(drop))?;
+        check_sizes(&dims)?;
         let moved = self.indices.as_slice().iter().zip(widths.iter().cycle());
         let write =
             |indices: &mut Vec<i64>| indices.extend(moved.map(|(at, &(before, _))| at + before as i64));

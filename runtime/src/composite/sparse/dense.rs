@@ -23,11 +23,13 @@ impl<V: DenseTensor> Sparse<V> {
     ///
     /// If the memory cannot be had.
     pub fn from_dense(dense: &V) -> Result<Self> {
-        let (dense, rank) = (dense.erased(), dense.erased().dims().len());
+        let dense = dense.erased();
+        let rank = dense.dims().len();
         let positions = with_element!(dense.dtype(), T => nonzero_positions(dense.as_slice::<T>()?))?;
         let mut indices = reserve(positions.len().saturating_mul(rank))?;
         for &position in &positions {
-            let (start, mut rest) = (indices.len(), position);
+            let start = indices.len();
+            let mut rest = position;
             for &size in dense.dims().iter().rev() {
                 indices.push((rest % size) as i64);
                 rest /= size;

@@ -4,7 +4,7 @@ mod batching;
 mod dense;
 
 use super::DenseTensor;
-use super::values::{checked_total, vector};
+use super::values::{check_sizes, vector};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::field::from_host;
@@ -30,7 +30,8 @@ pub type DynSparseTensor = Sparse<DynTensor>;
 /// # Ok::<(), extype::Error>(())
 /// ```
 #[derive(Clone, PartialEq)]
-pub struct Sparse<V: DenseTensor> {
+// As with `Tensor`, the bound is on the impls alone, so that a wrong element gives one error.
+pub struct Sparse<V> {
     // Invariant: `indices` is `[n, rank]` and within `dense_shape`, whose sizes fit `i64`; `values` is `[n]`.
     indices: Tensor<i64>,
     values: V,
@@ -50,10 +51,11 @@ impl<V: DenseTensor> Sparse<V> {
         values: impl Into<V>,
         dense_shape: impl AsRef<[usize]>,
     ) -> Result<Self> {
-        let (indices, values, dims): (Tensor<i64>, V, _) =
-            (indices.into(), values.into(), dense_shape.as_ref());
+        let indices: Tensor<i64> = indices.into();
+        let values: V = values.into();
+        let dims = dense_shape.as_ref();
         check_rank(dims.len())?;
-        dims.iter().try_for_each(|&size| checked_total(0, size).map(drop))?;
+        check_sizes(dims)?;
         let &[count] = values.erased().dims() else {
             bail!(
                 Invalid,
@@ -120,7 +122,8 @@ impl<V: DenseTensor> Sparse<V> {
         let mut order: Vec<usize> = (0..self.nnz()).collect();
         order.sort_by_key(|&entry| self.at(entry));
         let indices = self.indices.as_dyn().gather(&order)?.try_into()?;
-        Ok(Self::trusted(indices, V::restore(self.values.erased().gather(&order)?), self.dense_shape.clone()))
+        let values = V::restore(self.values.erased().gather(&order)?);
+        Ok(Self::trusted(indices, values, self.dense_shape.clone()))
     }
 
     /// The same coordinates with other values, which may have another dtype.
@@ -189,12 +192,12 @@ impl<V: DenseTensor> Sparse<V> {
     }
 }
 
-impl<V: DenseTensor> std::fmt::Debug for Sparse<V> {
+impl<V: std::fmt::Debug> std::fmt::Debug for Sparse<V> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Sparse")
             .field("indices", &self.indices)
             .field("values", &self.values)
-            .field("dense_shape", &self.dense_shape())
+            .field("dense_shape", &&*self.dense_shape)
             .finish()
     }
 }

@@ -8,7 +8,8 @@ use crate::field::{Field, Given, Read, Slice};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be checked",
     label = "not a tensor, an extension type or a container of them",
-    note = "an argument with attributes is a `Field`, a reference to one, a slice of them, or an `Option` of such"
+    note = "an argument with attributes is a `Field`, a reference to one, a slice of them, or an `Option` of such",
+    note = "the elements of a `Tensor` are of a type such as `f32` or `i64`, and never `usize`"
 )]
 #[doc(hidden)]
 pub trait Argument<Kind> {

@@ -248,6 +248,8 @@ impl fmt::Debug for Dims<'_> {
 macro_rules! impl_leaf {
     ([$($generics:tt)*] $leaf:ty) => {
         $crate::__field_for_leaf!([$($generics)*] $leaf);
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $crate::__private::HoldsTensors for $leaf {}
         // Whether the `dtype` attribute holds is checked when a value is made.
         #[diagnostic::do_not_recommend]
         impl<__E, $($generics)*> $crate::__private::HoldsDType<__E> for $leaf {}
@@ -291,9 +293,6 @@ macro_rules! __field_for_leaf {
                 source.dense(at)
             }
         }
-
-        #[diagnostic::do_not_recommend]
-        impl<$($generics)*> $crate::__private::HoldsTensors for $leaf {}
     };
 }
 
@@ -339,6 +338,8 @@ host_leaf!([T: Element] Tensor<T>, Some(T::DTYPE), |tensor| tensor.as_dyn());
 host_leaf!([] DynTensor, None, |tensor| tensor);
 
 typed_leaf_markers!([] Tensor<T>);
+#[diagnostic::do_not_recommend]
+impl HoldsTensors for DynTensor {}
 #[diagnostic::do_not_recommend]
 impl HoldsNumbers for DynTensor {}
 #[diagnostic::do_not_recommend]

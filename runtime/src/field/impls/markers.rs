@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use half::{bf16, f16};
 
-use crate::dtype::{Element, F8E4M3, F8E5M2};
+use crate::dtype::{F8E4M3, F8E5M2};
 use crate::scalar::{Integer, Static, StaticRef};
 
 /// A leaf, or a container of leaves: what `shape` and `pad` reach.
@@ -45,23 +45,27 @@ pub mod classes {
     pub enum int {}
 }
 
-/// Implements [`HoldsDType`] and [`HoldsNumbers`] for a leaf type of ours that has a parameter for its elements.
+/// Implements the markers for a leaf type of ours that has a parameter for its elements.
+///
+/// None asks for `T: Element`. `Field` reports a wrong element, and must be alone in that.
 macro_rules! typed_leaf_markers {
     ([$($generics:tt)*] $leaf:ty) => {
         #[diagnostic::do_not_recommend]
-        impl<T: $crate::Element, $($generics)*> $crate::field::HoldsDType<T> for $leaf {}
+        impl<T, $($generics)*> $crate::field::HoldsTensors for $leaf {}
+        #[diagnostic::do_not_recommend]
+        impl<T, $($generics)*> $crate::field::HoldsDType<T> for $leaf {}
         #[diagnostic::do_not_recommend]
         impl<T: $crate::field::FloatElement, $($generics)*> $crate::field::HoldsDType<$crate::field::classes::float> for $leaf {}
         #[diagnostic::do_not_recommend]
         impl<T: $crate::field::IntElement, $($generics)*> $crate::field::HoldsDType<$crate::field::classes::int> for $leaf {}
         #[diagnostic::do_not_recommend]
-        impl<T: $crate::Element + $crate::field::HoldsNumbers, $($generics)*> $crate::field::HoldsNumbers for $leaf {}
+        impl<T: $crate::field::HoldsNumbers, $($generics)*> $crate::field::HoldsNumbers for $leaf {}
     };
 }
 pub(crate) use typed_leaf_markers;
 
-pub trait FloatElement: Element {}
-pub trait IntElement: Element {}
+pub trait FloatElement {}
+pub trait IntElement {}
 
 /// A real number, a leaf that can hold them, or a container of such: what `values` reaches.
 #[diagnostic::on_unimplemented(
@@ -82,7 +86,7 @@ macro_rules! mark {
 }
 mark! {
     FloatElement: f16, bf16, f32, f64, F8E4M3, F8E5M2;
-    IntElement: i8, i16, i32, i64, u8, u16, u32, u64;
+    IntElement: i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize;
     HoldsNumbers: f16, bf16, f32, f64, F8E4M3, F8E5M2, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize;
 }
 

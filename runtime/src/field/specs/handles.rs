@@ -9,24 +9,16 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Field, TypeInfo, TypeSpec, conform, declared_spec};
 use crate::spec::{AnySpec, Layout, RaggedSpec, SparseSpec, SpecNode, TensorSpec};
 
-/// What makes a type a [`TypeSpec`]. It is hidden, which seals that trait.
+/// A wrapper of an [`AnySpec`]. It is hidden, which seals [`TypeSpec`].
+///
+/// `SpecOf<T>` has it for any `T`. So where a field is a `Vec` of an unsupported type, its spec's
+/// constructor and getter give no errors of their own.
 #[doc(hidden)]
 pub trait Handle: Sized {
     fn __as_any(&self) -> Cow<'_, AnySpec>;
 
     /// Wraps a spec that is known to describe the right type.
     fn __from_any(spec: AnySpec) -> Self;
-
-    /// The type whose values the handle describes, where it is one type.
-    fn __value_type() -> Option<TypeInfo>;
-
-    /// Wraps a spec if some value of the right type could fit it.
-    fn __from_checked(spec: AnySpec) -> Result<Self> {
-        match Self::__value_type() {
-            Some(info) => conform(&spec, info).map(Self::__from_any),
-            None => spec.check_feasible().map(|()| Self::__from_any(spec)),
-        }
-    }
 }
 
 /// An argument of a spec's constructor.
@@ -41,19 +33,23 @@ pub trait SpecOutput {
     fn from_spec(spec: AnySpec) -> Self;
 }
 
-impl<S: TypeSpec> SpecInput for S {
+impl<S: Handle> SpecInput for S {
     fn into_spec(self) -> AnySpec {
-        self.erase()
+        self.__as_any().into_owned()
     }
 }
 
-impl<S: TypeSpec> SpecOutput for S {
+impl<S: Handle> SpecOutput for S {
     fn from_spec(spec: AnySpec) -> Self {
         Self::__from_any(spec)
     }
 }
 
-impl TypeSpec for AnySpec {}
+impl TypeSpec for AnySpec {
+    fn __value_type() -> Option<TypeInfo> {
+        None
+    }
+}
 
 impl Handle for AnySpec {
     #[inline]
@@ -63,10 +59,6 @@ impl Handle for AnySpec {
 
     fn __from_any(spec: AnySpec) -> Self {
         spec
-    }
-
-    fn __value_type() -> Option<TypeInfo> {
-        None
     }
 }
 
@@ -92,8 +84,6 @@ impl AnySpec {
 /// Makes the spec of one kind of leaf a handle. The pattern takes that kind of node apart.
 macro_rules! leaf_handle {
     ($spec:ident, $kind:literal, |$this:ident| $to_any:expr, $node:pat => $from_node:expr, else $fallback:expr) => {
-        impl TypeSpec for $spec {}
-
         impl Handle for $spec {
             #[inline]
             fn __as_any(&self) -> Cow<'_, AnySpec> {
@@ -105,7 +95,9 @@ macro_rules! leaf_handle {
             fn __from_any(spec: AnySpec) -> Self {
                 if let $node = spec.0 { $from_node } else { $fallback }
             }
+        }
 
+        impl TypeSpec for $spec {
             fn __value_type() -> Option<TypeInfo> {
                 None
             }
@@ -174,9 +166,7 @@ impl<T: Field> SpecOf<Option<T>> {
     }
 }
 
-impl<T: Field> TypeSpec for SpecOf<T> {}
-
-impl<T: Field> Handle for SpecOf<T> {
+impl<T> Handle for SpecOf<T> {
     #[inline]
     fn __as_any(&self) -> Cow<'_, AnySpec> {
         Cow::Borrowed(&self.0)
@@ -186,7 +176,9 @@ impl<T: Field> Handle for SpecOf<T> {
     fn __from_any(spec: AnySpec) -> Self {
         Self(spec, PhantomData)
     }
+}
 
+impl<T: Field> TypeSpec for SpecOf<T> {
     fn __value_type() -> Option<TypeInfo> {
         Some(T::__describe())
     }

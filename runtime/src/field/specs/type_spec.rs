@@ -2,7 +2,7 @@ use std::fmt::{Debug, Display};
 use std::hash::Hash;
 
 use crate::error::Result;
-use crate::field::{Bindings, Field, Fit, Handle};
+use crate::field::{Bindings, Field, Fit, Handle, TypeInfo, conform};
 use crate::path::Path;
 use crate::spec::{AnySpec, Join, LeafSpec, TensorSpec};
 
@@ -123,6 +123,19 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
     /// The same spec without its Rust type.
     fn erase(&self) -> AnySpec {
         self.__as_any().into_owned()
+    }
+
+    /// The type whose values the spec describes, where it is one type.
+    #[doc(hidden)]
+    fn __value_type() -> Option<TypeInfo>;
+
+    /// Wraps a spec if some value of the right type could fit it.
+    #[doc(hidden)]
+    fn __from_checked(spec: AnySpec) -> Result<Self> {
+        match Self::__value_type() {
+            Some(info) => conform(&spec, info).map(Self::__from_any),
+            None => spec.check_feasible().map(|()| Self::__from_any(spec)),
+        }
     }
 }
 

@@ -1,0 +1,11 @@
+use extype::ExtensionType;
+
+#[derive(Clone)]
+struct Label;
+
+#[derive(Clone, ExtensionType)]
+struct Image {
+    labels: Vec<Label>,
+}
+
+fn main() {}
