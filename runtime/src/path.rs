@@ -59,14 +59,8 @@ impl Path {
     pub(crate) fn depth_of(&self, text: &str) -> Option<usize> {
         let spellings: [fn(&Self) -> String; 2] = [Self::to_dotted, |path| dotted_access(&path.to_string())];
         let wanted = dotted_access(text);
-        spellings.iter().find_map(|spell| {
-            let own = spell(self);
-            let mut own = own.split('.');
-            let mut steps = wanted.split('.').filter(|_| !wanted.is_empty());
-            let leads_here =
-                steps.all(|step| own.next().is_some_and(|own| [own, step].contains(&"*") || own == step));
-            leads_here.then(|| wanted.split_terminator('.').count())
-        })
+        let leads_here = spellings.iter().any(|spell| starts_with_steps(&spell(self), &wanted));
+        leads_here.then(|| wanted.split_terminator('.').count())
     }
 
     pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = &Segment> + ExactSizeIterator {
@@ -131,6 +125,17 @@ impl Path {
 /// `toys[3].features["size"]` as `toys.3.features.size`.
 fn dotted_access(text: &str) -> String {
     text.replace('[', ".").replace([']', '"'], "").trim_start_matches('.').to_owned()
+}
+
+/// Whether one dotted path starts with another. A `*` in either stands for any one step.
+fn starts_with_steps(path: &str, start: &str) -> bool {
+    if start.is_empty() {
+        return true;
+    }
+    let mut steps = path.split('.');
+    start
+        .split('.')
+        .all(|wanted| steps.next().is_some_and(|step| step == wanted || step == "*" || wanted == "*"))
 }
 
 impl Segment {

@@ -45,21 +45,24 @@ pub(crate) fn brief(value: impl Display) -> String {
 
 /// At most `limit` characters of `value`. Formatting stops there, so a huge value costs no more.
 pub(crate) fn clip(value: impl Display, limit: usize) -> String {
-    struct Bounded(String, usize);
+    struct Bounded {
+        text: String,
+        room: usize,
+    }
     impl Write for Bounded {
         fn write_str(&mut self, text: &str) -> fmt::Result {
             for character in text.chars() {
-                self.1 = self.1.checked_sub(1).ok_or(fmt::Error)?;
-                self.0.push(character);
+                self.room = self.room.checked_sub(1).ok_or(fmt::Error)?;
+                self.text.push(character);
             }
             Ok(())
         }
     }
-    let mut out = Bounded(String::new(), limit);
+    let mut out = Bounded { text: String::new(), room: limit };
     if write!(out, "{value}").is_err() {
-        out.0.push('…');
+        out.text.push('…');
     }
-    out.0
+    out.text
 }
 
 /// The first name that comes a second time.

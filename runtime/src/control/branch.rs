@@ -37,7 +37,8 @@ pub fn cond_within<T: Field>(
     then: impl FnOnce() -> Result<T>,
     otherwise: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let (value, branch) = (cond(pred, then, otherwise)?, if pred { "then" } else { "otherwise" });
+    let value = cond(pred, then, otherwise)?;
+    let branch = if pred { "then" } else { "otherwise" };
     spec.__as_any().require(value.__node(), format_args!("the `{branch}` branch is outside the spec"))?;
     Ok(value)
 }
@@ -48,7 +49,8 @@ pub fn cond_within<T: Field>(
 /// ```
 /// use extype::{Tensor, control};
 ///
-/// let (short, long) = (Tensor::from([[1, 2]]), Tensor::from([[3, 4], [5, 6]]));
+/// let short = Tensor::from([[1, 2]]);
+/// let long = Tensor::from([[3, 4], [5, 6]]);
 /// let (chosen, spec) = control::select(false, &short, &long)?;
 /// assert_eq!((chosen, spec.to_string().as_str()), (&long, "i32[_, 2]"));
 /// # Ok::<(), extype::Error>(())

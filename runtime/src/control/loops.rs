@@ -97,7 +97,8 @@ impl<T: Field> Loop<T> {
         mut cond: impl FnMut(usize, &T) -> Result<bool>,
         mut body: impl FnMut(usize, T) -> Result<T>,
     ) -> Result<(T, T::Spec)> {
-        let (invariant, mut state) = (Invariant::new(self.invariant.as_ref(), &initial)?, initial);
+        let invariant = Invariant::new(self.invariant.as_ref(), &initial)?;
+        let mut state = initial;
         for iteration in 0..self.max_iterations.unwrap_or(usize::MAX) {
             if !cond(iteration, &state).map_err(during(iteration))? {
                 break;

@@ -98,7 +98,8 @@ impl<State: Field, Out: Field> Scan<State, Out> {
         rows: &In,
         mut step: impl FnMut(State, In) -> Result<(State, Out)>,
     ) -> Result<(State, Out)> {
-        let (invariant, mut state) = (Invariant::new(self.invariant.as_ref(), &initial)?, initial);
+        let invariant = Invariant::new(self.invariant.as_ref(), &initial)?;
+        let mut state = initial;
         let output_spec = self.output.as_ref().map(TypeSpec::erase);
         let mut outputs = room_for_outputs(RowUse::Slice.len(rows.__node())?)?;
         let mut rows = batch::unstack(rows);

@@ -18,7 +18,8 @@ impl Format {
     /// The value of the bits without their sign, as if the exponent had no upper limit.
     fn magnitude(&self, bits: u8) -> f64 {
         let steps = 1 << self.mantissa_bits;
-        let (exponent, mantissa) = (i32::from(bits / steps), bits % steps);
+        let exponent = i32::from(bits / steps);
+        let mantissa = bits % steps;
         let units = if exponent == 0 { mantissa } else { mantissa + steps };
         f64::from(units) * 2f64.powi(exponent.max(1) - self.bias - i32::from(self.mantissa_bits))
     }

@@ -112,7 +112,8 @@ impl<Body> Cache<Body> {
 
     /// The first entry, in order of creation, that covers the request.
     ///
-    /// An exact entry is made only when no earlier one covers it, so none that does can precede it.
+    /// The exact entries are searched first. One is made only when no earlier entry covers it, so
+    /// no general entry that covers the request is older.
     #[inline]
     pub(super) fn find(&self, request: Request<'_>) -> Option<&Arc<Entry<Body>>> {
         let fingerprint = match request {
@@ -139,9 +140,16 @@ impl<Body> Cache<Body> {
     /// Counts a miss, and adds an entry that this thread must [`finish`](Self::finish) or
     /// [`remove`](Self::remove).
     pub(super) fn begin(&mut self, request: AnySpec, spec: AnySpec) -> Arc<Entry<Body>> {
-        let (number, fingerprint) = (self.misses, self.fingerprints.of_spec(&spec));
-        let (body, maker, last_used) = (OnceLock::new(), thread::current().id(), AtomicU64::new(0));
-        let entry = Arc::new(Entry { spec, body, maker, number, fingerprint, last_used });
+        let number = self.misses;
+        let fingerprint = self.fingerprints.of_spec(&spec);
+        let entry = Arc::new(Entry {
+            spec,
+            body: OnceLock::new(),
+            maker: thread::current().id(),
+            number,
+            fingerprint,
+            last_used: AtomicU64::new(0),
+        });
         match fingerprint {
             Some(fingerprint) => self.exact.entry(fingerprint).or_default().push(entry.clone()),
             None => self.general.push(entry.clone()),
@@ -181,7 +189,8 @@ impl<Body> Cache<Body> {
     pub(super) fn remove(&mut self, entry: &Entry<Body>) {
         self.by_number.remove(&entry.number);
         let Some(fingerprint) = entry.fingerprint else {
-            return self.general.retain(|other| other.number != entry.number);
+            self.general.retain(|other| other.number != entry.number);
+            return;
         };
         let mut alike = self.exact.remove(&fingerprint).unwrap_or_default();
         alike.retain(|other| other.number != entry.number);

@@ -65,7 +65,9 @@ impl Fingerprints {
             }
             Node::Option(inner) => {
                 hasher.write_u8(inner.is_some().into());
-                inner.into_iter().for_each(|inner| self.child(&inner.__node(), hasher));
+                if let Some(inner) = inner {
+                    self.child(&inner.__node(), hasher);
+                }
             }
         }
     }
@@ -74,10 +76,14 @@ impl Fingerprints {
         match &spec.0 {
             SpecNode::Leaf(layout, leaf) => {
                 let ragged_rank = if let Layout::Ragged(rank) = *layout { rank? } else { 0 };
-                let (shape, rank) = (&leaf.shape, leaf.shape.rank()?);
+                let shape = &leaf.shape;
+                let rank = shape.rank()?;
                 let dims = DimVec::from_fn(rank, |axis| shape.size(axis).unwrap_or(RAGGED));
                 let is_ragged = |axis| (1..=ragged_rank).contains(&axis);
-                (0..rank).all(|axis| shape.size(axis).is_none() == is_ragged(axis)).then_some(())?;
+                let is_exact = (0..rank).all(|axis| shape.size(axis).is_none() == is_ragged(axis));
+                if !is_exact {
+                    return None;
+                }
                 feed_tensor(leaf.dtype?, &dims, hasher);
             }
             SpecNode::Static(_, value) => value.as_ref()?.hash(hasher),
@@ -91,13 +97,14 @@ impl Fingerprints {
                 hasher.write_usize(items.len());
                 items.iter().try_for_each(|item| self.spec(item, hasher))?;
             }
-            SpecNode::Map(map) if map.others.is_none() => {
-                let sum = map.entries.iter().try_fold(0u64, |sum, entry| {
-                    let mut hasher = self.keyed(entry.key.as_ref());
-                    self.spec(&entry.spec, &mut hasher).filter(|()| !entry.optional)?;
-                    Some(sum.wrapping_add(hasher.finish()))
-                });
-                hasher.write_u64(sum?);
+            SpecNode::Map(map) if map.has_fixed_keys() => {
+                let mut sum = 0u64;
+                for entry in map.entries.iter() {
+                    let mut entry_hasher = self.keyed(entry.key.as_ref());
+                    self.spec(&entry.spec, &mut entry_hasher)?;
+                    sum = sum.wrapping_add(entry_hasher.finish());
+                }
+                hasher.write_u64(sum);
             }
             SpecNode::Option { none, some } if *none != some.is_some() => {
                 hasher.write_u8(some.is_some().into());
@@ -162,7 +169,8 @@ mod tests {
             sample([1, 2], &[Some(-0.0)], 1),
             sample([1, 2], &[Some(f32::NAN)], 1),
         ];
-        let (fingerprints, mut seen) = (Fingerprints::default(), HashSet::new());
+        let fingerprints = Fingerprints::default();
+        let mut seen = HashSet::new();
         for value in samples.iter().map(Field::__node) {
             assert_eq!(fingerprints.of_spec(&exact_spec(value)), Some(fingerprints.of_value(value)));
             assert!(seen.insert(fingerprints.of_value(value)));

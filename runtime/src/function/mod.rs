@@ -161,17 +161,20 @@ impl<In: Field, Out> Function<In, Out> {
 
     fn make(&self, entry: Arc<Entry<Run<In, Out>>>) -> Result<Specialization<In, Out>> {
         /// Withdraws the entry and wakes its waiters after an error or a panic.
-        struct Unfinished<'a, In: Field, Out>(&'a Function<In, Out>, &'a Entry<Run<In, Out>>);
+        struct Unfinished<'a, In: Field, Out> {
+            function: &'a Function<In, Out>,
+            entry: &'a Entry<Run<In, Out>>,
+        }
         impl<In: Field, Out> Drop for Unfinished<'_, In, Out> {
             fn drop(&mut self) {
-                if self.1.body.get().is_none() {
-                    self.0.write().remove(self.1);
-                    self.1.body.get_or_init(|| None);
+                if self.entry.body.get().is_none() {
+                    self.function.write().remove(self.entry);
+                    self.entry.body.get_or_init(|| None);
                 }
             }
         }
 
-        let _guard = Unfinished(self, &entry);
+        let _guard = Unfinished { function: self, entry: &entry };
         let run = (self.specializer)(&In::Spec::__from_any(entry.spec.clone()))?;
         let _evicted = self.write().finish(&entry, run);
         Ok(Specialization(entry.clone()))

@@ -110,7 +110,8 @@ pub trait Layer {
     /// [`output_spec`](Self::output_spec), adding a row for each layer that is not a chain.
     #[doc(hidden)]
     fn __plan(&self, input: &Spec<Self::Input>, rows: &mut Vec<Row>) -> Result<Spec<Self::Output>> {
-        let (position, name) = (rows.len(), self.name());
+        let position = rows.len();
+        let name = self.name();
         let output =
             self.output_spec(input).map_err(|error| error.context(summary::place(position, &name)))?;
         rows.push(Row { position, name, output: output.erase() });
@@ -120,7 +121,8 @@ pub trait Layer {
     /// [`call`](Self::call), holding each layer to its row of the plan.
     #[doc(hidden)]
     fn __run(&self, input: &Self::Input, rows: &mut Rows<'_>) -> Result<Self::Output> {
-        let (row, output) = (rows.next(), self.call(input));
+        let row = rows.next();
+        let output = self.call(input);
         let Some(row) = row else { return output };
         let checked = output.and_then(|output| {
             row.output.require(output.__node(), "outside its output spec").map(|()| output)

@@ -44,8 +44,8 @@ impl Display for LayerSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const INPUT: &str = "(input)";
         let digits = self.rows.len().saturating_sub(1).to_string().len();
-        let width =
-            self.rows.iter().map(|row| brief(&row.name).chars().count()).fold(INPUT.len(), usize::max);
+        let name_widths = self.rows.iter().map(|row| brief(&row.name).chars().count());
+        let width = name_widths.fold(INPUT.len(), usize::max);
         writeln!(f, "{:>digits$}  {:width$}  output", "#", "layer")?;
         write!(f, "{:digits$}  {INPUT:width$}  {}", "", self.input)?;
         self.rows.iter().try_for_each(|Row { position, name, output }| {

@@ -57,7 +57,8 @@ fn set_misnamed_apart<'a>(missing: &mut Vec<&'a str>, unused: &mut Vec<&'a str>)
     let is_apart = |key: &&str| parent(key).is_none_or(|parent| !shared.contains(parent));
     missing.retain(is_apart);
     unused.retain(is_apart);
-    // One near miss among the others may stand for many, so then nothing is said of them.
+    // Only a few keys are searched. If one is misspelled, others may be too, so no advice is
+    // given for any.
     let mut searched = missing.iter().take(MOST_SEARCHED);
     let has_near_miss = searched.any(|key| near_miss(key, unused.iter().copied()).is_some());
     if has_near_miss {
@@ -115,7 +116,9 @@ fn ways_to_ignore(mut unused: Vec<&str>, used: &[&str]) -> Vec<String> {
         for key in &unused {
             let head = heads(key).find(|head| !used_heads.contains(head)).map(Group::Head);
             let tail = tails(key).find(|tail| !used_tails.contains(tail)).map(Group::Tail);
-            head.into_iter().chain(tail).for_each(|group| *counts.entry(group).or_default() += 1);
+            for group in head.into_iter().chain(tail) {
+                *counts.entry(group).or_default() += 1;
+            }
         }
         let Some((group, count)) = counts.into_iter().max_by_key(|&(group, count)| (count, Reverse(group)))
         else {
@@ -131,16 +134,15 @@ fn ways_to_ignore(mut unused: Vec<&str>, used: &[&str]) -> Vec<String> {
         if brief(&pattern) != pattern || used.iter().any(|key| pattern::matches(&pattern, key)) {
             break;
         }
+        let before = unused.len();
+        unused.retain(|key| !pattern::matches(&pattern, key));
+        if unused.len() == before {
+            break;
+        }
         advice.push(match count {
             1 => format!("`ignore({pattern:?})` passes over that key"),
             _ => format!("{count} unused keys {keys}, which `ignore({pattern:?})` passes over"),
         });
-        let before = unused.len();
-        unused.retain(|key| !pattern::matches(&pattern, key));
-        if unused.len() == before {
-            advice.pop();
-            break;
-        }
     }
     advice
 }

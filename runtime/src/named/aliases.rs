@@ -3,9 +3,9 @@
 //! The walk's path has the file's names. The type's own are kept beside it, for those who ask by them.
 
 use super::bind::{Place, Walk};
-use super::branches::can_start;
 use super::guide;
 use super::scope::Scope;
+use super::spelling::can_start;
 use crate::error::ErrorKind;
 use crate::field::{RecordInfo, TypeInfo};
 use crate::path::{Path, Segment};
@@ -24,22 +24,23 @@ impl<'a> Walk<'a> {
         visit: impl FnOnce(&mut Self, Scope) -> R,
     ) -> R {
         let declared = &record.declaration.variants[variant];
-        let (field, info) = (&declared.fields[index], &record.fields[variant][index]);
+        let field = &declared.fields[index];
+        let info = &record.fields[variant][index];
         if info.aliases.is_empty() {
             return self.under(owner.scope, field.segment(), visit);
         }
         let is_used = |name: &&str| {
-            owner
-                .guides
-                .stored
-                .is_some_and(|stored| guide::field_named(stored, &declared.name, name).is_some())
-                || self.has_names_for((info.describe)(), self.names.child(owner.scope, name))
+            let stored =
+                owner.guides.stored.and_then(|stored| guide::field_named(stored, &declared.name, name));
+            stored.is_some() || self.has_names_for((info.describe)(), self.names.child(owner.scope, name))
         };
         let used: Vec<&str> = field.names_in_files(info.aliases).filter(is_used).collect();
         let stored = used.first().copied().map(Name::new).or_else(|| field.stored.clone());
 
         let outer_count = self.aliased.len();
-        self.aliased.extend((stored != field.stored).then_some((self.path.depth(), field)));
+        if stored != field.stored {
+            self.aliased.push((self.path.depth(), field));
+        }
         let segment = Segment::Field { name: field.name.clone(), stored };
         let result = self.under(owner.scope, Some(segment), |walk, scope| {
             if used.len() > 1 {
@@ -52,9 +53,10 @@ impl<'a> Walk<'a> {
         result
     }
 
-    /// Not every name in the scope counts: beside `norm.weight`, a tensor is not under its alias `norm`.
+    /// Whether some name in the scope could belong to the type. The key `norm.weight` does not
+    /// show that a tensor is stored under the alias `norm`.
     fn has_names_for(&self, info: TypeInfo, scope: Scope) -> bool {
-        let fits = |rest| can_start(info, rest, &mut Vec::new());
+        let fits = |rest| can_start(info, rest);
         scope.own.is_some_and(|slot| !self.is_tensor(slot) || fits(None))
             || self.names.rests(scope).any(|rest| fits(Some(rest)))
     }

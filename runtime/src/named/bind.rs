@@ -62,7 +62,7 @@ pub(super) struct Place<'a> {
     pub(super) is_set: bool,
 }
 
-/// A record type with the same names and guides: the same question, so the same answer.
+/// A record type at one scope with its guides. Two equal visits give the same plan.
 pub(super) type Visit = (TypeId, Scope, [usize; 3]);
 
 pub(super) struct Walk<'a> {
@@ -94,11 +94,8 @@ impl<'a> Binder<'a> {
         // Options, variants and flattened fields add no segment, so several parts can share one path.
         let mut parts = Vec::new();
         guide::at_prefix(stored, self.prefix, &mut Path::default(), &mut parts);
-        self.bind_to(
-            info,
-            slots,
-            parts.iter().copied().find(|part| guide::is_of_type(part, info)).or(parts.first().copied()),
-        )
+        let of_type = parts.iter().find(|part| guide::is_of_type(part, info));
+        self.bind_to(info, slots, of_type.or(parts.first()).copied())
     }
 
     fn bind_to(
@@ -216,7 +213,7 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn missing(&mut self) {
-        self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, ""));
+        self.report.add_missing(&self.path);
     }
 
     pub(super) fn mismatch(&mut self, kind: ErrorKind, expected: impl Display, found: impl Display) {
@@ -230,7 +227,7 @@ impl<'a> Walk<'a> {
             return read(stored).unwrap_or_else(|| {
                 let found = match &stored.0 {
                     SpecNode::Static(ty, _) => format!("the {} {}", ty.name(), stored.title()),
-                    _ => stored.title().to_string(),
+                    _ => stored.title(),
                 };
                 self.mismatch(ErrorKind::Static, format_args!("a value of {ty}"), found);
                 Plan::Absent

@@ -1,22 +1,20 @@
 //! Matching a type to named tensors: the structure that the names imply.
 
-use std::any::TypeId;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::ops::Range;
-use std::str::FromStr;
 
 use super::bind::{Place, Walk};
 use super::guide;
 use super::plan::Plan;
 use super::report::{Problem, full_name};
-use super::scope::is_under;
+use super::scope::is_within;
+use super::spelling::{can_start, leading_number, string_key};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{RecordInfo, TypeInfo, wrong_length};
 use crate::path::Segment;
-use crate::scalar::{Integer, Key, StaticType};
-use crate::spec::{AnySpec, Layout, TensorSpec};
+use crate::scalar::{Key, StaticType};
+use crate::spec::AnySpec;
 use crate::text::{brief, few};
 
 /// The most items of one value that are made for gaps in the numbers. A huge number must cost nothing.
@@ -30,13 +28,15 @@ impl<'a> Walk<'a> {
         if !insisted && !may_be_set && place.scope.is_empty() {
             return Ok(None);
         }
-        let (claims, problems) = (self.names.claim_count(), self.report.mark());
+        let claims = self.names.claim_count();
+        let problems = self.report.mark();
         let plan = self.plan(place)?;
         if insisted || self.names.claim_count() > claims {
             return Ok(Some(plan));
         }
         if may_be_set && self.report.has_set_since(problems) {
-            // The rest would come from the defaults of its own fields, which may differ from this one.
+            // The parts that are not set would take the defaults of their own fields. Those
+            // may differ from the default of the whole, so a partial setting is refused.
             let is_partial = plan.nodes().any(|plan| matches!(plan, Plan::Absent));
             if is_partial && !self.report.has_problems_since(problems) {
                 let detail = || Error::new(ErrorKind::Static, "`set` gives only a part of it");
@@ -54,7 +54,7 @@ impl<'a> Walk<'a> {
             return Vec::new();
         }
         let here = full_name(self.options.prefix, &self.path);
-        let below = self.options.added.iter().filter(|key| here.is_empty() || is_under(key, &here));
+        let below = self.options.added.iter().filter(|key| is_within(key, &here));
         below.map(|key| key[here.len()..].trim_start_matches('.')).collect()
     }
 
@@ -99,7 +99,8 @@ impl<'a> Walk<'a> {
         Ok(Plan::Items(items))
     }
 
-    /// The template, unless the file has a container of statics itself.
+    /// The template that may add items to a container. A container of statics that the file
+    /// has itself takes none.
     fn lender(&self, content: Place<'a>) -> Option<&'a AnySpec> {
         let is_in_file = || self.names.open_slots(content.scope).any(|slot| !self.is_tensor(slot));
         content.guides.template.filter(|template| guide::holds_tensors(template) || !is_in_file())
@@ -158,9 +159,8 @@ impl<'a> Walk<'a> {
         // A flattened map gets only the keys that the other fields leave.
         let added = self.added_rests();
         if !added.is_empty() {
-            keys.extend(
-                self.names.open_rests(value.scope).filter(|rest| added.contains(rest)).filter_map(key_in),
-            );
+            let open = self.names.open_rests(value.scope);
+            keys.extend(open.filter(|rest| added.contains(rest)).filter_map(key_in));
         }
         if keys.is_empty() && value.guides.stored.is_none() {
             self.note_empty(value);
@@ -204,21 +204,21 @@ impl<'a> Walk<'a> {
     }
 
     fn union(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
-        let (ty, variants) = (&record.declaration.name, &record.declaration.variants);
+        let ty = &record.declaration.name;
+        let variants = &record.declaration.variants;
         let named = self.spelled_variant(place, record).or_else(|| place.guides.find(guide::variant));
-        self.taken.extend(
-            place.guides.stored.filter(|stored| guide::variant(stored).is_some()).map(std::ptr::from_ref),
-        );
+        if let Some(stored) = place.guides.stored
+            && guide::variant(stored).is_some()
+        {
+            self.taken.insert(stored);
+        }
         let candidates = match named {
             Some(name) => variants.iter().position(|variant| variant.name == name).into_iter().collect(),
             None => self.best_variants(place, record)?,
         };
         let Some(&variant) = candidates.first() else {
-            self.mismatch(
-                ErrorKind::Structure,
-                brief(record.declaration.title()),
-                brief(named.unwrap_or("none")),
-            );
+            let expected = record.declaration.brief_title();
+            self.mismatch(ErrorKind::Structure, expected, brief(named.unwrap_or("none")));
             return Ok(Plan::Absent);
         };
         let problems = self.report.mark();
@@ -233,16 +233,18 @@ impl<'a> Walk<'a> {
         Ok(plan)
     }
 
-    /// A string under the enum's own key, unless a variant may want that as its content.
+    /// The variant's name, where the file has it as a string under the enum's own key. A string
+    /// that names no unit variant is left alone if some variant could hold it.
     fn spelled_variant(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Option<&'a str> {
         let (slot, value) = self.own_scalar(place.scope)?;
         let text = value.elements::<String>()?.first()?;
         let variants = &record.declaration.variants;
         let is_variant = variants.iter().any(|variant| variant.name == text && variant.fields.is_empty());
-        (is_variant || !can_start(place.info, None, &mut Vec::new())).then(|| {
-            self.take(slot);
-            text.as_str()
-        })
+        if !is_variant && can_start(place.info, None) {
+            return None;
+        }
+        self.take(slot);
+        Some(text)
     }
 
     /// The variants that take the most names; several only if each fits them without a fault.
@@ -251,7 +253,9 @@ impl<'a> Walk<'a> {
         if let Some(known) = self.choices.get(&visit) {
             return Ok(known.clone());
         }
-        let (claims, problems, mut scores) = (self.names.claim_count(), self.report.mark(), Vec::new());
+        let claims = self.names.claim_count();
+        let problems = self.report.mark();
+        let mut scores = Vec::new();
         for variant in 0..record.declaration.variants.len() {
             self.fields(place, record, variant)?;
             scores.push((self.names.claim_count(), Reverse(self.report.faults_since(problems))));
@@ -272,7 +276,7 @@ impl<'a> Walk<'a> {
         let mut order: Vec<usize> = (0..plans.len()).collect();
         // A flattened map takes any name, so it gets only what the other fields leave.
         order.sort_by_key(|&index| {
-            declared.fields[index].stored.is_none() && can_start(info(index), Some(""), &mut Vec::new())
+            declared.fields[index].stored.is_none() && can_start(info(index), Some(""))
         });
         for index in order {
             let field = &declared.fields[index];
@@ -288,53 +292,5 @@ impl<'a> Walk<'a> {
             })?;
         }
         Ok(Plan::Record(variant, plans))
-    }
-}
-
-fn first_segment(rest: &str) -> &str {
-    rest.split_once('.').map_or(rest, |(first, _)| first)
-}
-
-/// The first segment as a number, if it is spelled as we would write it: `01` and `+1` are not.
-fn leading_number<N: FromStr + Display>(rest: &str) -> Option<N> {
-    let text = first_segment(rest);
-    text.parse().ok().filter(|number: &N| number.to_string() == text)
-}
-
-/// The key that a name starts with. Keys may hold dots, so it is the shortest one after which the map's
-/// value type can go on: in `a.b.weight`, all of it for a tensor, and `a.b` for a struct with a `weight`.
-fn string_key(rest: &str, value: TypeInfo) -> &str {
-    let mut cuts =
-        rest.match_indices('.').map(|(at, _)| (&rest[..at], Some(&rest[at + 1..]))).chain([(rest, None)]);
-    cuts.find(|&(_, after)| can_start(value, after, &mut Vec::new()))
-        .map_or(first_segment(rest), |(key, _)| key)
-}
-
-/// Whether a name inside the type can start as `rest` does. `None` is the name of the type itself.
-pub(super) fn can_start(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) -> bool {
-    match info {
-        TypeInfo::Leaf(leaf) if leaf.layout == Layout::Dense => rest.is_none(),
-        TypeInfo::Leaf(leaf) => {
-            let parts = leaf.layout.parts(&TensorSpec::any());
-            let first = rest.map(|rest| Segment::field(first_segment(rest)));
-            parts.iter().any(|(segments, _)| segments.first() == first.as_ref())
-        }
-        TypeInfo::Static(_) | TypeInfo::Shape => rest.is_none(),
-        TypeInfo::Map { key: StaticType::String, .. } => rest.is_some(),
-        TypeInfo::Sequence { .. } | TypeInfo::Map { .. } => {
-            rest.and_then(leading_number::<Integer>).is_some()
-        }
-        TypeInfo::Option(inner) => can_start(inner(), rest, seen),
-        TypeInfo::Record(record) if seen.contains(&(record.id)()) => false,
-        TypeInfo::Record(record) => {
-            seen.push((record.id)());
-            let variants = record.declaration.variants.iter().zip(record.fields);
-            let mut fields = variants.flat_map(|(variant, infos)| variant.fields.iter().zip(*infos));
-            fields.any(|(field, info)| match (&field.stored, rest) {
-                (Some(_), Some(rest)) => field.names_in_files(info.aliases).any(|name| is_under(rest, name)),
-                (Some(_), None) => false,
-                (None, _) => can_start((info.describe)(), rest, seen),
-            })
-        }
     }
 }

@@ -6,7 +6,7 @@ use super::bind::Walk;
 use super::hints::{likely_prefix, near_miss};
 use super::plan::Plan;
 use super::report::{Note, join, quoted};
-use super::scope::is_under;
+use super::scope::is_within;
 use crate::error::Result;
 use crate::field::{Read, exact_spec};
 use crate::path::Path;
@@ -29,7 +29,10 @@ pub(super) type Leaves<'a> = HashMap<*const AnySpec, &'a [DynTensor]>;
 impl Fill {
     pub(super) fn of(value: &dyn Read) -> Result<Self> {
         let mut leaves = Vec::new();
-        value.try_leaves(&mut |leaf| leaf.parts().map(|parts| leaves.push(parts)))?;
+        value.try_leaves(&mut |leaf| {
+            leaves.push(leaf.parts()?);
+            Ok(())
+        })?;
         Ok(Self { spec: exact_spec(value.__node()), leaves })
     }
 
@@ -52,37 +55,49 @@ impl Walk<'_> {
         Some(Plan::Given(parts.to_vec()))
     }
 
-    /// A misnamed tensor would be filled too, and the model would run with the value's numbers in place of
-    /// the file's.
+    /// Reports a `fill_from` that fills nothing, everything, or a tensor that seems misnamed.
+    /// The model would otherwise run with the value's numbers in place of the file's.
     pub(super) fn report_needless_fills(&mut self) {
-        let prefix = self.options.prefix;
+        if let Some(fault) = self.needless_fill() {
+            self.report.add_fault(fault);
+        }
+    }
+
+    fn needless_fill(&self) -> Option<String> {
         let filled = self.report.notes().iter().filter_map(|note| match note {
             Note::Filled(key, dims) => Some((key, dims)),
             _ => None,
         });
         let filled: Vec<_> = filled.take(MOST_SEARCHED).collect();
-        let names = &self.names;
-        let fault = if filled.is_empty() {
-            Some("`fill_from` finds no absent tensor to fill".into())
-        } else if names.claim_count() == 0 {
-            let found = likely_prefix(filled.iter().map(|(key, _)| key.to_string()), names.unclaimed());
-            let advice = found.map(|found| format!(" (is the prefix {}?)", quoted(found)));
-            Some(format!(
-                "`fill_from` would give every tensor, and the file none{}",
-                advice.unwrap_or_default()
-            ))
-        } else {
-            filled.iter().find_map(|(key, dims)| {
-                let key = join(prefix, key);
-                let open = names.open_slots(names.root()).map(|slot| &names.slots[slot]);
-                let alike = open.filter(|slot| slot.shape.as_fully_defined() == Some(dims));
-                let inside = alike.map(|slot| slot.name()).filter(|name| prefix.is_empty() || is_under(name, prefix));
-                let [key, near] = [&key, near_miss(&key, inside)?].map(quoted);
-                Some(format!(
-                    "`fill_from` would give {key} (is it {near}?): map that key with `rename_keys`, or `ignore` it"
-                ))
-            })
-        };
-        fault.into_iter().for_each(|fault| self.report.add_fault(fault));
+        if filled.is_empty() {
+            return Some("`fill_from` finds no absent tensor to fill".into());
+        }
+        if self.names.claim_count() == 0 {
+            let keys = filled.iter().map(|(key, _)| key.to_string());
+            let advice = match likely_prefix(keys, self.names.unclaimed()) {
+                Some(prefix) => format!(" (is the prefix {}?)", quoted(prefix)),
+                None => String::new(),
+            };
+            return Some(format!("`fill_from` would give every tensor, and the file none{advice}"));
+        }
+        filled.iter().find_map(|(key, dims)| self.misnamed_fill(key, dims))
+    }
+
+    /// The fault to report if the file has an unused tensor of these dims, under a similar key.
+    fn misnamed_fill(&self, key: &str, dims: &[usize]) -> Option<String> {
+        let prefix = self.options.prefix;
+        let key = join(prefix, key);
+        let open = self.names.open_slots(self.names.root());
+        let alike = open
+            .map(|slot| &self.names.slots[slot])
+            .filter(|slot| slot.shape.as_fully_defined() == Some(dims))
+            .map(|slot| slot.name())
+            .filter(|name| is_within(name, prefix));
+        let near = quoted(near_miss(&key, alike)?);
+        let key = quoted(&key);
+        Some(format!(
+            "`fill_from` would give {key} (is it {near}?): \
+             map that key with `rename_keys`, or `ignore` it"
+        ))
     }
 }

@@ -5,7 +5,7 @@ use crate::path::Path;
 use crate::scalar::{KeyRef, StaticType};
 use crate::spec::{AnySpec, Entry, FieldDeclaration, SpecNode};
 
-use super::scope::is_under;
+use super::scope::is_within;
 
 /// Stands in a stored spec for a part that is ignored. No value has this spec.
 pub(super) const HOLE: AnySpec = AnySpec(SpecNode::Option { none: false, some: None });
@@ -99,7 +99,7 @@ pub(super) fn holds_tensors(spec: &AnySpec) -> bool {
     spec.any_within(&|node| matches!(node, SpecNode::Leaf(..)))
 }
 
-/// Whether a stored value would lose something without this part, tensors aside.
+/// Whether this part holds a static, a shape or a variant that a load must not drop unasked.
 pub(super) fn says_something(spec: &AnySpec) -> bool {
     match spec.0 {
         SpecNode::Static(ty, _) => ty != StaticType::Unit && ty != StaticType::Opaque,
@@ -168,10 +168,15 @@ fn field<'a>(
     let (fields, specs) = fields_of(spec, variant)?;
     let alike = |field: &FieldDeclaration| field.stored == wanted.stored;
     let same = |field: &FieldDeclaration| alike(field) && field.name == wanted.name;
-    let at = (fields.get(position).is_some_and(same).then_some(position))
-        .or_else(|| fields.iter().position(same))
-        .or_else(|| fields.iter().position(alike).filter(|_| wanted.stored.is_some()));
-    specs.get(at?)
+    if fields.get(position).is_some_and(same) {
+        return specs.get(position);
+    }
+    let mut found = fields.iter().position(same);
+    // Flattened fields have no name in files, so only their Rust names can tell them apart.
+    if found.is_none() && wanted.stored.is_some() {
+        found = fields.iter().position(alike);
+    }
+    specs.get(found?)
 }
 
 fn shares_a_field(stored: &AnySpec, info: TypeInfo) -> bool {
@@ -185,8 +190,10 @@ pub(super) fn at_prefix<'a>(spec: &'a AnySpec, prefix: &str, path: &mut Path, fo
     spec.for_each_child(|step, child| {
         path.with(step.segment(), |path| {
             let dotted = path.to_dotted();
-            found.extend((dotted == prefix && !is_hole(child)).then_some(child));
-            if dotted.is_empty() || is_under(prefix, &dotted) {
+            if dotted == prefix && !is_hole(child) {
+                found.push(child);
+            }
+            if is_within(prefix, &dotted) {
                 at_prefix(child, prefix, path, found);
             }
         });

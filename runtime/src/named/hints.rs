@@ -11,12 +11,15 @@ pub(super) fn likely_prefix<'a>(
     missing: impl Iterator<Item = String>,
     offered: impl Iterator<Item = &'a str> + Clone,
 ) -> Option<&'a str> {
-    let (mut votes, mut wanted) = (HashMap::<&str, usize>::new(), 0);
+    let mut votes = HashMap::<&str, usize>::new();
+    let mut wanted = 0;
     for name in missing {
         wanted += 1;
         for head in offered.clone().filter_map(|offered| offered.strip_suffix(&name)) {
             let prefix = if head.is_empty() || name.is_empty() { Some(head) } else { head.strip_suffix('.') };
-            prefix.into_iter().for_each(|prefix| *votes.entry(prefix).or_default() += 1);
+            if let Some(prefix) = prefix {
+                *votes.entry(prefix).or_default() += 1;
+            }
         }
     }
     let best = votes.into_iter().max_by_key(|&(prefix, count)| (count, Reverse((prefix.len(), prefix))));
@@ -39,26 +42,31 @@ pub fn near_miss<'a>(missing: &str, offered: impl IntoIterator<Item = &'a str>) 
     let wanted = plain(missing);
     // Another number is another layer, not a misspelling.
     let alike = offered.into_iter().filter(|name| numbers(name).eq(numbers(missing)));
-    let scored = alike.filter_map(|name| {
+    let distance = |name: &str| {
         let spelled = plain(name);
-        let edits = (0..=MOST_EDITS.min(wanted.len() / 3)).find(|&edits| is_within(&wanted, &spelled, edits));
-        Some((edits.or(differs_in_one_segment(missing, name).then_some(MOST_EDITS + 1))?, name))
-    });
+        let most_edits = MOST_EDITS.min(wanted.len() / 3);
+        let edits = (0..=most_edits).find(|&edits| is_within(&wanted, &spelled, edits));
+        // Another segment ranks after every typo.
+        edits.or(differs_in_one_segment(missing, name).then_some(MOST_EDITS + 1))
+    };
+    let scored = alike.filter_map(|name| Some((distance(name)?, name)));
     scored.min().map(|(_, name)| name)
 }
 
 /// The start of each longer name, with as many segments as `like`, unless it is `like` itself.
 pub(super) fn heads<'a>(like: &str, offered: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
     let dots = like.matches('.').count();
-    offered
-        .filter_map(move |name| Some(&name[..name.match_indices('.').nth(dots)?.0]))
-        .filter(move |&head| head != like)
+    offered.filter_map(move |name| {
+        let (end, _) = name.match_indices('.').nth(dots)?;
+        Some(&name[..end]).filter(|&head| head != like)
+    })
 }
 
 fn numbers(name: &str) -> impl Iterator<Item = &str> {
     name.split('.').filter(|segment| segment.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// Whether at most `edits` replacements, removals, insertions or swaps turn `a` into `b`.
 fn is_within(a: &[u8], b: &[u8], edits: usize) -> bool {
     let common = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     match (&a[common..], &b[common..]) {
@@ -72,7 +80,8 @@ fn is_within(a: &[u8], b: &[u8], edits: usize) -> bool {
 }
 
 fn differs_in_one_segment(a: &str, b: &str) -> bool {
-    let (a, b) = (a.split('.'), b.split('.'));
+    let a = a.split('.');
+    let b = b.split('.');
     let count = a.clone().count();
     count > 1 && count == b.clone().count() && a.zip(b).filter(|(a, b)| a != b).count() == 1
 }

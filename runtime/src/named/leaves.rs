@@ -20,7 +20,8 @@ use crate::tensor::{DimVec, DynTensor, MAX_RANK, PackedFloat, Tensor, wrong_dtyp
 impl<'a> Walk<'a> {
     pub(super) fn leaf(&mut self, place: Place<'a>, leaf: LeafInfo) -> Plan {
         let dtype = leaf.dtype.or(place.reach.and_then(|field| field.dtype?.exact()));
-        let (mut scope, mut layout) = (place.scope, leaf.layout);
+        let mut scope = place.scope;
+        let mut layout = leaf.layout;
         if let Some(AnySpec(SpecNode::Leaf(stored_layout, stored))) = place.guides.stored {
             if !stored.name.is_empty() {
                 scope = self.names.child(self.names.root(), &stored.name);
@@ -46,19 +47,24 @@ impl<'a> Walk<'a> {
             let has_level = |&level: &usize| self.step(splits, &Segment::Index(level)).own.is_some();
             layout = Layout::Ragged(Some((1..MAX_RANK).take_while(has_level).count() + 1));
         }
-        let parts = layout.parts(&TensorSpec::any()).into_iter().filter_map(|(segments, spec)| {
-            let (scope, count) =
-                (segments.iter().fold(scope, |scope, segment| self.step(scope, segment)), segments.len());
-            segments.into_iter().for_each(|segment| self.path.push(segment));
-            let part = self.part(scope, spec.dtype.or(dtype), leaf);
-            // The other parts are indices, whose dtype is fixed.
-            if let Some(values) = part.as_ref().filter(|_| spec.dtype.is_none()) {
-                self.check_class(values, place.reach);
+        let mut parts = Vec::new();
+        let depth = self.path.depth();
+        for (segments, spec) in layout.parts(&TensorSpec::any()) {
+            let mut part_scope = scope;
+            for segment in segments {
+                part_scope = self.step(part_scope, &segment);
+                self.path.push(segment);
             }
-            (0..count).for_each(|_| self.path.pop());
-            part
-        });
-        Plan::Composite(parts.collect())
+            if let Some(part) = self.part(part_scope, spec.dtype.or(dtype), leaf) {
+                // Only the values have an open dtype. The other parts are indices.
+                if spec.dtype.is_none() {
+                    self.check_class(&part, place.reach);
+                }
+                parts.push(part);
+            }
+            self.path.truncate(depth);
+        }
+        Plan::Composite(parts)
     }
 
     /// Claims the tensor that has the scope's own name.
@@ -101,6 +107,7 @@ impl<'a> Walk<'a> {
         Some(part)
     }
 
+    /// Whether a conversion is allowed. If only `cast_floats` is missing, the report will say so.
     fn may_cast(&mut self, are_floats: bool) -> bool {
         if are_floats && !self.options.cast_floats {
             self.report.note(Note::Castable);
@@ -121,7 +128,7 @@ impl<'a> Walk<'a> {
         None
     }
 
-    /// Checks `dtype = float` and `dtype = int`. An exact dtype has been seen to.
+    /// Checks `dtype = float` and `dtype = int`. `part` has checked an exact dtype.
     fn check_class(&mut self, part: &Part, reach: Option<&FieldDeclaration>) {
         let class = reach.and_then(|field| field.dtype).filter(|rule| rule.exact().is_none());
         let found = part.cast.or(self.names.slots[part.slot].dtype);

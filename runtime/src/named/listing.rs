@@ -122,7 +122,7 @@ impl<'a> Listing<'a> {
 
     pub(super) fn tie(&mut self, ties: &'a [Tie]) {
         // A tie may start from a key that a later one adds.
-        while ties.iter().any(|tie| self.add_tied(tie)) {}
+        while ties.iter().any(|tie| self.try_add_tied(tie)) {}
         for Tie { key, source } in ties {
             if self.find(source).is_none() {
                 self.faults.push(format!("`tie({key:?}, {source:?})` finds no tensor {}", quoted(source)));
@@ -140,13 +140,14 @@ impl<'a> Listing<'a> {
     }
 
     /// Says whether the key was added.
-    fn add_tied(&mut self, tie: &'a Tie) -> bool {
+    fn try_add_tied(&mut self, tie: &'a Tie) -> bool {
         let is_present = self.slots.iter().any(|slot| slot.name() == tie.key);
         let Some(source) = self.find(&tie.source).filter(|_| !is_present) else { return false };
         if let Origin::Entry { is_tied, .. } = &mut self.origins[source] {
             *is_tied = true;
         }
-        // The source is used even if only the new key is taken. That this one is taken is checked apart.
+        // The source counts as used even if only the new key is taken. `report_idle_options`
+        // checks that the new key is.
         self.slots[source].optional = true;
         self.slots.push(self.slots[source].clone().with_name(&tie.key));
         self.origins.push(self.origins[source]);

@@ -176,7 +176,7 @@ impl Loader {
     pub(crate) fn may_take(&self, key: &str) -> bool {
         let renamed = self.renames.iter().try_fold(key.to_owned(), |key, rename| rename.apply(&key));
         let Ok(key) = renamed else { return true };
-        let is_inside = self.prefix.is_empty() || super::is_under(&key, &self.prefix);
+        let is_inside = super::scope::is_within(&key, &self.prefix);
         is_inside || self.ties.iter().any(|tie| tie.source == key)
     }
 

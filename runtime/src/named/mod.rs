@@ -2,6 +2,14 @@
 //!
 //! The way back has two steps. A [`Binder`] matches names, dtypes and shapes to a type, and reports all
 //! that does not fit. The [`Binding`] that it gives then builds values, with no more name lookups.
+//!
+//! | step | files |
+//! |---|---|
+//! | the options make a list of keys | `loader`, `listing`, `saved` |
+//! | a walk over the type claims them | `bind`, `branches`, `leaves`, `statics`, `aliases`, `fill` |
+//! | it consults | `scope` for the keys, `spelling` for the type, `guide` for stored specs and templates |
+//! | what does not fit becomes one error | `verdict`, `report`, `hints`, `advice` |
+//! | the plan builds a value | `binding`, `plan`, `short_template` |
 
 mod advice;
 mod aliases;
@@ -21,6 +29,7 @@ mod report;
 mod saved;
 mod scope;
 mod short_template;
+mod spelling;
 mod stack_use;
 mod statics;
 #[cfg(any(feature = "ort", feature = "safetensors"))]
@@ -35,7 +44,7 @@ pub use entry::{Content, Entry};
 pub use hints::near_miss;
 pub use loader::Loader;
 pub(crate) use plan::{Plan, build_plan};
-#[cfg(any(feature = "ort", feature = "safetensors"))]
+#[cfg(feature = "ort")]
 pub(crate) use scope::is_under;
 
 use crate::error::{Result, bail};
@@ -77,22 +86,30 @@ pub fn to_named<T: Field>(value: &T) -> Result<Vec<(String, DynTensor)>> {
         Ok(())
     })?;
     let mut seen = HashMap::with_capacity(named.len());
-    let clash = named.iter().enumerate().find_map(|(at, (name, _))| Some((seen.insert(name, at)?, at)));
-    if let Some((first, second)) = clash {
-        // Paths are dear to keep, so a second walk finds the two.
-        let (mut position, mut other) = (0, String::new());
-        visit_tensors(value.__node(), &mut Path::default(), &mut |path, _| {
-            if position == first {
-                other = path.brief("").to_string();
-            } else if position == second {
-                let name = brief(&named[first].0);
-                bail!(Structure, "expected a name of its own, found `{name}`, which also names {other}");
-            }
-            position += 1;
-            Ok(())
-        })?;
+    for (second, (name, _)) in named.iter().enumerate() {
+        if let Some(first) = seen.insert(name, second) {
+            refuse_clash(value.__node(), name, first, second)?;
+        }
     }
     Ok(named)
+}
+
+/// Fails with the paths of the tensors at two positions, which both have this name.
+///
+/// It walks the value again, so that a call that succeeds need not keep every path.
+fn refuse_clash(value: Node<'_>, name: &str, first: usize, second: usize) -> Result<()> {
+    let mut position = 0;
+    let mut other = String::new();
+    visit_tensors(value, &mut Path::default(), &mut |path, _| {
+        if position == first {
+            other = path.brief("").to_string();
+        } else if position == second {
+            let name = brief(name);
+            bail!(Structure, "expected a name of its own, found `{name}`, which also names {other}");
+        }
+        position += 1;
+        Ok(())
+    })
 }
 
 /// Builds a value from tensors under their dotted paths, in any order. It undoes [`to_named`].
@@ -130,6 +147,8 @@ fn visit_tensors(
         return each(path, host.clone());
     }
     let parts = Layout::parts(leaf.layout(), &TensorSpec::any());
-    let mut parts = parts.into_iter().zip(leaf.parts()?);
-    parts.try_for_each(|((segments, _), tensor)| path.with(segments, |path| each(path, tensor)))
+    for ((segments, _), tensor) in parts.into_iter().zip(leaf.parts()?) {
+        path.with(segments, |path| each(path, tensor))?;
+    }
+    Ok(())
 }

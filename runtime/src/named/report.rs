@@ -83,9 +83,12 @@ pub(super) fn join(prefix: &str, key: &str) -> String {
 
 /// A name in a message. Its end is what tells it from its neighbours, so a long one loses its middle.
 pub(super) fn quoted(name: &str) -> String {
-    match name.char_indices().nth_back(49).filter(|_| name.chars().nth(80).is_some()) {
-        Some((tail, _)) => format!("`{}{}`", clip(name, 30), &name[tail..]),
-        None => format!("`{name}`"),
+    const LONGEST: usize = 80;
+    const KEPT_AT_START: usize = 30;
+    let is_long = name.chars().nth(LONGEST).is_some();
+    match name.char_indices().nth_back(LONGEST - KEPT_AT_START - 1) {
+        Some((tail, _)) if is_long => format!("`{}{}`", clip(name, KEPT_AT_START), &name[tail..]),
+        _ => format!("`{name}`"),
     }
 }
 
@@ -95,6 +98,11 @@ impl Report {
         if self.shown[problem as usize].len() < SHOWN {
             self.shown[problem as usize].push((path.clone(), detail()));
         }
+    }
+
+    /// Adds a missing key, with nothing more to say of it.
+    pub(super) fn add_missing(&mut self, path: &Path) {
+        self.add(Problem::Missing, path, || Error::new(ErrorKind::Structure, ""));
     }
 
     /// Notes a container that no name reaches. All are kept, as any of them may turn out to be misnamed.
@@ -173,7 +181,9 @@ impl Report {
         self.notes.truncate(notes);
         self.empty.truncate(empty);
         self.counts = counts;
-        self.shown.iter_mut().zip(counts).for_each(|(shown, count)| shown.truncate(count));
+        for (shown, count) in self.shown.iter_mut().zip(counts) {
+            shown.truncate(count);
+        }
     }
 
     pub(super) fn has_problems_since(&self, Mark { counts, .. }: Mark) -> bool {
@@ -182,10 +192,8 @@ impl Report {
 
     /// The problems since the mark that rule a variant out. One that is merely undecided may be right.
     pub(super) fn faults_since(&self, Mark { counts, .. }: Mark) -> usize {
-        [Problem::Missing, Problem::Mismatched]
-            .map(|at| self.counts[at as usize] - counts[at as usize])
-            .iter()
-            .sum()
+        let added = |problem: Problem| self.counts[problem as usize] - counts[problem as usize];
+        added(Problem::Missing) + added(Problem::Mismatched)
     }
 
     /// The error has the kind and the path of its problem, if there is just one.
@@ -223,34 +231,52 @@ impl Report {
             sections.extend(section(heading, self.counts[problem as usize], entries));
         }
         if self.unused_count > 0 {
-            let names = self.empty.iter().take(SHOWN).map(|empty| full_name(prefix, &empty.path));
-            let names: Vec<_> = names
-                .filter(|name| !name.is_empty())
-                .map(|name| match near_miss(&name, heads(&name, unclaimed.clone())) {
-                    Some(near) => format!("{} (is it {}?)", quoted(&name), quoted(near)),
-                    None => quoted(&name),
-                })
-                .collect();
-            if !names.is_empty() {
-                sections.push(format!("no items for {}", names.join(", ")));
-            }
+            sections.extend(self.empty_section(prefix, unclaimed));
         }
         sections.extend(section("unused", self.unused_count, self.unused.iter().map(|name| quoted(name))));
-        // With the right prefix and type, the report would be another.
+        // Advice would mislead while the prefix or the type is wrong.
         if !prefix_is_wrong && better_prefix.is_none() && other_kind.is_none() {
             sections.extend(advice);
         }
 
-        let kinds = || self.shown.iter().flatten().map(|(_, detail)| detail.kind());
-        let kind =
-            kinds().next().filter(|&first| self.unused_count == 0 && kinds().all(|kind| kind == first));
-        let only_options = self.problem_count() + self.unused_count == 0 && !prefix_is_wrong;
-        let kind = if only_options { Some(ErrorKind::Invalid) } else { kind };
-        let mut error = Error::new(kind.unwrap_or(ErrorKind::Structure), sections.join("; "));
-        if self.problem_count() == 1 && !prefix_is_wrong && better_prefix.is_none() {
-            error = self.shown.iter().flatten().fold(error, |error, (path, _)| error.at(path));
+        let mut error = Error::new(self.kind(prefix_is_wrong), sections.join("; "));
+        let has_one_place = self.problem_count() == 1 && !prefix_is_wrong && better_prefix.is_none();
+        if has_one_place && let Some((path, _)) = self.shown.iter().flatten().next() {
+            error = error.at(path);
         }
         if let TypeInfo::Record(record) = info { error.in_type(&record.declaration.name) } else { error }
+    }
+
+    /// Lists the containers that got no items, each with an unused key that may be meant for it.
+    fn empty_section<'a>(
+        &self,
+        prefix: &str,
+        unclaimed: impl Iterator<Item = &'a str> + Clone,
+    ) -> Option<String> {
+        let mut names = Vec::new();
+        for empty in self.empty.iter().take(SHOWN) {
+            let name = full_name(prefix, &empty.path);
+            if name.is_empty() {
+                continue;
+            }
+            names.push(match near_miss(&name, heads(&name, unclaimed.clone())) {
+                Some(near) => format!("{} (is it {}?)", quoted(&name), quoted(near)),
+                None => quoted(&name),
+            });
+        }
+        (!names.is_empty()).then(|| format!("no items for {}", names.join(", ")))
+    }
+
+    /// The kind that all problems share, if they do, and `Invalid` if only options are wrong.
+    fn kind(&self, prefix_is_wrong: bool) -> ErrorKind {
+        if self.problem_count() + self.unused_count == 0 && !prefix_is_wrong {
+            return ErrorKind::Invalid;
+        }
+        let mut kinds = self.shown.iter().flatten().map(|(_, detail)| detail.kind());
+        match kinds.next() {
+            Some(first) if self.unused_count == 0 && kinds.all(|kind| kind == first) => first,
+            _ => ErrorKind::Structure,
+        }
     }
 }
 

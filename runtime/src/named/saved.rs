@@ -58,8 +58,8 @@ fn collect<'a>(spec: &'a AnySpec, path: &mut Path, found: &mut Vec<(TensorSpec, 
     let is_whole =
         (is_end || is_nested_option || guide::variant(spec).is_some()) && !guide::holds_tensors(spec);
     if !is_whole {
-        return spec
-            .for_each_child(|step, child| path.with(step.segment(), |path| collect(child, path, found)));
+        spec.for_each_child(|step, child| path.with(step.segment(), |path| collect(child, path, found)));
+        return;
     }
     let matters = guide::says_something(spec);
     // A flattened field has the key of its owner, which is not empty just because the field is.

@@ -49,6 +49,11 @@ pub(crate) fn is_under(name: &str, path: &str) -> bool {
     name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
+/// [`is_under`], where the empty prefix holds every name.
+pub(super) fn is_within(name: &str, prefix: &str) -> bool {
+    prefix.is_empty() || is_under(name, prefix)
+}
+
 impl<'a> Names<'a> {
     pub(super) fn new(slots: &'a [TensorSpec]) -> Result<Self> {
         let mut sorted: Vec<usize> = (0..slots.len()).collect();
@@ -123,9 +128,12 @@ impl<'a> Names<'a> {
 
     /// Gives a slot to a leaf, unless another has it.
     pub(super) fn claim(&mut self, slot: usize) -> bool {
-        let was_free = !std::mem::replace(&mut self.is_claimed[slot], true);
-        self.claims.extend(was_free.then_some(slot));
-        was_free
+        if self.is_claimed[slot] {
+            return false;
+        }
+        self.is_claimed[slot] = true;
+        self.claims.push(slot);
+        true
     }
 
     pub(super) fn claim_count(&self) -> usize {
@@ -134,7 +142,9 @@ impl<'a> Names<'a> {
 
     /// Undoes all but the first `count` claims.
     pub(super) fn release_after(&mut self, count: usize) {
-        self.claims.drain(count..).for_each(|slot| self.is_claimed[slot] = false);
+        for slot in self.claims.drain(count..) {
+            self.is_claimed[slot] = false;
+        }
     }
 
     pub(super) fn into_claims(self) -> Vec<usize> {

@@ -38,7 +38,9 @@ impl Check<'_> {
         let mut earlier_items = None;
         let depth = self.path.depth();
         node.try_children(Order::ByKey, |step, child| {
-            step.segment().into_iter().for_each(|segment| self.path.push(segment));
+            if let Some(segment) = step.segment() {
+                self.path.push(segment);
+            }
             let below = guides.below(step);
             let outcome = if below.template.is_some() {
                 self.visit(child, below, is_borrowed)

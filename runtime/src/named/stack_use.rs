@@ -31,7 +31,8 @@ impl StackUse {
     /// Called on each step down. It fails unless there is room for two more of the largest so far.
     pub(super) fn check(&mut self) -> Result<()> {
         let here = position();
-        let step = std::mem::replace(&mut self.last, here).saturating_sub(here);
+        let step = self.last.saturating_sub(here);
+        self.last = here;
         self.largest_step = self.largest_step.max(step);
         let used = self.start.saturating_sub(here);
         if used < UNCHECKED {
@@ -58,7 +59,9 @@ fn position() -> usize {
 /// The end of this thread's stack, if `here` lies on it: a coroutine has a stack of its own.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn lowest_address(here: usize) -> Option<usize> {
-    let (mut attributes, mut lowest, mut size) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    let mut attributes = std::mem::MaybeUninit::uninit();
+    let mut lowest = std::ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the attributes are read and destroyed only after the first call has initialised them.
     unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {

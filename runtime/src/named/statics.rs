@@ -125,7 +125,10 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// A static of another type suits too, and is then reported. Anything else is searched for a better place.
+/// Whether `spec` is meant for a place of this type.
+///
+/// Any spec suits a static, so that a wrong type there is reported. Elsewhere a spec of another
+/// type is passed over, since a place further down may have the same key.
 fn suits(spec: &AnySpec, info: TypeInfo) -> bool {
     guide::could_guide(spec, info) || matches!(info, TypeInfo::Static(_) | TypeInfo::Shape)
 }

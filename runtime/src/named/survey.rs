@@ -28,7 +28,8 @@ impl Binding {
     ) -> (AnySpec, Vec<String>) {
         let tensor = |part: &Part| TensorSpec::of(slots[part.slot].dtype, slots[part.slot].shape.clone());
         let mut survey = Survey { tensor: &tensor, first_made_up, is_complete: false, absent: Vec::new() };
-        (survey.spec(&self.plan, info, &mut Path::default()), survey.absent)
+        let spec = survey.spec(&self.plan, info, &mut Path::default());
+        (spec, survey.absent)
     }
 
     /// Holds the sizes in a file's header to the type's ranges and lengths, which may depend on other
@@ -66,11 +67,8 @@ impl Survey<'_> {
                 let specs = fields
                     .zip(plans)
                     .map(|((field, info), plan)| child(field.segment(), plan, (info.describe)()));
-                SpecNode::Record(RecordSpec::single(
-                    Shared::Static(&record.declaration),
-                    variant,
-                    specs.collect(),
-                ))
+                let declaration = Shared::Static(&record.declaration);
+                SpecNode::Record(RecordSpec::single(declaration, variant, specs.collect()))
             }
             (Plan::Items(plans), TypeInfo::Sequence { element, .. }) if is_complete || !plans.is_empty() => {
                 let specs = plans

@@ -8,7 +8,7 @@ use super::guide;
 use super::listing::Origin;
 use super::pattern;
 use super::report::{Note, Problem, full_name, join, quoted};
-use super::scope::is_under;
+use super::scope::is_within;
 use crate::error::Result;
 use crate::field::TypeInfo;
 use crate::path::Path;
@@ -22,9 +22,14 @@ impl Walk<'_> {
             self.report.forget(Problem::Undecided);
         }
         let unused = if options.ignore_unused { Vec::new() } else { self.unused_keys(stored) };
-        unused.iter().for_each(|key| self.report.add_unused(|| key.clone()));
-        let is_misnamed =
-            options.ignore_unused && !options.allow_empty && self.report.is_empty() && self.report_misnamed();
+        for key in &unused {
+            self.report.add_unused(|| key.clone());
+        }
+        let refuses_empty = options.ignore_unused && !options.allow_empty;
+        let mut is_misnamed = false;
+        if refuses_empty && self.report.is_empty() {
+            is_misnamed = self.report_misnamed();
+        }
         self.report_idle_options();
 
         let is_outside = self.names.at(options.prefix).is_empty() && stored.is_none();
@@ -33,7 +38,9 @@ impl Walk<'_> {
             return Ok(());
         }
         let mut advice = if options.advises { self.advice(&unused) } else { Vec::new() };
-        advice.extend(is_misnamed.then(|| "a field that may be empty needs a `default`".into()));
+        if is_misnamed {
+            advice.push("a field that may be empty needs a `default`".into());
+        }
         let report = std::mem::take(&mut self.report);
         Err(report.into_error(info, stored, options.prefix, prefix_is_wrong, self.names.unclaimed(), advice))
     }
@@ -48,11 +55,13 @@ impl Walk<'_> {
         };
         let mut unused = Vec::new();
         for (slot, key) in self.names.left_over() {
-            if (prefix.is_empty() || is_under(key, prefix)) && !is_replaced(slot, key) {
+            if is_within(key, prefix) && !is_replaced(slot, key) {
                 unused.push(key.to_owned());
             }
         }
-        stored.into_iter().for_each(|stored| self.list_unused_statics(stored, prefix, &mut unused));
+        if let Some(stored) = stored {
+            self.list_unused_statics(stored, prefix, &mut unused);
+        }
         for (slot, origin) in self.options.origins.iter().enumerate() {
             let key = self.names.slots[slot].name();
             if let Origin::Saved(spec) = origin
@@ -75,7 +84,9 @@ impl Walk<'_> {
 
     /// Reports the names beside each container of tensors that got none, and says whether there are any.
     fn report_misnamed(&mut self) -> bool {
-        let (names, prefix, mut beside) = (&self.names, self.options.prefix, BTreeSet::new());
+        let names = &self.names;
+        let prefix = self.options.prefix;
+        let mut beside = BTreeSet::new();
         let found = self.report.retain_empty(|path| {
             let mut owner = path.clone();
             owner.pop();
@@ -83,13 +94,17 @@ impl Walk<'_> {
             beside.extend(names.open_slots(owner));
             names.open_slots(owner).next().is_some()
         });
-        beside.into_iter().for_each(|slot| self.report.add_unused(|| names.slots[slot].name().into()));
+        for slot in beside {
+            self.report.add_unused(|| names.slots[slot].name().into());
+        }
         found
     }
 
     fn report_idle_options(&mut self) {
         let options = self.options;
-        options.faults.iter().for_each(|fault| self.report.add_fault(fault.clone()));
+        for fault in options.faults {
+            self.report.add_fault(fault.clone());
+        }
         for key in options.added {
             if self.names.at(key).own.is_some_and(|slot| !self.names.is_claimed(slot)) {
                 self.report.add_fault(format!("`tie` adds {}, for which the type has no place", quoted(key)));
@@ -125,7 +140,9 @@ impl Walk<'_> {
         if let Some(stored) = self.options.stored {
             stored.visit_ends(&mut Path::default(), true, &mut |path, end, _| {
                 let key = path.to_dotted();
-                used.extend((guide::says_something(end) && !unused_set.contains(&*key)).then_some(key));
+                if guide::says_something(end) && !unused_set.contains(&*key) {
+                    used.push(key);
+                }
             });
         }
         let [missing, undecided, unused, used] =

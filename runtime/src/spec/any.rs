@@ -17,8 +17,10 @@ use crate::text::Name;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct AnySpec(pub(crate) SpecNode);
 
-/// The dim names in leaves are those written by hand, each one size throughout the spec. Declared
-/// names stay in their [`Declaration`]; `solve` puts them on the leaves for those who look.
+/// One node of a spec.
+///
+/// A leaf holds only the dim names that the user wrote with `shape!`. Those of attributes stay
+/// in their [`Declaration`], until `solve` copies them to the leaves.
 #[derive(Clone, PartialEq, Eq, Hash)]
 // A tag of its own is quicker to test than one hidden in a leaf.
 #[repr(usize)]
@@ -56,7 +58,8 @@ pub(crate) struct MapSpec {
     pub(crate) entries: Arc<[Entry]>,
     /// The spec under any other key, if there may be others.
     pub(crate) others: Option<Arc<AnySpec>>,
-    /// How many entries are not optional. With it, a small map meets a wide spec at the small one's cost.
+    /// How many entries are not optional. A map is then checked for them without a pass over
+    /// all of `entries`.
     pub(crate) required: usize,
 }
 
@@ -76,7 +79,8 @@ impl RecordSpec {
     /// The specs of a variant's fields, if the variant is allowed.
     #[inline]
     pub(crate) fn fields(&self, variant: usize) -> Option<&Arc<[AnySpec]>> {
-        self.variants.binary_search_by_key(&variant, |(index, _)| *index).ok().map(|at| &self.variants[at].1)
+        let position = self.variants.binary_search_by_key(&variant, |(index, _)| *index).ok()?;
+        Some(&self.variants[position].1)
     }
 }
 
@@ -89,7 +93,8 @@ impl MapSpec {
 
     #[inline]
     pub(crate) fn entry(&self, key: KeyRef<'_>) -> Option<&Entry> {
-        self.entries.binary_search_by(|entry| entry.key.as_ref().cmp(&key)).ok().map(|at| &self.entries[at])
+        let position = self.entries.binary_search_by(|entry| entry.key.as_ref().cmp(&key)).ok()?;
+        Some(&self.entries[position])
     }
 
     /// Whether every map that fits has the same keys.
@@ -113,16 +118,15 @@ impl MapSpec {
 
     /// Each key that either map lists, ascending, with what each map says of it.
     pub(super) fn pair_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a Key, [Slot<'a>; 2])> {
-        let mut sides = [self, other].map(|map| (map.entries.iter().peekable(), map.others.as_deref()));
+        let mut ours = self.entries.iter().peekable();
+        let mut theirs = other.entries.iter().peekable();
         std::iter::from_fn(move || {
-            let key =
-                sides.iter_mut().filter_map(|(entries, _)| entries.peek().map(|&entry| &entry.key)).min()?;
-            let slots =
-                sides.each_mut().map(|(entries, others)| match entries.next_if(|entry| entry.key == *key) {
-                    Some(entry) => entry.slot(),
-                    None => Slot { spec: *others, may_be_absent: true },
-                });
-            Some((key, slots))
+            let upcoming = [ours.peek(), theirs.peek()].into_iter().flatten();
+            let key = upcoming.map(|&entry| &entry.key).min()?;
+            let has_key = |entry: &&Entry| entry.key == *key;
+            let our_slot = ours.next_if(has_key).map_or(self.other_slot(), Entry::slot);
+            let their_slot = theirs.next_if(has_key).map_or(other.other_slot(), Entry::slot);
+            Some((key, [our_slot, their_slot]))
         })
     }
 }
@@ -215,12 +219,18 @@ impl AnySpec {
                 }
             }
             SpecNode::Items(items) => {
-                items.iter().enumerate().for_each(|(at, item)| each(SpecStep::Index(at), item))
+                for (index, item) in items.iter().enumerate() {
+                    each(SpecStep::Index(index), item);
+                }
             }
             SpecNode::Repeated(element) => each(SpecStep::Every, element),
             SpecNode::Map(map) => {
-                map.entries.iter().for_each(|entry| each(SpecStep::Key(entry), &entry.spec));
-                map.others.iter().for_each(|others| each(SpecStep::Every, others));
+                for entry in map.entries.iter() {
+                    each(SpecStep::Key(entry), &entry.spec);
+                }
+                if let Some(others) = &map.others {
+                    each(SpecStep::Every, others);
+                }
             }
             SpecNode::Option { none, some: Some(inner) } => each(SpecStep::Inner { optional: *none }, inner),
             _ => {}
@@ -287,7 +297,8 @@ impl AnySpec {
     }
 }
 
-/// Collects straight into one allocation, which collecting `Result`s does not.
+/// Collects straight into one allocation. Collecting `Result`s would go through a `Vec`, as
+/// their count is not known, so after an error the remaining places get a filler instead.
 #[inline]
 pub(super) fn try_collect(
     count: usize,

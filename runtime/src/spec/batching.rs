@@ -19,14 +19,16 @@ enum Change {
 }
 
 impl AnySpec {
-    /// The caller checks that the declared patterns allow the result, as for the other two.
+    /// The spec of a batch. Here and in the next two functions, the caller checks that the
+    /// declared patterns allow the result.
     pub(crate) fn with_batch_axis(&self, size: Option<usize>) -> Result<Self> {
         self.solved(Labels::None)?.change_rows(Change::Stack(size), RowScope::FirstAxis)
     }
 
     pub(crate) fn without_batch_axis(&self) -> Result<Self> {
         let solved = self.solved(Labels::None)?;
-        solved.change_rows(Change::Unstack(solved.known_rows(RowScope::FirstAxis)), RowScope::FirstAxis)
+        let rows = solved.known_rows(RowScope::FirstAxis);
+        solved.change_rows(Change::Unstack(rows), RowScope::FirstAxis)
     }
 
     pub(crate) fn without_rows(&self) -> Result<Self> {
@@ -108,39 +110,60 @@ impl AnySpec {
 }
 
 impl Change {
+    /// The layout and the shape of one leaf after the change.
     fn leaf(self, layout: Layout, shape: &TensorShape, scope: RowScope<'_>) -> Result<(Layout, TensorShape)> {
-        match (self, scope.is_by_name()) {
-            (Self::Empty, true) => {
-                let axes = shape.rank().map_or(Ok(Default::default()), |rank| scope.axes(rank))?;
-                Ok((
-                    layout,
-                    axes.iter().fold(shape.without_names(), |shape, &axis| shape.with_size(axis, Some(0))),
-                ))
-            }
-            (Self::Empty, false) => Ok((layout, shape.without_names().unbatched()?.batched(Some(0))?)),
-            (Self::Stack(size), _) => match (layout, scope.stack_axis()?.unwrap_or(0)) {
-                // Stacked ragged tensors may differ in their number of rows. Scalars have none.
-                (Layout::Ragged(rank), 0) if shape.rank() != Some(0) => Ok((
-                    Layout::Ragged(rank.map(|rank| rank + 1)),
-                    shape.with_first_size(None).batched(size)?,
-                )),
-                (_, 0) => Ok((layout, shape.batched(size)?)),
-                (_, axis) => Ok((layout, shape.with_new_axis(axis, size)?)),
-            },
-            (Self::Unstack(_), is_by_name) => {
-                if let Some(rank) = shape.rank().filter(|_| is_by_name) {
-                    scope.axes(rank)?;
-                }
-                match (layout, scope.stack_axis()?.unwrap_or(0)) {
-                    (Layout::Ragged(rank), 0) => {
-                        Ok((Layout::Ragged(rank.map(|rank| rank.saturating_sub(1))), shape.unbatched()?))
-                    }
-                    (_, 0) if !is_by_name => Ok((layout, shape.unbatched()?)),
-                    (_, axis) => Ok((layout, shape.without_group_axis(axis))),
-                }
-            }
+        match self {
+            Self::Stack(size) => stacked(layout, shape, scope, size),
+            Self::Unstack(_) => unstacked(layout, shape, scope),
+            Self::Empty => Ok((layout, emptied(shape, scope)?)),
         }
     }
+}
+
+fn stacked(
+    layout: Layout,
+    shape: &TensorShape,
+    scope: RowScope<'_>,
+    size: Option<usize>,
+) -> Result<(Layout, TensorShape)> {
+    match (layout, scope.stack_axis()?.unwrap_or(0)) {
+        // Stacked ragged tensors may differ in their number of rows. Scalars have none.
+        (Layout::Ragged(rank), 0) if shape.rank() != Some(0) => {
+            let layout = Layout::Ragged(rank.map(|rank| rank + 1));
+            Ok((layout, shape.with_first_size(None).batched(size)?))
+        }
+        (_, 0) => Ok((layout, shape.batched(size)?)),
+        (_, axis) => Ok((layout, shape.with_new_axis(axis, size)?)),
+    }
+}
+
+fn unstacked(layout: Layout, shape: &TensorShape, scope: RowScope<'_>) -> Result<(Layout, TensorShape)> {
+    let is_by_name = scope.is_by_name();
+    if is_by_name && let Some(rank) = shape.rank() {
+        // This fails if no axis has the rows.
+        scope.axes(rank)?;
+    }
+    match (layout, scope.stack_axis()?.unwrap_or(0)) {
+        (Layout::Ragged(rank), 0) => {
+            let layout = Layout::Ragged(rank.map(|rank| rank.saturating_sub(1)));
+            Ok((layout, shape.unbatched()?))
+        }
+        (_, 0) if !is_by_name => Ok((layout, shape.unbatched()?)),
+        (_, axis) => Ok((layout, shape.without_group_axis(axis))),
+    }
+}
+
+fn emptied(shape: &TensorShape, scope: RowScope<'_>) -> Result<TensorShape> {
+    let mut shape = shape.without_names();
+    if !scope.is_by_name() {
+        return shape.unbatched()?.batched(Some(0));
+    }
+    if let Some(rank) = shape.rank() {
+        for axis in scope.axes(rank)? {
+            shape = shape.with_size(axis, Some(0));
+        }
+    }
+    Ok(shape)
 }
 
 impl<'a> SpecStep<'a> {

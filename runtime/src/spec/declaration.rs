@@ -163,11 +163,9 @@ impl FieldDeclaration {
 
     /// Each range of the pattern and of the length, with the name or the `_` that it limits.
     pub(crate) fn ranges(&self) -> impl Iterator<Item = (&Term, &SizeRange)> {
-        let of_axes = self
-            .pattern
-            .iter()
-            .flat_map(|pattern| pattern.ranges.iter().map(|(index, range)| (&pattern.axes[*index], range)));
-        of_axes.chain(self.len.iter().filter_map(|len| Some((&len.size, len.range.as_ref()?))))
+        let of_axes = self.pattern.iter().flat_map(Pattern::ranged_terms);
+        let of_len = self.len.iter().filter_map(|len| Some((&len.size, len.range.as_ref()?)));
+        of_axes.chain(of_len)
     }
 
     /// Its own name in files, then its aliases.

@@ -90,19 +90,15 @@ impl AnySpec {
             SpecNode::Static(ty, None) => f.write_str(ty.name()),
             SpecNode::Recursive(name) => write!(f, "{name} {{ .. }}"),
             SpecNode::Record(record) => write_record(record, f, style),
-            SpecNode::Items(items) => write_group(
-                f,
-                style,
-                ["[", "]"],
-                items.iter().map(|spec| Member { label: None, spec, field: None }),
-            ),
+            SpecNode::Items(items) => {
+                let members = items.iter().map(|spec| Member { label: None, spec, field: None });
+                write_group(f, style, ["[", "]"], members)
+            }
             SpecNode::Map(map) => {
                 let member = |label, spec| Member { label: Some(label), spec, field: None };
                 let entries = map.entries.iter().map(|entry| {
-                    member(
-                        format!("{}{}", entry.key.as_ref(), if entry.optional { "?" } else { "" }),
-                        &entry.spec,
-                    )
+                    let mark = if entry.optional { "?" } else { "" };
+                    member(format!("{}{mark}", entry.key.as_ref()), &entry.spec)
                 });
                 let others = map.others.as_deref().map(|others| member("_".into(), others));
                 let length = style.length().filter(|_| !map.has_fixed_keys());

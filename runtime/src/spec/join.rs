@@ -33,19 +33,12 @@ impl AnySpec {
                     (a, b) if a == b => a,
                     _ => return Err(clash()),
                 };
-                N::Leaf(
-                    layout,
-                    TensorSpec {
-                        dtype: widen(&a.dtype, &b.dtype, how == Join::Elements).ok_or_else(clash)?,
-                        shape: a.shape.most_specific_compatible_shape(&b.shape),
-                        name: if !a.name.is_empty() && a.name == b.name {
-                            a.name.clone()
-                        } else {
-                            Name::new_static("")
-                        },
-                        optional: a.optional || b.optional,
-                    },
-                )
+                let dtype = widen(&a.dtype, &b.dtype, how == Join::Elements).ok_or_else(clash)?;
+                let shape = a.shape.most_specific_compatible_shape(&b.shape);
+                let has_one_name = !a.name.is_empty() && a.name == b.name;
+                let name = if has_one_name { a.name.clone() } else { Name::new_static("") };
+                let optional = a.optional || b.optional;
+                N::Leaf(layout, TensorSpec { dtype, shape, name, optional })
             }
             (N::Shape(a), N::Shape(b)) => N::Shape(a.most_specific_compatible_shape(b)),
             (N::Static(ty, a), N::Static(other_ty, b)) if ty == other_ty => {
@@ -70,7 +63,8 @@ impl AnySpec {
             })?),
             (N::Items(_), N::Items(_)) if !open => return Err(clash()),
             (N::Items(_) | N::Repeated(_), N::Items(_) | N::Repeated(_)) => {
-                // The side of any length goes first: what it leaves open, the items may differ in.
+                // The side of any length goes first, so that the items may differ wherever its
+                // element is open.
                 let (a, b) = if let N::Repeated(_) = other.0 { (other, self) } else { (self, other) };
                 let elements: Vec<_> = a.elements().iter().chain(b.elements()).collect();
                 let (&first, rest) = elements.split_first().ok_or_else(clash)?;
@@ -97,7 +91,8 @@ impl AnySpec {
         }))
     }
 
-    /// Whether a join of shapes certainly gives `self` again. It takes time for `other` alone.
+    /// Whether a join of shapes certainly gives `self` again. The time that this takes grows
+    /// with `other`, however large `self` is.
     fn absorbs(&self, other: &Self) -> bool {
         use SpecNode as N;
         let all = |a: &[Self], b: &[Self]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.absorbs(b));
@@ -156,7 +151,8 @@ fn join_elements(elements: &[&AnySpec]) -> Result<AnySpec> {
 
 #[cold]
 fn clash(a: &AnySpec, b: &AnySpec) -> Error {
-    let (a, b) = (a.title(), b.title());
+    let a = a.title();
+    let b = b.title();
     let detail = if a == b { ", which is declared differently" } else { "" };
     Error::new(ErrorKind::Incompatible, format_args!("no common spec: expected {a}, found {b}{detail}"))
 }
@@ -193,9 +189,8 @@ fn join_records(a: &RecordSpec, b: &RecordSpec, how: Join) -> Result<RecordSpec>
         joined.variants.push((variant, fields));
     }
     if a.declaration.is_enum {
-        joined
-            .variants
-            .extend(b.variants.iter().filter(|(variant, _)| a.fields(*variant).is_none()).cloned());
+        let only_theirs = b.variants.iter().filter(|(variant, _)| a.fields(*variant).is_none());
+        joined.variants.extend(only_theirs.cloned());
         joined.variants.sort_by_key(|(variant, _)| *variant);
     }
     Ok(joined)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{AnySpec, Axes, Dim, Labels, SpecNode, TensorShape, TensorSpec};
+use super::{AnySpec, Dim, Labels, SpecNode, TensorShape, TensorSpec};
 use crate::dtype::DType;
 use crate::path::{Path, Segment};
 
@@ -125,41 +125,60 @@ impl Layout {
     }
 
     /// The dense tensors that a leaf flattens to, in order, each with its path from the leaf.
-    pub(crate) fn parts(self, whole: &TensorSpec) -> Vec<(Vec<Segment>, TensorSpec)> {
-        let sizes = |sizes: &[Option<usize>]| TensorShape::new(sizes.iter().copied()).unwrap_or_default();
-        let part = |name: &str, dtype, shape| (vec![Segment::field(name)], TensorSpec::of(dtype, shape));
-        let (shape, index) = (&whole.shape, Some(DType::I64));
+    pub(crate) fn parts(self, whole: &TensorSpec) -> Vec<Part> {
         match self {
             Self::Dense => vec![(Vec::new(), whole.clone())],
-            Self::Sparse => vec![
-                part("indices", index, sizes(&[None, shape.rank()])),
-                part("values", whole.dtype, sizes(&[None])),
-                part("dense_shape", index, sizes(&[shape.rank()])),
-            ],
-            Self::Ragged(ragged_rank) => {
-                let values = match ragged_rank {
-                    Some(0) => Some(shape.clone()),
-                    _ => ragged_rank.and_then(|rank| shape.middle(rank + 1, 0)).map(|inner| {
-                        let Axes { mut dims, rest, rest_name } = inner.axes();
-                        dims.insert(0, Dim::default());
-                        Axes { dims, rest: rest.map(|position| position + 1), rest_name }.finish()
-                    }),
-                };
-                let rows = shape.counterpart(0, None, 0).and_then(|axis| shape.size(axis)?.checked_add(1));
-                let splits = |level: Segment, len| {
-                    (vec![Segment::field("row_splits"), level], TensorSpec::of(index, sizes(&[len])))
-                };
-                let mut parts = vec![part("values", whole.dtype, values.unwrap_or_default())];
-                match ragged_rank {
-                    Some(rank) => {
-                        parts.extend((0..rank).map(|at| splits(Segment::Index(at), rows.filter(|_| at == 0))))
-                    }
-                    None => parts.push(splits(Segment::Every, None)),
-                }
-                parts
-            }
+            Self::Sparse => sparse_parts(whole),
+            Self::Ragged(ragged_rank) => ragged_parts(whole, ragged_rank),
         }
     }
+}
+
+/// One dense tensor of a leaf, with its path from the leaf.
+type Part = (Vec<Segment>, TensorSpec);
+
+fn part(name: &str, spec: TensorSpec) -> Part {
+    (vec![Segment::field(name)], spec)
+}
+
+/// The spec of coordinates or of row splits.
+fn indices<const RANK: usize>(sizes: [Option<usize>; RANK]) -> TensorSpec {
+    TensorSpec::new(DType::I64, TensorShape::new(sizes).unwrap_or_default())
+}
+
+fn sparse_parts(whole: &TensorSpec) -> Vec<Part> {
+    let rank = whole.shape.rank();
+    let values = TensorSpec::of(whole.dtype, TensorShape::of_dim(Dim::default()));
+    vec![part("indices", indices([None, rank])), part("values", values), part("dense_shape", indices([rank]))]
+}
+
+fn ragged_parts(whole: &TensorSpec, ragged_rank: Option<usize>) -> Vec<Part> {
+    let shape = ragged_rank.and_then(|rank| shape_of_values(&whole.shape, rank));
+    let values = TensorSpec::of(whole.dtype, shape.unwrap_or_default());
+    let splits = |level: Segment, len| (vec![Segment::field("row_splits"), level], indices([len]));
+    let mut parts = vec![part("values", values)];
+    let Some(ragged_rank) = ragged_rank else {
+        parts.push(splits(Segment::Every, None));
+        return parts;
+    };
+    // The shape gives the number of rows of the outermost level only.
+    let outer_len = whole.shape.first_size().and_then(|rows| rows.checked_add(1));
+    for level in 0..ragged_rank {
+        let len = if level == 0 { outer_len } else { None };
+        parts.push(splits(Segment::Index(level), len));
+    }
+    parts
+}
+
+/// The shape of a ragged tensor's values: `[_, 3]` for `[2, _, 3]` with one ragged axis.
+fn shape_of_values(whole: &TensorShape, ragged_rank: usize) -> Option<TensorShape> {
+    if ragged_rank == 0 {
+        return Some(whole.clone());
+    }
+    let mut axes = whole.middle(ragged_rank + 1, 0)?.axes();
+    axes.dims.insert(0, Dim::default());
+    axes.rest = axes.rest.map(|position| position + 1);
+    Some(axes.finish())
 }
 
 impl AnySpec {

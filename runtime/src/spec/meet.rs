@@ -7,9 +7,9 @@ use super::{AnySpec, Entry, Labels, Layout, MapSpec, RecordSpec, SpecNode, Tenso
 use crate::scalar::Key;
 
 impl AnySpec {
-    /// False is certain.
+    /// Whether one value could fit both. It may say yes where none does, but never a wrong no.
     pub(crate) fn is_compatible(&self, other: &Self) -> bool {
-        // Each side has its own dim names, so each side's are tried against the sizes of both.
+        // A meet keeps the dim names of its left side only, so it is tried both ways round.
         let could_fit = |a: &Self, b: &Self| a.meet(b).is_some_and(|both| both.solved(Labels::None).is_ok());
         // A spec that nothing fits is still compatible with its supertypes.
         self.is_subtype(other) || other.is_subtype(self) || (could_fit(self, other) && could_fit(other, self))
@@ -30,10 +30,7 @@ impl AnySpec {
             (N::Shape(a), N::Shape(b)) if a.is_compatible_with(b) => N::Shape(a.clone()),
             (N::Static(ty, a), N::Static(other_ty, b)) if ty == other_ty => N::Static(*ty, narrow(a, b)?),
             (N::Record(a), N::Record(b)) if a.declaration.has_layout_of(&b.declaration) => {
-                let variants =
-                    a.variants.iter().filter_map(|(at, ours)| Some((*at, meet_all(ours, b.fields(*at)?)?)));
-                let record = RecordSpec { declaration: a.declaration.clone(), variants: variants.collect() };
-                (!record.variants.is_empty()).then_some(N::Record(record))?
+                N::Record(meet_records(a, b)?)
             }
             (N::Recursive(a), N::Recursive(b)) if a == b => self.0.clone(),
             (N::Recursive(name), N::Record(record)) | (N::Record(record), N::Recursive(name))
@@ -47,26 +44,7 @@ impl AnySpec {
             (N::Repeated(a), N::Repeated(b)) => {
                 a.meet(b).map_or(N::Items([].into()), |both| N::Repeated(both.into()))
             }
-            (N::Map(a), N::Map(b)) if a.key == b.key => {
-                let mut entries = Vec::new();
-                let mut add = |key: &Key, [ours, theirs]: [Slot<'_>; 2]| {
-                    let (spec, optional) = meet_slots(ours, theirs)?;
-                    entries.extend(spec.map(|spec| Entry { key: key.clone(), spec, optional }));
-                    Some(())
-                };
-                // A map with no other keys settles which can appear, however many the other lists.
-                let closed = [(a, b), (b, a)].into_iter().filter(|(map, _)| map.others.is_none());
-                match closed.min_by_key(|(map, _)| map.entries.len()) {
-                    Some((map, wider)) if !map.lists_required_of(wider) => return None,
-                    Some((map, _)) => map
-                        .entries
-                        .iter()
-                        .try_for_each(|Entry { key, .. }| add(key, [a.slot(key), b.slot(key)]))?,
-                    None => a.pair_with(b).try_for_each(|(key, slots)| add(key, slots))?,
-                }
-                let others = a.others.as_ref().zip(b.others.as_ref()).and_then(|(a, b)| a.meet(b));
-                N::Map(MapSpec::new(a.key, entries.into(), others.map(Arc::new)))
-            }
+            (N::Map(a), N::Map(b)) if a.key == b.key => N::Map(meet_maps(a, b)?),
             (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
                 let a = Slot::of_option(*a_none, a);
                 let (some, none) = meet_slots(a, Slot::of_option(*b_none, b))?;
@@ -83,6 +61,38 @@ fn narrow<T: Clone + PartialEq>(a: &Option<T>, b: &Option<T>) -> Option<Option<T
         (Some(a), Some(b)) if a != b => None,
         _ => Some(a.as_ref().or(b.as_ref()).cloned()),
     }
+}
+
+fn meet_records(a: &RecordSpec, b: &RecordSpec) -> Option<RecordSpec> {
+    let mut both = RecordSpec { declaration: a.declaration.clone(), variants: Default::default() };
+    for (variant, ours) in &a.variants {
+        if let Some(fields) = b.fields(*variant).and_then(|theirs| meet_all(ours, theirs)) {
+            both.variants.push((*variant, fields));
+        }
+    }
+    (!both.variants.is_empty()).then_some(both)
+}
+
+fn meet_maps(a: &MapSpec, b: &MapSpec) -> Option<MapSpec> {
+    let mut entries = Vec::new();
+    let mut add = |key: &Key, [ours, theirs]: [Slot<'_>; 2]| {
+        let (spec, optional) = meet_slots(ours, theirs)?;
+        entries.extend(spec.map(|spec| Entry { key: key.clone(), spec, optional }));
+        Some(())
+    };
+    // A map that allows no other keys settles which can appear, so only its own are visited.
+    let closed = [(a, b), (b, a)].into_iter().filter(|(map, _)| map.others.is_none());
+    match closed.min_by_key(|(map, _)| map.entries.len()) {
+        Some((map, wider)) if !map.lists_required_of(wider) => return None,
+        Some((map, _)) => {
+            for Entry { key, .. } in map.entries.iter() {
+                add(key, [a.slot(key), b.slot(key)])?;
+            }
+        }
+        None => a.pair_with(b).try_for_each(|(key, slots)| add(key, slots))?,
+    }
+    let others = a.others.as_ref().zip(b.others.as_ref()).and_then(|(a, b)| a.meet(b));
+    Some(MapSpec::new(a.key, entries.into(), others.map(Arc::new)))
 }
 
 fn meet_all(a: &[AnySpec], b: &[AnySpec]) -> Option<Arc<[AnySpec]>> {

@@ -59,6 +59,11 @@ impl Pattern {
         self.ranges.iter().find(|(own, _)| *own == index).map(|(_, range)| range)
     }
 
+    /// Each range, with the name or the `_` that it limits.
+    pub(super) fn ranged_terms(&self) -> impl Iterator<Item = (&Term, &SizeRange)> {
+        self.ranges.iter().map(|(index, range)| (&self.axes[*index], range))
+    }
+
     /// The name that is written first, as a `..` or on an axis.
     pub(crate) fn first_slot(&self) -> Option<usize> {
         match (self.rest, self.axes.first()) {
@@ -121,10 +126,11 @@ impl Pattern {
             let show_axis = |index| show_ranged(&self.axes[index], self.range_of(index), owner);
             let mut axes: Vec<String> = (0..self.axes.len()).map(show_axis).collect();
             if let Some(Rest { position, slot }) = self.rest {
-                axes.insert(
-                    position,
-                    slot.map_or("..".into(), |slot| format!("{} @ ..", owner.dim_names[slot])),
-                );
+                let group = match slot {
+                    Some(slot) => format!("{} @ ..", owner.dim_names[slot]),
+                    None => "..".into(),
+                };
+                axes.insert(position, group);
             }
             write!(f, "[{}]", list(&axes))
         })

@@ -28,7 +28,8 @@ pub(crate) struct NamedRows<'a> {
 /// The axes of one tensor that are the rows, ascending. There are two in `[n, n]` under `rows = n`.
 pub(crate) type RowAxes = SmallVec<[usize; 2]>;
 
-/// Some of a type's first 64 names. The derive numbers the name of `rows` first.
+/// A set of slots, one bit each. It holds only the first 64, and the derive gives the name
+/// of `rows` slot 0.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Slots(u64);
 
@@ -167,7 +168,8 @@ impl NamedRows<'_> {
     fn stack_axis(&self) -> Result<usize> {
         let Some(pattern) = &self.field.pattern else { return Ok(0) };
         if pattern.axes.iter().any(|term| matches!(*term, Term::Slot(slot) if self.slots.has(slot))) {
-            let (name, declared) = (self.name(), pattern.show(self.owner));
+            let name = self.name();
+            let declared = pattern.show(self.owner);
             bail!(
                 Shape,
                 "the declared shape {declared} always has its axis `{name}`, so a single row has no place in it; \
@@ -185,7 +187,8 @@ impl NamedRows<'_> {
     }
 }
 
-/// Without `rows`, the rows are axis 0, and so the name that is written there.
+/// Whether some field's pattern starts with this name. In a type without `rows`, the rows are
+/// axis 0, so such a name counts them.
 fn starts_a_pattern(owner: &Declaration, slot: usize) -> bool {
     let with_rows =
         owner.struct_fields().iter().filter(|field| !field.is_shared && field.len_slot() != Some(slot));

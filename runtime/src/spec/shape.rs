@@ -16,6 +16,12 @@ pub(crate) fn axis_around(rest: Option<usize>, spare: usize, index: usize) -> us
     if rest.is_some_and(|position| index >= position) { index + spare } else { index }
 }
 
+/// One bit for each flag, with the first flag in the lowest bit.
+#[inline(always)]
+fn mask(flags: impl DoubleEndedIterator<Item = bool>) -> u64 {
+    flags.rev().fold(0, |bits, flag| bits << 1 | u64::from(flag))
+}
+
 /// What is known of a tensor's shape: each size may be unknown or named, and so may the rank.
 ///
 /// Write one with [`shape!`](crate::shape). A name stands for one size wherever it appears.
@@ -64,7 +70,7 @@ impl Axes {
         if dims.len() > MAX_RANK && (rest.is_some() || dims.iter().any(|dim| dim.size.is_none())) {
             return TensorShape::unknown();
         }
-        let unknown = dims.iter().rev().fold(0, |bits, dim| bits << 1 | u64::from(dim.size.is_none()));
+        let unknown = mask(dims.iter().map(|dim| dim.size.is_none()));
         let sizes = DimVec::from_fn(dims.len(), |axis| dims[axis].size.unwrap_or(0));
         let rest_name = rest.and(rest_name);
         let named = rest_name.is_some() || dims.iter().any(|dim| dim.name.is_some());
@@ -133,7 +139,7 @@ impl TensorShape {
     /// The shape of a value's dims, in which a [`RAGGED`] axis has no size.
     #[inline]
     pub(crate) fn of_dims(dims: &[usize]) -> Self {
-        let unknown = dims.iter().rev().fold(0, |bits, &size| bits << 1 | u64::from(size == RAGGED));
+        let unknown = mask(dims.iter().map(|&size| size == RAGGED));
         let sizes = DimVec::from_fn(dims.len(), |axis| if dims[axis] == RAGGED { 0 } else { dims[axis] });
         Self { sizes, unknown, rest: None, names: None }
     }
@@ -229,8 +235,8 @@ impl TensorShape {
     /// Keeps the sizes on which two shapes of one form agree. Neither has names.
     #[inline]
     pub(super) fn common_sizes(&self, other: &Self) -> Self {
-        let differing = (self.sizes.iter().zip(other.sizes.iter()).rev())
-            .fold(0, |bits, (ours, theirs)| bits << 1 | u64::from(ours != theirs));
+        let pairs = self.sizes.iter().zip(other.sizes.iter());
+        let differing = mask(pairs.map(|(ours, theirs)| ours != theirs));
         let marked = Self { unknown: self.unknown | other.unknown | differing, ..self.without_names() };
         Self { sizes: DimVec::from_fn(self.len(), |index| marked.size(index).unwrap_or(0)), ..marked }
     }
@@ -271,10 +277,8 @@ impl fmt::Display for TensorShape {
             })
             .collect();
         if let Some(position) = self.rest() {
-            axes.insert(
-                position,
-                self.rest_name().map_or("..".into(), |name| format!("{} @ ..", label(name))),
-            );
+            let group = self.rest_name().map(|name| format!("{} @ ..", label(name)));
+            axes.insert(position, group.unwrap_or_else(|| "..".into()));
         }
         write!(f, "[{}]", list(&axes))
     }
@@ -305,7 +309,8 @@ pub fn build_shape(parts: &[ShapePart]) -> TensorShape {
             ShapePart::Any => axes.dims.push(Dim::default()),
             ShapePart::Name(text) => axes.dims.push(Dim { size: None, name: name(text) }),
             ShapePart::Rest(text) => {
-                (axes.rest, axes.rest_name) = (Some(axes.dims.len()), text.and_then(name))
+                axes.rest = Some(axes.dims.len());
+                axes.rest_name = text.and_then(name);
             }
         }
     }

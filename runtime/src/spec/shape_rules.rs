@@ -71,9 +71,11 @@ impl TensorShape {
         if [self, other].contains(&&Self::unknown()) || (self.rest().is_some() && other.rest().is_some()) {
             return Ok(Self::unknown());
         }
-        let (mut axes, tail) = (self.axes(), other.axes());
+        let mut axes = self.axes();
+        let tail = other.axes();
         if let Some(position) = tail.rest {
-            (axes.rest, axes.rest_name) = (Some(self.len() + position), tail.rest_name);
+            axes.rest = Some(self.len() + position);
+            axes.rest_name = tail.rest_name;
         }
         axes.dims.extend(tail.dims);
         axes.try_finish()
@@ -186,7 +188,11 @@ impl TensorShape {
         Ok(axes.finish())
     }
 
-    /// Which of this shape's axes is certainly axis `index` of a shape with `len` axes and that `rest`.
+    /// Which of this shape's axes is certainly axis `index` of another shape, which has `len`
+    /// axes written out and its `..` at `rest`.
+    ///
+    /// Axes before a `..` count from the front, and those after it from the back. So the `3` of
+    /// `[.., 3]` is axis 1 of `[a, b]`, and no certain axis of `[a, ..]`.
     #[inline]
     pub(super) fn counterpart(&self, len: usize, rest: Option<usize>, index: usize) -> Option<usize> {
         if rest.is_none_or(|position| index < position) {
@@ -221,6 +227,7 @@ impl TensorShape {
     /// A shape that every tensor fitting both fits, or `None` if sizes or ranks clash. Names are carried
     /// along, those of `self` first, and not compared.
     pub(crate) fn intersect(&self, other: &Self) -> Option<Self> {
+        // How many axes are written before the `..`, and how many after it.
         let ends = |shape: &Self| shape.rest().map(|position| (position, shape.len() - position));
         let other_says_more = match (ends(self), ends(other)) {
             (None, None) if self.len() != other.len() => return None,
@@ -235,7 +242,8 @@ impl TensorShape {
         let mut axes = base.axes();
         for index in 0..extra.len() {
             let Some(at) = base.counterpart(extra.len(), extra.rest(), index) else { continue };
-            let (dim, Dim { size, name }) = (&mut axes.dims[at], extra.dim(index));
+            let dim = &mut axes.dims[at];
+            let Dim { size, name } = extra.dim(index);
             if dim.size.zip(size).is_some_and(|(a, b)| a != b) {
                 return None;
             }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::any::Slot;
-use super::{AnySpec, Dim, Labels, SpecNode, TensorShape};
+use super::{AnySpec, Dim, Labels, MapSpec, SpecNode, TensorShape};
 use crate::text::Name;
 
 impl AnySpec {
-    /// True is certain.
+    /// Whether every value of `self` fits `other`. It may miss a proof, but never says a wrong yes.
     pub(crate) fn is_subtype(&self, other: &Self) -> bool {
         let proves = |sub: &Self| Proof::default().holds(sub, other, false);
         // What the declared patterns imply is worked out only if the leaves alone do not settle it.
@@ -45,25 +45,24 @@ impl<'a> Proof<'a> {
             (N::Items(a), N::Items(b)) => a.len() == b.len() && self.all_hold(a, b, many),
             (N::Items(a), N::Repeated(b)) => a.iter().all(|a| self.holds(a, b, many)),
             (N::Repeated(a), N::Repeated(b)) => self.holds(a, b, true),
-            (N::Map(a), N::Map(b)) => {
-                let others_hold = self.slot_holds(a.other_slot(), b.other_slot(), true);
-                let mut key_holds = |key, ours| self.slot_holds(ours, b.slot(key), many);
-                a.key == b.key
-                    && others_hold
-                    && match a.others {
-                        Some(_) => a.pair_with(b).all(|(key, [ours, _])| key_holds(key, ours)),
-                        None => {
-                            a.lists_required_of(b)
-                                && a.entries.iter().all(|entry| key_holds(&entry.key, entry.slot()))
-                        }
-                    }
-            }
+            (N::Map(a), N::Map(b)) => self.map_holds(a, b, many),
             (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
                 let a = Slot::of_option(*a_none, a);
                 self.slot_holds(a, Slot::of_option(*b_none, b), many)
             }
             _ => false,
         }
+    }
+
+    fn map_holds(&mut self, sub: &MapSpec, sup: &'a MapSpec, many: bool) -> bool {
+        if sub.key != sup.key || !self.slot_holds(sub.other_slot(), sup.other_slot(), true) {
+            return false;
+        }
+        let mut key_holds = |key, ours| self.slot_holds(ours, sup.slot(key), many);
+        if sub.others.is_some() {
+            return sub.pair_with(sup).all(|(key, [ours, _])| key_holds(key, ours));
+        }
+        sub.lists_required_of(sup) && sub.entries.iter().all(|entry| key_holds(&entry.key, entry.slot()))
     }
 
     fn all_hold(&mut self, subs: &[AnySpec], sups: &'a [AnySpec], many: bool) -> bool {
@@ -76,16 +75,17 @@ impl<'a> Proof<'a> {
     }
 
     fn names_hold(&mut self, sub: &TensorShape, sup: &'a TensorShape, many: bool) -> bool {
-        let axes_hold = (0..sup.len()).all(|index| {
-            let axis =
-                || sub.counterpart(sup.len(), sup.rest(), index).map(|at| TensorShape::of_dim(sub.dim(at)));
-            sup.name(index).is_none_or(|name| self.stands_for(name, axis(), many))
-        });
+        for index in 0..sup.len() {
+            let Some(name) = sup.name(index) else { continue };
+            let position = sub.counterpart(sup.len(), sup.rest(), index);
+            let axis = position.map(|at| TensorShape::of_dim(sub.dim(at)));
+            if !self.stands_for(name, axis, many) {
+                return false;
+            }
+        }
+        let Some(name) = sup.rest_name() else { return true };
         let before = sup.rest().unwrap_or(0);
-        axes_hold
-            && sup
-                .rest_name()
-                .is_none_or(|name| self.stands_for(name, sub.middle(before, sup.len() - before), many))
+        self.stands_for(name, sub.middle(before, sup.len() - before), many)
     }
 
     /// Whether `axes` are certainly the same as all others that stood for `name`.
@@ -95,8 +95,12 @@ impl<'a> Proof<'a> {
         };
         match self.0.get(name) {
             Some(first) => same(first),
+            // Among many nodes, an axis with neither a size nor a name may differ from itself.
             None if many && !same(&axes) => false,
-            None => self.0.insert(name, axes).is_none(),
+            None => {
+                self.0.insert(name, axes);
+                true
+            }
         }
     }
 }

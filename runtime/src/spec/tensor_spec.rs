@@ -150,8 +150,10 @@ impl TensorSpec {
 
     /// Whether the size of an axis is unknown. It is false past the rank.
     pub fn dim_is_dynamic(&self, axis: usize) -> bool {
-        let position = self.shape.counterpart(0, None, axis);
-        position.map_or(self.shape.rank().is_none(), |index| self.shape.size(index).is_none())
+        match self.shape.counterpart(0, None, axis) {
+            Some(index) => self.shape.size(index).is_none(),
+            None => self.shape.rank().is_none(),
+        }
     }
 
     /// Whether the rank or any size is unknown.
@@ -182,27 +184,31 @@ impl TensorSpec {
         if let Some((ours, theirs)) = self.dtype.zip(other.dtype).filter(|(ours, theirs)| ours != theirs) {
             return Err(wrong_dtype(ours, theirs));
         }
-        let (ours, theirs) = (&self.shape, &other.shape);
-        self.shape = if ours.rank().is_some() && theirs.rank().is_some() {
-            let dims = (0..ours.len().max(theirs.len())).map(|axis| Dim {
-                size: (ours.len() == theirs.len() && ours.size(axis) == theirs.size(axis))
-                    .then(|| ours.size(axis))
-                    .flatten(),
-                name: match (ours.name(axis), theirs.name(axis)) {
-                    (Some(a), Some(b)) if a != b => None,
-                    (a, b) => a.or(b).cloned(),
-                },
-            });
-            Axes { dims: dims.collect(), ..Axes::default() }.finish()
-        } else {
-            ours.most_specific_compatible_shape(theirs)
-        };
+        self.shape = merged_shape(&self.shape, &other.shape);
         self.dtype = self.dtype.and(other.dtype);
         if self.name.is_empty() {
             self.name = other.name.clone();
         }
         Ok(())
     }
+}
+
+/// The shape that [`TensorSpec::merge_from`] gives.
+fn merged_shape(ours: &TensorShape, theirs: &TensorShape) -> TensorShape {
+    if ours.rank().is_none() || theirs.rank().is_none() {
+        return ours.most_specific_compatible_shape(theirs);
+    }
+    let mut axes = Axes::default();
+    for axis in 0..ours.len().max(theirs.len()) {
+        let agrees = ours.len() == theirs.len() && ours.size(axis) == theirs.size(axis);
+        let size = if agrees { ours.size(axis) } else { None };
+        let name = match (ours.name(axis), theirs.name(axis)) {
+            (Some(a), Some(b)) if a != b => None,
+            (a, b) => a.or(b).cloned(),
+        };
+        axes.dims.push(Dim { size, name });
+    }
+    axes.finish()
 }
 
 /// `f32` of unknown rank.

@@ -66,7 +66,8 @@ impl Term {
             Self::Size(size) => Ok(*size),
             Self::Slot(_) | Self::Own(_) => lookup(self),
             Self::Binary(operator, operands) => {
-                let (a, b) = (operands[0].evaluate(lookup)?, operands[1].evaluate(lookup)?);
+                let a = operands[0].evaluate(lookup)?;
+                let b = operands[1].evaluate(lookup)?;
                 let result = match operator {
                     Operator::Add => a.checked_add(b),
                     Operator::Sub => a.checked_sub(b),
@@ -100,8 +101,14 @@ impl Term {
     /// The slot of the name that has no size, if there is just one and it is written once.
     pub(crate) fn sole_unknown(&self, lookup: &impl Lookup) -> Option<usize> {
         let mut unknown = None;
-        let has_second =
-            self.any_slot(&mut |slot| lookup(&Self::Slot(slot)).is_err() && unknown.replace(slot).is_some());
+        let has_second = self.any_slot(&mut |slot| {
+            if lookup(&Self::Slot(slot)).is_ok() {
+                return false;
+            }
+            let is_second = unknown.is_some();
+            unknown = Some(slot);
+            is_second
+        });
         unknown.filter(|_| !has_second)
     }
 

@@ -43,7 +43,9 @@ impl<T: Field> Snapshot<T> {
                 }
                 Slot::Held(values, position) => {
                     let turns = self.pages.last().is_none_or(|last| !Arc::ptr_eq(last, values));
-                    self.pages.extend(turns.then(|| values.clone()));
+                    if turns {
+                        self.pages.push(values.clone());
+                    }
                     (turns, position)
                 }
             };
@@ -53,9 +55,13 @@ impl<T: Field> Snapshot<T> {
     }
 
     fn items<'a>(&'a self, zeros: Option<&'a T>) -> Result<Vec<&'a T>> {
-        let (mut items, mut pages, mut page) = (reserve(self.picks.len())?, self.pages.iter(), None);
+        let mut items = reserve(self.picks.len())?;
+        let mut pages = self.pages.iter();
+        let mut page = None;
         items.extend(self.picks.iter().filter_map(|&(turns, position)| {
-            page = if turns { pages.next() } else { page };
+            if turns {
+                page = pages.next();
+            }
             if position == NO_VALUE { zeros } else { page?[usize::from(position)].as_ref() }
         }));
         Ok(items)

@@ -157,7 +157,10 @@ impl<T: Field> TensorArray<T> {
             })
         })?;
         let only = |items: Vec<&T>| items.first().copied().cloned().ok_or_else(no_items);
-        held.map_or_else(|| self.collect(|_| Ok(std::iter::once(index)), only, |_| Err(no_items())), Ok)
+        match held {
+            Some(value) => Ok(value),
+            None => self.collect(|_| Ok(std::iter::once(index)), only, |_| Err(no_items())),
+        }
     }
 
     /// The values in these slots, stacked along a new first axis.
@@ -228,10 +231,16 @@ impl<T: Field> TensorArray<T> {
         let indices = self.locked(|state| {
             state.check_dtype(batch)?;
             let (indices, highest) = placed?;
-            highest.map_or(Ok(()), |index| state.check_writable(index)).map(|()| indices)
+            if let Some(index) = highest {
+                state.check_writable(index)?;
+            }
+            Ok(indices)
         })?;
         let rows = reserve(indices.len()).and_then(|mut rows| {
-            batch::unstack(batch).try_for_each(|row| row.map(|row| rows.push(row))).map(|()| rows)
+            for row in batch::unstack(batch) {
+                rows.push(row?);
+            }
+            Ok(rows)
         });
         self.locked(|state| state.write_all(indices, rows?))
     }

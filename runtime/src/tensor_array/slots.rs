@@ -127,14 +127,17 @@ impl<T: Clone> Slots<T> {
 
     /// Records that these slots were read, and clears them if asked.
     pub(super) fn mark_read(&mut self, indices: impl Iterator<Item = usize>, clear: bool) {
-        let (mut indices, mut emptied) = (indices.peekable(), Vec::new());
+        let mut indices = indices.peekable();
+        let mut emptied = Vec::new();
         while let Some(index) = indices.next() {
             let page = self.page(index);
             let mark = page.marks[index % PAGE];
             if clear {
                 page.marks[index % PAGE] = CLEARED;
                 page.held &= !(1 << (index % PAGE));
-                emptied.extend((mark < CLEARED).then_some(mark));
+                if mark < CLEARED {
+                    emptied.push(mark);
+                }
             } else if mark == UNWRITTEN {
                 page.marks[index % PAGE] = READ_AS_ZEROS;
             }

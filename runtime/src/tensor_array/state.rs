@@ -41,7 +41,9 @@ impl<T: Field> State<T> {
 
     #[inline]
     fn check_write(&mut self, index: usize, value: &T) -> Result<()> {
-        self.element.as_ref().map_or(Ok(()), |element| check_element(element, value.__node()))?;
+        if let Some(element) = &self.element {
+            check_element(element, value.__node())?;
+        }
         match self.slots.get(index) {
             Slot::Unwritten => Ok(()),
             Slot::Held(..) => Err(occupied("that was written before")),
@@ -72,13 +74,17 @@ impl<T: Field> State<T> {
         let learned = values.first().filter(|_| self.learns_element).map(|first| exact_spec(first.__node()));
         let mut repeats = Repeats::among(indices.clone());
         for (index, value) in indices.clone().zip(&values) {
-            let alike = learned.as_ref().map_or(Ok(()), |learned| check_element(learned, value.__node()));
-            alike.and_then(|()| self.check_write(index, value)).map_err(at_slot(index))?;
+            if let Some(learned) = &learned {
+                check_element(learned, value.__node()).map_err(at_slot(index))?;
+            }
+            self.check_write(index, value).map_err(at_slot(index))?;
             if repeats.saw(index) {
                 return Err(at_slot(index)(occupied("that is listed twice")));
             }
         }
-        indices.zip(values).for_each(|(index, value)| self.put(index, value));
+        for (index, value) in indices.zip(values) {
+            self.put(index, value);
+        }
         Ok(())
     }
 

@@ -29,7 +29,9 @@ fn assemble<V: DenseTensor>(
             .iter()
             .flat_map(|(from, rows)| partition::lengths(&from.splits(level)[rows.start..=rows.end]));
         outer.push(partition::accumulate(count, lengths.map(|length| length as usize))?);
-        runs.iter_mut().for_each(|(from, rows)| *rows = partition::span(from.splits(level), rows.clone()));
+        for (from, rows) in &mut runs {
+            *rows = partition::span(from.splits(level), rows.clone());
+        }
     }
     let values = copy_rows(first.flat(), runs.iter().map(|(from, rows)| (from.flat(), rows.clone())))?;
     Ok(Ragged { values: V::restore(values), row_splits: outer })
@@ -80,7 +82,8 @@ pub(super) fn stack<V: DenseTensor>(items: &[&Ragged<V>]) -> Result<Ragged<V>> {
 
 fn concat<V: DenseTensor>(items: &[&Ragged<V>], axis: usize) -> Result<Ragged<V>> {
     aligned(items, axis, |items| {
-        let (first, ragged_rank) = (items[0], items[0].ragged_rank());
+        let first = items[0];
+        let ragged_rank = first.ragged_rank();
         first.check_axis(axis)?;
         let Some(level) = axis.checked_sub(1) else { return assemble(first, Levels::new(), 0, whole(items)) };
         let outer = &first.row_splits[..level.min(ragged_rank)];
@@ -178,7 +181,8 @@ impl<V: DenseTensor> Ragged<V> {
         self.check_axis(axis)?;
         let Some(level) = axis.checked_sub(1) else { return self.slice(range) };
         if axis > self.ragged_rank() {
-            return Ok(self.holding(V::restore(self.flat().slice_axis(axis - self.ragged_rank(), range)?)));
+            let values = self.flat().slice_axis(axis - self.ragged_rank(), range)?;
+            return Ok(self.holding(V::restore(values)));
         }
         let range = close_range(range, usize::MAX);
         if range.start > range.end {
@@ -186,7 +190,9 @@ impl<V: DenseTensor> Ragged<V> {
         }
         let kept = |row: usize| {
             let all = partition::span(self.splits(level), row..row + 1);
-            (self, all.start + range.start.min(all.len())..all.start + range.end.min(all.len()))
+            let start = all.start + range.start.min(all.len());
+            let end = all.start + range.end.min(all.len());
+            (self, start..end)
         };
         self.with_rows_of(level, (0..self.count_at(level)).map(kept).collect(), 1)
     }

@@ -24,7 +24,8 @@ impl<V: DenseTensor> Ragged<V> {
     ///
     /// Unless `padded` has two axes or more, and each row has a length from 0 to the size of axis 1.
     pub fn from_tensor(padded: &V, lengths: impl Into<Tensor<i64>>) -> Result<Self> {
-        let (padded, lengths) = (padded.erased(), lengths.into());
+        let padded = padded.erased();
+        let lengths = lengths.into();
         let lengths = vector("row lengths", &lengths)?;
         let &[rows, width, ref inner @ ..] = padded.dims() else {
             bail!(Shape, "expected a tensor with an axis 1, found shape {}", show_dims(padded.dims()));
@@ -80,7 +81,7 @@ impl<V: DenseTensor> Ragged<V> {
         if self.row_splits.is_empty() {
             bail!(Invalid, "expected a ragged axis to pad, found shape {}", show_dims(self.flat().dims()));
         }
-        let lengths = self.splits(0).windows(2).map(|ends| (ends[1] - ends[0]) as usize);
+        let lengths = partition::lengths(self.splits(0)).map(|length| length as usize);
         if let Some(width) = pad.length
             && let Some((row, length)) = lengths.enumerate().find(|&(_, length)| length > width)
         {
@@ -88,7 +89,8 @@ impl<V: DenseTensor> Ragged<V> {
         }
         let mut dims = self.bounding_shape();
         dims[1] = pad.size_from(dims[1]);
-        self.dense(&Target { dims: &dims, fill: &filler(&self.values, Some(fill))?, in_front: pad.in_front })
+        let fill = filler(&self.values, Some(fill))?;
+        self.dense(&Target { dims: &dims, fill: &fill, in_front: pad.in_front })
     }
 
     fn padded_with(&self, fill: &DynTensor) -> Result<V> {
@@ -116,7 +118,8 @@ impl<V: DenseTensor> Ragged<V> {
             output.copy(self.flat(), rows.start * size..rows.end * size);
         } else {
             for row in rows {
-                self.write_rows(output, target, level + 1, partition::span(self.splits(level), row..row + 1));
+                let inner_rows = partition::span(self.splits(level), row..row + 1);
+                self.write_rows(output, target, level + 1, inner_rows);
             }
         }
         output.fill(target.fill, padding - before);

@@ -25,7 +25,8 @@ pub(super) fn window(splits: &Tensor<i64>, rows: Range<usize>) -> Result<Tensor<
 
 /// The splits of `nrows` rows with these lengths.
 pub(super) fn accumulate(nrows: usize, lengths: impl Iterator<Item = usize>) -> Result<Tensor<i64>> {
-    let (mut splits, mut total) = (reserve(nrows.saturating_add(1))?, 0);
+    let mut splits = reserve(nrows.saturating_add(1))?;
+    let mut total = 0;
     splits.push(0);
     for length in lengths {
         total = checked_total(total, length)?;
@@ -36,7 +37,8 @@ pub(super) fn accumulate(nrows: usize, lengths: impl Iterator<Item = usize>) -> 
 
 fn check_rising(name: &str, numbers: &[i64]) -> Result<()> {
     let Some(at) = (1..numbers.len()).find(|&at| numbers[at] < numbers[at - 1]) else { return Ok(()) };
-    let (before, found) = (numbers[at - 1], numbers[at]);
+    let before = numbers[at - 1];
+    let found = numbers[at];
     bail!(Invalid, "expected {name} that never fall, found {found} after {before} at position {at}")
 }
 

@@ -65,7 +65,8 @@ macro_rules! integer_keys {
 integer_keys!(signed as i128: I8 i8, I16 i16, I32 i32, I64 i64, I128 i128, Isize isize);
 integer_keys!(unsigned as u128: U8 u8, U16 u16, U32 u32, U64 u64, U128 u128, Usize usize);
 
-/// Up to here, inserting is quickest. Beyond, collecting is: entries come in order, so it needs no search.
+/// A map of up to this many entries is quickest to build by inserting. A larger one is
+/// collected, which needs no search because the entries come in order.
 const FEW_ENTRIES: usize = 8;
 
 macro_rules! map_field {
@@ -89,7 +90,8 @@ macro_rules! map_field {
                 let mut entries = Vec::new();
                 source.entries(at, |source, key, place| {
                     let owned = K::with_key(*key, ToOwned::to_owned).ok_or_else(|| wrong_key(K::TYPE, key))?;
-                    let value = T::__build(source, place).map_err(|error| error.under(Segment::Key(key.to_key())))?;
+                    let locate = |error: Error| error.under(Segment::Key(key.to_key()));
+                    let value = T::__build(source, place).map_err(locate)?;
                     if map.len() < FEW_ENTRIES {
                         map.insert(owned, value);
                     } else {
@@ -129,13 +131,17 @@ macro_rules! map_field {
             }
 
             fn is_tensors_of(&self, entries: &[Entry]) -> bool {
-                let admits = |((key, value), entry): ((&K, &T), &Entry)| entry.admits_tensor(&key.as_key(), value.__erased());
-                self.len() == entries.len() && self.iter().zip(entries).all(admits)
+                let mut pairs = self.iter().zip(entries);
+                self.len() == entries.len()
+                    && pairs.all(|((key, value), entry)| {
+                        entry.admits_tensor(&key.as_key(), value.__erased())
+                    })
             }
 
             fn all_pairs(&self, other: &dyn Mapping, test: fn(&dyn Read, &dyn Read) -> bool) -> bool {
                 let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else { return false };
-                // Maps that are in one order need no search.
+                // Two maps usually list their keys in one order. So the entry at the same
+                // position is tried before a search.
                 let mut upcoming = other.iter();
                 self.len() == other.len()
                     && self.iter().all(|(key, ours)| {

@@ -110,11 +110,8 @@ impl Enclosing {
             (SpecNode::Map(map), TypeInfo::Map { key, value }) if map.key == key => value,
             (SpecNode::Option { .. }, TypeInfo::Option(inner)) => inner,
             _ => {
-                return Err(Error::mismatch(
-                    ErrorKind::Structure,
-                    self.declared(info, None).title(),
-                    spec.title(),
-                ));
+                let expected = self.declared(info, None).title();
+                return Err(Error::mismatch(ErrorKind::Structure, expected, spec.title()));
             }
         };
         spec.map_children(|_, spec| self.narrowed(spec, child(), reach))
@@ -142,9 +139,10 @@ fn narrow_leaf(spec: &TensorSpec, leaf: LeafInfo, reach: Reach<'_>) -> Result<Te
     let mut spec = spec.clone();
     let rule = reach.and_then(|field| field.dtype);
     for declared in [leaf.dtype, rule.and_then(DTypeRule::exact)].into_iter().flatten() {
-        if let Some(found) = spec.dtype.replace(declared).filter(|&found| found != declared) {
+        if let Some(found) = spec.dtype.filter(|&found| found != declared) {
             return Err(wrong_dtype(declared, found));
         }
+        spec.dtype = Some(declared);
     }
     if let Some((rule, found)) = rule.zip(spec.dtype).filter(|&(rule, found)| !rule.admits(found)) {
         return Err(rule.refusal(found));
@@ -156,8 +154,10 @@ fn narrow_leaf(spec: &TensorSpec, leaf: LeafInfo, reach: Reach<'_>) -> Result<Te
     if let Some(outline) = reach.and_then(|field| Some(field.pattern.as_ref()?.outline()))
         && let Some(shape) = spec.shape.intersect(&outline)
     {
-        // A merge across ranks gives unknown rank, so that is the one way to say "only what is declared".
-        spec.shape = if shape.rank().is_none() && shape == outline { TensorShape::unknown() } else { shape };
+        // A merge across ranks gives `[..]`. A shape that says only what is declared is
+        // written that way too, so that specs which mean the same are equal.
+        let adds_nothing = shape.rank().is_none() && shape == outline;
+        spec.shape = if adds_nothing { TensorShape::unknown() } else { shape };
     }
     Ok(spec)
 }

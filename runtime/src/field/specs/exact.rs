@@ -60,7 +60,7 @@ fn exact_branch(node: Node<'_>) -> SpecNode {
             let mut entries = Vec::with_capacity(map.count());
             let Ok(()) = map.try_values(Order::ByKey, |key, child| {
                 let key = key.to_key();
-                // With a leaf apart, its entry is written in place.
+                // Two arms, so that the compiler writes a leaf's entry straight into the list.
                 match &child.__node() {
                     Node::Leaf(leaf) => entries.push(Entry { key, spec: leaf.spec(), optional: false }),
                     other => entries.push(Entry { key, spec: exact_spec(*other), optional: false }),

@@ -11,7 +11,8 @@ use crate::tensor::no_items;
 pub(super) fn merge_all(examples: &mut dyn Iterator<Item = Node<'_>>) -> Result<AnySpec> {
     let mut examples = examples.fuse();
     let mut merged = exact_spec(examples.next().ok_or_else(no_items)?);
-    let (mut seen, mut run) = (1, Vec::new());
+    let mut seen = 1;
+    let mut run = Vec::new();
     loop {
         run.clear();
         run.extend(examples.by_ref().take(node_count(&merged)));
@@ -32,13 +33,16 @@ fn node_count(spec: &AnySpec) -> usize {
 /// Adds a run that starts at example `first`. If that fails, halving finds the example to blame; there
 /// may be none, as two examples that clash can both fit a spec that is already open.
 fn absorb(merged: &AnySpec, run: &[Node<'_>], first: usize) -> Result<AnySpec> {
-    by_halves(run).and_then(|spec| merged.join(&spec, Join::Structure)).or_else(|error| {
-        if run.len() == 1 {
-            return Err(error.context(format_args!("example {first}")));
-        }
-        let (left, right) = run.split_at(run.len() / 2);
-        absorb(&absorb(merged, left, first)?, right, first + left.len())
-    })
+    let error = match by_halves(run).and_then(|spec| merged.join(&spec, Join::Structure)) {
+        Ok(joined) => return Ok(joined),
+        Err(error) => error,
+    };
+    if run.len() == 1 {
+        return Err(error.context(format_args!("example {first}")));
+    }
+    let (left, right) = run.split_at(run.len() / 2);
+    let with_left = absorb(merged, left, first)?;
+    absorb(&with_left, right, first + left.len())
 }
 
 fn by_halves(run: &[Node<'_>]) -> Result<AnySpec> {

@@ -116,7 +116,8 @@ impl<'a> Collector<'a> {
         if out_of_reach || !declaration.has_rules {
             return None;
         }
-        let (scope, labels) = (self.system.scopes.len(), self.labels);
+        let scope = self.system.scopes.len();
+        let labels = self.labels;
         let label = |name: &Name| match labels {
             Labels::Local => Some(name.clone()),
             Labels::Root if !place.nested => Some(name.clone()),
@@ -129,9 +130,11 @@ impl<'a> Collector<'a> {
         };
         let system = &mut self.system;
         let variables = declaration.dim_names.iter().map(|name| {
-            let tie = outer
-                .and_then(|(field, scope)| Some((field.ties.iter().find(|tie| tie.inner == *name)?, scope)));
-            match tie.map(|(tie, scope)| (&tie.outer, scope)) {
+            let tie = outer.and_then(|(field, scope)| {
+                let tie = field.ties.iter().find(|tie| tie.inner == *name)?;
+                Some((&tie.outer, scope))
+            });
+            match tie {
                 None => add_variable(&mut system.variables, place.region, label(name)),
                 Some((&Term::Slot(slot), scope)) => system.scopes[scope].variables[slot],
                 Some((term, scope)) => {
@@ -156,8 +159,8 @@ fn add_variable(variables: &mut Vec<Variable>, region: Region, label: Option<Nam
 
 /// The size that `self.heads` or `self.config.heads` has in a spec. Other expressions need a value.
 fn own_size(record: &RecordSpec, text: &str) -> Option<usize> {
-    let (name, deeper) =
-        text.strip_prefix("self.").map(|rest| rest.split_at(rest.find('.').unwrap_or(rest.len())))?;
+    let access = text.strip_prefix("self.")?;
+    let (name, deeper) = access.split_at(access.find('.').unwrap_or(access.len()));
     let name = name.trim_start_matches("r#");
     let index = record.declaration.struct_fields().iter().position(|field| field.name == name)?;
     match &record.fields(0)?[index].0 {

@@ -44,7 +44,8 @@ impl System<'_> {
     pub(super) fn label(&mut self) {
         for rule in self.rules.iter().filter(|rule| rule.declared.is_some()) {
             let shape = &self.leaves[rule.leaf];
-            let (mut axes, count) = (shape.axes(), rule.axes.len());
+            let mut axes = shape.axes();
+            let count = rule.axes.len();
             let mut put = |at: Option<usize>, label: Option<Name>| {
                 if let Some(dim) = at.map(|at| &mut axes.dims[at]).filter(|dim| **dim == Dim::default()) {
                     dim.name = label;
@@ -65,9 +66,14 @@ impl System<'_> {
             {
                 match group.rank() {
                     Some(1) => put(Some(position), Some(label.clone())),
-                    Some(rank) => (0..rank)
-                        .for_each(|at| put(Some(position + at), Some(format!("{label}.{at}").into()))),
-                    None if group.len() == 0 => _ = axes.rest_name.get_or_insert_with(|| label.clone()),
+                    Some(rank) => {
+                        for at in 0..rank {
+                            put(Some(position + at), Some(format!("{label}.{at}").into()));
+                        }
+                    }
+                    None if group.len() == 0 => {
+                        axes.rest_name.get_or_insert_with(|| label.clone());
+                    }
                     None => {}
                 }
             }

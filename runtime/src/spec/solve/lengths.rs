@@ -8,10 +8,10 @@ impl System<'_> {
     /// Says whether a variable changed, or `None` for a contradiction.
     pub(super) fn apply_length(&mut self, rule: &LengthRule<'_>) -> Option<bool> {
         let &LengthRule { region, count, declared, scope, .. } = rule;
-        let is_in_range =
-            declared.range.as_ref().is_none_or(|range| range.admits(count, &self.lookup(scope)));
+        if declared.range.as_ref().is_some_and(|range| !range.admits(count, &self.lookup(scope))) {
+            return None;
+        }
         match self.required_length(rule) {
-            _ if !is_in_range => return None,
             Ok(required) if required != count => return None,
             Err(Unevaluated::NotASize) => return None,
             _ => {}
@@ -19,12 +19,16 @@ impl System<'_> {
         let Term::Slot(slot) = declared.size else { return self.solve(&declared.size, scope, count, region) };
         let position = self.scopes[scope].variables[slot];
         let variable = &mut self.variables[position];
-        let is_new = variable.region == region && variable.count.replace(count).is_none();
+        let mut changed = false;
+        if variable.region == region {
+            changed = variable.count.is_none();
+            variable.count = Some(count);
+        }
         // A count gives the size of one axis, but not those of several.
         if variable.known.rank() == Some(1) {
-            return Some(self.teach(position, &TensorShape::from([count]), region)? || is_new);
+            changed |= self.teach(position, &TensorShape::from([count]), region)?;
         }
-        Some(is_new)
+        Some(changed)
     }
 
     fn required_length(&self, rule: &LengthRule<'_>) -> Result<usize, Unevaluated> {

@@ -116,7 +116,7 @@ impl AnySpec {
         WriteBack { shapes: system.leaves.into_iter(), conflict, next_node: 0 }.visit(self)
     }
 
-    /// [`solved`](Self::solved) for those who cannot fail: a contradictory spec stays as written.
+    /// [`solved`](Self::solved) for callers that cannot fail. A contradictory spec stays as written.
     pub(crate) fn labelled(&self, labels: Labels) -> Self {
         self.solved(labels).unwrap_or_else(|_| self.clone())
     }
@@ -124,14 +124,10 @@ impl AnySpec {
     /// Fails if no value fits, or if some optional part could never be present.
     pub(crate) fn check_feasible(&self) -> Result<()> {
         let mut system = System::collect(self, Labels::None);
-        match system.narrow(|_| true) {
-            Ok(()) => Ok(()),
-            Err(conflict) => {
-                WriteBack { shapes: system.leaves.into_iter(), conflict: Some(conflict), next_node: 0 }
-                    .visit(self)
-                    .map(drop)
-            }
-        }
+        let Err(conflict) = system.narrow(|_| true) else { return Ok(()) };
+        // Writing back fails at the conflict's node, which gives the error its path.
+        let shapes = system.leaves.into_iter();
+        WriteBack { shapes, conflict: Some(conflict), next_node: 0 }.visit(self).map(drop)
     }
 
     /// The spec of a struct's field, with the struct's names on it.

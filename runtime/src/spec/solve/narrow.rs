@@ -22,7 +22,8 @@ impl System<'_> {
                     let known = &mut self.variables[variable].known;
                     let size = TensorShape::from([size]);
                     let narrowed = known.intersect(&size).unwrap_or(size);
-                    changed |= std::mem::replace(known, narrowed) != *known;
+                    changed |= narrowed != *known;
+                    *known = narrowed;
                 }
             }
             for rule in &rules {
@@ -87,10 +88,13 @@ impl System<'_> {
             return Some(false);
         }
         let narrowed = variable.known.intersect(axes)?;
-        Some(std::mem::replace(&mut variable.known, narrowed) != variable.known)
+        let changed = narrowed != variable.known;
+        variable.known = narrowed;
+        Some(changed)
     }
 
-    /// Teaches the name that appears only in arithmetic, if `term` has one, what gives the term this size.
+    /// Solves `term = size` for a name that appears only in arithmetic, if the term has one,
+    /// and narrows that name's variable. The result is as for `apply`.
     pub(super) fn solve(&mut self, term: &Term, scope: usize, size: usize, region: Region) -> Option<bool> {
         let unknown = term.sole_unknown(&self.lookup(scope));
         let Some(slot) = unknown.filter(|&slot| self.scopes[scope].declaration.is_solved(slot)) else {
@@ -120,9 +124,12 @@ impl System<'_> {
             });
         }
         if let Some((position, variable)) = rule.rest {
-            let group = variable
-                .map_or(TensorShape::unknown().axes(), |variable| self.variables[variable].known.axes());
-            (axes.rest, axes.rest_name) = (group.rest.map(|inner| position + inner), group.rest_name);
+            let group = match variable {
+                Some(variable) => self.variables[variable].known.axes(),
+                None => TensorShape::unknown().axes(),
+            };
+            axes.rest = group.rest.map(|inner| position + inner);
+            axes.rest_name = group.rest_name;
             axes.dims.insert_many(position, group.dims);
         }
         // A pattern refuses a foreign tensor with too many axes; a hand-written shape can accept one.
@@ -131,7 +138,9 @@ impl System<'_> {
 
     /// A variable as one axis; `None` if it is a group of another rank.
     fn single(&self, variable: usize) -> Option<Dim> {
-        Some(self.variables[variable].known.intersect(&TensorShape::of_dim(Dim::default()))?.dim(0))
+        let one_axis = TensorShape::of_dim(Dim::default());
+        let known = self.variables[variable].known.intersect(&one_axis)?;
+        Some(known.dim(0))
     }
 
     pub(super) fn evaluate(&self, term: &Term, scope: usize) -> Result<usize, Unevaluated> {

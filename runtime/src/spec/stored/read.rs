@@ -21,10 +21,12 @@ impl StoredSpec {
     pub(crate) fn into_spec(self) -> Result<AnySpec> {
         let types = self.types.into_iter().map(|stored| StoredType::restore(stored).map(Arc::new));
         let types: Vec<Arc<Declaration>> = types.collect::<Result<_>>()?;
-        let variants = types.iter().enumerate().flat_map(|(position, ty)| {
-            ty.variants.iter().enumerate().map(move |(at, variant)| ((position, variant.name.clone()), at))
-        });
-        let variants = variants.collect();
+        let mut variants = HashMap::new();
+        for (position, ty) in types.iter().enumerate() {
+            for (at, variant) in ty.variants.iter().enumerate() {
+                variants.insert((position, variant.name.clone()), at);
+            }
+        }
         let mut reader =
             Reader { types, variants, nodes: self.nodes.into_iter(), enclosing_types: Vec::new() };
         let spec = reader.read(0)?;
@@ -48,8 +50,10 @@ impl Reader {
         Ok(AnySpec(match node {
             StoredNode::Tensor(leaf) => read_leaf(Layout::Dense, leaf)?,
             StoredNode::Ragged(mut leaf) => {
-                leaf.ragged_rank.map(check_rank).transpose()?;
-                read_leaf(Layout::Ragged(leaf.ragged_rank.take()), leaf)?
+                // `read_leaf` refuses a `ragged_rank` that is left on the leaf.
+                let ragged_rank = leaf.ragged_rank.take();
+                ragged_rank.map(check_rank).transpose()?;
+                read_leaf(Layout::Ragged(ragged_rank), leaf)?
             }
             StoredNode::Sparse(leaf) => read_leaf(Layout::Sparse, leaf)?,
             StoredNode::Shape(axes) => SpecNode::Shape(shapes::restore(axes)?),

@@ -108,7 +108,8 @@ pub(super) fn restore(stored: Vec<StoredAxis>) -> Result<TensorShape> {
                 axes.dims.push(Dim { size: Some(size), name: name(text)? })
             }
             StoredAxis::Rest { rest } if axes.rest.is_none() => {
-                (axes.rest, axes.rest_name) = (Some(position), (!rest.is_empty()).then(|| rest.into()));
+                axes.rest = Some(position);
+                axes.rest_name = (!rest.is_empty()).then(|| rest.into());
             }
             wrong => return Err(wrong.refusal(position)),
         }

@@ -27,10 +27,12 @@ pub(super) fn check_limits(stored: &StoredAxis) -> Result<()> {
     match stored {
         StoredAxis::Postfix(tokens) => check_tokens(tokens.len()),
         StoredAxis::Range(range) => {
-            [&range.min, &range.max, &range.below].iter().try_for_each(|bound| match bound {
-                Some(StoredBound::Postfix(tokens)) => check_tokens(tokens.len()),
-                _ => Ok(()),
-            })
+            for bound in [&range.min, &range.max, &range.below] {
+                if let Some(StoredBound::Postfix(tokens)) = bound {
+                    check_tokens(tokens.len())?;
+                }
+            }
+            Ok(())
         }
         _ => Ok(()),
     }
@@ -85,20 +87,25 @@ fn push_postfix(term: &Term, owner: &Declaration, tokens: &mut Vec<Token>) {
     tokens.push(token);
 }
 
-/// The dim names and `{self...}` sizes of one type: each one's position, and whether it is the latter.
-pub(super) struct Words(HashMap<String, (usize, bool)>);
+/// The dim names and `{self...}` sizes of one type, by how each is written.
+pub(super) struct Words(HashMap<String, Word>);
+
+enum Word {
+    Slot(usize),
+    Own(usize),
+}
 
 impl Words {
     pub(super) fn new(dim_names: &[String], own_sizes: &[String]) -> Self {
-        let slots = dim_names.iter().enumerate().map(|(slot, name)| (name.clone(), (slot, false)));
-        let own = own_sizes.iter().enumerate().map(|(index, text)| (format!("{{{text}}}"), (index, true)));
+        let slots = dim_names.iter().enumerate().map(|(slot, name)| (name.clone(), Word::Slot(slot)));
+        let own = own_sizes.iter().enumerate().map(|(index, text)| (format!("{{{text}}}"), Word::Own(index)));
         Self(slots.chain(own).collect())
     }
 
     fn atom(&self, word: &str) -> Result<Term> {
         match self.0.get(word) {
-            Some(&(slot, false)) => Ok(Term::Slot(slot)),
-            Some(&(index, true)) => Ok(Term::Own(index)),
+            Some(&Word::Slot(slot)) => Ok(Term::Slot(slot)),
+            Some(&Word::Own(index)) => Ok(Term::Own(index)),
             None => bail!(Format, "expected a name from `dim_names` or `own_sizes`, found `{}`", brief(word)),
         }
     }
@@ -184,7 +191,8 @@ impl Words {
                     match operators.into_iter().find(|operator| word.chars().eq([operator.symbol()])) {
                         None => self.atom(&word)?,
                         Some(operator) => {
-                            let (right, left) = stack.pop().zip(stack.pop()).ok_or_else(malformed)?;
+                            let right = stack.pop().ok_or_else(malformed)?;
+                            let left = stack.pop().ok_or_else(malformed)?;
                             Term::Binary(operator, Shared::Owned(Arc::new([left, right])))
                         }
                     }

@@ -166,6 +166,7 @@ fn distinct<'a>(what: &str, names: impl Iterator<Item = &'a String>) -> Result<(
 
 impl StoredField {
     fn store(field: &FieldDeclaration, owner: &Declaration) -> Self {
+        let store_tie = |tie: &Tie| (tie.inner.to_string(), store_term(&tie.outer, owner));
         Self {
             name: field.name.to_string(),
             rename: field.stored.as_ref().filter(|&stored| *stored != field.name).map(Name::to_string),
@@ -175,11 +176,7 @@ impl StoredField {
             shape: field.pattern.as_ref().map(|pattern| store_pattern(pattern, owner)),
             len: field.len.as_ref().map(|len| store_ranged(&len.size, len.range.as_ref(), owner)),
             shared: field.is_shared,
-            dims: field
-                .ties
-                .iter()
-                .map(|tie| (tie.inner.to_string(), store_term(&tie.outer, owner)))
-                .collect(),
+            dims: field.ties.iter().map(store_tie).collect(),
         }
     }
 
@@ -189,20 +186,16 @@ impl StoredField {
 
     fn restore(self, words: &Words, in_enum: bool) -> Result<FieldDeclaration> {
         let nameless = self.flatten || self.name.is_empty();
-        let ties = self
-            .dims
-            .into_iter()
-            .map(|(inner, outer)| Ok(Tie { inner: inner.into(), outer: words.term(outer, 0)? }));
+        let restore_tie =
+            |(inner, outer): (String, _)| Ok(Tie { inner: inner.into(), outer: words.term(outer, 0)? });
+        let ties = self.dims.into_iter().map(restore_tie);
+        let len = self.len.map(|len| words.ranged(len, 0)).transpose()?;
         let field = FieldDeclaration {
             stored: (!nameless).then(|| self.rename.as_ref().unwrap_or(&self.name).into()),
             name: self.name.into(),
             has_default: self.default,
             is_shared: self.shared,
-            len: self
-                .len
-                .map(|len| words.ranged(len, 0))
-                .transpose()?
-                .map(|len| Shared::Owned(Arc::new(len))),
+            len: len.map(|len| Shared::Owned(Arc::new(len))),
             dtype: self.dtype.as_deref().map(dtype_rule).transpose()?,
             pattern: self.shape.map(|axes| words.pattern(axes)).transpose()?,
             ties: ties.collect::<Result<_>>()?,

@@ -31,6 +31,17 @@ impl<'a> Writer<'a> {
         spec.try_children(|_, child| self.write(child, depth + 1))
     }
 
+    /// The position of a type among the stored ones. A new type is added.
+    fn position_of(&mut self, declaration: &'a Shared<Declaration>) -> usize {
+        let next = self.stored.types.len();
+        let position = *self.positions.entry(declaration).or_insert(next);
+        if position == next {
+            self.stored.version = self.stored.version.max(version_of(declaration));
+            self.stored.types.push(StoredType::store(declaration));
+        }
+        position
+    }
+
     fn node(&mut self, spec: &'a AnySpec) -> Result<StoredNode> {
         Ok(match &spec.0 {
             SpecNode::Leaf(layout, spec) => {
@@ -54,11 +65,7 @@ impl<'a> Writer<'a> {
             },
             SpecNode::Record(record) => {
                 let declaration = &record.declaration;
-                let position = *self.positions.entry(declaration).or_insert_with(|| {
-                    self.stored.version = self.stored.version.max(version_of(declaration));
-                    self.stored.types.push(StoredType::store(declaration));
-                    self.stored.types.len() - 1
-                });
+                let position = self.position_of(declaration);
                 if !declaration.is_enum {
                     return Ok(StoredNode::Struct(position));
                 }
