@@ -1,10 +1,11 @@
 //! A text collator: sentences of any length become padded batches for a language model.
 
-use extype::{ExtensionType, Padder, Result, Tensor, batch};
+use extype::{ExtensionType, Pad, Padder, Result, Tensor, batch};
 
 const LONGEST: usize = 6;
 
 #[derive(Clone, Debug, ExtensionType)]
+#[extype(rows = batch)]
 struct Sample {
     #[extype(shape = [batch @ .., seq])]
     ids: Tensor<i64>,
@@ -29,8 +30,9 @@ fn main() -> Result<()> {
         ["shapes are checked early", "pad me", "this one is too long to be kept whole", "fine", "the end"];
     let samples = texts.into_iter().map(encode).collect::<Result<Vec<_>>>()?;
 
+    let padder = Padder::new().pad("seq", Pad::right().multiple_of(4));
     let mut restored = Vec::new();
-    for collated in batch::batches(&samples, 2).padded(Padder::new().multiple_of(4)) {
+    for collated in batch::batches(&samples, 2).padded(padder) {
         let (batch, padding) = collated?;
         println!("{:?}", batch.text().as_slice());
         println!("labels:\n{}", batch.labels().view());

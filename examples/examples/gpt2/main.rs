@@ -6,8 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use extype::safetensors::{self, Loader};
-use extype::{Pad, Padder, Result, TypeSpec, batch};
+use extype::{Loader, Pad, Padder, Result, TypeSpec, batch, safetensors};
 use extype_examples::{Outcome, finish, hub};
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;

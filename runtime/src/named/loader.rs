@@ -39,7 +39,8 @@ use crate::spec::AnySpec;
 /// let keys = ["model.norm.weight", "model.norm.steps", "head.weight"];
 /// let bytes = safetensors::to_bytes(&BTreeMap::from(keys.map(|key| (key.to_string(), half.clone()))))?;
 ///
-/// let norm: Norm = Loader::new().prefix("model.norm").ignore_unused().cast_floats().from_bytes(&bytes)?;
+/// let loader = Loader::new().prefix("model.norm").ignore("**.steps").cast_floats();
+/// let norm: Norm = loader.from_bytes(&bytes)?;
 /// assert_eq!(norm.weight().as_slice(), [1.0, 1.0]);
 /// # }
 /// # Ok::<(), extype::Error>(())
