@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::hints::near_miss;
+use super::hints::{near_miss, parent};
 use super::pattern;
 use super::report::quoted;
 use crate::text::brief;
@@ -44,10 +44,6 @@ pub(super) fn advise(keys: Keys<'_>) -> Vec<String> {
     }
     advice.extend(ways_to_ignore(unused, &used));
     advice
-}
-
-fn parent(key: &str) -> Option<&str> {
-    key.rsplit_once('.').map(|(parent, _)| parent)
 }
 
 /// Removes the missing and unused keys that may be each other, and says whether there were any.

@@ -27,7 +27,7 @@ pub(super) fn likely_prefix<'a>(
 }
 
 /// The name on offer that differs least from `missing`, for a message: by case and underscores, by a typo,
-/// or in one dotted segment.
+/// in one dotted segment, or by a last segment that only one of them has.
 ///
 /// ```
 /// use extype::reflect::near_miss;
@@ -62,6 +62,10 @@ pub(super) fn heads<'a>(like: &str, offered: impl Iterator<Item = &'a str>) -> i
     })
 }
 
+pub(super) fn parent(name: &str) -> Option<&str> {
+    name.rsplit_once('.').map(|(parent, _)| parent)
+}
+
 fn numbers(name: &str) -> impl Iterator<Item = &str> {
     name.split('.').filter(|segment| segment.bytes().all(|byte| byte.is_ascii_digit()))
 }
@@ -80,6 +84,9 @@ fn is_within(a: &[u8], b: &[u8], edits: usize) -> bool {
 }
 
 fn differs_in_one_segment(a: &str, b: &str) -> bool {
+    if parent(a) == Some(b) || parent(b) == Some(a) {
+        return true;
+    }
     let a = a.split('.');
     let b = b.split('.');
     let count = a.clone().count();

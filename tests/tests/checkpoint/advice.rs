@@ -61,3 +61,28 @@ fn from_named_has_no_options_to_name() {
     let error = tree::from_named::<()>([("a", one(0.0).into())]).unwrap_err();
     assert_eq!(error.to_string(), "1 unused: `a`");
 }
+
+#[test]
+fn a_key_with_one_more_or_one_less_segment_is_a_near_miss() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Text {
+        embed: T,
+        #[extype(rename = "norm.weight")]
+        norm: T,
+    }
+    let init = Text::new(one(8.0), one(9.0)).unwrap();
+    let cases = [
+        (["embed.weight", "norm.weight"], "`embed` (is it `embed.weight`?)"),
+        (["embed", "norm"], "`norm.weight` (is it `norm`?)"),
+    ];
+    for (keys, guess) in cases {
+        let bytes = numbered(&keys);
+        let filled = Loader::new().ignore_unused().fill_from(&init).from_bytes::<Text>(&bytes);
+        assert!(filled.unwrap_err().to_string().contains(guess));
+        let found = report::<Text>(&bytes);
+        assert!(
+            found.contains(guess) && !found.contains("ignore") && !found.contains("fill_from"),
+            "{found}"
+        );
+    }
+}
