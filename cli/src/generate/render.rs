@@ -32,7 +32,7 @@ pub fn module(notes: &[String], definitions: &Definitions, names: &Names, sizes:
         definitions,
         names,
         sizes,
-        declares_rows: sizes.iter().flatten().any(Declared::has_late_rows),
+        declares_rows: sizes.iter().flatten().any(Declared::has_rows),
         imports: BTreeSet::new(),
         items: Vec::new(),
         written: BTreeSet::new(),

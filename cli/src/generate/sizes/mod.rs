@@ -49,9 +49,9 @@ pub struct Declared {
 }
 
 impl Declared {
-    /// Whether a data set's rows are on another axis than the first.
-    pub fn has_late_rows(&self) -> bool {
-        self.shape.iter().skip(1).any(|item| item == ROWS)
+    /// Whether it is a column of a data set.
+    pub fn has_rows(&self) -> bool {
+        self.shape.iter().any(|item| item == ROWS)
     }
 }
 

@@ -70,6 +70,7 @@ fn a_column_is_optional_only_where_it_has_a_null() {
     let folder = tempdir().unwrap();
     let module = extype(&[&"generate", &samples::partitioned(folder.path())]).exits(0);
     let expected = [
+        "#[extype(rows = batch)]\npub struct Row {",
         "    full: Tensor<i64>,",
         "    holes: Option<Tensor<i64>>,",
         "    tokens: Tensor<i64>,",
