@@ -204,6 +204,10 @@ fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
                 format!("`@` names a run of axes or a range; write `{named} @ ..` or `{named} @ 1..=512`"),
             ),
         },
+        [TokenTree::Ident(named), rest @ ..] if starts_a_limit(rest) => fail(
+            quote!(#(#item)*),
+            format!("to limit a size, give its name a range, as in `{named} @ 1..=512`"),
+        ),
         [TokenTree::Literal(literal)] => match Lit::new(literal.clone()) {
             Lit::Str(label) => Ok(AxisKind::Label(label)),
             _ => term(item).map(AxisKind::Term),
@@ -213,6 +217,12 @@ fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
             None => term(item).map(AxisKind::Term),
         },
     }
+}
+
+/// Whether the tokens after a name go on as in `seq <= 512` or `seq: 1..512`. `::` starts a path instead.
+fn starts_a_limit(rest: &[TokenTree]) -> bool {
+    let [first, second, ..] = rest else { return false };
+    is_punct(first, '<') || is_punct(first, '>') || (is_punct(first, ':') && !is_punct(second, ':'))
 }
 
 fn tie(item: &[TokenTree]) -> syn::Result<(Ident, Option<Term>)> {

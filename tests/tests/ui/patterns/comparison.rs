@@ -1,0 +1,9 @@
+use extype::{ExtensionType, Tensor};
+
+#[derive(Clone, ExtensionType)]
+struct Tokens {
+    #[extype(shape = [seq <= 512])]
+    ids: Tensor<i64>,
+}
+
+fn main() {}
