@@ -1,6 +1,7 @@
 """Runs the example models, and checks their numbers. The argument is the folder of the built examples."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,10 +24,10 @@ TEXTS = [
 ]
 
 
-def run(example, *arguments, status=0):
+def run(example, *arguments, status=0, **variables):
     """Gives the output, or the error where `status` says that it fails."""
     command = [Path(sys.argv[1], example), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, env=os.environ | variables)
     assert done.returncode == status, f"{command} gave {done.returncode}: {done.stderr}"
     return done.stderr if status else done.stdout
 
@@ -52,6 +53,16 @@ def check_embed():
     assert found["ranking"][0] == 3
     assert run("embed", "--model", Path(model).parents[1]) == run("embed")
     print(f"embed: within {np.abs(expected - found['embeddings']).max():.1e} of Python's onnxruntime")
+
+
+def check_downloads():
+    """From an empty cache, as the other checks may find Python's downloads."""
+    with tempfile.TemporaryDirectory() as cache:
+        assert "tokenizer.json" in run("embed", status=1, HF_HUB_CACHE=cache, HF_HUB_OFFLINE="1")
+        assert run("embed", HF_HUB_CACHE=cache) == run("embed", HF_HUB_CACHE=cache, HF_HUB_OFFLINE="1")
+        assert hf_hub_download(ENCODER, "onnx/model.onnx", cache_dir=cache, local_files_only=True)
+    assert "expected a folder" in run("embed", "--model", "../no such folder", status=1)
+    print("embed: downloads into a cache that Python reads, and then runs offline")
 
 
 def check_gpt2():
@@ -89,6 +100,7 @@ def check_train():
 
 if __name__ == "__main__":
     check_embed()
+    check_downloads()
     check_gpt2()
     check_train()
     check_ppo()

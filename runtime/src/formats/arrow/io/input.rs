@@ -111,7 +111,7 @@ impl<'a> Input<'a> {
             Format::IpcFile => Ok(Opened::IpcFile(Box::new(ipc::IpcFile::open(file, root)?))),
             Format::IpcStream => {
                 let stream = BufReader::new(Cursor::new(start).chain(file));
-                Ok(Opened::Stream(Box::new(ipc::stream(Box::new(stream), root)?)))
+                Ok(Opened::Stream(Box::new(ipc::stream(stream, root)?)))
             }
         }
     }
