@@ -278,3 +278,29 @@ fn buffers_go_to_other_threads() -> Result<()> {
     assert_eq!(buffer.value()?.values().dims(), [21, 3]);
     Ok(())
 }
+
+#[test]
+fn tensors_in_a_vec_or_an_option_are_held_to_their_columns() -> Result<()> {
+    let item = |in_vec, in_option| (vec![numbered(0, &[in_vec])], Some(numbered(1, &[in_option])));
+    let mut buffer = RingBuffer::new(4)?;
+    buffer.push(&item(2, 3))?;
+    for (wrong, path) in [(item(1, 3), "0[0]"), (item(2, 1), "1")] {
+        let error = buffer.push(&wrong).unwrap_err();
+        assert_eq!((error.kind(), error.path().to_string().as_str()), (Shape, path));
+    }
+    assert!(!buffer.is_empty());
+    assert_eq!(format!("{buffer:?}"), "RingBuffer { len: 1, capacity: 4, .. }");
+    Ok(())
+}
+
+#[test]
+fn memory_is_judged_by_the_bytes_of_a_row() -> Result<()> {
+    let mut small_rows = RingBuffer::new(1 << 20)?;
+    measure_capped(1 << 29, || small_rows.push(&Tensor::scalar(1u8))).0?;
+
+    // These rows are not held in columns, so nothing large is allocated at the first write.
+    let mut large_rows = RingBuffer::new(1 << 16)?;
+    let row = RaggedTensor::from_rows([vec![0u8; 1 << 16]])?;
+    assert_eq!(measure_capped(1 << 29, || large_rows.extend(&row)).0.unwrap_err().kind(), Limit);
+    Ok(())
+}

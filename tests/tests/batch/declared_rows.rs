@@ -326,3 +326,47 @@ fn other_leaves_follow_the_declared_rows() -> Result<()> {
     assert_eq!(batch::index(&batch::stack([&with_table; 3])?, 2)?, with_table);
     Ok(())
 }
+
+#[test]
+fn an_optional_map_cannot_be_the_rows_either() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Keyed(#[extype(shape = [n])] Tensor<i32>, #[extype(len = n)] Option<BTreeMap<u8, u8>>);
+    let keyed = Keyed::new([1, 2].into(), Some([(0, 0), (1, 1)].into()))?;
+    assert_eq!(batch::len(&keyed).unwrap_err().kind(), Unsupported);
+    Ok(())
+}
+
+#[test]
+fn a_len_that_only_a_shared_tensor_starts_with_is_not_the_rows() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Scores {
+        #[extype(shape = [n, classes])]
+        scores: Tensor<i32>,
+        #[extype(shape = [classes], shared)]
+        priors: Tensor<i32>,
+        #[extype(len = classes)]
+        names: Vec<char>,
+    }
+    let scores = Scores::new([[1, 2], [3, 4]].into(), [5, 6].into(), vec!['a', 'b'])?;
+    assert_eq!(batch::gather(&scores, &[1, 0])?, scores.with_scores([[3, 4], [1, 2]].into())?);
+    Ok(())
+}
+
+#[test]
+fn entries_that_are_taken_whole_cannot_have_the_rows_inside() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Distances(#[extype(shape = [n])] Tensor<i32>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Graph(#[extype(shape = [n])] Tensor<i32>, #[extype(len = n, dims(n))] Vec<Distances>);
+    let distances = vec![Distances::new([0, 1].into())?, Distances::new([2, 0].into())?];
+    let graph = Graph::new([7, 8].into(), distances)?;
+    assert_eq!(batch::gather(&graph, &[1, 0]).unwrap_err().kind(), Shape);
+    Ok(())
+}
+
+#[test]
+fn a_shape_field_counts_rows_as_a_tensor_does() -> Result<()> {
+    assert_eq!(batch::len(&extype::shape![3, 4])?, 3);
+    assert_eq!(batch::len(&(Tensor::from([1, 2]), extype::shape![3, 4])).unwrap_err().kind(), Shape);
+    Ok(())
+}

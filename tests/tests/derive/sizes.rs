@@ -235,3 +235,49 @@ fn specs_show_the_attributes() {
          ids: [String; batch], table: {_: [u8; _]; 3} }"
     );
 }
+
+#[test]
+fn each_of_many_names_has_its_own_size() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Wide(
+        #[extype(shape = [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r])] Tensor<f32>,
+        #[extype(shape = [h, i, j, p, q, r])] Tensor<f32>,
+    );
+    let wide = zeros(&[0, 1, 1, 1, 1, 1, 1, 2, 3, 4, 1, 1, 1, 1, 1, 5, 6, 7]);
+    let sizes = [2, 3, 4, 5, 6, 7];
+    let value = Wide::new(wide.clone(), zeros(&sizes))?;
+    assert_eq!(["h", "i", "j", "p", "q", "r"].map(|name| tree::dim_size(&value, name).unwrap()), sizes);
+    for axis in 0..sizes.len() {
+        let mut wrong = sizes;
+        wrong[axis] += 1;
+        assert_eq!(Wide::new(wide.clone(), zeros(&wrong)).unwrap_err().kind(), Shape);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_ragged_axis_gives_a_name_no_size() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Lines(#[extype(shape = [_, width])] RaggedTensor<u8>);
+    assert_eq!(Lines::new(RaggedTensor::from_rows([vec![], vec![1]])?).unwrap_err().kind(), Shape);
+    Ok(())
+}
+
+#[test]
+fn a_constant_len_holds_without_any_tensor() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Pair(#[extype(len = 2)] Vec<u8>);
+    assert_eq!([1, 2, 3].map(|len| Pair::new(vec![0; len]).is_ok()), [false, true, false]);
+}
+
+#[test]
+fn a_tied_group_must_have_the_same_axes_not_only_as_many_positions() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Inner(#[extype(shape = [batch @ ..])] Tensor<f32>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Outer(#[extype(dims(batch))] Inner, #[extype(shape = [batch @ ..])] Tensor<f32>);
+    let six = Inner::new(zeros(&[6]))?;
+    assert!(Outer::new(six.clone(), zeros(&[6])).is_ok());
+    assert_eq!(Outer::new(six, zeros(&[2, 3])).unwrap_err().kind(), Shape);
+    Ok(())
+}
