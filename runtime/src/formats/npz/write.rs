@@ -31,7 +31,7 @@ pub(super) fn save(path: &Path, add_arrays: impl FnOnce(&mut Writer<'_>) -> Resu
         if let Some(other) = path.extension().filter(|extension| *extension == "npy" || *extension == "json")
         {
             let message =
-                format_args!("expected a name such as `arrays.npz`, found one in `.{}`", other.display());
+                format!("expected a name such as `arrays.npz`, found one in `.{}`", other.display());
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         let mut file = BufWriter::new(AtomicFile::create(path).map_err(cannot_write)?);
