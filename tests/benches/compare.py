@@ -93,7 +93,9 @@ GROUPS = [
     ("::stack_fresh::", [(["torch"], "stack_fresh")]),
     ("::files::", [(["safetensors.numpy"], "load")]),
     ("::declarations::", [(["jaxtyping"], "checked")]),
-    ("::(training|kv_cache)::", [(["torchrl"], "")]),
+    ("::training::", [(["torchrl"], "")]),
+    # Each in a process of its own: after another, the allocator hands out pages that need no fault.
+    *[(f"::at_{held}{side}$", [([], "")]) for held in (100, 4000) for side in ("", "_candle_nn")],
 ]
 
 Times = dict[str, float]
@@ -241,7 +243,7 @@ def main() -> None:
                 results.time_rust(today, pattern, results.ours)
                 if released:
                     results.time_rust(released, pattern, results.released)
-                if "peers" in tables:
+                if chosen and "peers" in tables:
                     results.time_peers(chosen, only)
     if "peers" in tables:
         print_peers(results)
