@@ -65,6 +65,17 @@ fn write_ends<const N: usize>(to: &mut Uninit, from: &Uninit) {
     to[last..][..N].copy_from_slice(&from[last..]);
 }
 
+/// Starts to fetch `bytes` into the cache, up to a page of them: past that, the processor sees the pattern itself.
+#[inline]
+pub(super) fn prefetch(#[allow(unused_variables, reason = "only x86-64 has a stable hint")] bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for cache_line in bytes[..bytes.len().min(4096)].chunks(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it changes no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(cache_line.as_ptr().cast()) };
+    }
+}
+
 /// Fills `to` with `parts`, on as many threads as pay. Each part comes with the offset at which it ends,
 /// and the last ends where `to` does.
 pub(super) fn write_parallel(to: &mut Uninit, parts: &[(&[u8], usize)]) {

@@ -2,8 +2,15 @@
 
 use std::ops::{Bound, Range, RangeBounds};
 
+use super::copy::prefetch;
 use super::{DimVec, DynTensor, Output, show_dims};
 use crate::error::{Error, ErrorKind, Result, bail};
+
+/// From this many bytes on, a tensor is unlikely to be in the processor's cache, so a gather asks for its rows early.
+const UNCACHED_FROM: usize = 8 << 20;
+
+/// How early that is.
+const ROWS_AHEAD: usize = 4;
 
 #[inline]
 pub(crate) fn axis_size(dims: &[usize], axis: usize) -> Result<usize> {
@@ -123,9 +130,19 @@ impl DynTensor {
         let dims = DimVec::replace(self.dims(), axis, indices.len());
         let blocks = if dims.contains(&0) { 0 } else { dims[..axis].iter().product() };
         let mut output = Output::new(self.dtype(), dims)?;
+        let uncached = self.as_bytes().filter(|bytes| bytes.len() >= UNCACHED_FROM);
+        let stride = self.dtype().stride();
         for block in 0..blocks {
             let starts = indices.iter().map(|index| (block * size + index) * row);
-            starts.for_each(|start| output.copy(self, start..start + row));
+            let mut later_starts = starts.clone().skip(ROWS_AHEAD);
+            for start in starts {
+                if let Some(bytes) = uncached
+                    && let Some(later) = later_starts.next()
+                {
+                    prefetch(&bytes[later * stride..][..row * stride]);
+                }
+                output.copy(self, start..start + row);
+            }
         }
         output.finish()
     }

@@ -32,6 +32,15 @@ fn outputs_are_written_whole() {
 }
 
 #[test]
+fn a_gather_that_fetches_rows_ahead_gives_the_chosen_ones() {
+    let (bytes, row) = (pattern(11 << 20), 1 << 20);
+    let rows = DynTensor::from_bytes(DType::I16, [11, row / 2], &bytes).unwrap();
+    let indices = [3, 0, 7, 7, 1, 0, 10];
+    let expected = indices.map(|index| &bytes[index * row..][..row]).concat();
+    assert!(batch::gather(&rows, &indices).unwrap().as_bytes().unwrap() == expected);
+}
+
+#[test]
 fn every_dtype_can_be_read_from_zeros_and_from_a_stack() {
     for &dtype in DType::ALL {
         let zeros = DynTensor::zeros(dtype, [3]).unwrap();
