@@ -90,8 +90,15 @@ mod gather {
         (0..1000).map(|_| (0..256).map(|_| random.usize(..100_000)).collect()).collect()
     }
 
+    /// Until a process has freed a larger block, as the peer's has, glibc gives each batch back to the system.
+    /// Whichever side ran first would then pay for new pages in every call.
+    fn free_a_large_block() {
+        drop(black_box(vec![0u8; 8 << 20]));
+    }
+
     #[divan::bench]
     fn of_100000(bencher: Bencher) {
+        free_a_large_block();
         let (buffer, draws) = (full_buffer(100_000), draws());
         let mut draws = draws.iter().cycle();
         time(bencher, || buffer.gather(draws.next().unwrap()).unwrap());
@@ -99,6 +106,7 @@ mod gather {
 
     #[divan::bench]
     fn of_100000_by_hand(bencher: Bencher) {
+        free_a_large_block();
         let (columns, draws) = (full_columns(100_000), draws());
         let mut draws = draws.iter().cycle();
         time(bencher, || {
