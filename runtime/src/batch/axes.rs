@@ -70,38 +70,42 @@ pub fn swap_axes<T: Field>(batch: &T, first: usize, second: usize) -> Result<T> 
 }
 
 fn batch_shape(batch: Node<'_>) -> Result<DimVec> {
-    let mut found = None;
-    visit(batch, &Declared::default(), &mut |node, declared| {
-        if found.is_none() {
-            found = declared_batch_shape(node, declared)?;
-        }
-        Ok(())
-    })?;
-    let Some(shape) = found else {
+    let Some(shape) = first_batch_shape(batch, &Declared::default())? else {
         bail!(
             Shape,
             "expected a tensor whose pattern has a group of batch axes, such as `batch @ ..`, found none"
         );
     };
-    visit(batch, &Declared::default(), &mut |node, declared| check_part(node, declared, &shape))?;
+    check_parts(batch, &Declared::default(), &shape)?;
     if !shape.is_empty() {
         RowUse::Gather.count(batch)?;
     }
     Ok(shape)
 }
 
-/// Calls `each` for every node that has rows.
-fn visit(
-    node: Node<'_>,
-    declared: &Declared,
-    each: &mut dyn FnMut(Node<'_>, &Declared) -> Result<()>,
-) -> Result<()> {
+/// The batch axes of the first tensor that declares them.
+fn first_batch_shape(node: Node<'_>, declared: &Declared) -> Result<Option<DimVec>> {
+    if declared.rows.is_whole() {
+        return Ok(None);
+    }
+    let mut found = declared_batch_shape(node, declared)?;
+    node.try_children(Order::ByKey, |step, child| -> Result<()> {
+        if found.is_none() {
+            found = first_batch_shape(child, &declared.enter(step)).map_err(|error| step.locate(error))?;
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// Fails unless every node that has rows has these batch axes.
+fn check_parts(node: Node<'_>, declared: &Declared, shape: &[usize]) -> Result<()> {
     if declared.rows.is_whole() {
         return Ok(());
     }
-    each(node, declared)?;
+    check_part(node, declared, shape)?;
     node.try_children(Order::ByKey, |step, child| {
-        visit(child, &declared.enter(step), each).map_err(|error| step.locate(error))
+        check_parts(child, &declared.enter(step), shape).map_err(|error| step.locate(error))
     })
 }
 

@@ -81,6 +81,9 @@ fn what_has_other_batch_axes_or_none_is_refused() -> Result<()> {
     fails(batch::shape(&Tensor::from([1, 2])), Shape, none);
     let other = "1: expected the batch axes [2], as in the other tensors, found i32[3]";
     fails(batch::shape(&(two.clone(), Tensor::from([1, 2, 3]))), Shape, other);
+    let before = "0: expected the batch axes [2], as in the other tensors, found i32[3]";
+    fails(batch::shape(&(Tensor::from([1, 2, 3]), two.clone())), Shape, before);
+    assert_eq!(batch::shape(&(Tensor::from([1, 2]), two.clone()))?, [2]);
     assert_eq!(batch::shape(&(two.clone(), batch::stack([&two, &two])?)).unwrap_err().kind(), Shape);
     assert_eq!(batch::shape(&Plain::new([[1], [2]].into())?).unwrap_err().kind(), Shape);
 
