@@ -61,10 +61,14 @@ impl Rewrite for Rows<'_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn dense<L: Leaf>(&mut self, scope: &Self::Scope, [input]: [&dyn Read; 1]) -> Result<L> {
         let leaf = input.downcast::<L>()?;
-        match (leaf.__erased().__host(), scope, &self.picks) {
-            (Some(host), RowScope::FirstAxis, &Picks::One(index)) => from_host(host.index(index)?),
-            _ => self.leaf(scope, [LeafRef::dense(leaf)], LeafInfo::dense::<L>())?.into_leaf(),
+        // Not `host.index`: taking the row out of a `Result` would move it once more.
+        if let (Some(host), RowScope::FirstAxis, &Picks::One(index)) =
+            (leaf.__erased().__host(), scope, &self.picks)
+            && let Some(row) = host.row(index)
+        {
+            return from_host(row);
         }
+        self.leaf(scope, [LeafRef::dense(leaf)], LeafInfo::dense::<L>())?.into_leaf()
     }
 
     #[inline(never)]
