@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::copy::{prefetch, uncached_bytes};
 use super::{DimVec, DynTensor, element_count};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
@@ -53,6 +54,14 @@ impl Arena {
             // of their own dtype.
             let to = unsafe { self.whole.bytes_mut((block * capacity + start) * self.step, from.len()) };
             to.copy_from_slice(from);
+        }
+        // The next write most likely goes to the next position.
+        let next = start + taken.len();
+        if self.blocks == 1
+            && next < capacity
+            && let Some(whole) = uncached_bytes(&self.whole)
+        {
+            prefetch(&whole[next * self.step..][..self.step]);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::mem::MaybeUninit;
 
-use super::threads;
+use super::{DynTensor, threads};
 
 type Uninit = [MaybeUninit<u8>];
 
@@ -63,6 +63,12 @@ fn write_ends<const N: usize>(to: &mut Uninit, from: &Uninit) {
     let last = from.len() - N;
     to[..N].copy_from_slice(&from[..N]);
     to[last..][..N].copy_from_slice(&from[last..]);
+}
+
+/// A tensor's bytes, if they are too many to be in the processor's cache. Then [`prefetch`] pays.
+#[inline]
+pub(super) fn uncached_bytes(tensor: &DynTensor) -> Option<&[u8]> {
+    tensor.as_bytes().filter(|bytes| bytes.len() >= 8 << 20)
 }
 
 /// Starts to fetch `bytes` into the cache, up to a page of them: past that, the processor sees the pattern itself.

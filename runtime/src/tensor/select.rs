@@ -2,14 +2,11 @@
 
 use std::ops::{Bound, Range, RangeBounds};
 
-use super::copy::prefetch;
+use super::copy::{prefetch, uncached_bytes};
 use super::{DimVec, DynTensor, Output, show_dims};
 use crate::error::{Error, ErrorKind, Result, bail};
 
-/// From this many bytes on, a tensor is unlikely to be in the processor's cache, so a gather asks for its rows early.
-const UNCACHED_FROM: usize = 8 << 20;
-
-/// How early that is.
+/// How many rows before their copy a gather asks for them.
 const ROWS_AHEAD: usize = 4;
 
 #[inline]
@@ -130,7 +127,7 @@ impl DynTensor {
         let dims = DimVec::replace(self.dims(), axis, indices.len());
         let blocks = if dims.contains(&0) { 0 } else { dims[..axis].iter().product() };
         let mut output = Output::new(self.dtype(), dims)?;
-        let uncached = self.as_bytes().filter(|bytes| bytes.len() >= UNCACHED_FROM);
+        let uncached = uncached_bytes(self);
         let stride = self.dtype().stride();
         for block in 0..blocks {
             let starts = indices.iter().map(|index| (block * size + index) * row);

@@ -21,7 +21,7 @@ use crate::tensor::DynTensor;
 /// If a foreign leaf cannot be copied to the host.
 pub fn leaves_dyn<T: Field>(value: &T) -> Result<Vec<DynTensor>> {
     let mut found = Vec::new();
-    value.__erased().try_leaves(&mut |leaf| on_host(leaf).map(|tensor| found.push(tensor)))?;
+    value.__erased().try_leaves(&mut |&leaf| on_host(leaf).map(|tensor| found.push(tensor)))?;
     Ok(found)
 }
 

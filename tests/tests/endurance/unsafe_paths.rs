@@ -1,7 +1,7 @@
 //! Each way that memory is written without being zeroed first. Every byte is then compared, which is
 //! when valgrind notices one that was never written.
 
-use extype::{DType, DynTensor, Tensor, batch, safetensors};
+use extype::{DType, DynTensor, RingBuffer, Tensor, batch, safetensors};
 
 /// Past the sizes at which threads and huge pages start, and not a multiple of a word.
 const LARGE: usize = (4 << 20) + 3;
@@ -32,12 +32,16 @@ fn outputs_are_written_whole() {
 }
 
 #[test]
-fn a_gather_that_fetches_rows_ahead_gives_the_chosen_ones() {
+fn rows_that_are_fetched_ahead_are_the_chosen_ones() {
     let (bytes, row) = (pattern(11 << 20), 1 << 20);
     let rows = DynTensor::from_bytes(DType::I16, [11, row / 2], &bytes).unwrap();
     let indices = [3, 0, 7, 7, 1, 0, 10];
     let expected = indices.map(|index| &bytes[index * row..][..row]).concat();
     assert!(batch::gather(&rows, &indices).unwrap().as_bytes().unwrap() == expected);
+
+    let mut buffer = RingBuffer::new(11).unwrap();
+    batch::unstack(&rows).for_each(|item| buffer.push(&item.unwrap()).unwrap());
+    assert!(buffer.gather(&indices).unwrap().as_bytes().unwrap() == expected);
 }
 
 #[test]

@@ -45,7 +45,7 @@ impl Column {
     pub(super) fn resized(&self, len: usize, capacity: usize) -> Result<Self> {
         let kept = self.prefix(len)?;
         let mut column = Self::new(kept.as_ref()?, self.axis, capacity)?;
-        column.write(0, kept.as_ref()?, 0..len)?;
+        column.write(0, &kept.as_ref()?, 0..len)?;
         Ok(column)
     }
 
@@ -63,7 +63,7 @@ impl Column {
 
     /// Fails unless the leaf has the column's dtype and, apart from the axis, its dims.
     #[inline]
-    pub(super) fn check(&self, leaf: LeafRef<'_>, form: Form) -> Result<()> {
+    pub(super) fn check(&self, leaf: &LeafRef<'_>, form: Form) -> Result<()> {
         if !leaf.has_dtype(self.dtype) {
             return Err(leaf.wrong_dtype(self.dtype).hint("that is the dtype in the buffer"));
         }
@@ -96,7 +96,7 @@ impl Column {
 
     /// Copies the positions `taken` of a leaf that passed [`check`](Self::check) to those from `start` on.
     #[inline]
-    pub(super) fn write(&mut self, start: usize, leaf: LeafRef<'_>, taken: Range<usize>) -> Result<()> {
+    pub(super) fn write(&mut self, start: usize, leaf: &LeafRef<'_>, taken: Range<usize>) -> Result<()> {
         match (&mut self.store, leaf.host) {
             (Store::Host(arena), Some(host)) => arena.write(start, host, taken),
             (Store::Host(arena), None) => arena.write(start, &leaf.parts()?[0], taken),

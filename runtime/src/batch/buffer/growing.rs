@@ -131,7 +131,7 @@ fn in_columns<T: Field>(start: &T, axes: &Axes<'_>) -> Result<Store<T>> {
     for &(leaf, axis) in axes {
         let len = axis.map_or(0, |axis| leaf.dims()[axis]);
         let mut column = axis.map(|axis| Column::new(leaf, axis, capacity_for(len))).transpose()?;
-        column.iter_mut().try_for_each(|column| column.write(0, leaf, 0..len))?;
+        column.iter_mut().try_for_each(|column| column.write(0, &leaf, 0..len))?;
         columns.push(column);
         extents.push(Extent { len, written: len });
     }

@@ -198,7 +198,7 @@ fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Sto
         if let Some(column) = &mut column {
             row_bytes += column.host_bytes() / capacity;
             check_memory(row_bytes, capacity)?;
-            column.write(0, leaf, runs[0].1.clone())?;
+            column.write(0, &leaf, runs[0].1.clone())?;
         }
         columns.push(column);
     }
@@ -221,13 +221,13 @@ fn write_columns<T: Field>(table: &mut Table<T>, value: &T, form: Form, runs: &[
     let mut staged = Vec::new();
     table.check(value, form, |column, leaf| {
         if leaf.host.is_none() {
-            staged.push(column.stage(leaf)?);
+            staged.push(column.stage(*leaf)?);
         }
         Ok(())
     })?;
     let mut staged = staged.iter();
     table.write(value, |_, column, leaf| {
-        let leaf = if leaf.host.is_some() { leaf } else { staged.next().ok_or_else(lost_step)?.as_ref()? };
+        let leaf = if leaf.host.is_some() { leaf } else { &staged.next().ok_or_else(lost_step)?.as_ref()? };
         let mut runs = runs.iter().filter(|(_, rows)| !rows.is_empty());
         runs.try_for_each(|(slot, rows)| column.write(*slot, leaf, rows.clone()))
     })

@@ -107,7 +107,7 @@ impl<T: Field> Table<T> {
         &self,
         value: &T,
         form: Form,
-        mut each: impl FnMut(&Column, LeafRef<'_>) -> Result<()>,
+        mut each: impl FnMut(&Column, &LeafRef<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut columns = self.columns.iter();
         pair_leaves(self.template.__erased(), value.__erased(), &mut |held, leaf| match columns
@@ -115,7 +115,7 @@ impl<T: Field> Table<T> {
             .ok_or_else(lost_step)?
         {
             Some(column) => column.check(leaf, form).and_then(|()| each(column, leaf)),
-            None if is_kept(held, leaf) => Ok(()),
+            None if is_kept(*held, *leaf) => Ok(()),
             None => bail!(
                 Invalid,
                 "expected the tensor that the buffer holds ({}), as it is kept whole, found another ({})",
@@ -130,7 +130,7 @@ impl<T: Field> Table<T> {
     pub(super) fn write(
         &mut self,
         value: &T,
-        mut write: impl FnMut(usize, &mut Column, LeafRef<'_>) -> Result<()>,
+        mut write: impl FnMut(usize, &mut Column, &LeafRef<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut columns = self.columns.iter_mut().enumerate();
         value.__erased().try_leaves(&mut |leaf| match columns.next().ok_or_else(lost_step)? {
@@ -159,10 +159,10 @@ fn build<T: Field>(
 fn pair_leaves(
     held: &dyn Read,
     new: &dyn Read,
-    each: &mut impl FnMut(LeafRef<'_>, LeafRef<'_>) -> Result<()>,
+    each: &mut impl FnMut(&LeafRef<'_>, &LeafRef<'_>) -> Result<()>,
 ) -> Result<()> {
     match (&held.__node(), &new.__node()) {
-        (Node::Leaf(held), Node::Leaf(new)) => each(*held, *new),
+        (Node::Leaf(held), Node::Leaf(new)) => each(held, new),
         (held, new) => pair_children(held, new, each),
     }
 }
@@ -170,7 +170,7 @@ fn pair_leaves(
 fn pair_children(
     held: &Node<'_>,
     new: &Node<'_>,
-    each: &mut impl FnMut(LeafRef<'_>, LeafRef<'_>) -> Result<()>,
+    each: &mut impl FnMut(&LeafRef<'_>, &LeafRef<'_>) -> Result<()>,
 ) -> Result<()> {
     same_kind(*held, *new).map_err(|error| unlike(error.kind(), *held, *new))?;
     match (*held, *new) {

@@ -281,7 +281,7 @@ impl<'a> Node<'a> {
         });
     }
 
-    fn try_leaves_below(&self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {
+    fn try_leaves_below(&self, each: &mut impl FnMut(&LeafRef<'a>) -> Result<()>) -> Result<()> {
         match *self {
             Self::Record(record) => (0..record.fields().len()).try_for_each(|index| {
                 let field = record.value.__child(index);
@@ -334,9 +334,9 @@ impl dyn Read {
 
     /// Visits every leaf in order, and puts the path on an error.
     #[inline(always)]
-    pub(crate) fn try_leaves<'a>(&'a self, each: &mut impl FnMut(LeafRef<'a>) -> Result<()>) -> Result<()> {
+    pub(crate) fn try_leaves<'a>(&'a self, each: &mut impl FnMut(&LeafRef<'a>) -> Result<()>) -> Result<()> {
         match &self.__node() {
-            Node::Leaf(leaf) => each(*leaf),
+            Node::Leaf(leaf) => each(leaf),
             branch => branch.try_leaves_below(each),
         }
     }

@@ -144,7 +144,7 @@ impl<'a> Contents<'a> {
         let (spec, keys) = stored_spec::assign_keys(&exact_spec(value.__node()));
         let mut items = Vec::with_capacity(keys.len());
         let mut parts = Vec::new();
-        value.try_leaves(&mut |leaf| {
+        value.try_leaves(&mut |&leaf| {
             if leaf.host.is_none() && leaf.layout() == Layout::Dense && leaf.dtype() != DType::String {
                 items.push(Item::new(leaf.dtype(), &leaf.dims(), Data::Foreign(leaf))?);
                 return Ok(());
