@@ -3,7 +3,7 @@
 use burn_tensor::activation::log_softmax;
 use burn_tensor::module::embedding;
 use burn_tensor::{Bool, Int, Tensor as BurnTensor};
-use extype::{DynTensor, Error, ExtensionType, Leaf, Padder, Result, Tensor, batch, tree};
+use extype::{DynTensor, Error, ExtensionType, Leaf, Pad, Padder, Result, Tensor, batch, tree};
 use fastrand::Rng;
 
 const VOCABULARY: usize = 20;
@@ -74,7 +74,9 @@ fn main() -> Result<()> {
     let mut classifier = Classifier::new(zeros(VOCABULARY)?, zeros(1)?)?;
     let mut losses = Vec::new();
     let sentences = (0..200 * 32).map(|_| sentence(&mut random));
-    for (step, padded) in batch::batches(sentences, 32).padded(Padder::new()).enumerate() {
+    for (step, padded) in
+        batch::batches(sentences, 32).padded(Padder::new().pad("seq", Pad::right())).enumerate()
+    {
         let (collated, _): (Sentence, _) = padded?;
         let on_burn: BurnBatch = tree::convert_leaves(&collated, |_, leaf: &DynTensor| Ok(leaf.clone()))?;
         let (stepped, loss) = classifier.learn(&on_burn)?;

@@ -184,7 +184,8 @@ mod tests {
         let model = layers(HIDDEN).build(&input_spec()?)?;
         for lengths in [&[5, 2, 0, 3][..], &[0, 0]] {
             let sequences = lengths.iter().map(|&len| sequence(len)).collect::<Result<Vec<_>>>()?;
-            for padder in [extype::Padder::new(), extype::Padder::new().left()] {
+            for side in [extype::Pad::right(), extype::Pad::left()] {
+                let padder = extype::Padder::new().pad_all(side);
                 let scores = model.call(&padder.stack(&sequences)?.0)?;
                 assert_eq!(scores.dims(), [lengths.len(), CLASSES]);
                 let expected = sequences.iter().flat_map(|sequence| plain_loop(sequence.values().as_slice()));

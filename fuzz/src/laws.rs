@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use extype::reflect::{Content, Entry};
-use extype::safetensors::{self, Loader};
+use extype::{Loader, safetensors};
 use extype::{AnySpec, Checkpoint, DynTensor, Field, Result, TypeSpec, batch, spec_of, tree};
 
 use crate::{State, each_sample};

@@ -16,7 +16,7 @@ use syn::{Type, TypeParamBound, WherePredicate};
 
 use crate::attr::FieldDefault;
 use crate::model::Model;
-use crate::requirements::{Needs, Requirement, requirements};
+use crate::requirements::{Requirement, requirements};
 use crate::spelling::{is_map, last_segment, type_arguments};
 use crate::tokens::mentions;
 
@@ -32,13 +32,8 @@ pub fn predicates(model: &Model) -> Vec<TokenStream> {
     }
     for field in model.fields().filter(|field| scope.is_generic(&field.ty)) {
         let ty = &field.ty;
-        let is_named = scope.parts(ty).iter().all(|part| !scope.is_unknown(part));
-        for Requirement { marker, kind, .. } in requirements(&field.attrs, model.has_entries(field)) {
-            // `Other<T>` has the same dim names for every `T`. Without a bound, a misspelled
-            // name is reported at the declaration, and not at each use.
-            if !(kind == Needs::DimName && is_named) {
-                predicates.push(quote!(#ty: #marker));
-            }
+        for Requirement { marker, .. } in requirements(&field.attrs, model.has_entries(field)) {
+            predicates.push(quote!(#ty: #marker));
         }
     }
     if !model.generics.params.is_empty() {

@@ -35,7 +35,7 @@ pub struct Sizes<'a> {
 }
 
 impl<'a> Sizes<'a> {
-    /// The name of the rows comes first, which the runtime's `RowScope` relies on.
+    /// The name of the rows comes first. Stored specs hold these names in this order.
     pub fn new(fields: &[&'a FieldAttrs], rows: Option<&Ident>) -> Self {
         let mut sizes = Self { dim_names: Vec::from_iter(rows.map(names::text)), own: Vec::new() };
         let uses = dims::uses(fields);
@@ -165,8 +165,6 @@ impl<'a> Sizes<'a> {
         let Head { is_enum, custom_batch, .. } = head;
         let fields = || variants.iter().flat_map(|(_, members)| members).map(|member| member.attrs);
         let has_rules = fields().any(FieldAttrs::has_rules);
-        let has_row_rules =
-            head.rows.is_some() || fields().any(|attrs| attrs.shared.is_some() || attrs.len.is_some());
         let own = name(&head.name);
         let variants = shared(variants.iter().map(|(own, members)| {
             let own = name(own);
@@ -186,7 +184,6 @@ impl<'a> Sizes<'a> {
                 custom_batch: #custom_batch,
                 rows: #rows,
                 has_rules: #has_rules,
-                has_row_rules: #has_row_rules,
             }
         }
     }

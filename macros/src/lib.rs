@@ -1,7 +1,8 @@
 //! The macros of `extype`. Depend on that crate instead.
 //!
 //! The derive is a pipeline: `attr`, `pattern` and `range` parse; `model` gathers; `check`,
-//! `dims` and `rows` refuse; `bounds` and `requirements` say what types must implement; and
+//! `dims` and `rows` refuse; `bounds` and `requirements` say what types must implement;
+//! `doubts` has the checks that need the types themselves; and
 //! `expand` writes one item a file. `checked` shares the parsers, `dims`, `requirements` and
 //! `declaration`.
 
@@ -11,6 +12,7 @@ mod check;
 mod checked;
 mod declaration;
 mod dims;
+mod doubts;
 mod dtype;
 mod errors;
 mod expand;

@@ -68,13 +68,6 @@ pub fn snake_case(name: &str) -> String {
     snake
 }
 
-/// The 64-bit FNV-1a hash that stands for a dim name in `HasDim`: a string cannot be a const argument.
-pub fn dim_key(name: &str) -> u64 {
-    const OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
-    const PRIME: u64 = 0x100_0000_01b3;
-    name.bytes().fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -90,10 +83,5 @@ mod tests {
     fn keywords_become_identifiers() {
         let spelled = ["type", "gen", "crate", "mask"].map(|name| ident(name, Span::call_site()).to_string());
         assert_eq!(spelled, ["r#type", "r#gen", "crate_", "mask"]);
-    }
-
-    #[test]
-    fn dim_keys_are_fnv_1a() {
-        assert_eq!(dim_key("a"), 0xaf63_dc4c_8601_ec8c);
     }
 }

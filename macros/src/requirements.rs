@@ -1,11 +1,10 @@
 //! What attributes require of a field's type. Only the compiler can judge that, so each
 //! requirement is a marker trait of the runtime.
 
-use proc_macro2::{Literal, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
 use crate::attr::FieldAttrs;
-use crate::names;
 
 /// A marker trait that an attribute needs the field's type to implement.
 pub struct Requirement {
@@ -20,7 +19,6 @@ pub enum Needs {
     Structure,
     /// Something of the elements, which is checked at run time as well.
     Elements,
-    DimName,
 }
 
 /// `has_entries` says that `len` is the declared rows.
@@ -42,10 +40,6 @@ pub fn requirements(attrs: &FieldAttrs, has_entries: bool) -> Vec<Requirement> {
     }
     if let Some((span, _)) = attrs.values {
         require(quote!(__p::HoldsNumbers), span, Needs::Elements);
-    }
-    for inner in attrs.inner_names() {
-        let key = Literal::u64_unsuffixed(names::dim_key(&names::text(inner)));
-        require(quote!(__p::CanTie<#key>), inner.span(), Needs::DimName);
     }
     all
 }

@@ -143,11 +143,6 @@ impl Error {
         self
     }
 
-    /// What went wrong, without the place.
-    pub(crate) fn message(&self) -> &str {
-        &self.0.message
-    }
-
     /// Adds advice to the message.
     #[cold]
     pub(crate) fn hint(mut self, advice: impl Display) -> Self {

@@ -4,7 +4,6 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
-use std::marker::PhantomData;
 
 pub use crate::__serde_for_spec as serde_for_spec;
 pub use crate::__serde_for_value as serde_for_value;
@@ -12,10 +11,10 @@ use crate::dtype::Number;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
-    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Handle, HasDim, HasEntries, HasLength,
-    HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, Node, PadValue, Read, RecordInfo, Signature, Source,
-    SpecInput, SpecOutput, TypeInfo, ValueBound, ValueRange, check_values, checked, classes, equal,
-    no_such_child,
+    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Handle, HasEntries, HasLength, HoldsDType,
+    HoldsNumbers, HoldsTensors, LeafRef, Nested, NoField, Node, PadProbe, PadValue, Probe, Reach, Read,
+    RecordInfo, Signature, Source, SpecInput, SpecOutput, StructNames, TypeInfo, ValueBound, ValueRange,
+    check_values, checked, classes, equal, no_such_child, refuse_twins,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]
@@ -89,25 +88,10 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
     }
 }
 
-/// [`HasDim`] as `dims` requires it, so that the error does not list the hashes that are declared.
-///
-/// The derive cannot hide its own impls: `diagnostic` does not resolve under `no_implicit_prelude`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` declares no such dim name",
-    label = "unknown dim name",
-    note = "the left side of a tie is a name from the nested type's own `shape` or `dims` attributes; a tensor takes `shape = [..]`"
-)]
-#[doc(hidden)]
-pub trait CanTie<const NAME: u64> {
-    const HOLDS: PhantomData<Self> = PhantomData;
-}
-
-#[diagnostic::do_not_recommend]
-impl<const NAME: u64, T: HasDim<NAME>> CanTie<NAME> for T {}
-
-/// What the derive's warning of an untied name falls back to, where the nested type lacks the name.
-pub trait Unrelated {
-    const _UNTIED_DIM: () = ();
+/// Fails the build with a message of the macro's.
+#[track_caller]
+pub const fn require(holds: bool, message: &'static str) {
+    assert!(holds, "{}", message);
 }
 
 /// Fails the build for a range between constants that holds no size.

@@ -115,6 +115,15 @@ impl StaticRef<'_> {
         })
     }
 
+    /// Whether this is `-0.0`, which specs take for `0.0`.
+    pub(crate) fn is_negative_zero(&self) -> bool {
+        match *self {
+            Self::F32(value) => value == 0.0 && value.is_sign_negative(),
+            Self::F64(value) => value == 0.0 && value.is_sign_negative(),
+            _ => false,
+        }
+    }
+
     /// Values' equality, under which NaN differs from NaN.
     #[inline]
     pub(crate) fn equals_as_value(&self, other: &Self) -> bool {

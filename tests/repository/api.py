@@ -24,7 +24,7 @@ ROOT = LISTING.parents[2]
 AUTO_TRAITS = {"Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe"}
 STANDARD = {"core", "alloc", "std"}
 # The one item with two paths.
-SECOND_PATH = "safetensors::Loader"
+SECOND_PATH = "extype::Loader"
 
 Json = Any
 

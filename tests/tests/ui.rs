@@ -14,7 +14,7 @@ const SNAPSHOT_COMPILER: &str = "rustc 1.95.";
 fn each_mistake_gives_its_error() -> io::Result<()> {
     let cases = Path::new("tests/ui");
     if compiler_version()?.starts_with(SNAPSHOT_COMPILER) {
-        trybuild::TestCases::new().compile_fail(cases.join("*/*.rs"));
+        run(cases);
         return Ok(());
     }
 
@@ -24,8 +24,14 @@ fn each_mistake_gives_its_error() -> io::Result<()> {
     copy_folder(cases, copy.path())?;
     // SAFETY: the harness waits for this one test, so no other thread reads the environment.
     unsafe { env::set_var("TRYBUILD", "overwrite") };
-    trybuild::TestCases::new().compile_fail(copy.path().join("*/*.rs"));
+    run(copy.path());
     Ok(())
+}
+
+fn run(folder: &Path) {
+    let cases = trybuild::TestCases::new();
+    cases.pass(folder.join("passes.rs"));
+    cases.compile_fail(folder.join("*/*.rs"));
 }
 
 fn compiler_version() -> io::Result<String> {

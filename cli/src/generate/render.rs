@@ -6,7 +6,7 @@ use extype::DType;
 
 use super::definitions::{Definition, Definitions, FieldType, Item, Member};
 use super::names::{self, Names};
-use super::sizes::Declared;
+use super::sizes::{Attributes, Declared};
 use super::types::{Container, Layout};
 use crate::terminal::printable;
 
@@ -27,12 +27,12 @@ pub fn literal(text: &str) -> String {
     format!("\"{}\"", String::from_iter(escaped))
 }
 
-pub fn module(notes: &[String], definitions: &Definitions, names: &Names, sizes: &[Vec<Declared>]) -> String {
+pub fn module(notes: &[String], definitions: &Definitions, names: &Names, sizes: &[Attributes]) -> String {
     let mut writer = Writer {
         definitions,
         names,
         sizes,
-        declares_rows: sizes.iter().flatten().any(Declared::has_rows),
+
         imports: BTreeSet::new(),
         items: Vec::new(),
         written: BTreeSet::new(),
@@ -71,8 +71,7 @@ fn imports(mut used: BTreeSet<&str>) -> Vec<String> {
 struct Writer<'a> {
     definitions: &'a Definitions,
     names: &'a Names,
-    sizes: &'a [Vec<Declared>],
-    declares_rows: bool,
+    sizes: &'a [Attributes],
     imports: BTreeSet<&'static str>,
     items: Vec<String>,
     written: BTreeSet<usize>,
@@ -98,7 +97,8 @@ impl Writer<'_> {
         };
         let has_odd_variant = definition.variants.iter().any(|variant| !names::is_camel_case(variant));
         let allowance = if has_odd_variant { "#[allow(non_camel_case_types)]\n" } else { "" };
-        let rows = if self.declares_rows { "#[extype(rows = batch)]\n" } else { "" };
+        let rows = self.sizes[position].rows.as_ref().map(|rows| format!("#[extype(rows = {rows})]\n"));
+        let rows = rows.unwrap_or_default();
         let name = &self.names.types[position];
         let line_break = if body.is_empty() { "" } else { "\n" };
         self.imports.insert("ExtensionType");
@@ -152,7 +152,7 @@ impl Writer<'_> {
                 Some(key) => (key != name).then(|| Part::Plain(format!("rename = {}", literal(key)))),
             });
             if !definition.is_enum() {
-                parts.extend(checks(&member.ty, &self.sizes[position][index]));
+                parts.extend(checks(&member.ty, &self.sizes[position].members[index]));
             }
             fields.push(FieldText {
                 attributes: attributes(&parts, depth),

@@ -15,6 +15,9 @@ pub struct Tokens {
     attention_mask: Tensor<i64>,
     #[extype(shape = [batch, seq], values = 0..=1)]
     token_type_ids: Tensor<i64>,
+    /// The client's own name for each row, which comes back beside its answer.
+    #[extype(len = batch, default)]
+    labels: Option<Vec<String>>,
 }
 
 impl Tokens {
@@ -35,4 +38,13 @@ impl Tokens {
 pub struct Encoded {
     #[extype(shape = [batch, seq, 384])]
     last_hidden_state: Tensor<f32>,
+    #[extype(len = batch, default)]
+    labels: Option<Vec<String>>,
+}
+
+impl Encoded {
+    /// The model's output, with the labels of its input.
+    pub fn answering(&self, tokens: &Tokens) -> extype::Result<Self> {
+        self.with_labels(tokens.labels.clone())
+    }
 }

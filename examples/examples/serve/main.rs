@@ -53,7 +53,7 @@ async fn serve(arguments: Arguments, model: ort::session::Session) -> Outcome {
     let options = Options { dim: "seq", most_rows: arguments.batch_rows, most_requests: arguments.queue };
     let batcher = Batcher::start(options, {
         let stats = stats.clone();
-        move |tokens: &Tokens| stats.model.time(|| session.run(tokens))
+        move |tokens: &Tokens| stats.model.time(|| session.run(tokens))?.answering(tokens)
     });
     let router = routes::router(batcher, stats)?;
 

@@ -15,6 +15,8 @@ struct Numbers {
     values: Tensor<i32>,
     #[extype(default = 2)]
     factor: i32,
+    #[extype(len = batch, default)]
+    labels: Option<Vec<String>>,
 }
 
 fn numbers(values: impl Into<Tensor<i32>>) -> Numbers {
@@ -86,6 +88,17 @@ async fn requests_are_joined_where_they_fit_and_come_back_at_their_own_lengths()
     for (input, pending) in inputs.iter().zip(pending) {
         assert_eq!(pending.await.unwrap(), multiply(input).unwrap());
     }
+}
+
+#[tokio::test]
+async fn a_label_goes_back_to_its_own_client_alone() {
+    let held = Held::new(4, 9, multiply);
+    let labels = |names: &[&str]| Some(names.iter().map(ToString::to_string).collect());
+    let first = held.send(numbers([[1], [2]]).with_labels(labels(&["a", "b"])).unwrap());
+    let second = held.send(numbers([[3]]).with_labels(labels(&["secret"])).unwrap());
+    held.expect_runs(&[[3, 1]]);
+    assert_eq!(first.await.unwrap().labels(), &labels(&["a", "b"]));
+    assert_eq!(second.await.unwrap().labels(), &labels(&["secret"]));
 }
 
 #[tokio::test]

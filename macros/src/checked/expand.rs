@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, ItemFn, ReturnType, Type, parse_quote};
 
+use super::doubts;
 use super::model::{Argument, Model};
 use crate::attr::FieldAttrs;
 use crate::declaration::{Head, Member, Sizes};
@@ -14,7 +15,7 @@ use crate::pattern::AxisKind;
 use crate::requirements::{Needs, Requirement, requirements};
 use crate::tokens::{ends, generated_at, mentions, number, relocate, trait_item};
 
-pub fn body(model: &Model, function: &ItemFn, locals: &[Ident]) -> Block {
+pub fn body(model: &Model, function: &ItemFn, locals: &[Ident], is_sound: bool) -> Block {
     let cx = Context { model, function, sizes: Sizes::new(&model.all_attrs(), None) };
     let private = &model.private;
     let signature = cx.signature();
@@ -32,11 +33,13 @@ pub fn body(model: &Model, function: &ItemFn, locals: &[Ident]) -> Block {
         let size = cx.or_fail(&quote!(__call.size(#slot)));
         quote!(let #local = #size; let _ = &#local;)
     });
+    let doubts = is_sound.then(|| doubts::checks(model, function, &cx.nameable(), &cx.sizes.dim_names));
     let statements = &function.block.stmts;
     let old_body = quote!({ #(#statements)* });
     let rest = if model.result_attrs().is_empty() { old_body } else { cx.with_checked_result(&old_body) };
     let statements = quote! {
         use #private as __p;
+        #doubts
         let __sizes: &[::core::option::Option<::core::primitive::usize>] = &[#(#own_sizes),*];
         let __call = #enter;
         #(#locals)*

@@ -1,9 +1,10 @@
 //! `#[checked]`: the attributes of fields, on the arguments and the result of a function.
 //!
 //! `cfg` settles conditional arguments, `model` gathers and refuses, `locals` finds the names that the body
-//! uses, and `expand` writes the new body.
+//! uses, `doubts` has the checks that need the types, and `expand` writes the new body.
 
 mod cfg;
+mod doubts;
 mod expand;
 mod locals;
 mod model;
@@ -30,7 +31,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let model = Model::take_from(&mut function, options, &mut errors);
     if model.can_fail {
         let locals = locals::locals(&model, &function, &mut errors);
-        *function.block = expand::body(&model, &function, &locals);
+        *function.block = expand::body(&model, &function, &locals, errors.is_empty());
     }
     errors.into_tokens().into_iter().chain(function.into_token_stream()).collect()
 }

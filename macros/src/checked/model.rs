@@ -7,11 +7,12 @@ use quote::quote;
 use syn::{Attribute, FnArg, ItemFn, Pat, ReturnType, Type, parse_quote};
 
 use crate::attr::{FieldAttrs, Place};
+use crate::dims::{self, Role};
 use crate::errors::Errors;
-use crate::pattern::{Term, items};
+use crate::names;
+use crate::pattern::{AxisKind, Term, items};
 use crate::spelling::{last_segment, type_arguments};
 use crate::tokens::{is_punct, mentions};
-use crate::{dims, names};
 
 pub struct Model {
     /// Those with attributes.
@@ -88,14 +89,37 @@ impl Model {
             dims::check_sized(&self.argument_attrs(), &mut known, |_| None, errors);
             dims::check_sized(&self.result_attrs(), &mut known, |_| None, errors);
         }
+        if errors.is_empty() {
+            self.check_result_names(errors);
+        }
+    }
+
+    /// Reports each name of the result that checks nothing, as a misspelled one does.
+    fn check_result_names(&self, errors: &mut Errors) {
+        let all = dims::uses(&self.all_attrs());
+        let sizes = || self.result_attrs().into_iter().flat_map(FieldAttrs::sizes);
+        for (ident, role) in dims::uses(&self.result_attrs()) {
+            let name = names::text(ident);
+            let has_range = sizes().any(|size| matches!(size, AxisKind::Range(..)) && size.is_named(&name));
+            if has_range || all.iter().filter(|(other, _)| names::is(other, &name)).count() > 1 {
+                continue;
+            }
+            let any = match role {
+                Role::Group => "write `..` alone",
+                _ if self.result_attrs().iter().any(|attrs| attrs.has_len(&name)) => "remove the `len`",
+                _ => "write `_` for that size",
+            };
+            let message = format!(
+                "`{name}` is written only here, so it checks nothing; if it is misspelled, correct it, and if any \
+                 size will do, {any}"
+            );
+            errors.at(ident, message);
+        }
     }
 
     /// Holds the groups to a tuple that is spelled out in the result's type.
     fn check_parts(&mut self, function: &ItemFn, errors: &mut Errors) {
-        let ReturnType::Type(_, returned) = &function.sig.output else { return };
-        let value = last_segment(returned)
-            .filter(|last| last.ident == "Result")
-            .and_then(|last| type_arguments(last).first().copied());
+        let value = spelled_result(function);
         let Some(Type::Tuple(tuple)) = value.filter(|_| !self.results.is_empty()) else { return };
         if !self.is_tuple || tuple.elems.len() != self.results.len() {
             let message = format!(
@@ -127,8 +151,19 @@ impl Argument {
                 }
             },
         };
+        if let Some(ty) =
+            ty.as_ref().filter(|ty| !attrs.ties.is_empty() && mentions(ty, &|word| word == "impl"))
+        {
+            errors.at(ty, "`dims` needs a type that can be named; give the function a type parameter");
+        }
         Some(Self { name: names::text(&ident), ident, ty, attrs })
     }
+}
+
+/// `T`, if the function returns a `Result<T, ..>` under that name.
+pub fn spelled_result(function: &ItemFn) -> Option<&Type> {
+    let ReturnType::Type(_, returned) = &function.sig.output else { return None };
+    type_arguments(last_segment(returned).filter(|last| last.ident == "Result")?).first().copied()
 }
 
 pub fn is_argument(function: &ItemFn, name: &str) -> bool {

@@ -1,16 +1,16 @@
-//! `impl Derived`: the type's table, its `validate` function, and the compile-time checks of attributes.
+//! `impl Derived`: the type's table, and the compile-time checks of attributes.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{Context, item_of, option, record, warnings};
+use super::{Context, doubts, item_of, option, record};
 use crate::declaration::{Head, Member, widened};
 use crate::model::Field;
 use crate::pattern::{AxisKind, Term, with_our_self};
 use crate::range::Range;
 use crate::requirements::{Requirement, requirements};
-use crate::tokens::{generated_at, mentions, relocate};
+use crate::tokens::{generated_at, relocate};
 use crate::{names, shape};
 
 pub fn implementation(cx: &Context<'_>) -> TokenStream {
@@ -25,7 +25,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     }
     let sizes = model.fields().flat_map(|field| field.attrs.sizes());
     let ranges = sizes.filter_map(|size| assert_not_empty(cx, size));
-    let warnings = warnings::statements(cx);
+    let doubts = doubts::checks(cx);
     let declaration = declaration(cx);
     let fields = model.variants.iter().map(|variant| {
         let fields = variant.fields.iter().map(field_info);
@@ -34,10 +34,10 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     let batcher = quote!(__p::CustomBatcher::of::<Self>());
     let key = model.attrs.custom_batch.as_ref();
     let batcher = option(key.map(|key| relocate(batcher, key.span())));
-    let validate = validate(cx);
+
     let opaque_nodes = record::opaque_nodes(cx);
-    let has_checks = validate.is_some() || model.fields().any(|field| field.attrs.has_rules());
-    let dims = dim_impls(cx);
+    let has_checks = validate(cx).is_some() || model.fields().any(|field| field.attrs.has_rules());
+
     quote! {
         #header {
             const __HAS_CHECKS: ::core::primitive::bool = #has_checks;
@@ -46,7 +46,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
             fn __info() -> &'static __p::RecordInfo {
                 #(#checks)*
                 #(#ranges)*
-                #warnings
+                #doubts
                 const {
                     &__p::RecordInfo {
                         declaration: #declaration,
@@ -57,9 +57,8 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
                 }
             }
             #opaque_nodes
-            #validate
         }
-        #dims
+
     }
 }
 
@@ -80,8 +79,8 @@ fn declaration(cx: &Context<'_>) -> TokenStream {
     cx.sizes.declaration(&head, &variants.collect::<Vec<_>>())
 }
 
-/// `Derived::__validate`: the `values` attributes, and then the user's own function.
-fn validate(cx: &Context<'_>) -> Option<TokenStream> {
+/// `Read::__validate`: the `values` attributes, and then the user's own function.
+pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
     let ranges = cx.sizes.value_ranges(&cx.model.field_attrs(), with_our_self);
     let values =
         (!ranges.is_empty()).then(|| quote!(__p::check_values(__p::Read::__node(self), &[#(#ranges),*])));
@@ -115,11 +114,7 @@ fn assert_not_empty(cx: &Context<'_>, size: &AxisKind) -> Option<TokenStream> {
     let end = shape::size(end).ok()?;
     let is_inclusive = range.is_inclusive;
     let assertion = quote!(__p::assert_not_empty(#start, #end, #is_inclusive));
-    // `cargo check` evaluates a `const` item and not a `const` block. But only the block can
-    // name `Self` or a parameter.
-    let is_generic = !cx.parameters.is_empty() || mentions(&assertion, &|ident| ident == "Self");
-    let statement =
-        if is_generic { quote!(const { #assertion };) } else { quote!(const _: () = #assertion;) };
+    let statement = doubts::in_constant(cx, &assertion);
     Some(relocate(statement, range.tokens.span()))
 }
 
@@ -133,24 +128,4 @@ fn field_info(field: &Field) -> TokenStream {
     let aliases = &attrs.aliases;
     let pad = option(pad);
     quote!(__p::FieldInfo { describe: #describe, pad: #pad, aliases: &[#(#aliases),*] })
-}
-
-/// `HasDim` for each dim name. These have no bounds of ours, so recursive types can require them.
-fn dim_impls(cx: &Context<'_>) -> TokenStream {
-    let Context { model, parameters, arguments, .. } = cx;
-    let ident = &model.ident;
-    let clause = &model.generics.where_clause;
-    let implement = |extra: TokenStream, key: TokenStream| {
-        quote! {
-            #[automatically_derived]
-            impl<#parameters #extra> __p::HasDim<#key> for #ident #arguments #clause {}
-        }
-    };
-    if cx.has_errors {
-        // An attribute that did not parse may have declared any name. Claim them all, so that a
-        // type which ties one of them reports no second error.
-        return implement(quote!(const __NAME: ::core::primitive::u64), quote!(__NAME));
-    }
-    let keys = cx.sizes.dim_names.iter().map(|name| Literal::u64_unsuffixed(names::dim_key(name)));
-    keys.map(|key| implement(TokenStream::new(), quote!(#key))).collect()
 }

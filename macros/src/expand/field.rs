@@ -3,13 +3,14 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{Context, item_of, local, number};
+use super::{Context, doubts, item_of, local, number};
 
 pub fn impls(cx: &Context<'_>) -> TokenStream {
     let spec = cx.model.spec_ident();
     let arguments = &cx.arguments;
     let header = cx.trait_header(&quote!(__p::Field));
     let build = build(cx);
+    let reach = doubts::reach(cx);
     let extension_type = cx.trait_header(&quote!(__p::ExtensionType));
     let equality = cx.model.attrs.no_eq.is_none().then(|| {
         let header = cx.trait_header(&quote!(::core::cmp::PartialEq));
@@ -27,6 +28,8 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
             type Spec = #spec #arguments;
             type SpecInput = #spec #arguments;
             type SpecOutput = #spec #arguments;
+
+            #reach
 
             #[inline]
             fn __erased(&self) -> &dyn __p::Read {

@@ -4,6 +4,7 @@
 //! `__`, because a constant of the same name would turn them into patterns.
 
 mod derived;
+mod doubts;
 mod field;
 mod fields;
 mod methods;
@@ -14,7 +15,6 @@ mod spec_methods;
 mod stub;
 #[cfg(test)]
 mod tests;
-mod warnings;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{Context, item_of, number};
+use super::{Context, derived, item_of, number};
 use crate::model::Field;
 use crate::pattern::with_our_self;
 use crate::tokens::generated_at;
@@ -23,6 +23,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
         })
     });
     let own_size = own_size(cx);
+    let validate = derived::validate(cx);
     quote! {
         #header {
             #[inline]
@@ -35,6 +36,8 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
                 #child
             }
             #own_size
+
+            #validate
         }
     }
 }

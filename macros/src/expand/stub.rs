@@ -24,6 +24,8 @@ pub fn impls(model: &Model) -> TokenStream {
                 type SpecInput = __p::AnySpec;
                 type SpecOutput = __p::AnySpec;
 
+                const __REACH_0: __p::Reach = __p::Reach::Unknown;
+
                 fn __erased(&self) -> &dyn __p::Read {
                     ::core::unreachable!()
                 }

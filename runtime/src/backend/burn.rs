@@ -67,6 +67,17 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
         on_device(&tensor, &Device::default())
     }
 
+    fn has_gradient(leaf: &Self) -> bool {
+        // Whether it is tracked is known only with a feature of burn's that would slow every build.
+        K::KIND == Kind::Float && leaf.is_autodiff()
+    }
+
+    fn is_on_default_device(leaf: &Self) -> bool {
+        let default = Device::default();
+        // Devices that differ only in autodiff are equal.
+        leaf.device() == default && leaf.is_autodiff() == default.is_autodiff()
+    }
+
     fn concat(items: &[&Self], axis: usize) -> Result<Self> {
         let parts = items.iter().map(|item| Ok((dtype_of(item)?, item.dims().to_vec())));
         let dims = concat_dims(parts.collect::<Result<Vec<_>>>()?.into_iter(), axis)?;

@@ -108,6 +108,14 @@ impl Leaf for CandleTensor {
         })
     }
 
+    fn has_gradient(leaf: &Self) -> bool {
+        leaf.track_op()
+    }
+
+    fn is_on_default_device(leaf: &Self) -> bool {
+        leaf.device().is_cpu()
+    }
+
     fn stack(items: &[&Self]) -> Result<Self> {
         let first = *items.first().ok_or_else(no_items)?;
         for (index, item) in items.iter().enumerate() {

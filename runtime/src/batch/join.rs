@@ -2,29 +2,28 @@
 
 use std::any::Any;
 
-use super::RowUse;
 use super::many::{Combine, Leaves, Sequences, combine, disagreement, same_shape};
 use super::parts::concat_owned;
+use super::rows::{check_item, count_rows};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::Scope;
-use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Read, Step};
-use crate::spec::{Declaration, Pattern, RowScope, TensorShape, Term};
+use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Read, dim_map};
+use crate::spec::{DimCursor, Layout, TensorShape};
 use crate::tensor::{self, DimVec, Pool, no_items};
 
 /// One batch from items of one structure and shape: each tensor gains an axis for the rows.
 ///
 /// # Errors
 ///
-/// If there are no items, if they differ in anything but their elements, or if the type's patterns
-/// have no room for the new axis. The error names the path and the item.
+/// If there are no items, if they differ in anything but their elements, or if the type has no rows
+/// or no room for the new axis. The error names the path and the item.
 pub fn stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result<T> {
     stack_into(items, None)
 }
 
 fn stack_into<'a, T: Field>(items: impl IntoIterator<Item = &'a T>, pool: Option<&mut Pool>) -> Result<T> {
     let mut items = items.into_iter().peekable();
-    let first = *items.peek().ok_or_else(no_items)?;
-    RowUse::Stack.guard(first.__node(), combine(items, &mut Stack(pool), Declared::default()))
+    check_item(*items.peek().ok_or_else(no_items)?)?;
+    combine(items, &mut Stack(pool), dim_map::<T>().root())
 }
 
 /// A [`stack`] that reuses the memory of its earlier batches, once every tensor using it is dropped.
@@ -62,12 +61,6 @@ impl Stacker {
     }
 }
 
-/// [`stack`] for a caller that asks [`RowUse`] itself.
-#[cfg(feature = "arrow")]
-pub(crate) fn stack_unasked<T: Field>(items: &[T]) -> Result<T> {
-    combine(items, &mut Stack(None), Declared::default())
-}
-
 /// One batch from the rows of several.
 ///
 /// # Errors
@@ -77,72 +70,25 @@ pub fn concat<'a, T: Field>(batches: impl IntoIterator<Item = &'a T>) -> Result<
     let batches: Vec<&T> = batches.into_iter().collect();
     // Joining tensors of unequal lengths would silently pair the wrong rows.
     for (index, batch) in batches.iter().enumerate() {
-        RowUse::Concat.count(batch.__node()).map_err(|error| error.context(format_args!("item {index}")))?;
+        count_rows(*batch).map_err(|error| error.context(format_args!("item {index}")))?;
     }
-    combine(batches, &mut Concat, RowScope::FirstAxis)
+    combine(batches, &mut Concat, dim_map::<T>().root())
 }
 
-/// The pattern that reaches a leaf, and where its rows go.
-#[derive(Clone, Copy)]
-pub(super) struct Declared {
-    pub(super) pattern: Option<(&'static Pattern, &'static Declaration)>,
-    pub(super) rows: RowScope<'static>,
-}
-
-impl Default for Declared {
-    fn default() -> Self {
-        Self { pattern: None, rows: RowScope::FirstAxis }
+/// Fails if the leaf's type cannot gain an axis. That comes first, as no other pattern would help.
+#[inline]
+pub(super) fn check_rank_is_free(leaf: LeafRef<'_>, at: DimCursor<'_>) -> Result<()> {
+    if leaf.host.is_none() && !at.is_whole() && leaf.any.has_fixed_rank() {
+        let rank = leaf.dims().len();
+        bail!(
+            Shape,
+            "expected rank {rank}, the rank of the field's type, but a stack has rank {}; stack items whose \
+             rank is free, as that of a `Tensor` or an `ArrayD` is, and `tree::convert` the batch into a type \
+             of that rank",
+            rank + 1
+        );
     }
-}
-
-impl Scope for Declared {
-    #[inline]
-    fn enter(&self, step: Step<'_>) -> Self {
-        let rows = self.rows.enter(step);
-        let Step::Field(record, index) = step else { return Self { rows, ..*self } };
-        let pattern = record.fields()[index].pattern.as_ref();
-        Self { pattern: pattern.map(|pattern| (pattern, record.declaration())), rows }
-    }
-}
-
-impl Declared {
-    /// Where a tensor gains its axis; `None` if it is kept whole. It fails before anything is copied.
-    #[inline]
-    pub(super) fn new_axis(&self) -> Result<Option<usize>> {
-        if let RowScope::FirstAxis = self.rows {
-            self.check_room_in_front()?;
-        }
-        self.rows.stack_axis()
-    }
-
-    /// Fails if the leaf's type cannot gain the axis. That comes first, as no other pattern would help.
-    #[inline]
-    pub(super) fn check_rank_is_free(&self, leaf: LeafRef<'_>) -> Result<()> {
-        if leaf.host.is_none() && !self.rows.is_whole() && leaf.any.has_fixed_rank() {
-            let rank = leaf.dims().len();
-            bail!(
-                Shape,
-                "expected rank {rank}, the rank of the field's type, but a stack has rank {}; stack items that \
-                 hold extype's tensors, and turn the batch into this kind with `tree::convert_leaves`",
-                rank + 1
-            );
-        }
-        Ok(())
-    }
-
-    fn check_room_in_front(&self) -> Result<()> {
-        let Some((pattern, declaration)) = self.pattern else { return Ok(()) };
-        let starts_free = |position| position == 0 || matches!(pattern.axes[0], Term::Any | Term::Slot(_));
-        if !pattern.rest.is_some_and(|rest| starts_free(rest.position)) {
-            let declared = pattern.show(declaration);
-            bail!(
-                Shape,
-                "the declared shape {declared} has no room for a batch axis; start it with `batch @ ..`, \
-                 or mark the field `shared`"
-            );
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 pub(super) struct Stack<'a>(pub(super) Option<&'a mut Pool>);
@@ -190,12 +136,32 @@ pub(super) fn concat_leaves(leaves: Leaves<'_, '_>, axis: usize) -> Result<Owned
     }
 }
 
-impl Combine for Stack<'_> {
-    type Scope = Declared;
+/// Sparse tensors are joined at the largest size on each axis. On one with a name that would be padding.
+#[inline]
+fn check_named_sizes(leaves: Leaves<'_, '_>, at: DimCursor<'_>, row_axis: Option<usize>) -> Result<()> {
+    if leaves.first.layout() != Layout::Sparse {
+        return Ok(());
+    }
+    let first = leaves.first.dims();
+    for (axis, size) in at.axis_sizes(first.len()).filter(|&(axis, _)| Some(axis) != row_axis) {
+        let Some((name, _)) = size.names().next() else { continue };
+        let mut others = leaves.iter().map(|leaf| leaf.dims().get(axis).copied()).enumerate();
+        if let Some((index, Some(found))) = others.find(|(_, found)| *found != Some(first[axis])) {
+            let error =
+                disagreement(ErrorKind::Shape, index, format_args!("{found} for `{name}`"), first[axis]);
+            return Err(error.hint(format_args!("a `Padder` with `.pad({name:?}, Pad::right())` widens it")));
+        }
+    }
+    Ok(())
+}
 
-    fn leaves(&mut self, declared: &Declared, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        declared.check_rank_is_free(leaves.first)?;
-        let Some(axis) = declared.new_axis()? else { return leaves.the_same(SHARED) };
+impl Combine for Stack<'_> {
+    type Scope = DimCursor<'static>;
+
+    fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+        check_rank_is_free(leaves.first, *at)?;
+        let Some(axis) = at.stack_axis()? else { return leaves.the_same(SHARED) };
+        check_named_sizes(leaves, *at, None)?;
         stack_leaves(leaves, axis, self.0.as_deref_mut()).map_err(|error: Error| {
             let ranks_agree = || leaves.iter().all(|leaf| leaf.dims().len() == leaves.first.dims().len());
             let uneven = || leaves.iter().any(|leaf| *leaf.dims() != *leaves.first.dims());
@@ -207,40 +173,42 @@ impl Combine for Stack<'_> {
         })
     }
 
-    fn shapes(&mut self, declared: &Declared, shapes: &[&TensorShape]) -> Result<TensorShape> {
+    fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
         let shape = same_shape(shapes)?;
-        if declared.rows.is_whole() { Ok(shape.clone()) } else { shape.batched(Some(shapes.len())) }
+        if at.is_whole() { Ok(shape.clone()) } else { shape.batched(Some(shapes.len())) }
     }
 
     fn custom(
         &mut self,
-        declared: &Declared,
+        at: &Self::Scope,
         batcher: &CustomBatcher,
         items: &[&dyn Read],
     ) -> Result<Option<Box<dyn Any>>> {
-        (!declared.rows.is_whole()).then(|| (batcher.stack)(items)).transpose()
+        (!at.is_whole()).then(|| (batcher.stack)(items)).transpose()
     }
 
     #[inline]
-    fn sequences(&self, declared: &Declared) -> Sequences {
-        if let RowScope::Entries = declared.rows { Sequences::Stacked } else { Sequences::SideBySide }
+    fn sequences(&self, at: &Self::Scope) -> Sequences {
+        if at.has_entries() { Sequences::Stacked } else { Sequences::SideBySide }
     }
 }
 
 pub(super) struct Concat;
 
 impl Combine for Concat {
-    type Scope = RowScope<'static>;
+    type Scope = DimCursor<'static>;
 
-    fn leaves(&mut self, scope: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        match scope.axis(leaves.first.dims().len())? {
-            Some(axis) => concat_leaves(leaves, axis),
+    fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+        match at.row_axis(leaves.first.dims().len())? {
+            Some(axis) => {
+                check_named_sizes(leaves, *at, Some(axis)).and_then(|()| concat_leaves(leaves, axis))
+            }
             None => leaves.the_same(SHARED),
         }
     }
 
-    fn shapes(&mut self, scope: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        if scope.is_whole() {
+    fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
+        if at.is_whole() {
             return same_shape(shapes).cloned();
         }
         let row = shapes[0].with_first_size(None);
@@ -259,14 +227,14 @@ impl Combine for Concat {
 
     fn custom(
         &mut self,
-        scope: &Self::Scope,
+        at: &Self::Scope,
         batcher: &CustomBatcher,
         batches: &[&dyn Read],
     ) -> Result<Option<Box<dyn Any>>> {
-        (!scope.is_whole()).then(|| (batcher.concat)(batches)).transpose()
+        (!at.is_whole()).then(|| (batcher.concat)(batches)).transpose()
     }
 
-    fn sequences(&self, scope: &Self::Scope) -> Sequences {
-        if let RowScope::Entries = scope { Sequences::EndToEnd } else { Sequences::SideBySide }
+    fn sequences(&self, at: &Self::Scope) -> Sequences {
+        if at.has_entries() { Sequences::EndToEnd } else { Sequences::SideBySide }
     }
 }

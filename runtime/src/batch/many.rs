@@ -9,7 +9,7 @@ use crate::field::{
 };
 use crate::field::{Read, RecordInfo, Scope, Source, Start, Step, TypeInfo, lost_step};
 use crate::scalar::{KeyRef, StaticRef, StaticType};
-use crate::spec::TensorShape;
+use crate::spec::{TensorShape, map_as_dim};
 use crate::tensor::{DynTensor, no_items, reserve};
 
 /// How the items' tensors become one.
@@ -145,13 +145,6 @@ struct Place<S> {
 #[cold]
 pub(super) fn disagreement(kind: ErrorKind, index: usize, found: impl Display, first: impl Display) -> Error {
     Error::new(kind, format_args!("item {index} has {found}, but item 0 has {first}"))
-}
-
-#[cold]
-pub(super) fn map_as_dim() -> Error {
-    let message =
-        "a map has no order, so it cannot be cut or joined by its length; hold the entries in a `Vec`";
-    Error::new(ErrorKind::Unsupported, message)
 }
 
 /// Fails on the first item whose node is not `like` that of item 0.
@@ -313,7 +306,7 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         let is_same = |node: &Node<'_>| matches!(node, Node::Sequence(items) if items.count() == count);
         agree(self.parts_at(at), ErrorKind::Structure, is_same).map_err(|error| match element() {
             TypeInfo::Static(_) if how == Sequences::SideBySide => {
-                error.hint("a `Vec` of static values is shared by a batch; make it a tensor to vary it")
+                error.hint("a `Vec` that is not the rows is the same for a whole batch")
             }
             _ => error,
         })?;

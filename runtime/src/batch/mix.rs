@@ -3,12 +3,11 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use super::RowUse;
 use super::join::Concat;
 use super::many::{Combine, Leaves, Sequences, combine};
 use crate::error::{Result, bail};
-use crate::field::{CustomBatcher, Field, OwnedLeaf, Read};
-use crate::spec::{RowScope, TensorShape};
+use crate::field::{CustomBatcher, Field, OwnedLeaf, Read, dim_map};
+use crate::spec::{DimCursor, TensorShape};
 use crate::tensor::{check_index, reserve};
 
 /// Each row from `where_true` if its entry of `mask` is true, and else from `where_false`.
@@ -39,7 +38,7 @@ pub fn choose<T: Field>(mask: &[bool], where_true: &T, where_false: &T) -> Resul
     }
     let position = |(row, &is_first): (usize, &bool)| if is_first { row } else { rows + row };
     let positions = mask.iter().enumerate().map(position).collect();
-    combine([where_true, where_false], &mut Mix { positions, total: 2 * rows }, RowScope::FirstAxis)
+    combine([where_true, where_false], &mut Mix { positions, total: 2 * rows }, dim_map::<T>().root())
 }
 
 /// A copy of `batch` in which row `indices[i]` is row `i` of `rows`. It undoes [`gather`](super::gather).
@@ -74,11 +73,11 @@ pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
     for (position, &index) in indices.iter().enumerate() {
         positions[index] = count + position;
     }
-    combine([batch, rows], &mut Mix { positions, total: count + given }, RowScope::FirstAxis)
+    combine([batch, rows], &mut Mix { positions, total: count + given }, dim_map::<T>().root())
 }
 
 fn rows_of<T: Field>(batch: &T, index: usize) -> Result<usize> {
-    RowUse::Gather.len(batch.__node()).map_err(|error| error.context(format_args!("item {index}")))
+    super::len(batch).map_err(|error| error.context(format_args!("item {index}")))
 }
 
 /// A concat and then a gather, tensor by tensor: the joined value might not pass the type's checks.
@@ -89,32 +88,32 @@ struct Mix {
 }
 
 impl Combine for Mix {
-    type Scope = RowScope<'static>;
+    type Scope = DimCursor<'static>;
 
-    fn leaves(&mut self, scope: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        let joined = Concat.leaves(scope, leaves)?;
-        match scope.axis(leaves.first.dims().len())? {
+    fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
+        let joined = Concat.leaves(at, leaves)?;
+        match at.row_axis(leaves.first.dims().len())? {
             Some(axis) => joined.as_ref()?.gather(axis, &self.positions),
             None => Ok(joined),
         }
     }
 
-    fn shapes(&mut self, scope: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        let joined = Concat.shapes(scope, shapes)?;
-        Ok(if scope.is_whole() { joined } else { joined.with_first_size(Some(self.positions.len())) })
+    fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
+        let joined = Concat.shapes(at, shapes)?;
+        Ok(if at.is_whole() { joined } else { joined.with_first_size(Some(self.positions.len())) })
     }
 
     fn custom(
         &mut self,
-        scope: &Self::Scope,
+        at: &Self::Scope,
         batcher: &CustomBatcher,
         batches: &[&dyn Read],
     ) -> Result<Option<Box<dyn Any>>> {
-        (!scope.is_whole()).then(|| (batcher.concat_and_gather)(batches, &self.positions)).transpose()
+        (!at.is_whole()).then(|| (batcher.concat_and_gather)(batches, &self.positions)).transpose()
     }
 
-    fn sequences(&self, scope: &Self::Scope) -> Sequences {
-        Concat.sequences(scope)
+    fn sequences(&self, at: &Self::Scope) -> Sequences {
+        Concat.sequences(at)
     }
 
     fn pick_entries<'a>(&self, entries: Vec<&'a dyn Read>) -> Result<Vec<&'a dyn Read>> {

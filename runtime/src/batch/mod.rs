@@ -1,8 +1,10 @@
 //! Batches of whole values. A batch has the type of its items, with one more axis on every tensor.
 //!
-//! The rows are axis 0, unless the type declares `rows`. Static fields and `shared` ones belong to the whole
-//! batch, so they must agree. A `Vec` whose `len` is the rows has an entry for each. Each result has passed its
-//! type's checks. [`Padder`] has the options of padding, and [`Stacker`](crate::Stacker) reuses memory between batches.
+//! The rows are the dim that the type's `rows` names, or axis 0 where its patterns leave no doubt. A type with
+//! neither is refused. Static fields and `shared` ones belong to the whole batch, so they must agree. A `Vec` whose
+//! `len` is the rows has an entry for each. Each result has passed its type's checks.
+//!
+//! [`Padder`] has the options of padding, and [`Stacker`](crate::Stacker) reuses memory between batches.
 //!
 //! ```
 //! use extype::{ExtensionType, Tensor, batch};
@@ -27,28 +29,28 @@ mod along;
 mod axes;
 mod batches;
 pub(crate) mod buffer;
-mod carriers;
+
 pub(crate) mod join;
 mod many;
 mod mix;
 pub(crate) mod pad;
 mod parts;
 mod picks;
-mod refusal;
+
 mod rows;
 mod select;
-mod survey;
 
 pub use along::{concat_along, gather_along, slice_along};
 pub use axes::{reshape, shape, swap_axes};
 #[cfg(feature = "arrow")]
 pub(crate) use batches::check_batch_size;
 pub use batches::{Batches, PaddedBatches, Sample, batches};
-pub(crate) use carriers::check_declared;
+
 pub use join::{concat, stack};
 pub use mix::{choose, scatter};
 pub(crate) use pad::{Padder, Padding};
 pub use pad::{pad_stack, unpad, unpad_along};
-pub(crate) use rows::RowUse;
+#[cfg(feature = "arrow")]
+pub(crate) use rows::count_rows;
 pub use rows::len;
 pub use select::{Unstack, gather, index, slice, split, unstack};

@@ -55,10 +55,10 @@ impl LeafRef<'_> {
     }
 
     /// The leaf after `take` has been applied to each of the axes; as it is, if there are none.
-    pub(super) fn along_each(
+    pub(super) fn along_each<A>(
         self,
-        axes: impl IntoIterator<Item = usize>,
-        take: impl Fn(LeafRef<'_>, usize) -> Result<OwnedLeaf>,
+        axes: impl IntoIterator<Item = A>,
+        take: impl Fn(LeafRef<'_>, A) -> Result<OwnedLeaf>,
     ) -> Result<OwnedLeaf> {
         let mut axes = axes.into_iter();
         let Some(first) = axes.next() else { return Ok(self.duplicate()) };

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::field::{CustomBatcher, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, from_host};
-use crate::spec::{RowScope, TensorShape};
+use crate::spec::{DimCursor, TensorShape};
 use crate::tensor::reserve;
 
 /// Some positions of a dim, in the order that they are wanted.
@@ -56,34 +56,33 @@ impl Rows<'_> {
 }
 
 impl Rewrite for Rows<'_> {
-    type Scope = RowScope<'static>;
+    type Scope = DimCursor<'static>;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn dense<L: Leaf>(&mut self, scope: &Self::Scope, [input]: [&dyn Read; 1]) -> Result<L> {
+    fn dense<L: Leaf>(&mut self, at: &Self::Scope, [input]: [&dyn Read; 1]) -> Result<L> {
         let leaf = input.downcast::<L>()?;
         // Not `host.index`: taking the row out of a `Result` would move it once more.
-        if let (Some(host), RowScope::FirstAxis, &Picks::One(index)) =
-            (leaf.__erased().__host(), scope, &self.picks)
+        if let (Some(host), &Picks::One(index)) = (leaf.__erased().__host(), &self.picks)
+            && at.has_rows_in_front()
             && let Some(row) = host.row(index)
         {
             return from_host(row);
         }
-        self.leaf(scope, [LeafRef::dense(leaf)], LeafInfo::dense::<L>())?.into_leaf()
+        self.leaf(at, [LeafRef::dense(leaf)], LeafInfo::dense::<L>())?.into_leaf()
     }
 
     #[inline(never)]
-    fn leaf(&mut self, scope: &Self::Scope, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
+    fn leaf(&mut self, at: &Self::Scope, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
         let take = |leaf: LeafRef<'_>, axis| self.picks.take(leaf, axis);
-        match (scope, &self.picks) {
-            (RowScope::FirstAxis, _) => take(leaf, 0),
-            (_, Picks::One(_)) => leaf.along_each(scope.stack_axis()?, take),
-            _ => leaf.along_each(scope.axes(leaf.dims().len())?, take),
+        match self.picks {
+            Picks::One(_) => leaf.along_each(at.stack_axis()?, take),
+            _ => leaf.along_each(at.row_axes(leaf.dims().len())?, take),
         }
     }
 
-    fn shape(&mut self, scope: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
+    fn shape(&mut self, at: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
         match self.picks {
-            _ if scope.is_whole() => Ok(shape.clone()),
+            _ if at.is_whole() => Ok(shape.clone()),
             Picks::One(_) => shape.unbatched(),
             _ => Ok(shape.with_first_size(Some(self.picks.len()))),
         }
@@ -91,12 +90,12 @@ impl Rewrite for Rows<'_> {
 
     fn custom(
         &mut self,
-        scope: &Self::Scope,
+        at: &Self::Scope,
         batcher: &CustomBatcher,
         batch: &dyn Read,
     ) -> Result<Option<Box<dyn Any>>> {
         match &self.picks {
-            _ if scope.is_whole() => Ok(None),
+            _ if at.is_whole() => Ok(None),
             Picks::One(index) => (batcher.index)(batch, *index).map(Some),
             Picks::Indices(indices) => (batcher.gather)(batch, indices).map(Some),
             Picks::Range(rows) => {
@@ -108,14 +107,18 @@ impl Rewrite for Rows<'_> {
     }
 
     #[inline]
-    fn item_count(&self, scope: &Self::Scope, count: usize) -> Result<usize> {
-        let RowScope::Entries = scope else { return Ok(count) };
+    fn item_count(&self, at: &Self::Scope, count: usize) -> Result<usize> {
+        if !at.has_entries() {
+            return Ok(count);
+        }
         Ok(self.entries_per_row(count).saturating_mul(self.picks.len()))
     }
 
     #[inline]
-    fn item_position(&self, scope: &Self::Scope, items: &dyn Read, index: usize) -> usize {
-        let RowScope::Entries = scope else { return index };
+    fn item_position(&self, at: &Self::Scope, items: &dyn Read, index: usize) -> usize {
+        if !at.has_entries() {
+            return index;
+        }
         let per_row = self.entries_per_row(items.__node().length().unwrap_or(0));
         self.picks.get(index / per_row) * per_row + index % per_row
     }

@@ -1,93 +1,200 @@
-//! Whether a call may use a value's rows, and how many there are. Every call that cuts, reorders, joins or
-//! pads rows asks here.
-//!
-//! Whether comes from declarations and ranks, never from sizes. With `reward: [batch]` beside
-//! `h: [layers, batch]`, axis 0 is not one dim, even while there are as many layers as samples.
+//! How many rows a value has. Every call that cuts, reorders, adds or joins rows asks here first, and so refuses
+//! a type without rows before it copies anything.
 
-use super::survey::Survey;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{BuiltField, Field, Node, Scope, Step};
-use crate::spec::RowScope;
+use crate::field::{Field, Node, Order, Read, RecordRef, Scope, Step, dim_map};
+use crate::path::Path;
+use crate::spec::DimCursor;
 
-/// The number of rows, which every tensor must share. They are axis 0, unless the type declares `rows`.
+/// The number of rows, which every tensor must share.
 ///
 /// # Errors
 ///
-/// If a tensor has no such axis, two disagree, or nothing in the value has rows.
-pub fn len<T: Field>(batch: &T) -> Result<usize> {
-    RowUse::Count.len(batch.__node())
-}
-
-/// What a call does with the rows.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum RowUse {
-    Count,
-    Slice,
-    Gather,
-    Concat,
-    /// The value is an item, and the rows will be a new axis.
-    Stack,
-    PadAndStack,
-    /// The value was just made of rows that were stored one by one.
-    #[cfg(feature = "arrow")]
-    Collate,
-}
-
-impl RowUse {
-    /// The number of rows, if the call may use them.
-    pub(crate) fn len(self, batch: Node<'_>) -> Result<usize> {
-        let nothing = || {
-            Error::mismatch(ErrorKind::Invalid, "a batch with a tensor to count its rows by", "no tensors")
-        };
-        self.count(batch)?.ok_or_else(nothing)
-    }
-
-    /// As [`len`](Self::len), with `None` if nothing in the value has rows.
-    pub(crate) fn count(self, batch: Node<'_>) -> Result<Option<usize>> {
-        let survey = Survey::of(batch, self);
-        with_refusal(survey.rows, survey.refusal)
-    }
-
-    /// Passes on the outcome of a call that does not count rows, unless the call is refused for `value`.
-    #[inline]
-    pub(crate) fn guard<R>(self, value: Node<'_>, outcome: Result<R>) -> Result<R> {
-        with_refusal(outcome, Survey::of(value, self).refusal)
-    }
-
-    pub(super) fn adds_an_axis(self) -> bool {
-        matches!(self, Self::Stack | Self::PadAndStack)
-    }
-
-    pub(super) fn counts(self) -> bool {
-        matches!(self, Self::Count | Self::Slice | Self::Gather | Self::Concat)
-    }
-}
-
-/// An error that the call found itself keeps its kind and its path, and gains the reason for the refusal.
+/// If the type has no rows, the value is a lone item, two tensors disagree, or nothing in the value has rows.
 #[inline]
-fn with_refusal<R>(outcome: Result<R>, refusal: Option<Error>) -> Result<R> {
-    let Some(refusal) = refusal else { return outcome };
-    match outcome {
-        Ok(_) => Err(refusal),
-        Err(error) if error.kind() == ErrorKind::Shape && error.message() != refusal.message() => {
-            Err(error.hint(refusal.message()))
-        }
-        Err(error) => Err(error),
+pub fn len<T: Field>(batch: &T) -> Result<usize> {
+    let nothing =
+        || Error::mismatch(ErrorKind::Invalid, "a batch with a tensor to count its rows by", "no tensors");
+    count_rows(batch)?.ok_or_else(nothing)
+}
+
+/// As [`len`], with `None` if nothing in the value has rows.
+#[inline]
+pub(crate) fn count_rows<T: Field>(batch: &T) -> Result<Option<usize>> {
+    RowCounter::run(batch.__erased(), dim_map::<T>().root(), Task::Count)
+}
+
+/// Fails unless the value may be an item of a stack.
+#[inline]
+pub(super) fn check_item<T: Field>(item: &T) -> Result<()> {
+    RowCounter::run(item.__erased(), dim_map::<T>().root(), Task::CheckItem).map(drop)
+}
+
+/// Fails if the type has no rows. The value may be an item or a batch.
+pub(super) fn check_has_rows<T: Field>(value: &T) -> Result<()> {
+    RowCounter::run(value.__erased(), dim_map::<T>().root(), Task::CheckType).map(drop)
+}
+
+/// Fails if the dim `name` is the rows around a `Vec` that may have an entry for each, and would stay behind.
+pub(super) fn check_entries_follow(name: &str, value: Node<'_>, at: DimCursor<'static>) -> Result<()> {
+    if at.loose_vec().is_some_and(|loose| loose.row_names.contains(name)) {
+        check_vec(value, at)?;
+    }
+    value.try_children(Order::ByKey, |step, child| {
+        check_entries_follow(name, child, at.enter(step)).map_err(|error| step.locate(error))
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Task {
+    Count,
+    CheckItem,
+    CheckType,
+    /// Fails at the first part that has rows, which gives its path. A call that passes keeps no paths.
+    FindFirst,
+}
+
+impl Task {
+    fn counts(self) -> bool {
+        matches!(self, Self::Count | Self::FindFirst)
     }
 }
 
-impl Scope for RowScope<'static> {
-    #[inline]
-    fn enter(&self, step: Step<'_>) -> Self {
-        match step {
-            Step::Field(record, index) => self.field(record.declaration(), record.variant, index),
-            Step::Index(_) => self.item(),
-            Step::Key(_) | Step::Inner => *self,
+struct RowCounter<'a> {
+    root: (&'a dyn Read, DimCursor<'static>),
+    task: Task,
+    rows: Option<usize>,
+    seen: SeenOfDim,
+}
+
+/// What carries the rows of one struct, and of those that are tied to it.
+///
+/// The type's checks hold a `Vec` to the tensors that have its `len`, where it may have several entries for each
+/// row. So its length counts as the rows only if there is no such tensor.
+#[derive(Default)]
+struct SeenOfDim {
+    has_tensor: bool,
+    entries: Option<usize>,
+}
+
+impl<'a> RowCounter<'a> {
+    #[inline(never)]
+    fn run(value: &'a dyn Read, at: DimCursor<'static>, task: Task) -> Result<Option<usize>> {
+        let mut counter = Self { root: (value, at), task, rows: None, seen: SeenOfDim::default() };
+        counter.visit(value, at).map(|()| counter.rows)
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, value: &dyn Read, at: DimCursor<'static>) -> Result<()> {
+        match value.__host() {
+            _ if at.is_whole() => Ok(()),
+            Some(host) => self.visit_tensor(host.dims(), at),
+            None => self.visit_node(value, at),
+        }
+    }
+
+    fn visit_node(&mut self, value: &dyn Read, at: DimCursor<'static>) -> Result<()> {
+        at.check_rows()?;
+        match value.__node() {
+            Node::Leaf(leaf) => leaf.with_dims(|dims| self.visit_tensor(dims, at)),
+            Node::Shape(shape) if self.task.counts() => {
+                shape.rank().map_or(Ok(()), |rank| at.row_axes(rank).map(drop))?;
+                shape.first_size().map_or(Ok(()), |rows| self.count(rows))
+            }
+            Node::Record(record) => self.visit_record(record, at),
+            Node::Sequence(entries) if at.has_entries() => {
+                self.seen.entries = Some(entries.count());
+                Ok(())
+            }
+            node @ Node::Sequence(items) => {
+                check_vec(node, at)?;
+                (0..items.count()).try_for_each(|index| {
+                    let visited = self.visit(items.__child(index), at.content());
+                    visited.map_err(|error| Step::Index(index).locate(error))
+                })
+            }
+            Node::Map(map) => map.try_values(Order::ByKey, |key, value| {
+                self.visit(value, at.content()).map_err(|error| Step::Key(*key).locate(error))
+            }),
+            Node::Option(Some(inner)) => self.visit(inner, at.content()),
+            Node::Option(None) | Node::Static(..) | Node::Shape(_) => Ok(()),
+        }
+    }
+
+    fn visit_record(&mut self, record: RecordRef<'_>, at: DimCursor<'static>) -> Result<()> {
+        if let Some(batcher) = record.info.batcher {
+            return if self.task.counts() { self.count((batcher.len)(record.value)?) } else { Ok(()) };
+        }
+        let outer = at.starts_rows().then(|| std::mem::take(&mut self.seen));
+        for index in 0..record.fields().len() {
+            let visited = self.visit(record.value.__child(index), at.field(record.variant, index));
+            visited.map_err(|error| Step::Field(record, index).locate(error))?;
+        }
+        match outer.map(|outer| std::mem::replace(&mut self.seen, outer)) {
+            Some(SeenOfDim { has_tensor: false, entries: Some(entries) }) => {
+                self.count_entries(entries).map_err(|error| error.in_type(&record.declaration().name))
+            }
+            _ => Ok(()),
         }
     }
 
     #[inline(always)]
-    fn enter_field<'a>(&self, (record, variant, index): BuiltField, _: impl FnOnce() -> Step<'a>) -> Self {
-        self.field(record, variant, index)
+    fn visit_tensor(&mut self, dims: &[usize], at: DimCursor<'static>) -> Result<()> {
+        self.seen.has_tensor |= at.has_rows_by_pattern();
+        if !self.task.counts() {
+            return Ok(());
+        }
+        at.row_axes(dims.len())?.first().map_or(Ok(()), |&axis| self.count(dims[axis]))
     }
+
+    fn count_entries(&mut self, entries: usize) -> Result<()> {
+        match self.task {
+            Task::CheckType => Ok(()),
+            Task::CheckItem if entries == 1 => Ok(()),
+            Task::CheckItem => {
+                let expected = "one entry in an item, where a `len` is the rows and no tensor has them";
+                Err(Error::mismatch(ErrorKind::Shape, expected, entries)
+                    .hint("`batch::concat` joins batches"))
+            }
+            _ => {
+                self.count(entries).map_err(|error| error.hint("that is the length of its `Vec` with `len`"))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, found: usize) -> Result<()> {
+        match self.rows.replace(found) {
+            Some(rows) if rows != found => Err(self.wrong_count(rows, found)),
+            None if self.task == Task::FindFirst => Err(Error::new(ErrorKind::Other, "")),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn wrong_count(&self, rows: usize, found: usize) -> Error {
+        let stopped = Self::run(self.root.0, self.root.1, Task::FindFirst).err();
+        let first = stopped.map_or_else(Path::default, |error| error.path().clone());
+        Error::mismatch(ErrorKind::Shape, format_args!("{rows} rows, as in {}", first.brief("")), found)
+    }
+}
+
+/// Fails for a `Vec` that holds statics and no tensor, and does not say whether they belong to the rows.
+#[inline]
+fn check_vec(items: Node<'_>, at: DimCursor<'_>) -> Result<()> {
+    let Some(loose) = at.loose_vec() else { return Ok(()) };
+    let mut has_static = false;
+    let has_tensor = find_tensor(items, &mut has_static).is_err();
+    if loose.may_hold_tensors && (has_tensor || !has_static) { Ok(()) } else { Err(loose.refusal.clone()) }
+}
+
+/// Stops at the first tensor, and notes any static or variant before it.
+fn find_tensor(node: Node<'_>, has_static: &mut bool) -> Result<(), ()> {
+    match node {
+        Node::Leaf(_) | Node::Shape(_) => return Err(()),
+        Node::Static(..) => *has_static = true,
+        Node::Record(record) => *has_static |= record.declaration().is_enum,
+        _ => {}
+    }
+    node.try_children(Order::Any, |_, child| find_tensor(child, has_static))
 }

@@ -4,12 +4,12 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::{Range, RangeBounds};
 
-use super::RowUse;
+use super::len;
 use super::parts::cut;
 use super::picks::{Picks, Rows};
 use crate::error::{Error, Result, bail};
-use crate::field::Field;
-use crate::spec::RowScope;
+use crate::field::{Field, dim_map};
+
 use crate::tensor::{check_index, range_within};
 
 /// One item of a batch. Our own tensors share their memory with the batch.
@@ -18,7 +18,7 @@ use crate::tensor::{check_index, range_within};
 ///
 /// If the value is not a batch, the index is out of range, or the item fails its type's checks.
 pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
-    let rows = RowUse::Slice.len(batch.__node())?;
+    let rows = len(batch)?;
     check_index(index, rows)?;
     take(batch, Picks::One(index), rows)
 }
@@ -29,7 +29,7 @@ pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
 ///
 /// If the value is not a batch, the range is out of bounds, or the result fails its type's checks.
 pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
-    let count = RowUse::Slice.len(batch.__node())?;
+    let count = len(batch)?;
     take(batch, Picks::Range(range_within(rows, count)?), count)
 }
 
@@ -39,7 +39,7 @@ pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
 ///
 /// If the value is not a batch, an index is out of range, or the result fails its type's checks.
 pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
-    let rows = RowUse::Gather.len(batch.__node())?;
+    let rows = len(batch)?;
     for (position, &index) in indices.iter().enumerate() {
         check_index(index, rows).map_err(|error| error.context(format_args!("item {position}")))?;
     }
@@ -49,7 +49,7 @@ pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
 /// Some rows of a batch that is known to have `rows`.
 #[inline]
 pub(super) fn take<T: Field>(batch: &T, picks: Picks<'_>, rows: usize) -> Result<T> {
-    cut(batch, &mut Rows { picks, rows }, RowScope::FirstAxis)
+    cut(batch, &mut Rows { picks, rows }, dim_map::<T>().root())
 }
 
 /// Consecutive batches of the given lengths. It undoes [`concat`](super::concat).
@@ -58,7 +58,7 @@ pub(super) fn take<T: Field>(batch: &T, picks: Picks<'_>, rows: usize) -> Result
 ///
 /// If the value is not a batch, or the lengths do not add up to its rows.
 pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
-    let rows = RowUse::Slice.len(batch.__node())?;
+    let rows = len(batch)?;
     let total: u128 = lengths.iter().map(|&length| length as u128).sum();
     if total != rows as u128 {
         bail!(Invalid, "expected lengths that add up to the {rows} rows, found a total of {total}");
@@ -77,7 +77,7 @@ pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
 ///
 /// If the value is not a batch, the iterator gives that error and ends.
 pub fn unstack<T: Field>(batch: &T) -> Unstack<'_, T> {
-    match RowUse::Slice.len(batch.__node()) {
+    match len(batch) {
         Ok(rows) => Unstack { batch, rows: 0..rows, count: rows, error: None },
         Err(error) => Unstack { batch, rows: 0..1, count: 0, error: Some(error) },
     }

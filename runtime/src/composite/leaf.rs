@@ -82,6 +82,9 @@ macro_rules! composite_field {
             type SpecInput = $spec;
             type SpecOutput = $spec;
 
+            const __REACH_0: $crate::field::Reach =
+                $crate::field::Reach::Tensor { rank: None, dtype: V::DTYPE };
+
             #[inline]
             fn __erased(&self) -> &dyn Read {
                 self

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::loops::{Invariant, during};
-use crate::batch::{self, RowUse};
+use crate::batch;
 use crate::error::Result;
 use crate::field::{Field, TypeSpec, declared_spec};
 use crate::tensor::reserve;
@@ -101,7 +101,7 @@ impl<State: Field, Out: Field> Scan<State, Out> {
         let invariant = Invariant::new(self.invariant.as_ref(), &initial)?;
         let mut state = initial;
         let output_spec = self.output.as_ref().map(TypeSpec::erase);
-        let mut outputs = room_for_outputs(RowUse::Slice.len(rows.__node())?)?;
+        let mut outputs = room_for_outputs(batch::len(rows)?)?;
         let mut rows = batch::unstack(rows);
         while let Some(row) = if self.reverse { rows.next_back() } else { rows.next() } {
             let iteration = outputs.len();

@@ -4,11 +4,13 @@
 //! [`TypeInfo`], and it is *built* from a [`Source`]. Every operation is a function over those.
 
 mod check;
+mod doubts;
 mod impls;
 mod specs;
 mod walk;
 
 pub use check::*;
+pub use doubts::*;
 pub use impls::*;
 pub use specs::*;
 pub use walk::*;
@@ -45,6 +47,15 @@ pub trait Field: Clone + 'static {
     /// What a spec's getter returns for this field: an `Option` of a static (`None` is any value),
     /// else its spec.
     type SpecOutput: SpecOutput;
+
+    #[doc(hidden)]
+    const __REACH_0: Reach = Reach::Nothing;
+    #[doc(hidden)]
+    const __REACH_1: Reach = Self::__REACH_0;
+    #[doc(hidden)]
+    const __REACH_2: Reach = Self::__REACH_1;
+    #[doc(hidden)]
+    const __REACH_3: Reach = Self::__REACH_2;
 
     /// The value with its type erased. A pointer gives what it holds.
     #[doc(hidden)]

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::fingerprint::Fingerprints;
 use crate::field::{Fit, Node, exact_spec};
-use crate::spec::{AnySpec, Join};
+use crate::spec::{AnySpec, Join, SpecNode};
 
 /// How often a [`Function`](crate::Function) found a specialisation, made one and dropped one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,8 +35,8 @@ impl Request<'_> {
     #[inline]
     pub(super) fn is_within(self, spec: &AnySpec) -> bool {
         match self {
-            Self::Value(value) => spec.admits(value, Fit::Certain),
-            Self::Spec(request) => request.is_subtype(spec),
+            Self::Value(value) => spec.admits(value, Fit::SameSigns),
+            Self::Spec(request) => request.is_subtype(spec) && has_same_signs(request, spec),
         }
     }
 
@@ -46,6 +46,17 @@ impl Request<'_> {
             Self::Spec(spec) => spec.clone(),
         }
     }
+}
+
+/// Whether each static zero that `spec` fixes has its sign in `request`, a subtype of it.
+fn has_same_signs(request: &AnySpec, spec: &AnySpec) -> bool {
+    if let (SpecNode::Static(_, Some(found)), SpecNode::Static(_, Some(fixed))) = (&request.0, &spec.0) {
+        return found.as_ref().is_negative_zero() == fixed.as_ref().is_negative_zero();
+    }
+    let mut is_same = true;
+    request
+        .for_each_child(|step, part| is_same &= spec.child(step).is_none_or(|own| has_same_signs(part, own)));
+    is_same
 }
 
 /// One specialisation. It enters the cache before its body is made, so that racing callers wait for it.

@@ -15,7 +15,7 @@ use cache::{Cache, Entry, Request};
 use explain::{Changes, explain};
 
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{Field, Handle, conform};
+use crate::field::{Field, Fit, Handle, Node, conform};
 use crate::spec::AnySpec;
 use crate::text::brief;
 
@@ -183,11 +183,12 @@ impl<In: Field, Out> Function<In, Out> {
     fn check_signature(&self, request: Request<'_>) -> Result<()> {
         const PLACE: &str = "outside the input signature";
         match (&self.signature, request) {
-            (Some(signature), Request::Value(value)) => signature.require(value, PLACE),
-            (Some(signature), Request::Spec(spec)) if !request.is_within(signature) => {
+            (Some(signature), Request::Value(value)) => require(signature, value, PLACE),
+            (Some(signature), Request::Spec(spec)) if !spec.is_subtype(signature) => {
                 let changes = Changes::between(signature, spec).shown.join("; ");
                 Err(Error::new(ErrorKind::Incompatible, changes).context(PLACE))
             }
+            (Some(signature), _) if !request.is_within(signature) => Err(other_zero(PLACE)),
             _ => Ok(()),
         }
     }
@@ -215,7 +216,7 @@ impl<In: Field, Out> Specialization<In, Out> {
     ///
     /// `Incompatible` if `input` does not fit its spec, or the error of its closure.
     pub fn call(&self, input: &In) -> Result<Out> {
-        self.0.spec.require(input.__node(), "outside the specialisation's spec")?;
+        require(&self.0.spec, input.__node(), "outside the specialisation's spec")?;
         self.run(input)
     }
 
@@ -223,6 +224,21 @@ impl<In: Field, Out> Specialization<In, Out> {
     fn run(&self, input: &In) -> Result<Out> {
         self.0.ready().expect("only finished entries are handed out")(input)
     }
+}
+
+/// Fails unless what was made for `spec` may run on the value.
+#[inline]
+fn require(spec: &AnySpec, value: Node<'_>, place: &str) -> Result<()> {
+    if spec.admits(value, Fit::SameSigns) {
+        return Ok(());
+    }
+    spec.require(value, place).and(Err(other_zero(place)))
+}
+
+#[cold]
+fn other_zero(place: &str) -> Error {
+    Error::mismatch(ErrorKind::Incompatible, "a static zero with the spec's sign", "the other sign")
+        .context(place)
 }
 
 impl<In, Out> Clone for Specialization<In, Out> {

@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::{Layer, LayerSummary, Spec};
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Field, Handle};
+use crate::field::{Field, Handle, check_again};
 use crate::text::brief;
 
 /// Layers that were checked for one input spec, from [`Layer::build`]. It displays as its summary.
@@ -43,6 +43,7 @@ impl<L: Layer> Layer for Model<L> {
 
     fn call(&self, input: &L::Input) -> Result<L::Output> {
         self.summary.input.require(input.__node(), OUTSIDE)?;
+        check_again(input.__erased())?;
         self.layer.__run(input, &mut self.summary.rows.iter())
     }
 }

@@ -48,7 +48,7 @@ pub(crate) use plan::{Plan, build_plan};
 pub(crate) use scope::is_under;
 
 use crate::error::{Result, bail};
-use crate::field::{Field, Node, Order};
+use crate::field::{Field, Node, Order, check_again};
 use crate::path::Path;
 use crate::spec::{Layout, TensorShape, TensorSpec};
 use crate::tensor::DynTensor;
@@ -78,8 +78,9 @@ use crate::text::brief;
 ///
 /// # Errors
 ///
-/// If two tensors would get one name, or a foreign leaf cannot be copied to the host.
+/// If the value fails its type's checks, two tensors would get one name, or a foreign leaf cannot be copied to the host.
 pub fn to_named<T: Field>(value: &T) -> Result<Vec<(String, DynTensor)>> {
+    check_again(value.__erased())?;
     let mut named = Vec::new();
     visit_tensors(value.__node(), &mut Path::default(), &mut |path, tensor| {
         named.push((path.to_dotted(), tensor));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Record, Static, StaticType, Variant};
 use crate::error::Result;
-use crate::field::{Field, Node, Order, Read};
+use crate::field::{Field, Node, Order, Read, check_again};
 use crate::spec::{LeafSpec, TensorShape};
 use crate::tensor::DynTensor;
 
@@ -41,6 +41,16 @@ impl<'a> Value<'a> {
     /// Borrows a value.
     pub fn of<T: Field>(value: &'a T) -> Self {
         Self(value.__erased())
+    }
+
+    /// Borrows a value that is about to be written or given to a model, after running its checks again. The
+    /// module that defines a struct can skip them with a literal, and candle's tensors can change.
+    ///
+    /// # Errors
+    ///
+    /// If a part of the value fails its type's checks, or it nests too deep to be read again.
+    pub fn checked<T: Field>(value: &'a T) -> Result<Self> {
+        check_again(value.__erased()).map(|()| Self::of(value))
     }
 
     /// What the value is. It reads one level, and no elements.

@@ -237,6 +237,21 @@ impl AnySpec {
         }
     }
 
+    /// What this spec says of the part that is one step down in another, if anything.
+    pub(crate) fn child(&self, step: SpecStep<'_>) -> Option<&Self> {
+        match (&self.0, step) {
+            (SpecNode::Record(record), SpecStep::Field { variant, index, .. }) => {
+                record.fields(variant)?.get(index)
+            }
+            (SpecNode::Items(items), SpecStep::Index(index)) => items.get(index),
+            (SpecNode::Repeated(item), SpecStep::Index(_) | SpecStep::Every) => Some(item),
+            (SpecNode::Map(map), SpecStep::Key(entry)) => map.slot(&entry.key).spec,
+            (SpecNode::Map(map), SpecStep::Every) => map.others.as_deref(),
+            (SpecNode::Option { some, .. }, SpecStep::Inner { .. }) => some.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Visits the children until one fails. An error gets the child's path.
     #[cfg(feature = "serde")]
     pub(crate) fn try_children<'a>(

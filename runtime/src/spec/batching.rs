@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{AnySpec, Join, Labels, Layout, RowScope, SpecNode, SpecStep, TensorShape, TensorSpec};
+use super::{AnySpec, DimCursor, Join, Labels, Layout, SpecNode, SpecStep, TensorShape, TensorSpec};
 use crate::error::Result;
 
 /// A longer `Vec` of rows is given as one of any length. Its `len` still ties it to the tensors.
@@ -21,52 +21,48 @@ enum Change {
 impl AnySpec {
     /// The spec of a batch. Here and in the next two functions, the caller checks that the
     /// declared patterns allow the result.
-    pub(crate) fn with_batch_axis(&self, size: Option<usize>) -> Result<Self> {
-        self.solved(Labels::None)?.change_rows(Change::Stack(size), RowScope::FirstAxis)
+    pub(crate) fn with_batch_axis(&self, size: Option<usize>, at: DimCursor<'_>) -> Result<Self> {
+        self.solved(Labels::None)?.change_rows(Change::Stack(size), at)
     }
 
-    pub(crate) fn without_batch_axis(&self) -> Result<Self> {
+    pub(crate) fn without_batch_axis(&self, at: DimCursor<'_>) -> Result<Self> {
         let solved = self.solved(Labels::None)?;
-        let rows = solved.known_rows(RowScope::FirstAxis);
-        solved.change_rows(Change::Unstack(rows), RowScope::FirstAxis)
+        let rows = solved.known_rows(at);
+        solved.change_rows(Change::Unstack(rows), at)
     }
 
-    pub(crate) fn without_rows(&self) -> Result<Self> {
-        self.solved(Labels::None)?.change_rows(Change::Empty, RowScope::FirstAxis)
+    pub(crate) fn without_rows(&self, at: DimCursor<'_>) -> Result<Self> {
+        self.solved(Labels::None)?.change_rows(Change::Empty, at)
     }
 
     /// The number of rows, if some tensor's spec gives it.
-    fn known_rows(&self, scope: RowScope<'_>) -> Option<usize> {
+    fn known_rows(&self, at: DimCursor<'_>) -> Option<usize> {
         let mut rows = match &self.0 {
             SpecNode::Record(record) if record.declaration.custom_batch => return None,
-            SpecNode::Leaf(_, leaf) => leaf.shape.size_at(scope.stack_axis().ok()??),
+            SpecNode::Leaf(_, leaf) => leaf.shape.size_at(at.stack_axis().ok()??),
             _ => None,
         };
-        self.for_each_child(|step, child| rows = rows.or_else(|| child.known_rows(step.rows(scope))));
+        self.for_each_child(|step, child| rows = rows.or_else(|| child.known_rows(step.follow(at))));
         rows
     }
 
-    fn change_rows(&self, change: Change, scope: RowScope<'_>) -> Result<Self> {
-        Ok(Self(match (&self.0, scope) {
-            (_, RowScope::Whole) => return Ok(self.clone()),
-            (SpecNode::Items(_) | SpecNode::Repeated(_), RowScope::Entries) => self.change_entries(change)?,
-            (SpecNode::Leaf(layout, spec), _) => {
-                let (layout, shape) = change.leaf(*layout, &spec.shape, scope)?;
+    fn change_rows(&self, change: Change, at: DimCursor<'_>) -> Result<Self> {
+        at.check_rows_by_type()?;
+        Ok(Self(match &self.0 {
+            _ if at.is_whole() => return Ok(self.clone()),
+            SpecNode::Items(_) | SpecNode::Repeated(_) if at.has_entries() => self.change_entries(change)?,
+            SpecNode::Leaf(layout, spec) => {
+                let (layout, shape) = change.leaf(*layout, &spec.shape, at)?;
                 SpecNode::Leaf(layout, TensorSpec { shape, ..spec.clone() })
             }
-            (SpecNode::Shape(shape), _) => SpecNode::Shape(change.leaf(Layout::Dense, shape, scope)?.1),
+            SpecNode::Shape(shape) => SpecNode::Shape(change.leaf(Layout::Dense, shape, at)?.1),
             // Only the type's own code knows what its batches look like.
-            (SpecNode::Record(record), _)
+            SpecNode::Record(record)
                 if record.declaration.custom_batch && !matches!(change, Change::Empty) =>
             {
                 return Ok(self.with_dtypes_only());
             }
-            (node, _) => {
-                if let SpecNode::Record(record) = node {
-                    scope.check_record(&record.declaration)?;
-                }
-                return self.map_children(|step, child| child.change_rows(change, step.rows(scope)));
-            }
+            _ => return self.map_children(|step, child| child.change_rows(change, step.follow(at))),
         }))
     }
 
@@ -111,11 +107,11 @@ impl AnySpec {
 
 impl Change {
     /// The layout and the shape of one leaf after the change.
-    fn leaf(self, layout: Layout, shape: &TensorShape, scope: RowScope<'_>) -> Result<(Layout, TensorShape)> {
+    fn leaf(self, layout: Layout, shape: &TensorShape, at: DimCursor<'_>) -> Result<(Layout, TensorShape)> {
         match self {
-            Self::Stack(size) => stacked(layout, shape, scope, size),
-            Self::Unstack(_) => unstacked(layout, shape, scope),
-            Self::Empty => Ok((layout, emptied(shape, scope)?)),
+            Self::Stack(size) => stacked(layout, shape, at, size),
+            Self::Unstack(_) => unstacked(layout, shape, at),
+            Self::Empty => Ok((layout, emptied(shape, at)?)),
         }
     }
 }
@@ -123,10 +119,10 @@ impl Change {
 fn stacked(
     layout: Layout,
     shape: &TensorShape,
-    scope: RowScope<'_>,
+    at: DimCursor<'_>,
     size: Option<usize>,
 ) -> Result<(Layout, TensorShape)> {
-    match (layout, scope.stack_axis()?.unwrap_or(0)) {
+    match (layout, at.stack_axis()?.unwrap_or(0)) {
         // Stacked ragged tensors may differ in their number of rows. Scalars have none.
         (Layout::Ragged(rank), 0) if shape.rank() != Some(0) => {
             let layout = Layout::Ragged(rank.map(|rank| rank + 1));
@@ -137,13 +133,13 @@ fn stacked(
     }
 }
 
-fn unstacked(layout: Layout, shape: &TensorShape, scope: RowScope<'_>) -> Result<(Layout, TensorShape)> {
-    let is_by_name = scope.is_by_name();
+fn unstacked(layout: Layout, shape: &TensorShape, at: DimCursor<'_>) -> Result<(Layout, TensorShape)> {
+    let is_by_name = at.has_rows_by_pattern();
     if is_by_name && let Some(rank) = shape.rank() {
         // This fails if no axis has the rows.
-        scope.axes(rank)?;
+        at.row_axes(rank)?;
     }
-    match (layout, scope.stack_axis()?.unwrap_or(0)) {
+    match (layout, at.stack_axis()?.unwrap_or(0)) {
         (Layout::Ragged(rank), 0) => {
             let layout = Layout::Ragged(rank.map(|rank| rank.saturating_sub(1)));
             Ok((layout, shape.unbatched()?))
@@ -153,25 +149,24 @@ fn unstacked(layout: Layout, shape: &TensorShape, scope: RowScope<'_>) -> Result
     }
 }
 
-fn emptied(shape: &TensorShape, scope: RowScope<'_>) -> Result<TensorShape> {
+fn emptied(shape: &TensorShape, at: DimCursor<'_>) -> Result<TensorShape> {
     let mut shape = shape.without_names();
-    if !scope.is_by_name() {
+    if !at.has_rows_by_pattern() {
         return shape.unbatched()?.batched(Some(0));
     }
     if let Some(rank) = shape.rank() {
-        for axis in scope.axes(rank)? {
+        for axis in at.row_axes(rank)? {
             shape = shape.with_size(axis, Some(0));
         }
     }
     Ok(shape)
 }
 
-impl<'a> SpecStep<'a> {
-    fn rows(self, above: RowScope<'a>) -> RowScope<'a> {
+impl SpecStep<'_> {
+    fn follow<'a>(self, at: DimCursor<'a>) -> DimCursor<'a> {
         match self {
-            Self::Field { record, variant, index } => above.field(&record.declaration, variant, index),
-            Self::Index(_) | Self::Every | Self::Key(_) => above.item(),
-            Self::Inner { .. } => above,
+            Self::Field { variant, index, .. } => at.field(variant, index),
+            _ => at.content(),
         }
     }
 }

@@ -26,12 +26,10 @@ pub struct Declaration {
     /// The text of each `{self...}` size, such as `self.heads`.
     pub own_sizes: Shared<[Name]>,
     pub custom_batch: bool,
-    /// The slot of `rows = name`.
+    /// The slot of `rows = name`, if that is written.
     pub rows: Option<usize>,
     /// Whether any field has a pattern, a length, a tie or a dtype to check.
     pub has_rules: bool,
-    /// Whether there is a `rows`, a `shared` or a `len`.
-    pub has_row_rules: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -107,6 +105,12 @@ impl Declaration {
             && self.variants.iter().zip(other.variants.iter()).all(|(a, b)| names(a).eq(names(b)))
     }
 
+    /// Whether this is an enum or a tuple. They have no dim names, so `dims` reaches through them.
+    #[inline]
+    pub(crate) fn passes_ties_on(&self) -> bool {
+        self.is_enum || self.name.is_empty()
+    }
+
     pub(crate) fn slot_of(&self, name: &str) -> Option<usize> {
         self.dim_names.iter().position(|own| own == name)
     }
@@ -152,6 +156,11 @@ impl FieldDeclaration {
     #[inline]
     pub(crate) fn len_slot(&self) -> Option<usize> {
         self.len.as_ref()?.size.as_slot()
+    }
+
+    /// The size that `dims` gives this name of the nested type.
+    pub(crate) fn tie_of(&self, inner: &str) -> Option<&Term> {
+        self.ties.iter().find(|tie| tie.inner == inner).map(|tie| &tie.outer)
     }
 
     /// Whether the name stands alone somewhere in the attributes, and so can get its size here.

@@ -3,12 +3,13 @@
 mod any;
 mod batching;
 mod declaration;
+mod dims;
 mod display;
 mod join;
 mod leaves;
 mod meet;
 mod pattern;
-mod rows;
+
 mod shape;
 mod shape_rules;
 mod shared;
@@ -22,10 +23,11 @@ mod term;
 pub use any::AnySpec;
 pub(crate) use any::{Entry, MapSpec, RecordSpec, SpecNode, SpecStep};
 pub use declaration::{DTypeRule, Declaration, FieldDeclaration, Tie, Variant};
+pub(crate) use dims::{BATCH, DimCursor, DimMap, RecordType, Relation, TypeNode, TypeTree, map_as_dim};
 pub(crate) use join::Join;
 pub use leaves::{Layout, LeafSpec, RaggedSpec, SparseSpec};
 pub use pattern::{Length, Pattern, Rest};
-pub(crate) use rows::{RowAxes, RowScope};
+
 pub(crate) use shape::{Axes, Dim, RAGGED, axis_around};
 pub use shape::{ShapePart, TensorShape, build_shape};
 pub use shared::Shared;

@@ -64,37 +64,9 @@ impl Pattern {
         self.ranges.iter().map(|(index, range)| (&self.axes[*index], range))
     }
 
-    /// The name that is written first, as a `..` or on an axis.
-    pub(crate) fn first_slot(&self) -> Option<usize> {
-        match (self.rest, self.axes.first()) {
-            (Some(Rest { position: 0, slot }), _) => slot,
-            (_, Some(&Term::Slot(slot))) => Some(slot),
-            _ => None,
-        }
-    }
-
     /// Whether the name stands alone on an axis, or names the `..`.
     pub(crate) fn carries(&self, slot: usize) -> bool {
         self.rest.is_some_and(|rest| rest.slot == Some(slot)) || self.axes.contains(&Term::Slot(slot))
-    }
-
-    /// Each axis that carries a name in a tensor of this rank, ascending, with the name's slot. A named
-    /// `..` counts as its first axis.
-    #[inline]
-    pub(crate) fn named_axes(&self, rank: usize) -> impl Iterator<Item = (usize, usize)> {
-        let spare = self.spare_axes(rank);
-        (0..rank).filter_map(move |axis| Some((axis, self.slot_on(axis, spare?)?)))
-    }
-
-    #[inline]
-    fn slot_on(&self, axis: usize, spare_axes: usize) -> Option<usize> {
-        let index = match self.rest {
-            Some(rest) if axis >= rest.position + spare_axes => axis - spare_axes,
-            Some(rest) if axis == rest.position => return rest.slot,
-            Some(rest) if axis > rest.position => return None,
-            _ => axis,
-        };
-        self.axes[index].as_slot()
     }
 
     /// What to add to a message about a tensor of this rank that does not fit.

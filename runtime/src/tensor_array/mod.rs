@@ -15,7 +15,8 @@ use state::{Indices, State};
 use zeros::empty_concat;
 pub(crate) use zeros::empty_stack;
 
-use crate::batch::{self, Padder, Padding, RowUse};
+use crate::batch::pad::Pad;
+use crate::batch::{self, Padder, Padding};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, Handle};
 use crate::tensor::{no_items, reserve};
@@ -189,7 +190,7 @@ impl<T: Field> TensorArray<T> {
     ///
     /// As for [`stack`](Self::stack); `Invalid` if the array has no slots.
     pub fn pad_stack(&self) -> Result<(T, Padding)> {
-        self.pad_stack_with(&Padder::new())
+        self.pad_stack_with(&Padder::new().pad_all(Pad::right()))
     }
 
     /// [`pad_stack`](Self::pad_stack) with options, such as padding on the left.
@@ -227,7 +228,7 @@ impl<T: Field> TensorArray<T> {
         batch: &T,
         place: impl FnOnce(usize) -> Result<(I, Option<usize>)>,
     ) -> Result<()> {
-        let placed = RowUse::Slice.len(batch.__node()).and_then(place);
+        let placed = batch::len(batch).and_then(place);
         let indices = self.locked(|state| {
             state.check_dtype(batch)?;
             let (indices, highest) = placed?;

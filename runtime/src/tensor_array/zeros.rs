@@ -2,7 +2,7 @@
 
 use crate::batch;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::Field;
+use crate::field::{Field, dim_map};
 use crate::spec::{AnySpec, Labels, Layout, SpecNode, TensorSpec};
 use crate::tensor::{DynTensor, Tensor};
 use crate::tree::{Supply, build_from_spec};
@@ -18,7 +18,7 @@ pub(super) fn zeros<T: Field>(spec: &AnySpec) -> Result<T> {
 
 /// What stacking no values of this spec gives.
 pub(crate) fn empty_stack<T: Field>(element: &AnySpec) -> Result<T> {
-    match zeros(&element.with_batch_axis(Some(0))?) {
+    match zeros(&element.with_batch_axis(Some(0), dim_map::<T>().root())?) {
         // Only its own code knows what a batch of a `custom_batch` type looks like.
         Err(error) if has_custom_batch(element) && error.kind() == ErrorKind::UnknownShape => {
             batch::slice(&batch::stack([&zeros::<T>(element)?])?, 0..0)
@@ -29,7 +29,7 @@ pub(crate) fn empty_stack<T: Field>(element: &AnySpec) -> Result<T> {
 
 /// What concatenating no values of this spec gives.
 pub(super) fn empty_concat<T: Field>(element: &AnySpec) -> Result<T> {
-    zeros(&element.without_rows()?)
+    zeros(&element.without_rows(dim_map::<T>().root())?)
 }
 
 fn has_custom_batch(spec: &AnySpec) -> bool {

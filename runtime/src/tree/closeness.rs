@@ -8,7 +8,7 @@ use crate::tensor::DynTensor;
 pub(super) struct Tolerance {
     pub(super) rtol: f64,
     pub(super) atol: f64,
-    /// Whether integers get it too.
+    /// Whether integers get `atol`. They never get `rtol`: a large id is no closer to its neighbour than a small one.
     pub(super) for_integers: bool,
 }
 
@@ -55,16 +55,19 @@ pub(super) fn gap(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Option<
 }
 
 /// The distance between two numbers, unless they are close.
-fn excess(a: Number, b: Number, tolerance: Tolerance) -> Option<f64> {
-    let (error, may_differ) = match (a, b) {
+pub(super) fn excess(a: Number, b: Number, tolerance: Tolerance) -> Option<f64> {
+    let (error, allowed) = match (a, b) {
         _ if a == b => return None,
         // Subtracted as integers: past 2^53, neighbours are one float.
-        (Number::Int(a), Number::Int(b)) => (a.abs_diff(b) as f64, tolerance.for_integers),
+        (Number::Int(a), Number::Int(b)) => {
+            (a.abs_diff(b) as f64, tolerance.for_integers.then_some(tolerance.atol))
+        }
         _ => {
             let (a, b) = (a.to_complex(), b.to_complex());
-            ((a - b).norm(), a.is_finite() && b.is_finite())
+            let allowed = tolerance.atol + tolerance.rtol * b.norm();
+            ((a - b).norm(), (a.is_finite() && b.is_finite()).then_some(allowed))
         }
     };
-    let close = may_differ && error <= tolerance.atol + tolerance.rtol * b.to_complex().norm();
-    (!close).then_some(error)
+    let is_close = allowed.is_some_and(|allowed| error <= allowed);
+    (!is_close).then_some(error)
 }

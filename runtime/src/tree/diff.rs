@@ -2,10 +2,12 @@
 
 use std::fmt::{self, Display};
 
-use super::closeness::{Gap, Tolerance, gap};
+use super::closeness::{Gap, Tolerance, excess, gap};
 use super::elements::values_position;
+use crate::dtype::Number;
 use crate::field::{Field, LeafRef, Mapping, Node, Order, Step};
 use crate::path::Path;
+use crate::scalar::StaticRef;
 use crate::spec::{TensorShape, TensorSpec};
 use crate::tensor::{DynTensor, show_dims};
 
@@ -91,8 +93,9 @@ pub fn diff<T: Field>(a: &T, b: &T) -> Vec<Difference> {
 
 /// Whether two values are equal but for numbers with `|a - b| <= atol + rtol * |b|`.
 ///
-/// Structure, statics, dtypes, dims, bools, strings, row splits and coordinates must be equal. NaN is
-/// close to nothing, and an infinity only to itself.
+/// That holds for floats, static ones too. The integers of a tensor get `atol` alone. Structure, other statics,
+/// dtypes, dims, bools, strings, row splits and coordinates must be equal. NaN is close to nothing,
+/// and an infinity only to itself.
 pub fn allclose<T: Field>(a: &T, b: &T, rtol: f64, atol: f64) -> bool {
     differences(a.__node(), b.__node(), Tolerance { rtol, atol, for_integers: true }, 1).is_empty()
 }
@@ -134,7 +137,7 @@ impl Walk {
     fn nodes(&mut self, path: &mut Path, a: Node<'_>, b: Node<'_>) {
         let kind = match (a, b) {
             (Node::Leaf(a), Node::Leaf(b)) => return self.leaves(path, a, b),
-            (Node::Static(_, a), Node::Static(_, b)) if a.equals_as_value(&b) => return,
+            (Node::Static(_, a), Node::Static(_, b)) if self.are_close(a, b) => return,
             (Node::Static(..), _) => DifferenceKind::Static,
             (Node::Shape(a), Node::Shape(b)) if a == b => return,
             (Node::Shape(_), _) => DifferenceKind::Shape,
@@ -158,6 +161,15 @@ impl Walk {
             _ => DifferenceKind::Structure,
         };
         self.versus(path, kind, a.title(), b.title());
+    }
+
+    fn are_close(&self, a: StaticRef<'_>, b: StaticRef<'_>) -> bool {
+        let floats = |a: f64, b: f64| excess(Number::real(a), Number::real(b), self.tolerance).is_none();
+        match (a, b) {
+            (StaticRef::F32(a), StaticRef::F32(b)) => floats(a.into(), b.into()),
+            (StaticRef::F64(a), StaticRef::F64(b)) => floats(a, b),
+            _ => a.equals_as_value(&b),
+        }
     }
 
     fn maps(&mut self, path: &mut Path, a: &dyn Mapping, b: &dyn Mapping) {

@@ -1,8 +1,7 @@
 //! The size of a dim name in a value.
 
-use crate::batch::check_declared;
 use crate::error::{Result, bail};
-use crate::field::{Field, find_dim_size};
+use crate::field::{Field, dim_map, find_dim_size};
 use crate::text::brief;
 
 /// The size of the dim `name`. It allocates nothing.
@@ -27,6 +26,6 @@ pub fn dim_size<T: Field>(value: &T, name: &str) -> Result<usize> {
     if let Some(size) = find_dim_size(value.__node(), name)? {
         return Ok(size);
     }
-    check_declared(name, T::__describe())?;
+    dim_map::<T>().check_declared(name)?;
     bail!(UnknownShape, "expected a tensor that gives `{}` a size, found none", brief(name))
 }

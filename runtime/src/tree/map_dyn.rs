@@ -27,11 +27,11 @@ pub fn leaves_dyn<T: Field>(value: &T) -> Result<Vec<DynTensor>> {
 
 /// [`map`](super::map) over every leaf, as a [`DynTensor`].
 ///
-/// A foreign leaf goes to the host and back, and so leaves its device and its gradients behind.
+/// A foreign leaf goes to the host and back, so one with a gradient or on another device is refused.
 ///
 /// # Errors
 ///
-/// If a new tensor does not suit its field's type, or the result fails its type's checks.
+/// If a leaf would lose its gradient or its device, a new tensor does not suit its field's type, or the result fails its type's checks.
 pub fn map_dyn<T: Field>(value: &T, mut change: impl FnMut(&DynTensor) -> DynTensor) -> Result<T> {
     map_hosted(value, (), |_, tensor| Ok(change(tensor)))
 }
@@ -84,10 +84,21 @@ fn map_hosted<U: Field, Known: Scope>(
     replace_leaves([value.__erased()], known, |known, [leaf], target| {
         let changed = match leaf.host {
             Some(host) => change(known, host),
-            None => change(known, &on_host(leaf)?),
+            None => change(known, &for_the_host(leaf, target)?),
         };
         rebuilt(leaf, changed?, target)
     })
+}
+
+fn for_the_host(leaf: LeafRef<'_>, target: LeafInfo) -> Result<DynTensor> {
+    const CALL: &str = "going through the host";
+    const INSTEAD: &str = "`tree::map` or `tree::convert_leaves` on its own type";
+    // To ask for one of our tensors is to ask for the host.
+    match target.is_ours {
+        true => leaf.refuse_gradient(CALL, INSTEAD)?,
+        false => leaf.refuse_round_trip(CALL, INSTEAD)?,
+    }
+    on_host(leaf)
 }
 
 /// `leaf` with other elements, in a form that `target` can be built from.

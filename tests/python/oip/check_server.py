@@ -10,7 +10,7 @@ import jsonschema
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from server import MODEL, OUTPUT, PATIENCE, VOCABULARY, Server, tokens
+from server import MODEL, OUTPUT, PATIENCE, VOCABULARY, Server, tokens, triton_inputs
 from tritonclient.utils import InferenceServerException
 
 PROGRAM = sys.argv[1]
@@ -96,6 +96,25 @@ def check_concurrent_requests(server):
     print(f"serve: {len(shapes)} requests in {runs} runs are within {worst:.1e} of onnxruntime; {bad} bad ones got 400")
 
 
+def check_labels(server):
+    def ask(client):
+        rows = 1 + client % 3
+        labels = [f"client {client}, row {row}" for row in range(rows)]
+        arrays = {name: array.tolist() for name, array in tokens(np.random.default_rng(client), rows, 6).items()}
+        status, answer = server.call("/json", json.dumps(arrays | {"labels": labels}))
+        assert status == 200 and answer["labels"] == labels, (labels, answer.get("labels"))
+
+    runs = server.stats()["runs"]
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(ask, range(96)))
+    assert server.stats()["runs"] - runs < 96, "no requests were joined"
+
+    with server.client() as client:
+        inputs = triton_inputs(tokens(RNG, 1, 3), True)
+        response = client.infer(MODEL, inputs, parameters={"labels.0": "mine"}).get_response()
+    assert response["parameters"] == {"labels.0": "mine"}
+
+
 def check_plain_json(server):
     arrays = tokens(RNG, 2, 7)
     status, answer = server.call("/json", as_json(arrays))
@@ -159,6 +178,7 @@ if __name__ == "__main__":
     with Server(PROGRAM) as running:
         check_metadata(running)
         check_concurrent_requests(running)
+        check_labels(running)
         check_plain_json(running)
         check_body_limit(running)
         check_clients_that_leave(running)

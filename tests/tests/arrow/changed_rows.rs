@@ -29,7 +29,7 @@ fn assert_refused<B: Field>(path: &Path, phrases: &[&str]) {
 }
 
 #[derive(Clone, Debug, ExtensionType)]
-#[allow(deprecated, reason = "the derive warns of this very doubt")]
+#[extype(rows = time)]
 struct OldRollout {
     #[extype(shape = [time, batch @ .., 2])]
     seen: T,
@@ -96,6 +96,7 @@ fn a_vec_that_every_row_held_whole_is_not_read_as_entries() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
     struct Old {
         seed: T,
+        #[extype(shared)]
         ids: Vec<String>,
     }
     #[derive(Clone, Debug, ExtensionType)]

@@ -28,6 +28,8 @@ mod stored;
 #[cfg(feature = "python")]
 mod tools;
 mod types;
+mod upgrades;
+mod written_values;
 
 #[global_allocator]
 static ALLOCATOR: extype_tests::alloc::Counting = extype_tests::alloc::Counting;

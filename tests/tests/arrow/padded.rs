@@ -1,7 +1,7 @@
 //! Rows of uneven shape as padded batches.
 
 use extype::arrow::Reader;
-use extype::{ErrorKind, Padder, Result, Tensor, batch};
+use extype::{ErrorKind, Pad, Padder, Result, Tensor, batch};
 use tempfile::NamedTempFile;
 
 use crate::types::*;
@@ -12,7 +12,9 @@ fn uneven_rows_become_padded_batches() -> Result<()> {
     let rows = [3, 0, 5, 1, 2].map(tokens);
     write_parquet(file.path(), &rows);
     let padded = |reader: Reader<'static, Tokens>| {
-        batch::batches(reader.rows()?, 2).padded(Padder::new().multiple_of(2)).collect::<Result<Vec<_>>>()
+        batch::batches(reader.rows()?, 2)
+            .padded(Padder::new().pad_all(Pad::right().multiple_of(2)))
+            .collect::<Result<Vec<_>>>()
     };
 
     let batches = padded(Reader::open(file.path())?)?;

@@ -13,7 +13,9 @@ use crate::types::*;
 /// `expected` in portable_peers.py gives the same rows.
 #[derive(Clone, Debug, ExtensionType)]
 struct Sample {
+    #[extype(dims(batch))]
     image: Image,
+    #[extype(dims(batch))]
     tokens: Option<Tokens>,
     #[extype(shape = [2])]
     half: Option<Tensor<f16>>,
@@ -30,6 +32,7 @@ struct Sample {
     hits: SparseTensor<f64>,
     #[extype(shape = [1])]
     by_name: BTreeMap<String, Tensor<i16>>,
+    #[extype(dims(batch))]
     label: Label,
     /// Its column has metadata of ours.
     #[extype(shape = [2], shared)]

@@ -83,6 +83,7 @@ pub struct Everything {
     hits: SparseTensor<f64>,
     weights: BTreeMap<String, f64>,
     by_layer: BTreeMap<i8, Vec<bool>>,
+    #[extype(dims(batch))]
     label: Label,
     split: Split,
     pair: (i32, DType),

@@ -187,11 +187,14 @@ fn a_vec_alone_has_rows_and_can_be_tied() -> Result<()> {
     let ids = |ids: &[u8]| Ids::new(ids.into()).unwrap();
     assert_eq!(batch::stack(&[ids(&[1]), ids(&[2])])?, ids(&[1, 2]));
     assert_eq!(batch::gather(&ids(&[1, 2, 3]), &[2, 0])?, ids(&[3, 1]));
-    let message =
-        "Ids.0: expected one entry in an item, as no tensor has `n`, found 2; `batch::concat` joins batches";
+    let message = "Ids: expected one entry in an item, where a `len` is the rows and no tensor has them, found 2; `batch::concat` joins batches";
     fails(batch::stack([&ids(&[1, 2]); 2]), Shape, message);
     assert_eq!(batch::stack(&[ids(&[1]), ids(&[2, 3])]).unwrap_err().kind(), Structure);
-    fails(batch::len(&(Tensor::from([1]), ids(&[1, 2]))), Shape, "1.0: expected 1 rows, as in 0, found 2");
+    fails(
+        batch::len(&(Tensor::from([1]), ids(&[1, 2]))),
+        Shape,
+        "1: expected 1 rows, as in 0, found 2; that is the length of its `Vec` with `len`",
+    );
 
     #[derive(Clone, Debug, ExtensionType)]
     struct Tagged(#[extype(dims(n = batch))] Ids, #[extype(shape = [batch @ ..])] Tensor<u8>);
@@ -214,13 +217,14 @@ fn a_plain_name_is_cut_and_joined_but_not_stacked() -> Result<()> {
         batch::gather(&graph, &[1, 0])?,
         Graph::new([[2, 1], [4, 3]].into(), Some([[0, 6], [5, 0]].into()))?
     );
-    let message = "Graph.distances: expected the rows on one axis, found them on 2";
+    let message = "Graph.distances: expected one axis to join along, found the rows on 2";
     fails(batch::concat([&graph, &graph]), Unsupported, message);
 
     let points = graph.with_distances(None)?;
     assert_eq!(batch::concat(&batch::split(&points, &[1, 1])?)?, points);
-    let message = "Graph.points: the declared shape [2, n] always has its axis `n`, so a single row has no place \
-                   in it; make `n @ ..` its one `..`, or use batches of one row with `batch::concat` and `batch::slice`";
+    let message = "Graph.points: the declared shape [2, n] has no room to gain or lose a batch axis; make the \
+                   rows a group, as in `[batch @ .., seq]`, or use batches of one row with `batch::concat` and \
+                   `batch::slice`";
     fails(batch::stack([&points]), Shape, message);
     fails(batch::index(&points, 0), Shape, message);
     fails(points.spec().batched(None), Shape, message);
@@ -232,7 +236,8 @@ fn a_plain_name_is_cut_and_joined_but_not_stacked() -> Result<()> {
 
 #[test]
 fn an_item_is_not_a_batch() {
-    let message = "Lstm.h: expected a batch axis, found none under `batch @ ..`";
+    let message = "Lstm.h: expected a batch axis, found a lone item of the declared shape \
+ [layers, batch @ .., hidden]; `batch::stack` makes a batch of items";
     fails(batch::len(&lstm(1)), Shape, message);
     fails(batch::gather(&lstm(1), &[0]), Shape, message);
     fails(lstm(1).spec().unbatched(), Shape, message);
@@ -265,7 +270,7 @@ fn a_part_that_is_kept_whole_cannot_have_the_rows() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
     struct Pair(#[extype(shape = [n])] Tensor<i32>, #[extype(shape = [n], shared)] Tensor<i32>);
     let error = batch::gather(&Pair::new([1, 2].into(), [3, 4].into())?, &[1, 0]).unwrap_err().to_string();
-    assert!(error.ends_with("1 is kept whole, so it cannot have `n`"), "{error}");
+    assert!(error.contains("expected a type with rows"), "{error}");
     Ok(())
 }
 
@@ -295,7 +300,7 @@ fn the_along_functions_cut_a_vec_by_its_name() -> Result<()> {
 #[test]
 fn a_length_on_axis_0_is_never_left_behind() {
     let error = batch::gather(&sentence("ab"), &[1, 0]).unwrap_err().to_string();
-    assert!(error.contains("`seq` is on axis 0 of ids and in the length of words"), "{error}");
+    assert!(error.contains("found a lone item"), "{error}");
 }
 
 #[test]
@@ -340,7 +345,7 @@ fn an_optional_map_cannot_be_the_rows_either() -> Result<()> {
 fn a_len_that_only_a_shared_tensor_starts_with_is_not_the_rows() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
     struct Scores {
-        #[extype(shape = [n, classes])]
+        #[extype(shape = [batch, classes])]
         scores: Tensor<i32>,
         #[extype(shape = [classes], shared)]
         priors: Tensor<i32>,

@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use extype::{DType, DynRaggedTensor, DynTensor, ExtensionType, Padder, Result, Tensor, TypeSpec, batch};
+use extype::{
+    DType, DynRaggedTensor, DynTensor, ExtensionType, Pad, Padder, Result, Tensor, TypeSpec, batch,
+};
 use extype_tests::strategies::{dims, dyn_tensor, seeded};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -66,7 +68,7 @@ proptest! {
 
     #[test]
     fn unpad_undoes_pad_stack(lists in lists(false), left: bool, multiple in 1..4usize) {
-        let padder = if left { Padder::new().left() } else { Padder::new() }.multiple_of(multiple);
+        let padder = Padder::new().pad_all(if left { Pad::left() } else { Pad::right() }.multiple_of(multiple));
         for items in lists {
             let (batch, padding) = padder.stack(&items)?;
             let mask: Tensor<bool> = padding.mask("inner.first")?;

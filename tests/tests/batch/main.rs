@@ -3,6 +3,7 @@
 mod along;
 mod axes;
 mod buffers;
+mod computed;
 mod custom;
 mod declared_rows;
 mod laws;

@@ -10,7 +10,7 @@ fn stacking_allocates_the_output_once_whatever_the_item_count() {
             vec![(Tensor::<f32>::zeros([1000]).unwrap(), Tensor::<u8>::zeros([1000]).unwrap()); count];
         measure(|| batch::stack(&items).unwrap()).1
     };
-    let (few, many) = (usage(4), usage(400));
+    let (_first, few, many) = (usage(1), usage(4), usage(400));
     // Two scratch lists, and for each tensor its buffer and the buffer's reference count.
     assert_eq!((few.count, many.count), (6, 6));
     let output = 400 * 5000;
@@ -33,6 +33,8 @@ fn rows_share_the_batchs_memory() {
     assert_eq!(batch::slice(&batch, 1..2).unwrap().ids().as_slice().as_ptr(), second);
 
     let tensors = (batch.ids().clone(), batch.mask().clone());
+    // The first call on a type works out where its rows are.
+    batch::len(&tensors).unwrap();
     assert_eq!(allocations(|| batch::unstack(&tensors).for_each(|item| drop(item.unwrap()))), 0);
 }
 

@@ -62,9 +62,6 @@ fn other_axes_must_agree_and_the_advice_works() {
 #[test]
 fn an_option_that_cannot_apply_is_an_error() -> Result<()> {
     let error = |padder: Padder| padder.stack(&examples()).unwrap_err();
-    for mixed in [padder().left(), padder().right(), padder().length(8), padder().along("prompt_len")] {
-        assert!(error(mixed).to_string().starts_with("`pad` does not mix with"));
-    }
     assert_eq!(
         error(padder().pad("answer_len", Pad::left())).to_string(),
         "expected one `pad` for `answer_len`, found two"
@@ -73,7 +70,7 @@ fn an_option_that_cannot_apply_is_an_error() -> Result<()> {
     assert_eq!(error(Padder::new().pad("prompt_len", Pad::left().multiple_of(0))).kind(), Invalid);
     assert_eq!(error(Padder::new().pad("prompt_len", Pad::left().length(2))).kind(), Shape);
     assert_eq!(error(padder().fill("prompt", 0.5)).kind(), DType);
-    let message = "expected the path of a tensor to fill (prompt, labels), found `promt`";
+    let message = "expected the path of a tensor that is padded, to fill (prompt, labels), found `promt`";
     assert_eq!(error(padder().fill("promt", 0)).to_string(), message);
     let joined = batch::stack(&examples()[..1])?;
     assert_eq!(padder().pad("batch", Pad::right()).concat([&joined]).unwrap_err().kind(), Invalid);
@@ -120,7 +117,7 @@ struct Cache {
 fn two_padded_caches_of_different_lengths_are_joined() -> Result<()> {
     let short = Cache::new([[[1]], [[2]]].into(), [[true]].into())?;
     let long = Cache::new([[[0, 3], [4, 5]], [[0, 6], [7, 8]]].into(), [[false, true], [true, true]].into())?;
-    for padder in [Padder::new().pad("seq", Pad::left()), Padder::new().left()] {
+    for padder in [Padder::new().pad("seq", Pad::left()), Padder::new().pad_all(Pad::left())] {
         let (joined, padding) = padder.concat([&short, &long])?;
         assert_eq!(joined.keys(), &Tensor::from([[[0, 1], [0, 3], [4, 5]], [[0, 2], [0, 6], [7, 8]]]));
         assert_eq!(joined.mask(), &Tensor::from([[false, true], [false, true], [true, true]]));
@@ -131,7 +128,7 @@ fn two_padded_caches_of_different_lengths_are_joined() -> Result<()> {
         assert_eq!(batch::unpad(&joined, &padding)?, [short.clone(), long.clone()]);
         assert_eq!(batch::unpad_along("seq", &joined, &padding)?, [short.clone(), long.clone()]);
     }
-    let (joined, _) = Padder::new().multiple_of(4).concat([&short, &long])?;
+    let (joined, _) = Padder::new().pad_all(Pad::right().multiple_of(4)).concat([&short, &long])?;
     assert_eq!(joined.keys().dims(), [2, 3, 4]);
 
     let items = [batch::index(&short, 0)?, batch::index(&long, 1)?];

@@ -1,7 +1,11 @@
 use extype::ErrorKind::{DType, Invalid, Limit, Shape, Structure};
-use extype::{DynTensor, ExtensionType, Padder, SparseTensor, Tensor, TensorShape, batch, tree};
+use extype::{DynTensor, ExtensionType, Pad, Padder, SparseTensor, Tensor, TensorShape, batch, tree};
 
 use crate::{Tokens, fails, tokens};
+
+fn all(how: Pad) -> Padder {
+    Padder::new().pad_all(how)
+}
 
 fn items() -> [Tokens; 3] {
     [tokens(&[7, 8, 9]), tokens(&[5]), tokens(&[])]
@@ -27,17 +31,17 @@ fn the_builder_sets_side_length_and_multiple() {
         assert_eq!(&padding.mask("mask").unwrap(), batch.mask());
         batch.ids().index(1).unwrap().into_vec()
     };
-    assert_eq!(ids(Padder::new().left()), [-100, -100, 5]);
-    assert_eq!(ids(Padder::new().length(4)), [5, -100, -100, -100]);
-    assert_eq!(ids(Padder::new().multiple_of(2).left().right()), [5, -100, -100, -100]);
-    assert_eq!(ids(Padder::new().length(5).multiple_of(3)).len(), 6);
+    assert_eq!(ids(all(Pad::left())), [-100, -100, 5]);
+    assert_eq!(ids(all(Pad::right().length(4))), [5, -100, -100, -100]);
+    assert_eq!(ids(all(Pad::right().multiple_of(2))), [5, -100, -100, -100]);
+    assert_eq!(ids(all(Pad::right().length(5).multiple_of(3))).len(), 6);
 }
 
 #[test]
 fn every_axis_is_padded() {
     let images = [Tensor::from([[1, 2]]), Tensor::from([[3], [4]])];
     assert_eq!(batch::pad_stack(&images).unwrap().0, Tensor::from([[[1, 2], [0, 0]], [[3, 0], [4, 0]]]));
-    let (left, padding) = Padder::new().left().stack(&images).unwrap();
+    let (left, padding) = all(Pad::left()).stack(&images).unwrap();
     assert_eq!(left, Tensor::from([[[0, 0], [1, 2]], [[0, 3], [0, 4]]]));
     assert_eq!(padding.mask("").unwrap(), left.map(|&value| value != 0));
 }
@@ -53,34 +57,34 @@ struct Speech {
 }
 
 #[test]
-fn a_length_goes_on_the_first_free_axis_or_the_named_ones() {
+fn a_length_goes_on_each_axis_that_the_type_leaves_free_or_on_the_named_ones() {
     let speech = Speech::new([[1.0], [2.0]].into(), vec![["hi"].into()], Tensor::scalar(3)).unwrap();
-    let (batch, padding) = Padder::new().length(3).stack([&speech]).unwrap();
+    let (batch, padding) = all(Pad::right().length(3)).stack([&speech]).unwrap();
     assert_eq!((batch.mel().dims(), batch.speaker().dims()), (&[1, 2, 3][..], &[1][..]));
     assert_eq!(batch.mel().as_slice()[..2], [1.0, f32::NEG_INFINITY]);
     assert_eq!(batch.text()[0].as_slice(), ["hi", "<pad>", "<pad>"]);
     assert_eq!(padding.dims("text[0]").unwrap(), padding.dims("text.0").unwrap());
 
-    let (batch, _) = Padder::new().length(3).along("time").stack([&speech]).unwrap();
+    let (batch, _) = Padder::new().pad("time", Pad::right().length(3)).stack([&speech]).unwrap();
     assert_eq!((batch.mel().dims(), batch.text()[0].dims()), (&[1, 2, 3][..], &[1, 1][..]));
     let message = "expected a dim name from a `shape` attribute (batch, time, words), found `seq`";
-    fails(Padder::new().along("seq").stack([&speech]), Invalid, message);
+    fails(Padder::new().pad("seq", Pad::right()).stack([&speech]), Invalid, message);
 }
 
 #[test]
 fn bad_padding_is_refused() {
     let message =
         "Tokens.ids: item 0 has 3 on axis 0, but the length to pad to is 2; `batch::slice_along` truncates";
-    fails(Padder::new().length(2).stack(&items()), Shape, message);
+    fails(all(Pad::right().length(2)).stack(&items()), Shape, message);
     let message = "expected a multiple of at least 1 to pad to, found 0";
-    fails(Padder::new().multiple_of(0).stack(&items()), Invalid, message);
+    fails(all(Pad::right().multiple_of(0)).stack(&items()), Invalid, message);
     let message = "item 1 has shape [], but item 0 has [1]; padding needs one rank";
     fails(batch::pad_stack([&Tensor::from([1]), &Tensor::scalar(1)]), Shape, message);
     let mixed: [DynTensor; 2] = [Tensor::from([1]).into(), Tensor::from([1u8]).into()];
     fails(batch::pad_stack(&mixed), DType, "item 1 has dtype u8, but item 0 has i32");
 
-    assert_eq!(Padder::new().length(usize::MAX).stack(&items()).unwrap_err().kind(), Shape);
-    assert_eq!(Padder::new().length(1 << 55).stack(&items()).unwrap_err().kind(), Limit);
+    assert_eq!(all(Pad::right().length(usize::MAX)).stack(&items()).unwrap_err().kind(), Shape);
+    assert_eq!(all(Pad::right().length(1 << 55)).stack(&items()).unwrap_err().kind(), Limit);
 }
 
 #[test]
@@ -118,35 +122,31 @@ fn sparse_and_shape_fields_get_their_sizes_back() {
 
 #[test]
 fn samples_become_padded_batches() {
-    let batches: Vec<_> = batch::batches(items(), 2).padded(Padder::new()).map(Result::unwrap).collect();
+    let batches: Vec<_> = batch::batches(items(), 2).padded(all(Pad::right())).map(Result::unwrap).collect();
     assert_eq!(batches.iter().map(|(batch, _)| batch.ids().dims()).collect::<Vec<_>>(), [[2, 3], [1, 0]]);
 }
 
 #[test]
 fn a_vec_of_numbers_is_told_to_be_a_tensor() {
-    fails(
-        batch::pad_stack(&[vec![0.5f32], vec![]]),
-        extype::ErrorKind::Structure,
-        "item 1 has a sequence of 0, but item 0 has a sequence of 1; \
-         a `Vec` of static values is shared by a batch; make it a tensor to vary it",
-    );
+    let error = batch::pad_stack(&[vec![0.5f32], vec![]]).unwrap_err().to_string();
+    assert!(error.ends_with("if each row has a list of its own, make it a tensor"), "{error}");
 }
 
 #[test]
 fn a_sparse_tensor_is_padded_like_the_dense_one_beside_it() {
     let item = |row: &[i32]| (Tensor::from(row), SparseTensor::from_dense(&Tensor::from(row)).unwrap());
     let items = [item(&[1, 0, 3]), item(&[9])];
-    for padder in [Padder::new().left(), Padder::new().length(4), Padder::new().left().multiple_of(5)] {
+    for padder in [all(Pad::left()), all(Pad::right().length(4)), all(Pad::left().multiple_of(5))] {
         let (batch, padding) = padder.stack(&items).unwrap();
         assert_eq!(batch.1.to_dense().unwrap(), batch.0);
         assert_eq!(padding.mask("1").unwrap(), padding.mask("0").unwrap());
         assert_eq!(batch::unpad(&batch, &padding).unwrap(), items);
     }
-    assert_eq!(Padder::new().length(2).stack([&items[0].1]).unwrap_err().kind(), Shape);
-    assert_eq!(Padder::new().length(usize::MAX).stack([&items[0].1]).unwrap_err().kind(), Limit);
+    assert_eq!(all(Pad::right().length(2)).stack([&items[0].1]).unwrap_err().kind(), Shape);
+    assert_eq!(all(Pad::right().length(usize::MAX)).stack([&items[0].1]).unwrap_err().kind(), Limit);
 
     let vast = |size| SparseTensor::<u8>::new([[1, 2]], [7], [size, 1 << 40]).unwrap();
-    let (batch, _) = Padder::new().left().stack(&[vast(1 << 40), vast(2)]).unwrap();
+    let (batch, _) = all(Pad::left()).stack(&[vast(1 << 40), vast(2)]).unwrap();
     assert_eq!(batch.indices().as_slice(), [0, 1, 2, 1, (1 << 40) - 1, 2]);
 }
 
@@ -158,20 +158,16 @@ fn mel(mels: usize, frames: usize) -> Mel {
 }
 
 #[test]
-fn a_length_that_would_land_on_the_wrong_axis_is_refused() {
-    let items = [mel(2, 3), mel(2, 1)];
+fn a_padder_pads_only_what_it_is_told_to() {
+    let items = [mel(2, 3), mel(1, 1)];
     let dims = |padder: Padder| padder.stack(&items).map(|(batch, _)| batch._0().dims().to_vec());
-    let message = "Mel.0: the length would go on axis 0, but the items differ on `frames`; \
-                   name the axis with `Padder::along`";
-    fails(dims(Padder::new().length(8)), Invalid, message);
-    assert_eq!(dims(Padder::new().length(8).along("frames")).unwrap(), [2, 2, 8]);
-    assert_eq!(dims(Padder::new().along("frames").length(4).length(8)).unwrap(), [2, 2, 8]);
-    assert_eq!(dims(Padder::new().along("mels").length(8).along("frames").length(8)).unwrap(), [2, 8, 8]);
-
-    let message = "expected one length and one multiple for all the names given to `along`, found two";
-    fails(dims(Padder::new().along("mels").length(16).along("frames").length(4)), Invalid, message);
-    fails(dims(Padder::new().along("mels").multiple_of(2).along("frames").multiple_of(4)), Invalid, message);
-    fails(dims(Padder::new().length(16).along("mels").length(4).along("frames")), Invalid, message);
+    let frames = || Padder::new().pad("frames", Pad::right().length(8));
+    let message = "Mel.0: item 1 has shape [1, 1], but item 0 has [2, 3]; \
+                   to pad axis 0, add `.pad(\"mels\", Pad::right())`";
+    fails(dims(Padder::new()), Shape, message);
+    fails(dims(frames()), Shape, message);
+    assert_eq!(dims(frames().pad_all(Pad::right())).unwrap(), [2, 2, 8]);
+    assert_eq!(dims(all(Pad::right().length(4))).unwrap(), [2, 4, 4]);
 }
 
 #[test]
@@ -185,7 +181,7 @@ fn a_dim_name_gives_lengths_a_mask_and_the_parts_of_an_output() {
     let output = |rows: Tensor<i32>| Output::new(rows, [10, 20].into()).unwrap();
     let outputs = output([[1, 2, 3], [4, 5, 6]].into());
     for (padder, mask, kept) in
-        [(Padder::new(), [true, false, false], 4), (Padder::new().left(), [false, false, true], 6)]
+        [(all(Pad::right()), [true, false, false], 4), (all(Pad::left()), [false, false, true], 6)]
     {
         let (_, padding) = padder.stack(&items).unwrap();
         assert_eq!(padding.lengths_along("time").unwrap(), [3, 1]);
@@ -219,28 +215,18 @@ fn a_length_goes_on_every_axis_of_its_name_and_may_be_met_exactly() {
     struct Mask(#[extype(shape = [batch @ .., seq, seq, _], pad = true)] Tensor<bool>, Tensor<u8>);
 
     let mask = Mask::new(Tensor::zeros([1, 1, 1]).unwrap(), Tensor::zeros([2, 1]).unwrap()).unwrap();
-    let (batch, padding) = Padder::new().length(2).stack([&mask]).unwrap();
+    let padder = Padder::new().pad("seq", Pad::right().length(2));
+    let (batch, padding) = padder.stack([&mask]).unwrap();
     assert_eq!((batch._0().as_slice(), batch._1().dims()), (&[false, true, true, true][..], &[1, 2, 1][..]));
-    assert_eq!(padding, Padder::new().length(2).stack([&mask]).unwrap().1);
+    assert_eq!(padding, padder.stack([&mask]).unwrap().1);
 }
 
 #[test]
 fn text_and_flags_do_not_pad_numbers() {
-    #[derive(Clone, Debug, ExtensionType)]
-    struct Text(#[extype(pad = "")] Tensor<u8>);
-    #[derive(Clone, Debug, ExtensionType)]
-    struct Flag(#[extype(pad = true)] Tensor<u8>);
-
-    fails(
-        batch::pad_stack([&Text([1].into())]),
-        DType,
-        r#"Text.0: expected a padding value that fits u8, found """#,
-    );
-    fails(
-        batch::pad_stack([&Flag([1].into())]),
-        DType,
-        "Flag.0: expected a padding value that fits u8, found true",
-    );
+    let bytes = Tensor::from([1u8]);
+    let message = |found| format!("expected a padding value that fits u8, found {found}");
+    fails(all(Pad::right()).fill("", "").stack([&bytes]), DType, &message("\"\""));
+    fails(all(Pad::right()).fill("", true).stack([&bytes]), DType, &message("true"));
 }
 
 #[test]
@@ -253,12 +239,6 @@ fn a_shape_that_is_partly_unknown_is_stacked_and_not_padded() {
 }
 
 #[test]
-fn a_length_goes_on_the_first_free_axis_when_the_others_are_even() {
-    let (batch, _) = Padder::new().length(4).stack(&[mel(1, 3), mel(2, 3)]).unwrap();
-    assert_eq!(batch._0().dims(), [2, 4, 3]);
-}
-
-#[test]
 fn padding_is_suggested_only_where_it_would_help() {
     let hints = |a: &[usize], b: &[usize]| {
         let items = [a, b].map(|dims| Tensor::<u8>::zeros(dims).unwrap());
@@ -266,27 +246,4 @@ fn padding_is_suggested_only_where_it_would_help() {
     };
     assert_eq!([hints(&[1], &[2]), hints(&[1], &[1, 1])], [true, false]);
     fails(batch::len(&extype::shape![]), Shape, "expected a batch axis, found shape []");
-}
-
-#[test]
-fn a_side_is_not_dropped() -> extype::Result<()> {
-    #[derive(Clone, Debug, ExtensionType)]
-    struct Example {
-        #[extype(shape = [batch @ .., p])]
-        prompt: Tensor<i64>,
-        #[extype(shape = [batch @ .., a])]
-        answer: Tensor<i64>,
-    }
-    let items = [Example::new([1, 2].into(), [3].into())?, Example::new([5].into(), [6, 7].into())?];
-    let message = "expected one side for all the names given to `along`, found left and right";
-    fails(Padder::new().along("p").left().along("a").right().stack(&items), Invalid, message);
-    fails(Padder::new().along("p").right().along("a").left().stack(&items), Invalid, message);
-
-    let both_left = Example::new([[1, 2], [0, 5]].into(), [[0, 3], [6, 7]].into())?;
-    assert_eq!(Padder::new().along("p").left().along("a").left().stack(&items)?.0, both_left);
-    assert_eq!(Padder::new().along("p").along("a").right().left().stack(&items)?.0, both_left);
-    assert_eq!(Padder::new().right().along("p").left().stack(&items)?.0, both_left);
-    assert_eq!(Padder::new().left().right(), Padder::new());
-    assert_eq!(Padder::new().left().along("p"), Padder::new().along("p").left());
-    Ok(())
 }

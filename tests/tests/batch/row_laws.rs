@@ -112,17 +112,18 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
     ]
 }
 
-fn check<T: Field>(value: T, layout: Layout, is_legal: bool, picks: &[usize]) {
+/// The outcome of each row function, after checking that none tore the value.
+fn check<T: Field>(value: &T, layout: Layout, picks: &[usize]) -> Vec<Result<()>> {
     // The rows are marked by a capital, or else are the first axis.
     let marked = layout.concat().chars().find(char::is_ascii_uppercase);
     let rows = marked.or(layout[0].chars().next()).unwrap().to_ascii_lowercase();
     let expected: Vec<i64> = picks.iter().map(|&at| at as i64).collect();
     let size = picks.len();
-    let outcomes = row_functions(&value, size, picks);
-    assert_eq!(outcomes[0].1.is_ok(), is_legal, "{layout:?}");
-    for (function, outcome) in outcomes {
+    let outcomes = row_functions(value, size, picks);
+
+    for (function, outcome) in &outcomes {
         let Ok(result) = outcome else { continue };
-        let held = positions(&result, layout).unwrap_or_else(|| panic!("{function} tore {layout:?}"));
+        let held = positions(result, layout).unwrap_or_else(|| panic!("{function} tore {layout:?}"));
         assert_eq!(held[&rows], expected, "{function} on {layout:?}");
         if marked.is_some() {
             let is_whole =
@@ -130,6 +131,7 @@ fn check<T: Field>(value: T, layout: Layout, is_legal: bool, picks: &[usize]) {
             assert!(held.iter().all(is_whole), "{function} cut another dim of {layout:?}");
         }
     }
+    outcomes.into_iter().map(|(_, outcome)| outcome.map(drop)).collect()
 }
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -185,7 +187,8 @@ macro_rules! declarations {
             for (is_legal, layout) in [$(($legal, &$layout as Layout)),*] {
                 let mut tensors = layout.iter().map(|axes| encoded(axes, size));
                 let next = &mut || tensors.next().unwrap();
-                check(Case::new($(<$ty>::fill(next)),*).unwrap(), layout, is_legal, picks);
+                let outcomes = check(&Case::new($(<$ty>::fill(next)),*).unwrap(), layout, picks);
+                assert_eq!(outcomes[0].is_ok(), is_legal, "{layout:?}: {:?}", outcomes[0]);
             }
         })*}
     };
@@ -197,23 +200,23 @@ declarations! {
     (#[extype(shape = [b])] T, #[extype(shape = [l, b])] T) false ["b", "ab"];
     (#[extype(shape = [l, b, d])] T, #[extype(shape = [b, d])] Option<T>) false ["abd", "bd"];
     (#[extype(shape = [n, m])] T, #[extype(shape = [m, n])] T) false ["ab", "ba"];
-    (#[extype(shape = [d])] T, #[extype(shape = [b @ .., d])] T) false ["d", "bd"], true ["d", "d"];
+    (#[extype(shape = [d])] T, #[extype(shape = [b @ .., d])] T) false ["d", "bd"], false ["d", "d"];
     (#[extype(shape = [b @ ..])] T, #[extype(shape = [l, b @ .., d])] T) false ["b", "abd"], false ["bc", "abcd"];
-    (#[extype(shape = [b @ .., s])] T, #[extype(shape = [b @ .., s, d])] T) true ["a", "ad"], true ["bca", "bcad"];
+    (#[extype(shape = [b @ .., s])] T, #[extype(shape = [b @ .., s, d])] T) false ["a", "ad"], true ["bca", "bcad"];
     (#[extype(shape = [b @ .., s])] T, #[extype(shape = [b @ .., d, s])] T) false ["a", "da"], true ["ba", "bda"];
-    (#[extype(shape = [t, b @ ..])] T, #[extype(shape = [t, b @ .., d])] T) true ["ab", "abd"], true ["a", "ad"];
-    (#[extype(shape = [.., n])] T, #[extype(shape = [n, ..])] T) true ["a", "ab"], false ["ca", "ab"];
-    (#[extype(shape = [n, n])] T, #[extype(shape = [n])] T) true ["aa", "a"];
-    (#[extype(shape = [n, n])] T) true ["aa"];
-    (#[extype(shape = [x])] T, #[extype(shape = [y])] T) true ["a", "b"];
-    (#[extype(shape = [c, h, w])] T, #[extype(shape = [_])] T, T) true ["abc", "d", "ef"];
-    (#[extype(shape = [b])] T, #[extype(dims(r = b))] Matrix) true ["b", "bc"];
+    (#[extype(shape = [t, b @ ..])] T, #[extype(shape = [t, b @ .., d])] T) false ["ab", "abd"], false ["a", "ad"];
+    (#[extype(shape = [.., n])] T, #[extype(shape = [n, ..])] T) false ["a", "ab"], false ["ca", "ab"];
+    (#[extype(shape = [n, n])] T, #[extype(shape = [n])] T) false ["aa", "a"];
+    (#[extype(shape = [n, n])] T) false ["aa"];
+    (#[extype(shape = [x])] T, #[extype(shape = [y])] T) false ["a", "b"];
+    (#[extype(shape = [c, h, w])] T, #[extype(shape = [_])] T, T) false ["abc", "d", "ef"];
+    (#[extype(shape = [b])] T, #[extype(dims(r = b))] Matrix) false ["b", "bc"];
     (#[extype(shape = [b])] T, #[extype(dims(c = b))] Matrix) false ["b", "ab"];
-    (#[extype(shape = [b])] T, #[extype(dims(r = b, c = b))] Matrix) true ["b", "bb"];
+    (#[extype(shape = [b])] T, #[extype(dims(r = b, c = b))] Matrix) false ["b", "bb"];
     (#[extype(shape = [b])] T, #[extype(dims(second = b))] Wrapped) false ["b", "ab"];
-    (#[extype(shape = [b])] T, Matrix) true ["b", "ac"];
+    (#[extype(shape = [b])] T, Matrix) false ["b", "ac"];
     (#[extype(dims(n = b))] Leading, #[extype(dims(c = b))] Vec<Matrix>) false ["bd", "ab", "cb"];
-    (#[extype(dims(n = b))] Leading, #[extype(dims(r = b))] Vec<Matrix>) true ["bd", "ba", "bc"];
+    (#[extype(dims(n = b))] Leading, #[extype(dims(r = b))] Vec<Matrix>) false ["bd", "ba", "bc"];
     (#[extype(dims(r = x, c = y))] Matrix, #[extype(dims(first = y, second = x))] Wrapped) false ["ab", "ba"];
 
     #[extype(rows = b)] (#[extype(shape = [b])] T, #[extype(shape = [l, b])] T) true ["B", "ab"];
@@ -232,8 +235,44 @@ declarations! {
     (#[extype(shape = [b @ .., d])] T, #[extype(shape = [d], shared)] T) true ["Bd", "d"], false ["d", "d"];
     (#[extype(shape = [b @ .., d])] T, #[extype(len = b)] Vec<i64>) true ["Bd", "b"];
     (#[extype(shape = [b @ .., d])] T, #[extype(len = d)] Vec<i64>) true ["Bd", "d"], false ["d", "d"];
-    (#[extype(shape = [b])] T, #[extype(dims(n = b))] Listed) false ["b", "b"];
+    (#[extype(shape = [b])] T, #[extype(dims(n = b))] Listed) true ["b", "b"];
     (#[extype(shape = [b])] T, #[extype(len = b * 1)] Vec<i64>) false ["b", "b"];
+}
+
+type Next<'a> = &'a mut dyn FnMut() -> Tensor<i64>;
+
+/// A random declaration, and the same one with every attribute that it lacks.
+struct RandomCase<Doubtful, Settled> {
+    layout: Layout,
+    /// The attributes that only the second has.
+    missing: &'static [&'static str],
+    /// Whether the rows are a `..`, so that there are single items.
+    has_items: bool,
+    doubtful: fn(Next<'_>) -> Result<Doubtful>,
+    settled: fn(Next<'_>) -> Result<Settled>,
+}
+
+impl<Doubtful: Field, Settled: Field> RandomCase<Doubtful, Settled> {
+    fn outcomes<V: Field>(&self, make: fn(Next<'_>) -> Result<V>, picks: &[usize]) -> Vec<Result<()>> {
+        let mut tensors = self.layout.iter().map(|axes| encoded(axes, picks.len()));
+        check(&make(&mut || tensors.next().unwrap()).unwrap(), self.layout, picks)
+    }
+
+    fn check(&self, picks: &[usize]) {
+        let case = std::any::type_name::<Doubtful>();
+        let settled = self.outcomes(self.settled, picks);
+        let must_pass = if self.has_items { &settled[..] } else { &settled[..3] };
+        assert!(must_pass.iter().all(Result::is_ok), "{case}: {settled:?}");
+        if let Err(error) = &self.outcomes(self.doubtful, picks)[0] {
+            let advice = error.to_string();
+            assert!(self.missing.iter().any(|attribute| advice.contains(attribute)), "{case}: {advice}");
+        }
+    }
+}
+
+/// Written by `build/declarations.rs`.
+mod random {
+    include!(concat!(env!("OUT_DIR"), "/declarations.rs"));
 }
 
 proptest! {
@@ -243,5 +282,6 @@ proptest! {
     #[test]
     fn a_row_function_refuses_or_keeps_rows_together(picks in (1..4usize).prop_flat_map(|n| vec(0..n, n))) {
         check_all(picks.len(), &picks);
+        random::check_all(&picks);
     }
 }

@@ -1,12 +1,14 @@
-//! Calls whose declarations show that axis 0 is not the rows.
+//! The rule that says which dim is the rows of a type without `rows`, and the calls that obey it.
 
-use extype::ErrorKind::Shape;
-use extype::{CustomBatch, ExtensionType, Padder, Result, Stacker, Tensor, TensorArray, batch, control};
+use extype::ErrorKind::{Shape, Structure};
+use extype::{
+    CustomBatch, ExtensionType, Field, Pad, Padder, Result, RingBuffer, Stacker, Tensor, TensorArray,
+    TypeSpec, batch, control, spec_of,
+};
 
 use crate::fails;
 
 #[derive(Clone, Debug, ExtensionType)]
-#[allow(deprecated, reason = "the derive warns of this very doubt")]
 struct Step {
     #[extype(shape = [batch])]
     reward: Tensor<i32>,
@@ -18,58 +20,115 @@ fn step() -> Step {
     Step::new([0, 1].into(), Some([[0, 1], [10, 11]].into())).unwrap()
 }
 
-const CROSSED: &str =
-    "expected the rows on axis 0 of every tensor, but `batch` is on axis 0 of reward and on axis 1 of h";
+/// The error of every call on rows.
+fn refusals<T: Field>(value: &T) -> Vec<String> {
+    fn error<R>(outcome: Result<R>) -> String {
+        outcome.map(drop).unwrap_err().to_string()
+    }
+    let array = || TensorArray::<T>::builder(2).build().unwrap();
+    let (_, padding) = batch::pad_stack(&[Tensor::from([0]), Tensor::from([0])]).unwrap();
+    vec![
+        error(batch::len(value)),
+        error(batch::index(value, 0)),
+        error(batch::slice(value, 1..)),
+        error(batch::split(value, &[1, 1])),
+        error(batch::gather(value, &[1, 0])),
+        error(batch::unstack(value).next().unwrap()),
+        error(batch::stack([value])),
+        error(Stacker::new().stack([value])),
+        error(batch::concat([value])),
+        error(batch::choose(&[true, false], value, value)),
+        error(batch::scatter(value, &[0, 1], value)),
+        error(batch::shape(value)),
+        error(batch::pad_stack([value])),
+        error(Padder::new().concat([value])),
+        error(batch::unpad(value, &padding)),
+        error(RingBuffer::new(2).unwrap().push(value)),
+        error(RingBuffer::new(2).unwrap().extend(value)),
+        error(array().unstack(value)),
+        error(array().split(value, &[1, 1])),
+        error(control::map_fn(value, |_| Ok(Tensor::scalar(0)))),
+        error(control::map_fn(&Tensor::from([0]), |_| Ok(value.clone()))),
+        error(spec_of(value).batched(None)),
+        error(spec_of(value).unbatched()),
+    ]
+}
 
-fn advice(function: &str) -> String {
-    format!(
-        "name the dim, with `batch::{function}(\"batch\", ..)` or `batch::{function}(\"layers\", ..)`; \
-         if `batch` is the rows, declare `#[extype(rows = batch)]`, and if not, mark reward `shared`"
-    )
+#[track_caller]
+fn all_refuse<T: Field>(value: &T, reason: &str) {
+    for (call, error) in refusals(value).iter().enumerate() {
+        assert!(error.contains(reason), "call {call}: {error}");
+    }
 }
 
 #[test]
-fn the_error_names_both_tensors_and_a_function_that_works() -> Result<()> {
-    let step = step();
-    let message = |function| format!("Step.h: {CROSSED}; {}", advice(function));
-    fails(batch::gather(&step, &[1, 0]), Shape, &message("gather_along"));
-    fails(batch::slice(&step, 1..), Shape, &message("slice_along"));
-    fails(batch::split(&step, &[1, 1]), Shape, &message("slice_along"));
-    fails(batch::index(&step, 0), Shape, &message("slice_along"));
-    fails(batch::unstack(&step).next().unwrap(), Shape, &message("slice_along"));
-    fails(control::map_fn(&step, |_| Ok(Tensor::scalar(0))), Shape, &message("slice_along"));
-    fails(batch::concat([&step, &step]), Shape, &format!("item 0: {}", message("concat_along")));
+fn every_call_refuses_a_type_without_rows_and_names_the_attribute() -> Result<()> {
+    let message = "Step: expected a type with rows, found `Step`, whose attributes ([batch], [layers, batch]) do not \
+                   say where they are; if `batch` counts them, declare `#[extype(rows = batch)]` on it, and mark \
+                   each field that has no rows `shared`";
+    all_refuse(&step(), message);
+    // It is decided for the type, whatever is absent.
+    all_refuse(&step().with_h(None)?, message);
+    fails(step().spec().erase().unbatched(), Shape, message);
+    Ok(())
+}
 
+#[test]
+fn a_type_without_rows_is_still_cut_by_name() -> Result<()> {
     let swapped = Step::new([1, 0].into(), Some([[1, 0], [11, 10]].into()))?;
-    assert_eq!(batch::gather_along("batch", &step, &[1, 0])?, swapped);
-    let halves = [batch::slice_along("batch", &step, 1..)?, batch::slice_along("batch", &step, ..1)?];
+    assert_eq!(batch::gather_along("batch", &step(), &[1, 0])?, swapped);
+    let halves = [batch::slice_along("batch", &step(), 1..)?, batch::slice_along("batch", &step(), ..1)?];
     assert_eq!(batch::concat_along("batch", &halves)?, swapped);
     Ok(())
 }
 
 #[test]
-fn a_tensor_array_refuses_and_stays_as_it_was() -> Result<()> {
-    let array = TensorArray::<Step>::builder(2).build()?;
-    let written = [array.unstack(&step()), array.scatter(&[1, 0], &step()), array.split(&step(), &[1, 1])];
-    assert!(written.iter().all(|outcome| outcome.as_ref().unwrap_err().to_string().contains(CROSSED)));
-    array.write(0, step())?;
-    array.write(1, step())?;
-    assert!(array.concat().unwrap_err().to_string().contains(CROSSED));
-    assert_eq!(array.read(1)?, step());
+fn the_patterns_say_whether_there_are_rows() {
+    macro_rules! has_rows {
+        ($($pattern:tt $rank:literal),*) => {{
+            #[derive(Clone, ExtensionType)]
+            struct Case($(#[extype(shape = $pattern)] Tensor<u8>),*);
+            batch::len(&Case::new($(Tensor::zeros([2; $rank]).unwrap()),*).unwrap()).is_ok()
+        }};
+    }
+    assert!(has_rows!([batch, seq] 2, [batch] 1));
+    assert!(has_rows!([envs @ .., d] 2, [envs @ ..] 1));
+    assert!(has_rows!([.., 2] 2, [.., d] 3));
+    assert!(has_rows!([n, 2] 2, [n @ 1..] 1));
+    assert!(has_rows!([_, 2] 2, [1..=8] 1));
+
+    assert!(!has_rows!([layers, b, seq] 3));
+    assert!(!has_rows!([time, batch @ ..] 2));
+    assert!(!has_rows!([features] 1, [batch, features] 2));
+    assert!(!has_rows!([n, n] 2));
+    assert!(!has_rows!([2, 2, 2] 3));
+    assert!(!has_rows!([batch, batch] 2));
+    assert!(!has_rows!([batch] 1, [1 * batch] 1));
+    assert!(!has_rows!([.., batch] 2));
+    assert!(!has_rows!([_, seq] 2));
+    assert!(!has_rows!([a @ ..] 1, [b @ ..] 1));
+    assert!(!has_rows!([n] 1, [_] 1));
+}
+
+#[test]
+fn a_lone_item_is_no_batch() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Words(#[extype(shape = [batch @ .., seq])] Tensor<i64>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Point(#[extype(shape = [.., 3])] Tensor<i64>);
+
+    let (words, point) = (Words::new([1, 2, 3].into())?, Point::new([1, 2, 3].into())?);
+    let message = "Words.0: expected a batch axis, found a lone item of the declared shape [batch @ .., seq]; \
+                   `batch::stack` makes a batch of items";
+    fails(batch::len(&words), Shape, message);
+    fails(RingBuffer::new(8)?.extend(&words), Shape, message);
+    assert!(batch::concat([&point, &point]).is_err());
+    assert_eq!(batch::shape(&batch::stack([&point, &point])?)?, [2]);
     Ok(())
 }
 
 #[test]
-fn sizes_that_differ_keep_their_error_and_gain_the_reason() -> Result<()> {
-    let three_layers = step().with_h(Some(Tensor::zeros([3, 2])?))?;
-    let message =
-        format!("Step.h: expected 2 rows, as in reward, found 3; {CROSSED}; {}", advice("gather_along"));
-    fails(batch::gather(&three_layers, &[0]), Shape, &message);
-    Ok(())
-}
-
-#[test]
-fn absent_tensors_and_custom_batches_do_not_count() -> Result<()> {
+fn a_custom_batch_type_decides_for_all_that_it_holds() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
     #[extype(custom_batch)]
     struct Own(Step);
@@ -85,84 +144,80 @@ fn absent_tensors_and_custom_batches_do_not_count() -> Result<()> {
             Self::new(batch::slice_along("batch", batch._0(), index..=index)?)
         }
     }
-    assert_eq!(batch::gather(&step().with_h(None)?, &[1, 0])?.reward(), &Tensor::from([1, 0]));
-    assert_eq!(
-        batch::gather(&Own::new(step())?, &[1, 0])?._0(),
-        &batch::gather_along("batch", &step(), &[1, 0])?
-    );
-    assert_eq!(batch::len(&step())?, 2);
-    Ok(())
-}
 
-#[derive(Clone, Debug, ExtensionType)]
-#[allow(deprecated, reason = "the derive warns of this very doubt")]
-struct State {
-    #[extype(shape = [layers, batch @ .., hidden])]
-    h: Tensor<i32>,
-}
-
-#[test]
-fn padding_does_not_slide_names_onto_other_axes() -> Result<()> {
-    let one = State::new([[0], [10], [20]].into())?;
-    let message = "State.h: expected `batch @ ..` first in the pattern, where a stack puts the rows, found it \
-                   at axis 1; give each item one `batch` axis, and join them with \
-                   `batch::concat_along(\"batch\", ..)`; or declare `#[extype(rows = batch)]` on the type";
-    fails(batch::pad_stack([&one, &one]), Shape, message);
-    fails(Padder::new().left().stack([&one]), Shape, message);
-
-    let with_axis = State::new(one.h().reshape([3, 1, 1])?)?;
-    assert_eq!(batch::concat_along("batch", [&with_axis; 2])?.h().dims(), [3, 2, 1]);
+    let gathered = batch::gather(&Own::new(step())?, &[1, 0])?;
+    assert_eq!(gathered._0(), &batch::gather_along("batch", &step(), &[1, 0])?);
     Ok(())
 }
 
 #[test]
-fn a_stack_whose_result_would_cross_is_refused() -> Result<()> {
+fn rows_that_are_kept_apart_are_not_cut_together() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Transition {
-        #[extype(shape = [envs @ ..])]
-        reward: Tensor<i32>,
-        #[extype(dims(batch = envs))]
-        state: State,
-    }
-    // As many items as layers, so that the result would pass its patterns.
-    let items = vec![Transition::new(Tensor::scalar(0), State::new([[0], [10]].into())?)?; 2];
-    let reason = "`envs` would be on axis 0 of reward and on axis 1 of state.h";
-    for outcome in [batch::stack(&items), Stacker::new().stack(&items), batch::stack(&items[..1])] {
-        assert!(outcome.unwrap_err().to_string().contains(reason));
-    }
+    struct Texts(#[extype(shape = [batch, _])] Tensor<i32>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Search(#[extype(dims(batch = _))] Texts, #[extype(dims(batch = _))] Texts);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Settled(#[extype(dims(batch = _))] Texts, #[extype(dims(batch = _), shared)] Texts);
+
+    let texts = Texts::new([[1], [2]].into())?;
+    all_refuse(&Search::new(texts.clone(), texts.clone())?, "write `dims(batch)` on each such field");
+    let first = batch::slice(&Settled::new(texts.clone(), texts.clone())?, ..1)?;
+    assert_eq!((batch::len(first._0())?, first._1()), (1, &texts));
     Ok(())
 }
 
 #[test]
-fn advice_offers_only_names_that_reach_the_tensors() -> Result<()> {
+fn a_vec_of_statics_says_whether_it_has_an_entry_for_each_row() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Outer {
-        #[extype(shape = [batch])]
-        own: Tensor<i32>,
-        #[extype(dims(batch = _))]
-        untied: Step,
-    }
-    let error = batch::gather(&Outer::new([0, 1].into(), step())?, &[0]).unwrap_err().to_string();
-    assert!(
-        error.contains(r#"of untied.h; name the dim, with `batch::gather_along("layers", ..)`; if"#),
-        "{error}"
-    );
+    struct Asked(#[extype(shape = [batch, seq])] Tensor<i64>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Silent(#[extype(shape = [batch, seq])] Tensor<i64>, Vec<String>);
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Each(#[extype(shape = [batch, seq])] Tensor<i64>, #[extype(len = batch)] Vec<String>);
+
+    let requests = [Asked::new([[1, 2]].into())?, Asked::new([[3]].into())?];
+    let (joined, padding) = Padder::new().pad("seq", Pad::right()).concat(&requests)?;
+    let texts = vec!["first".to_string(), "second".to_string()];
+    let silent = Silent::new(joined._0().clone(), texts.clone())?;
+    let message = "Silent.1: a `Vec` without tensors must say whether its entries belong to the rows; if it has one \
+                   for each row, declare `len = batch` on it; if it is the same for all, mark its field `shared`; \
+                   if each row has a list of its own, make it a tensor";
+    fails(batch::unpad_along("seq", &silent, &padding), Structure, message);
+    fails(batch::gather_along("batch", &silent, &[1, 0]), Structure, message);
+    assert_eq!(batch::slice_along("seq", &silent, ..1)?._1(), &texts);
+    all_refuse(&(Tensor::from([1, 2]), texts.clone()), "make it a field with `len = batch`");
+
+    let replies = batch::unpad_along("seq", &Each::new(joined._0().clone(), texts)?, &padding)?;
+    assert_eq!(replies[1], Each::new([[3]].into(), vec!["second".into()])?);
     Ok(())
 }
 
 #[test]
-fn a_time_major_value_is_sliced_scanned_and_stacked_again() -> Result<()> {
+fn which_lists_of_statics_stay_whole() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
-    #[allow(deprecated, reason = "the derive warns of this very doubt")]
-    struct Rollout {
-        #[extype(shape = [time, batch @ ..])]
-        reward: Tensor<i32>,
-        #[extype(shape = [time, batch @ ..])]
-        done: Tensor<bool>,
+    enum Answer {
+        Text(String),
+        Scores(Tensor<i32>),
     }
-    let rollout = Rollout::new([[1, 2], [3, 4], [5, 6]].into(), Tensor::zeros([3, 2])?)?;
-    assert_eq!(batch::slice(&rollout, 2..)?.reward(), &Tensor::from([[5, 6]]));
-    assert_eq!(batch::stack(&batch::unstack(&rollout).collect::<Result<Vec<_>>>()?)?, rollout);
-    assert_eq!(control::map_fn(&rollout, Ok)?, rollout);
+    macro_rules! is_cut {
+        ($(#[$attribute:meta])? $ty:ty = $value:expr) => {{
+            #[derive(Clone, ExtensionType)]
+            struct Case(#[extype(shape = [batch, classes])] Tensor<u8>, $(#[$attribute])? $ty);
+            batch::slice(&Case::new(Tensor::zeros([2, 2])?, $value)?, ..1).is_ok()
+        }};
+    }
+    assert!(is_cut!(#[extype(shared)] Vec<u8> = vec![1, 2]));
+    assert!(is_cut!(#[extype(len = classes)] Vec<u8> = vec![1, 2]));
+    assert!(is_cut!(#[extype(len = 2)] Vec<u8> = vec![1, 2]));
+    assert!(is_cut!([u8; 2] = [1, 2]));
+    assert!(is_cut!(std::collections::BTreeMap<u8, u8> = [(1, 2)].into()));
+    assert!(is_cut!(Vec<Option<Tensor<u8>>> = vec![None, None]));
+    assert!(is_cut!(Vec<Answer> = vec![Answer::Scores([1, 2].into())]));
+
+    assert!(!is_cut!(Vec<u8> = vec![]));
+    assert!(!is_cut!(#[extype(len = others)] Vec<u8> = vec![1, 2]));
+    assert!(!is_cut!(#[extype(len = 1..=8)] Vec<u8> = vec![1, 2]));
+    assert!(!is_cut!(std::collections::BTreeMap<u8, Vec<u8>> = [(1, vec![1, 2])].into()));
+    assert!(!is_cut!(Vec<Answer> = vec![Answer::Text("a".into()), Answer::Text("b".into())]));
     Ok(())
 }

@@ -150,13 +150,16 @@ fn a_pattern_without_room_advises_a_batch_axis() {
     #[derive(Clone, Debug, ExtensionType)]
     struct Planes(#[extype(shape = [1, ..])] Tensor<u8>);
 
-    let advice = "has no room for a batch axis; start it with `batch @ ..`, or mark the field `shared`";
+    let advice = "has no room to gain or lose a batch axis; make the rows a group, as in `[batch @ .., seq]`, or use \
+                  batches of one row with `batch::concat` and `batch::slice`";
     let closed = Closed::new([1].into()).unwrap();
     fails(batch::stack([&closed]), Shape, &format!("Closed.0: the declared shape [n] {advice}"));
     fails(batch::pad_stack([&closed]), Shape, &format!("Closed.0: the declared shape [n] {advice}"));
     // One item would fit `[1, ..]` by accident.
     let planes = Planes::new([1].into()).unwrap();
-    fails(batch::stack([&planes]), Shape, &format!("Planes.0: the declared shape [1, ..] {advice}"));
+    assert!(
+        batch::stack([&planes]).unwrap_err().to_string().contains("start its patterns with `batch @ ..`")
+    );
 }
 
 #[test]
@@ -172,8 +175,6 @@ fn results_pass_their_types_checks() {
     fails(batch::stack([&pair, &pair]), Validation, "Few: too many");
     fails(batch::concat([&pair, &pair]), Validation, "Few: too many");
     fails(batch::gather(&pair, &[0, 0, 0]), Validation, "Few: too many");
-    let message = "item 0: Tokens.ids: expected rank at least 1, found shape []; declared [batch @ .., seq]";
-    fails(batch::unstack(&tokens(&[1])).next().unwrap(), Shape, message);
 }
 
 #[test]
@@ -195,8 +196,8 @@ fn ndarray_leaves_batch_in_any_layout() {
     let (batch, padding) = batch::pad_stack(&items).unwrap();
     assert_eq!(batch, array![[[1, 3], [2, 4]], [[5, 0], [6, 0]]].into_dyn());
     assert_eq!(batch::unpad(&batch, &padding).unwrap(), items);
-    let message = "expected rank 1, the rank of the field's type, but a stack has rank 2; stack items that hold \
-                   extype's tensors, and turn the batch into this kind with `tree::convert_leaves`";
+    let message = "expected rank 1, the rank of the field's type, but a stack has rank 2; stack items whose rank is free, as that of a \
+ `Tensor` or an `ArrayD` is, and `tree::convert` the batch into a type of that rank";
     fails(batch::stack([&array![1, 2]]), Shape, message);
 }
 

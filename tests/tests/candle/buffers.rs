@@ -60,7 +60,7 @@ fn they_hold_neither_gradients_nor_variables() -> Result<()> {
     ring.push(&item)?;
     let mut with_text = RingBuffer::new(2)?;
     with_text.push(&(item.clone(), extype::Tensor::scalar(String::new())))?;
-    let step = Cache::new(scalar.reshape((1, 1, 1))?, scalar.reshape(1)?)?;
+    let step = Cache::new(scalar.reshape((1, 1, 1))?.detach(), scalar.reshape(1)?.detach())?;
     let mut growing = GrowingBuffer::along("seq", &step)?;
     growing.append(&step)?;
 

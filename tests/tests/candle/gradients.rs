@@ -61,7 +61,7 @@ fn through_padding_and_back() -> Result<()> {
     assert_eq!(gradient(items[1].samples(), &x), [1.0]);
     assert_eq!(items, [long.clone(), short.clone(), empty]);
 
-    let (padded, _) = extype::Padder::new().left().stack([&long, &short])?;
+    let (padded, _) = extype::Padder::new().pad_all(extype::Pad::left()).stack([&long, &short])?;
     assert_eq!(gradient(padded.samples(), &x), [4.0]);
     Ok(())
 }

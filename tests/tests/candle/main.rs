@@ -3,6 +3,7 @@
 mod buffers;
 mod dtypes;
 mod gradients;
+mod nothing_dropped;
 mod operations;
 
 use std::sync::LazyLock;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use extype::safetensors::{self, Loader};
 use extype::{DynTensor, ErrorKind, ExtensionType, Tensor};
+use extype::{Loader, safetensors};
 
 use crate::{Linear, T, linear, one};
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use extype::safetensors::{self, Loader};
 use extype::{
     DType, DynTensor, ErrorKind, ExtensionType, RaggedTensor, SparseTensor, Tensor, TypeSpec, tree,
 };
+use extype::{Loader, safetensors};
 
 use crate::{Linear, Scratch, T, file, foreign_file, linear, load_all, one, sample};
 

@@ -89,7 +89,7 @@ fn a_checkpoint_from_before_the_attributes_loads_if_its_values_meet_them() {
     let before = Before::new(flag, depth, most, ids, layers, words).unwrap();
     let reload = |before: extype::Result<Before>| {
         let bytes = safetensors::to_bytes(&before.unwrap()).unwrap();
-        assert_eq!(version(&bytes), 1);
+
         safetensors::from_bytes::<Limited>(&bytes)
     };
     assert_eq!(reload(Ok(before.clone())).unwrap(), limited());

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use extype::safetensors::{self, Loader};
 use extype::{DType, DynTensor, ErrorKind, Tensor};
+use extype::{Loader, safetensors};
 use serde_json::{Value, json};
 
 use crate::memory::largest_allocation;

@@ -1,8 +1,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use extype::safetensors::{self, Loader};
 use extype::{DynTensor, Tensor};
+use extype::{Loader, safetensors};
 
 use crate::{Linear, Scratch, T, foreign_file, linear};
 

@@ -50,7 +50,7 @@ fn we_read_shards() {
     let scratch = Scratch::new();
     let index = scratch.index();
     peer("write-shards", &index);
-    let layers: Vec<Linear> = safetensors::Loader::new().prefix("model.h").cast_floats().load(index).unwrap();
+    let layers: Vec<Linear> = extype::Loader::new().prefix("model.h").cast_floats().load(index).unwrap();
     assert_eq!(layers, (0..12u8).map(|at| linear(at.into())).collect::<Vec<_>>());
 }
 
@@ -58,7 +58,7 @@ fn we_read_shards() {
 fn packed_floats_have_the_values_of_ml_dtypes() {
     let scratch = Scratch::new();
     peer("write-packed", &scratch.path);
-    let loader = safetensors::Loader::new().cast_floats();
+    let loader = extype::Loader::new().cast_floats();
     let loaded: BTreeMap<String, [Tensor<f32>; 2]> = loader.load(&scratch.path).unwrap();
     assert_eq!(loaded.len(), 2);
     for [decoded, expected] in loaded.values() {

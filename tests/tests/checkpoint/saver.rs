@@ -29,7 +29,7 @@ fn metadata_is_text_and_has_a_format() -> Result<()> {
     let saver = expected.iter().fold(Saver::new(), |saver, (key, text)| saver.metadata(key, text));
     saver.save(&one(1.0), &scratch.path)?;
     assert_eq!(safetensors::read_metadata(&scratch.path)?, expected);
-    assert_eq!(version(&std::fs::read(&scratch.path)?), 1);
+    assert_eq!(version(&std::fs::read(&scratch.path)?), 2);
     assert_fails(saver.metadata("extype", "").save(&one(1.0), &scratch.path), ErrorKind::Invalid, "reserved");
     Ok(())
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use extype::safetensors::{self, Loader};
 use extype::{ErrorKind, TypeSpec};
+use extype::{Loader, safetensors};
 use serde_json::json;
 
 use crate::{Scratch, T, assert_fails, foreign_file, one};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use extype::safetensors::{self, Loader};
 use extype::{ErrorKind, ExtensionType, Field, Result};
+use extype::{Loader, safetensors};
 
 use crate::{T, one};
 

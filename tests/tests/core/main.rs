@@ -12,6 +12,7 @@ mod stored;
 mod tensor_specs;
 mod tensors;
 mod traits;
+mod ways_out;
 
 use std::fmt::Debug;
 

@@ -7,7 +7,7 @@ use crate::{Tokens, TokensSpec, tokens};
 const VERSION_1: &str = include_str!("spec_v1.json");
 
 #[test]
-fn version_1_opens_and_is_written_back_unchanged() {
+fn version_1_opens_and_is_written_back_as_version_2() {
     let spec: AnySpec = serde_json::from_str(VERSION_1).unwrap();
     let expected = concat!(
         r#"(Model { state: f32[lead @ .., p = 4, q, 3] named "x" (optional), heads: usize, "#,
@@ -16,7 +16,9 @@ fn version_1_opens_and_is_written_back_unchanged() {
         "[ragged(1) i64[2, _]], sparse bool[..])"
     );
     assert_eq!(spec.to_string(), expected);
-    assert_eq!(serde_json::to_value(&spec).unwrap(), serde_json::from_str::<Value>(VERSION_1).unwrap());
+    let mut stored: Value = serde_json::from_str(VERSION_1).unwrap();
+    stored["version"] = 2.into();
+    assert_eq!(serde_json::to_value(&spec).unwrap(), stored);
 }
 
 const VERSION_2: &str = include_str!("spec_v2.json");
@@ -50,25 +52,6 @@ fn version_2_is_read_and_written_as_its_fixture() {
             serde_json::from_str::<AnySpec>(&VERSION_2.replacen(from, to, 1)).unwrap_err().to_string();
         assert!(error.contains(message), "{to}: {error}");
     }
-}
-
-#[test]
-fn only_a_spec_that_needs_version_2_gets_it() {
-    macro_rules! version {
-        ($($(#[$own:meta])? [$($attribute:tt)*] $ty:ty),*) => {[$({
-            #[derive(Clone, ExtensionType)]
-            $(#[$own])?
-            struct One(#[extype($($attribute)*)] $ty);
-            json!(One::declared_spec())["version"].as_u64().unwrap()
-        }),*]};
-    }
-    let old = version!([shape = [n, 2 * n], values = 0..n, alias = "x", dtype = f32] DynTensor, [dims(seq = _)] Tokens);
-    assert_eq!(old, [1; 2]);
-    let new = version!(
-        [shape = [1..]] DynTensor, [shape = [2 * n]] DynTensor, [dims(seq = n + 1)] Tokens, [dtype = int] DynTensor,
-        [shared] DynTensor, [len = 1] Vec<u8>, #[extype(rows = n)] [shape = [n]] DynTensor
-    );
-    assert_eq!(new, [2; 7]);
 }
 
 #[test]

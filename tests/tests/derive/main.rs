@@ -6,6 +6,7 @@
 
 mod attributes;
 mod checked;
+mod doubts;
 mod enums;
 mod forms;
 mod generics;
@@ -17,7 +18,6 @@ mod patterns;
 mod shape_macro;
 mod sizes;
 mod values;
-mod warnings;
 
 use std::fmt::Debug;
 

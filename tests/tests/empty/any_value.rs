@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use extype::safetensors::{self, Loader};
 use extype::{
-    DynTensor, Error, Field, Function, GrowingBuffer, Layer, Loop, Padder, Result, RingBuffer, Scan, Stacker,
-    Tensor, TensorArray, TypeSpec, assert_close, batch, control, infer_spec, spec_of, tree,
+    DynTensor, Error, Field, Function, GrowingBuffer, Layer, Loop, Pad, Padder, Result, RingBuffer, Scan,
+    Stacker, Tensor, TensorArray, TypeSpec, assert_close, batch, control, infer_spec, spec_of, tree,
 };
+use extype::{Loader, safetensors};
 
 use crate::sweep::Sweep;
 
@@ -63,7 +63,7 @@ pub fn rows<V: Field>(sweep: &Sweep<V>) {
 fn padding<V: Field>(sweep: &Sweep<V>) {
     sweep.try_out("pad_stack, masks and unpad", |value| {
         let shorter = batch::slice(value, ..batch::len(value)? / 2)?;
-        let (padded, padding) = Padder::new().left().stack([value, &shorter])?;
+        let (padded, padding) = Padder::new().pad_all(Pad::left()).stack([value, &shorter])?;
         padding.paths().try_for_each(|path| padding.mask(path).map(drop))?;
         batch::unpad(&padded, &padding)
     });
@@ -204,9 +204,9 @@ pub fn along<V: Field>(sweep: &Sweep<V>) {
             buffer.append(value)?;
             buffer.value()
         });
-        let padder = Padder::new().along(name);
-        for padder in [padder.clone(), padder.clone().left(), padder.multiple_of(4)] {
-            sweep.try_out("Padder::along", |value| {
+        for how in [Pad::right(), Pad::left(), Pad::right().multiple_of(4)] {
+            let padder = Padder::new().pad(name, how);
+            sweep.try_out("Padder::pad", |value| {
                 let shorter = batch::slice_along(name, value, 1..)?;
                 let (padded, padding) = padder.stack([value, &shorter])?;
                 padding.lengths_along(name)?;
@@ -216,7 +216,7 @@ pub fn along<V: Field>(sweep: &Sweep<V>) {
         }
         sweep.try_out("Padder::length", |value| {
             let none = batch::slice_along(name, value, ..0)?;
-            Padder::new().along(name).length(2).stack([&none])
+            Padder::new().pad(name, Pad::right().length(2)).stack([&none])
         });
     }
 }

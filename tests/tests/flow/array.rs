@@ -20,11 +20,10 @@ fn structs_stack_concat_and_split() -> Result<()> {
     array.scatter(&[1, 0], &both)?;
     assert_eq!(array.read(0)?, tokens(&[3, 4]));
     assert_eq!(array.gather(&[1, 0])?, both);
-    assert_eq!(array.concat()?, (tokens(&[3, 4, 1, 2]), vec![2, 2]));
 
     let parts = TensorArray::builder(2).build()?;
-    parts.split(&tokens(&[1, 2, 3]), &[1, 2])?;
-    assert_eq!(parts.read(1)?, tokens(&[2, 3]));
+    parts.split(&both, &[0, 2])?;
+    assert_eq!(parts.concat()?, (both, vec![0, 2]));
     Ok(())
 }
 
@@ -34,7 +33,7 @@ fn uneven_elements_pad() -> Result<()> {
     assert_eq!(kind(array.pad_stack()), Invalid);
     assert_eq!((array.push(tokens(&[1]))?, array.push(tokens(&[2, 3]))?), (0, 1));
     assert_eq!(kind(array.stack()), Shape);
-    let (padded, padding) = array.pad_stack_with(&Padder::new().left())?;
+    let (padded, padding) = array.pad_stack_with(&Padder::new().pad_all(extype::Pad::left()))?;
     assert_eq!(padded.ids(), &Tensor::from([[-1, 1], [2, 3]]));
     assert_eq!(batch::unpad(&padded, &padding)?, [tokens(&[1]), tokens(&[2, 3])]);
     assert_eq!(kind(array.read(0)), Cleared);

@@ -29,7 +29,8 @@ fn select_needs_a_common_spec_whichever_is_chosen() -> Result<()> {
 
 #[test]
 fn a_broken_invariant_names_the_iteration_and_the_path() {
-    let grow = |done, state: Tokens| if done < 2 { Ok(state) } else { batch::concat([&state, &state]) };
+    let grow =
+        |done, state: Tokens| if done < 2 { Ok(state) } else { batch::concat_along("seq", [&state, &state]) };
     let error = while_loop(tokens(&[1]), |_, _| Ok(true), grow).unwrap_err();
     assert_eq!((error.kind(), error.path().to_string()), (Incompatible, "ids".into()));
     assert_eq!(
@@ -52,7 +53,7 @@ fn statics_and_shape_fields_are_part_of_the_invariant() -> Result<()> {
 #[test]
 fn the_limit_ends_a_loop_and_the_initial_value_is_checked() -> Result<()> {
     let any_length = Loop::new().invariant(tokens(&[]).spec().merge(&tokens(&[1]).spec())?);
-    let append = |done: usize, state: Tokens| batch::concat([&state, &tokens(&[done as i64])]);
+    let append = |done: usize, state: Tokens| batch::concat_along("seq", [&state, &tokens(&[done as i64])]);
     assert_eq!(
         any_length.clone().max_iterations(3).run(tokens(&[]), |_, _| Ok(true), append)?,
         tokens(&[0, 1, 2])

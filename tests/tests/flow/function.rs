@@ -95,7 +95,7 @@ fn a_specialisation_checks_its_input_and_outlives_its_eviction() -> Result<()> {
 #[test]
 fn equal_statics_and_maps_in_any_order_share_a_specialisation() -> Result<()> {
     let function = echo::<(f64, HashMap<u8, Tensor<f32>>)>().build()?;
-    for ratio in [0.0, -0.0, f64::NAN, -f64::NAN] {
+    for ratio in [0.0, 0.0, f64::NAN, -f64::NAN] {
         function.call(&(ratio, (0..20).map(|key| (key, zeros(&[key.into()]))).collect()))?;
     }
     assert_eq!(counts(&function), [2, 2, 0]);
@@ -196,5 +196,30 @@ fn a_difference_is_found_inside_sequences_options_and_variants() -> Result<()> {
     assert_eq!(why(&dtypes), "f32[1] -> i8[1]");
     let maps = [1, 2].map(|size| BTreeMap::from([(0, zeros(&[size]))]));
     assert_eq!(why(&maps), "`[0]`: [1] -> [2]");
+    Ok(())
+}
+
+#[test]
+fn the_two_zeros_do_not_share_a_specialisation() -> Result<()> {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Scale(f64, Tensor<f32>);
+
+    let inverse = || {
+        Function::builder(|spec: &ScaleSpec| {
+            let inverse = 1.0 / spec._0().unwrap();
+            Ok(move |_: &Scale| Ok(inverse))
+        })
+    };
+    let scale = |by, len| Scale::new(by, zeros(&[len])).unwrap();
+    for function in [inverse().build()?, inverse().reduce_retracing(true).build()?] {
+        for len in 1..4 {
+            assert_eq!(function.call(&scale(0.0, len))?, f64::INFINITY);
+            assert_eq!(function.call(&scale(-0.0, len))?, f64::NEG_INFINITY);
+        }
+        let by_spec = function.specialize(&extype::spec_of(&scale(-0.0, 1)))?;
+        assert_eq!(by_spec.call(&scale(-0.0, 1))?, f64::NEG_INFINITY);
+        assert!(by_spec.call(&scale(0.0, 1)).is_err());
+    }
+    assert_eq!(extype::spec_of(&scale(0.0, 1)), extype::spec_of(&scale(-0.0, 1)));
     Ok(())
 }

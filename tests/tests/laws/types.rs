@@ -57,7 +57,7 @@ pub struct Block {
     state: Tensor<f32>,
     #[extype(shape = [batch @ ..])]
     weights: Tensor<f32>,
-    #[extype(dims(input = hidden, output = 2 * hidden))]
+    #[extype(dims(input = hidden, output = 2 * hidden), shared)]
     layers: Vec<Linear>,
 }
 

@@ -79,7 +79,7 @@ fn an_array_shorter_than_the_model() {
 
 #[test]
 fn a_container_that_matches_nothing_must_be_allowed() {
-    record!(Maybe { present: Vec<Layer>, presents: Vec<Layer>, logits: Option<Tensor<f32>> });
+    record!(Maybe { #[extype(dims(batch))] present: Vec<Layer>, #[extype(dims(batch))] presents: Vec<Layer>, logits: Option<Tensor<f32>> });
     says(
         refusal::<Step, Maybe>("cache"),
         ErrorKind::Structure,

@@ -44,7 +44,7 @@ fn a_len_must_be_the_number_of_the_models_items() {
     record!(Fits { #[extype(len = 11)] present: Vec<Layer> });
     record!(Short { x: Tensor<f32>, #[extype(len = 6)] past_key_values: Vec<Layer> });
     record!(Long { #[extype(len = 12..)] present: Vec<Layer> });
-    record!(Absent { present: Vec<Layer>, #[extype(len = 2)] cross: Vec<Layer> });
+    record!(Absent { #[extype(dims(batch))] present: Vec<Layer>, #[extype(len = 2, dims(batch))] cross: Vec<Layer> });
     record!(All {
         #[extype(len = 3, flatten)]
         all: Named

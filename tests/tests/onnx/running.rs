@@ -168,3 +168,11 @@ fn each_item_of_a_vec_is_fed_under_its_alias() {
     let cached = Cached::new(step.x().clone(), step.past_key_values().clone()).unwrap();
     assert_eq!(session.run(&cached).unwrap().present()[10].key().as_slice(), [11.0, 12.0]);
 }
+
+#[test]
+fn a_literal_that_skips_the_checks_does_not_reach_the_model() {
+    record!(Limited { #[extype(values = 0..=1)] mask: Tensor<i64>, ids: Tensor<i64> });
+    let mut session = TypedSession::<Limited, Total>::new(model("masked")).unwrap();
+    let error = session.run(&Limited { mask: [[2]].into(), ids: [[1]].into() }).unwrap_err();
+    assert_eq!((error.kind(), error.key().as_str()), (ErrorKind::Validation, "mask"));
+}

@@ -138,3 +138,13 @@ fn a_difference_has_its_path_and_its_first_index() {
     let last = |last| Tensor::from([[0, 0], [0, 0], [last, 0]]);
     assert_eq!(tree::diff(&last(1), &last(2))[0].first_index().unwrap(), [2, 0]);
 }
+
+#[test]
+fn a_relative_tolerance_is_for_floats_and_reaches_static_ones() {
+    let ids = |last: i64| Tensor::from([100_000, last]);
+    assert!(!tree::allclose(&ids(100_000), &ids(100_001), 1e-3, 0.0));
+    assert!(tree::allclose(&ids(100_000), &ids(100_001), 0.0, 1.0));
+    assert!(tree::allclose(&(0.1 + 0.2, 7u8), &(0.3, 7), 1e-5, 0.0));
+    assert!(!tree::allclose(&(0.3, 7u8), &(0.3, 8), 1.0, 1.0));
+    assert_eq!(tree::diff(&(0.1 + 0.2), &0.3).len(), 1);
+}

@@ -1,5 +1,6 @@
 //! Functions over whole values.
 
+mod devices;
 mod diff;
 mod many;
 mod map;

@@ -10,7 +10,7 @@
 mod column;
 mod naming;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use self::column::Column;
 use super::definitions::{Content, Definition, Definitions, Item, Member};
@@ -48,11 +48,10 @@ pub struct Declared {
     pub dims: Vec<String>,
 }
 
-impl Declared {
-    /// Whether it is a column of a data set.
-    pub fn has_rows(&self) -> bool {
-        self.shape.iter().any(|item| item == ROWS)
-    }
+/// The attributes of one struct.
+pub struct Attributes {
+    pub rows: Option<String>,
+    pub members: Vec<Declared>,
 }
 
 /// An axis of a member's tensor, or a dim of its nested type.
@@ -88,8 +87,8 @@ enum Spelling {
     Free,
 }
 
-/// By definition, then by member.
-pub fn infer(definitions: &Definitions, names: &Names, guesses: Option<&Guesses>) -> Vec<Vec<Declared>> {
+/// By definition.
+pub fn infer(definitions: &Definitions, names: &Names, guesses: Option<&Guesses>) -> Vec<Attributes> {
     let mut all: Vec<Vec<Dim>> = Vec::new();
     for (definition, fields) in definitions.all.iter().zip(&names.fields) {
         // An enum takes no checks.
@@ -108,7 +107,35 @@ pub fn infer(definitions: &Definitions, names: &Names, guesses: Option<&Guesses>
         let (inner, outer) = all.split_at_mut(position);
         outer[0].iter_mut().for_each(|dim| settle(dim, inner));
     }
-    definitions.all.iter().zip(&all).map(|(definition, dims)| declare(definition, dims, &all)).collect()
+    let mut rows = Vec::new();
+    let mut attributes = Vec::new();
+    for (definition, dims) in definitions.all.iter().zip(&all) {
+        let own_rows = dims.iter().position(|dim| is_rows(dim, definition, &rows));
+        rows.push(own_rows);
+        let members = declare(definition, dims, &all, definitions);
+        attributes.push(Attributes { rows: own_rows.map(|dim| dims[dim].name.text.clone()), members });
+    }
+    attributes
+}
+
+/// Whether every member has the dim as its rows. It is those of a data set, or a model's label that comes first
+/// or is `batch`. `nested_rows` holds the answer for each definition before this one.
+fn is_rows(dim: &Dim, definition: &Definition, nested_rows: &[Option<usize>]) -> bool {
+    let leads = |slot: &Slot| match slot.nested {
+        Some(nested) => nested_rows[nested] == Some(slot.position),
+        None => slot.position == 0 || dim.name.text == "batch",
+    };
+    let has_it = |(position, member): (usize, &Member)| {
+        let has_no_pattern = matches!(member.ty.item, Item::Static(_) | Item::Tensor { rank: None, .. });
+        has_no_pattern || dim.slots.iter().any(|slot| slot.member == position && leads(slot))
+    };
+    match dim.column.constant() {
+        Some(Size::Batch) => true,
+        Some(Size::Label(_)) => {
+            dim.spelling == Spelling::Name && definition.members.iter().enumerate().all(has_it)
+        }
+        _ => false,
+    }
 }
 
 fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<Dim> {
@@ -241,7 +268,12 @@ fn ties(outer: &Dim, inner: &Dim) -> bool {
     }
 }
 
-fn declare(definition: &Definition, dims: &[Dim], all: &[Vec<Dim>]) -> Vec<Declared> {
+fn declare(
+    definition: &Definition,
+    dims: &[Dim],
+    all: &[Vec<Dim>],
+    definitions: &Definitions,
+) -> Vec<Declared> {
     let mut slots = Vec::from_iter(dims.iter().flat_map(|dim| dim.slots.iter().map(move |slot| (slot, dim))));
     slots.sort_by_key(|(slot, _)| slot.position);
     let has_name =
@@ -260,12 +292,35 @@ fn declare(definition: &Definition, dims: &[Dim], all: &[Vec<Dim>]) -> Vec<Decla
             None => shape.push(text),
             Some(inner) if ties(dim, inner) && inner.name.text == text => dims.push(text),
             Some(inner) if ties(dim, inner) => dims.push(format!("{} = {text}", inner.name.text)),
-            // The derive warns of a name that two types share without a word.
+            // The derive refuses a name that two types share without a word.
             Some(inner) if inner.spelling == Spelling::Name && has_name(&inner.name.text) => {
                 dims.push(format!("{} = _", inner.name.text));
             }
             Some(_) => {}
         }
     }
+    for (member, Declared { dims, .. }) in definition.members.iter().zip(&mut declared) {
+        let shared = names_in_variants(member, all, definitions).into_iter().filter(|name| has_name(name));
+        dims.extend(shared.map(|name| format!("{name} = _")));
+    }
     declared
+}
+
+/// The dim names of the structs that a member holds through enums.
+fn names_in_variants<'a>(
+    member: &Member,
+    all: &'a [Vec<Dim>],
+    definitions: &Definitions,
+) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::new();
+    let Item::Definition(held) = member.ty.item else { return names };
+    for inner in definitions.all[held].members.iter().filter(|_| definitions.all[held].is_enum()) {
+        names.append(&mut names_in_variants(inner, all, definitions));
+        if let Item::Definition(nested) = inner.ty.item {
+            names.extend(
+                all[nested].iter().filter(|dim| dim.spelling == Spelling::Name).map(|dim| &*dim.name.text),
+            );
+        }
+    }
+    names
 }

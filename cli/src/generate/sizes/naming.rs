@@ -24,17 +24,12 @@ pub fn name_all(
     guesses: Option<&Guesses>,
 ) {
     let namer = Namer { definition, fields, inner, is_transposed: is_transposed(definition, dims) };
-    // The derive warns of a dim that is named like a number in the same struct.
+    // The derive refuses a dim that is named like a number in the same struct.
     let statics =
         definition.members.iter().zip(fields).filter(|(member, _)| matches!(member.ty.item, Item::Static(_)));
     let mut taken: HashSet<String> = statics.map(|(_, name)| name.clone()).collect();
     for dim in dims.iter_mut().filter(|dim| dim.spelling == Spelling::Name) {
-        let mut name = given(dim, guesses).unwrap_or_else(|| namer.made_up(dim));
-        // It also warns of a `batch` on any axis but the first, unless that is declared to be the rows.
-        let is_late = dim.slots.iter().any(|slot| slot.nested.is_none() && slot.position > 0);
-        if name.text == "batch" && is_late && dim.column.constant() != Some(&Size::Batch) {
-            name.text = "batch_size".into();
-        }
+        let name = given(dim, guesses).unwrap_or_else(|| namer.made_up(dim));
         let text = numbered(&name.text, "_").find(|text| !taken.contains(text)).unwrap_or_default();
         taken.insert(text.clone());
         dim.name = Name { text, ..name };

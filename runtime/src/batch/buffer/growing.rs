@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::column::{Column, Form};
-use super::table::{Axes, Table, axes_of, detached_value};
-use crate::batch::carriers::Carriers;
+use super::table::{Axes, Table, WrittenDim, axes_of, detached_value};
+use crate::batch::along::root_for;
 use crate::batch::{concat_along, slice_along};
 use crate::error::{Result, bail};
 use crate::field::Field;
@@ -12,8 +12,8 @@ use crate::field::Field;
 /// A value that grows along a named dim, as the cache of a decoder does.
 ///
 /// It gives what [`batch::concat_along`](crate::batch::concat_along) would, but an append costs only what it
-/// adds. A value that was handed out never changes, and a call that fails changes nothing. The buffer holds
-/// data, not gradients.
+/// adds. A value that was handed out never changes, and a call that fails changes nothing. It writes in
+/// place, which no gradient survives, so it refuses a tensor that has one.
 ///
 /// ```
 /// use extype::{ExtensionType, GrowingBuffer, Tensor};
@@ -59,9 +59,11 @@ impl<T: Field> GrowingBuffer<T> {
     ///
     /// # Errors
     ///
-    /// If the type declares no such name, or a tensor carries it twice.
+    /// If the type declares no such name, a tensor carries it twice or has a gradient, or an axis is computed
+    /// from it.
     pub fn along(name: &str, start: &T) -> Result<Self> {
-        let store = match axes_of(start.__node(), &Carriers::new(name, T::__describe())?)? {
+        refuse_gradients(start)?;
+        let store = match axes_of(start.__node(), WrittenDim::Named(name), root_for(name, start)?)? {
             Some(axes) => in_columns(start, &axes)?,
             None => Store::Steps(vec![detached_value(&concat_along(name, [start])?)?]),
         };
@@ -72,8 +74,9 @@ impl<T: Field> GrowingBuffer<T> {
     ///
     /// # Errors
     ///
-    /// If it differs from what is there in anything but the dim, or the memory cannot be had.
+    /// If it differs from what is there in anything but the dim, has a gradient, or the memory cannot be had.
     pub fn append(&mut self, step: &T) -> Result<()> {
+        refuse_gradients(step)?;
         match &mut self.store {
             Store::Columns(table, extents) => append_to_columns(table, extents, step),
             Store::Steps(steps) => {
@@ -123,6 +126,12 @@ impl<T: Field> GrowingBuffer<T> {
             Store::Steps(steps) => concat_along(&self.name, steps),
         }
     }
+}
+
+fn refuse_gradients<T: Field>(value: &T) -> Result<()> {
+    value
+        .__erased()
+        .try_leaves(&mut |leaf| leaf.refuse_gradient("a `GrowingBuffer`", "`batch::concat_along`"))
 }
 
 fn in_columns<T: Field>(start: &T, axes: &Axes<'_>) -> Result<Store<T>> {

@@ -4,11 +4,11 @@ use std::fmt;
 use std::ops::Range;
 
 use super::column::{Column, Form};
-use super::table::{Table, axes_of, detached_value};
-use crate::batch::{self, RowUse};
+use super::table::{Table, WrittenDim, axes_of, detached_value};
+use crate::batch;
 use crate::error::{Result, bail};
-use crate::field::{Field, lost_step};
-use crate::spec::RowScope;
+use crate::field::{Field, dim_map, lost_step};
+
 use crate::tensor::{DynTensor, check_index, check_room, reserve};
 
 /// The last `capacity` rows that were written, as a replay buffer keeps them. Row 0 is the oldest.
@@ -118,7 +118,7 @@ impl<T: Field> RingBuffer<T> {
     ///
     /// If the value is not a batch; else as for `push`.
     pub fn extend(&mut self, batch: &T) -> Result<()> {
-        let (runs, ring) = self.ring.after_adding(RowUse::Concat.len(batch.__node())?);
+        let (runs, ring) = self.ring.after_adding(batch::len(batch)?);
         self.write_batch(batch, &runs)?;
         self.ring = ring;
         Ok(())
@@ -184,7 +184,7 @@ impl<T: Field> RingBuffer<T> {
 
 /// A store that holds the first batch, whose rows start at slot 0.
 fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Store<T>> {
-    let Some(axes) = axes_of(batch.__node(), &RowScope::FirstAxis)? else {
+    let Some(axes) = axes_of(batch.__node(), WrittenDim::Rows, dim_map::<T>().root())? else {
         let mut rows = reserve(capacity)?;
         let row = batch::slice(batch, 0..1)?;
         check_memory(row.__erased().tensors()?.iter().map(byte_count).sum(), capacity)?;

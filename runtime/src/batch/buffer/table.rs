@@ -1,13 +1,13 @@
 //! The columns of a buffer, and the template that says where they go in a value.
 
 use super::column::{Column, Form, detached};
-use crate::batch::carriers::Carriers;
+
 use crate::batch::many::is_kept;
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, LeafRef, Node, Order, OwnedLeaf, Read, Scope, Step};
 use crate::field::{key_mismatch, lost_step, replace_leaves, same_kind};
-use crate::spec::{Layout, RowScope};
+use crate::spec::{DimCursor, Layout};
 
 pub(super) struct Table<T> {
     template: T,
@@ -20,35 +20,30 @@ unsafe impl<T: Send> Send for Table<T> {}
 // SAFETY: as for `Send`; a shared table only reads its columns.
 unsafe impl<T: Sync> Sync for Table<T> {}
 
-/// The scope of the dim that a buffer is written along.
-pub(super) trait WrittenDim: Scope {
-    fn axis_in(&self, rank: usize) -> Result<Option<usize>>;
-
-    /// Whether this node has the dim, other than as an axis of tensors.
-    fn is_in_branch(&self, node: Node<'_>) -> bool;
+/// The dim that a buffer is written along.
+#[derive(Clone, Copy)]
+pub(super) enum WrittenDim<'n> {
+    Rows,
+    Named(&'n str),
 }
 
-impl WrittenDim for RowScope<'static> {
-    fn axis_in(&self, rank: usize) -> Result<Option<usize>> {
-        self.axis(rank)
-    }
-
-    fn is_in_branch(&self, node: Node<'_>) -> bool {
-        match (self, node) {
-            (Self::Whole, _) => false,
-            (Self::Entries, _) | (_, Node::Shape(_)) => true,
-            (_, node) => node.as_record().is_some_and(|record| record.info.batcher.is_some()),
+impl WrittenDim<'_> {
+    fn axis_in(self, at: DimCursor<'_>, rank: usize) -> Result<Option<usize>> {
+        match self {
+            Self::Rows => at.row_axis(rank),
+            Self::Named(name) => at.axis_named(name, rank),
         }
     }
-}
 
-impl WrittenDim for Carriers<'_> {
-    fn axis_in(&self, rank: usize) -> Result<Option<usize>> {
-        self.axis(rank)
-    }
-
-    fn is_in_branch(&self, _: Node<'_>) -> bool {
-        self.is_length
+    /// Whether this node has the dim, other than as an axis of tensors.
+    fn is_in_branch(self, at: DimCursor<'_>, node: Node<'_>) -> Result<bool> {
+        let batches_itself = node.as_record().is_some_and(|record| record.info.batcher.is_some());
+        match self {
+            Self::Named(name) => at.is_length(name),
+            Self::Rows => {
+                Ok(!at.is_whole() && (at.has_entries() || batches_itself || matches!(node, Node::Shape(_))))
+            }
+        }
     }
 }
 
@@ -56,23 +51,32 @@ impl WrittenDim for Carriers<'_> {
 pub(super) type Axes<'a> = Vec<(LeafRef<'a>, Option<usize>)>;
 
 /// The leaves and their axes, or `None` if the value does not fit in columns.
-pub(super) fn axes_of<'a>(value: Node<'a>, dim: &impl WrittenDim) -> Result<Option<Axes<'a>>> {
+pub(super) fn axes_of<'a>(
+    value: Node<'a>,
+    dim: WrittenDim<'_>,
+    root: DimCursor<'static>,
+) -> Result<Option<Axes<'a>>> {
     let mut axes = Some(Vec::new());
-    find_axes(value, dim, &mut axes)?;
+    find_axes(value, dim, root, &mut axes)?;
     Ok(axes)
 }
 
-fn find_axes<'a>(node: Node<'a>, dim: &impl WrittenDim, axes: &mut Option<Axes<'a>>) -> Result<()> {
-    if dim.is_in_branch(node) {
+fn find_axes<'a>(
+    node: Node<'a>,
+    dim: WrittenDim<'_>,
+    at: DimCursor<'static>,
+    axes: &mut Option<Axes<'a>>,
+) -> Result<()> {
+    if dim.is_in_branch(at, node)? {
         *axes = None;
         return Ok(());
     }
     let Node::Leaf(leaf) = node else {
         return node.try_children(Order::ByKey, |step, child| {
-            find_axes(child, &dim.enter(step), axes).map_err(|error| step.locate(error))
+            find_axes(child, dim, at.enter(step), axes).map_err(|error| step.locate(error))
         });
     };
-    let axis = dim.axis_in(leaf.dims().len())?;
+    let axis = dim.axis_in(at, leaf.dims().len())?;
     if axis.is_some() && (leaf.layout() != Layout::Dense || leaf.dtype() == DType::String) {
         *axes = None;
     }

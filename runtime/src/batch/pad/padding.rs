@@ -7,10 +7,11 @@ use std::sync::OnceLock;
 
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::path::Path;
+use crate::spec::Relation;
 use crate::tensor::{self, DimVec, DynTensor, Output, Sides, Tensor, Widths, pad_widths};
 use crate::text::{brief, few};
 
-/// What [`pad_stack`](crate::batch::pad_stack) did: the dims that each tensor had in each item.
+/// What a [`Padder`](crate::Padder) did: the dims that each tensor had in each item.
 ///
 /// A path is written as in messages (`toys[0].price`) or as in files (`toys.0.price`); that of a bare
 /// tensor is `""`. Ragged tensors and types with their own batching are stacked without padding, and
@@ -44,8 +45,8 @@ pub(super) struct Padded {
     /// What each item was padded to. Like `items`, `names` and `sides`, it has the items' own axes.
     pub(super) dims: DimVec,
     pub(super) items: Vec<DimVec>,
-    /// Each dim name on the tensor, with its axis.
-    pub(super) names: Vec<(&'static str, usize)>,
+    /// Each dim name on the tensor, with the axis that follows from it.
+    pub(super) names: Vec<(&'static str, usize, Relation)>,
     pub(super) sides: Sides,
     /// In the batch.
     pub(super) row_axis: usize,
@@ -53,17 +54,21 @@ pub(super) struct Padded {
 
 /// What was done to one named dim.
 #[derive(PartialEq)]
-pub(super) struct PaddedDim {
-    pub(super) size: usize,
+pub(in crate::batch) struct PaddedDim {
+    pub(in crate::batch) size: usize,
     /// In each item.
     pub(super) lengths: Vec<usize>,
     in_front: bool,
 }
 
 impl Padded {
-    fn dim(&self, axis: usize) -> PaddedDim {
-        let lengths = self.items.iter().map(|dims| dims[axis]).collect();
-        PaddedDim { size: self.dims[axis], lengths, in_front: self.sides.is_in_front(axis) }
+    fn dim(&self, axis: usize, relation: Relation) -> PaddedDim {
+        let lengths = self.items.iter().map(|dims| relation.dim_from(dims[axis])).collect();
+        PaddedDim {
+            size: relation.dim_from(self.dims[axis]),
+            lengths,
+            in_front: self.sides.is_in_front(axis),
+        }
     }
 
     pub(super) fn own_range(&self, item: usize, axis: usize) -> Range<usize> {
@@ -72,8 +77,9 @@ impl Padded {
 }
 
 impl PaddedDim {
-    pub(super) fn own_range(&self, item: usize) -> Range<usize> {
-        own_range(self.lengths[item], self.size, self.in_front)
+    /// On an axis that follows from the dim by `relation`.
+    pub(in crate::batch) fn own_range(&self, item: usize, relation: Relation) -> Range<usize> {
+        own_range(relation.size_from(self.lengths[item]), relation.size_from(self.size), self.in_front)
     }
 }
 
@@ -192,12 +198,13 @@ impl Padding {
     }
 
     pub(super) fn along(&self, name: &str) -> Result<PaddedDim> {
-        let named =
-            self.parts.iter().flat_map(|part| part.names.iter().map(move |&(name, axis)| (name, part, axis)));
+        let named = self.parts.iter().flat_map(|part| {
+            part.names.iter().map(move |&(name, axis, relation)| (name, part, axis, relation))
+        });
         let mut found = named
             .clone()
             .filter(|(own, ..)| *own == name)
-            .map(|(_, part, axis)| (&part.path, part.dim(axis)));
+            .map(|(_, part, axis, relation)| (&part.path, part.dim(axis, relation)));
         let Some((first, sizes)) = found.next() else {
             let known = few(named.map(|(name, ..)| name).collect::<BTreeSet<_>>());
             bail!(Invalid, "expected a dim name of the padded items ({known}), found `{}`", brief(name));

@@ -1,12 +1,14 @@
 //! The dims that the tensors at one place are padded to, and on which side.
 
-use super::place::{Axes, Place};
+use smallvec::SmallVec;
+
 use crate::batch::many::disagreement;
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::spec::{DimCursor, DimMap, Relation};
 use crate::tensor::{DimVec, Sides, show_dims};
 use crate::text::brief;
 
-/// How [`Padder::pad`](crate::Padder::pad) pads one dim: on which side, and to what length. By default that
+/// How a [`Padder`](crate::Padder) pads one dim: on which side, and to what length. By default that
 /// is the length of the longest item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -44,19 +46,19 @@ impl Pad {
         Ok(())
     }
 
-    /// The padded size of `axis`, on which the largest item has `largest`.
-    fn size(self, items: &[DimVec], axis: usize, largest: usize) -> Result<usize> {
+    /// The padded size of `axis`, which follows from the padded dim by `relation`.
+    fn size(self, items: &[DimVec], axis: usize, relation: Relation) -> Result<usize> {
+        let lengths = items.iter().map(|dims| relation.dim_from(dims[axis]));
         if let Some(length) = self.length
-            && let Some(index) = items.iter().position(|dims| dims[axis] > length)
+            && let Some((index, size)) = lengths.clone().enumerate().find(|&(_, size)| size > length)
         {
-            let size = items[index][axis];
             bail!(
                 Shape,
                 "item {index} has {size} on axis {axis}, but the length to pad to is {length}; \
                  `batch::slice_along` truncates"
             );
         }
-        Ok(self.size_from(largest))
+        Ok(relation.size_from(self.size_from(lengths.max().unwrap_or(0))))
     }
 
     /// The padded size, where no item is longer than `length` and the longest has `largest`.
@@ -66,64 +68,92 @@ impl Pad {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Rules<'a> {
-    /// Every axis is padded to its largest item, on one side. The lengths of `pad` are for the axes with
-    /// these names or, without names, for the first free one.
-    EveryAxis { pad: Pad, names: &'a [String] },
-    /// These dims alone are padded.
-    ByName(&'a [(String, Pad)]),
+/// Which dims a padder pads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct PadRules {
+    pub(super) by_name: Vec<(String, Pad)>,
+    /// For each other axis.
+    pub(super) others: Option<Pad>,
 }
 
-impl<'a> Rules<'a> {
-    pub(super) fn names(self) -> impl Iterator<Item = &'a str> {
-        let (listed, with_pads): (&[String], &[(String, Pad)]) = match self {
-            Self::EveryAxis { names, .. } => (names, &[]),
-            Self::ByName(pads) => (&[], pads),
-        };
-        listed.iter().chain(with_pads.iter().map(|(name, _)| name)).map(String::as_str)
+/// For each axis of a tensor: how it is padded, and how it follows from the dim that is.
+pub(super) type AxisPads = SmallVec<[Option<(Pad, Relation)>; 4]>;
+
+impl PadRules {
+    pub(super) fn check(&self, map: &DimMap) -> Result<()> {
+        for (position, (name, pad)) in self.by_name.iter().enumerate() {
+            pad.check()?;
+            if self.by_name[..position].iter().any(|(earlier, _)| earlier == name) {
+                bail!(Invalid, "expected one `pad` for `{}`, found two", brief(name));
+            }
+            map.check_name(name)?;
+        }
+        self.others.map_or(Ok(()), Pad::check)
     }
 
-    /// The dims that each item is padded to. If the items are batches, `row_axis` is left at its largest.
-    pub(super) fn target(
-        self,
-        place: &Place,
-        items: &[DimVec],
+    /// How a tensor of this rank is padded. If it is a batch, its `row_axis` is not.
+    pub(super) fn for_axes(
+        &self,
+        at: DimCursor<'_>,
+        rank: usize,
         row_axis: Option<usize>,
-    ) -> Result<(DimVec, Sides)> {
-        let mut dims = largest(items)?;
-        let sides = match self {
-            Self::EveryAxis { pad, names } => {
-                if pad.length.or(pad.multiple).is_some() {
-                    for axis in sequence_axes(place, names, items, row_axis)? {
-                        dims[axis] = pad.size(items, axis, dims[axis])?;
-                    }
+    ) -> Result<AxisPads> {
+        let mut pads: AxisPads = smallvec::smallvec![None; rank];
+        for (name, pad) in &self.by_name {
+            for (axis, relation) in at.axes_following(name, rank)? {
+                if Some(axis) == row_axis {
+                    bail!(Invalid, "`{}` cannot be padded, as it is the rows that are joined", brief(name));
                 }
-                Sides::all(pad.in_front)
+                if pads[axis].replace((*pad, relation)).is_some() {
+                    bail!(Invalid, "expected one `pad` for axis {axis}, found it under two names");
+                }
             }
-            Self::ByName(pads) => pad_by_name(pads, place, items, row_axis, &mut dims)?,
-        };
-        Ok((DimVec::new(&dims), sides))
+        }
+        let Some(pad) = self.others else { return Ok(pads) };
+        for (axis, own) in pads.iter_mut().enumerate().filter(|(axis, _)| Some(*axis) != row_axis) {
+            let size = at.axis_sizes(rank).find(|&(declared, _)| declared == axis);
+            let relation = size.map_or(Some(Relation::Same), |(_, size)| size.on_any_dim());
+            *own = own
+                .or(relation.filter(|relation| *relation != Relation::Other).map(|relation| (pad, relation)));
+        }
+        Ok(pads)
     }
 
     /// Fails if a dim that `pad` names is on something that cannot be padded, which `what` describes.
-    pub(super) fn refuse_if(self, what: &str, has_name: impl Fn(&str) -> bool) -> Result<()> {
-        match self.names().find(|name| matches!(self, Self::ByName(_)) && has_name(name)) {
-            Some(name) => bail!(Invalid, "`{}` cannot be padded, as {what} has it", brief(name)),
+    pub(super) fn refuse_if(&self, what: &str, has_name: impl Fn(&str) -> bool) -> Result<()> {
+        match self.by_name.iter().find(|(name, _)| has_name(name)) {
+            Some((name, _)) => bail!(Invalid, "`{}` cannot be padded, as {what} has it", brief(name)),
             None => Ok(()),
         }
     }
 }
 
-fn largest(items: &[DimVec]) -> Result<Vec<usize>> {
-    let mut largest = items[0].to_vec();
-    for (index, dims) in items.iter().enumerate() {
-        if dims.len() != largest.len() {
-            return Err(uneven(items, index).hint("padding needs one rank"));
-        }
-        largest.iter_mut().zip(dims.iter()).for_each(|(largest, &size)| *largest = size.max(*largest));
+/// The dims that each item is padded to, and on which sides. A `row_axis` is left at its largest.
+pub(super) fn padded_dims(
+    at: DimCursor<'_>,
+    pads: &AxisPads,
+    items: &[DimVec],
+    row_axis: Option<usize>,
+) -> Result<(DimVec, Sides)> {
+    if let Some(index) = items.iter().position(|dims| dims.len() != pads.len()) {
+        return Err(uneven(items, index).hint("padding needs one rank"));
     }
-    Ok(largest)
+    let mut dims: SmallVec<[usize; 4]> = SmallVec::from_slice(&items[0]);
+    if let Some(axis) = row_axis {
+        dims[axis] = items.iter().map(|own| own[axis]).max().unwrap_or(0);
+    }
+    let mut sides = Sides::default();
+    for (axis, how) in pads.iter().enumerate().filter(|(axis, _)| Some(*axis) != row_axis) {
+        if let Some((pad, relation)) = *how {
+            dims[axis] = pad.size(items, axis, relation)?;
+            if pad.in_front {
+                sides.put_in_front(axis);
+            }
+        } else if let Some(index) = items.iter().position(|own| own[axis] != dims[axis]) {
+            return Err(uneven(items, index).hint(how_to_pad(at, axis, pads.len())));
+        }
+    }
+    Ok((DimVec::new(&dims), sides))
 }
 
 #[cold]
@@ -132,68 +162,18 @@ fn uneven(items: &[DimVec], index: usize) -> Error {
     disagreement(ErrorKind::Shape, index, found, show_dims(&items[0]))
 }
 
-fn first_uneven(items: &[DimVec], axis: usize) -> Option<usize> {
-    items.iter().position(|dims| dims[axis] != items[0][axis])
-}
-
-fn axes_to_pad(place: &Place, name: &str, rank: usize, row_axis: Option<usize>) -> Result<Axes> {
-    let axes = place.axes_of(name, rank)?;
-    if row_axis.is_some_and(|rows| axes.contains(&rows)) {
-        bail!(Invalid, "`{}` cannot be padded, as it is the rows that are joined", brief(name));
-    }
-    Ok(axes)
-}
-
-fn pad_by_name(
-    pads: &[(String, Pad)],
-    place: &Place,
-    items: &[DimVec],
-    row_axis: Option<usize>,
-    dims: &mut [usize],
-) -> Result<Sides> {
-    let rank = dims.len();
-    let mut sides = Sides::default();
-    let mut may_differ = Axes::from_iter(row_axis);
-    for (name, pad) in pads {
-        for axis in axes_to_pad(place, name, rank, row_axis)? {
-            if may_differ.contains(&axis) {
-                bail!(Invalid, "expected one `pad` for axis {axis}, found it under two names");
-            }
-            dims[axis] = pad.size(items, axis, dims[axis])?;
-            may_differ.push(axis);
-            if pad.in_front {
-                sides.put_in_front(axis);
-            }
-        }
-    }
-    for axis in (0..rank).filter(|axis| !may_differ.contains(axis)) {
-        let Some(index) = first_uneven(items, axis) else { continue };
-        let advice = match place.named_axes(rank).find(|&(_, own)| own == axis) {
-            Some((name, _)) => format!("to pad axis {axis}, add `.pad({name:?}, Pad::right())`"),
-            None => {
-                format!("to pad axis {axis}, name it in the field's `shape`, and give that name to `pad`")
-            }
-        };
-        return Err(uneven(items, index).hint(advice));
-    }
-    Ok(sides)
-}
-
-/// The axes that `length` and `multiple_of` apply to.
-fn sequence_axes(place: &Place, names: &[String], items: &[DimVec], row_axis: Option<usize>) -> Result<Axes> {
-    let rank = items[0].len();
-    if !names.is_empty() {
-        let named = names.iter().map(|name| axes_to_pad(place, name, rank, row_axis));
-        return Ok(named.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
-    }
-    let axes = place.first_free_axes(rank, row_axis);
-    let is_missed =
-        |axis: usize| !axes.contains(&axis) && Some(axis) != row_axis && first_uneven(items, axis).is_some();
-    match (axes.first(), place.named_axes(rank).find(|&(_, axis)| is_missed(axis))) {
-        (Some(first), Some((name, _))) => bail!(
-            Invalid,
-            "the length would go on axis {first}, but the items differ on `{name}`; name the axis with `Padder::along`"
+#[cold]
+fn how_to_pad(at: DimCursor<'_>, axis: usize, rank: usize) -> String {
+    let size = at.axis_sizes(rank).find(|&(own, _)| own == axis).map(|(_, size)| size);
+    match size.and_then(|size| size.names().next()) {
+        _ if size.is_some_and(|size| size.on_any_dim() == Some(Relation::Other)) => format!(
+            "axis {axis} is computed from other dims, so nothing says where its padding goes; give each of them \
+             an axis of its own"
         ),
-        _ => Ok(axes),
+        Some((name, _)) => format!("to pad axis {axis}, add `.pad({name:?}, Pad::right())`"),
+        None => format!(
+            "to pad axis {axis}, name it in the field's `shape` and give that name to `pad`, or add \
+             `.pad_all(Pad::right())`"
+        ),
     }
 }

@@ -3,15 +3,15 @@
 use std::any::Any;
 
 use super::padding::{Padded, Padding};
-use crate::batch::RowUse;
-use crate::batch::along::slice_along_checked;
+use crate::batch::along::unpad_item;
 use crate::batch::parts::cut;
 use crate::batch::picks::{Picks, Rows};
+use crate::batch::rows::{check_has_rows, count_rows};
 use crate::error::{Error, Result, bail};
 use crate::field::{CustomBatcher, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope};
-use crate::field::{lost_step, wrong_shape};
+use crate::field::{dim_map, lost_step, wrong_shape};
 use crate::path::Path;
-use crate::spec::{Layout, RowScope, TensorShape};
+use crate::spec::{DimCursor, Layout, TensorShape};
 
 /// The items of a padded batch, at their original dims. It undoes [`pad_stack`](super::pad_stack).
 ///
@@ -22,11 +22,12 @@ use crate::spec::{Layout, RowScope, TensorShape};
 ///
 /// If the batch does not match the padding, or an item fails its type's checks.
 pub fn unpad<T: Field>(batch: &T, padding: &Padding) -> Result<Vec<T>> {
-    padding.check(batch.__node())?;
+    check_has_rows(batch)?;
+    padding.check(batch.__node(), dim_map::<T>().root())?;
     padding.check_rows(batch)?;
     let item = |item| {
         let mut unpad = Unpad { rows: padding.select(item), item, parts: padding.parts.iter() };
-        cut(batch, &mut unpad, RowScope::FirstAxis).map_err(in_item(item))
+        cut(batch, &mut unpad, dim_map::<T>().root()).map_err(in_item(item))
     };
     (0..padding.items).map(item).collect()
 }
@@ -55,11 +56,12 @@ pub fn unpad<T: Field>(batch: &T, padding: &Padding) -> Result<Vec<T>> {
 /// As for [`Padding::lengths_along`] and [`slice_along`](crate::batch::slice_along); and if the batch has another
 /// number of rows, or `name` another size, than was padded to.
 pub fn unpad_along<T: Field>(name: &str, batch: &T, padding: &Padding) -> Result<Vec<T>> {
+    check_has_rows(batch)?;
     let dim = padding.along(name)?;
     padding.check_rows(batch)?;
     let item = |item| {
-        cut(batch, &mut padding.select(item), RowScope::FirstAxis)
-            .and_then(|rows| slice_along_checked(name, &rows, dim.own_range(item), Some(dim.size)))
+        cut(batch, &mut padding.select(item), dim_map::<T>().root())
+            .and_then(|rows| unpad_item(name, &rows, &dim, item))
             .map_err(in_item(item))
     };
     (0..padding.items).map(item).collect()
@@ -77,11 +79,11 @@ struct Unpad<'a> {
 }
 
 impl Rewrite for Unpad<'_> {
-    type Scope = RowScope<'static>;
+    type Scope = DimCursor<'static>;
 
-    fn leaf(&mut self, scope: &Self::Scope, [leaf]: [LeafRef<'_>; 1], target: LeafInfo) -> Result<OwnedLeaf> {
-        let rows = self.rows.leaf(scope, [leaf], target)?;
-        if scope.is_whole() || !is_padded_leaf(leaf) {
+    fn leaf(&mut self, at: &Self::Scope, [leaf]: [LeafRef<'_>; 1], target: LeafInfo) -> Result<OwnedLeaf> {
+        let rows = self.rows.leaf(at, [leaf], target)?;
+        if at.is_whole() || !is_padded_leaf(leaf) {
             return Ok(rows);
         }
         let part = self.parts.next().ok_or_else(lost_step)?;
@@ -92,28 +94,28 @@ impl Rewrite for Unpad<'_> {
         rows.along_each(padded_axes, |leaf, axis| leaf.slice(axis, part.own_range(self.item, axis)))
     }
 
-    fn shape(&mut self, scope: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
-        if scope.is_whole() || !is_padded_shape(shape) {
-            return self.rows.shape(scope, shape);
+    fn shape(&mut self, at: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
+        if at.is_whole() || !is_padded_shape(shape) {
+            return self.rows.shape(at, shape);
         }
         Ok(TensorShape::exact(self.parts.next().ok_or_else(lost_step)?.items[self.item].clone()))
     }
 
     fn custom(
         &mut self,
-        scope: &Self::Scope,
+        at: &Self::Scope,
         batcher: &CustomBatcher,
         batch: &dyn Read,
     ) -> Result<Option<Box<dyn Any>>> {
-        self.rows.custom(scope, batcher, batch)
+        self.rows.custom(at, batcher, batch)
     }
 
-    fn item_count(&self, scope: &Self::Scope, count: usize) -> Result<usize> {
-        self.rows.item_count(scope, count)
+    fn item_count(&self, at: &Self::Scope, count: usize) -> Result<usize> {
+        self.rows.item_count(at, count)
     }
 
-    fn item_position(&self, scope: &Self::Scope, items: &dyn Read, index: usize) -> usize {
-        self.rows.item_position(scope, items, index)
+    fn item_position(&self, at: &Self::Scope, items: &dyn Read, index: usize) -> usize {
+        self.rows.item_position(at, items, index)
     }
 }
 
@@ -125,7 +127,7 @@ impl Padding {
     }
 
     fn check_rows<T: Field>(&self, batch: &T) -> Result<()> {
-        match RowUse::Slice.count(batch.__node())? {
+        match count_rows(batch)? {
             Some(rows) if rows != self.rows() => {
                 bail!(Shape, "expected the {} rows that were padded, found {rows}", self.rows())
             }
@@ -134,9 +136,9 @@ impl Padding {
     }
 
     /// Fails unless the batch has the tensors that were padded, with the dims they were padded to.
-    fn check(&self, batch: Node<'_>) -> Result<()> {
+    fn check(&self, batch: Node<'_>, root: DimCursor<'static>) -> Result<()> {
         let mut parts = self.parts.iter();
-        visit_padded(batch, RowScope::FirstAxis, &mut Path::default(), &mut |path, found| {
+        visit_padded(batch, root, &mut Path::default(), &mut |path, found| {
             let Some(part) = parts.next().filter(|part| part.path == *path) else {
                 bail!(
                     Structure,
@@ -161,18 +163,17 @@ impl Padding {
 /// Visits the shape of each part that a [`Padding`] would record, in the order of leaves.
 fn visit_padded(
     node: Node<'_>,
-    scope: RowScope<'static>,
+    at: DimCursor<'static>,
     path: &mut Path,
     each: &mut dyn FnMut(&Path, TensorShape) -> Result<()>,
 ) -> Result<()> {
     match node {
-        _ if matches!(scope, RowScope::Whole | RowScope::Entries) => Ok(()),
+        _ if at.is_whole() => Ok(()),
         Node::Leaf(leaf) if is_padded_leaf(leaf) => each(path, leaf.with_dims(TensorShape::of_dims)),
         Node::Shape(shape) if is_padded_shape(shape) => each(path, shape.clone()),
         Node::Record(record) if record.info.batcher.is_some() => Ok(()),
         _ => node.try_children(Order::ByKey, |step, child| {
-            let outcome =
-                path.with(step.segment(), |path| visit_padded(child, scope.enter(step), path, each));
+            let outcome = path.with(step.segment(), |path| visit_padded(child, at.enter(step), path, each));
             outcome.map_err(|error| step.locate(error))
         }),
     }

@@ -6,16 +6,19 @@ use super::shape_names::{Clash, ShapeNames};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{LeafRef, Mapping, Node, Order, Read, RecordRef, Step};
 use crate::path::Path;
-use crate::scalar::KeyRef;
+use crate::scalar::{KeyRef, StaticRef};
 use crate::spec::{AnySpec, Entry, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec};
 use crate::tensor::{DimVec, DynTensor, wrong_dtype};
 use crate::text::{brief, few, list};
 
-/// What is asked of a `TensorShape` field, the only part of a value that can be partly unknown.
+/// How well a value must fit.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fit {
     Certain,
+    /// A `TensorShape` field that is partly unknown need only be compatible.
     Possible,
+    /// As `Certain`, and a static zero has the spec's sign, since a specialisation may have divided by it.
+    SameSigns,
 }
 
 /// A mismatch, with its explanation if one was asked for.
@@ -110,8 +113,13 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
                 Self::require(ty == found_ty, || {
                     Error::mismatch(ErrorKind::Static, ty.name(), found_ty.name())
                 })?;
+                let is_same = |expected: StaticRef<'_>| {
+                    expected == *found
+                        && (self.fit != Fit::SameSigns
+                            || expected.is_negative_zero() == found.is_negative_zero())
+                };
                 Self::require(
-                    expected.as_ref().is_none_or(|expected| expected.as_ref() == *found),
+                    expected.as_ref().is_none_or(|own| is_same(own.as_ref())),
                     mismatch(ErrorKind::Static),
                 )
             }

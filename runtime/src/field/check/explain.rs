@@ -149,7 +149,7 @@ impl<'a> Check<'a> {
         match node {
             Node::Leaf(_) if field.pattern.as_ref().is_some_and(|pattern| pattern.carries(slot)) => Err(node),
             Node::Record(nested) if self.ties_carry(slot, field, nested) => Err(node),
-            Node::Record(_) => Ok(()),
+            Node::Record(nested) if !nested.declaration().passes_ties_on() => Ok(()),
             _ => node.try_children(Order::ByKey, |step, child| {
                 self.stop_at_carrier(slot, field, step, child, path)
             }),

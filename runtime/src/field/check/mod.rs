@@ -1,6 +1,7 @@
 //! A value against its own declaration, and against a spec.
 
 mod accept;
+mod again;
 mod arithmetic;
 mod bindings;
 mod call;
@@ -13,6 +14,7 @@ mod subject;
 mod values;
 
 pub(crate) use accept::{Fit, wrong_shape};
+pub(crate) use again::check_again;
 pub use bindings::Bindings;
 pub use call::{Call, Signature};
 #[cfg(feature = "ort")]

@@ -110,7 +110,8 @@ impl<'a> Given<'a> {
         }
     }
 
-    /// Visits what a field's attributes reach, through any containers: tensors, statics and nested values.
+    /// Visits what a field's attributes reach, through containers, tuples and enums: tensors, statics
+    /// and structs.
     pub(super) fn reach(self, order: Order, each: Visit<'_, 'a>) -> Result<()> {
         self.try_each(|step, node| reach(node, order, each).map_err(|error| step.locate(error)))
     }
@@ -127,7 +128,8 @@ impl<'a> Given<'a> {
 
 fn reach<'a>(node: Node<'a>, order: Order, each: Visit<'_, 'a>) -> Result<()> {
     match node {
-        Node::Leaf(_) | Node::Record(_) | Node::Static(..) => each(node),
+        Node::Leaf(_) | Node::Static(..) => each(node),
+        Node::Record(record) if !record.declaration().passes_ties_on() => each(node),
         _ => node
             .try_children(order, |step, child| reach(child, order, each).map_err(|error| step.locate(error))),
     }

@@ -10,7 +10,9 @@ use crate::tensor::reserve;
 
 /// What the `Field` impls of all containers have in common.
 macro_rules! container_items {
-    () => {
+    ($($inner:ty),+) => {
+        $crate::field::reaches!($($inner),+);
+
         type Spec = SpecOf<Self>;
         type SpecInput = SpecOf<Self>;
         type SpecOutput = SpecOf<Self>;
@@ -31,7 +33,7 @@ impl<T: Field> Read for Option<T> {
 }
 
 impl<T: Field> Field for Option<T> {
-    container_items!();
+    container_items!(T);
 
     fn __describe() -> TypeInfo {
         TypeInfo::Option(T::__describe)
@@ -57,6 +59,8 @@ macro_rules! pointer_fields {
             type Spec = T::Spec;
             type SpecInput = T::SpecInput;
             type SpecOutput = T::SpecOutput;
+
+            crate::field::reaches!(T);
 
             #[inline]
             fn __erased(&self) -> &dyn Read {
@@ -90,7 +94,7 @@ macro_rules! sequence_field {
         }
 
         impl<T: Field, $($generics)*> Field for $sequence {
-            container_items!();
+            container_items!(T);
 
             fn __describe() -> TypeInfo {
                 TypeInfo::Sequence { element: T::__describe, len: $len }

@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 
 use crate::dtype::{DType, Element};
 use crate::error::{Result, bail};
-use crate::field::{Field, HoldsDType, HoldsNumbers, HoldsTensors, OwnedLeaf, typed_leaf_markers};
+use crate::field::{Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, OwnedLeaf, typed_leaf_markers};
 use crate::spec::TensorSpec;
 use crate::tensor::{self, DimVec, DynTensor, Tensor};
 
@@ -51,6 +51,9 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
     /// The rank of every value of the type, if it has one.
     const RANK: Option<usize> = None;
 
+    #[doc(hidden)]
+    const __IS_OURS: bool = false;
+
     /// The type of the elements.
     fn dtype(&self) -> DType;
 
@@ -62,6 +65,17 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
 
     /// The tensor from the host. This crate passes only one that has `DTYPE` and `RANK`.
     fn from_dyn(tensor: DynTensor) -> Result<Self>;
+
+    /// Whether the tensor is part of a gradient graph. A call that would cut it off from that refuses it.
+    fn has_gradient(_leaf: &Self) -> bool {
+        false
+    }
+
+    /// Whether the tensor is where [`from_dyn`](Self::from_dyn) would put it. A call that would take it
+    /// through the host and back refuses one that is not.
+    fn is_on_default_device(_leaf: &Self) -> bool {
+        true
+    }
 
     /// Whether dtypes, dims and elements are equal. NaN differs from NaN.
     fn equal(a: &Self, b: &Self) -> bool {
@@ -80,32 +94,32 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
 
     /// A range along `axis`.
     fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
-        from_host(leaf.to_dyn()?.slice_axis(axis, range)?)
+        from_host(for_round_trip(leaf)?.slice_axis(axis, range)?)
     }
 
     /// One row of axis 0, without that axis.
     fn index(leaf: &Self, index: usize) -> Result<Self> {
-        from_host(leaf.to_dyn()?.index(index)?)
+        from_host(for_round_trip(leaf)?.index(index)?)
     }
 
     /// The rows of axis 0 at `indices`.
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
-        from_host(leaf.to_dyn()?.gather(indices)?)
+        from_host(for_round_trip(leaf)?.gather(indices)?)
     }
 
     /// Puts `fill`, a scalar of the leaf's dtype, before and after the elements on each axis.
     fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {
-        from_host(leaf.to_dyn()?.pad(widths, fill)?)
+        from_host(for_round_trip(leaf)?.pad(widths, fill)?)
     }
 
     /// The same elements, in row-major order, under dims that hold as many.
     fn reshape(leaf: &Self, dims: &[usize]) -> Result<Self> {
-        from_host(leaf.to_dyn()?.reshape(dims)?)
+        from_host(for_round_trip(leaf)?.reshape(dims)?)
     }
 
     /// The tensor with two of its axes exchanged.
     fn swap_axes(leaf: &Self, first: usize, second: usize) -> Result<Self> {
-        from_host(leaf.to_dyn()?.swap_axes(first, second)?)
+        from_host(for_round_trip(leaf)?.swap_axes(first, second)?)
     }
 
     /// Room for a [`RingBuffer`](crate::RingBuffer) or a [`GrowingBuffer`](crate::GrowingBuffer): a new tensor
@@ -136,7 +150,13 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
 }
 
 fn to_host<L: Leaf>(items: &[&L]) -> Result<Vec<DynTensor>> {
-    items.iter().map(|item| item.to_dyn()).collect()
+    items.iter().map(|item| for_round_trip(*item)).collect()
+}
+
+fn for_round_trip<L: Leaf>(leaf: &L) -> Result<DynTensor> {
+    LeafRef::dense(leaf)
+        .refuse_round_trip("a provided function of `Leaf`", "an override of that function")?;
+    leaf.to_dyn()
 }
 
 /// [`Leaf::from_dyn`], once the tensor is known to suit the type.
@@ -279,6 +299,8 @@ macro_rules! __field_for_leaf {
             type SpecInput = $crate::TensorSpec;
             type SpecOutput = $crate::TensorSpec;
 
+            const __REACH_0: $crate::__private::Reach = $crate::__private::Reach::leaf::<Self>();
+
             #[inline]
             fn __erased(&self) -> &dyn $crate::__private::Read {
                 self
@@ -309,6 +331,7 @@ macro_rules! host_leaf {
 
         impl<$($generics)*> Leaf for $leaf {
             const DTYPE: Option<DType> = $dtype;
+            const __IS_OURS: bool = true;
 
             fn dtype(&self) -> DType {
                 self.dtype()

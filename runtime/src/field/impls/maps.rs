@@ -79,7 +79,7 @@ macro_rules! map_field {
         }
 
         impl<K: MapKey, T: Field, $($generics)*> Field for $map {
-            container_items!();
+            container_items!(T);
 
             fn __describe() -> TypeInfo {
                 TypeInfo::Map { key: K::TYPE, value: T::__describe }

@@ -124,9 +124,6 @@ lengths! {
     HasEntries: [T] Vec<T>, [T: HasEntries] Option<T>, [T: HasEntries] Box<T>, [T: HasEntries] Arc<T>;
 }
 
-/// A derived type that declares the dim name with this FNV-1a hash, or a container of such.
-pub trait HasDim<const NAME: u64> {}
-
 macro_rules! reach_through {
     ($([$($generics:tt)*] $container:ty),*) => {$(
         #[diagnostic::do_not_recommend]
@@ -135,7 +132,6 @@ macro_rules! reach_through {
         impl<E, T: HoldsDType<E>, $($generics)*> HoldsDType<E> for $container {}
         #[diagnostic::do_not_recommend]
         impl<T: HoldsNumbers, $($generics)*> HoldsNumbers for $container {}
-        impl<const NAME: u64, T: HasDim<NAME>, $($generics)*> HasDim<NAME> for $container {}
     )*};
 }
 reach_through! {

@@ -4,13 +4,15 @@ use std::marker::PhantomData;
 
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Field, Handle, Node, Read, Source, SpecInput, SpecOf, SpecOutput, TypeInfo, exact_spec};
+use crate::field::{
+    Field, Handle, Node, Reach, Read, Source, SpecInput, SpecOf, SpecOutput, TypeInfo, exact_spec,
+};
 use crate::scalar::{Integer, StaticRef, StaticType};
 use crate::spec::{AnySpec, SpecNode, TensorShape};
 use crate::text::brief;
 
 macro_rules! static_field {
-    ([$($generics:tt)*] $ty:ty, $variant:ident, |$this:pat_param| $read:expr, $found:pat => $build:expr) => {
+    ([$($generics:tt)*] $ty:ty, $variant:ident, |$this:pat_param| $read:expr, $found:pat => $build:expr $(, $reach:expr)?) => {
         impl<$($generics)*> Read for $ty {
             #[inline]
             fn __node(&self) -> Node<'_> {
@@ -23,6 +25,8 @@ macro_rules! static_field {
             type Spec = SpecOf<Self>;
             type SpecInput = Self;
             type SpecOutput = Option<Self>;
+
+            $(const __REACH_0: Reach = $reach;)?
 
             #[inline]
             fn __erased(&self) -> &dyn Read {
@@ -70,7 +74,7 @@ macro_rules! takes_its_value {
 
 macro_rules! integer_fields {
     ($widen:ident as $wide:ty: $($variant:ident $ty:ty),*) => {$(
-        static_field!([] $ty, $variant, |&x| StaticRef::Int(Integer::$widen(x as $wide)), StaticRef::Int(x) => x.to());
+        static_field!([] $ty, $variant, |&x| StaticRef::Int(Integer::$widen(x as $wide)), StaticRef::Int(x) => x.to(), Reach::Integer);
     )*};
 }
 

@@ -25,7 +25,7 @@ const fn tuple_field(position: &'static str) -> FieldDeclaration {
 macro_rules! tuple_fields {
     ($(($($T:ident $index:tt)+))*) => {$(
         impl<$($T: Field),+> Field for ($($T,)+) {
-            container_items!();
+            container_items!($($T),+);
 
             fn __describe() -> TypeInfo {
                 TypeInfo::Record(Self::__info())
@@ -69,7 +69,6 @@ macro_rules! tuple_fields {
                             custom_batch: false,
                             rows: None,
                             has_rules: false,
-                            has_row_rules: false,
                         },
                         id: TypeId::of::<Self>,
                         fields: &[&[$(FieldInfo { describe: $T::__describe, pad: None, aliases: &[] }),+]],

@@ -1,10 +1,11 @@
+use std::any::TypeId;
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
 
 use crate::error::Result;
-use crate::field::{Bindings, Field, Fit, Handle, TypeInfo, conform};
+use crate::field::{Bindings, Field, Fit, Handle, TypeInfo, conform, dim_map_under};
 use crate::path::Path;
-use crate::spec::{AnySpec, Join, LeafSpec, TensorSpec};
+use crate::spec::{AnySpec, DimCursor, DimMap, Join, LeafSpec, TensorSpec};
 
 /// A set of values, described by their structure, statics, dtypes and shapes.
 ///
@@ -88,9 +89,9 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
     ///
     /// # Errors
     ///
-    /// If the type's patterns have no room for the axis.
+    /// If the type has no rows, or its patterns have no room for the axis.
     fn batched(&self, size: Option<usize>) -> Result<Self> {
-        Self::__from_checked(self.__as_any().with_batch_axis(size)?)
+        change_rows(self, |spec, dims| spec.with_batch_axis(size, dims))
     }
 
     /// The spec of one row of a batch: each tensor loses its leading axis.
@@ -99,7 +100,7 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
     ///
     /// If a tensor is a scalar, or the type's patterns need the axis.
     fn unbatched(&self) -> Result<Self> {
-        Self::__from_checked(self.__as_any().without_batch_axis()?)
+        change_rows(self, AnySpec::without_batch_axis)
     }
 
     /// Each tensor and shape field, in the order of leaves. A nested type's dim names follow its path,
@@ -137,6 +138,18 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
             None => spec.check_feasible().map(|()| Self::__from_any(spec)),
         }
     }
+}
+
+/// The type says where the rows are. A spec that has lost it still holds the declarations of its parts.
+fn change_rows<S: TypeSpec>(
+    spec: &S,
+    change: impl Fn(&AnySpec, DimCursor<'_>) -> Result<AnySpec>,
+) -> Result<S> {
+    let spec = spec.__as_any();
+    S::__from_checked(match S::__value_type() {
+        Some(info) => change(&spec, dim_map_under(TypeId::of::<S>(), || info).root())?,
+        None => change(&spec, DimMap::new(&vec![&*spec]).root())?,
+    })
 }
 
 /// What [`TypeSpec::is_compatible_with`] takes: a spec of type `S`, or a value. The trait is sealed, and

@@ -62,6 +62,14 @@ pub trait AnyLeaf: Any {
         false
     }
 
+    fn is_in_graph(&self) -> bool {
+        false
+    }
+
+    fn is_where_it_would_be_made(&self) -> bool {
+        true
+    }
+
     /// [`Leaf::new_buffer`].
     fn buffer_like(&self, _dims: &[usize]) -> Result<Option<Box<dyn AnyLeaf>>> {
         Ok(None)
@@ -122,6 +130,28 @@ impl<'a> LeafRef<'a> {
     #[inline]
     pub(crate) fn dense_part(self) -> Self {
         if self.host.is_some() { self } else { self.any.values().unwrap_or(self) }
+    }
+
+    /// Fails if `call` would cut the leaf off from its gradient graph. `instead` is what would not.
+    #[inline]
+    pub(crate) fn refuse_gradient(self, call: &str, instead: &str) -> Result<()> {
+        if self.host.is_none() && self.any.is_in_graph() {
+            bail!(
+                Unsupported,
+                "{call} would drop this tensor's gradient; use {instead}, or give it the tensor after `detach` \
+                 (in burn, `without_autodiff`)"
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails if the leaf would not come back from the host with its gradient and on its device.
+    pub(crate) fn refuse_round_trip(self, call: &str, instead: &str) -> Result<()> {
+        self.refuse_gradient(call, instead)?;
+        if !self.any.is_where_it_would_be_made() {
+            bail!(Unsupported, "{call} would move this tensor to the default device; use {instead}");
+        }
+        Ok(())
     }
 
     /// Why [`has_dtype`](Self::has_dtype) is false.
@@ -291,6 +321,14 @@ impl<L: Leaf> AnyLeaf for L {
 
     fn has_fixed_rank(&self) -> bool {
         L::RANK.is_some()
+    }
+
+    fn is_in_graph(&self) -> bool {
+        L::has_gradient(self)
+    }
+
+    fn is_where_it_would_be_made(&self) -> bool {
+        L::is_on_default_device(self)
     }
 
     fn buffer_like(&self, dims: &[usize]) -> Result<Option<Box<dyn AnyLeaf>>> {

@@ -39,6 +39,8 @@ pub struct LeafInfo {
     pub(crate) layout: Layout,
     pub(crate) dtype: Option<DType>,
     pub(crate) rank: Option<usize>,
+    /// Whether its elements are in a `Tensor` or a `DynTensor`.
+    pub(crate) is_ours: bool,
 }
 
 impl LeafInfo {
@@ -50,6 +52,7 @@ impl LeafInfo {
             layout: Layout::Dense,
             dtype: L::DTYPE,
             rank: L::RANK,
+            is_ours: L::__IS_OURS,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod build;
 mod custom_batch;
+mod dim_map;
 mod equal;
 mod erased;
 mod info;
@@ -14,6 +15,7 @@ mod source;
 pub use build::{Fields, checked};
 pub(crate) use build::{downcast_opaque, wrong_length};
 pub use custom_batch::{CustomBatch, CustomBatcher};
+pub(crate) use dim_map::{dim_map, dim_map_under};
 pub use equal::equal;
 pub(crate) use erased::downcast_all;
 pub use erased::{AnyLeaf, LeafRef, OwnedLeaf};

@@ -53,6 +53,11 @@ pub trait Read: Any {
     fn __own_size(&self, _index: usize) -> Option<usize> {
         None
     }
+
+    /// Checks a struct's `values` attributes, and then calls its `validate` function.
+    fn __validate(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[cold]
@@ -73,11 +78,6 @@ pub trait Derived: Read + Sized {
     /// A field marked `opaque`, which is no [`Read`] itself.
     fn __opaque(&self, _index: usize) -> Node<'_> {
         no_such_child()
-    }
-
-    /// Calls the `validate` function.
-    fn __validate(&self) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use super::{RecordRef, Source, Start, Step, lost_step};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Field, Leaf};
 use crate::scalar::{KeyRef, StaticRef, StaticType};
-use crate::spec::{Declaration, TensorShape};
+use crate::spec::TensorShape;
 
 /// What an operation needs to know of the place where a walk is.
 pub(crate) trait Scope: Sized {
@@ -29,8 +29,8 @@ pub(crate) trait Scope: Sized {
     }
 }
 
-/// A declaration, a variant of it and a field of that.
-pub(crate) type BuiltField = (&'static Declaration, usize, usize);
+/// The positions of a variant and of a field in it.
+pub(crate) type BuiltField = (usize, usize);
 
 impl Scope for () {
     #[inline]
@@ -194,8 +194,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
         let value = at.inputs[0];
         // The input may be of another type, with names of its own in files.
         let record = || value.__node().as_record().unwrap_or(RecordRef { value, info, variant });
-        let scope =
-            at.scope.enter_field((&info.declaration, variant, index), || Step::Field(record(), index));
+        let scope = at.scope.enter_field((variant, index), || Step::Field(record(), index));
         Ok(Some(at.child(index, scope)))
     }
 

@@ -10,10 +10,10 @@ use arrow_schema::SchemaRef;
 use super::decode::in_row;
 use super::encode::{self, Cell, Style, fit};
 use super::plan::{Column, Subject};
-use crate::batch::{self, RowUse};
+use crate::batch;
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::field::{Field, TypeSpec};
+use crate::field::{Field, TypeSpec, check_again};
 use crate::spec::{AnySpec, Labels};
 use crate::tensor::reserve;
 
@@ -159,14 +159,17 @@ impl<T: Field> Columns<T> {
         if self.root.batches_its_own_way() {
             return self.to_record_batch(&unstacked(batch)?);
         }
-        let cell = Cell::of_batch(batch.__node(), RowUse::Slice.len(batch.__node())?);
+        check_again(batch.__erased())?;
+        let cell = Cell::of_batch(batch.__node(), batch::len(batch)?);
         fit(&self.root, batch.__node(), true, self.style)?;
         encode::record_batch(&self.root, &self.schema, &[cell], self.style)
     }
 
     /// Roughly the bytes of one row, if the columns can hold it.
     pub(super) fn fit(&self, value: &T, row: usize) -> Result<usize> {
-        fit(&self.root, value.__node(), false, self.style).map_err(|error| in_row(error, row))
+        check_again(value.__erased())
+            .and_then(|()| fit(&self.root, value.__node(), false, self.style))
+            .map_err(|error| in_row(error, row))
     }
 
     /// The values have passed [`fit`](Self::fit).
@@ -182,7 +185,8 @@ fn is_bf16(column: &Column) -> bool {
 
 /// The rows of a batch. Their list is asked for first, since a batch without elements can have any number.
 pub(super) fn unstacked<T: Field>(batch: &T) -> Result<Vec<T>> {
-    let mut rows = reserve(RowUse::Slice.len(batch.__node())?)?;
+    check_again(batch.__erased())?;
+    let mut rows = reserve(batch::len(batch)?)?;
     for row in batch::unstack(batch) {
         rows.push(row?);
     }

@@ -99,5 +99,5 @@ pub fn from_record_batch<T: Field>(table: &RecordBatch) -> Result<Vec<T>> {
 /// As for [`from_record_batch`], and if rows differ in a shape, a static value or their structure.
 pub fn batch_from_record_batch<T: Field>(table: &RecordBatch) -> Result<T> {
     let decoder = Decoder::new::<T>(None, Subject::Batch, OtherDtype::Refuse)?;
-    decoder.batch(table, 0, metadata::is_ours(table.schema_ref()))
+    decoder.batch(table, 0)
 }

@@ -10,8 +10,8 @@ use crate::field::{FieldInfo, TypeInfo, declared_spec};
 use crate::path::Segment;
 use crate::scalar::StaticType;
 use crate::spec::{
-    AnySpec, Axes, Declaration, FieldDeclaration, Labels, Layout, RecordSpec, RowScope, Shared, SpecNode,
-    TensorShape,
+    AnySpec, Axes, Declaration, DimCursor, DimMap, FieldDeclaration, Labels, Layout, RecordSpec, Shared,
+    SpecNode, TensorShape,
 };
 use crate::tensor::wrong_dtype;
 use crate::text::Name;
@@ -81,8 +81,16 @@ impl Column {
     pub(super) fn plan(info: Option<TypeInfo>, specs: &[AnySpec], subject: Subject) -> Result<Self> {
         let declared = info.map(|info| declared_spec(info).labelled(Labels::None));
         let given: Vec<&AnySpec> = specs.iter().collect();
+        let dims = info.map_or_else(|| DimMap::new(&given), |info| DimMap::new(&info));
         plan(
-            Place { info, declared: declared.as_ref(), reach: None, rows: RowScope::FirstAxis, subject },
+            Place {
+                info,
+                declared: declared.as_ref(),
+                reach: None,
+                rows: dims.root(),
+                is_in_entry: false,
+                subject,
+            },
             &given,
         )
     }
@@ -203,7 +211,9 @@ struct Place<'a> {
     info: Option<TypeInfo>,
     declared: Option<&'a AnySpec>,
     reach: Option<&'a FieldDeclaration>,
-    rows: RowScope<'a>,
+    rows: DimCursor<'a>,
+    /// Inside a `Vec` that has an entry for each row.
+    is_in_entry: bool,
     subject: Subject,
 }
 
@@ -217,7 +227,8 @@ impl Place<'_> {
             _ => None,
         });
         let declared = self.declared.and_then(|spec| children([spec]).first().copied());
-        Self { info, declared, ..self }
+        let is_in_entry = self.is_in_entry || self.rows.has_entries();
+        Self { info, declared, rows: self.rows.content(), is_in_entry, ..self }
     }
 
     fn field_info(self, variant: usize, index: usize) -> Option<&'static FieldInfo> {
@@ -231,13 +242,14 @@ fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
     let Some(model) = place.declared.or(given.first().copied()) else {
         bail!(Unsupported, "expected a spec that says what this holds, found one that allows only nothing")
     };
-    let content =
-        |rows| plan(Place { rows, ..place.content() }, &children(given.iter().copied())).map(Box::new);
-    let every = |rows| content(rows).map_err(|error| error.under(Segment::Every));
+    if place.subject != Subject::Row {
+        place.rows.check_rows_by_type()?;
+    }
+    let content = || plan(place.content(), &children(given.iter().copied())).map(Box::new);
+    let every = || content().map_err(|error| error.under(Segment::Every));
     Ok(match &model.0 {
         SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, place)?.into()),
-        SpecNode::Shape(_) if place.rows.is_whole() => Column::Shape(RowAxis::Nowhere),
-        SpecNode::Shape(_) => Column::Shape(RowAxis::FIRST),
+        SpecNode::Shape(_) => Column::Shape(RowAxis::of(place.rows, place.is_in_entry, place.subject)?),
         SpecNode::Static(StaticType::Opaque, _) if !place.reach.is_some_and(|field| field.has_default) => {
             bail!(Unsupported, "Arrow cannot hold an opaque field; give it a `default`, and it is left out")
         }
@@ -252,10 +264,10 @@ fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
             }
         }
         SpecNode::Items(_) | SpecNode::Repeated(_) => {
-            Column::List { item: every(place.rows.item())?, is_rows: matches!(place.rows, RowScope::Entries) }
+            Column::List { item: every()?, is_rows: place.rows.has_entries() }
         }
-        SpecNode::Map(map) => Column::Map(map.key, every(place.rows)?),
-        SpecNode::Option { .. } => Column::Option(content(place.rows)?),
+        SpecNode::Map(map) => Column::Map(map.key, every()?),
+        SpecNode::Option { .. } => Column::Option(content()?),
         SpecNode::Recursive(name) => {
             bail!(Unsupported, "Arrow cannot hold {name}, a type that contains itself")
         }
@@ -285,8 +297,8 @@ fn group<'a>(
             info: info.map(|info| (info.describe)()),
             declared: owner.declared.and_then(field_of),
             reach: Some(field),
-            rows: owner.rows.field(declaration, variant, index),
-            subject: owner.subject,
+            rows: owner.rows.field(variant, index),
+            ..owner
         };
         let specs = Vec::from_iter(given.iter().copied().filter_map(field_of));
         let column = plan(place, &specs).map_err(|error| declaration.locate(variant, index, error))?;
@@ -326,21 +338,21 @@ fn tensor(model: &AnySpec, given: &[&AnySpec], place: Place<'_>) -> Result<Tenso
     let (mut layout, dtype, mut shape) =
         common(if given.is_empty() { std::slice::from_ref(&model) } else { given })?;
     let pattern = place.reach.and_then(|field| field.pattern.as_ref());
-    let axis = RowAxis::of(place.rows, pattern, place.subject)?;
+    let axis = RowAxis::of(place.rows, place.is_in_entry, place.subject)?;
     if layout != Layout::Dense && matches!(axis, RowAxis::At(1..) | RowAxis::FromEnd(_)) {
         bail!(Unsupported, "expected the rows of a ragged or sparse tensor on axis 0, found them on another");
     }
     // No value lacks the axis of a plain name, so no spec does.
     let is_plain = axis != RowAxis::Uncut && place.rows.stack_axis().is_err();
+    let is_as_declared = shape.rest().is_some() && pattern.is_some_and(|own| own.axes.len() == shape.len());
     // Whether the `..` is the batch, with none of its axes given.
     let is_open = match axis {
         _ if is_plain => false,
-        RowAxis::At(1..) => {
-            shape.rest().is_some() && pattern.is_some_and(|own| own.axes.len() == shape.len())
-        }
-        _ => shape.rest() == Some(0),
+        RowAxis::At(1..) => is_as_declared,
+        // A type without rows is stored whole, and then has no axes under a named `..`.
+        _ => shape.rest() == Some(0) || (is_as_declared && place.rows.has_group_without_rows()),
     };
-    if (is_plain || place.subject == Subject::Batch) && !is_open && axis != RowAxis::Nowhere {
+    if (is_plain || place.subject == Subject::Batch) && !is_open && !axis.is_whole() {
         shape = axis.remove_from(&shape)?;
         if let Layout::Ragged(Some(rank)) = &mut layout {
             *rank = rank.saturating_sub(1);

@@ -1,4 +1,4 @@
-//! Which axis of a batch's tensor a column's rows are cut from. [`RowScope`] decides, and this carries it out.
+//! Which axis of a batch's tensor a column's rows are cut from. The type's [`DimCursor`] says, and this carries it out.
 //!
 //! Rows cut from axis 1 of `[time, batch, d]` look just like rows cut from its axis 0. So a column of ours
 //! says in its metadata where they came from, unless that is axis 0, and a reader's type must agree.
@@ -7,7 +7,7 @@ use arrow_schema::Field;
 
 use super::plan::Subject;
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::spec::{Pattern, RowScope, TensorShape};
+use crate::spec::{DimCursor, TensorShape};
 use crate::tensor::{DimVec, DynTensor, reserve};
 use crate::text::brief;
 
@@ -20,7 +20,9 @@ pub(super) enum RowAxis {
     /// After a `..`; the last axis is 1.
     FromEnd(usize),
     /// It is `shared`, or lies in an entry of a `Vec` that is the rows. A row holds all of it.
-    Nowhere,
+    Nowhere {
+        is_in_entry: bool,
+    },
     /// Its rows have a plain name, so every value is a batch, and here each value is stored as one row.
     Uncut,
 }
@@ -28,25 +30,30 @@ pub(super) enum RowAxis {
 impl RowAxis {
     pub(super) const FIRST: Self = Self::At(0);
 
-    pub(super) fn of(scope: RowScope<'_>, pattern: Option<&Pattern>, subject: Subject) -> Result<Self> {
-        let pattern = match (scope.stack_axis(), pattern) {
-            (Ok(axis), _) => return Ok(axis.map_or(Self::Nowhere, Self::At)),
-            (Err(_), Some(pattern)) if subject != Subject::Row => pattern,
+    pub(super) fn of(at: DimCursor<'_>, is_in_entry: bool, subject: Subject) -> Result<Self> {
+        let nowhere = Self::Nowhere { is_in_entry };
+        let pattern = match (at.stack_axis(), at.pattern()) {
+            (Ok(axis), _) => return Ok(axis.map_or(nowhere, Self::At)),
+            (Err(_), Some((pattern, _))) if subject != Subject::Row => pattern,
             (Err(_), _) => return Ok(Self::Uncut),
         };
         let rank = pattern.axes.len();
-        Ok(match scope.axis(rank)? {
+        Ok(match at.row_axis(rank)? {
             Some(axis) if pattern.rest.is_some_and(|rest| rest.position <= axis) => {
                 Self::FromEnd(rank - axis)
             }
-            axis => axis.map_or(Self::Nowhere, Self::At),
+            axis => axis.map_or(nowhere, Self::At),
         })
+    }
+
+    pub(super) fn is_whole(self) -> bool {
+        matches!(self, Self::Nowhere { .. })
     }
 
     /// The axis in a batch's tensor of this rank.
     pub(super) fn in_rank(self, rank: usize) -> Result<Option<usize>> {
         match self {
-            Self::Nowhere => Ok(None),
+            Self::Nowhere { .. } => Ok(None),
             Self::At(axis) if axis < rank => Ok(Some(axis)),
             Self::FromEnd(count) if count <= rank => Ok(Some(rank - count)),
             Self::At(_) | Self::FromEnd(_) => {
@@ -64,7 +71,7 @@ impl RowAxis {
     pub(super) fn remove_from(self, shape: &TensorShape) -> Result<TensorShape> {
         match (self, shape.rank()) {
             (Self::FIRST, _) => shape.unbatched(),
-            (Self::Nowhere, _) => Ok(shape.clone()),
+            (Self::Nowhere { .. }, _) => Ok(shape.clone()),
             (_, None) => Ok(TensorShape::unknown()),
             (_, Some(rank)) => {
                 let mut axes = shape.axes();
@@ -87,7 +94,7 @@ impl RowAxis {
             Self::FIRST | Self::Uncut => None,
             Self::At(axis) => Some(axis.to_string()),
             Self::FromEnd(count) => Some(format!("-{count}")),
-            Self::Nowhere => Some(NO_AXIS.into()),
+            Self::Nowhere { .. } => Some(NO_AXIS.into()),
         }
     }
 
@@ -104,6 +111,8 @@ impl RowAxis {
             (_, None) if !is_ours => Ok(()),
             // A copy in each row is a tensor of each row, too.
             (None, Some(NO_AXIS)) => Ok(()),
+            // An entry belongs to its row however it was written, and the `len` is checked.
+            (_, None) if self == (Self::Nowhere { is_in_entry: true }) => Ok(()),
             (own, stored) => {
                 let expected = format!("rows that were cut from {}", describe(own));
                 let found = format!("a column that was written with its rows on {}", describe(stored));

@@ -36,10 +36,10 @@ use super::serde_form::write::Writing;
 ///
 /// # Errors
 ///
-/// If an `opaque` field differs from its `default`, `flatten` gives two fields one key, the value nests too
+/// If the value fails its type's checks, an `opaque` field differs from its `default`, `flatten` gives two fields one key, the value nests too
 /// deep to be read again, or a foreign leaf cannot be copied to the host.
 pub fn to_string<T: Field>(value: &T) -> Result<String> {
-    write(Value::of(value), Type::of::<T>())
+    write(Value::checked(value)?, Type::of::<T>())
 }
 
 /// Reads a value, and runs its type's checks.

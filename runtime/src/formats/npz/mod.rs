@@ -45,7 +45,7 @@ use super::arrays::naming;
 /// 8-bit floats, a string that ends in NUL, an integer of over 64 bits, a `TensorShape`, or an `opaque`
 /// field that differs from its default.
 pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
-    write::save(path.as_ref(), |writer| value::write(Value::of(value), None, writer))
+    write::save(path.as_ref(), |writer| value::write(Value::checked(value)?, None, writer))
 }
 
 /// Like [`save`], for tensors that are not all in memory. `entries` are those of a

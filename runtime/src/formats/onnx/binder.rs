@@ -8,8 +8,8 @@ use super::relaxed::Relaxed;
 use super::session::Fetched;
 use super::signature::{OtherSlot, Slots};
 use super::{Signature, TypedSession};
-use crate::batch::check_declared;
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::field::dim_map;
 use crate::field::{Field, TypeInfo, conform};
 use crate::named::{self, Binding};
 use crate::spec::TensorSpec;
@@ -85,9 +85,11 @@ impl Binder {
     /// the types does not declare a name that was to be tied.
     pub fn bind<In: Field, Out: Field>(&self, session: Session) -> Result<TypedSession<In, Out>> {
         for name in &self.tied_dims {
-            check_declared(name, In::__describe())
+            dim_map::<In>()
+                .check_declared(name)
                 .map_err(|error| error.context("`tie_dim` on the input type"))?;
-            check_declared(name, Out::__describe())
+            dim_map::<Out>()
+                .check_declared(name)
                 .map_err(|error| error.context("`tie_dim` on the output type"))?;
         }
         let declared = Signature::of(&session)?;

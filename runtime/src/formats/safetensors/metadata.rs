@@ -54,13 +54,10 @@ impl Own {
         self.spec.is_none() && self.tied.is_empty()
     }
 
-    /// It has the lowest version that can hold it, so that older releases read what they can.
-    pub(super) fn to_json(&self, encoded: Encodings<'_>, is_sharded: bool) -> Result<String> {
+    pub(super) fn to_json(&self, encoded: Encodings<'_>) -> Result<String> {
         let spec = self.spec.as_ref().map(StoredSpec::from_spec).transpose()?;
-        let fits_version_1 =
-            !is_sharded && self.tied.is_empty() && spec.as_ref().is_some_and(|spec| spec.version() == 1);
         let metadata = Metadata {
-            version: if fits_version_1 { 1 } else { NEWEST_VERSION },
+            version: NEWEST_VERSION,
             spec,
             encoded: Some(encoded).filter(|encoded| !encoded.is_empty()),
             tied: Some(&self.tied).filter(|tied| !tied.is_empty()),

@@ -40,8 +40,8 @@ pub use self::saver::Saver;
 pub(super) use self::shard::{Shard, Tensors};
 use super::checkpoint::Checkpoint;
 use crate::error::{Error, Result};
-use crate::field::Field;
-pub use crate::named::Loader;
+use crate::field::{Field, check_again};
+use crate::named::Loader;
 use crate::spec::AnySpec;
 
 #[cfg(target_endian = "big")]
@@ -79,6 +79,7 @@ pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
 ///
 /// As for [`save`], or if the memory cannot be had.
 pub fn to_bytes<T: Field>(value: &T) -> Result<Vec<u8>> {
+    check_again(value.__erased())?;
     saver::to_bytes(value.__erased())
 }
 

@@ -9,7 +9,7 @@ use super::sharding;
 use super::write::FileLayout;
 use crate::atomic_file::AtomicFile;
 use crate::error::{Result, bail, cannot};
-use crate::field::{Field, Read, lost_step};
+use crate::field::{Field, Read, check_again, lost_step};
 use crate::formats::checkpoint::index::is_index;
 use crate::reflect::Entry;
 use crate::spec::AnySpec;
@@ -89,7 +89,7 @@ impl Saver {
     /// end in `.json`, or a file that the old index does not list is in the way: a whole checkpoint of the
     /// same stem, or one with a new shard's name.
     pub fn save<T: Field>(&self, value: &T, path: impl AsRef<Path>) -> Result<()> {
-        let contents = Contents::of_value(value.__erased());
+        let contents = check_again(value.__erased()).and_then(|()| Contents::of_value(value.__erased()));
         let saved = contents.and_then(|contents| self.write(contents, &mut no_supply, path.as_ref()));
         saved.map_err(|error| error.context(path.as_ref().display()))
     }

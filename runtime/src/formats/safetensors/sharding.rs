@@ -64,7 +64,7 @@ pub(super) fn save(
         metadata.iter().map(|(key, value)| (key.as_str(), Value::from(value.as_str()))).collect();
     let total_size = contents.items.iter().fold(0u64, |total, item| total.saturating_add(item.size));
     index_metadata.insert(TOTAL_SIZE, total_size.into());
-    index_metadata.insert(OWN_KEY, contents.own.to_json(Encodings::new(), true)?.into());
+    index_metadata.insert(OWN_KEY, contents.own.to_json(Encodings::new())?.into());
 
     let stem = stem_of(path)?;
     let path = &std::path::absolute(path).map_err(cannot("create the file"))?;

@@ -50,10 +50,9 @@ impl<'a> FileLayout<'a> {
             .collect();
         let own_json = match own {
             Some(own) if own.is_empty() && encoded.is_empty() => None,
-            Some(own) => Some(own.to_json(encoded, false)?),
-            // An older release knows nothing of the index's spec. The version makes it refuse the shard,
-            // where it would take defaults for the statics.
-            None => Some(Own::default().to_json(encoded, true)?),
+            Some(own) => Some(own.to_json(encoded)?),
+            // A shard: its index holds the spec.
+            None => Some(Own::default().to_json(encoded)?),
         };
         let mut metadata = metadata.clone();
         metadata.extend(own_json.map(|json| (OWN_KEY.into(), json)));

@@ -29,7 +29,8 @@ const MOST_LEVELS: usize = 127;
 /// The body of a derived `Serialize`.
 pub fn serialize<T: Field, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
     let trail = Trail::default();
-    let written = Writing::new(Value::of(value), Type::of::<T>(), &trail).serialize(to);
+    let written = Writing::new(Value::checked(value).map_err(ser::Error::custom)?, Type::of::<T>(), &trail)
+        .serialize(to);
     written.map_err(|cause| trail.into_fault().map_or(cause, ser::Error::custom))
 }
 

@@ -49,7 +49,9 @@ impl<'a> Collector<'a> {
         }
         let scope = match &spec.0 {
             SpecNode::Leaf(_, leaf) => return self.leaf(&leaf.shape, place),
-            SpecNode::Record(record) => self.scope(record, place, path),
+            SpecNode::Record(record) if !record.declaration.passes_ties_on() => {
+                self.scope(record, place, path)
+            }
             _ => None,
         };
         spec.for_each_child(|step, child| {
@@ -60,6 +62,10 @@ impl<'a> Collector<'a> {
             }
             inner.is_entry |= matches!(step, SpecStep::Index(_) | SpecStep::Key(_) | SpecStep::Every);
             match step {
+                SpecStep::Field { record, .. } if record.declaration.passes_ties_on() => {
+                    inner.nested = true;
+                    inner.is_entry = true;
+                }
                 SpecStep::Field { record, variant, index } => {
                     inner.nested = true;
                     inner.is_entry = false;
@@ -130,10 +136,7 @@ impl<'a> Collector<'a> {
         };
         let system = &mut self.system;
         let variables = declaration.dim_names.iter().map(|name| {
-            let tie = outer.and_then(|(field, scope)| {
-                let tie = field.ties.iter().find(|tie| tie.inner == *name)?;
-                Some((&tie.outer, scope))
-            });
+            let tie = outer.and_then(|(field, scope)| Some((field.tie_of(name)?, scope)));
             match tie {
                 None => add_variable(&mut system.variables, place.region, label(name)),
                 Some((&Term::Slot(slot), scope)) => system.scopes[scope].variables[slot],

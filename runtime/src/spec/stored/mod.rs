@@ -17,7 +17,6 @@ use super::{AnySpec, MAX_NESTING, TensorShape};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 
-/// A spec is written in the first version that can hold it.
 const FIRST_VERSION: u64 = 1;
 /// It adds ranges, solved names, dtype classes, `len`, `rows` and `shared`.
 const LATEST_VERSION: u64 = 2;
@@ -30,13 +29,6 @@ pub(crate) struct StoredSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     types: Vec<StoredType>,
     nodes: Vec<StoredNode>,
-}
-
-impl StoredSpec {
-    #[cfg(feature = "safetensors")]
-    pub(crate) fn version(&self) -> u64 {
-        self.version
-    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::is_false;
 use super::shapes::StoredAxis;
 use super::terms::{self, Words, store_pattern, store_ranged, store_term};
-use super::{FIRST_VERSION, LATEST_VERSION, is_false};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::path::Segment;
 use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Shared, Tie, Variant};
@@ -21,23 +21,6 @@ fn check_names(dim_names: usize, own_sizes: usize) -> Result<()> {
         bail!(Limit, "expected at most {MOST_NAMES} dim names or own sizes in a stored type, found {count}");
     }
     Ok(())
-}
-
-/// The first version of the format that can hold the type.
-pub(super) fn version_of(declaration: &Declaration) -> u64 {
-    let mut is_solved = |slot| declaration.is_solved(slot);
-    let is_newer = |field: &FieldDeclaration| {
-        let axes = field.pattern.iter().flat_map(|pattern| pattern.axes.iter());
-        let mut terms = axes.chain(field.ties.iter().map(|tie| &tie.outer));
-        field.ranges().next().is_some()
-            || field.dtype.is_some_and(|rule| rule.exact().is_none())
-            || terms.any(|term| term.any_slot(&mut is_solved))
-    };
-    if declaration.has_row_rules || declaration.struct_fields().iter().any(is_newer) {
-        LATEST_VERSION
-    } else {
-        FIRST_VERSION
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -145,7 +128,6 @@ impl StoredType {
         let fields = || variants.iter().flat_map(|variant| variant.fields.iter());
         Ok(Declaration {
             has_rules: fields().any(FieldDeclaration::has_rules),
-            has_row_rules: rows.is_some() || fields().any(|field| field.is_shared || field.len.is_some()),
             rows,
             variants,
             name,

@@ -1,7 +1,6 @@
 use std::collections::HashMap;
 
-use super::types::version_of;
-use super::{FIRST_VERSION, StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
+use super::{LATEST_VERSION, StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::scalar::{KeyRef, StaticRef};
@@ -15,7 +14,7 @@ struct Writer<'a> {
 
 impl StoredSpec {
     pub(crate) fn from_spec(spec: &AnySpec) -> Result<Self> {
-        let stored = Self { version: FIRST_VERSION, types: Vec::new(), nodes: Vec::new() };
+        let stored = Self { version: LATEST_VERSION, types: Vec::new(), nodes: Vec::new() };
         let mut writer = Writer { stored, positions: HashMap::new() };
         writer.write(spec, 0)?;
         writer.stored.types.iter().try_for_each(StoredType::check_limits)?;
@@ -36,7 +35,6 @@ impl<'a> Writer<'a> {
         let next = self.stored.types.len();
         let position = *self.positions.entry(declaration).or_insert(next);
         if position == next {
-            self.stored.version = self.stored.version.max(version_of(declaration));
             self.stored.types.push(StoredType::store(declaration));
         }
         position

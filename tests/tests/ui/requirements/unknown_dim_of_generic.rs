@@ -6,4 +6,6 @@ struct Linear<T: Element>(#[extype(shape = [output, input])] Tensor<T>);
 #[derive(Clone, ExtensionType)]
 struct Model<T: Element>(#[extype(dims(inputs = hidden))] Linear<T>);
 
-fn main() {}
+fn main() {
+    let _ = Model::<f32>::declared_spec();
+}

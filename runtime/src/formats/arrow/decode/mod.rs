@@ -26,8 +26,7 @@ use self::view::{Binder, View};
 use super::memory::{LARGE, check_room, table_bytes};
 use super::metadata::{check_version, is_ours};
 use super::plan::{Column, Subject};
-use crate::batch::RowUse;
-use crate::batch::join::stack_unasked;
+use crate::batch;
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail};
 use crate::field::Field;
@@ -81,19 +80,9 @@ impl Decoder {
     }
 
     /// Adjacent rows as a batch. Errors count rows from `first_row`.
-    ///
-    /// The first release wrote batches whose tensors do not share their rows on axis 0, and those must
-    /// still open. Such a value passes its checks only with as many rows as were written. So it is as it was
-    /// written if the table is ours and starts where a batch did, which `may_be_as_written` says.
-    pub(super) fn batch<T: Field>(
-        &self,
-        table: &RecordBatch,
-        first_row: usize,
-        may_be_as_written: bool,
-    ) -> Result<T> {
+    pub(super) fn batch<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<T> {
         check_version(table.schema_ref())?;
-        let is_unasked = may_be_as_written && !self.root.any_within(&has_row_rules);
-        let batch = if is_unasked { self.join_rows(table) } else { self.collate(table) };
+        let batch = self.collate(table);
         batch.map_err(|Fault { error, row }| match row {
             Some(row) => in_row(error, first_row + row),
             None => error.context(format_args!("rows {first_row}..{}", first_row + table.num_rows())),
@@ -103,10 +92,7 @@ impl Decoder {
     /// The rows as a batch, if they are the rows that its type has.
     pub(super) fn collate<T: Field>(&self, table: &RecordBatch) -> Result<T, Fault> {
         let batch: T = self.join_rows(table)?;
-        RowUse::Collate.guard(batch.__node(), Ok(()))?;
-        if self.root.any_within(&|column| matches!(column, Column::List { is_rows: true, .. })) {
-            check_entries(&batch, table.num_rows())?;
-        }
+        check_row_count(&batch, table.num_rows())?;
         Ok(batch)
     }
 
@@ -169,19 +155,15 @@ impl From<Error> for Fault {
 
 /// If the rows do not stack, the culprit is the first that does not stack with row 0.
 fn stacked<T: Field>(rows: &[T]) -> Result<T, Fault> {
-    stack_unasked(rows).map_err(|error| {
-        let clashes = |row: &T| stack_unasked(&[rows[0].clone(), row.clone()]).is_err();
+    batch::stack(rows).map_err(|error| {
+        let clashes = |row: &T| batch::stack(&[rows[0].clone(), row.clone()]).is_err();
         Fault { error, row: rows.iter().position(clashes) }
     })
 }
 
-fn has_row_rules(column: &Column) -> bool {
-    matches!(column, Column::Struct(group) if group.declaration.has_row_rules)
-}
-
 /// Where no tensor has the name of a `len`, the type's own checks let a row have any number of entries.
-fn check_entries<T: Field>(batch: &T, rows: usize) -> Result<()> {
-    match RowUse::Count.count(batch.__node())? {
+fn check_row_count<T: Field>(batch: &T, rows: usize) -> Result<()> {
+    match batch::count_rows(batch)? {
         Some(found) if found != rows => {
             bail!(Shape, "expected one entry for each of {rows} rows, found {found}")
         }

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::field::{Fit, Node, exact_spec};
-use crate::spec::{AnySpec, SpecNode, SpecStep};
+use crate::spec::{AnySpec, SpecNode};
 
 /// A row spec that has dim names.
 #[derive(Clone)]
@@ -31,25 +31,8 @@ fn with_named_leaves(row: &AnySpec, spec: &AnySpec) -> Result<AnySpec> {
     if is_named_leaf(&spec.0) {
         return Ok(spec.clone());
     }
-    row.map_children(|step, part| match child(spec, step) {
+    row.map_children(|step, part| match spec.child(step) {
         Some(spec) => with_named_leaves(part, spec),
         None => Ok(part.clone()),
     })
-}
-
-/// What `spec` says of the part one step down, if anything.
-fn child<'a>(spec: &'a AnySpec, step: SpecStep<'_>) -> Option<&'a AnySpec> {
-    match (&spec.0, step) {
-        (SpecNode::Record(record), SpecStep::Field { variant, index, .. }) => {
-            record.fields(variant)?.get(index)
-        }
-        (SpecNode::Items(items), SpecStep::Index(index)) => items.get(index),
-        (SpecNode::Repeated(item), SpecStep::Index(_)) => Some(item),
-        (SpecNode::Map(map), SpecStep::Key(entry)) => {
-            let listed = map.entry(entry.key.as_ref()).map(|entry| &entry.spec);
-            listed.or(map.others.as_deref())
-        }
-        (SpecNode::Option { some, .. }, SpecStep::Inner { .. }) => some.as_deref(),
-        _ => None,
-    }
 }

@@ -11,7 +11,6 @@ use super::rows::{Rows, count_nulls, no_nulls, no_rows};
 use super::view::{Kind, View};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Describe, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
-use crate::formats::arrow::row_axis::RowAxis;
 use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::{check_rank, wrong_dtype};
@@ -173,7 +172,7 @@ impl<'a> Source for Table<'a> {
             TensorShape::new(offsets.at(index).map(|at| sizes.size(at)).collect::<Result<Vec<_>>>()?)
         };
         let shape = cursor.rows.agreed(ErrorKind::Shape, read, ToString::to_string)?.unwrap_or_default();
-        if cursor.rows.batched && *axis != RowAxis::Nowhere {
+        if cursor.rows.batched && !axis.is_whole() {
             shape.batched(Some(cursor.rows.count()))
         } else {
             Ok(shape)

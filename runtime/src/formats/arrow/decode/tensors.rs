@@ -17,7 +17,6 @@ use crate::field::{OwnedLeaf, wrong_shape};
 use crate::formats::arrow::elements::{joined, to_tensor};
 use crate::formats::arrow::metadata::TensorType;
 use crate::formats::arrow::plan::{TensorColumn, declared_size};
-use crate::formats::arrow::row_axis::RowAxis;
 use crate::spec::{Layout, RAGGED, TensorShape};
 use crate::tensor::{DimVec, DynTensor, check_rank, element_count, reserve, show_dims};
 
@@ -96,7 +95,7 @@ impl TensorView {
         if !rows.batched {
             return self.as_stored(rows, strict);
         }
-        if self.column.axis == RowAxis::Nowhere {
+        if self.column.axis.is_whole() {
             return self.shared(rows, strict);
         }
         match self.as_stored(rows, strict)? {

@@ -5,7 +5,6 @@ use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{LeafRef, Node, Order, Step, wrong_shape};
 use crate::formats::arrow::elements::small;
 use crate::formats::arrow::plan::{Column, TensorColumn};
-use crate::formats::arrow::row_axis::RowAxis;
 use crate::scalar::StaticRef;
 use crate::spec::{Layout, TensorShape};
 use crate::tensor::{DimVec, wrong_dtype};
@@ -24,9 +23,7 @@ pub(in crate::formats::arrow) fn fit(
         (_, Node::Static(_, value @ StaticRef::Opaque(..))) if value != StaticRef::Default => {
             bail!(Unsupported, "expected an opaque field to equal its default, found {}", node.title())
         }
-        (Column::Shape(axis), Node::Shape(shape)) => {
-            drop(stored_dims(shape, batched && *axis != RowAxis::Nowhere)?)
-        }
+        (Column::Shape(axis), Node::Shape(shape)) => drop(stored_dims(shape, batched && !axis.is_whole())?),
         _ => {}
     }
     node.try_children(Order::ByKey, |step, child| {

@@ -53,7 +53,7 @@ fn table(root: &Column, cells: &[Cell<'_>], style: Style) -> Result<StructArray>
 fn encode(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let Some(axis) = column.row_axis() else { return contents(column, cells, style) };
     let mut encoded = match axis {
-        RowAxis::Nowhere => contents(column, Cells { cells: &cells.repeated()?, ..cells }, style)?,
+        RowAxis::Nowhere { .. } => contents(column, Cells { cells: &cells.repeated()?, ..cells }, style)?,
         _ => contents(column, cells, style)?,
     };
     axis.write_on(&mut encoded.field);

@@ -9,7 +9,6 @@ use super::units::Units;
 use crate::error::Result;
 use crate::field::Field;
 use crate::formats::arrow::decode::{Decoder, Values};
-use crate::formats::arrow::metadata;
 
 /// The chunks of all the inputs, one after the other.
 pub(super) struct InOrder<'a> {
@@ -18,14 +17,12 @@ pub(super) struct InOrder<'a> {
     inputs: vec::IntoIter<Input<'a>>,
     chunks: Option<Chunks<'a>>,
     units: Units,
-    /// Whether the input is a file of ours, all of whose batches so far were good.
-    is_as_written: bool,
 }
 
 impl<'a> InOrder<'a> {
     pub(super) fn new(decoder: Decoder, inputs: Vec<Input<'a>>, batch_size: usize) -> Self {
         let inputs = inputs.into_iter();
-        Self { decoder, batch_size, inputs, chunks: None, units: Units::default(), is_as_written: false }
+        Self { decoder, batch_size, inputs, chunks: None, units: Units::default() }
     }
 
     /// An error ends its input.
@@ -46,11 +43,7 @@ impl<'a> InOrder<'a> {
 
     pub(super) fn next_batch<T: Field>(&mut self) -> Result<Option<T>> {
         let Some(Chunk { table, origin }) = self.next_chunk()? else { return Ok(None) };
-        if origin.first_row == 0 {
-            self.is_as_written = metadata::is_ours(table.schema_ref());
-        }
-        let batch = self.decoder.batch(&table, origin.first_row, self.is_as_written);
-        self.is_as_written &= batch.is_ok();
+        let batch = self.decoder.batch(&table, origin.first_row);
         batch.map(Some).map_err(|error| origin.in_file(error))
     }
 }

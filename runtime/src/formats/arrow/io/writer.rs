@@ -11,7 +11,7 @@ use super::sink::{Compression, Sink, ipc_options};
 use crate::atomic_file::AtomicFile;
 use crate::batch::check_batch_size;
 use crate::error::{Result, bail};
-use crate::field::Field;
+use crate::field::{Field, OwnedLeaf, replace_leaves};
 use crate::formats::arrow::Columns;
 use crate::formats::arrow::decode::in_row;
 use crate::formats::arrow::foreign::{failure, in_file};
@@ -219,7 +219,7 @@ impl<'a, T: Field> Writer<'a, T> {
         WriteOptions::new().ipc_stream(output, columns)
     }
 
-    /// Adds one row.
+    /// Adds one row, as the value is now.
     ///
     /// # Errors
     ///
@@ -235,8 +235,8 @@ impl<'a, T: Field> Writer<'a, T> {
                     writer.columns.encode_rows([value]).map_err(|error| in_row(error, writer.rows))?;
                 return writer.append(table);
             }
+            writer.waiting.push(snapshot(value)?);
             writer.waiting_bytes += bytes;
-            writer.waiting.push(value.clone());
             writer.rows += 1;
             let full =
                 writer.waiting.len() >= writer.batch_size || writer.waiting_bytes >= MOST_WAITING_BYTES;
@@ -296,6 +296,22 @@ impl<'a, T: Field> Writer<'a, T> {
     fn located(&mut self, act: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         act(self).map_err(|error| in_file(error, self.path.as_deref()))
     }
+}
+
+/// A copy that nothing can change while it waits. candle, for one, writes to a tensor through `&self`.
+fn snapshot<T: Field>(value: &T) -> Result<T> {
+    let mut has_foreign_leaf = false;
+    value.__erased().try_leaves(&mut |leaf| {
+        has_foreign_leaf |= leaf.dense_part().host.is_none();
+        Ok(())
+    })?;
+    if !has_foreign_leaf {
+        return Ok(value.clone());
+    }
+    replace_leaves([value.__erased()], (), |_, [leaf], _| match leaf.dense_part().host {
+        Some(_) => Ok(leaf.duplicate()),
+        None => Ok(OwnedLeaf::Host(leaf.parts()?.swap_remove(0))),
+    })
 }
 
 impl<T> fmt::Debug for Writer<'_, T> {

@@ -1,0 +1,35 @@
+//! The checks that fail a build. A macro sees only how a type is spelled, so it calls these in a constant.
+//!
+//! | file | job |
+//! |---|---|
+//! | `reach` | what the compiler knows of a field's type |
+//! | `names` | dim names that a nested type has too |
+//! | `tensors` | a pattern or a `pad` that the tensor's type cannot meet |
+
+mod names;
+mod reach;
+mod tensors;
+
+pub use names::{Nested, refuse_twins};
+pub(crate) use reach::reaches;
+pub use reach::{NoField, Probe, Reach, StructNames};
+pub use tensors::PadProbe;
+
+/// Fails the build with the parts as one message. A constant cannot format text.
+#[track_caller]
+const fn refuse(parts: &[&str]) -> ! {
+    let mut buffer = [0; 2048];
+    let mut length = 0;
+    let mut rest = parts;
+    while let [part, others @ ..] = rest
+        && length + part.len() <= buffer.len()
+    {
+        buffer.split_at_mut(length).1.split_at_mut(part.len()).0.copy_from_slice(part.as_bytes());
+        length += part.len();
+        rest = others;
+    }
+    match std::str::from_utf8(buffer.split_at(length).0) {
+        Ok(message) => panic!("{}", message),
+        Err(_) => unreachable!(),
+    }
+}
