@@ -135,7 +135,7 @@ pub use crate::tree::summary::Summary;
 /// | `dtype = f32`, `dtype = float`, `dtype = int` | field | the dtype of a leaf that knows it only at run time |
 /// | `len = layers` | field | the length of a `Vec` or a map |
 /// | `values = 0..vocabulary` | field | a range for every element |
-/// | `rows = batch` | struct | the dim that batching cuts and joins, in place of axis 0 |
+/// | `rows = batch` | struct | the dim that batching cuts and joins, unless the patterns make it plain |
 /// | `shared` | field | it has no rows: a batch and each of its parts hold it whole |
 /// | `dims(input = hidden, batch)` | field | ties a nested type's dim names to this type's |
 /// | `rename = "LayerNorm"`, `flatten` | field | its name in files and models; no name of its own |

@@ -4,6 +4,7 @@ mod declarations;
 mod guide;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rustc-check-cfg=cfg(released_manual)");
     guide::write()?;
     declarations::write()
 }

@@ -8,10 +8,16 @@ macro_rules! page {
     };
 }
 
-// `build.rs` makes one program of the guide's snippets.
+// `build/guide.rs` makes one program of the guide's snippets.
 #[cfg(doctest)]
 #[doc = include_str!(concat!(env!("OUT_DIR"), "/guide.md"))]
 mod guide {}
+
+/// The release lane writes this list of the last release's pages.
+#[cfg(all(doctest, released_manual))]
+mod released {
+    include!(env!("RELEASED_PAGES"));
+}
 
 page!(readme, "README.md");
 page!(attributes, "docs/attributes.md");

@@ -90,7 +90,8 @@ fn signal(rows: &[&[f32]]) -> Result<Signal> {
 fn a_direct_stack_says_what_to_do() -> Result<()> {
     let one = signal(&[&[1.0]])?;
     let message = "Signal.samples: expected rank 2, the rank of the field's type, but a stack has rank 3; stack items \
-                   that hold extype's tensors, and turn the batch into this kind with `tree::convert_leaves`";
+                   whose rank is free, as that of a `Tensor` or an `ArrayD` is, and `tree::convert` the batch into \
+                   a type of that rank";
     assert_eq!(batch::stack([&one, &one]).unwrap_err().to_string(), message);
     assert_eq!(batch::pad_stack([&one, &one]).unwrap_err().to_string(), message);
     Ok(())

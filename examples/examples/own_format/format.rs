@@ -9,7 +9,7 @@ use extype::{DType, DynTensor, Error, Field, Result, Tensor};
 
 pub fn to_bytes<T: Field>(value: &T) -> Result<Vec<u8>> {
     let mut out = Writer(Vec::new());
-    out.value(Value::of(value)).map(|()| out.0)
+    out.value(Value::checked(value)?).map(|()| out.0)
 }
 
 pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {

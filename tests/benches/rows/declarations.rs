@@ -72,3 +72,23 @@ mod values {
         });
     }
 }
+
+/// What each way out pays to check a value again.
+mod check_again {
+    use extype::reflect::Value;
+
+    use super::*;
+    use crate::workloads;
+
+    #[divan::bench(sample_size = 1000)]
+    fn masked(bencher: Bencher) {
+        let value = workloads::masked(1);
+        time(bencher, || Value::checked(black_box(&value)).is_ok());
+    }
+
+    #[divan::bench]
+    fn store(bencher: Bencher) {
+        let value = workloads::store(1);
+        time(bencher, || Value::checked(black_box(&value)).is_ok());
+    }
+}

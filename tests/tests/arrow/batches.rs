@@ -24,6 +24,10 @@ fn agrees_with_stack<T: Field + PartialEq + Debug>(rows: &[T]) {
     );
 }
 
+fn whole<T: Field>(value: T) -> Whole<T> {
+    Whole::new(value).unwrap()
+}
+
 #[test]
 fn every_kind_of_field_batches() {
     for row in every_row() {
@@ -32,7 +36,10 @@ fn every_kind_of_field_batches() {
         let dense = |id| {
             let row = row.clone().into_fields();
             let tensors = (image(id), row.tokens, row.corner, row.text, row.points, row.strokes);
-            (tensors, (row.weights, row.by_layer, row.label, row.twice, row.flag, row.shape, row.origin))
+            (
+                tensors,
+                (row.weights, whole(row.by_layer), row.label, row.twice, row.flag, row.shape, row.origin),
+            )
         };
         let rows = [dense(1), dense(2), dense(3)];
         if row.tokens().is_some() && row.corner().is_some() && !row.points().is_empty() {
@@ -136,8 +143,8 @@ fn rows_that_differ_are_no_batch() {
     differ(image(0), right, ErrorKind::Static, ["Image.camera: ", "\"left\"", "\"right\""]);
     differ(tokens(1), tokens(2), ErrorKind::Shape, ["Tokens.ids: ", "shape [1]", "shape [2]"]);
     differ(Some(image(0)), None, ErrorKind::Structure, ["", "a value", "null"]);
-    differ(vec![1], vec![1, 2], ErrorKind::Structure, ["", "1 items", "2 items"]);
-    differ(vec![1, 2], vec![1, 3], ErrorKind::Static, ["[1]: ", "2", "3"]);
+    differ(whole(vec![1]), whole(vec![1, 2]), ErrorKind::Structure, ["Whole.value: ", "1 items", "2 items"]);
+    differ([1, 2], [1, 3], ErrorKind::Static, ["[1]: ", "2", "3"]);
     differ(Label::Unknown, Label::Class(1), ErrorKind::Structure, ["Label: ", "\"Unknown\"", "\"Class\""]);
     differ(BTreeMap::from([(1, ())]), [(2, ())].into(), ErrorKind::Structure, ["", "the key 1", "2"]);
     differ(shape![1], shape![_], ErrorKind::Shape, ["", "[1]", "[_]"]);

@@ -73,7 +73,7 @@ fn a_long_string_in_every_row_gives_rows_or_limit() {
             assert_limit(arrow::batch_from_record_batch::<Tensor<String>>(&table));
             let list = crate::types::table([("value", one_list(strings))]);
             assert_limit(arrow::from_record_batch::<Vec<String>>(&list));
-            assert_limit(arrow::batch_from_record_batch::<Vec<String>>(&list));
+            assert_limit(arrow::batch_from_record_batch::<Whole<Vec<String>>>(&list));
         }
     });
 }
@@ -207,7 +207,7 @@ fn reading_very_many_empty_rows_answers_or_gives_limit() {
         let rows = FixedSizeListArray::try_new_with_length(item(&nothing), 0, nothing, None, HUGE).unwrap();
         let table = table([("value", Arc::new(rows) as ArrayRef)]);
         assert_eq!(arrow::batch_from_record_batch::<Tensor<u8>>(&table).unwrap().dims(), [HUGE, 0]);
-        assert_eq!(arrow::batch_from_record_batch::<Vec<u8>>(&table).unwrap(), [0; 0]);
+        assert_eq!(arrow::batch_from_record_batch::<Whole<Vec<u8>>>(&table).unwrap().value(), &[0; 0]);
         assert_eq!(arrow::batch_from_record_batch::<Few>(&table).unwrap_err().kind(), ErrorKind::Validation);
         assert_limit(arrow::batch_from_record_batch::<RaggedTensor<u8>>(&table));
         assert_limit(arrow::from_record_batch::<Tensor<u8>>(&table));

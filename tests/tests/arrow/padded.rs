@@ -36,7 +36,7 @@ fn a_bad_row_fails_its_padded_batch_with_its_file_and_number() -> Result<()> {
     let file = NamedTempFile::new()?;
     write_parquet(file.path(), &[Some(vec![1u8]), Some(vec![]), Some(vec![2, 3]), None, Some(vec![4])]);
     let rows = Reader::<Tensor<u8>>::open(file.path())?.rows()?;
-    let batches: Vec<_> = batch::batches(rows, 2).padded(Padder::new()).collect();
+    let batches: Vec<_> = batch::batches(rows, 2).padded(Padder::new().pad_all(Pad::right())).collect();
     let [Ok(first), Err(error), Ok(last)] = &batches[..] else { panic!("{batches:?}") };
     assert_eq!([&first.0, &last.0], [&Tensor::from([[1], [0]]), &Tensor::from([[4]])]);
     assert_says(error, ErrorKind::Structure, &[&format!("{}: row 3: ", file.path().display())]);

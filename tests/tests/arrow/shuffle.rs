@@ -266,7 +266,7 @@ fn files_that_store_their_rows_in_other_types_share_batches() {
 fn a_type_that_is_always_a_batch_is_shuffled_too() {
     #[derive(Clone, Debug, ExtensionType)]
     struct Four {
-        #[extype(shape = [4])]
+        #[extype(shape = [4..=4])]
         value: Tensor<i64>,
     }
     let folder = counting(Format::Parquet, 2, 10, 5);

@@ -23,6 +23,13 @@ pub struct Image {
     camera: String,
 }
 
+/// A list that is the same for every row of a batch.
+#[derive(Clone, Debug, ExtensionType)]
+pub struct Whole<T: Field> {
+    #[extype(shared)]
+    value: T,
+}
+
 pub fn image(id: i64) -> Image {
     let pixels = Tensor::from_vec((0..6).map(|at| (id * 10 + at) as f32).collect(), [2, 3]).unwrap();
     Image::new(Tensor::scalar(id), pixels, "left".into()).unwrap()
@@ -65,12 +72,12 @@ pub struct Origin {
     size: usize,
 }
 
-/// One field of each kind. The version 1 fixtures hold its rows, so it never changes.
+/// One field of each kind. The version 1 fixtures hold its rows, so only the steps of the changelog change it.
 #[derive(Clone, Debug, ExtensionType)]
 pub struct Everything {
-    #[extype(dims(batch = _))]
+    #[extype(dims(batch))]
     image: Image,
-    #[extype(dims(batch = _))]
+    #[extype(dims(batch))]
     tokens: Option<Tokens>,
     #[extype(shape = [batch @ .., 2])]
     corner: Option<Tensor<f16>>,
@@ -82,6 +89,7 @@ pub struct Everything {
     strokes: RaggedTensor<i32>,
     hits: SparseTensor<f64>,
     weights: BTreeMap<String, f64>,
+    #[extype(shared)]
     by_layer: BTreeMap<i8, Vec<bool>>,
     #[extype(dims(batch))]
     label: Label,

@@ -79,7 +79,7 @@ fn a_name_on_two_axes_slices_both_and_does_not_join() {
 
     let square = Square::new([[1, 2], [3, 4]].into()).unwrap();
     assert_eq!(batch::slice_along("n", &square, 1..2).unwrap().0, Tensor::from([[4]]));
-    let message = "Square.0: expected `n` on one axis to join along, found it on 2";
+    let message = "Square.0: expected one axis to join along, found `n` on 2";
     fails(batch::concat_along("n", [&square, &square]), Unsupported, message);
 }
 

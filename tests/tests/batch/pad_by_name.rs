@@ -81,7 +81,7 @@ fn an_option_that_cannot_apply_is_an_error() -> Result<()> {
         ragged: Option<RaggedTensor<i32>>,
         #[extype(shape = [width], shared)]
         kept: Tensor<i32>,
-        #[extype(len = count)]
+        #[extype(len = count, shared)]
         list: Vec<u8>,
     }
     let odd = Odd::new(Some(RaggedTensor::from_rows([vec![1]])?), [1].into(), vec![1])?;

@@ -32,7 +32,7 @@ fn through_joins() -> Result<()> {
     let ((x, a), (y, b), (_, empty)) = (variable(&[1.0, 2.0]), variable(&[3.0, 4.0]), variable(&[]));
     let stacked = batch::stack([&a, &b, &a])?;
     assert_eq!(gradient(stacked.samples(), &x), [6.0, 8.0]);
-    assert_eq!(gradient(batch::concat([&a, &empty, &b])?.samples(), &y), [3.0, 4.0]);
+    assert_eq!(gradient(batch::concat_along("time", [&a, &empty, &b])?.samples(), &y), [3.0, 4.0]);
     let (one, other) = (batch::stack([&a, &b])?, batch::stack([&b, &b])?);
     assert_eq!(gradient(batch::concat_along("time", [&other, &one])?.samples(), &x), [3.0, 4.0]);
     Ok(())
@@ -43,8 +43,8 @@ fn through_parts() -> Result<()> {
     let ((x, a), (_, b)) = (variable(&[1.0, 2.0, 3.0]), variable(&[4.0, 5.0, 6.0]));
     let both = batch::stack([&b, &a])?;
     assert_eq!(gradient(batch::index(&both, 1)?.samples(), &x), [1.0, 2.0, 3.0]);
-    assert_eq!(gradient(batch::slice(&a, 1..3)?.samples(), &x), [0.0, 1.0, 2.0]);
-    assert_eq!(gradient(batch::split(&a, &[2, 1])?[1].samples(), &x), [0.0, 0.0, 1.0]);
+    assert_eq!(gradient(batch::slice_along("time", &a, 1..3)?.samples(), &x), [0.0, 1.0, 2.0]);
+    assert_eq!(gradient(batch::split(&both, &[1, 1])?[1].samples(), &x), [1.0, 2.0, 3.0]);
     assert_eq!(gradient(batch::unstack(&both).nth(1).unwrap()?.samples(), &x), [1.0, 2.0, 3.0]);
     let strided = batch::slice_along("time", &both, 1..3)?;
     assert_eq!(gradient(batch::gather(&strided, &[1, 0, 1])?.samples(), &x), [0.0, 6.0, 8.0]);
@@ -100,7 +100,9 @@ fn through_a_tensor_array() -> Result<()> {
     assert_eq!(gradient(array.read(1)?.samples(), &x), [1.0, 2.0]);
     assert_eq!(gradient(array.stack()?.samples(), &x), [8.0, 10.0]);
     assert_eq!(gradient(array.gather(&[2, 0])?.samples(), &y), [3.0, 4.0]);
-    assert_eq!(gradient(array.concat()?.0.samples(), &y), [8.0, 10.0]);
+    let batches = TensorArray::<Signal>::builder(2).build()?;
+    batches.split(&array.stack()?, &[1, 3])?;
+    assert_eq!(gradient(batches.concat()?.0.samples(), &y), [8.0, 10.0]);
     Ok(())
 }
 
