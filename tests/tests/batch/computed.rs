@@ -92,6 +92,8 @@ fn a_fill_that_leads_to_nothing_padded_is_an_error() -> Result<()> {
     fails(Padder::new().pad_all(Pad::right()).fill("", -1).stack(&ragged), Invalid, message);
     let [episode, _] = episodes()?;
     fails(Padder::new().fill("", -1).stack([&episode]), Invalid, message);
+    // The tensor may be absent.
+    Padder::new().pad_all(Pad::right()).fill("1", -1).stack([&(episode, None::<Tensor<i32>>)])?;
     Ok(())
 }
 

@@ -88,8 +88,7 @@ fn an_option_that_cannot_apply_is_an_error() -> Result<()> {
     let refusal = |name: &str| Padder::new().pad(name, Pad::right().length(4)).stack([&odd]);
     fails(refusal("lines"), Invalid, "Odd.ragged: `lines` cannot be padded, as a ragged tensor has it");
     let odd = odd.with_ragged(None)?;
-    let refusal =
-        |name: &str| Padder::new().pad(name, Pad::right().length(4)).fill("ragged", 1).stack([&odd]);
+    let refusal = |name: &str| Padder::new().pad(name, Pad::right().length(4)).stack([&odd]);
     fails(
         refusal("width"),
         Invalid,
