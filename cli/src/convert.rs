@@ -28,7 +28,9 @@ const UNITS: [(&str, u64); 10] = [
 
 /// Writes a checkpoint of any format as safetensors or .npz, a tensor at a time
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  extype convert last.pt small/ --dtype bf16 --max-shard-size 2GB")]
+#[command(
+    after_help = "Example:\n  extype convert last.pt small/ --dtype bf16 --max-shard-size 2GB"
+)]
 pub struct Arguments {
     /// A checkpoint, an index of shards, or a folder
     input: PathBuf,
@@ -49,17 +51,26 @@ pub struct Arguments {
 }
 
 fn float_dtype(text: &str) -> Result<DType, String> {
-    text.parse().ok().filter(|dtype: &DType| dtype.is_float()).ok_or_else(|| {
-        let floats = DType::ALL.iter().filter(|dtype| dtype.is_float()).map(|dtype| dtype.name());
-        format!("expected one of {}", Vec::from_iter(floats).join(", "))
-    })
+    text.parse()
+        .ok()
+        .filter(|dtype: &DType| dtype.is_float())
+        .ok_or_else(|| {
+            let floats = DType::ALL
+                .iter()
+                .filter(|dtype| dtype.is_float())
+                .map(|dtype| dtype.name());
+            format!("expected one of {}", Vec::from_iter(floats).join(", "))
+        })
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
     const EXPECTED: &str = "expected a size such as 2GB or 500MiB";
     let digits = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
     let unit = &text[digits.len()..];
-    let (_, factor) = UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).ok_or(EXPECTED)?;
+    let (_, factor) = UNITS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(unit))
+        .ok_or(EXPECTED)?;
     let count: f64 = digits.trim().parse().map_err(|_| EXPECTED)?;
     match (count * *factor as f64).round() as u64 {
         0 => Err(EXPECTED),
@@ -68,9 +79,12 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
-    let target = Target::of(arguments).map_err(|error| error.context(arguments.output.display()))?;
+    let target =
+        Target::of(arguments).map_err(|error| error.context(arguments.output.display()))?;
     if !arguments.force {
-        target.check_is_free().map_err(|error| error.context(target.path.display()))?;
+        target
+            .check_is_free()
+            .map_err(|error| error.context(target.path.display()))?;
     }
     let contents = Contents::of(open_checkpoint(&arguments.input)?);
     if let Some(folder) = &target.new_folder {
@@ -92,22 +106,41 @@ struct Target {
 }
 
 impl Target {
-    fn of(Arguments { output, max_shard_size, .. }: &Arguments) -> Result<Self> {
-        let is_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
-        let mut path = if is_folder { output.join("model.safetensors") } else { output.clone() };
+    fn of(
+        Arguments {
+            output,
+            max_shard_size,
+            ..
+        }: &Arguments,
+    ) -> Result<Self> {
+        let is_folder =
+            output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
+        let mut path = if is_folder {
+            output.join("model.safetensors")
+        } else {
+            output.clone()
+        };
         let ends_in = |path: &Path, ending: &str| path.to_string_lossy().ends_with(ending);
         let is_npz = ends_in(&path, ".npz");
         let is_index = ends_in(&path, INDEX);
         if !is_npz && !is_index && !ends_in(&path, ".safetensors") {
-            return Err(invalid("expected a name that ends in `.safetensors`, `.npz`, or `/` for a folder"));
+            return Err(invalid(
+                "expected a name that ends in `.safetensors`, `.npz`, or `/` for a folder",
+            ));
         }
         match max_shard_size {
-            Some(_) if is_npz => return Err(invalid("`--max-shard-size` needs safetensors, not `.npz`")),
+            Some(_) if is_npz => {
+                return Err(invalid("`--max-shard-size` needs safetensors, not `.npz`"));
+            }
             Some(_) if !is_index => path.as_mut_os_string().push(INDEX),
             None if is_index => return Err(invalid("an index of shards needs `--max-shard-size`")),
             _ => {}
         }
-        Ok(Self { path, is_npz, new_folder: (is_folder && !output.exists()).then(|| output.clone()) })
+        Ok(Self {
+            path,
+            is_npz,
+            new_folder: (is_folder && !output.exists()).then(|| output.clone()),
+        })
     }
 
     fn check_is_free(&self) -> Result<()> {
@@ -118,7 +151,8 @@ impl Target {
         let mut index = self.path.clone();
         index.as_mut_os_string().push(INDEX);
         if index.exists() {
-            let message = "the file would hide the shards of the same name; `--force` writes it all the same";
+            let message =
+                "the file would hide the shards of the same name; `--force` writes it all the same";
             return Err(invalid(message));
         }
         Ok(())
@@ -133,7 +167,10 @@ fn write(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<
         // The statics come last, and the spec carries them.
         sources.truncate(sources.len() - contents.statics.len());
     }
-    let entries: Vec<Entry> = sources.iter().map(|entry| with_dtype(entry, arguments.dtype)).collect();
+    let entries: Vec<Entry> = sources
+        .iter()
+        .map(|entry| with_dtype(entry, arguments.dtype))
+        .collect();
     let progress = terminal::progress(sources.iter().copied().map(bytes_of));
     let read = |position: usize| {
         let source = sources[position];
@@ -148,7 +185,12 @@ fn write(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<
     if target.is_npz {
         return npz::save_entries(&entries, read, &target.path);
     }
-    saver(checkpoint, arguments.max_shard_size).save_entries(&entries, spec.as_ref(), read, &target.path)
+    saver(checkpoint, arguments.max_shard_size).save_entries(
+        &entries,
+        spec.as_ref(),
+        read,
+        &target.path,
+    )
 }
 
 fn with_dtype(entry: &Entry, dtype: Option<DType>) -> Entry {
@@ -161,15 +203,22 @@ fn with_dtype(entry: &Entry, dtype: Option<DType>) -> Entry {
 }
 
 fn saver(checkpoint: &Checkpoint, max_shard_size: Option<u64>) -> Saver {
-    let mut saver = max_shard_size.map_or_else(Saver::new, |bytes| Saver::new().max_shard_bytes(bytes));
+    let mut saver =
+        max_shard_size.map_or_else(Saver::new, |bytes| Saver::new().max_shard_bytes(bytes));
     // The size of the old shards would be wrong for the new.
-    for (key, value) in checkpoint.metadata().iter().filter(|(key, _)| *key != "total_size") {
+    for (key, value) in checkpoint
+        .metadata()
+        .iter()
+        .filter(|(key, _)| *key != "total_size")
+    {
         saver = saver.metadata(key, value);
     }
     // Other programs do not know our ties, so tensors that PyTorch shared are each written.
     if checkpoint.spec().is_some() {
-        let ties =
-            checkpoint.entries().iter().filter_map(|entry| Some((&entry.key, entry.tied_to.as_ref()?)));
+        let ties = checkpoint
+            .entries()
+            .iter()
+            .filter_map(|entry| Some((&entry.key, entry.tied_to.as_ref()?)));
         saver = ties.fold(saver, |saver, (key, source)| saver.tie(key, source));
     }
     saver

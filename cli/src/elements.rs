@@ -23,22 +23,36 @@ pub fn is_whole(dtype: DType) -> bool {
 /// The values of an entry, or `None` for packed floats that extype knows only as bytes.
 pub fn values(contents: &Contents, entry: &Entry) -> Result<Option<DynTensor>> {
     match entry.content {
-        Content::Packed { dtype: "F4" | "F8_E8M0", .. } => {
-            contents.checkpoint.read_as(&entry.key, DType::F32).map(Some)
-        }
+        Content::Packed {
+            dtype: "F4" | "F8_E8M0",
+            ..
+        } => contents
+            .checkpoint
+            .read_as(&entry.key, DType::F32)
+            .map(Some),
         Content::Tensor(_) | Content::Scalar(_) => contents.read(entry).map(Some),
         _ => Ok(None),
     }
 }
 
 /// The results of `work` on each piece of `len` elements, in order. The pieces are shared among threads.
-pub fn by_piece<R: Send>(len: usize, work: impl Fn(Range<usize>) -> Result<R> + Sync) -> Result<Vec<R>> {
+pub fn by_piece<R: Send>(
+    len: usize,
+    work: impl Fn(Range<usize>) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     let piece = |number: usize| work(number * PIECE..len.min((number + 1) * PIECE));
-    (0..len.div_ceil(PIECE)).into_par_iter().map(piece).collect()
+    (0..len.div_ceil(PIECE))
+        .into_par_iter()
+        .map(piece)
+        .collect()
 }
 
 pub fn piece<T: Element>(tensor: &DynTensor, range: Range<usize>) -> Result<Tensor<T>> {
-    tensor.reshape([tensor.len()])?.slice(range)?.cast(T::DTYPE)?.try_into()
+    tensor
+        .reshape([tensor.len()])?
+        .slice(range)?
+        .cast(T::DTYPE)?
+        .try_into()
 }
 
 /// Of a tensor that [`is_whole`]. Past 2^53, neighbours would be one float.

@@ -21,7 +21,11 @@ impl<'a, T> Tree<'a, T> {
         let mut positions = HashMap::new();
         let mut groups: Vec<(&str, Vec<(&str, T)>)> = Vec::new();
         for (key, item) in items {
-            let step = if depth < DEEPEST { first_step(key) } else { key };
+            let step = if depth < DEEPEST {
+                first_step(key)
+            } else {
+                key
+            };
             let position = *positions.entry(step).or_insert(groups.len());
             if position == groups.len() {
                 groups.push((step, Vec::new()));
@@ -31,9 +35,15 @@ impl<'a, T> Tree<'a, T> {
         let mut children = Vec::with_capacity(groups.len());
         for (step, members) in groups {
             if members.iter().any(|(key, _)| key.len() == step.len()) {
-                children.extend(members.into_iter().map(|(key, item)| (key, Self::Leaf(item))));
+                children.extend(
+                    members
+                        .into_iter()
+                        .map(|(key, item)| (key, Self::Leaf(item))),
+                );
             } else {
-                let below = members.into_iter().map(|(key, item)| (&key[step.len() + 1..], item));
+                let below = members
+                    .into_iter()
+                    .map(|(key, item)| (&key[step.len() + 1..], item));
                 children.push((step, Self::at_depth(below.collect(), depth + 1)));
             }
         }
@@ -44,7 +54,8 @@ impl<'a, T> Tree<'a, T> {
 /// Up to the first dot that has something on both sides, so that no step is empty.
 fn first_step(key: &str) -> &str {
     let mut dots = key.match_indices('.').map(|(at, _)| at);
-    dots.find(|&at| at > 0 && at + 1 < key.len()).map_or(key, |at| &key[..at])
+    dots.find(|&at| at > 0 && at + 1 < key.len())
+        .map_or(key, |at| &key[..at])
 }
 
 /// The step as a position, if it is spelled as the library would write one: `01` is not.

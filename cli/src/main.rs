@@ -21,7 +21,11 @@ const TROUBLE: u8 = 2;
 
 /// Works on checkpoints, ONNX models and data sets. A folder stands for the one in it.
 #[derive(Parser)]
-#[command(name = "extype", version, after_help = "Example:\n  extype inspect model.safetensors")]
+#[command(
+    name = "extype",
+    version,
+    after_help = "Example:\n  extype inspect model.safetensors"
+)]
 enum Command {
     Generate(generate::Arguments),
     Inspect(inspect::Arguments),
@@ -49,11 +53,15 @@ fn run(command: Command) -> Result<u8> {
         Command::Convert(arguments) => convert::run(&arguments)?.into(),
     };
     let mut out = io::stdout().lock();
-    match out.write_all(report.text.as_bytes()).and_then(|()| out.flush()) {
+    match out
+        .write_all(report.text.as_bytes())
+        .and_then(|()| out.flush())
+    {
         // A reader such as `head` may leave early.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(ErrorKind::Io, format_args!("cannot write the output: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
+            ErrorKind::Io,
+            format_args!("cannot write the output: {error}"),
+        )),
         _ => Ok(report.status),
     }
 }

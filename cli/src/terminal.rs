@@ -36,8 +36,9 @@ pub fn warn(message: impl Display) {
 
 /// A bar over the sum of these sizes in bytes. It is drawn only on a terminal, and leaves nothing behind.
 pub fn progress(sizes: impl Iterator<Item = u64>) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left");
+    let style = ProgressStyle::with_template(
+        "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+    );
     ProgressBar::new(sizes.fold(0, u64::saturating_add))
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
@@ -49,7 +50,11 @@ pub fn grouped(count: u64) -> String {
 }
 
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        grouped(count),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 pub fn bytes(count: u64) -> String {
@@ -66,7 +71,10 @@ pub fn rounded(number: f64) -> String {
 pub fn table(rows: Vec<Vec<String>>, numeric: &[usize]) -> String {
     /// One long cell should not push a whole column off the screen.
     const WIDEST: usize = 72;
-    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(printable).collect()).collect();
+    let rows: Vec<Vec<String>> = rows
+        .iter()
+        .map(|row| row.iter().map(printable).collect())
+        .collect();
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for row in &rows {
         for (width, cell) in widths.iter_mut().zip(row) {

@@ -43,16 +43,22 @@ impl Classifier {
         let votes = embedding(self.votes.clone(), sentences.ids.clone());
         let counted = votes * sentences.mask.clone().float().unsqueeze_dim(2);
         let scores = counted.sum_dim(1).squeeze_dim::<2>(1) + self.bias.clone();
-        -log_softmax(scores, 1).gather(1, sentences.label.clone()).mean()
+        -log_softmax(scores, 1)
+            .gather(1, sentences.label.clone())
+            .mean()
     }
 
     /// The classifier after one step of gradient descent, and the loss before it.
     fn learn(&self, sentences: &BurnBatch) -> Result<(Self, f32)> {
-        let tracked = tree::map(self, |leaf: &BurnTensor<2>| leaf.clone().autodiff().require_grad())?;
+        let tracked = tree::map(self, |leaf: &BurnTensor<2>| {
+            leaf.clone().autodiff().require_grad()
+        })?;
         let loss = tracked.loss(sentences);
         let gradients = loss.backward();
         let stepped = tree::try_map(&tracked, |_, leaf: &BurnTensor<2>| {
-            let gradient = leaf.grad(&gradients).ok_or_else(|| Error::other("the loss does not use it"))?;
+            let gradient = leaf
+                .grad(&gradients)
+                .ok_or_else(|| Error::other("the loss does not use it"))?;
             Ok::<_, Error>(leaf.clone().inner() - gradient)
         })?;
         Ok((stepped, loss.into_scalar()))
@@ -62,7 +68,9 @@ impl Classifier {
 /// An odd number of words. The label says whether most of them are odd.
 fn sentence(random: &mut Rng) -> Result<Sentence> {
     let length = 2 * random.usize(..4) + 1;
-    let ids: Tensor<i32> = (0..length).map(|_| random.i32(0..VOCABULARY as i32)).collect();
+    let ids: Tensor<i32> = (0..length)
+        .map(|_| random.i32(0..VOCABULARY as i32))
+        .collect();
     let odd = ids.as_slice().iter().filter(|&id| id % 2 == 1).count();
     let mask = ids.map(|_| true);
     Sentence::new(ids, mask, [i32::from(2 * odd > length)].into())
@@ -74,11 +82,13 @@ fn main() -> Result<()> {
     let mut classifier = Classifier::new(zeros(VOCABULARY)?, zeros(1)?)?;
     let mut losses = Vec::new();
     let sentences = (0..200 * 32).map(|_| sentence(&mut random));
-    for (step, padded) in
-        batch::batches(sentences, 32).padded(Padder::new().pad("seq", Pad::right())).enumerate()
+    for (step, padded) in batch::batches(sentences, 32)
+        .padded(Padder::new().pad("seq", Pad::right()))
+        .enumerate()
     {
         let (collated, _): (Sentence, _) = padded?;
-        let on_burn: BurnBatch = tree::convert_leaves(&collated, |_, leaf: &DynTensor| Ok(leaf.clone()))?;
+        let on_burn: BurnBatch =
+            tree::convert_leaves(&collated, |_, leaf: &DynTensor| Ok(leaf.clone()))?;
         let (stepped, loss) = classifier.learn(&on_burn)?;
         if step % 50 == 0 {
             println!("step {step:3}  loss {loss:.3}");
@@ -86,7 +96,10 @@ fn main() -> Result<()> {
         classifier = stepped;
         losses.push(loss);
     }
-    assert!(losses[losses.len() - 1] < losses[0] / 4.0, "the loss falls: {losses:?}");
+    assert!(
+        losses[losses.len() - 1] < losses[0] / 4.0,
+        "the loss falls: {losses:?}"
+    );
     Ok(())
 }
 

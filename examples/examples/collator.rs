@@ -19,15 +19,33 @@ struct Sample {
 
 /// Each word's length stands in for its id, and the label is the next id.
 fn encode(text: &str) -> Result<Sample> {
-    let ids: Vec<i64> = text.split_whitespace().map(|word| word.len() as i64).collect();
-    let labels = ids.iter().skip(1).copied().chain([0]).take(ids.len()).collect();
+    let ids: Vec<i64> = text
+        .split_whitespace()
+        .map(|word| word.len() as i64)
+        .collect();
+    let labels = ids
+        .iter()
+        .skip(1)
+        .copied()
+        .chain([0])
+        .take(ids.len())
+        .collect();
     let kept = ids.len().min(LONGEST);
-    batch::slice_along("seq", &Sample::new(ids.into(), labels, Tensor::scalar(text.into()))?, 0..kept)
+    batch::slice_along(
+        "seq",
+        &Sample::new(ids.into(), labels, Tensor::scalar(text.into()))?,
+        0..kept,
+    )
 }
 
 fn main() -> Result<()> {
-    let texts =
-        ["shapes are checked early", "pad me", "this one is too long to be kept whole", "fine", "the end"];
+    let texts = [
+        "shapes are checked early",
+        "pad me",
+        "this one is too long to be kept whole",
+        "fine",
+        "the end",
+    ];
     let samples = texts.into_iter().map(encode).collect::<Result<Vec<_>>>()?;
 
     let padder = Padder::new().pad("seq", Pad::right().multiple_of(4));
@@ -36,7 +54,10 @@ fn main() -> Result<()> {
         let (batch, padding) = collated?;
         println!("{:?}", batch.text().as_slice());
         println!("labels:\n{}", batch.labels().view());
-        println!("attention mask:\n{}\n", padding.mask("ids")?.view().mapv(u8::from));
+        println!(
+            "attention mask:\n{}\n",
+            padding.mask("ids")?.view().mapv(u8::from)
+        );
         restored.extend(batch::unpad(&batch, &padding)?);
     }
     assert_eq!(restored, samples, "unpadding gives the samples back");

@@ -39,8 +39,8 @@ fn softmax(scores: Array1<f32>) -> Array1<f32> {
 
 /// From the tokens so far to the next step.
 fn model() -> Function<Tensor<u32>, Step> {
-    let embeddings =
-        Array2::from_shape_fn((VOCABULARY, WIDTH), |(token, at)| embedding(token, at)).into_shared();
+    let embeddings = Array2::from_shape_fn((VOCABULARY, WIDTH), |(token, at)| embedding(token, at))
+        .into_shared();
     Function::new(move |tokens: &TensorSpec| {
         let Some(&[len @ (1..)]) = tokens.shape().as_fully_defined() else {
             return Err(Error::new(
@@ -54,32 +54,49 @@ fn model() -> Function<Tensor<u32>, Step> {
         let embeddings = embeddings.clone();
 
         Ok(move |tokens: &Tensor<u32>| {
-            let ids: Vec<usize> = tokens.as_slice().iter().map(|&token| token as usize).collect();
+            let ids: Vec<usize> = tokens
+                .as_slice()
+                .iter()
+                .map(|&token| token as usize)
+                .collect();
             let context = batch::gather(&embeddings, &ids)? + &positions;
-            let attention =
-                softmax(context.dot(&context.index_axis(Axis(0), len - 1)) / WIDTH as f32 + &recency);
+            let attention = softmax(
+                context.dot(&context.index_axis(Axis(0), len - 1)) / WIDTH as f32 + &recency,
+            );
             let mut scores = embeddings.dot(&attention.dot(&context));
             ids.iter().for_each(|&used| scores[used] -= 10.0);
-            let best = (0..VOCABULARY).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(END);
-            Step::new(Tensor::scalar(best as u32), softmax(scores).into(), attention.into())
+            let best = (0..VOCABULARY)
+                .max_by(|&a, &b| scores[a].total_cmp(&scores[b]))
+                .unwrap_or(END);
+            Step::new(
+                Tensor::scalar(best as u32),
+                softmax(scores).into(),
+                attention.into(),
+            )
         })
     })
 }
 
 /// Every step up to the end token, with the attention padded to the longest.
 fn decode(model: &Function<Tensor<u32>, Step>, prompt: &[u32]) -> Result<Step> {
-    let steps = TensorArray::<Step>::builder(0).dynamic_size(true).name("steps").build()?;
+    let steps = TensorArray::<Step>::builder(0)
+        .dynamic_size(true)
+        .name("steps")
+        .build()?;
     // The tokens grow, which the default invariant would refuse.
-    Loop::new().invariant(TensorSpec::new(DType::U32, shape![_])).max_iterations(MOST_STEPS).run(
-        Tensor::from(prompt),
-        |done, tokens| Ok(done == 0 || tokens.as_slice().last() != Some(&(END as u32))),
-        |done, tokens| {
-            let step = model.call(&tokens)?;
-            let longer = batch::concat([&tokens, &step.token().reshape([1])?])?;
-            steps.write(done, step)?;
-            Ok(longer)
-        },
-    )?;
+    Loop::new()
+        .invariant(TensorSpec::new(DType::U32, shape![_]))
+        .max_iterations(MOST_STEPS)
+        .run(
+            Tensor::from(prompt),
+            |done, tokens| Ok(done == 0 || tokens.as_slice().last() != Some(&(END as u32))),
+            |done, tokens| {
+                let step = model.call(&tokens)?;
+                let longer = batch::concat([&tokens, &step.token().reshape([1])?])?;
+                steps.write(done, step)?;
+                Ok(longer)
+            },
+        )?;
     Ok(steps.pad_stack()?.0)
 }
 
@@ -89,10 +106,18 @@ fn main() -> Result<()> {
     let model = model();
     for prompt in PROMPTS {
         let steps = decode(&model, prompt)?;
-        println!("{prompt:?} -> {:?}\n  {}", steps.token().as_slice(), steps.spec());
+        println!(
+            "{prompt:?} -> {:?}\n  {}",
+            steps.token().as_slice(),
+            steps.spec()
+        );
     }
     let stats = model.stats();
-    println!("\n{} calls made tables for {} lengths.", stats.hits + stats.misses, stats.misses);
+    println!(
+        "\n{} calls made tables for {} lengths.",
+        stats.hits + stats.misses,
+        stats.misses
+    );
     println!("The last miss: {}", model.last_miss().unwrap_or_default());
     Ok(())
 }
@@ -106,20 +131,42 @@ mod tests {
     fn normalised(scores: Vec<f32>) -> Vec<f32> {
         scores
             .iter()
-            .map(|score| 1.0 / scores.iter().map(|other| (other - score).exp()).sum::<f32>())
+            .map(|score| {
+                1.0 / scores
+                    .iter()
+                    .map(|other| (other - score).exp())
+                    .sum::<f32>()
+            })
             .collect()
     }
 
     /// The attention and the probabilities, with no table and no library.
     fn plain_step(tokens: &[usize]) -> (Vec<f32>, Vec<f32>) {
-        let (len, context) = (tokens.len(), |at: usize, f| embedding(tokens[at], f) + position(at, f));
-        let affinity =
-            |at| (0..WIDTH).map(|f| context(at, f) * context(len - 1, f)).sum::<f32>() / WIDTH as f32;
-        let attention = normalised((0..len).map(|at| affinity(at) - (len - 1 - at) as f32).collect());
-        let mixed = |f| (0..len).map(|at| attention[at] * context(at, f)).sum::<f32>();
+        let (len, context) = (tokens.len(), |at: usize, f| {
+            embedding(tokens[at], f) + position(at, f)
+        });
+        let affinity = |at| {
+            (0..WIDTH)
+                .map(|f| context(at, f) * context(len - 1, f))
+                .sum::<f32>()
+                / WIDTH as f32
+        };
+        let attention = normalised(
+            (0..len)
+                .map(|at| affinity(at) - (len - 1 - at) as f32)
+                .collect(),
+        );
+        let mixed = |f| {
+            (0..len)
+                .map(|at| attention[at] * context(at, f))
+                .sum::<f32>()
+        };
         let score = |token| {
             let uses = tokens.iter().filter(|&&used| used == token).count();
-            (0..WIDTH).map(|f| embedding(token, f) * mixed(f)).sum::<f32>() - 10.0 * uses as f32
+            (0..WIDTH)
+                .map(|f| embedding(token, f) * mixed(f))
+                .sum::<f32>()
+                - 10.0 * uses as f32
         };
         let probabilities = normalised((0..VOCABULARY).map(score).collect());
         (attention, probabilities)
@@ -127,8 +174,15 @@ mod tests {
 
     fn assert_close(found: &Tensor<f32>, mut expected: Vec<f32>) {
         expected.resize(found.len().max(expected.len()), 0.0);
-        let close = found.as_slice().iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-5);
-        assert!(close && found.len() == expected.len(), "{found:?} is not {expected:?}");
+        let close = found
+            .as_slice()
+            .iter()
+            .zip(&expected)
+            .all(|(a, b)| (a - b).abs() < 1e-5);
+        assert!(
+            close && found.len() == expected.len(),
+            "{found:?} is not {expected:?}"
+        );
     }
 
     #[test]
@@ -140,8 +194,9 @@ mod tests {
             while tokens.len() < prompt.len() + MOST_STEPS && tokens.last() != Some(&END) {
                 let step = batch::index(&steps, tokens.len() - prompt.len())?;
                 let (attention, probabilities) = plain_step(&tokens);
-                let best =
-                    (0..VOCABULARY).max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b])).unwrap();
+                let best = (0..VOCABULARY)
+                    .max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))
+                    .unwrap();
                 assert_eq!(step.token().as_slice(), [best as u32]);
                 assert_close(step.attention(), attention);
                 assert_close(step.probabilities(), probabilities);

@@ -58,11 +58,20 @@ fn tokenize(tokenizer: &Tokenizer, text: &str) -> Outcome<Tokens> {
 }
 
 /// One row for each sentence: the mean of its tokens' states, scaled to length 1.
-fn embed(session: &mut TypedSession<Tokens, Encoded>, sentences: &[Tokens]) -> Outcome<Array2<f32>> {
+fn embed(
+    session: &mut TypedSession<Tokens, Encoded>,
+    sentences: &[Tokens],
+) -> Outcome<Array2<f32>> {
     let (tokens, _) = batch::pad_stack(sentences)?;
     let encoded = session.run(&tokens)?;
-    let weights = tokens.attention_mask().view().mapv(|kept| kept as f32).insert_axis(Axis(2));
-    let sums = (&encoded.states().view() * &weights).sum_axis(Axis(1)).into_dimensionality::<Ix2>()?;
+    let weights = tokens
+        .attention_mask()
+        .view()
+        .mapv(|kept| kept as f32)
+        .insert_axis(Axis(2));
+    let sums = (&encoded.states().view() * &weights)
+        .sum_axis(Axis(1))
+        .into_dimensionality::<Ix2>()?;
     let lengths = sums.pow2().sum_axis(Axis(1)).sqrt().insert_axis(Axis(1));
     Ok(sums / lengths)
 }
@@ -72,7 +81,10 @@ fn run(Arguments { model, json, texts }: Arguments) -> Outcome {
     tokenizer.with_padding(None);
     let mut session = TypedSession::new(onnx::open(&hub::model_file(&model, "onnx/model.onnx")?)?)?;
 
-    let sentences = texts.iter().map(|text| tokenize(&tokenizer, text)).collect::<Outcome<Vec<_>>>()?;
+    let sentences = texts
+        .iter()
+        .map(|text| tokenize(&tokenizer, text))
+        .collect::<Outcome<Vec<_>>>()?;
     let embeddings = embed(&mut session, &sentences)?;
     let scores = embeddings.dot(&embeddings.row(0));
     let mut ranking: Vec<usize> = (1..texts.len()).collect();
@@ -80,10 +92,15 @@ fn run(Arguments { model, json, texts }: Arguments) -> Outcome {
 
     if json {
         let embeddings: Vec<_> = embeddings.outer_iter().map(|row| row.to_vec()).collect();
-        println!("{}", serde_json::json!({ "ranking": ranking, "embeddings": embeddings }));
+        println!(
+            "{}",
+            serde_json::json!({ "ranking": ranking, "embeddings": embeddings })
+        );
     } else {
         println!("{}", texts[0]);
-        ranking.into_iter().for_each(|at| println!("{:6.3}  {}", scores[at], texts[at]));
+        ranking
+            .into_iter()
+            .for_each(|at| println!("{:6.3}  {}", scores[at], texts[at]));
     }
     Ok(())
 }

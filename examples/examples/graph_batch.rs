@@ -23,12 +23,18 @@ impl Graphs {
     /// The nodes and the edges in the first `graphs` graphs.
     fn totals(&self, graphs: usize) -> (usize, usize) {
         let sizes = self.sizes.as_slice().chunks(2).take(graphs);
-        sizes.fold((0, 0), |(nodes, edges), size| (nodes + size[0] as usize, edges + size[1] as usize))
+        sizes.fold((0, 0), |(nodes, edges), size| {
+            (nodes + size[0] as usize, edges + size[1] as usize)
+        })
     }
 
     fn check_sizes(&self) -> Result<(), &'static str> {
         let fits = self.totals(usize::MAX) == (self.nodes.dims()[0], self.edges.dims()[0]);
-        if fits { Ok(()) } else { Err("the sizes do not add up to the nodes and the edges") }
+        if fits {
+            Ok(())
+        } else {
+            Err("the sizes do not add up to the nodes and the edges")
+        }
     }
 }
 
@@ -40,7 +46,11 @@ impl CustomBatch for Graphs {
             offset += item.nodes.dims()[0] as i64;
         }
         let nodes = batch::concat(items.iter().map(|item| &item.nodes))?;
-        Self::new(nodes, batch::concat(&edges)?, batch::concat(items.iter().map(|item| &item.sizes))?)
+        Self::new(
+            nodes,
+            batch::concat(&edges)?,
+            batch::concat(items.iter().map(|item| &item.sizes))?,
+        )
     }
 
     fn len(batch: &Self) -> Result<usize> {
@@ -49,7 +59,10 @@ impl CustomBatch for Graphs {
 
     fn index(batch: &Self, index: usize) -> Result<Self> {
         let (start, end) = (batch.totals(index), batch.totals(index + 1));
-        let edges = batch.edges.slice(start.1..end.1)?.map(|node| node - start.0 as i64);
+        let edges = batch
+            .edges
+            .slice(start.1..end.1)?
+            .map(|node| node - start.0 as i64);
         Self::one(batch.nodes.slice(start.0..end.0)?, edges)
     }
 }
@@ -65,8 +78,10 @@ struct Molecule {
 fn main() -> Result<()> {
     let water = Graphs::one([[8.0], [1.0], [1.0]].into(), [[0, 1], [0, 2]].into())?;
     let oxygen = Graphs::one([[8.0], [8.0]].into(), [[0, 1]].into())?;
-    let molecules =
-        [Molecule::new(water, Tensor::scalar(-76.4))?, Molecule::new(oxygen, Tensor::scalar(-150.3))?];
+    let molecules = [
+        Molecule::new(water, Tensor::scalar(-76.4))?,
+        Molecule::new(oxygen, Tensor::scalar(-150.3))?,
+    ];
 
     let batch = batch::stack(&molecules)?;
     println!("{}\nedges:\n{}", batch.spec(), batch.graph().edges().view());
@@ -75,7 +90,10 @@ fn main() -> Result<()> {
         &Tensor::from([[0, 1], [0, 2], [3, 4]]),
         "oxygen's nodes come after water's"
     );
-    assert_eq!(batch::unstack(&batch).collect::<Result<Vec<_>>>()?, molecules);
+    assert_eq!(
+        batch::unstack(&batch).collect::<Result<Vec<_>>>()?,
+        molecules
+    );
     Ok(())
 }
 

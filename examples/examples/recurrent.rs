@@ -1,8 +1,8 @@
 //! A recurrent classifier over padded sequences, built from layers and `scan`.
 
 use extype::{
-    DType, Error, ErrorKind, ExtensionType, Layer, Result, Scan, Tensor, TensorShape, TensorSpec, batch,
-    control, shape,
+    DType, Error, ErrorKind, ExtensionType, Layer, Result, Scan, Tensor, TensorShape, TensorSpec,
+    batch, control, shape,
 };
 use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 
@@ -34,13 +34,19 @@ fn rows(tensor: &Tensor<f32>) -> Result<ArrayView2<'_, f32>> {
 
 /// Fixed stand-ins for trained weights.
 fn weights(inputs: usize, outputs: usize) -> Array2<f32> {
-    Array2::from_shape_fn((inputs, outputs), |(i, o)| ((1 + 7 * i + 3 * o + inputs) as f32).sin() * 0.6)
+    Array2::from_shape_fn((inputs, outputs), |(i, o)| {
+        ((1 + 7 * i + 3 * o + inputs) as f32).sin() * 0.6
+    })
 }
 
 /// The spec of `[batch, time, inputs]` sequences once each step has `outputs` features.
 fn sequences(input: &MaskedTensorSpec, inputs: usize, outputs: usize) -> Result<MaskedTensorSpec> {
     shape![_, _, { inputs }].refine(input.values().shape())?;
-    let values = input.mask().shape().with_rank(2)?.concatenate(&shape![{ outputs }])?;
+    let values = input
+        .mask()
+        .shape()
+        .with_rank(2)?
+        .concatenate(&shape![{ outputs }])?;
     MaskedTensorSpec::new(TensorSpec::new(DType::F32, values), input.mask())
 }
 
@@ -80,19 +86,23 @@ impl Layer for Recurrent {
             TensorSpec::new(DType::Bool, [count]),
         )?;
         let scan = Scan::new().output_spec(output);
-        let (_, states) =
-            scan.run(Array2::<f32>::zeros((count, width)), &input.transposed()?, |state, step| {
+        let (_, states) = scan.run(
+            Array2::<f32>::zeros((count, width)),
+            &input.transposed()?,
+            |state, step| {
                 let mut next = (state.dot(&self.0) + rows(step.values())?).mapv(f32::tanh);
-                Zip::from(next.rows_mut()).and(state.rows()).and(step.mask().as_slice()).for_each(
-                    |mut next, state, &counts| {
+                Zip::from(next.rows_mut())
+                    .and(state.rows())
+                    .and(step.mask().as_slice())
+                    .for_each(|mut next, state, &counts| {
                         if !counts {
                             next.assign(&state);
                         }
-                    },
-                );
+                    });
                 let output = step.with_values(next.view().into())?;
                 Ok((next, output))
-            })?;
+            },
+        )?;
         states.transposed()
     }
 }
@@ -105,16 +115,30 @@ impl Layer for MeanPool {
     type Output = Tensor<f32>;
 
     fn output_spec(&self, input: &MaskedTensorSpec) -> Result<TensorSpec> {
-        let dims = input.values().shape().with_rank(3)?.dims().unwrap_or_default();
-        Ok(TensorSpec::new(DType::F32, TensorShape::new([dims[0], dims[2]])?))
+        let dims = input
+            .values()
+            .shape()
+            .with_rank(3)?
+            .dims()
+            .unwrap_or_default();
+        Ok(TensorSpec::new(
+            DType::F32,
+            TensorShape::new([dims[0], dims[2]])?,
+        ))
     }
 
     fn call(&self, input: &MaskedTensor) -> Result<Tensor<f32>> {
         control::map_fn(input, |sequence| {
-            let counts: Array1<f32> =
-                sequence.mask().as_slice().iter().map(|&counts| f32::from(counts)).collect();
+            let counts: Array1<f32> = sequence
+                .mask()
+                .as_slice()
+                .iter()
+                .map(|&counts| f32::from(counts))
+                .collect();
             let steps = &rows(sequence.values())? * &counts.view().insert_axis(Axis(1));
-            Ok(Tensor::from(steps.sum_axis(Axis(0)) / counts.sum().max(1.0)))
+            Ok(Tensor::from(
+                steps.sum_axis(Axis(0)) / counts.sum().max(1.0),
+            ))
         })
     }
 }
@@ -141,7 +165,10 @@ fn input_spec() -> Result<MaskedTensorSpec> {
 /// A point on a circle at each step.
 fn sequence(len: usize) -> Result<MaskedTensor> {
     let points = (0..len).flat_map(|step| <[f32; 2]>::from(((step * len) as f32).sin_cos()));
-    MaskedTensor::new(Tensor::from_vec(points.collect(), [len, FEATURES])?, vec![true; len].into())
+    MaskedTensor::new(
+        Tensor::from_vec(points.collect(), [len, FEATURES])?,
+        vec![true; len].into(),
+    )
 }
 
 fn main() -> Result<()> {
@@ -149,7 +176,10 @@ fn main() -> Result<()> {
     println!("{model}\n");
 
     let (padded, _) = batch::pad_stack(&[sequence(5)?, sequence(2)?, sequence(3)?])?;
-    println!("Scores for sequences of 5, 2 and 3 steps:\n{:.3}\n", model.call(&padded)?.view());
+    println!(
+        "Scores for sequences of 5, 2 and 3 steps:\n{:.3}\n",
+        model.call(&padded)?.view()
+    );
 
     if let Err(error) = layers(HIDDEN + 1).build(&input_spec()?) {
         println!("A layer of the wrong width is found before any data runs:\n{error}");
@@ -162,17 +192,32 @@ mod tests {
     use super::*;
 
     fn times(vector: &[f32], weights: &Array2<f32>) -> Vec<f32> {
-        let output = |o| vector.iter().enumerate().map(|(i, x)| x * weights[[i, o]]).sum();
+        let output = |o| {
+            vector
+                .iter()
+                .enumerate()
+                .map(|(i, x)| x * weights[[i, o]])
+                .sum()
+        };
         (0..weights.ncols()).map(output).collect()
     }
 
     fn plain_loop(points: &[f32]) -> [f32; CLASSES] {
         let (mut state, mut scores) = (vec![0.0; HIDDEN], [0.0; CLASSES]);
         for point in points.chunks(FEATURES) {
-            let (fed, kept) =
-                (times(point, &weights(FEATURES, HIDDEN)), times(&state, &weights(HIDDEN, HIDDEN)));
-            state = fed.iter().zip(kept).map(|(fed, kept)| (fed + kept).tanh()).collect();
-            for (score, part) in scores.iter_mut().zip(times(&state, &weights(HIDDEN, CLASSES))) {
+            let (fed, kept) = (
+                times(point, &weights(FEATURES, HIDDEN)),
+                times(&state, &weights(HIDDEN, HIDDEN)),
+            );
+            state = fed
+                .iter()
+                .zip(kept)
+                .map(|(fed, kept)| (fed + kept).tanh())
+                .collect();
+            for (score, part) in scores
+                .iter_mut()
+                .zip(times(&state, &weights(HIDDEN, CLASSES)))
+            {
                 *score += part / (points.len() / FEATURES) as f32;
             }
         }
@@ -183,12 +228,17 @@ mod tests {
     fn the_scores_are_those_of_a_plain_loop_whatever_the_padding() -> Result<()> {
         let model = layers(HIDDEN).build(&input_spec()?)?;
         for lengths in [&[5, 2, 0, 3][..], &[0, 0]] {
-            let sequences = lengths.iter().map(|&len| sequence(len)).collect::<Result<Vec<_>>>()?;
+            let sequences = lengths
+                .iter()
+                .map(|&len| sequence(len))
+                .collect::<Result<Vec<_>>>()?;
             for side in [extype::Pad::right(), extype::Pad::left()] {
                 let padder = extype::Padder::new().pad_all(side);
                 let scores = model.call(&padder.stack(&sequences)?.0)?;
                 assert_eq!(scores.dims(), [lengths.len(), CLASSES]);
-                let expected = sequences.iter().flat_map(|sequence| plain_loop(sequence.values().as_slice()));
+                let expected = sequences
+                    .iter()
+                    .flat_map(|sequence| plain_loop(sequence.values().as_slice()));
                 for (found, expected) in scores.as_slice().iter().zip(expected) {
                     assert!((found - expected).abs() < 1e-5, "{found} is not {expected}");
                 }

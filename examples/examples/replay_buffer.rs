@@ -21,7 +21,12 @@ fn main() -> Result<()> {
     for episode in 0..5u8 {
         for at in 0..4 {
             let reward = Tensor::scalar(episode.into());
-            buffer.push(&Transition::new(observe(at), observe(at + 1), reward, Tensor::scalar(at == 3))?)?;
+            buffer.push(&Transition::new(
+                observe(at),
+                observe(at + 1),
+                reward,
+                Tensor::scalar(at == 3),
+            )?)?;
         }
     }
 
@@ -30,7 +35,11 @@ fn main() -> Result<()> {
     for transition in batch::unstack(&sampled) {
         println!("{:?}", transition?);
     }
-    assert_eq!(sampled.reward().as_slice(), [2.0, 4.0, 4.0], "only the newest ten steps are left");
+    assert_eq!(
+        sampled.reward().as_slice(),
+        [2.0, 4.0, 4.0],
+        "only the newest ten steps are left"
+    );
     Ok(())
 }
 

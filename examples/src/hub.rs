@@ -21,7 +21,9 @@ pub fn model_file(model: &str, file: &str) -> Outcome<PathBuf> {
             Err(format!("the folder {model} has no {file}").into())
         };
     }
-    let flag = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
+    let flag = env::var("HF_HUB_OFFLINE")
+        .unwrap_or_default()
+        .to_lowercase();
     let is_offline = ["1", "on", "yes", "true"].contains(&flag.as_str());
     fetch(HFClient::new()?, model, file, is_offline)
         .map_err(|error| format!("{model}: {file}: {error}").into())
@@ -33,12 +35,20 @@ fn fetch(client: HFClient, model: &str, file: &str, is_offline: bool) -> Outcome
         return Err("expected a folder, or a model's name such as distilbert/distilgpt2".into());
     }
     // A model in the cache stays at its commit, so that all its files are of one version.
-    let folder = client.cache_dir().join(format!("models--{}", model.replace('/', "--")));
+    let folder = client
+        .cache_dir()
+        .join(format!("models--{}", model.replace('/', "--")));
     let commit = fs::read_to_string(folder.join("refs/main")).ok();
     let (owner, name) = hf_hub::split_id(model);
     let repository = HFClientSync::from_inner(client)?.model(owner, name);
-    let download = repository.download_file().filename(file).maybe_revision(commit.as_deref().map(str::trim));
-    Ok(download.local_files_only(is_offline).progress(Announce(file.to_owned())).send()?)
+    let download = repository
+        .download_file()
+        .filename(file)
+        .maybe_revision(commit.as_deref().map(str::trim));
+    Ok(download
+        .local_files_only(is_offline)
+        .progress(Announce(file.to_owned()))
+        .send()?)
 }
 
 /// Says why the example is waiting.
@@ -47,7 +57,11 @@ struct Announce(String);
 impl ProgressHandler for Announce {
     fn on_progress(&self, event: &ProgressEvent) {
         if let ProgressEvent::Download(DownloadEvent::Start { total_bytes, .. }) = event {
-            eprintln!("downloading {}, {:.1} MB", self.0, *total_bytes as f64 / 1e6);
+            eprintln!(
+                "downloading {}, {:.1} MB",
+                self.0,
+                *total_bytes as f64 / 1e6
+            );
         }
     }
 }

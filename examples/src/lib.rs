@@ -10,7 +10,9 @@ pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Ends an example, with its error as a plain message.
 pub fn finish(outcome: Outcome) -> std::process::ExitCode {
-    let Err(error) = outcome else { return std::process::ExitCode::SUCCESS };
+    let Err(error) = outcome else {
+        return std::process::ExitCode::SUCCESS;
+    };
     eprintln!("error: {error}");
     std::process::ExitCode::FAILURE
 }

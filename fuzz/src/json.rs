@@ -3,7 +3,20 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-const NUMBERS: [u64; 12] = [0, 1, 2, 3, 64, 65, 128, 1 << 32, 1 << 62, (1 << 63) - 1, u64::MAX - 1, u64::MAX];
+const NUMBERS: [u64; 12] = [
+    0,
+    1,
+    2,
+    3,
+    64,
+    65,
+    128,
+    1 << 32,
+    1 << 62,
+    (1 << 63) - 1,
+    u64::MAX - 1,
+    u64::MAX,
+];
 const WORDS: &str = "* + - / any f32 i64 bool string c128 usize String F32 U8 BOOL rest name size dtype \
     shape dims rename flatten default optional others value tensor ragged ragged_rank sparse items \
     repeated recursive struct Tree n batch {self.heads} own_sizes a.b 0 -1 __metadata__ ";
@@ -25,7 +38,11 @@ pub fn mutate_with(
     change: impl FnOnce(&[u8], &mut Rng) -> Option<Vec<u8>>,
 ) -> usize {
     let mut random = Rng::with_seed(seed.into());
-    let changed = if random.u8(..4) == 0 { None } else { change(&data[..size], &mut random) };
+    let changed = if random.u8(..4) == 0 {
+        None
+    } else {
+        change(&data[..size], &mut random)
+    };
     match changed.filter(|changed| changed.len() <= max_size) {
         Some(changed) => {
             data[..changed.len()].copy_from_slice(&changed);
@@ -38,16 +55,25 @@ pub fn mutate_with(
 /// Changes one node, with a boundary value or with a copy of another node.
 pub fn edit(root: &mut Value, random: &mut Rng) {
     let donor = pick(root, random).clone();
-    let word = |random: &mut Rng| random.choice(WORDS.split(' ').collect::<Vec<_>>()).unwrap().to_owned();
+    let word = |random: &mut Rng| {
+        random
+            .choice(WORDS.split(' ').collect::<Vec<_>>())
+            .unwrap()
+            .to_owned()
+    };
     let number = json!(random.choice(NUMBERS));
     let new = match random.u8(..6) {
         0 => number.clone(),
         1 => json!(word(random)),
-        2 => random.choice([json!(null), json!(true), json!([]), json!({ "rest": "" })]).unwrap(),
+        2 => random
+            .choice([json!(null), json!(true), json!([]), json!({ "rest": "" })])
+            .unwrap(),
         _ => donor,
     };
     match (pick(root, random), random.u8(..4)) {
-        (Value::Array(items), 0) if !items.is_empty() => drop(items.remove(random.usize(..items.len()))),
+        (Value::Array(items), 0) if !items.is_empty() => {
+            drop(items.remove(random.usize(..items.len())))
+        }
         (Value::Array(items), 1) if !items.is_empty() => {
             let copy = items[random.usize(..items.len())].clone();
             items.insert(random.usize(..=items.len()), copy);

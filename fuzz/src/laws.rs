@@ -4,23 +4,36 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use extype::reflect::{Content, Entry};
-use extype::{Loader, safetensors};
 use extype::{AnySpec, Checkpoint, DynTensor, Field, Result, TypeSpec, batch, spec_of, tree};
+use extype::{Loader, safetensors};
 
 use crate::{State, each_sample};
 
 /// The value, if there is one. An error must be short.
 pub fn outcome<T>(result: Result<T>) -> Option<T> {
-    result.map_err(|error| assert!(error.to_string().chars().count() < 4000, "{error}")).ok()
+    result
+        .map_err(|error| assert!(error.to_string().chars().count() < 4000, "{error}"))
+        .ok()
 }
 
 pub fn spec(spec: &AnySpec) {
-    std::hint::black_box((format!("{spec} {spec:#} {spec:?}"), spec.leaf_specs(), spec.tensor_specs()));
+    std::hint::black_box((
+        format!("{spec} {spec:#} {spec:?}"),
+        spec.leaf_specs(),
+        spec.tensor_specs(),
+    ));
     let json = serde_json::to_string(spec).unwrap();
-    assert_eq!(&serde_json::from_str::<AnySpec>(&json).unwrap(), spec, "{json}");
+    assert_eq!(
+        &serde_json::from_str::<AnySpec>(&json).unwrap(),
+        spec,
+        "{json}"
+    );
     assert!(spec.is_subtype_of(spec), "{spec}");
     let merged = spec.merge(spec).unwrap();
-    assert!(spec.is_subtype_of(&merged) && merged.is_subtype_of(spec), "{spec} became {merged}");
+    assert!(
+        spec.is_subtype_of(&merged) && merged.is_subtype_of(spec),
+        "{spec} became {merged}"
+    );
     for changed in [spec.batched(None), spec.batched(Some(2)), spec.unbatched()] {
         std::hint::black_box(outcome(changed).map(|changed| changed.to_string()));
     }
@@ -32,7 +45,9 @@ pub fn value<T: Field>(value: &T) {
     assert!(exact.accepts(value), "{exact}");
     spec(&exact.erase());
     let bytes = safetensors::to_bytes(value).unwrap();
-    assert!(safetensors::to_bytes(&safetensors::from_bytes::<T>(&bytes).unwrap()).unwrap() == bytes);
+    assert!(
+        safetensors::to_bytes(&safetensors::from_bytes::<T>(&bytes).unwrap()).unwrap() == bytes
+    );
     outcome(batch::stack([value, value]));
     outcome(batch::index(value, 0));
     std::hint::black_box(tree::summary(value).to_string());
@@ -60,11 +75,16 @@ pub fn checkpoint(bytes: &[u8]) {
     let (stored, ways) = with_file(bytes, |path| {
         // SAFETY: only this process knows the file, and it is removed before another is written.
         let mapped = unsafe { loader.load_mapped::<Flat>(path) };
-        (outcome(safetensors::read_spec(path)), [loader.load(path), mapped, loader.from_bytes(bytes)])
+        (
+            outcome(safetensors::read_spec(path)),
+            [loader.load(path), mapped, loader.from_bytes(bytes)],
+        )
     });
     let ways = ways.map(|loaded| outcome(loaded).map(|flat| safetensors::to_bytes(&flat).unwrap()));
     assert!(ways[0] == ways[1] && ways[1] == ways[2]);
-    let Some(stored) = stored else { return assert!(ways[0].is_none()) };
+    let Some(stored) = stored else {
+        return assert!(ways[0].is_none());
+    };
     spec(&stored);
     each_sample!(load(bytes));
     load::<State>(bytes);
@@ -84,7 +104,13 @@ pub fn arrays(bytes: &[u8]) {
         Content::Packed { dims, .. } => dims.iter().product(),
         _ => 0,
     };
-    if checkpoint.entries().iter().map(count).fold(0, usize::saturating_add) > MOST_ELEMENTS {
+    if checkpoint
+        .entries()
+        .iter()
+        .map(count)
+        .fold(0, usize::saturating_add)
+        > MOST_ELEMENTS
+    {
         return;
     }
     let whole = outcome(Loader::new().from_bytes::<BTreeMap<String, DynTensor>>(bytes));
@@ -95,7 +121,8 @@ pub fn arrays(bytes: &[u8]) {
         }
         if let Some(together) = whole.as_ref().and_then(|whole| whole.get(key)) {
             assert!(
-                safetensors::to_bytes(together).unwrap() == safetensors::to_bytes(&alone.unwrap()).unwrap()
+                safetensors::to_bytes(together).unwrap()
+                    == safetensors::to_bytes(&alone.unwrap()).unwrap()
             );
         }
     }

@@ -36,7 +36,9 @@ macro_rules! each_sample {
 
 /// A few values of a type, the same on each call.
 pub fn samples<T: Sample>() -> Vec<T> {
-    (0..4).map(|seed| T::sample(&mut Dice(tape(seed).iter()))).collect()
+    (0..4)
+        .map(|seed| T::sample(&mut Dice(tape(seed).iter())))
+        .collect()
 }
 
 pub fn tape(seed: u64) -> [u8; 64] {
@@ -47,7 +49,10 @@ pub fn tape(seed: u64) -> [u8; 64] {
 /// The fixtures, and the samples as files.
 pub fn checkpoints() -> Vec<Vec<u8>> {
     fn files<T: Sample>() -> Vec<Vec<u8>> {
-        samples::<T>().iter().map(|value| safetensors::to_bytes(value).unwrap()).collect()
+        samples::<T>()
+            .iter()
+            .map(|value| safetensors::to_bytes(value).unwrap())
+            .collect()
     }
     let mut all = each_sample!(files()).concat();
     all.push(include_bytes!("../../tests/fixtures/checkpoints/v1-dtypes.safetensors").into());
@@ -60,15 +65,25 @@ pub fn checkpoints() -> Vec<Vec<u8>> {
 /// The files of NumPy and PyTorch that have one of these extensions.
 pub fn array_fixtures(extensions: &[&str]) -> Vec<Vec<u8>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/arrays");
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let chosen =
-        paths.filter(|path| extensions.iter().any(|&wanted| path.extension() == Some(wanted.as_ref())));
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let chosen = paths.filter(|path| {
+        extensions
+            .iter()
+            .any(|&wanted| path.extension() == Some(wanted.as_ref()))
+    });
     chosen.map(|path| fs::read(path).unwrap()).collect()
 }
 
 pub fn file(header: &serde_json::Value, data: &[u8]) -> Vec<u8> {
     let header = header.to_string();
-    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
+    [
+        &(header.len() as u64).to_le_bytes(),
+        header.as_bytes(),
+        data,
+    ]
+    .concat()
 }
 
 pub fn split(file: &[u8]) -> Option<(serde_json::Value, &[u8])> {
@@ -79,7 +94,9 @@ pub fn split(file: &[u8]) -> Option<(serde_json::Value, &[u8])> {
 
 /// Writes a target's first inputs into its corpus, which libFuzzer reads after `init`.
 pub fn seed(target: &str, inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("corpus")
+        .join(target);
     fs::create_dir_all(&corpus).unwrap();
     for (index, input) in inputs.into_iter().enumerate() {
         fs::write(corpus.join(format!("seed-{index}")), input).unwrap();

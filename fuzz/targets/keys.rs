@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use extype::{DynRaggedTensor, DynTensor, ExtensionType, Field, Tensor, TypeSpec, safetensors, tree};
+use extype::{
+    DynRaggedTensor, DynTensor, ExtensionType, Field, Tensor, TypeSpec, safetensors, tree,
+};
 use extype_fuzz::laws::{self, outcome};
 use extype_fuzz::{file, seed};
 use libfuzzer_sys::fuzz_target;
@@ -45,11 +47,19 @@ fn bind<V: Field>(named: &[(&str, DynTensor)], bytes: &[u8]) {
     let value = outcome(tree::from_named::<V>(named.iter().cloned()));
     let loaded = outcome(safetensors::from_bytes::<V>(bytes));
     assert_eq!(value.is_some(), loaded.is_some());
-    let (Some(value), Some(loaded)) = (value, loaded) else { return };
+    let (Some(value), Some(loaded)) = (value, loaded) else {
+        return;
+    };
     assert!(tree::diff(&value, &loaded).is_empty());
     // Nothing is lost or renamed.
     let back: BTreeMap<_, _> = tree::to_named(&value).unwrap().into_iter().collect();
-    assert_eq!(back, named.iter().map(|(key, tensor)| (key.to_string(), tensor.clone())).collect());
+    assert_eq!(
+        back,
+        named
+            .iter()
+            .map(|(key, tensor)| (key.to_string(), tensor.clone()))
+            .collect()
+    );
     if outcome(safetensors::to_bytes(&value)).is_some() {
         laws::value(&value);
     }

@@ -12,7 +12,12 @@ static FILES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(checkpoints);
 
 fn seeds() -> impl Iterator<Item = String> {
     FILES.iter().enumerate().map(|(index, file)| {
-        format!("[{index},{}]", split(file).unwrap().0["__metadata__"]["extype"].as_str().unwrap())
+        format!(
+            "[{index},{}]",
+            split(file).unwrap().0["__metadata__"]["extype"]
+                .as_str()
+                .unwrap()
+        )
     })
 }
 

@@ -33,7 +33,10 @@ const SEEDS: [&str; 3] = [
 ];
 
 fn split(input: &[u8]) -> (&[u8], &[u8]) {
-    let end = input.iter().position(|&byte| byte == 0).unwrap_or(input.len());
+    let end = input
+        .iter()
+        .position(|&byte| byte == 0)
+        .unwrap_or(input.len());
     (&input[..end], input.get(end + 1..).unwrap_or_default())
 }
 
@@ -49,17 +52,28 @@ fn check<T: Field>(json: &[u8], binary: &[u8]) {
     if let Ok(text) = str::from_utf8(json) {
         let parsed = decode::<T>(text.replace(r#""data":"#, r#""data" :"#).as_bytes(), binary);
         if !text.contains('\\') {
-            assert_eq!(parsed.map(|(value, _)| bits(&value)), decoded.as_ref().map(|(value, _)| bits(value)));
+            assert_eq!(
+                parsed.map(|(value, _)| bits(&value)),
+                decoded.as_ref().map(|(value, _)| bits(value))
+            );
         }
     }
-    let Some((value, reply)) = decoded else { return };
+    let Some((value, reply)) = decoded else {
+        return;
+    };
     let codec = Codec::<T, T>::new("echo");
     outcome(codec.encode(&value, &reply));
 
     // A response is a request, but for one key.
-    let response = String::from_utf8(codec.encode(&value, &Reply::default()).unwrap().body).unwrap();
-    let (again, _) =
-        decode::<T>(response.replace(r#""outputs":["#, r#""inputs":["#).as_bytes(), b"").unwrap();
+    let response =
+        String::from_utf8(codec.encode(&value, &Reply::default()).unwrap().body).unwrap();
+    let (again, _) = decode::<T>(
+        response
+            .replace(r#""outputs":["#, r#""inputs":["#)
+            .as_bytes(),
+        b"",
+    )
+    .unwrap();
     assert_eq!(bits(&again), bits(&value));
 }
 

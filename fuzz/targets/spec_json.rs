@@ -11,15 +11,30 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
 fn specs<T: Sample>() -> Vec<AnySpec> {
     let values = samples::<T>();
-    let written = values.iter().filter_map(|value| value.spec_like(&mut Dice(tape(9).iter())).ok());
-    let others = [Some(T::declared_spec()), Some(values[0].spec()), extype::infer_spec(&values).ok()];
-    written.chain(others.into_iter().flatten()).map(|spec| spec.erase()).collect()
+    let written = values
+        .iter()
+        .filter_map(|value| value.spec_like(&mut Dice(tape(9).iter())).ok());
+    let others = [
+        Some(T::declared_spec()),
+        Some(values[0].spec()),
+        extype::infer_spec(&values).ok(),
+    ];
+    written
+        .chain(others.into_iter().flatten())
+        .map(|spec| spec.erase())
+        .collect()
 }
 
 fn seeds() -> Vec<String> {
-    let specs = each_sample!(specs()).concat().into_iter().chain([State::declared_spec().erase()]);
+    let specs = each_sample!(specs())
+        .concat()
+        .into_iter()
+        .chain([State::declared_spec().erase()]);
     let fixture = include_str!("../../tests/tests/core/spec_v1.json").to_owned();
-    specs.map(|spec| serde_json::to_string(&spec).unwrap()).chain([fixture]).collect()
+    specs
+        .map(|spec| serde_json::to_string(&spec).unwrap())
+        .chain([fixture])
+        .collect()
 }
 
 type Check = Box<dyn Fn(&AnySpec)>;
@@ -29,7 +44,11 @@ thread_local! {
 }
 
 fn check<T: Sample>() -> Check {
-    let (name, values, others) = (T::declared_spec().value_type(), samples::<T>(), specs::<T>());
+    let (name, values, others) = (
+        T::declared_spec().value_type(),
+        samples::<T>(),
+        specs::<T>(),
+    );
     Box::new(move |spec| {
         if spec.value_type() == name {
             against(spec, &values, &others);
@@ -43,8 +62,15 @@ fn against<T: Sample>(spec: &AnySpec, values: &[T], others: &[AnySpec]) {
     }
     for value in values {
         let accepted = spec.accepts(value);
-        assert_eq!(accepted, outcome(spec.check(value)).is_some(), "{spec} on {value:?}");
-        assert!(!accepted || spec.is_compatible_with(value), "{spec} on {value:?}");
+        assert_eq!(
+            accepted,
+            outcome(spec.check(value)).is_some(),
+            "{spec} on {value:?}"
+        );
+        assert!(
+            !accepted || spec.is_compatible_with(value),
+            "{spec} on {value:?}"
+        );
         outcome(tree::unflatten::<T>(spec, tree::flatten(value).unwrap()));
     }
     for other in others {

@@ -18,9 +18,17 @@ use crate::types::{Everything, Expr, Tokens};
 fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = vec![br#"{"input_ids": [[1, 2]], "mask": [[true, false]]}"#.to_vec()];
     for number in 0..4 {
-        seeds.push(json::to_string(&random::<Everything>(number)).unwrap().into());
+        seeds.push(
+            json::to_string(&random::<Everything>(number))
+                .unwrap()
+                .into(),
+        );
         seeds.push(json::to_string(&random::<Expr>(number)).unwrap().into());
-        seeds.push(json::to_string(&random::<Vec<DynTensor>>(number)).unwrap().into());
+        seeds.push(
+            json::to_string(&random::<Vec<DynTensor>>(number))
+                .unwrap()
+                .into(),
+        );
         seeds.push(postcard::to_allocvec(&random::<Everything>(number)).unwrap());
     }
     seeds
@@ -28,8 +36,14 @@ fn seeds() -> Vec<Vec<u8>> {
 
 fn survives_json<T: Field>(value: &T) {
     // A tensor's object can hold more axes than its arrays would have room for.
-    let Some(text) = outcome(json::to_string(value)) else { return };
-    assert_eq!(bits(&json::from_str::<T>(&text).unwrap()), bits(value), "{text}");
+    let Some(text) = outcome(json::to_string(value)) else {
+        return;
+    };
+    assert_eq!(
+        bits(&json::from_str::<T>(&text).unwrap()),
+        bits(value),
+        "{text}"
+    );
 }
 
 fn read<T: Field>(bytes: &[u8]) {

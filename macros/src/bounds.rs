@@ -22,9 +22,17 @@ use crate::tokens::mentions;
 
 /// The user's predicates and ours.
 pub fn predicates(model: &Model) -> Vec<TokenStream> {
-    let declared = model.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let declared = model
+        .generics
+        .where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates);
     let mut predicates: Vec<TokenStream> = declared.map(ToTokens::to_token_stream).collect();
-    let parameters = model.generics.type_params().map(|param| &param.ident).collect();
+    let parameters = model
+        .generics
+        .type_params()
+        .map(|param| &param.ident)
+        .collect();
     let scope = Scope { model, parameters };
     match &model.attrs.bound {
         Some(chosen) => predicates.extend(chosen.iter().map(ToTokens::to_token_stream)),
@@ -54,7 +62,11 @@ impl<'a> Scope<'a> {
     fn inferred(&self) -> Vec<TokenStream> {
         let mut predicates = Vec::new();
         let mut parts = Vec::new();
-        for field in self.model.fields().filter(|field| self.is_generic(&field.ty)) {
+        for field in self
+            .model
+            .fields()
+            .filter(|field| self.is_generic(&field.ty))
+        {
             let ty = &field.ty;
             if field.attrs.opaque {
                 predicates.push(quote!(#ty: __p::Opaque));
@@ -66,9 +78,13 @@ impl<'a> Scope<'a> {
             }
         }
         // The parameters that are fields already, by our bound or by the user's.
-        let mut known: Vec<&Ident> = parts.iter().filter_map(|part| self.as_parameter(part)).collect();
+        let mut known: Vec<&Ident> = parts
+            .iter()
+            .filter_map(|part| self.as_parameter(part))
+            .collect();
         known.extend(self.vouched_for());
-        let is_doubtful = |ident: &Ident| self.parameters.contains(&ident) && !known.contains(&ident);
+        let is_doubtful =
+            |ident: &Ident| self.parameters.contains(&ident) && !known.contains(&ident);
         for part in parts {
             let is_phantom = last_segment(part).is_some_and(|last| last.ident == "PhantomData");
             let is_exempt = is_phantom || self.is_recursive(part);
@@ -100,7 +116,10 @@ impl<'a> Scope<'a> {
     /// What a standard container holds, if the container is a field whenever that is.
     fn content(&self, ty: &'a Type) -> Option<&'a Type> {
         let last = last_segment(ty).filter(|_| !self.is_unknown(ty))?;
-        match (last.ident.to_string().as_str(), type_arguments(last).as_slice()) {
+        match (
+            last.ident.to_string().as_str(),
+            type_arguments(last).as_slice(),
+        ) {
             ("Vec" | "Option" | "Box" | "Arc", [element]) => Some(element),
             ("BTreeMap" | "HashMap", [key, value, hasher @ ..]) => {
                 let has_generic_hasher = hasher.iter().any(|ty| self.is_generic(ty));
@@ -114,15 +133,24 @@ impl<'a> Scope<'a> {
     fn vouched_for(&self) -> Vec<&'a Ident> {
         let vouches = |bound: &TypeParamBound| match bound {
             TypeParamBound::Trait(bound) => bound.path.segments.last().is_some_and(|last| {
-                ["Field", "Element", "Leaf", "ExtensionType"].iter().any(|name| last.ident == name)
+                ["Field", "Element", "Leaf", "ExtensionType"]
+                    .iter()
+                    .any(|name| last.ident == name)
             }),
             _ => false,
         };
         let generics = &self.model.generics;
-        let inline = generics.type_params().filter(|param| param.bounds.iter().any(vouches));
-        let clauses = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let inline = generics
+            .type_params()
+            .filter(|param| param.bounds.iter().any(vouches));
+        let clauses = generics
+            .where_clause
+            .iter()
+            .flat_map(|clause| &clause.predicates);
         let clauses = clauses.filter_map(|predicate| match predicate {
-            WherePredicate::Type(on) if on.bounds.iter().any(vouches) => self.as_parameter(&on.bounded_ty),
+            WherePredicate::Type(on) if on.bounds.iter().any(vouches) => {
+                self.as_parameter(&on.bounded_ty)
+            }
             _ => None,
         });
         inline.map(|param| &param.ident).chain(clauses).collect()
@@ -135,7 +163,10 @@ impl<'a> Scope<'a> {
     fn as_parameter(&self, ty: &Type) -> Option<&'a Ident> {
         let Type::Path(path) = ty else { return None };
         let ident = path.path.get_ident().filter(|_| path.qself.is_none())?;
-        self.parameters.iter().copied().find(|&parameter| parameter == ident)
+        self.parameters
+            .iter()
+            .copied()
+            .find(|&parameter| parameter == ident)
     }
 
     /// Whether the spelling leaves open which type this is: a parameter, a projection or a macro call.
@@ -152,10 +183,14 @@ impl<'a> Scope<'a> {
     /// Whether a bound on `ty` would ask for the impl that it is on.
     fn is_recursive(&self, ty: &Type) -> bool {
         let Type::Path(path) = ty else { return false };
-        let Some(last) = path.path.segments.last() else { return false };
+        let Some(last) = path.path.segments.last() else {
+            return false;
+        };
         // `other::Foo<T>` is another type, and `Other<Foo<T>>` holds this one.
         let is_local = path.path.segments.len() == 1
-            || ["self", "crate"].iter().any(|root| path.path.segments[0].ident == root);
+            || ["self", "crate"]
+                .iter()
+                .any(|root| path.path.segments[0].ident == root);
         (is_local && last.ident == self.model.ident)
             || mentions(&last.arguments, &|ident| *ident == self.model.ident)
     }

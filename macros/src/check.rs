@@ -16,8 +16,7 @@ use crate::{dims, rows};
 pub fn form(input: &DeriveInput, errors: &mut Errors) -> bool {
     let mut refusals = Vec::new();
     if let Data::Union(data) = &input.data {
-        let message =
-            "a `union` cannot be an extension type, as it does not know which field it holds; use an enum";
+        let message = "a `union` cannot be an extension type, as it does not know which field it holds; use an enum";
         refusals.push((data.union_token.to_token_stream(), message));
     }
     if let Some(parameter) = input.generics.lifetimes().next() {
@@ -30,13 +29,14 @@ pub fn form(input: &DeriveInput, errors: &mut Errors) -> bool {
             && list.path.is_ident("repr")
             && mentions(&list.tokens, &|ident| ident == "packed")
         {
-            let message =
-                "an extension type lends references to its fields, so it cannot be packed; remove `packed`";
+            let message = "an extension type lends references to its fields, so it cannot be packed; remove `packed`";
             refusals.push((list.to_token_stream(), message));
         }
     }
     let is_supported = refusals.is_empty();
-    refusals.into_iter().for_each(|(tokens, message)| errors.at(tokens, message));
+    refusals
+        .into_iter()
+        .for_each(|(tokens, message)| errors.at(tokens, message));
     is_supported
 }
 
@@ -47,7 +47,10 @@ pub fn model(input: &DeriveInput, model: &mut Model, errors: &mut Errors) {
     dim_names(model, is_complete, errors);
     rows::check(model, is_complete, errors);
     field_syntax(input, errors);
-    model.variants.iter().for_each(|variant| stored_names(variant, errors));
+    model
+        .variants
+        .iter()
+        .for_each(|variant| stored_names(variant, errors));
     companions(model, errors);
     methods(model, errors);
 }
@@ -67,7 +70,11 @@ fn dim_names(model: &Model, is_complete: bool, errors: &mut Errors) {
 fn field_syntax(input: &DeriveInput, errors: &mut Errors) {
     let fields: Vec<&syn::Field> = match &input.data {
         Data::Struct(data) => data.fields.iter().collect(),
-        Data::Enum(data) => data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+        Data::Enum(data) => data
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.fields)
+            .collect(),
         Data::Union(_) => Vec::new(),
     };
     for field in fields {
@@ -99,9 +106,12 @@ fn stored_names(variant: &Variant, errors: &mut Errors) {
         } else if let Some(stored) = field.stored()
             && let Some(other) = taken.insert(stored.clone(), field)
         {
-            let tokens = rename.or_else(|| other.attrs.rename.as_ref().map(ToTokens::to_token_stream));
-            let message =
-                format!("`{}` and `{}` are both stored as {stored:?}; rename one", other.name, field.name);
+            let tokens =
+                rename.or_else(|| other.attrs.rename.as_ref().map(ToTokens::to_token_stream));
+            let message = format!(
+                "`{}` and `{}` are both stored as {stored:?}; rename one",
+                other.name, field.name
+            );
             errors.at(tokens.as_ref().unwrap_or(&field.origin), message);
         }
     }
@@ -118,15 +128,21 @@ fn stored_names(variant: &Variant, errors: &mut Errors) {
 
 fn companions(model: &mut Model, errors: &mut Errors) {
     let own = names::text(&model.ident);
-    let message =
-        |name: &str| format!("two of the type and its companions are named `{name}`; choose another name");
+    let message = |name: &str| {
+        format!("two of the type and its companions are named `{name}`; choose another name")
+    };
     let fields = (!model.is_enum).then(|| names::text(&model.fields_ident()));
-    let is_taken = |spec: &mut Ident| *spec == own || fields.as_ref().is_some_and(|fields| spec == fields);
+    let is_taken =
+        |spec: &mut Ident| *spec == own || fields.as_ref().is_some_and(|fields| spec == fields);
     if let Some(spec) = model.attrs.spec.take_if(is_taken) {
         errors.at(&spec, message(&names::text(&spec)));
     }
     let spec = names::text(&model.spec_ident());
-    if let Some(fields) = model.attrs.fields.take_if(|fields| *fields == own || *fields == spec) {
+    if let Some(fields) = model
+        .attrs
+        .fields
+        .take_if(|fields| *fields == own || *fields == spec)
+    {
         errors.at(&fields, message(&names::text(&fields)));
     }
 }
@@ -134,19 +150,29 @@ fn companions(model: &mut Model, errors: &mut Errors) {
 fn methods(model: &mut Model, errors: &mut Errors) {
     let mut taken: HashMap<String, String> = RESERVED
         .iter()
-        .map(|&name| (name.to_owned(), "a method of every extension type or its spec".into()))
+        .map(|&name| {
+            (
+                name.to_owned(),
+                "a method of every extension type or its spec".into(),
+            )
+        })
         .collect();
     // Setters come first, so that the error is on the field named `with_a` and not on `a`.
     for field in model.fields() {
         if let Some(setter) = field.setter() {
-            taken.entry(setter.to_string()).or_insert_with(|| format!("the setter of `{}`", field.name));
+            taken
+                .entry(setter.to_string())
+                .or_insert_with(|| format!("the setter of `{}`", field.name));
         }
     }
     if let Some(constructor) = &model.attrs.constructor {
         let name = names::text(constructor);
         match taken.get(&name) {
             Some(owner) if name != "new" => {
-                errors.at(constructor, format!("`{name}` is {owner}; choose another name"));
+                errors.at(
+                    constructor,
+                    format!("`{name}` is {owner}; choose another name"),
+                );
                 model.attrs.constructor = None;
             }
             _ => {
@@ -154,17 +180,29 @@ fn methods(model: &mut Model, errors: &mut Errors) {
             }
         }
     }
-    for field in model.variants.iter_mut().flat_map(|variant| &mut variant.fields) {
-        let Some(name) = field.getter.as_ref().map(names::text) else { continue };
+    for field in model
+        .variants
+        .iter_mut()
+        .flat_map(|variant| &mut variant.fields)
+    {
+        let Some(name) = field.getter.as_ref().map(names::text) else {
+            continue;
+        };
         let Some(owner) = taken.get(&name) else {
             taken.insert(name, format!("the getter of `{}`", field.name));
             continue;
         };
         let (tokens, fix): (TokenStream, _) = match &field.attrs.getter {
             Some(getter) => (getter.to_token_stream(), "choose another name".to_owned()),
-            None => (field.origin.clone(), format!("name the getter with `#[extype(getter = get_{name})]`")),
+            None => (
+                field.origin.clone(),
+                format!("name the getter with `#[extype(getter = get_{name})]`"),
+            ),
         };
-        errors.at(tokens, format!("a getter named `{name}` would clash with {owner}; {fix}"));
+        errors.at(
+            tokens,
+            format!("a getter named `{name}` would clash with {owner}; {fix}"),
+        );
         field.getter = None;
     }
 }

@@ -37,7 +37,10 @@ pub struct Sizes<'a> {
 impl<'a> Sizes<'a> {
     /// The name of the rows comes first. Stored specs hold these names in this order.
     pub fn new(fields: &[&'a FieldAttrs], rows: Option<&Ident>) -> Self {
-        let mut sizes = Self { dim_names: Vec::from_iter(rows.map(names::text)), own: Vec::new() };
+        let mut sizes = Self {
+            dim_names: Vec::from_iter(rows.map(names::text)),
+            own: Vec::new(),
+        };
         let uses = dims::uses(fields);
         // Slots are stored in specs, and `values` is not, so it must not change their order.
         let in_specs = uses.iter().filter(|(_, role)| *role != Role::Bound);
@@ -59,7 +62,12 @@ impl<'a> Sizes<'a> {
 
     pub fn slot(&self, name: &Ident) -> TokenStream {
         let name = names::text(name);
-        let slot = number(self.dim_names.iter().take_while(|known| **known != name).count());
+        let slot = number(
+            self.dim_names
+                .iter()
+                .take_while(|known| **known != name)
+                .count(),
+        );
         quote!(#slot)
     }
 
@@ -75,7 +83,12 @@ impl<'a> Sizes<'a> {
                 quote!(__p::Term::Slot(#slot))
             }
             Term::Own(_, text) => {
-                let index = number(self.own.iter().take_while(|(_, known)| known != text).count());
+                let index = number(
+                    self.own
+                        .iter()
+                        .take_while(|(_, known)| known != text)
+                        .count(),
+                );
                 quote!(__p::Term::Own(#index))
             }
             Term::Binary(operator, operands) => {
@@ -96,11 +109,26 @@ impl<'a> Sizes<'a> {
         let any = || quote!(__p::Term::Any);
         match axis {
             AxisKind::Term(term) => (self.term(term), None),
-            AxisKind::Range(name, Range { start, end, is_inclusive, .. }) => {
-                let [start, end] =
-                    [start, end].map(|bound| bound.as_ref().map_or_else(any, |bound| self.term(bound)));
-                let term = name.as_ref().map_or_else(any, |name| self.term(&Term::Name(name.clone())));
-                (term, Some(quote!(__p::SizeRange { start: #start, end: #end, is_inclusive: #is_inclusive })))
+            AxisKind::Range(
+                name,
+                Range {
+                    start,
+                    end,
+                    is_inclusive,
+                    ..
+                },
+            ) => {
+                let [start, end] = [start, end]
+                    .map(|bound| bound.as_ref().map_or_else(any, |bound| self.term(bound)));
+                let term = name
+                    .as_ref()
+                    .map_or_else(any, |name| self.term(&Term::Name(name.clone())));
+                (
+                    term,
+                    Some(
+                        quote!(__p::SizeRange { start: #start, end: #end, is_inclusive: #is_inclusive }),
+                    ),
+                )
             }
             _ => (any(), None),
         }
@@ -133,7 +161,14 @@ impl<'a> Sizes<'a> {
         quote!(__p::Shared::Static(&__p::Length { size: #size, range: #range }))
     }
 
-    fn field(&self, Member { name: own, stored, attrs }: &Member<'_>) -> TokenStream {
+    fn field(
+        &self,
+        Member {
+            name: own,
+            stored,
+            attrs,
+        }: &Member<'_>,
+    ) -> TokenStream {
         let own = name(own);
         let stored = option(stored.as_deref().map(name));
         let has_default = attrs.default.is_some();
@@ -161,9 +196,22 @@ impl<'a> Sizes<'a> {
     }
 
     /// Each variant is given by its name and its fields. A struct has one, with an empty name.
-    pub fn declaration(&self, head: &Head<'_>, variants: &[(String, Vec<Member<'_>>)]) -> TokenStream {
-        let Head { is_enum, custom_batch, .. } = head;
-        let fields = || variants.iter().flat_map(|(_, members)| members).map(|member| member.attrs);
+    pub fn declaration(
+        &self,
+        head: &Head<'_>,
+        variants: &[(String, Vec<Member<'_>>)],
+    ) -> TokenStream {
+        let Head {
+            is_enum,
+            custom_batch,
+            ..
+        } = head;
+        let fields = || {
+            variants
+                .iter()
+                .flat_map(|(_, members)| members)
+                .map(|member| member.attrs)
+        };
         let has_rules = fields().any(FieldAttrs::has_rules);
         let own = name(&head.name);
         let variants = shared(variants.iter().map(|(own, members)| {
@@ -206,7 +254,11 @@ impl<'a> Sizes<'a> {
         ranges.collect()
     }
 
-    fn value_bound(&self, bound: Option<&ValueBound>, adapt: fn(&TokenStream) -> TokenStream) -> TokenStream {
+    fn value_bound(
+        &self,
+        bound: Option<&ValueBound>,
+        adapt: fn(&TokenStream) -> TokenStream,
+    ) -> TokenStream {
         let number = match bound {
             Some(ValueBound::Name(name)) if self.dim_names.contains(&names::text(name)) => {
                 let slot = self.slot(name);
@@ -230,7 +282,10 @@ pub fn widened(value: &Expr) -> TokenStream {
             let magnitude = widened(&unary.expr);
             quote!(#minus (#magnitude))
         }
-        Expr::Lit(syn::ExprLit { lit: Lit::Int(integer), .. }) if integer.suffix().is_empty() => {
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Int(integer),
+            ..
+        }) if integer.suffix().is_empty() => {
             let digits = format!("{}i128", integer.base10_digits());
             LitInt::new(&digits, generated_at(integer.span())).into_token_stream()
         }

@@ -56,12 +56,19 @@ fn uses_on_axis(axis: &AxisKind, alone: Role) -> Vec<(&Ident, Role)> {
 }
 
 fn uses_in_term(term: &Term, alone: Role) -> Vec<(&Ident, Role)> {
-    let role = if matches!(term, Term::Name(_)) { alone } else { Role::Operand };
+    let role = if matches!(term, Term::Name(_)) {
+        alone
+    } else {
+        Role::Operand
+    };
     term.names().into_iter().map(|name| (name, role)).collect()
 }
 
 pub fn names_with(uses: &[(&Ident, Role)], test: fn(Role) -> bool) -> HashSet<String> {
-    uses.iter().filter(|(_, role)| test(*role)).map(|(name, _)| names::text(name)).collect()
+    uses.iter()
+        .filter(|(_, role)| test(*role))
+        .map(|(name, _)| names::text(name))
+        .collect()
 }
 
 impl Role {
@@ -72,7 +79,9 @@ impl Role {
 }
 
 pub fn group_as_size(name: &str) -> String {
-    format!("`{name}` names a run of axes (`{name} @ ..`), so it is not one size; use another name here")
+    format!(
+        "`{name}` names a run of axes (`{name} @ ..`), so it is not one size; use another name here"
+    )
 }
 
 /// Reports each group that is used as one size.
@@ -101,8 +110,10 @@ pub fn check_sized(
     known.extend(names_with(&uses, Role::binds));
     let terms: Vec<&Term> = fields.iter().flat_map(|attrs| attrs.terms()).collect();
     let solvable = |known: &HashSet<String>| {
-        let unknown =
-            terms.iter().filter_map(|term| sole_unknown(term, known)).find(|name| namesake(name).is_none());
+        let unknown = terms
+            .iter()
+            .filter_map(|term| sole_unknown(term, known))
+            .find(|name| namesake(name).is_none());
         unknown.map(names::text)
     };
     while let Some(name) = solvable(known) {
@@ -111,7 +122,9 @@ pub fn check_sized(
     for term in terms {
         let unknowns = unknowns(term, known);
         let with_namesake = unknowns.iter().find(|name| namesake(name).is_some());
-        let Some(&blamed) = with_namesake.or(unknowns.first()) else { continue };
+        let Some(&blamed) = with_namesake.or(unknowns.first()) else {
+            continue;
+        };
         errors.at(blamed, unsolved(blamed, &unknowns, namesake(blamed)));
         known.extend(unknowns.into_iter().map(names::text));
     }
@@ -126,7 +139,10 @@ pub fn check_sized(
 }
 
 fn unknowns<'a>(term: &'a Term, known: &HashSet<String>) -> Vec<&'a Ident> {
-    term.names().into_iter().filter(|name| !known.contains(&names::text(name))).collect()
+    term.names()
+        .into_iter()
+        .filter(|name| !known.contains(&names::text(name)))
+        .collect()
 }
 
 /// The one name without a size, if it is written once and under no division.
@@ -134,9 +150,9 @@ fn sole_unknown<'a>(term: &'a Term, known: &HashSet<String>) -> Option<&'a Ident
     match term {
         _ if unknowns(term, known).len() != 1 => None,
         Term::Name(name) => Some(name),
-        Term::Binary(operator, operands) if *operator != '/' => {
-            operands.iter().find_map(|operand| sole_unknown(operand, known))
-        }
+        Term::Binary(operator, operands) if *operator != '/' => operands
+            .iter()
+            .find_map(|operand| sole_unknown(operand, known)),
         _ => None,
     }
 }
@@ -144,11 +160,19 @@ fn sole_unknown<'a>(term: &'a Term, known: &HashSet<String>) -> Option<&'a Ident
 fn unsolved(ident: &Ident, unknowns: &[&Ident], namesake: Option<String>) -> String {
     let name = names::text(ident);
     if let Some(fix) = namesake {
-        return format!("`{name}` appears only inside arithmetic, so nothing gives it a size; {fix}");
+        return format!(
+            "`{name}` appears only inside arithmetic, so nothing gives it a size; {fix}"
+        );
     }
-    let reason = match unknowns.iter().map(|other| names::text(other)).find(|other| *other != name) {
+    let reason = match unknowns
+        .iter()
+        .map(|other| names::text(other))
+        .find(|other| *other != name)
+    {
         Some(other) => format!("`{name}` and `{other}` are two unknowns in one size"),
-        None if unknowns.len() > 1 => format!("`{name}` is written twice in this size, and nowhere alone"),
+        None if unknowns.len() > 1 => {
+            format!("`{name}` is written twice in this size, and nowhere alone")
+        }
         None => format!("`{name}` is in a division, which rounds, and nowhere alone"),
     };
     format!("{reason}, so it cannot be solved for; use `{name}` alone as an axis too, or write `_`")

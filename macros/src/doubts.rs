@@ -34,7 +34,9 @@ pub fn require(condition: &TokenStream, message: &str, span: Span) -> TokenStrea
 impl Subject<'_> {
     /// The checks of its own attributes against its type.
     pub fn attribute_checks(&self) -> Vec<TokenStream> {
-        let Some(attrs) = self.attrs else { return Vec::new() };
+        let Some(attrs) = self.attrs else {
+            return Vec::new();
+        };
         let mut checks = self.tie_checks(attrs);
         checks.extend(self.rank_check(attrs));
         checks.extend(self.pad_check(attrs));
@@ -53,12 +55,22 @@ impl Subject<'_> {
             );
             require(&quote!(#reach.can_tie(#name)), &message, inner.span())
         };
-        attrs.ties.iter().map(|tie| &tie.inner).chain(apart).map(check).collect()
+        attrs
+            .ties
+            .iter()
+            .map(|tie| &tie.inner)
+            .chain(apart)
+            .map(check)
+            .collect()
     }
 
     fn rank_check(&self, attrs: &FieldAttrs) -> Option<TokenStream> {
         let shape = attrs.shape.as_ref()?;
-        let axes = shape.axes.iter().filter(|axis| !matches!(axis.kind, AxisKind::Rest(_))).count();
+        let axes = shape
+            .axes
+            .iter()
+            .filter(|axis| !matches!(axis.kind, AxisKind::Rest(_)))
+            .count();
         let has_rest = axes < shape.axes.len();
         let message = format!(
             "the type of `{}` has a fixed rank, which a pattern of {}{axes} axes cannot meet; write one item for \
@@ -67,14 +79,21 @@ impl Subject<'_> {
             if has_rest { "at least " } else { "" },
         );
         let (reach, axes) = (&self.reach, number(axes));
-        Some(require(&quote!(#reach.allows_axes(#axes, #has_rest)), &message, shape.key))
+        Some(require(
+            &quote!(#reach.allows_axes(#axes, #has_rest)),
+            &message,
+            shape.key,
+        ))
     }
 
     fn pad_check(&self, attrs: &FieldAttrs) -> Option<TokenStream> {
         let (_, pad) = attrs.pad.as_ref()?;
         let (reach, value) = (&self.reach, constant(pad)?);
         let dtype = option(attrs.dtype.as_ref().map(crate::dtype::DType::value));
-        Some(relocate(quote!(#reach.refuse_pad(#dtype, __p::PadProbe(&#value).read())), pad.span()))
+        Some(relocate(
+            quote!(#reach.refuse_pad(#dtype, __p::PadProbe(&#value).read())),
+            pad.span(),
+        ))
     }
 
     /// False where its attributes show that it holds no struct.
@@ -90,7 +109,11 @@ impl Subject<'_> {
 
     fn nested(&self, owner: &TokenStream) -> TokenStream {
         let Self { name, reach, .. } = self;
-        let settled = self.attrs.iter().flat_map(|attrs| attrs.inner_names()).map(names::text);
+        let settled = self
+            .attrs
+            .iter()
+            .flat_map(|attrs| attrs.inner_names())
+            .map(names::text);
         quote!(__p::Nested { name: #name, reach: #reach, settled: &[#(#settled),*], owner: #owner })
     }
 
@@ -110,8 +133,12 @@ pub fn twin_check(
     span: Span,
 ) -> Option<TokenStream> {
     let nested = subjects.iter().map(|subject| subject.nested(owner));
-    (subjects.len() > 1)
-        .then(|| relocate(quote!(__p::refuse_twins(&[#(#nested),*], &[#(#dim_names),*])), span))
+    (subjects.len() > 1).then(|| {
+        relocate(
+            quote!(__p::refuse_twins(&[#(#nested),*], &[#(#dim_names),*])),
+            span,
+        )
+    })
 }
 
 /// The `pad` with a type of its own, if it is a literal or the name of a constant. A call may not be `const`.

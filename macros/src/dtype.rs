@@ -39,16 +39,34 @@ impl DType {
     pub fn from_ident(ident: &Ident) -> syn::Result<Self> {
         let text = ident.to_string();
         let short = text.to_ascii_lowercase().replacen("f8_", "f8", 1);
-        if let Some(variant) = CLASSES.into_iter().find(|class| class.to_lowercase() == text) {
-            return Ok(Self { variant, span: ident.span() });
+        if let Some(variant) = CLASSES
+            .into_iter()
+            .find(|class| class.to_lowercase() == text)
+        {
+            return Ok(Self {
+                variant,
+                span: ident.span(),
+            });
         }
         for (variant, long) in DTYPES {
             if short.eq_ignore_ascii_case(variant) || text.eq_ignore_ascii_case(long) {
-                return Ok(Self { variant, span: ident.span() });
+                return Ok(Self {
+                    variant,
+                    span: ident.span(),
+                });
             }
         }
-        let known: Vec<String> = DTYPES.iter().map(|(variant, _)| variant.to_lowercase()).collect();
-        fail(ident, format!("unknown dtype `{text}`; write `float`, `int` or one of {}", known.join(", ")))
+        let known: Vec<String> = DTYPES
+            .iter()
+            .map(|(variant, _)| variant.to_lowercase())
+            .collect();
+        fail(
+            ident,
+            format!(
+                "unknown dtype `{text}`; write `float`, `int` or one of {}",
+                known.join(", ")
+            ),
+        )
     }
 
     /// The `DTypeRule` value.

@@ -71,9 +71,18 @@ impl Model {
         let mut generics = input.generics.clone();
         spell_self(&mut generics, &this);
         // Printing and parsing `Generics` leaves out the where clause.
-        generics.where_clause.clone_from(&input.generics.where_clause);
-        generics.where_clause.iter_mut().for_each(|clause| spell_self(clause, &this));
-        attrs.bound.iter_mut().flatten().for_each(|predicate| spell_self(predicate, &this));
+        generics
+            .where_clause
+            .clone_from(&input.generics.where_clause);
+        generics
+            .where_clause
+            .iter_mut()
+            .for_each(|clause| spell_self(clause, &this));
+        attrs
+            .bound
+            .iter_mut()
+            .flatten()
+            .for_each(|predicate| spell_self(predicate, &this));
 
         let mut all_attrs: Vec<&Attribute> = input.attrs.iter().collect();
         let variants = match &input.data {
@@ -87,13 +96,21 @@ impl Model {
                     all_attrs.extend(&variant.attrs);
                     all_attrs.extend(variant.fields.iter().flat_map(|field| &field.attrs));
                     attr::refuse_on_variant(&variant.attrs, errors);
-                    variants.push(Variant::new(Some(&variant.ident), &variant.fields, &this, errors));
+                    variants.push(Variant::new(
+                        Some(&variant.ident),
+                        &variant.fields,
+                        &this,
+                        errors,
+                    ));
                 }
                 variants
             }
             Data::Union(_) => Vec::new(),
         };
-        let krate = attrs.krate.as_ref().map_or_else(|| quote!(::extype), ToTokens::to_token_stream);
+        let krate = attrs
+            .krate
+            .as_ref()
+            .map_or_else(|| quote!(::extype), ToTokens::to_token_stream);
         Self {
             ident: ident.clone(),
             vis: generated(attrs.vis.as_ref().unwrap_or(&input.vis)),
@@ -122,7 +139,11 @@ impl Model {
     fn companion(&self, chosen: Option<&Ident>, suffix: &str) -> Ident {
         match chosen {
             Some(ident) => names::generated(ident),
-            None => format_ident!("{}{suffix}", self.ident, span = generated_at(self.ident.span())),
+            None => format_ident!(
+                "{}{suffix}",
+                self.ident,
+                span = generated_at(self.ident.span())
+            ),
         }
     }
 
@@ -138,18 +159,30 @@ impl Model {
 
     /// Whether the field is a `Vec` with an entry for each of the declared rows.
     pub fn has_entries(&self, field: &Field) -> bool {
-        self.attrs.rows.as_ref().is_some_and(|rows| field.attrs.has_len(&names::text(rows)))
+        self.attrs
+            .rows
+            .as_ref()
+            .is_some_and(|rows| field.attrs.has_len(&names::text(rows)))
     }
 }
 
 impl Variant {
-    fn new(ident: Option<&Ident>, fields: &syn::Fields, this: &TokenStream, errors: &mut Errors) -> Self {
+    fn new(
+        ident: Option<&Ident>,
+        fields: &syn::Fields,
+        this: &TokenStream,
+        errors: &mut Errors,
+    ) -> Self {
         let style = match fields {
             syn::Fields::Named(_) => Style::Named,
             syn::Fields::Unnamed(_) => Style::Tuple,
             syn::Fields::Unit => Style::Unit,
         };
-        let place = if ident.is_some() { Place::VariantField } else { Place::StructField };
+        let place = if ident.is_some() {
+            Place::VariantField
+        } else {
+            Place::StructField
+        };
         let is_newtype_variant = ident.is_some() && style == Style::Tuple && fields.len() == 1;
         let fields = fields.iter().enumerate().map(|(index, field)| {
             let mut field = Field::new(field, index, place, errors);
@@ -160,7 +193,11 @@ impl Variant {
             }
             field
         });
-        Self { ident: ident.cloned(), style, fields: fields.collect() }
+        Self {
+            ident: ident.cloned(),
+            style,
+            fields: fields.collect(),
+        }
     }
 
     /// `Self` or `Self::Variant`.
@@ -174,18 +211,44 @@ impl Field {
     fn new(field: &syn::Field, index: usize, place: Place, errors: &mut Errors) -> Self {
         let attrs = FieldAttrs::parse(&field.attrs, place, errors);
         let (member, name, origin) = match &field.ident {
-            Some(ident) => (Member::Named(ident.clone()), names::text(ident), ident.to_token_stream()),
-            None => (Member::Unnamed(index.into()), index.to_string(), field.ty.to_token_stream()),
+            Some(ident) => (
+                Member::Named(ident.clone()),
+                names::text(ident),
+                ident.to_token_stream(),
+            ),
+            None => (
+                Member::Unnamed(index.into()),
+                index.to_string(),
+                field.ty.to_token_stream(),
+            ),
         };
         let getter = match attrs.getter.as_ref().or(field.ident.as_ref()) {
             _ if place != Place::StructField => None,
             Some(ident) => Some(names::generated(ident)),
-            None => Some(format_ident!("_{index}", span = generated_at(field.ty.span()))),
+            None => Some(format_ident!(
+                "_{index}",
+                span = generated_at(field.ty.span())
+            )),
         };
-        let named = |name| field.attrs.iter().filter(move |attr| attr.path().is_ident(name)).cloned();
+        let named = |name| {
+            field
+                .attrs
+                .iter()
+                .filter(move |attr| attr.path().is_ident(name))
+                .cloned()
+        };
         let docs = named("doc").collect();
         let deprecated = named("deprecated").next();
-        Self { member, name, ty: field.ty.clone(), attrs, getter, docs, deprecated, origin }
+        Self {
+            member,
+            name,
+            ty: field.ty.clone(),
+            attrs,
+            getter,
+            docs,
+            deprecated,
+            origin,
+        }
     }
 
     /// The name in files.
@@ -193,19 +256,33 @@ impl Field {
         if self.attrs.flatten.is_some() || self.name.is_empty() {
             return None;
         }
-        Some(self.attrs.rename.as_ref().map_or_else(|| self.name.clone(), syn::LitStr::value))
+        Some(
+            self.attrs
+                .rename
+                .as_ref()
+                .map_or_else(|| self.name.clone(), syn::LitStr::value),
+        )
     }
 
     pub fn setter(&self) -> Option<Ident> {
-        let name = self.attrs.getter.as_ref().map_or_else(|| self.name.clone(), names::text);
-        Some(format_ident!("with_{name}", span = self.getter.as_ref()?.span()))
+        let name = self
+            .attrs
+            .getter
+            .as_ref()
+            .map_or_else(|| self.name.clone(), names::text);
+        Some(format_ident!(
+            "with_{name}",
+            span = self.getter.as_ref()?.span()
+        ))
     }
 
     /// The field as a function's parameter, which shows in rustdoc.
     pub fn parameter(&self) -> Ident {
         let name = match &self.member {
             // A constant of the same name would turn the parameter into a pattern.
-            Member::Named(_) if self.name.starts_with(char::is_uppercase) => format!("_{}", self.name),
+            Member::Named(_) if self.name.starts_with(char::is_uppercase) => {
+                format!("_{}", self.name)
+            }
             Member::Named(_) => self.name.clone(),
             Member::Unnamed(position) => format!("_{}", position.index),
         };
@@ -246,7 +323,9 @@ fn allows(attrs: &[&Attribute]) -> TokenStream {
                 let lints = &list.tokens;
                 allows.push(parse_quote!(#[allow(#lints)]));
             }
-            meta if meta.path().is_ident("deprecated") => allows.push(parse_quote!(#[allow(deprecated)])),
+            meta if meta.path().is_ident("deprecated") => {
+                allows.push(parse_quote!(#[allow(deprecated)]))
+            }
             _ => {}
         }
     }

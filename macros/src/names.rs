@@ -58,7 +58,9 @@ pub fn snake_case(name: &str) -> String {
     let mut snake = String::new();
     for (index, letter) in letters.iter().enumerate() {
         if letter.is_uppercase() && index > 0 && letters[index - 1] != '_' {
-            let ends_acronym = letters.get(index + 1).is_some_and(|next| next.is_lowercase());
+            let ends_acronym = letters
+                .get(index + 1)
+                .is_some_and(|next| next.is_lowercase());
             if !letters[index - 1].is_uppercase() || ends_acronym {
                 snake.push('_');
             }
@@ -74,14 +76,31 @@ mod tests {
 
     #[test]
     fn snake_case_splits_words_and_acronyms() {
-        let names = ["Dense", "RgbImage", "RGBImage", "F32", "Conv2D", "Two_Words", "Größe"];
-        let expected = ["dense", "rgb_image", "rgb_image", "f32", "conv2_d", "two_words", "größe"];
+        let names = [
+            "Dense",
+            "RgbImage",
+            "RGBImage",
+            "F32",
+            "Conv2D",
+            "Two_Words",
+            "Größe",
+        ];
+        let expected = [
+            "dense",
+            "rgb_image",
+            "rgb_image",
+            "f32",
+            "conv2_d",
+            "two_words",
+            "größe",
+        ];
         assert_eq!(names.map(snake_case), expected);
     }
 
     #[test]
     fn keywords_become_identifiers() {
-        let spelled = ["type", "gen", "crate", "mask"].map(|name| ident(name, Span::call_site()).to_string());
+        let spelled =
+            ["type", "gen", "crate", "mask"].map(|name| ident(name, Span::call_site()).to_string());
         assert_eq!(spelled, ["r#type", "r#gen", "crate_", "mask"]);
     }
 }

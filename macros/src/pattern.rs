@@ -95,13 +95,19 @@ impl Term {
     }
 
     pub fn literal(&self) -> Option<usize> {
-        if let Self::Literal(size) = self { Some(*size) } else { None }
+        if let Self::Literal(size) = self {
+            Some(*size)
+        } else {
+            None
+        }
     }
 
     /// Makes each braced expression one that is worked out at run time, as it may name an argument.
     pub fn defer_braces(&mut self) {
         match self {
-            Self::Value(expression) => *self = Self::Own(expression.clone(), source_text(expression)),
+            Self::Value(expression) => {
+                *self = Self::Own(expression.clone(), source_text(expression))
+            }
             Self::Binary(_, operands) => operands.iter_mut().for_each(Self::defer_braces),
             _ => {}
         }
@@ -110,7 +116,9 @@ impl Term {
     /// Visits the parts that are not arithmetic, from left to right.
     pub fn visit_atoms<'a>(&'a self, each: &mut impl FnMut(&'a Self)) {
         match self {
-            Self::Binary(_, operands) => operands.iter().for_each(|operand| operand.visit_atoms(each)),
+            Self::Binary(_, operands) => operands
+                .iter()
+                .for_each(|operand| operand.visit_atoms(each)),
             atom => each(atom),
         }
     }
@@ -121,18 +129,30 @@ pub fn axes(tokens: TokenStream, errors: &mut Errors) -> Vec<Axis> {
     let mut axes = Vec::new();
     let mut has_rest = false;
     for item in items(tokens, errors) {
-        let Some(kind) = errors.keep(axis(&item)) else { continue };
+        let Some(kind) = errors.keep(axis(&item)) else {
+            continue;
+        };
         let tokens = quote!(#(#item)*);
         let is_rest = matches!(kind, AxisKind::Rest(_));
         if is_rest && has_rest {
-            errors.at(tokens, "a shape can have only one `..`; write `_` for a single axis of any size");
+            errors.at(
+                tokens,
+                "a shape can have only one `..`; write `_` for a single axis of any size",
+            );
         } else {
             has_rest |= is_rest;
             axes.push(Axis { kind, tokens });
         }
     }
-    if let Some(extra) = axes.iter().filter(|axis| !matches!(axis.kind, AxisKind::Rest(_))).nth(MAX_RANK) {
-        errors.at(&extra.tokens, format!("a shape has at most {MAX_RANK} axes"));
+    if let Some(extra) = axes
+        .iter()
+        .filter(|axis| !matches!(axis.kind, AxisKind::Rest(_)))
+        .nth(MAX_RANK)
+    {
+        errors.at(
+            &extra.tokens,
+            format!("a shape has at most {MAX_RANK} axes"),
+        );
     }
     axes
 }
@@ -144,7 +164,9 @@ pub fn ties(tokens: TokenStream, errors: &mut Errors) -> (Vec<Tie>, Vec<Ident>) 
     let mut apart = Vec::new();
     let mut seen = HashSet::new();
     for item in items(tokens, errors) {
-        let Some((inner, outer)) = errors.keep(tie(&item)) else { continue };
+        let Some((inner, outer)) = errors.keep(tie(&item)) else {
+            continue;
+        };
         let name = names::text(&inner);
         if !seen.insert(name.clone()) {
             errors.at(&inner, format!("`{name}` is tied twice; remove one"));
@@ -166,7 +188,10 @@ pub fn length(trees: Vec<TokenTree>) -> syn::Result<Axis> {
     if !is_bracketed && let kind @ (AxisKind::Term(_) | AxisKind::Range(..)) = axis(&trees)? {
         return Ok(Axis { kind, tokens });
     }
-    fail(tokens, "a length is one size, as in `len = batch`, `len = 3` or `len = {self.layers}`")
+    fail(
+        tokens,
+        "a length is one size, as in `len = batch`, `len = 3` or `len = {self.layers}`",
+    )
 }
 
 /// Splits at commas. No item is empty.
@@ -188,22 +213,30 @@ pub fn items(tokens: TokenStream, errors: &mut Errors) -> Vec<Vec<TokenTree>> {
 }
 
 fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
-    let is_rest = |trees: &[TokenTree]| matches!(trees, [a, b] if is_punct(a, '.') && is_punct(b, '.'));
+    let is_rest =
+        |trees: &[TokenTree]| matches!(trees, [a, b] if is_punct(a, '.') && is_punct(b, '.'));
     match item {
         [TokenTree::Ident(any)] if any == "_" => Ok(AxisKind::Any),
-        [TokenTree::Ident(none)] if none == "None" => fail(none, "write `_` for an axis of any size"),
-        [.., dot] if is_punct(dot, '.') && is_rest(&item[..item.len() - 1]) => {
-            fail(quote!(#(#item)*), "write `..`, with two dots, for any number of axes")
+        [TokenTree::Ident(none)] if none == "None" => {
+            fail(none, "write `_` for an axis of any size")
         }
+        [.., dot] if is_punct(dot, '.') && is_rest(&item[..item.len() - 1]) => fail(
+            quote!(#(#item)*),
+            "write `..`, with two dots, for any number of axes",
+        ),
         _ if is_rest(item) => Ok(AxisKind::Rest(None)),
-        [TokenTree::Ident(named), at, rest @ ..] if is_punct(at, '@') => match range::of_sizes(rest) {
-            _ if is_rest(&ungroup(rest.to_vec())) => Ok(AxisKind::Rest(Some(name(named)?))),
-            Some(range) => Ok(AxisKind::Range(Some(name(named)?), range?)),
-            None => fail(
-                quote!(#(#item)*),
-                format!("`@` names a run of axes or a range; write `{named} @ ..` or `{named} @ 1..=512`"),
-            ),
-        },
+        [TokenTree::Ident(named), at, rest @ ..] if is_punct(at, '@') => {
+            match range::of_sizes(rest) {
+                _ if is_rest(&ungroup(rest.to_vec())) => Ok(AxisKind::Rest(Some(name(named)?))),
+                Some(range) => Ok(AxisKind::Range(Some(name(named)?), range?)),
+                None => fail(
+                    quote!(#(#item)*),
+                    format!(
+                        "`@` names a run of axes or a range; write `{named} @ ..` or `{named} @ 1..=512`"
+                    ),
+                ),
+            }
+        }
         [TokenTree::Ident(named), rest @ ..] if starts_a_limit(rest) => fail(
             quote!(#(#item)*),
             format!("to limit a size, give its name a range, as in `{named} @ 1..=512`"),
@@ -221,14 +254,18 @@ fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
 
 /// Whether the tokens after a name go on as in `seq <= 512` or `seq: 1..512`. `::` starts a path instead.
 fn starts_a_limit(rest: &[TokenTree]) -> bool {
-    let [first, second, ..] = rest else { return false };
+    let [first, second, ..] = rest else {
+        return false;
+    };
     is_punct(first, '<') || is_punct(first, '>') || (is_punct(first, ':') && !is_punct(second, ':'))
 }
 
 fn tie(item: &[TokenTree]) -> syn::Result<(Ident, Option<Term>)> {
     match item {
         [TokenTree::Ident(both)] => Ok((name(both)?, Some(Term::Name(both.clone())))),
-        [TokenTree::Ident(inner), equals, outer @ ..] if is_punct(equals, '=') && !outer.is_empty() => {
+        [TokenTree::Ident(inner), equals, outer @ ..]
+            if is_punct(equals, '=') && !outer.is_empty() =>
+        {
             match ungroup(outer.to_vec()).as_slice() {
                 [TokenTree::Ident(any)] if any == "_" => Ok((inner.clone(), None)),
                 _ if range::of_sizes(outer).is_some() => fail(
@@ -238,15 +275,24 @@ fn tie(item: &[TokenTree]) -> syn::Result<(Ident, Option<Term>)> {
                 _ => Ok((inner.clone(), Some(term(outer)?))),
             }
         }
-        _ => fail(quote!(#(#item)*), "expected a tie, as in `dims(input = hidden)` or `dims(batch)`"),
+        _ => fail(
+            quote!(#(#item)*),
+            "expected a tie, as in `dims(input = hidden)` or `dims(batch)`",
+        ),
     }
 }
 
 pub fn name(ident: &Ident) -> syn::Result<Ident> {
     if ident == "_" {
-        fail(ident, "`_` stands only for a whole axis; write a size or a name")
+        fail(
+            ident,
+            "`_` stands only for a whole axis; write a size or a name",
+        )
     } else if names::text(ident).starts_with(char::is_uppercase) {
-        fail(ident, format!("dim names are lower-case; for the value of a constant, write `{{{ident}}}`"))
+        fail(
+            ident,
+            format!("dim names are lower-case; for the value of a constant, write `{{{ident}}}`"),
+        )
     } else {
         Ok(ident.clone())
     }
@@ -258,7 +304,11 @@ pub fn term(trees: &[TokenTree]) -> syn::Result<Term> {
     let term = binary(&mut rest, &[['+', '-'], ['*', '/']])?;
     match rest.first() {
         None => Ok(term),
-        Some(next) if is_punct(next, '.') || is_punct(next, ':') || matches!(next, TokenTree::Group(_)) => {
+        Some(next)
+            if is_punct(next, '.')
+                || is_punct(next, ':')
+                || matches!(next, TokenTree::Group(_)) =>
+        {
             fail(
                 quote!(#(#trees)*),
                 "a Rust expression goes in braces, as in `{self.heads}` or `{config::WIDTH}`",
@@ -270,7 +320,9 @@ pub fn term(trees: &[TokenTree]) -> syn::Result<Term> {
 
 /// Parses a left-associative chain. `levels` holds the operators, from the loosest.
 fn binary(rest: &mut &[TokenTree], levels: &[[char; 2]]) -> syn::Result<Term> {
-    let Some((operators, tighter)) = levels.split_first() else { return atom(rest) };
+    let Some((operators, tighter)) = levels.split_first() else {
+        return atom(rest);
+    };
     let mut left = binary(rest, tighter)?;
     while let [TokenTree::Punct(operator), after @ ..] = *rest
         && operators.contains(&operator.as_char())
@@ -284,7 +336,10 @@ fn binary(rest: &mut &[TokenTree], levels: &[[char; 2]]) -> syn::Result<Term> {
 
 fn operand(operator: &Punct, rest: &mut &[TokenTree], levels: &[[char; 2]]) -> syn::Result<Term> {
     let Some(first) = rest.first() else {
-        return fail(operator, format!("expected a size or a name after `{operator}`"));
+        return fail(
+            operator,
+            format!("expected a size or a name after `{operator}`"),
+        );
     };
     match binary(rest, levels)? {
         Term::Literal(0) if operator.as_char() == '/' => fail(first, "this divides by zero"),
@@ -294,7 +349,9 @@ fn operand(operator: &Punct, rest: &mut &[TokenTree], levels: &[[char; 2]]) -> s
 
 fn atom(rest: &mut &[TokenTree]) -> syn::Result<Term> {
     const EXPECTED: &str = "expected a size, such as `3`, `seq` or `{WIDTH}`";
-    let Some(tree) = rest.split_off_first() else { return fail(TokenStream::new(), EXPECTED) };
+    let Some(tree) = rest.split_off_first() else {
+        return fail(TokenStream::new(), EXPECTED);
+    };
     match tree {
         TokenTree::Ident(ident) if rest.first().is_some_and(|next| is_punct(next, ':')) => {
             // This starts a path, such as `Config::WIDTH`. `term` then says to put it in braces,
@@ -305,7 +362,10 @@ fn atom(rest: &mut &[TokenTree]) -> syn::Result<Term> {
         TokenTree::Literal(literal) => match Lit::new(literal.clone()) {
             Lit::Int(size) => match size.base10_parse() {
                 Ok(size) => Ok(Term::Literal(size)),
-                Err(_) => fail(literal, "a size must fit in `usize`; write `_` for any size"),
+                Err(_) => fail(
+                    literal,
+                    "a size must fit in `usize`; write `_` for any size",
+                ),
             },
             _ => fail(literal, EXPECTED),
         },
@@ -316,7 +376,10 @@ fn atom(rest: &mut &[TokenTree]) -> syn::Result<Term> {
         },
         _ if is_punct(tree, '-') => {
             let number = rest.first();
-            fail(quote!(#tree #number), "a size cannot be negative; write `_` for any size")
+            fail(
+                quote!(#tree #number),
+                "a size cannot be negative; write `_` for any size",
+            )
         }
         _ if is_punct(tree, '?') => fail(tree, "write `_` for an axis of any size"),
         _ => fail(tree, EXPECTED),
@@ -352,8 +415,16 @@ fn reads_self(expression: &TokenStream) -> bool {
 
 /// The tokens as they would be written. Stored specs hold this text.
 pub fn source_text(tokens: &TokenStream) -> String {
-    let words: Vec<String> = tokens.to_string().split_whitespace().map(str::to_owned).collect();
-    words.join(" ").replace(" .", ".").replace(". ", ".").replace(".r#", ".")
+    let words: Vec<String> = tokens
+        .to_string()
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect();
+    words
+        .join(" ")
+        .replace(" .", ".")
+        .replace(". ", ".")
+        .replace(".r#", ".")
 }
 
 /// Makes `self` name the receiver of a generated method, even if it was written in another macro.

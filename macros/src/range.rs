@@ -37,7 +37,9 @@ impl<Bound> Range<Bound> {
         bound: fn(&[TokenTree]) -> syn::Result<Bound>,
     ) -> Option<syn::Result<Self>> {
         let trees = ungroup(trees.to_vec());
-        let dots = trees.windows(2).position(|pair| is_punct(&pair[0], '.') && is_punct(&pair[1], '.'))?;
+        let dots = trees
+            .windows(2)
+            .position(|pair| is_punct(&pair[0], '.') && is_punct(&pair[1], '.'))?;
         Some(Self::parse_around(&trees, dots, bound))
     }
 
@@ -58,7 +60,12 @@ impl<Bound> Range<Bound> {
             end => (false, end),
         };
         let parse = |side: &[TokenTree]| (!side.is_empty()).then(|| bound(side)).transpose();
-        Ok(Self { start: parse(&trees[..dots])?, end: parse(end)?, is_inclusive, tokens })
+        Ok(Self {
+            start: parse(&trees[..dots])?,
+            end: parse(end)?,
+            is_inclusive,
+            tokens,
+        })
     }
 
     /// Fails if the range is empty. `value` gives the number that a bound is, if the macro can
@@ -70,9 +77,10 @@ impl<Bound> Range<Bound> {
     ) -> syn::Result<Self> {
         let start = self.start.as_ref().map_or(least, value);
         match start.zip(self.end.as_ref().and_then(value)) {
-            Some((start, end)) if start > end => {
-                fail(self.tokens, "this range is empty; put the smaller bound first")
-            }
+            Some((start, end)) if start > end => fail(
+                self.tokens,
+                "this range is empty; put the smaller bound first",
+            ),
             Some((start, end)) if start == end && !self.is_inclusive => fail(
                 self.tokens,
                 "this range is empty, as `..` leaves out its end; write `..=` to include it",
@@ -121,7 +129,9 @@ fn value_bound(trees: &[TokenTree]) -> syn::Result<ValueBound> {
     let tokens = quote!(#(#trees)*);
     let number = match trees.as_slice() {
         [TokenTree::Ident(name)] => return pattern::name(name).map(ValueBound::Name),
-        [TokenTree::Group(group)] if group.delimiter() == Delimiter::Brace && !group.stream().is_empty() => {
+        [TokenTree::Group(group)]
+            if group.delimiter() == Delimiter::Brace && !group.stream().is_empty() =>
+        {
             return pattern::expression(group).map(ValueBound::Braced);
         }
         [minus, magnitude] if is_punct(minus, '-') => literal_value(magnitude).map(|value| -value),
@@ -138,7 +148,9 @@ fn value_bound(trees: &[TokenTree]) -> syn::Result<ValueBound> {
 }
 
 fn literal_value(tree: &TokenTree) -> Option<f64> {
-    let [TokenTree::Literal(literal)] = &*ungroup(vec![tree.clone()]) else { return None };
+    let [TokenTree::Literal(literal)] = &*ungroup(vec![tree.clone()]) else {
+        return None;
+    };
     match Lit::new(literal.clone()) {
         Lit::Int(number) => number.base10_parse().ok(),
         Lit::Float(number) => number.base10_parse().ok(),

@@ -32,10 +32,18 @@ pub fn requirements(attrs: &FieldAttrs, has_entries: bool) -> Vec<Requirement> {
     }
     if let Some(dtype) = &attrs.dtype {
         let element = dtype.element();
-        require(quote!(__p::HoldsDType<#element>), dtype.span, Needs::Elements);
+        require(
+            quote!(__p::HoldsDType<#element>),
+            dtype.span,
+            Needs::Elements,
+        );
     }
     if let Some((span, _)) = attrs.len {
-        let marker = if has_entries { quote!(__p::HasEntries) } else { quote!(__p::HasLength) };
+        let marker = if has_entries {
+            quote!(__p::HasEntries)
+        } else {
+            quote!(__p::HasLength)
+        };
         require(marker, span, Needs::Structure);
     }
     if let Some((span, _)) = attrs.values {

@@ -10,13 +10,20 @@ use crate::names;
 /// Reports them, and takes out a `rows` that is wrong. `is_complete` says that every attribute parsed.
 pub fn check(model: &mut Model, is_complete: bool, errors: &mut Errors) {
     if model.attrs.custom_batch.is_some() {
-        let shared = model.fields().filter_map(|field| field.attrs.shared.as_ref());
+        let shared = model
+            .fields()
+            .filter_map(|field| field.attrs.shared.as_ref());
         for key in shared.chain(&model.attrs.rows) {
-            errors.at(key, "a `custom_batch` type decides for itself what has rows; remove this");
+            errors.at(
+                key,
+                "a `custom_batch` type decides for itself what has rows; remove this",
+            );
         }
         model.attrs.rows = None;
     }
-    let Some(rows) = model.attrs.rows.clone() else { return };
+    let Some(rows) = model.attrs.rows.clone() else {
+        return;
+    };
     let name = names::text(&rows);
     let bound = dims::names_with(&dims::uses(&model.field_attrs()), Role::binds);
     if !bound.contains(&name) {
@@ -33,8 +40,11 @@ pub fn check(model: &mut Model, is_complete: bool, errors: &mut Errors) {
 
 fn no_such_dim(name: &str, mut known: Vec<String>) -> String {
     known.sort();
-    let choice =
-        if known.is_empty() { String::new() } else { format!(", or choose one of {}", known.join(", ")) };
+    let choice = if known.is_empty() {
+        String::new()
+    } else {
+        format!(", or choose one of {}", known.join(", "))
+    };
     format!(
         "no axis or length here is named `{name}`; write it in a pattern, as in `[{name} @ .., 3]`{choice}"
     )
@@ -52,7 +62,9 @@ fn check_field(field: &Field, rows: &str, is_complete: bool, errors: &mut Errors
     } else if let (Some(shared), Some(_)) = (&attrs.shared, uses.first()) {
         errors.at(
             shared,
-            format!("a `shared` field has no rows, but this one has `{rows}`; remove one of the two"),
+            format!(
+                "a `shared` field has no rows, but this one has `{rows}`; remove one of the two"
+            ),
         );
     } else if attrs.has_len(rows) && uses.len() > 1 {
         let message = format!(

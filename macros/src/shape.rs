@@ -11,12 +11,19 @@ use crate::tokens::is_punct;
 /// Expands `path::to::extype; axes`.
 pub fn expand(input: TokenStream) -> TokenStream {
     let mut trees = input.into_iter();
-    let krate: TokenStream = trees.by_ref().take_while(|tree| !is_punct(tree, ';')).collect();
+    let krate: TokenStream = trees
+        .by_ref()
+        .take_while(|tree| !is_punct(tree, ';'))
+        .collect();
     let mut errors = Errors::default();
     let axes = pattern::axes(trees.collect(), &mut errors);
     check_groups(&axes, &mut errors);
-    let parts: Vec<_> = axes.iter().filter_map(|axis| errors.keep(part(axis))).collect();
-    let shape = quote!(#krate::__private::build_shape(&[#(#krate::__private::ShapePart::#parts),*]));
+    let parts: Vec<_> = axes
+        .iter()
+        .filter_map(|axis| errors.keep(part(axis)))
+        .collect();
+    let shape =
+        quote!(#krate::__private::build_shape(&[#(#krate::__private::ShapePart::#parts),*]));
     if errors.is_empty() {
         return shape;
     }
@@ -51,7 +58,10 @@ fn part(axis: &Axis) -> syn::Result<TokenStream> {
             quote!(Rest(::core::option::Option::Some(#group)))
         }
         AxisKind::Label(label) if label.value().is_empty() => {
-            return fail(label, "a label cannot be empty; write `_` for an axis without a name");
+            return fail(
+                label,
+                "a label cannot be empty; write `_` for an axis without a name",
+            );
         }
         AxisKind::Label(label) => quote!(Name(#label)),
         AxisKind::Range(..) => {

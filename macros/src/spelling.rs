@@ -12,7 +12,9 @@ pub fn last_segment(ty: &Type) -> Option<&PathSegment> {
 
 /// `K` and `V` in `BTreeMap<K, V>`.
 pub fn type_arguments(segment: &PathSegment) -> Vec<&Type> {
-    let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return Vec::new() };
+    let PathArguments::AngleBracketed(arguments) = &segment.arguments else {
+        return Vec::new();
+    };
     let types = arguments.args.iter().filter_map(|argument| match argument {
         GenericArgument::Type(ty) => Some(ty),
         _ => None,

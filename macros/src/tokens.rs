@@ -12,7 +12,10 @@ pub fn generated_at(span: Span) -> Span {
 
 /// The spans of the first and the last token. Stable Rust cannot join them into one.
 pub fn ends(tokens: impl ToTokens) -> (Span, Span) {
-    let mut spans = tokens.into_token_stream().into_iter().map(|tree| tree.span());
+    let mut spans = tokens
+        .into_token_stream()
+        .into_iter()
+        .map(|tree| tree.span());
     let first = spans.next().unwrap_or_else(Span::call_site);
     (first, spans.last().unwrap_or(first))
 }
@@ -62,11 +65,14 @@ pub fn is_punct(tree: &TokenTree, character: char) -> bool {
 
 /// Whether any identifier, at any depth, passes the test.
 pub fn mentions(tokens: impl ToTokens, test: &impl Fn(&Ident) -> bool) -> bool {
-    tokens.into_token_stream().into_iter().any(|tree| match tree {
-        TokenTree::Ident(ident) => test(&ident),
-        TokenTree::Group(group) => mentions(group.stream(), test),
-        _ => false,
-    })
+    tokens
+        .into_token_stream()
+        .into_iter()
+        .any(|tree| match tree {
+            TokenTree::Ident(ident) => test(&ident),
+            TokenTree::Group(group) => mentions(group.stream(), test),
+            _ => false,
+        })
 }
 
 /// Replaces each identifier for which `replace` gives tokens. Its second argument says

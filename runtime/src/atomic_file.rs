@@ -47,9 +47,16 @@ impl AtomicFile {
         let created = tempfile::Builder::new()
             .prefix(".extype-")
             .suffix(suffix)
-            .make_in(folder_of(&target), |path| create_new(path, old_permissions.as_ref()))?;
+            .make_in(folder_of(&target), |path| {
+                create_new(path, old_permissions.as_ref())
+            })?;
         let (file, temporary) = created.into_parts();
-        Ok(Self { file, temporary, target, unflushed: 0 })
+        Ok(Self {
+            file,
+            temporary,
+            target,
+            unflushed: 0,
+        })
     }
 
     fn count(&mut self, written: usize) {
@@ -110,7 +117,9 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
         }
         path = folder_of(&path).join(fs::read_link(&path)?);
     }
-    Err(io::Error::other("expected a chain of links that ends, found a loop"))
+    Err(io::Error::other(
+        "expected a chain of links that ends, found a loop",
+    ))
 }
 
 fn folder_of(absolute_path: &Path) -> &Path {
@@ -138,14 +147,18 @@ fn create_new(path: &Path, permissions: Option<&Permissions>) -> io::Result<File
 pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match File::open(folder).and_then(|folder| folder.sync_all()) {
-        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
         outcome => outcome,
     }
 }
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(&bytes[..bytes.len().min(FLUSH_EVERY)]).inspect(|&written| self.count(written))
+        self.file
+            .write(&bytes[..bytes.len().min(FLUSH_EVERY)])
+            .inspect(|&written| self.count(written))
     }
 
     fn flush(&mut self) -> io::Result<()> {

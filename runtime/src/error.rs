@@ -89,7 +89,12 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
         let message = clip(message, LONGEST_MESSAGE);
-        Self(Box::new(Details { kind, place: Place::default(), message, source: None }))
+        Self(Box::new(Details {
+            kind,
+            place: Place::default(),
+            message,
+            source: None,
+        }))
     }
 
     /// Wraps an error of your own, or a message, for a closure or a trait method that returns ours.
@@ -113,7 +118,10 @@ impl Error {
 
     /// Keeps `source` as the cause that [`std::error::Error::source`] returns.
     #[must_use]
-    pub fn with_source(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+    pub fn with_source(
+        mut self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
         self.0.source = Some(source.into().into());
         self
     }
@@ -195,7 +203,9 @@ impl Error {
 
 /// Makes the error for a failed action on a file, such as "open the file".
 pub(crate) fn cannot(action: &'static str) -> impl Fn(std::io::Error) -> Error {
-    move |error| Error::new(ErrorKind::Io, format_args!("cannot {action}: {error}")).with_source(error)
+    move |error| {
+        Error::new(ErrorKind::Io, format_args!("cannot {action}: {error}")).with_source(error)
+    }
 }
 
 /// Returns early with an [`Error`] of the given kind and a formatted message.
@@ -227,7 +237,11 @@ impl Display for Place {
         if self.root.is_none() && self.path.is_empty() {
             return Ok(());
         }
-        write!(f, "{}: ", self.path.brief(self.root.as_deref().unwrap_or("")))
+        write!(
+            f,
+            "{}: ",
+            self.path.brief(self.root.as_deref().unwrap_or(""))
+        )
     }
 }
 

@@ -25,21 +25,33 @@ impl Integer {
     #[inline]
     pub(crate) fn signed(value: i128) -> Self {
         Self {
-            sign: if value < 0 { Sign::Negative } else { Sign::NotNegative },
+            sign: if value < 0 {
+                Sign::Negative
+            } else {
+                Sign::NotNegative
+            },
             ..Self::unsigned(value as u128)
         }
     }
 
     #[inline]
     pub(crate) fn unsigned(value: u128) -> Self {
-        Self { sign: Sign::NotNegative, high: (value >> 64) as u64, low: value as u64 }
+        Self {
+            sign: Sign::NotNegative,
+            high: (value >> 64) as u64,
+            low: value as u64,
+        }
     }
 
     /// The number as a `T`, if it fits.
     #[inline]
     pub(crate) fn to<T: TryFrom<i128> + TryFrom<u128>>(self) -> Option<T> {
         let bits = u128::from(self.high) << 64 | u128::from(self.low);
-        if self.sign == Sign::NotNegative { T::try_from(bits).ok() } else { T::try_from(bits as i128).ok() }
+        if self.sign == Sign::NotNegative {
+            T::try_from(bits).ok()
+        } else {
+            T::try_from(bits as i128).ok()
+        }
     }
 }
 
@@ -56,7 +68,9 @@ impl FromStr for Integer {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().map(Self::unsigned).or_else(|_| text.parse().map(Self::signed))
+        text.parse()
+            .map(Self::unsigned)
+            .or_else(|_| text.parse().map(Self::signed))
     }
 }
 

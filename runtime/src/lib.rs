@@ -89,8 +89,8 @@ pub use crate::control::{loops::Loop, scan::Scan};
 pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::field::{
-    Bindings, CustomBatch, Dims, ExtensionType, Field, Leaf, SpecOf, SpecOrValue, TypeSpec, infer_spec,
-    spec_of,
+    Bindings, CustomBatch, Dims, ExtensionType, Field, Leaf, SpecOf, SpecOrValue, TypeSpec,
+    infer_spec, spec_of,
 };
 #[cfg(feature = "arrow")]
 pub use crate::formats::arrow;
@@ -110,7 +110,9 @@ pub use crate::function::{CacheStats, Function, FunctionBuilder, Specialization}
 pub use crate::layer::{Chain, Layer, LayerSummary, Model};
 pub use crate::named::Loader;
 pub use crate::path::Path;
-pub use crate::spec::{AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec};
+pub use crate::spec::{
+    AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec,
+};
 pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
 pub use crate::tensor_array::{TensorArray, TensorArrayBuilder};
 pub use crate::tree::diff::{Difference, DifferenceKind};

@@ -35,7 +35,10 @@ impl Path {
     /// The name in files and models, `toys.3.features.size`. It honours `rename` and `flatten`.
     pub fn to_dotted(&self) -> String {
         let mut out = String::new();
-        let named = self.0.iter().filter(|segment| !matches!(segment, Segment::Field { stored: None, .. }));
+        let named = self
+            .0
+            .iter()
+            .filter(|segment| !matches!(segment, Segment::Field { stored: None, .. }));
         for (position, segment) in named.enumerate() {
             if position > 0 {
                 out.push('.');
@@ -57,9 +60,12 @@ impl Path {
     /// How many steps `text` spells, if it is this path or leads to it. It is written as in messages or as in
     /// files, and `*` on either side stands for any index or key.
     pub(crate) fn depth_of(&self, text: &str) -> Option<usize> {
-        let spellings: [fn(&Self) -> String; 2] = [Self::to_dotted, |path| dotted_access(&path.to_string())];
+        let spellings: [fn(&Self) -> String; 2] =
+            [Self::to_dotted, |path| dotted_access(&path.to_string())];
         let wanted = dotted_access(text);
-        let leads_here = spellings.iter().any(|spell| starts_with_steps(&spell(self), &wanted));
+        let leads_here = spellings
+            .iter()
+            .any(|spell| starts_with_steps(&spell(self), &wanted));
         leads_here.then(|| wanted.split_terminator('.').count())
     }
 
@@ -124,7 +130,10 @@ impl Path {
 
 /// `toys[3].features["size"]` as `toys.3.features.size`.
 fn dotted_access(text: &str) -> String {
-    text.replace('[', ".").replace([']', '"'], "").trim_start_matches('.').to_owned()
+    text.replace('[', ".")
+        .replace([']', '"'], "")
+        .trim_start_matches('.')
+        .to_owned()
 }
 
 /// Whether one dotted path starts with another. A `*` in either stands for any one step.
@@ -133,16 +142,21 @@ fn starts_with_steps(path: &str, start: &str) -> bool {
         return true;
     }
     let mut steps = path.split('.');
-    start
-        .split('.')
-        .all(|wanted| steps.next().is_some_and(|step| step == wanted || step == "*" || wanted == "*"))
+    start.split('.').all(|wanted| {
+        steps
+            .next()
+            .is_some_and(|step| step == wanted || step == "*" || wanted == "*")
+    })
 }
 
 impl Segment {
     /// A field that has the same name in files.
     pub(crate) fn field(name: impl Into<Name>) -> Self {
         let name = name.into();
-        Self::Field { stored: Some(name.clone()), name }
+        Self::Field {
+            stored: Some(name.clone()),
+            name,
+        }
     }
 
     fn access(&self, first: bool) -> impl Display + '_ {

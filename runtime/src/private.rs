@@ -11,23 +11,26 @@ use crate::dtype::Number;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
-    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Handle, HasEntries, HasLength, HoldsDType,
-    HoldsNumbers, HoldsTensors, LeafRef, Nested, NoField, Node, PadProbe, PadValue, Probe, Reach, Read,
-    RecordInfo, Signature, Source, SpecInput, SpecOutput, StructNames, TypeInfo, ValueBound, ValueRange,
-    check_values, checked, classes, equal, no_such_child, refuse_twins,
+    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Handle, HasEntries, HasLength,
+    HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, Nested, NoField, Node, PadProbe, PadValue,
+    Probe, Reach, Read, RecordInfo, Signature, Source, SpecInput, SpecOutput, StructNames,
+    TypeInfo, ValueBound, ValueRange, check_values, checked, classes, equal, no_such_child,
+    refuse_twins,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]
 pub use crate::formats::serde_form::{deserialize, serialize};
 use crate::scalar::{IsDefault, StaticRef, StaticType};
 pub use crate::spec::{
-    DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, ShapePart, Shared, SizeRange,
-    Term, Tie, Variant, build_shape,
+    DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, ShapePart, Shared,
+    SizeRange, Term, Tie, Variant, build_shape,
 };
 use crate::spec::{RecordSpec, SpecNode};
 pub use crate::text::Name;
 pub use crate::tree::assertion::{AsField, assert_close};
-pub use crate::{AnySpec, Complex, DType, ExtensionType, F8E4M3, F8E5M2, Field, Result, TypeSpec, bf16, f16};
+pub use crate::{
+    AnySpec, Complex, DType, ExtensionType, F8E4M3, F8E5M2, Field, Result, TypeSpec, bf16, f16,
+};
 use crate::{Error, ErrorKind};
 #[cfg(feature = "serde")]
 pub use serde;
@@ -83,7 +86,9 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
     }
 
     fn __from_spec(spec: &AnySpec, index: usize, default: Option<fn() -> Self>) -> Option<Self> {
-        let SpecNode::Static(_, Some(value)) = spec.field(index).0 else { return None };
+        let SpecNode::Static(_, Some(value)) = spec.field(index).0 else {
+            return None;
+        };
         downcast_opaque(value.as_ref()).or_else(|| Some(default?()))
     }
 }
@@ -121,7 +126,9 @@ macro_rules! own_sizes {
         }
     )*};
 }
-own_sizes!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+own_sizes!(
+    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+);
 
 // Getters return references.
 #[diagnostic::do_not_recommend]
@@ -133,7 +140,10 @@ impl<T: OwnSize> OwnSize for &T {
 }
 
 /// The value of a bound of `values`.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a bound of `values`", label = "expected a number")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a bound of `values`",
+    label = "expected a number"
+)]
 pub trait IntoBound {
     fn bound(&self) -> ValueBound;
 }
@@ -202,7 +212,11 @@ pub fn run_body<R>(body: impl FnOnce() -> R) -> R {
 /// The body of the derived `Read::__node`.
 #[inline]
 pub fn record_node<T: Derived>(value: &T, variant: usize) -> Node<'_> {
-    Node::Record(RecordRef { value, info: T::__info(), variant })
+    Node::Record(RecordRef {
+        value,
+        info: T::__info(),
+        variant,
+    })
 }
 
 /// A record seen as its `opaque` field at `INDEX`.
@@ -230,13 +244,23 @@ pub fn cloned<T: Field>(value: &T) -> T {
 
 /// Calls a `validate` function. Its error may borrow from the value.
 #[inline]
-pub fn validated<'a, T, E: Display>(value: &'a T, validate: fn(&'a T) -> Result<(), E>) -> Result<()> {
+pub fn validated<'a, T, E: Display>(
+    value: &'a T,
+    validate: fn(&'a T) -> Result<(), E>,
+) -> Result<()> {
     validate(value).map_err(|error| Error::new(ErrorKind::Validation, error))
 }
 
 /// The body of `FooSpec::new` and of each variant's constructor.
-pub fn new_spec<T: Field + Derived, const N: usize>(variant: usize, fields: [AnySpec; N]) -> Result<T::Spec> {
-    let record = RecordSpec::single(Shared::Static(&T::__info().declaration), variant, fields.into());
+pub fn new_spec<T: Field + Derived, const N: usize>(
+    variant: usize,
+    fields: [AnySpec; N],
+) -> Result<T::Spec> {
+    let record = RecordSpec::single(
+        Shared::Static(&T::__info().declaration),
+        variant,
+        fields.into(),
+    );
     conform(&AnySpec(SpecNode::Record(record)), T::__describe()).map(T::Spec::__from_any)
 }
 

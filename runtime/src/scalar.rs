@@ -145,7 +145,11 @@ impl StaticRef<'_> {
 
 fn canonical_bits(value: f64) -> u64 {
     // Adding zero turns -0.0 into 0.0.
-    if value.is_nan() { f64::NAN.to_bits() } else { (value + 0.0).to_bits() }
+    if value.is_nan() {
+        f64::NAN.to_bits()
+    } else {
+        (value + 0.0).to_bits()
+    }
 }
 
 impl PartialEq for StaticRef<'_> {
@@ -161,7 +165,8 @@ impl PartialEq for StaticRef<'_> {
             (Self::Str(a), Self::Str(b)) => same_text(a, b),
             (Self::DType(a), Self::DType(b)) => a == b,
             (Self::Opaque(a, _), Self::Opaque(b, _)) => a.same(*b),
-            (Self::Default, value @ Self::Opaque(..)) | (value @ Self::Opaque(..), Self::Default) => {
+            (Self::Default, value @ Self::Opaque(..))
+            | (value @ Self::Opaque(..), Self::Default) => {
                 matches!(value.settled(), Self::Default)
             }
             _ => false,

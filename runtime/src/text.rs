@@ -58,7 +58,10 @@ pub(crate) fn clip(value: impl Display, limit: usize) -> String {
             Ok(())
         }
     }
-    let mut out = Bounded { text: String::new(), room: limit };
+    let mut out = Bounded {
+        text: String::new(),
+        room: limit,
+    };
     if write!(out, "{value}").is_err() {
         out.text.push('…');
     }

@@ -37,7 +37,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let folder = tempfile::tempdir()?;
     let python = |action| {
         let mut command = Command::new("python");
-        command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/arrays.py")).arg(folder.path()).arg(action);
+        command
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/arrays.py"))
+            .arg(folder.path())
+            .arg(action);
         command
     };
     assert!(python("write").status()?.success());
@@ -47,9 +50,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     );
     for (title, name, target) in ROWS {
         let path = folder.path().join(name);
-        let load = || Loader::new().load::<BTreeMap<String, Tensor<f32>>>(&path).unwrap();
+        let load = || {
+            Loader::new()
+                .load::<BTreeMap<String, Tensor<f32>>>(&path)
+                .unwrap()
+        };
         // Python's times depend on what its process has freed before.
-        let mut peer = python("time").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut peer = python("time")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
         let mut answers = BufReader::new(peer.stdout.take().unwrap()).lines();
         let [mut ours, mut theirs, mut listing] = [f64::INFINITY; 3];
         for _ in 0..ROUNDS {
@@ -61,8 +71,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         peer.wait()?;
         let peak = measure(load).1.peak as f64 / BYTES;
         let ratio = theirs / ours;
-        let [ours, theirs, listing] = [ours, theirs, listing].map(|time| format!("{:.1} ms", time * 1e3));
-        println!("| {title} | {ours} | {theirs} | {ratio:.1}x | {peak:.2} | {target} | {listing} |");
+        let [ours, theirs, listing] =
+            [ours, theirs, listing].map(|time| format!("{:.1} ms", time * 1e3));
+        println!(
+            "| {title} | {ours} | {theirs} | {ratio:.1}x | {peak:.2} | {target} | {listing} |"
+        );
     }
     Ok(())
 }

@@ -42,7 +42,9 @@ struct Photos {
 }
 
 fn photos(first: usize, rows: usize) -> Photos {
-    let pixels = (first * PIXELS..(first + rows) * PIXELS).map(|at| noise(at) as u8).collect();
+    let pixels = (first * PIXELS..(first + rows) * PIXELS)
+        .map(|at| noise(at) as u8)
+        .collect();
     Photos::new(Tensor::from_vec(pixels, [rows, 128, 128, 3]).unwrap()).unwrap()
 }
 
@@ -55,13 +57,20 @@ fn noise(at: usize) -> usize {
 }
 
 fn embedded(first: usize, rows: usize) -> Embedded {
-    let vector = (first * 64..(first + rows) * 64).map(|at| (noise(at) % 1_000_003) as f32).collect();
-    Embedded::new((first as i64..).take(rows).collect(), Tensor::from_vec(vector, [rows, 64]).unwrap())
-        .unwrap()
+    let vector = (first * 64..(first + rows) * 64)
+        .map(|at| (noise(at) % 1_000_003) as f32)
+        .collect();
+    Embedded::new(
+        (first as i64..).take(rows).collect(),
+        Tensor::from_vec(vector, [rows, 64]).unwrap(),
+    )
+    .unwrap()
 }
 
 fn tokens(first: usize, rows: usize) -> Tokens {
-    let ids = (first * 64..(first + rows) * 64).map(|at| (noise(at) % 30_000) as i64).collect();
+    let ids = (first * 64..(first + rows) * 64)
+        .map(|at| (noise(at) % 30_000) as i64)
+        .collect();
     let ids = Tensor::from_vec(ids, [rows, 64]).unwrap();
     Tokens::new(ids.clone(), ids.map(|id| id % 7 > 0), "en".into()).unwrap()
 }
@@ -76,7 +85,12 @@ fn compare(what: &str, goal: &str, calls: u32, mut sides: [&mut dyn FnMut(); 2])
             *best = best.min(start.elapsed().as_secs_f64() * 1e6 / f64::from(calls));
         }
     }
-    println!("| {what} | {:.1} µs | {:.1} µs | {:.2} | {goal} |", best[0], best[1], best[0] / best[1]);
+    println!(
+        "| {what} | {:.1} µs | {:.1} µs | {:.2} | {goal} |",
+        best[0],
+        best[1],
+        best[0] / best[1]
+    );
 }
 
 fn write<T: Field>(path: &Path, batches: usize, make: fn(usize, usize) -> T) {
@@ -124,20 +138,40 @@ fn shuffling<T: Field>(what: &str, path: &Path) {
         );
     }
     let read = |reader: Reader<T>| drain(reader.rows().unwrap());
-    compare(&case("one by one"), "1.5", 1, [&mut || read(shuffled()), &mut || read(plain())]);
+    compare(
+        &case("one by one"),
+        "1.5",
+        1,
+        [&mut || read(shuffled()), &mut || read(plain())],
+    );
 }
 
 fn main() {
     println!("| case: a, b | a | b | a / b | goal |\n|---|---|---|---|---|");
     let batches = [embedded(0, 1_000_000), embedded(0, 100)];
-    let [mut many, mut few] =
-        batches.each_ref().map(|batch| move || drop(black_box(arrow::batch_to_record_batch(batch).unwrap())));
-    compare("batch to record batch: 1,000,000 rows, 100 rows", "1", 2000, [&mut many, &mut few]);
+    let [mut many, mut few] = batches
+        .each_ref()
+        .map(|batch| move || drop(black_box(arrow::batch_to_record_batch(batch).unwrap())));
+    compare(
+        "batch to record batch: 1,000,000 rows, 100 rows",
+        "1",
+        2000,
+        [&mut many, &mut few],
+    );
     let [mut many, mut few] = batches.map(|batch| {
         let table = arrow::batch_to_record_batch(&batch).unwrap();
-        move || drop(black_box(arrow::batch_from_record_batch::<Embedded>(&table).unwrap()))
+        move || {
+            drop(black_box(
+                arrow::batch_from_record_batch::<Embedded>(&table).unwrap(),
+            ))
+        }
     });
-    compare("record batch to batch: 1,000,000 rows, 100 rows", "1", 2000, [&mut many, &mut few]);
+    compare(
+        "record batch to batch: 1,000,000 rows, 100 rows",
+        "1",
+        2000,
+        [&mut many, &mut few],
+    );
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("data.parquet");
@@ -147,25 +181,39 @@ fn main() {
     shuffling::<Tokens>("token rows", &path);
 
     let [many, few] = [1000, 100].map(|batches| {
-        [measure(|| write(&path, batches, embedded)), measure(|| read::<Embedded>(&path))]
-            .map(|((), usage)| mebibytes(usage.peak))
+        [
+            measure(|| write(&path, batches, embedded)),
+            measure(|| read::<Embedded>(&path)),
+        ]
+        .map(|((), usage)| mebibytes(usage.peak))
     });
     for ((what, many), few) in ["writing", "reading"].into_iter().zip(many).zip(few) {
         let case = format!("peak memory {what}: 1,024,000 rows, 102,400 rows");
-        println!("| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |", many / few);
+        println!(
+            "| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |",
+            many / few
+        );
     }
 
     // The smaller file still has more row groups than a shuffle reads side by side.
     let [many, few] = [2000, 200].map(|batches| {
         write(&path, batches, embedded);
-        let shuffled = Reader::<Embedded>::open(&path).unwrap().shuffle(SHUFFLE_ROWS, 7);
+        let shuffled = Reader::<Embedded>::open(&path)
+            .unwrap()
+            .shuffle(SHUFFLE_ROWS, 7);
         mebibytes(measure(|| drain(shuffled.batches().unwrap())).1.peak)
     });
     let case = "peak memory shuffling: 2,048,000 rows, 204,800 rows";
-    println!("| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |", many / few);
+    println!(
+        "| {case} | {many:.2} MiB | {few:.2} MiB | {:.2} | 1 |",
+        many / few
+    );
 
     write(&path, 2, photos);
     let [peak, batch] = [measure(|| read::<Photos>(&path)).1.peak, BATCH * PIXELS].map(mebibytes);
     let case = "peak memory reading images of 128 × 128 × 3, the batch's own";
-    println!("| {case} | {peak:.2} MiB | {batch:.2} MiB | {:.2} | 3 |", peak / batch);
+    println!(
+        "| {case} | {peak:.2} MiB | {batch:.2} MiB | {:.2} | 3 |",
+        peak / batch
+    );
 }

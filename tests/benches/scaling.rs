@@ -30,9 +30,17 @@ fn main() {
             rows
         });
         let [a, b, c] = SIZES;
-        println!("\n{:<34}{a:>9}{b:>9}{c:>9}{:>18}", format!("{title}, ns a leaf"), "ratios");
+        println!(
+            "\n{:<34}{a:>9}{b:>9}{c:>9}{:>18}",
+            format!("{title}, ns a leaf"),
+            "ratios"
+        );
         for (((name, a), (_, b)), (_, c)) in usual.into_iter().zip(tenfold).zip(largest) {
-            println!("{name:<34}{a:>9.1}{b:>9.1}{c:>9.1}{:>9.1}{:>9.1}", b / a, c / a);
+            println!(
+                "{name:<34}{a:>9.1}{b:>9.1}{c:>9.1}{:>9.1}{:>9.1}",
+                b / a,
+                c / a
+            );
         }
     }
     #[cfg(feature = "arrow")]
@@ -45,11 +53,17 @@ fn arrow_readers(folder: &std::path::Path) {
     let [usual, tenfold] = ROWS.map(|rows| {
         let mut times = Vec::new();
         extype_tests::arrow_scaling::readers(rows, folder, &mut |kind, format, read| {
-            times.push((format!("{kind}, {format}"), quickest(read).as_secs_f64() * 1e9 / rows as f64));
+            times.push((
+                format!("{kind}, {format}"),
+                quickest(read).as_secs_f64() * 1e9 / rows as f64,
+            ));
         });
         times
     });
-    println!("\n{:<34}{:>9}{:>9}{:>9}", "Arrow readers, ns a row", ROWS[0], ROWS[1], "ratio");
+    println!(
+        "\n{:<34}{:>9}{:>9}{:>9}",
+        "Arrow readers, ns a row", ROWS[0], ROWS[1], "ratio"
+    );
     for ((name, a), (_, b)) in usual.into_iter().zip(tenfold) {
         println!("{name:<34}{a:>9.1}{b:>9.1}{:>9.1}", b / a);
     }

@@ -10,7 +10,13 @@ use std::{env, fs};
 use fastrand::Rng;
 
 /// An axis other than the rows, and its letter in a layout. All have one size, so that only the rule can refuse.
-const AXES: [(&str, char); 5] = [("s", 'c'), ("l", 'd'), ("_", 'e'), ("1 * s", 'f'), ("s + l - l", 'g')];
+const AXES: [(&str, char); 5] = [
+    ("s", 'c'),
+    ("l", 'd'),
+    ("_", 'e'),
+    ("1 * s", 'f'),
+    ("s + l - l", 'g'),
+];
 
 /// A field's type, and the expression that makes it, around a nested struct.
 const WRAPPERS: [(&str, &str); 4] = [
@@ -51,8 +57,22 @@ impl Generator {
             axes.push((axis.into(), letter));
         }
         if let Some(rows) = rows {
-            let position = if self.rng.bool() { 0 } else { self.rng.usize(..=count) };
-            axes.insert(position, (if self.has_group { format!("{rows} @ ..") } else { rows.into() }, 'B'));
+            let position = if self.rng.bool() {
+                0
+            } else {
+                self.rng.usize(..=count)
+            };
+            axes.insert(
+                position,
+                (
+                    if self.has_group {
+                        format!("{rows} @ ..")
+                    } else {
+                        rows.into()
+                    },
+                    'B',
+                ),
+            );
         }
         let (axes, letters): (Vec<String>, String) = axes.into_iter().unzip();
         self.case.layout.push(letters);
@@ -65,8 +85,12 @@ impl Generator {
     }
 
     fn list(&mut self, rows: Option<&str>) -> RandomField {
-        self.case.layout.push(if rows.is_some() { "B" } else { "h" }.into());
-        let optional = rows.map_or(("shared", "shared".into()), |rows| ("len =", format!("len = {rows}")));
+        self.case
+            .layout
+            .push(if rows.is_some() { "B" } else { "h" }.into());
+        let optional = rows.map_or(("shared", "shared".into()), |rows| {
+            ("len =", format!("len = {rows}"))
+        });
         RandomField {
             attributes: String::new(),
             optional: Some(optional),
@@ -110,8 +134,9 @@ impl Generator {
         }
         let [heads, bodies] = self.write_attributes(rows, &fields);
         for ((items, head), body) in self.case.items.iter_mut().zip(heads).zip(bodies) {
-            *items +=
-                &format!("#[derive(Clone, ExtensionType)] #[extype({head})] pub struct {name}({body});\n");
+            *items += &format!(
+                "#[derive(Clone, ExtensionType)] #[extype({head})] pub struct {name}({body});\n"
+            );
         }
         let values: Vec<&str> = fields.iter().map(|field| &*field.value).collect();
         let value = format!("{name}::new({})?", values.join(", "));
@@ -121,14 +146,23 @@ impl Generator {
     fn write_attributes(&mut self, rows: &str, fields: &[RandomField]) -> [[String; 2]; 2] {
         let mut bodies = [String::new(), String::new()];
         let mut lacks_shared = false;
-        for RandomField { attributes, optional, ty, .. } in fields {
+        for RandomField {
+            attributes,
+            optional,
+            ty,
+            ..
+        } in fields
+        {
             let (advice, text) = optional.clone().unwrap_or_default();
             let is_left_out = optional.is_some() && self.rng.usize(..3) == 0;
             if is_left_out {
                 self.case.missing.push(advice);
                 lacks_shared |= !attributes.is_empty();
             }
-            for (body, text) in bodies.iter_mut().zip([if is_left_out { "" } else { &text }, &text]) {
+            for (body, text) in bodies
+                .iter_mut()
+                .zip([if is_left_out { "" } else { &text }, &text])
+            {
                 *body += &format!("#[extype({attributes} {text})] {ty}, ");
             }
         }
@@ -146,21 +180,42 @@ pub fn write() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=EXTYPE_DECLARATIONS");
     let count: u64 = env::var("EXTYPE_DECLARATIONS").map_or(Ok(24), |count| count.parse())?;
     let mut source =
-        "#[derive(Clone, extype::ExtensionType)] pub enum Either<T> { Held(T), Text(String) }\n".to_owned();
+        "#[derive(Clone, extype::ExtensionType)] pub enum Either<T> { Held(T), Text(String) }\n"
+            .to_owned();
     let mut calls = String::new();
     for seed in 0..count {
-        let mut generator =
-            Generator { rng: Rng::with_seed(seed), has_group: seed % 2 == 0, case: Case::default() };
+        let mut generator = Generator {
+            rng: Rng::with_seed(seed),
+            has_group: seed % 2 == 0,
+            case: Case::default(),
+        };
         let (name, value) = generator.record(if seed % 3 == 0 { "b" } else { "batch" }, 0);
-        let Generator { has_group, case: Case { items, layout, missing, .. }, .. } = generator;
+        let Generator {
+            has_group,
+            case:
+                Case {
+                    items,
+                    layout,
+                    missing,
+                    ..
+                },
+            ..
+        } = generator;
         for (form, items) in ["doubtful", "settled"].iter().zip(items) {
-            let either = if items.contains("Either") { "use super::Either;" } else { "" };
+            let either = if items.contains("Either") {
+                "use super::Either;"
+            } else {
+                ""
+            };
             let value = value.strip_suffix('?').unwrap_or(&value);
             writeln!(
                 source,
                 "mod {form}_{seed} {{ use extype::{{ExtensionType, Result, Tensor}}; {either}\n{items}"
             )?;
-            writeln!(source, "pub fn make(next: super::super::Next<'_>) -> Result<{name}> {{ {value} }} }}")?;
+            writeln!(
+                source,
+                "pub fn make(next: super::super::Next<'_>) -> Result<{name}> {{ {value} }} }}"
+            )?;
         }
         writeln!(
             calls,
@@ -169,5 +224,8 @@ pub fn write() -> Result<(), Box<dyn std::error::Error>> {
         )?;
     }
     writeln!(source, "pub fn check_all(picks: &[usize]) {{\n{calls}}}")?;
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("declarations.rs"), source)?)
+    Ok(fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("declarations.rs"),
+        source,
+    )?)
 }

@@ -32,7 +32,12 @@ pub struct Usage {
     pub live: isize,
 }
 
-const NONE: Usage = Usage { count: 0, bytes: 0, peak: 0, live: 0 };
+const NONE: Usage = Usage {
+    count: 0,
+    bytes: 0,
+    peak: 0,
+    live: 0,
+};
 
 thread_local! {
     // Constant and without a destructor, so that using it never allocates.
@@ -48,7 +53,11 @@ thread_local! {
 pub fn measure<R>(action: impl FnOnce() -> R) -> (R, Usage) {
     USAGE.set(NONE);
     drop(black_box(Box::new(0u8)));
-    assert_eq!(USAGE.replace(NONE).count, 1, "install `Counting` as the global allocator");
+    assert_eq!(
+        USAGE.replace(NONE).count,
+        1,
+        "install `Counting` as the global allocator"
+    );
     let result = black_box(action());
     (result, USAGE.get())
 }
@@ -75,10 +84,22 @@ fn record(request: impl FnOnce() -> *mut u8, size: usize, freed: usize) -> *mut 
     }
     let block = request();
     if !block.is_null() {
-        let Usage { count, bytes, peak, live } = USAGE.get();
-        let live = live.wrapping_add_unsigned(size).wrapping_sub_unsigned(freed);
+        let Usage {
+            count,
+            bytes,
+            peak,
+            live,
+        } = USAGE.get();
+        let live = live
+            .wrapping_add_unsigned(size)
+            .wrapping_sub_unsigned(freed);
         let peak = peak.max(live.try_into().unwrap_or(0));
-        USAGE.set(Usage { count: count + 1, bytes: bytes.saturating_add(size), peak, live });
+        USAGE.set(Usage {
+            count: count + 1,
+            bytes: bytes.saturating_add(size),
+            peak,
+            live,
+        });
     }
     block
 }
@@ -97,12 +118,19 @@ unsafe impl GlobalAlloc for Counting {
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        record(|| unsafe { System.realloc(block, layout, size) }, size, layout.size())
+        record(
+            || unsafe { System.realloc(block, layout, size) },
+            size,
+            layout.size(),
+        )
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         let usage = USAGE.get();
-        USAGE.set(Usage { live: usage.live.wrapping_sub_unsigned(layout.size()), ..usage });
+        USAGE.set(Usage {
+            live: usage.live.wrapping_sub_unsigned(layout.size()),
+            ..usage
+        });
         // SAFETY: the caller keeps the same contract.
         unsafe { System.dealloc(block, layout) }
     }

@@ -27,18 +27,31 @@ pub type Measure<'a> = &'a mut dyn FnMut(&'static str, &'static str, &dyn Fn());
 
 /// Writes each file into `folder`, as one record batch or row group, and hands it to `measure`.
 pub fn readers(rows: usize, folder: &Path, measure: Measure<'_>) {
-    let mut files = Files { rows, folder, measure };
+    let mut files = Files {
+        rows,
+        folder,
+        measure,
+    };
     let items = rows * WIDTH;
     files.batches::<Tensor<i32>>("numbers", numbers(rows));
-    files.batches::<Tensor<i64>>("timestamps", Arc::new(TimestampMillisecondArray::from_value(1, rows)));
+    files.batches::<Tensor<i64>>(
+        "timestamps",
+        Arc::new(TimestampMillisecondArray::from_value(1, rows)),
+    );
     files.batches::<Tensor<String>>("strings", words(rows));
-    files.batches::<String>("a static string", Arc::new(StringArray::new_repeated("en", rows)));
+    files.batches::<String>(
+        "a static string",
+        Arc::new(StringArray::new_repeated("en", rows)),
+    );
     files.batches::<Tensor<u8>>("binary", binary(rows));
 
     let fixed = FixedSizeListArray::new(item(&numbers(0)), WIDTH as i32, numbers(items), None);
     files.batches::<Tensor<i32>>("fixed-size lists", Arc::new(fixed));
     files.batches::<Tensor<i32>>("lists of numbers", lists(numbers(items)));
-    files.batches::<Tensor<bool>>("lists of bools", lists(Arc::new(BooleanArray::from(vec![true; items]))));
+    files.batches::<Tensor<bool>>(
+        "lists of bools",
+        lists(Arc::new(BooleanArray::from(vec![true; items]))),
+    );
     files.batches::<Tensor<String>>("lists of strings", lists(words(items)));
     files.batches::<Tensor<u8>>("lists of binary", lists(binary(items)));
     files.batches::<Tensor<String>>("lists of lists", lists(lists(words(items * WIDTH))));
@@ -84,18 +97,22 @@ impl Files<'_> {
 
     /// A column as extype writes it.
     fn own<T: Field>(&mut self, kind: &'static str, columns: &Columns<T>, row: T) {
-        let table = columns.to_record_batch(std::iter::repeat_n(&row, self.rows)).unwrap();
+        let table = columns
+            .to_record_batch(std::iter::repeat_n(&row, self.rows))
+            .unwrap();
         self.both_formats(kind, &table, read_batches::<T>);
     }
 
     fn both_formats(&mut self, kind: &'static str, table: &RecordBatch, read: fn(&Path, usize)) {
         let path = self.folder.join("scaling");
-        let mut writer = FileWriter::try_new(File::create(&path).unwrap(), &table.schema()).unwrap();
+        let mut writer =
+            FileWriter::try_new(File::create(&path).unwrap(), &table.schema()).unwrap();
         writer.write(table).unwrap();
         writer.finish().unwrap();
         (self.measure)(kind, "IPC", &|| read(&path, self.rows));
 
-        let mut writer = ArrowWriter::try_new(File::create(&path).unwrap(), table.schema(), None).unwrap();
+        let mut writer =
+            ArrowWriter::try_new(File::create(&path).unwrap(), table.schema(), None).unwrap();
         writer.write(table).unwrap();
         writer.close().unwrap();
         (self.measure)(kind, "Parquet", &|| read(&path, self.rows));
@@ -103,12 +120,23 @@ impl Files<'_> {
 }
 
 fn read_batches<T: Field>(path: &Path, rows: usize) {
-    let batches = Reader::<T>::open(path).unwrap().batch_size(BATCH_SIZE).batches().unwrap();
-    assert_eq!(batches.map(Result::unwrap).map(black_box).count(), rows.div_ceil(BATCH_SIZE));
+    let batches = Reader::<T>::open(path)
+        .unwrap()
+        .batch_size(BATCH_SIZE)
+        .batches()
+        .unwrap();
+    assert_eq!(
+        batches.map(Result::unwrap).map(black_box).count(),
+        rows.div_ceil(BATCH_SIZE)
+    );
 }
 
 fn read_rows<T: Field>(path: &Path, rows: usize) {
-    let values = Reader::<T>::open(path).unwrap().batch_size(BATCH_SIZE).rows().unwrap();
+    let values = Reader::<T>::open(path)
+        .unwrap()
+        .batch_size(BATCH_SIZE)
+        .rows()
+        .unwrap();
     assert_eq!(values.map(Result::unwrap).map(black_box).count(), rows);
 }
 
@@ -147,5 +175,10 @@ fn lists(items: ArrayRef) -> ArrayRef {
 
 fn every_other_list(items: ArrayRef) -> ArrayRef {
     let valid: NullBuffer = (0..items.len() / WIDTH).map(|row| row % 2 == 0).collect();
-    Arc::new(ListArray::new(item(&items), offsets(&items), items, Some(valid)))
+    Arc::new(ListArray::new(
+        item(&items),
+        offsets(&items),
+        items,
+        Some(valid),
+    ))
 }

@@ -28,7 +28,9 @@ pub fn check_ring<T: Field + Debug + PartialEq>(item: impl Fn(usize) -> T) {
                 1 => {
                     let count = random.usize(..8);
                     let rows: Vec<T> = items.by_ref().take(count + 1).collect();
-                    buffer.extend(&batch::slice(&batch::stack(&rows).unwrap(), ..count).unwrap()).unwrap();
+                    buffer
+                        .extend(&batch::slice(&batch::stack(&rows).unwrap(), ..count).unwrap())
+                        .unwrap();
                     plain.extend_from_slice(&rows[..count]);
                 }
                 _ => {
@@ -41,7 +43,9 @@ pub fn check_ring<T: Field + Debug + PartialEq>(item: impl Fn(usize) -> T) {
             if plain.is_empty() {
                 continue;
             }
-            let some = (0..random.usize(1..4)).map(|_| random.usize(..plain.len())).collect();
+            let some = (0..random.usize(1..4))
+                .map(|_| random.usize(..plain.len()))
+                .collect();
             for indices in [some, Vec::from_iter(0..plain.len())] {
                 let expected = batch::stack(indices.iter().map(|&index| &plain[index])).unwrap();
                 handed_out.push((buffer.gather(&indices).unwrap(), expected));
@@ -49,7 +53,9 @@ pub fn check_ring<T: Field + Debug + PartialEq>(item: impl Fn(usize) -> T) {
             assert_eq!(batch::len(&buffer.gather(&[]).unwrap()).unwrap(), 0);
         }
         drop(buffer);
-        handed_out.iter().for_each(|(found, expected)| assert_eq!(found, expected, "seed {seed}"));
+        handed_out
+            .iter()
+            .for_each(|(found, expected)| assert_eq!(found, expected, "seed {seed}"));
     }
 }
 
@@ -86,6 +92,8 @@ pub fn check_growing<T: Field + Debug + PartialEq>(name: &str, step: impl Fn(usi
             handed_out.push((buffer.value().unwrap(), joined(&plain)));
         }
         drop(buffer);
-        handed_out.iter().for_each(|(found, expected)| assert_eq!(found, expected, "seed {seed}"));
+        handed_out
+            .iter()
+            .for_each(|(found, expected)| assert_eq!(found, expected, "seed {seed}"));
     }
 }

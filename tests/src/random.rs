@@ -7,7 +7,9 @@ use fastrand::Rng;
 const TEXTS: [&str; 7] = ["", "NaN", "null", "a.b", "7", "é\"\n\\", "日本語"];
 
 pub fn random<T: Field>(seed: u64) -> T {
-    draft(Type::of::<T>(), 0, &mut Rng::with_seed(seed)).build().unwrap()
+    draft(Type::of::<T>(), 0, &mut Rng::with_seed(seed))
+        .build()
+        .unwrap()
 }
 
 fn draft(ty: Type, depth: usize, rng: &mut Rng) -> Draft {
@@ -18,12 +20,26 @@ fn draft(ty: Type, depth: usize, rng: &mut Rng) -> Draft {
         TypeView::Leaf(spec) => Draft::leaf(leaf(&spec, rng)),
         TypeView::Static(ty) => Draft::value(scalar(ty, rng)).unwrap(),
         TypeView::Shape => {
-            let shapes = [shape![], shape![..], shape![_, 3, "a b"], shape![2, group @ .., n]];
+            let shapes = [
+                shape![],
+                shape![..],
+                shape![_, 3, "a b"],
+                shape![2, group @ .., n],
+            ];
             Draft::shape(rng.choice(shapes).unwrap())
         }
         TypeView::Record { record, .. } => {
-            let variant = if few == 0 { 0 } else { rng.usize(..record.variants().len()) };
-            Draft::record(variant, ty.fields(variant).into_iter().map(|(_, ty)| Some(child(ty, rng))))
+            let variant = if few == 0 {
+                0
+            } else {
+                rng.usize(..record.variants().len())
+            };
+            Draft::record(
+                variant,
+                ty.fields(variant)
+                    .into_iter()
+                    .map(|(_, ty)| Some(child(ty, rng))),
+            )
         }
         TypeView::Sequence { item, len } => {
             Draft::sequence((0..len.unwrap_or(few)).map(|_| child(item, rng)))
@@ -42,7 +58,11 @@ fn draft(ty: Type, depth: usize, rng: &mut Rng) -> Draft {
 fn bytes<const N: usize>(rng: &mut Rng) -> [u8; N] {
     let is_edge = rng.bool();
     std::array::from_fn(|_| {
-        if is_edge { rng.choice([0, 0, 0, 0x7f, 0x80, 0xf0, 0xff]).unwrap() } else { rng.u8(..) }
+        if is_edge {
+            rng.choice([0, 0, 0, 0x7f, 0x80, 0xf0, 0xff]).unwrap()
+        } else {
+            rng.u8(..)
+        }
     })
 }
 
@@ -71,19 +91,32 @@ fn scalar(ty: StaticType, rng: &mut Rng) -> Static<'static> {
 }
 
 fn leaf(spec: &LeafSpec, rng: &mut Rng) -> Vec<DynTensor> {
-    let integers = |integers: &[i64], dims: &[usize]| Tensor::from(integers).reshape(dims).unwrap().into();
+    let integers =
+        |integers: &[i64], dims: &[usize]| Tensor::from(integers).reshape(dims).unwrap().into();
     match spec {
         LeafSpec::Tensor(spec) => vec![tensor(spec.dtype(), &dims(spec.shape(), rng), rng)],
         LeafSpec::Ragged(spec) => {
             let count = rng.usize(..4);
-            let values = tensor(spec.dtype(), &[&[count], &dims(&shape![..], rng)[..]].concat(), rng);
+            let values = tensor(
+                spec.dtype(),
+                &[&[count], &dims(&shape![..], rng)[..]].concat(),
+                rng,
+            );
             let inner = integers(&[0, rng.usize(..=count) as i64, count as i64], &[3]);
-            if rng.bool() { vec![values, inner] } else { vec![values, integers(&[0, 0, 2], &[3]), inner] }
+            if rng.bool() {
+                vec![values, inner]
+            } else {
+                vec![values, integers(&[0, 0, 2], &[3]), inner]
+            }
         }
         LeafSpec::Sparse(spec) => {
             let count = rng.usize(..3);
             let indices = integers(&[0, 5, 1, 0][..2 * count], &[count, 2]);
-            vec![indices, tensor(spec.dtype(), &[count], rng), integers(&[2, i64::MAX], &[2])]
+            vec![
+                indices,
+                tensor(spec.dtype(), &[count], rng),
+                integers(&[2, i64::MAX], &[2]),
+            ]
         }
         other => panic!("{other:?}"),
     }
@@ -108,7 +141,9 @@ fn tensor(dtype: Option<DType>, dims: &[usize], rng: &mut Rng) -> DynTensor {
         return Tensor::from_vec(texts.collect(), dims).unwrap().into();
     };
     let mask = if dtype == DType::Bool { 1 } else { u8::MAX };
-    let elements = (0..count).flat_map(|_| bytes::<16>(rng).into_iter().take(size)).map(|byte| byte & mask);
+    let elements = (0..count)
+        .flat_map(|_| bytes::<16>(rng).into_iter().take(size))
+        .map(|byte| byte & mask);
     DynTensor::from_bytes(dtype, dims, &Vec::from_iter(elements)).unwrap()
 }
 
@@ -136,7 +171,10 @@ fn dump_tensor(tensor: &DynTensor) -> String {
     let elements = match tensor.dtype() {
         DType::String => format!("{:?}", tensor.as_slice::<String>()),
         dtype if dtype.is_float() || matches!(dtype, DType::C64 | DType::C128) => {
-            format!("{:?}", tensor.cast(DType::C128).unwrap().as_slice::<Complex<f64>>())
+            format!(
+                "{:?}",
+                tensor.cast(DType::C128).unwrap().as_slice::<Complex<f64>>()
+            )
         }
         _ => format!("{:?}", tensor.as_bytes()),
     };

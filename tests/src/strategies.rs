@@ -37,9 +37,13 @@ pub fn dims(ranks: RangeInclusive<usize>) -> impl Strategy<Value = Vec<usize>> +
 pub fn dyn_tensor(dtype: DType, dims: &[usize]) -> BoxedStrategy<DynTensor> {
     let (count, dims) = (dims.iter().product::<usize>(), dims.to_vec());
     let Some(size) = dtype.size_in_bytes() else {
-        let texts =
-            vec(select(&["", "a", "two words", "é", "日本語", "\"\n"][..]).prop_map(String::from), count);
-        return texts.prop_map(move |texts| Tensor::from_vec(texts, &dims).unwrap().into()).boxed();
+        let texts = vec(
+            select(&["", "a", "two words", "é", "日本語", "\"\n"][..]).prop_map(String::from),
+            count,
+        );
+        return texts
+            .prop_map(move |texts| Tensor::from_vec(texts, &dims).unwrap().into())
+            .boxed();
     };
     let mask = match dtype {
         DType::Bool => 1,
@@ -54,10 +58,14 @@ pub fn dyn_tensor(dtype: DType, dims: &[usize]) -> BoxedStrategy<DynTensor> {
 
 /// A typed tensor of these dims.
 pub fn tensor<T: Element>(dims: &[usize]) -> BoxedStrategy<Tensor<T>> {
-    dyn_tensor(T::DTYPE, dims).prop_map(|tensor| tensor.try_into().unwrap()).boxed()
+    dyn_tensor(T::DTYPE, dims)
+        .prop_map(|tensor| tensor.try_into().unwrap())
+        .boxed()
 }
 
 /// A tensor of any dtype and of a rank in this range.
 pub fn any_tensor(ranks: RangeInclusive<usize>) -> BoxedStrategy<DynTensor> {
-    (dtype(), dims(ranks)).prop_flat_map(|(dtype, dims)| dyn_tensor(dtype, &dims)).boxed()
+    (dtype(), dims(ranks))
+        .prop_flat_map(|(dtype, dims)| dyn_tensor(dtype, &dims))
+        .boxed()
 }

@@ -26,10 +26,21 @@ impl Gap {
     pub fn between(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Result<Self> {
         let pieces = by_piece(a.len(), |range| Self::of_piece(a, b, range, tolerance))?;
         let beyond = pieces.iter().map(|piece| piece.beyond).sum();
-        Ok(Self { beyond, largest: pieces.iter().filter_map(|piece| piece.largest).reduce(larger) })
+        Ok(Self {
+            beyond,
+            largest: pieces
+                .iter()
+                .filter_map(|piece| piece.largest)
+                .reduce(larger),
+        })
     }
 
-    fn of_piece(a: &DynTensor, b: &DynTensor, range: Range<usize>, tolerance: Tolerance) -> Result<Self> {
+    fn of_piece(
+        a: &DynTensor,
+        b: &DynTensor,
+        range: Range<usize>,
+        tolerance: Tolerance,
+    ) -> Result<Self> {
         let dtypes = [a.dtype(), b.dtype()];
         let is_narrow = |dtype: DType| dtype.is_float() && dtype != DType::F64;
         Ok(if have_the_same_bits(a, b, &range) {
@@ -40,15 +51,26 @@ impl Gap {
             let differing = ours.iter().zip(theirs).filter(|(a, b)| a != b);
             Self::of_errors(differing.map(|_| (0.0, false)))
         } else if dtypes.into_iter().all(is_whole) {
-            let pairs = integers(a, range.clone())?.into_iter().zip(integers(b, range)?);
+            let pairs = integers(a, range.clone())?
+                .into_iter()
+                .zip(integers(b, range)?);
             let differing = pairs.filter(|(a, b)| a != b);
             Self::of_errors(differing.map(|(a, b)| (a.abs_diff(b) as f64, false)))
         } else if dtypes.into_iter().any(is_complex) {
-            tolerance.of_complex(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice())
+            tolerance.of_complex(
+                piece(a, range.clone())?.as_slice(),
+                piece(b, range)?.as_slice(),
+            )
         } else if dtypes.into_iter().all(is_narrow) {
-            tolerance.of_reals::<f32>(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice())
+            tolerance.of_reals::<f32>(
+                piece(a, range.clone())?.as_slice(),
+                piece(b, range)?.as_slice(),
+            )
         } else {
-            tolerance.of_reals::<f64>(piece(a, range.clone())?.as_slice(), piece(b, range)?.as_slice())
+            tolerance.of_reals::<f64>(
+                piece(a, range.clone())?.as_slice(),
+                piece(b, range)?.as_slice(),
+            )
         })
     }
 
@@ -62,7 +84,10 @@ impl Gap {
             beyond += u64::from(!is_close);
             largest = larger(largest, error);
         }
-        Self { beyond, largest: any.then_some(largest) }
+        Self {
+            beyond,
+            largest: any.then_some(largest),
+        }
     }
 }
 
@@ -75,7 +100,9 @@ fn have_the_same_bits(a: &DynTensor, b: &DynTensor, range: &Range<usize>) -> boo
     let size = a.dtype().size_in_bytes().unwrap_or(0);
     let bytes = range.start * size..range.end * size;
     a.dtype() == b.dtype()
-        && a.as_bytes().zip(b.as_bytes()).is_some_and(|(a, b)| a[bytes.clone()] == b[bytes])
+        && a.as_bytes()
+            .zip(b.as_bytes())
+            .is_some_and(|(a, b)| a[bytes.clone()] == b[bytes])
 }
 
 fn is_same(a: f64, b: f64) -> bool {
@@ -85,7 +112,10 @@ fn is_same(a: f64, b: f64) -> bool {
 impl Tolerance {
     /// An infinite error is never close, though the tolerance of an infinite `b` would hold it.
     fn judge(self, error: f64, magnitude: f64) -> (f64, bool) {
-        (error, error.is_finite() & (error <= self.atol + self.rtol * magnitude))
+        (
+            error,
+            error.is_finite() & (error <= self.atol + self.rtol * magnitude),
+        )
     }
 
     fn of_reals<T: Copy + Into<f64>>(self, a: &[T], b: &[T]) -> Gap {
@@ -95,7 +125,10 @@ impl Tolerance {
     }
 
     fn of_complex(self, a: &[Complex<f64>], b: &[Complex<f64>]) -> Gap {
-        let differing = a.iter().zip(b).filter(|(a, b)| !(is_same(a.re, b.re) && is_same(a.im, b.im)));
+        let differing = a
+            .iter()
+            .zip(b)
+            .filter(|(a, b)| !(is_same(a.re, b.re) && is_same(a.im, b.im)));
         Gap::of_errors(differing.map(|(a, b)| self.judge((a - b).norm(), b.norm())))
     }
 }

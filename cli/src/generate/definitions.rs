@@ -73,7 +73,9 @@ impl Definition {
     }
 
     pub fn member(&self, key: &str) -> Option<usize> {
-        self.members.iter().position(|member| member.id.key.as_deref() == Some(key))
+        self.members
+            .iter()
+            .position(|member| member.id.key.as_deref() == Some(key))
     }
 
     /// Of the tensor under this key.
@@ -88,7 +90,10 @@ impl Definition {
 impl FieldType {
     /// The count of its `Vec`s and maps.
     pub fn depth(&self) -> usize {
-        self.containers.iter().filter(|container| **container != Container::Option).count()
+        self.containers
+            .iter()
+            .filter(|container| **container != Container::Option)
+            .count()
     }
 }
 
@@ -115,7 +120,11 @@ impl Definitions {
                 }
                 Type::Tensor(tensor) => {
                     let rank = tensor.axes.as_ref().map(Vec::len);
-                    let item = Item::Tensor { layout: tensor.layout, dtype: tensor.dtype, rank };
+                    let item = Item::Tensor {
+                        layout: tensor.layout,
+                        dtype: tensor.dtype,
+                        rank,
+                    };
                     break (item, tensor.axes.map_or(Content::Nothing, Content::Axes));
                 }
                 Type::Record(record) => break self.define(record, path),
@@ -130,23 +139,47 @@ impl Definitions {
         let mut members = Vec::new();
         for Field { id, ty } in record.fields.into_iter().map(shortened) {
             let key = id.key.as_deref().or(id.name.as_deref()).unwrap_or_default();
-            let steps = key.split('.').map(|text| Step { text: text.into(), is_plural: false });
+            let steps = key.split('.').map(|text| Step {
+                text: text.into(),
+                is_plural: false,
+            });
             let (ty, content) = self.lower(ty, path.iter().cloned().chain(steps).collect());
-            members.push(Member { id, ty, contents: vec![content] });
+            members.push(Member {
+                id,
+                ty,
+                contents: vec![content],
+            });
         }
-        let mut fields = Vec::from_iter(members.iter().map(|member| (member.id.clone(), member.ty.clone())));
+        let mut fields = Vec::from_iter(
+            members
+                .iter()
+                .map(|member| (member.id.clone(), member.ty.clone())),
+        );
         fields.sort_by(|a, b| a.0.cmp(&b.0));
         let signature = (record.name.clone(), record.variants.clone(), fields);
         let position = *self.positions.entry(signature).or_insert(self.all.len());
         if let Some(known) = self.all.get_mut(position) {
-            let mut contents: HashMap<_, _> =
-                members.into_iter().map(|member| (member.id, member.contents)).collect();
+            let mut contents: HashMap<_, _> = members
+                .into_iter()
+                .map(|member| (member.id, member.contents))
+                .collect();
             for member in &mut known.members {
-                member.contents.extend(contents.remove(&member.id).into_iter().flatten());
+                member
+                    .contents
+                    .extend(contents.remove(&member.id).into_iter().flatten());
             }
         } else {
-            let Record { name: saved_name, variants, .. } = record;
-            self.all.push(Definition { saved_name, variants, members, places: Vec::new() });
+            let Record {
+                name: saved_name,
+                variants,
+                ..
+            } = record;
+            self.all.push(Definition {
+                saved_name,
+                variants,
+                members,
+                places: Vec::new(),
+            });
         }
         let places = &mut self.all[position].places;
         places.push(path);
@@ -156,16 +189,24 @@ impl Definitions {
 
 /// A chain of single fields, as one field with a dotted key.
 fn shortened(Field { id, ty }: Field) -> Field {
-    let Some(key) = &id.key else { return Field { id, ty } };
+    let Some(key) = &id.key else {
+        return Field { id, ty };
+    };
     match ty {
         Type::Record(mut record) if is_link(&record) => {
             let only = record.fields.remove(0);
-            shortened(Field::keyed(&format!("{key}.{}", only.id.key.unwrap_or_default()), only.ty))
+            shortened(Field::keyed(
+                &format!("{key}.{}", only.id.key.unwrap_or_default()),
+                only.ty,
+            ))
         }
         Type::Container(Container::Option, inner) if matches!(&*inner, Type::Record(record) if is_link(record)) =>
         {
             let Field { id, ty } = shortened(Field { id, ty: *inner });
-            Field { id, ty: ty.or_absent() }
+            Field {
+                id,
+                ty: ty.or_absent(),
+            }
         }
         ty => Field { id, ty },
     }

@@ -23,7 +23,9 @@ use crate::source::Source;
 
 /// Prints a Rust module with types that load a checkpoint, bind an ONNX model, or read a data set
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  extype generate gpt2/model.safetensors --name Gpt2 > src/gpt2.rs")]
+#[command(
+    after_help = "Example:\n  extype generate gpt2/model.safetensors --name Gpt2 > src/gpt2.rs"
+)]
 pub struct Arguments {
     /// A file, an index of shards, or a folder
     file: PathBuf,
@@ -57,12 +59,28 @@ pub fn run(Arguments { file, name, exact }: &Arguments) -> Result<String> {
     plan.map(|plan| module(&path, plan))
 }
 
-fn module(path: &Path, Plan { roots, mut notes, guesses }: Plan) -> String {
+fn module(
+    path: &Path,
+    Plan {
+        roots,
+        mut notes,
+        guesses,
+    }: Plan,
+) -> String {
     let definitions = Definitions::of(roots);
     let names = names::Names::of(&definitions);
     let sizes = sizes::infer(&definitions, &names, guesses.as_ref());
-    let file_name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-    notes.insert(0, format!("Written by `extype generate` from {}.", render::literal(&file_name)));
+    let file_name = path
+        .file_name()
+        .unwrap_or(path.as_os_str())
+        .to_string_lossy();
+    notes.insert(
+        0,
+        format!(
+            "Written by `extype generate` from {}.",
+            render::literal(&file_name)
+        ),
+    );
     if guesses.is_some() {
         notes.push(
             "Sizes with one name are tied. Each tie is a guess, since two sizes may agree by chance:".into(),

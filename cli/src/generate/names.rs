@@ -35,7 +35,9 @@ pub fn is_keyword(name: &str) -> bool {
 /// A keyword counts, if it has a raw form.
 pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && name.chars().all(|letter| letter.is_alphabetic() || letter.is_ascii_digit() || letter == '_')
+        && name
+            .chars()
+            .all(|letter| letter.is_alphabetic() || letter.is_ascii_digit() || letter == '_')
         && !is_listed("_ crate self Self super", name)
 }
 
@@ -58,7 +60,9 @@ pub fn root_name(name: &str) -> Result<String, String> {
 
 /// The ASCII words of any text, in snake case.
 fn words(text: &str) -> String {
-    let mut words = text.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_snake_case();
+    let mut words = text
+        .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
+        .to_snake_case();
     // The end of a long key says most.
     words.drain(..words.len().saturating_sub(LONGEST - 10));
     words.trim_start_matches('_').into()
@@ -77,7 +81,9 @@ pub fn snake_case(text: &str, noun: &str) -> String {
 /// `name`, and then `name_2` and so on, with that separator.
 pub fn numbered<'a>(name: &'a str, separator: &'a str) -> impl Iterator<Item = String> + 'a {
     let stem = name.trim_end_matches('_');
-    [name.to_owned()].into_iter().chain((2..).map(move |number| format!("{stem}{separator}{number}")))
+    [name.to_owned()]
+        .into_iter()
+        .chain((2..).map(move |number| format!("{stem}{separator}{number}")))
 }
 
 /// By the position of each definition.
@@ -88,7 +94,10 @@ pub struct Names {
 
 impl Names {
     pub fn of(definitions: &Definitions) -> Self {
-        Self { types: type_names(definitions), fields: definitions.all.iter().map(field_names).collect() }
+        Self {
+            types: type_names(definitions),
+            fields: definitions.all.iter().map(field_names).collect(),
+        }
     }
 }
 
@@ -97,13 +106,21 @@ fn field_names(definition: &Definition) -> Vec<String> {
     let mut names = Vec::from_iter(ids.iter().map(|id| wished_field_name(id)));
     // A key that is a name already keeps it.
     let mut order = Vec::from_iter(0..ids.len());
-    order.sort_by_key(|&position| ids[position].key.as_ref().is_some_and(|key| *key != names[position]));
+    order.sort_by_key(|&position| {
+        ids[position]
+            .key
+            .as_ref()
+            .is_some_and(|key| *key != names[position])
+    });
     let mut taken = HashSet::new();
     for position in order {
-        let methods =
-            |name: &str| [name.to_owned(), format!("with_{name}")].map(|name| (&ids[position].variant, name));
+        let methods = |name: &str| {
+            [name.to_owned(), format!("with_{name}")].map(|name| (&ids[position].variant, name))
+        };
         let is_free = |name: &String| methods(name).iter().all(|method| !taken.contains(method));
-        let name = numbered(&names[position], "_").find(is_free).unwrap_or_default();
+        let name = numbered(&names[position], "_")
+            .find(is_free)
+            .unwrap_or_default();
         taken.extend(methods(&name));
         names[position] = name;
     }
@@ -121,14 +138,20 @@ fn wished_field_name(id: &FieldId) -> String {
 fn type_names(definitions: &Definitions) -> Vec<String> {
     let mut names = vec![String::new(); definitions.all.len()];
     let mut taken: HashSet<String> = TYPES.split(' ').map(Into::into).collect();
-    let with_companions = |name: &str| ["", "Spec", "Fields"].map(|suffix| format!("{name}{suffix}"));
+    let with_companions =
+        |name: &str| ["", "Spec", "Fields"].map(|suffix| format!("{name}{suffix}"));
     for (name, ty) in &definitions.roots {
         taken.extend(with_companions(name));
         if let (Item::Definition(position), []) = (ty.item, &*ty.containers) {
             names[position] = name.clone();
         }
     }
-    let wishes = Vec::from_iter(definitions.all.iter().map(|definition| wishes(definition, definitions)));
+    let wishes = Vec::from_iter(
+        definitions
+            .all
+            .iter()
+            .map(|definition| wishes(definition, definitions)),
+    );
     let mut rivals = HashMap::<&str, usize>::new();
     for wishes in &wishes {
         *rivals.entry(&wishes[0]).or_default() += 1;
@@ -139,9 +162,19 @@ fn type_names(definitions: &Definitions) -> Vec<String> {
             continue;
         }
         // `EncoderLayer` beside `DecoderLayer` reads better than `Layer` beside it.
-        let yields = rivals[&*wishes[0]] > 1 && definition.saved_name.is_none() && kind(definition).is_none();
-        let mut choices = wishes.iter().skip(yields.into()).cloned().chain(numbered(&wishes[0], ""));
-        let is_free = |name: &String| with_companions(name).iter().all(|name| !taken.contains(name));
+        let yields = rivals[&*wishes[0]] > 1
+            && definition.saved_name.is_none()
+            && kind(definition).is_none();
+        let mut choices = wishes
+            .iter()
+            .skip(yields.into())
+            .cloned()
+            .chain(numbered(&wishes[0], ""));
+        let is_free = |name: &String| {
+            with_companions(name)
+                .iter()
+                .all(|name| !taken.contains(name))
+        };
         *name = choices.find(is_free).unwrap_or_default();
         taken.extend(with_companions(name));
     }
@@ -152,13 +185,18 @@ fn type_names(definitions: &Definitions) -> Vec<String> {
 fn wishes(definition: &Definition, definitions: &Definitions) -> Vec<String> {
     let path = &definition.places[0];
     let mut nouns = Vec::from_iter(path.iter().filter_map(noun));
-    let saved = definition.saved_name.as_deref().map(|name| name.rsplit(['.', ':']).next().unwrap_or(name));
+    let saved = definition
+        .saved_name
+        .as_deref()
+        .map(|name| name.rsplit(['.', ':']).next().unwrap_or(name));
     let best = match saved.or(kind(definition)) {
         Some(name) if is_camel_case(name) && name.len() <= LONGEST => name.to_owned(),
         Some(name) => camel_case(name),
         None => {
             let own = nouns.pop().unwrap_or("item".into());
-            let is_numbered = path.last().is_some_and(|step| keys::index(&step.text).is_some());
+            let is_numbered = path
+                .last()
+                .is_some_and(|step| keys::index(&step.text).is_some());
             match main_part(definition, definitions) {
                 Some(part) if is_numbered => camel_case(&format!("{part}_{own}")),
                 // As in `attention.attention`. The outer one keeps the plain name.
@@ -177,12 +215,18 @@ fn wishes(definition: &Definition, definitions: &Definitions) -> Vec<String> {
 
 fn camel_case(text: &str) -> String {
     let name = words(text).to_upper_camel_case();
-    if is_camel_case(&name) { name } else { format!("Part{name}") }
+    if is_camel_case(&name) {
+        name
+    } else {
+        format!("Part{name}")
+    }
 }
 
 /// What a layer is, by its tensors.
 fn kind(definition: &Definition) -> Option<&'static str> {
-    let weight = definition.rank_of("weight").or(definition.rank_of("gamma"))?;
+    let weight = definition
+        .rank_of("weight")
+        .or(definition.rank_of("gamma"))?;
     if definition.member("running_mean").is_some() {
         return Some("BatchNorm");
     }
@@ -190,7 +234,10 @@ fn kind(definition: &Definition) -> Option<&'static str> {
     if others != usize::from(definition.rank_of("bias").or(definition.rank_of("beta")) == Some(1)) {
         return None;
     }
-    let mut keys = definition.places.iter().filter_map(|path| Some(words(&path.last()?.text)));
+    let mut keys = definition
+        .places
+        .iter()
+        .filter_map(|path| Some(words(&path.last()?.text)));
     match weight {
         1 if keys.any(|key| key.contains("layer") || key.starts_with("ln")) => Some("LayerNorm"),
         1 => Some("Norm"),
@@ -209,7 +256,11 @@ fn noun(step: &Step) -> Option<String> {
     let stem = text.trim_end_matches(|last: char| last == '_' || last.is_ascii_digit());
     // The digit in `gpt2` belongs to the word.
     let keeps_digits = !step.is_plural && !stem.is_empty() && !text[stem.len()..].starts_with('_');
-    let mut noun = if keeps_digits { text.clone() } else { stem.to_owned() };
+    let mut noun = if keeps_digits {
+        text.clone()
+    } else {
+        stem.to_owned()
+    };
     if step.is_plural && noun.ends_with("ies") {
         noun.replace_range(noun.len() - 3.., "y");
     } else if step.is_plural && noun.len() > 2 && noun.ends_with('s') && !noun.ends_with("ss") {
@@ -226,10 +277,20 @@ fn noun(step: &Step) -> Option<String> {
 
 /// For the type of `self_attn` and `encoder_attn`, `attention`.
 fn shared_ending(first: String, definition: &Definition) -> String {
-    let nouns = Vec::from_iter(definition.places.iter().filter_map(|path| noun(path.last()?)));
-    let mut endings =
-        [0].into_iter().chain(first.match_indices('_').map(|(at, _)| at + 1)).map(|at| &first[at..]);
-    endings.find(|ending| nouns.iter().all(|noun| noun.ends_with(ending))).unwrap_or(&first).into()
+    let nouns = Vec::from_iter(
+        definition
+            .places
+            .iter()
+            .filter_map(|path| noun(path.last()?)),
+    );
+    let mut endings = [0]
+        .into_iter()
+        .chain(first.match_indices('_').map(|(at, _)| at + 1))
+        .map(|at| &first[at..]);
+    endings
+        .find(|ending| nouns.iter().all(|noun| noun.ends_with(ending)))
+        .unwrap_or(&first)
+        .into()
 }
 
 /// The key of the one nested type that is more than a plain layer. It tells numbered parts apart.
@@ -237,5 +298,10 @@ fn main_part<'a>(definition: &'a Definition, definitions: &Definitions) -> Optio
     let mut parts = definition.members.iter().filter(|member| {
         matches!(member.ty.item, Item::Definition(nested) if kind(&definitions.all[nested]).is_none())
     });
-    parts.next().filter(|_| parts.next().is_none())?.id.key.as_deref()
+    parts
+        .next()
+        .filter(|_| parts.next().is_none())?
+        .id
+        .key
+        .as_deref()
 }

@@ -27,7 +27,12 @@ pub fn literal(text: &str) -> String {
     format!("\"{}\"", String::from_iter(escaped))
 }
 
-pub fn module(notes: &[String], definitions: &Definitions, names: &Names, sizes: &[Attributes]) -> String {
+pub fn module(
+    notes: &[String],
+    definitions: &Definitions,
+    names: &Names,
+    sizes: &[Attributes],
+) -> String {
     let mut writer = Writer {
         definitions,
         names,
@@ -45,13 +50,18 @@ pub fn module(notes: &[String], definitions: &Definitions, names: &Names, sizes:
         writer.define_within(ty);
     }
     let comment = String::from_iter(notes.iter().map(|note| format!("// {}\n", printable(note))));
-    let parts = [comment].into_iter().chain(imports(writer.imports)).chain(writer.items);
+    let parts = [comment]
+        .into_iter()
+        .chain(imports(writer.imports))
+        .chain(writer.items);
     Vec::from_iter(parts).join("\n")
 }
 
 /// One block for each crate. Editions sort `bf16` and `Tensor` differently, so they get separate lines.
 fn imports(mut used: BTreeSet<&str>) -> Vec<String> {
-    let standard = used.take("BTreeMap").map(|_| "use std::collections::BTreeMap;\n".to_owned());
+    let standard = used
+        .take("BTreeMap")
+        .map(|_| "use std::collections::BTreeMap;\n".to_owned());
     let halves = ["bf16", "f16"].into_iter().filter(|name| used.remove(name));
     let mut paths: Vec<String> = halves.map(Into::into).collect();
     match Vec::from_iter(used).as_slice() {
@@ -86,18 +96,36 @@ struct FieldText {
 impl Writer<'_> {
     /// Each type comes before those that it holds.
     fn define_within(&mut self, ty: &FieldType) {
-        let Item::Definition(position) = ty.item else { return };
+        let Item::Definition(position) = ty.item else {
+            return;
+        };
         if !self.written.insert(position) {
             return;
         }
         let definition = &self.definitions.all[position];
         let (keyword, body) = match definition.is_enum() {
             true => ("enum", self.variants(position, definition)),
-            false => ("struct", self.fields(position, "", 1).iter().map(|field| field.lines(1)).collect()),
+            false => (
+                "struct",
+                self.fields(position, "", 1)
+                    .iter()
+                    .map(|field| field.lines(1))
+                    .collect(),
+            ),
         };
-        let has_odd_variant = definition.variants.iter().any(|variant| !names::is_camel_case(variant));
-        let allowance = if has_odd_variant { "#[allow(non_camel_case_types)]\n" } else { "" };
-        let rows = self.sizes[position].rows.as_ref().map(|rows| format!("#[extype(rows = {rows})]\n"));
+        let has_odd_variant = definition
+            .variants
+            .iter()
+            .any(|variant| !names::is_camel_case(variant));
+        let allowance = if has_odd_variant {
+            "#[allow(non_camel_case_types)]\n"
+        } else {
+            ""
+        };
+        let rows = self.sizes[position]
+            .rows
+            .as_ref()
+            .map(|rows| format!("#[extype(rows = {rows})]\n"));
         let rows = rows.unwrap_or_default();
         let name = &self.names.types[position];
         let line_break = if body.is_empty() { "" } else { "\n" };
@@ -106,50 +134,84 @@ impl Writer<'_> {
             "#[derive(Clone, Debug, ExtensionType)]\n{rows}{allowance}\
              pub {keyword} {name} {{{line_break}{body}}}\n"
         ));
-        definition.members.iter().for_each(|member| self.define_within(&member.ty));
+        definition
+            .members
+            .iter()
+            .for_each(|member| self.define_within(&member.ty));
     }
 
     fn variants(&mut self, position: usize, definition: &Definition) -> String {
-        let all = Vec::from_iter(definition.variants.iter().map(|variant| self.fields(position, variant, 2)));
-        let on_one_line =
-            |fields: &[FieldText]| Vec::from_iter(fields.iter().map(|field| &*field.declaration)).join(", ");
+        let all = Vec::from_iter(
+            definition
+                .variants
+                .iter()
+                .map(|variant| self.fields(position, variant, 2)),
+        );
+        let on_one_line = |fields: &[FieldText]| {
+            Vec::from_iter(fields.iter().map(|field| &*field.declaration)).join(", ")
+        };
         let is_tuple = |variant: &str| {
-            definition.members.iter().any(|member| member.id.variant == variant && is_unnamed(member))
+            definition
+                .members
+                .iter()
+                .any(|member| member.id.variant == variant && is_unnamed(member))
         };
         // rustfmt spreads all the variants with named fields over lines, or none.
-        let are_short = definition.variants.iter().zip(&all).all(|(variant, fields)| {
-            let is_plain = fields.iter().all(|field| field.attributes.is_empty());
-            is_tuple(variant) || (is_plain && on_one_line(fields).len() <= VARIANT_WIDTH)
-        });
-        let variants = definition.variants.iter().zip(&all).map(|(variant, fields)| {
-            let content = match &**fields {
-                [] => String::new(),
-                _ if is_tuple(variant) => format!("({})", on_one_line(fields)),
-                _ if are_short => format!(" {{ {} }}", on_one_line(fields)),
-                _ => {
-                    format!(" {{\n{}{INDENT}}}", String::from_iter(fields.iter().map(|field| field.lines(2))))
-                }
-            };
-            format!("{INDENT}{}{variant}{content},\n", if names::is_keyword(variant) { "r#" } else { "" })
-        });
+        let are_short = definition
+            .variants
+            .iter()
+            .zip(&all)
+            .all(|(variant, fields)| {
+                let is_plain = fields.iter().all(|field| field.attributes.is_empty());
+                is_tuple(variant) || (is_plain && on_one_line(fields).len() <= VARIANT_WIDTH)
+            });
+        let variants = definition
+            .variants
+            .iter()
+            .zip(&all)
+            .map(|(variant, fields)| {
+                let content = match &**fields {
+                    [] => String::new(),
+                    _ if is_tuple(variant) => format!("({})", on_one_line(fields)),
+                    _ if are_short => format!(" {{ {} }}", on_one_line(fields)),
+                    _ => {
+                        format!(
+                            " {{\n{}{INDENT}}}",
+                            String::from_iter(fields.iter().map(|field| field.lines(2)))
+                        )
+                    }
+                };
+                format!(
+                    "{INDENT}{}{variant}{content},\n",
+                    if names::is_keyword(variant) { "r#" } else { "" }
+                )
+            });
         variants.collect()
     }
 
     fn fields(&mut self, position: usize, variant: &str, depth: usize) -> Vec<FieldText> {
         let definition = &self.definitions.all[position];
         let mut fields = Vec::new();
-        for (index, member) in
-            definition.members.iter().enumerate().filter(|(_, member)| member.id.variant == variant)
+        for (index, member) in definition
+            .members
+            .iter()
+            .enumerate()
+            .filter(|(_, member)| member.id.variant == variant)
         {
             let ty = self.type_text(&member.ty);
             if is_unnamed(member) {
-                fields.push(FieldText { attributes: Vec::new(), declaration: ty });
+                fields.push(FieldText {
+                    attributes: Vec::new(),
+                    declaration: ty,
+                });
                 continue;
             }
             let name = &self.names.fields[position][index];
             let mut parts = Vec::from_iter(match &member.id.key {
                 None => Some(Part::Plain("flatten".into())),
-                Some(key) => (key != name).then(|| Part::Plain(format!("rename = {}", literal(key)))),
+                Some(key) => {
+                    (key != name).then(|| Part::Plain(format!("rename = {}", literal(key))))
+                }
             });
             if !definition.is_enum() {
                 parts.extend(checks(&member.ty, &self.sizes[position].members[index]));
@@ -217,8 +279,15 @@ fn is_unnamed(member: &Member) -> bool {
 impl FieldText {
     fn lines(&self, depth: usize) -> String {
         let indent = INDENT.repeat(depth);
-        let attributes = self.attributes.iter().map(|line| format!("{indent}{line}\n"));
-        format!("{}{indent}{},\n", String::from_iter(attributes), self.declaration)
+        let attributes = self
+            .attributes
+            .iter()
+            .map(|line| format!("{indent}{line}\n"));
+        format!(
+            "{}{indent}{},\n",
+            String::from_iter(attributes),
+            self.declaration
+        )
     }
 }
 
@@ -245,7 +314,10 @@ fn checks<'a>(ty: &FieldType, declared: &'a Declared) -> Vec<Part<'a>> {
         parts.push(Part::Plain(format!("len = {len}")));
     }
     if matches!(ty.item, Item::Tensor { rank: Some(_), .. }) {
-        parts.push(Part::Plain(format!("shape = [{}]", declared.shape.join(", "))));
+        parts.push(Part::Plain(format!(
+            "shape = [{}]",
+            declared.shape.join(", ")
+        )));
     }
     if !declared.dims.is_empty() {
         parts.push(Part::Dims(&declared.dims));
@@ -262,16 +334,26 @@ fn attributes(parts: &[Part<'_>], depth: usize) -> Vec<String> {
         [Part::Dims(ties)] if ties.join(", ").len() > ATTRIBUTE_WIDTH => {
             let mut lines = Vec::from_iter(ties.iter().map(|tie| format!("{INDENT}{tie}")));
             // rustfmt would pack a list of short words into rows, but leaves one with a tie of two names alone.
-            if ties.iter().all(|tie| tie.len() <= SHORT_ITEM && !tie.contains('=')) {
+            if ties
+                .iter()
+                .all(|tie| tie.len() <= SHORT_ITEM && !tie.contains('='))
+            {
                 lines[0] = format!("{INDENT}{0} = {0}", ties[0]);
             }
-            lines.iter_mut().rev().skip(1).for_each(|line| line.push(','));
+            lines
+                .iter_mut()
+                .rev()
+                .skip(1)
+                .for_each(|line| line.push(','));
             [vec!["#[extype(dims(".into()], lines, vec!["))]".into()]].concat()
         }
         [_] if depth * INDENT.len() + joined.len() + "#[extype()]".len() <= LINE_WIDTH => {
             vec![format!("#[extype({joined})]")]
         }
         [_] => vec!["#[extype(".into(), format!("{INDENT}{joined}"), ")]".into()],
-        _ => parts.chunks(1).flat_map(|part| attributes(part, depth)).collect(),
+        _ => parts
+            .chunks(1)
+            .flat_map(|part| attributes(part, depth))
+            .collect(),
     }
 }

@@ -82,11 +82,23 @@ pub struct FieldId {
 
 impl Field {
     pub fn keyed(key: &str, ty: Type) -> Self {
-        Self { id: FieldId { key: Some(key.into()), ..FieldId::default() }, ty }
+        Self {
+            id: FieldId {
+                key: Some(key.into()),
+                ..FieldId::default()
+            },
+            ty,
+        }
     }
 
     pub fn flattened(name: &str, ty: Type) -> Self {
-        Self { id: FieldId { name: Some(name.into()), ..FieldId::default() }, ty }
+        Self {
+            id: FieldId {
+                name: Some(name.into()),
+                ..FieldId::default()
+            },
+            ty,
+        }
     }
 }
 
@@ -99,12 +111,26 @@ pub enum Ranks {
 
 impl Type {
     pub fn tensor(layout: Layout, dtype: Option<DType>, sizes: Option<Vec<Size>>) -> Self {
-        let axes = sizes.map(|sizes| sizes.into_iter().map(|size| vec![(Vec::new(), size)]).collect());
-        Self::Tensor(Tensor { layout, dtype, axes })
+        let axes = sizes.map(|sizes| {
+            sizes
+                .into_iter()
+                .map(|size| vec![(Vec::new(), size)])
+                .collect()
+        });
+        Self::Tensor(Tensor {
+            layout,
+            dtype,
+            axes,
+        })
     }
 
     pub fn structure(fields: Vec<Field>, is_implied: bool) -> Self {
-        Self::Record(Record { name: None, variants: Vec::new(), fields, is_implied })
+        Self::Record(Record {
+            name: None,
+            variants: Vec::new(),
+            fields,
+            is_implied,
+        })
     }
 
     pub fn optional(self) -> Self {
@@ -113,7 +139,11 @@ impl Type {
 
     /// This type, which a file may also lack.
     pub fn or_absent(self) -> Self {
-        if matches!(self, Self::Container(Container::Option, _)) { self } else { self.optional() }
+        if matches!(self, Self::Container(Container::Option, _)) {
+            self
+        } else {
+            self.optional()
+        }
     }
 
     /// A `Vec` or a map of one item, which stands for them all.
@@ -133,13 +163,19 @@ impl Type {
     }
 
     fn place_at(&mut self, position: usize) {
-        self.visit_axes(&mut |axis| axis.iter_mut().for_each(|(trail, _)| trail.insert(0, position)));
+        self.visit_axes(&mut |axis| {
+            axis.iter_mut()
+                .for_each(|(trail, _)| trail.insert(0, position))
+        });
     }
 
     pub fn visit_axes(&mut self, each: &mut impl FnMut(&mut Sightings)) {
         match self {
             Self::Tensor(tensor) => tensor.axes.iter_mut().flatten().for_each(each),
-            Self::Record(record) => record.fields.iter_mut().for_each(|field| field.ty.visit_axes(each)),
+            Self::Record(record) => record
+                .fields
+                .iter_mut()
+                .for_each(|field| field.ty.visit_axes(each)),
             Self::Container(_, inner) => inner.visit_axes(each),
             Self::Static(_) | Self::Unknown => {}
         }
@@ -154,15 +190,15 @@ impl Type {
             }
             (Self::Container(Container::Option, a), b) => Some(a.merge(b, ranks)?.optional()),
             (a, Self::Container(Container::Option, b)) => Some(a.merge(*b, ranks)?.optional()),
-            (Self::Container(a, ours), Self::Container(b, theirs)) => {
-                Some(Self::Container(a.merge(b)?, ours.merge(*theirs, ranks)?.into()))
-            }
+            (Self::Container(a, ours), Self::Container(b, theirs)) => Some(Self::Container(
+                a.merge(b)?,
+                ours.merge(*theirs, ranks)?.into(),
+            )),
             (Self::Tensor(a), Self::Tensor(b)) => a.merge(b, ranks).map(Self::Tensor),
             (Self::Static(a), Self::Static(b)) if a == b => Some(Self::Static(a)),
             // Python's lists mix them, and an integer loads as a float.
-            (Self::Static("i64"), Self::Static("f64")) | (Self::Static("f64"), Self::Static("i64")) => {
-                Some(Self::Static("f64"))
-            }
+            (Self::Static("i64"), Self::Static("f64"))
+            | (Self::Static("f64"), Self::Static("i64")) => Some(Self::Static("f64")),
             (Self::Record(a), Self::Record(b)) => a.merge(b, ranks).map(Self::Record),
             _ => None,
         }
@@ -190,10 +226,18 @@ impl Tensor {
             return None;
         }
         let mut axes = self.axes.filter(|_| is_one_rank);
-        for (ours, theirs) in axes.iter_mut().flatten().zip(other.axes.into_iter().flatten()) {
+        for (ours, theirs) in axes
+            .iter_mut()
+            .flatten()
+            .zip(other.axes.into_iter().flatten())
+        {
             ours.extend(theirs);
         }
-        Some(Self { layout: self.layout, dtype: self.dtype.filter(|_| self.dtype == other.dtype), axes })
+        Some(Self {
+            layout: self.layout,
+            dtype: self.dtype.filter(|_| self.dtype == other.dtype),
+            axes,
+        })
     }
 }
 
@@ -206,8 +250,11 @@ impl Record {
         // The fields of a variant are not absent from another one.
         let lone = |ty: Type| if is_enum { ty } else { ty.or_absent() };
         let order: Vec<FieldId> = other.fields.iter().map(|field| field.id.clone()).collect();
-        let mut theirs: HashMap<FieldId, Type> =
-            other.fields.into_iter().map(|field| (field.id, field.ty)).collect();
+        let mut theirs: HashMap<FieldId, Type> = other
+            .fields
+            .into_iter()
+            .map(|field| (field.id, field.ty))
+            .collect();
         let mut fields = Vec::new();
         for Field { id, ty } in self.fields {
             let ty = match theirs.remove(&id) {
@@ -216,7 +263,12 @@ impl Record {
             };
             fields.push(Field { id, ty });
         }
-        fields.extend(order.into_iter().filter_map(|id| Some(Field { ty: lone(theirs.remove(&id)?), id })));
+        fields.extend(order.into_iter().filter_map(|id| {
+            Some(Field {
+                ty: lone(theirs.remove(&id)?),
+                id,
+            })
+        }));
         for variant in other.variants {
             if !self.variants.contains(&variant) {
                 self.variants.push(variant);

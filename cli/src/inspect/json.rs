@@ -84,10 +84,16 @@ pub fn model(model: &Model) -> String {
 
 fn describe_slot(Slot { name, kind }: &Slot) -> Value {
     let mut object = json!({ "name": name, "type": kind.to_string() });
-    let content = if let Kind::Optional(inner) = kind { inner } else { kind };
+    let content = if let Kind::Optional(inner) = kind {
+        inner
+    } else {
+        kind
+    };
     if let Kind::Tensor(spec) = content {
         let axes = Axis::list(spec.shape()).into_iter().map(|axis| match axis {
-            Axis::One { size: Some(size), .. } => Some(json!(size)),
+            Axis::One {
+                size: Some(size), ..
+            } => Some(json!(size)),
             Axis::One { name, .. } => Some(json!(name)),
             _ => None,
         });

@@ -39,7 +39,11 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         Source::Checkpoint(checkpoint) => {
             let contents = Contents::of(*checkpoint);
             let stats = arguments.stats.then(|| all_stats(&contents)).transpose()?;
-            let show = if arguments.json { json::checkpoint } else { text::checkpoint };
+            let show = if arguments.json {
+                json::checkpoint
+            } else {
+                text::checkpoint
+            };
             show(&contents, stats.as_deref())
         }
         Source::Model(model) if arguments.json => json::model(&model),
@@ -53,7 +57,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
 fn all_stats(contents: &Contents) -> Result<Vec<Option<Stats>>> {
     let progress = terminal::progress(contents.entries().map(bytes_of));
     let stats_of = |entry| {
-        let stats = elements::values(contents, entry)?.map_or(Ok(None), |tensor| Stats::of(&tensor));
+        let stats =
+            elements::values(contents, entry)?.map_or(Ok(None), |tensor| Stats::of(&tensor));
         progress.inc(bytes_of(entry));
         stats
     };
@@ -62,8 +67,17 @@ fn all_stats(contents: &Contents) -> Result<Vec<Option<Stats>>> {
 
 /// The count of tensors and their size. A tensor that is tied to another adds nothing to the size.
 fn totals(contents: &Contents) -> (u64, Size) {
-    let tensors = || contents.entries().filter(|entry| tensor_layout(entry).is_some());
-    (tensors().count() as u64, tensors().fold(Size::default(), |total, entry| total.plus(own_size(entry), 1)))
+    let tensors = || {
+        contents
+            .entries()
+            .filter(|entry| tensor_layout(entry).is_some())
+    };
+    (
+        tensors().count() as u64,
+        tensors().fold(Size::default(), |total, entry| {
+            total.plus(own_size(entry), 1)
+        }),
+    )
 }
 
 fn tensor_layout(entry: &Entry) -> Option<Layout<'_>> {
@@ -73,5 +87,8 @@ fn tensor_layout(entry: &Entry) -> Option<Layout<'_>> {
 
 fn own_size(entry: &Entry) -> Size {
     let layout = tensor_layout(entry).filter(|_| entry.tied_to.is_none());
-    layout.map_or_else(Default::default, |layout| Size { elements: layout.elements(), bytes: layout.bytes() })
+    layout.map_or_else(Default::default, |layout| Size {
+        elements: layout.elements(),
+        bytes: layout.bytes(),
+    })
 }

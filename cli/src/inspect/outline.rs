@@ -37,7 +37,9 @@ pub struct Size {
 impl Size {
     pub fn plus(self, other: Self, times: u64) -> Self {
         Self {
-            elements: self.elements.saturating_add(other.elements.saturating_mul(times)),
+            elements: self
+                .elements
+                .saturating_add(other.elements.saturating_mul(times)),
             bytes: self.bytes.saturating_add(other.bytes.saturating_mul(times)),
         }
     }
@@ -48,7 +50,10 @@ pub fn lines<'a, T: Eq + Hash>(
     items: impl IntoIterator<Item = (&'a str, T)>,
     size_of: &dyn Fn(&T) -> Size,
 ) -> Vec<Line<T>> {
-    let mut outline = Outline { lines: Vec::new(), size_of };
+    let mut outline = Outline {
+        lines: Vec::new(),
+        size_of,
+    };
     if let Folded::Branch(children) = fold(Tree::of(items)) {
         for child in children {
             outline.add(child, 0, 1);
@@ -75,13 +80,18 @@ fn fold<T: Eq + Hash>(tree: Tree<'_, T>) -> Folded<T> {
         }
     }
     let mut numbered: Vec<_> = numbered.into_iter().collect();
-    numbered.iter_mut().for_each(|(_, numbers)| numbers.sort_unstable());
+    numbered
+        .iter_mut()
+        .for_each(|(_, numbers)| numbers.sort_unstable());
     numbered.sort_by_key(|(_, numbers)| numbers[0]);
     // A layer that is split between shards lists its keys in another order.
     named.sort_by(|a, b| a.label.cmp(&b.label));
     let layers = numbered.into_iter();
-    let layers =
-        layers.map(|(tree, numbers)| Child { label: ranges(&numbers), copies: numbers.len() as u64, tree });
+    let layers = layers.map(|(tree, numbers)| Child {
+        label: ranges(&numbers),
+        copies: numbers.len() as u64,
+        tree,
+    });
     Folded::Branch(layers.chain(named).collect())
 }
 
@@ -92,7 +102,11 @@ fn ranges(numbers: &[usize]) -> String {
         _ => run[0].to_string(),
     });
     let text = runs.collect::<Vec<_>>().join(",");
-    if numbers.len() == 1 { text } else { format!("{{{text}}}") }
+    if numbers.len() == 1 {
+        text
+    } else {
+        format!("{{{text}}}")
+    }
 }
 
 struct Outline<'a, T> {
@@ -109,16 +123,34 @@ impl<T> Outline<'_, T> {
         match child.tree {
             Folded::Leaf(leaf) => {
                 let size = Size::default().plus((self.size_of)(&leaf), copies);
-                self.lines.push(Line { label, leaf: Some(leaf), size });
+                self.lines.push(Line {
+                    label,
+                    leaf: Some(leaf),
+                    size,
+                });
             }
             Folded::Branch(mut below) if below.len() == 1 => {
                 let only = below.remove(0);
-                self.add(Child { label: format!("{}.{}", child.label, only.label), ..only }, depth, copies);
+                self.add(
+                    Child {
+                        label: format!("{}.{}", child.label, only.label),
+                        ..only
+                    },
+                    depth,
+                    copies,
+                );
             }
             Folded::Branch(below) => {
-                self.lines.push(Line { label, leaf: None, size: Size::default() });
-                let sizes = below.into_iter().map(|child| self.add(child, depth + 1, copies));
-                self.lines[position].size = sizes.fold(Size::default(), |total, size| total.plus(size, 1));
+                self.lines.push(Line {
+                    label,
+                    leaf: None,
+                    size: Size::default(),
+                });
+                let sizes = below
+                    .into_iter()
+                    .map(|child| self.add(child, depth + 1, copies));
+                self.lines[position].size =
+                    sizes.fold(Size::default(), |total, size| total.plus(size, 1));
             }
         }
         self.lines[position].size

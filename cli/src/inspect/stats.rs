@@ -24,15 +24,15 @@ impl Stats {
     /// `None` for strings and complex numbers, which have no order or no mean.
     pub fn of(tensor: &DynTensor) -> Result<Option<Self>> {
         let pieces = match tensor.dtype() {
-            dtype if is_whole(dtype) => {
-                by_piece(tensor.len(), |range| Ok(of_integers(&integers(tensor, range)?)))
-            }
-            DType::F64 => {
-                by_piece(tensor.len(), |range| Ok(of_floats(piece::<f64>(tensor, range)?.as_slice())))
-            }
-            dtype if dtype.is_float() => {
-                by_piece(tensor.len(), |range| Ok(of_floats(piece::<f32>(tensor, range)?.as_slice())))
-            }
+            dtype if is_whole(dtype) => by_piece(tensor.len(), |range| {
+                Ok(of_integers(&integers(tensor, range)?))
+            }),
+            DType::F64 => by_piece(tensor.len(), |range| {
+                Ok(of_floats(piece::<f64>(tensor, range)?.as_slice()))
+            }),
+            dtype if dtype.is_float() => by_piece(tensor.len(), |range| {
+                Ok(of_floats(piece::<f32>(tensor, range)?.as_slice()))
+            }),
             _ => return Ok(None),
         };
         Ok(Some(joined(&pieces?)))
@@ -41,10 +41,18 @@ impl Stats {
 
 fn joined(pieces: &[Stats]) -> Stats {
     let count: u64 = pieces.iter().map(|piece| piece.count).sum();
-    let shares = pieces.iter().filter_map(|piece| Some(piece.mean? * (piece.count as f64 / count as f64)));
+    let shares = pieces
+        .iter()
+        .filter_map(|piece| Some(piece.mean? * (piece.count as f64 / count as f64)));
     Stats {
-        min: pieces.iter().filter_map(|piece| piece.min).reduce(|a, b| if b < a { b } else { a }),
-        max: pieces.iter().filter_map(|piece| piece.max).reduce(|a, b| if b > a { b } else { a }),
+        min: pieces
+            .iter()
+            .filter_map(|piece| piece.min)
+            .reduce(|a, b| if b < a { b } else { a }),
+        max: pieces
+            .iter()
+            .filter_map(|piece| piece.max)
+            .reduce(|a, b| if b > a { b } else { a }),
         mean: shares.reduce(|a, b| a + b),
         nans: pieces.iter().map(|piece| piece.nans).sum(),
         count,
@@ -62,7 +70,12 @@ fn of_integers(numbers: &[i128]) -> Stats {
 }
 
 fn of_floats(numbers: &[impl Copy + Into<f64>]) -> Stats {
-    let others = || numbers.iter().map(|&number| number.into()).filter(|number: &f64| !number.is_nan());
+    let others = || {
+        numbers
+            .iter()
+            .map(|&number| number.into())
+            .filter(|number: &f64| !number.is_nan())
+    };
     let mut min = f64::INFINITY;
     let mut max = f64::NEG_INFINITY;
     let mut sum = 0.0;
@@ -75,9 +88,22 @@ fn of_floats(numbers: &[impl Copy + Into<f64>]) -> Stats {
     }
     let nans = numbers.len() as u64 - count;
     if count == 0 {
-        return Stats { nans, ..Stats::default() };
+        return Stats {
+            nans,
+            ..Stats::default()
+        };
     }
     // The sum of large numbers can overflow where their mean does not.
-    let mean = if sum.is_finite() { sum / count as f64 } else { others().map(|x| x / count as f64).sum() };
-    Stats { min: Some(Number::Float(min)), max: Some(Number::Float(max)), mean: Some(mean), nans, count }
+    let mean = if sum.is_finite() {
+        sum / count as f64
+    } else {
+        others().map(|x| x / count as f64).sum()
+    };
+    Stats {
+        min: Some(Number::Float(min)),
+        max: Some(Number::Float(max)),
+        mean: Some(mean),
+        nans,
+        count,
+    }
 }

@@ -30,21 +30,30 @@ pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> Strin
         _ => Likeness::Words(words(entries[position])),
     };
     let size_of = |leaf: &Likeness<'_>| match leaf {
-        Likeness::Tensor(layout) => Size { elements: layout.elements(), bytes: layout.bytes() },
+        Likeness::Tensor(layout) => Size {
+            elements: layout.elements(),
+            bytes: layout.bytes(),
+        },
         Likeness::Words(_) => Size::default(),
         Likeness::Alone(position) => own_size(entries[*position]),
     };
-    let items = entries.iter().enumerate().map(|(position, entry)| (&*entry.key, likeness(position)));
+    let items = entries
+        .iter()
+        .enumerate()
+        .map(|(position, entry)| (&*entry.key, likeness(position)));
 
-    let headings = ["key", "holds", "elements", "bytes", "min", "max", "mean", "NaNs"];
+    let headings = [
+        "key", "holds", "elements", "bytes", "min", "max", "mean", "NaNs",
+    ];
     let mut rows = vec![headings.map(String::from)[..if stats.is_some() { 8 } else { 4 }].to_vec()];
     for line in outline::lines(items, &size_of) {
         let (holds, stats) = match line.leaf {
             Some(Likeness::Tensor(layout)) => (layout.to_string(), None),
             Some(Likeness::Words(words)) => (words, None),
-            Some(Likeness::Alone(position)) => {
-                (words(entries[position]), stats.and_then(|all| all[position]))
-            }
+            Some(Likeness::Alone(position)) => (
+                words(entries[position]),
+                stats.and_then(|all| all[position]),
+            ),
             None => (String::new(), None),
         };
         let size = match line.size {
@@ -52,20 +61,38 @@ pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> Strin
             size => [grouped(size.elements), bytes(size.bytes)],
         };
         rows.push(
-            [line.label, holds].into_iter().chain(size).chain(stats.into_iter().flat_map(cells)).collect(),
+            [line.label, holds]
+                .into_iter()
+                .chain(size)
+                .chain(stats.into_iter().flat_map(cells))
+                .collect(),
         );
     }
-    format!("{}\n{}", heading(contents), table(rows, &[2, 3, 4, 5, 6, 7]))
+    format!(
+        "{}\n{}",
+        heading(contents),
+        table(rows, &[2, 3, 4, 5, 6, 7])
+    )
 }
 
 fn heading(contents: &Contents) -> String {
     let (count, size) = totals(contents);
     let path = printable(contents.checkpoint.path().display());
-    let counts = [counted(count, "tensor"), counted(size.elements, "element"), bytes(size.bytes)];
+    let counts = [
+        counted(count, "tensor"),
+        counted(size.elements, "element"),
+        bytes(size.bytes),
+    ];
     let mut text = format!("{path}: {}\n", counts.join(", "));
     for (key, value) in contents.checkpoint.metadata() {
-        let ellipsis = if value.chars().count() > LONGEST_VALUE { "..." } else { "" };
-        text += &printable(format_args!("metadata {key}: {value:.LONGEST_VALUE$}{ellipsis}"));
+        let ellipsis = if value.chars().count() > LONGEST_VALUE {
+            "..."
+        } else {
+            ""
+        };
+        text += &printable(format_args!(
+            "metadata {key}: {value:.LONGEST_VALUE$}{ellipsis}"
+        ));
         text.push('\n');
     }
     text
@@ -84,24 +111,39 @@ fn cells(stats: Stats) -> [String; 4] {
         Some(Number::Float(number)) => rounded(number),
         None => "-".into(),
     };
-    [show(stats.min), show(stats.max), show(stats.mean.map(Number::Float)), grouped(stats.nans)]
+    [
+        show(stats.min),
+        show(stats.max),
+        show(stats.mean.map(Number::Float)),
+        grouped(stats.nans),
+    ]
 }
 
 pub fn model(model: &Model) -> String {
     let mut rows = Vec::new();
     for (heading, slots) in [("inputs", &model.inputs), ("outputs", &model.outputs)] {
         rows.push(vec![heading.into()]);
-        let items = slots.iter().map(|Slot { name, kind }| (name.as_str(), kind.to_string()));
+        let items = slots
+            .iter()
+            .map(|Slot { name, kind }| (name.as_str(), kind.to_string()));
         let lines = outline::lines(items, &|_| Size::default()).into_iter();
-        rows.extend(lines.map(|line| vec![format!("  {}", line.label), line.leaf.unwrap_or_default()]));
+        rows.extend(
+            lines.map(|line| vec![format!("  {}", line.label), line.leaf.unwrap_or_default()]),
+        );
     }
-    format!("{}: an ONNX model\n\n{}", printable(model.path.display()), table(rows, &[]))
+    format!(
+        "{}: an ONNX model\n\n{}",
+        printable(model.path.display()),
+        table(rows, &[])
+    )
 }
 
 pub fn dataset(dataset: &Dataset) -> String {
     let mut counts = vec![counted(dataset.parts.len() as u64, "file")];
     counts.extend(dataset.rows().map(|rows| counted(rows, "row")));
-    let columns = dataset.columns().map(|(name, ty)| vec![name.to_owned(), ty]);
+    let columns = dataset
+        .columns()
+        .map(|(name, ty)| vec![name.to_owned(), ty]);
     format!(
         "{}: {}\n\n{}",
         printable(dataset.path.display()),

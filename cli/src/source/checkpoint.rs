@@ -17,7 +17,11 @@ pub struct Contents {
 impl Contents {
     pub fn of(checkpoint: Checkpoint) -> Self {
         let spec = checkpoint.spec();
-        let mut contents = Self { checkpoint, statics: Vec::new(), variants: BTreeMap::new() };
+        let mut contents = Self {
+            checkpoint,
+            statics: Vec::new(),
+            variants: BTreeMap::new(),
+        };
         if let Some(spec) = spec {
             contents.collect(&spec, None);
             contents.make_keys_unique();
@@ -39,7 +43,10 @@ impl Contents {
                 return Err(super::invalid(message).context(self.checkpoint.path().display()));
             }
         }
-        Ok(self.entries().filter(|entry| Layout::of(&entry.content).is_some()).collect())
+        Ok(self
+            .entries()
+            .filter(|entry| Layout::of(&entry.content).is_some())
+            .collect())
     }
 
     pub fn read(&self, entry: &Entry) -> Result<DynTensor> {
@@ -69,29 +76,44 @@ impl Contents {
                         *names = format!("{names} {}", variant.name()).trim_start().into();
                     }
                     for (member, field) in variant.members().zip(fields) {
-                        self.collect(field, member.key().map(|step| below(&step)).as_deref().or(key));
+                        self.collect(
+                            field,
+                            member.key().map(|step| below(&step)).as_deref().or(key),
+                        );
                     }
                 }
             }
             SpecView::Sequence(items) => {
-                items.iter().enumerate().for_each(|(index, item)| self.collect(item, Some(&below(&index))));
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, item)| self.collect(item, Some(&below(&index))));
             }
             SpecView::Map { required, .. } => {
-                required.iter().for_each(|(name, item)| self.collect(item, Some(&below(name))));
+                required
+                    .iter()
+                    .for_each(|(name, item)| self.collect(item, Some(&below(name))));
             }
-            SpecView::Optional { some: Some(inner), .. } => self.collect(inner, key),
+            SpecView::Optional {
+                some: Some(inner), ..
+            } => self.collect(inner, key),
             _ => {}
         }
     }
 
     fn add(&mut self, key: &str, value: Option<DynTensor>) {
-        self.statics.extend(value.map(|value| Entry::new(key, Content::Scalar(value))));
+        self.statics
+            .extend(value.map(|value| Entry::new(key, Content::Scalar(value))));
     }
 
     /// Two places can have one dotted path. The later gets a suffix, as a tensor does.
     fn make_keys_unique(&mut self) {
-        let mut taken: HashSet<String> =
-            self.checkpoint.entries().iter().map(|entry| entry.key.clone()).collect();
+        let mut taken: HashSet<String> = self
+            .checkpoint
+            .entries()
+            .iter()
+            .map(|entry| entry.key.clone())
+            .collect();
         for entry in &mut self.statics {
             let path = entry.key.clone();
             let mut suffix = 1;
@@ -116,7 +138,9 @@ fn to_scalar(value: Static<'_>) -> Option<DynTensor> {
         Static::F64(number) => scalar(number),
         Static::DType(dtype) => scalar(dtype.long_name().to_owned()),
         Static::Int(number) => {
-            let narrow = i64::try_from(number).map(scalar).or_else(|_| u64::try_from(number).map(scalar));
+            let narrow = i64::try_from(number)
+                .map(scalar)
+                .or_else(|_| u64::try_from(number).map(scalar));
             narrow.unwrap_or_else(|_| text())
         }
         _ => text(),
@@ -137,14 +161,26 @@ impl<'a> Layout<'a> {
         let (dtype, dims) = match content {
             Content::Tensor(spec) => (spec.dtype()?, spec.shape().as_fully_defined()?),
             Content::Scalar(value) => (value.dtype(), value.dims()),
-            Content::Packed { dtype, bits, dims } => return Some(Self { dtype, dims, bits: (*bits).into() }),
+            Content::Packed { dtype, bits, dims } => {
+                return Some(Self {
+                    dtype,
+                    dims,
+                    bits: (*bits).into(),
+                });
+            }
             _ => return None,
         };
-        Some(Self { dtype: dtype.name(), dims, bits: 8 * dtype.size_in_bytes().unwrap_or(0) })
+        Some(Self {
+            dtype: dtype.name(),
+            dims,
+            bits: 8 * dtype.size_in_bytes().unwrap_or(0),
+        })
     }
 
     pub fn elements(self) -> u64 {
-        self.dims.iter().fold(1, |count: u64, &size| count.saturating_mul(size as u64))
+        self.dims
+            .iter()
+            .fold(1, |count: u64, &size| count.saturating_mul(size as u64))
     }
 
     pub fn bytes(self) -> u64 {

@@ -54,21 +54,36 @@ impl Dataset {
     pub fn open(path: &Path) -> Result<Self> {
         let reader = Reader::<NoColumns>::open(path)?;
         let parts = reader.files().map(Part::open).collect::<Result<_>>()?;
-        Ok(Self { path: path.to_owned(), parts })
+        Ok(Self {
+            path: path.to_owned(),
+            parts,
+        })
     }
 
     pub fn rows(&self) -> Option<u64> {
-        self.parts.iter().try_fold(0, |total: u64, part| Some(total.saturating_add(part.rows?)))
+        self.parts
+            .iter()
+            .try_fold(0, |total: u64, part| Some(total.saturating_add(part.rows?)))
     }
 
     /// The name and the Arrow type of each column of the first file.
     pub fn columns(&self) -> impl Iterator<Item = (&str, String)> {
-        self.parts.iter().take(1).flat_map(|part| part.schema.fields()).map(|field| {
-            let extension = field
-                .extension_type_name()
-                .map(|name| format!("{name} {}, as ", field.extension_type_metadata().unwrap_or_default()));
-            (field.name().as_str(), format!("{}{}", extension.unwrap_or_default(), field.data_type()))
-        })
+        self.parts
+            .iter()
+            .take(1)
+            .flat_map(|part| part.schema.fields())
+            .map(|field| {
+                let extension = field.extension_type_name().map(|name| {
+                    format!(
+                        "{name} {}, as ",
+                        field.extension_type_metadata().unwrap_or_default()
+                    )
+                });
+                (
+                    field.name().as_str(),
+                    format!("{}{}", extension.unwrap_or_default(), field.data_type()),
+                )
+            })
     }
 }
 
@@ -80,13 +95,26 @@ impl Part {
         let format = Format::of(&super::first_bytes(path)).unwrap_or(Format::Parquet);
         let (schema, rows) = in_file(path, |file| match format {
             Format::Parquet => {
-                let builder = ParquetRecordBatchReaderBuilder::try_new(file).map_err(Error::other)?;
-                let rows = builder.metadata().row_groups().iter().map(|group| group.num_rows().max(0) as u64);
-                Ok((builder.schema().clone(), Some(rows.fold(0, u64::saturating_add))))
+                let builder =
+                    ParquetRecordBatchReaderBuilder::try_new(file).map_err(Error::other)?;
+                let rows = builder
+                    .metadata()
+                    .row_groups()
+                    .iter()
+                    .map(|group| group.num_rows().max(0) as u64);
+                Ok((
+                    builder.schema().clone(),
+                    Some(rows.fold(0, u64::saturating_add)),
+                ))
             }
             _ => Ok((ipc_batches(file, format)?.schema(), None)),
         })?;
-        Ok(Self { path: path.to_owned(), schema, rows, format })
+        Ok(Self {
+            path: path.to_owned(),
+            schema,
+            rows,
+            format,
+        })
     }
 
     /// Visits each batch of the columns that may hold a null. Parquet's footer rules out most.
@@ -100,13 +128,19 @@ impl Part {
         in_file(&self.path, |file| {
             let mut batches: Batches = match self.format {
                 Format::Parquet => {
-                    let builder = ParquetRecordBatchReaderBuilder::try_new(file).map_err(Error::other)?;
+                    let builder =
+                        ParquetRecordBatchReaderBuilder::try_new(file).map_err(Error::other)?;
                     let roots = roots_with_nulls(builder.metadata());
                     if roots.is_empty() {
                         return Ok(());
                     }
                     let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
-                    Box::new(builder.with_projection(mask).build().map_err(Error::other)?)
+                    Box::new(
+                        builder
+                            .with_projection(mask)
+                            .build()
+                            .map_err(Error::other)?,
+                    )
                 }
                 format => ipc_batches(file, format)?,
             };
@@ -117,17 +151,24 @@ impl Part {
 
 /// As far as that many rows. The library holds a file's lengths to its size, which Arrow's own readers do not.
 fn check_lengths(path: &Path, rows: usize) -> Result<()> {
-    Reader::<NoColumns>::open(path)?.rows()?.take(rows).try_for_each(|row| row.map(drop))
+    Reader::<NoColumns>::open(path)?
+        .rows()?
+        .take(rows)
+        .try_for_each(|row| row.map(drop))
 }
 
 fn in_file<T>(path: &Path, read: impl FnOnce(File) -> Result<T>) -> Result<T> {
-    let outcome = super::guarded("the file is damaged", || read(File::open(path).map_err(Error::other)?));
+    let outcome = super::guarded("the file is damaged", || {
+        read(File::open(path).map_err(Error::other)?)
+    });
     outcome.map_err(|error| error.context(path.display()))
 }
 
 fn ipc_batches(file: File, format: Format) -> Result<Batches> {
     Ok(match format {
-        Format::IpcFile => Box::new(FileReader::try_new_buffered(file, None).map_err(Error::other)?),
+        Format::IpcFile => {
+            Box::new(FileReader::try_new_buffered(file, None).map_err(Error::other)?)
+        }
         _ => Box::new(StreamReader::try_new_buffered(file, None).map_err(Error::other)?),
     })
 }
@@ -136,9 +177,14 @@ fn ipc_batches(file: File, format: Format) -> Result<Batches> {
 fn roots_with_nulls(footer: &ParquetMetaData) -> Vec<usize> {
     let schema = footer.file_metadata().schema_descr();
     let may_have_nulls = |&leaf: &usize| {
-        let mut counts =
-            footer.row_groups().iter().map(|group| group.column(leaf).statistics()?.null_count_opt());
+        let mut counts = footer
+            .row_groups()
+            .iter()
+            .map(|group| group.column(leaf).statistics()?.null_count_opt());
         schema.column(leaf).max_def_level() > 0 && counts.any(|count| count != Some(0))
     };
-    (0..schema.num_columns()).filter(may_have_nulls).map(|leaf| schema.get_column_root_idx(leaf)).collect()
+    (0..schema.num_columns())
+        .filter(may_have_nulls)
+        .map(|leaf| schema.get_column_root_idx(leaf))
+        .collect()
 }

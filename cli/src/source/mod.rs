@@ -28,8 +28,8 @@ impl Source {
             Err(error) => error,
         };
         // A folder may hold a damaged checkpoint, or several, beside other things. That is then the news.
-        let has_none =
-            no_checkpoint.kind() == ErrorKind::Io && no_checkpoint.to_string().ends_with("found none");
+        let has_none = no_checkpoint.kind() == ErrorKind::Io
+            && no_checkpoint.to_string().ends_with("found none");
         if path.is_dir() && !has_none {
             return Err(no_checkpoint);
         }
@@ -60,8 +60,13 @@ pub fn invalid(message: impl std::fmt::Display) -> Error {
 pub fn guarded<T>(cause: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let reason = panic.downcast_ref::<String>().map(String::as_str);
-        let reason = reason.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or_default();
-        Err(Error::new(ErrorKind::Other, format_args!("{cause}: {reason}")))
+        let reason = reason
+            .or_else(|| panic.downcast_ref::<&str>().copied())
+            .unwrap_or_default();
+        Err(Error::new(
+            ErrorKind::Other,
+            format_args!("{cause}: {reason}"),
+        ))
     })
 }
 
@@ -76,7 +81,9 @@ fn first_bytes(path: &Path) -> Vec<u8> {
 
 fn visible_entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path())
+    entries
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .map(|entry| entry.path())
 }
 
 fn holds_data(path: &Path) -> bool {
@@ -89,14 +96,23 @@ fn holds_data(path: &Path) -> bool {
 
 /// The file, if it seems to be an ONNX model, or the one model in a folder.
 fn model_at(path: &Path) -> Result<Option<PathBuf>> {
-    let is_named = |path: &Path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("onnx"));
+    let is_named = |path: &Path| {
+        path.extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("onnx"))
+    };
     if !path.is_dir() {
-        let is_model = path.is_file() && (is_named(path) || onnx::starts_like_a_model(&first_bytes(path)));
+        let is_model =
+            path.is_file() && (is_named(path) || onnx::starts_like_a_model(&first_bytes(path)));
         return Ok(is_model.then(|| path.to_owned()));
     }
-    let mut models: Vec<PathBuf> = visible_entries(path).filter(|entry| is_named(entry)).collect();
+    let mut models: Vec<PathBuf> = visible_entries(path)
+        .filter(|entry| is_named(entry))
+        .collect();
     if models.len() > 1 {
-        let message = format!("expected one ONNX model in the folder, found {}; name one", models.len());
+        let message = format!(
+            "expected one ONNX model in the folder, found {}; name one",
+            models.len()
+        );
         return Err(invalid(message).context(path.display()));
     }
     Ok(models.pop())

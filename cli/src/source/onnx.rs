@@ -82,7 +82,10 @@ impl fmt::Display for Kind {
 
 /// The version of the format comes first, and then a field of text or the graph.
 pub fn starts_like_a_model(start: &[u8]) -> bool {
-    matches!(start, [0x08, 1..=32, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a, ..])
+    matches!(
+        start,
+        [0x08, 1..=32, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a, ..]
+    )
 }
 
 impl Model {
@@ -102,7 +105,10 @@ impl Model {
             match field.number() {
                 number::MODEL_IR_VERSION => version = field.get_int64().map_err(damaged)?,
                 number::MODEL_GRAPH => {
-                    graph = Some(Graph::read(field.read_message(None).map_err(damaged)?, size)?)
+                    graph = Some(Graph::read(
+                        field.read_message(None).map_err(damaged)?,
+                        size,
+                    )?)
                 }
                 other => {
                     has_operators |= other == number::MODEL_OPSET_IMPORT;
@@ -112,17 +118,29 @@ impl Model {
             Ok(())
         })?;
         // The decoder takes the end of a truncated file for that of each message.
-        let Some(graph) = graph.filter(|_| reader.position() == size && (has_operators || version < 3))
+        let Some(graph) =
+            graph.filter(|_| reader.position() == size && (has_operators || version < 3))
         else {
             return Err(damaged("the file is cut short, or is something else"));
         };
-        let Graph { mut inputs, outputs, initialized } = graph;
+        let Graph {
+            mut inputs,
+            outputs,
+            initialized,
+        } = graph;
         inputs.retain(|input| version >= OVERRIDABLE_FROM || !initialized.contains(&input.name));
         let with_default = |Slot { name, kind }| match initialized.contains(&name) {
-            true => Slot { name, kind: Kind::Optional(kind.into()) },
+            true => Slot {
+                name,
+                kind: Kind::Optional(kind.into()),
+            },
             false => Slot { name, kind },
         };
-        Ok(Self { path: path.to_owned(), inputs: inputs.into_iter().map(with_default).collect(), outputs })
+        Ok(Self {
+            path: path.to_owned(),
+            inputs: inputs.into_iter().map(with_default).collect(),
+            outputs,
+        })
     }
 }
 
@@ -147,7 +165,10 @@ impl Graph {
             };
             let info = Message::parse(&field.read_bytes().map_err(damaged)?)?;
             let kind = kind_of(&info.child(number::VALUE_TYPE)?, 0)?;
-            slots.push(Slot { name: info.text(number::VALUE_NAME), kind });
+            slots.push(Slot {
+                name: info.text(number::VALUE_NAME),
+                kind,
+            });
             Ok(())
         })?;
         // A graph may list one value as an output twice.
@@ -167,14 +188,18 @@ impl Graph {
             if field.number() != number::INITIALIZER_NAME {
                 return field.skip().map_err(damaged);
             }
-            self.initialized.insert(field.read_string().map_err(damaged)?);
+            self.initialized
+                .insert(field.read_string().map_err(damaged)?);
             Ok(())
         })
     }
 }
 
 fn damaged(cause: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::Format, format_args!("expected an ONNX model, but {cause}"))
+    Error::new(
+        ErrorKind::Format,
+        format_args!("expected an ONNX model, but {cause}"),
+    )
 }
 
 /// The decoder allocates whatever a length asks for, so each is first held to `size`.
@@ -202,21 +227,30 @@ struct Message {
 impl Message {
     fn parse(bytes: &[u8]) -> Result<Self> {
         let mut message = Self::default();
-        visit(Fields::new(&mut ValueReader::from_buf(bytes), None), bytes.len() as u64, |field| {
-            match field.value() {
-                FieldValue::Varint(value) => message.numbers.push((field.number(), value as i64)),
-                FieldValue::Len(_) => {
-                    message.bytes.push((field.number(), field.read_bytes().map_err(damaged)?))
+        visit(
+            Fields::new(&mut ValueReader::from_buf(bytes), None),
+            bytes.len() as u64,
+            |field| {
+                match field.value() {
+                    FieldValue::Varint(value) => {
+                        message.numbers.push((field.number(), value as i64))
+                    }
+                    FieldValue::Len(_) => message
+                        .bytes
+                        .push((field.number(), field.read_bytes().map_err(damaged)?)),
+                    _ => {}
                 }
-                _ => {}
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         Ok(message)
     }
 
     fn number(&self, field: u64) -> Option<i64> {
-        self.numbers.iter().rfind(|(number, _)| *number == field).map(|(_, value)| *value)
+        self.numbers
+            .iter()
+            .rfind(|(number, _)| *number == field)
+            .map(|(_, value)| *value)
     }
 
     fn data_type(&self, field: u64) -> DataType {
@@ -224,7 +258,10 @@ impl Message {
     }
 
     fn all(&self, field: u64) -> impl Iterator<Item = &[u8]> {
-        self.bytes.iter().filter(move |(number, _)| *number == field).map(|(_, bytes)| &**bytes)
+        self.bytes
+            .iter()
+            .filter(move |(number, _)| *number == field)
+            .map(|(_, bytes)| &**bytes)
     }
 
     fn has(&self, field: u64) -> bool {
@@ -243,13 +280,19 @@ impl Message {
 /// From a `TypeProto`.
 fn kind_of(ty: &Message, depth: usize) -> Result<Kind> {
     if depth > DEEPEST {
-        return Err(damaged(format_args!("a type nests more than {DEEPEST} levels deep")));
+        return Err(damaged(format_args!(
+            "a type nests more than {DEEPEST} levels deep"
+        )));
     }
-    let inner = |container: Message, field| kind_of(&container.child(field)?, depth + 1).map(Box::new);
+    let inner =
+        |container: Message, field| kind_of(&container.child(field)?, depth + 1).map(Box::new);
     Ok(if ty.has(number::TYPE_TENSOR) {
         tensor_of(&ty.child(number::TYPE_TENSOR)?)?
     } else if ty.has(number::TYPE_SEQUENCE) {
-        Kind::Sequence(inner(ty.child(number::TYPE_SEQUENCE)?, number::SEQUENCE_ELEMENT)?)
+        Kind::Sequence(inner(
+            ty.child(number::TYPE_SEQUENCE)?,
+            number::SEQUENCE_ELEMENT,
+        )?)
     } else if ty.has(number::TYPE_MAP) {
         let map = ty.child(number::TYPE_MAP)?;
         match dtype_of(map.data_type(number::MAP_KEY)) {
@@ -257,7 +300,10 @@ fn kind_of(ty: &Message, depth: usize) -> Result<Kind> {
             None => Kind::Other("map".into()),
         }
     } else if ty.has(number::TYPE_OPTIONAL) {
-        Kind::Optional(inner(ty.child(number::TYPE_OPTIONAL)?, number::OPTIONAL_ELEMENT)?)
+        Kind::Optional(inner(
+            ty.child(number::TYPE_OPTIONAL)?,
+            number::OPTIONAL_ELEMENT,
+        )?)
     } else {
         Kind::Other("sparse, opaque or untyped value".into())
     })
@@ -272,10 +318,15 @@ fn tensor_of(tensor: &Message) -> Result<Kind> {
         return Ok(Kind::Tensor(TensorSpec::new(dtype, TensorShape::unknown())));
     }
     let shape = tensor.child(number::TENSOR_SHAPE)?;
-    let dims = shape.all(number::SHAPE_DIM).map(Message::parse).collect::<Result<Vec<_>>>()?;
+    let dims = shape
+        .all(number::SHAPE_DIM)
+        .map(Message::parse)
+        .collect::<Result<Vec<_>>>()?;
     let names: Vec<String> = dims.iter().map(|dim| dim.text(number::DIM_PARAM)).collect();
     let axes = dims.iter().zip(&names).map(|(dim, name)| Axis::One {
-        size: dim.number(number::DIM_VALUE).and_then(|size| size.try_into().ok()),
+        size: dim
+            .number(number::DIM_VALUE)
+            .and_then(|size| size.try_into().ok()),
         name: Some(name.as_str()).filter(|name| !PLACEHOLDERS.contains(name)),
     });
     Ok(Kind::Tensor(TensorSpec::new(dtype, Axis::join(axes)?)))

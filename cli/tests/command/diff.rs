@@ -7,19 +7,41 @@ use crate::{extype, fixture, vector, write, zeros};
 fn each_kind_of_difference_gets_a_line() {
     let folder = tempdir().unwrap();
     let pairs = [
-        ("same", vector([f32::NAN, 0.0, f32::INFINITY]), vector([-f32::NAN, -0.0, f32::INFINITY])),
+        (
+            "same",
+            vector([f32::NAN, 0.0, f32::INFINITY]),
+            vector([-f32::NAN, -0.0, f32::INFINITY]),
+        ),
         ("shape", zeros(&[2, 3]), zeros(&[3, 2])),
-        ("dtype", vector([1.0f32, 2.5]), vector([bf16::ONE, bf16::from_f32(2.0)])),
-        ("values", vector([1.0f32, 2.0, 3.0]), vector([1.25f32, 2.0, 2.0])),
+        (
+            "dtype",
+            vector([1.0f32, 2.5]),
+            vector([bf16::ONE, bf16::from_f32(2.0)]),
+        ),
+        (
+            "values",
+            vector([1.0f32, 2.0, 3.0]),
+            vector([1.25f32, 2.0, 2.0]),
+        ),
         ("nan", vector([f32::NAN, 1.0]), vector([0.0f32, 9.0])),
         ("ids", vector([u64::MAX]), vector([u64::MAX - 1])),
-        ("complex", vector([Complex::new(3.0f32, 4.0)]), vector([Complex::new(0.0f32, 0.0)])),
+        (
+            "complex",
+            vector([Complex::new(3.0f32, 4.0)]),
+            vector([Complex::new(0.0f32, 0.0)]),
+        ),
         ("text", vector(["a".to_owned()]), vector(["b".to_owned()])),
     ];
     let ours = pairs.clone().map(|(key, a, _)| (key, a));
     let theirs = pairs.map(|(key, _, b)| (key, b));
-    let a = write(folder.path().join("a.safetensors"), &[&ours[..], &[("old", zeros(&[1]))]].concat());
-    let b = write(folder.path().join("b.safetensors"), &[&theirs[..], &[("new", zeros(&[]))]].concat());
+    let a = write(
+        folder.path().join("a.safetensors"),
+        &[&ours[..], &[("old", zeros(&[1]))]].concat(),
+    );
+    let b = write(
+        folder.path().join("b.safetensors"),
+        &[&theirs[..], &[("new", zeros(&[]))]].concat(),
+    );
     let expected = [
         "ids largest error 1.0, 1 of 1 differ",
         "complex largest error 5.0, 1 of 1 differ",
@@ -49,13 +71,23 @@ fn the_tolerance_is_relative_to_the_second_file_and_is_for_finite_floats() {
     assert_eq!(status(vector([2.0]), vector([1.0]), "--atol=1"), 0);
     assert_eq!(status(vector([2.0]), vector([1.0]), "--atol=0.99"), 1);
     assert_eq!(status(vector([2]), vector([1]), "--atol=5"), 1);
-    assert_eq!(status(vector([1.0]), vector([f64::INFINITY]), "--rtol=1"), 1);
+    assert_eq!(
+        status(vector([1.0]), vector([f64::INFINITY]), "--rtol=1"),
+        1
+    );
     assert_eq!(status(vector([1.0]), vector([1.0]), "--atol=-1"), 2);
     assert_eq!(status(vector([1.0]), vector([1.0]), "--rtol=nan"), 2);
 
     let mut long = vec![0.0f32; 50_000];
     long[49_999] = 1.0;
-    assert_eq!(status(Tensor::from_vec(long, [50_000]).unwrap().into(), zeros(&[50_000]), "--atol=0.5"), 1);
+    assert_eq!(
+        status(
+            Tensor::from_vec(long, [50_000]).unwrap().into(),
+            zeros(&[50_000]),
+            "--atol=0.5"
+        ),
+        1
+    );
 }
 
 #[test]
@@ -84,6 +116,10 @@ fn saved_statics_and_variants_count() {
     let [a, b] = ["a", "b"].map(|name| folder.path().join(name));
     safetensors::save(&(100, Mode::Train([1.0].into())), &a).unwrap();
     safetensors::save(&(200, Mode::Test([1.0].into())), &b).unwrap();
-    let expected = ["0 100 in A, 200 in B", "1 variant Train in A, Test in B", "2 differences"];
+    let expected = [
+        "0 100 in A, 200 in B",
+        "1 variant Train in A, Test in B",
+        "2 differences",
+    ];
     assert_eq!(extype(&[&"diff", &a, &b]).rows(1), expected);
 }

@@ -7,13 +7,27 @@ use crate::{extype, fixture, vector, write, zeros};
 #[test]
 fn only_layers_that_are_alike_fold() {
     let folder = tempdir().unwrap();
-    let mut tensors = vec![("out.weight".to_owned(), zeros(&[500, 2])), ("h.03".to_owned(), zeros(&[]))];
+    let mut tensors = vec![
+        ("out.weight".to_owned(), zeros(&[500, 2])),
+        ("h.03".to_owned(), zeros(&[])),
+    ];
     for layer in [0, 1, 2, 3, 10] {
         tensors.extend((0..2).map(|expert| (format!("h.{layer}.e.{expert}"), zeros(&[3]))));
-        tensors.push((format!("h.{layer}.bias"), zeros(&[if layer == 2 { 2 } else { 1 }])));
+        tensors.push((
+            format!("h.{layer}.bias"),
+            zeros(&[if layer == 2 { 2 } else { 1 }]),
+        ));
     }
-    let rows = extype(&[&"inspect", &write(folder.path().join("model.safetensors"), &tensors)]).rows(0);
-    assert!(rows[0].ends_with("model.safetensors: 17 tensors, 1,037 elements, 4.15 kB"), "{}", rows[0]);
+    let rows = extype(&[
+        &"inspect",
+        &write(folder.path().join("model.safetensors"), &tensors),
+    ])
+    .rows(0);
+    assert!(
+        rows[0].ends_with("model.safetensors: 17 tensors, 1,037 elements, 4.15 kB"),
+        "{}",
+        rows[0]
+    );
     let expected = [
         "metadata format: pt",
         "",
@@ -35,7 +49,8 @@ fn only_layers_that_are_alike_fold() {
 #[test]
 fn stats_count_nans_and_keep_large_integers() {
     let folder = tempdir().unwrap();
-    let long = Tensor::from_vec((0..40_001).map(|number| number as f32).collect(), [40_001]).unwrap();
+    let long =
+        Tensor::from_vec((0..40_001).map(|number| number as f32).collect(), [40_001]).unwrap();
     let tensors = [
         ("some", vector([1.0f32, f32::NAN, -4.0])),
         ("all", vector([f64::NAN])),
@@ -47,20 +62,34 @@ fn stats_count_nans_and_keep_large_integers() {
         ("text", vector(["a".to_owned()])),
     ];
     let path = write(folder.path().join("a.safetensors"), &tensors);
-    let all: Value = extype(&[&"inspect", &path, &"--stats", &"--json"]).exits(0).parse().unwrap();
+    let all: Value = extype(&[&"inspect", &path, &"--stats", &"--json"])
+        .exits(0)
+        .parse()
+        .unwrap();
     let stats = |key: &str| {
-        let tensor = all["tensors"].as_array().unwrap().iter().find(|tensor| tensor["key"] == key).unwrap();
+        let tensor = all["tensors"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|tensor| tensor["key"] == key)
+            .unwrap();
         Value::from_iter(["min", "max", "mean", "nans"].map(|name| tensor["stats"][name].clone()))
     };
     assert_eq!(stats("some"), json!([-4.0, 1.0, -1.5, 1]));
     assert_eq!(stats("all"), json!([null, null, null, 1]));
     assert_eq!(stats("huge"), json!([f64::MAX, f64::MAX, f64::MAX, 0]));
     assert_eq!(stats("endless"), json!(["-Infinity", 0.0, "-Infinity", 0]));
-    assert_eq!(stats("ids"), json!([u64::MAX - 1, u64::MAX, u64::MAX as f64, 0]));
+    assert_eq!(
+        stats("ids"),
+        json!([u64::MAX - 1, u64::MAX, u64::MAX as f64, 0])
+    );
     assert_eq!(stats("none"), json!([null, null, null, 0]));
     assert_eq!(stats("text"), json!([null, null, null, null]));
     let rows = extype(&[&"inspect", &path, &"--stats"]).rows(0);
-    assert!(rows.contains(&"long f32[40001] 40,001 160.00 kB 0.0 40000.0 20000.0 0".into()), "{rows:#?}");
+    assert!(
+        rows.contains(&"long f32[40001] 40,001 160.00 kB 0.0 40000.0 20000.0 0".into()),
+        "{rows:#?}"
+    );
 }
 
 #[test]
@@ -70,9 +99,15 @@ fn control_characters_never_reach_the_terminal() {
     let path = folder.path().join("\u{1b}.safetensors");
     let saver = extype::safetensors::Saver::new().metadata(key, key);
     saver
-        .save(&std::collections::BTreeMap::from([(key.to_owned(), (zeros(&[1]), key.to_owned()))]), &path)
+        .save(
+            &std::collections::BTreeMap::from([(key.to_owned(), (zeros(&[1]), key.to_owned()))]),
+            &path,
+        )
         .unwrap();
-    let other = write(folder.path().join("other.safetensors"), &[("x", zeros(&[1]))]);
+    let other = write(
+        folder.path().join("other.safetensors"),
+        &[("x", zeros(&[1]))],
+    );
     let json = extype(&[&"inspect", &path, &"--json"]).exits(0);
     assert_eq!(json.parse::<Value>().unwrap()["metadata"][key], key);
     let outputs = [
@@ -82,8 +117,16 @@ fn control_characters_never_reach_the_terminal() {
         extype(&[&"inspect", &folder.path().join(key)]).err,
     ];
     for output in outputs {
-        assert!(output.contains("[2J") && !output.contains("[2J\n"), "{output}");
-        assert!(output.chars().all(|letter| letter == '\n' || (' '..='~').contains(&letter)), "{output:?}");
+        assert!(
+            output.contains("[2J") && !output.contains("[2J\n"),
+            "{output}"
+        );
+        assert!(
+            output
+                .chars()
+                .all(|letter| letter == '\n' || (' '..='~').contains(&letter)),
+            "{output:?}"
+        );
     }
 }
 
@@ -92,7 +135,10 @@ fn statics_and_python_values_show() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("run.safetensors");
     extype::safetensors::save(&(zeros(&[2]), 200u64, "en".to_owned()), &path).unwrap();
-    assert_eq!(extype(&[&"inspect", &path]).rows(0)[4..], ["0 f32[2] 2 8 B", "1 200", "2 \"en\""]);
+    assert_eq!(
+        extype(&[&"inspect", &path]).rows(0)[4..],
+        ["0 f32[2] 2 8 B", "1 200", "2 \"en\""]
+    );
     assert!(
         extype(&[&"inspect", &fixture("arrays/unreadable.pt")])
             .exits(0)
@@ -105,17 +151,33 @@ fn models_and_data_sets_show_their_signatures() {
     let rows = extype(&[&"inspect", &fixture("onnx/cache.onnx")]).rows(0);
     assert_eq!(
         rows[7..],
-        ["outputs", "present.{0..10}", "key f32[batch, past + seq, 2]", "value f32[batch, past + seq, 2]"]
+        [
+            "outputs",
+            "present.{0..10}",
+            "key f32[batch, past + seq, 2]",
+            "value f32[batch, past + seq, 2]"
+        ]
     );
     let rows = extype(&[&"inspect", &fixture("onnx/optionals.onnx")]).rows(0);
-    assert_eq!(rows[3..6], ["bias optional f32[n]", "scale optional f32[]", "x f32[n]"]);
-    let model: Value =
-        extype(&[&"inspect", &fixture("onnx/named_classes.onnx"), &"--json"]).exits(0).parse().unwrap();
+    assert_eq!(
+        rows[3..6],
+        ["bias optional f32[n]", "scale optional f32[]", "x f32[n]"]
+    );
+    let model: Value = extype(&[&"inspect", &fixture("onnx/named_classes.onnx"), &"--json"])
+        .exits(0)
+        .parse()
+        .unwrap();
     assert_eq!(model["inputs"][0]["shape"], json!(["n", 3]));
-    assert_eq!(model["outputs"][1]["type"], "sequence of map from string to f32[]");
+    assert_eq!(
+        model["outputs"][1]["type"],
+        "sequence of map from string to f32[]"
+    );
 
     let folder = fixture("arrow/producers/datasets-saved");
-    let data: Value = extype(&[&"inspect", &folder.join("train"), &"--json"]).exits(0).parse().unwrap();
+    let data: Value = extype(&[&"inspect", &folder.join("train"), &"--json"])
+        .exits(0)
+        .parse()
+        .unwrap();
     assert_eq!(data["files"].as_array().unwrap().len(), 2);
     extype(&[&"inspect", &folder]).fails_with("expected one split");
     extype(&[&"inspect", &folder.join("train"), &"--stats"])

@@ -28,7 +28,11 @@ fn command(arguments: &[&dyn AsRef<OsStr>]) -> Command {
 fn extype(arguments: &[&dyn AsRef<OsStr>]) -> Outcome {
     let output = command(arguments).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Outcome { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    Outcome {
+        status: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 impl Outcome {
@@ -41,18 +45,28 @@ impl Outcome {
     /// The lines of the output, with single spaces between their cells.
     #[track_caller]
     fn rows(self, status: i32) -> Vec<String> {
-        self.exits(status).lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect()
+        self.exits(status)
+            .lines()
+            .map(|line| Vec::from_iter(line.split_whitespace()).join(" "))
+            .collect()
     }
 
     #[track_caller]
     fn fails_with(self, words: &str) {
-        assert_eq!((self.status, &*self.out, self.err.lines().count()), (2, "", 1), "{}", self.err);
+        assert_eq!(
+            (self.status, &*self.out, self.err.lines().count()),
+            (2, "", 1),
+            "{}",
+            self.err
+        );
         assert!(self.err.contains(words), "{}", self.err);
     }
 }
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../tests/fixtures")
+        .join(name)
 }
 
 fn vector<T: Element, const N: usize>(elements: [T; N]) -> DynTensor {
@@ -65,8 +79,18 @@ fn zeros(dims: &[usize]) -> DynTensor {
 
 /// Writes a file with no spec, as another program would.
 fn write(path: PathBuf, tensors: &[(impl AsRef<str>, DynTensor)]) -> PathBuf {
-    let specs =
-        Vec::from_iter(tensors.iter().map(|(key, tensor)| TensorSpec::from_tensor(tensor).with_name(key)));
-    Saver::new().save_entries(&specs, None, |position| Ok(tensors[position].1.clone()), &path).unwrap();
+    let specs = Vec::from_iter(
+        tensors
+            .iter()
+            .map(|(key, tensor)| TensorSpec::from_tensor(tensor).with_name(key)),
+    );
+    Saver::new()
+        .save_entries(
+            &specs,
+            None,
+            |position| Ok(tensors[position].1.clone()),
+            &path,
+        )
+        .unwrap();
     path
 }

@@ -54,10 +54,20 @@ fn a_closed_pipe_is_no_error() {
     let folder = tempdir().unwrap();
     let a = write(folder.path().join("a"), &[("a", zeros(&[1]))]);
     let b = write(folder.path().join("b"), &[("b", zeros(&[1]))]);
-    for (mut command, status) in [(command(&[&"inspect", &a]), 0), (command(&[&"diff", &a, &b]), 1)] {
+    for (mut command, status) in [
+        (command(&[&"inspect", &a]), 0),
+        (command(&[&"diff", &a, &b]), 1),
+    ] {
         let (_, writer) = std::io::pipe().unwrap();
-        let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
-        assert_eq!((output.status.code(), &*output.stderr), (Some(status), &[][..]));
+        let output = command
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output()
+            .unwrap();
+        assert_eq!(
+            (output.status.code(), &*output.stderr),
+            (Some(status), &[][..])
+        );
     }
 }
 
@@ -65,7 +75,9 @@ fn a_closed_pipe_is_no_error() {
 fn each_help_has_an_example() {
     for subcommand in ["generate", "inspect", "diff", "convert"] {
         assert!(
-            extype(&[&subcommand, &"--help"]).exits(0).contains(&format!("Example:\n  extype {subcommand} "))
+            extype(&[&subcommand, &"--help"])
+                .exits(0)
+                .contains(&format!("Example:\n  extype {subcommand} "))
         );
     }
 }

@@ -121,7 +121,10 @@ impl Gpt2 {
         let empty = |dims: &[usize]| Tensor::zeros(dims, DType::F32, &Device::Cpu);
         let part = empty(&[texts, config.heads, 0, size])?;
         let start = LayerCache::new(part.clone(), part, empty(&[texts, 0])?)?;
-        self.blocks.iter().map(|_| GrowingBuffer::along("seq", &start)).collect()
+        self.blocks
+            .iter()
+            .map(|_| GrowingBuffer::along("seq", &start))
+            .collect()
     }
 
     /// Reads a batch of tokens that follow those in the cache, and adds them to it. For each text it gives
@@ -133,15 +136,24 @@ impl Gpt2 {
         #[extype(dims(batch, seq))] tokens: &Tokens,
         cache: &mut Cache,
     ) -> Result<Tensor> {
-        let mut x = (self.tokens.look_up(&tokens.ids)? + self.positions.look_up(&tokens.positions)?)?;
+        let mut x =
+            (self.tokens.look_up(&tokens.ids)? + self.positions.look_up(&tokens.positions)?)?;
         for (block, past) in self.blocks.iter().zip(cache) {
             let attended =
-                block.attn.forward(config, &block.ln_1.forward(config, &x)?, &tokens.bias, past)?;
+                block
+                    .attn
+                    .forward(config, &block.ln_1.forward(config, &x)?, &tokens.bias, past)?;
             x = (x + attended)?;
-            let expanded = block.mlp.c_fc.forward(&block.ln_2.forward(config, &x)?)?.gelu()?;
+            let expanded = block
+                .mlp
+                .c_fc
+                .forward(&block.ln_2.forward(config, &x)?)?
+                .gelu()?;
             x = (x + block.mlp.c_proj.forward(&expanded)?)?;
         }
-        let last = self.ln_f.forward(config, &x.narrow(1, seq - 1, 1)?.squeeze(1)?)?;
+        let last = self
+            .ln_f
+            .forward(config, &x.narrow(1, seq - 1, 1)?.squeeze(1)?)?;
         Ok(last.matmul(&self.tokens.weight.t()?)?)
     }
 }
@@ -155,11 +167,23 @@ impl Attention {
         cache: &mut GrowingBuffer<LayerCache>,
     ) -> Result<Tensor> {
         let (texts, seq, hidden) = x.dims3()?;
-        let parts = self.c_attn.forward(x)?.reshape((texts, seq, 3, config.heads, hidden / config.heads))?;
+        let parts = self.c_attn.forward(x)?.reshape((
+            texts,
+            seq,
+            3,
+            config.heads,
+            hidden / config.heads,
+        ))?;
         let parts = parts.permute((2, 0, 3, 1, 4))?.contiguous()?;
-        cache.append(&LayerCache::new(parts.get(1)?, parts.get(2)?, bias.clone())?)?;
+        cache.append(&LayerCache::new(
+            parts.get(1)?,
+            parts.get(2)?,
+            bias.clone(),
+        )?)?;
         let mixed = attend(&parts.get(0)?, &cache.value()?)?;
-        Ok(self.c_proj.forward(&mixed.transpose(1, 2)?.reshape((texts, seq, hidden))?)?)
+        Ok(self
+            .c_proj
+            .forward(&mixed.transpose(1, 2)?.reshape((texts, seq, hidden))?)?)
     }
 }
 
@@ -169,26 +193,42 @@ fn attend(
     #[extype(shape = [batch, heads, new, size])] query: &Tensor,
     #[extype(dims(batch, heads, seq, size))] cache: &LayerCache,
 ) -> Result<Tensor> {
-    let hide_later = |query| (0..seq).map(move |key| if key <= query { 0.0 } else { f32::NEG_INFINITY });
-    let causal =
-        Tensor::from_vec((seq - new..seq).flat_map(hide_later).collect(), (new, seq), query.device())?;
-    let bias = cache.bias.reshape((batch, 1, 1, seq))?.broadcast_add(&causal)?;
+    let hide_later =
+        |query| (0..seq).map(move |key| if key <= query { 0.0 } else { f32::NEG_INFINITY });
+    let causal = Tensor::from_vec(
+        (seq - new..seq).flat_map(hide_later).collect(),
+        (new, seq),
+        query.device(),
+    )?;
+    let bias = cache
+        .bias
+        .reshape((batch, 1, 1, seq))?
+        .broadcast_add(&causal)?;
     let scores = (query.matmul(&cache.key.t()?)? / (size as f64).sqrt())?.broadcast_add(&bias)?;
-    let weights = scores.broadcast_sub(&scores.max_keepdim(D::Minus1)?)?.exp()?;
-    Ok(weights.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?.matmul(&cache.value)?)
+    let weights = scores
+        .broadcast_sub(&scores.max_keepdim(D::Minus1)?)?
+        .exp()?;
+    Ok(weights
+        .broadcast_div(&weights.sum_keepdim(D::Minus1)?)?
+        .matmul(&cache.value)?)
 }
 
 impl Embedding {
     fn look_up(&self, ids: &Tensor) -> candle_core::Result<Tensor> {
         let (texts, seq) = ids.dims2()?;
-        self.weight.index_select(&ids.flatten_all()?, 0)?.reshape((texts, seq, ()))
+        self.weight
+            .index_select(&ids.flatten_all()?, 0)?
+            .reshape((texts, seq, ()))
     }
 }
 
 impl Linear {
     fn forward(&self, x: &Tensor) -> candle_core::Result<Tensor> {
         let (texts, seq, _) = x.dims3()?;
-        x.flatten_to(1)?.matmul(&self.weight)?.broadcast_add(&self.bias)?.reshape((texts, seq, ()))
+        x.flatten_to(1)?
+            .matmul(&self.weight)?
+            .broadcast_add(&self.bias)?
+            .reshape((texts, seq, ()))
     }
 }
 
@@ -196,6 +236,9 @@ impl LayerNorm {
     fn forward(&self, config: Config, x: &Tensor) -> candle_core::Result<Tensor> {
         let centred = x.broadcast_sub(&x.mean_keepdim(D::Minus1)?)?;
         let deviation = (centred.sqr()?.mean_keepdim(D::Minus1)? + config.epsilon)?.sqrt()?;
-        centred.broadcast_div(&deviation)?.broadcast_mul(&self.weight)?.broadcast_add(&self.bias)
+        centred
+            .broadcast_div(&deviation)?
+            .broadcast_mul(&self.weight)?
+            .broadcast_add(&self.bias)
     }
 }

@@ -15,14 +15,22 @@ pub fn to_bytes<T: Field>(value: &T) -> Result<Vec<u8>> {
 pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {
     let mut input = Reader(bytes);
     let draft = input.draft(Type::of::<T>(), 0)?;
-    if input.0.is_empty() { draft.build() } else { Err(Error::other("bytes follow the value")) }
+    if input.0.is_empty() {
+        draft.build()
+    } else {
+        Err(Error::other("bytes follow the value"))
+    }
 }
 
 struct Writer(Vec<u8>);
 
 impl Writer {
     fn word(&mut self, bytes: &[u8]) -> Result<()> {
-        self.0.extend(u32::try_from(bytes.len()).map_err(Error::other)?.to_le_bytes());
+        self.0.extend(
+            u32::try_from(bytes.len())
+                .map_err(Error::other)?
+                .to_le_bytes(),
+        );
         self.0.extend(bytes);
         Ok(())
     }
@@ -46,12 +54,14 @@ impl Writer {
             ValueView::Record { variant, fields } => {
                 self.text(variant.index())?;
                 let mut fields = variant.members().zip(fields);
-                fields.try_for_each(|(member, field)| self.value(field).map_err(|error| member.locate(error)))
+                fields.try_for_each(|(member, field)| {
+                    self.value(field).map_err(|error| member.locate(error))
+                })
             }
             ValueView::Sequence(items) => self.list(items, Self::value),
-            ValueView::Map(entries) => {
-                self.list(entries, |out, (key, value)| out.text(key).and(out.value(value)))
-            }
+            ValueView::Map(entries) => self.list(entries, |out, (key, value)| {
+                out.text(key).and(out.value(value))
+            }),
             ValueView::Optional(None) => self.text(false),
             ValueView::Optional(Some(inner)) => self.text(true).and(self.value(inner)),
             _ => Err(Error::other(format!("cannot store {value:?}"))),
@@ -81,7 +91,11 @@ struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
     fn word(&mut self) -> Result<&'a [u8]> {
-        let len = self.0.split_off(..4).and_then(<[u8]>::first_chunk).map(|&len| u32::from_le_bytes(len));
+        let len = self
+            .0
+            .split_off(..4)
+            .and_then(<[u8]>::first_chunk)
+            .map(|&len| u32::from_le_bytes(len));
         len.and_then(|len| self.0.split_off(..len as usize))
             .ok_or_else(|| Error::other("the file ends early"))
     }
@@ -91,7 +105,9 @@ impl<'a> Reader<'a> {
     }
 
     fn parse<T: FromStr<Err: Display>>(&mut self) -> Result<T> {
-        self.text()?.parse().map_err(|error: T::Err| Error::other(error.to_string()))
+        self.text()?
+            .parse()
+            .map_err(|error: T::Err| Error::other(error.to_string()))
     }
 
     /// The count may lie, so nothing is reserved for it.
@@ -114,13 +130,19 @@ impl<'a> Reader<'a> {
                 }
                 Draft::record(variant, fields)
             }
-            TypeView::Sequence { item, .. } => Draft::sequence(self.list(|input| child(input, item))?),
-            TypeView::Map { key, value } => Draft::map(
-                self.list(|input| Ok((Static::parse(input.text()?, key)?, child(input, value)?)))?,
-            )?,
-            TypeView::Optional(inner) => {
-                Draft::option(self.parse::<bool>()?.then(|| child(self, inner)).transpose()?)
+            TypeView::Sequence { item, .. } => {
+                Draft::sequence(self.list(|input| child(input, item))?)
             }
+            TypeView::Map { key, value } => {
+                Draft::map(self.list(|input| {
+                    Ok((Static::parse(input.text()?, key)?, child(input, value)?))
+                })?)?
+            }
+            TypeView::Optional(inner) => Draft::option(
+                self.parse::<bool>()?
+                    .then(|| child(self, inner))
+                    .transpose()?,
+            ),
             _ => return Err(Error::other(format!("cannot load {ty:?}"))),
         })
     }
@@ -140,7 +162,10 @@ impl<'a> Reader<'a> {
         Ok(match size {
             ".." => Axis::Rest { name },
             "_" => Axis::One { size: None, name },
-            _ => Axis::One { size: Some(size.parse().map_err(Error::other)?), name },
+            _ => Axis::One {
+                size: Some(size.parse().map_err(Error::other)?),
+                name,
+            },
         })
     }
 }

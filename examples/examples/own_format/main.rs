@@ -22,7 +22,10 @@ fn main() -> Result<()> {
     assert_eq!(saved, format::from_bytes(&bytes)?);
 
     // A tuple has the same words as a struct, but none of its checks.
-    let unchecked = (Tensor::from([[1f32, 2.0]]), Some(Tensor::from([0.5f32, 0.5])));
+    let unchecked = (
+        Tensor::from([[1f32, 2.0]]),
+        Some(Tensor::from([0.5f32, 0.5])),
+    );
     let refused = format::from_bytes::<Linear>(&format::to_bytes(&unchecked)?);
     println!("{}", refused.expect_err("the bias has two outputs"));
     Ok(())

@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 
 use extype::reflect::Binding;
-use extype::{DType, DynTensor, Error, Field, Loader, Result, Tensor, TensorShape, TensorSpec, tree};
+use extype::{
+    DType, DynTensor, Error, Field, Loader, Result, Tensor, TensorShape, TensorSpec, tree,
+};
 use rten::{DataType, Dimension, Model, NodeId, Value, ValueType, ValueView};
 use rten_tensor::{AsView, Layout};
 
@@ -18,9 +20,16 @@ impl<I: Field, O: Field> Session<I, O> {
     pub fn new(model: Model) -> Result<Self> {
         let inputs = Binding::<I>::new(&specs(&model, model.input_ids())?, &Loader::new());
         inputs.map_err(|error| error.context("the model's inputs"))?;
-        let outputs = Binding::new(&specs(&model, model.output_ids())?, &Loader::new().ignore_unused());
+        let outputs = Binding::new(
+            &specs(&model, model.output_ids())?,
+            &Loader::new().ignore_unused(),
+        );
         let outputs = outputs.map_err(|error| error.context("the model's outputs"))?;
-        Ok(Self { model, outputs, input: PhantomData })
+        Ok(Self {
+            model,
+            outputs,
+            input: PhantomData,
+        })
     }
 
     /// Computes the outputs that `O` takes, and runs its checks on them.
@@ -28,12 +37,22 @@ impl<I: Field, O: Field> Session<I, O> {
         let named = tree::to_named(input)?;
         let mut inputs = Vec::new();
         for (name, tensor) in &named {
-            inputs.push((self.model.node_id(name).map_err(Error::other)?, lend(tensor)?.into()));
+            inputs.push((
+                self.model.node_id(name).map_err(Error::other)?,
+                lend(tensor)?.into(),
+            ));
         }
         let used = self.outputs.used();
-        let wanted: Vec<NodeId> = used.iter().map(|&position| self.model.output_ids()[position]).collect();
-        let values = self.model.run(inputs, &wanted, None).map_err(Error::other)?;
-        self.outputs.build(|position| copy(&values[used.partition_point(|&other| other < position)]))
+        let wanted: Vec<NodeId> = used
+            .iter()
+            .map(|&position| self.model.output_ids()[position])
+            .collect();
+        let values = self
+            .model
+            .run(inputs, &wanted, None)
+            .map_err(Error::other)?;
+        self.outputs
+            .build(|position| copy(&values[used.partition_point(|&other| other < position)]))
     }
 }
 
@@ -41,7 +60,9 @@ impl<I: Field, O: Field> Session<I, O> {
 fn specs(model: &Model, nodes: &[NodeId]) -> Result<Vec<TensorSpec>> {
     let mut specs = Vec::new();
     for &node in nodes {
-        let info = model.node_info(node).ok_or_else(|| Error::other("the model lacks a node"))?;
+        let info = model
+            .node_info(node)
+            .ok_or_else(|| Error::other("the model lacks a node"))?;
         let mut spec = TensorSpec::any().with_name(info.name().unwrap_or(""));
         if let Some(dims) = info.shape() {
             spec = spec.with_shape(TensorShape::new(dims.iter().map(fixed_size))?);
@@ -56,14 +77,24 @@ fn specs(model: &Model, nodes: &[NodeId]) -> Result<Vec<TensorSpec>> {
 }
 
 fn fixed_size(dim: &Dimension) -> Option<usize> {
-    if let Dimension::Fixed(size) = *dim { Some(size) } else { None }
+    if let Dimension::Fixed(size) = *dim {
+        Some(size)
+    } else {
+        None
+    }
 }
 
 fn lend(tensor: &DynTensor) -> Result<ValueView<'_>> {
     match tensor.dtype() {
-        DType::F32 => ValueView::from_shape(tensor.dims(), tensor.as_slice::<f32>()?).map_err(Error::other),
-        DType::I32 => ValueView::from_shape(tensor.dims(), tensor.as_slice::<i32>()?).map_err(Error::other),
-        other => Err(Error::other(format!("expected an input of f32 or i32, found {other}"))),
+        DType::F32 => {
+            ValueView::from_shape(tensor.dims(), tensor.as_slice::<f32>()?).map_err(Error::other)
+        }
+        DType::I32 => {
+            ValueView::from_shape(tensor.dims(), tensor.as_slice::<i32>()?).map_err(Error::other)
+        }
+        other => Err(Error::other(format!(
+            "expected an input of f32 or i32, found {other}"
+        ))),
     }
 }
 
@@ -71,6 +102,9 @@ fn copy(value: &Value) -> Result<DynTensor> {
     match value {
         Value::FloatTensor(tensor) => Ok(Tensor::from_vec(tensor.to_vec(), tensor.shape())?.into()),
         Value::Int32Tensor(tensor) => Ok(Tensor::from_vec(tensor.to_vec(), tensor.shape())?.into()),
-        other => Err(Error::other(format!("expected an output of f32 or i32, found {}", other.dtype()))),
+        other => Err(Error::other(format!(
+            "expected an output of f32 or i32, found {}",
+            other.dtype()
+        ))),
     }
 }

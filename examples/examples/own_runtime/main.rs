@@ -30,7 +30,10 @@ fn open<I: Field, O: Field>(model: &'static [u8]) -> Result<Session<I, O>> {
 
 fn main() -> Result<()> {
     let session = open::<Tokens, Sums>(MASKED_SUM)?;
-    let output = session.run(&Tokens::new([[1, 2], [3, 4]].into(), [[1, 1], [1, 0]].into())?)?;
+    let output = session.run(&Tokens::new(
+        [[1, 2], [3, 4]].into(),
+        [[1, 1], [1, 0]].into(),
+    )?)?;
     println!("{output:?}");
     assert_eq!(output.sums().as_slice(), [3, 3]);
 
@@ -52,7 +55,12 @@ fn an_output_that_breaks_its_types_checks_is_an_error() -> Result<()> {
         kept: Tensor<i32>,
     }
     let session = open::<Tokens, Square>(MASKED_SUM)?;
-    let error = session.run(&Tokens::new([[1, 2]].into(), [[1, 1]].into())?).unwrap_err();
-    assert_eq!((error.kind(), error.key().as_str()), (extype::ErrorKind::Shape, "kept"));
+    let error = session
+        .run(&Tokens::new([[1, 2]].into(), [[1, 1]].into())?)
+        .unwrap_err();
+    assert_eq!(
+        (error.kind(), error.key().as_str()),
+        (extype::ErrorKind::Shape, "kept")
+    );
     Ok(())
 }

@@ -54,25 +54,42 @@ fn probability(log_odds: &Tensor, actions: &Tensor) -> candle_core::Result<Tenso
 
 impl Agent {
     pub fn random(random: &mut Rng) -> Result<Self> {
-        Self::new(Network::random(random, 4, WIDTH, 1)?, Network::random(random, 4, WIDTH, 1)?)
+        Self::new(
+            Network::random(random, 4, WIDTH, 1)?,
+            Network::random(random, 4, WIDTH, 1)?,
+        )
     }
 
     pub fn decide(&self, random: &mut Rng, observation: &Observation) -> Result<Decision> {
         let log_odds = ask(&self.actor, observation)?;
-        let draws = Tensor::from_iter((0..log_odds.elem_count()).map(|_| random.f32()), &Device::Cpu)?;
-        let action = draws.lt(&probability(&log_odds, &log_odds.ones_like()?)?)?.to_dtype(DType::F32)?;
+        let draws = Tensor::from_iter(
+            (0..log_odds.elem_count()).map(|_| random.f32()),
+            &Device::Cpu,
+        )?;
+        let action = draws
+            .lt(&probability(&log_odds, &log_odds.ones_like()?)?)?
+            .to_dtype(DType::F32)?;
         let probability = probability(&log_odds, &action)?;
-        Decision::new(observation.clone(), action, probability, ask(&self.critic, observation)?)
+        Decision::new(
+            observation.clone(),
+            action,
+            probability,
+            ask(&self.critic, observation)?,
+        )
     }
 
     #[extype::checked(shape = [])]
     pub fn loss(&self, experience: &Experience) -> Result<Tensor> {
-        let Experience { decision, advantage } = experience;
+        let Experience {
+            decision,
+            advantage,
+        } = experience;
         let centred = advantage.broadcast_sub(&advantage.mean_all()?)?;
         let scaled = centred.broadcast_div(&(centred.sqr()?.mean_all()?.sqrt()? + 1e-8)?)?;
         let now = probability(&ask(&self.actor, &decision.observation)?, &decision.action)?;
         let ratio = (now / &decision.probability)?;
-        let gain = (&ratio * &scaled)?.minimum(&(ratio.clamp(1.0 - CLIP, 1.0 + CLIP)? * &scaled)?)?;
+        let gain =
+            (&ratio * &scaled)?.minimum(&(ratio.clamp(1.0 - CLIP, 1.0 + CLIP)? * &scaled)?)?;
         let miss = (ask(&self.critic, &decision.observation)? - (&decision.value + advantage)?)?;
         Ok((miss.sqr()? - gain)?.mean_all()?)
     }

@@ -55,7 +55,10 @@ pub struct Outcome {
 
 impl Motion {
     fn accelerated(&self, acceleration: &Tensor) -> Result<Self> {
-        Self::new((&self.position + (&self.velocity * TICK)?)?, (&self.velocity + (acceleration * TICK)?)?)
+        Self::new(
+            (&self.position + (&self.velocity * TICK)?)?,
+            (&self.velocity + (acceleration * TICK)?)?,
+        )
     }
 }
 
@@ -67,7 +70,10 @@ impl Observation {
         let cos = self.pole.position.cos()?;
         let swing = ((self.pole.velocity.sqr()? * &sin)? * (POLE_MASS * HALF_LENGTH))?;
         let pull = ((force + swing)? / TOTAL_MASS)?;
-        let inertia = cos.sqr()?.affine(-HALF_LENGTH * POLE_MASS / TOTAL_MASS, HALF_LENGTH * 4.0 / 3.0)?;
+        let inertia = cos.sqr()?.affine(
+            -HALF_LENGTH * POLE_MASS / TOTAL_MASS,
+            HALF_LENGTH * 4.0 / 3.0,
+        )?;
         let turn = (((sin * GRAVITY)? - (&cos * &pull)?)? / inertia)?;
         let push = (pull - ((&turn * cos)? * (POLE_MASS * HALF_LENGTH / TOTAL_MASS))?)?;
         Self::new(self.cart.accelerated(&push)?, self.pole.accelerated(&turn)?)
@@ -76,8 +82,16 @@ impl Observation {
 
 impl Environments {
     pub fn fresh(random: &mut Rng, count: usize) -> Result<Self> {
-        let mut motion = || Motion::new(uniform(random, &[count], 0.05)?, uniform(random, &[count], 0.05)?);
-        Self::new(Observation::new(motion()?, motion()?)?, Tensor::zeros(count, DType::F32, &Device::Cpu)?)
+        let mut motion = || {
+            Motion::new(
+                uniform(random, &[count], 0.05)?,
+                uniform(random, &[count], 0.05)?,
+            )
+        };
+        Self::new(
+            Observation::new(motion()?, motion()?)?,
+            Tensor::zeros(count, DType::F32, &Device::Cpu)?,
+        )
     }
 
     pub fn step(&self, random: &mut Rng, actions: &Tensor) -> Result<Outcome> {
@@ -86,12 +100,18 @@ impl Environments {
         let is_up = next.observation.pole.position.abs()?.le(MOST_ANGLE)?;
         let goes_on = ((is_near * is_up)? * next.steps.lt(MOST_STEPS)?)?;
 
-        let has_ended: Vec<bool> = goes_on.to_vec1::<u8>()?.iter().map(|&flag| flag == 0).collect();
+        let has_ended: Vec<bool> = goes_on
+            .to_vec1::<u8>()?
+            .iter()
+            .map(|&flag| flag == 0)
+            .collect();
         let episodes = next.steps.to_vec1::<f32>()?.into_iter().zip(&has_ended);
         Ok(Outcome {
             environments: batch::choose(&has_ended, &Self::fresh(random, has_ended.len())?, &next)?,
             goes_on: goes_on.to_dtype(DType::F32)?,
-            returns: episodes.filter_map(|(steps, &has_ended)| has_ended.then_some(steps)).collect(),
+            returns: episodes
+                .filter_map(|(steps, &has_ended)| has_ended.then_some(steps))
+                .collect(),
         })
     }
 }

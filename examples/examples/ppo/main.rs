@@ -62,7 +62,9 @@ impl Run {
         let mut steps = Vec::new();
         for _ in 0..TIME {
             let decision = agent.decide(&mut self.random, self.environments.observation())?;
-            let outcome = self.environments.step(&mut self.random, decision.action())?;
+            let outcome = self
+                .environments
+                .step(&mut self.random, decision.action())?;
             self.environments = outcome.environments;
             self.returns.extend(&outcome.returns.into())?;
             steps.push(Step::new(decision, outcome.goes_on)?);
@@ -85,7 +87,9 @@ impl Run {
     }
 
     fn mean_return(&self) -> Result<f32> {
-        let returns = self.returns.gather(&Vec::from_iter(0..self.returns.len()))?;
+        let returns = self
+            .returns
+            .gather(&Vec::from_iter(0..self.returns.len()))?;
         Ok(returns.as_slice().iter().sum::<f32>() / returns.len() as f32)
     }
 }
@@ -97,7 +101,10 @@ fn with_advantages(steps: &Step, last_value: &Tensor) -> Result<Experience> {
         let future = ((next_value + (next_advantage * SMOOTHING)?)? * step.goes_on)?;
         // Rewards are scaled so that values stay near 1.
         let advantage = (future.affine(DISCOUNT, 1.0 - DISCOUNT)? - &value)?;
-        Ok(((value, advantage.clone()), Experience::new(step.decision, advantage)?))
+        Ok((
+            (value, advantage.clone()),
+            Experience::new(step.decision, advantage)?,
+        ))
     };
     let end = (last_value.clone(), last_value.zeros_like()?);
     Ok(Scan::new().reverse().run(end, steps, look_back)?.1)
@@ -107,17 +114,28 @@ fn train(arguments: Arguments) -> Outcome {
     let mut random = Rng::with_seed(arguments.seed);
     let mut adam = Adam::start(Agent::random(&mut random)?)?;
     let environments = Environments::fresh(&mut random, ENVIRONMENTS)?;
-    let mut run = Run { random, environments, returns: RingBuffer::new(EPISODES)? };
+    let mut run = Run {
+        random,
+        environments,
+        returns: RingBuffer::new(EPISODES)?,
+    };
     for rollouts in 1..=arguments.steps / (TIME * ENVIRONMENTS) {
         let rollout = run.roll_out(adam.parameters())?;
         let mean = run.mean_return()?;
-        println!("step {:6}  mean return {mean:5.1}", rollouts * TIME * ENVIRONMENTS);
+        println!(
+            "step {:6}  mean return {mean:5.1}",
+            rollouts * TIME * ENVIRONMENTS
+        );
         if mean > GOAL {
             return Ok(());
         }
         adam = run.learn(adam, &rollout)?;
     }
-    Err(format!("the mean return did not pass {GOAL} within {} steps", arguments.steps).into())
+    Err(format!(
+        "the mean return did not pass {GOAL} within {} steps",
+        arguments.steps
+    )
+    .into())
 }
 
 fn main() -> ExitCode {

@@ -43,30 +43,57 @@ struct Job<I, O> {
 
 impl<I: Field + Send, O: Field + Send> Batcher<I, O> {
     /// Runs `model` on a thread of its own, until the batcher is dropped.
-    pub fn start(options: Options, mut model: impl FnMut(&I) -> Result<O> + Send + 'static) -> Self {
+    pub fn start(
+        options: Options,
+        mut model: impl FnMut(&I) -> Result<O> + Send + 'static,
+    ) -> Self {
         let (queue, jobs) = unbounded_channel();
         let busy_time = Arc::new(Mutex::default());
         let total = busy_time.clone();
         let run_joined = move |jobs: &[Job<I, O>]| {
             let start = Instant::now();
             let (joined, padding) = padder(options).concat(jobs.iter().map(|job| &job.input))?;
-            let outputs = model(&joined).and_then(|all| batch::unpad_along(options.dim, &all, &padding));
+            let outputs =
+                model(&joined).and_then(|all| batch::unpad_along(options.dim, &all, &padding));
             *total.lock().unwrap() += start.elapsed();
             outputs
         };
         tokio::task::spawn_blocking(move || work(jobs, options.most_rows, run_joined));
-        Self { options, queue, places: Arc::new(Semaphore::new(options.most_requests)), busy_time }
+        Self {
+            options,
+            queue,
+            places: Arc::new(Semaphore::new(options.most_requests)),
+            busy_time,
+        }
     }
 
     /// The model's output for this input alone.
     pub async fn run(&self, input: I) -> Result<O, Failure> {
-        let place = self.places.clone().try_acquire_owned().map_err(|_| Failure::Full)?;
+        let place = self
+            .places
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| Failure::Full)?;
         let rows = batch::len(&input).map_err(Failure::Run)?;
         let length = tree::dim_size(&input, self.options.dim).map_err(Failure::Run)?;
-        let group = (padder(self.options).group_key(&input), length.next_power_of_two());
+        let group = (
+            padder(self.options).group_key(&input),
+            length.next_power_of_two(),
+        );
         let (answer, answered) = oneshot::channel();
-        self.queue.send(Job { input, rows, group, answer, place }).map_err(|_| Failure::Stopped)?;
-        answered.await.map_err(|_| Failure::Stopped)?.map_err(Failure::Run)
+        self.queue
+            .send(Job {
+                input,
+                rows,
+                group,
+                answer,
+                place,
+            })
+            .map_err(|_| Failure::Stopped)?;
+        answered
+            .await
+            .map_err(|_| Failure::Stopped)?
+            .map_err(Failure::Run)
     }
 
     /// False once the model has panicked.
@@ -89,7 +116,9 @@ fn work<I, O>(
     while !waiting.is_empty() || queue.blocking_recv_many(&mut waiting, 1) > 0 {
         waiting.extend(std::iter::from_fn(|| queue.try_recv().ok()));
         waiting.retain(|job| !job.answer.is_closed());
-        let Some(oldest) = waiting.first() else { continue };
+        let Some(oldest) = waiting.first() else {
+            continue;
+        };
         let group = oldest.group.clone();
         let mut room = most_rows.max(oldest.rows);
         let fits = |job: &mut Job<I, O>| {
@@ -106,7 +135,11 @@ fn answer<I, O>(jobs: Vec<Job<I, O>>, run_joined: &mut impl FnMut(&[Job<I, O>]) 
         Ok(outputs) => outputs.into_iter().map(Ok).collect(),
         Err(error) if jobs.len() == 1 => vec![Err(error)],
         // One request may be at fault, so each gets a run of its own.
-        Err(_) => return jobs.into_iter().for_each(|job| answer(vec![job], run_joined)),
+        Err(_) => {
+            return jobs
+                .into_iter()
+                .for_each(|job| answer(vec![job], run_joined));
+        }
     };
     for (job, output) in jobs.into_iter().zip(outputs) {
         // The place is free before its client can ask again. A client that has left needs no answer.

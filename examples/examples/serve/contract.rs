@@ -24,10 +24,15 @@ impl Tokens {
     /// A row with nothing to attend to attends to everything, so padding would change its answer.
     fn check_masks(&self) -> Result<(), String> {
         let seq = self.attention_mask.dims()[1];
-        match self.attention_mask.as_slice().chunks(seq).position(|row| !row.contains(&1)) {
-            Some(row) => {
-                Err(format!("expected a 1 in each row of `attention_mask`, found none in row {row}"))
-            }
+        match self
+            .attention_mask
+            .as_slice()
+            .chunks(seq)
+            .position(|row| !row.contains(&1))
+        {
+            Some(row) => Err(format!(
+                "expected a 1 in each row of `attention_mask`, found none in row {row}"
+            )),
             None => Ok(()),
         }
     }

@@ -48,9 +48,16 @@ fn from_one_to(most: usize) -> RangedU64ValueParser<usize> {
 }
 
 async fn serve(arguments: Arguments, model: ort::session::Session) -> Outcome {
-    let mut session = Binder::new().tie_dim("batch").tie_dim("seq").bind::<Tokens, Encoded>(model)?;
+    let mut session = Binder::new()
+        .tie_dim("batch")
+        .tie_dim("seq")
+        .bind::<Tokens, Encoded>(model)?;
     let stats = Arc::new(Stats::default());
-    let options = Options { dim: "seq", most_rows: arguments.batch_rows, most_requests: arguments.queue };
+    let options = Options {
+        dim: "seq",
+        most_rows: arguments.batch_rows,
+        most_requests: arguments.queue,
+    };
     let batcher = Batcher::start(options, {
         let stats = stats.clone();
         move |tokens: &Tokens| stats.model.time(|| session.run(tokens))?.answering(tokens)
@@ -59,7 +66,8 @@ async fn serve(arguments: Arguments, model: ort::session::Session) -> Outcome {
 
     let Arguments { host, port, .. } = arguments;
     let listener = TcpListener::bind((host, port)).await;
-    let listener = listener.map_err(|error| format!("cannot listen on {host}, port {port}: {error}"))?;
+    let listener =
+        listener.map_err(|error| format!("cannot listen on {host}, port {port}: {error}"))?;
     let stop = stop_signal()?;
     let first_signal = stop_signal()?;
     println!("listening on http://{}", listener.local_addr()?);

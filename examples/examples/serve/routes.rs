@@ -43,45 +43,78 @@ pub fn router(batcher: Batcher<Tokens, Encoded>, stats: Arc<Stats>) -> extype::R
         .route("/v2", get(Json(server)))
         .route("/v2/health/live", get(health))
         .route("/v2/health/ready", get(health))
-        .route(&format!("/v2/models/{MODEL}"), get(Json(codec.metadata("onnx_onnxv1")?)))
+        .route(
+            &format!("/v2/models/{MODEL}"),
+            get(Json(codec.metadata("onnx_onnxv1")?)),
+        )
         .route(&format!("/v2/models/{MODEL}/ready"), get(health))
         .route(&format!("/v2/models/{MODEL}/infer"), post(infer))
         .route("/json", post(infer_json))
         .route("/json/request-schema", get(Json(json::schema::<Tokens>())))
-        .route("/json/response-schema", get(Json(json::schema::<Encoded>())))
+        .route(
+            "/json/response-schema",
+            get(Json(json::schema::<Encoded>())),
+        )
         .route("/stats", get(statistics))
         .fallback(not_found)
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES));
-    Ok(router.with_state(Arc::new(Service { codec, batcher, stats })))
+    Ok(router.with_state(Arc::new(Service {
+        codec,
+        batcher,
+        stats,
+    })))
 }
 
 async fn infer(State(service): Shared, headers: HeaderMap, body: Body) -> Answer {
-    let Service { codec, batcher, stats } = &*service;
+    let Service {
+        codec,
+        batcher,
+        stats,
+    } = &*service;
     let body = body?;
     let json_length = headers.get(oip::JSON_LENGTH).map(|value| value.as_bytes());
-    let (tokens, reply) = stats.decode.time(|| codec.decode(&body, json_length)).map_err(bad_request)?;
+    let (tokens, reply) = stats
+        .decode
+        .time(|| codec.decode(&body, json_length))
+        .map_err(bad_request)?;
     let encoded = batcher.run(tokens).await?;
     // A large answer takes a second to write in JSON, and other clients should not wait for that.
     let response = block_in_place(|| stats.encode.time(|| codec.encode(&encoded, &reply)));
     let response = response.map_err(server_error)?;
-    Ok((AppendHeaders(response.headers), axum::body::Body::from(response.body)).into_response())
+    Ok((
+        AppendHeaders(response.headers),
+        axum::body::Body::from(response.body),
+    )
+        .into_response())
 }
 
 async fn infer_json(State(service): Shared, body: Body) -> Answer {
     let Service { batcher, stats, .. } = &*service;
     let body = body?;
-    let tokens = stats.decode.time(|| json::from_slice(&body)).map_err(bad_request)?;
+    let tokens = stats
+        .decode
+        .time(|| json::from_slice(&body))
+        .map_err(bad_request)?;
     let encoded = batcher.run(tokens).await?;
-    let text = block_in_place(|| stats.encode.time(|| json::to_string(&encoded))).map_err(server_error)?;
+    let text =
+        block_in_place(|| stats.encode.time(|| json::to_string(&encoded))).map_err(server_error)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], text).into_response())
 }
 
 async fn health(State(service): Shared) -> Result<(), Refusal> {
-    if service.batcher.is_running() { Ok(()) } else { Err(Failure::Stopped.into()) }
+    if service.batcher.is_running() {
+        Ok(())
+    } else {
+        Err(Failure::Stopped.into())
+    }
 }
 
 async fn statistics(State(service): Shared) -> Json<Value> {
-    let Stats { decode, model, encode } = &*service.stats;
+    let Stats {
+        decode,
+        model,
+        encode,
+    } = &*service.stats;
     let [decode, model, encode] = [decode.total(), model.total(), encode.total()];
     let busy_time = *service.batcher.busy_time.lock().unwrap();
     let seconds = json!({
@@ -94,7 +127,13 @@ async fn statistics(State(service): Shared) -> Json<Value> {
 }
 
 async fn not_found(uri: Uri) -> Refusal {
-    Refusal(StatusCode::NOT_FOUND, format!("nothing is at {}; the model is /v2/models/{MODEL}", uri.path()))
+    Refusal(
+        StatusCode::NOT_FOUND,
+        format!(
+            "nothing is at {}; the model is /v2/models/{MODEL}",
+            uri.path()
+        ),
+    )
 }
 
 /// An error as the protocol has it.
@@ -111,8 +150,14 @@ fn server_error(error: extype::Error) -> Refusal {
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Full => Self(StatusCode::SERVICE_UNAVAILABLE, "the queue is full; try again".into()),
-            Failure::Stopped => Self(StatusCode::SERVICE_UNAVAILABLE, "the model has stopped".into()),
+            Failure::Full => Self(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the queue is full; try again".into(),
+            ),
+            Failure::Stopped => Self(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the model has stopped".into(),
+            ),
             Failure::Run(error) => server_error(error),
         }
     }
@@ -121,7 +166,9 @@ impl From<Failure> for Refusal {
 impl From<BytesRejection> for Refusal {
     fn from(rejection: BytesRejection) -> Self {
         let message = match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => format!("expected a body of at most {MOST_BODY_BYTES} bytes"),
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                format!("expected a body of at most {MOST_BODY_BYTES} bytes")
+            }
             _ => rejection.body_text(),
         };
         Self(rejection.status(), message)

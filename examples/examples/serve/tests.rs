@@ -40,15 +40,27 @@ struct Held {
 
 impl Held {
     /// A batcher that is in the middle of a run, whose client has left.
-    fn new(most_rows: usize, most_requests: usize, model: fn(&Numbers) -> extype::Result<Numbers>) -> Self {
+    fn new(
+        most_rows: usize,
+        most_requests: usize,
+        model: fn(&Numbers) -> extype::Result<Numbers>,
+    ) -> Self {
         let (begun, has_begun) = mpsc::channel();
         let (report, runs) = mpsc::sync_channel(0);
-        let batcher =
-            Batcher::start(Options { dim: "seq", most_rows, most_requests }, move |input: &Numbers| {
+        let batcher = Batcher::start(
+            Options {
+                dim: "seq",
+                most_rows,
+                most_requests,
+            },
+            move |input: &Numbers| {
                 let _ = begun.send(());
-                report.send(input.values.dims().to_vec()).map_err(Error::other)?;
+                report
+                    .send(input.values.dims().to_vec())
+                    .map_err(Error::other)?;
                 model(input)
-            });
+            },
+        );
         let held = Self { batcher, runs };
         let first = held.send(numbers([[0]]));
         has_begun.recv().unwrap();
@@ -58,7 +70,12 @@ impl Held {
 
     fn send(&self, input: Numbers) -> Pending<'_> {
         let mut pending = Box::pin(self.batcher.run(input));
-        assert!(pending.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        assert!(
+            pending
+                .as_mut()
+                .poll(&mut Context::from_waker(Waker::noop()))
+                .is_pending()
+        );
         pending
     }
 
@@ -94,7 +111,11 @@ async fn requests_are_joined_where_they_fit_and_come_back_at_their_own_lengths()
 async fn a_label_goes_back_to_its_own_client_alone() {
     let held = Held::new(4, 9, multiply);
     let labels = |names: &[&str]| Some(names.iter().map(ToString::to_string).collect());
-    let first = held.send(numbers([[1], [2]]).with_labels(labels(&["a", "b"])).unwrap());
+    let first = held.send(
+        numbers([[1], [2]])
+            .with_labels(labels(&["a", "b"]))
+            .unwrap(),
+    );
     let second = held.send(numbers([[3]]).with_labels(labels(&["secret"])).unwrap());
     held.expect_runs(&[[3, 1]]);
     assert_eq!(first.await.unwrap().labels(), &labels(&["a", "b"]));
@@ -113,7 +134,9 @@ async fn a_request_that_breaks_a_joined_run_fails_alone() {
 
 #[tokio::test]
 async fn a_model_that_loses_rows_gives_nobody_the_rows_of_another() {
-    let held = Held::new(4, 9, |input| batch::gather(input, &[batch::len(input)? - 1]));
+    let held = Held::new(4, 9, |input| {
+        batch::gather(input, &[batch::len(input)? - 1])
+    });
     let [two_rows, one_row] = [numbers([[1], [2]]), numbers([[3]])].map(|input| held.send(input));
     held.expect_runs(&[[3, 1], [2, 1], [1, 1]]);
     assert!(matches!(two_rows.await, Err(Failure::Run(_))));
@@ -124,7 +147,10 @@ async fn a_model_that_loses_rows_gives_nobody_the_rows_of_another() {
 async fn the_queue_is_bounded_and_a_client_that_left_is_not_run() {
     let held = Held::new(4, 3, multiply);
     let [leaves, stays] = [1, 2].map(|value| held.send(numbers([[value; 2]])));
-    assert!(matches!(held.batcher.run(numbers([[3]])).await, Err(Failure::Full)));
+    assert!(matches!(
+        held.batcher.run(numbers([[3]])).await,
+        Err(Failure::Full)
+    ));
     drop(leaves);
     held.expect_runs(&[[1, 2]]);
     assert_eq!(stays.await.unwrap(), numbers([[4, 4]]));

@@ -65,7 +65,10 @@ fn train(mut adam: Adam<Network>, end: usize, samples: &Samples) -> Result<Adam<
     loop {
         let step = *adam.step();
         if step.is_multiple_of(50) || step >= end {
-            println!("step {step:4}  loss {:.5}", samples.loss(adam.parameters())?.to_scalar::<f32>()?);
+            println!(
+                "step {step:4}  loss {:.5}",
+                samples.loss(adam.parameters())?.to_scalar::<f32>()?
+            );
         }
         if step >= end {
             return Ok(adam);

@@ -27,7 +27,10 @@ fn sample(folder: &Path) -> Result<(), Box<dyn Error>> {
     const ROWS: usize = 1500;
     std::fs::create_dir_all(folder)?;
     for part in 0..PARTS {
-        let mut writer = Writer::parquet(folder.join(format!("part-{part}.parquet")), &Columns::declared()?)?;
+        let mut writer = Writer::parquet(
+            folder.join(format!("part-{part}.parquet")),
+            &Columns::declared()?,
+        )?;
         (part * ROWS..(part + 1) * ROWS).try_for_each(|id| writer.write(&photo(id)?))?;
         writer.finish()?;
     }
@@ -54,10 +57,15 @@ fn maps_a_stream() -> extype::Result<()> {
     writer.finish()?;
     map(&input[..], &mut output)?;
 
-    let rows: Vec<model::Prepared> = Reader::ipc_stream(&output[..]).rows()?.collect::<Result<_, _>>()?;
+    let rows: Vec<model::Prepared> = Reader::ipc_stream(&output[..])
+        .rows()?
+        .collect::<Result<_, _>>()?;
     // No region, one, and the mean of `[2, 3, 4, 5]` and `[6, 7, 8, 9]`.
     let pooled = Vec::from_iter(rows.iter().map(|row| row.pooled().as_slice()));
-    assert_eq!(pooled, [[0.0; 4], [1.0, 2.0, 3.0, 4.0], [4.0, 5.0, 6.0, 7.0]]);
+    assert_eq!(
+        pooled,
+        [[0.0; 4], [1.0, 2.0, 3.0, 4.0], [4.0, 5.0, 6.0, 7.0]]
+    );
     assert_eq!(rows[0].image().as_slice()[1], (7.0 / 255.0 - 0.456) / 0.224);
     Ok(())
 }

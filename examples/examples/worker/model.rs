@@ -49,18 +49,38 @@ pub fn prepare(photos: &Photo) -> Result<Prepared> {
     }
 
     let regions = Axis(photos.id().dims().len());
-    let weights = photos.regions().mask().view().mapv(f32::from).insert_axis(Axis(regions.index() + 1));
+    let weights = photos
+        .regions()
+        .mask()
+        .view()
+        .mapv(f32::from)
+        .insert_axis(Axis(regions.index() + 1));
     let sums = (&photos.regions().features().view() * &weights).sum_axis(regions);
     let pooled = sums / weights.sum_axis(regions).mapv(|count| count.max(1.0));
 
-    PreparedFields { id: photos.id().clone(), image: image.into(), pooled: pooled.into() }.build()
+    PreparedFields {
+        id: photos.id().clone(),
+        image: image.into(),
+        pooled: pooled.into(),
+    }
+    .build()
 }
 
 /// A made-up photo, the same for the same `id`.
 pub fn photo(id: usize) -> Result<Photo> {
-    let levels = (0..SIDE * SIDE * CHANNELS).map(|at| (id * 31 + at * 7) as u8).collect();
-    let features = (0..REGIONS * WIDTH).map(|at| (id % 100 + at) as f32).collect();
-    let mask = (0..REGIONS).map(|region| region < id % (REGIONS + 1)).collect();
+    let levels = (0..SIDE * SIDE * CHANNELS)
+        .map(|at| (id * 31 + at * 7) as u8)
+        .collect();
+    let features = (0..REGIONS * WIDTH)
+        .map(|at| (id % 100 + at) as f32)
+        .collect();
+    let mask = (0..REGIONS)
+        .map(|region| region < id % (REGIONS + 1))
+        .collect();
     let regions = Regions::new(Tensor::from_vec(features, [REGIONS, WIDTH])?, mask)?;
-    Photo::new(Tensor::scalar(id as i64), Tensor::from_vec(levels, [SIDE, SIDE, CHANNELS])?, regions)
+    Photo::new(
+        Tensor::scalar(id as i64),
+        Tensor::from_vec(levels, [SIDE, SIDE, CHANNELS])?,
+        regions,
+    )
 }

@@ -49,10 +49,17 @@ impl FieldAttrs {
             match entry.known.name {
                 "shape" => {
                     let pattern = entry.group(Some(entry.value()?), Delimiter::Bracket)?;
-                    this.shape = Some(Shape { key, axes: without_labels(pattern.stream(), errors) });
+                    this.shape = Some(Shape {
+                        key,
+                        axes: without_labels(pattern.stream(), errors),
+                    });
                 }
                 "dims" => {
-                    let tree = if entry.is_at_end() { None } else { Some(entry.input.parse()?) };
+                    let tree = if entry.is_at_end() {
+                        None
+                    } else {
+                        Some(entry.input.parse()?)
+                    };
                     let list = entry.group(tree, Delimiter::Parenthesis)?;
                     (this.ties, this.apart) = pattern::ties(list.stream(), errors);
                 }
@@ -89,7 +96,9 @@ impl FieldAttrs {
 
     /// Every size and bound in `shape`, `len` and `dims`.
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
-        self.sizes().flat_map(AxisKind::terms).chain(self.ties.iter().map(|tie| &tie.outer))
+        self.sizes()
+            .flat_map(AxisKind::terms)
+            .chain(self.ties.iter().map(|tie| &tie.outer))
     }
 
     pub fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
@@ -127,31 +136,57 @@ impl FieldAttrs {
 
     fn settle_conflicts(&mut self, keys: &[Ident], errors: &mut Errors) {
         if let (Some(flatten), Some(_)) = (&self.flatten, &self.rename) {
-            errors.at(flatten, "a flattened field has no name to `rename`; remove one of the two");
+            errors.at(
+                flatten,
+                "a flattened field has no name to `rename`; remove one of the two",
+            );
         }
         if let (Some(_), Some(alias)) = (&self.flatten, self.aliases.first()) {
-            errors.at(alias, "a flattened field has no name to give an `alias`; remove one of the two");
+            errors.at(
+                alias,
+                "a flattened field has no name to give an `alias`; remove one of the two",
+            );
         }
         if !self.opaque {
             return;
         }
-        const LOOKS_INSIDE: [&str; 7] = ["shape", "dtype", "dims", "len", "values", "pad", "flatten"];
+        const LOOKS_INSIDE: [&str; 7] =
+            ["shape", "dtype", "dims", "len", "values", "pad", "flatten"];
         for key in keys {
             if LOOKS_INSIDE.iter().any(|name| key == name) {
-                let message =
-                    format!("an `opaque` field is one static value, so `{key}` does not apply; remove one");
+                let message = format!(
+                    "an `opaque` field is one static value, so `{key}` does not apply; remove one"
+                );
                 errors.at(key, message);
             }
         }
-        let Self { getter, rename, aliases, flatten, default, .. } = std::mem::take(self);
-        *self = Self { getter, rename, aliases, flatten, default, opaque: true, ..Self::default() };
+        let Self {
+            getter,
+            rename,
+            aliases,
+            flatten,
+            default,
+            ..
+        } = std::mem::take(self);
+        *self = Self {
+            getter,
+            rename,
+            aliases,
+            flatten,
+            default,
+            opaque: true,
+            ..Self::default()
+        };
     }
 }
 
 fn without_labels(tokens: proc_macro2::TokenStream, errors: &mut Errors) -> Vec<Axis> {
     let mut axes = pattern::axes(tokens, errors);
     for label in axes.extract_if(.., |axis| matches!(axis.kind, AxisKind::Label(_))) {
-        errors.at(label.tokens, "a dim name in a pattern is an identifier; write it without quotes");
+        errors.at(
+            label.tokens,
+            "a dim name in a pattern is an identifier; write it without quotes",
+        );
     }
     axes
 }

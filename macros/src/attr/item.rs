@@ -50,6 +50,9 @@ impl TypeAttrs {
 fn predicates(text: &LitStr) -> syn::Result<Vec<WherePredicate>> {
     match text.parse_with(Punctuated::<WherePredicate, Token![,]>::parse_terminated) {
         Ok(predicates) => Ok(predicates.into_iter().collect()),
-        Err(_) => fail(text, "expected the predicates of a where clause, as in `bound = \"T: Field\"`"),
+        Err(_) => fail(
+            text,
+            "expected the predicates of a where clause, as in `bound = \"T: Field\"`",
+        ),
     }
 }

@@ -38,31 +38,131 @@ const STRUCT_FIELDS: &[Place] = &[Place::StructField];
 const CHECKED: &[Place] = &[Place::StructField, Place::Argument];
 
 const KEYS: &[Key] = &[
-    Key { name: "shape", places: CHECKED, example: "shape = [batch, 3]" },
-    Key { name: "dtype", places: CHECKED, example: "dtype = f32" },
-    Key { name: "dims", places: CHECKED, example: "dims(input = hidden)" },
-    Key { name: "len", places: CHECKED, example: "len = batch" },
-    Key { name: "values", places: CHECKED, example: "values = 0..vocabulary" },
-    Key { name: "shared", places: FIELDS, example: "shared" },
-    Key { name: "getter", places: STRUCT_FIELDS, example: "getter = name" },
-    Key { name: "rename", places: FIELDS, example: "rename = \"LayerNorm\"" },
-    Key { name: "alias", places: FIELDS, example: "alias = \"gamma\"" },
-    Key { name: "flatten", places: FIELDS, example: "flatten" },
-    Key { name: "default", places: FIELDS, example: "default = 1" },
-    Key { name: "pad", places: FIELDS, example: "pad = -100" },
-    Key { name: "opaque", places: FIELDS, example: "opaque" },
-    Key { name: "rows", places: STRUCTS, example: "rows = batch" },
-    Key { name: "validate", places: STRUCTS, example: "validate = Self::validate" },
-    Key { name: "constructor", places: STRUCTS, example: "constructor = from_parts" },
-    Key { name: "fields", places: STRUCTS, example: "fields = Name" },
-    Key { name: "custom_batch", places: STRUCTS, example: "custom_batch" },
-    Key { name: "spec", places: TYPES, example: "spec = Name" },
-    Key { name: "name", places: TYPES, example: "name = \"package.Name\"" },
-    Key { name: "no_eq", places: TYPES, example: "no_eq" },
-    Key { name: "serde", places: TYPES, example: "serde" },
-    Key { name: "vis", places: TYPES, example: "vis = pub(crate)" },
-    Key { name: "bound", places: TYPES, example: "bound = \"T: Field\"" },
-    Key { name: "crate", places: TYPES, example: "crate = path::to::extype" },
+    Key {
+        name: "shape",
+        places: CHECKED,
+        example: "shape = [batch, 3]",
+    },
+    Key {
+        name: "dtype",
+        places: CHECKED,
+        example: "dtype = f32",
+    },
+    Key {
+        name: "dims",
+        places: CHECKED,
+        example: "dims(input = hidden)",
+    },
+    Key {
+        name: "len",
+        places: CHECKED,
+        example: "len = batch",
+    },
+    Key {
+        name: "values",
+        places: CHECKED,
+        example: "values = 0..vocabulary",
+    },
+    Key {
+        name: "shared",
+        places: FIELDS,
+        example: "shared",
+    },
+    Key {
+        name: "getter",
+        places: STRUCT_FIELDS,
+        example: "getter = name",
+    },
+    Key {
+        name: "rename",
+        places: FIELDS,
+        example: "rename = \"LayerNorm\"",
+    },
+    Key {
+        name: "alias",
+        places: FIELDS,
+        example: "alias = \"gamma\"",
+    },
+    Key {
+        name: "flatten",
+        places: FIELDS,
+        example: "flatten",
+    },
+    Key {
+        name: "default",
+        places: FIELDS,
+        example: "default = 1",
+    },
+    Key {
+        name: "pad",
+        places: FIELDS,
+        example: "pad = -100",
+    },
+    Key {
+        name: "opaque",
+        places: FIELDS,
+        example: "opaque",
+    },
+    Key {
+        name: "rows",
+        places: STRUCTS,
+        example: "rows = batch",
+    },
+    Key {
+        name: "validate",
+        places: STRUCTS,
+        example: "validate = Self::validate",
+    },
+    Key {
+        name: "constructor",
+        places: STRUCTS,
+        example: "constructor = from_parts",
+    },
+    Key {
+        name: "fields",
+        places: STRUCTS,
+        example: "fields = Name",
+    },
+    Key {
+        name: "custom_batch",
+        places: STRUCTS,
+        example: "custom_batch",
+    },
+    Key {
+        name: "spec",
+        places: TYPES,
+        example: "spec = Name",
+    },
+    Key {
+        name: "name",
+        places: TYPES,
+        example: "name = \"package.Name\"",
+    },
+    Key {
+        name: "no_eq",
+        places: TYPES,
+        example: "no_eq",
+    },
+    Key {
+        name: "serde",
+        places: TYPES,
+        example: "serde",
+    },
+    Key {
+        name: "vis",
+        places: TYPES,
+        example: "vis = pub(crate)",
+    },
+    Key {
+        name: "bound",
+        places: TYPES,
+        example: "bound = \"T: Field\"",
+    },
+    Key {
+        name: "crate",
+        places: TYPES,
+        example: "crate = path::to::extype",
+    },
 ];
 
 /// One key that is known, new and in its place, and the input after it.
@@ -74,7 +174,13 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     fn malformed<T>(&self) -> syn::Result<T> {
-        fail(&self.key, format!("malformed `{}`; write it as in `{}`", self.key, self.known.example))
+        fail(
+            &self.key,
+            format!(
+                "malformed `{}`; write it as in `{}`",
+                self.key, self.known.example
+            ),
+        )
     }
 
     fn is_at_end(&self) -> bool {
@@ -86,25 +192,38 @@ impl Entry<'_> {
         if self.is_at_end() {
             Ok(self.key.clone())
         } else {
-            fail(&self.key, format!("`{0}` takes no value; write just `{0}`", self.key))
+            fail(
+                &self.key,
+                format!("`{0}` takes no value; write just `{0}`", self.key),
+            )
         }
     }
 
     /// Skips the `=`, which something must follow.
     fn skip_equals(&self) -> syn::Result<()> {
         let equals: Option<Token![=]> = self.input.parse()?;
-        if equals.is_none() || self.is_at_end() { self.malformed() } else { Ok(()) }
+        if equals.is_none() || self.is_at_end() {
+            self.malformed()
+        } else {
+            Ok(())
+        }
     }
 
     /// `= value`, up to the next comma.
     fn value<T: Parse>(&self) -> syn::Result<T> {
         self.skip_equals()?;
         let start = self.input.cursor();
-        let Ok(value) = self.input.parse() else { return self.malformed() };
+        let Ok(value) = self.input.parse() else {
+            return self.malformed();
+        };
         // A visibility parses from no tokens at all.
         let took_tokens = self.input.cursor() != start;
         let took_all = self.is_at_end() || self.starts_key();
-        if took_tokens && took_all { Ok(value) } else { self.malformed() }
+        if took_tokens && took_all {
+            Ok(value)
+        } else {
+            self.malformed()
+        }
     }
 
     /// `= tokens`, up to the next comma. There is at least one.
@@ -119,7 +238,9 @@ impl Entry<'_> {
 
     /// Whether a key follows, in which case the mistake is a missing comma.
     fn starts_key(&self) -> bool {
-        let Some((next, _)) = self.input.cursor().ident() else { return false };
+        let Some((next, _)) = self.input.cursor().ident() else {
+            return false;
+        };
         KEYS.iter().any(|key| next == key.name)
     }
 
@@ -132,7 +253,11 @@ impl Entry<'_> {
     /// `= "text"`.
     fn name(&self) -> syn::Result<LitStr> {
         let name: LitStr = self.value()?;
-        if name.value().is_empty() { fail(name, "a name cannot be empty") } else { Ok(name) }
+        if name.value().is_empty() {
+            fail(name, "a name cannot be empty")
+        } else {
+            Ok(name)
+        }
     }
 
     fn group(&self, tree: Option<TokenTree>, delimiter: Delimiter) -> syn::Result<Group> {
@@ -152,7 +277,8 @@ fn visit(
 ) {
     let mut seen = Vec::new();
     for attr in attrs.iter().filter(|attr| attr.path().is_ident("extype")) {
-        if !matches!(&attr.meta, Meta::List(list) if matches!(list.delimiter, MacroDelimiter::Paren(_))) {
+        if !matches!(&attr.meta, Meta::List(list) if matches!(list.delimiter, MacroDelimiter::Paren(_)))
+        {
             errors.at(&attr.meta, "expected parentheses, as in `#[extype(..)]`");
             continue;
         }
@@ -189,14 +315,21 @@ fn keys_of(place: Place) -> String {
     format!("the attributes here are {}", names.join(", "))
 }
 
-fn entry<'a>(input: ParseStream<'a>, place: Place, seen: &mut Vec<&'static str>) -> syn::Result<Entry<'a>> {
+fn entry<'a>(
+    input: ParseStream<'a>,
+    place: Place,
+    seen: &mut Vec<&'static str>,
+) -> syn::Result<Entry<'a>> {
     let span = input.span();
     let Ok(key) = Ident::parse_any(input) else {
         let message = format!("expected the name of an attribute; {}", keys_of(place));
         return Err(syn::Error::new(span, message));
     };
     let Some(known) = KEYS.iter().find(|known| key == known.name) else {
-        return fail(&key, format!("unknown attribute `{key}`; {}", keys_of(place)));
+        return fail(
+            &key,
+            format!("unknown attribute `{key}`; {}", keys_of(place)),
+        );
     };
     if !known.places.contains(&place) {
         return fail(&key, misplaced(known, place));
@@ -214,7 +347,9 @@ fn misplaced(key: &Key, place: Place) -> String {
     let of_field = key.places.contains(&Place::StructField);
     match name {
         _ if place == Place::Argument => {
-            format!("`{name}` is for the derive; a checked function takes shape, dtype, dims, len and values")
+            format!(
+                "`{name}` is for the derive; a checked function takes shape, dtype, dims, len and values"
+            )
         }
         "shape" | "dtype" | "dims" | "len" | "values" | "validate" if in_enum => format!(
             "an enum takes no `{name}`, as anyone can build or change a variant; \
@@ -226,7 +361,9 @@ fn misplaced(key: &Key, place: Place) -> String {
         _ if place == Place::Variant && of_field => {
             format!("a variant takes no attributes; `{name}` goes on a field")
         }
-        "rows" if in_enum => "`rows` is for structs; declare it on each struct that the enum holds".into(),
+        "rows" if in_enum => {
+            "`rows` is for structs; declare it on each struct that the enum holds".into()
+        }
         "custom_batch" if in_enum => format!("`{name}` is for structs; wrap the enum in one"),
         "rename" if TYPES.contains(&place) => {
             "`rename` goes on a field; for a type, write `name = \"..\"`".into()

@@ -14,7 +14,10 @@ use crate::tokens::mentions;
 pub fn alternatives(options: &TokenStream, function: &ItemFn) -> Option<TokenStream> {
     let mut inputs = function.sig.inputs.clone();
     let is_ours = |attr: &Attribute| mentions(attr, &|ident| ident == "extype");
-    let checked = inputs.iter_mut().map(attributes_of).filter(|attrs| attrs.iter().any(is_ours));
+    let checked = inputs
+        .iter_mut()
+        .map(attributes_of)
+        .filter(|attrs| attrs.iter().any(is_ours));
     let (condition, _) = checked.flatten().find_map(|attr| parts(attr))?;
     let holds = settled(function, &condition, true);
     let fails = settled(function, &condition, false);
@@ -39,7 +42,10 @@ fn parts(attr: &Attribute) -> Option<(TokenStream, Vec<Attribute>)> {
     let items = items(list.tokens.clone(), &mut Errors::default());
     let mut items = items.into_iter().map(TokenStream::from_iter);
     let condition = items.next()?;
-    Some((condition, items.map(|added| parse_quote!(#[#added])).collect()))
+    Some((
+        condition,
+        items.map(|added| parse_quote!(#[#added])).collect(),
+    ))
 }
 
 /// The function as the compiler would leave it, given whether `condition` holds.

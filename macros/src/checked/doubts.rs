@@ -15,26 +15,60 @@ use crate::spelling::{last_segment, type_arguments};
 use crate::tokens::{mentions, number};
 
 /// `returned` is the return type, with `_` for an `impl Trait`.
-pub fn checks(model: &Model, function: &ItemFn, returned: &Type, dim_names: &[String]) -> TokenStream {
+pub fn checks(
+    model: &Model,
+    function: &ItemFn,
+    returned: &Type,
+    dim_names: &[String],
+) -> TokenStream {
     let names: Vec<String> = function.sig.inputs.iter().map(name_of).collect();
     let arguments = function.sig.inputs.iter().zip(&names).map(|(input, name)| {
         let ty = match input {
             FnArg::Receiver(_) => quote!(Self),
             FnArg::Typed(typed) => held(&typed.ty).to_token_stream(),
         };
-        let attrs =
-            model.arguments.iter().find(|argument| argument.name == *name).map(|argument| &argument.attrs);
-        let is_generic =
-            mentions(&ty, &|ident| function.sig.generics.type_params().any(|own| own.ident == *ident));
-        Subject { name, reach: reach(&ty), attrs, is_generic, span: input.span() }
+        let attrs = model
+            .arguments
+            .iter()
+            .find(|argument| argument.name == *name)
+            .map(|argument| &argument.attrs);
+        let is_generic = mentions(&ty, &|ident| {
+            function
+                .sig
+                .generics
+                .type_params()
+                .any(|own| own.ident == *ident)
+        });
+        Subject {
+            name,
+            reach: reach(&ty),
+            attrs,
+            is_generic,
+            span: input.span(),
+        }
     });
     let arguments: Vec<Subject<'_>> = arguments.collect();
-    let nested: Vec<&Subject<'_>> = arguments.iter().filter(|argument| argument.may_be_nested()).collect();
+    let nested: Vec<&Subject<'_>> = arguments
+        .iter()
+        .filter(|argument| argument.may_be_nested())
+        .collect();
 
     let no_owner = quote!("");
-    let mut checks: Vec<TokenStream> = arguments.iter().flat_map(Subject::attribute_checks).collect();
-    checks.extend(nested.iter().filter_map(|argument| argument.untied_check(&no_owner, dim_names)));
-    checks.extend(twin_check(&nested, &no_owner, dim_names, function.sig.ident.span()));
+    let mut checks: Vec<TokenStream> = arguments
+        .iter()
+        .flat_map(Subject::attribute_checks)
+        .collect();
+    checks.extend(
+        nested
+            .iter()
+            .filter_map(|argument| argument.untied_check(&no_owner, dim_names)),
+    );
+    checks.extend(twin_check(
+        &nested,
+        &no_owner,
+        dim_names,
+        function.sig.ident.span(),
+    ));
     for (index, part) in model.results.iter().enumerate() {
         let reach = result_reach(function, returned, model.is_tuple.then_some(index));
         let subject = Subject {
@@ -76,14 +110,22 @@ fn held(ty: &Type) -> &Type {
 }
 
 fn reach(ty: &TokenStream) -> TokenStream {
-    let is_unnameable = mentions(ty, &|ident| ident == "impl" || ident == "dyn" || ident == "_");
-    if is_unnameable { quote!(__p::Reach::Unknown) } else { reach_of(ty) }
+    let is_unnameable = mentions(ty, &|ident| {
+        ident == "impl" || ident == "dyn" || ident == "_"
+    });
+    if is_unnameable {
+        quote!(__p::Reach::Unknown)
+    } else {
+        reach_of(ty)
+    }
 }
 
 fn result_reach(function: &ItemFn, returned: &Type, part: Option<usize>) -> TokenStream {
     let whole = || reach(&quote!(<#returned as __p::Outcome>::Value));
     match (spelled_result(function), part) {
-        (Some(Type::Tuple(tuple)), Some(index)) => reach(&held(&tuple.elems[index]).to_token_stream()),
+        (Some(Type::Tuple(tuple)), Some(index)) => {
+            reach(&held(&tuple.elems[index]).to_token_stream())
+        }
         (Some(value), None) => reach(&held(value).to_token_stream()),
         (_, Some(index)) => {
             let (whole, index) = (whole(), number(index));

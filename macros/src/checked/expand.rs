@@ -16,15 +16,24 @@ use crate::requirements::{Needs, Requirement, requirements};
 use crate::tokens::{ends, generated_at, mentions, number, relocate, trait_item};
 
 pub fn body(model: &Model, function: &ItemFn, locals: &[Ident], is_sound: bool) -> Block {
-    let cx = Context { model, function, sizes: Sizes::new(&model.all_attrs(), None) };
+    let cx = Context {
+        model,
+        function,
+        sizes: Sizes::new(&model.all_attrs(), None),
+    };
     let private = &model.private;
     let signature = cx.signature();
     let own_sizes = cx.sizes.own.iter().map(|(expression, _)| {
         quote_spanned!(generated_at(expression.span())=> __p::OwnSize::size(&(#expression)))
     });
-    let given =
-        model.arguments.iter().map(|Argument { ident, ty, attrs, .. }| cx.given(quote!(&#ident), attrs, ty));
-    let values = cx.sizes.value_ranges(&model.argument_attrs(), TokenStream::clone);
+    let given = model.arguments.iter().map(
+        |Argument {
+             ident, ty, attrs, ..
+         }| cx.given(quote!(&#ident), attrs, ty),
+    );
+    let values = cx
+        .sizes
+        .value_ranges(&model.argument_attrs(), TokenStream::clone);
     let enter = cx.or_fail(&quote! {
         __p::Call::enter(const { &#signature }, &[#(#given),*], __sizes, &[#(#values),*])
     });
@@ -33,10 +42,15 @@ pub fn body(model: &Model, function: &ItemFn, locals: &[Ident], is_sound: bool) 
         let size = cx.or_fail(&quote!(__call.size(#slot)));
         quote!(let #local = #size; let _ = &#local;)
     });
-    let doubts = is_sound.then(|| doubts::checks(model, function, &cx.nameable(), &cx.sizes.dim_names));
+    let doubts =
+        is_sound.then(|| doubts::checks(model, function, &cx.nameable(), &cx.sizes.dim_names));
     let statements = &function.block.stmts;
     let old_body = quote!({ #(#statements)* });
-    let rest = if model.result_attrs().is_empty() { old_body } else { cx.with_checked_result(&old_body) };
+    let rest = if model.result_attrs().is_empty() {
+        old_body
+    } else {
+        cx.with_checked_result(&old_body)
+    };
     let statements = quote! {
         use #private as __p;
         #doubts
@@ -47,7 +61,10 @@ pub fn body(model: &Model, function: &ItemFn, locals: &[Ident], is_sound: bool) 
     };
     // Verbatim, as parsing would lose the invisible groups of a `macro_rules!`.
     let verbatim = syn::Stmt::Expr(syn::Expr::Verbatim(statements), None);
-    Block { brace_token: function.block.brace_token, stmts: vec![verbatim] }
+    Block {
+        brace_token: function.block.brace_token,
+        stmts: vec![verbatim],
+    }
 }
 
 struct Context<'a> {
@@ -58,26 +75,55 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn signature(&self) -> TokenStream {
-        let head = Head { name: names::text(&self.function.sig.ident), ..Head::default() };
-        let member = |name, attrs| Member { name, stored: None, attrs };
-        let arguments = self.model.arguments.iter().map(|argument| member(&argument.name, &argument.attrs));
-        let arguments = self.sizes.declaration(&head, &[(String::new(), arguments.collect())]);
-        let parts =
-            self.model.results.iter().filter_map(|part| Some(member(&part.name, part.attrs.as_ref()?)));
-        let result = self.sizes.declaration(&head, &[(String::new(), parts.collect())]);
+        let head = Head {
+            name: names::text(&self.function.sig.ident),
+            ..Head::default()
+        };
+        let member = |name, attrs| Member {
+            name,
+            stored: None,
+            attrs,
+        };
+        let arguments = self
+            .model
+            .arguments
+            .iter()
+            .map(|argument| member(&argument.name, &argument.attrs));
+        let arguments = self
+            .sizes
+            .declaration(&head, &[(String::new(), arguments.collect())]);
+        let parts = self
+            .model
+            .results
+            .iter()
+            .filter_map(|part| Some(member(&part.name, part.attrs.as_ref()?)));
+        let result = self
+            .sizes
+            .declaration(&head, &[(String::new(), parts.collect())]);
         let origins = self.sizes.dim_names.iter().map(|name| self.origin(name));
         quote!(__p::Signature { arguments: #arguments, result: #result, origins: &[#(#origins),*] })
     }
 
     /// Which argument gives a name its size, for the errors of the result.
     fn origin(&self, name: &str) -> String {
-        let has_name =
-            |argument: &&Argument| argument.certain_uses().iter().any(|(own, _)| names::is(own, name));
-        let Some(Argument { name: argument, attrs, .. }) = self.model.arguments.iter().find(has_name) else {
+        let has_name = |argument: &&Argument| {
+            argument
+                .certain_uses()
+                .iter()
+                .any(|(own, _)| names::is(own, name))
+        };
+        let Some(Argument {
+            name: argument,
+            attrs,
+            ..
+        }) = self.model.arguments.iter().find(has_name)
+        else {
             return "the arguments".into();
         };
-        let mut before_any_group =
-            attrs.axes().iter().take_while(|axis| !matches!(axis.kind, AxisKind::Rest(_)));
+        let mut before_any_group = attrs
+            .axes()
+            .iter()
+            .take_while(|axis| !matches!(axis.kind, AxisKind::Rest(_)));
         match before_any_group.position(|axis| axis.kind.is_named(name)) {
             Some(axis) => format!("`{argument}`, axis {axis}"),
             None if attrs.has_len(name) => format!("the length of `{argument}`"),
@@ -97,7 +143,11 @@ impl Context<'_> {
                 markers.push(relocate(quote!(<_ as #marker>::HOLDS), span));
             }
         }
-        let span = if ty.to_token_stream().is_empty() { reference.span() } else { ty.span() };
+        let span = if ty.to_token_stream().is_empty() {
+            reference.span()
+        } else {
+            ty.span()
+        };
         let call = relocate(quote!(__p::Argument::given_as), span);
         let reference = relocate(reference, span);
         quote!(#call(#reference, &[#(#markers),*]))
@@ -155,12 +205,22 @@ impl Context<'_> {
             quote!(__p::run_body(|| -> #ty #body))
         };
         let results = &self.model.results;
-        let parts: Vec<Ident> = (0..results.len()).map(|index| format_ident!("__part_{index}")).collect();
-        let pattern = if self.model.is_tuple { quote!((#(#parts,)*)) } else { quote!(#(#parts)*) };
-        let checked =
-            results.iter().zip(&parts).filter_map(|(result, part)| Some((result.attrs.as_ref()?, part)));
+        let parts: Vec<Ident> = (0..results.len())
+            .map(|index| format_ident!("__part_{index}"))
+            .collect();
+        let pattern = if self.model.is_tuple {
+            quote!((#(#parts,)*))
+        } else {
+            quote!(#(#parts)*)
+        };
+        let checked = results
+            .iter()
+            .zip(&parts)
+            .filter_map(|(result, part)| Some((result.attrs.as_ref()?, part)));
         let given = checked.map(|(attrs, part)| self.given(quote!(#part), attrs, self.returned()));
-        let values = self.sizes.value_ranges(&self.model.result_attrs(), TokenStream::clone);
+        let values = self
+            .sizes
+            .value_ranges(&self.model.result_attrs(), TokenStream::clone);
         let count = number(values.len());
         let leave = self.or_fail(&quote!(__call.leave(&[#(#given),*], __sizes, &__values)));
         let value = self.outcome("value", &quote!(&__result));

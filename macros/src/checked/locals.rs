@@ -29,21 +29,28 @@ pub fn locals(model: &Model, function: &ItemFn, errors: &mut Errors) -> Vec<Iden
         if !seen.insert(name.clone()) || is_argument(function, &name) {
             continue;
         }
-        let Some(mention) = first_use(&function.block, &name) else { continue };
+        let Some(mention) = first_use(&function.block, &name) else {
+            continue;
+        };
         let obstacle = match (groups.contains(&name), sized.contains(&name)) {
             (false, true) => None,
             (true, _) => Some("it is a run of axes"),
             (false, false) => Some("no argument that is always present gives it a size"),
         };
         if let Some(obstacle) = obstacle {
-            let mut declares = Declares { name: &name, found: false };
+            let mut declares = Declares {
+                name: &name,
+                found: false,
+            };
             declares.visit_block(&function.block);
             if declares.found || matches!(mention, TokenTree::Literal(_)) {
                 continue;
             }
             errors.at(
                 &mention,
-                format!("`{name}` is no variable here, as {obstacle}; read it from a tensor's `dims()`"),
+                format!(
+                    "`{name}` is no variable here, as {obstacle}; read it from a tensor's `dims()`"
+                ),
             );
         }
         locals.extend([ident.span(), mention.span()].map(|span| names::ident(&name, span)));
@@ -54,7 +61,8 @@ pub fn locals(model: &Model, function: &ItemFn, errors: &mut Errors) -> Vec<Iden
 /// The names that every call gives a size.
 fn always_sized(model: &Model) -> HashSet<String> {
     let bound = dims::names_with(&dims::uses(&model.argument_attrs()), Role::binds);
-    let is_solved = |ident: &Ident, role| role == Role::Operand && !bound.contains(&names::text(ident));
+    let is_solved =
+        |ident: &Ident, role| role == Role::Operand && !bound.contains(&names::text(ident));
     let certain = model.arguments.iter().flat_map(Argument::certain_uses);
     certain
         .filter(|&(ident, role)| role.binds() || is_solved(ident, role))
@@ -110,9 +118,14 @@ fn first_use(body: &Block, name: &str) -> Option<TokenTree> {
             }
             continue;
         };
-        let otherwise = local.init.iter().flat_map(|init| init.diverge.iter().map(|(_, block)| block));
+        let otherwise = local
+            .init
+            .iter()
+            .flat_map(|init| init.diverge.iter().map(|(_, block)| block));
         let expressions = local.init.iter().map(|init| &init.expr).chain(otherwise);
-        let found = expressions.map(ToTokens::to_token_stream).find_map(|tokens| find(tokens, name));
+        let found = expressions
+            .map(ToTokens::to_token_stream)
+            .find_map(|tokens| find(tokens, name));
         let mut declares = Declares { name, found: false };
         declares.visit_pat(&local.pat);
         if found.is_some() || declares.found {
@@ -136,23 +149,36 @@ impl Visit<'_> for Declares<'_> {
 /// Searches tokens, as the body may use a name inside a macro call or a format string.
 fn find(tokens: TokenStream, name: &str) -> Option<TokenTree> {
     let trees: Vec<TokenTree> = tokens.into_iter().collect();
-    trees.iter().enumerate().find_map(|(position, tree)| match tree {
-        TokenTree::Group(group) => find(group.stream(), name),
-        TokenTree::Ident(ident) if names::is(ident, name) => {
-            is_variable(&trees[..position], &trees[position + 1..]).then(|| tree.clone())
-        }
-        TokenTree::Literal(literal) => {
-            let Lit::Str(text) = Lit::new(literal.clone()) else { return None };
-            let forms = [format!("{{{name}}}"), format!("{{{name}:"), format!("{name}$")];
-            forms.iter().any(|form| text.value().contains(form)).then(|| tree.clone())
-        }
-        _ => None,
-    })
+    trees
+        .iter()
+        .enumerate()
+        .find_map(|(position, tree)| match tree {
+            TokenTree::Group(group) => find(group.stream(), name),
+            TokenTree::Ident(ident) if names::is(ident, name) => {
+                is_variable(&trees[..position], &trees[position + 1..]).then(|| tree.clone())
+            }
+            TokenTree::Literal(literal) => {
+                let Lit::Str(text) = Lit::new(literal.clone()) else {
+                    return None;
+                };
+                let forms = [
+                    format!("{{{name}}}"),
+                    format!("{{{name}:"),
+                    format!("{name}$"),
+                ];
+                forms
+                    .iter()
+                    .any(|form| text.value().contains(form))
+                    .then(|| tree.clone())
+            }
+            _ => None,
+        })
 }
 
 /// False for a field, a method, a function, a macro and a part of a path.
 fn is_variable(before: &[TokenTree], after: &[TokenTree]) -> bool {
-    let ends_with = |first, second| matches!(before, [.., a, b] if is_punct(a, first) && is_punct(b, second));
+    let ends_with =
+        |first, second| matches!(before, [.., a, b] if is_punct(a, first) && is_punct(b, second));
     let is_member = before.last().is_some_and(|last| is_punct(last, '.')) && !ends_with('.', '.');
     let names_something_else = match after.first() {
         Some(TokenTree::Group(group)) => group.delimiter() == Delimiter::Parenthesis,

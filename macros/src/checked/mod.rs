@@ -23,7 +23,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             quote!(checked),
             "`checked` goes on a function or a method that has a body; for a type, derive `ExtensionType`",
         );
-        return quote!(#item).into_iter().chain(errors.into_tokens()).collect();
+        return quote!(#item)
+            .into_iter()
+            .chain(errors.into_tokens())
+            .collect();
     };
     if let Some(alternatives) = cfg::alternatives(&options, &function) {
         return alternatives;
@@ -33,5 +36,9 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         let locals = locals::locals(&model, &function, &mut errors);
         *function.block = expand::body(&model, &function, &locals, errors.is_empty());
     }
-    errors.into_tokens().into_iter().chain(function.into_token_stream()).collect()
+    errors
+        .into_tokens()
+        .into_iter()
+        .chain(function.into_token_stream())
+        .collect()
 }

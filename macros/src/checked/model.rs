@@ -44,12 +44,22 @@ impl Model {
     /// Takes our attributes off the function, as the compiler does not know them.
     pub fn take_from(function: &mut ItemFn, options: TokenStream, errors: &mut Errors) -> Self {
         let krate = crate_path(&options);
-        let arguments =
-            function.sig.inputs.iter_mut().filter_map(|input| Argument::take_from(input, errors)).collect();
+        let arguments = function
+            .sig
+            .inputs
+            .iter_mut()
+            .filter_map(|input| Argument::take_from(input, errors))
+            .collect();
         let (results, is_tuple) = results(options, errors);
         let is_complete = errors.is_empty();
         let can_fail = check_form(function, errors);
-        let mut model = Self { arguments, results, is_tuple, private: quote!(#krate::__private), can_fail };
+        let mut model = Self {
+            arguments,
+            results,
+            is_tuple,
+            private: quote!(#krate::__private),
+            can_fail,
+        };
         model.check_names(function, is_complete, errors);
         model.check_parts(function, errors);
         if errors.is_empty() && model.all_attrs().is_empty() {
@@ -61,11 +71,17 @@ impl Model {
     }
 
     pub fn argument_attrs(&self) -> Vec<&FieldAttrs> {
-        self.arguments.iter().map(|argument| &argument.attrs).collect()
+        self.arguments
+            .iter()
+            .map(|argument| &argument.attrs)
+            .collect()
     }
 
     pub fn result_attrs(&self) -> Vec<&FieldAttrs> {
-        self.results.iter().filter_map(|part| part.attrs.as_ref()).collect()
+        self.results
+            .iter()
+            .filter_map(|part| part.attrs.as_ref())
+            .collect()
     }
 
     pub fn all_attrs(&self) -> Vec<&FieldAttrs> {
@@ -100,13 +116,22 @@ impl Model {
         let sizes = || self.result_attrs().into_iter().flat_map(FieldAttrs::sizes);
         for (ident, role) in dims::uses(&self.result_attrs()) {
             let name = names::text(ident);
-            let has_range = sizes().any(|size| matches!(size, AxisKind::Range(..)) && size.is_named(&name));
-            if has_range || all.iter().filter(|(other, _)| names::is(other, &name)).count() > 1 {
+            let has_range =
+                sizes().any(|size| matches!(size, AxisKind::Range(..)) && size.is_named(&name));
+            if has_range
+                || all
+                    .iter()
+                    .filter(|(other, _)| names::is(other, &name))
+                    .count()
+                    > 1
+            {
                 continue;
             }
             let any = match role {
                 Role::Group => "write `..` alone",
-                _ if self.result_attrs().iter().any(|attrs| attrs.has_len(&name)) => "remove the `len`",
+                _ if self.result_attrs().iter().any(|attrs| attrs.has_len(&name)) => {
+                    "remove the `len`"
+                }
                 _ => "write `_` for that size",
             };
             let message = format!(
@@ -120,7 +145,9 @@ impl Model {
     /// Holds the groups to a tuple that is spelled out in the result's type.
     fn check_parts(&mut self, function: &ItemFn, errors: &mut Errors) {
         let value = spelled_result(function);
-        let Some(Type::Tuple(tuple)) = value.filter(|_| !self.results.is_empty()) else { return };
+        let Some(Type::Tuple(tuple)) = value.filter(|_| !self.results.is_empty()) else {
+            return;
+        };
         if !self.is_tuple || tuple.elems.len() != self.results.len() {
             let message = format!(
                 "this tuple needs one group of attributes for each of its {} parts, as in \
@@ -135,8 +162,9 @@ impl Model {
 
 impl Argument {
     fn take_from(input: &mut FnArg, errors: &mut Errors) -> Option<Self> {
-        let own: Vec<Attribute> =
-            attributes_of(input).extract_if(.., |attr| attr.path().is_ident("extype")).collect();
+        let own: Vec<Attribute> = attributes_of(input)
+            .extract_if(.., |attr| attr.path().is_ident("extype"))
+            .collect();
         if own.is_empty() {
             return None;
         }
@@ -146,24 +174,40 @@ impl Argument {
             FnArg::Typed(typed) => match &*typed.pat {
                 Pat::Ident(binding) => (binding.ident.clone(), Some(Type::clone(&typed.ty))),
                 other => {
-                    errors.at(other, "a checked argument needs a name; take it apart in the body");
+                    errors.at(
+                        other,
+                        "a checked argument needs a name; take it apart in the body",
+                    );
                     return None;
                 }
             },
         };
-        if let Some(ty) =
-            ty.as_ref().filter(|ty| !attrs.ties.is_empty() && mentions(ty, &|word| word == "impl"))
+        if let Some(ty) = ty
+            .as_ref()
+            .filter(|ty| !attrs.ties.is_empty() && mentions(ty, &|word| word == "impl"))
         {
-            errors.at(ty, "`dims` needs a type that can be named; give the function a type parameter");
+            errors.at(
+                ty,
+                "`dims` needs a type that can be named; give the function a type parameter",
+            );
         }
-        Some(Self { name: names::text(&ident), ident, ty, attrs })
+        Some(Self {
+            name: names::text(&ident),
+            ident,
+            ty,
+            attrs,
+        })
     }
 }
 
 /// `T`, if the function returns a `Result<T, ..>` under that name.
 pub fn spelled_result(function: &ItemFn) -> Option<&Type> {
-    let ReturnType::Type(_, returned) = &function.sig.output else { return None };
-    type_arguments(last_segment(returned).filter(|last| last.ident == "Result")?).first().copied()
+    let ReturnType::Type(_, returned) = &function.sig.output else {
+        return None;
+    };
+    type_arguments(last_segment(returned).filter(|last| last.ident == "Result")?)
+        .first()
+        .copied()
 }
 
 pub fn is_argument(function: &ItemFn, name: &str) -> bool {
@@ -222,13 +266,18 @@ fn results(options: TokenStream, errors: &mut Errors) -> (Vec<Part>, bool) {
         (!tokens.is_empty()).then(|| parse(&[parse_quote!(#[extype(#tokens)])], errors))
     };
     if groups.is_empty() {
-        let whole =
-            attrs_of(quote!(#(#loose),*)).map(|attrs| Part { name: "result".into(), attrs: Some(attrs) });
+        let whole = attrs_of(quote!(#(#loose),*)).map(|attrs| Part {
+            name: "result".into(),
+            attrs: Some(attrs),
+        });
         return (Vec::from_iter(whole), false);
     }
     let mut parts = Vec::new();
     for (index, tokens) in groups.into_iter().enumerate() {
-        parts.push(Part { name: format!("result.{index}"), attrs: attrs_of(tokens) });
+        parts.push(Part {
+            name: format!("result.{index}"),
+            attrs: attrs_of(tokens),
+        });
     }
     if let Some(tokens) = loose.first() {
         errors.at(

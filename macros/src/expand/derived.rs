@@ -19,7 +19,8 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     let mut checks = Vec::new();
     for field in model.fields() {
         let ty = &field.ty;
-        for Requirement { marker, span, .. } in requirements(&field.attrs, model.has_entries(field)) {
+        for Requirement { marker, span, .. } in requirements(&field.attrs, model.has_entries(field))
+        {
             checks.push(relocate(quote!(let _ = <#ty as #marker>::HOLDS;), span));
         }
     }
@@ -65,25 +66,37 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
 fn declaration(cx: &Context<'_>) -> TokenStream {
     let model = cx.model;
     let head = Head {
-        name: model.attrs.name.as_ref().map_or_else(|| names::text(&model.ident), syn::LitStr::value),
+        name: model
+            .attrs
+            .name
+            .as_ref()
+            .map_or_else(|| names::text(&model.ident), syn::LitStr::value),
         is_enum: model.is_enum,
         custom_batch: model.attrs.custom_batch.is_some(),
         rows: model.attrs.rows.as_ref(),
     };
     let variants = model.variants.iter().map(|variant| {
         let members = variant.fields.iter();
-        let members =
-            members.map(|field| Member { name: &field.name, stored: field.stored(), attrs: &field.attrs });
-        (variant.ident.as_ref().map(names::text).unwrap_or_default(), members.collect())
+        let members = members.map(|field| Member {
+            name: &field.name,
+            stored: field.stored(),
+            attrs: &field.attrs,
+        });
+        (
+            variant.ident.as_ref().map(names::text).unwrap_or_default(),
+            members.collect(),
+        )
     });
     cx.sizes.declaration(&head, &variants.collect::<Vec<_>>())
 }
 
 /// `Read::__validate`: the `values` attributes, and then the user's own function.
 pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
-    let ranges = cx.sizes.value_ranges(&cx.model.field_attrs(), with_our_self);
-    let values =
-        (!ranges.is_empty()).then(|| quote!(__p::check_values(__p::Read::__node(self), &[#(#ranges),*])));
+    let ranges = cx
+        .sizes
+        .value_ranges(&cx.model.field_attrs(), with_our_self);
+    let values = (!ranges.is_empty())
+        .then(|| quote!(__p::check_values(__p::Read::__node(self), &[#(#ranges),*])));
     let own = cx.model.attrs.validate.as_ref().map(|path| {
         let span = generated_at(path.span());
         quote_spanned!(span=> __p::validated::<Self, _>(self, #path))
@@ -102,7 +115,9 @@ pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
 
 /// Only the compiler knows whether a range between constants is empty.
 fn assert_not_empty(cx: &Context<'_>, size: &AxisKind) -> Option<TokenStream> {
-    let AxisKind::Range(_, range @ Range { end: Some(end), .. }) = size else { return None };
+    let AxisKind::Range(_, range @ Range { end: Some(end), .. }) = size else {
+        return None;
+    };
     let mut is_left_to_run_time = false;
     for bound in range.bounds() {
         bound.visit_atoms(&mut |atom| is_left_to_run_time |= matches!(atom, Term::Own(..)));
@@ -120,7 +135,11 @@ fn assert_not_empty(cx: &Context<'_>, size: &AxisKind) -> Option<TokenStream> {
 
 fn field_info(field: &Field) -> TokenStream {
     let attrs = &field.attrs;
-    let describe = if attrs.opaque { quote!(__p::TypeInfo::opaque) } else { item_of(field, "__describe") };
+    let describe = if attrs.opaque {
+        quote!(__p::TypeInfo::opaque)
+    } else {
+        item_of(field, "__describe")
+    };
     let pad = attrs.pad.as_ref().map(|(_, value)| {
         let widened = widened(value);
         quote_spanned!(generated_at(value.span())=> || __p::PadValue::into_static(#widened))

@@ -62,14 +62,24 @@ fn constructor(cx: &Context<'_>) -> TokenStream {
 }
 
 fn accessors(cx: &Context<'_>, field: &Field) -> Option<TokenStream> {
-    let Field { member, name, ty, docs, deprecated, .. } = field;
+    let Field {
+        member,
+        name,
+        ty,
+        docs,
+        deprecated,
+        ..
+    } = field;
     let getter = field.getter.as_ref()?;
     let setter = field.setter()?;
     let parameter = field.parameter();
     let vis = &cx.model.vis;
     let builder_vis = cx.model.builder_vis();
     // The field is private, so its docs show only here.
-    let summary = docs.is_empty().then(|| format!("The `{name}` field.")).into_iter();
+    let summary = docs
+        .is_empty()
+        .then(|| format!("The `{name}` field."))
+        .into_iter();
     let setter_doc = format!(
         "A copy with `{name}` replaced.\n\n# Errors\n\nIf the copy fails the checks that the type declares."
     );

@@ -32,14 +32,19 @@ pub fn derive(input: &DeriveInput) -> TokenStream {
     let mut model = Model::new(input, &mut errors);
     check::model(input, &mut model, &mut errors);
     // The model leaves out what was wrong, so the rest is still generated and the type's uses compile.
-    let items =
-        if is_supported { items(&Context::new(&model, !errors.is_empty())) } else { stub::impls(&model) };
+    let items = if is_supported {
+        items(&Context::new(&model, !errors.is_empty()))
+    } else {
+        stub::impls(&model)
+    };
     let errors = errors.into_tokens();
     quote!(#errors #items)
 }
 
 fn items(cx: &Context<'_>) -> TokenStream {
-    let Model { private, allows, .. } = cx.model;
+    let Model {
+        private, allows, ..
+    } = cx.model;
     let spec = spec::definition(cx);
     let fields = fields::definition(cx);
     let impls = [
@@ -100,7 +105,12 @@ impl<'a> Context<'a> {
 
     /// `impl<..> Target<..> where ..`, for the type or a companion. `target` may start with `Trait for`.
     fn header(&self, target: &TokenStream) -> TokenStream {
-        let Self { parameters, arguments, predicates, .. } = self;
+        let Self {
+            parameters,
+            arguments,
+            predicates,
+            ..
+        } = self;
         if parameters.is_empty() && predicates.is_empty() {
             return quote!(impl #target);
         }
@@ -124,7 +134,11 @@ impl<'a> Context<'a> {
         let this = &self.model.this;
         let field = &self.model.variants[variant].fields[index];
         let function = Self::default_function(variant, index);
-        field.attrs.default.is_some().then(|| quote!(#this::#function))
+        field
+            .attrs
+            .default
+            .is_some()
+            .then(|| quote!(#this::#function))
     }
 
     /// An `Option<fn() -> T>` of the field's default.
@@ -144,7 +158,11 @@ impl<'a> Context<'a> {
 ///
 /// Every use of a field's type goes through here, so that a wrong type gives one error.
 fn item_of(field: &Field, item: &str) -> TokenStream {
-    let bound = if field.attrs.opaque { quote!(__p::Opaque) } else { quote!(__p::Field) };
+    let bound = if field.attrs.opaque {
+        quote!(__p::Opaque)
+    } else {
+        quote!(__p::Field)
+    };
     trait_item(&field.ty, &bound, item)
 }
 

@@ -51,7 +51,10 @@ pub fn opaque_nodes(cx: &Context<'_>) -> Option<TokenStream> {
         let node = item_of(field, "__node");
         let value = borrow(cx, field);
         let is_default = cx.is_default(variant, index);
-        field.attrs.opaque.then(|| quote!(#node(#value, #is_default)))
+        field
+            .attrs
+            .opaque
+            .then(|| quote!(#node(#value, #is_default)))
     });
     Some(quote! {
         fn __opaque(&self, __index: ::core::primitive::usize) -> __p::Node<'_> {
@@ -64,20 +67,30 @@ fn node(cx: &Context<'_>) -> TokenStream {
     if !cx.model.is_enum {
         return quote!(__p::record_node(self, 0));
     }
-    let arms = cx.model.variants.iter().enumerate().map(|(position, variant)| {
-        let path = variant.path();
-        let position = number(position);
-        quote!(#path { .. } => __p::record_node(self, #position),)
-    });
+    let arms = cx
+        .model
+        .variants
+        .iter()
+        .enumerate()
+        .map(|(position, variant)| {
+            let path = variant.path();
+            let position = number(position);
+            quote!(#path { .. } => __p::record_node(self, #position),)
+        });
     quote!(match *self { #(#arms)* })
 }
 
 /// A match on `__index`. `body` gives the arm of a field, from the positions of its variant and of itself.
-fn match_fields(cx: &Context<'_>, body: impl Fn(&Field, usize, usize) -> Option<TokenStream>) -> TokenStream {
+fn match_fields(
+    cx: &Context<'_>,
+    body: impl Fn(&Field, usize, usize) -> Option<TokenStream>,
+) -> TokenStream {
     let mut arms = Vec::new();
     for (position, variant) in cx.model.variants.iter().enumerate() {
         for (index, field) in variant.fields.iter().enumerate() {
-            let Some(body) = body(field, position, index) else { continue };
+            let Some(body) = body(field, position, index) else {
+                continue;
+            };
             let path = variant.path();
             let member = &field.member;
             let index = number(index);
@@ -88,23 +101,36 @@ fn match_fields(cx: &Context<'_>, body: impl Fn(&Field, usize, usize) -> Option<
             });
         }
     }
-    let subject = if cx.model.is_enum { quote!((self, __index)) } else { quote!(__index) };
+    let subject = if cx.model.is_enum {
+        quote!((self, __index))
+    } else {
+        quote!(__index)
+    };
     quote!(match #subject { #(#arms)* _ => __p::no_such_child() })
 }
 
 /// The field, inside an arm of [`match_fields`].
 fn borrow(cx: &Context<'_>, field: &Field) -> TokenStream {
     let member = &field.member;
-    if cx.model.is_enum { quote!(__field) } else { quote!(&self.#member) }
+    if cx.model.is_enum {
+        quote!(__field)
+    } else {
+        quote!(&self.#member)
+    }
 }
 
 fn own_size(cx: &Context<'_>) -> Option<TokenStream> {
-    let arms = cx.sizes.own.iter().enumerate().map(|(index, (expression, _))| {
-        let span = generated_at(expression.span());
-        let index = number(index);
-        let expression = with_our_self(expression);
-        quote_spanned!(span=> #index => __p::OwnSize::size(&(#expression)),)
-    });
+    let arms = cx
+        .sizes
+        .own
+        .iter()
+        .enumerate()
+        .map(|(index, (expression, _))| {
+            let span = generated_at(expression.span());
+            let index = number(index);
+            let expression = with_our_self(expression);
+            quote_spanned!(span=> #index => __p::OwnSize::size(&(#expression)),)
+        });
     (!cx.sizes.own.is_empty()).then(|| {
         quote! {
             #[inline]

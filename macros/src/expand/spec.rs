@@ -13,7 +13,13 @@ use crate::names;
 /// A type's `Field::Spec` must be as visible as the type (E0446), and `vis` may be narrower. The
 /// struct is then public, but in the anonymous constant, where no path leads.
 pub fn definition(cx: &Context<'_>) -> TokenStream {
-    let model @ Model { vis, this, private, allows, .. } = cx.model;
+    let model @ Model {
+        vis,
+        this,
+        private,
+        allows,
+        ..
+    } = cx.model;
     if model.attrs.vis.is_none() {
         return structure(cx, &quote!(#allows #vis));
     }
@@ -41,7 +47,12 @@ fn doc(model: &Model) -> String {
 }
 
 fn structure(cx: &Context<'_>, prefix: &TokenStream) -> TokenStream {
-    let model @ Model { generics, this, private, .. } = cx.model;
+    let model @ Model {
+        generics,
+        this,
+        private,
+        ..
+    } = cx.model;
     let ident = model.spec_ident();
     let doc = doc(model);
     let clause = &generics.where_clause;
@@ -55,10 +66,20 @@ fn structure(cx: &Context<'_>, prefix: &TokenStream) -> TokenStream {
 }
 
 pub fn impls(cx: &Context<'_>) -> TokenStream {
-    let Context { model, parameters, arguments, predicates, .. } = cx;
+    let Context {
+        model,
+        parameters,
+        arguments,
+        predicates,
+        ..
+    } = cx;
     let Model { this, private, .. } = model;
     let ident = model.spec_ident();
-    let hidden = model.attrs.vis.as_ref().map(|_| structure(cx, &quote!(pub)));
+    let hidden = model
+        .attrs
+        .vis
+        .as_ref()
+        .map(|_| structure(cx, &quote!(pub)));
     // The standard derives would ask each parameter for the trait.
     let clause = &model.generics.where_clause;
     let plain = |name| quote!(#[automatically_derived] impl<#parameters> #name for #ident #arguments #clause);
@@ -66,7 +87,10 @@ pub fn impls(cx: &Context<'_>) -> TokenStream {
     let hash = plain(quote!(::core::hash::Hash));
     let partial_eq = plain(quote!(::core::cmp::PartialEq));
     let eq = plain(quote!(::core::cmp::Eq));
-    let formats = [plain(quote!(::core::fmt::Debug)), plain(quote!(::core::fmt::Display))];
+    let formats = [
+        plain(quote!(::core::fmt::Debug)),
+        plain(quote!(::core::fmt::Display)),
+    ];
     let handle = cx.header(&quote!(__p::Handle for #ident));
     let type_spec = cx.header(&quote!(__p::TypeSpec for #ident));
     quote! {

@@ -15,31 +15,57 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     let ident = model.spec_ident();
     let header = cx.header(&quote!(#ident));
     let mut taken = HashSet::new();
-    let constructors = model.variants.iter().enumerate().map(|(position, variant)| {
-        let Some(variant) = &variant.ident else {
-            return constructor(cx, position, &Ident::new("new", Span::call_site()), "Makes a spec");
-        };
-        let text = names::text(variant);
-        let span = generated_at(variant.span());
-        let mut name = names::ident(&names::snake_case(&text), span);
-        // `RgbImage` and `RGBImage` have one name in snake case, so the later one gains a `_`.
-        while taken.contains(&names::text(&name)) {
-            name = names::ident(&format!("{}_", names::text(&name)), span);
-        }
-        taken.insert(names::text(&name));
-        constructor(cx, position, &name, &format!("Makes a spec of the `{text}` variant"))
-    });
-    let getters = model.fields().enumerate().filter_map(|(index, field)| getter(cx, index, field));
+    let constructors = model
+        .variants
+        .iter()
+        .enumerate()
+        .map(|(position, variant)| {
+            let Some(variant) = &variant.ident else {
+                return constructor(
+                    cx,
+                    position,
+                    &Ident::new("new", Span::call_site()),
+                    "Makes a spec",
+                );
+            };
+            let text = names::text(variant);
+            let span = generated_at(variant.span());
+            let mut name = names::ident(&names::snake_case(&text), span);
+            // `RgbImage` and `RGBImage` have one name in snake case, so the later one gains a `_`.
+            while taken.contains(&names::text(&name)) {
+                name = names::ident(&format!("{}_", names::text(&name)), span);
+            }
+            taken.insert(names::text(&name));
+            constructor(
+                cx,
+                position,
+                &name,
+                &format!("Makes a spec of the `{text}` variant"),
+            )
+        });
+    let getters = model
+        .fields()
+        .enumerate()
+        .filter_map(|(index, field)| getter(cx, index, field));
     quote!(#header { #(#constructors)* #(#getters)* })
 }
 
 fn constructor(cx: &Context<'_>, position: usize, name: &Ident, summary: &str) -> TokenStream {
-    let Model { vis, this, variants, .. } = cx.model;
+    let Model {
+        vis,
+        this,
+        variants,
+        ..
+    } = cx.model;
     let fields = &variants[position].fields;
     let parameters = fields.iter().map(|field| {
         let parameter = field.parameter();
         let ty = &field.ty;
-        let ty = if field.attrs.opaque { quote!(#ty) } else { item_of(field, "SpecInput") };
+        let ty = if field.attrs.opaque {
+            quote!(#ty)
+        } else {
+            item_of(field, "SpecInput")
+        };
         quote!(#parameter: #ty)
     });
     let specs = fields.iter().enumerate().map(|(index, field)| {
@@ -69,20 +95,29 @@ fn constructor(cx: &Context<'_>, position: usize, name: &Ident, summary: &str) -
 }
 
 fn getter(cx: &Context<'_>, index: usize, field: &Field) -> Option<TokenStream> {
-    let Field { name, ty, deprecated, .. } = field;
+    let Field {
+        name,
+        ty,
+        deprecated,
+        ..
+    } = field;
     let vis = &cx.model.vis;
     let getter = field.getter.as_ref()?;
     let position = number(index);
     let (output, body) = if field.attrs.opaque {
         let from_spec = item_of(field, "__from_spec");
         let default = cx.default(0, index);
-        (quote!(::core::option::Option<#ty>), quote!(#from_spec(&self.__spec, #position, #default)))
+        (
+            quote!(::core::option::Option<#ty>),
+            quote!(#from_spec(&self.__spec, #position, #default)),
+        )
     } else {
         let describe = item_of(field, "__describe");
         let body = quote!(__p::field_spec(&self.__spec, #position, #describe));
         (item_of(field, "SpecOutput"), body)
     };
-    let doc = format!("The spec of `{name}`; for a static, its value, or `None` if any value fits.");
+    let doc =
+        format!("The spec of `{name}`; for a static, its value, or `None` if any value fits.");
     Some(quote! {
         #[doc = #doc]
         #deprecated

@@ -8,12 +8,16 @@ use quote::quote;
 use crate::model::Model;
 
 pub fn impls(model: &Model) -> TokenStream {
-    let Model { ident, private, generics, .. } = model;
+    let Model {
+        ident,
+        private,
+        generics,
+        ..
+    } = model;
     let (parameters, arguments, clause) = generics.split_for_impl();
     let declared = clause.iter().flat_map(|clause| &clause.predicates);
     // The `for` keeps the compiler from rejecting the bound where it has no parameters and is false.
-    let rest =
-        quote!(#ident #arguments where #(#declared,)* for<'__any> Self: ::core::clone::Clone + 'static);
+    let rest = quote!(#ident #arguments where #(#declared,)* for<'__any> Self: ::core::clone::Clone + 'static);
     quote! {
         const _: () = {
             use #private as __p;

@@ -20,5 +20,8 @@ fn the_expansion_matches_its_snapshot() {
         fs::write(SNAPSHOT, &expansion).unwrap();
     }
     let snapshot = fs::read_to_string(SNAPSHOT).unwrap();
-    assert!(expansion.lines().eq(snapshot.lines()), "run with SNAPSHOT=overwrite and read the diff");
+    assert!(
+        expansion.lines().eq(snapshot.lines()),
+        "run with SNAPSHOT=overwrite and read the diff"
+    );
 }

@@ -6,14 +6,16 @@
 use std::ops::Range;
 
 use burn_tensor::kind::{Autodiff, Kind};
-use burn_tensor::{BoolStore, DType as BurnDType, Device, Int, Slice, Tensor as BurnTensor, TensorData};
+use burn_tensor::{
+    BoolStore, DType as BurnDType, Device, Int, Slice, Tensor as BurnTensor, TensorData,
+};
 
 use crate::dtype::DType;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Output, axis_size, check_count, check_fill, check_index, check_room, concat_dims,
-    element_count, padded_dims, range_within, show_dims,
+    DimVec, DynTensor, Output, axis_size, check_count, check_fill, check_index, check_room,
+    concat_dims, element_count, padded_dims, range_within, show_dims,
 };
 use crate::text::list;
 
@@ -36,7 +38,11 @@ const SHARED_DTYPES: [(DType, BurnDType, Kind); 13] = [
 crate::impl_leaf!([const D: usize, K: Autodiff + 'static] BurnTensor<D, K>);
 
 impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
-    const DTYPE: Option<DType> = if matches!(K::KIND, Kind::Bool) { Some(DType::Bool) } else { None };
+    const DTYPE: Option<DType> = if matches!(K::KIND, Kind::Bool) {
+        Some(DType::Bool)
+    } else {
+        None
+    };
     const RANK: Option<usize> = Some(D);
 
     fn dtype(&self) -> DType {
@@ -79,29 +85,51 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
     }
 
     fn concat(items: &[&Self], axis: usize) -> Result<Self> {
-        let parts = items.iter().map(|item| Ok((dtype_of(item)?, item.dims().to_vec())));
+        let parts = items
+            .iter()
+            .map(|item| Ok((dtype_of(item)?, item.dims().to_vec())));
         let dims = concat_dims(parts.collect::<Result<Vec<_>>>()?.into_iter(), axis)?;
         let device = items[0].device().without_autodiff();
-        if let Some(index) = items.iter().position(|item| item.device().without_autodiff() != device) {
-            bail!(Backend, "item {index} is on {:?}, but item 0 is on {device:?}", items[index].device());
+        if let Some(index) = items
+            .iter()
+            .position(|item| item.device().without_autodiff() != device)
+        {
+            bail!(
+                Backend,
+                "item {index} is on {:?}, but item 0 is on {device:?}",
+                items[index].device()
+            );
         }
-        made(items[0], &dims, || Self::cat(items.iter().map(|&item| item.clone()).collect(), axis))
+        made(items[0], &dims, || {
+            Self::cat(items.iter().map(|&item| item.clone()).collect(), axis)
+        })
     }
 
     fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
         let range = range_within(range, axis_size(&leaf.dims(), axis)?)?;
         let dims = DimVec::replace(&leaf.dims(), axis, range.len());
-        made(leaf, &dims, || leaf.clone().narrow(axis, range.start, range.len()))
+        made(leaf, &dims, || {
+            leaf.clone().narrow(axis, range.start, range.len())
+        })
     }
 
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
         let rows = axis_size(&leaf.dims(), 0)?;
-        indices.iter().try_for_each(|&index| check_index(index, rows))?;
-        made(leaf, &DimVec::replace(&leaf.dims(), 0, indices.len()), || {
-            let positions: Vec<i64> = indices.iter().map(|&index| index as i64).collect();
-            let positions = TensorData::new(positions, [indices.len()]);
-            leaf.clone().select(0, BurnTensor::<1, Int>::from_data(positions, &leaf.device()))
-        })
+        indices
+            .iter()
+            .try_for_each(|&index| check_index(index, rows))?;
+        made(
+            leaf,
+            &DimVec::replace(&leaf.dims(), 0, indices.len()),
+            || {
+                let positions: Vec<i64> = indices.iter().map(|&index| index as i64).collect();
+                let positions = TensorData::new(positions, [indices.len()]);
+                leaf.clone().select(
+                    0,
+                    BurnTensor::<1, Int>::from_data(positions, &leaf.device()),
+                )
+            },
+        )
     }
 
     fn pad(leaf: &Self, widths: &[(usize, usize)], fill: &DynTensor) -> Result<Self> {
@@ -110,8 +138,10 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
         let mut filled = Output::new(fill.dtype(), dims.clone())?;
         filled.fill(fill, element_count(&dims)?);
         let filled: Self = on_device(&filled.finish()?, &leaf.device())?;
-        let places =
-            widths.iter().zip(leaf.dims()).map(|(&(before, _), size)| Slice::from(before..before + size));
+        let places = widths
+            .iter()
+            .zip(leaf.dims())
+            .map(|(&(before, _), size)| Slice::from(before..before + size));
         Ok(filled.slice_assign(places.collect::<Vec<_>>().as_slice(), leaf.clone()))
     }
 
@@ -123,12 +153,17 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
 
     fn swap_axes(leaf: &Self, first: usize, second: usize) -> Result<Self> {
         axis_size(&leaf.dims(), first.max(second))?;
-        made(leaf, &DimVec::swap(&leaf.dims(), first, second), || leaf.clone().swap_dims(first, second))
+        made(leaf, &DimVec::swap(&leaf.dims(), first, second), || {
+            leaf.clone().swap_dims(first, second)
+        })
     }
 
     fn new_buffer(like: &Self, dims: &[usize]) -> Result<Option<Self>> {
         count_with_room(dtype_of(like)?, dims)?;
-        Ok(Some(Self::zeros(with_rank::<D>(dims)?, (&like.device().without_autodiff(), like.dtype()))))
+        Ok(Some(Self::zeros(
+            with_rank::<D>(dims)?,
+            (&like.device().without_autodiff(), like.dtype()),
+        )))
     }
 
     /// burn writes in place only if nothing shares the buffer, and else copies it.
@@ -136,7 +171,11 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
         let size = axis_size(&part.dims(), axis)?;
         let range = range_within(start..start.saturating_add(size), buffer.dims()[axis])?;
         concat_dims(
-            [(dtype_of(buffer)?, &buffer.dims()[..]), (dtype_of(part)?, &part.dims()[..])].into_iter(),
+            [
+                (dtype_of(buffer)?, &buffer.dims()[..]),
+                (dtype_of(part)?, &part.dims()[..]),
+            ]
+            .into_iter(),
             axis,
         )?;
         let mut places = buffer.dims().map(|size| Slice::from(0..size));
@@ -156,7 +195,10 @@ fn dtype_of<const D: usize, K: Autodiff>(tensor: &BurnTensor<D, K>) -> Result<DT
     };
     match SHARED_DTYPES.iter().find(|(_, theirs, _)| *theirs == found) {
         Some(&(dtype, ..)) => Ok(dtype),
-        None => bail!(DType, "expected a dtype that extype has, found a quantized tensor of burn's"),
+        None => bail!(
+            DType,
+            "expected a dtype that extype has, found a quantized tensor of burn's"
+        ),
     }
 }
 
@@ -166,26 +208,43 @@ fn burn_dtype(dtype: DType, kind: Kind) -> Result<BurnDType> {
         Some(&(_, theirs, _)) => Ok(theirs),
         None => {
             let known = list(of_kind.map(|(dtype, ..)| dtype)).to_string();
-            bail!(DType, "expected a dtype of burn's kind `{kind:?}` ({known}), found {dtype}")
+            bail!(
+                DType,
+                "expected a dtype of burn's kind `{kind:?}` ({known}), found {dtype}"
+            )
         }
     }
 }
 
 fn with_rank<const D: usize>(dims: &[usize]) -> Result<[usize; D]> {
     match dims.try_into() {
-        Ok(_) if D == 0 => bail!(Shape, "expected at least one axis, as burn has no tensors of rank 0"),
+        Ok(_) if D == 0 => bail!(
+            Shape,
+            "expected at least one axis, as burn has no tensors of rank 0"
+        ),
         Ok(sizes) => Ok(sizes),
         Err(_) => {
-            bail!(Shape, "expected rank {D}, the rank of the field's type, found shape {}", show_dims(dims))
+            bail!(
+                Shape,
+                "expected rank {D}, the rank of the field's type, found shape {}",
+                show_dims(dims)
+            )
         }
     }
 }
 
-fn on_device<const D: usize, K: Autodiff>(tensor: &DynTensor, device: &Device) -> Result<BurnTensor<D, K>> {
+fn on_device<const D: usize, K: Autodiff>(
+    tensor: &DynTensor,
+    device: &Device,
+) -> Result<BurnTensor<D, K>> {
     let dims = with_rank::<D>(tensor.dims())?;
     let dtype = burn_dtype(tensor.dtype(), K::KIND)?;
     if K::KIND != Kind::Bool && !device.supports_dtype(dtype) {
-        bail!(DType, "expected a dtype that {device:?} supports, found {}", tensor.dtype());
+        bail!(
+            DType,
+            "expected a dtype that {device:?} supports, found {}",
+            tensor.dtype()
+        );
     }
     let bytes = tensor.as_bytes().unwrap_or_default().to_vec();
     let data = TensorData::try_from_bytes_vec(bytes, dims, dtype).map_err(failed)?;
@@ -201,7 +260,10 @@ fn made<const D: usize, K: Autodiff>(
     if count_with_room(dtype_of(like)?, dims)? > 0 {
         return Ok(make());
     }
-    Ok(BurnTensor::zeros(with_rank::<D>(dims)?, (&like.device(), like.dtype())))
+    Ok(BurnTensor::zeros(
+        with_rank::<D>(dims)?,
+        (&like.device(), like.dtype()),
+    ))
 }
 
 /// The number of elements. burn aborts where the host has no memory, so a large size is tried first.

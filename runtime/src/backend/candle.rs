@@ -12,8 +12,8 @@ use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index, check_room,
-    concat_dims, element_count, no_items, padded_dims, range_within, reserve,
+    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index,
+    check_room, concat_dims, element_count, no_items, padded_dims, range_within, reserve,
 };
 use crate::text::list;
 
@@ -95,12 +95,26 @@ impl Leaf for CandleTensor {
 
     /// The result is on the CPU.
     fn from_dyn(tensor: DynTensor) -> Result<Self> {
-        fn typed<T: Element + WithDType>(tensor: DynTensor, dims: &[usize]) -> Result<CandleTensor> {
-            Ok(CandleTensor::from_vec(Tensor::<T>::try_from(tensor)?.into_vec(), dims, &Device::Cpu)?)
+        fn typed<T: Element + WithDType>(
+            tensor: DynTensor,
+            dims: &[usize],
+        ) -> Result<CandleTensor> {
+            Ok(CandleTensor::from_vec(
+                Tensor::<T>::try_from(tensor)?.into_vec(),
+                dims,
+                &Device::Cpu,
+            )?)
         }
-        let Some(&(dtype, theirs)) = SHARED_DTYPES.iter().find(|(dtype, _)| *dtype == tensor.dtype()) else {
+        let Some(&(dtype, theirs)) = SHARED_DTYPES
+            .iter()
+            .find(|(dtype, _)| *dtype == tensor.dtype())
+        else {
             let known = list(SHARED_DTYPES.map(|(dtype, _)| dtype));
-            bail!(DType, "expected a dtype that candle has ({known}), found {}", tensor.dtype());
+            bail!(
+                DType,
+                "expected a dtype that candle has ({known}), found {}",
+                tensor.dtype()
+            );
         };
         let dims = tensor.dim_vec().clone();
         with_shared_element!(dtype, T => typed::<T>(tensor, &dims), _ => {
@@ -119,18 +133,32 @@ impl Leaf for CandleTensor {
     fn stack(items: &[&Self]) -> Result<Self> {
         let first = *items.first().ok_or_else(no_items)?;
         for (index, item) in items.iter().enumerate() {
-            check_alike((dtype_of(first)?, first.dims()), (dtype_of(item)?, item.dims()), index, None)?;
+            check_alike(
+                (dtype_of(first)?, first.dims()),
+                (dtype_of(item)?, item.dims()),
+                index,
+                None,
+            )?;
         }
         let dims = DimVec::prepend(items.len(), first.dims());
         copied(first, &dims, || Self::stack(items, 0))
     }
 
     fn concat(items: &[&Self], axis: usize) -> Result<Self> {
-        let parts =
-            items.iter().map(|item| Ok((dtype_of(item)?, item.dims()))).collect::<Result<Vec<_>>>()?;
+        let parts = items
+            .iter()
+            .map(|item| Ok((dtype_of(item)?, item.dims())))
+            .collect::<Result<Vec<_>>>()?;
         let dims = concat_dims(parts.into_iter(), axis)?;
         copied(items[0], &dims, || {
-            Self::cat(&items.iter().copied().filter(|item| item.dims()[axis] > 0).collect::<Vec<_>>(), axis)
+            Self::cat(
+                &items
+                    .iter()
+                    .copied()
+                    .filter(|item| item.dims()[axis] > 0)
+                    .collect::<Vec<_>>(),
+                axis,
+            )
         })
     }
 
@@ -150,14 +178,21 @@ impl Leaf for CandleTensor {
 
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
         let rows = axis_size(leaf.dims(), 0)?;
-        indices.iter().try_for_each(|&index| check_index(index, rows))?;
+        indices
+            .iter()
+            .try_for_each(|&index| check_index(index, rows))?;
         if !leaf.is_contiguous() {
             count_with_room(leaf, leaf.dims())?;
         }
-        copied(leaf, &DimVec::replace(leaf.dims(), 0, indices.len()), || {
-            let indices = Self::from_iter(indices.iter().map(|&index| index as i64), leaf.device())?;
-            leaf.contiguous()?.index_select(&indices, 0)
-        })
+        copied(
+            leaf,
+            &DimVec::replace(leaf.dims(), 0, indices.len()),
+            || {
+                let indices =
+                    Self::from_iter(indices.iter().map(|&index| index as i64), leaf.device())?;
+                leaf.contiguous()?.index_select(&indices, 0)
+            },
+        )
     }
 
     fn reshape(leaf: &Self, dims: &[usize]) -> Result<Self> {
@@ -166,12 +201,18 @@ impl Leaf for CandleTensor {
         if !leaf.is_contiguous() {
             count_with_room(leaf, dims)?;
         }
-        if dims.contains(&0) { empty(leaf, dims) } else { Ok(leaf.reshape(dims)?) }
+        if dims.contains(&0) {
+            empty(leaf, dims)
+        } else {
+            Ok(leaf.reshape(dims)?)
+        }
     }
 
     fn swap_axes(leaf: &Self, first: usize, second: usize) -> Result<Self> {
         axis_size(leaf.dims(), first.max(second))?;
-        copied(leaf, &DimVec::swap(leaf.dims(), first, second), || leaf.transpose(first, second))
+        copied(leaf, &DimVec::swap(leaf.dims(), first, second), || {
+            leaf.transpose(first, second)
+        })
     }
 
     fn new_buffer(like: &Self, dims: &[usize]) -> Result<Option<Self>> {
@@ -185,7 +226,10 @@ impl Leaf for CandleTensor {
         if part.is_contiguous() && buffer.slice_set(part, axis, start).is_ok() {
             return Ok(());
         }
-        let part = part.detach().force_contiguous()?.to_device(buffer.device())?;
+        let part = part
+            .detach()
+            .force_contiguous()?
+            .to_device(buffer.device())?;
         Ok(buffer.slice_set(&part, axis, start)?)
     }
 
@@ -198,19 +242,35 @@ impl Leaf for CandleTensor {
             if leaf.elem_count() == 0 {
                 return filled(&dims);
             }
-            widths.iter().enumerate().try_fold(leaf.clone(), |inner, (axis, &(before, after))| {
-                let side = |size| (size > 0).then(|| filled(&DimVec::replace(inner.dims(), axis, size)));
-                let parts = [side(before).transpose()?, Some(inner.clone()), side(after).transpose()?];
-                Self::cat(&parts.into_iter().flatten().collect::<Vec<_>>(), axis)
-            })
+            widths
+                .iter()
+                .enumerate()
+                .try_fold(leaf.clone(), |inner, (axis, &(before, after))| {
+                    let side = |size| {
+                        (size > 0).then(|| filled(&DimVec::replace(inner.dims(), axis, size)))
+                    };
+                    let parts = [
+                        side(before).transpose()?,
+                        Some(inner.clone()),
+                        side(after).transpose()?,
+                    ];
+                    Self::cat(&parts.into_iter().flatten().collect::<Vec<_>>(), axis)
+                })
         })
     }
 }
 
 fn dtype_of(tensor: &CandleTensor) -> Result<DType> {
-    match SHARED_DTYPES.iter().find(|(_, theirs)| *theirs == tensor.dtype()) {
+    match SHARED_DTYPES
+        .iter()
+        .find(|(_, theirs)| *theirs == tensor.dtype())
+    {
         Some(&(dtype, _)) => Ok(dtype),
-        None => bail!(DType, "expected a dtype that extype has, found candle's {}", tensor.dtype().as_str()),
+        None => bail!(
+            DType,
+            "expected a dtype that extype has, found candle's {}",
+            tensor.dtype().as_str()
+        ),
     }
 }
 
@@ -225,7 +285,11 @@ fn copied(
     make: impl FnOnce() -> candle_core::Result<CandleTensor>,
 ) -> Result<CandleTensor> {
     dtype_of(like)?;
-    if count_with_room(like, dims)? == 0 { empty(like, dims) } else { Ok(make()?.contiguous()?) }
+    if count_with_room(like, dims)? == 0 {
+        empty(like, dims)
+    } else {
+        Ok(make()?.contiguous()?)
+    }
 }
 
 /// The number of elements. candle aborts where the host has no memory, so a large size is tried first.

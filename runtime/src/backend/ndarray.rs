@@ -7,7 +7,9 @@ use ndarray::{ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, Axis, Data, Dim
 use crate::dtype::{DType, Element};
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{Dims, Leaf, typed_leaf_markers};
-use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve, show_dims};
+use crate::tensor::{
+    DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve, show_dims,
+};
 
 impl<T: Element> Tensor<T> {
     /// The tensor as an ndarray view, without a copy.
@@ -19,7 +21,8 @@ impl<T: Element> Tensor<T> {
     /// assert_eq!(doubled, Tensor::from([[2, 4], [6, 8]]));
     /// ```
     pub fn view(&self) -> ArrayViewD<'_, T> {
-        ArrayView::from_shape(self.dims(), self.as_slice()).expect("a tensor's dims match its elements")
+        ArrayView::from_shape(self.dims(), self.as_slice())
+            .expect("a tensor's dims match its elements")
     }
 }
 
@@ -46,7 +49,11 @@ impl<T: Element, D: Dimension + 'static> From<ArcArray<T, D>> for Tensor<T> {
             }
         }
         let dims = DimVec::new(array.shape());
-        if array.is_standard_layout() { Self::literal(Contiguous(array), &dims) } else { array.view().into() }
+        if array.is_standard_layout() {
+            Self::literal(Contiguous(array), &dims)
+        } else {
+            array.view().into()
+        }
     }
 }
 
@@ -54,7 +61,8 @@ impl<T: Element, D: Dimension + 'static> From<ArcArray<T, D>> for Tensor<T> {
 impl<T: Element, D: Dimension> From<ArrayView<'_, T, D>> for Tensor<T> {
     fn from(view: ArrayView<'_, T, D>) -> Self {
         Self::literal(
-            view.as_slice().map_or_else(|| view.iter().cloned().collect(), <[T]>::to_vec),
+            view.as_slice()
+                .map_or_else(|| view.iter().cloned().collect(), <[T]>::to_vec),
             view.shape(),
         )
     }
@@ -76,8 +84,15 @@ impl<T: Element, D: Dimension> TryFrom<Tensor<T>> for Array<T, D> {
 fn with_rank<S: Data, D: Dimension>(array: ArrayBase<S, IxDyn>) -> Result<ArrayBase<S, D>> {
     let dims = DimVec::new(array.shape());
     array.into_dimensionality().map_err(|_| {
-        let expected = format!("rank {}, the rank of the array type", D::NDIM.unwrap_or_default());
-        Error::mismatch(ErrorKind::Shape, expected, format_args!("shape {}", show_dims(&dims)))
+        let expected = format!(
+            "rank {}, the rank of the array type",
+            D::NDIM.unwrap_or_default()
+        );
+        Error::mismatch(
+            ErrorKind::Shape,
+            expected,
+            format_args!("shape {}", show_dims(&dims)),
+        )
     })
 }
 
@@ -136,7 +151,8 @@ macro_rules! array_leaf {
         }
     };
 }
-array_leaf!(Array, |array| copy_to_host(array.view()), |array| array.view());
+array_leaf!(Array, |array| copy_to_host(array.view()), |array| array
+    .view());
 array_leaf!(
     ArcArray,
     |array| match array.is_standard_layout() {

@@ -56,12 +56,31 @@ pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'
 /// fails its type's checks.
 pub fn slice_along<T: Field>(name: &str, value: &T, range: impl RangeBounds<usize>) -> Result<T> {
     let range = (range.start_bound().cloned(), range.end_bound().cloned());
-    cut(value, &mut Along { name, wanted: Wanted::Range(range) }, root_for(name, value)?)
+    cut(
+        value,
+        &mut Along {
+            name,
+            wanted: Wanted::Range(range),
+        },
+        root_for(name, value)?,
+    )
 }
 
 /// The positions that one item had, on a dim that was padded and on the axes that follow from it.
-pub(super) fn unpad_item<T: Field>(name: &str, value: &T, dim: &PaddedDim, item: usize) -> Result<T> {
-    cut(value, &mut Along { name, wanted: Wanted::Unpadded(dim, item) }, root_for(name, value)?)
+pub(super) fn unpad_item<T: Field>(
+    name: &str,
+    value: &T,
+    dim: &PaddedDim,
+    item: usize,
+) -> Result<T> {
+    cut(
+        value,
+        &mut Along {
+            name,
+            wanted: Wanted::Unpadded(dim, item),
+        },
+        root_for(name, value)?,
+    )
 }
 
 /// Where a walk along the dim `name` starts, if it may cut the value.
@@ -97,7 +116,14 @@ pub(super) fn root_for<T: Field>(name: &str, value: &T) -> Result<DimCursor<'sta
 ///
 /// As for [`slice_along`], and if an index is out of range.
 pub fn gather_along<T: Field>(name: &str, value: &T, indices: &[usize]) -> Result<T> {
-    cut(value, &mut Along { name, wanted: Wanted::Indices(indices) }, root_for(name, value)?)
+    cut(
+        value,
+        &mut Along {
+            name,
+            wanted: Wanted::Indices(indices),
+        },
+        root_for(name, value)?,
+    )
 }
 
 struct ConcatAlong<'n>(&'n str);
@@ -126,7 +152,11 @@ impl Combine for ConcatAlong<'_> {
     }
 
     fn sequences(&self, at: &Self::Scope) -> Sequences {
-        if matches!(at.is_length(self.0), Ok(true)) { Sequences::EndToEnd } else { Sequences::SideBySide }
+        if matches!(at.is_length(self.0), Ok(true)) {
+            Sequences::EndToEnd
+        } else {
+            Sequences::SideBySide
+        }
     }
 
     fn check_container(&self, at: &Self::Scope) -> Result<()> {
@@ -156,7 +186,11 @@ impl<'n> Along<'n> {
             Wanted::Indices(indices) => Picks::Indices(indices),
             Wanted::Unpadded(dim, _) if relation.size_from(dim.size) != size => {
                 let (name, found) = (self.name, relation.dim_from(size));
-                bail!(Shape, "expected `{name}` to be {}, which it was padded to, found {found}", dim.size)
+                bail!(
+                    Shape,
+                    "expected `{name}` to be {}, which it was padded to, found {found}",
+                    dim.size
+                )
             }
             Wanted::Unpadded(dim, item) => Picks::Range(dim.own_range(item, relation)),
         })
@@ -172,7 +206,9 @@ impl<'n> Along<'n> {
 
     fn take(&self, leaf: LeafRef<'_>, (axis, relation): (usize, Relation)) -> Result<OwnedLeaf> {
         let picks = self.picks(leaf.dims()[axis], relation)?;
-        picks.take(leaf, axis).map_err(|error| self.naming("axis", error))
+        picks
+            .take(leaf, axis)
+            .map_err(|error| self.naming("axis", error))
     }
 
     fn naming(&self, what: &str, error: Error) -> Error {
@@ -183,20 +219,33 @@ impl<'n> Along<'n> {
 impl Rewrite for Along<'_> {
     type Scope = DimCursor<'static>;
 
-    fn leaf(&mut self, at: &Self::Scope, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
+    fn leaf(
+        &mut self,
+        at: &Self::Scope,
+        [leaf]: [LeafRef<'_>; 1],
+        _: LeafInfo,
+    ) -> Result<OwnedLeaf> {
         let rank = leaf.dims().len();
         let axes = match self.wanted {
             Wanted::Unpadded(..) => at.axes_following(self.name, rank)?,
-            _ => at.axes_named(self.name, rank)?.into_iter().map(|axis| (axis, Relation::Same)).collect(),
+            _ => at
+                .axes_named(self.name, rank)?
+                .into_iter()
+                .map(|axis| (axis, Relation::Same))
+                .collect(),
         };
         leaf.along_each(axes, |leaf, axis| self.take(leaf, axis))
     }
 
     fn item_count(&self, at: &Self::Scope, count: usize) -> Result<usize> {
-        let Some(relation) = self.length_relation(*at)? else { return Ok(count) };
+        let Some(relation) = self.length_relation(*at)? else {
+            return Ok(count);
+        };
         let in_bounds = match self.wanted {
             Wanted::Range(range) => range_within(range, count).map(drop),
-            Wanted::Indices(indices) => indices.iter().try_for_each(|&index| check_index(index, count)),
+            Wanted::Indices(indices) => indices
+                .iter()
+                .try_for_each(|&index| check_index(index, count)),
             Wanted::Unpadded(..) => Ok(()),
         };
         in_bounds.map_err(|error| self.naming("length", error))?;
@@ -205,11 +254,18 @@ impl Rewrite for Along<'_> {
 
     fn item_position(&self, at: &Self::Scope, items: &dyn Read, index: usize) -> usize {
         // `item_count` has given any error.
-        let Ok(Some(relation)) = self.length_relation(*at) else { return index };
-        self.picks(items.__node().length().unwrap_or(0), relation).map_or(index, |picks| picks.get(index))
+        let Ok(Some(relation)) = self.length_relation(*at) else {
+            return index;
+        };
+        self.picks(items.__node().length().unwrap_or(0), relation)
+            .map_or(index, |picks| picks.get(index))
     }
 
     fn check_map(&self, at: &Self::Scope) -> Result<()> {
-        if self.length_relation(*at)?.is_some() { Err(map_as_dim()) } else { Ok(()) }
+        if self.length_relation(*at)?.is_some() {
+            Err(map_as_dim())
+        } else {
+            Ok(())
+        }
     }
 }

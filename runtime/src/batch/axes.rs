@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::parts::cut;
 use super::rows::{check_has_rows, count_rows};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::field::{Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope, dim_map};
+use crate::field::{
+    Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope, dim_map,
+};
 use crate::spec::{DimCursor, Layout};
 use crate::tensor::{DimVec, element_count, same_dims, show_dims};
 
@@ -48,10 +50,17 @@ pub fn reshape<T: Field>(batch: &T, dims: impl AsRef<[usize]>) -> Result<T> {
     let from = batch_shape(batch)?;
     let (rows, wanted) = (element_count(&from)?, element_count(to)?);
     if rows != wanted {
-        let expected = format!("batch axes that hold the {rows} rows of {}", show_dims(&from));
+        let expected = format!(
+            "batch axes that hold the {rows} rows of {}",
+            show_dims(&from)
+        );
         return Err(Error::mismatch(ErrorKind::Shape, expected, show_dims(to)));
     }
-    cut(batch, &mut Reshape { from: &from, to }, dim_map::<T>().root())
+    cut(
+        batch,
+        &mut Reshape { from: &from, to },
+        dim_map::<T>().root(),
+    )
 }
 
 /// The value with two of its [batch axes](shape) exchanged, as from time-major to batch-major.
@@ -62,10 +71,26 @@ pub fn reshape<T: Field>(batch: &T, dims: impl AsRef<[usize]>) -> Result<T> {
 pub fn swap_axes<T: Field>(batch: &T, first: usize, second: usize) -> Result<T> {
     let from = batch_shape(batch)?;
     if first.max(second) >= from.len() {
-        let expected = format!("one of the {} batch axes of {}", from.len(), show_dims(&from));
-        return Err(Error::mismatch(ErrorKind::Index, expected, format_args!("axis {}", first.max(second))));
+        let expected = format!(
+            "one of the {} batch axes of {}",
+            from.len(),
+            show_dims(&from)
+        );
+        return Err(Error::mismatch(
+            ErrorKind::Index,
+            expected,
+            format_args!("axis {}", first.max(second)),
+        ));
     }
-    cut(batch, &mut Swap { from: &from, first, second }, dim_map::<T>().root())
+    cut(
+        batch,
+        &mut Swap {
+            from: &from,
+            first,
+            second,
+        },
+        dim_map::<T>().root(),
+    )
 }
 
 fn batch_shape<T: Field>(batch: &T) -> Result<DimVec> {
@@ -92,7 +117,8 @@ fn first_batch_shape(node: Node<'_>, at: &DimCursor<'static>) -> Result<Option<D
     let mut found = declared_batch_shape(node, at)?;
     node.try_children(Order::ByKey, |step, child| -> Result<()> {
         if found.is_none() {
-            found = first_batch_shape(child, &at.enter(step)).map_err(|error| step.locate(error))?;
+            found =
+                first_batch_shape(child, &at.enter(step)).map_err(|error| step.locate(error))?;
         }
         Ok(())
     })?;
@@ -111,12 +137,20 @@ fn check_parts(node: Node<'_>, at: &DimCursor<'static>, shape: &[usize]) -> Resu
 }
 
 fn declared_batch_shape(node: Node<'_>, at: &DimCursor<'static>) -> Result<Option<DimVec>> {
-    let only_one_axis =
-        |what| bail!(Unsupported, "expected dense tensors, found {what}, which has one batch axis only");
+    let only_one_axis = |what| {
+        bail!(
+            Unsupported,
+            "expected dense tensors, found {what}, which has one batch axis only"
+        )
+    };
     match node {
-        Node::Leaf(leaf) if leaf.layout() != Layout::Dense => only_one_axis("a ragged or sparse one"),
+        Node::Leaf(leaf) if leaf.layout() != Layout::Dense => {
+            only_one_axis("a ragged or sparse one")
+        }
         Node::Shape(_) => only_one_axis("a `TensorShape`"),
-        Node::Record(record) if record.info.batcher.is_some() => only_one_axis("a `custom_batch` type"),
+        Node::Record(record) if record.info.batcher.is_some() => {
+            only_one_axis("a `custom_batch` type")
+        }
         Node::Leaf(leaf) => {
             leaf.with_dims(|dims| Ok(group(at, dims.len())?.map(|axes| DimVec::new(&dims[axes]))))
         }
@@ -128,7 +162,9 @@ fn check_part(node: Node<'_>, at: &DimCursor<'static>, shape: &[usize]) -> Resul
     let fits = match (declared_batch_shape(node, at)?, node) {
         (Some(own), _) => same_dims(&own, shape),
         (None, Node::Leaf(leaf)) => leaf.dims().starts_with(shape),
-        (None, Node::Sequence(entries)) if at.has_entries() => entries.count() == element_count(shape)?,
+        (None, Node::Sequence(entries)) if at.has_entries() => {
+            entries.count() == element_count(shape)?
+        }
         _ => true,
     };
     if !fits {
@@ -147,7 +183,11 @@ fn group(at: &DimCursor<'static>, rank: usize) -> Result<Option<Range<usize>>> {
     match (at.batch_axes(rank), at.pattern()) {
         (None, Some((pattern, owner))) => {
             let found = format!("the declared shape {}", pattern.show(owner));
-            Err(Error::mismatch(ErrorKind::Shape, "the rows under a `..` group, such as `batch @ ..`", found))
+            Err(Error::mismatch(
+                ErrorKind::Shape,
+                "the rows under a `..` group, such as `batch @ ..`",
+                found,
+            ))
         }
         (axes, _) => Ok(axes),
     }
@@ -158,7 +198,9 @@ fn first_batch_axis(at: &DimCursor<'static>, leaf: LeafRef<'_>) -> Result<Option
     if at.is_whole() {
         return Ok(None);
     }
-    Ok(Some(group(at, leaf.dims().len())?.map_or(0, |axes| axes.start)))
+    Ok(Some(
+        group(at, leaf.dims().len())?.map_or(0, |axes| axes.start),
+    ))
 }
 
 struct Reshape<'a> {
@@ -169,10 +211,20 @@ struct Reshape<'a> {
 impl Rewrite for Reshape<'_> {
     type Scope = DimCursor<'static>;
 
-    fn leaf(&mut self, at: &DimCursor<'static>, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
-        let Some(start) = first_batch_axis(at, leaf)? else { return Ok(leaf.duplicate()) };
+    fn leaf(
+        &mut self,
+        at: &DimCursor<'static>,
+        [leaf]: [LeafRef<'_>; 1],
+        _: LeafInfo,
+    ) -> Result<OwnedLeaf> {
+        let Some(start) = first_batch_axis(at, leaf)? else {
+            return Ok(leaf.duplicate());
+        };
         let dims = leaf.dims();
-        let sizes = dims[..start].iter().chain(self.to).chain(&dims[start + self.from.len()..]);
+        let sizes = dims[..start]
+            .iter()
+            .chain(self.to)
+            .chain(&dims[start + self.from.len()..]);
         leaf.reshape(&sizes.copied().collect::<smallvec::SmallVec<[usize; 8]>>())
     }
 }
@@ -186,7 +238,12 @@ struct Swap<'a> {
 impl Rewrite for Swap<'_> {
     type Scope = DimCursor<'static>;
 
-    fn leaf(&mut self, at: &DimCursor<'static>, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
+    fn leaf(
+        &mut self,
+        at: &DimCursor<'static>,
+        [leaf]: [LeafRef<'_>; 1],
+        _: LeafInfo,
+    ) -> Result<OwnedLeaf> {
         match first_batch_axis(at, leaf)? {
             Some(start) => leaf.swap_axes(start + self.first, start + self.second),
             None => Ok(leaf.duplicate()),
@@ -204,6 +261,11 @@ impl Rewrite for Swap<'_> {
             (*size, rest) = (rest % *size, rest / *size);
         }
         coordinates.swap(self.first, self.second);
-        coordinates.iter().zip(self.from).fold(0, |position, (coordinate, size)| position * size + coordinate)
+        coordinates
+            .iter()
+            .zip(self.from)
+            .fold(0, |position, (coordinate, size)| {
+                position * size + coordinate
+            })
     }
 }

@@ -24,7 +24,13 @@ pub fn batches<I: IntoIterator<Item: Sample<Kind>>, Kind>(
     samples: I,
     size: usize,
 ) -> Batches<I::IntoIter, Kind> {
-    Batches { samples: samples.into_iter().fuse(), size, drop_last: false, made: 0, kind: PhantomData }
+    Batches {
+        samples: samples.into_iter().fuse(),
+        size,
+        drop_last: false,
+        made: 0,
+        kind: PhantomData,
+    }
 }
 
 pub(crate) fn check_batch_size(size: usize) -> Result<()> {
@@ -97,12 +103,18 @@ pub struct Batches<I, Kind> {
 impl<I: Iterator<Item: Sample<Kind>>, Kind> Batches<I, Kind> {
     /// Leaves out a last batch that is short.
     pub fn drop_last(self) -> Self {
-        Self { drop_last: true, ..self }
+        Self {
+            drop_last: true,
+            ..self
+        }
     }
 
     /// Pads each batch with `padder`, and gives it with its [`Padding`].
     pub fn padded(self, padder: Padder) -> PaddedBatches<I, Kind> {
-        PaddedBatches { batches: self, padder }
+        PaddedBatches {
+            batches: self,
+            padder,
+        }
     }
 
     fn next_with<R>(

@@ -20,7 +20,10 @@ pub fn stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result<T> 
     stack_into(items, None)
 }
 
-fn stack_into<'a, T: Field>(items: impl IntoIterator<Item = &'a T>, pool: Option<&mut Pool>) -> Result<T> {
+fn stack_into<'a, T: Field>(
+    items: impl IntoIterator<Item = &'a T>,
+    pool: Option<&mut Pool>,
+) -> Result<T> {
     let mut items = items.into_iter().peekable();
     check_item(*items.peek().ok_or_else(no_items)?)?;
     combine(items, &mut Stack(pool), dim_map::<T>().root())
@@ -138,18 +141,36 @@ pub(super) fn concat_leaves(leaves: Leaves<'_, '_>, axis: usize) -> Result<Owned
 
 /// Sparse tensors are joined at the largest size on each axis. On one with a name that would be padding.
 #[inline]
-fn check_named_sizes(leaves: Leaves<'_, '_>, at: DimCursor<'_>, row_axis: Option<usize>) -> Result<()> {
+fn check_named_sizes(
+    leaves: Leaves<'_, '_>,
+    at: DimCursor<'_>,
+    row_axis: Option<usize>,
+) -> Result<()> {
     if leaves.first.layout() != Layout::Sparse {
         return Ok(());
     }
     let first = leaves.first.dims();
-    for (axis, size) in at.axis_sizes(first.len()).filter(|&(axis, _)| Some(axis) != row_axis) {
-        let Some((name, _)) = size.names().next() else { continue };
-        let mut others = leaves.iter().map(|leaf| leaf.dims().get(axis).copied()).enumerate();
+    for (axis, size) in at
+        .axis_sizes(first.len())
+        .filter(|&(axis, _)| Some(axis) != row_axis)
+    {
+        let Some((name, _)) = size.names().next() else {
+            continue;
+        };
+        let mut others = leaves
+            .iter()
+            .map(|leaf| leaf.dims().get(axis).copied())
+            .enumerate();
         if let Some((index, Some(found))) = others.find(|(_, found)| *found != Some(first[axis])) {
-            let error =
-                disagreement(ErrorKind::Shape, index, format_args!("{found} for `{name}`"), first[axis]);
-            return Err(error.hint(format_args!("a `Padder` with `.pad({name:?}, Pad::right())` widens it")));
+            let error = disagreement(
+                ErrorKind::Shape,
+                index,
+                format_args!("{found} for `{name}`"),
+                first[axis],
+            );
+            return Err(error.hint(format_args!(
+                "a `Padder` with `.pad({name:?}, Pad::right())` widens it"
+            )));
         }
     }
     Ok(())
@@ -160,22 +181,40 @@ impl Combine for Stack<'_> {
 
     fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
         check_rank_is_free(leaves.first, *at)?;
-        let Some(axis) = at.stack_axis()? else { return leaves.the_same(SHARED) };
+        let Some(axis) = at.stack_axis()? else {
+            return leaves.the_same(SHARED);
+        };
         check_named_sizes(leaves, *at, None)?;
         stack_leaves(leaves, axis, self.0.as_deref_mut()).map_err(|error: Error| {
-            let ranks_agree = || leaves.iter().all(|leaf| leaf.dims().len() == leaves.first.dims().len());
-            let uneven = || leaves.iter().any(|leaf| *leaf.dims() != *leaves.first.dims());
+            let ranks_agree = || {
+                leaves
+                    .iter()
+                    .all(|leaf| leaf.dims().len() == leaves.first.dims().len())
+            };
+            let uneven = || {
+                leaves
+                    .iter()
+                    .any(|leaf| *leaf.dims() != *leaves.first.dims())
+            };
             let can_pad = error.kind() == ErrorKind::Shape
                 && leaves.first.any.values().is_none()
                 && ranks_agree()
                 && uneven();
-            if can_pad { error.hint("`batch::pad_stack` pads uneven items") } else { error }
+            if can_pad {
+                error.hint("`batch::pad_stack` pads uneven items")
+            } else {
+                error
+            }
         })
     }
 
     fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
         let shape = same_shape(shapes)?;
-        if at.is_whole() { Ok(shape.clone()) } else { shape.batched(Some(shapes.len())) }
+        if at.is_whole() {
+            Ok(shape.clone())
+        } else {
+            shape.batched(Some(shapes.len()))
+        }
     }
 
     fn custom(
@@ -189,7 +228,11 @@ impl Combine for Stack<'_> {
 
     #[inline]
     fn sequences(&self, at: &Self::Scope) -> Sequences {
-        if at.has_entries() { Sequences::Stacked } else { Sequences::SideBySide }
+        if at.has_entries() {
+            Sequences::Stacked
+        } else {
+            Sequences::SideBySide
+        }
     }
 }
 
@@ -200,9 +243,8 @@ impl Combine for Concat {
 
     fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
         match at.row_axis(leaves.first.dims().len())? {
-            Some(axis) => {
-                check_named_sizes(leaves, *at, Some(axis)).and_then(|()| concat_leaves(leaves, axis))
-            }
+            Some(axis) => check_named_sizes(leaves, *at, Some(axis))
+                .and_then(|()| concat_leaves(leaves, axis)),
             None => leaves.the_same(SHARED),
         }
     }
@@ -212,7 +254,10 @@ impl Combine for Concat {
             return same_shape(shapes).cloned();
         }
         let row = shapes[0].with_first_size(None);
-        if let Some(index) = shapes.iter().position(|shape| shape.with_first_size(None) != row) {
+        if let Some(index) = shapes
+            .iter()
+            .position(|shape| shape.with_first_size(None) != row)
+        {
             return Err(disagreement(
                 ErrorKind::Shape,
                 index,
@@ -220,9 +265,11 @@ impl Combine for Concat {
                 shapes[0],
             ));
         }
-        Ok(row.with_first_size(
-            shapes.iter().try_fold(0usize, |total, shape| total.checked_add(shape.first_size()?)),
-        ))
+        Ok(
+            row.with_first_size(shapes.iter().try_fold(0usize, |total, shape| {
+                total.checked_add(shape.first_size()?)
+            })),
+        )
     }
 
     fn custom(
@@ -231,10 +278,16 @@ impl Combine for Concat {
         batcher: &CustomBatcher,
         batches: &[&dyn Read],
     ) -> Result<Option<Box<dyn Any>>> {
-        (!at.is_whole()).then(|| (batcher.concat)(batches)).transpose()
+        (!at.is_whole())
+            .then(|| (batcher.concat)(batches))
+            .transpose()
     }
 
     fn sequences(&self, at: &Self::Scope) -> Sequences {
-        if at.has_entries() { Sequences::EndToEnd } else { Sequences::SideBySide }
+        if at.has_entries() {
+            Sequences::EndToEnd
+        } else {
+            Sequences::SideBySide
+        }
     }
 }

@@ -62,20 +62,33 @@ pub(super) struct Leaves<'s, 'a> {
 
 impl<'s, 'a> Leaves<'s, 'a> {
     pub(super) fn iter(self) -> impl Iterator<Item = LeafRef<'a>> + use<'s, 'a> {
-        let others = self.others.iter().filter_map(|other| other.__node().as_leaf());
-        self.hosts.iter().map(|&host| LeafRef::dense(host)).chain(others)
+        let others = self
+            .others
+            .iter()
+            .filter_map(|other| other.__node().as_leaf());
+        self.hosts
+            .iter()
+            .map(|&host| LeafRef::dense(host))
+            .chain(others)
     }
 
     /// Their storage, if they are our own tensors.
     #[inline]
-    pub(super) fn hosts(self) -> Option<impl ExactSizeIterator<Item = &'a DynTensor> + Clone + use<'s, 'a>> {
+    pub(super) fn hosts(
+        self,
+    ) -> Option<impl ExactSizeIterator<Item = &'a DynTensor> + Clone + use<'s, 'a>> {
         self.first.host.map(|_| self.hosts.iter().copied())
     }
 
     /// The first, once all are known to equal it. `rule` says why they must.
     pub(super) fn the_same(self, rule: impl Display) -> Result<OwnedLeaf> {
         let first = self.first;
-        match self.iter().enumerate().skip(1).find(|&(_, leaf)| !is_kept(first, leaf)) {
+        match self
+            .iter()
+            .enumerate()
+            .skip(1)
+            .find(|&(_, leaf)| !is_kept(first, leaf))
+        {
             Some((index, leaf)) => {
                 bail!(
                     Invalid,
@@ -98,7 +111,8 @@ impl<'s, 'a> Leaves<'s, 'a> {
 pub(super) fn is_kept(a: LeafRef<'_>, b: LeafRef<'_>) -> bool {
     let same_bits = || match (a.parts(), b.parts()) {
         (Ok(ours), Ok(theirs)) => {
-            ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
+            ours.len() == theirs.len()
+                && ours.iter().zip(&theirs).all(|(a, b)| a.is_identical_to(b))
         }
         _ => false,
     };
@@ -120,7 +134,11 @@ pub(super) fn combine<'a, T: Field, C: Combine>(
     for item in items {
         values.push(item.__erased());
     }
-    let root = Place { start: 0, count: values.len(), scope };
+    let root = Place {
+        start: 0,
+        count: values.len(),
+        scope,
+    };
     T::__build(&mut Many::new(values, operation)?, &root)
 }
 
@@ -143,17 +161,28 @@ struct Place<S> {
 }
 
 #[cold]
-pub(super) fn disagreement(kind: ErrorKind, index: usize, found: impl Display, first: impl Display) -> Error {
-    Error::new(kind, format_args!("item {index} has {found}, but item 0 has {first}"))
+pub(super) fn disagreement(
+    kind: ErrorKind,
+    index: usize,
+    found: impl Display,
+    first: impl Display,
+) -> Error {
+    Error::new(
+        kind,
+        format_args!("item {index} has {found}, but item 0 has {first}"),
+    )
 }
 
 /// Fails on the first item whose node is not `like` that of item 0.
 #[inline]
 fn agree(parts: &[&dyn Read], kind: ErrorKind, like: impl Fn(&Node<'_>) -> bool) -> Result<()> {
     match parts.iter().position(|part| !like(&part.__node())) {
-        Some(index) => {
-            Err(disagreement(kind, index, parts[index].__node().title(), parts[0].__node().title()))
-        }
+        Some(index) => Err(disagreement(
+            kind,
+            index,
+            parts[index].__node().title(),
+            parts[0].__node().title(),
+        )),
         None => Ok(()),
     }
 }
@@ -167,16 +196,29 @@ fn agree_on_keys(first: &dyn Mapping, other: &dyn Mapping, index: usize) -> Resu
         own if own.is_empty() => "only the keys that both have".into(),
         own => format!("the keys {own}"),
     };
-    Err(disagreement(ErrorKind::Structure, index, own_keys(other, first), own_keys(first, other)))
+    Err(disagreement(
+        ErrorKind::Structure,
+        index,
+        own_keys(other, first),
+        own_keys(first, other),
+    ))
 }
 
 impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
     fn new(parts: Vec<&'a dyn Read>, operation: &'o mut C) -> Result<Self> {
         let hosts = match parts.first().ok_or_else(no_items)?.__host() {
-            Some(first) => parts.iter().map(|part| part.__host().unwrap_or(first)).collect(),
+            Some(first) => parts
+                .iter()
+                .map(|part| part.__host().unwrap_or(first))
+                .collect(),
             None => Vec::new(),
         };
-        Ok(Self { operation, parts, hosts, entries: Vec::new() })
+        Ok(Self {
+            operation,
+            parts,
+            hosts,
+            entries: Vec::new(),
+        })
     }
 
     #[inline]
@@ -202,14 +244,23 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
         self.hosts.clear();
         if let Some(first) = host(self.parts[parents.start]) {
             // The items have one type, so the fallback is never taken.
-            self.hosts.extend(self.parts[parents].iter().map(|&parent| host(parent).unwrap_or(first)));
+            self.hosts.extend(
+                self.parts[parents]
+                    .iter()
+                    .map(|&parent| host(parent).unwrap_or(first)),
+            );
         } else {
             self.parts.reserve(at.count);
             for parent in parents {
-                self.parts.push(child(self.parts[parent]).ok_or_else(lost_step)?);
+                self.parts
+                    .push(child(self.parts[parent]).ok_or_else(lost_step)?);
             }
         }
-        Ok(Place { start: at.start + at.count, count: at.count, scope: at.scope.enter(step) })
+        Ok(Place {
+            start: at.start + at.count,
+            count: at.count,
+            scope: at.scope.enter(step),
+        })
     }
 
     fn enter_entry(&mut self, at: &Place<C::Scope>, index: usize) -> Place<C::Scope> {
@@ -219,14 +270,23 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
         self.parts.push(entry);
         self.hosts.clear();
         self.hosts.extend(entry.__host());
-        Place { start, count: 1, scope: at.scope.enter(Step::Index(index)) }
+        Place {
+            start,
+            count: 1,
+            scope: at.scope.enter(Step::Index(index)),
+        }
     }
 
     /// Lays the entries of the sequences here end to end, and gives their number.
     fn gather_entries(&mut self, at: &Place<C::Scope>) -> Result<usize> {
         let sequences = &self.parts[at.start..][..at.count];
         let length = |part: &dyn Read| part.__node().length().unwrap_or(0);
-        let mut entries = reserve(sequences.iter().map(|&part| length(part)).fold(0, usize::saturating_add))?;
+        let mut entries = reserve(
+            sequences
+                .iter()
+                .map(|&part| length(part))
+                .fold(0, usize::saturating_add),
+        )?;
         for &part in sequences {
             entries.extend((0..length(part)).map(|index| part.__child(index)));
         }
@@ -234,8 +294,18 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
         Ok(self.entries.len())
     }
 
-    fn enter_child(&mut self, at: &Place<C::Scope>, step: Step<'_>, index: usize) -> Result<Place<C::Scope>> {
-        self.enter(at, step, |parent| Some(parent.__child(index)), |parent| parent.__child_host(index))
+    fn enter_child(
+        &mut self,
+        at: &Place<C::Scope>,
+        step: Step<'_>,
+        index: usize,
+    ) -> Result<Place<C::Scope>> {
+        self.enter(
+            at,
+            step,
+            |parent| Some(parent.__child(index)),
+            |parent| parent.__child_host(index),
+        )
     }
 }
 
@@ -245,14 +315,24 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
     fn leaf(&mut self, at: &Self::Place, _: LeafInfo) -> Result<OwnedLeaf> {
         let others = &self.parts[at.start..];
         let leaves = match self.hosts.first() {
-            Some(&first) => Leaves { first: LeafRef::dense(first), hosts: &self.hosts, others: &[] },
-            None => Leaves { first: self.first_at(at).as_leaf().ok_or_else(lost_step)?, hosts: &[], others },
+            Some(&first) => Leaves {
+                first: LeafRef::dense(first),
+                hosts: &self.hosts,
+                others: &[],
+            },
+            None => Leaves {
+                first: self.first_at(at).as_leaf().ok_or_else(lost_step)?,
+                hosts: &[],
+                others,
+            },
         };
         self.operation.leaves(&at.scope, leaves)
     }
 
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, _: StaticType) -> Result<StaticRef<'s>> {
-        let Node::Static(_, first) = self.first_at(at) else { return Err(lost_step()) };
+        let Node::Static(_, first) = self.first_at(at) else {
+            return Err(lost_step());
+        };
         let is_same = |node: &Node<'_>| matches!(node, Node::Static(_, value) if *value == first);
         let advice = "a static field is shared by a batch; make it a tensor to vary it, or a `Vec` whose `len` is the rows";
         agree(self.parts_at(at), ErrorKind::Static, is_same).map_err(|error| error.hint(advice))?;
@@ -262,14 +342,18 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
         let mut shapes = Vec::with_capacity(at.count);
         for part in self.parts_at(at) {
-            let Node::Shape(shape) = part.__node() else { return Err(lost_step()) };
+            let Node::Shape(shape) = part.__node() else {
+                return Err(lost_step());
+            };
             shapes.push(shape);
         }
         self.operation.shapes(&at.scope, &shapes)
     }
 
     fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
-        let Node::Record(first) = self.first_at(at) else { return Err(lost_step()) };
+        let Node::Record(first) = self.first_at(at) else {
+            return Err(lost_step());
+        };
         if let Some(batcher) = info.batcher {
             let items = &self.parts[at.start..][..at.count];
             if let Some(whole) = self.operation.custom(&at.scope, batcher, items)? {
@@ -277,8 +361,10 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
             }
         }
         if info.declaration.is_enum {
-            let is_same =
-                |node: &Node<'_>| node.as_record().is_some_and(|item| item.variant == first.variant);
+            let is_same = |node: &Node<'_>| {
+                node.as_record()
+                    .is_some_and(|item| item.variant == first.variant)
+            };
             agree(self.parts_at(at), ErrorKind::Structure, is_same)?;
         }
         Ok(Start::Variant(first.variant))
@@ -292,25 +378,35 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         index: usize,
     ) -> Result<Option<Self::Place>> {
         let first = self.first_at(at).as_record().ok_or_else(lost_step)?;
-        self.enter_child(at, Step::Field(first, index), index).map(Some)
+        self.enter_child(at, Step::Field(first, index), index)
+            .map(Some)
     }
 
     fn sequence(&mut self, at: &Self::Place, element: Describe) -> Result<usize> {
-        let Node::Sequence(first) = self.first_at(at) else { return Err(lost_step()) };
+        let Node::Sequence(first) = self.first_at(at) else {
+            return Err(lost_step());
+        };
         let count = first.count();
         self.operation.check_container(&at.scope)?;
         let how = self.operation.sequences(&at.scope);
         if how == Sequences::EndToEnd {
             return self.gather_entries(at);
         }
-        let is_same = |node: &Node<'_>| matches!(node, Node::Sequence(items) if items.count() == count);
-        agree(self.parts_at(at), ErrorKind::Structure, is_same).map_err(|error| match element() {
-            TypeInfo::Static(_) if how == Sequences::SideBySide => {
-                error.hint("a `Vec` that is not the rows is the same for a whole batch")
+        let is_same =
+            |node: &Node<'_>| matches!(node, Node::Sequence(items) if items.count() == count);
+        agree(self.parts_at(at), ErrorKind::Structure, is_same).map_err(|error| {
+            match element() {
+                TypeInfo::Static(_) if how == Sequences::SideBySide => {
+                    error.hint("a `Vec` that is not the rows is the same for a whole batch")
+                }
+                _ => error,
             }
-            _ => error,
         })?;
-        if how == Sequences::Stacked { self.gather_entries(at) } else { Ok(count) }
+        if how == Sequences::Stacked {
+            self.gather_entries(at)
+        } else {
+            Ok(count)
+        }
     }
 
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
@@ -325,18 +421,26 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         at: &Self::Place,
         mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
     ) -> Result<()> {
-        let Node::Map(first) = self.first_at(at) else { return Err(lost_step()) };
+        let Node::Map(first) = self.first_at(at) else {
+            return Err(lost_step());
+        };
         self.operation.check_container(&at.scope)?;
         if self.operation.sequences(&at.scope) != Sequences::SideBySide {
             return Err(map_as_dim());
         }
         for (index, part) in self.parts_at(at).iter().enumerate().skip(1) {
-            let Node::Map(other) = part.__node() else { return Err(lost_step()) };
+            let Node::Map(other) = part.__node() else {
+                return Err(lost_step());
+            };
             agree_on_keys(first, other, index)?;
         }
         first.try_each(Order::ByKey, |key, _| {
             let value = |part: &'a dyn Read| {
-                if let Node::Map(map) = part.__node() { map.value_at(key) } else { None }
+                if let Node::Map(map) = part.__node() {
+                    map.value_at(key)
+                } else {
+                    None
+                }
             };
             let place = self.enter(at, Step::Key(key), value, |part| value(part)?.__host())?;
             build(self, &key, &place)
@@ -348,17 +452,28 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         agree(self.parts_at(at), ErrorKind::Structure, |node| {
             matches!(node, Node::Option(Some(_))) == is_some
         })?;
-        let inner = |part: &'a dyn Read| if let Node::Option(inner) = part.__node() { inner } else { None };
-        is_some.then(|| self.enter(at, Step::Inner, inner, |part| inner(part)?.__host())).transpose()
+        let inner = |part: &'a dyn Read| {
+            if let Node::Option(inner) = part.__node() {
+                inner
+            } else {
+                None
+            }
+        };
+        is_some
+            .then(|| self.enter(at, Step::Inner, inner, |part| inner(part)?.__host()))
+            .transpose()
     }
 }
 
 /// The shape that every item has.
 pub(super) fn same_shape<'a>(shapes: &[&'a TensorShape]) -> Result<&'a TensorShape> {
     match shapes.iter().position(|shape| *shape != shapes[0]) {
-        Some(index) => {
-            Err(disagreement(ErrorKind::Shape, index, format_args!("shape {}", shapes[index]), shapes[0]))
-        }
+        Some(index) => Err(disagreement(
+            ErrorKind::Shape,
+            index,
+            format_args!("shape {}", shapes[index]),
+            shapes[0],
+        )),
         None => Ok(shapes[0]),
     }
 }

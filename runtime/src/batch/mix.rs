@@ -38,7 +38,14 @@ pub fn choose<T: Field>(mask: &[bool], where_true: &T, where_false: &T) -> Resul
     }
     let position = |(row, &is_first): (usize, &bool)| if is_first { row } else { rows + row };
     let positions = mask.iter().enumerate().map(position).collect();
-    combine([where_true, where_false], &mut Mix { positions, total: 2 * rows }, dim_map::<T>().root())
+    combine(
+        [where_true, where_false],
+        &mut Mix {
+            positions,
+            total: 2 * rows,
+        },
+        dim_map::<T>().root(),
+    )
 }
 
 /// A copy of `batch` in which row `indices[i]` is row `i` of `rows`. It undoes [`gather`](super::gather).
@@ -59,13 +66,21 @@ pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
     let count = rows_of(batch, 0)?;
     let given = rows_of(rows, 1)?;
     if given != indices.len() {
-        bail!(Shape, "expected {} rows to put in, one for each index, found {given}", indices.len());
+        bail!(
+            Shape,
+            "expected {} rows to put in, one for each index, found {given}",
+            indices.len()
+        );
     }
     let mut seen = HashMap::with_capacity(given);
     for (position, &index) in indices.iter().enumerate() {
-        check_index(index, count).map_err(|error| error.context(format_args!("item {position}")))?;
+        check_index(index, count)
+            .map_err(|error| error.context(format_args!("item {position}")))?;
         if let Some(earlier) = seen.insert(index, position) {
-            bail!(Invalid, "expected each index once, found {index} as items {earlier} and {position}");
+            bail!(
+                Invalid,
+                "expected each index once, found {index} as items {earlier} and {position}"
+            );
         }
     }
     let mut positions = reserve(count)?;
@@ -73,7 +88,14 @@ pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
     for (position, &index) in indices.iter().enumerate() {
         positions[index] = count + position;
     }
-    combine([batch, rows], &mut Mix { positions, total: count + given }, dim_map::<T>().root())
+    combine(
+        [batch, rows],
+        &mut Mix {
+            positions,
+            total: count + given,
+        },
+        dim_map::<T>().root(),
+    )
 }
 
 fn rows_of<T: Field>(batch: &T, index: usize) -> Result<usize> {
@@ -100,7 +122,11 @@ impl Combine for Mix {
 
     fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
         let joined = Concat.shapes(at, shapes)?;
-        Ok(if at.is_whole() { joined } else { joined.with_first_size(Some(self.positions.len())) })
+        Ok(if at.is_whole() {
+            joined
+        } else {
+            joined.with_first_size(Some(self.positions.len()))
+        })
     }
 
     fn custom(
@@ -109,7 +135,9 @@ impl Combine for Mix {
         batcher: &CustomBatcher,
         batches: &[&dyn Read],
     ) -> Result<Option<Box<dyn Any>>> {
-        (!at.is_whole()).then(|| (batcher.concat_and_gather)(batches, &self.positions)).transpose()
+        (!at.is_whole())
+            .then(|| (batcher.concat_and_gather)(batches, &self.positions))
+            .transpose()
     }
 
     fn sequences(&self, at: &Self::Scope) -> Sequences {
@@ -119,7 +147,10 @@ impl Combine for Mix {
     fn pick_entries<'a>(&self, entries: Vec<&'a dyn Read>) -> Result<Vec<&'a dyn Read>> {
         // More than one, under a `..` of several axes.
         let per_row = entries.len().checked_div(self.total).unwrap_or(0);
-        let rows = self.positions.iter().map(|position| &entries[position * per_row..][..per_row]);
+        let rows = self
+            .positions
+            .iter()
+            .map(|position| &entries[position * per_row..][..per_row]);
         Ok(rows.flatten().copied().collect())
     }
 }

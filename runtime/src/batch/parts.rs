@@ -8,7 +8,11 @@ use crate::tensor::{DimVec, axis_size, check_index};
 
 /// The value with the part of each tensor that `operation` takes.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn cut<T: Field, R: Rewrite>(value: &T, operation: &mut R, scope: R::Scope) -> Result<T> {
+pub(super) fn cut<T: Field, R: Rewrite>(
+    value: &T,
+    operation: &mut R,
+    scope: R::Scope,
+) -> Result<T> {
     rewrite([value.__erased()], operation, scope)
 }
 
@@ -61,7 +65,9 @@ impl LeafRef<'_> {
         take: impl Fn(LeafRef<'_>, A) -> Result<OwnedLeaf>,
     ) -> Result<OwnedLeaf> {
         let mut axes = axes.into_iter();
-        let Some(first) = axes.next() else { return Ok(self.duplicate()) };
+        let Some(first) = axes.next() else {
+            return Ok(self.duplicate());
+        };
         axes.try_fold(take(self, first)?, |leaf, axis| take(leaf.as_ref()?, axis))
     }
 }
@@ -71,7 +77,10 @@ impl OwnedLeaf {
     pub(super) fn as_ref(&self) -> Result<LeafRef<'_>> {
         match self {
             Self::Host(host) => Ok(LeafRef::dense(host)),
-            Self::Boxed(any) => Ok(LeafRef { any: &**any, host: None }),
+            Self::Boxed(any) => Ok(LeafRef {
+                any: &**any,
+                host: None,
+            }),
             Self::Parts(_) => Err(lost_step()),
         }
     }
@@ -79,14 +88,22 @@ impl OwnedLeaf {
 
 /// Joins leaves that operations made from others of one foreign or composite type.
 pub(super) fn concat_owned(parts: &[OwnedLeaf], axis: usize) -> Result<OwnedLeaf> {
-    let parts = parts.iter().map(|part| Ok(part.as_ref()?.any)).collect::<Result<Vec<_>>>()?;
-    parts.first().ok_or_else(lost_step)?.concatenated(&parts, axis)
+    let parts = parts
+        .iter()
+        .map(|part| Ok(part.as_ref()?.any))
+        .collect::<Result<Vec<_>>>()?;
+    parts
+        .first()
+        .ok_or_else(lost_step)?
+        .concatenated(&parts, axis)
 }
 
 /// A leaf gathers on axis 0 only. On another, its own slices are joined, so that it stays on its device.
 fn gather_by_slices(leaf: &dyn AnyLeaf, axis: usize, indices: &[usize]) -> Result<OwnedLeaf> {
     let size = axis_size(&leaf.extent(), axis)?;
-    indices.iter().try_for_each(|&index| check_index(index, size))?;
+    indices
+        .iter()
+        .try_for_each(|&index| check_index(index, size))?;
     if indices.is_empty() {
         return leaf.sliced(axis, 0..0);
     }

@@ -68,11 +68,17 @@ impl Rewrite for Rows<'_> {
         {
             return from_host(row);
         }
-        self.leaf(at, [LeafRef::dense(leaf)], LeafInfo::dense::<L>())?.into_leaf()
+        self.leaf(at, [LeafRef::dense(leaf)], LeafInfo::dense::<L>())?
+            .into_leaf()
     }
 
     #[inline(never)]
-    fn leaf(&mut self, at: &Self::Scope, [leaf]: [LeafRef<'_>; 1], _: LeafInfo) -> Result<OwnedLeaf> {
+    fn leaf(
+        &mut self,
+        at: &Self::Scope,
+        [leaf]: [LeafRef<'_>; 1],
+        _: LeafInfo,
+    ) -> Result<OwnedLeaf> {
         let take = |leaf: LeafRef<'_>, axis| self.picks.take(leaf, axis);
         match self.picks {
             Picks::One(_) => leaf.along_each(at.stack_axis()?, take),

@@ -13,8 +13,13 @@ use crate::spec::DimCursor;
 /// If the type has no rows, the value is a lone item, two tensors disagree, or nothing in the value has rows.
 #[inline]
 pub fn len<T: Field>(batch: &T) -> Result<usize> {
-    let nothing =
-        || Error::mismatch(ErrorKind::Invalid, "a batch with a tensor to count its rows by", "no tensors");
+    let nothing = || {
+        Error::mismatch(
+            ErrorKind::Invalid,
+            "a batch with a tensor to count its rows by",
+            "no tensors",
+        )
+    };
     count_rows(batch)?.ok_or_else(nothing)
 }
 
@@ -36,8 +41,15 @@ pub(super) fn check_has_rows<T: Field>(value: &T) -> Result<()> {
 }
 
 /// Fails if the dim `name` is the rows around a `Vec` that may have an entry for each, and would stay behind.
-pub(super) fn check_entries_follow(name: &str, value: Node<'_>, at: DimCursor<'static>) -> Result<()> {
-    if at.loose_vec().is_some_and(|loose| loose.row_names.contains(name)) {
+pub(super) fn check_entries_follow(
+    name: &str,
+    value: Node<'_>,
+    at: DimCursor<'static>,
+) -> Result<()> {
+    if at
+        .loose_vec()
+        .is_some_and(|loose| loose.row_names.contains(name))
+    {
         check_vec(value, at)?;
     }
     value.try_children(Order::ByKey, |step, child| {
@@ -80,7 +92,12 @@ struct SeenOfDim {
 impl<'a> RowCounter<'a> {
     #[inline(never)]
     fn run(value: &'a dyn Read, at: DimCursor<'static>, task: Task) -> Result<Option<usize>> {
-        let mut counter = Self { root: (value, at), task, rows: None, seen: SeenOfDim::default() };
+        let mut counter = Self {
+            root: (value, at),
+            task,
+            rows: None,
+            seen: SeenOfDim::default(),
+        };
         counter.visit(value, at).map(|()| counter.rows)
     }
 
@@ -98,7 +115,9 @@ impl<'a> RowCounter<'a> {
         match value.__node() {
             Node::Leaf(leaf) => leaf.with_dims(|dims| self.visit_tensor(dims, at)),
             Node::Shape(shape) if self.task.counts() => {
-                shape.rank().map_or(Ok(()), |rank| at.row_axes(rank).map(drop))?;
+                shape
+                    .rank()
+                    .map_or(Ok(()), |rank| at.row_axes(rank).map(drop))?;
                 shape.first_size().map_or(Ok(()), |rows| self.count(rows))
             }
             Node::Record(record) => self.visit_record(record, at),
@@ -114,7 +133,8 @@ impl<'a> RowCounter<'a> {
                 })
             }
             Node::Map(map) => map.try_values(Order::ByKey, |key, value| {
-                self.visit(value, at.content()).map_err(|error| Step::Key(*key).locate(error))
+                self.visit(value, at.content())
+                    .map_err(|error| Step::Key(*key).locate(error))
             }),
             Node::Option(Some(inner)) => self.visit(inner, at.content()),
             Node::Option(None) | Node::Static(..) | Node::Shape(_) => Ok(()),
@@ -123,7 +143,11 @@ impl<'a> RowCounter<'a> {
 
     fn visit_record(&mut self, record: RecordRef<'_>, at: DimCursor<'static>) -> Result<()> {
         if let Some(batcher) = record.info.batcher {
-            return if self.task.counts() { self.count((batcher.len)(record.value)?) } else { Ok(()) };
+            return if self.task.counts() {
+                self.count((batcher.len)(record.value)?)
+            } else {
+                Ok(())
+            };
         }
         let outer = at.starts_rows().then(|| std::mem::take(&mut self.seen));
         for index in 0..record.fields().len() {
@@ -131,9 +155,12 @@ impl<'a> RowCounter<'a> {
             visited.map_err(|error| Step::Field(record, index).locate(error))?;
         }
         match outer.map(|outer| std::mem::replace(&mut self.seen, outer)) {
-            Some(SeenOfDim { has_tensor: false, entries: Some(entries) }) => {
-                self.count_entries(entries).map_err(|error| error.in_type(&record.declaration().name))
-            }
+            Some(SeenOfDim {
+                has_tensor: false,
+                entries: Some(entries),
+            }) => self
+                .count_entries(entries)
+                .map_err(|error| error.in_type(&record.declaration().name)),
             _ => Ok(()),
         }
     }
@@ -144,7 +171,9 @@ impl<'a> RowCounter<'a> {
         if !self.task.counts() {
             return Ok(());
         }
-        at.row_axes(dims.len())?.first().map_or(Ok(()), |&axis| self.count(dims[axis]))
+        at.row_axes(dims.len())?
+            .first()
+            .map_or(Ok(()), |&axis| self.count(dims[axis]))
     }
 
     fn count_entries(&mut self, entries: usize) -> Result<()> {
@@ -152,13 +181,14 @@ impl<'a> RowCounter<'a> {
             Task::CheckType => Ok(()),
             Task::CheckItem if entries == 1 => Ok(()),
             Task::CheckItem => {
-                let expected = "one entry in an item, where a `len` is the rows and no tensor has them";
+                let expected =
+                    "one entry in an item, where a `len` is the rows and no tensor has them";
                 Err(Error::mismatch(ErrorKind::Shape, expected, entries)
                     .hint("`batch::concat` joins batches"))
             }
-            _ => {
-                self.count(entries).map_err(|error| error.hint("that is the length of its `Vec` with `len`"))
-            }
+            _ => self
+                .count(entries)
+                .map_err(|error| error.hint("that is the length of its `Vec` with `len`")),
         }
     }
 
@@ -175,17 +205,27 @@ impl<'a> RowCounter<'a> {
     fn wrong_count(&self, rows: usize, found: usize) -> Error {
         let stopped = Self::run(self.root.0, self.root.1, Task::FindFirst).err();
         let first = stopped.map_or_else(Path::default, |error| error.path().clone());
-        Error::mismatch(ErrorKind::Shape, format_args!("{rows} rows, as in {}", first.brief("")), found)
+        Error::mismatch(
+            ErrorKind::Shape,
+            format_args!("{rows} rows, as in {}", first.brief("")),
+            found,
+        )
     }
 }
 
 /// Fails for a `Vec` that holds statics and no tensor, and does not say whether they belong to the rows.
 #[inline]
 fn check_vec(items: Node<'_>, at: DimCursor<'_>) -> Result<()> {
-    let Some(loose) = at.loose_vec() else { return Ok(()) };
+    let Some(loose) = at.loose_vec() else {
+        return Ok(());
+    };
     let mut has_static = false;
     let has_tensor = find_tensor(items, &mut has_static).is_err();
-    if loose.may_hold_tensors && (has_tensor || !has_static) { Ok(()) } else { Err(loose.refusal.clone()) }
+    if loose.may_hold_tensors && (has_tensor || !has_static) {
+        Ok(())
+    } else {
+        Err(loose.refusal.clone())
+    }
 }
 
 /// Stops at the first tensor, and notes any static or variant before it.

@@ -61,13 +61,17 @@ pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
     let rows = len(batch)?;
     let total: u128 = lengths.iter().map(|&length| length as u128).sum();
     if total != rows as u128 {
-        bail!(Invalid, "expected lengths that add up to the {rows} rows, found a total of {total}");
+        bail!(
+            Invalid,
+            "expected lengths that add up to the {rows} rows, found a total of {total}"
+        );
     }
     let mut start = 0;
     let parts = lengths.iter().enumerate().map(|(position, length)| {
         let range = start..start + length;
         start = range.end;
-        take(batch, Picks::Range(range), rows).map_err(|error| error.context(format_args!("item {position}")))
+        take(batch, Picks::Range(range), rows)
+            .map_err(|error| error.context(format_args!("item {position}")))
     });
     parts.collect()
 }
@@ -78,8 +82,18 @@ pub fn split<T: Field>(batch: &T, lengths: &[usize]) -> Result<Vec<T>> {
 /// If the value is not a batch, the iterator gives that error and ends.
 pub fn unstack<T: Field>(batch: &T) -> Unstack<'_, T> {
     match len(batch) {
-        Ok(rows) => Unstack { batch, rows: 0..rows, count: rows, error: None },
-        Err(error) => Unstack { batch, rows: 0..1, count: 0, error: Some(error) },
+        Ok(rows) => Unstack {
+            batch,
+            rows: 0..rows,
+            count: rows,
+            error: None,
+        },
+        Err(error) => Unstack {
+            batch,
+            rows: 0..1,
+            count: 0,
+            error: Some(error),
+        },
     }
 }
 
@@ -151,6 +165,8 @@ impl<T: Field> FusedIterator for Unstack<'_, T> {}
 
 impl<T> fmt::Debug for Unstack<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Unstack").field("rows", &self.rows).finish_non_exhaustive()
+        f.debug_struct("Unstack")
+            .field("rows", &self.rows)
+            .finish_non_exhaustive()
     }
 }

@@ -6,19 +6,26 @@ use super::{DenseTensor, Ragged, Sparse};
 use crate::dtype::Element;
 use crate::error::{Error, ErrorKind, Result};
 use crate::field::{
-    AnyLeaf, Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf, Read, Source,
-    TypeInfo,
+    AnyLeaf, Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf,
+    Read, Source, TypeInfo,
 };
 use crate::spec::{Layout, RaggedSpec, SparseSpec};
 use crate::tensor::{DynTensor, Tensor};
 
 fn build<C: Any>(leaf: OwnedLeaf, from_parts: fn(Vec<DynTensor>) -> Result<C>) -> Result<C> {
-    let wrong = |found| Error::mismatch(ErrorKind::Structure, format_args!("a {}", type_name::<C>()), found);
+    let wrong = |found| {
+        Error::mismatch(
+            ErrorKind::Structure,
+            format_args!("a {}", type_name::<C>()),
+            found,
+        )
+    };
     match leaf {
         OwnedLeaf::Parts(parts) => from_parts(parts),
-        OwnedLeaf::Boxed(leaf) => {
-            (leaf as Box<dyn Any>).downcast().map(|leaf| *leaf).map_err(|_| wrong("another type of tensor"))
-        }
+        OwnedLeaf::Boxed(leaf) => (leaf as Box<dyn Any>)
+            .downcast()
+            .map(|leaf| *leaf)
+            .map_err(|_| wrong("another type of tensor")),
         OwnedLeaf::Host(_) => Err(wrong("a dense tensor")),
     }
 }
@@ -73,7 +80,10 @@ macro_rules! composite_field {
     ($composite:ident, $spec:ty, $layout:expr) => {
         impl<V: DenseTensor> Read for $composite<V> {
             fn __node(&self) -> Node<'_> {
-                Node::Leaf(LeafRef { any: self, host: None })
+                Node::Leaf(LeafRef {
+                    any: self,
+                    host: None,
+                })
             }
         }
 
@@ -82,8 +92,10 @@ macro_rules! composite_field {
             type SpecInput = $spec;
             type SpecOutput = $spec;
 
-            const __REACH_0: $crate::field::Reach =
-                $crate::field::Reach::Tensor { rank: None, dtype: V::DTYPE };
+            const __REACH_0: $crate::field::Reach = $crate::field::Reach::Tensor {
+                rank: None,
+                dtype: V::DTYPE,
+            };
 
             #[inline]
             fn __erased(&self) -> &dyn Read {
@@ -95,7 +107,10 @@ macro_rules! composite_field {
             }
 
             fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
-                build(source.leaf(at, LeafInfo::composite::<Self, V>($layout))?, Self::from_parts)
+                build(
+                    source.leaf(at, LeafInfo::composite::<Self, V>($layout))?,
+                    Self::from_parts,
+                )
             }
         }
 

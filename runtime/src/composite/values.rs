@@ -63,31 +63,46 @@ impl Sealed for DynTensor {
 
 /// The element that fills the gaps among `values`: `given`, else zero, `false` or `""`.
 pub(super) fn filler<V: DenseTensor>(values: &V, given: Option<V::Scalar>) -> Result<DynTensor> {
-    let Some(fill) = given.map(V::__from_scalar) else { return DynTensor::zeros(values.dtype(), []) };
+    let Some(fill) = given.map(V::__from_scalar) else {
+        return DynTensor::zeros(values.dtype(), []);
+    };
     check_fill(&fill, values.dtype()).map(|()| fill)
 }
 
 /// The numbers of a partition or a shape, which have one axis.
 pub(super) fn vector<'a>(name: &str, numbers: &'a Tensor<i64>) -> Result<&'a [i64]> {
     if numbers.dims().len() != 1 {
-        bail!(Invalid, "expected {name} with one axis, found shape {}", show_dims(numbers.dims()));
+        bail!(
+            Invalid,
+            "expected {name} with one axis, found shape {}",
+            show_dims(numbers.dims())
+        );
     }
     Ok(numbers.as_slice())
 }
 
 /// A sum of sizes, if it fits the `i64` of partitions and coordinates.
 pub(super) fn checked_total(total: usize, more: usize) -> Result<usize> {
-    match total.checked_add(more).filter(|&sum| i64::try_from(sum).is_ok()) {
+    match total
+        .checked_add(more)
+        .filter(|&sum| i64::try_from(sum).is_ok())
+    {
         Some(sum) => Ok(sum),
         None => {
-            bail!(Limit, "expected a size of at most {}, found {}", i64::MAX, total as u128 + more as u128)
+            bail!(
+                Limit,
+                "expected a size of at most {}, found {}",
+                i64::MAX,
+                total as u128 + more as u128
+            )
         }
     }
 }
 
 /// Fails unless each size fits an `i64`.
 pub(super) fn check_sizes(dims: &[usize]) -> Result<()> {
-    dims.iter().try_for_each(|&size| checked_total(0, size).map(drop))
+    dims.iter()
+        .try_for_each(|&size| checked_total(0, size).map(drop))
 }
 
 /// Joins runs of rows, from tensors whose dtype and row shape are those of `like`.
@@ -95,7 +110,9 @@ pub(super) fn copy_rows<'a>(
     like: &DynTensor,
     runs: impl Iterator<Item = (&'a DynTensor, Range<usize>)> + Clone,
 ) -> Result<DynTensor> {
-    let total = runs.clone().try_fold(0, |total, (_, rows)| checked_total(total, rows.len()))?;
+    let total = runs
+        .clone()
+        .try_fold(0, |total, (_, rows)| checked_total(total, rows.len()))?;
     let row: usize = like.dims()[1..].iter().product();
     let mut output = Output::new(like.dtype(), DimVec::replace(like.dims(), 0, total))?;
     for (from, rows) in runs {

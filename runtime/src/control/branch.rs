@@ -39,7 +39,10 @@ pub fn cond_within<T: Field>(
 ) -> Result<T> {
     let value = cond(pred, then, otherwise)?;
     let branch = if pred { "then" } else { "otherwise" };
-    spec.__as_any().require(value.__node(), format_args!("the `{branch}` branch is outside the spec"))?;
+    spec.__as_any().require(
+        value.__node(),
+        format_args!("the `{branch}` branch is outside the spec"),
+    )?;
     Ok(value)
 }
 

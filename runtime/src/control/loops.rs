@@ -56,19 +56,28 @@ pub struct Loop<T: Field> {
 impl<T: Field> Loop<T> {
     /// A loop with no limit, whose invariant is the spec of its initial value.
     pub fn new() -> Self {
-        Self { invariant: None, max_iterations: None }
+        Self {
+            invariant: None,
+            max_iterations: None,
+        }
     }
 
     /// The spec that the state must fit, at the start and after each iteration.
     #[doc(alias = "shape_invariants")]
     pub fn invariant(self, invariant: T::Spec) -> Self {
-        Self { invariant: Some(invariant), ..self }
+        Self {
+            invariant: Some(invariant),
+            ..self
+        }
     }
 
     /// Ends the loop after this many iterations even if its condition still holds. That is not an error.
     #[doc(alias = "maximum_iterations")]
     pub fn max_iterations(self, limit: usize) -> Self {
-        Self { max_iterations: Some(limit), ..self }
+        Self {
+            max_iterations: Some(limit),
+            ..self
+        }
     }
 
     /// Runs the loop, and gives the last state.
@@ -82,7 +91,8 @@ impl<T: Field> Loop<T> {
         cond: impl FnMut(usize, &T) -> Result<bool>,
         body: impl FnMut(usize, T) -> Result<T>,
     ) -> Result<T> {
-        self.run_with_spec(initial, cond, body).map(|(state, _)| state)
+        self.run_with_spec(initial, cond, body)
+            .map(|(state, _)| state)
     }
 
     /// Like [`run`](Self::run), and gives the invariant too: the spec of the result for any number of
@@ -115,14 +125,22 @@ pub(super) struct Invariant(AnySpec);
 
 impl Invariant {
     pub(super) fn new<T: Field>(given: Option<&T::Spec>, initial: &T) -> Result<Self> {
-        let Some(spec) = given.map(TypeSpec::erase) else { return Ok(Self(exact_spec(initial.__node()))) };
-        spec.require(initial.__node(), "the initial value is outside the loop invariant")?;
+        let Some(spec) = given.map(TypeSpec::erase) else {
+            return Ok(Self(exact_spec(initial.__node())));
+        };
+        spec.require(
+            initial.__node(),
+            "the initial value is outside the loop invariant",
+        )?;
         Ok(Self(spec))
     }
 
     #[inline]
     pub(super) fn check(&self, iteration: usize, state: &impl Field) -> Result<()> {
-        self.0.require(state.__node(), format_args!("iteration {iteration} broke the loop invariant"))
+        self.0.require(
+            state.__node(),
+            format_args!("iteration {iteration} broke the loop invariant"),
+        )
     }
 }
 

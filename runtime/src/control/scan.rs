@@ -52,7 +52,10 @@ pub fn scan<State: Field, In: Field, Out: Field>(
 /// # Errors
 ///
 /// As for [`scan`]. For an input that may have no rows, use [`Scan::map`] with an output spec.
-pub fn map_fn<In: Field, Out: Field>(rows: &In, convert: impl FnMut(In) -> Result<Out>) -> Result<Out> {
+pub fn map_fn<In: Field, Out: Field>(
+    rows: &In,
+    convert: impl FnMut(In) -> Result<Out>,
+) -> Result<Out> {
     Scan::new().map(rows, convert)
 }
 
@@ -68,23 +71,36 @@ pub struct Scan<State: Field, Out: Field> {
 impl<State: Field, Out: Field> Scan<State, Out> {
     /// A scan from the first row to the last, whose invariant is the spec of its initial state.
     pub fn new() -> Self {
-        Self { invariant: None, output: None, reverse: false }
+        Self {
+            invariant: None,
+            output: None,
+            reverse: false,
+        }
     }
 
     /// The spec that the state must fit, at the start and after each row.
     pub fn invariant(self, invariant: State::Spec) -> Self {
-        Self { invariant: Some(invariant), ..self }
+        Self {
+            invariant: Some(invariant),
+            ..self
+        }
     }
 
     /// The spec that each output must fit. If it is fully known, no rows give an empty batch.
     #[doc(alias = "fn_output_signature")]
     pub fn output_spec(self, output: Out::Spec) -> Self {
-        Self { output: Some(output), ..self }
+        Self {
+            output: Some(output),
+            ..self
+        }
     }
 
     /// Goes from the last row to the first. Output `i` still belongs to row `i`.
     pub fn reverse(self) -> Self {
-        Self { reverse: true, ..self }
+        Self {
+            reverse: true,
+            ..self
+        }
     }
 
     /// Runs the scan.
@@ -103,12 +119,21 @@ impl<State: Field, Out: Field> Scan<State, Out> {
         let output_spec = self.output.as_ref().map(TypeSpec::erase);
         let mut outputs = room_for_outputs(batch::len(rows)?)?;
         let mut rows = batch::unstack(rows);
-        while let Some(row) = if self.reverse { rows.next_back() } else { rows.next() } {
+        while let Some(row) = if self.reverse {
+            rows.next_back()
+        } else {
+            rows.next()
+        } {
             let iteration = outputs.len();
-            let (next, output) = row.and_then(|row| step(state, row)).map_err(during(iteration))?;
+            let (next, output) = row
+                .and_then(|row| step(state, row))
+                .map_err(during(iteration))?;
             invariant.check(iteration, &next)?;
             if let Some(spec) = &output_spec {
-                spec.require(output.__node(), format_args!("iteration {iteration} broke the output spec"))?;
+                spec.require(
+                    output.__node(),
+                    format_args!("iteration {iteration} broke the output spec"),
+                )?;
             }
             outputs.push(output);
             state = next;
@@ -117,8 +142,9 @@ impl<State: Field, Out: Field> Scan<State, Out> {
             outputs.reverse();
         }
         let stacked = if outputs.is_empty() {
-            empty_stack(&output_spec.unwrap_or_else(|| declared_spec(Out::__describe())))
-                .map_err(|error| error.context("with no rows, the result comes from `Scan::output_spec`"))
+            empty_stack(&output_spec.unwrap_or_else(|| declared_spec(Out::__describe()))).map_err(
+                |error| error.context("with no rows, the result comes from `Scan::output_spec`"),
+            )
         } else {
             batch::stack(&outputs).map_err(|error| error.context("stacking the outputs"))
         };
@@ -141,8 +167,13 @@ impl<Out: Field> Scan<(), Out> {
     /// # Errors
     ///
     /// As for [`run`](Self::run).
-    pub fn map<In: Field>(&self, rows: &In, mut convert: impl FnMut(In) -> Result<Out>) -> Result<Out> {
-        self.run((), rows, |(), row| Ok(((), convert(row)?))).map(|((), stacked)| stacked)
+    pub fn map<In: Field>(
+        &self,
+        rows: &In,
+        mut convert: impl FnMut(In) -> Result<Out>,
+    ) -> Result<Out> {
+        self.run((), rows, |(), row| Ok(((), convert(row)?)))
+            .map(|((), stacked)| stacked)
     }
 }
 

@@ -50,7 +50,9 @@ impl Number {
     /// The real part, for a float narrower than `f64`. Rounding twice can miss the nearest value, unless the
     /// first step marks an inexact result by making it odd.
     fn to_odd_f64(self) -> f64 {
-        let Self::Int(value) = self else { return self.to_complex().re };
+        let Self::Int(value) = self else {
+            return self.to_complex().re;
+        };
         let magnitude = value.unsigned_abs();
         let dropped = (u128::BITS - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
         let is_inexact = magnitude.trailing_zeros() < dropped;
@@ -72,7 +74,9 @@ impl Number {
     fn to_integer(self) -> Option<i128> {
         match self {
             Self::Int(value) => Some(value),
-            Self::Float(value) => (value.im == 0.0 && value.re.fract() == 0.0).then_some(value.re as i128),
+            Self::Float(value) => {
+                (value.im == 0.0 && value.re.fract() == 0.0).then_some(value.re as i128)
+            }
         }
     }
 }

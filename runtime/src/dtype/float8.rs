@@ -20,7 +20,11 @@ impl Format {
         let steps = 1 << self.mantissa_bits;
         let exponent = i32::from(bits / steps);
         let mantissa = bits % steps;
-        let units = if exponent == 0 { mantissa } else { mantissa + steps };
+        let units = if exponent == 0 {
+            mantissa
+        } else {
+            mantissa + steps
+        };
         f64::from(units) * 2f64.powi(exponent.max(1) - self.bias - i32::from(self.mantissa_bits))
     }
 
@@ -30,7 +34,11 @@ impl Format {
             next if next == self.largest + 1 => self.overflow,
             _ => f64::NAN,
         };
-        if bits & SIGN == 0 { magnitude } else { -magnitude }
+        if bits & SIGN == 0 {
+            magnitude
+        } else {
+            -magnitude
+        }
     }
 
     fn encode(&self, value: f64) -> u8 {
@@ -40,7 +48,11 @@ impl Format {
         // The bits grow with the magnitude, so they can be chosen one at a time.
         let below = (0..7).rev().fold(0, |bits: u8, position| {
             let raised = bits | 1 << position;
-            if raised <= self.largest && self.magnitude(raised) <= value.abs() { raised } else { bits }
+            if raised <= self.largest && self.magnitude(raised) <= value.abs() {
+                raised
+            } else {
+                bits
+            }
         });
         let midpoint = (self.magnitude(below) + self.magnitude(below + 1)) / 2.0;
         let rounds_up = value.abs() > midpoint || (value.abs() == midpoint && below % 2 == 1);

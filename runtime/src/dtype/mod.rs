@@ -73,12 +73,19 @@ dtypes! {
 impl DType {
     /// The bytes that one element takes, or `None` for strings.
     pub const fn size_in_bytes(self) -> Option<usize> {
-        if matches!(self, Self::String) { None } else { Some(self.stride()) }
+        if matches!(self, Self::String) {
+            None
+        } else {
+            Some(self.stride())
+        }
     }
 
     /// Whether this is a real floating-point type.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64 | Self::F8E4M3 | Self::F8E5M2)
+        matches!(
+            self,
+            Self::F16 | Self::BF16 | Self::F32 | Self::F64 | Self::F8E4M3 | Self::F8E5M2
+        )
     }
 
     /// The distance between elements in memory.
@@ -110,7 +117,8 @@ impl FromStr for DType {
     fn from_str(text: &str) -> Result<Self, Error> {
         // safetensors writes `F8_E4M3`.
         let short = text.to_ascii_lowercase().replacen("f8_", "f8", 1);
-        let spelled = |dtype: &Self| short == dtype.name() || text.eq_ignore_ascii_case(dtype.long_name());
+        let spelled =
+            |dtype: &Self| short == dtype.name() || text.eq_ignore_ascii_case(dtype.long_name());
         Self::ALL.iter().copied().find(spelled).ok_or_else(|| {
             let expected = format!("a dtype ({})", list(Self::ALL));
             Error::mismatch(ErrorKind::DType, expected, brief(format_args!("{text:?}")))

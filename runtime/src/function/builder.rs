@@ -19,18 +19,29 @@ pub struct FunctionBuilder<In: Field, Out> {
 
 impl<In: Field, Out> FunctionBuilder<In, Out> {
     pub(super) fn new(specializer: Specializer<In, Out>) -> Self {
-        Self { specializer, signature: None, reduce_retracing: false, capacity: DEFAULT_CAPACITY }
+        Self {
+            specializer,
+            signature: None,
+            reduce_retracing: false,
+            capacity: DEFAULT_CAPACITY,
+        }
     }
 
     /// Makes one specialisation, for this spec, and refuses every value outside it.
     pub fn input_signature(self, signature: In::Spec) -> Self {
-        Self { signature: Some(signature), ..self }
+        Self {
+            signature: Some(signature),
+            ..self
+        }
     }
 
     /// Whether a miss widens the request with each specialisation that differs from it only in shapes.
     /// After `[4, 12]`, a call with `[4, 13]` then specialises for `[4, _]`. The default is false.
     pub fn reduce_retracing(self, reduce_retracing: bool) -> Self {
-        Self { reduce_retracing, ..self }
+        Self {
+            reduce_retracing,
+            ..self
+        }
     }
 
     /// The most specialisations to keep; the least recently used goes first. The default is 128.
@@ -47,8 +58,13 @@ impl<In: Field, Out> FunctionBuilder<In, Out> {
         if self.capacity == 0 {
             bail!(Invalid, "expected a capacity of at least 1, found 0");
         }
-        let signature = self.signature.as_ref().map(|spec| spec.erase().downcast::<In>());
-        let signature = signature.transpose().map_err(|error| error.context("input signature"))?;
+        let signature = self
+            .signature
+            .as_ref()
+            .map(|spec| spec.erase().downcast::<In>());
+        let signature = signature
+            .transpose()
+            .map_err(|error| error.context("input signature"))?;
         Ok(Self { signature, ..self }.assemble())
     }
 

@@ -50,12 +50,15 @@ impl Request<'_> {
 
 /// Whether each static zero that `spec` fixes has its sign in `request`, a subtype of it.
 fn has_same_signs(request: &AnySpec, spec: &AnySpec) -> bool {
-    if let (SpecNode::Static(_, Some(found)), SpecNode::Static(_, Some(fixed))) = (&request.0, &spec.0) {
+    if let (SpecNode::Static(_, Some(found)), SpecNode::Static(_, Some(fixed))) =
+        (&request.0, &spec.0)
+    {
         return found.as_ref().is_negative_zero() == fixed.as_ref().is_negative_zero();
     }
     let mut is_same = true;
-    request
-        .for_each_child(|step, part| is_same &= spec.child(step).is_none_or(|own| has_same_signs(part, own)));
+    request.for_each_child(|step, part| {
+        is_same &= spec.child(step).is_none_or(|own| has_same_signs(part, own))
+    });
     is_same
 }
 
@@ -133,19 +136,24 @@ impl<Body> Cache<Body> {
             Request::Spec(spec) => self.fingerprints.of_spec(spec),
         };
         let covers = |entry: &&Arc<Entry<Body>>| request.is_within(&entry.spec);
-        let exact = fingerprint.and_then(|fingerprint| self.exact.get(&fingerprint)?.iter().find(covers));
+        let exact =
+            fingerprint.and_then(|fingerprint| self.exact.get(&fingerprint)?.iter().find(covers));
         exact.or_else(|| self.general.iter().find(covers))
     }
 
     /// Counts a hit on a finished entry.
     #[inline]
     pub(super) fn touch(&self, entry: &Entry<Body>) {
-        entry.last_used.store(self.clock.fetch_add(1, Relaxed), Relaxed);
+        entry
+            .last_used
+            .store(self.clock.fetch_add(1, Relaxed), Relaxed);
     }
 
     /// `spec`, widened with each entry that differs from it only in shapes.
     pub(super) fn widened(&self, spec: AnySpec) -> AnySpec {
-        self.entries().fold(spec, |spec, entry| spec.join(&entry.spec, Join::Shapes).unwrap_or(spec))
+        self.entries().fold(spec, |spec, entry| {
+            spec.join(&entry.spec, Join::Shapes).unwrap_or(spec)
+        })
     }
 
     /// Counts a miss, and adds an entry that this thread must [`finish`](Self::finish) or
@@ -162,23 +170,40 @@ impl<Body> Cache<Body> {
             last_used: AtomicU64::new(0),
         });
         match fingerprint {
-            Some(fingerprint) => self.exact.entry(fingerprint).or_default().push(entry.clone()),
+            Some(fingerprint) => self
+                .exact
+                .entry(fingerprint)
+                .or_default()
+                .push(entry.clone()),
             None => self.general.push(entry.clone()),
         }
         self.by_number.insert(number, entry.clone());
         self.misses += 1;
-        self.last_miss = Some(Miss { request, number, evicted: None });
+        self.last_miss = Some(Miss {
+            request,
+            number,
+            evicted: None,
+        });
         entry
     }
 
     /// Gives an entry its body. Returns the entry that had to go, to be dropped outside the lock.
-    pub(super) fn finish(&mut self, entry: &Arc<Entry<Body>>, body: Body) -> Option<Arc<Entry<Body>>> {
-        let evicted = if self.by_use.len() < self.capacity { None } else { self.evict() };
+    pub(super) fn finish(
+        &mut self,
+        entry: &Arc<Entry<Body>>,
+        body: Body,
+    ) -> Option<Arc<Entry<Body>>> {
+        let evicted = if self.by_use.len() < self.capacity {
+            None
+        } else {
+            self.evict()
+        };
         if let Some((miss, evicted)) = self.last_miss.as_mut().zip(evicted.as_ref()) {
             miss.evicted = Some((evicted.number, evicted.spec.clone()));
         }
         self.touch(entry);
-        self.by_use.insert(entry.last_used.load(Relaxed), entry.clone());
+        self.by_use
+            .insert(entry.last_used.load(Relaxed), entry.clone());
         entry.body.get_or_init(|| Some(body));
         evicted
     }
@@ -227,7 +252,10 @@ impl<Body> Cache<Body> {
     /// The request that missed last, and the specs that were there before it, newest first.
     pub(super) fn last_miss(&self) -> Option<(AnySpec, Vec<AnySpec>)> {
         let miss = self.last_miss.as_ref()?;
-        let kept = self.by_number.range(..miss.number).map(|(&number, entry)| (number, entry.spec.clone()));
+        let kept = self
+            .by_number
+            .range(..miss.number)
+            .map(|(&number, entry)| (number, entry.spec.clone()));
         let earlier: BTreeMap<_, _> = kept.chain(miss.evicted.clone()).collect();
         Some((miss.request.clone(), earlier.into_values().rev().collect()))
     }

@@ -41,8 +41,13 @@ impl Changes {
     fn note(&mut self, path: &Path, old: impl Display, new: impl Display) {
         self.count += 1;
         if self.shown.len() < MOST_SHOWN {
-            let place = if path.is_empty() { String::new() } else { format!("`{}`: ", path.brief("")) };
-            self.shown.push(format!("{place}{} -> {}", brief(old), brief(new)));
+            let place = if path.is_empty() {
+                String::new()
+            } else {
+                format!("`{}`: ", path.brief(""))
+            };
+            self.shown
+                .push(format!("{place}{} -> {}", brief(old), brief(new)));
         }
     }
 
@@ -51,13 +56,18 @@ impl Changes {
         match (&old.0, &new.0) {
             (N::Record(ours), N::Record(theirs))
                 if ours.declaration.has_layout_of(&theirs.declaration)
-                    && theirs.variants.iter().all(|(variant, _)| ours.fields(*variant).is_some()) =>
+                    && theirs
+                        .variants
+                        .iter()
+                        .all(|(variant, _)| ours.fields(*variant).is_some()) =>
             {
                 new.for_each_child(|step, new| {
                     if let SpecStep::Field { variant, index, .. } = step
                         && let Some(fields) = ours.fields(variant)
                     {
-                        path.with(step.segment(), |path| self.compare(path, &fields[index], new));
+                        path.with(step.segment(), |path| {
+                            self.compare(path, &fields[index], new)
+                        });
                     }
                 });
             }
@@ -72,7 +82,15 @@ impl Changes {
                 });
             }
             (N::Map(ours), N::Map(theirs)) => self.compare_maps(path, ours, theirs),
-            (N::Option { some: Some(old), .. }, N::Option { none: false, some: Some(new) }) => {
+            (
+                N::Option {
+                    some: Some(old), ..
+                },
+                N::Option {
+                    none: false,
+                    some: Some(new),
+                },
+            ) => {
                 self.compare(path, old, new);
             }
             _ if new.is_subtype(old) => {}
@@ -87,13 +105,20 @@ impl Changes {
 
     fn compare_maps(&mut self, path: &mut Path, old: &MapSpec, new: &MapSpec) {
         for entry in new.entries.iter() {
-            let before = old.entry(entry.key.as_ref()).map(|entry| &entry.spec).or(old.others.as_deref());
+            let before = old
+                .entry(entry.key.as_ref())
+                .map(|entry| &entry.spec)
+                .or(old.others.as_deref());
             path.with([Segment::Key(entry.key.clone())], |path| match before {
                 Some(before) => self.compare(path, before, &entry.spec),
                 None => self.note(path, "absent", title(&entry.spec)),
             });
         }
-        for entry in old.entries.iter().filter(|old| !old.optional && new.entry(old.key.as_ref()).is_none()) {
+        for entry in old
+            .entries
+            .iter()
+            .filter(|old| !old.optional && new.entry(old.key.as_ref()).is_none())
+        {
             path.with([Segment::Key(entry.key.clone())], |path| {
                 self.note(path, title(&entry.spec), "absent")
             });

@@ -46,7 +46,8 @@ impl Fingerprints {
             Node::Shape(shape) => feed_dims(shape.as_fully_defined().unwrap_or_default(), hasher),
             Node::Record(record) => {
                 hasher.write_usize(record.variant);
-                (0..record.fields().len()).for_each(|index| self.child(&record.field(index), hasher));
+                (0..record.fields().len())
+                    .for_each(|index| self.child(&record.field(index), hasher));
             }
             Node::Sequence(items) => {
                 hasher.write_usize(items.count());
@@ -75,7 +76,11 @@ impl Fingerprints {
     fn spec(&self, spec: &AnySpec, hasher: &mut impl Hasher) -> Option<()> {
         match &spec.0 {
             SpecNode::Leaf(layout, leaf) => {
-                let ragged_rank = if let Layout::Ragged(rank) = *layout { rank? } else { 0 };
+                let ragged_rank = if let Layout::Ragged(rank) = *layout {
+                    rank?
+                } else {
+                    0
+                };
                 let shape = &leaf.shape;
                 let rank = shape.rank()?;
                 let dims = DimVec::from_fn(rank, |axis| shape.size(axis).unwrap_or(RAGGED));
@@ -89,9 +94,13 @@ impl Fingerprints {
             SpecNode::Static(_, value) => value.as_ref()?.hash(hasher),
             SpecNode::Shape(shape) => feed_dims(shape.as_fully_defined()?, hasher),
             SpecNode::Record(record) => {
-                let [(variant, fields)] = &*record.variants else { return None };
+                let [(variant, fields)] = &*record.variants else {
+                    return None;
+                };
                 hasher.write_usize(*variant);
-                fields.iter().try_for_each(|field| self.spec(field, hasher))?;
+                fields
+                    .iter()
+                    .try_for_each(|field| self.spec(field, hasher))?;
             }
             SpecNode::Items(items) => {
                 hasher.write_usize(items.len());
@@ -110,7 +119,10 @@ impl Fingerprints {
                 hasher.write_u8(some.is_some().into());
                 some.iter().try_for_each(|inner| self.spec(inner, hasher))?;
             }
-            SpecNode::Repeated(_) | SpecNode::Recursive(_) | SpecNode::Map(_) | SpecNode::Option { .. } => {
+            SpecNode::Repeated(_)
+            | SpecNode::Recursive(_)
+            | SpecNode::Map(_)
+            | SpecNode::Option { .. } => {
                 return None;
             }
         }
@@ -155,7 +167,10 @@ mod tests {
     type Sample = (HashMap<String, Tensor<u8>>, Vec<Option<f32>>, TensorShape);
 
     fn sample(sizes: [usize; 2], items: &[Option<f32>], extent: usize) -> Sample {
-        let tensors = ["a", "b"].map(String::from).into_iter().zip(sizes.map(|size| vec![0; size].into()));
+        let tensors = ["a", "b"]
+            .map(String::from)
+            .into_iter()
+            .zip(sizes.map(|size| vec![0; size].into()));
         (tensors.collect(), items.to_vec(), [extent].into())
     }
 
@@ -172,9 +187,15 @@ mod tests {
         let fingerprints = Fingerprints::default();
         let mut seen = HashSet::new();
         for value in samples.iter().map(Field::__node) {
-            assert_eq!(fingerprints.of_spec(&exact_spec(value)), Some(fingerprints.of_value(value)));
+            assert_eq!(
+                fingerprints.of_spec(&exact_spec(value)),
+                Some(fingerprints.of_value(value))
+            );
             assert!(seen.insert(fingerprints.of_value(value)));
         }
-        assert_eq!(fingerprints.of_spec(&SpecOf::<Sample>::declared().erase()), None);
+        assert_eq!(
+            fingerprints.of_spec(&SpecOf::<Sample>::declared().erase()),
+            None
+        );
     }
 }

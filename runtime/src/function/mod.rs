@@ -101,7 +101,12 @@ impl<In: Field, Out> Function<In, Out> {
 
     /// The cached specialisations, in order of creation.
     pub fn specializations(&self) -> Vec<Specialization<In, Out>> {
-        self.read().entries().filter(|entry| entry.ready().is_some()).cloned().map(Specialization).collect()
+        self.read()
+            .entries()
+            .filter(|entry| entry.ready().is_some())
+            .cloned()
+            .map(Specialization)
+            .collect()
     }
 
     /// The hits, misses and evictions so far, of [`call`](Self::call) and [`specialize`](Self::specialize).
@@ -174,7 +179,10 @@ impl<In: Field, Out> Function<In, Out> {
             }
         }
 
-        let _guard = Unfinished { function: self, entry: &entry };
+        let _guard = Unfinished {
+            function: self,
+            entry: &entry,
+        };
         let run = (self.specializer)(&In::Spec::__from_any(entry.spec.clone()))?;
         let _evicted = self.write().finish(&entry, run);
         Ok(Specialization(entry.clone()))
@@ -216,13 +224,19 @@ impl<In: Field, Out> Specialization<In, Out> {
     ///
     /// `Incompatible` if `input` does not fit its spec, or the error of its closure.
     pub fn call(&self, input: &In) -> Result<Out> {
-        require(&self.0.spec, input.__node(), "outside the specialisation's spec")?;
+        require(
+            &self.0.spec,
+            input.__node(),
+            "outside the specialisation's spec",
+        )?;
         self.run(input)
     }
 
     #[inline]
     fn run(&self, input: &In) -> Result<Out> {
-        self.0.ready().expect("only finished entries are handed out")(input)
+        self.0
+            .ready()
+            .expect("only finished entries are handed out")(input)
     }
 }
 
@@ -237,8 +251,12 @@ fn require(spec: &AnySpec, value: Node<'_>, place: &str) -> Result<()> {
 
 #[cold]
 fn other_zero(place: &str) -> Error {
-    Error::mismatch(ErrorKind::Incompatible, "a static zero with the spec's sign", "the other sign")
-        .context(place)
+    Error::mismatch(
+        ErrorKind::Incompatible,
+        "a static zero with the spec's sign",
+        "the other sign",
+    )
+    .context(place)
 }
 
 impl<In, Out> Clone for Specialization<In, Out> {

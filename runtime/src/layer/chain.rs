@@ -62,11 +62,18 @@ impl<T: Field, L: Layer<Input = T, Output = T>> Layer for Vec<L> {
     }
 
     fn __plan(&self, input: &T::Spec, rows: &mut Vec<Row>) -> Result<T::Spec> {
-        self.iter().try_fold(input.clone(), |spec, layer| layer.__plan(&spec, rows))
+        self.iter()
+            .try_fold(input.clone(), |spec, layer| layer.__plan(&spec, rows))
     }
 
     fn __run(&self, input: &T, rows: &mut Rows<'_>) -> Result<T> {
-        let Some((first, others)) = self.split_first() else { return Ok(input.clone()) };
-        others.iter().try_fold(first.__run(input, rows)?, |value, layer| layer.__run(&value, rows))
+        let Some((first, others)) = self.split_first() else {
+            return Ok(input.clone());
+        };
+        others
+            .iter()
+            .try_fold(first.__run(input, rows)?, |value, layer| {
+                layer.__run(&value, rows)
+            })
     }
 }

@@ -61,7 +61,10 @@ pub trait Layer {
     ///
     /// If the layer can take no such input.
     #[doc(alias = "compute_output_shape")]
-    fn output_spec(&self, input: &<Self::Input as Field>::Spec) -> Result<<Self::Output as Field>::Spec>;
+    fn output_spec(
+        &self,
+        input: &<Self::Input as Field>::Spec,
+    ) -> Result<<Self::Output as Field>::Spec>;
 
     /// Computes the output.
     ///
@@ -72,7 +75,10 @@ pub trait Layer {
 
     /// Its name in summaries and errors. The default is the name of the type.
     fn name(&self) -> String {
-        let path = std::any::type_name::<Self>().split('<').next().unwrap_or_default();
+        let path = std::any::type_name::<Self>()
+            .split('<')
+            .next()
+            .unwrap_or_default();
         path.rsplit("::").next().unwrap_or_default().into()
     }
 
@@ -92,7 +98,10 @@ pub trait Layer {
     fn summary(&self, input: &<Self::Input as Field>::Spec) -> Result<LayerSummary> {
         let mut rows = Vec::new();
         self.__plan(input, &mut rows)?;
-        Ok(LayerSummary { input: input.erase(), rows })
+        Ok(LayerSummary {
+            input: input.erase(),
+            rows,
+        })
     }
 
     /// Checks the layers against `input` once, and gives a model that takes only such values.
@@ -104,7 +113,10 @@ pub trait Layer {
     where
         Self: Sized,
     {
-        Ok(Model { summary: self.summary(input)?, layer: self })
+        Ok(Model {
+            summary: self.summary(input)?,
+            layer: self,
+        })
     }
 
     /// [`output_spec`](Self::output_spec), adding a row for each layer that is not a chain.
@@ -112,9 +124,14 @@ pub trait Layer {
     fn __plan(&self, input: &Spec<Self::Input>, rows: &mut Vec<Row>) -> Result<Spec<Self::Output>> {
         let position = rows.len();
         let name = self.name();
-        let output =
-            self.output_spec(input).map_err(|error| error.context(summary::place(position, &name)))?;
-        rows.push(Row { position, name, output: output.erase() });
+        let output = self
+            .output_spec(input)
+            .map_err(|error| error.context(summary::place(position, &name)))?;
+        rows.push(Row {
+            position,
+            name,
+            output: output.erase(),
+        });
         Ok(output)
     }
 
@@ -125,7 +142,9 @@ pub trait Layer {
         let output = self.call(input);
         let Some(row) = row else { return output };
         let checked = output.and_then(|output| {
-            row.output.require(output.__node(), "outside its output spec").map(|()| output)
+            row.output
+                .require(output.__node(), "outside its output spec")
+                .map(|()| output)
         });
         checked.map_err(|error| error.context(summary::place(row.position, &row.name)))
     }

@@ -36,7 +36,9 @@ impl<L: Layer> Layer for Model<L> {
     fn output_spec(&self, input: &Spec<L::Input>) -> Result<Spec<L::Output>> {
         let own = &self.summary.input;
         if !own.is_compatible(&input.__as_any()) {
-            return Err(Error::mismatch(ErrorKind::Incompatible, brief(own), brief(input)).context(OUTSIDE));
+            return Err(
+                Error::mismatch(ErrorKind::Incompatible, brief(own), brief(input)).context(OUTSIDE),
+            );
         }
         self.layer.output_spec(input)
     }

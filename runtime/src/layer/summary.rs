@@ -48,8 +48,14 @@ impl Display for LayerSummary {
         let width = name_widths.fold(INPUT.len(), usize::max);
         writeln!(f, "{:>digits$}  {:width$}  output", "#", "layer")?;
         write!(f, "{:digits$}  {INPUT:width$}  {}", "", self.input)?;
-        self.rows.iter().try_for_each(|Row { position, name, output }| {
-            write!(f, "\n{position:>digits$}  {:width$}  {output}", brief(name))
-        })
+        self.rows.iter().try_for_each(
+            |Row {
+                 position,
+                 name,
+                 output,
+             }| {
+                write!(f, "\n{position:>digits$}  {:width$}  {output}", brief(name))
+            },
+        )
     }
 }

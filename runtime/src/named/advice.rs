@@ -30,17 +30,28 @@ pub(super) struct Keys<'a> {
 }
 
 pub(super) fn advise(keys: Keys<'_>) -> Vec<String> {
-    let Keys { mut missing, undecided, mut unused, used } = keys;
+    let Keys {
+        mut missing,
+        undecided,
+        mut unused,
+        used,
+    } = keys;
     let mut advice = Vec::new();
     if set_misnamed_apart(&mut missing, &mut unused) {
-        advice.push("keys under other names are mapped by `rename_keys`, or shared by `tie`".into());
+        advice
+            .push("keys under other names are mapped by `rename_keys`, or shared by `tie`".into());
     }
     if let Some(key) = missing.first() {
         let key = brief(key);
-        advice.push(format!("an absent tensor can come from `tie({key:?}, ..)` or from `fill_from`"));
+        advice.push(format!(
+            "an absent tensor can come from `tie({key:?}, ..)` or from `fill_from`"
+        ));
     }
     for pattern in patterns_to_set(&undecided).iter().take(MOST_PATTERNS) {
-        advice.push(format!("a static can come from `set({:?}, ..)`", brief(pattern)));
+        advice.push(format!(
+            "a static can come from `set({:?}, ..)`",
+            brief(pattern)
+        ));
     }
     advice.extend(ways_to_ignore(unused, &used));
     advice
@@ -48,7 +59,12 @@ pub(super) fn advise(keys: Keys<'_>) -> Vec<String> {
 
 /// Removes the missing and unused keys that may be each other, and says whether there were any.
 fn set_misnamed_apart<'a>(missing: &mut Vec<&'a str>, unused: &mut Vec<&'a str>) -> bool {
-    let parents = |keys: &[&'a str]| keys.iter().copied().filter_map(parent).collect::<HashSet<_>>();
+    let parents = |keys: &[&'a str]| {
+        keys.iter()
+            .copied()
+            .filter_map(parent)
+            .collect::<HashSet<_>>()
+    };
     let shared = &parents(missing) & &parents(unused);
     let is_apart = |key: &&str| parent(key).is_none_or(|parent| !shared.contains(parent));
     missing.retain(is_apart);
@@ -69,7 +85,10 @@ fn patterns_to_set(keys: &[&str]) -> Vec<String> {
     let mut by_name = BTreeMap::<&str, BTreeSet<String>>::new();
     for key in keys {
         let name = key.rsplit('.').next().unwrap_or(key);
-        by_name.entry(name).or_default().insert(with_stars_for_numbers(key));
+        by_name
+            .entry(name)
+            .or_default()
+            .insert(with_stars_for_numbers(key));
     }
     let widest = |(name, patterns): (&str, BTreeSet<String>)| match patterns.len() {
         1 => patterns.into_iter().collect(),
@@ -79,7 +98,13 @@ fn patterns_to_set(keys: &[&str]) -> Vec<String> {
 }
 
 fn with_stars_for_numbers(key: &str) -> String {
-    let starred = key.split('.').map(|segment| if segment.parse::<usize>().is_ok() { "*" } else { segment });
+    let starred = key.split('.').map(|segment| {
+        if segment.parse::<usize>().is_ok() {
+            "*"
+        } else {
+            segment
+        }
+    });
     starred.collect::<Vec<_>>().join(".")
 }
 
@@ -92,11 +117,17 @@ enum Group<'a> {
 
 /// Each start of a key, shortest first, or each end. The key itself comes last.
 fn heads(key: &str) -> impl Iterator<Item = &str> {
-    key.match_indices('.').map(|(at, _)| &key[..at]).take(MOST_SEGMENTS).chain([key])
+    key.match_indices('.')
+        .map(|(at, _)| &key[..at])
+        .take(MOST_SEGMENTS)
+        .chain([key])
 }
 
 fn tails(key: &str) -> impl Iterator<Item = &str> {
-    key.rmatch_indices('.').map(|(at, _)| &key[at + 1..]).take(MOST_SEGMENTS).chain([key])
+    key.rmatch_indices('.')
+        .map(|(at, _)| &key[at + 1..])
+        .take(MOST_SEGMENTS)
+        .chain([key])
 }
 
 /// Patterns that cover the most unused keys, and none that is used.
@@ -110,22 +141,33 @@ fn ways_to_ignore(mut unused: Vec<&str>, used: &[&str]) -> Vec<String> {
     while advice.len() < MOST_PATTERNS {
         let mut counts = HashMap::<Group<'_>, usize>::new();
         for key in &unused {
-            let head = heads(key).find(|head| !used_heads.contains(head)).map(Group::Head);
-            let tail = tails(key).find(|tail| !used_tails.contains(tail)).map(Group::Tail);
+            let head = heads(key)
+                .find(|head| !used_heads.contains(head))
+                .map(Group::Head);
+            let tail = tails(key)
+                .find(|tail| !used_tails.contains(tail))
+                .map(Group::Tail);
             for group in head.into_iter().chain(tail) {
                 *counts.entry(group).or_default() += 1;
             }
         }
-        let Some((group, count)) = counts.into_iter().max_by_key(|&(group, count)| (count, Reverse(group)))
+        let Some((group, count)) = counts
+            .into_iter()
+            .max_by_key(|&(group, count)| (count, Reverse(group)))
         else {
             break;
         };
         let (pattern, keys) = match group {
             Group::Head(head) => (format!("{head}.**"), format!("start with {}", quoted(head))),
-            Group::Tail(tail) => (format!("**.{tail}"), format!("end in {}", quoted(&format!(".{tail}")))),
+            Group::Tail(tail) => (
+                format!("**.{tail}"),
+                format!("end in {}", quoted(&format!(".{tail}"))),
+            ),
         };
         let covered = unused.iter().find(|key| pattern::matches(&pattern, key));
-        let pattern = covered.filter(|_| count == 1).map_or(pattern, |key| key.to_string());
+        let pattern = covered
+            .filter(|_| count == 1)
+            .map_or(pattern, |key| key.to_string());
         // A key may itself hold a `*`, and a pattern that is cut short would not work.
         if brief(&pattern) != pattern || used.iter().any(|key| pattern::matches(&pattern, key)) {
             break;

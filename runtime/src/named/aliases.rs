@@ -30,18 +30,28 @@ impl<'a> Walk<'a> {
             return self.under(owner.scope, field.segment(), visit);
         }
         let is_used = |name: &&str| {
-            let stored =
-                owner.guides.stored.and_then(|stored| guide::field_named(stored, &declared.name, name));
-            stored.is_some() || self.has_names_for((info.describe)(), self.names.child(owner.scope, name))
+            let stored = owner
+                .guides
+                .stored
+                .and_then(|stored| guide::field_named(stored, &declared.name, name));
+            stored.is_some()
+                || self.has_names_for((info.describe)(), self.names.child(owner.scope, name))
         };
         let used: Vec<&str> = field.names_in_files(info.aliases).filter(is_used).collect();
-        let stored = used.first().copied().map(Name::new).or_else(|| field.stored.clone());
+        let stored = used
+            .first()
+            .copied()
+            .map(Name::new)
+            .or_else(|| field.stored.clone());
 
         let outer_count = self.aliased.len();
         if stored != field.stored {
             self.aliased.push((self.path.depth(), field));
         }
-        let segment = Segment::Field { name: field.name.clone(), stored };
+        let segment = Segment::Field {
+            name: field.name.clone(),
+            stored,
+        };
         let result = self.under(owner.scope, Some(segment), |walk, scope| {
             if used.len() > 1 {
                 let found = list(used.iter().map(|name| format!("`{name}`"))).to_string();
@@ -57,7 +67,9 @@ impl<'a> Walk<'a> {
     /// show that a tensor is stored under the alias `norm`.
     fn has_names_for(&self, info: TypeInfo, scope: Scope) -> bool {
         let fits = |rest| can_start(info, rest);
-        scope.own.is_some_and(|slot| !self.is_tensor(slot) || fits(None))
+        scope
+            .own
+            .is_some_and(|slot| !self.is_tensor(slot) || fits(None))
             || self.names.rests(scope).any(|rest| fits(Some(rest)))
     }
 
@@ -66,7 +78,11 @@ impl<'a> Walk<'a> {
         let mut path = Path::default();
         for (depth, segment) in self.path.steps().enumerate() {
             let aliased = self.aliased.iter().find(|(at, _)| *at == depth);
-            path.push(aliased.and_then(|(_, field)| field.segment()).unwrap_or_else(|| segment.clone()));
+            path.push(
+                aliased
+                    .and_then(|(_, field)| field.segment())
+                    .unwrap_or_else(|| segment.clone()),
+            );
         }
         path
     }

@@ -84,9 +84,19 @@ pub(super) struct Walk<'a> {
 impl<'a> Binder<'a> {
     /// Matches a type to `slots`, whose dtypes and shapes may be partly unknown.
     pub(crate) fn bind(self, info: TypeInfo, slots: &'a [TensorSpec]) -> Result<Binding> {
-        if let Some(template) = self.template.filter(|template| !guide::could_guide(template, info)) {
-            let expected = format!("a template of the type that is loaded, {}", declared_spec(info).title());
-            return Err(Error::mismatch(ErrorKind::Invalid, expected, template.title()));
+        if let Some(template) = self
+            .template
+            .filter(|template| !guide::could_guide(template, info))
+        {
+            let expected = format!(
+                "a template of the type that is loaded, {}",
+                declared_spec(info).title()
+            );
+            return Err(Error::mismatch(
+                ErrorKind::Invalid,
+                expected,
+                template.title(),
+            ));
         }
         let Some(stored) = self.stored.filter(|_| !self.prefix.is_empty()) else {
             return self.bind_to(info, slots, self.stored);
@@ -119,8 +129,19 @@ impl<'a> Binder<'a> {
             fill: self.fill.map(Fill::leaves).unwrap_or_default(),
         };
         let fill = self.fill.map(|fill| &fill.spec);
-        let guides = Guides { stored, template: self.template.or(fill), fill };
-        let plan = walk.plan(Place { info, scope, guides, reach: None, depth: 0, is_set: false })?;
+        let guides = Guides {
+            stored,
+            template: self.template.or(fill),
+            fill,
+        };
+        let plan = walk.plan(Place {
+            info,
+            scope,
+            guides,
+            reach: None,
+            depth: 0,
+            is_set: false,
+        })?;
         walk.conclude(info, stored)?;
         let decided = walk.report.notes().iter().filter_map(|note| match note {
             Note::Given(key) => Some(key.clone()),
@@ -168,7 +189,9 @@ impl<'a> Walk<'a> {
             TypeInfo::Leaf(leaf) => Ok(self.leaf(place, leaf)),
             TypeInfo::Static(StaticType::Unit) => Ok(Plan::Static(Static::Plain(StaticRef::Unit))),
             TypeInfo::Static(ty) => Ok(self.constant(place, ty.name(), |spec| match &spec.0 {
-                SpecNode::Static(found, Some(value)) if *found == ty => Some(Plan::Static(value.clone())),
+                SpecNode::Static(found, Some(value)) if *found == ty => {
+                    Some(Plan::Static(value.clone()))
+                }
                 SpecNode::Static(_, Some(value)) if place.is_set => {
                     convert(value.as_ref(), ty).map(Plan::Static)
                 }
@@ -179,9 +202,24 @@ impl<'a> Walk<'a> {
                 _ => None,
             })),
             TypeInfo::Record(record) => self.record(place, record),
-            TypeInfo::Sequence { element, len } => self.sequence(Place { info: element(), ..place }, len),
-            TypeInfo::Map { key, value } => self.map(Place { info: value(), ..place }, key),
-            TypeInfo::Option(inner) => self.option(Place { info: inner(), ..place }),
+            TypeInfo::Sequence { element, len } => self.sequence(
+                Place {
+                    info: element(),
+                    ..place
+                },
+                len,
+            ),
+            TypeInfo::Map { key, value } => self.map(
+                Place {
+                    info: value(),
+                    ..place
+                },
+                key,
+            ),
+            TypeInfo::Option(inner) => self.option(Place {
+                info: inner(),
+                ..place
+            }),
         }
     }
 
@@ -192,7 +230,9 @@ impl<'a> Walk<'a> {
         segment: Option<Segment>,
         visit: impl FnOnce(&mut Self, Scope) -> R,
     ) -> R {
-        let Some(segment) = segment else { return visit(self, scope) };
+        let Some(segment) = segment else {
+            return visit(self, scope);
+        };
         let scope = self.step(scope, &segment);
         self.path.push(segment);
         let result = visit(self, scope);
@@ -202,7 +242,9 @@ impl<'a> Walk<'a> {
 
     pub(super) fn step(&self, scope: Scope, segment: &Segment) -> Scope {
         match segment {
-            Segment::Field { stored: Some(name), .. } => self.names.child(scope, name),
+            Segment::Field {
+                stored: Some(name), ..
+            } => self.names.child(scope, name),
             Segment::Field { stored: None, .. } | Segment::Every => scope,
             Segment::Index(index) => self.names.child(scope, &index.to_string()),
             Segment::Key(key) => match key.as_ref() {
@@ -216,12 +258,24 @@ impl<'a> Walk<'a> {
         self.report.add_missing(&self.path);
     }
 
-    pub(super) fn mismatch(&mut self, kind: ErrorKind, expected: impl Display, found: impl Display) {
-        self.report.add(Problem::Mismatched, &self.path, || Error::mismatch(kind, expected, found));
+    pub(super) fn mismatch(
+        &mut self,
+        kind: ErrorKind,
+        expected: impl Display,
+        found: impl Display,
+    ) {
+        self.report.add(Problem::Mismatched, &self.path, || {
+            Error::mismatch(kind, expected, found)
+        });
     }
 
     /// A static or a shape, which only a guide can give.
-    fn constant(&mut self, place: Place<'a>, ty: &str, read: impl Fn(&AnySpec) -> Option<Plan>) -> Plan {
+    fn constant(
+        &mut self,
+        place: Place<'a>,
+        ty: &str,
+        read: impl Fn(&AnySpec) -> Option<Plan>,
+    ) -> Plan {
         if let Some(stored) = place.guides.stored {
             self.taken.insert(stored);
             return read(stored).unwrap_or_else(|| {

@@ -29,7 +29,11 @@ impl Binding {
     /// the list that was bound, and is asked for each once, or for a tied one once for each type that it becomes.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
         let value: T = build_plan(&self.plan, fetch)?;
-        let guides = Guides { stored: self.stored.as_ref(), template: self.template.as_ref(), fill: None };
+        let guides = Guides {
+            stored: self.stored.as_ref(),
+            template: self.template.as_ref(),
+            fill: None,
+        };
         short_template::check(value.__node(), guides, &self.decided)?;
         Ok(value)
     }
@@ -50,8 +54,10 @@ impl Binding {
             Plan::Composite(parts) => parts,
             _ => &[],
         });
-        let mut positions: Vec<usize> =
-            parts.filter(|part| is_wanted(part)).map(|part| part.position).collect();
+        let mut positions: Vec<usize> = parts
+            .filter(|part| is_wanted(part))
+            .map(|part| part.position)
+            .collect();
         positions.sort_unstable();
         positions.dedup();
         positions

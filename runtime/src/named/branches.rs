@@ -54,8 +54,14 @@ impl<'a> Walk<'a> {
             return Vec::new();
         }
         let here = full_name(self.options.prefix, &self.path);
-        let below = self.options.added.iter().filter(|key| is_within(key, &here));
-        below.map(|key| key[here.len()..].trim_start_matches('.')).collect()
+        let below = self
+            .options
+            .added
+            .iter()
+            .filter(|key| is_within(key, &here));
+        below
+            .map(|key| key[here.len()..].trim_start_matches('.'))
+            .collect()
     }
 
     pub(super) fn option(&mut self, inner: Place<'a>) -> Result<Plan> {
@@ -71,20 +77,37 @@ impl<'a> Walk<'a> {
     pub(super) fn sequence(&mut self, element: Place<'a>, len: Option<usize>) -> Result<Plan> {
         let stored_len = element.guides.stored.and_then(guide::items).map(<[_]>::len);
         if let Some((len, found)) = len.zip(stored_len).filter(|(len, found)| len != found) {
-            self.report.add(Problem::Mismatched, &self.path, || wrong_length(len, found));
+            self.report
+                .add(Problem::Mismatched, &self.path, || wrong_length(len, found));
         }
         let mut indices: BTreeSet<usize> = match stored_len.or(len) {
             Some(len) => (0..len).collect(),
             None => {
-                let lent = 0..self.lender(element).and_then(guide::items).map_or(0, <[_]>::len);
-                let named = self.names.open_rests(element.scope).filter_map(leading_number);
-                named.chain(lent.filter(|&index| element.guides.item(index).insist())).collect()
+                let lent = 0..self
+                    .lender(element)
+                    .and_then(guide::items)
+                    .map_or(0, <[_]>::len);
+                let named = self
+                    .names
+                    .open_rests(element.scope)
+                    .filter_map(leading_number);
+                named
+                    .chain(lent.filter(|&index| element.guides.item(index).insist()))
+                    .collect()
             }
         };
         if len.is_none() {
-            let filled = 0..element.guides.fill.and_then(guide::items).map_or(0, <[_]>::len);
+            let filled = 0..element
+                .guides
+                .fill
+                .and_then(guide::items)
+                .map_or(0, <[_]>::len);
             indices.extend(filled.filter(|&index| element.guides.item(index).fills()));
-            indices.extend(self.added_rests().into_iter().filter_map(leading_number::<usize>));
+            indices.extend(
+                self.added_rests()
+                    .into_iter()
+                    .filter_map(leading_number::<usize>),
+            );
         }
         if indices.is_empty() && stored_len.or(len).is_none() {
             self.note_empty(element);
@@ -102,16 +125,34 @@ impl<'a> Walk<'a> {
     /// The template that may add items to a container. A container of statics that the file
     /// has itself takes none.
     fn lender(&self, content: Place<'a>) -> Option<&'a AnySpec> {
-        let is_in_file = || self.names.open_slots(content.scope).any(|slot| !self.is_tensor(slot));
-        content.guides.template.filter(|template| guide::holds_tensors(template) || !is_in_file())
+        let is_in_file = || {
+            self.names
+                .open_slots(content.scope)
+                .any(|slot| !self.is_tensor(slot))
+        };
+        content
+            .guides
+            .template
+            .filter(|template| guide::holds_tensors(template) || !is_in_file())
     }
 
     fn item(&mut self, element: Place<'a>, index: usize) -> Result<Plan> {
-        self.child(Segment::Index(index), Place { guides: element.guides.item(index), ..element })
+        self.child(
+            Segment::Index(index),
+            Place {
+                guides: element.guides.item(index),
+                ..element
+            },
+        )
     }
 
     /// Plans the items that no name reaches. Each must be a value without tensors, such as `None`.
-    fn fill_gap(&mut self, element: Place<'a>, gap: Range<usize>, items: &mut Vec<Plan>) -> Result<()> {
+    fn fill_gap(
+        &mut self,
+        element: Place<'a>,
+        gap: Range<usize>,
+        items: &mut Vec<Plan>,
+    ) -> Result<()> {
         let problems = self.report.mark();
         let mut limit = String::new();
         for index in gap.clone() {
@@ -129,7 +170,9 @@ impl<'a> Walk<'a> {
             self.report.rewind(problems);
             let detail = format!("a gap: the next number is {}{limit}", gap.end);
             self.path.push(Segment::Index(gap.start));
-            self.report.add(Problem::Missing, &self.path, || Error::new(ErrorKind::Structure, detail));
+            self.report.add(Problem::Missing, &self.path, || {
+                Error::new(ErrorKind::Structure, detail)
+            });
             self.path.pop();
         }
         Ok(())
@@ -151,7 +194,9 @@ impl<'a> Walk<'a> {
             _ => {
                 let named = self.names.open_rests(value.scope).filter_map(key_in);
                 let lent = self.lender(value).and_then(listed).into_iter().flatten();
-                named.chain(lent.filter(|key| guides(key).insist()).cloned()).collect()
+                named
+                    .chain(lent.filter(|key| guides(key).insist()).cloned())
+                    .collect()
             }
         };
         let filled = value.guides.fill.and_then(listed).into_iter().flatten();
@@ -166,7 +211,13 @@ impl<'a> Walk<'a> {
             self.note_empty(value);
         }
         let entries = keys.into_iter().map(|key| {
-            let plan = self.child(Segment::Key(key.clone()), Place { guides: guides(&key), ..value })?;
+            let plan = self.child(
+                Segment::Key(key.clone()),
+                Place {
+                    guides: guides(&key),
+                    ..value
+                },
+            )?;
             Ok((key, plan))
         });
         entries.collect::<Result<_>>().map(Plan::Map)
@@ -177,13 +228,17 @@ impl<'a> Walk<'a> {
         let is_flattened = matches!(self.path.last(), Some(Segment::Field { stored: None, .. }));
         let file_says_so = content.scope.own.is_some_and(|slot| !self.is_tensor(slot));
         if !is_flattened && !file_says_so {
-            let is_for_tensors = content.info.any_within(|info| matches!(info, TypeInfo::Leaf(_)));
+            let is_for_tensors = content
+                .info
+                .any_within(|info| matches!(info, TypeInfo::Leaf(_)));
             self.report.add_empty(&self.path, is_for_tensors);
         }
     }
 
     fn child(&mut self, segment: Segment, place: Place<'a>) -> Result<Plan> {
-        self.under(place.scope, Some(segment), |walk, scope| walk.plan(Place { scope, ..place }))
+        self.under(place.scope, Some(segment), |walk, scope| {
+            walk.plan(Place { scope, ..place })
+        })
     }
 
     pub(super) fn record(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
@@ -206,19 +261,29 @@ impl<'a> Walk<'a> {
     fn union(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Plan> {
         let ty = &record.declaration.name;
         let variants = &record.declaration.variants;
-        let named = self.spelled_variant(place, record).or_else(|| place.guides.find(guide::variant));
+        let named = self
+            .spelled_variant(place, record)
+            .or_else(|| place.guides.find(guide::variant));
         if let Some(stored) = place.guides.stored
             && guide::variant(stored).is_some()
         {
             self.taken.insert(stored);
         }
         let candidates = match named {
-            Some(name) => variants.iter().position(|variant| variant.name == name).into_iter().collect(),
+            Some(name) => variants
+                .iter()
+                .position(|variant| variant.name == name)
+                .into_iter()
+                .collect(),
             None => self.best_variants(place, record)?,
         };
         let Some(&variant) = candidates.first() else {
             let expected = record.declaration.brief_title();
-            self.mismatch(ErrorKind::Structure, expected, brief(named.unwrap_or("none")));
+            self.mismatch(
+                ErrorKind::Structure,
+                expected,
+                brief(named.unwrap_or("none")),
+            );
             return Ok(Plan::Absent);
         };
         let problems = self.report.mark();
@@ -235,11 +300,17 @@ impl<'a> Walk<'a> {
 
     /// The variant's name, where the file has it as a string under the enum's own key. A string
     /// that names no unit variant is left alone if some variant could hold it.
-    fn spelled_variant(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Option<&'a str> {
+    fn spelled_variant(
+        &mut self,
+        place: Place<'a>,
+        record: &'static RecordInfo,
+    ) -> Option<&'a str> {
         let (slot, value) = self.own_scalar(place.scope)?;
         let text = value.elements::<String>()?.first()?;
         let variants = &record.declaration.variants;
-        let is_variant = variants.iter().any(|variant| variant.name == text && variant.fields.is_empty());
+        let is_variant = variants
+            .iter()
+            .any(|variant| variant.name == text && variant.fields.is_empty());
         if !is_variant && can_start(place.info, None) {
             return None;
         }
@@ -248,7 +319,11 @@ impl<'a> Walk<'a> {
     }
 
     /// The variants that take the most names; several only if each fits them without a fault.
-    fn best_variants(&mut self, place: Place<'a>, record: &'static RecordInfo) -> Result<Vec<usize>> {
+    fn best_variants(
+        &mut self,
+        place: Place<'a>,
+        record: &'static RecordInfo,
+    ) -> Result<Vec<usize>> {
         let visit = ((record.id)(), place.scope, place.guides.addresses());
         if let Some(known) = self.choices.get(&visit) {
             return Ok(known.clone());
@@ -258,18 +333,33 @@ impl<'a> Walk<'a> {
         let mut scores = Vec::new();
         for variant in 0..record.declaration.variants.len() {
             self.fields(place, record, variant)?;
-            scores.push((self.names.claim_count(), Reverse(self.report.faults_since(problems))));
+            scores.push((
+                self.names.claim_count(),
+                Reverse(self.report.faults_since(problems)),
+            ));
             self.names.release_after(claims);
             self.report.rewind(problems);
         }
         let top = scores.iter().max();
-        let count = if top.is_some_and(|(_, faults)| faults.0 == 0) { usize::MAX } else { 1 };
-        let best: Vec<_> = (0..scores.len()).filter(|&at| Some(&scores[at]) == top).take(count).collect();
+        let count = if top.is_some_and(|(_, faults)| faults.0 == 0) {
+            usize::MAX
+        } else {
+            1
+        };
+        let best: Vec<_> = (0..scores.len())
+            .filter(|&at| Some(&scores[at]) == top)
+            .take(count)
+            .collect();
         self.choices.insert(visit, best.clone());
         Ok(best)
     }
 
-    fn fields(&mut self, place: Place<'a>, record: &'static RecordInfo, variant: usize) -> Result<Plan> {
+    fn fields(
+        &mut self,
+        place: Place<'a>,
+        record: &'static RecordInfo,
+        variant: usize,
+    ) -> Result<Plan> {
         let declared = &record.declaration.variants[variant];
         let info = |index: usize| (record.fields[variant][index].describe)();
         let mut plans: Vec<Plan> = declared.fields.iter().map(|_| Plan::Absent).collect();
@@ -282,7 +372,13 @@ impl<'a> Walk<'a> {
             let field = &declared.fields[index];
             let guides = place.guides.field(record, variant, index);
             plans[index] = self.under_field(place, (record, variant, index), |walk, scope| {
-                let place = Place { info: info(index), scope, guides, reach: Some(field), ..place };
+                let place = Place {
+                    info: info(index),
+                    scope,
+                    guides,
+                    reach: Some(field),
+                    ..place
+                };
                 if field.has_default {
                     let may_be_set = !walk.options.settings.is_empty();
                     Ok(walk.if_present(place, may_be_set)?.unwrap_or(Plan::Absent))

@@ -45,7 +45,10 @@ pub enum Content {
 impl Content {
     /// Whether it can be read as a tensor.
     pub(crate) fn is_readable(&self) -> bool {
-        matches!(self, Self::Tensor(_) | Self::Packed { .. } | Self::Scalar(_))
+        matches!(
+            self,
+            Self::Tensor(_) | Self::Packed { .. } | Self::Scalar(_)
+        )
     }
 
     /// A few words for a message.
@@ -64,7 +67,11 @@ impl Content {
 impl Entry {
     /// An entry that is tied to no other.
     pub fn new(key: impl Into<String>, content: Content) -> Self {
-        Self { key: key.into(), content, tied_to: None }
+        Self {
+            key: key.into(),
+            content,
+            tied_to: None,
+        }
     }
 
     /// The entry as a slot. All but a tensor leave the dtype and the shape open.

@@ -33,17 +33,24 @@ impl Fill {
             leaves.push(leaf.parts()?);
             Ok(())
         })?;
-        Ok(Self { spec: exact_spec(value.__node()), leaves })
+        Ok(Self {
+            spec: exact_spec(value.__node()),
+            leaves,
+        })
     }
 
     pub(super) fn leaves(&self) -> Leaves<'_> {
         let mut specs = Vec::new();
-        self.spec.visit_ends(&mut Path::default(), true, &mut |_, end, _| {
-            if let SpecNode::Leaf(..) = end.0 {
-                specs.push(std::ptr::from_ref(end));
-            }
-        });
-        specs.into_iter().zip(self.leaves.iter().map(Vec::as_slice)).collect()
+        self.spec
+            .visit_ends(&mut Path::default(), true, &mut |_, end, _| {
+                if let SpecNode::Leaf(..) = end.0 {
+                    specs.push(std::ptr::from_ref(end));
+                }
+            });
+        specs
+            .into_iter()
+            .zip(self.leaves.iter().map(Vec::as_slice))
+            .collect()
     }
 }
 
@@ -51,7 +58,10 @@ impl Walk<'_> {
     /// The plan of a leaf that the file lacks, if the value has it.
     pub(super) fn filled(&mut self, guide: Option<&AnySpec>) -> Option<Plan> {
         let parts = *self.fill.get(&std::ptr::from_ref(guide?))?;
-        self.report.note(Note::Filled(self.path.to_dotted(), parts.first()?.dim_vec().clone()));
+        self.report.note(Note::Filled(
+            self.path.to_dotted(),
+            parts.first()?.dim_vec().clone(),
+        ));
         Some(Plan::Given(parts.to_vec()))
     }
 
@@ -78,9 +88,13 @@ impl Walk<'_> {
                 Some(prefix) => format!(" (is the prefix {}?)", quoted(prefix)),
                 None => String::new(),
             };
-            return Some(format!("`fill_from` would give every tensor, and the file none{advice}"));
+            return Some(format!(
+                "`fill_from` would give every tensor, and the file none{advice}"
+            ));
         }
-        filled.iter().find_map(|(key, dims)| self.misnamed_fill(key, dims))
+        filled
+            .iter()
+            .find_map(|(key, dims)| self.misnamed_fill(key, dims))
     }
 
     /// The fault to report if the file has an unused tensor of these dims, under a similar key.

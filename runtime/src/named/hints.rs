@@ -15,15 +15,25 @@ pub(super) fn likely_prefix<'a>(
     let mut wanted = 0;
     for name in missing {
         wanted += 1;
-        for head in offered.clone().filter_map(|offered| offered.strip_suffix(&name)) {
-            let prefix = if head.is_empty() || name.is_empty() { Some(head) } else { head.strip_suffix('.') };
+        for head in offered
+            .clone()
+            .filter_map(|offered| offered.strip_suffix(&name))
+        {
+            let prefix = if head.is_empty() || name.is_empty() {
+                Some(head)
+            } else {
+                head.strip_suffix('.')
+            };
             if let Some(prefix) = prefix {
                 *votes.entry(prefix).or_default() += 1;
             }
         }
     }
-    let best = votes.into_iter().max_by_key(|&(prefix, count)| (count, Reverse((prefix.len(), prefix))));
-    best.filter(|&(_, count)| 2 * count > wanted).map(|(prefix, _)| prefix)
+    let best = votes
+        .into_iter()
+        .max_by_key(|&(prefix, count)| (count, Reverse((prefix.len(), prefix))));
+    best.filter(|&(_, count)| 2 * count > wanted)
+        .map(|(prefix, _)| prefix)
 }
 
 /// The name on offer that differs least from `missing`, for a message: by case and underscores, by a typo,
@@ -37,11 +47,16 @@ pub(super) fn likely_prefix<'a>(
 /// ```
 pub fn near_miss<'a>(missing: &str, offered: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let plain = |name: &str| -> Vec<u8> {
-        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase()).collect()
+        name.bytes()
+            .filter(|&byte| byte != b'_')
+            .map(|byte| byte.to_ascii_lowercase())
+            .collect()
     };
     let wanted = plain(missing);
     // Another number is another layer, not a misspelling.
-    let alike = offered.into_iter().filter(|name| numbers(name).eq(numbers(missing)));
+    let alike = offered
+        .into_iter()
+        .filter(|name| numbers(name).eq(numbers(missing)));
     let distance = |name: &str| {
         let spelled = plain(name);
         let most_edits = MOST_EDITS.min(wanted.len() / 3);
@@ -54,7 +69,10 @@ pub fn near_miss<'a>(missing: &str, offered: impl IntoIterator<Item = &'a str>) 
 }
 
 /// The start of each longer name, with as many segments as `like`, unless it is `like` itself.
-pub(super) fn heads<'a>(like: &str, offered: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+pub(super) fn heads<'a>(
+    like: &str,
+    offered: impl Iterator<Item = &'a str>,
+) -> impl Iterator<Item = &'a str> {
     let dots = like.matches('.').count();
     offered.filter_map(move |name| {
         let (end, _) = name.match_indices('.').nth(dots)?;
@@ -67,7 +85,8 @@ pub(super) fn parent(name: &str) -> Option<&str> {
 }
 
 fn numbers(name: &str) -> impl Iterator<Item = &str> {
-    name.split('.').filter(|segment| segment.bytes().all(|byte| byte.is_ascii_digit()))
+    name.split('.')
+        .filter(|segment| segment.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// Whether at most `edits` replacements, removals, insertions or swaps turn `a` into `b`.
@@ -77,7 +96,9 @@ fn is_within(a: &[u8], b: &[u8], edits: usize) -> bool {
         ([], rest) | (rest, []) => rest.len() <= edits,
         (a, b) => {
             let is_swap = matches!((a, b), ([a0, a1, ..], [b0, b1, ..]) if a0 == b1 && a1 == b0);
-            let mut skips = [(1, 1), (1, 0), (0, 1)].into_iter().chain(is_swap.then_some((2, 2)));
+            let mut skips = [(1, 1), (1, 0), (0, 1)]
+                .into_iter()
+                .chain(is_swap.then_some((2, 2)));
             edits > 0 && skips.any(|(i, j)| is_within(&a[i..], &b[j..], edits - 1))
         }
     }

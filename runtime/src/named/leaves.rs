@@ -13,13 +13,16 @@ use crate::error::ErrorKind;
 use crate::field::{LeafInfo, wrong_shape};
 use crate::path::Segment;
 use crate::spec::{
-    AnySpec, FieldDeclaration, Layout, Pattern, SpecNode, TensorShape, TensorSpec, Term, Unevaluated,
+    AnySpec, FieldDeclaration, Layout, Pattern, SpecNode, TensorShape, TensorSpec, Term,
+    Unevaluated,
 };
 use crate::tensor::{DimVec, DynTensor, MAX_RANK, PackedFloat, Tensor, wrong_dtype};
 
 impl<'a> Walk<'a> {
     pub(super) fn leaf(&mut self, place: Place<'a>, leaf: LeafInfo) -> Plan {
-        let dtype = leaf.dtype.or(place.reach.and_then(|field| field.dtype?.exact()));
+        let dtype = leaf
+            .dtype
+            .or(place.reach.and_then(|field| field.dtype?.exact()));
         let mut scope = place.scope;
         let mut layout = leaf.layout;
         if let Some(AnySpec(SpecNode::Leaf(stored_layout, stored))) = place.guides.stored {
@@ -30,7 +33,11 @@ impl<'a> Walk<'a> {
                 layout = *stored_layout;
             }
         }
-        let is_absent = if layout == Layout::Dense { scope.own.is_none() } else { scope.is_empty() };
+        let is_absent = if layout == Layout::Dense {
+            scope.own.is_none()
+        } else {
+            scope.is_empty()
+        };
         if is_absent && let Some(plan) = self.filled(place.guides.fill) {
             return plan;
         }
@@ -44,7 +51,8 @@ impl<'a> Walk<'a> {
         }
         if layout == Layout::Ragged(None) {
             let splits = self.names.child(scope, "row_splits");
-            let has_level = |&level: &usize| self.step(splits, &Segment::Index(level)).own.is_some();
+            let has_level =
+                |&level: &usize| self.step(splits, &Segment::Index(level)).own.is_some();
             layout = Layout::Ragged(Some((1..MAX_RANK).take_while(has_level).count() + 1));
         }
         let mut parts = Vec::new();
@@ -77,30 +85,63 @@ impl<'a> Walk<'a> {
             return None;
         };
         if !self.names.claim(slot) {
-            self.mismatch(ErrorKind::Structure, "a name of its own", "one that another field has too");
+            self.mismatch(
+                ErrorKind::Structure,
+                "a name of its own",
+                "one that another field has too",
+            );
             return None;
         }
         if !self.aliased.is_empty() {
-            self.report.note(Note::Aliased(self.declared_path().to_dotted(), slot));
+            self.report
+                .note(Note::Aliased(self.declared_path().to_dotted(), slot));
         }
-        let typed = leaf.dtype.map(|dtype| with_element!(dtype, T => TypeId::of::<Tensor<T>>()));
+        let typed = leaf
+            .dtype
+            .map(|dtype| with_element!(dtype, T => TypeId::of::<Tensor<T>>()));
         let is_ours = (leaf.values)() == typed.unwrap_or(TypeId::of::<DynTensor>());
         let found = self.names.slots[slot].dtype;
-        let mut part =
-            Part { slot, position: slot, is_tied: false, is_shared: false, cast: None, packed: None };
-        if let Some(&Origin::Entry { content, position, is_tied }) = self.options.origins.get(slot) {
-            part = Part { position, is_tied, ..part };
+        let mut part = Part {
+            slot,
+            position: slot,
+            is_tied: false,
+            is_shared: false,
+            cast: None,
+            packed: None,
+        };
+        if let Some(&Origin::Entry {
+            content,
+            position,
+            is_tied,
+        }) = self.options.origins.get(slot)
+        {
+            part = Part {
+                position,
+                is_tied,
+                ..part
+            };
             if let Content::Packed { dtype, dims, .. } = content
                 && expected != Some(DType::U8)
             {
-                let packed = self.decoder(dtype, expected).map(|float| (float, DimVec::new(dims)));
-                return Some(Part { cast: expected.or(Some(DType::F32)), packed, ..part });
+                let packed = self
+                    .decoder(dtype, expected)
+                    .map(|float| (float, DimVec::new(dims)));
+                return Some(Part {
+                    cast: expected.or(Some(DType::F32)),
+                    packed,
+                    ..part
+                });
             }
         }
-        if let Some((expected, found)) = expected.zip(found).filter(|(expected, found)| expected != found) {
+        if let Some((expected, found)) = expected
+            .zip(found)
+            .filter(|(expected, found)| expected != found)
+        {
             part.cast = Some(expected);
             if !self.may_cast(expected.is_float() && found.is_float()) {
-                self.report.add(Problem::Mismatched, &self.path, || wrong_dtype(expected, found));
+                self.report.add(Problem::Mismatched, &self.path, || {
+                    wrong_dtype(expected, found)
+                });
             }
         }
         part.is_shared = is_ours && part.cast.is_none() && found != Some(DType::String);
@@ -121,8 +162,14 @@ impl<'a> Walk<'a> {
         if self.may_cast(decoder.is_some() && expected.is_some_and(DType::is_float)) {
             return decoder;
         }
-        let expected = expected.map_or("a dtype that extype has".into(), |dtype| format!("dtype {dtype}"));
-        let floats = if decoder.is_some() { ", or one of floats with `cast_floats()`" } else { "" };
+        let expected = expected.map_or("a dtype that extype has".into(), |dtype| {
+            format!("dtype {dtype}")
+        });
+        let floats = if decoder.is_some() {
+            ", or one of floats with `cast_floats()`"
+        } else {
+            ""
+        };
         let found = format!("{packed}, which loads into a field of u8 as bytes{floats}");
         self.mismatch(ErrorKind::Unsupported, expected, found);
         None
@@ -130,10 +177,16 @@ impl<'a> Walk<'a> {
 
     /// Checks `dtype = float` and `dtype = int`. `part` has checked an exact dtype.
     fn check_class(&mut self, part: &Part, reach: Option<&FieldDeclaration>) {
-        let class = reach.and_then(|field| field.dtype).filter(|rule| rule.exact().is_none());
+        let class = reach
+            .and_then(|field| field.dtype)
+            .filter(|rule| rule.exact().is_none());
         let found = part.cast.or(self.names.slots[part.slot].dtype);
-        if let Some((class, found)) = class.zip(found).filter(|&(class, found)| !class.admits(found)) {
-            self.report.add(Problem::Mismatched, &self.path, || class.refusal(found));
+        if let Some((class, found)) = class
+            .zip(found)
+            .filter(|&(class, found)| !class.admits(found))
+        {
+            self.report
+                .add(Problem::Mismatched, &self.path, || class.refusal(found));
         }
     }
 
@@ -146,9 +199,17 @@ impl<'a> Walk<'a> {
         let pattern = reach.and_then(|field| field.pattern.as_ref());
         let outline = pattern.map(Pattern::outline);
         if let Some(outline) = outline.filter(|outline| outline.intersect(found).is_none()) {
-            self.report.add(Problem::Mismatched, &self.path, || wrong_shape(&outline, found));
-        } else if let Some(rank) = rank.filter(|&rank| found.rank().is_some_and(|found| found != rank)) {
-            self.mismatch(ErrorKind::Shape, format_args!("rank {rank}"), format_args!("shape {found}"));
+            self.report.add(Problem::Mismatched, &self.path, || {
+                wrong_shape(&outline, found)
+            });
+        } else if let Some(rank) =
+            rank.filter(|&rank| found.rank().is_some_and(|found| found != rank))
+        {
+            self.mismatch(
+                ErrorKind::Shape,
+                format_args!("rank {rank}"),
+                format_args!("shape {found}"),
+            );
         } else if let Some(expected) = pattern.and_then(|pattern| broken_range(pattern, found)) {
             self.mismatch(ErrorKind::Shape, expected, format_args!("shape {found}"));
         }
@@ -161,7 +222,8 @@ fn broken_range(pattern: &Pattern, found: &TensorShape) -> Option<String> {
     let only_constants = |_: &Term| Err(Unevaluated::Unbound);
     pattern.ranges.iter().find_map(|(index, range)| {
         let axis = pattern.axis_of(*index, spare);
-        let bounds = range.show_with(|bound| bound.constant().map_or("_".into(), |size| size.to_string()));
+        let bounds =
+            range.show_with(|bound| bound.constant().map_or("_".into(), |size| size.to_string()));
         (!range.admits(found.size(axis)?, &only_constants))
             .then(|| format!("a size in {bounds} on axis {axis}"))
     })

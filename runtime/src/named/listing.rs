@@ -44,7 +44,10 @@ impl<'a> Listing<'a> {
             added: Vec::new(),
             faults: Vec::new(),
         };
-        let targets: HashSet<&str> = entries.iter().filter_map(|entry| entry.tied_to.as_deref()).collect();
+        let targets: HashSet<&str> = entries
+            .iter()
+            .filter_map(|entry| entry.tied_to.as_deref())
+            .collect();
         let positions: HashMap<&str, usize> = (entries.iter().enumerate())
             .filter(|(_, entry)| targets.contains(entry.key.as_str()))
             .map(|(position, entry)| (entry.key.as_str(), position))
@@ -53,11 +56,22 @@ impl<'a> Listing<'a> {
             let key = entry.tied_to.as_deref().unwrap_or(&entry.key);
             let target = positions.get(key).copied();
             let position = target.unwrap_or(own);
-            if entry.tied_to.is_some() && (target.is_none() || entries[position].content != entry.content) {
-                bail!(Invalid, "expected an entry {} like {}, found none", quoted(key), quoted(&entry.key));
+            if entry.tied_to.is_some()
+                && (target.is_none() || entries[position].content != entry.content)
+            {
+                bail!(
+                    Invalid,
+                    "expected an entry {} like {}, found none",
+                    quoted(key),
+                    quoted(&entry.key)
+                );
             }
             let is_tied = target.is_some();
-            listing.origins.push(Origin::Entry { content: &entry.content, position, is_tied });
+            listing.origins.push(Origin::Entry {
+                content: &entry.content,
+                position,
+                is_tied,
+            });
         }
         Ok(listing)
     }
@@ -107,15 +121,25 @@ impl<'a> Listing<'a> {
             }
             any
         };
-        self.stored =
-            self.stored.take().map(|stored| saved::without(&stored, &mut is_ignored)).transpose()?;
+        self.stored = self
+            .stored
+            .take()
+            .map(|stored| saved::without(&stored, &mut is_ignored))
+            .transpose()?;
         let all = self.slots.drain(..).zip(self.origins.drain(..));
         (self.slots, self.origins) = all.filter(|(slot, _)| !is_ignored(slot.name())).unzip();
 
-        for (pattern, _) in patterns.iter().zip(is_matched).filter(|(_, is_matched)| !is_matched) {
+        for (pattern, _) in patterns
+            .iter()
+            .zip(is_matched)
+            .filter(|(_, is_matched)| !is_matched)
+        {
             let wider = pattern::widened(pattern, self.slots.iter().map(TensorSpec::name));
-            let advice = wider.map(|wider| format!(" (is it {wider:?}?)")).unwrap_or_default();
-            self.faults.push(format!("`ignore({pattern:?})` matches no key{advice}"));
+            let advice = wider
+                .map(|wider| format!(" (is it {wider:?}?)"))
+                .unwrap_or_default();
+            self.faults
+                .push(format!("`ignore({pattern:?})` matches no key{advice}"));
         }
         Ok(())
     }
@@ -125,14 +149,16 @@ impl<'a> Listing<'a> {
         while ties.iter().any(|tie| self.try_add_tied(tie)) {}
         for Tie { key, source } in ties {
             if self.find(source).is_none() {
-                self.faults.push(format!("`tie({key:?}, {source:?})` finds no tensor {}", quoted(source)));
+                self.faults.push(format!(
+                    "`tie({key:?}, {source:?})` finds no tensor {}",
+                    quoted(source)
+                ));
             }
         }
     }
 
     fn find(&self, key: &str) -> Option<usize> {
-        let is_tensor =
-            |origin: &Origin<'_>| matches!(origin, Origin::Entry { content, .. } if content.is_readable());
+        let is_tensor = |origin: &Origin<'_>| matches!(origin, Origin::Entry { content, .. } if content.is_readable());
         self.slots
             .iter()
             .zip(&self.origins)
@@ -142,14 +168,17 @@ impl<'a> Listing<'a> {
     /// Says whether the key was added.
     fn try_add_tied(&mut self, tie: &'a Tie) -> bool {
         let is_present = self.slots.iter().any(|slot| slot.name() == tie.key);
-        let Some(source) = self.find(&tie.source).filter(|_| !is_present) else { return false };
+        let Some(source) = self.find(&tie.source).filter(|_| !is_present) else {
+            return false;
+        };
         if let Origin::Entry { is_tied, .. } = &mut self.origins[source] {
             *is_tied = true;
         }
         // The source counts as used even if only the new key is taken. `report_idle_options`
         // checks that the new key is.
         self.slots[source].optional = true;
-        self.slots.push(self.slots[source].clone().with_name(&tie.key));
+        self.slots
+            .push(self.slots[source].clone().with_name(&tie.key));
         self.origins.push(self.origins[source]);
         self.added.push(&tie.key);
         true

@@ -142,14 +142,20 @@ impl Loader {
     /// A number takes the type of its field, if that holds it. Of two calls that match one place the later
     /// counts, and one for a field counts before one for its struct.
     pub fn set(mut self, pattern: impl Into<String>, value: impl Field) -> Self {
-        self.settings.push(Setting { pattern: pattern.into(), value: exact_spec(value.__node()) });
+        self.settings.push(Setting {
+            pattern: pattern.into(),
+            value: exact_spec(value.__node()),
+        });
         self
     }
 
     /// If the file lacks `key`, it is the tensor `source`, in the same memory. That counts as a use of
     /// `source`, which may lie outside the prefix.
     pub fn tie(mut self, key: impl Into<String>, source: impl Into<String>) -> Self {
-        self.ties.push(Tie { key: key.into(), source: source.into() });
+        self.ties.push(Tie {
+            key: key.into(),
+            source: source.into(),
+        });
         self
     }
 
@@ -157,8 +163,12 @@ impl Loader {
     /// in turn.
     ///
     /// A file of ours then loads by its keys like any other. Its statics have keys too, and are kept.
-    pub fn rename_keys(mut self, rename: impl Fn(&str) -> Result<String> + Send + Sync + 'static) -> Self {
-        self.renames.push(Rename(Arc::new(AssertUnwindSafe(Box::new(rename)))));
+    pub fn rename_keys(
+        mut self,
+        rename: impl Fn(&str) -> Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.renames
+            .push(Rename(Arc::new(AssertUnwindSafe(Box::new(rename)))));
         self
     }
 
@@ -175,7 +185,10 @@ impl Loader {
     /// Whether a load may take the tensor that has this key in the file.
     #[cfg(feature = "safetensors")]
     pub(crate) fn may_take(&self, key: &str) -> bool {
-        let renamed = self.renames.iter().try_fold(key.to_owned(), |key, rename| rename.apply(&key));
+        let renamed = self
+            .renames
+            .iter()
+            .try_fold(key.to_owned(), |key, rename| rename.apply(&key));
         let Ok(key) = renamed else { return true };
         let is_inside = super::scope::is_within(&key, &self.prefix);
         is_inside || self.ties.iter().any(|tie| tie.source == key)
@@ -190,14 +203,22 @@ impl Loader {
         stored: Option<&AnySpec>,
         advises: bool,
     ) -> Result<Binding> {
-        if let Some(setting) = self.settings.iter().find(|setting| guide::holds_tensors(&setting.value)) {
+        if let Some(setting) = self
+            .settings
+            .iter()
+            .find(|setting| guide::holds_tensors(&setting.value))
+        {
             let pattern = &setting.pattern;
             bail!(
                 Invalid,
                 "expected only statics for `set({pattern:?}, ..)`, found a tensor; use `fill_from`"
             );
         }
-        let fill = self.fill.as_ref().map(|outcome| outcome.0.as_ref()).transpose();
+        let fill = self
+            .fill
+            .as_ref()
+            .map(|outcome| outcome.0.as_ref())
+            .transpose();
         let fill = fill.map_err(|error| error.clone().context("`fill_from`"))?;
 
         let mut listing = Listing::new(entries, stored)?;
@@ -209,7 +230,10 @@ impl Loader {
             ignore_unused: self.ignore_unused,
             cast_floats: self.cast_floats,
             template: self.template.as_ref(),
-            stored: listing.stored.as_ref().filter(|stored| !guide::is_hole(stored)),
+            stored: listing
+                .stored
+                .as_ref()
+                .filter(|stored| !guide::is_hole(stored)),
             origins: &listing.origins,
             added: &listing.added,
             settings: &self.settings,

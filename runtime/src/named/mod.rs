@@ -106,7 +106,10 @@ fn refuse_clash(value: Node<'_>, name: &str, first: usize, second: usize) -> Res
             other = path.brief("").to_string();
         } else if position == second {
             let name = brief(name);
-            bail!(Structure, "expected a name of its own, found `{name}`, which also names {other}");
+            bail!(
+                Structure,
+                "expected a name of its own, found `{name}`, which also names {other}"
+            );
         }
         position += 1;
         Ok(())
@@ -123,13 +126,20 @@ fn refuse_clash(value: Node<'_>, name: &str, first: usize, second: usize) -> Res
 ///
 /// One error lists the tensors that are missing, unused, or of the wrong dtype or shape. It also fails if
 /// a name appears twice, the value would nest more than 128 levels deep, or the type's checks fail.
-pub fn from_named<T: Field>(tensors: impl IntoIterator<Item = (impl AsRef<str>, DynTensor)>) -> Result<T> {
+pub fn from_named<T: Field>(
+    tensors: impl IntoIterator<Item = (impl AsRef<str>, DynTensor)>,
+) -> Result<T> {
     let described = tensors.into_iter().map(|(name, tensor)| {
-        let spec = TensorSpec::of(Some(tensor.dtype()), TensorShape::exact(tensor.dim_vec().clone()));
+        let spec = TensorSpec::of(
+            Some(tensor.dtype()),
+            TensorShape::exact(tensor.dim_vec().clone()),
+        );
         (spec.with_name(name.as_ref()), tensor)
     });
     let (slots, tensors): (Vec<_>, Vec<_>) = described.unzip();
-    Binder::default().bind(T::__describe(), &slots)?.build(&mut |slot| Ok(tensors[slot].clone()))
+    Binder::default()
+        .bind(T::__describe(), &slots)?
+        .build(&mut |slot| Ok(tensors[slot].clone()))
 }
 
 /// Visits each dense tensor with its path, in the order of leaves.

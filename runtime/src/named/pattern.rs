@@ -2,7 +2,10 @@
 
 /// The empty key has no segments.
 fn segments(key: &str) -> impl Iterator<Item = &str> + Clone {
-    (!key.is_empty()).then(|| key.split('.')).into_iter().flatten()
+    (!key.is_empty())
+        .then(|| key.split('.'))
+        .into_iter()
+        .flatten()
 }
 
 pub(crate) fn matches(pattern: &str, key: &str) -> bool {
@@ -20,7 +23,9 @@ pub(crate) fn matches(pattern: &str, key: &str) -> bool {
             (None, None) => return true,
             (Some(wanted), Some(found)) if wanted == "*" || wanted == found => {}
             _ => {
-                let Some((after_stars, rest)) = &mut retry else { return false };
+                let Some((after_stars, rest)) = &mut retry else {
+                    return false;
+                };
                 if rest.next().is_none() {
                     return false;
                 }
@@ -32,9 +37,14 @@ pub(crate) fn matches(pattern: &str, key: &str) -> bool {
 }
 
 /// A wider pattern that matches one of `keys`, as advice for a pattern that matches none.
-pub(super) fn widened<'a>(pattern: &str, keys: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
+pub(super) fn widened<'a>(
+    pattern: &str,
+    keys: impl Iterator<Item = &'a str> + Clone,
+) -> Option<String> {
     let wider = [format!("{pattern}.**"), format!("**.{pattern}")];
-    wider.into_iter().find(|wider| keys.clone().any(|key| matches(wider, key)))
+    wider
+        .into_iter()
+        .find(|wider| keys.clone().any(|key| matches(wider, key)))
 }
 
 #[cfg(test)]

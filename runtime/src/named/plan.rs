@@ -65,7 +65,11 @@ pub(crate) type Fetch<'a> = dyn FnMut(usize) -> Result<DynTensor> + 'a;
 
 pub(crate) fn build_plan<T: Field>(plan: &Plan, fetch: &mut Fetch<'_>) -> Result<T> {
     T::__build(
-        &mut FromPlan { fetch, stack: StackUse::new(), tied: HashMap::new() },
+        &mut FromPlan {
+            fetch,
+            stack: StackUse::new(),
+            tied: HashMap::new(),
+        },
         &Place { plan, depth: 1 },
     )
 }
@@ -93,7 +97,9 @@ impl Plan {
             Self::Given(_) | Self::Dense(_) | Self::Composite(_) => "a tensor".into(),
             Self::Static(value) => brief(value.as_ref()),
             Self::Shape(shape) => format!("the shape {shape}"),
-            Self::Record(variant, fields) => format!("variant {variant} with {} fields", fields.len()),
+            Self::Record(variant, fields) => {
+                format!("variant {variant} with {} fields", fields.len())
+            }
             Self::Items(items) => format!("a sequence of {}", items.len()),
             Self::Map(_) => "a map".into(),
             Self::Some(_) | Self::None => "an option".into(),
@@ -118,10 +124,16 @@ struct Place<'a> {
 impl<'a> FromPlan<'a, '_> {
     fn enter(&mut self, at: &Place<'a>, child: &'a Plan) -> Result<Place<'a>> {
         if at.depth >= MAX_NESTING {
-            bail!(Limit, "expected at most {MAX_NESTING} levels of nesting, found more");
+            bail!(
+                Limit,
+                "expected at most {MAX_NESTING} levels of nesting, found more"
+            );
         }
         self.stack.check()?;
-        Ok(Place { plan: child, depth: at.depth + 1 })
+        Ok(Place {
+            plan: child,
+            depth: at.depth + 1,
+        })
     }
 
     fn tensor(&mut self, part: &Part) -> Result<DynTensor> {
@@ -140,18 +152,26 @@ impl<'a> Source for FromPlan<'a, '_> {
     fn leaf(&mut self, at: &Self::Place, info: LeafInfo) -> Result<OwnedLeaf> {
         match (at.plan, info.layout) {
             (Plan::Dense(part), _) => self.tensor(part).map(OwnedLeaf::Host),
-            (Plan::Composite(parts), _) => {
-                parts.iter().map(|part| self.tensor(part)).collect::<Result<_>>().map(OwnedLeaf::Parts)
+            (Plan::Composite(parts), _) => parts
+                .iter()
+                .map(|part| self.tensor(part))
+                .collect::<Result<_>>()
+                .map(OwnedLeaf::Parts),
+            (Plan::Given(parts), Layout::Dense) if parts.len() == 1 => {
+                Ok(OwnedLeaf::Host(parts[0].clone()))
             }
-            (Plan::Given(parts), Layout::Dense) if parts.len() == 1 => Ok(OwnedLeaf::Host(parts[0].clone())),
-            (Plan::Given(parts), Layout::Ragged(_) | Layout::Sparse) => Ok(OwnedLeaf::Parts(parts.clone())),
+            (Plan::Given(parts), Layout::Ragged(_) | Layout::Sparse) => {
+                Ok(OwnedLeaf::Parts(parts.clone()))
+            }
             (other, _) => Err(other.is_not("a tensor")),
         }
     }
 
     fn dense<L: Leaf>(&mut self, at: &Self::Place) -> Result<L> {
         let tie = match at.plan {
-            Plan::Dense(part) if part.is_tied => Some((part.position, part.cast, TypeId::of::<L>())),
+            Plan::Dense(part) if part.is_tied => {
+                Some((part.position, part.cast, TypeId::of::<L>()))
+            }
             _ => None,
         };
         if let Some(made) = tie.and_then(|tie| self.tied.get(&tie)?.downcast_ref::<L>()) {
@@ -172,14 +192,19 @@ impl<'a> Source for FromPlan<'a, '_> {
     }
 
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
-        let Plan::Shape(shape) = at.plan else { return Err(at.plan.is_not("a shape")) };
+        let Plan::Shape(shape) = at.plan else {
+            return Err(at.plan.is_not("a shape"));
+        };
         Ok(shape.clone())
     }
 
     fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
         match at.plan {
             &Plan::Record(variant, ref fields)
-                if info.fields.get(variant).is_some_and(|own| own.len() == fields.len()) =>
+                if info
+                    .fields
+                    .get(variant)
+                    .is_some_and(|own| own.len() == fields.len()) =>
             {
                 Ok(Start::Variant(variant))
             }
@@ -194,7 +219,9 @@ impl<'a> Source for FromPlan<'a, '_> {
         _: usize,
         index: usize,
     ) -> Result<Option<Self::Place>> {
-        let Plan::Record(_, fields) = at.plan else { return Err(at.plan.is_not("a struct")) };
+        let Plan::Record(_, fields) = at.plan else {
+            return Err(at.plan.is_not("a struct"));
+        };
         match &fields[index] {
             Plan::Absent => Ok(None),
             field => self.enter(at, field).map(Some),
@@ -202,12 +229,16 @@ impl<'a> Source for FromPlan<'a, '_> {
     }
 
     fn sequence(&mut self, at: &Self::Place, _: Describe) -> Result<usize> {
-        let Plan::Items(items) = at.plan else { return Err(at.plan.is_not("a sequence")) };
+        let Plan::Items(items) = at.plan else {
+            return Err(at.plan.is_not("a sequence"));
+        };
         Ok(items.len())
     }
 
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
-        let Plan::Items(items) = at.plan else { return Err(at.plan.is_not("a sequence")) };
+        let Plan::Items(items) = at.plan else {
+            return Err(at.plan.is_not("a sequence"));
+        };
         self.enter(at, &items[index])
     }
 
@@ -216,9 +247,15 @@ impl<'a> Source for FromPlan<'a, '_> {
         at: &Self::Place,
         mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
     ) -> Result<()> {
-        let Plan::Map(entries) = at.plan else { return Err(at.plan.is_not("a map")) };
+        let Plan::Map(entries) = at.plan else {
+            return Err(at.plan.is_not("a map"));
+        };
         if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            bail!(Structure, "expected each key once, found {} twice", brief(pair[0].0.as_ref()));
+            bail!(
+                Structure,
+                "expected each key once, found {} twice",
+                brief(pair[0].0.as_ref())
+            );
         }
         for (key, value) in entries {
             let place = self.enter(at, value)?;

@@ -77,7 +77,11 @@ pub(super) fn full_name(prefix: &str, path: &Path) -> String {
 }
 
 pub(super) fn join(prefix: &str, key: &str) -> String {
-    let dot = if prefix.is_empty() || key.is_empty() { "" } else { "." };
+    let dot = if prefix.is_empty() || key.is_empty() {
+        ""
+    } else {
+        "."
+    };
     format!("{prefix}{dot}{key}")
 }
 
@@ -102,17 +106,23 @@ impl Report {
 
     /// Adds a missing key, with nothing more to say of it.
     pub(super) fn add_missing(&mut self, path: &Path) {
-        self.add(Problem::Missing, path, || Error::new(ErrorKind::Structure, ""));
+        self.add(Problem::Missing, path, || {
+            Error::new(ErrorKind::Structure, "")
+        });
     }
 
     /// Notes a container that no name reaches. All are kept, as any of them may turn out to be misnamed.
     pub(super) fn add_empty(&mut self, path: &Path, is_for_tensors: bool) {
-        self.empty.push(Empty { path: path.clone(), is_for_tensors });
+        self.empty.push(Empty {
+            path: path.clone(),
+            is_for_tensors,
+        });
     }
 
     /// Keeps the empty containers that are meant for tensors and pass the test. Says whether any is left.
     pub(super) fn retain_empty(&mut self, mut test: impl FnMut(&Path) -> bool) -> bool {
-        self.empty.retain(|empty| empty.is_for_tensors && test(&empty.path));
+        self.empty
+            .retain(|empty| empty.is_for_tensors && test(&empty.path));
         !self.empty.is_empty()
     }
 
@@ -149,7 +159,9 @@ impl Report {
     }
 
     pub(super) fn has_set_since(&self, mark: Mark) -> bool {
-        self.notes[mark.notes..].iter().any(|note| matches!(note, Note::Set(..)))
+        self.notes[mark.notes..]
+            .iter()
+            .any(|note| matches!(note, Note::Set(..)))
     }
 
     /// The first few statics that nothing gives.
@@ -168,7 +180,11 @@ impl Report {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        Mark { counts: self.counts, empty: self.empty.len(), notes: self.notes.len() }
+        Mark {
+            counts: self.counts,
+            empty: self.empty.len(),
+            notes: self.notes.len(),
+        }
     }
 
     pub(super) fn forget(&mut self, problem: Problem) {
@@ -177,7 +193,14 @@ impl Report {
     }
 
     /// Forgets what was added since the mark.
-    pub(super) fn rewind(&mut self, Mark { counts, empty, notes }: Mark) {
+    pub(super) fn rewind(
+        &mut self,
+        Mark {
+            counts,
+            empty,
+            notes,
+        }: Mark,
+    ) {
         self.notes.truncate(notes);
         self.empty.truncate(empty);
         self.counts = counts;
@@ -212,8 +235,11 @@ impl Report {
         if prefix_is_wrong {
             sections.push(format!("no name starts with the prefix {}", quoted(prefix)));
         }
-        let missing = self.shown[Problem::Missing as usize].iter().map(|(path, _)| path.to_dotted());
-        let better_prefix = likely_prefix(missing, unclaimed.clone()).filter(|&found| found != prefix);
+        let missing = self.shown[Problem::Missing as usize]
+            .iter()
+            .map(|(path, _)| path.to_dotted());
+        let better_prefix =
+            likely_prefix(missing, unclaimed.clone()).filter(|&found| found != prefix);
         sections.extend(better_prefix.map(|found| match found {
             "" => "the names seem to have no prefix".into(),
             _ => format!("the names seem to have the prefix {}", quoted(found)),
@@ -224,27 +250,42 @@ impl Report {
                 let mut note = clip(detail, LONGEST_DETAIL);
                 if problem == Problem::Missing && note.is_empty() && better_prefix.is_none() {
                     let near = near_miss(&name, unclaimed.clone());
-                    note = near.map(|near| format!("is it {}?", quoted(near))).unwrap_or_default();
+                    note = near
+                        .map(|near| format!("is it {}?", quoted(near)))
+                        .unwrap_or_default();
                 }
-                if note.is_empty() { quoted(&name) } else { format!("{} ({note})", quoted(&name)) }
+                if note.is_empty() {
+                    quoted(&name)
+                } else {
+                    format!("{} ({note})", quoted(&name))
+                }
             });
             sections.extend(section(heading, self.counts[problem as usize], entries));
         }
         if self.unused_count > 0 {
             sections.extend(self.empty_section(prefix, unclaimed));
         }
-        sections.extend(section("unused", self.unused_count, self.unused.iter().map(|name| quoted(name))));
+        sections.extend(section(
+            "unused",
+            self.unused_count,
+            self.unused.iter().map(|name| quoted(name)),
+        ));
         // Advice would mislead while the prefix or the type is wrong.
         if !prefix_is_wrong && better_prefix.is_none() && other_kind.is_none() {
             sections.extend(advice);
         }
 
         let mut error = Error::new(self.kind(prefix_is_wrong), sections.join("; "));
-        let has_one_place = self.problem_count() == 1 && !prefix_is_wrong && better_prefix.is_none();
+        let has_one_place =
+            self.problem_count() == 1 && !prefix_is_wrong && better_prefix.is_none();
         if has_one_place && let Some((path, _)) = self.shown.iter().flatten().next() {
             error = error.at(path);
         }
-        if let TypeInfo::Record(record) = info { error.in_type(&record.declaration.name) } else { error }
+        if let TypeInfo::Record(record) = info {
+            error.in_type(&record.declaration.name)
+        } else {
+            error
+        }
     }
 
     /// Lists the containers that got no items, each with an unused key that may be meant for it.
@@ -285,12 +326,18 @@ fn is_of_another_kind(stored: &AnySpec, info: TypeInfo) -> bool {
     matches!(
         (&stored.0, info),
         (SpecNode::Items(_), TypeInfo::Record(_) | TypeInfo::Leaf(_))
-            | (SpecNode::Record(_) | SpecNode::Leaf(..), TypeInfo::Sequence { .. })
+            | (
+                SpecNode::Record(_) | SpecNode::Leaf(..),
+                TypeInfo::Sequence { .. }
+            )
     )
 }
 
 fn section(heading: &str, count: usize, entries: impl Iterator<Item = String>) -> Option<String> {
-    let mut text = format!("{count} {heading}: {}", entries.collect::<Vec<_>>().join(", "));
+    let mut text = format!(
+        "{count} {heading}: {}",
+        entries.collect::<Vec<_>>().join(", ")
+    );
     if count > SHOWN {
         // Writing to a string cannot fail.
         let _ = write!(text, " and {} more", count - SHOWN);

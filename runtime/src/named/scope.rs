@@ -40,13 +40,18 @@ impl Scope {
 /// Orders by segment: `a`, `a.b`, `a-b`.
 fn compare(a: &str, b: &str) -> Ordering {
     let common = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
-    let rank = |text: &str| text.as_bytes().get(common).map(|&byte| (byte != b'.', byte));
+    let rank = |text: &str| {
+        text.as_bytes()
+            .get(common)
+            .map(|&byte| (byte != b'.', byte))
+    };
     rank(a).cmp(&rank(b))
 }
 
 /// Whether `name` is `path` or lies below it.
 pub(crate) fn is_under(name: &str, path: &str) -> bool {
-    name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    name.strip_prefix(path)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// [`is_under`], where the empty prefix holds every name.
@@ -58,10 +63,22 @@ impl<'a> Names<'a> {
     pub(super) fn new(slots: &'a [TensorSpec]) -> Result<Self> {
         let mut sorted: Vec<usize> = (0..slots.len()).collect();
         sorted.sort_by(|&a, &b| compare(&slots[a].name, &slots[b].name));
-        if let Some(pair) = sorted.windows(2).find(|pair| slots[pair[0]].name == slots[pair[1]].name) {
-            bail!(Structure, "expected each name once, found `{}` twice", brief(&slots[pair[0]].name));
+        if let Some(pair) = sorted
+            .windows(2)
+            .find(|pair| slots[pair[0]].name == slots[pair[1]].name)
+        {
+            bail!(
+                Structure,
+                "expected each name once, found `{}` twice",
+                brief(&slots[pair[0]].name)
+            );
         }
-        Ok(Self { slots, sorted, is_claimed: vec![false; slots.len()], claims: Vec::new() })
+        Ok(Self {
+            slots,
+            sorted,
+            is_claimed: vec![false; slots.len()],
+            claims: Vec::new(),
+        })
     }
 
     fn name(&self, slot: usize) -> &'a str {
@@ -70,13 +87,26 @@ impl<'a> Names<'a> {
 
     /// The empty name is both the root's own and that of a key `""` below it.
     pub(super) fn root(&self) -> Scope {
-        let own = self.sorted.first().copied().filter(|&slot| self.name(slot).is_empty());
-        Scope { own, start: 0, end: self.sorted.len(), offset: 0 }
+        let own = self
+            .sorted
+            .first()
+            .copied()
+            .filter(|&slot| self.name(slot).is_empty());
+        Scope {
+            own,
+            start: 0,
+            end: self.sorted.len(),
+            offset: 0,
+        }
     }
 
     /// The scope of a dotted path.
     pub(super) fn at(&self, path: &str) -> Scope {
-        if path.is_empty() { self.root() } else { self.child(self.root(), path) }
+        if path.is_empty() {
+            self.root()
+        } else {
+            self.child(self.root(), path)
+        }
     }
 
     /// The scope one step down. `step` may hold dots.
@@ -84,37 +114,52 @@ impl<'a> Names<'a> {
         let rest = |slot: usize| &self.name(slot)[scope.offset..];
         let start = scope.start
             + self.sorted[scope.below()].partition_point(|&slot| compare(rest(slot), step).is_lt());
-        let end = start + self.sorted[start..scope.end].partition_point(|&slot| is_under(rest(slot), step));
+        let end = start
+            + self.sorted[start..scope.end].partition_point(|&slot| is_under(rest(slot), step));
         if start == end {
             return Scope::default();
         }
         let own = Some(self.sorted[start]).filter(|&slot| rest(slot).len() == step.len());
-        Scope { own, start: start + usize::from(own.is_some()), end, offset: scope.offset + step.len() + 1 }
+        Scope {
+            own,
+            start: start + usize::from(own.is_some()),
+            end,
+            offset: scope.offset + step.len() + 1,
+        }
     }
 
     /// The slots below the scope that no leaf has claimed.
     pub(super) fn open_slots(&self, scope: Scope) -> impl Iterator<Item = usize> {
-        self.sorted[scope.below()].iter().copied().filter(|&slot| !self.is_claimed[slot])
+        self.sorted[scope.below()]
+            .iter()
+            .copied()
+            .filter(|&slot| !self.is_claimed[slot])
     }
 
     /// What follows the scope's path in each name below it that no leaf has claimed.
     pub(super) fn open_rests(&self, scope: Scope) -> impl Iterator<Item = &'a str> {
-        self.open_slots(scope).map(move |slot| &self.name(slot)[scope.offset..])
+        self.open_slots(scope)
+            .map(move |slot| &self.name(slot)[scope.offset..])
     }
 
     /// What follows the scope's path in each name below it.
     pub(super) fn rests(&self, scope: Scope) -> impl Iterator<Item = &'a str> {
-        self.sorted[scope.below()].iter().map(move |&slot| &self.name(slot)[scope.offset..])
+        self.sorted[scope.below()]
+            .iter()
+            .map(move |&slot| &self.name(slot)[scope.offset..])
     }
 
     /// The names that no leaf has claimed, in the caller's order.
     pub(super) fn unclaimed(&self) -> impl Iterator<Item = &'a str> + Clone {
-        (0..self.slots.len()).filter(|&slot| !self.is_claimed[slot]).map(|slot| self.name(slot))
+        (0..self.slots.len())
+            .filter(|&slot| !self.is_claimed[slot])
+            .map(|slot| self.name(slot))
     }
 
     /// The unclaimed slots that are not optional, with their names.
     pub(super) fn left_over(&self) -> impl Iterator<Item = (usize, &'a str)> {
-        let open = (0..self.slots.len()).filter(|&slot| !self.is_claimed[slot] && !self.slots[slot].optional);
+        let open = (0..self.slots.len())
+            .filter(|&slot| !self.is_claimed[slot] && !self.slots[slot].optional);
         open.map(|slot| (slot, self.name(slot)))
     }
 

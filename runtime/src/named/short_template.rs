@@ -14,7 +14,11 @@ use crate::text::brief;
 
 /// `decided` has the keys of the places that owe nothing to the template or to a default.
 pub(super) fn check(value: Node<'_>, guides: Guides<'_>, decided: &BTreeSet<String>) -> Result<()> {
-    Check { decided, path: Path::default() }.visit(value, guides, false)
+    Check {
+        decided,
+        path: Path::default(),
+    }
+    .visit(value, guides, false)
 }
 
 struct Check<'a> {
@@ -25,8 +29,14 @@ struct Check<'a> {
 impl Check<'_> {
     /// `is_borrowed` says that the template here is that of an earlier item, and so gave this one nothing.
     fn visit(&mut self, node: Node<'_>, guides: Guides<'_>, is_borrowed: bool) -> Result<()> {
-        let Some(template) = guides.template else { return Ok(()) };
-        let key = if self.decided.is_empty() { String::new() } else { self.path.to_dotted() };
+        let Some(template) = guides.template else {
+            return Ok(());
+        };
+        let key = if self.decided.is_empty() {
+            String::new()
+        } else {
+            self.path.to_dotted()
+        };
         if self.decided.contains(&key) {
             return Ok(());
         }
@@ -45,8 +55,19 @@ impl Check<'_> {
             let outcome = if below.template.is_some() {
                 self.visit(child, below, is_borrowed)
             } else {
-                let mut items = earlier_items.get_or_insert_with(|| distinct_items(guides.template)).iter();
-                items.try_for_each(|&item| self.visit(child, Guides { template: Some(item), ..below }, true))
+                let mut items = earlier_items
+                    .get_or_insert_with(|| distinct_items(guides.template))
+                    .iter();
+                items.try_for_each(|&item| {
+                    self.visit(
+                        child,
+                        Guides {
+                            template: Some(item),
+                            ..below
+                        },
+                        true,
+                    )
+                })
             };
             self.path.truncate(depth);
             outcome.map_err(|error| step.locate(error))
@@ -55,7 +76,10 @@ impl Check<'_> {
 
     fn has_decided_below(&self, key: &str) -> bool {
         let start = format!("{key}.");
-        self.decided.range(start.clone()..).next().is_some_and(|next| next.starts_with(&start))
+        self.decided
+            .range(start.clone()..)
+            .next()
+            .is_some_and(|next| next.starts_with(&start))
     }
 }
 

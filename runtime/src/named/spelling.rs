@@ -17,7 +17,9 @@ fn first_segment(rest: &str) -> &str {
 /// The first segment as a number, if it is spelled as we would write it: `01` and `+1` are not.
 pub(super) fn leading_number<N: FromStr + Display>(rest: &str) -> Option<N> {
     let text = first_segment(rest);
-    text.parse().ok().filter(|number: &N| number.to_string() == text)
+    text.parse()
+        .ok()
+        .filter(|number: &N| number.to_string() == text)
 }
 
 /// The key that a name starts with. Keys may hold dots, so it is the shortest one after which the map's
@@ -28,7 +30,11 @@ pub(super) fn string_key(rest: &str, value: TypeInfo) -> &str {
             return &rest[..dot];
         }
     }
-    if can_start(value, None) { rest } else { first_segment(rest) }
+    if can_start(value, None) {
+        rest
+    } else {
+        first_segment(rest)
+    }
 }
 
 /// Whether a name inside the type can start as `rest` does. `None` is the name of the type itself.
@@ -43,10 +49,15 @@ fn can_start_unseen(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) 
         TypeInfo::Leaf(leaf) => {
             let parts = leaf.layout.parts(&TensorSpec::any());
             let first = rest.map(|rest| Segment::field(first_segment(rest)));
-            parts.iter().any(|(segments, _)| segments.first() == first.as_ref())
+            parts
+                .iter()
+                .any(|(segments, _)| segments.first() == first.as_ref())
         }
         TypeInfo::Static(_) | TypeInfo::Shape => rest.is_none(),
-        TypeInfo::Map { key: StaticType::String, .. } => rest.is_some(),
+        TypeInfo::Map {
+            key: StaticType::String,
+            ..
+        } => rest.is_some(),
         TypeInfo::Sequence { .. } | TypeInfo::Map { .. } => {
             rest.and_then(leading_number::<Integer>).is_some()
         }
@@ -55,9 +66,12 @@ fn can_start_unseen(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) 
         TypeInfo::Record(record) => {
             seen.push((record.id)());
             let variants = record.declaration.variants.iter().zip(record.fields);
-            let mut fields = variants.flat_map(|(variant, infos)| variant.fields.iter().zip(*infos));
+            let mut fields =
+                variants.flat_map(|(variant, infos)| variant.fields.iter().zip(*infos));
             fields.any(|(field, info)| match (&field.stored, rest) {
-                (Some(_), Some(rest)) => field.names_in_files(info.aliases).any(|name| is_under(rest, name)),
+                (Some(_), Some(rest)) => field
+                    .names_in_files(info.aliases)
+                    .any(|name| is_under(rest, name)),
                 (Some(_), None) => false,
                 (None, _) => can_start_unseen((info.describe)(), rest, seen),
             })

@@ -25,7 +25,12 @@ pub(super) struct StackUse {
 impl StackUse {
     pub(super) fn new() -> Self {
         let start = position();
-        Self { start, last: start, largest_step: 0, lowest: None }
+        Self {
+            start,
+            last: start,
+            largest_step: 0,
+            lowest: None,
+        }
     }
 
     /// Called on each step down. It fails unless there is room for two more of the largest so far.
@@ -39,12 +44,14 @@ impl StackUse {
             return Ok(());
         }
         match self.lowest.get_or_insert_with(|| lowest_address(here)) {
-            Some(lowest) if here.saturating_sub(*lowest) < RESERVE + 2 * self.largest_step => bail!(
-                Limit,
-                "expected a value whose nesting fits the thread's stack, found one that needs more than {} KiB; \
+            Some(lowest) if here.saturating_sub(*lowest) < RESERVE + 2 * self.largest_step => {
+                bail!(
+                    Limit,
+                    "expected a value whose nesting fits the thread's stack, found one that needs more than {} KiB; \
                  load it on a thread with a larger stack",
-                used >> 10
-            ),
+                    used >> 10
+                )
+            }
             _ => Ok(()),
         }
     }
@@ -70,7 +77,9 @@ fn lowest_address(here: usize) -> Option<usize> {
         libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
-    (lowest.addr()..lowest.addr() + size).contains(&here).then_some(lowest.addr())
+    (lowest.addr()..lowest.addr() + size)
+        .contains(&here)
+        .then_some(lowest.addr())
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

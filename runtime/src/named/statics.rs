@@ -25,7 +25,8 @@ impl<'a> Walk<'a> {
         }
         let prefix = self.options.prefix;
         let key = full_name(prefix, &self.path);
-        let declared_key = (!self.aliased.is_empty()).then(|| full_name(prefix, &self.declared_path()));
+        let declared_key =
+            (!self.aliased.is_empty()).then(|| full_name(prefix, &self.declared_path()));
         let mut last = None;
         for (index, setting) in self.options.settings.iter().enumerate() {
             let matches = |key: &String| pattern::matches(&setting.pattern, key);
@@ -47,8 +48,16 @@ impl<'a> Walk<'a> {
         if let Some(slot) = place.scope.own.filter(|&slot| !self.is_tensor(slot)) {
             self.names.claim(slot);
         }
-        let guides = Guides { stored: Some(value), ..Guides::default() };
-        *place = Place { guides, scope: Scope::default(), is_set: true, ..*place };
+        let guides = Guides {
+            stored: Some(value),
+            ..Guides::default()
+        };
+        *place = Place {
+            guides,
+            scope: Scope::default(),
+            is_set: true,
+            ..*place
+        };
     }
 
     pub(super) fn is_tensor(&self, slot: usize) -> bool {
@@ -65,19 +74,26 @@ impl<'a> Walk<'a> {
     pub(super) fn own_scalar(&self, scope: Scope) -> Option<(usize, &'a DynTensor)> {
         let slot = scope.own.filter(|&slot| !self.names.is_claimed(slot))?;
         match self.options.origins.get(slot)? {
-            Origin::Entry { content: Content::Scalar(value), .. } => Some((slot, value)),
+            Origin::Entry {
+                content: Content::Scalar(value),
+                ..
+            } => Some((slot, value)),
             _ => None,
         }
     }
 
     /// Takes what has the place's own name, unless that is a tensor. Gives a plan if it settles the place.
     pub(super) fn take_own_entry(&mut self, place: &mut Place<'a>) -> Option<Plan> {
-        let slot = place.scope.own.filter(|&slot| !self.names.is_claimed(slot))?;
+        let slot = place
+            .scope
+            .own
+            .filter(|&slot| !self.names.is_claimed(slot))?;
         let content = match *self.options.origins.get(slot)? {
             Origin::Entry { content, .. } => content,
             Origin::Saved(spec) => {
                 // An enum may have had another name when it was saved.
-                let is_enum = matches!(place.info, TypeInfo::Record(record) if record.declaration.is_enum);
+                let is_enum =
+                    matches!(place.info, TypeInfo::Record(record) if record.declaration.is_enum);
                 if suits(spec, place.info) || (is_enum && guide::variant(spec).is_some()) {
                     self.take(slot);
                     place.guides.stored = Some(spec);
@@ -91,7 +107,10 @@ impl<'a> Walk<'a> {
                 return Some(Plan::None);
             }
             (_, TypeInfo::Option(_)) => return None,
-            (Content::Empty, TypeInfo::Sequence { .. } | TypeInfo::Map { .. } | TypeInfo::Record(_)) => {
+            (
+                Content::Empty,
+                TypeInfo::Sequence { .. } | TypeInfo::Map { .. } | TypeInfo::Record(_),
+            ) => {
                 self.take(slot);
                 place.guides.template = None;
                 return None;
@@ -120,7 +139,8 @@ impl<'a> Walk<'a> {
 
     fn note_given(&mut self) {
         if self.options.template.is_some() || self.options.fill.is_some() {
-            self.report.note(Note::Given(self.declared_path().to_dotted()));
+            self.report
+                .note(Note::Given(self.declared_path().to_dotted()));
         }
     }
 }

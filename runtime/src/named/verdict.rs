@@ -21,7 +21,11 @@ impl Walk<'_> {
         if options.never_built {
             self.report.forget(Problem::Undecided);
         }
-        let unused = if options.ignore_unused { Vec::new() } else { self.unused_keys(stored) };
+        let unused = if options.ignore_unused {
+            Vec::new()
+        } else {
+            self.unused_keys(stored)
+        };
         for key in &unused {
             self.report.add_unused(|| key.clone());
         }
@@ -37,21 +41,37 @@ impl Walk<'_> {
         if !prefix_is_wrong && self.report.is_empty() {
             return Ok(());
         }
-        let mut advice = if options.advises { self.advice(&unused) } else { Vec::new() };
+        let mut advice = if options.advises {
+            self.advice(&unused)
+        } else {
+            Vec::new()
+        };
         if is_misnamed {
             advice.push("a field that may be empty needs a `default`".into());
         }
         let report = std::mem::take(&mut self.report);
-        Err(report.into_error(info, stored, options.prefix, prefix_is_wrong, self.names.unclaimed(), advice))
+        Err(report.into_error(
+            info,
+            stored,
+            options.prefix,
+            prefix_is_wrong,
+            self.names.unclaimed(),
+            advice,
+        ))
     }
 
     fn unused_keys(&self, stored: Option<&AnySpec>) -> Vec<String> {
         let prefix = self.options.prefix;
-        let set_places: HashSet<String> =
-            self.report.set_places().map(|(_, key)| join(prefix, key)).collect();
+        let set_places: HashSet<String> = self
+            .report
+            .set_places()
+            .map(|(_, key)| join(prefix, key))
+            .collect();
         let is_replaced = |slot: usize, key: &str| {
             let mut owners = key.match_indices('.').map(|(at, _)| &key[..at]).chain([""]);
-            !set_places.is_empty() && !self.is_tensor(slot) && owners.any(|owner| set_places.contains(owner))
+            !set_places.is_empty()
+                && !self.is_tensor(slot)
+                && owners.any(|owner| set_places.contains(owner))
         };
         let mut unused = Vec::new();
         for (slot, key) in self.names.left_over() {
@@ -106,8 +126,16 @@ impl Walk<'_> {
             self.report.add_fault(fault.clone());
         }
         for key in options.added {
-            if self.names.at(key).own.is_some_and(|slot| !self.names.is_claimed(slot)) {
-                self.report.add_fault(format!("`tie` adds {}, for which the type has no place", quoted(key)));
+            if self
+                .names
+                .at(key)
+                .own
+                .is_some_and(|slot| !self.names.is_claimed(slot))
+            {
+                self.report.add_fault(format!(
+                    "`tie` adds {}, for which the type has no place",
+                    quoted(key)
+                ));
             }
         }
         let applied: HashSet<usize> = self.report.set_places().map(|(index, _)| index).collect();
@@ -117,10 +145,14 @@ impl Walk<'_> {
             }
             let undecided: Vec<String> = self.report.undecided_keys(options.prefix).collect();
             let wider = pattern::widened(&setting.pattern, undecided.iter().map(String::as_str));
-            let advice = wider.map(|wider| format!(" (is it {wider:?}?)")).unwrap_or_default();
+            let advice = wider
+                .map(|wider| format!(" (is it {wider:?}?)"))
+                .unwrap_or_default();
             let value = setting.value.title();
-            self.report
-                .add_fault(format!("`set({:?}, ..)` matches no place for {value}{advice}", setting.pattern));
+            self.report.add_fault(format!(
+                "`set({:?}, ..)` matches no place for {value}{advice}",
+                setting.pattern
+            ));
         }
         if options.fill.is_some() {
             self.report_needless_fills();
@@ -145,10 +177,19 @@ impl Walk<'_> {
                 }
             });
         }
-        let [missing, undecided, unused, used] =
-            [&missing, &undecided, unused, &used].map(|keys| keys.iter().map(String::as_str).collect());
-        let unused = if self.report.lacks_items() { Vec::new() } else { unused };
-        let mut advice = advise(Keys { missing, undecided, unused, used });
+        let [missing, undecided, unused, used] = [&missing, &undecided, unused, &used]
+            .map(|keys| keys.iter().map(String::as_str).collect());
+        let unused = if self.report.lacks_items() {
+            Vec::new()
+        } else {
+            unused
+        };
+        let mut advice = advise(Keys {
+            missing,
+            undecided,
+            unused,
+            used,
+        });
         if self.report.notes().contains(&Note::Castable) {
             advice.push("floats are converted by `cast_floats()`".into());
         }

@@ -34,10 +34,18 @@ pub enum Axis<'a> {
 impl<'a> Axis<'a> {
     /// The items of a shape, in order.
     pub fn list(shape: &'a TensorShape) -> Vec<Self> {
-        let one = |index| Self::One { size: shape.size(index), name: shape.name(index).map(Name::as_str) };
+        let one = |index| Self::One {
+            size: shape.size(index),
+            name: shape.name(index).map(Name::as_str),
+        };
         let mut axes: Vec<Self> = (0..shape.len()).map(one).collect();
         if let Some(position) = shape.rest() {
-            axes.insert(position, Self::Rest { name: shape.rest_name().map(Name::as_str) });
+            axes.insert(
+                position,
+                Self::Rest {
+                    name: shape.rest_name().map(Name::as_str),
+                },
+            );
         }
         axes
     }
@@ -54,8 +62,13 @@ impl<'a> Axis<'a> {
                 Self::One { name: Some(""), .. } | Self::Rest { name: Some("") } => {
                     bail!(Shape, "expected a dim name, found \"\"")
                 }
-                Self::One { size, name } => axes.dims.push(Dim { size, name: name.map(Name::new) }),
-                Self::Rest { .. } if axes.rest.is_some() => bail!(Shape, "expected one `..`, found two"),
+                Self::One { size, name } => axes.dims.push(Dim {
+                    size,
+                    name: name.map(Name::new),
+                }),
+                Self::Rest { .. } if axes.rest.is_some() => {
+                    bail!(Shape, "expected one `..`, found two")
+                }
                 Self::Rest { name } => {
                     axes.rest = Some(axes.dims.len());
                     axes.rest_name = name.map(Name::new);

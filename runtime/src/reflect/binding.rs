@@ -42,7 +42,12 @@ impl<T: Field> Binding<T> {
         let inner = options.bind(T::__describe(), &listed, None, false)?;
         let mut used = inner.fetched();
         used.retain(|&position| !matches!(listed[position].content, Content::Scalar(_)));
-        Ok(Self { inner, listed, used, of: PhantomData })
+        Ok(Self {
+            inner,
+            listed,
+            used,
+            of: PhantomData,
+        })
     }
 
     /// The positions in the list of the tensors that must be read, ascending.
@@ -67,18 +72,21 @@ impl<T: Field> Binding<T> {
     /// With the path: the error of `read`, a tensor that does not have its listed dtype and sizes, or a
     /// check that fails.
     pub fn build(&self, mut read: impl FnMut(usize) -> Result<DynTensor>) -> Result<T> {
-        self.inner.build(&mut |position| match &self.listed[position].content {
-            Content::Scalar(value) => Ok(value.clone()),
-            Content::Tensor(spec) => {
-                read(position).and_then(|tensor| spec.check_sizes(&tensor).map(|()| tensor))
-            }
-            _ => read(position),
-        })
+        self.inner
+            .build(&mut |position| match &self.listed[position].content {
+                Content::Scalar(value) => Ok(value.clone()),
+                Content::Tensor(spec) => {
+                    read(position).and_then(|tensor| spec.check_sizes(&tensor).map(|()| tensor))
+                }
+                _ => read(position),
+            })
     }
 }
 
 impl<T> fmt::Debug for Binding<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Binding").field("used", &self.used).finish_non_exhaustive()
+        f.debug_struct("Binding")
+            .field("used", &self.used)
+            .finish_non_exhaustive()
     }
 }

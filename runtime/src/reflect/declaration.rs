@@ -42,7 +42,10 @@ impl<'a> Record<'a> {
 
     /// The variants, as declared.
     pub fn variants(self) -> impl ExactSizeIterator<Item = Variant<'a>> + Clone {
-        (0..self.0.variants.len()).map(move |index| Variant { record: self, index })
+        (0..self.0.variants.len()).map(move |index| Variant {
+            record: self,
+            index,
+        })
     }
 }
 
@@ -64,7 +67,10 @@ impl<'a> Variant<'a> {
 
     /// Its fields, as declared.
     pub fn members(self) -> impl ExactSizeIterator<Item = Member<'a>> + Clone {
-        (0..self.record.0.variants[self.index].fields.len()).map(move |index| Member { variant: self, index })
+        (0..self.record.0.variants[self.index].fields.len()).map(move |index| Member {
+            variant: self,
+            index,
+        })
     }
 }
 
@@ -107,7 +113,12 @@ impl<'a> Member<'a> {
     /// The `shape` attribute. Each axis of no fixed size is labelled as it is written, as in `2 * seq`.
     /// [`Type::sizes`](super::Type::sizes) gives its range.
     pub fn shape(self) -> Option<TensorShape> {
-        Some(self.declared().pattern.as_ref()?.labelled(self.variant.record.0))
+        Some(
+            self.declared()
+                .pattern
+                .as_ref()?
+                .labelled(self.variant.record.0),
+        )
     }
 
     /// The `dims` attribute: each name of the nested type, with what it is tied to, as that is written.
@@ -122,7 +133,10 @@ impl<'a> Member<'a> {
 
     /// Moves an error from inside this field out to its type: `ids[3]` becomes `Tokens.ids[3]`.
     pub fn locate(self, error: Error) -> Error {
-        self.variant.record.0.locate(self.variant.index, self.index, error)
+        self.variant
+            .record
+            .0
+            .locate(self.variant.index, self.index, error)
     }
 }
 

@@ -39,9 +39,17 @@ impl Draft {
     ///
     /// For an opaque value that is not its field's `default`.
     pub fn value(value: Static<'_>) -> Result<Self> {
-        let unknown =
-            || Error::mismatch(ErrorKind::Unsupported, "an opaque field at its `default`", "another value");
-        value.to_owned().map(|value| Self::end(Plan::Static(value))).ok_or_else(unknown)
+        let unknown = || {
+            Error::mismatch(
+                ErrorKind::Unsupported,
+                "an opaque field at its `default`",
+                "another value",
+            )
+        };
+        value
+            .to_owned()
+            .map(|value| Self::end(Plan::Static(value)))
+            .ok_or_else(unknown)
     }
 
     /// A `TensorShape` field.
@@ -53,8 +61,9 @@ impl Draft {
     /// `None` leaves a field to its `default`.
     pub fn record(variant: usize, fields: impl IntoIterator<Item = Option<Self>>) -> Self {
         let mut below = 0;
-        let fields =
-            fields.into_iter().map(|field| field.map_or(Plan::Absent, |field| field.child(&mut below)));
+        let fields = fields
+            .into_iter()
+            .map(|field| field.map_or(Plan::Absent, |field| field.child(&mut below)));
         let plan = Plan::Record(variant, fields.collect());
         Self::branch(plan, below)
     }
@@ -62,7 +71,12 @@ impl Draft {
     /// A `Vec` or an array.
     pub fn sequence(items: impl IntoIterator<Item = Self>) -> Self {
         let mut below = 0;
-        let plan = Plan::Items(items.into_iter().map(|item| item.child(&mut below)).collect());
+        let plan = Plan::Items(
+            items
+                .into_iter()
+                .map(|item| item.child(&mut below))
+                .collect(),
+        );
         Self::branch(plan, below)
     }
 
@@ -104,7 +118,11 @@ impl Draft {
     /// than 128 levels deep, or a check fails.
     pub fn build<T: Field>(&self) -> Result<T> {
         if self.levels > MAX_NESTING {
-            bail!(Limit, "expected at most {MAX_NESTING} levels of nesting, found {}", self.levels);
+            bail!(
+                Limit,
+                "expected at most {MAX_NESTING} levels of nesting, found {}",
+                self.levels
+            );
         }
         build_plan(&self.plan, &mut |_| Err(lost_step()))
     }
@@ -115,7 +133,14 @@ impl Draft {
 
     /// Parts that are too deep to build are dropped as they come. All at once, they could overflow the stack.
     fn branch(plan: Plan, below: usize) -> Self {
-        Self { plan: if below < MAX_NESTING { plan } else { Plan::Absent }, levels: below + 1 }
+        Self {
+            plan: if below < MAX_NESTING {
+                plan
+            } else {
+                Plan::Absent
+            },
+            levels: below + 1,
+        }
     }
 
     /// The plan, as a child of a branch whose deepest child so far has `deepest` levels.

@@ -43,7 +43,11 @@ enum Bytes<'a> {
 pub(crate) fn open_file(path: &Path) -> Result<File> {
     let kind = fs::metadata(path).map_err(cannot("open the file"))?;
     if !kind.is_file() {
-        let found = if kind.is_dir() { "a folder" } else { "a pipe or a device" };
+        let found = if kind.is_dir() {
+            "a folder"
+        } else {
+            "a pipe or a device"
+        };
         bail!(Io, "expected a regular file, found {found}");
     }
     File::open(path).map_err(cannot("open the file"))
@@ -58,18 +62,30 @@ impl<'a> Input<'a> {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let file = open_file(path.as_ref())?;
         let size = file.metadata().map_err(cannot("open the file"))?.len();
-        Ok(Self { bytes: Bytes::File(file.into()), size, position: 0 })
+        Ok(Self {
+            bytes: Bytes::File(file.into()),
+            size,
+            position: 0,
+        })
     }
 
     /// The bytes of a file. Tensors are copied out of them.
     pub fn from_bytes(bytes: &'a [u8]) -> Self {
-        Self { bytes: Bytes::Borrowed(bytes), size: bytes.len() as u64, position: 0 }
+        Self {
+            bytes: Bytes::Borrowed(bytes),
+            size: bytes.len() as u64,
+            position: 0,
+        }
     }
 
     /// Tensors point into the mapping, where they are aligned.
     #[cfg(feature = "safetensors")]
     pub(crate) fn mapped(mapping: memmap2::Mmap) -> Self {
-        Self { size: mapping.len() as u64, bytes: Bytes::Mapped(DynTensor::flat(mapping)), position: 0 }
+        Self {
+            size: mapping.len() as u64,
+            bytes: Bytes::Mapped(DynTensor::flat(mapping)),
+            position: 0,
+        }
     }
 
     /// The length in bytes.
@@ -88,10 +104,16 @@ impl<'a> Input<'a> {
     /// If a spec is not fully known or is of strings, a tensor does not lie inside the file, a bool is neither
     /// 0 nor 1, or the read fails. Nothing is allocated for a tensor that the file does not hold.
     pub fn tensors(&self, tensors: &[(u64, TensorSpec)]) -> Result<Vec<DynTensor>> {
-        let ranges = tensors.iter().map(|(offset, spec)| self.range_of(*offset, spec).map_err(naming(spec)));
+        let ranges = tensors
+            .iter()
+            .map(|(offset, spec)| self.range_of(*offset, spec).map_err(naming(spec)));
         let bytes = self.ranges(&ranges.collect::<Result<Vec<_>>>()?)?;
         let specs = tensors.iter().map(|(_, spec)| spec);
-        bytes.into_iter().zip(specs).map(|(bytes, spec)| typed(&bytes, spec).map_err(naming(spec))).collect()
+        bytes
+            .into_iter()
+            .zip(specs)
+            .map(|(bytes, spec)| typed(&bytes, spec).map_err(naming(spec)))
+            .collect()
     }
 
     /// Ranges that are known to lie in the file, each as a tensor of bytes.
@@ -99,9 +121,9 @@ impl<'a> Input<'a> {
         let in_memory = ranges.iter().map(|range| (range.start as usize, range.len));
         match &self.bytes {
             Bytes::File(file) => read_ranges(file, ranges),
-            Bytes::Mapped(all) => {
-                Ok(in_memory.map(|(start, len)| all.window(start, DimVec::new(&[len]))).collect())
-            }
+            Bytes::Mapped(all) => Ok(in_memory
+                .map(|(start, len)| all.window(start, DimVec::new(&[len])))
+                .collect()),
             Bytes::Borrowed(all) => in_memory
                 .map(|(start, len)| DynTensor::from_bytes(DType::U8, [len], &all[start..][..len]))
                 .collect(),
@@ -111,7 +133,9 @@ impl<'a> Input<'a> {
     /// One range that is known to lie in the file.
     #[cfg(feature = "safetensors")]
     pub(crate) fn range(&self, start: u64, len: u64) -> Result<DynTensor> {
-        Ok(self.ranges(&[FileRange::new(start, len, 1)])?.swap_remove(0))
+        Ok(self
+            .ranges(&[FileRange::new(start, len, 1)])?
+            .swap_remove(0))
     }
 
     fn range_of(&self, start: u64, spec: &TensorSpec) -> Result<FileRange> {
@@ -119,7 +143,11 @@ impl<'a> Input<'a> {
         let len = element_count(dims)? as u128 * dtype.stride() as u128;
         let end = u128::from(start) + len;
         if end > self.size.into() {
-            bail!(Format, "the file is truncated: expected at least {end} bytes, found {}", self.size);
+            bail!(
+                Format,
+                "the file is truncated: expected at least {end} bytes, found {}",
+                self.size
+            );
         }
         Ok(FileRange::new(start, len as u64, dtype.stride()))
     }
@@ -156,7 +184,10 @@ impl Seek for Input<'_> {
 
 impl fmt::Debug for Input<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Input").field("size", &self.size).field("position", &self.position).finish()
+        f.debug_struct("Input")
+            .field("size", &self.size)
+            .field("position", &self.position)
+            .finish()
     }
 }
 
@@ -181,7 +212,10 @@ pub fn write_tensor(
 ) -> Result<DynTensor> {
     let spec = TensorSpec::new(dtype, TensorShape::try_from(dims)?);
     layout_of(&spec)?;
-    typed(&DynTensor::written(element_count(dims)?, dtype.stride(), write)?, &spec)
+    typed(
+        &DynTensor::written(element_count(dims)?, dtype.stride(), write)?,
+        &spec,
+    )
 }
 
 fn naming(spec: &TensorSpec) -> impl Fn(Error) -> Error {
@@ -192,8 +226,17 @@ fn naming(spec: &TensorSpec) -> impl Fn(Error) -> Error {
 }
 
 fn layout_of(spec: &TensorSpec) -> Result<(DType, &[usize])> {
-    let fixed = spec.dtype.filter(|dtype| dtype.size_in_bytes().is_some()).zip(spec.shape.as_fully_defined());
-    fixed.ok_or_else(|| Error::mismatch(ErrorKind::Invalid, "a dtype of fixed size and every dim", spec))
+    let fixed = spec
+        .dtype
+        .filter(|dtype| dtype.size_in_bytes().is_some())
+        .zip(spec.shape.as_fully_defined());
+    fixed.ok_or_else(|| {
+        Error::mismatch(
+            ErrorKind::Invalid,
+            "a dtype of fixed size and every dim",
+            spec,
+        )
+    })
 }
 
 fn typed(bytes: &DynTensor, spec: &TensorSpec) -> Result<DynTensor> {
@@ -203,5 +246,9 @@ fn typed(bytes: &DynTensor, spec: &TensorSpec) -> Result<DynTensor> {
 
 /// A bool that is neither 0 nor 1 is the file's fault, not the caller's.
 pub(crate) fn blame_the_file(error: Error) -> Error {
-    if error.kind() == ErrorKind::Invalid { error.with_kind(ErrorKind::Format) } else { error }
+    if error.kind() == ErrorKind::Invalid {
+        error.with_kind(ErrorKind::Format)
+    } else {
+        error
+    }
 }

@@ -26,7 +26,10 @@ impl Path {
     /// The steps from the root.
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = Segment<'_>> + ExactSizeIterator {
         self.steps().map(|step| match step {
-            path::Segment::Field { name, stored } => Segment::Field { name, key: stored.as_deref() },
+            path::Segment::Field { name, stored } => Segment::Field {
+                name,
+                key: stored.as_deref(),
+            },
             path::Segment::Index(index) => Segment::Index(*index),
             path::Segment::Key(key) => Segment::Key(Static::of_key(key.as_ref())),
             path::Segment::Every => Segment::Every,
@@ -50,13 +53,15 @@ impl Error {
     #[must_use]
     pub fn within(self, segment: Segment<'_>) -> Self {
         self.under(match segment {
-            Segment::Field { name, key } => {
-                path::Segment::Field { name: name.into(), stored: key.map(Into::into) }
-            }
+            Segment::Field { name, key } => path::Segment::Field {
+                name: name.into(),
+                stored: key.map(Into::into),
+            },
             Segment::Index(index) => path::Segment::Index(index),
-            Segment::Key(key) => {
-                path::Segment::Key(key.to_key().unwrap_or_else(|| Key::Str(format!("{key:?}").into())))
-            }
+            Segment::Key(key) => path::Segment::Key(
+                key.to_key()
+                    .unwrap_or_else(|| Key::Str(format!("{key:?}").into())),
+            ),
             Segment::Every => path::Segment::Every,
         })
     }

@@ -53,7 +53,15 @@ impl<'a> SpecView<'a> {
                 Self::Record(
                     spec.variants
                         .iter()
-                        .map(|(index, fields)| (Variant { record, index: *index }, &**fields))
+                        .map(|(index, fields)| {
+                            (
+                                Variant {
+                                    record,
+                                    index: *index,
+                                },
+                                &**fields,
+                            )
+                        })
                         .collect(),
                 )
             }
@@ -61,8 +69,13 @@ impl<'a> SpecView<'a> {
             SpecNode::Repeated(item) => Self::Repeated(item),
             SpecNode::Map(map) => {
                 let listed = |optional| {
-                    let entries = map.entries.iter().filter(|entry| entry.optional == optional);
-                    entries.map(|entry| (Static::of_key(entry.key.as_ref()), &entry.spec)).collect()
+                    let entries = map
+                        .entries
+                        .iter()
+                        .filter(|entry| entry.optional == optional);
+                    entries
+                        .map(|entry| (Static::of_key(entry.key.as_ref()), &entry.spec))
+                        .collect()
                 };
                 Self::Map {
                     key: map.key,
@@ -71,7 +84,10 @@ impl<'a> SpecView<'a> {
                     others: map.others.as_deref(),
                 }
             }
-            SpecNode::Option { none, some } => Self::Optional { none: *none, some: some.as_deref() },
+            SpecNode::Option { none, some } => Self::Optional {
+                none: *none,
+                some: some.as_deref(),
+            },
             SpecNode::Recursive(name) => Self::Recursive(name),
         }
     }

@@ -70,14 +70,24 @@ impl<'a> Static<'a> {
     /// If the text is no value of that type. Of an opaque field, only the `default` is.
     pub fn parse(text: &'a str, ty: StaticType) -> Result<Self> {
         // `parse` turns a number that is too large into infinity, whose own names have no digit.
-        let fits = |number: f64| number.is_finite() || !text.contains(|digit: char| digit.is_ascii_digit());
+        let fits = |number: f64| {
+            number.is_finite() || !text.contains(|digit: char| digit.is_ascii_digit())
+        };
         let parsed = match ty {
             StaticType::Unit => (text == "()").then_some(Self::Unit),
             StaticType::Opaque => (text == "default").then_some(Self::Opaque { is_default: true }),
             StaticType::Bool => text.parse().ok().map(Self::Bool),
             StaticType::Char => text.parse().ok().map(Self::Char),
-            StaticType::F32 => text.parse().ok().filter(|&number: &f32| fits(number.into())).map(Self::F32),
-            StaticType::F64 => text.parse().ok().filter(|&number| fits(number)).map(Self::F64),
+            StaticType::F32 => text
+                .parse()
+                .ok()
+                .filter(|&number: &f32| fits(number.into()))
+                .map(Self::F32),
+            StaticType::F64 => text
+                .parse()
+                .ok()
+                .filter(|&number| fits(number))
+                .map(Self::F64),
             StaticType::String => Some(Self::Str(text)),
             StaticType::DType => text.parse().ok().map(Self::DType),
             _ => {
@@ -101,9 +111,9 @@ impl<'a> Static<'a> {
             StaticRef::F64(number) => Self::F64(number),
             StaticRef::Str(text) => Self::Str(text),
             StaticRef::DType(dtype) => Self::DType(dtype),
-            StaticRef::Opaque(..) | StaticRef::Default => {
-                Self::Opaque { is_default: value == StaticRef::Default }
-            }
+            StaticRef::Opaque(..) | StaticRef::Default => Self::Opaque {
+                is_default: value == StaticRef::Default,
+            },
         }
     }
 

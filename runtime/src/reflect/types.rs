@@ -55,33 +55,70 @@ pub enum TypeView {
 impl Type {
     /// The type `T`.
     pub fn of<T: Field>() -> Self {
-        Self { info: T::__describe(), reach: None, length: None, aliases: &[] }
+        Self {
+            info: T::__describe(),
+            reach: None,
+            length: None,
+            aliases: &[],
+        }
     }
 
     /// What the type is. It reads one level, so it ends for a recursive type too.
     pub fn view(self) -> TypeView {
-        let inner = |info| Self { info, length: None, ..self };
+        let inner = |info| Self {
+            info,
+            length: None,
+            ..self
+        };
         match self.info {
             TypeInfo::Leaf(leaf) => TypeView::Leaf(self.leaf_spec(leaf)),
             TypeInfo::Static(ty) => TypeView::Static(ty),
             TypeInfo::Shape => TypeView::Shape,
-            TypeInfo::Record(info) => TypeView::Record { record: Record(&info.declaration), id: (info.id)() },
-            TypeInfo::Sequence { element, len } => TypeView::Sequence { item: inner(element()), len },
-            TypeInfo::Map { key, value } => TypeView::Map { key, value: inner(value()) },
-            TypeInfo::Option(some) => TypeView::Optional(Self { info: some(), ..self }),
+            TypeInfo::Record(info) => TypeView::Record {
+                record: Record(&info.declaration),
+                id: (info.id)(),
+            },
+            TypeInfo::Sequence { element, len } => TypeView::Sequence {
+                item: inner(element()),
+                len,
+            },
+            TypeInfo::Map { key, value } => TypeView::Map {
+                key,
+                value: inner(value()),
+            },
+            TypeInfo::Option(some) => TypeView::Optional(Self {
+                info: some(),
+                ..self
+            }),
         }
     }
 
     /// The members of a record's variant, each with its type. That of a struct or a tuple is variant 0.
     /// It is empty if the type is no record, or has no such variant.
     pub fn fields(self, variant: usize) -> Vec<(Member<'static>, Self)> {
-        let TypeInfo::Record(info) = self.info else { return Vec::new() };
-        let Some(fields) = info.fields.get(variant) else { return Vec::new() };
-        let members = Variant { record: Record(&info.declaration), index: variant }.members();
+        let TypeInfo::Record(info) = self.info else {
+            return Vec::new();
+        };
+        let Some(fields) = info.fields.get(variant) else {
+            return Vec::new();
+        };
+        let members = Variant {
+            record: Record(&info.declaration),
+            index: variant,
+        }
+        .members();
         let typed = members.zip(*fields).map(|(member, field)| {
             let declared = member.declared();
             let length = declared.len.as_deref();
-            (member, Self { info: (field.describe)(), reach: Some(declared), length, aliases: field.aliases })
+            (
+                member,
+                Self {
+                    info: (field.describe)(),
+                    reach: Some(declared),
+                    length,
+                    aliases: field.aliases,
+                },
+            )
         });
         typed.collect()
     }
@@ -93,22 +130,36 @@ impl Type {
 
     /// The dtypes that a tensor may have, by its type and its field's `dtype`. It is empty for other types.
     pub fn dtypes(self) -> Vec<DType> {
-        let TypeInfo::Leaf(leaf) = self.info else { return Vec::new() };
+        let TypeInfo::Leaf(leaf) = self.info else {
+            return Vec::new();
+        };
         let rule = self.reach.and_then(|field| field.dtype);
-        let is_allowed =
-            |dtype| leaf.dtype.is_none_or(|own| own == dtype) && rule.is_none_or(|rule| rule.admits(dtype));
-        DType::ALL.iter().copied().filter(|&dtype| is_allowed(dtype)).collect()
+        let is_allowed = |dtype| {
+            leaf.dtype.is_none_or(|own| own == dtype) && rule.is_none_or(|rule| rule.admits(dtype))
+        };
+        DType::ALL
+            .iter()
+            .copied()
+            .filter(|&dtype| is_allowed(dtype))
+            .collect()
     }
 
     /// The sizes that its field's `shape` allows on one axis of a tensor, as far as constants say. `axis`
     /// counts the axes of the shape in its view, without the `..`.
     pub fn sizes(self, axis: usize) -> RangeInclusive<usize> {
         let pattern = self.reach.and_then(|field| field.pattern.as_ref());
-        let (TypeInfo::Leaf(leaf), Some(pattern)) = (self.info, pattern) else { return ANY_SIZE };
+        let (TypeInfo::Leaf(leaf), Some(pattern)) = (self.info, pattern) else {
+            return ANY_SIZE;
+        };
         // A type of fixed rank spells the `..` out.
-        let spare = leaf.rank.and_then(|rank| pattern.spare_axes(rank)).unwrap_or(0);
+        let spare = leaf
+            .rank
+            .and_then(|rank| pattern.spare_axes(rank))
+            .unwrap_or(0);
         let index = (0..pattern.axes.len()).find(|&index| pattern.axis_of(index, spare) == axis);
-        index.map_or(ANY_SIZE, |index| constant_bounds(&pattern.axes[index], pattern.range_of(index)))
+        index.map_or(ANY_SIZE, |index| {
+            constant_bounds(&pattern.axes[index], pattern.range_of(index))
+        })
     }
 
     /// The lengths that an array's type, or the `len` of a `Vec` or a map, allows, as far as constants say.
@@ -135,8 +186,13 @@ impl Type {
 const ANY_SIZE: RangeInclusive<usize> = 0..=usize::MAX;
 
 fn constant_bounds(size: &Term, range: Option<&SizeRange>) -> RangeInclusive<usize> {
-    let Some(range) = range else { return size.constant().map_or(ANY_SIZE, |size| size..=size) };
-    let end = range.end.constant().map(|end| end.saturating_sub(usize::from(!range.is_inclusive)));
+    let Some(range) = range else {
+        return size.constant().map_or(ANY_SIZE, |size| size..=size);
+    };
+    let end = range
+        .end
+        .constant()
+        .map(|end| end.saturating_sub(usize::from(!range.is_inclusive)));
     range.start.constant().unwrap_or(0)..=end.unwrap_or(usize::MAX)
 }
 

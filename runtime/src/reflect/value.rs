@@ -55,13 +55,20 @@ impl<'a> Value<'a> {
 
     /// What the value is. It reads one level, and no elements.
     pub fn view(self) -> ValueView<'a> {
-        let children = |count| (0..count).map(|index| Self(self.0.__child(index))).collect();
+        let children = |count| {
+            (0..count)
+                .map(|index| Self(self.0.__child(index)))
+                .collect()
+        };
         match self.0.__node() {
             Node::Leaf(leaf) => ValueView::Leaf(leaf.layout().leaf_spec(leaf.tensor_spec())),
             Node::Static(ty, value) => ValueView::Static(ty, Static::of(value)),
             Node::Shape(shape) => ValueView::Shape(shape),
             Node::Record(record) => ValueView::Record {
-                variant: Variant { record: Record(record.declaration()), index: record.variant },
+                variant: Variant {
+                    record: Record(record.declaration()),
+                    index: record.variant,
+                },
                 fields: children(record.fields().len()),
             },
             Node::Sequence(items) => ValueView::Sequence(children(items.count())),

@@ -72,28 +72,50 @@ pub struct Entry {
 
 impl RecordSpec {
     #[inline]
-    pub(crate) fn single(declaration: Shared<Declaration>, variant: usize, fields: Arc<[AnySpec]>) -> Self {
-        Self { declaration, variants: smallvec![(variant, fields)] }
+    pub(crate) fn single(
+        declaration: Shared<Declaration>,
+        variant: usize,
+        fields: Arc<[AnySpec]>,
+    ) -> Self {
+        Self {
+            declaration,
+            variants: smallvec![(variant, fields)],
+        }
     }
 
     /// The specs of a variant's fields, if the variant is allowed.
     #[inline]
     pub(crate) fn fields(&self, variant: usize) -> Option<&Arc<[AnySpec]>> {
-        let position = self.variants.binary_search_by_key(&variant, |(index, _)| *index).ok()?;
+        let position = self
+            .variants
+            .binary_search_by_key(&variant, |(index, _)| *index)
+            .ok()?;
         Some(&self.variants[position].1)
     }
 }
 
 impl MapSpec {
     #[inline]
-    pub(crate) fn new(key: StaticType, entries: Arc<[Entry]>, others: Option<Arc<AnySpec>>) -> Self {
+    pub(crate) fn new(
+        key: StaticType,
+        entries: Arc<[Entry]>,
+        others: Option<Arc<AnySpec>>,
+    ) -> Self {
         let required = entries.iter().filter(|entry| !entry.optional).count();
-        Self { key, entries, others, required }
+        Self {
+            key,
+            entries,
+            others,
+            required,
+        }
     }
 
     #[inline]
     pub(crate) fn entry(&self, key: KeyRef<'_>) -> Option<&Entry> {
-        let position = self.entries.binary_search_by(|entry| entry.key.as_ref().cmp(&key)).ok()?;
+        let position = self
+            .entries
+            .binary_search_by(|entry| entry.key.as_ref().cmp(&key))
+            .ok()?;
         Some(&self.entries[position])
     }
 
@@ -103,21 +125,31 @@ impl MapSpec {
     }
 
     pub(super) fn slot(&self, key: &Key) -> Slot<'_> {
-        self.entry(key.as_ref()).map_or(self.other_slot(), Entry::slot)
+        self.entry(key.as_ref())
+            .map_or(self.other_slot(), Entry::slot)
     }
 
     pub(super) fn other_slot(&self) -> Slot<'_> {
-        Slot { spec: self.others.as_deref(), may_be_absent: true }
+        Slot {
+            spec: self.others.as_deref(),
+            may_be_absent: true,
+        }
     }
 
     /// Whether this map lists every key that `other` requires.
     pub(super) fn lists_required_of(&self, other: &Self) -> bool {
-        let listed = self.entries.iter().filter(|entry| !other.slot(&entry.key).may_be_absent);
+        let listed = self
+            .entries
+            .iter()
+            .filter(|entry| !other.slot(&entry.key).may_be_absent);
         other.required == 0 || listed.count() == other.required
     }
 
     /// Each key that either map lists, ascending, with what each map says of it.
-    pub(super) fn pair_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a Key, [Slot<'a>; 2])> {
+    pub(super) fn pair_with<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (&'a Key, [Slot<'a>; 2])> {
         let mut ours = self.entries.iter().peekable();
         let mut theirs = other.entries.iter().peekable();
         std::iter::from_fn(move || {
@@ -125,7 +157,9 @@ impl MapSpec {
             let key = upcoming.map(|&entry| &entry.key).min()?;
             let has_key = |entry: &&Entry| entry.key == *key;
             let our_slot = ours.next_if(has_key).map_or(self.other_slot(), Entry::slot);
-            let their_slot = theirs.next_if(has_key).map_or(other.other_slot(), Entry::slot);
+            let their_slot = theirs
+                .next_if(has_key)
+                .map_or(other.other_slot(), Entry::slot);
             Some((key, [our_slot, their_slot]))
         })
     }
@@ -133,7 +167,10 @@ impl MapSpec {
 
 impl Entry {
     pub(super) fn slot(&self) -> Slot<'_> {
-        Slot { spec: Some(&self.spec), may_be_absent: self.optional }
+        Slot {
+            spec: Some(&self.spec),
+            may_be_absent: self.optional,
+        }
     }
 }
 
@@ -147,7 +184,10 @@ pub(super) struct Slot<'a> {
 
 impl<'a> Slot<'a> {
     pub(super) fn of_option(none: bool, some: &'a Option<Arc<AnySpec>>) -> Self {
-        Self { spec: some.as_deref(), may_be_absent: none }
+        Self {
+            spec: some.as_deref(),
+            may_be_absent: none,
+        }
     }
 }
 
@@ -182,9 +222,11 @@ impl SpecStep<'_> {
 
     pub(crate) fn segment(self) -> Option<Segment> {
         match self {
-            Self::Field { record, variant, index } => {
-                record.declaration.variants[variant].fields[index].segment()
-            }
+            Self::Field {
+                record,
+                variant,
+                index,
+            } => record.declaration.variants[variant].fields[index].segment(),
             Self::Index(index) => Some(Segment::Index(index)),
             Self::Key(entry) => Some(Segment::Key(entry.key.clone())),
             Self::Every => Some(Segment::Every),
@@ -196,7 +238,14 @@ impl SpecStep<'_> {
     #[cold]
     pub(crate) fn locate(self, error: Error) -> Error {
         match (self, self.segment()) {
-            (Self::Field { record, variant, index }, _) => record.declaration.locate(variant, index, error),
+            (
+                Self::Field {
+                    record,
+                    variant,
+                    index,
+                },
+                _,
+            ) => record.declaration.locate(variant, index, error),
             (_, Some(segment)) => error.under(segment),
             (_, None) => error,
         }
@@ -214,7 +263,14 @@ impl AnySpec {
             SpecNode::Record(record) => {
                 for &(variant, ref fields) in &record.variants {
                     for (index, field) in fields.iter().enumerate() {
-                        each(SpecStep::Field { record, variant, index }, field);
+                        each(
+                            SpecStep::Field {
+                                record,
+                                variant,
+                                index,
+                            },
+                            field,
+                        );
                     }
                 }
             }
@@ -232,7 +288,10 @@ impl AnySpec {
                     each(SpecStep::Every, others);
                 }
             }
-            SpecNode::Option { none, some: Some(inner) } => each(SpecStep::Inner { optional: *none }, inner),
+            SpecNode::Option {
+                none,
+                some: Some(inner),
+            } => each(SpecStep::Inner { optional: *none }, inner),
             _ => {}
         }
     }
@@ -279,31 +338,55 @@ impl AnySpec {
         &'a self,
         mut replace: impl FnMut(SpecStep<'a>, &'a Self) -> Result<Self>,
     ) -> Result<Self> {
-        let mut child =
-            |step: SpecStep<'a>, spec: &'a Self| replace(step, spec).map_err(|error| step.locate(error));
+        let mut child = |step: SpecStep<'a>, spec: &'a Self| {
+            replace(step, spec).map_err(|error| step.locate(error))
+        };
         Ok(Self(match &self.0 {
             SpecNode::Record(record) => {
                 let variants = record.variants.iter().map(|&(variant, ref fields)| {
-                    let step = |index| SpecStep::Field { record, variant, index };
-                    Ok((variant, try_collect(fields.len(), |index| child(step(index), &fields[index]))?))
+                    let step = |index| SpecStep::Field {
+                        record,
+                        variant,
+                        index,
+                    };
+                    Ok((
+                        variant,
+                        try_collect(fields.len(), |index| child(step(index), &fields[index]))?,
+                    ))
                 });
                 let variants = variants.collect::<Result<_>>()?;
-                SpecNode::Record(RecordSpec { declaration: record.declaration.clone(), variants })
+                SpecNode::Record(RecordSpec {
+                    declaration: record.declaration.clone(),
+                    variants,
+                })
             }
             SpecNode::Items(items) => SpecNode::Items(try_collect(items.len(), |index| {
                 child(SpecStep::Index(index), &items[index])
             })?),
-            SpecNode::Repeated(element) => SpecNode::Repeated(child(SpecStep::Every, element)?.into()),
+            SpecNode::Repeated(element) => {
+                SpecNode::Repeated(child(SpecStep::Every, element)?.into())
+            }
             SpecNode::Map(map) => {
                 let entries = map.entries.iter().map(|entry| {
                     let spec = child(SpecStep::Key(entry), &entry.spec)?;
-                    Ok(Entry { key: entry.key.clone(), spec, optional: entry.optional })
+                    Ok(Entry {
+                        key: entry.key.clone(),
+                        spec,
+                        optional: entry.optional,
+                    })
                 });
                 let entries = entries.collect::<Result<_>>()?;
-                let others = map.others.as_ref().map(|others| child(SpecStep::Every, others)).transpose()?;
+                let others = map
+                    .others
+                    .as_ref()
+                    .map(|others| child(SpecStep::Every, others))
+                    .transpose()?;
                 SpecNode::Map(MapSpec::new(map.key, entries, others.map(Arc::new)))
             }
-            SpecNode::Option { none, some: Some(inner) } => SpecNode::Option {
+            SpecNode::Option {
+                none,
+                some: Some(inner),
+            } => SpecNode::Option {
                 none: *none,
                 some: Some(child(SpecStep::Inner { optional: *none }, inner)?.into()),
             },
@@ -319,7 +402,12 @@ pub(super) fn try_collect(
     count: usize,
     mut make: impl FnMut(usize) -> Result<AnySpec>,
 ) -> Result<Arc<[AnySpec]>> {
-    let filler = || AnySpec(SpecNode::Option { none: true, some: None });
+    let filler = || {
+        AnySpec(SpecNode::Option {
+            none: true,
+            some: None,
+        })
+    };
     let mut failure = None;
     let specs = (0..count).map(|index| match failure {
         Some(_) => filler(),

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{AnySpec, DimCursor, Join, Labels, Layout, SpecNode, SpecStep, TensorShape, TensorSpec};
+use super::{
+    AnySpec, DimCursor, Join, Labels, Layout, SpecNode, SpecStep, TensorShape, TensorSpec,
+};
 use crate::error::Result;
 
 /// A longer `Vec` of rows is given as one of any length. Its `len` still ties it to the tensors.
@@ -22,7 +24,8 @@ impl AnySpec {
     /// The spec of a batch. Here and in the next two functions, the caller checks that the
     /// declared patterns allow the result.
     pub(crate) fn with_batch_axis(&self, size: Option<usize>, at: DimCursor<'_>) -> Result<Self> {
-        self.solved(Labels::None)?.change_rows(Change::Stack(size), at)
+        self.solved(Labels::None)?
+            .change_rows(Change::Stack(size), at)
     }
 
     pub(crate) fn without_batch_axis(&self, at: DimCursor<'_>) -> Result<Self> {
@@ -42,7 +45,9 @@ impl AnySpec {
             SpecNode::Leaf(_, leaf) => leaf.shape.size_at(at.stack_axis().ok()??),
             _ => None,
         };
-        self.for_each_child(|step, child| rows = rows.or_else(|| child.known_rows(step.follow(at))));
+        self.for_each_child(|step, child| {
+            rows = rows.or_else(|| child.known_rows(step.follow(at)))
+        });
         rows
     }
 
@@ -50,10 +55,18 @@ impl AnySpec {
         at.check_rows_by_type()?;
         Ok(Self(match &self.0 {
             _ if at.is_whole() => return Ok(self.clone()),
-            SpecNode::Items(_) | SpecNode::Repeated(_) if at.has_entries() => self.change_entries(change)?,
+            SpecNode::Items(_) | SpecNode::Repeated(_) if at.has_entries() => {
+                self.change_entries(change)?
+            }
             SpecNode::Leaf(layout, spec) => {
                 let (layout, shape) = change.leaf(*layout, &spec.shape, at)?;
-                SpecNode::Leaf(layout, TensorSpec { shape, ..spec.clone() })
+                SpecNode::Leaf(
+                    layout,
+                    TensorSpec {
+                        shape,
+                        ..spec.clone()
+                    },
+                )
             }
             SpecNode::Shape(shape) => SpecNode::Shape(change.leaf(Layout::Dense, shape, at)?.1),
             // Only the type's own code knows what its batches look like.
@@ -62,7 +75,9 @@ impl AnySpec {
             {
                 return Ok(self.with_dtypes_only());
             }
-            _ => return self.map_children(|step, child| child.change_rows(change, step.follow(at))),
+            _ => {
+                return self.map_children(|step, child| child.change_rows(change, step.follow(at)));
+            }
         }))
     }
 
@@ -71,17 +86,32 @@ impl AnySpec {
         let entries = self.elements();
         let count = matches!(self.0, SpecNode::Items(_)).then_some(entries.len());
         let repeated = |entries: &[Self], times| {
-            SpecNode::Items(std::iter::repeat_n(entries, times).flatten().cloned().collect())
+            SpecNode::Items(
+                std::iter::repeat_n(entries, times)
+                    .flatten()
+                    .cloned()
+                    .collect(),
+            )
         };
         let fits = |times: usize| {
-            count.and_then(|count| count.checked_mul(times)).is_some_and(|all| all <= MOST_LISTED_ENTRIES)
+            count
+                .and_then(|count| count.checked_mul(times))
+                .is_some_and(|all| all <= MOST_LISTED_ENTRIES)
         };
-        let Some((first, others)) = entries.split_first() else { return Ok(self.0.clone()) };
-        let any_entry = || others.iter().try_fold(first.clone(), |all, next| all.join(next, Join::Elements));
+        let Some((first, others)) = entries.split_first() else {
+            return Ok(self.0.clone());
+        };
+        let any_entry = || {
+            others
+                .iter()
+                .try_fold(first.clone(), |all, next| all.join(next, Join::Elements))
+        };
         Ok(match (change, count) {
             (Change::Empty | Change::Stack(Some(0)), _) => SpecNode::Items([].into()),
             (Change::Stack(Some(items)), _) if fits(items) => repeated(entries, items),
-            (Change::Unstack(Some(rows @ 1..)), Some(count)) => repeated(&[any_entry()?], count / rows),
+            (Change::Unstack(Some(rows @ 1..)), Some(count)) => {
+                repeated(&[any_entry()?], count / rows)
+            }
             _ => SpecNode::Repeated(Arc::new(any_entry()?)),
         })
     }
@@ -89,7 +119,11 @@ impl AnySpec {
     fn with_dtypes_only(&self) -> Self {
         Self(match &self.0 {
             SpecNode::Leaf(layout, spec) => {
-                let layout = if let Layout::Ragged(_) = layout { Layout::Ragged(None) } else { *layout };
+                let layout = if let Layout::Ragged(_) = layout {
+                    Layout::Ragged(None)
+                } else {
+                    *layout
+                };
                 SpecNode::Leaf(layout, spec.clone().with_shape(TensorShape::unknown()))
             }
             SpecNode::Shape(_) => SpecNode::Shape(TensorShape::unknown()),
@@ -107,7 +141,12 @@ impl AnySpec {
 
 impl Change {
     /// The layout and the shape of one leaf after the change.
-    fn leaf(self, layout: Layout, shape: &TensorShape, at: DimCursor<'_>) -> Result<(Layout, TensorShape)> {
+    fn leaf(
+        self,
+        layout: Layout,
+        shape: &TensorShape,
+        at: DimCursor<'_>,
+    ) -> Result<(Layout, TensorShape)> {
         match self {
             Self::Stack(size) => stacked(layout, shape, at, size),
             Self::Unstack(_) => unstacked(layout, shape, at),
@@ -133,7 +172,11 @@ fn stacked(
     }
 }
 
-fn unstacked(layout: Layout, shape: &TensorShape, at: DimCursor<'_>) -> Result<(Layout, TensorShape)> {
+fn unstacked(
+    layout: Layout,
+    shape: &TensorShape,
+    at: DimCursor<'_>,
+) -> Result<(Layout, TensorShape)> {
     let is_by_name = at.has_rows_by_pattern();
     if is_by_name && let Some(rank) = shape.rank() {
         // This fails if no axis has the rows.

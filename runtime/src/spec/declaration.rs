@@ -76,12 +76,18 @@ impl Declaration {
     /// The fields of a struct. Only structs have patterns and ties.
     #[inline]
     pub(crate) fn struct_fields(&self) -> &[FieldDeclaration] {
-        self.variants.first().filter(|_| !self.is_enum).map_or(&[], |variant| &variant.fields)
+        self.variants
+            .first()
+            .filter(|_| !self.is_enum)
+            .map_or(&[], |variant| &variant.fields)
     }
 
     #[inline]
     pub(crate) fn fields_with_rules(&self) -> impl Iterator<Item = (usize, &FieldDeclaration)> {
-        self.struct_fields().iter().enumerate().filter(|(_, field)| field.has_rules())
+        self.struct_fields()
+            .iter()
+            .enumerate()
+            .filter(|(_, field)| field.has_rules())
     }
 
     /// Whether the two have the same name, variants and fields, whatever their attributes.
@@ -102,7 +108,11 @@ impl Declaration {
         }
         self.is_enum == other.is_enum
             && self.variants.len() == other.variants.len()
-            && self.variants.iter().zip(other.variants.iter()).all(|(a, b)| names(a).eq(names(b)))
+            && self
+                .variants
+                .iter()
+                .zip(other.variants.iter())
+                .all(|(a, b)| names(a).eq(names(b)))
     }
 
     /// Whether this is an enum or a tuple. They have no dim names, so `dims` reaches through them.
@@ -125,9 +135,19 @@ impl Declaration {
         display(|f| match self.struct_fields() {
             fields if self.name.is_empty() => write!(f, "a tuple of {}", fields.len()),
             _ if self.is_enum => {
-                write!(f, "{}::{{{}}}", self.name, list(self.variants.iter().map(|variant| &variant.name)))
+                write!(
+                    f,
+                    "{}::{{{}}}",
+                    self.name,
+                    list(self.variants.iter().map(|variant| &variant.name))
+                )
             }
-            fields => write!(f, "{} {{ {} }}", self.name, list(fields.iter().map(|field| &field.name))),
+            fields => write!(
+                f,
+                "{} {{ {} }}",
+                self.name,
+                list(fields.iter().map(|field| &field.name))
+            ),
         })
     }
 
@@ -149,7 +169,10 @@ impl Declaration {
 impl FieldDeclaration {
     #[inline]
     pub(crate) fn has_rules(&self) -> bool {
-        self.pattern.is_some() || self.dtype.is_some() || !self.ties.is_empty() || self.len.is_some()
+        self.pattern.is_some()
+            || self.dtype.is_some()
+            || !self.ties.is_empty()
+            || self.len.is_some()
     }
 
     /// The slot of `len = name`.
@@ -160,12 +183,17 @@ impl FieldDeclaration {
 
     /// The size that `dims` gives this name of the nested type.
     pub(crate) fn tie_of(&self, inner: &str) -> Option<&Term> {
-        self.ties.iter().find(|tie| tie.inner == inner).map(|tie| &tie.outer)
+        self.ties
+            .iter()
+            .find(|tie| tie.inner == inner)
+            .map(|tie| &tie.outer)
     }
 
     /// Whether the name stands alone somewhere in the attributes, and so can get its size here.
     pub(crate) fn binds(&self, slot: usize) -> bool {
-        self.pattern.as_ref().is_some_and(|pattern| pattern.carries(slot))
+        self.pattern
+            .as_ref()
+            .is_some_and(|pattern| pattern.carries(slot))
             || self.len_slot() == Some(slot)
             || self.ties.iter().any(|tie| tie.outer == Term::Slot(slot))
     }
@@ -173,18 +201,29 @@ impl FieldDeclaration {
     /// Each range of the pattern and of the length, with the name or the `_` that it limits.
     pub(crate) fn ranges(&self) -> impl Iterator<Item = (&Term, &SizeRange)> {
         let of_axes = self.pattern.iter().flat_map(Pattern::ranged_terms);
-        let of_len = self.len.iter().filter_map(|len| Some((&len.size, len.range.as_ref()?)));
+        let of_len = self
+            .len
+            .iter()
+            .filter_map(|len| Some((&len.size, len.range.as_ref()?)));
         of_axes.chain(of_len)
     }
 
     /// Its own name in files, then its aliases.
-    pub(crate) fn names_in_files<'a>(&'a self, aliases: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
-        self.stored.as_deref().into_iter().chain(aliases.iter().copied())
+    pub(crate) fn names_in_files<'a>(
+        &'a self,
+        aliases: &'a [&'a str],
+    ) -> impl Iterator<Item = &'a str> {
+        self.stored
+            .as_deref()
+            .into_iter()
+            .chain(aliases.iter().copied())
     }
 
     pub(crate) fn segment(&self) -> Option<Segment> {
-        (!self.name.is_empty())
-            .then(|| Segment::Field { name: self.name.clone(), stored: self.stored.clone() })
+        (!self.name.is_empty()).then(|| Segment::Field {
+            name: self.name.clone(),
+            stored: self.stored.clone(),
+        })
     }
 }
 
@@ -194,12 +233,19 @@ impl DTypeRule {
         match self {
             Self::Exactly(expected) => dtype == expected,
             Self::Float => dtype.is_float(),
-            Self::Int => matches!(dtype, D::I8 | D::I16 | D::I32 | D::I64 | D::U8 | D::U16 | D::U32 | D::U64),
+            Self::Int => matches!(
+                dtype,
+                D::I8 | D::I16 | D::I32 | D::I64 | D::U8 | D::U16 | D::U32 | D::U64
+            ),
         }
     }
 
     pub(crate) fn exact(self) -> Option<DType> {
-        if let Self::Exactly(dtype) = self { Some(dtype) } else { None }
+        if let Self::Exactly(dtype) = self {
+            Some(dtype)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn name(self) -> &'static str {

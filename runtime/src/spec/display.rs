@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    AnySpec, DTypeRule, Declaration, FieldDeclaration, Labels, Layout, Length, RecordSpec, SpecNode,
-    TensorSpec,
+    AnySpec, DTypeRule, Declaration, FieldDeclaration, Labels, Layout, Length, RecordSpec,
+    SpecNode, TensorSpec,
 };
 use crate::text::{brief, display, few};
 
@@ -32,7 +32,14 @@ impl<'a> Member<'a> {
         };
         f.write_str(if field.is_shared { "shared " } else { "" })?;
         let len = field.len.as_deref().map(|len| (len, owner));
-        self.spec.write(f, Style { depth: above.depth, dtype: field.dtype, len })
+        self.spec.write(
+            f,
+            Style {
+                depth: above.depth,
+                dtype: field.dtype,
+                len,
+            },
+        )
     }
 }
 
@@ -53,7 +60,10 @@ impl Style<'_> {
 
 impl Display for AnySpec {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let style = Style { depth: f.alternate().then_some(0), ..Style::default() };
+        let style = Style {
+            depth: f.alternate().then_some(0),
+            ..Style::default()
+        };
         self.labelled(Labels::Local).write(f, style)
     }
 }
@@ -76,8 +86,14 @@ impl AnySpec {
                 let close = format!("; {}]", style.length().as_deref().unwrap_or("_"));
                 wrapped("[", element, Style { len: None, ..style }, &close)
             }
-            SpecNode::Option { none: true, some: Some(inner) } => wrapped("Option<", inner, style, ">"),
-            SpecNode::Option { none: false, some: Some(inner) } => wrapped("Some(", inner, style, ")"),
+            SpecNode::Option {
+                none: true,
+                some: Some(inner),
+            } => wrapped("Option<", inner, style, ">"),
+            SpecNode::Option {
+                none: false,
+                some: Some(inner),
+            } => wrapped("Some(", inner, style, ")"),
             SpecNode::Option { some: None, .. } => f.write_str("None"),
             SpecNode::Leaf(Layout::Dense, spec) => write!(f, "{}", style.leaf(spec)),
             SpecNode::Leaf(Layout::Ragged(Some(rank)), spec) => {
@@ -91,16 +107,27 @@ impl AnySpec {
             SpecNode::Recursive(name) => write!(f, "{name} {{ .. }}"),
             SpecNode::Record(record) => write_record(record, f, style),
             SpecNode::Items(items) => {
-                let members = items.iter().map(|spec| Member { label: None, spec, field: None });
+                let members = items.iter().map(|spec| Member {
+                    label: None,
+                    spec,
+                    field: None,
+                });
                 write_group(f, style, ["[", "]"], members)
             }
             SpecNode::Map(map) => {
-                let member = |label, spec| Member { label: Some(label), spec, field: None };
+                let member = |label, spec| Member {
+                    label: Some(label),
+                    spec,
+                    field: None,
+                };
                 let entries = map.entries.iter().map(|entry| {
                     let mark = if entry.optional { "?" } else { "" };
                     member(format!("{}{mark}", entry.key.as_ref()), &entry.spec)
                 });
-                let others = map.others.as_deref().map(|others| member("_".into(), others));
+                let others = map
+                    .others
+                    .as_deref()
+                    .map(|others| member("_".into(), others));
                 let length = style.length().filter(|_| !map.has_fixed_keys());
                 let close = length.map_or("}".into(), |length| format!("; {length}}}"));
                 write_group(f, style, ["{", &close], entries.chain(others))
@@ -113,14 +140,20 @@ impl AnySpec {
         match &self.0 {
             SpecNode::Record(record) if record.declaration.is_enum => {
                 let declaration = &record.declaration;
-                let names = record.variants.iter().map(|(at, _)| &declaration.variants[*at].name);
+                let names = record
+                    .variants
+                    .iter()
+                    .map(|(at, _)| &declaration.variants[*at].name);
                 few(names.map(|name| format!("{}::{name}", declaration.name)))
             }
             SpecNode::Record(record) => brief(record.declaration.title()),
             SpecNode::Items(items) => format!("a sequence of {}", items.len()),
             SpecNode::Repeated(_) => "a sequence of any length".into(),
             SpecNode::Map(map) => format!("a map with {} keys", map.key.name()),
-            SpecNode::Option { none: true, some: Some(_) } => "an option".into(),
+            SpecNode::Option {
+                none: true,
+                some: Some(_),
+            } => "an option".into(),
             SpecNode::Option { none: false, .. } => "Some".into(),
             SpecNode::Static(ty, None) => format!("any {}", ty.name()),
             _ => brief(display(|f| self.write(f, Style::default()))),
@@ -152,25 +185,43 @@ fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, style: Style<'_>) ->
     }
     for (position, (variant, specs)) in record.variants.iter().enumerate() {
         let variant = &declaration.variants[*variant];
-        write!(f, "{}{}", if position == 0 { "" } else { " | " }, declaration.name)?;
+        write!(
+            f,
+            "{}{}",
+            if position == 0 { "" } else { " | " },
+            declaration.name
+        )?;
         if declaration.is_enum {
             write!(f, "::{}", variant.name)?;
         }
         if let Some(rows) = declaration.rows {
             write!(f, "<rows = {}>", declaration.dim_names[rows])?;
         }
-        let Some(first) = variant.fields.first() else { continue };
+        let Some(first) = variant.fields.first() else {
+            continue;
+        };
         let named = !matches!(first.name.as_str(), "" | "0");
-        let fields = variant.fields.iter().zip(specs.iter()).map(|(field, spec)| Member {
-            label: named.then(|| field.name.to_string()),
-            spec,
-            field: Some((field, declaration)),
-        });
+        let fields = variant
+            .fields
+            .iter()
+            .zip(specs.iter())
+            .map(|(field, spec)| Member {
+                label: named.then(|| field.name.to_string()),
+                spec,
+                field: Some((field, declaration)),
+            });
         if named || specs.len() > 1 {
-            write_group(f, style, if named { [" { ", " }"] } else { ["(", ")"] }, fields)?;
+            write_group(
+                f,
+                style,
+                if named { [" { ", " }"] } else { ["(", ")"] },
+                fields,
+            )?;
         } else {
             f.write_str("(")?;
-            fields.into_iter().try_for_each(|only| only.write(f, style))?;
+            fields
+                .into_iter()
+                .try_for_each(|only| only.write(f, style))?;
             f.write_str(")")?;
         }
     }
@@ -185,7 +236,11 @@ fn write_group<'a>(
 ) -> fmt::Result {
     let mut members = members.enumerate().peekable();
     let depth = style.depth.filter(|_| members.peek().is_some());
-    f.write_str(if depth.is_some() { open.trim_end() } else { open })?;
+    f.write_str(if depth.is_some() {
+        open.trim_end()
+    } else {
+        open
+    })?;
     for (position, member) in members {
         match depth {
             Some(depth) => write!(f, "\n{}", "    ".repeat(depth + 1))?,
@@ -195,7 +250,13 @@ fn write_group<'a>(
         if let Some(label) = &member.label {
             write!(f, "{label}: ")?;
         }
-        member.write(f, Style { depth: depth.map(|depth| depth + 1), ..style })?;
+        member.write(
+            f,
+            Style {
+                depth: depth.map(|depth| depth + 1),
+                ..style
+            },
+        )?;
         f.write_str(if depth.is_some() { "," } else { "" })?;
     }
     match depth {

@@ -36,17 +36,30 @@ impl AnySpec {
                 let dtype = widen(&a.dtype, &b.dtype, how == Join::Elements).ok_or_else(clash)?;
                 let shape = a.shape.most_specific_compatible_shape(&b.shape);
                 let has_one_name = !a.name.is_empty() && a.name == b.name;
-                let name = if has_one_name { a.name.clone() } else { Name::new_static("") };
+                let name = if has_one_name {
+                    a.name.clone()
+                } else {
+                    Name::new_static("")
+                };
                 let optional = a.optional || b.optional;
-                N::Leaf(layout, TensorSpec { dtype, shape, name, optional })
+                N::Leaf(
+                    layout,
+                    TensorSpec {
+                        dtype,
+                        shape,
+                        name,
+                        optional,
+                    },
+                )
             }
             (N::Shape(a), N::Shape(b)) => N::Shape(a.most_specific_compatible_shape(b)),
             (N::Static(ty, a), N::Static(other_ty, b)) if ty == other_ty => {
                 N::Static(*ty, widen(a, b, open).ok_or_else(clash)?)
             }
             (N::Record(a), N::Record(b)) if a.declaration == b.declaration => {
-                let covers =
-                    |a: &RecordSpec, b: &RecordSpec| b.variants.iter().all(|(at, _)| a.fields(*at).is_some());
+                let covers = |a: &RecordSpec, b: &RecordSpec| {
+                    b.variants.iter().all(|(at, _)| a.fields(*at).is_some())
+                };
                 if !(open || covers(a, b) || covers(b, a)) {
                     return Err(clash());
                 }
@@ -58,14 +71,22 @@ impl AnySpec {
             {
                 N::Recursive(name.clone())
             }
-            (N::Items(a), N::Items(b)) if a.len() == b.len() => N::Items(try_collect(a.len(), |index| {
-                a[index].join(&b[index], how).map_err(|error| error.under(Segment::Index(index)))
-            })?),
+            (N::Items(a), N::Items(b)) if a.len() == b.len() => {
+                N::Items(try_collect(a.len(), |index| {
+                    a[index]
+                        .join(&b[index], how)
+                        .map_err(|error| error.under(Segment::Index(index)))
+                })?)
+            }
             (N::Items(_), N::Items(_)) if !open => return Err(clash()),
             (N::Items(_) | N::Repeated(_), N::Items(_) | N::Repeated(_)) => {
                 // The side of any length goes first, so that the items may differ wherever its
                 // element is open.
-                let (a, b) = if let N::Repeated(_) = other.0 { (other, self) } else { (self, other) };
+                let (a, b) = if let N::Repeated(_) = other.0 {
+                    (other, self)
+                } else {
+                    (self, other)
+                };
                 let elements: Vec<_> = a.elements().iter().chain(b.elements()).collect();
                 let (&first, rest) = elements.split_first().ok_or_else(clash)?;
                 let element = if open {
@@ -73,19 +94,35 @@ impl AnySpec {
                 } else {
                     // Most items add nothing, and a join would copy the whole element spec for each.
                     rest.iter().try_fold(first.clone(), |element, next| {
-                        if element.absorbs(next) { Ok(element) } else { element.join(next, how) }
+                        if element.absorbs(next) {
+                            Ok(element)
+                        } else {
+                            element.join(next, how)
+                        }
                     })
                 };
                 N::Repeated(element.map_err(|error| error.under(Segment::Every))?.into())
             }
             (N::Map(a), N::Map(b)) if a.key == b.key => N::Map(join_maps(a, b, how)?),
-            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
+            (
+                N::Option {
+                    none: a_none,
+                    some: a,
+                },
+                N::Option {
+                    none: b_none,
+                    some: b,
+                },
+            ) => {
                 let a = Slot::of_option(*a_none, a);
                 let b = Slot::of_option(*b_none, b);
                 if !open && a.excludes(b) {
                     return Err(clash());
                 }
-                N::Option { none: *a_none || *b_none, some: join_present(a.spec, b.spec, how)?.map(Arc::new) }
+                N::Option {
+                    none: *a_none || *b_none,
+                    some: join_present(a.spec, b.spec, how)?.map(Arc::new),
+                }
             }
             _ => return Err(clash()),
         }))
@@ -95,7 +132,9 @@ impl AnySpec {
     /// with `other`, however large `self` is.
     fn absorbs(&self, other: &Self) -> bool {
         use SpecNode as N;
-        let all = |a: &[Self], b: &[Self]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.absorbs(b));
+        let all = |a: &[Self], b: &[Self]| {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.absorbs(b))
+        };
         let fits = |a: Slot<'_>, b: Slot<'_>| {
             (a.may_be_absent || !b.may_be_absent)
                 && b.spec.is_none_or(|b| a.spec.is_some_and(|a| a.absorbs(b)))
@@ -105,20 +144,31 @@ impl AnySpec {
                 a.key == b.key
                     && b.others.is_none()
                     && b.lists_required_of(a)
-                    && b.entries.iter().all(|entry| fits(a.slot(&entry.key), entry.slot()))
+                    && b.entries
+                        .iter()
+                        .all(|entry| fits(a.slot(&entry.key), entry.slot()))
             }
             (N::Record(a), N::Record(b)) => {
                 a.declaration == b.declaration
-                    && b.variants.iter().all(|(at, b)| a.fields(*at).is_some_and(|a| all(a, b)))
+                    && b.variants
+                        .iter()
+                        .all(|(at, b)| a.fields(*at).is_some_and(|a| all(a, b)))
             }
             (N::Items(a), N::Items(b)) => all(a, b),
             (N::Repeated(a), N::Items(b)) => b.iter().all(|b| a.absorbs(b)),
-            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
-                fits(Slot::of_option(*a_none, a), Slot::of_option(*b_none, b))
-            }
-            (N::Leaf(..) | N::Shape(_) | N::Static(..) | N::Recursive(_), _) => {
-                self.join(other, Join::Shapes).is_ok_and(|joined| joined == *self)
-            }
+            (
+                N::Option {
+                    none: a_none,
+                    some: a,
+                },
+                N::Option {
+                    none: b_none,
+                    some: b,
+                },
+            ) => fits(Slot::of_option(*a_none, a), Slot::of_option(*b_none, b)),
+            (N::Leaf(..) | N::Shape(_) | N::Static(..) | N::Recursive(_), _) => self
+                .join(other, Join::Shapes)
+                .is_ok_and(|joined| joined == *self),
             _ => false,
         }
     }
@@ -136,7 +186,8 @@ impl AnySpec {
 impl Slot<'_> {
     /// Whether one of the two must be present and the other cannot be.
     fn excludes(self, other: Self) -> bool {
-        (self.spec.is_none() && !other.may_be_absent) || (other.spec.is_none() && !self.may_be_absent)
+        (self.spec.is_none() && !other.may_be_absent)
+            || (other.spec.is_none() && !self.may_be_absent)
     }
 }
 
@@ -153,13 +204,24 @@ fn join_elements(elements: &[&AnySpec]) -> Result<AnySpec> {
 fn clash(a: &AnySpec, b: &AnySpec) -> Error {
     let a = a.title();
     let b = b.title();
-    let detail = if a == b { ", which is declared differently" } else { "" };
-    Error::new(ErrorKind::Incompatible, format_args!("no common spec: expected {a}, found {b}{detail}"))
+    let detail = if a == b {
+        ", which is declared differently"
+    } else {
+        ""
+    };
+    Error::new(
+        ErrorKind::Incompatible,
+        format_args!("no common spec: expected {a}, found {b}{detail}"),
+    )
 }
 
 /// Joins two facts of which `None` means "any". Two that differ become "any" only if `may_differ`.
 #[inline]
-fn widen<T: Clone + PartialEq>(a: &Option<T>, b: &Option<T>, may_differ: bool) -> Option<Option<T>> {
+fn widen<T: Clone + PartialEq>(
+    a: &Option<T>,
+    b: &Option<T>,
+    may_differ: bool,
+) -> Option<Option<T>> {
     match (a, b) {
         (Some(a), Some(b)) if a == b => Some(Some(a.clone())),
         (Some(_), Some(_)) if !may_differ => None,
@@ -176,7 +238,10 @@ fn join_present(a: Option<&AnySpec>, b: Option<&AnySpec>, how: Join) -> Result<O
 }
 
 fn join_records(a: &RecordSpec, b: &RecordSpec, how: Join) -> Result<RecordSpec> {
-    let mut joined = RecordSpec { declaration: a.declaration.clone(), variants: Default::default() };
+    let mut joined = RecordSpec {
+        declaration: a.declaration.clone(),
+        variants: Default::default(),
+    };
     for &(variant, ref ours) in &a.variants {
         let fields = match b.fields(variant) {
             None => ours.clone(),
@@ -189,7 +254,10 @@ fn join_records(a: &RecordSpec, b: &RecordSpec, how: Join) -> Result<RecordSpec>
         joined.variants.push((variant, fields));
     }
     if a.declaration.is_enum {
-        let only_theirs = b.variants.iter().filter(|(variant, _)| a.fields(*variant).is_none());
+        let only_theirs = b
+            .variants
+            .iter()
+            .filter(|(variant, _)| a.fields(*variant).is_none());
         joined.variants.extend(only_theirs.cloned());
         joined.variants.sort_by_key(|(variant, _)| *variant);
     }
@@ -210,7 +278,11 @@ fn join_maps(a: &MapSpec, b: &MapSpec, how: Join) -> Result<MapSpec> {
         match join_present(ours.spec, theirs.spec, how).map_err(located)? {
             // An entry that says no more than `others` is left out, so that equal specs look alike.
             Some(spec) if !(optional && others.as_ref() == Some(&spec)) => {
-                entries.push(Entry { key: key.clone(), spec, optional });
+                entries.push(Entry {
+                    key: key.clone(),
+                    spec,
+                    optional,
+                });
             }
             _ => {}
         }

@@ -56,7 +56,10 @@ pub struct SparseSpec {
 impl RaggedSpec {
     /// Axes 1 to `ragged_rank` of `shape` are the ragged ones.
     pub fn new(dtype: DType, shape: impl Into<TensorShape>, ragged_rank: usize) -> Self {
-        Self { whole: TensorSpec::new(dtype, shape), ragged_rank: Some(ragged_rank) }
+        Self {
+            whole: TensorSpec::new(dtype, shape),
+            ragged_rank: Some(ragged_rank),
+        }
     }
 
     /// The number of ragged axes, or `None` if any will do.
@@ -65,14 +68,19 @@ impl RaggedSpec {
     }
 
     pub(crate) fn to_any(&self) -> AnySpec {
-        AnySpec(SpecNode::Leaf(Layout::Ragged(self.ragged_rank), self.whole.clone()))
+        AnySpec(SpecNode::Leaf(
+            Layout::Ragged(self.ragged_rank),
+            self.whole.clone(),
+        ))
     }
 }
 
 impl SparseSpec {
     /// A sparse tensor of this dtype and dense shape.
     pub fn new(dtype: DType, shape: impl Into<TensorShape>) -> Self {
-        Self { whole: TensorSpec::new(dtype, shape) }
+        Self {
+            whole: TensorSpec::new(dtype, shape),
+        }
     }
 
     pub(crate) fn to_any(&self) -> AnySpec {
@@ -149,7 +157,11 @@ fn indices<const RANK: usize>(sizes: [Option<usize>; RANK]) -> TensorSpec {
 fn sparse_parts(whole: &TensorSpec) -> Vec<Part> {
     let rank = whole.shape.rank();
     let values = TensorSpec::of(whole.dtype, TensorShape::of_dim(Dim::default()));
-    vec![part("indices", indices([None, rank])), part("values", values), part("dense_shape", indices([rank]))]
+    vec![
+        part("indices", indices([None, rank])),
+        part("values", values),
+        part("dense_shape", indices([rank])),
+    ]
 }
 
 fn ragged_parts(whole: &TensorSpec, ragged_rank: Option<usize>) -> Vec<Part> {
@@ -162,7 +174,10 @@ fn ragged_parts(whole: &TensorSpec, ragged_rank: Option<usize>) -> Vec<Part> {
         return parts;
     };
     // The shape gives the number of rows of the outermost level only.
-    let outer_len = whole.shape.first_size().and_then(|rows| rows.checked_add(1));
+    let outer_len = whole
+        .shape
+        .first_size()
+        .and_then(|rows| rows.checked_add(1));
     for level in 0..ragged_rank {
         let len = if level == 0 { outer_len } else { None };
         parts.push(splits(Segment::Index(level), len));
@@ -192,7 +207,9 @@ impl AnySpec {
         let mut childless = true;
         self.for_each_child(|step, child| {
             childless = false;
-            path.with(step.segment(), |path| child.visit_ends(path, certain && step.is_certain(), each));
+            path.with(step.segment(), |path| {
+                child.visit_ends(path, certain && step.is_certain(), each)
+            });
         });
         if childless {
             each(path, self, certain);
@@ -201,29 +218,47 @@ impl AnySpec {
 
     pub(crate) fn list_leaves(&self) -> Vec<(Path, LeafSpec)> {
         let mut leaves = Vec::new();
-        self.labelled(Labels::Qualified).visit_ends(&mut Path::default(), true, &mut |path, end, _| {
-            let leaf = match end.0.clone() {
-                SpecNode::Leaf(layout, whole) => layout.leaf_spec(whole),
-                SpecNode::Shape(shape) => LeafSpec::Shape(shape),
-                _ => return,
-            };
-            leaves.push((path.clone(), leaf));
-        });
+        self.labelled(Labels::Qualified).visit_ends(
+            &mut Path::default(),
+            true,
+            &mut |path, end, _| {
+                let leaf = match end.0.clone() {
+                    SpecNode::Leaf(layout, whole) => layout.leaf_spec(whole),
+                    SpecNode::Shape(shape) => LeafSpec::Shape(shape),
+                    _ => return,
+                };
+                leaves.push((path.clone(), leaf));
+            },
+        );
         leaves
     }
 
     pub(crate) fn list_tensors(&self) -> Vec<TensorSpec> {
         let mut tensors = Vec::new();
-        self.labelled(Labels::Qualified).visit_ends(&mut Path::default(), true, &mut |path, end, certain| {
-            let SpecNode::Leaf(layout, whole) = &end.0 else { return };
-            for (segments, part) in layout.parts(whole) {
-                let optional = part.optional || !certain;
-                let name = path.with(segments, |path| {
-                    if path.is_empty() { part.name.clone() } else { path.to_dotted().into() }
-                });
-                tensors.push(TensorSpec { name, optional, ..part });
-            }
-        });
+        self.labelled(Labels::Qualified).visit_ends(
+            &mut Path::default(),
+            true,
+            &mut |path, end, certain| {
+                let SpecNode::Leaf(layout, whole) = &end.0 else {
+                    return;
+                };
+                for (segments, part) in layout.parts(whole) {
+                    let optional = part.optional || !certain;
+                    let name = path.with(segments, |path| {
+                        if path.is_empty() {
+                            part.name.clone()
+                        } else {
+                            path.to_dotted().into()
+                        }
+                    });
+                    tensors.push(TensorSpec {
+                        name,
+                        optional,
+                        ..part
+                    });
+                }
+            },
+        );
         tensors
     }
 }

@@ -10,9 +10,14 @@ impl AnySpec {
     /// Whether one value could fit both. It may say yes where none does, but never a wrong no.
     pub(crate) fn is_compatible(&self, other: &Self) -> bool {
         // A meet keeps the dim names of its left side only, so it is tried both ways round.
-        let could_fit = |a: &Self, b: &Self| a.meet(b).is_some_and(|both| both.solved(Labels::None).is_ok());
+        let could_fit = |a: &Self, b: &Self| {
+            a.meet(b)
+                .is_some_and(|both| both.solved(Labels::None).is_ok())
+        };
         // A spec that nothing fits is still compatible with its supertypes.
-        self.is_subtype(other) || other.is_subtype(self) || (could_fit(self, other) && could_fit(other, self))
+        self.is_subtype(other)
+            || other.is_subtype(self)
+            || (could_fit(self, other) && could_fit(other, self))
     }
 
     /// A spec that every value fitting both fits, with the dim names of `self`; `None` if there is no such value.
@@ -28,7 +33,9 @@ impl AnySpec {
                 N::Leaf(layout, TensorSpec::of(narrow(&a.dtype, &b.dtype)?, shape))
             }
             (N::Shape(a), N::Shape(b)) if a.is_compatible_with(b) => N::Shape(a.clone()),
-            (N::Static(ty, a), N::Static(other_ty, b)) if ty == other_ty => N::Static(*ty, narrow(a, b)?),
+            (N::Static(ty, a), N::Static(other_ty, b)) if ty == other_ty => {
+                N::Static(*ty, narrow(a, b)?)
+            }
             (N::Record(a), N::Record(b)) if a.declaration.has_layout_of(&b.declaration) => {
                 N::Record(meet_records(a, b)?)
             }
@@ -39,16 +46,32 @@ impl AnySpec {
                 self.0.clone()
             }
             (N::Items(a), N::Items(b)) if a.len() == b.len() => N::Items(meet_all(a, b)?),
-            (N::Items(a), N::Repeated(b)) => N::Items(a.iter().map(|a| a.meet(b)).collect::<Option<_>>()?),
-            (N::Repeated(a), N::Items(b)) => N::Items(b.iter().map(|b| a.meet(b)).collect::<Option<_>>()?),
-            (N::Repeated(a), N::Repeated(b)) => {
-                a.meet(b).map_or(N::Items([].into()), |both| N::Repeated(both.into()))
+            (N::Items(a), N::Repeated(b)) => {
+                N::Items(a.iter().map(|a| a.meet(b)).collect::<Option<_>>()?)
             }
+            (N::Repeated(a), N::Items(b)) => {
+                N::Items(b.iter().map(|b| a.meet(b)).collect::<Option<_>>()?)
+            }
+            (N::Repeated(a), N::Repeated(b)) => a
+                .meet(b)
+                .map_or(N::Items([].into()), |both| N::Repeated(both.into())),
             (N::Map(a), N::Map(b)) if a.key == b.key => N::Map(meet_maps(a, b)?),
-            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
+            (
+                N::Option {
+                    none: a_none,
+                    some: a,
+                },
+                N::Option {
+                    none: b_none,
+                    some: b,
+                },
+            ) => {
                 let a = Slot::of_option(*a_none, a);
                 let (some, none) = meet_slots(a, Slot::of_option(*b_none, b))?;
-                N::Option { none, some: some.map(Arc::new) }
+                N::Option {
+                    none,
+                    some: some.map(Arc::new),
+                }
             }
             _ => return None,
         }))
@@ -64,7 +87,10 @@ fn narrow<T: Clone + PartialEq>(a: &Option<T>, b: &Option<T>) -> Option<Option<T
 }
 
 fn meet_records(a: &RecordSpec, b: &RecordSpec) -> Option<RecordSpec> {
-    let mut both = RecordSpec { declaration: a.declaration.clone(), variants: Default::default() };
+    let mut both = RecordSpec {
+        declaration: a.declaration.clone(),
+        variants: Default::default(),
+    };
     for (variant, ours) in &a.variants {
         if let Some(fields) = b.fields(*variant).and_then(|theirs| meet_all(ours, theirs)) {
             both.variants.push((*variant, fields));
@@ -77,11 +103,17 @@ fn meet_maps(a: &MapSpec, b: &MapSpec) -> Option<MapSpec> {
     let mut entries = Vec::new();
     let mut add = |key: &Key, [ours, theirs]: [Slot<'_>; 2]| {
         let (spec, optional) = meet_slots(ours, theirs)?;
-        entries.extend(spec.map(|spec| Entry { key: key.clone(), spec, optional }));
+        entries.extend(spec.map(|spec| Entry {
+            key: key.clone(),
+            spec,
+            optional,
+        }));
         Some(())
     };
     // A map that allows no other keys settles which can appear, so only its own are visited.
-    let closed = [(a, b), (b, a)].into_iter().filter(|(map, _)| map.others.is_none());
+    let closed = [(a, b), (b, a)]
+        .into_iter()
+        .filter(|(map, _)| map.others.is_none());
     match closed.min_by_key(|(map, _)| map.entries.len()) {
         Some((map, wider)) if !map.lists_required_of(wider) => return None,
         Some((map, _)) => {
@@ -89,9 +121,15 @@ fn meet_maps(a: &MapSpec, b: &MapSpec) -> Option<MapSpec> {
                 add(key, [a.slot(key), b.slot(key)])?;
             }
         }
-        None => a.pair_with(b).try_for_each(|(key, slots)| add(key, slots))?,
+        None => a
+            .pair_with(b)
+            .try_for_each(|(key, slots)| add(key, slots))?,
     }
-    let others = a.others.as_ref().zip(b.others.as_ref()).and_then(|(a, b)| a.meet(b));
+    let others = a
+        .others
+        .as_ref()
+        .zip(b.others.as_ref())
+        .and_then(|(a, b)| a.meet(b));
     Some(MapSpec::new(a.key, entries.into(), others.map(Arc::new)))
 }
 

@@ -23,7 +23,9 @@ mod term;
 pub use any::AnySpec;
 pub(crate) use any::{Entry, MapSpec, RecordSpec, SpecNode, SpecStep};
 pub use declaration::{DTypeRule, Declaration, FieldDeclaration, Tie, Variant};
-pub(crate) use dims::{BATCH, DimCursor, DimMap, RecordType, Relation, TypeNode, TypeTree, map_as_dim};
+pub(crate) use dims::{
+    BATCH, DimCursor, DimMap, RecordType, Relation, TypeNode, TypeTree, map_as_dim,
+};
 pub(crate) use join::Join;
 pub use leaves::{Layout, LeafSpec, RaggedSpec, SparseSpec};
 pub use pattern::{Length, Pattern, Rest};

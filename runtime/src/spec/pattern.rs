@@ -38,7 +38,8 @@ impl Pattern {
     /// How many axes the `..` covers in a tensor of this rank, if the rank fits.
     #[inline]
     pub(crate) fn spare_axes(&self, rank: usize) -> Option<usize> {
-        rank.checked_sub(self.axes.len()).filter(|&spare| spare == 0 || self.rest.is_some())
+        rank.checked_sub(self.axes.len())
+            .filter(|&spare| spare == 0 || self.rest.is_some())
     }
 
     /// The tensor axis that `self.axes[index]` stands for.
@@ -51,34 +52,59 @@ impl Pattern {
     #[inline]
     pub(crate) fn terms_by_axis(&self, rank: usize) -> impl Iterator<Item = (&Term, usize)> {
         let spare = rank.saturating_sub(self.axes.len());
-        self.axes.iter().enumerate().map(move |(index, term)| (term, self.axis_of(index, spare)))
+        self.axes
+            .iter()
+            .enumerate()
+            .map(move |(index, term)| (term, self.axis_of(index, spare)))
     }
 
     /// The range of `self.axes[index]`.
     pub(crate) fn range_of(&self, index: usize) -> Option<&SizeRange> {
-        self.ranges.iter().find(|(own, _)| *own == index).map(|(_, range)| range)
+        self.ranges
+            .iter()
+            .find(|(own, _)| *own == index)
+            .map(|(_, range)| range)
     }
 
     /// Each range, with the name or the `_` that it limits.
     pub(super) fn ranged_terms(&self) -> impl Iterator<Item = (&Term, &SizeRange)> {
-        self.ranges.iter().map(|(index, range)| (&self.axes[*index], range))
+        self.ranges
+            .iter()
+            .map(|(index, range)| (&self.axes[*index], range))
     }
 
     /// Whether the name stands alone on an axis, or names the `..`.
     pub(crate) fn carries(&self, slot: usize) -> bool {
-        self.rest.is_some_and(|rest| rest.slot == Some(slot)) || self.axes.contains(&Term::Slot(slot))
+        self.rest.is_some_and(|rest| rest.slot == Some(slot))
+            || self.axes.contains(&Term::Slot(slot))
     }
 
     /// What to add to a message about a tensor of this rank that does not fit.
     pub(crate) fn advice(&self, rank: usize) -> &'static str {
         let lacks_room = self.rest.is_none() && rank == self.axes.len() + 1;
-        if lacks_room { "; to allow a batch axis, start the pattern with `batch @ ..`" } else { "" }
+        if lacks_room {
+            "; to allow a batch axis, start the pattern with `batch @ ..`"
+        } else {
+            ""
+        }
     }
 
     /// What the pattern says of a tensor alone: its rank and its constant sizes.
     pub(crate) fn outline(&self) -> TensorShape {
-        let dims = self.axes.iter().map(|term| Dim { size: term.constant(), name: None }).collect();
-        Axes { dims, rest: self.rest.map(|rest| rest.position), rest_name: None }.finish()
+        let dims = self
+            .axes
+            .iter()
+            .map(|term| Dim {
+                size: term.constant(),
+                name: None,
+            })
+            .collect();
+        Axes {
+            dims,
+            rest: self.rest.map(|rest| rest.position),
+            rest_name: None,
+        }
+        .finish()
     }
 
     /// The [`outline`](Self::outline), with each name or piece of arithmetic as a label.
@@ -89,7 +115,9 @@ impl Pattern {
                 dim.name = Some(term.show(owner).to_string().into());
             }
         }
-        axes.rest_name = self.rest.and_then(|rest| Some(owner.dim_names[rest.slot?].clone()));
+        axes.rest_name = self
+            .rest
+            .and_then(|rest| Some(owner.dim_names[rest.slot?].clone()));
         axes.finish()
     }
 

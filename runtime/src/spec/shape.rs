@@ -13,13 +13,19 @@ pub(crate) const RAGGED: usize = usize::MAX;
 /// The tensor axis of the `index`th axis that is written out, where a `..` at `rest` covers `spare` axes.
 #[inline]
 pub(crate) fn axis_around(rest: Option<usize>, spare: usize, index: usize) -> usize {
-    if rest.is_some_and(|position| index >= position) { index + spare } else { index }
+    if rest.is_some_and(|position| index >= position) {
+        index + spare
+    } else {
+        index
+    }
 }
 
 /// One bit for each flag, with the first flag in the lowest bit.
 #[inline(always)]
 fn mask(flags: impl DoubleEndedIterator<Item = bool>) -> u64 {
-    flags.rev().fold(0, |bits, flag| bits << 1 | u64::from(flag))
+    flags
+        .rev()
+        .fold(0, |bits, flag| bits << 1 | u64::from(flag))
 }
 
 /// What is known of a tensor's shape: each size may be unknown or named, and so may the rank.
@@ -66,7 +72,11 @@ pub(crate) struct Axes {
 impl Axes {
     /// Only the shape of a foreign tensor passes [`MAX_RANK`], and then no size can be left open.
     pub(crate) fn finish(self) -> TensorShape {
-        let Self { dims, rest, rest_name } = self;
+        let Self {
+            dims,
+            rest,
+            rest_name,
+        } = self;
         if dims.len() > MAX_RANK && (rest.is_some() || dims.iter().any(|dim| dim.size.is_none())) {
             return TensorShape::unknown();
         }
@@ -74,8 +84,18 @@ impl Axes {
         let sizes = DimVec::from_fn(dims.len(), |axis| dims[axis].size.unwrap_or(0));
         let rest_name = rest.and(rest_name);
         let named = rest_name.is_some() || dims.iter().any(|dim| dim.name.is_some());
-        let names = named.then(|| dims.into_iter().map(|dim| dim.name).chain([rest_name]).collect());
-        TensorShape { sizes, unknown, rest: rest.map(|position| position as u32), names }
+        let names = named.then(|| {
+            dims.into_iter()
+                .map(|dim| dim.name)
+                .chain([rest_name])
+                .collect()
+        });
+        TensorShape {
+            sizes,
+            unknown,
+            rest: rest.map(|position| position as u32),
+            names,
+        }
     }
 
     pub(crate) fn try_finish(self) -> Result<TensorShape> {
@@ -87,7 +107,12 @@ impl Axes {
 impl TensorShape {
     /// A shape of unknown rank, `[..]`.
     pub const fn unknown() -> Self {
-        Self { sizes: DimVec::EMPTY, unknown: 0, rest: Some(0), names: None }
+        Self {
+            sizes: DimVec::EMPTY,
+            unknown: 0,
+            rest: Some(0),
+            names: None,
+        }
     }
 
     /// A shape of known rank, from sizes or from `Option`s of sizes.
@@ -96,8 +121,14 @@ impl TensorShape {
     ///
     /// Past [`MAX_RANK`] axes.
     pub fn new(sizes: impl IntoIterator<Item: Into<Option<usize>>>) -> Result<Self> {
-        let mut dims = sizes.into_iter().map(|size| Dim { size: size.into(), name: None });
-        let axes = Axes { dims: dims.by_ref().take(MAX_RANK).collect(), ..Axes::default() };
+        let mut dims = sizes.into_iter().map(|size| Dim {
+            size: size.into(),
+            name: None,
+        });
+        let axes = Axes {
+            dims: dims.by_ref().take(MAX_RANK).collect(),
+            ..Axes::default()
+        };
         if axes.dims.len() == MAX_RANK {
             // The iterator may never end.
             check_rank(MAX_RANK + dims.take(1 << 20).count())?;
@@ -140,17 +171,33 @@ impl TensorShape {
     #[inline]
     pub(crate) fn of_dims(dims: &[usize]) -> Self {
         let unknown = mask(dims.iter().map(|&size| size == RAGGED));
-        let sizes = DimVec::from_fn(dims.len(), |axis| if dims[axis] == RAGGED { 0 } else { dims[axis] });
-        Self { sizes, unknown, rest: None, names: None }
+        let sizes = DimVec::from_fn(dims.len(), |axis| {
+            if dims[axis] == RAGGED { 0 } else { dims[axis] }
+        });
+        Self {
+            sizes,
+            unknown,
+            rest: None,
+            names: None,
+        }
     }
 
     pub(super) fn of_dim(dim: Dim) -> Self {
-        Axes { dims: smallvec::smallvec![dim], ..Axes::default() }.finish()
+        Axes {
+            dims: smallvec::smallvec![dim],
+            ..Axes::default()
+        }
+        .finish()
     }
 
     #[inline]
     pub(crate) fn exact(sizes: DimVec) -> Self {
-        Self { sizes, unknown: 0, rest: None, names: None }
+        Self {
+            sizes,
+            unknown: 0,
+            rest: None,
+            names: None,
+        }
     }
 
     /// The number of axes that are written out: the rank, or the least rank.
@@ -187,24 +234,38 @@ impl TensorShape {
     }
 
     pub(crate) fn without_names(&self) -> Self {
-        Self { sizes: self.sizes.clone(), names: None, ..*self }
+        Self {
+            sizes: self.sizes.clone(),
+            names: None,
+            ..*self
+        }
     }
 
     pub(crate) fn dim(&self, index: usize) -> Dim {
-        Dim { size: self.size(index), name: self.name(index).cloned() }
+        Dim {
+            size: self.size(index),
+            name: self.name(index).cloned(),
+        }
     }
 
     pub(crate) fn axes(&self) -> Axes {
         let dims = (0..self.len()).map(|index| self.dim(index)).collect();
-        Axes { dims, rest: self.rest(), rest_name: self.rest_name().cloned() }
+        Axes {
+            dims,
+            rest: self.rest(),
+            rest_name: self.rest_name().cloned(),
+        }
     }
 
     /// Whether a value's dims fit the sizes and the rank. Names are the caller's to check.
     pub(crate) fn admits(&self, dims: &[usize]) -> bool {
         if self.rest.is_none() {
             let sizes = &*self.sizes;
-            let is_unknown =
-                |index: usize| self.unknown.checked_shr(index as u32).is_some_and(|bits| bits & 1 == 1);
+            let is_unknown = |index: usize| {
+                self.unknown
+                    .checked_shr(index as u32)
+                    .is_some_and(|bits| bits & 1 == 1)
+            };
             return sizes.len() == dims.len()
                 && (0..sizes.len()).all(|index| sizes[index] == dims[index] || is_unknown(index));
         }
@@ -217,8 +278,8 @@ impl TensorShape {
         match (&self.sizes, dims, self.rest) {
             // The unused sizes are zero on both sides.
             (DimVec::Inline(rank, sizes), DimVec::Inline(found_rank, found), None) => {
-                let differing =
-                    (0..sizes.len()).fold(0, |bits, at| bits | u64::from(sizes[at] != found[at]) << at);
+                let differing = (0..sizes.len())
+                    .fold(0, |bits, at| bits | u64::from(sizes[at] != found[at]) << at);
                 rank == found_rank && differing & !self.unknown == 0
             }
             _ => self.admits(dims),
@@ -226,9 +287,12 @@ impl TensorShape {
     }
 
     fn admits_around_rest(&self, dims: &[usize]) -> bool {
-        let Some(spare) = dims.len().checked_sub(self.len()) else { return false };
+        let Some(spare) = dims.len().checked_sub(self.len()) else {
+            return false;
+        };
         (0..self.len()).all(|index| {
-            self.size(index).is_none_or(|size| size == dims[axis_around(self.rest(), spare, index)])
+            self.size(index)
+                .is_none_or(|size| size == dims[axis_around(self.rest(), spare, index)])
         })
     }
 
@@ -237,8 +301,14 @@ impl TensorShape {
     pub(super) fn common_sizes(&self, other: &Self) -> Self {
         let pairs = self.sizes.iter().zip(other.sizes.iter());
         let differing = mask(pairs.map(|(ours, theirs)| ours != theirs));
-        let marked = Self { unknown: self.unknown | other.unknown | differing, ..self.without_names() };
-        Self { sizes: DimVec::from_fn(self.len(), |index| marked.size(index).unwrap_or(0)), ..marked }
+        let marked = Self {
+            unknown: self.unknown | other.unknown | differing,
+            ..self.without_names()
+        };
+        Self {
+            sizes: DimVec::from_fn(self.len(), |index| marked.size(index).unwrap_or(0)),
+            ..marked
+        }
     }
 }
 
@@ -305,9 +375,15 @@ pub fn build_shape(parts: &[ShapePart]) -> TensorShape {
     let mut axes = Axes::default();
     for part in parts {
         match *part {
-            ShapePart::Size(size) => axes.dims.push(Dim { size: Some(size), name: None }),
+            ShapePart::Size(size) => axes.dims.push(Dim {
+                size: Some(size),
+                name: None,
+            }),
             ShapePart::Any => axes.dims.push(Dim::default()),
-            ShapePart::Name(text) => axes.dims.push(Dim { size: None, name: name(text) }),
+            ShapePart::Name(text) => axes.dims.push(Dim {
+                size: None,
+                name: name(text),
+            }),
             ShapePart::Rest(text) => {
                 axes.rest = Some(axes.dims.len());
                 axes.rest_name = text.and_then(name);

@@ -31,12 +31,16 @@ impl TensorShape {
     /// If the shapes are not compatible.
     #[doc(alias = "merge_with")]
     pub fn refine(&self, other: &Self) -> Result<Self> {
-        let refined = self.intersect(other).filter(|_| self.is_compatible_with(other));
+        let refined = self
+            .intersect(other)
+            .filter(|_| self.is_compatible_with(other));
         match refined.map(|shape| shape.as_spec().solved(Labels::None)) {
             Some(Ok(AnySpec(SpecNode::Leaf(_, spec)))) => Ok(spec.shape().clone()),
-            _ => {
-                Err(Error::mismatch(ErrorKind::Shape, format_args!("a shape compatible with {self}"), other))
-            }
+            _ => Err(Error::mismatch(
+                ErrorKind::Shape,
+                format_args!("a shape compatible with {self}"),
+                other,
+            )),
         }
     }
 
@@ -50,16 +54,33 @@ impl TensorShape {
         }
         if self.len() > MAX_RANK {
             // The shape of a foreign tensor can be this long, but then no size can be left open.
-            return if self == other { self.clone() } else { Self::unknown() };
+            return if self == other {
+                self.clone()
+            } else {
+                Self::unknown()
+            };
         }
         let common = self.common_sizes(other);
         if !self.has_names() || !other.has_names() {
             return common;
         }
-        let shared = |index| self.name(index).filter(|&name| other.name(index) == Some(name)).cloned();
-        let dims =
-            (0..self.len()).map(|index| Dim { size: common.size(index), name: shared(index) }).collect();
-        Axes { dims, rest: self.rest(), rest_name: shared(self.len()) }.finish()
+        let shared = |index| {
+            self.name(index)
+                .filter(|&name| other.name(index) == Some(name))
+                .cloned()
+        };
+        let dims = (0..self.len())
+            .map(|index| Dim {
+                size: common.size(index),
+                name: shared(index),
+            })
+            .collect();
+        Axes {
+            dims,
+            rest: self.rest(),
+            rest_name: shared(self.len()),
+        }
+        .finish()
     }
 
     /// The axes of this shape, then those of `other`. Unknown rank on either side gives unknown rank.
@@ -68,7 +89,9 @@ impl TensorShape {
     ///
     /// Past [`MAX_RANK`] axes.
     pub fn concatenate(&self, other: &Self) -> Result<Self> {
-        if [self, other].contains(&&Self::unknown()) || (self.rest().is_some() && other.rest().is_some()) {
+        if [self, other].contains(&&Self::unknown())
+            || (self.rest().is_some() && other.rest().is_some())
+        {
             return Ok(Self::unknown());
         }
         let mut axes = self.axes();
@@ -88,8 +111,13 @@ impl TensorShape {
     /// If it cannot have that rank.
     pub fn with_rank(&self, rank: usize) -> Result<Self> {
         check_rank(rank)?;
-        let any = Axes { dims: (0..rank).map(|_| Dim::default()).collect(), ..Axes::default() }.finish();
-        self.intersect(&any).ok_or_else(|| self.wrong_rank("", rank))
+        let any = Axes {
+            dims: (0..rank).map(|_| Dim::default()).collect(),
+            ..Axes::default()
+        }
+        .finish();
+        self.intersect(&any)
+            .ok_or_else(|| self.wrong_rank("", rank))
     }
 
     /// This shape, unchanged, if it can have `rank` axes or more.
@@ -111,11 +139,19 @@ impl TensorShape {
     ///
     /// If its rank is higher.
     pub fn with_rank_at_most(&self, rank: usize) -> Result<Self> {
-        if self.len() > rank { Err(self.wrong_rank("at most ", rank)) } else { Ok(self.clone()) }
+        if self.len() > rank {
+            Err(self.wrong_rank("at most ", rank))
+        } else {
+            Ok(self.clone())
+        }
     }
 
     fn wrong_rank(&self, bound: &str, rank: usize) -> Error {
-        Error::mismatch(ErrorKind::Shape, format_args!("rank {bound}{rank}"), format_args!("shape {self}"))
+        Error::mismatch(
+            ErrorKind::Shape,
+            format_args!("rank {bound}{rank}"),
+            format_args!("shape {self}"),
+        )
     }
 
     fn as_spec(&self) -> AnySpec {
@@ -177,7 +213,9 @@ impl TensorShape {
     pub(crate) fn unbatched(&self) -> Result<Self> {
         let mut axes = self.axes();
         match axes.rest {
-            None if axes.dims.is_empty() => bail!(Shape, "expected an axis to remove, found shape []"),
+            None if axes.dims.is_empty() => {
+                bail!(Shape, "expected an axis to remove, found shape []")
+            }
             // The axis comes out of the `..` or, if that is empty, is the one after it.
             Some(0) => return Ok(Self::unknown()),
             _ => {
@@ -194,29 +232,48 @@ impl TensorShape {
     /// Axes before a `..` count from the front, and those after it from the back. So the `3` of
     /// `[.., 3]` is axis 1 of `[a, b]`, and no certain axis of `[a, ..]`.
     #[inline]
-    pub(super) fn counterpart(&self, len: usize, rest: Option<usize>, index: usize) -> Option<usize> {
+    pub(super) fn counterpart(
+        &self,
+        len: usize,
+        rest: Option<usize>,
+        index: usize,
+    ) -> Option<usize> {
         if rest.is_none_or(|position| index < position) {
             (index < self.rest().unwrap_or(self.len())).then_some(index)
         } else {
-            self.len().checked_sub(len - index).filter(|&own| own >= self.rest().unwrap_or(0))
+            self.len()
+                .checked_sub(len - index)
+                .filter(|&own| own >= self.rest().unwrap_or(0))
         }
     }
 
     /// The axes that a `..` covers if `before` axes come before it and `after` come after it.
     pub(super) fn middle(&self, before: usize, after: usize) -> Option<Self> {
         let end = self.len().checked_sub(after).filter(|&end| end >= before)?;
-        if self.rest().is_some_and(|position| position < before || position > end) {
+        if self
+            .rest()
+            .is_some_and(|position| position < before || position > end)
+        {
             return None;
         }
         let dims = (before..end).map(|index| self.dim(index)).collect();
         let rest = self.rest().map(|position| position - before);
-        Some(Axes { dims, rest, rest_name: self.rest_name().cloned() }.finish())
+        Some(
+            Axes {
+                dims,
+                rest,
+                rest_name: self.rest_name().cloned(),
+            }
+            .finish(),
+        )
     }
 
     /// Subtyping by sizes and rank alone.
     #[inline]
     pub(super) fn sizes_within(&self, other: &Self) -> bool {
-        let rank_fits = other.rank().map_or(self.len() >= other.len(), |rank| self.rank() == Some(rank));
+        let rank_fits = other
+            .rank()
+            .map_or(self.len() >= other.len(), |rank| self.rank() == Some(rank));
         rank_fits
             && (0..other.len()).all(|index| {
                 let own = || self.size(self.counterpart(other.len(), other.rest(), index)?);
@@ -228,20 +285,32 @@ impl TensorShape {
     /// along, those of `self` first, and not compared.
     pub(crate) fn intersect(&self, other: &Self) -> Option<Self> {
         // How many axes are written before the `..`, and how many after it.
-        let ends = |shape: &Self| shape.rest().map(|position| (position, shape.len() - position));
+        let ends = |shape: &Self| {
+            shape
+                .rest()
+                .map(|position| (position, shape.len() - position))
+        };
         let other_says_more = match (ends(self), ends(other)) {
             (None, None) if self.len() != other.len() => return None,
             (None, _) => false,
             (Some(_), None) => true,
-            (Some(ours), Some(theirs)) => ours != theirs && ours.0 <= theirs.0 && ours.1 <= theirs.1,
+            (Some(ours), Some(theirs)) => {
+                ours != theirs && ours.0 <= theirs.0 && ours.1 <= theirs.1
+            }
         };
-        let (base, extra) = if other_says_more { (other, self) } else { (self, other) };
+        let (base, extra) = if other_says_more {
+            (other, self)
+        } else {
+            (self, other)
+        };
         if base.rank().is_some_and(|rank| rank < extra.len()) {
             return None;
         }
         let mut axes = base.axes();
         for index in 0..extra.len() {
-            let Some(at) = base.counterpart(extra.len(), extra.rest(), index) else { continue };
+            let Some(at) = base.counterpart(extra.len(), extra.rest(), index) else {
+                continue;
+            };
             let dim = &mut axes.dims[at];
             let Dim { size, name } = extra.dim(index);
             if dim.size.zip(size).is_some_and(|(a, b)| a != b) {

@@ -11,7 +11,11 @@ impl AnySpec {
     pub(crate) fn is_subtype(&self, other: &Self) -> bool {
         let proves = |sub: &Self| Proof::default().holds(sub, other, false);
         // What the declared patterns imply is worked out only if the leaves alone do not settle it.
-        proves(self) || self == other || self.solved(Labels::Unique).is_ok_and(|solved| proves(&solved))
+        proves(self)
+            || self == other
+            || self
+                .solved(Labels::Unique)
+                .is_ok_and(|solved| proves(&solved))
     }
 }
 
@@ -37,7 +41,8 @@ impl<'a> Proof<'a> {
                     || (a.declaration.has_layout_of(&b.declaration) && !b.declaration.has_rules);
                 same_rules
                     && a.variants.iter().all(|(variant, ours)| {
-                        b.fields(*variant).is_some_and(|theirs| self.all_hold(ours, theirs, many))
+                        b.fields(*variant)
+                            .is_some_and(|theirs| self.all_hold(ours, theirs, many))
                     })
             }
             (N::Record(record), N::Recursive(name)) => record.declaration.name == *name,
@@ -46,7 +51,16 @@ impl<'a> Proof<'a> {
             (N::Items(a), N::Repeated(b)) => a.iter().all(|a| self.holds(a, b, many)),
             (N::Repeated(a), N::Repeated(b)) => self.holds(a, b, true),
             (N::Map(a), N::Map(b)) => self.map_holds(a, b, many),
-            (N::Option { none: a_none, some: a }, N::Option { none: b_none, some: b }) => {
+            (
+                N::Option {
+                    none: a_none,
+                    some: a,
+                },
+                N::Option {
+                    none: b_none,
+                    some: b,
+                },
+            ) => {
                 let a = Slot::of_option(*a_none, a);
                 self.slot_holds(a, Slot::of_option(*b_none, b), many)
             }
@@ -60,30 +74,44 @@ impl<'a> Proof<'a> {
         }
         let mut key_holds = |key, ours| self.slot_holds(ours, sup.slot(key), many);
         if sub.others.is_some() {
-            return sub.pair_with(sup).all(|(key, [ours, _])| key_holds(key, ours));
+            return sub
+                .pair_with(sup)
+                .all(|(key, [ours, _])| key_holds(key, ours));
         }
-        sub.lists_required_of(sup) && sub.entries.iter().all(|entry| key_holds(&entry.key, entry.slot()))
+        sub.lists_required_of(sup)
+            && sub
+                .entries
+                .iter()
+                .all(|entry| key_holds(&entry.key, entry.slot()))
     }
 
     fn all_hold(&mut self, subs: &[AnySpec], sups: &'a [AnySpec], many: bool) -> bool {
-        subs.iter().zip(sups).all(|(sub, sup)| self.holds(sub, sup, many))
+        subs.iter()
+            .zip(sups)
+            .all(|(sub, sup)| self.holds(sub, sup, many))
     }
 
     fn slot_holds(&mut self, sub: Slot<'_>, sup: Slot<'a>, many: bool) -> bool {
         (sup.may_be_absent || !sub.may_be_absent)
-            && sub.spec.is_none_or(|sub| sup.spec.is_some_and(|sup| self.holds(sub, sup, many)))
+            && sub
+                .spec
+                .is_none_or(|sub| sup.spec.is_some_and(|sup| self.holds(sub, sup, many)))
     }
 
     fn names_hold(&mut self, sub: &TensorShape, sup: &'a TensorShape, many: bool) -> bool {
         for index in 0..sup.len() {
-            let Some(name) = sup.name(index) else { continue };
+            let Some(name) = sup.name(index) else {
+                continue;
+            };
             let position = sub.counterpart(sup.len(), sup.rest(), index);
             let axis = position.map(|at| TensorShape::of_dim(sub.dim(at)));
             if !self.stands_for(name, axis, many) {
                 return false;
             }
         }
-        let Some(name) = sup.rest_name() else { return true };
+        let Some(name) = sup.rest_name() else {
+            return true;
+        };
         let before = sup.rest().unwrap_or(0);
         self.stands_for(name, sub.middle(before, sup.len() - before), many)
     }
@@ -91,7 +119,9 @@ impl<'a> Proof<'a> {
     /// Whether `axes` are certainly the same as all others that stood for `name`.
     fn stands_for(&mut self, name: &'a Name, axes: Option<TensorShape>, many: bool) -> bool {
         let same = |a: &Option<TensorShape>| {
-            a.as_ref().zip(axes.as_ref()).is_some_and(|(a, b)| certainly_same(a, b))
+            a.as_ref()
+                .zip(axes.as_ref())
+                .is_some_and(|(a, b)| certainly_same(a, b))
         };
         match self.0.get(name) {
             Some(first) => same(first),
@@ -106,8 +136,9 @@ impl<'a> Proof<'a> {
 }
 
 fn certainly_same(a: &TensorShape, b: &TensorShape) -> bool {
-    let same_dim =
-        |a: Dim, b: Dim| (a.size.is_some() && a.size == b.size) || (a.name.is_some() && a.name == b.name);
+    let same_dim = |a: Dim, b: Dim| {
+        (a.size.is_some() && a.size == b.size) || (a.name.is_some() && a.name == b.name)
+    };
     (a.len(), a.rest()) == (b.len(), b.rest())
         && (a.rest().is_none() || (a.rest_name().is_some() && a.rest_name() == b.rest_name()))
         && (0..a.len()).all(|index| same_dim(a.dim(index), b.dim(index)))

@@ -44,7 +44,12 @@ impl TensorSpec {
 
     #[inline]
     pub(crate) fn of(dtype: Option<DType>, shape: TensorShape) -> Self {
-        Self { dtype, shape, name: Name::new_static(""), optional: false }
+        Self {
+            dtype,
+            shape,
+            name: Name::new_static(""),
+            optional: false,
+        }
     }
 
     /// A copy of `spec`, under another name if one is given.
@@ -59,30 +64,47 @@ impl TensorSpec {
     /// For any other negative size, or past [`MAX_RANK`](crate::MAX_RANK) axes.
     pub fn from_dims(dtype: DType, dims: &[i64]) -> Result<Self> {
         check_rank(dims.len())?;
-        if let Some(axis) =
-            dims.iter().position(|&size| size != DYNAMIC_DIM && usize::try_from(size).is_err())
+        if let Some(axis) = dims
+            .iter()
+            .position(|&size| size != DYNAMIC_DIM && usize::try_from(size).is_err())
         {
-            bail!(Invalid, "expected a size or {DYNAMIC_DIM} on axis {axis}, found {}", dims[axis]);
+            bail!(
+                Invalid,
+                "expected a size or {DYNAMIC_DIM} on axis {axis}, found {}",
+                dims[axis]
+            );
         }
-        Ok(Self::new(dtype, TensorShape::new(dims.iter().map(|&size| usize::try_from(size).ok()))?))
+        Ok(Self::new(
+            dtype,
+            TensorShape::new(dims.iter().map(|&size| usize::try_from(size).ok()))?,
+        ))
     }
 
     /// Names the slot. An empty name is no name.
     #[must_use]
     pub fn with_name(self, name: impl AsRef<str>) -> Self {
-        Self { name: Name::new(name), ..self }
+        Self {
+            name: Name::new(name),
+            ..self
+        }
     }
 
     /// Replaces the dtype.
     #[must_use]
     pub fn with_dtype(self, dtype: DType) -> Self {
-        Self { dtype: Some(dtype), ..self }
+        Self {
+            dtype: Some(dtype),
+            ..self
+        }
     }
 
     /// Replaces the shape, and with it the dim names.
     #[must_use]
     pub fn with_shape(self, shape: impl Into<TensorShape>) -> Self {
-        Self { shape: shape.into(), ..self }
+        Self {
+            shape: shape.into(),
+            ..self
+        }
     }
 
     /// Says whether the slot may be left out of a request.
@@ -98,7 +120,12 @@ impl TensorSpec {
     /// Unless there is one name for each axis, or if one name would stand for two sizes.
     pub fn with_dim_names(self, names: &[impl AsRef<str>]) -> Result<Self> {
         if self.shape.rank() != Some(names.len()) {
-            bail!(Shape, "expected one dim name for each axis of {}, found {}", self.shape, names.len());
+            bail!(
+                Shape,
+                "expected one dim name for each axis of {}, found {}",
+                self.shape,
+                names.len()
+            );
         }
         let mut axes = self.shape.axes();
         for (dim, name) in axes.dims.iter_mut().zip(names) {
@@ -123,8 +150,9 @@ impl TensorSpec {
 
     /// The sizes with [`DYNAMIC_DIM`] for each unknown one, or `None` if the rank is unknown.
     pub fn dims(&self) -> Option<Vec<i64>> {
-        let signed =
-            |size: Option<usize>| size.map_or(DYNAMIC_DIM, |size| size.try_into().unwrap_or(i64::MAX));
+        let signed = |size: Option<usize>| {
+            size.map_or(DYNAMIC_DIM, |size| size.try_into().unwrap_or(i64::MAX))
+        };
         Some(self.shape.dims()?.into_iter().map(signed).collect())
     }
 
@@ -140,12 +168,16 @@ impl TensorSpec {
 
     /// The name of each axis, with `""` for none. It is empty if the rank is unknown.
     pub fn dim_names(&self) -> Vec<&str> {
-        (0..self.shape.rank().unwrap_or(0)).map(|axis| self.dim_name(axis).unwrap_or("")).collect()
+        (0..self.shape.rank().unwrap_or(0))
+            .map(|axis| self.dim_name(axis).unwrap_or(""))
+            .collect()
     }
 
     /// The name of an axis, if it has one.
     pub fn dim_name(&self, axis: usize) -> Option<&str> {
-        self.shape.name(self.shape.counterpart(0, None, axis)?).map(Name::as_str)
+        self.shape
+            .name(self.shape.counterpart(0, None, axis)?)
+            .map(Name::as_str)
     }
 
     /// Whether the size of an axis is unknown. It is false past the rank.
@@ -181,7 +213,11 @@ impl TensorSpec {
     ///
     /// If the dtypes differ. The spec is then unchanged.
     pub fn merge_from(&mut self, other: &Self) -> Result<()> {
-        if let Some((ours, theirs)) = self.dtype.zip(other.dtype).filter(|(ours, theirs)| ours != theirs) {
+        if let Some((ours, theirs)) = self
+            .dtype
+            .zip(other.dtype)
+            .filter(|(ours, theirs)| ours != theirs)
+        {
             return Err(wrong_dtype(ours, theirs));
         }
         self.shape = merged_shape(&self.shape, &other.shape);
@@ -224,7 +260,11 @@ impl fmt::Display for TensorSpec {
         if !self.name.is_empty() {
             write!(f, " named {}", brief(format_args!("{:?}", self.name)))?;
         }
-        if self.optional { f.write_str(" (optional)") } else { Ok(()) }
+        if self.optional {
+            f.write_str(" (optional)")
+        } else {
+            Ok(())
+        }
     }
 }
 

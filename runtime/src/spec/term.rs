@@ -81,7 +81,11 @@ impl Term {
 
     #[inline]
     pub(crate) fn as_slot(&self) -> Option<usize> {
-        if let Self::Slot(slot) = *self { Some(slot) } else { None }
+        if let Self::Slot(slot) = *self {
+            Some(slot)
+        } else {
+            None
+        }
     }
 
     /// The size of a term without names or `{self...}` parts.
@@ -117,10 +121,16 @@ impl Term {
         if size == RAGGED {
             return Solution::Impossible;
         }
-        let Self::Binary(operator, operands) = self else { return Solution::Size(size) };
+        let Self::Binary(operator, operands) = self else {
+            return Solution::Size(size);
+        };
         let [left, right] = &**operands;
         let is_left_unknown = left.sole_unknown(lookup).is_some();
-        let [unknown, other] = if is_left_unknown { [left, right] } else { [right, left] };
+        let [unknown, other] = if is_left_unknown {
+            [left, right]
+        } else {
+            [right, left]
+        };
         let known = match other.evaluate(lookup) {
             Ok(known) => known,
             Err(Unevaluated::Unbound) => return Solution::Open,
@@ -131,7 +141,9 @@ impl Term {
             Operator::Sub if is_left_unknown => size.checked_add(known),
             Operator::Sub => known.checked_sub(size),
             Operator::Mul if known == 0 && size == 0 => return Solution::Open,
-            Operator::Mul => size.checked_div(known).filter(|factor| factor * known == size),
+            Operator::Mul => size
+                .checked_div(known)
+                .filter(|factor| factor * known == size),
             Operator::Div => return Solution::Open,
         };
         needed.map_or(Solution::Impossible, |needed| unknown.solve(needed, lookup))
@@ -159,8 +171,16 @@ impl Term {
             Self::Size(size) => write!(f, "{size}"),
             Self::Slot(_) | Self::Own(_) => f.write_str(&atom(self)),
             Self::Binary(operator, operands) => {
-                let precedence = if matches!(operator, Operator::Add | Operator::Sub) { 1 } else { 2 };
-                let (open, close) = if precedence < outer_precedence { ("(", ")") } else { ("", "") };
+                let precedence = if matches!(operator, Operator::Add | Operator::Sub) {
+                    1
+                } else {
+                    2
+                };
+                let (open, close) = if precedence < outer_precedence {
+                    ("(", ")")
+                } else {
+                    ("", "")
+                };
                 f.write_str(open)?;
                 operands[0].write(f, precedence, atom)?;
                 write!(f, " {} ", operator.symbol())?;
@@ -180,7 +200,9 @@ impl SizeRange {
         };
         size != RAGGED
             && holds(&self.start, &|start| start <= size)
-            && holds(&self.end, &|end| size < end || (self.is_inclusive && size == end))
+            && holds(&self.end, &|end| {
+                size < end || (self.is_inclusive && size == end)
+            })
     }
 
     pub(crate) fn show<'a>(&'a self, owner: &'a Declaration) -> impl Display + 'a {
@@ -188,11 +210,23 @@ impl SizeRange {
     }
 
     /// The range, with `spell` for each bound that it has.
-    pub(crate) fn show_with<'a>(&'a self, spell: impl Fn(&Term) -> String + 'a) -> impl Display + 'a {
+    pub(crate) fn show_with<'a>(
+        &'a self,
+        spell: impl Fn(&Term) -> String + 'a,
+    ) -> impl Display + 'a {
         display(move |f| {
-            let [start, end] = [&self.start, &self.end]
-                .map(|bound| if *bound == Term::Any { String::new() } else { spell(bound) });
-            write!(f, "{start}..{}{end}", if self.is_inclusive { "=" } else { "" })
+            let [start, end] = [&self.start, &self.end].map(|bound| {
+                if *bound == Term::Any {
+                    String::new()
+                } else {
+                    spell(bound)
+                }
+            });
+            write!(
+                f,
+                "{start}..{}{end}",
+                if self.is_inclusive { "=" } else { "" }
+            )
         })
     }
 }

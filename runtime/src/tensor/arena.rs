@@ -28,10 +28,19 @@ impl Arena {
         };
         let zeros = DynTensor::written(element_count(&dims)?, size, |_| Ok(()))?;
         let blocks = dims[..axis].iter().product();
-        let step = dims[axis + 1..].iter().product::<usize>().saturating_mul(size);
+        let step = dims[axis + 1..]
+            .iter()
+            .product::<usize>()
+            .saturating_mul(size);
         // SAFETY: `written` gives aligned memory, of as many bytes as `dims` need; zeros are valid for every dtype.
         let whole = unsafe { zeros.into_dtype(dtype, dims) };
-        Ok(Self { whole, axis, blocks, step, filled: 0 })
+        Ok(Self {
+            whole,
+            axis,
+            blocks,
+            step,
+            filled: 0,
+        })
     }
 
     /// Copies the positions `taken` of `part` to those from `start` on. The part has the arena's dtype and
@@ -39,20 +48,36 @@ impl Arena {
     #[inline]
     pub(crate) fn write(&mut self, start: usize, part: &DynTensor, taken: Range<usize>) {
         let capacity = self.whole.dims()[self.axis];
-        assert!(part.dtype() == self.whole.dtype(), "an arena takes one dtype");
-        assert!(start <= capacity && taken.len() <= capacity - start, "a write lies inside its arena");
-        assert!(start >= self.filled || self.whole.is_unique(), "lent positions never change");
+        assert!(
+            part.dtype() == self.whole.dtype(),
+            "an arena takes one dtype"
+        );
+        assert!(
+            start <= capacity && taken.len() <= capacity - start,
+            "a write lies inside its arena"
+        );
+        assert!(
+            start >= self.filled || self.whole.is_unique(),
+            "lent positions never change"
+        );
         self.filled = self.filled.max(start + taken.len());
         let bytes = part.as_bytes().unwrap_or_default();
         if bytes.is_empty() {
             return;
         }
-        let block_len = if self.blocks == 1 { bytes.len() } else { bytes.len() / self.blocks };
+        let block_len = if self.blocks == 1 {
+            bytes.len()
+        } else {
+            bytes.len() / self.blocks
+        };
         for block in 0..self.blocks {
             let from = &bytes[block * block_len..][taken.start * self.step..taken.end * self.step];
             // SAFETY: by the assertions no other tensor covers these positions, and they get whole elements
             // of their own dtype.
-            let to = unsafe { self.whole.bytes_mut((block * capacity + start) * self.step, from.len()) };
+            let to = unsafe {
+                self.whole
+                    .bytes_mut((block * capacity + start) * self.step, from.len())
+            };
             to.copy_from_slice(from);
         }
         // The next write most likely goes to the next position.

@@ -48,7 +48,11 @@ fn same_elements<T: Element>(a: &DynTensor, b: &DynTensor) -> bool {
 fn same_floats<T: bytemuck::Pod + PartialEq + Sync>(a: &DynTensor, b: &DynTensor) -> bool {
     let a: &[T] = bytemuck::cast_slice(a.as_bytes().unwrap_or_default());
     let b: &[T] = bytemuck::cast_slice(b.as_bytes().unwrap_or_default());
-    if size_of_val(a) < threads::PARALLEL_FROM { same_slices(a, b) } else { same_large_slices(a, b) }
+    if size_of_val(a) < threads::PARALLEL_FROM {
+        same_slices(a, b)
+    } else {
+        same_large_slices(a, b)
+    }
 }
 
 #[inline(never)]
@@ -67,5 +71,9 @@ fn same_slices<T: PartialEq>(a: &[T], b: &[T]) -> bool {
     let all_same = |a: &[T], b: &[T]| a.iter().zip(b).fold(true, |same, (a, b)| same & (a == b));
     let (our_chunks, our_rest) = a.as_chunks::<CHUNK>();
     let (their_chunks, their_rest) = b.as_chunks::<CHUNK>();
-    our_chunks.iter().zip(their_chunks).all(|(a, b)| all_same(a, b)) && all_same(our_rest, their_rest)
+    our_chunks
+        .iter()
+        .zip(their_chunks)
+        .all(|(a, b)| all_same(a, b))
+        && all_same(our_rest, their_rest)
 }

@@ -31,9 +31,9 @@ fn narrow_to_bf16(from: &[f32], to: &mut [bf16]) -> bool {
 
 fn narrow_to_f16(from: &[f32], to: &mut [f16]) -> bool {
     to.convert_from_f32_slice(from);
-    from.iter()
-        .zip(to)
-        .fold(true, |all_fit, (wide, narrow)| all_fit & (narrow.is_finite() == wide.is_finite()))
+    from.iter().zip(to).fold(true, |all_fit, (wide, narrow)| {
+        all_fit & (narrow.is_finite() == wide.is_finite())
+    })
 }
 
 fn widen<T>(from: &[T], to: &mut [f32]) -> bool
@@ -65,7 +65,8 @@ impl DynTensor {
         if dtype == self.dtype() {
             return Ok(self.clone());
         }
-        if [dtype, self.dtype()].contains(&DType::String) || (is_complex(self.dtype()) && !is_complex(dtype))
+        if [dtype, self.dtype()].contains(&DType::String)
+            || (is_complex(self.dtype()) && !is_complex(dtype))
         {
             bail!(DType, "cannot cast {} to {dtype}", self.dtype());
         }
@@ -85,17 +86,25 @@ impl DynTensor {
         &self,
         convert: fn(&[A], &mut [B]) -> bool,
     ) -> Option<Self> {
-        let from = self.elements::<A>().filter(|elements| !elements.is_empty())?;
+        let from = self
+            .elements::<A>()
+            .filter(|elements| !elements.is_empty())?;
         let mut all_fit = false;
         let bytes = Self::written(from.len(), size_of::<B>(), |bytes| {
             let size = bytes.len();
             let step = threads::piece_size(size) / size_of::<B>();
-            let pieces = from.chunks(step).zip(bytemuck::cast_slice_mut(bytes).chunks_mut(step));
+            let pieces = from
+                .chunks(step)
+                .zip(bytemuck::cast_slice_mut(bytes).chunks_mut(step));
             let convert_piece = |(from, to)| if convert(from, to) { Ok(()) } else { Err(()) };
             all_fit = threads::try_each(size, pieces, convert_piece).is_ok();
             Ok(())
         });
-        bytes.ok().filter(|_| all_fit)?.reinterpret(B::DTYPE, self.dims()).ok()
+        bytes
+            .ok()
+            .filter(|_| all_fit)?
+            .reinterpret(B::DTYPE, self.dims())
+            .ok()
     }
 
     fn cast_to<T: Element>(&self) -> Result<Self> {
@@ -132,7 +141,9 @@ impl DynTensor {
         fn scalar<T: Element>(number: Number) -> Option<DynTensor> {
             nearest::<T>(number).map(|element| Tensor::scalar(element).into())
         }
-        let Some(value) = value else { return Self::zeros(dtype, []) };
+        let Some(value) = value else {
+            return Self::zeros(dtype, []);
+        };
         let number = match value {
             StaticRef::Str(text) if dtype == DType::String => {
                 return Ok(Tensor::scalar(text.to_owned()).into());
@@ -144,7 +155,11 @@ impl DynTensor {
         };
         match number.and_then(|number| with_element!(dtype, T => scalar::<T>(number))) {
             Some(fill) => Ok(fill),
-            None => bail!(DType, "expected a padding value that fits {dtype}, found {}", brief(value)),
+            None => bail!(
+                DType,
+                "expected a padding value that fits {dtype}, found {}",
+                brief(value)
+            ),
         }
     }
 }

@@ -73,7 +73,9 @@ pub(super) fn uncached_bytes(tensor: &DynTensor) -> Option<&[u8]> {
 
 /// Starts to fetch `bytes` into the cache, up to a page of them: past that, the processor sees the pattern itself.
 #[inline]
-pub(super) fn prefetch(#[allow(unused_variables, reason = "only x86-64 has a stable hint")] bytes: &[u8]) {
+pub(super) fn prefetch(
+    #[allow(unused_variables, reason = "only x86-64 has a stable hint")] bytes: &[u8],
+) {
     #[cfg(target_arch = "x86_64")]
     for cache_line in bytes[..bytes.len().min(4096)].chunks(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
@@ -87,10 +89,14 @@ pub(super) fn prefetch(#[allow(unused_variables, reason = "only x86-64 has a sta
 pub(super) fn write_parallel(to: &mut Uninit, parts: &[(&[u8], usize)]) {
     let total = to.len();
     let piece_size = threads::piece_size(total);
-    let Ok(()) = threads::try_each(total, to.chunks_mut(piece_size).enumerate(), |(number, piece)| {
-        write_piece(piece, number * piece_size, parts);
-        Ok::<(), Infallible>(())
-    });
+    let Ok(()) = threads::try_each(
+        total,
+        to.chunks_mut(piece_size).enumerate(),
+        |(number, piece)| {
+            write_piece(piece, number * piece_size, parts);
+            Ok::<(), Infallible>(())
+        },
+    );
 }
 
 fn write_piece(mut piece: &mut Uninit, mut offset: usize, parts: &[(&[u8], usize)]) {

@@ -10,7 +10,13 @@ const SHOWN: usize = 8;
 impl fmt::Debug for DynTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = (0..self.len().min(SHOWN)).map(|index| self.show_element(index));
-        write!(f, "{}{} [{}", self.dtype(), show_dims(self.dims()), list(shown))?;
+        write!(
+            f,
+            "{}{} [{}",
+            self.dtype(),
+            show_dims(self.dims()),
+            list(shown)
+        )?;
         if self.len() > SHOWN {
             write!(f, ", … {} more", self.len() - SHOWN)?;
         }

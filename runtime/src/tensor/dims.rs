@@ -38,7 +38,10 @@ impl DimVec {
     #[inline(always)]
     pub(crate) fn from_fn(rank: usize, size: impl Fn(usize) -> usize) -> Self {
         if rank <= INLINE {
-            Self::Inline(RANKS[rank], std::array::from_fn(|axis| if axis < rank { size(axis) } else { 0 }))
+            Self::Inline(
+                RANKS[rank],
+                std::array::from_fn(|axis| if axis < rank { size(axis) } else { 0 }),
+            )
         } else {
             Self::Shared((0..rank).map(size).collect())
         }
@@ -52,12 +55,20 @@ impl DimVec {
     /// `dims` with a new first axis.
     #[inline]
     pub(crate) fn prepend(first: usize, dims: &[usize]) -> Self {
-        Self::from_fn(dims.len() + 1, |axis| if axis == 0 { first } else { dims[axis - 1] })
+        Self::from_fn(dims.len() + 1, |axis| {
+            if axis == 0 { first } else { dims[axis - 1] }
+        })
     }
 
     /// `dims` with a new axis, which has `axis` others before it.
     pub(crate) fn insert(dims: &[usize], axis: usize, size: usize) -> Self {
-        Self::from_fn(dims.len() + 1, |at| if at == axis { size } else { dims[at - usize::from(at > axis)] })
+        Self::from_fn(dims.len() + 1, |at| {
+            if at == axis {
+                size
+            } else {
+                dims[at - usize::from(at > axis)]
+            }
+        })
     }
 
     /// `dims` without one axis.
@@ -69,14 +80,20 @@ impl DimVec {
     #[inline(always)]
     pub(crate) fn without_first(&self) -> Self {
         match *self {
-            Self::Inline(rank, [_, a, b, c]) => Self::Inline(RANKS[rank as usize - 1], [a, b, c, 0]),
+            Self::Inline(rank, [_, a, b, c]) => {
+                Self::Inline(RANKS[rank as usize - 1], [a, b, c, 0])
+            }
             Self::Shared(ref sizes) => Self::new(&sizes[1..]),
         }
     }
 
     /// `dims` with two axes exchanged.
     pub(crate) fn swap(dims: &[usize], first: usize, second: usize) -> Self {
-        Self::replace(&Self::replace(dims, first, dims[second]), second, dims[first])
+        Self::replace(
+            &Self::replace(dims, first, dims[second]),
+            second,
+            dims[first],
+        )
     }
 
     /// `dims` with another size on one axis.
@@ -135,14 +152,20 @@ pub(crate) fn check_rank(rank: usize) -> Result<()> {
     fn refuse(rank: usize) -> Result<()> {
         bail!(Limit, "expected at most {MAX_RANK} axes, found {rank}")
     }
-    if rank > MAX_RANK { refuse(rank) } else { Ok(()) }
+    if rank > MAX_RANK {
+        refuse(rank)
+    } else {
+        Ok(())
+    }
 }
 
 /// The number of elements. Zeros are left out of the overflow check, so that they hide nothing and
 /// the product of any of a tensor's dims is safe to take.
 pub(crate) fn element_count(dims: &[usize]) -> Result<usize> {
     check_rank(dims.len())?;
-    let product = dims.iter().try_fold(1usize, |product, &size| product.checked_mul(size.max(1)));
+    let product = dims
+        .iter()
+        .try_fold(1usize, |product, &size| product.checked_mul(size.max(1)));
     match product.filter(|&product| isize::try_from(product).is_ok()) {
         Some(product) => Ok(if dims.contains(&0) { 0 } else { product }),
         None => bail!(
@@ -159,7 +182,11 @@ pub(crate) fn element_count(dims: &[usize]) -> Result<usize> {
 pub(crate) fn check_count(dims: &[usize], found: usize) -> Result<()> {
     let count = element_count(dims)?;
     if count != found {
-        bail!(Shape, "expected {count} elements for shape {}, found {found}", show_dims(dims));
+        bail!(
+            Shape,
+            "expected {count} elements for shape {}, found {found}",
+            show_dims(dims)
+        );
     }
     Ok(())
 }

@@ -23,7 +23,11 @@ pub(crate) struct FileRange {
 impl FileRange {
     pub(crate) fn new(start: u64, len: u64, alignment: usize) -> Self {
         // Too many bytes for this machine are then refused by the allocator.
-        Self { start, len: len.try_into().unwrap_or(usize::MAX), alignment }
+        Self {
+            start,
+            len: len.try_into().unwrap_or(usize::MAX),
+            alignment,
+        }
     }
 }
 
@@ -36,18 +40,35 @@ pub(crate) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::R
 
 /// Each range as a tensor of bytes. They share one buffer, and neighbours in the file are read at once.
 pub(crate) fn read_ranges(file: &File, ranges: &[FileRange]) -> Result<Vec<DynTensor>> {
-    let too_large = || Error::mismatch(ErrorKind::Limit, "tensors that fit the address space", "more");
+    let too_large = || {
+        Error::mismatch(
+            ErrorKind::Limit,
+            "tensors that fit the address space",
+            "more",
+        )
+    };
     let mut extents = Vec::<Extent>::new();
     let mut places = Vec::with_capacity(ranges.len());
     let mut end = 0usize;
-    for &FileRange { start, len, alignment } in ranges {
+    for &FileRange {
+        start,
+        len,
+        alignment,
+    } in ranges
+    {
         match extents.last_mut() {
             Some(last) if end.is_multiple_of(alignment) && last.from + last.len as u64 == start => {
                 last.len = last.len.saturating_add(len)
             }
             _ => {
-                end = end.checked_next_multiple_of(RUN_ALIGNMENT).ok_or_else(too_large)?;
-                extents.push(Extent { from: start, to: end, len });
+                end = end
+                    .checked_next_multiple_of(RUN_ALIGNMENT)
+                    .ok_or_else(too_large)?;
+                extents.push(Extent {
+                    from: start,
+                    to: end,
+                    len,
+                });
             }
         }
         places.push(end);
@@ -75,7 +96,11 @@ fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor
     let mut memory = Memory::new(len, 1)?;
     fill_all(file, extents, memory.bytes()).map_err(|error| {
         let ended = error.kind() == io::ErrorKind::UnexpectedEof;
-        let cause = if ended { "it was shortened while it was being read".into() } else { error.to_string() };
+        let cause = if ended {
+            "it was shortened while it was being read".into()
+        } else {
+            error.to_string()
+        };
         Error::new(ErrorKind::Io, format_args!("cannot read the file: {cause}")).with_source(error)
     })?;
     // SAFETY: `fill_all` wrote every byte, and any byte is a valid `u8`.
@@ -89,7 +114,9 @@ fn fill_all(file: &File, extents: &[Extent], bytes: &mut [MaybeUninit<u8>]) -> i
     }
     // Whole huge pages, so that no two threads fault on the same one.
     let pages = bytes.chunks_mut(HUGE_PAGE).enumerate();
-    threads::try_each(len, pages, |(number, page)| fill(file, extents, page, number * HUGE_PAGE))
+    threads::try_each(len, pages, |(number, page)| {
+        fill(file, extents, page, number * HUGE_PAGE)
+    })
 }
 
 /// Writes all of `bytes`, which start at `position` in the tensor.
@@ -121,7 +148,8 @@ fn read_at(file: &File, mut bytes: &mut [MaybeUninit<u8>], mut offset: u64) -> i
     while !bytes.is_empty() {
         let at = libc::off_t::try_from(offset).map_err(io::Error::other)?;
         // SAFETY: the descriptor is open, and the call writes at most `bytes.len()` bytes into `bytes`.
-        let count = unsafe { libc::pread(file.as_raw_fd(), bytes.as_mut_ptr().cast(), bytes.len(), at) };
+        let count =
+            unsafe { libc::pread(file.as_raw_fd(), bytes.as_mut_ptr().cast(), bytes.len(), at) };
         match usize::try_from(count).map_err(|_| io::Error::last_os_error()) {
             Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
             Ok(count) => (bytes, offset) = (&mut bytes[count..], offset + count as u64),
@@ -156,17 +184,43 @@ mod tests {
 
     fn manifest() -> (File, &'static [u8]) {
         let file = File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")).unwrap();
-        (file, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")))
+        (
+            file,
+            include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")),
+        )
     }
 
     #[test]
     fn gaps_are_zero_and_a_short_file_is_an_error() {
         let (file, text) = manifest();
-        let extents = [Extent { from: 5, to: 1, len: 2 }, Extent { from: 0, to: 4, len: 1 }];
+        let extents = [
+            Extent {
+                from: 5,
+                to: 1,
+                len: 2,
+            },
+            Extent {
+                from: 0,
+                to: 4,
+                len: 1,
+            },
+        ];
         let read = read_extents(&file, &extents, 6).unwrap();
-        assert_eq!(read.as_bytes().unwrap(), [0, text[5], text[6], 0, text[0], 0]);
-        let past = [Extent { from: text.len() as u64 - 1, to: 0, len: 2 }];
-        assert!(read_extents(&file, &past, 2).unwrap_err().to_string().contains("shortened"));
+        assert_eq!(
+            read.as_bytes().unwrap(),
+            [0, text[5], text[6], 0, text[0], 0]
+        );
+        let past = [Extent {
+            from: text.len() as u64 - 1,
+            to: 0,
+            len: 2,
+        }];
+        assert!(
+            read_extents(&file, &past, 2)
+                .unwrap_err()
+                .to_string()
+                .contains("shortened")
+        );
     }
 
     #[test]

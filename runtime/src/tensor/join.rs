@@ -12,7 +12,10 @@ pub(crate) fn no_items() -> Error {
 #[inline]
 pub(crate) fn check_item_dtype(first: DType, found: DType, index: usize) -> Result<()> {
     if found != first {
-        bail!(DType, "item {index} has dtype {found}, but item 0 has {first}");
+        bail!(
+            DType,
+            "item {index} has dtype {found}, but item 0 has {first}"
+        );
     }
     Ok(())
 }
@@ -28,13 +31,21 @@ pub(crate) fn check_alike(
     let fits = match free_axis {
         None => same_dims(first, dims),
         Some(free) => {
-            first.len() == dims.len() && (0..dims.len()).all(|at| at == free || first[at] == dims[at])
+            first.len() == dims.len()
+                && (0..dims.len()).all(|at| at == free || first[at] == dims[at])
         }
     };
     check_item_dtype(first_dtype, dtype, index)?;
     if !fits {
-        let rule = free_axis.map_or(String::new(), |axis| format!("; only axis {axis} may differ"));
-        bail!(Shape, "item {index} has shape {}, but item 0 has {}{rule}", show_dims(dims), show_dims(first));
+        let rule = free_axis.map_or(String::new(), |axis| {
+            format!("; only axis {axis} may differ")
+        });
+        bail!(
+            Shape,
+            "item {index} has shape {}, but item 0 has {}{rule}",
+            show_dims(dims),
+            show_dims(first)
+        );
     }
     Ok(())
 }
@@ -47,15 +58,23 @@ pub(crate) fn stack<'a>(
 ) -> Result<DynTensor> {
     let first = parts.clone().next().ok_or_else(no_items)?;
     // One pass checks and copies. Only if that fails is there a second, to find the part to blame.
-    let output =
-        Output::from_pool(first.dtype(), DimVec::prepend(parts.len(), first.dims()), pool.as_deref_mut());
+    let output = Output::from_pool(
+        first.dtype(),
+        DimVec::prepend(parts.len(), first.dims()),
+        pool.as_deref_mut(),
+    );
     let stacked = output.and_then(|output| output.stack(first, parts.clone()));
     match (&stacked, pool) {
         (Ok(stacked), Some(pool)) => pool.watch(stacked),
         (Ok(_), None) => {}
         (Err(_), _) => {
             for (index, part) in parts.enumerate() {
-                check_alike((first.dtype(), first.dims()), (part.dtype(), part.dims()), index, None)?;
+                check_alike(
+                    (first.dtype(), first.dims()),
+                    (part.dtype(), part.dims()),
+                    index,
+                    None,
+                )?;
             }
         }
     }
@@ -70,7 +89,12 @@ pub(crate) fn stack_at<'a>(
 ) -> Result<DynTensor> {
     let first = parts.clone().next().ok_or_else(no_items)?;
     for (index, part) in parts.clone().enumerate() {
-        check_alike((first.dtype(), first.dims()), (part.dtype(), part.dims()), index, None)?;
+        check_alike(
+            (first.dtype(), first.dims()),
+            (part.dtype(), part.dims()),
+            index,
+            None,
+        )?;
     }
     let dims = DimVec::insert(first.dims(), axis, parts.len());
     let output = Output::from_pool(first.dtype(), dims, pool.as_deref_mut())?;
@@ -100,7 +124,11 @@ pub(crate) fn concat<'a>(
 ) -> Result<DynTensor> {
     let first = parts.clone().next().ok_or_else(no_items)?;
     let dims = concat_dims(parts.clone().map(|part| (part.dtype(), part.dims())), axis)?;
-    interleave(Output::new(first.dtype(), dims)?, parts, first.dims()[..axis].iter().product())
+    interleave(
+        Output::new(first.dtype(), dims)?,
+        parts,
+        first.dims()[..axis].iter().product(),
+    )
 }
 
 /// Cuts each part into `blocks` runs, and writes the first run of each, then the second, and so on.

@@ -22,7 +22,9 @@ pub(crate) use arena::Arena;
 pub use dims::MAX_RANK;
 pub(crate) use dims::{DimVec, check_count, check_rank, element_count, same_dims, show_dims};
 pub(crate) use input::{FileRange, read_exact_at, read_ranges};
-pub(crate) use join::{check_alike, check_item_dtype, concat, concat_dims, no_items, stack, stack_at};
+pub(crate) use join::{
+    check_alike, check_item_dtype, concat, concat_dims, no_items, stack, stack_at,
+};
 pub(crate) use output::{Output, check_room, reserve};
 pub(crate) use packed::{PackedFloat, dims_of_bytes};
 pub(crate) use pad::{Sides, Widths, check_fill, pad_each, pad_widths, padded_dims};

@@ -22,7 +22,9 @@ const HUGE_FROM: usize = 2 * HUGE_PAGE;
 /// An empty `Vec` with room for `count` items, or an error where `with_capacity` would abort.
 pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
-    items.try_reserve_exact(count).map_err(|_| out_of_memory(count, size_of::<T>()))?;
+    items
+        .try_reserve_exact(count)
+        .map_err(|_| out_of_memory(count, size_of::<T>()))?;
     Ok(items)
 }
 
@@ -38,7 +40,10 @@ pub(crate) fn check_room(count: usize, size: usize) -> Result<()> {
 
 #[cold]
 fn out_of_memory(count: usize, size: usize) -> Error {
-    Error::new(ErrorKind::Limit, format_args!("cannot allocate {} bytes", count as u128 * size as u128))
+    Error::new(
+        ErrorKind::Limit,
+        format_args!("cannot allocate {} bytes", count as u128 * size as u128),
+    )
 }
 
 /// Uninitialised bytes. Large ones start on a huge page.
@@ -55,8 +60,9 @@ impl Memory {
 
     fn from_pool(count: usize, size: usize, pool: Option<&mut Pool>) -> Result<Self> {
         Self::allocated(count, size, |capacity| {
-            let recycled =
-                pool.and_then(|pool| pool.take(capacity)).filter(|words| words.capacity() >= capacity);
+            let recycled = pool
+                .and_then(|pool| pool.take(capacity))
+                .filter(|words| words.capacity() >= capacity);
             recycled.or_else(|| reserve(capacity).ok())
         })
     }
@@ -70,10 +76,18 @@ impl Memory {
         let failed = || out_of_memory(count, size);
         let len = count.checked_mul(size).ok_or_else(failed)?;
         let huge = cfg!(target_os = "linux") && len >= HUGE_FROM;
-        let slack = if huge { HUGE_PAGE / size_of::<Word>() } else { 0 };
+        let slack = if huge {
+            HUGE_PAGE / size_of::<Word>()
+        } else {
+            0
+        };
         let capacity = len.div_ceil(size_of::<Word>()) + slack;
         let words = allocate(capacity).ok_or_else(failed)?;
-        let offset = if huge { words.as_ptr().addr().wrapping_neg() % HUGE_PAGE } else { 0 };
+        let offset = if huge {
+            words.as_ptr().addr().wrapping_neg() % HUGE_PAGE
+        } else {
+            0
+        };
         #[allow(unused_mut, reason = "only Linux takes the advice")]
         let mut memory = Self { words, offset, len };
         #[cfg(target_os = "linux")]
@@ -88,7 +102,11 @@ impl Memory {
     pub(super) fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
         // SAFETY: the capacity covers `offset + len` bytes, and any byte is a valid `MaybeUninit`.
         unsafe {
-            let start = self.words.as_mut_ptr().cast::<MaybeUninit<u8>>().add(self.offset);
+            let start = self
+                .words
+                .as_mut_ptr()
+                .cast::<MaybeUninit<u8>>()
+                .add(self.offset);
             std::slice::from_raw_parts_mut(start, self.len)
         }
     }
@@ -125,7 +143,10 @@ impl Output {
     pub(super) fn from_pool(dtype: DType, dims: DimVec, pool: Option<&mut Pool>) -> Result<Self> {
         let count = element_count(&dims)?;
         let store = match dtype.size_in_bytes() {
-            Some(size) => Store::Bytes { memory: Memory::from_pool(count, size, pool)?, written: 0 },
+            Some(size) => Store::Bytes {
+                memory: Memory::from_pool(count, size, pool)?,
+                written: 0,
+            },
             None => Store::Strings(reserve(count)?),
         };
         Ok(Self { dtype, dims, store })
@@ -143,7 +164,8 @@ impl Output {
         match &mut self.store {
             Store::Bytes { memory, written } => {
                 let size = self.dtype.stride();
-                let bytes = &from.as_bytes().unwrap_or_default()[elements.start * size..elements.end * size];
+                let bytes = &from.as_bytes().unwrap_or_default()
+                    [elements.start * size..elements.end * size];
                 write(&mut memory.bytes()[*written..][..bytes.len()], bytes);
                 *written += bytes.len();
             }
@@ -213,7 +235,10 @@ impl Output {
             }
         };
         if !are_alike {
-            bail!(Shape, "expected tensors of one dtype and shape, found others");
+            bail!(
+                Shape,
+                "expected tensors of one dtype and shape, found others"
+            );
         }
         self.finish()
     }
@@ -254,7 +279,11 @@ impl Output {
 impl DynTensor {
     #[inline(always)]
     fn bytes_if_like(&self, other: &Self) -> Option<&[u8]> {
-        if self.is_like(other) { self.as_bytes() } else { None }
+        if self.is_like(other) {
+            self.as_bytes()
+        } else {
+            None
+        }
     }
 
     /// Copies elements from their bytes, in this machine's byte order.
@@ -279,7 +308,9 @@ impl DynTensor {
         size: usize,
         write: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Self> {
-        let mut memory = Memory::allocated(count, size, |capacity| bytemuck::try_zeroed_vec(capacity).ok())?;
+        let mut memory = Memory::allocated(count, size, |capacity| {
+            bytemuck::try_zeroed_vec(capacity).ok()
+        })?;
         let len = memory.len;
         write(&mut bytemuck::cast_slice_mut(&mut memory.words)[memory.offset..][..len])?;
         // SAFETY: every byte was zeroed, and any byte is a valid `u8`.

@@ -12,8 +12,13 @@ pub(crate) fn dims_of_bytes(bits: u8, dims: &[usize]) -> Vec<usize> {
     let bytes = |count: usize| (count as u128 * u128::from(bits)).div_ceil(8) as usize;
     match dims {
         _ if bits == 8 => dims.to_vec(),
-        [outer @ .., last] if (last % 8 * usize::from(bits)) % 8 == 0 => [outer, &[bytes(*last)]].concat(),
-        _ => vec![bytes(dims.iter().fold(1, |count, &size| count.saturating_mul(size)))],
+        [outer @ .., last] if (last % 8 * usize::from(bits)) % 8 == 0 => {
+            [outer, &[bytes(*last)]].concat()
+        }
+        _ => vec![bytes(
+            dims.iter()
+                .fold(1, |count, &size| count.saturating_mul(size)),
+        )],
     }
 }
 
@@ -37,12 +42,22 @@ impl PackedFloat {
     }
 
     /// The values of `bytes`, as a tensor of `dims` in the float type `dtype`.
-    pub(crate) fn decode(self, bytes: &DynTensor, dims: &[usize], dtype: DType) -> Result<DynTensor> {
+    pub(crate) fn decode(
+        self,
+        bytes: &DynTensor,
+        dims: &[usize],
+        dtype: DType,
+    ) -> Result<DynTensor> {
         let bytes: &[u8] = bytes.as_slice()?;
         let count = element_count(dims)?;
         let per_byte = if matches!(self, Self::E2M1) { 2 } else { 1 };
         if count.div_ceil(per_byte) != bytes.len() {
-            bail!(Shape, "expected {} bytes, found {}", count.div_ceil(per_byte), bytes.len());
+            bail!(
+                Shape,
+                "expected {} bytes, found {}",
+                count.div_ceil(per_byte),
+                bytes.len()
+            );
         }
         let mut values = reserve::<f32>(count)?;
         match self {

@@ -48,23 +48,46 @@ pub(crate) fn pad_each<'a>(
 }
 
 /// Sets `widths` to the padding that takes the dims `from` to the dims `to`.
-pub(crate) fn pad_widths(from: &[usize], to: &[usize], sides: Sides, widths: &mut Vec<Widths>) -> Result<()> {
+pub(crate) fn pad_widths(
+    from: &[usize],
+    to: &[usize],
+    sides: Sides,
+    widths: &mut Vec<Widths>,
+) -> Result<()> {
     if from.len() != to.len() || from.iter().zip(to).any(|(from, to)| from > to) {
-        bail!(Shape, "expected a shape that pads to {}, found {}", show_dims(to), show_dims(from));
+        bail!(
+            Shape,
+            "expected a shape that pads to {}, found {}",
+            show_dims(to),
+            show_dims(from)
+        );
     }
     widths.clear();
     widths.extend((0..from.len()).map(|axis| {
         let width = to[axis] - from[axis];
-        if sides.is_in_front(axis) { (width, 0) } else { (0, width) }
+        if sides.is_in_front(axis) {
+            (width, 0)
+        } else {
+            (0, width)
+        }
     }));
     Ok(())
 }
 
 pub(crate) fn padded_dims(dims: &[usize], widths: &[Widths]) -> Result<DimVec> {
     if widths.len() != dims.len() {
-        bail!(Shape, "expected padding for {} axes, found it for {}", dims.len(), widths.len());
+        bail!(
+            Shape,
+            "expected padding for {} axes, found it for {}",
+            dims.len(),
+            widths.len()
+        );
     }
-    Ok(DimVec::from_fn(dims.len(), |at| dims[at].saturating_add(widths[at].0).saturating_add(widths[at].1)))
+    Ok(DimVec::from_fn(dims.len(), |at| {
+        dims[at]
+            .saturating_add(widths[at].0)
+            .saturating_add(widths[at].1)
+    }))
 }
 
 /// Checks that `fill` is a scalar that can pad a tensor of `dtype`.
@@ -73,7 +96,11 @@ pub(crate) fn check_fill(fill: &DynTensor, dtype: DType) -> Result<()> {
         return Err(wrong_dtype(dtype, fill.dtype()).context("the fill"));
     }
     if !fill.dims().is_empty() {
-        bail!(Shape, "expected a scalar to fill with, found shape {}", show_dims(fill.dims()));
+        bail!(
+            Shape,
+            "expected a scalar to fill with, found shape {}",
+            show_dims(fill.dims())
+        );
     }
     Ok(())
 }
@@ -88,7 +115,9 @@ impl DynTensor {
 
     fn write_padded(&self, output: &mut Output, widths: &[Widths], fill: &Self) -> Result<()> {
         check_fill(fill, self.dtype())?;
-        output.pad(self.dims(), widths, fill, &mut |output, elements| output.copy(self, elements));
+        output.pad(self.dims(), widths, fill, &mut |output, elements| {
+            output.copy(self, elements)
+        });
         Ok(())
     }
 }
@@ -98,7 +127,13 @@ type Emit<'a> = &'a mut dyn FnMut(&mut Output, Range<usize>);
 
 impl Output {
     /// Appends a tensor of shape `dims`, with `fill` around it.
-    pub(crate) fn pad(&mut self, dims: &[usize], widths: &[Widths], fill: &DynTensor, emit: Emit<'_>) {
+    pub(crate) fn pad(
+        &mut self,
+        dims: &[usize],
+        widths: &[Widths],
+        fill: &DynTensor,
+        emit: Emit<'_>,
+    ) {
         if !self.is_empty() {
             self.pad_block(0, dims, widths, fill, emit);
         }
@@ -119,12 +154,18 @@ impl Output {
             return emit(self, start..start + 1);
         };
         let row: usize = inner.iter().product();
-        let padded_row: usize = inner.iter().zip(inner_widths).map(|(size, (a, b))| size + a + b).product();
+        let padded_row: usize = inner
+            .iter()
+            .zip(inner_widths)
+            .map(|(size, (a, b))| size + a + b)
+            .product();
         self.fill(fill, before * padded_row);
         if padded_row == row {
             emit(self, start..start + rows * row);
         } else {
-            (0..rows).for_each(|index| self.pad_block(start + index * row, inner, inner_widths, fill, emit));
+            (0..rows).for_each(|index| {
+                self.pad_block(start + index * row, inner, inner_widths, fill, emit)
+            });
         }
         self.fill(fill, after * padded_row);
     }

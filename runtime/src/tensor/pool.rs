@@ -26,18 +26,25 @@ impl Pool {
         if capacity < SMALLEST / size_of::<Word>() {
             return None;
         }
-        let (position, words) = self.owners.iter_mut().enumerate().find_map(|(position, (_, owner))| {
-            let words = Arc::get_mut(owner)?.downcast_mut::<Vec<Word>>()?;
-            (capacity..=capacity.saturating_mul(2))
-                .contains(&words.capacity())
-                .then(|| (position, std::mem::take(words)))
-        })?;
+        let (position, words) =
+            self.owners
+                .iter_mut()
+                .enumerate()
+                .find_map(|(position, (_, owner))| {
+                    let words = Arc::get_mut(owner)?.downcast_mut::<Vec<Word>>()?;
+                    (capacity..=capacity.saturating_mul(2))
+                        .contains(&words.capacity())
+                        .then(|| (position, std::mem::take(words)))
+                })?;
         self.owners.remove(position);
         Some(words)
     }
 
     pub(super) fn watch(&mut self, output: &DynTensor) {
-        if output.as_bytes().is_some_and(|bytes| bytes.len() >= SMALLEST) {
+        if output
+            .as_bytes()
+            .is_some_and(|bytes| bytes.len() >= SMALLEST)
+        {
             self.owners.push_back((self.round, output.owner()));
         }
     }

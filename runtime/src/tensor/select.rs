@@ -14,7 +14,11 @@ pub(crate) fn axis_size(dims: &[usize], axis: usize) -> Result<usize> {
     super::check_rank(dims.len())?;
     match dims.get(axis) {
         Some(&size) => Ok(size),
-        None => bail!(Shape, "expected a tensor with an axis {axis}, found shape {}", show_dims(dims)),
+        None => bail!(
+            Shape,
+            "expected a tensor with an axis {axis}, found shape {}",
+            show_dims(dims)
+        ),
     }
 }
 
@@ -33,7 +37,11 @@ fn no_such_row(dims: &[usize], index: usize) -> Error {
 
 #[cold]
 fn out_of_range(index: usize, size: usize) -> Error {
-    Error::mismatch(ErrorKind::Index, format_args!("an index below {size}"), index)
+    Error::mismatch(
+        ErrorKind::Index,
+        format_args!("an index below {size}"),
+        index,
+    )
 }
 
 /// A range with both ends, where an open end stands for `size`. It is not checked.
@@ -101,7 +109,10 @@ impl DynTensor {
         let size = axis_size(self.dims(), axis)?;
         let range = range_within(range, size)?;
         let dims = DimVec::replace(self.dims(), axis, range.len());
-        let (blocks, row) = (self.dims()[..axis].iter().product::<usize>(), self.row_len(axis));
+        let (blocks, row) = (
+            self.dims()[..axis].iter().product::<usize>(),
+            self.row_len(axis),
+        );
         if dims.contains(&0) {
             return Ok(self.window(0, dims));
         }
@@ -110,7 +121,10 @@ impl DynTensor {
         }
         let mut output = Output::new(self.dtype(), dims)?;
         for block in 0..blocks {
-            output.copy(self, (block * size + range.start) * row..(block * size + range.end) * row);
+            output.copy(
+                self,
+                (block * size + range.start) * row..(block * size + range.end) * row,
+            );
         }
         output.finish()
     }
@@ -123,9 +137,15 @@ impl DynTensor {
     /// The positions `indices` of any axis, copied in that order.
     pub(crate) fn gather_axis(&self, axis: usize, indices: &[usize]) -> Result<Self> {
         let (size, row) = (axis_size(self.dims(), axis)?, self.row_len(axis));
-        indices.iter().try_for_each(|&index| check_index(index, size))?;
+        indices
+            .iter()
+            .try_for_each(|&index| check_index(index, size))?;
         let dims = DimVec::replace(self.dims(), axis, indices.len());
-        let blocks = if dims.contains(&0) { 0 } else { dims[..axis].iter().product() };
+        let blocks = if dims.contains(&0) {
+            0
+        } else {
+            dims[..axis].iter().product()
+        };
         let mut output = Output::new(self.dtype(), dims)?;
         let uncached = uncached_bytes(self);
         let stride = self.dtype().stride();
@@ -149,7 +169,10 @@ impl DynTensor {
         let (outer, inner) = (first.min(second), first.max(second));
         let inner_size = axis_size(self.dims(), inner)?;
         let dims = DimVec::swap(self.dims(), outer, inner);
-        let long_axes = self.dims()[outer..=inner].iter().filter(|&&size| size > 1).count();
+        let long_axes = self.dims()[outer..=inner]
+            .iter()
+            .filter(|&&size| size > 1)
+            .count();
         if long_axes <= 1 || self.is_empty() {
             return Ok(self.window(0, dims));
         }
@@ -159,8 +182,8 @@ impl DynTensor {
         for block in (0..self.len()).step_by(outer_size * outer_step) {
             for position in 0..inner_size {
                 for between in (0..outer_step).step_by(inner_size * run) {
-                    let starts =
-                        (0..outer_size).map(|row| block + row * outer_step + between + position * run);
+                    let starts = (0..outer_size)
+                        .map(|row| block + row * outer_step + between + position * run);
                     starts.for_each(|start| output.copy(self, start..start + run));
                 }
             }

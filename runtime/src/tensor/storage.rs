@@ -42,7 +42,13 @@ impl RefUnwindSafe for DynTensor {}
 impl Clone for DynTensor {
     #[inline(always)]
     fn clone(&self) -> Self {
-        let Self { data: _, len: _, dims, dtype: _, owner } = self;
+        let Self {
+            data: _,
+            len: _,
+            dims,
+            dtype: _,
+            owner,
+        } = self;
         std::mem::forget((dims.clone(), owner.clone()));
         // SAFETY: only `dims` and `owner` own anything, each through an `Arc`, and the counts of those
         // were just raised for the copy.
@@ -81,7 +87,8 @@ impl DynTensor {
     /// If `T` is not the element type.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
-        self.elements().ok_or_else(|| wrong_dtype(T::DTYPE, self.dtype))
+        self.elements()
+            .ok_or_else(|| wrong_dtype(T::DTYPE, self.dtype))
     }
 
     /// The elements' bytes in this machine's byte order, or `None` for strings.
@@ -123,7 +130,10 @@ impl DynTensor {
     #[inline]
     pub(super) unsafe fn bytes_mut(&mut self, start: usize, len: usize) -> &mut [u8] {
         let total = self.len * self.dtype.stride();
-        assert!(start <= total && len <= total - start, "a write lies inside its tensor");
+        assert!(
+            start <= total && len <= total - start,
+            "a write lies inside its tensor"
+        );
         // SAFETY: the range is in the allocation, and by the caller's word it is writable and ours alone.
         unsafe { std::slice::from_raw_parts_mut(self.data.as_ptr().add(start), len) }
     }
@@ -134,7 +144,13 @@ impl DynTensor {
         // The owner is borrowed in place and never lent out mutably, so the slice lives as long as it.
         let elements: &[T] = (*owner).as_ref();
         let (data, len) = (NonNull::from(elements).cast(), elements.len());
-        Self { data, len, dims: DimVec::new(&[len]), dtype: T::DTYPE, owner }
+        Self {
+            data,
+            len,
+            dims: DimVec::new(&[len]),
+            dtype: T::DTYPE,
+            owner,
+        }
     }
 
     /// # Safety
@@ -146,7 +162,13 @@ impl DynTensor {
         dtype: DType,
         owner: Arc<dyn Any + Send + Sync>,
     ) -> Self {
-        Self { data, len: dims.iter().product(), dims, dtype, owner }
+        Self {
+            data,
+            len: dims.iter().product(),
+            dims,
+            dtype,
+            owner,
+        }
     }
 
     /// # Safety
@@ -160,17 +182,31 @@ impl DynTensor {
     /// The same elements under other dims.
     pub(crate) fn with_dims(self, dims: &[usize]) -> Result<Self> {
         check_count(dims, self.len)?;
-        Ok(Self { dims: DimVec::new(dims), ..self })
+        Ok(Self {
+            dims: DimVec::new(dims),
+            ..self
+        })
     }
 
     /// The elements from `start` on that `dims` cover, without a copy. Callers keep them in range.
     #[inline]
     pub(crate) fn window(&self, start: usize, dims: DimVec) -> Self {
-        let len = dims.iter().fold(1usize, |len, &size| len.saturating_mul(size));
-        assert!(start <= self.len && len <= self.len - start, "a window lies inside its tensor");
+        let len = dims
+            .iter()
+            .fold(1usize, |len, &size| len.saturating_mul(size));
+        assert!(
+            start <= self.len && len <= self.len - start,
+            "a window lies inside its tensor"
+        );
         // SAFETY: `start` is at most the number of elements, so the offset stays in the allocation.
         let data = unsafe { self.data.add(start * self.dtype.stride()) };
-        Self { data, len, dims, dtype: self.dtype, owner: self.owner.clone() }
+        Self {
+            data,
+            len,
+            dims,
+            dtype: self.dtype,
+            owner: self.owner.clone(),
+        }
     }
 
     /// One row of axis 0, if there is such a row and the rank is within the limit.
@@ -184,12 +220,20 @@ impl DynTensor {
         let (owner, len) = (self.owner.clone(), inner.iter().product::<usize>());
         // SAFETY: the tensor has `rows * len` elements, and `index` is below `rows`.
         let data = unsafe { self.data.add(index * len * self.dtype.stride()) };
-        Some(Self { data, len, dims: self.dims.without_first(), dtype: self.dtype, owner })
+        Some(Self {
+            data,
+            len,
+            dims: self.dims.without_first(),
+            dtype: self.dtype,
+            owner,
+        })
     }
 
     /// This tensor's bytes as elements of `dtype`: shared where they are aligned, else copied.
     pub(crate) fn reinterpret(&self, dtype: DType, dims: &[usize]) -> Result<Self> {
-        let Some(bytes) = self.as_bytes() else { bail!(DType, "expected numbers, found strings") };
+        let Some(bytes) = self.as_bytes() else {
+            bail!(DType, "expected numbers, found strings")
+        };
         let alignment = crate::dtype::with_element!(dtype, T => align_of::<T>());
         if !self.data.addr().get().is_multiple_of(alignment) {
             return Self::from_bytes(dtype, dims, bytes);
@@ -207,7 +251,9 @@ impl DynTensor {
         }
         let len = self.len;
         match Arc::get_mut(&mut self.owner).and_then(|owner| owner.downcast_mut::<Vec<T>>()) {
-            Some(elements) if elements.len() == len && T::DTYPE == self.dtype => Ok(std::mem::take(elements)),
+            Some(elements) if elements.len() == len && T::DTYPE == self.dtype => {
+                Ok(std::mem::take(elements))
+            }
             _ => Err(self),
         }
     }
@@ -220,11 +266,20 @@ pub(super) fn check_bytes(dtype: DType, dims: &[usize], bytes: &[u8]) -> Result<
     };
     let expected = element_count(dims)? as u128 * size as u128;
     if expected != bytes.len() as u128 {
-        bail!(Shape, "expected {expected} bytes for {dtype}{}, found {}", show_dims(dims), bytes.len());
+        bail!(
+            Shape,
+            "expected {expected} bytes for {dtype}{}, found {}",
+            show_dims(dims),
+            bytes.len()
+        );
     }
     if dtype == DType::Bool && bytes.iter().fold(0, |all, byte| all | byte) > 1 {
         let index = bytes.iter().position(|&byte| byte > 1).unwrap_or(0);
-        bail!(Invalid, "expected 0 or 1 for the bool at element {index}, found {}", bytes[index]);
+        bail!(
+            Invalid,
+            "expected 0 or 1 for the bool at element {index}, found {}",
+            bytes[index]
+        );
     }
     Ok(())
 }

@@ -10,7 +10,9 @@ pub(super) const PARALLEL_FROM: usize = 2 << 20;
 
 /// The size of the pieces for this many bytes: small enough to share evenly, and at most a huge page.
 pub(super) fn piece_size(bytes: usize) -> usize {
-    (bytes / 64).clamp(128 << 10, super::output::HUGE_PAGE).next_power_of_two()
+    (bytes / 64)
+        .clamp(128 << 10, super::output::HUGE_PAGE)
+        .next_power_of_two()
 }
 
 /// Runs `work` on each piece of a job of `bytes` bytes, in any order, until it fails on one.
@@ -51,7 +53,11 @@ mod pool {
         let take = |from_front: bool| {
             let mut remaining = lock();
             let pieces = remaining.as_mut().ok()?;
-            if from_front { pieces.next() } else { pieces.next_back() }
+            if from_front {
+                pieces.next()
+            } else {
+                pieces.next_back()
+            }
         };
         let drain = |from_front: bool| {
             while let Some(piece) = take(from_front) {
@@ -60,8 +66,13 @@ mod pool {
                 }
             }
         };
-        with_helpers(most_threads.min(pool_size()) - 1, &|| drain(false), || drain(true));
-        remaining.into_inner().unwrap_or_else(PoisonError::into_inner).map(drop)
+        with_helpers(most_threads.min(pool_size()) - 1, &|| drain(false), || {
+            drain(true)
+        });
+        remaining
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+            .map(drop)
     }
 
     fn pool_size() -> usize {
@@ -69,7 +80,11 @@ mod pool {
         static HAS_GLOBAL_POOL: LazyLock<bool> =
             LazyLock::new(|| std::panic::catch_unwind(rayon::current_num_threads).is_ok());
         let has_pool = rayon::current_thread_index().is_some() || *HAS_GLOBAL_POOL;
-        if has_pool { rayon::current_num_threads() } else { 1 }
+        if has_pool {
+            rayon::current_num_threads()
+        } else {
+            1
+        }
     }
 
     type Help<'a> = &'a (dyn Fn() + Sync);

@@ -44,7 +44,9 @@ impl<T: Element> Tensor<T> {
         owner: impl AsRef<[T]> + Send + Sync + 'static,
         dims: impl AsRef<[usize]>,
     ) -> Result<Self> {
-        DynTensor::flat(owner).with_dims(dims.as_ref()).map(Self::wrap)
+        DynTensor::flat(owner)
+            .with_dims(dims.as_ref())
+            .map(Self::wrap)
     }
 
     /// A matrix of rows that each have `N` elements. No rows give the dims `[0, N]`.
@@ -114,12 +116,17 @@ impl<T: Element> Tensor<T> {
     /// The elements in row-major order. There is no copy if the tensor came from a `Vec` and nothing
     /// else shares it.
     pub fn into_vec(self) -> Vec<T> {
-        self.0.try_into_vec().unwrap_or_else(|shared| Self::wrap(shared).as_slice().to_vec())
+        self.0
+            .try_into_vec()
+            .unwrap_or_else(|shared| Self::wrap(shared).as_slice().to_vec())
     }
 
     /// A tensor of the same dims, with `convert` applied to each element.
     pub fn map<U: Element>(&self, convert: impl FnMut(&T) -> U) -> Tensor<U> {
-        Tensor::literal(self.as_slice().iter().map(convert).collect::<Vec<_>>(), self.dims())
+        Tensor::literal(
+            self.as_slice().iter().map(convert).collect::<Vec<_>>(),
+            self.dims(),
+        )
     }
 
     /// The same elements under other dims.
@@ -159,7 +166,10 @@ impl<T: Element> Tensor<T> {
     }
 
     /// For elements whose number is known to match `dims`.
-    pub(crate) fn literal(elements: impl AsRef<[T]> + Send + Sync + 'static, dims: &[usize]) -> Self {
+    pub(crate) fn literal(
+        elements: impl AsRef<[T]> + Send + Sync + 'static,
+        dims: &[usize],
+    ) -> Self {
         Self::wrap(DynTensor::flat(elements).window(0, DimVec::new(dims)))
     }
 
@@ -226,9 +236,14 @@ impl<T: Element, const A: usize, const B: usize> From<[[T; B]; A]> for Tensor<T>
     }
 }
 
-impl<T: Element, const A: usize, const B: usize, const C: usize> From<[[[T; C]; B]; A]> for Tensor<T> {
+impl<T: Element, const A: usize, const B: usize, const C: usize> From<[[[T; C]; B]; A]>
+    for Tensor<T>
+{
     fn from(blocks: [[[T; C]; B]; A]) -> Self {
-        Self::literal(Vec::from(blocks).into_flattened().into_flattened(), &[A, B, C])
+        Self::literal(
+            Vec::from(blocks).into_flattened().into_flattened(),
+            &[A, B, C],
+        )
     }
 }
 

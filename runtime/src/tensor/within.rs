@@ -72,13 +72,25 @@ impl fmt::Display for Interval {
             Some(Number::Int(number)) => number.to_string(),
             Some(Number::Float(number)) => format!("{:?}", number.re),
         });
-        write!(f, "{start}..{}{end}", if self.is_inclusive && self.end.is_some() { "=" } else { "" })
+        write!(
+            f,
+            "{start}..{}{end}",
+            if self.is_inclusive && self.end.is_some() {
+                "="
+            } else {
+                ""
+            }
+        )
     }
 }
 
 impl DynTensor {
     /// The position of the first element that is neither in the range nor equal to `pad`.
-    pub(crate) fn first_outside(&self, interval: &Interval, pad: Option<Number>) -> Result<Option<usize>> {
+    pub(crate) fn first_outside(
+        &self,
+        interval: &Interval,
+        pad: Option<Number>,
+    ) -> Result<Option<usize>> {
         macro_rules! integers {
             ($ty:ty, $signed:ty, $elements:expr) => {{
                 let allowed = interval.of_integers();
@@ -119,7 +131,10 @@ impl DynTensor {
             DType::F8E5M2 => first_float_outside(self.as_slice()?, interval, pad, F8E5M2::to_f64),
             DType::F32 => first_float_outside::<f32>(self.as_slice()?, interval, pad, f64::from),
             DType::F64 => first_float_outside::<f64>(self.as_slice()?, interval, pad, f64::from),
-            other => bail!(DType, "expected real numbers to hold to `values`, found {other}"),
+            other => bail!(
+                DType,
+                "expected real numbers to hold to `values`, found {other}"
+            ),
         })
     }
 
@@ -158,9 +173,13 @@ fn first_marked<T: Copy + PartialEq, M: Mark>(
     mark: impl Fn(T) -> M,
 ) -> Option<usize> {
     match pad {
-        Some(pad) => {
-            first_negative(elements, |element| if element == pad { M::default() } else { mark(element) })
-        }
+        Some(pad) => first_negative(elements, |element| {
+            if element == pad {
+                M::default()
+            } else {
+                mark(element)
+            }
+        }),
         None => first_negative(elements, mark),
     }
 }
@@ -168,9 +187,19 @@ fn first_marked<T: Copy + PartialEq, M: Mark>(
 #[inline]
 fn first_negative<T: Copy, M: Mark>(elements: &[T], mark: impl Fn(T) -> M) -> Option<usize> {
     let zero = M::default();
-    let has_one = |chunk: &[T]| chunk.iter().fold(zero, |signs, &element| signs | mark(element)) < zero;
+    let has_one = |chunk: &[T]| {
+        chunk
+            .iter()
+            .fold(zero, |signs, &element| signs | mark(element))
+            < zero
+    };
     let start = elements.chunks(CHUNK).position(has_one)? * CHUNK;
-    Some(start + elements[start..].iter().position(|&element| mark(element) < zero)?)
+    Some(
+        start
+            + elements[start..]
+                .iter()
+                .position(|&element| mark(element) < zero)?,
+    )
 }
 
 /// A signed integer as wide as an element, so that both fill a vector alike.

@@ -41,28 +41,43 @@ impl<T: Field> TensorArrayBuilder<T> {
     /// An earlier `dtype` still holds if `spec` has none, and an earlier `element_shape` if `spec`
     /// has no shape.
     pub fn element_spec(self, spec: T::Spec) -> Self {
-        Self { element: Some(spec), ..self }
+        Self {
+            element: Some(spec),
+            ..self
+        }
     }
 
     /// Whether a write past the end grows the array. The default is false.
     pub fn dynamic_size(self, dynamic_size: bool) -> Self {
-        Self { dynamic_size, ..self }
+        Self {
+            dynamic_size,
+            ..self
+        }
     }
 
     /// Whether a read empties the slot and frees its value. The default is true.
     pub fn clear_after_read(self, clear_after_read: bool) -> Self {
-        Self { clear_after_read, ..self }
+        Self {
+            clear_after_read,
+            ..self
+        }
     }
 
     /// Whether the first write fixes the element spec: its shapes, and its dtypes, structure and statics.
     /// Unwritten slots then read as zeros. The default is false.
     pub fn identical_element_shapes(self, identical_element_shapes: bool) -> Self {
-        Self { identical_element_shapes, ..self }
+        Self {
+            identical_element_shapes,
+            ..self
+        }
     }
 
     /// The array's name in errors. By default it gets one that no other unnamed array has.
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
+        Self {
+            name: Some(name.into()),
+            ..self
+        }
     }
 
     /// The array, with every slot unwritten. Its memory does not depend on its size.
@@ -74,10 +89,15 @@ impl<T: Field> TensorArrayBuilder<T> {
         static UNNAMED: AtomicU64 = AtomicU64::new(0);
         let element = self.element.map(|spec| completed(spec.erase(), self.leaf));
         let element = element.map(|spec| conform(&spec, T::__describe()));
-        let element = element.transpose().map_err(|error| error.context("element spec"))?;
+        let element = element
+            .transpose()
+            .map_err(|error| error.context("element spec"))?;
         let unique = || format!("TensorArray_{}", UNNAMED.fetch_add(1, Ordering::Relaxed));
         Ok(TensorArray {
-            name: self.name.filter(|name| !name.is_empty()).unwrap_or_else(unique),
+            name: self
+                .name
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(unique),
             clear_after_read: self.clear_after_read,
             state: Mutex::new(Some(State {
                 size: self.size,
@@ -104,15 +124,29 @@ fn completed(mut element: AnySpec, earlier: TensorSpec) -> AnySpec {
 impl<T: Leaf> TensorArrayBuilder<T> {
     /// The dtype of every element. Only a leaf that knows its dtype at run time needs it.
     pub fn dtype(self, dtype: DType) -> Self {
-        let element = self.element.unwrap_or_else(TensorSpec::any).with_dtype(dtype);
-        Self { element: Some(element), leaf: self.leaf.with_dtype(dtype), ..self }
+        let element = self
+            .element
+            .unwrap_or_else(TensorSpec::any)
+            .with_dtype(dtype);
+        Self {
+            element: Some(element),
+            leaf: self.leaf.with_dtype(dtype),
+            ..self
+        }
     }
 
     /// The shape that every element must fit. By default its rank is unknown.
     pub fn element_shape(self, shape: impl Into<TensorShape>) -> Self {
         let shape = shape.into();
-        let element = self.element.unwrap_or_else(TensorSpec::any).with_shape(shape.clone());
-        Self { element: Some(element), leaf: self.leaf.with_shape(shape), ..self }
+        let element = self
+            .element
+            .unwrap_or_else(TensorSpec::any)
+            .with_shape(shape.clone());
+        Self {
+            element: Some(element),
+            leaf: self.leaf.with_shape(shape),
+            ..self
+        }
     }
 }
 

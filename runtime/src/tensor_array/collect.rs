@@ -42,7 +42,10 @@ impl<T: Field> Snapshot<T> {
                     (false, NO_VALUE)
                 }
                 Slot::Held(values, position) => {
-                    let turns = self.pages.last().is_none_or(|last| !Arc::ptr_eq(last, values));
+                    let turns = self
+                        .pages
+                        .last()
+                        .is_none_or(|last| !Arc::ptr_eq(last, values));
                     if turns {
                         self.pages.push(values.clone());
                     }
@@ -62,7 +65,11 @@ impl<T: Field> Snapshot<T> {
             if turns {
                 page = pages.next();
             }
-            if position == NO_VALUE { zeros } else { page?[usize::from(position)].as_ref() }
+            if position == NO_VALUE {
+                zeros
+            } else {
+                page?[usize::from(position)].as_ref()
+            }
         }));
         Ok(items)
     }
@@ -84,11 +91,13 @@ impl<T: Field> State<T> {
 
     /// Whether each slot still has a value, or still lacks one.
     fn is_as_in(&mut self, indices: impl Indices, picks: &[(bool, u8)]) -> bool {
-        indices.zip(picks).all(|(index, &(_, position))| match self.slots.get(index) {
-            Slot::Held(..) => position != NO_VALUE,
-            Slot::Unwritten | Slot::Zeros => true,
-            Slot::Cleared => false,
-        })
+        indices
+            .zip(picks)
+            .all(|(index, &(_, position))| match self.slots.get(index) {
+                Slot::Held(..) => position != NO_VALUE,
+                Slot::Unwritten | Slot::Zeros => true,
+                Slot::Cleared => false,
+            })
     }
 }
 
@@ -105,14 +114,26 @@ impl<T: Field> TensorArray<T> {
         loop {
             let (indices, snapshot, failure, element) = self.locked(|state| {
                 let indices = choose(state)?;
-                let mut snapshot =
-                    Snapshot { pages: Vec::new(), picks: reserve(indices.len())?, first_unwritten: None };
-                let failure = snapshot.add(state, indices.clone(), self.clear_after_read).err();
+                let mut snapshot = Snapshot {
+                    pages: Vec::new(),
+                    picks: reserve(indices.len())?,
+                    first_unwritten: None,
+                };
+                let failure = snapshot
+                    .add(state, indices.clone(), self.clear_after_read)
+                    .err();
                 let needed = snapshot.first_unwritten.is_some() || indices.len() == 0;
-                Ok((indices, snapshot, failure, needed.then(|| state.element_spec())))
+                Ok((
+                    indices,
+                    snapshot,
+                    failure,
+                    needed.then(|| state.element_spec()),
+                ))
             })?;
             let joined = match (snapshot.first_unwritten, element) {
-                (None, Some(element)) => empty(&element).map_err(|error| error.context("no slots to join")),
+                (None, Some(element)) => {
+                    empty(&element).map_err(|error| error.context("no slots to join"))
+                }
                 (unwritten, element) => filler(unwritten.zip(element)).and_then(|filler| {
                     // An unwritten slot that was reached comes before the slot that failed.
                     failure.map_or(Ok(()), Err)?;
@@ -120,7 +141,11 @@ impl<T: Field> TensorArray<T> {
                 }),
             };
             let joined = joined.map_err(|error| self.named(error))?;
-            let Snapshot { pages, picks, first_unwritten } = snapshot;
+            let Snapshot {
+                pages,
+                picks,
+                first_unwritten,
+            } = snapshot;
             drop(pages);
             if !self.clear_after_read && first_unwritten.is_none() {
                 return Ok(joined);
@@ -141,8 +166,12 @@ impl<T: Field> TensorArray<T> {
 
 /// The zeros for an unwritten slot, if there is one.
 fn filler<T: Field>(unwritten: Option<(usize, AnySpec)>) -> Result<Option<T>> {
-    let Some((index, element)) = unwritten else { return Ok(None) };
-    zeros(&element).map(Some).map_err(|error| error.context(format_args!("slot {index} is unwritten")))
+    let Some((index, element)) = unwritten else {
+        return Ok(None);
+    };
+    zeros(&element)
+        .map(Some)
+        .map_err(|error| error.context(format_args!("slot {index} is unwritten")))
 }
 
 #[cold]

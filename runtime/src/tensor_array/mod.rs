@@ -111,7 +111,11 @@ impl<T: Field> TensorArray<T> {
     pub fn scatter(&self, indices: &[usize], batch: &T) -> Result<()> {
         self.write_rows(batch, |rows| {
             if rows != indices.len() {
-                bail!(Invalid, "expected an index for each of the {rows} rows, found {}", indices.len());
+                bail!(
+                    Invalid,
+                    "expected an index for each of the {rows} rows, found {}",
+                    indices.len()
+                );
             }
             Ok((indices.iter().copied(), indices.iter().copied().max()))
         })
@@ -171,7 +175,11 @@ impl<T: Field> TensorArray<T> {
     /// As for [`read`](Self::read) and [`batch::stack`]; `UnknownShape` if there are no indices and the
     /// element spec is not fully known. No slot is then cleared.
     pub fn gather(&self, indices: &[usize]) -> Result<T> {
-        self.collect(|_| Ok(indices.iter().copied()), |items| batch::stack(items), empty_stack)
+        self.collect(
+            |_| Ok(indices.iter().copied()),
+            |items| batch::stack(items),
+            empty_stack,
+        )
     }
 
     /// The values in all slots, stacked along a new first axis.
@@ -199,7 +207,11 @@ impl<T: Field> TensorArray<T> {
     ///
     /// As for [`pad_stack`](Self::pad_stack) and [`Padder::stack`].
     pub fn pad_stack_with(&self, padder: &Padder) -> Result<(T, Padding)> {
-        self.collect(State::whole, |items| padder.stack(items), |_| Err(no_items()))
+        self.collect(
+            State::whole,
+            |items| padder.stack(items),
+            |_| Err(no_items()),
+        )
     }
 
     /// The values in all slots, joined along their first axis, and the number of rows from each.
@@ -212,9 +224,14 @@ impl<T: Field> TensorArray<T> {
     pub fn concat(&self) -> Result<(T, Vec<usize>)> {
         let join = |items: Vec<&T>| {
             let joined = batch::concat(items.iter().copied())?;
-            Ok((joined, items.into_iter().map(batch::len).collect::<Result<_>>()?))
+            Ok((
+                joined,
+                items.into_iter().map(batch::len).collect::<Result<_>>()?,
+            ))
         };
-        self.collect(State::whole, join, |element| Ok((empty_concat(element)?, Vec::new())))
+        self.collect(State::whole, join, |element| {
+            Ok((empty_concat(element)?, Vec::new()))
+        })
     }
 
     /// Frees every value. Closing again does nothing, and dropping the array frees them too.
@@ -249,7 +266,11 @@ impl<T: Field> TensorArray<T> {
     #[inline]
     fn locked<R>(&self, action: impl FnOnce(&mut State<T>) -> Result<R>) -> Result<R> {
         let closed = || Error::mismatch(ErrorKind::Closed, "an open array", "a closed one");
-        self.lock().as_mut().ok_or_else(closed).and_then(action).map_err(|error| self.named(error))
+        self.lock()
+            .as_mut()
+            .ok_or_else(closed)
+            .and_then(action)
+            .map_err(|error| self.named(error))
     }
 
     #[cold]
@@ -268,7 +289,10 @@ impl<T> TensorArray<T> {
 
 impl<T> fmt::Debug for TensorArray<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let open = self.lock().as_ref().map(|state| (state.size, state.element.clone()));
+        let open = self
+            .lock()
+            .as_ref()
+            .map(|state| (state.size, state.element.clone()));
         let mut out = f.debug_struct("TensorArray");
         out.field("name", &self.name);
         match &open {

@@ -47,7 +47,13 @@ pub(super) struct Slots<T> {
 
 impl<T> Default for Slots<T> {
     fn default() -> Self {
-        Self { pages: Vec::new(), directory: HashMap::default(), recent: None, used: 0, end: 0 }
+        Self {
+            pages: Vec::new(),
+            directory: HashMap::default(),
+            recent: None,
+            used: 0,
+            end: 0,
+        }
     }
 }
 
@@ -71,7 +77,9 @@ impl<T: Clone> Slots<T> {
 
     #[inline]
     fn page(&mut self, index: usize) -> &mut Page<T> {
-        let position = self.find(index).unwrap_or_else(|| self.add_page(index / PAGE));
+        let position = self
+            .find(index)
+            .unwrap_or_else(|| self.add_page(index / PAGE));
         &mut self.pages[position]
     }
 
@@ -80,14 +88,20 @@ impl<T: Clone> Slots<T> {
         // After a full page, expect another; scattered writes get only the room that they use.
         let dense = self.pages.last().is_some_and(|page| page.held == u64::MAX);
         let values = dense.then(|| Arc::new(Vec::with_capacity(PAGE)));
-        self.pages.push(Page { marks: [UNWRITTEN; PAGE], held: 0, values });
+        self.pages.push(Page {
+            marks: [UNWRITTEN; PAGE],
+            held: 0,
+            values,
+        });
         self.directory.insert(number, self.pages.len() - 1);
         self.pages.len() - 1
     }
 
     #[inline]
     pub(super) fn get(&mut self, index: usize) -> Slot<'_, T> {
-        let Some(position) = self.find(index) else { return Slot::Unwritten };
+        let Some(position) = self.find(index) else {
+            return Slot::Unwritten;
+        };
         let page = &self.pages[position];
         match (page.marks[index % PAGE], &page.values) {
             (UNWRITTEN, _) => Slot::Unwritten,
@@ -101,7 +115,10 @@ impl<T: Clone> Slots<T> {
     #[inline]
     pub(super) fn put(&mut self, index: usize, value: T) {
         let page = self.page(index);
-        let values = Arc::make_mut(page.values.get_or_insert_with(|| Arc::new(Vec::with_capacity(1))));
+        let values = Arc::make_mut(
+            page.values
+                .get_or_insert_with(|| Arc::new(Vec::with_capacity(1))),
+        );
         page.marks[index % PAGE] = values.len() as u8;
         page.held |= 1 << (index % PAGE);
         values.push(Some(value));
@@ -118,7 +135,9 @@ impl<T: Clone> Slots<T> {
     pub(super) fn take(&mut self, index: usize) -> Option<T> {
         let page = self.page(index);
         let position = usize::from(page.marks[index % PAGE]);
-        let value = Arc::make_mut(page.values.as_mut()?).get_mut(position)?.take();
+        let value = Arc::make_mut(page.values.as_mut()?)
+            .get_mut(position)?
+            .take();
         page.marks[index % PAGE] = CLEARED;
         page.held &= !(1 << (index % PAGE));
         page.release(&[]);
@@ -141,7 +160,10 @@ impl<T: Clone> Slots<T> {
             } else if mark == UNWRITTEN {
                 page.marks[index % PAGE] = READ_AS_ZEROS;
             }
-            if indices.peek().is_none_or(|next| next / PAGE != index / PAGE) {
+            if indices
+                .peek()
+                .is_none_or(|next| next / PAGE != index / PAGE)
+            {
                 page.release(&emptied);
                 emptied.clear();
             }
@@ -159,7 +181,9 @@ impl<T: Clone> Page<T> {
             _ if self.held == 0 => self.values = None,
             Some(values) if !positions.is_empty() => {
                 let values = Arc::make_mut(values);
-                positions.iter().for_each(|&position| values[usize::from(position)] = None);
+                positions
+                    .iter()
+                    .for_each(|&position| values[usize::from(position)] = None);
             }
             _ => {}
         }

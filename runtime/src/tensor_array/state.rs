@@ -20,18 +20,28 @@ pub(super) struct State<T> {
 
 impl<T: Field> State<T> {
     pub(super) fn element_spec(&self) -> AnySpec {
-        self.element.clone().unwrap_or_else(|| declared_spec(T::__describe()))
+        self.element
+            .clone()
+            .unwrap_or_else(|| declared_spec(T::__describe()))
     }
 
     /// Whether a write to `index` is within the array, once it has grown.
     #[inline]
     pub(super) fn check_writable(&self, index: usize) -> Result<()> {
-        check_index(index, if self.dynamic_size { usize::MAX } else { self.size })
+        check_index(
+            index,
+            if self.dynamic_size {
+                usize::MAX
+            } else {
+                self.size
+            },
+        )
     }
 
     /// A batch of no rows has no element to check, but it has a dtype.
     pub(super) fn check_dtype(&self, batch: &T) -> Result<()> {
-        if let (Some(AnySpec(SpecNode::Leaf(_, element))), Node::Leaf(leaf)) = (&self.element, batch.__node())
+        if let (Some(AnySpec(SpecNode::Leaf(_, element))), Node::Leaf(leaf)) =
+            (&self.element, batch.__node())
             && let Some(dtype) = element.dtype.filter(|&dtype| dtype != leaf.dtype())
         {
             return Err(wrong_dtype(dtype, leaf.dtype()));
@@ -71,7 +81,10 @@ impl<T: Field> State<T> {
 
     /// Writes each value to its index, or none of them. The indices are known to be in range.
     pub(super) fn write_all(&mut self, indices: impl Indices, values: Vec<T>) -> Result<()> {
-        let learned = values.first().filter(|_| self.learns_element).map(|first| exact_spec(first.__node()));
+        let learned = values
+            .first()
+            .filter(|_| self.learns_element)
+            .map(|first| exact_spec(first.__node()));
         let mut repeats = Repeats::among(indices.clone());
         for (index, value) in indices.clone().zip(&values) {
             if let Some(learned) = &learned {
@@ -91,7 +104,11 @@ impl<T: Field> State<T> {
     /// Whether a split into this many parts fills the array, once it has grown.
     pub(super) fn check_parts(&self, parts: usize) -> Result<()> {
         if parts < self.size || (parts > self.size && !self.dynamic_size) {
-            bail!(Invalid, "expected a length for each of the {} slots, found {parts}", self.size);
+            bail!(
+                Invalid,
+                "expected a length for each of the {} slots, found {parts}",
+                self.size
+            );
         }
         Ok(())
     }
@@ -107,12 +124,20 @@ fn check_element(element: &AnySpec, value: Node<'_>) -> Result<()> {
         }
         _ => element.admits(value, Fit::Certain),
     };
-    if fits { Ok(()) } else { element.check_node(value).map(drop) }
+    if fits {
+        Ok(())
+    } else {
+        element.check_node(value).map(drop)
+    }
 }
 
 #[cold]
 fn occupied(why: &str) -> Error {
-    Error::mismatch(ErrorKind::Occupied, "an unwritten slot", format_args!("one {why}"))
+    Error::mismatch(
+        ErrorKind::Occupied,
+        "an unwritten slot",
+        format_args!("one {why}"),
+    )
 }
 
 pub(super) fn at_slot(index: usize) -> impl Fn(Error) -> Error {

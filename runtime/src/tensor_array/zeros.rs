@@ -33,7 +33,9 @@ pub(super) fn empty_concat<T: Field>(element: &AnySpec) -> Result<T> {
 }
 
 fn has_custom_batch(spec: &AnySpec) -> bool {
-    spec.any_within(&|node| matches!(node, SpecNode::Record(record) if record.declaration.custom_batch))
+    spec.any_within(
+        &|node| matches!(node, SpecNode::Record(record) if record.declaration.custom_batch),
+    )
 }
 
 struct Zeros;
@@ -41,7 +43,10 @@ struct Zeros;
 impl Supply for Zeros {
     fn dense(&mut self, spec: &TensorSpec) -> Result<DynTensor> {
         let dtype = spec.dtype.ok_or_else(|| open(spec))?;
-        DynTensor::zeros(dtype, spec.shape.as_fully_defined().ok_or_else(|| open(spec))?)
+        DynTensor::zeros(
+            dtype,
+            spec.shape.as_fully_defined().ok_or_else(|| open(spec))?,
+        )
     }
 
     fn parts(&mut self, layout: Layout, spec: &TensorSpec) -> Result<Vec<DynTensor>> {
@@ -54,21 +59,40 @@ impl Supply for Zeros {
 }
 
 fn open(spec: &TensorSpec) -> Error {
-    Error::mismatch(ErrorKind::UnknownShape, "a known dtype and a full shape", spec)
+    Error::mismatch(
+        ErrorKind::UnknownShape,
+        "a known dtype and a full shape",
+        spec,
+    )
 }
 
 fn empty_sparse(spec: &TensorSpec) -> Result<Vec<DynTensor>> {
-    let (dtype, dims) = spec.dtype.zip(spec.shape.as_fully_defined()).ok_or_else(|| open(spec))?;
-    let sizes = dims.iter().map(|&size| i64::try_from(size).map_err(|_| open(spec)));
+    let (dtype, dims) = spec
+        .dtype
+        .zip(spec.shape.as_fully_defined())
+        .ok_or_else(|| open(spec))?;
+    let sizes = dims
+        .iter()
+        .map(|&size| i64::try_from(size).map_err(|_| open(spec)));
     let dense_shape = sizes.collect::<Result<Tensor<i64>>>()?;
     let indices = Tensor::<i64>::zeros([0, dense_shape.len()])?;
-    Ok(vec![indices.into(), DynTensor::zeros(dtype, [0])?, dense_shape.into()])
+    Ok(vec![
+        indices.into(),
+        DynTensor::zeros(dtype, [0])?,
+        dense_shape.into(),
+    ])
 }
 
 /// The lengths of rows are never known, unless there are no rows.
 fn empty_ragged(ragged_rank: usize, spec: &TensorSpec) -> Result<Vec<DynTensor>> {
-    let (dtype, dims) = spec.dtype.zip(spec.shape.dims()).ok_or_else(|| open(spec))?;
-    let inner = dims.get(ragged_rank + 1..).filter(|_| dims[0] == Some(0)).ok_or_else(|| open(spec))?;
+    let (dtype, dims) = spec
+        .dtype
+        .zip(spec.shape.dims())
+        .ok_or_else(|| open(spec))?;
+    let inner = dims
+        .get(ragged_rank + 1..)
+        .filter(|_| dims[0] == Some(0))
+        .ok_or_else(|| open(spec))?;
     let values: Option<Vec<usize>> = [Some(0)].iter().chain(inner).copied().collect();
     let mut parts = vec![DynTensor::zeros(dtype, values.ok_or_else(|| open(spec))?)?];
     parts.resize(ragged_rank + 1, Tensor::from([0i64]).into());

@@ -47,13 +47,23 @@ impl<T: Field> AsField for T {}
 pub fn assert_close<T: Field>(a: &T, b: &T, tolerance: Option<(f64, f64)>) {
     const SHOWN: usize = 20;
     let (rtol, atol) = tolerance.unwrap_or((1e-5, 1e-8));
-    let tolerance = Tolerance { rtol, atol, for_integers: tolerance.is_some() };
+    let tolerance = Tolerance {
+        rtol,
+        atol,
+        for_integers: tolerance.is_some(),
+    };
     let found = differences(a.__node(), b.__node(), tolerance, usize::MAX);
     let mut lines = String::new();
     // Writing to a string cannot fail.
-    let _ = found.iter().take(SHOWN).try_for_each(|difference| write!(lines, "\n  {difference}"));
+    let _ = found
+        .iter()
+        .take(SHOWN)
+        .try_for_each(|difference| write!(lines, "\n  {difference}"));
     if found.len() > SHOWN {
         let _ = write!(lines, "\n  and {} more", found.len() - SHOWN);
     }
-    assert!(found.is_empty(), "the values are not close (rtol = {rtol:?}, atol = {atol:?}):{lines}");
+    assert!(
+        found.is_empty(),
+        "the values are not close (rtol = {rtol:?}, atol = {atol:?}):{lines}"
+    );
 }

@@ -26,7 +26,12 @@ impl Scope for AtPath<'_> {
     fn enter(&self, step: Step<'_>) -> Self {
         let mut path = self.shared.borrow_mut();
         path.truncate(self.depth);
-        step.segment().into_iter().for_each(|segment| path.push(segment));
-        Self { shared: self.shared, depth: path.depth() }
+        step.segment()
+            .into_iter()
+            .for_each(|segment| path.push(segment));
+        Self {
+            shared: self.shared,
+            depth: path.depth(),
+        }
     }
 }

@@ -45,14 +45,20 @@ fn convert<T: Field, U: Field, A: Leaf, B: Leaf>(
 ) -> Result<U> {
     let mut has_changed = false;
     let path = RefCell::default();
-    let converted = replace_leaves([value.__erased()], AtPath::root(&path), |at, [leaf], target| {
-        let Some(input) = as_input::<A>(leaf.dense_part()) else { return kept::<A>(leaf, target) };
-        has_changed = true;
-        match change(&at.path(), input)?.__into_owned() {
-            OwnedLeaf::Host(values) => rebuilt(leaf, values, target),
-            foreign => placed::<B>(leaf, foreign, target),
-        }
-    })?;
+    let converted = replace_leaves(
+        [value.__erased()],
+        AtPath::root(&path),
+        |at, [leaf], target| {
+            let Some(input) = as_input::<A>(leaf.dense_part()) else {
+                return kept::<A>(leaf, target);
+            };
+            has_changed = true;
+            match change(&at.path(), input)?.__into_owned() {
+                OwnedLeaf::Host(values) => rebuilt(leaf, values, target),
+                foreign => placed::<B>(leaf, foreign, target),
+            }
+        },
+    )?;
     if !has_changed && TypeId::of::<A>() != TypeId::of::<DynTensor>() {
         check_can_hold::<T, A>()?;
     }
@@ -60,7 +66,8 @@ fn convert<T: Field, U: Field, A: Leaf, B: Leaf>(
 }
 
 fn as_input<A: Leaf>(leaf: LeafRef<'_>) -> Option<&A> {
-    leaf.downcast().or_else(|| (leaf.host? as &dyn Any).downcast_ref())
+    leaf.downcast()
+        .or_else(|| (leaf.host? as &dyn Any).downcast_ref())
 }
 
 /// A leaf that is no `A`.

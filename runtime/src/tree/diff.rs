@@ -97,11 +97,30 @@ pub fn diff<T: Field>(a: &T, b: &T) -> Vec<Difference> {
 /// dtypes, dims, bools, strings, row splits and coordinates must be equal. NaN is close to nothing,
 /// and an infinity only to itself.
 pub fn allclose<T: Field>(a: &T, b: &T, rtol: f64, atol: f64) -> bool {
-    differences(a.__node(), b.__node(), Tolerance { rtol, atol, for_integers: true }, 1).is_empty()
+    differences(
+        a.__node(),
+        b.__node(),
+        Tolerance {
+            rtol,
+            atol,
+            for_integers: true,
+        },
+        1,
+    )
+    .is_empty()
 }
 
-pub(super) fn differences(a: Node<'_>, b: Node<'_>, tolerance: Tolerance, limit: usize) -> Vec<Difference> {
-    let mut walk = Walk { tolerance, limit, found: Vec::new() };
+pub(super) fn differences(
+    a: Node<'_>,
+    b: Node<'_>,
+    tolerance: Tolerance,
+    limit: usize,
+) -> Vec<Difference> {
+    let mut walk = Walk {
+        tolerance,
+        limit,
+        found: Vec::new(),
+    };
     walk.nodes(&mut Path::default(), a, b);
     walk.found
 }
@@ -150,8 +169,9 @@ impl Walk {
                     self.versus(path, DifferenceKind::Structure, a.title(), b.title());
                 }
                 let shared = 0..ours.count().min(theirs.count());
-                return shared
-                    .for_each(|at| self.child(path, Step::Index(at), ours.item(at), theirs.item(at)));
+                return shared.for_each(|at| {
+                    self.child(path, Step::Index(at), ours.item(at), theirs.item(at))
+                });
             }
             (Node::Map(a), Node::Map(b)) => return self.maps(path, a, b),
             (Node::Option(Some(a)), Node::Option(Some(b))) => {
@@ -164,7 +184,8 @@ impl Walk {
     }
 
     fn are_close(&self, a: StaticRef<'_>, b: StaticRef<'_>) -> bool {
-        let floats = |a: f64, b: f64| excess(Number::real(a), Number::real(b), self.tolerance).is_none();
+        let floats =
+            |a: f64, b: f64| excess(Number::real(a), Number::real(b), self.tolerance).is_none();
         match (a, b) {
             (StaticRef::F32(a), StaticRef::F32(b)) => floats(a.into(), b.into()),
             (StaticRef::F64(a), StaticRef::F64(b)) => floats(a, b),
@@ -176,7 +197,9 @@ impl Walk {
         let mut theirs = b.entries().into_iter().peekable();
         let lone = |walk: &mut Self, path: &mut Path, key, side| {
             let message = format!("only the {side} value has this key");
-            path.with(Step::Key(key).segment(), |path| walk.report(path, DifferenceKind::Structure, message));
+            path.with(Step::Key(key).segment(), |path| {
+                walk.report(path, DifferenceKind::Structure, message)
+            });
         };
         let Ok(()) = a.try_each::<std::convert::Infallible>(Order::ByKey, |key, ours| {
             while let Some((earlier, _)) = theirs.next_if(|entry| entry.0 < key) {
@@ -194,7 +217,12 @@ impl Walk {
     fn leaves(&mut self, path: &mut Path, a: LeafRef<'_>, b: LeafRef<'_>) {
         let (before, dims) = (self.found.len(), [a.dims(), b.dims()]);
         if a.dtype() != b.dtype() {
-            self.versus(path, DifferenceKind::DType, format_args!("dtype {}", a.dtype()), b.dtype());
+            self.versus(
+                path,
+                DifferenceKind::DType,
+                format_args!("dtype {}", a.dtype()),
+                b.dtype(),
+            );
         }
         if *dims[0] != *dims[1] {
             let [a, b] = dims.map(|dims| TensorShape::of_dims(&dims));
@@ -213,10 +241,19 @@ impl Walk {
             }
         };
         // Values are paired only if their row splits or coordinates agree, so those go first.
-        let (names, values) = (a.layout().parts(&TensorSpec::any()), values_position(a.layout()));
+        let (names, values) = (
+            a.layout().parts(&TensorSpec::any()),
+            values_position(a.layout()),
+        );
         for at in (0..names.len()).filter(|&at| at != values).chain([values]) {
-            let kind = if at == values { DifferenceKind::Elements } else { DifferenceKind::Structure };
-            path.with(names[at].0.iter().cloned(), |path| self.tensors(path, kind, &ours[at], &theirs[at]));
+            let kind = if at == values {
+                DifferenceKind::Elements
+            } else {
+                DifferenceKind::Structure
+            };
+            path.with(names[at].0.iter().cloned(), |path| {
+                self.tensors(path, kind, &ours[at], &theirs[at])
+            });
             if self.found.len() > before {
                 return;
             }
@@ -232,8 +269,19 @@ impl Walk {
                 show_dims(b.dims()),
             );
         }
-        let tolerance = if kind == DifferenceKind::Elements { self.tolerance } else { Tolerance::EXACT };
-        let Some(Gap { count, first, largest }) = gap(a, b, tolerance) else { return };
+        let tolerance = if kind == DifferenceKind::Elements {
+            self.tolerance
+        } else {
+            Tolerance::EXACT
+        };
+        let Some(Gap {
+            count,
+            first,
+            largest,
+        }) = gap(a, b, tolerance)
+        else {
+            return;
+        };
         let index = unravel(first, a.dims());
         let message = format!(
             "{count} of {} elements differ, first at {}: {} vs {}{}",

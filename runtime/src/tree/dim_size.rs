@@ -27,5 +27,9 @@ pub fn dim_size<T: Field>(value: &T, name: &str) -> Result<usize> {
         return Ok(size);
     }
     dim_map::<T>().check_declared(name)?;
-    bail!(UnknownShape, "expected a tensor that gives `{}` a size, found none", brief(name))
+    bail!(
+        UnknownShape,
+        "expected a tensor that gives `{}` a size, found none",
+        brief(name)
+    )
 }

@@ -14,7 +14,8 @@ pub(super) fn values_position(layout: Layout) -> usize {
 #[inline]
 pub(super) fn on_host(leaf: LeafRef<'_>) -> Result<DynTensor> {
     let leaf = leaf.dense_part();
-    leaf.host.map_or_else(|| Ok(leaf.parts()?.swap_remove(0)), |host| Ok(host.clone()))
+    leaf.host
+        .map_or_else(|| Ok(leaf.parts()?.swap_remove(0)), |host| Ok(host.clone()))
 }
 
 /// Checks that the values of two composites belong to the same places, so that they can be paired.
@@ -30,8 +31,15 @@ pub(super) fn check_same_places(a: LeafRef<'_>, b: LeafRef<'_>) -> Result<()> {
         Result::<_>::Ok(parts)
     };
     if places(a)? != places(b)? {
-        let what = if layout == Layout::Sparse { "coordinates and dense shape" } else { "row splits" };
-        bail!(Shape, "expected the same {what} in both values, found others in the second");
+        let what = if layout == Layout::Sparse {
+            "coordinates and dense shape"
+        } else {
+            "row splits"
+        };
+        bail!(
+            Shape,
+            "expected the same {what} in both values, found others in the second"
+        );
     }
     Ok(())
 }

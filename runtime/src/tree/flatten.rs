@@ -33,9 +33,17 @@ pub fn flatten<T: Field>(value: &T) -> Result<Vec<DynTensor>> {
 ///
 /// If the number of tensors is wrong, one does not fit the spec, the type's checks fail, or the spec
 /// leaves open a length, a key, a variant, or a static that has no default.
-pub fn unflatten<T: Field>(spec: &impl TypeSpec, tensors: impl IntoIterator<Item = DynTensor>) -> Result<T> {
+pub fn unflatten<T: Field>(
+    spec: &impl TypeSpec,
+    tensors: impl IntoIterator<Item = DynTensor>,
+) -> Result<T> {
     let spec = spec.__as_any();
-    let mut supply = Flat { tensors: tensors.into_iter(), spec: &spec, taken: 0, needs_full_check: false };
+    let mut supply = Flat {
+        tensors: tensors.into_iter(),
+        spec: &spec,
+        taken: 0,
+        needs_full_check: false,
+    };
     let mut built = build_from_spec::<T>(&spec, &mut supply);
     // Not `?`, which would move the whole value twice more.
     if let Ok(value) = &built
@@ -58,7 +66,9 @@ struct Flat<'a, I> {
 impl<I: Iterator<Item = DynTensor>> Flat<'_, I> {
     #[inline(always)]
     fn next(&mut self) -> Result<DynTensor> {
-        let Some(tensor) = self.tensors.next() else { return Err(wrong_count(self.spec, self.taken)) };
+        let Some(tensor) = self.tensors.next() else {
+            return Err(wrong_count(self.spec, self.taken));
+        };
         self.taken += 1;
         Ok(tensor)
     }
@@ -94,5 +104,9 @@ impl<I: Iterator<Item = DynTensor>> Supply for Flat<'_, I> {
 
 #[cold]
 fn wrong_count(spec: &AnySpec, found: usize) -> Error {
-    Error::mismatch(ErrorKind::Structure, format_args!("{} tensors", spec.list_tensors().len()), found)
+    Error::mismatch(
+        ErrorKind::Structure,
+        format_args!("{} tensors", spec.list_tensors().len()),
+        found,
+    )
 }

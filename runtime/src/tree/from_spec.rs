@@ -28,7 +28,11 @@ struct FromSpec<'s, 'a, S>(&'s mut S, PhantomData<&'a AnySpec>);
 
 #[cold]
 fn unusable(spec: &AnySpec, needed: impl Display) -> Error {
-    Error::mismatch(ErrorKind::Structure, format_args!("a spec that gives {needed}"), spec.title())
+    Error::mismatch(
+        ErrorKind::Structure,
+        format_args!("a spec that gives {needed}"),
+        spec.title(),
+    )
 }
 
 impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
@@ -72,7 +76,9 @@ impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
     fn record(&mut self, spec: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
         match &spec.0 {
             SpecNode::Record(record) if record.declaration.has_layout_of(&info.declaration) => {
-                let [(variant, _)] = *record.variants else { return Err(unusable(spec, "one variant")) };
+                let [(variant, _)] = *record.variants else {
+                    return Err(unusable(spec, "one variant"));
+                };
                 Ok(Start::Variant(variant))
             }
             _ => Err(unusable(spec, info.declaration.brief_title())),
@@ -87,7 +93,9 @@ impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
         variant: usize,
         index: usize,
     ) -> Result<Option<Self::Place>> {
-        let SpecNode::Record(record) = &spec.0 else { return Err(lost_step()) };
+        let SpecNode::Record(record) = &spec.0 else {
+            return Err(lost_step());
+        };
         let field = &record.variants[0].1[index];
         let is_open = matches!(field.0, SpecNode::Static(_, None));
         let takes_default = is_open && info.declaration.variants[variant].fields[index].has_default;
@@ -103,7 +111,11 @@ impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
 
     #[inline]
     fn enter_item(&mut self, &spec: &Self::Place, index: usize) -> Result<Self::Place> {
-        if let SpecNode::Items(items) = &spec.0 { Ok(&items[index]) } else { Err(lost_step()) }
+        if let SpecNode::Items(items) = &spec.0 {
+            Ok(&items[index])
+        } else {
+            Err(lost_step())
+        }
     }
 
     #[inline]
@@ -112,19 +124,33 @@ impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
         &spec: &Self::Place,
         mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
     ) -> Result<()> {
-        let SpecNode::Map(map) = &spec.0 else { return Err(unusable(spec, "a map")) };
+        let SpecNode::Map(map) = &spec.0 else {
+            return Err(unusable(spec, "a map"));
+        };
         if !map.has_fixed_keys() {
             let expected = "a spec that gives one set of keys";
-            return Err(Error::mismatch(ErrorKind::Structure, expected, "optional keys"));
+            return Err(Error::mismatch(
+                ErrorKind::Structure,
+                expected,
+                "optional keys",
+            ));
         }
-        map.entries.iter().try_for_each(|entry| build(self, &entry.key.as_ref(), &&entry.spec))
+        map.entries
+            .iter()
+            .try_for_each(|entry| build(self, &entry.key.as_ref(), &&entry.spec))
     }
 
     #[inline]
     fn enter_some(&mut self, &spec: &Self::Place) -> Result<Option<Self::Place>> {
         match &spec.0 {
-            SpecNode::Option { none: true, some: None } => Ok(None),
-            SpecNode::Option { none: false, some: Some(inner) } => Ok(Some(inner)),
+            SpecNode::Option {
+                none: true,
+                some: None,
+            } => Ok(None),
+            SpecNode::Option {
+                none: false,
+                some: Some(inner),
+            } => Ok(Some(inner)),
             _ => Err(unusable(spec, "either `None` or `Some`")),
         }
     }

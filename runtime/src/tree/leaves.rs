@@ -70,7 +70,9 @@ fn collect_below<'a, L: Leaf>(node: Node<'a>, path: &mut Path, found: &mut Vec<(
     if let Some(leaf) = node.as_leaf().and_then(|leaf| leaf.dense_part().downcast()) {
         found.push((path.clone(), leaf));
     }
-    node.for_each_child(|step, child| path.with(step.segment(), |path| collect_below(child, path, found)));
+    node.for_each_child(|step, child| {
+        path.with(step.segment(), |path| collect_below(child, path, found))
+    });
 }
 
 /// A call for a leaf type that cannot be there is a mistake, which would otherwise do nothing.
@@ -89,5 +91,9 @@ pub(super) fn check_can_hold<T: Field, L: Leaf>() -> Result<()> {
 /// `alloc::vec::Vec<extype::tensor::typed::Tensor<f32>>` as `Vec<Tensor<f32>>`.
 pub(super) fn short_name(name: &str) -> String {
     let words = name.split_inclusive(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
-    brief(words.filter_map(|word| word.rsplit("::").next()).collect::<String>())
+    brief(
+        words
+            .filter_map(|word| word.rsplit("::").next())
+            .collect::<String>(),
+    )
 }

@@ -9,7 +9,9 @@ use super::at_path::AtPath;
 use super::elements::check_same_places;
 use super::leaves::check_can_hold;
 use crate::error::{Error, ErrorKind, Result};
-use crate::field::{Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, lost_step, rewrite};
+use crate::field::{
+    Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, lost_step, rewrite,
+};
 use crate::path::Path;
 
 /// A copy of `value` with `change` applied to each leaf of type `L`. All else is kept.
@@ -78,7 +80,9 @@ pub fn try_map<T: Field, L: Leaf, E: From<Error> + 'static>(
 ) -> Result<T, E> {
     let mut stash = Stash::new();
     let path = RefCell::default();
-    let outcome = map_typed([value], AtPath::root(&path), |at, [leaf]| stash.hold(change(&at.path(), leaf)));
+    let outcome = map_typed([value], AtPath::root(&path), |at, [leaf]| {
+        stash.hold(change(&at.path(), leaf))
+    });
     stash.release(outcome)
 }
 
@@ -94,7 +98,9 @@ pub fn try_zip_map<T: Field, L: Leaf, E: From<Error> + 'static>(
 ) -> Result<T, E> {
     let mut stash = Stash::new();
     let path = RefCell::default();
-    let outcome = map_typed([a, b], AtPath::root(&path), |at, [a, b]| stash.hold(combine(&at.path(), a, b)));
+    let outcome = map_typed([a, b], AtPath::root(&path), |at, [a, b]| {
+        stash.hold(combine(&at.path(), a, b))
+    });
     stash.release(outcome)
 }
 
@@ -123,7 +129,12 @@ pub fn map_many<T: Field, L: Leaf, const N: usize, const M: usize>(
     values: [&T; N],
     mut change: impl FnMut(&Path, [&L; N]) -> Result<[L; M]>,
 ) -> Result<[T; M]> {
-    const { assert!(N > 0 && M > 0, "`map_many` takes at least one value, and gives at least one") };
+    const {
+        assert!(
+            N > 0 && M > 0,
+            "`map_many` takes at least one value, and gives at least one"
+        )
+    };
     // The walk builds the first result. The leaves of the others wait here.
     let mut waiting: [VecDeque<L>; M] = std::array::from_fn(|_| VecDeque::new());
     let path = RefCell::default();
@@ -135,7 +146,9 @@ pub fn map_many<T: Field, L: Leaf, const N: usize, const M: usize>(
     })?;
     let mut results = vec![first];
     for (index, queue) in waiting.iter_mut().enumerate().skip(1) {
-        let result = map_typed([values[0]], (), |_, _| queue.pop_front().ok_or_else(lost_step));
+        let result = map_typed([values[0]], (), |_, _| {
+            queue.pop_front().ok_or_else(lost_step)
+        });
         results.push(result.map_err(|error| error.context(format_args!("result {index}")))?);
     }
     results.try_into().map_err(|_| lost_step())
@@ -169,20 +182,29 @@ where
         }
         self.has_changed = true;
         let mut changed = Some((self.change)(known, leaves));
-        let as_target = (&mut changed as &mut dyn Any).downcast_mut().and_then(Option::take);
+        let as_target = (&mut changed as &mut dyn Any)
+            .downcast_mut()
+            .and_then(Option::take);
         as_target.unwrap_or_else(|| Err(lost_step()))
     }
 
     /// For a ragged or sparse tensor.
     fn leaf(&mut self, known: &Known, leaves: [LeafRef<'_>; N], _: LeafInfo) -> Result<OwnedLeaf> {
-        let Some(first) = leaves[0].dense_part().downcast::<L>() else { return Ok(leaves[0].duplicate()) };
+        let Some(first) = leaves[0].dense_part().downcast::<L>() else {
+            return Ok(leaves[0].duplicate());
+        };
         let mut values = [first; N];
         for other in 1..N {
             check_same_places(leaves[0], leaves[other])?;
-            values[other] = leaves[other].dense_part().downcast().ok_or_else(lost_step)?;
+            values[other] = leaves[other]
+                .dense_part()
+                .downcast()
+                .ok_or_else(lost_step)?;
         }
         self.has_changed = true;
-        leaves[0].any.with_values((self.change)(known, values)?.__into_owned())
+        leaves[0]
+            .any
+            .with_values((self.change)(known, values)?.__into_owned())
     }
 }
 
@@ -202,8 +224,11 @@ fn map_statics<T: Field, L: Leaf, Known: Scope, const N: usize, const COMPARES_S
     known: Known,
     change: impl FnMut(&Known, [&L; N]) -> Result<L>,
 ) -> Result<T> {
-    let mut operation =
-        MapTyped::<_, _, _, COMPARES_STATICS> { change, has_changed: false, types: PhantomData };
+    let mut operation = MapTyped::<_, _, _, COMPARES_STATICS> {
+        change,
+        has_changed: false,
+        types: PhantomData,
+    };
     let mut mapped = rewrite(inputs.map(T::__erased), &mut operation, known);
     // Not `?`, which would move the whole value twice more.
     if !operation.has_changed
@@ -228,7 +253,9 @@ impl<E: From<Error> + 'static> Stash<E> {
         outcome.map_err(|error| {
             self.0 = Some(error);
             // One of ours travels itself, and so gains its path.
-            let ours = (&mut self.0 as &mut dyn Any).downcast_mut::<Option<Error>>().and_then(Option::take);
+            let ours = (&mut self.0 as &mut dyn Any)
+                .downcast_mut::<Option<Error>>()
+                .and_then(Option::take);
             ours.unwrap_or_else(|| Error::new(ErrorKind::Validation, "the function failed"))
         })
     }

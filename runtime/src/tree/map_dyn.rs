@@ -21,7 +21,9 @@ use crate::tensor::DynTensor;
 /// If a foreign leaf cannot be copied to the host.
 pub fn leaves_dyn<T: Field>(value: &T) -> Result<Vec<DynTensor>> {
     let mut found = Vec::new();
-    value.__erased().try_leaves(&mut |&leaf| on_host(leaf).map(|tensor| found.push(tensor)))?;
+    value
+        .__erased()
+        .try_leaves(&mut |&leaf| on_host(leaf).map(|tensor| found.push(tensor)))?;
     Ok(found)
 }
 
@@ -73,7 +75,9 @@ pub fn convert<U: Field>(
     value: &impl Field,
     mut change: impl FnMut(&Path, &DynTensor) -> Result<DynTensor>,
 ) -> Result<U> {
-    map_hosted(value, AtPath::root(&RefCell::default()), |at, tensor| change(&at.path(), tensor))
+    map_hosted(value, AtPath::root(&RefCell::default()), |at, tensor| {
+        change(&at.path(), tensor)
+    })
 }
 
 fn map_hosted<U: Field, Known: Scope>(

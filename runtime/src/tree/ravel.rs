@@ -27,16 +27,24 @@ use crate::tensor::{DynTensor, element_count, show_dims, wrong_dtype};
 pub fn ravel<L: Leaf>(value: &impl Field) -> Result<L> {
     let leaves = leaves_with_paths::<L>(value)?;
     let Some(dtype) = leaves.first().map(|(_, first)| first.dtype()).or(L::DTYPE) else {
-        bail!(Invalid, "expected a tensor to take the vector's dtype from, found none");
+        bail!(
+            Invalid,
+            "expected a tensor to take the vector's dtype from, found none"
+        );
     };
     let mut vectors: Vec<L> = Vec::with_capacity(leaves.len());
     for (path, leaf) in leaves {
         if leaf.dtype() != dtype {
-            return Err(wrong_dtype(dtype, leaf.dtype()).hint("a vector has one dtype").at(&path));
+            return Err(wrong_dtype(dtype, leaf.dtype())
+                .hint("a vector has one dtype")
+                .at(&path));
         }
         vectors.push(as_vector(leaf).map_err(|error| error.at(&path))?);
     }
-    let parts: Vec<&dyn AnyLeaf> = vectors.iter().map(|vector| vector as &dyn AnyLeaf).collect();
+    let parts: Vec<&dyn AnyLeaf> = vectors
+        .iter()
+        .map(|vector| vector as &dyn AnyLeaf)
+        .collect();
     match parts.first() {
         Some(first) => first.concatenated(&parts, 0)?.into_leaf(),
         None => from_host(DynTensor::zeros(dtype, [0])?),
@@ -68,7 +76,12 @@ pub fn unravel<T: Field, L: Leaf>(like: &T, flat: &L) -> Result<T> {
     let mut end = 0;
     try_map(like, |_: &Path, leaf: &L| {
         if leaf.dtype() != flat.dtype() {
-            bail!(DType, "expected a vector of dtype {}, as here, found {}", leaf.dtype(), flat.dtype());
+            bail!(
+                DType,
+                "expected a vector of dtype {}, as here, found {}",
+                leaf.dtype(),
+                flat.dtype()
+            );
         }
         let start = end;
         end += element_count(&leaf.dims())?;

@@ -67,19 +67,41 @@ impl Summary {
     }
 
     fn add_leaf(&mut self, path: &Path, leaf: LeafRef<'_>) {
-        let elements =
-            leaf.dense_part().dims().iter().fold(1usize, |count, &size| count.saturating_mul(size));
+        let elements = leaf
+            .dense_part()
+            .dims()
+            .iter()
+            .fold(1usize, |count, &size| count.saturating_mul(size));
         let bytes = match leaf.dtype().size_in_bytes() {
             Some(size) if leaf.layout() == Layout::Dense => Some(elements.saturating_mul(size)),
-            _ => leaf.parts().ok().map(|parts| parts.iter().map(stored_bytes).sum()),
+            _ => leaf
+                .parts()
+                .ok()
+                .map(|parts| parts.iter().map(stored_bytes).sum()),
         };
         let sizes = leaf.dims();
-        let sizes =
-            list(sizes.iter().map(|&size| if size == RAGGED { "ragged".into() } else { size.to_string() }));
+        let sizes = list(sizes.iter().map(|&size| {
+            if size == RAGGED {
+                "ragged".into()
+            } else {
+                size.to_string()
+            }
+        }));
         self.rows.push([
-            if path.is_empty() { "(root)".into() } else { path.brief("").to_string() },
+            if path.is_empty() {
+                "(root)".into()
+            } else {
+                path.brief("").to_string()
+            },
             leaf.dtype().to_string(),
-            format!("{}[{sizes}]", if leaf.layout() == Layout::Sparse { "sparse " } else { "" }),
+            format!(
+                "{}[{sizes}]",
+                if leaf.layout() == Layout::Sparse {
+                    "sparse "
+                } else {
+                    ""
+                }
+            ),
             elements.to_string(),
             bytes.map_or_else(|| "?".into(), |bytes| bytes.to_string()),
         ]);
@@ -98,15 +120,26 @@ fn stored_bytes(tensor: &DynTensor) -> usize {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let header = ["path", "dtype", "dims", "elements", "bytes"].map(String::from);
-        let total =
-            ["total".into(), String::new(), String::new(), self.elements.to_string(), self.bytes.to_string()];
+        let total = [
+            "total".into(),
+            String::new(),
+            String::new(),
+            self.elements.to_string(),
+            self.bytes.to_string(),
+        ];
         let rows = [&header].into_iter().chain(&self.rows).chain([&total]);
         let [a, b, c, d, e] = std::array::from_fn(|column| {
-            rows.clone().map(|row| row[column].chars().count()).max().unwrap_or(0)
+            rows.clone()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
         });
         for (line, [path, dtype, dims, elements, bytes]) in rows.enumerate() {
             let start = if line == 0 { "" } else { "\n" };
-            write!(f, "{start}{path:a$}  {dtype:b$}  {dims:c$}  {elements:>d$}  {bytes:>e$}")?;
+            write!(
+                f,
+                "{start}{path:a$}  {dtype:b$}  {dims:c$}  {elements:>d$}  {bytes:>e$}"
+            )?;
         }
         Ok(())
     }

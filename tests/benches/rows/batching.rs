@@ -8,7 +8,9 @@ use crate::workloads::{BATCH, Sample, floats, samples, smalls};
 
 fn join<'a, I, T: Element>(items: &'a [I], field: impl Fn(&'a I) -> &'a Tensor<T>) -> Vec<T> {
     let mut joined = Vec::with_capacity(items.len() * field(&items[0]).len());
-    items.iter().for_each(|item| joined.extend_from_slice(field(item).as_slice()));
+    items
+        .iter()
+        .for_each(|item| joined.extend_from_slice(field(item).as_slice()));
     joined
 }
 
@@ -86,7 +88,10 @@ mod stack_fresh {
         let mut kept: Vec<R> = (0..20).map(|_| run()).collect();
         let before = page_faults();
         bencher.bench_local(|| kept.push(run()));
-        println!("\npage faults of {name}: {}", (page_faults() - before) / (kept.len() as u64 - 20).max(1));
+        println!(
+            "\npage faults of {name}: {}",
+            (page_faults() - before) / (kept.len() as u64 - 20).max(1)
+        );
     }
 
     #[divan::bench(sample_count = 20, sample_size = 1)]
@@ -108,7 +113,11 @@ mod unstack {
     #[divan::bench(sample_size = 10)]
     fn small(bencher: Bencher) {
         let batch = batch::stack(&smalls()).unwrap();
-        time(bencher, || batch::unstack(black_box(&batch)).map(Result::unwrap).collect::<Vec<_>>());
+        time(bencher, || {
+            batch::unstack(black_box(&batch))
+                .map(Result::unwrap)
+                .collect::<Vec<_>>()
+        });
     }
 
     #[divan::bench(sample_size = 10)]
@@ -116,9 +125,12 @@ mod unstack {
         let batch = batch::stack(&smalls()).unwrap();
         time(bencher, || {
             let batch = black_box(&batch);
-            let floats =
-                |row| [batch.obs(), batch.action(), batch.reward()].map(|field| field.index(row).unwrap());
-            (0..BATCH).map(|row| (floats(row), batch.done().index(row).unwrap())).collect::<Vec<_>>()
+            let floats = |row| {
+                [batch.obs(), batch.action(), batch.reward()].map(|field| field.index(row).unwrap())
+            };
+            (0..BATCH)
+                .map(|row| (floats(row), batch.done().index(row).unwrap()))
+                .collect::<Vec<_>>()
         });
     }
 }
@@ -140,7 +152,9 @@ mod eq_large {
     #[divan::bench]
     fn floats_13mb_by_hand(bencher: Bencher) {
         let [a, b] = twins();
-        time(bencher, || assert!(black_box(&a).as_dyn().as_bytes() == black_box(&b).as_dyn().as_bytes()));
+        time(bencher, || {
+            assert!(black_box(&a).as_dyn().as_bytes() == black_box(&b).as_dyn().as_bytes())
+        });
     }
 }
 
@@ -155,8 +169,10 @@ mod tensor_array {
     fn writes_1000(bencher: Bencher) {
         let elements = elements();
         time(bencher, || {
-            let array =
-                TensorArray::<Tensor<f32>>::builder(elements.len()).element_shape([256]).build().unwrap();
+            let array = TensorArray::<Tensor<f32>>::builder(elements.len())
+                .element_shape([256])
+                .build()
+                .unwrap();
             for (index, element) in black_box(&elements).iter().enumerate() {
                 array.write(index, element.clone()).unwrap();
             }
@@ -167,6 +183,8 @@ mod tensor_array {
     #[divan::bench(sample_size = 10)]
     fn writes_1000_by_hand(bencher: Bencher) {
         let elements = elements();
-        time(bencher, || join(&black_box(&elements).clone(), |element| element));
+        time(bencher, || {
+            join(&black_box(&elements).clone(), |element| element)
+        });
     }
 }

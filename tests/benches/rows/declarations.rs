@@ -26,7 +26,9 @@ mod checked {
     #[divan::bench(sample_size = 1000)]
     fn three(bencher: Bencher) {
         let [query, key, value] = arguments();
-        time(bencher, || attend(black_box(&query), black_box(&key), black_box(&value)).unwrap());
+        time(bencher, || {
+            attend(black_box(&query), black_box(&key), black_box(&value)).unwrap()
+        });
     }
 
     #[divan::bench(sample_size = 1000)]
@@ -34,7 +36,11 @@ mod checked {
         let arguments = arguments();
         time(bencher, || {
             let [query, key, value] = black_box(&arguments).each_ref().map(Tensor::dims);
-            assert!([query, key, value].iter().all(|dims| dims.len() == 3 && dims[0] == query[0]));
+            assert!(
+                [query, key, value]
+                    .iter()
+                    .all(|dims| dims.len() == 3 && dims[0] == query[0])
+            );
             assert!(query[2] == key[2] && key[1] == value[1]);
         });
     }
@@ -64,10 +70,9 @@ mod values {
     fn million_by_hand(bencher: Bencher) {
         let ids = ids();
         time(bencher, || {
-            let signs = black_box(&ids)
-                .as_slice()
-                .iter()
-                .fold(0, |signs, &id| signs | id | (VOCABULARY - 1).wrapping_sub(id));
+            let signs = black_box(&ids).as_slice().iter().fold(0, |signs, &id| {
+                signs | id | (VOCABULARY - 1).wrapping_sub(id)
+            });
             assert!(signs >= 0);
         });
     }

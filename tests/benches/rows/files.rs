@@ -15,7 +15,9 @@ use crate::workloads::floats;
 type Layers = BTreeMap<String, Tensor<f32>>;
 
 fn checkpoint() -> (Layers, PathBuf, TempDir) {
-    let layers: Layers = (0..200).map(|index| (format!("layer{index}"), floats(&[320_000]))).collect();
+    let layers: Layers = (0..200)
+        .map(|index| (format!("layer{index}"), floats(&[320_000])))
+        .collect();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("bench.safetensors");
     safetensors::save(&layers, &path).unwrap();

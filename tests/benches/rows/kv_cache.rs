@@ -28,12 +28,14 @@ mod append_24 {
 
     fn ours(bencher: Bencher, held: usize) {
         let (start, token) = (tokens(held), tokens(1));
-        bencher.with_inputs(|| GrowingBuffer::along("seq", &start).unwrap()).bench_local_refs(|cache| {
-            for _ in 0..TOKENS {
-                cache.append(black_box(&token)).unwrap();
-                black_box(cache.value().unwrap());
-            }
-        });
+        bencher
+            .with_inputs(|| GrowingBuffer::along("seq", &start).unwrap())
+            .bench_local_refs(|cache| {
+                for _ in 0..TOKENS {
+                    cache.append(black_box(&token)).unwrap();
+                    black_box(cache.value().unwrap());
+                }
+            });
     }
 
     fn candle_nn(bencher: Bencher, held: usize) {

@@ -45,8 +45,11 @@ mod construct {
     fn masked(bencher: Bencher) {
         let value = workloads::masked(1);
         time(bencher, || {
-            workloads::Masked::new(black_box(value.values()).clone(), black_box(value.mask()).clone())
-                .unwrap()
+            workloads::Masked::new(
+                black_box(value.values()).clone(),
+                black_box(value.mask()).clone(),
+            )
+            .unwrap()
         });
     }
 
@@ -54,7 +57,10 @@ mod construct {
     fn masked_by_hand(bencher: Bencher) {
         let value = workloads::masked(1);
         time(bencher, || {
-            let (values, mask) = (black_box(value.values()).clone(), black_box(value.mask()).clone());
+            let (values, mask) = (
+                black_box(value.values()).clone(),
+                black_box(value.mask()).clone(),
+            );
             assert!(values.dims().len() == 2 && values.dims() == mask.dims());
             (values, mask)
         });
@@ -78,12 +84,16 @@ row!(
     |bencher, make| {
         let value = make(1);
         let merged = value.spec().merge(&make(2).spec()).unwrap();
-        time(bencher, || assert!(black_box(&merged).accepts(black_box(&value))));
+        time(bencher, || {
+            assert!(black_box(&merged).accepts(black_box(&value)))
+        });
     },
     {
         let value = make(1);
         let merged = T::merge(&value.spec(), &make(2).spec());
-        time(bencher, || assert!(black_box(&value).fits(black_box(&merged))));
+        time(bencher, || {
+            assert!(black_box(&value).fits(black_box(&merged)))
+        });
     }
 );
 
@@ -91,7 +101,9 @@ row!(
     merge,
     |bencher, make| {
         let (spec, wider) = (make(1).spec(), make(2).spec());
-        time(bencher, || black_box(&spec).merge(black_box(&wider)).unwrap());
+        time(bencher, || {
+            black_box(&spec).merge(black_box(&wider)).unwrap()
+        });
     },
     {
         let (shapes, wider) = (make(1).spec(), make(2).spec());
@@ -107,7 +119,9 @@ row!(
     },
     {
         let (value, twin) = (make(1), make(1));
-        time(bencher, || assert!(black_box(&value).same(black_box(&twin))));
+        time(bencher, || {
+            assert!(black_box(&value).same(black_box(&twin)))
+        });
     }
 );
 
@@ -135,7 +149,9 @@ row!(
     {
         let value = make(1);
         let (spec, tensors) = (value.spec(), value.tensors());
-        time(bencher, || T::unflatten(black_box(&spec), black_box(&tensors).iter().cloned()));
+        time(bencher, || {
+            T::unflatten(black_box(&spec), black_box(&tensors).iter().cloned())
+        });
     }
 );
 
@@ -143,7 +159,9 @@ row!(
     map,
     |bencher, make| {
         let value = make(1);
-        time(bencher, || tree::map(black_box(&value), Tensor::<f32>::clone).unwrap());
+        time(bencher, || {
+            tree::map(black_box(&value), Tensor::<f32>::clone).unwrap()
+        });
     },
     {
         let value = make(1);

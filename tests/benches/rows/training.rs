@@ -25,8 +25,14 @@ const SIZES: [usize; 5] = [500, 500, 22, 1, 1];
 
 fn transitions(batch: &[usize]) -> Transition {
     let vector = |size| floats(&[batch, &[size]].concat());
-    Transition::new(vector(SIZES[0]), vector(SIZES[1]), vector(SIZES[2]), floats(batch), floats(batch))
-        .unwrap()
+    Transition::new(
+        vector(SIZES[0]),
+        vector(SIZES[1]),
+        vector(SIZES[2]),
+        floats(batch),
+        floats(batch),
+    )
+    .unwrap()
 }
 
 fn full_buffer(capacity: usize) -> RingBuffer<Transition> {
@@ -51,7 +57,13 @@ mod push {
     fn by_hand(bencher: Bencher, capacity: usize) {
         let (item, mut columns, mut row) = (transitions(&[]), full_columns(capacity), 0);
         time(bencher, || {
-            let Transition { observation, next_observation, action, reward, discount } = black_box(&item);
+            let Transition {
+                observation,
+                next_observation,
+                action,
+                reward,
+                discount,
+            } = black_box(&item);
             let fields = [observation, next_observation, action, reward, discount];
             for ((column, field), size) in columns.iter_mut().zip(fields).zip(SIZES) {
                 column[row * size..][..size].copy_from_slice(field.as_slice());
@@ -87,7 +99,9 @@ mod gather {
 
     fn draws() -> Vec<Vec<usize>> {
         let mut random = fastrand::Rng::with_seed(1);
-        (0..1000).map(|_| (0..256).map(|_| random.usize(..100_000)).collect()).collect()
+        (0..1000)
+            .map(|_| (0..256).map(|_| random.usize(..100_000)).collect())
+            .collect()
     }
 
     /// Until a process has freed a larger block, as the peer's has, glibc gives each batch back to the system.
@@ -114,7 +128,9 @@ mod gather {
             std::array::from_fn::<_, 5, _>(|field| {
                 let size = SIZES[field];
                 let mut gathered = Vec::with_capacity(rows.len() * size);
-                rows.iter().for_each(|row| gathered.extend_from_slice(&columns[field][row * size..][..size]));
+                rows.iter().for_each(|row| {
+                    gathered.extend_from_slice(&columns[field][row * size..][..size])
+                });
                 gathered
             })
         });
@@ -127,7 +143,9 @@ mod reshape {
     #[divan::bench(sample_size = 100)]
     fn rollout(bencher: Bencher) {
         let rollout = transitions(&[128, 16]);
-        time(bencher, || batch::reshape(black_box(&rollout), [2048]).unwrap());
+        time(bencher, || {
+            batch::reshape(black_box(&rollout), [2048]).unwrap()
+        });
     }
 }
 

@@ -62,18 +62,27 @@ pub fn masked(scale: usize) -> Masked {
 
 pub fn store(scale: usize) -> Store {
     let toy = |index| {
-        let features = ["colour", "shape", "size", "weight"].map(|key| (key.into(), floats(&[16 * scale])));
+        let features =
+            ["colour", "shape", "size", "weight"].map(|key| (key.into(), floats(&[16 * scale])));
         Toy::new(format!("toy{index}"), floats(&[]), features.into()).unwrap()
     };
     Store::new("store".into(), (0..64).map(toy).collect()).unwrap()
 }
 
 pub fn samples() -> Vec<Sample> {
-    let sample =
-        |_| Sample::new(floats(&[3, 64, 64]), leaf(&[128], i64::from), flags(&[128]), leaf(&[], i64::from));
+    let sample = |_| {
+        Sample::new(
+            floats(&[3, 64, 64]),
+            leaf(&[128], i64::from),
+            flags(&[128]),
+            leaf(&[], i64::from),
+        )
+    };
     (0..BATCH).map(sample).map(Result::unwrap).collect()
 }
 
 pub fn smalls() -> Vec<Small> {
-    (0..BATCH).map(|_| Small::new(floats(&[17]), floats(&[6]), floats(&[]), flags(&[])).unwrap()).collect()
+    (0..BATCH)
+        .map(|_| Small::new(floats(&[17]), floats(&[6]), floats(&[]), flags(&[])).unwrap())
+        .collect()
 }

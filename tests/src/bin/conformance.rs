@@ -12,7 +12,13 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
     let mut report = Report::default();
-    files.iter().for_each(|file| report.run_file(Path::new(file)));
+    files
+        .iter()
+        .for_each(|file| report.run_file(Path::new(file)));
     println!("{report}");
-    if report.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if report.failures.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

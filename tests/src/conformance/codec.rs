@@ -7,7 +7,9 @@ use super::outcome::{Answer, Stop, unexpected};
 
 /// A key that must be there. Indexing would read a missing one as `null`, which has a meaning.
 pub fn get<'a>(object: &'a Value, key: &str) -> Answer<&'a Value> {
-    object.get(key).ok_or_else(|| unexpected(&format!("the key `{key}`"), object))
+    object
+        .get(key)
+        .ok_or_else(|| unexpected(&format!("the key `{key}`"), object))
 }
 
 pub fn text(json: &Value) -> Answer<&str> {
@@ -19,16 +21,22 @@ pub fn flag(json: &Value) -> Answer<bool> {
 }
 
 pub fn integer<T: TryFrom<i64>>(json: &Value) -> Answer<T> {
-    json.as_i64().and_then(|number| number.try_into().ok()).ok_or_else(|| unexpected("an integer", json))
+    json.as_i64()
+        .and_then(|number| number.try_into().ok())
+        .ok_or_else(|| unexpected("an integer", json))
 }
 
 pub fn float(json: &Value) -> Answer<f64> {
-    json.as_f64().or_else(|| json.as_str()?.parse().ok()).ok_or_else(|| unexpected("a float", json))
+    json.as_f64()
+        .or_else(|| json.as_str()?.parse().ok())
+        .ok_or_else(|| unexpected("a float", json))
 }
 
 /// A `usize`. A negative number, which the API cannot be given, is an error of this category.
 pub fn unsigned(json: &Value, category: &'static str) -> Answer<usize> {
-    integer::<i64>(json)?.try_into().map_err(|_| Stop::Negative(category))
+    integer::<i64>(json)?
+        .try_into()
+        .map_err(|_| Stop::Negative(category))
 }
 
 /// A size or a count.
@@ -37,10 +45,17 @@ pub fn size(json: &Value) -> Answer<usize> {
 }
 
 pub fn list<'a, T>(json: &'a Value, item: impl FnMut(&'a Value) -> Answer<T>) -> Answer<Vec<T>> {
-    json.as_array().ok_or_else(|| unexpected("a list", json))?.iter().map(item).collect()
+    json.as_array()
+        .ok_or_else(|| unexpected("a list", json))?
+        .iter()
+        .map(item)
+        .collect()
 }
 
-pub fn nullable<'a, T>(json: &'a Value, inner: impl FnOnce(&'a Value) -> Answer<T>) -> Answer<Option<T>> {
+pub fn nullable<'a, T>(
+    json: &'a Value,
+    inner: impl FnOnce(&'a Value) -> Answer<T>,
+) -> Answer<Option<T>> {
     (!json.is_null()).then(|| inner(json)).transpose()
 }
 
@@ -62,7 +77,11 @@ pub fn tensor_spec(json: &Value) -> Answer<TensorSpec> {
 
 pub fn tensor(json: &Value) -> Answer<DynTensor> {
     fn typed<T: Element>(json: &Value, element: fn(&Value) -> Answer<T>) -> Answer<DynTensor> {
-        Ok(Tensor::from_vec(list(get(json, "data")?, element)?, list(get(json, "shape")?, size)?)?.into())
+        Ok(Tensor::from_vec(
+            list(get(json, "data")?, element)?,
+            list(get(json, "shape")?, size)?,
+        )?
+        .into())
     }
     match dtype(get(json, "dtype")?)? {
         DType::Bool => typed(json, flag),
@@ -92,8 +111,16 @@ pub fn encode_tensor(tensor: &DynTensor) -> Answer {
         DType::Bool => tensor.as_slice::<bool>()?.into(),
         DType::I32 => tensor.as_slice::<i32>()?.into(),
         DType::I64 => tensor.as_slice::<i64>()?.into(),
-        DType::F32 => tensor.as_slice::<f32>()?.iter().map(|&x| encode_float(x.into())).collect(),
-        DType::F64 => tensor.as_slice::<f64>()?.iter().map(|&x| encode_float(x)).collect(),
+        DType::F32 => tensor
+            .as_slice::<f32>()?
+            .iter()
+            .map(|&x| encode_float(x.into()))
+            .collect(),
+        DType::F64 => tensor
+            .as_slice::<f64>()?
+            .iter()
+            .map(|&x| encode_float(x))
+            .collect(),
         other => return Err(unexpected("a dtype of the corpus", other)),
     };
     Ok(json!({ "dtype": tensor.dtype().long_name(), "shape": tensor.dims(), "data": data }))
@@ -125,7 +152,12 @@ pub fn encode_leaf(leaf: &LeafSpec) -> Answer {
             json["ragged_rank"] = spec.ragged_rank().into();
             ("Ragged", json)
         }
-        other => return Err(unexpected("a leaf of the corpus", format_args!("{other:?}"))),
+        other => {
+            return Err(unexpected(
+                "a leaf of the corpus",
+                format_args!("{other:?}"),
+            ));
+        }
     };
     json["type"] = kind.into();
     Ok(json)
@@ -133,7 +165,9 @@ pub fn encode_leaf(leaf: &LeafSpec) -> Answer {
 
 /// A spec as an object from dotted path to leaf.
 pub fn encode_leaves(spec: &impl TypeSpec) -> Answer {
-    let leaves =
-        spec.leaf_specs().into_iter().map(|(path, leaf)| Ok((path.to_dotted(), encode_leaf(&leaf)?)));
+    let leaves = spec
+        .leaf_specs()
+        .into_iter()
+        .map(|(path, leaf)| Ok((path.to_dotted(), encode_leaf(&leaf)?)));
     Ok(leaves.collect::<Answer<Map<_, _>>>()?.into())
 }

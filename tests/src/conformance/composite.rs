@@ -11,20 +11,33 @@ use super::codec::{
 use super::outcome::{Answer, unexpected};
 
 pub fn run(case: &Value) -> Answer {
-    let (values, numbers) = (|| ragged(get(case, "values")?), |key| list::<i64>(get(case, key)?, integer));
+    let (values, numbers) = (
+        || ragged(get(case, "values")?),
+        |key| list::<i64>(get(case, key)?, integer),
+    );
     match text(get(case, "op")?)? {
-        "from_row_splits" => describe(&DynRaggedTensor::from_row_splits(values()?, numbers("row_splits")?)?),
-        "from_row_lengths" => {
-            describe(&DynRaggedTensor::from_row_lengths(values()?, numbers("row_lengths")?)?)
-        }
+        "from_row_splits" => describe(&DynRaggedTensor::from_row_splits(
+            values()?,
+            numbers("row_splits")?,
+        )?),
+        "from_row_lengths" => describe(&DynRaggedTensor::from_row_lengths(
+            values()?,
+            numbers("row_lengths")?,
+        )?),
         "from_value_rowids" => {
             let nrows = nullable(get(case, "nrows")?, size)?;
-            describe(&DynRaggedTensor::from_value_rowids(values()?, numbers("value_rowids")?, nrows)?)
+            describe(&DynRaggedTensor::from_value_rowids(
+                values()?,
+                numbers("value_rowids")?,
+                nrows,
+            )?)
         }
         "ragged_to_tensor" => {
             let value = ragged(get(case, "value")?)?;
             let fill = default(case, value.values())?;
-            encode_tensor(&fill.map_or_else(|| value.to_tensor(), |fill| value.to_tensor_with(fill))?)
+            encode_tensor(
+                &fill.map_or_else(|| value.to_tensor(), |fill| value.to_tensor_with(fill))?,
+            )
         }
         "sparse_to_dense" => {
             let value = sparse(get(case, "value")?)?;
@@ -60,8 +73,13 @@ fn default(case: &Value, values: &DynTensor) -> Answer<Option<DynTensor>> {
 
 /// A dense tensor has ragged rank 0.
 pub fn ragged(json: &Value) -> Answer<DynRaggedTensor> {
-    let Some(splits) = json.get("row_splits") else { return Ok(tensor(json)?.into()) };
-    Ok(DynRaggedTensor::from_row_splits(ragged(get(json, "values")?)?, list::<i64>(splits, integer)?)?)
+    let Some(splits) = json.get("row_splits") else {
+        return Ok(tensor(json)?.into());
+    };
+    Ok(DynRaggedTensor::from_row_splits(
+        ragged(get(json, "values")?)?,
+        list::<i64>(splits, integer)?,
+    )?)
 }
 
 pub fn sparse(json: &Value) -> Answer<DynSparseTensor> {
@@ -69,7 +87,11 @@ pub fn sparse(json: &Value) -> Answer<DynSparseTensor> {
     let entries = list(get(json, "indices")?, |entry| list::<i64>(entry, integer))?;
     let width = entries.first().map_or(dense_shape.len(), Vec::len);
     let indices = Tensor::from_vec(entries.concat(), [entries.len(), width])?;
-    Ok(DynSparseTensor::new(indices, tensor(get(json, "values")?)?, dense_shape)?)
+    Ok(DynSparseTensor::new(
+        indices,
+        tensor(get(json, "values")?)?,
+        dense_shape,
+    )?)
 }
 
 pub fn ragged_spec(json: &Value) -> Answer<RaggedSpec> {
@@ -81,5 +103,8 @@ pub fn ragged_spec(json: &Value) -> Answer<RaggedSpec> {
 }
 
 pub fn sparse_spec(json: &Value) -> Answer<SparseSpec> {
-    Ok(SparseSpec::new(dtype(get(json, "dtype")?)?, shape(get(json, "shape")?)?))
+    Ok(SparseSpec::new(
+        dtype(get(json, "dtype")?)?,
+        shape(get(json, "shape")?)?,
+    ))
 }

@@ -22,27 +22,38 @@ fn encode<T: Decode>(value: &T, spec: &T::Spec) -> Answer {
 }
 
 fn cond<T: Decode>(case: &Value) -> Answer {
-    let (then, otherwise) = (T::decode(get(case, "then")?)?, T::decode(get(case, "else")?)?);
+    let (then, otherwise) = (
+        T::decode(get(case, "then")?)?,
+        T::decode(get(case, "else")?)?,
+    );
     let (chosen, spec) = control::select(flag(get(case, "pred")?)?, &then, &otherwise)?;
     encode(chosen, &spec)
 }
 
 fn while_loop<T: Decode>(case: &Value) -> Answer {
-    let (initial, iterations) = (T::decode(get(case, "initial")?)?, size(get(case, "iterations")?)?);
+    let (initial, iterations) = (
+        T::decode(get(case, "initial")?)?,
+        size(get(case, "iterations")?)?,
+    );
     let body = body(get(case, "body")?)?;
     let options = match nullable(get(case, "invariant")?, T::decode_spec)? {
         Some(invariant) => Loop::new().invariant(invariant),
         None => Loop::new(),
     };
-    let (last, spec) =
-        options.run_with_spec(initial, |done, _| Ok(done < iterations), |_, state| body(state))?;
+    let (last, spec) = options.run_with_spec(
+        initial,
+        |done, _| Ok(done < iterations),
+        |_, state| body(state),
+    )?;
     encode(&last, &spec)
 }
 
 type Body<T> = Box<dyn Fn(T) -> Result<T>>;
 
 fn body<T: Decode>(json: &Value) -> Answer<Body<T>> {
-    fn each_tensor<T: Decode>(change: impl Fn(&DynTensor) -> Result<DynTensor> + 'static) -> Body<T> {
+    fn each_tensor<T: Decode>(
+        change: impl Fn(&DynTensor) -> Result<DynTensor> + 'static,
+    ) -> Body<T> {
         Box::new(move |state| tree::try_map_dyn(&state, |_, tensor| change(tensor)))
     }
     Ok(match text(get(json, "op")?)? {
@@ -62,13 +73,23 @@ fn body<T: Decode>(json: &Value) -> Answer<Body<T>> {
 }
 
 fn append_row(tensor: &DynTensor) -> Result<DynTensor> {
-    let Some((_, row)) = tensor.dims().split_first() else { return Ok(tensor.clone()) };
-    batch::concat([tensor, &DynTensor::zeros(tensor.dtype(), [&[1], row].concat())?])
+    let Some((_, row)) = tensor.dims().split_first() else {
+        return Ok(tensor.clone());
+    };
+    batch::concat([
+        tensor,
+        &DynTensor::zeros(tensor.dtype(), [&[1], row].concat())?,
+    ])
 }
 
 /// The library does no arithmetic, so a cast is the loop body's own work.
 fn cast(tensor: &DynTensor, to: DType) -> Result<DynTensor> {
-    let unknown = |dtype| Error::new(ErrorKind::Unsupported, format_args!("the corpus casts no {dtype}"));
+    let unknown = |dtype| {
+        Error::new(
+            ErrorKind::Unsupported,
+            format_args!("the corpus casts no {dtype}"),
+        )
+    };
     let wide = match tensor.dtype() {
         DType::Bool => Tensor::<bool>::try_from(tensor.clone())?.map(|&x| f64::from(x)),
         DType::I32 => Tensor::<i32>::try_from(tensor.clone())?.map(|&x| f64::from(x)),

@@ -8,11 +8,17 @@ use super::outcome::{Answer, unexpected};
 use super::types::{Decode, for_type_of};
 
 pub fn run(case: &Value) -> Answer {
-    for_type_of!(get(case, "a").or_else(|_| get(case, "value"))?, run_on(case))
+    for_type_of!(
+        get(case, "a").or_else(|_| get(case, "value"))?,
+        run_on(case)
+    )
 }
 
 fn run_on<T: Decode>(case: &Value) -> Answer {
-    let (value, spec) = (|key| T::decode(get(case, key)?), |key| T::decode_spec(get(case, key)?));
+    let (value, spec) = (
+        |key| T::decode(get(case, key)?),
+        |key| T::decode_spec(get(case, key)?),
+    );
     match text(get(case, "op")?)? {
         "specs" => relations(&spec("a")?, &spec("b")?),
         "values" => {
@@ -24,7 +30,10 @@ fn run_on<T: Decode>(case: &Value) -> Answer {
         "accepts" => Ok(spec("spec")?.is_compatible_with(&value("value")?).into()),
         "flatten" => {
             let value = value("value")?;
-            let tensors = tree::flatten(&value)?.iter().map(encode_tensor).collect::<Answer<Vec<_>>>()?;
+            let tensors = tree::flatten(&value)?
+                .iter()
+                .map(encode_tensor)
+                .collect::<Answer<Vec<_>>>()?;
             Ok(json!({ "tensors": tensors, "spec": encode_leaves(&spec_of(&value))? }))
         }
         other => Err(unexpected("an op of this family", other)),

@@ -51,6 +51,11 @@ fn category(error: &Error) -> Answer<&'static str> {
         ErrorKind::UnknownShape => "unknown_shape",
         ErrorKind::Closed => "closed",
         ErrorKind::Invalid => "invalid",
-        _ => return Err(unexpected("an error of a kind in the corpus", format_args!("{error:?}"))),
+        _ => {
+            return Err(unexpected(
+                "an error of a kind in the corpus",
+                format_args!("{error:?}"),
+            ));
+        }
     })
 }

@@ -33,10 +33,16 @@ impl Report {
 
     /// Runs one case from each line that is not blank.
     pub fn run_lines(&mut self, source: &str, cases: &str) {
-        for (index, line) in cases.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+        for (index, line) in cases
+            .lines()
+            .enumerate()
+            .filter(|(_, line)| !line.trim().is_empty())
+        {
             match catch_unwind(|| run_case(line)).unwrap_or_else(|_| Err("panicked".into())) {
                 Ok(()) => self.passed += 1,
-                Err(reason) => self.failures.push(format!("{source}:{}: {reason}", index + 1)),
+                Err(reason) => self
+                    .failures
+                    .push(format!("{source}:{}: {reason}", index + 1)),
             }
         }
     }
@@ -44,7 +50,9 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.failures.iter().try_for_each(|failure| writeln!(f, "{failure}"))?;
+        self.failures
+            .iter()
+            .try_for_each(|failure| writeln!(f, "{failure}"))?;
         write!(f, "{} passed, {} failed", self.passed, self.failures.len())
     }
 }
@@ -52,9 +60,16 @@ impl fmt::Display for Report {
 fn run_case(line: &str) -> Result<(), String> {
     let mut case: Value = serde_json::from_str(line).map_err(|error| error.to_string())?;
     // Taken out, so that no family can see it.
-    let expected = case.as_object_mut().and_then(|case| case.remove("expect")).ok_or("no `expect`")?;
+    let expected = case
+        .as_object_mut()
+        .and_then(|case| case.remove("expect"))
+        .ok_or("no `expect`")?;
     let (id, answer) = (&case["id"], answer(&case));
-    let detail = if let Err(Stop::Refused(error)) = &answer { format!(" ({error})") } else { String::new() };
+    let detail = if let Err(Stop::Refused(error)) = &answer {
+        format!(" ({error})")
+    } else {
+        String::new()
+    };
     match outcome(answer) {
         Ok(found) if found == expected => Ok(()),
         Ok(found) => Err(format!("{id}: expected {expected}, found {found}{detail}")),

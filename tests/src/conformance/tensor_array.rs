@@ -20,7 +20,10 @@ pub fn run(case: &Value) -> Answer {
 
 fn perform(array: &TensorArray<DynTensor>, step: &Value) -> Answer {
     let slot = |json: &Value| unsigned(json, "index");
-    let (index, indices) = (|| slot(get(step, "index")?), || list(get(step, "indices")?, slot));
+    let (index, indices) = (
+        || slot(get(step, "index")?),
+        || list(get(step, "indices")?, slot),
+    );
     let value = || tensor(get(step, "value")?);
     match text(get(step, "op")?)? {
         "write" => array.write(index()?, value()?)?,

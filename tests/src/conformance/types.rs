@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use extype::{
-    DType, DynRaggedTensor, DynSparseTensor, DynTensor, ExtensionType, Field, TensorShape, TensorSpec,
+    DType, DynRaggedTensor, DynSparseTensor, DynTensor, ExtensionType, Field, TensorShape,
+    TensorSpec,
 };
 use serde_json::Value;
 
-use super::codec::{dtype, flag, float, get, integer, list, nullable, shape, tensor, tensor_spec, text};
+use super::codec::{
+    dtype, flag, float, get, integer, list, nullable, shape, tensor, tensor_spec, text,
+};
 use super::composite::{ragged, ragged_spec, sparse, sparse_spec};
 use super::outcome::{Answer, unexpected};
 
@@ -52,11 +55,17 @@ pub struct MaskedTensor {
 
 impl Decode for MaskedTensor {
     fn decode(json: &Value) -> Answer<Self> {
-        Ok(Self::new(tensor(get(json, "values")?)?, tensor(get(json, "mask")?)?)?)
+        Ok(Self::new(
+            tensor(get(json, "values")?)?,
+            tensor(get(json, "mask")?)?,
+        )?)
     }
 
     fn decode_spec(json: &Value) -> Answer<MaskedTensorSpec> {
-        Ok(MaskedTensorSpec::new(tensor_spec(get(json, "values")?)?, tensor_spec(get(json, "mask")?)?)?)
+        Ok(MaskedTensorSpec::new(
+            tensor_spec(get(json, "values")?)?,
+            tensor_spec(get(json, "mask")?)?,
+        )?)
     }
 }
 
@@ -72,21 +81,34 @@ fn name(json: &Value) -> Answer<String> {
 }
 
 fn pair(json: &Value) -> Answer<&[Value; 2]> {
-    json.as_array().and_then(|items| items[..].try_into().ok()).ok_or_else(|| unexpected("a pair", json))
+    json.as_array()
+        .and_then(|items| items[..].try_into().ok())
+        .ok_or_else(|| unexpected("a pair", json))
 }
 
 fn features<T>(json: &Value, leaf: fn(&Value) -> Answer<T>) -> Answer<BTreeMap<String, T>> {
     let entries = list(get(json, "features")?, pair)?;
-    entries.into_iter().map(|[key, value]| Ok((text(key)?.into(), leaf(value)?))).collect()
+    entries
+        .into_iter()
+        .map(|[key, value]| Ok((text(key)?.into(), leaf(value)?)))
+        .collect()
 }
 
 impl Decode for Toy {
     fn decode(json: &Value) -> Answer<Self> {
-        Ok(Self::new(name(json)?, tensor(get(json, "price")?)?, features(json, tensor)?)?)
+        Ok(Self::new(
+            name(json)?,
+            tensor(get(json, "price")?)?,
+            features(json, tensor)?,
+        )?)
     }
 
     fn decode_spec(json: &Value) -> Answer<ToySpec> {
-        Ok(ToySpec::new(name(json)?, tensor_spec(get(json, "price")?)?, features(json, tensor_spec)?.into())?)
+        Ok(ToySpec::new(
+            name(json)?,
+            tensor_spec(get(json, "price")?)?,
+            features(json, tensor_spec)?.into(),
+        )?)
     }
 }
 
@@ -98,11 +120,17 @@ pub struct ToyStore {
 
 impl Decode for ToyStore {
     fn decode(json: &Value) -> Answer<Self> {
-        Ok(Self::new(name(json)?, list(get(json, "toys")?, Toy::decode)?)?)
+        Ok(Self::new(
+            name(json)?,
+            list(get(json, "toys")?, Toy::decode)?,
+        )?)
     }
 
     fn decode_spec(json: &Value) -> Answer<ToyStoreSpec> {
-        Ok(ToyStoreSpec::new(name(json)?, list(get(json, "toys")?, Toy::decode_spec)?.into())?)
+        Ok(ToyStoreSpec::new(
+            name(json)?,
+            list(get(json, "toys")?, Toy::decode_spec)?.into(),
+        )?)
     }
 }
 
@@ -114,11 +142,17 @@ pub struct Composites {
 
 impl Decode for Composites {
     fn decode(json: &Value) -> Answer<Self> {
-        Ok(Self::new(ragged(get(json, "ragged")?)?, sparse(get(json, "sparse")?)?)?)
+        Ok(Self::new(
+            ragged(get(json, "ragged")?)?,
+            sparse(get(json, "sparse")?)?,
+        )?)
     }
 
     fn decode_spec(json: &Value) -> Answer<CompositesSpec> {
-        Ok(CompositesSpec::new(ragged_spec(get(json, "ragged")?)?, sparse_spec(get(json, "sparse")?)?)?)
+        Ok(CompositesSpec::new(
+            ragged_spec(get(json, "ragged")?)?,
+            sparse_spec(get(json, "sparse")?)?,
+        )?)
     }
 }
 

@@ -11,16 +11,31 @@ fn int(number: i32) -> Vec<u8> {
 }
 
 fn tuple(numbers: &[i32]) -> Vec<u8> {
-    [&b"("[..], &numbers.iter().copied().flat_map(int).collect::<Vec<_>>(), b"t"].concat()
+    [
+        &b"("[..],
+        &numbers.iter().copied().flat_map(int).collect::<Vec<_>>(),
+        b"t",
+    ]
+    .concat()
 }
 
 fn text(text: &str) -> Vec<u8> {
-    [b"X", &(text.len() as u32).to_le_bytes()[..], text.as_bytes()].concat()
+    [
+        b"X",
+        &(text.len() as u32).to_le_bytes()[..],
+        text.as_bytes(),
+    ]
+    .concat()
 }
 
 /// The storage `0`, of this many bytes.
 pub fn storage(len: usize) -> Vec<u8> {
-    [&b"(U\x07storagectorch\nByteStorage\nU\x010U\x03cpu"[..], &int(len as i32), b"tQ"].concat()
+    [
+        &b"(U\x07storagectorch\nByteStorage\nU\x010U\x03cpu"[..],
+        &int(len as i32),
+        b"tQ",
+    ]
+    .concat()
 }
 
 pub fn tensor(storage: &[u8], offset: i32, sizes: &[i32], strides: &[i32]) -> Vec<u8> {
@@ -38,21 +53,39 @@ pub fn tensor(storage: &[u8], offset: i32, sizes: &[i32], strides: &[i32]) -> Ve
 /// A file with this pickle, less its end, and a storage of 4 bytes.
 fn file(pickle: &[u8]) -> Vec<u8> {
     let pickle = [b"\x80\x02", pickle, b"."].concat();
-    archive(CompressionMethod::STORE, &[("a/data.pkl", &pickle), ("a/data/0", &[1, 2, 3, 4])])
+    archive(
+        CompressionMethod::STORE,
+        &[("a/data.pkl", &pickle), ("a/data/0", &[1, 2, 3, 4])],
+    )
 }
 
 #[test]
 fn a_view_must_lie_inside_its_storage() {
-    let view = |offset, sizes: &[i32], strides: &[i32]| file(&tensor(&storage(4), offset, sizes, strides));
-    assert_eq!(Loader::new().from_bytes::<Tensor<u8>>(&view(1, &[2], &[2])).unwrap(), Tensor::from([2, 4]));
+    let view =
+        |offset, sizes: &[i32], strides: &[i32]| file(&tensor(&storage(4), offset, sizes, strides));
+    assert_eq!(
+        Loader::new()
+            .from_bytes::<Tensor<u8>>(&view(1, &[2], &[2]))
+            .unwrap(),
+        Tensor::from([2, 4])
+    );
     let outside = "expected a view inside its storage of 4 bytes";
     assert_refused(&view(2, &[2], &[2]), Format, outside);
     assert_refused(&view(4, &[], &[]), Format, outside);
     assert_refused(&view(0, &[5], &[1]), Format, outside);
     assert_refused(&view(0, &[2; 8], &[i32::MAX; 8]), Format, outside);
     assert_refused(&view(0, &[i32::MAX; 3], &[0; 3]), Format, "overflows");
-    for bytes in [view(3, &[2], &[-1]), view(-1, &[], &[]), view(0, &[2], &[]), view(0, &[1; 65], &[1; 65])] {
-        assert_refused(&bytes, Format, "expected a storage, an offset, and up to 64 sizes");
+    for bytes in [
+        view(3, &[2], &[-1]),
+        view(-1, &[], &[]),
+        view(0, &[2], &[]),
+        view(0, &[1; 65], &[1; 65]),
+    ] {
+        assert_refused(
+            &bytes,
+            Format,
+            "expected a storage, an offset, and up to 64 sizes",
+        );
     }
     assert_refused(&view(0, &[100_000_000], &[0]), Limit, "cannot allocate");
 }
@@ -60,7 +93,11 @@ fn a_view_must_lie_inside_its_storage() {
 #[test]
 fn a_size_that_lies() {
     let lying = file(&tensor(&storage(1 << 30), 0, &[1 << 30], &[1]));
-    assert_refused(&lying, Format, "expected 1073741824 bytes in the storage `0`, found 4");
+    assert_refused(
+        &lying,
+        Format,
+        "expected 1073741824 bytes in the storage `0`, found 4",
+    );
     let pickle = [&tensor(&storage(4), 0, &[4], &[1])[..], b"."].concat();
     let absent = archive(CompressionMethod::STORE, &[("a/data.pkl", &pickle)]);
     assert_refused(&absent, Format, "expected the storage `0`, found none");
@@ -74,7 +111,11 @@ fn a_size_that_lies() {
 
     // In the older format, the count of the first storage follows the list of keys.
     let mut legacy = bytes_of("views-legacy.pt");
-    assert_refused(&[&legacy[..], &[0]].concat(), Format, "to end with its last storage");
+    assert_refused(
+        &[&legacy[..], &[0]].concat(),
+        Format,
+        "to end with its last storage",
+    );
     let count = position(&legacy, b"\x80\x02]q\x00");
     let count = count + position(&legacy[count..], b"e.") + 2;
     legacy[count..count + 8].fill(0xff);
@@ -89,21 +130,41 @@ fn nesting_that_would_expand_without_bound() {
 
     let doubling = b"q\x00h\x00\x86".repeat(100);
     let much = "found shared objects that expand to far more";
-    for innermost in
-        [b"N".to_vec(), b"}".to_vec(), text(&"x".repeat(MIB)), tensor(&storage(4), 0, &[1; 64], &[1; 64])]
-    {
+    for innermost in [
+        b"N".to_vec(),
+        b"}".to_vec(),
+        text(&"x".repeat(MIB)),
+        tensor(&storage(4), 0, &[1; 64], &[1; 64]),
+    ] {
         assert_refused(&file(&[innermost, doubling.clone()].concat()), Limit, much);
     }
-    let under_a_long_key = [&b"}"[..], &text(&"k".repeat(MIB)), b"(", &[b'N'; 1000], b"ts"].concat();
+    let under_a_long_key = [
+        &b"}"[..],
+        &text(&"k".repeat(MIB)),
+        b"(",
+        &[b'N'; 1000],
+        b"ts",
+    ]
+    .concat();
     assert_refused(&file(&under_a_long_key), Limit, much);
     assert_refused(&file(&vec![b'N'; 2 * MIB]), Limit, "cannot hold the pickle");
-    assert_refused(&file(&b"(1".repeat(4 * MIB)), Limit, "at most 8388608 instructions");
+    assert_refused(
+        &file(&b"(1".repeat(4 * MIB)),
+        Limit,
+        "at most 8388608 instructions",
+    );
 }
 
 #[test]
 fn depth_inside_an_object_that_is_ignored_is_harmless() {
     let object = [&b"}U\x01acm\nf\nN"[..], &[0x85; 100_000], b"Rs"].concat();
-    assert_eq!(Loader::new().ignore("a").from_bytes::<Named>(&file(&object)).unwrap(), Named::new());
+    assert_eq!(
+        Loader::new()
+            .ignore("a")
+            .from_bytes::<Named>(&file(&object))
+            .unwrap(),
+        Named::new()
+    );
 }
 
 #[test]
@@ -118,18 +179,35 @@ fn malformed_pickles() {
         (b"NN\x93", "the names of a module"),
         (b"S'text'\n", "protocols 2 to 5, found 0x53"),
         (b"}(U\x03a.bNU\x01a}U\x01bNsu", "found the duplicate `a.b`"),
-        (b"ccollections\nOrderedDict\nN\x85R", "expected the items of a dict"),
+        (
+            b"ccollections\nOrderedDict\nN\x85R",
+            "expected the items of a dict",
+        ),
     ] {
         assert_refused(&file(pickle), Format, words);
     }
-    assert_refused(b"\x80\x04\x95\x05\0\0\0\0\0\0\0}\x94.", Format, "a Python pickle, which is never run");
+    assert_refused(
+        b"\x80\x04\x95\x05\0\0\0\0\0\0\0}\x94.",
+        Format,
+        "a Python pickle, which is never run",
+    );
 }
 
 #[test]
 fn a_state_dict_as_python_2_wrote_it() {
     let pair = [&b"](U\x01w"[..], &tensor(&storage(4), 0, &[1], &[1]), b"e"].concat();
-    let pickle = [&b"ccollections\nOrderedDict\n]("[..], &pair, b"](U\x01nI4294967296\nee\x85R"].concat();
-    let expected =
-        [("w".into(), Tensor::from([1u8]).into()), ("n".into(), Tensor::scalar(1i64 << 32).into())];
-    assert_eq!(Loader::new().from_bytes::<Named>(&file(&pickle)).unwrap(), Named::from(expected));
+    let pickle = [
+        &b"ccollections\nOrderedDict\n]("[..],
+        &pair,
+        b"](U\x01nI4294967296\nee\x85R",
+    ]
+    .concat();
+    let expected = [
+        ("w".into(), Tensor::from([1u8]).into()),
+        ("n".into(), Tensor::scalar(1i64 << 32).into()),
+    ];
+    assert_eq!(
+        Loader::new().from_bytes::<Named>(&file(&pickle)).unwrap(),
+        Named::from(expected)
+    );
 }

@@ -46,9 +46,17 @@ fn assert_is_like_its_twin(name: &str) -> Result<()> {
     let expected: Named = load(&format!("{stem}.safetensors"))?;
     assert!(!expected.is_empty());
     assert_eq!(load::<Named>(name)?, expected, "{name}");
-    assert_eq!(Loader::new().from_bytes::<Named>(&bytes_of(name))?, expected, "{name}");
+    assert_eq!(
+        Loader::new().from_bytes::<Named>(&bytes_of(name))?,
+        expected,
+        "{name}"
+    );
     // SAFETY: no test writes to a fixture.
-    assert_eq!(unsafe { Loader::new().load_mapped::<Named>(fixture(name)) }?, expected, "{name}");
+    assert_eq!(
+        unsafe { Loader::new().load_mapped::<Named>(fixture(name)) }?,
+        expected,
+        "{name}"
+    );
     let checkpoint = Checkpoint::open(fixture(name))?;
     for (key, tensor) in &expected {
         assert_eq!(&checkpoint.read(key)?, tensor, "{name}: {key}");
@@ -74,7 +82,12 @@ fn assert_refused(bytes: &[u8], kind: ErrorKind, words: &str) {
 fn archive(method: CompressionMethod, members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
-        archive.start_file(name, SimpleFileOptions::default().compression_method(method)).unwrap();
+        archive
+            .start_file(
+                name,
+                SimpleFileOptions::default().compression_method(method),
+            )
+            .unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -82,5 +95,8 @@ fn archive(method: CompressionMethod, members: &[(&str, &[u8])]) -> Vec<u8> {
 
 /// Where `part` first is in `bytes`.
 fn position(bytes: &[u8], part: &[u8]) -> usize {
-    bytes.windows(part.len()).position(|window| window == part).unwrap()
+    bytes
+        .windows(part.len())
+        .position(|window| window == part)
+        .unwrap()
 }

@@ -14,9 +14,19 @@ fn listing_reads_no_tensor_and_a_load_holds_each_once() -> Result<()> {
     assert!(measure(|| npz::save(&value, &npz_path).unwrap()).1.peak < LEN / 4);
 
     // Four windows of one storage, which overlap and together cover it.
-    let views = (0..4).map(|at| tensor(&storage(LEN * 5 / 2), (at * LEN / 2) as i32, &[LEN as i32], &[1]));
+    let views = (0..4).map(|at| {
+        tensor(
+            &storage(LEN * 5 / 2),
+            (at * LEN / 2) as i32,
+            &[LEN as i32],
+            &[1],
+        )
+    });
     let pickle = [&b"]("[..], &views.collect::<Vec<_>>().concat(), b"e."].concat();
-    let members = [("a/data.pkl", &*pickle), ("a/data/0", &vec![0; LEN * 5 / 2])];
+    let members = [
+        ("a/data.pkl", &*pickle),
+        ("a/data/0", &vec![0; LEN * 5 / 2]),
+    ];
     let pt_path = npz_path.with_extension("pt");
     std::fs::write(&pt_path, archive(CompressionMethod::STORE, &members))?;
 

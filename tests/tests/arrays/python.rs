@@ -12,20 +12,45 @@ use crate::saving::scratch;
 #[track_caller]
 fn peer(action: &str, path: &Path) {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python/arrays/peer.py");
-    let output = Command::new("python").args([script, action]).arg(path).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new("python")
+        .args([script, action])
+        .arg(path)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 #[test]
 fn numpy_opens_what_we_save() -> Result<()> {
     use DType::*;
     let sample = DynTensor::from(Tensor::from([[0u8, 1, 1], [0, 1, 0]]));
-    let dtypes = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64, C64, C128];
-    let numbers: Named = dtypes.map(|dtype| (dtype.long_name().into(), sample.cast(dtype).unwrap())).into();
-    let words =
-        BTreeMap::from([("größe/'x'".to_string(), Tensor::from(["", "a\0é", "🍰"].map(str::to_owned)))]);
+    let dtypes = [
+        Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64, C64, C128,
+    ];
+    let numbers: Named = dtypes
+        .map(|dtype| (dtype.long_name().into(), sample.cast(dtype).unwrap()))
+        .into();
+    let words = BTreeMap::from([(
+        "größe/'x'".to_string(),
+        Tensor::from(["", "a\0é", "🍰"].map(str::to_owned)),
+    )]);
     let (_folder, path) = scratch();
-    npz::save(&(numbers, words, Tensor::<f32>::zeros([0, 2])?, 7u8, 0.5, "text".to_string(), true), &path)?;
+    npz::save(
+        &(
+            numbers,
+            words,
+            Tensor::<f32>::zeros([0, 2])?,
+            7u8,
+            0.5,
+            "text".to_string(),
+            true,
+        ),
+        &path,
+    )?;
     peer("check-saved", &path);
     Ok(())
 }

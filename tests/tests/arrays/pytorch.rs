@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 
 use extype::reflect::Content;
-use extype::{Checkpoint, Complex, DType, DynTensor, ErrorKind, ExtensionType, Loader, Result, Tensor};
+use extype::{
+    Checkpoint, Complex, DType, DynTensor, ErrorKind, ExtensionType, Loader, Result, Tensor,
+};
 
 use crate::{Named, assert_fails, assert_is_like_its_twin, fixture, load};
 
@@ -9,11 +11,19 @@ use crate::{Named, assert_fails, assert_is_like_its_twin, fixture, load};
 fn every_dtype_and_either_byte_order() -> Result<()> {
     assert_is_like_its_twin("dtypes.pt")?;
     assert_is_like_its_twin("big-endian.pt")?;
-    assert_eq!(load::<Tensor<Complex<f64>>>("bare.pt")?, Tensor::from([Complex::new(1.0, 2.0)]));
+    assert_eq!(
+        load::<Tensor<Complex<f64>>>("bare.pt")?,
+        Tensor::from([Complex::new(1.0, 2.0)])
+    );
     Ok(())
 }
 
-const VIEWS: [&str; 4] = ["views.pt", "views-legacy.pt", "views-protocol5.pt", "views-repacked.pt"];
+const VIEWS: [&str; 4] = [
+    "views.pt",
+    "views-legacy.pt",
+    "views-protocol5.pt",
+    "views-repacked.pt",
+];
 
 #[test]
 fn offsets_and_strides_in_each_container() -> Result<()> {
@@ -28,7 +38,10 @@ fn a_shared_storage_is_shared_memory() -> Result<()> {
         assert!(std::ptr::eq(views["again"].as_slice()?, all));
         assert!(std::ptr::eq(views["rows"].as_slice()?, &all[30..50]));
         let checkpoint = Checkpoint::open(fixture(name))?;
-        let ties: Vec<_> = checkpoint.entries()[..3].iter().map(|entry| entry.tied_to.as_deref()).collect();
+        let ties: Vec<_> = checkpoint.entries()[..3]
+            .iter()
+            .map(|entry| entry.tied_to.as_deref())
+            .collect();
         assert_eq!(ties, [None, Some("all"), None]);
     }
     Ok(())
@@ -38,8 +51,17 @@ fn a_shared_storage_is_shared_memory() -> Result<()> {
 fn packed_floats_are_those_of_safetensors() -> Result<()> {
     for name in ["packed.pt", "packed.safetensors"] {
         let values: [Tensor<f32>; 2] = Loader::new().cast_floats().load(fixture(name))?;
-        assert_eq!(values, [Tensor::from([[0.5, 1.0, -6.0, 6.0]]), Tensor::from([[2f32.powi(-94), 1.0]])]);
-        assert_eq!(load::<Vec<Tensor<u8>>>(name)?, vec![Tensor::from([[0x21, 0x7f]]); 2]);
+        assert_eq!(
+            values,
+            [
+                Tensor::from([[0.5, 1.0, -6.0, 6.0]]),
+                Tensor::from([[2f32.powi(-94), 1.0]])
+            ]
+        );
+        assert_eq!(
+            load::<Vec<Tensor<u8>>>(name)?,
+            vec![Tensor::from([[0x21, 0x7f]]); 2]
+        );
     }
     Ok(())
 }
@@ -94,10 +116,17 @@ struct Training {
 #[test]
 fn a_training_checkpoint_with_its_optimiser() -> Result<()> {
     for name in ["training.pt", "training-legacy.pt"] {
-        assert_fails(load::<Training>(name), ErrorKind::Structure, "1 unused: `args`; `ignore(\"args\")`");
+        assert_fails(
+            load::<Training>(name),
+            ErrorKind::Structure,
+            "1 unused: `args`; `ignore(\"args\")`",
+        );
         let training: Training = Loader::new().ignore("args").load(fixture(name))?;
         assert_eq!(training.model, load::<Named>("state.safetensors")?);
-        assert_eq!((training.moments.len(), training.moments[&0].exp_avg.dims()), (4, &[2, 3][..]));
+        assert_eq!(
+            (training.moments.len(), training.moments[&0].exp_avg.dims()),
+            (4, &[2, 3][..])
+        );
         let group = &training.groups[0];
         assert_eq!(
             (group.lr, group.betas, group.weight_decay, group.foreach),
@@ -109,8 +138,14 @@ fn a_training_checkpoint_with_its_optimiser() -> Result<()> {
         );
         assert_eq!(training.milestones, [(5, 1), (9, 1)].into());
         assert_eq!(training.numbers, [-1, 70_000, -(1 << 40), u64::MAX.into()]);
-        assert_eq!(training.losses, [("val.loss".into(), vec![1.5, 1.0]), ("test".into(), vec![])].into());
-        assert_eq!((training.epoch, training.best, &*training.name), (300, None, "größe"));
+        assert_eq!(
+            training.losses,
+            [("val.loss".into(), vec![1.5, 1.0]), ("test".into(), vec![])].into()
+        );
+        assert_eq!(
+            (training.epoch, training.best, &*training.name),
+            (300, None, "größe")
+        );
         assert_eq!((training.dtype, training.size), (DType::BF16, [4, 3]));
     }
     Ok(())
@@ -122,14 +157,31 @@ fn a_number_in_the_file_comes_after_a_setting_and_before_a_template() -> Result<
     let loader = Loader::new().prefix("numbers").template(&vec![5i128; 9]);
     assert_eq!(loader.load::<Vec<i128>>(&path)?.len(), 4);
     assert_eq!(
-        loader.clone().template(&vec![5i128]).set("numbers.1", 0).load::<Vec<i128>>(&path)?[..2],
+        loader
+            .clone()
+            .template(&vec![5i128])
+            .set("numbers.1", 0)
+            .load::<Vec<i128>>(&path)?[..2],
         [-1, 0]
     );
-    assert_eq!(loader.set("numbers", vec![3]).load::<Vec<i128>>(&path)?, [3]);
-    assert_eq!(Loader::new().prefix("losses.test").template(&vec![1.0]).load::<Vec<f64>>(&path)?, [0.0; 0]);
+    assert_eq!(
+        loader.set("numbers", vec![3]).load::<Vec<i128>>(&path)?,
+        [3]
+    );
+    assert_eq!(
+        Loader::new()
+            .prefix("losses.test")
+            .template(&vec![1.0])
+            .load::<Vec<f64>>(&path)?,
+        [0.0; 0]
+    );
 
     let part = |key| Loader::new().prefix(key);
-    assert_fails(part("epoch").load::<u8>(&path), ErrorKind::Static, "expected a value of u8, found 300");
+    assert_fails(
+        part("epoch").load::<u8>(&path),
+        ErrorKind::Static,
+        "expected a value of u8, found 300",
+    );
     assert_fails(
         part("best").load::<f64>(&path),
         ErrorKind::Structure,
@@ -161,13 +213,27 @@ fn what_is_not_understood_is_named_and_can_be_ignored() -> Result<()> {
             ("pairs", "neither a string nor an integer"),
             ("huge", "over 64 bits"),
             ("set", "set"),
-            ("bytes", if name.contains("5") { "found bytes" } else { "_codecs.encode" }),
+            (
+                "bytes",
+                if name.contains("5") {
+                    "found bytes"
+                } else {
+                    "_codecs.encode"
+                },
+            ),
         ] {
             assert_fails(checkpoint.read(key), ErrorKind::Unsupported, words);
-            assert_fails(loader.load::<Named>(fixture(name)), ErrorKind::Unsupported, "mismatched");
+            assert_fails(
+                loader.load::<Named>(fixture(name)),
+                ErrorKind::Unsupported,
+                "mismatched",
+            );
             loader = loader.ignore(key);
         }
-        assert!(matches!(checkpoint.entries()[0].content, Content::Tensor(_)));
+        assert!(matches!(
+            checkpoint.entries()[0].content,
+            Content::Tensor(_)
+        ));
         assert_eq!(loader.load::<Named>(fixture(name))?.len(), 1);
     }
     assert!(!std::path::Path::new("made-by-a-pickle").exists());

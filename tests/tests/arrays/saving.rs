@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use extype::{
-    Checkpoint, DType, ErrorKind, ExtensionType, Field, Loader, RaggedTensor, Result, SparseTensor, Tensor,
-    bf16, npz, shape, spec_of, tree,
+    Checkpoint, DType, ErrorKind, ExtensionType, Field, Loader, RaggedTensor, Result, SparseTensor,
+    Tensor, bf16, npz, shape, spec_of, tree,
 };
 use tempfile::TempDir;
 
@@ -54,7 +54,15 @@ fn state() -> Result<State> {
             Schedule::Named("own".into()),
             Schedule::Constant,
         ],
-        (u64::MAX, 'é', String::new(), true, DType::BF16, f32::INFINITY, ()),
+        (
+            u64::MAX,
+            'é',
+            String::new(),
+            true,
+            DType::BF16,
+            f32::INFINITY,
+            (),
+        ),
     )
 }
 
@@ -100,24 +108,65 @@ fn what_numpy_cannot_hold_leaves_the_old_file() -> Result<()> {
     npz::save(&7u8, &path)?;
     #[track_caller]
     fn refused(value: impl Field, path: &PathBuf, words: &str) {
-        assert_fails(npz::save(&(1u8, value), path), ErrorKind::Unsupported, words);
+        assert_fails(
+            npz::save(&(1u8, value), path),
+            ErrorKind::Unsupported,
+            words,
+        );
     }
-    refused(Tensor::from([bf16::ONE]), &path, "arrays.npz: 1: expected a dtype that NumPy has, found bf16");
-    refused(Tensor::from(["a\0".to_string()]), &path, "no NUL at the end of string 0");
-    refused(i128::MIN, &path, "found -170141183460469231731687303715884105728");
+    refused(
+        Tensor::from([bf16::ONE]),
+        &path,
+        "arrays.npz: 1: expected a dtype that NumPy has, found bf16",
+    );
+    refused(
+        Tensor::from(["a\0".to_string()]),
+        &path,
+        "no NUL at the end of string 0",
+    );
+    refused(
+        i128::MIN,
+        &path,
+        "found -170141183460469231731687303715884105728",
+    );
     refused(shape![2], &path, "found the shape [2]");
     refused(BTreeMap::from([("a\0b".to_string(), 1u8)]), &path, "no NUL");
-    refused(BTreeMap::from([("k".repeat(70_000), 1u8)]), &path, "a key of at most 65531 bytes");
-    assert_fails(npz::save(&7u8, path.with_extension("npy")), ErrorKind::Invalid, "such as `arrays.npz`");
+    refused(
+        BTreeMap::from([("k".repeat(70_000), 1u8)]),
+        &path,
+        "a key of at most 65531 bytes",
+    );
+    assert_fails(
+        npz::save(&7u8, path.with_extension("npy")),
+        ErrorKind::Invalid,
+        "such as `arrays.npz`",
+    );
 
     let spec = spec_of(&Tensor::from([1u8])).with_name("a");
-    let twice = npz::save_entries(&[spec.clone(), spec.clone()], |_| Ok(Tensor::from([1u8]).into()), &path);
+    let twice = npz::save_entries(
+        &[spec.clone(), spec.clone()],
+        |_| Ok(Tensor::from([1u8]).into()),
+        &path,
+    );
     assert_fails(twice, ErrorKind::Structure, "found `a` twice");
     let other = npz::save_entries(&[spec], |_| Ok(Tensor::from([1u8, 2]).into()), &path);
-    assert_fails(other, ErrorKind::Shape, "tensor `a`: expected shape [1], found [2]");
-    let packed =
-        npz::save_entries(Checkpoint::open(fixture("packed.pt"))?.entries(), |_| unreachable!(), &path);
+    assert_fails(
+        other,
+        ErrorKind::Shape,
+        "tensor `a`: expected shape [1], found [2]",
+    );
+    let packed = npz::save_entries(
+        Checkpoint::open(fixture("packed.pt"))?.entries(),
+        |_| unreachable!(),
+        &path,
+    );
     assert_fails(packed, ErrorKind::Unsupported, "found F4");
-    assert_eq!((Loader::new().load::<u8>(&path)?, std::fs::read_dir(folder.path())?.count()), (7, 1));
+    assert_eq!(
+        (
+            Loader::new().load::<u8>(&path)?,
+            std::fs::read_dir(folder.path())?.count()
+        ),
+        (7, 1)
+    );
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int32Array, StructArray, TimestampMillisecondArray, TimestampSecondArray};
+use arrow_array::{
+    ArrayRef, Int32Array, StructArray, TimestampMillisecondArray, TimestampSecondArray,
+};
 use extype::{ErrorKind, ExtensionType, Result, arrow};
 use tempfile::{NamedTempFile, tempdir};
 
@@ -27,7 +29,10 @@ fn number(value: i32) -> ArrayRef {
 }
 
 fn nested(name: &'static str) -> ArrayRef {
-    Arc::new(StructArray::from(table([("other", number(0)), (name, number(5))])))
+    Arc::new(StructArray::from(table([
+        ("other", number(0)),
+        (name, number(5)),
+    ])))
 }
 
 #[test]
@@ -35,15 +40,30 @@ fn a_column_may_have_any_one_of_the_names() -> Result<()> {
     let expected = [Labelled::new(3, Some(Score::new()?.with_value(5)?))?];
     let file = NamedTempFile::new()?;
     for stored in [Stored::Parquet, Stored::Ipc] {
-        write_table(file.path(), &table([("y", number(3)), ("rating", nested("points"))]), stored);
+        write_table(
+            file.path(),
+            &table([("y", number(3)), ("rating", nested("points"))]),
+            stored,
+        );
         assert_eq!(read::<Labelled>(file.path())?, expected);
 
-        let both = table([("target", number(3)), ("y", number(3)), ("score", nested("value"))]);
+        let both = table([
+            ("target", number(3)),
+            ("y", number(3)),
+            ("score", nested("value")),
+        ]);
         write_table(file.path(), &both, stored);
         let error = read::<Labelled>(file.path()).unwrap_err();
-        assert_says(&error, ErrorKind::Structure, &["Labelled.label", r#""target" and "y""#]);
+        assert_says(
+            &error,
+            ErrorKind::Structure,
+            &["Labelled.label", r#""target" and "y""#],
+        );
     }
-    assert_eq!(arrow::to_record_batch(&expected)?.schema().field(0).name(), "label");
+    assert_eq!(
+        arrow::to_record_batch(&expected)?.schema().field(0).name(),
+        "label"
+    );
     Ok(())
 }
 
@@ -55,8 +75,14 @@ fn times_under_two_names_must_have_one_unit() -> Result<()> {
         time: i64,
     }
     let folder = tempdir()?;
-    let seconds = table([("time", Arc::new(TimestampSecondArray::from(vec![1])) as ArrayRef)]);
-    let milliseconds = table([("ts", Arc::new(TimestampMillisecondArray::from(vec![1])) as ArrayRef)]);
+    let seconds = table([(
+        "time",
+        Arc::new(TimestampSecondArray::from(vec![1])) as ArrayRef,
+    )]);
+    let milliseconds = table([(
+        "ts",
+        Arc::new(TimestampMillisecondArray::from(vec![1])) as ArrayRef,
+    )]);
     write_table(&folder.path().join("0.arrow"), &seconds, Stored::Ipc);
     write_table(&folder.path().join("1.arrow"), &milliseconds, Stored::Ipc);
     assert_says(

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use extype::arrow::{self, Columns};
-use extype::{CustomBatch, ErrorKind, ExtensionType, Field, RaggedTensor, Result, Tensor, batch, shape};
+use extype::{
+    CustomBatch, ErrorKind, ExtensionType, Field, RaggedTensor, Result, Tensor, batch, shape,
+};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -15,8 +17,14 @@ fn agrees_with_stack<T: Field + PartialEq + Debug>(rows: &[T]) {
     let stacked = batch::stack(rows).unwrap();
     let table = arrow::batch_to_record_batch(&stacked).unwrap();
     assert_eq!(arrow::from_record_batch::<T>(&table).unwrap(), rows);
-    assert_eq!(arrow::batch_from_record_batch::<T>(&table).unwrap(), stacked);
-    assert_eq!(arrow::batch_from_record_batch::<T>(&arrow::to_record_batch(rows).unwrap()).unwrap(), stacked);
+    assert_eq!(
+        arrow::batch_from_record_batch::<T>(&table).unwrap(),
+        stacked
+    );
+    assert_eq!(
+        arrow::batch_from_record_batch::<T>(&arrow::to_record_batch(rows).unwrap()).unwrap(),
+        stacked
+    );
     let last = table.slice(rows.len() / 2, rows.len() - rows.len() / 2);
     assert_eq!(
         arrow::batch_from_record_batch::<T>(&last).unwrap(),
@@ -35,10 +43,25 @@ fn every_kind_of_field_batches() {
         // Without the sparse tensor, which sends the whole value through `unstack`.
         let dense = |id| {
             let row = row.clone().into_fields();
-            let tensors = (image(id), row.tokens, row.corner, row.text, row.points, row.strokes);
+            let tensors = (
+                image(id),
+                row.tokens,
+                row.corner,
+                row.text,
+                row.points,
+                row.strokes,
+            );
             (
                 tensors,
-                (row.weights, whole(row.by_layer), row.label, row.twice, row.flag, row.shape, row.origin),
+                (
+                    row.weights,
+                    whole(row.by_layer),
+                    row.label,
+                    row.twice,
+                    row.flag,
+                    row.shape,
+                    row.origin,
+                ),
             )
         };
         let rows = [dense(1), dense(2), dense(3)];
@@ -75,8 +98,13 @@ proptest! {
 
 #[test]
 fn a_batch_fills_a_variable_shape_column() {
-    let (columns, rows) = (Columns::<Tokens>::declared().unwrap(), [tokens(3), tokens(3)]);
-    let table = columns.batch_to_record_batch(&batch::stack(&rows).unwrap()).unwrap();
+    let (columns, rows) = (
+        Columns::<Tokens>::declared().unwrap(),
+        [tokens(3), tokens(3)],
+    );
+    let table = columns
+        .batch_to_record_batch(&batch::stack(&rows).unwrap())
+        .unwrap();
     assert_eq!(table, columns.to_record_batch(&rows).unwrap());
 }
 
@@ -89,11 +117,21 @@ fn a_type_that_is_always_a_batch() {
         #[extype(shape = [n])]
         weight: Tensor<f64>,
     }
-    let points = Points::new([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]].into(), [0.1, 0.2, 0.3].into()).unwrap();
+    let points = Points::new(
+        [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]].into(),
+        [0.1, 0.2, 0.3].into(),
+    )
+    .unwrap();
     let columns = Columns::for_batches(&Points::declared_spec()).unwrap();
     let table = columns.batch_to_record_batch(&points).unwrap();
-    assert_eq!((table.num_rows(), &table), (3, &arrow::batch_to_record_batch(&points).unwrap()));
-    assert_eq!(arrow::batch_from_record_batch::<Points>(&table).unwrap(), points);
+    assert_eq!(
+        (table.num_rows(), &table),
+        (3, &arrow::batch_to_record_batch(&points).unwrap())
+    );
+    assert_eq!(
+        arrow::batch_from_record_batch::<Points>(&table).unwrap(),
+        points
+    );
 }
 
 #[test]
@@ -105,7 +143,13 @@ fn a_type_with_its_own_batching_is_stored_as_its_items() {
     }
     impl CustomBatch for Sum {
         fn stack(items: &[&Self]) -> Result<Self> {
-            Self::new(items.iter().flat_map(|item| item.terms().as_slice()).copied().collect())
+            Self::new(
+                items
+                    .iter()
+                    .flat_map(|item| item.terms().as_slice())
+                    .copied()
+                    .collect(),
+            )
         }
         fn len(batch: &Self) -> Result<usize> {
             Ok(batch.terms().len() / 2)
@@ -121,17 +165,27 @@ fn a_type_with_its_own_batching_is_stored_as_its_items() {
 fn a_batch_of_no_rows() {
     let none = batch::slice(&batch::stack(&[tokens(3)]).unwrap(), 0..0).unwrap();
     let table = arrow::batch_to_record_batch(&none).unwrap();
-    assert_eq!(arrow::batch_from_record_batch::<Tokens>(&table).unwrap(), none);
+    assert_eq!(
+        arrow::batch_from_record_batch::<Tokens>(&table).unwrap(),
+        none
+    );
 
-    let outcome = arrow::batch_from_record_batch::<Image>(&arrow::to_record_batch::<Image>([]).unwrap());
-    let message = "rows 0..0: Image.camera: a batch of no rows does not hold this value; read it as rows";
+    let outcome =
+        arrow::batch_from_record_batch::<Image>(&arrow::to_record_batch::<Image>([]).unwrap());
+    let message =
+        "rows 0..0: Image.camera: a batch of no rows does not hold this value; read it as rows";
     assert_fails(outcome, ErrorKind::Invalid, message);
 }
 
 #[test]
 fn rows_that_differ_are_no_batch() {
     #[track_caller]
-    fn differ<T: Field + Debug>(same: T, odd: T, kind: ErrorKind, [path, expected, found]: [&str; 3]) {
+    fn differ<T: Field + Debug>(
+        same: T,
+        odd: T,
+        kind: ErrorKind,
+        [path, expected, found]: [&str; 3],
+    ) {
         let table = arrow::to_record_batch([&same, &same, &odd]).unwrap();
         let message = format!(
             "row 2: {path}expected {expected}, as in the first row of the batch, found {found}; \
@@ -140,13 +194,43 @@ fn rows_that_differ_are_no_batch() {
         assert_fails(arrow::batch_from_record_batch::<T>(&table), kind, &message);
     }
     let right = image(1).with_camera("right".into()).unwrap();
-    differ(image(0), right, ErrorKind::Static, ["Image.camera: ", "\"left\"", "\"right\""]);
-    differ(tokens(1), tokens(2), ErrorKind::Shape, ["Tokens.ids: ", "shape [1]", "shape [2]"]);
-    differ(Some(image(0)), None, ErrorKind::Structure, ["", "a value", "null"]);
-    differ(whole(vec![1]), whole(vec![1, 2]), ErrorKind::Structure, ["Whole.value: ", "1 items", "2 items"]);
+    differ(
+        image(0),
+        right,
+        ErrorKind::Static,
+        ["Image.camera: ", "\"left\"", "\"right\""],
+    );
+    differ(
+        tokens(1),
+        tokens(2),
+        ErrorKind::Shape,
+        ["Tokens.ids: ", "shape [1]", "shape [2]"],
+    );
+    differ(
+        Some(image(0)),
+        None,
+        ErrorKind::Structure,
+        ["", "a value", "null"],
+    );
+    differ(
+        whole(vec![1]),
+        whole(vec![1, 2]),
+        ErrorKind::Structure,
+        ["Whole.value: ", "1 items", "2 items"],
+    );
     differ([1, 2], [1, 3], ErrorKind::Static, ["[1]: ", "2", "3"]);
-    differ(Label::Unknown, Label::Class(1), ErrorKind::Structure, ["Label: ", "\"Unknown\"", "\"Class\""]);
-    differ(BTreeMap::from([(1, ())]), [(2, ())].into(), ErrorKind::Structure, ["", "the key 1", "2"]);
+    differ(
+        Label::Unknown,
+        Label::Class(1),
+        ErrorKind::Structure,
+        ["Label: ", "\"Unknown\"", "\"Class\""],
+    );
+    differ(
+        BTreeMap::from([(1, ())]),
+        [(2, ())].into(),
+        ErrorKind::Structure,
+        ["", "the key 1", "2"],
+    );
     differ(shape![1], shape![_], ErrorKind::Shape, ["", "[1]", "[_]"]);
 }
 
@@ -158,5 +242,8 @@ fn tensors_that_disagree_on_the_rows_are_no_batch() {
         ErrorKind::Shape,
         "1: expected 2 rows, as in 0, found 3",
     );
-    assert_eq!(arrow::batch_to_record_batch(&image(0)).unwrap_err().kind(), ErrorKind::Shape);
+    assert_eq!(
+        arrow::batch_to_record_batch(&image(0)).unwrap_err().kind(),
+        ErrorKind::Shape
+    );
 }

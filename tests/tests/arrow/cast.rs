@@ -7,8 +7,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array};
 use extype::arrow::{self, Columns, Reader, Writer};
 use extype::{
-    DType, DynTensor, ErrorKind, Field, RaggedTensor, Result, SparseTensor, Tensor, TensorSpec, batch, bf16,
-    infer_spec, shape,
+    DType, DynTensor, ErrorKind, Field, RaggedTensor, Result, SparseTensor, Tensor, TensorSpec,
+    batch, bf16, infer_spec, shape,
 };
 use tempfile::NamedTempFile;
 
@@ -22,7 +22,12 @@ fn stored<T: Field>(rows: &[T]) -> NamedTempFile {
 }
 
 fn cast_rows<T: Field>(file: &NamedTempFile) -> Vec<Result<T>> {
-    Reader::open(file.path()).unwrap().cast().rows().unwrap().collect()
+    Reader::open(file.path())
+        .unwrap()
+        .cast()
+        .rows()
+        .unwrap()
+        .collect()
 }
 
 /// Without `cast` the error suggests it, and with it the rows are `expected`.
@@ -30,8 +35,17 @@ fn cast_rows<T: Field>(file: &NamedTempFile) -> Vec<Result<T>> {
 fn converts<S: Field, T: Field + PartialEq + Debug>(rows: &[S], expected: &[T]) {
     let file = stored(rows);
     let message = read::<T>(file.path()).unwrap_err().to_string();
-    assert!(message.ends_with("; `Reader::cast` converts it"), "{message}");
-    assert_eq!(cast_rows(&file).into_iter().collect::<Result<Vec<T>>>().unwrap(), expected);
+    assert!(
+        message.ends_with("; `Reader::cast` converts it"),
+        "{message}"
+    );
+    assert_eq!(
+        cast_rows(&file)
+            .into_iter()
+            .collect::<Result<Vec<T>>>()
+            .unwrap(),
+        expected
+    );
 }
 
 /// Without `cast` the error does not suggest it, and with it the error has this ending.
@@ -39,24 +53,51 @@ fn converts<S: Field, T: Field + PartialEq + Debug>(rows: &[S], expected: &[T]) 
 fn fails<S: Field, T: Field + Debug>(row: S, kind: ErrorKind, ending: &str) {
     let file = stored(&[row]);
     let plain = read::<T>(file.path()).unwrap_err();
-    assert!(plain.kind() == kind && !plain.to_string().contains("cast"), "{plain}");
+    assert!(
+        plain.kind() == kind && !plain.to_string().contains("cast"),
+        "{plain}"
+    );
     let error = cast_rows::<T>(&file).remove(0).unwrap_err();
-    assert!(error.kind() == kind && error.to_string().ends_with(ending), "{error}");
+    assert!(
+        error.kind() == kind && error.to_string().ends_with(ending),
+        "{error}"
+    );
 }
 
 #[test]
 fn tensors_of_every_layout_are_converted() {
     converts(&[Tensor::scalar(0.1f64)], &[Tensor::scalar(0.1f32)]);
-    converts(&[Tensor::from([[1i64, 255]])], &[Tensor::from([[1u8, 255]])]);
-    converts(&[Tensor::from([1i8]), [0, 1].into()], &[Tensor::from([true]), [false, true].into()]);
-    converts(&[Tensor::from([1.5f32])], &[Tensor::from([bf16::from_f32(1.5)])]);
-    converts(&[Some(Tensor::from([2.0f64])), None], &[Some(Tensor::from([2i32])), None]);
-    converts(&[vec![Tensor::from([1u8]), [2].into()]], &[vec![Tensor::from([1.0f32]), [2.0].into()]]);
+    converts(
+        &[Tensor::from([[1i64, 255]])],
+        &[Tensor::from([[1u8, 255]])],
+    );
+    converts(
+        &[Tensor::from([1i8]), [0, 1].into()],
+        &[Tensor::from([true]), [false, true].into()],
+    );
+    converts(
+        &[Tensor::from([1.5f32])],
+        &[Tensor::from([bf16::from_f32(1.5)])],
+    );
+    converts(
+        &[Some(Tensor::from([2.0f64])), None],
+        &[Some(Tensor::from([2i32])), None],
+    );
+    converts(
+        &[vec![Tensor::from([1u8]), [2].into()]],
+        &[vec![Tensor::from([1.0f32]), [2.0].into()]],
+    );
 
     let ragged = RaggedTensor::<i64>::from_rows([vec![1, 2], vec![3]]).unwrap();
-    converts(&[ragged], &[RaggedTensor::<u16>::from_rows([vec![1, 2], vec![3]]).unwrap()]);
+    converts(
+        &[ragged],
+        &[RaggedTensor::<u16>::from_rows([vec![1, 2], vec![3]]).unwrap()],
+    );
     let sparse = SparseTensor::new([[0, 1]], Tensor::from([0.5f64]), [3, 2]).unwrap();
-    converts(&[sparse], &[SparseTensor::new([[0, 1]], Tensor::from([0.5f32]), [3, 2]).unwrap()]);
+    converts(
+        &[sparse],
+        &[SparseTensor::new([[0, 1]], Tensor::from([0.5f32]), [3, 2]).unwrap()],
+    );
 }
 
 #[test]
@@ -67,17 +108,28 @@ fn statics_are_converted() {
     converts(&[u64::MAX], &[u64::MAX as f64]);
     converts(&[1e19f64], &[10_000_000_000_000_000_000u64]);
     converts(&[1u8, 0], &[true, false]);
-    converts(&[BTreeMap::from([(1u8, vec![true])])], &[BTreeMap::from([(1u8, vec![1usize])])]);
+    converts(
+        &[BTreeMap::from([(1u8, vec![true])])],
+        &[BTreeMap::from([(1u8, vec![1usize])])],
+    );
 }
 
 #[test]
 fn what_does_not_fit_is_an_error_and_cast_is_not_suggested() {
     use ErrorKind::{DType, Static};
-    fails::<_, Tensor<u8>>(Tensor::from([1, 300]), DType, "row 0: expected element 1 to fit u8, found 300");
+    fails::<_, Tensor<u8>>(
+        Tensor::from([1, 300]),
+        DType,
+        "row 0: expected element 1 to fit u8, found 300",
+    );
     fails::<_, Tensor<i64>>(Tensor::from([1.5]), DType, "to fit i64, found 1.5");
     fails::<_, Tensor<f32>>(Tensor::from([1e300]), DType, "to fit f32, found 1e300");
     fails::<_, Tensor<i64>>(Tensor::from(["1"]), DType, "cannot cast string to i64");
-    fails::<_, u8>(300.0, Static, "row 0: expected a value that fits u8, found 300.0");
+    fails::<_, u8>(
+        300.0,
+        Static,
+        "row 0: expected a value that fits u8, found 300.0",
+    );
     fails::<_, i32>(f64::NAN, Static, "fits i32, found NaN");
     fails::<_, bool>(2, Static, "fits bool, found 2");
 
@@ -94,11 +146,21 @@ fn what_does_not_fit_is_an_error_and_cast_is_not_suggested() {
 fn a_row_that_does_not_fit_is_named_and_spoils_no_other() {
     let file = stored(&[1i64, 2, 3, 300, 5].map(Tensor::scalar));
     let rows = cast_rows::<Tensor<u8>>(&file);
-    assert_eq!(Vec::from_iter(rows.into_iter().flatten()), [1, 2, 3, 5].map(Tensor::scalar));
+    assert_eq!(
+        Vec::from_iter(rows.into_iter().flatten()),
+        [1, 2, 3, 5].map(Tensor::scalar)
+    );
 
-    let reader = Reader::<Tensor<u8>>::open(file.path()).unwrap().cast().batch_size(2);
+    let reader = Reader::<Tensor<u8>>::open(file.path())
+        .unwrap()
+        .cast()
+        .batch_size(2);
     let mut batches: Vec<_> = reader.batches().unwrap().collect();
-    assert_says(&batches.remove(1).unwrap_err(), ErrorKind::DType, &["row 3: ", "found 300"]);
+    assert_says(
+        &batches.remove(1).unwrap_err(),
+        ErrorKind::DType,
+        &["row 3: ", "found 300"],
+    );
     let rest = batches.into_iter().collect::<Result<Vec<_>>>().unwrap();
     assert_eq!(batch::concat(&rest).unwrap(), Tensor::from([1, 2, 5]));
 }
@@ -106,9 +168,14 @@ fn a_row_that_does_not_fit_is_named_and_spoils_no_other() {
 #[test]
 fn what_lies_under_a_null_is_not_cast() {
     let file = NamedTempFile::new().unwrap();
-    let numbers: ArrayRef = Arc::new(Int64Array::new(vec![-1, 7].into(), Some(vec![false, true].into())));
+    let numbers: ArrayRef = Arc::new(Int64Array::new(
+        vec![-1, 7].into(),
+        Some(vec![false, true].into()),
+    ));
     write_table(file.path(), &table([("value", numbers)]), Stored::Ipc);
-    let rows = cast_rows::<Option<Tensor<u8>>>(&file).into_iter().collect::<Result<Vec<_>>>();
+    let rows = cast_rows::<Option<Tensor<u8>>>(&file)
+        .into_iter()
+        .collect::<Result<Vec<_>>>();
     assert_eq!(rows.unwrap(), [None, Some(Tensor::scalar(7))]);
 }
 
@@ -116,8 +183,18 @@ fn what_lies_under_a_null_is_not_cast() {
 fn a_row_spec_gives_the_dtype_that_a_type_leaves_open() {
     let file = stored(&[Tensor::from([1i64, 2])]);
     let reader = || Reader::<DynTensor>::open(file.path()).unwrap().cast();
-    assert_says(&reader().rows().unwrap_err(), ErrorKind::Invalid, &["`cast` has no dtype", "`row_spec`"]);
+    assert_says(
+        &reader().rows().unwrap_err(),
+        ErrorKind::Invalid,
+        &["`cast` has no dtype", "`row_spec`"],
+    );
 
-    let mut rows = reader().row_spec(TensorSpec::new(DType::F32, shape![_])).rows().unwrap();
-    assert_eq!(rows.next().unwrap().unwrap(), Tensor::from([1.0f32, 2.0]).into());
+    let mut rows = reader()
+        .row_spec(TensorSpec::new(DType::F32, shape![_]))
+        .rows()
+        .unwrap();
+    assert_eq!(
+        rows.next().unwrap().unwrap(),
+        Tensor::from([1.0f32, 2.0]).into()
+    );
 }

@@ -8,7 +8,9 @@ use extype::arrow::{self, Columns, Reader, RecordBatch};
 use extype::{ExtensionType, Field, Result, Tensor, batch};
 use tempfile::NamedTempFile;
 
-use crate::declared_rows::{Output, Rollout, Transition, batches, counting, transitions, write_batches};
+use crate::declared_rows::{
+    Output, Rollout, Transition, batches, counting, transitions, write_batches,
+};
 use crate::stored::fixture;
 use crate::types::{assert_says, read};
 
@@ -41,9 +43,19 @@ struct OldRollout {
 fn rows_that_were_time_steps_are_not_read_as_samples() -> Result<()> {
     let old = OldRollout::new(counting(0, &[2, 2, 2]), counting(0, &[2, 2]))?;
     let file = NamedTempFile::new()?;
-    write_batches(file.path(), &Columns::for_batches(&old.spec())?, std::slice::from_ref(&old));
-    assert_refused::<Rollout>(file.path(), &["Rollout.seen", "cut from axis 1", "its rows on axis 0"]);
-    assert_eq!(batches::<OldRollout>(file.path(), 2)?, std::slice::from_ref(&old));
+    write_batches(
+        file.path(),
+        &Columns::for_batches(&old.spec())?,
+        std::slice::from_ref(&old),
+    );
+    assert_refused::<Rollout>(
+        file.path(),
+        &["Rollout.seen", "cut from axis 1", "its rows on axis 0"],
+    );
+    assert_eq!(
+        batches::<OldRollout>(file.path(), 2)?,
+        std::slice::from_ref(&old)
+    );
 
     #[derive(Clone, Debug, ExtensionType)]
     #[extype(rows = time)]
@@ -70,7 +82,10 @@ fn the_first_releases_crossed_batches_are_not_transposed() {
         #[extype(shape = [layers, batch @ ..])]
         h: T,
     }
-    assert_refused::<Step>(&fixture("crossed-v1.parquet"), &["Step.h", "its rows on axis 0"]);
+    assert_refused::<Step>(
+        &fixture("crossed-v1.parquet"),
+        &["Step.h", "its rows on axis 0"],
+    );
 }
 
 #[test]
@@ -87,7 +102,10 @@ fn a_tensor_that_was_cut_is_not_read_as_shared() -> Result<()> {
     assert_refused::<Output>(file.path(), &["Output.loss", "no axis"]);
 
     let new = Output::new(old.logits().clone(), Tensor::scalar(0.5))?;
-    assert_eq!(arrow::batch_from_record_batch::<Losses>(&arrow::batch_to_record_batch(&new)?)?, old);
+    assert_eq!(
+        arrow::batch_from_record_batch::<Losses>(&arrow::batch_to_record_batch(&new)?)?,
+        old
+    );
     Ok(())
 }
 
@@ -125,9 +143,13 @@ fn another_tools_rows_go_where_the_type_has_them() -> Result<()> {
         let item = item?;
         Sample::new(item.seen().clone(), item.reward().clone())
     });
-    let (schema, columns, _) = arrow::to_record_batch(&samples.collect::<Result<Vec<_>>>()?)?.into_parts();
-    let theirs =
-        RecordBatch::try_new((*schema).clone().with_metadata(HashMap::new()).into(), columns).unwrap();
+    let (schema, columns, _) =
+        arrow::to_record_batch(&samples.collect::<Result<Vec<_>>>()?)?.into_parts();
+    let theirs = RecordBatch::try_new(
+        (*schema).clone().with_metadata(HashMap::new()).into(),
+        columns,
+    )
+    .unwrap();
     assert_eq!(arrow::batch_from_record_batch::<Rollout>(&theirs)?, rollout);
     Ok(())
 }

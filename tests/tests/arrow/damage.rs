@@ -14,7 +14,10 @@ use crate::types::*;
 /// The same rows as a Parquet file, an IPC file and an IPC stream.
 fn samples() -> [Vec<u8>; 3] {
     let (folder, columns) = (tempdir().unwrap(), Columns::declared().unwrap());
-    let (path, options) = (folder.path().join("data"), WriteOptions::new().batch_size(2));
+    let (path, options) = (
+        folder.path().join("data"),
+        WriteOptions::new().batch_size(2),
+    );
     let rows = [0, 2, 1].map(|len| (image(len as i64), Some(tokens(len))));
     let written = |writer: Result<_>| {
         write_all(writer.unwrap(), &rows);
@@ -38,7 +41,10 @@ fn a_file_that_is_cut_short_is_an_error() {
             fs::write(&path, &bytes[..len]).unwrap();
             let error = read::<Row>(&path).unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Format, "{len} bytes: {error}");
-            assert!(error.to_string().starts_with(path.to_str().unwrap()), "{error}");
+            assert!(
+                error.to_string().starts_with(path.to_str().unwrap()),
+                "{error}"
+            );
         }
     }
 }
@@ -47,9 +53,14 @@ fn a_file_that_is_cut_short_is_an_error() {
 fn a_stream_may_end_only_between_messages() {
     let [.., bytes] = samples();
     let count = |len| {
-        Reader::<Row>::ipc_stream(&bytes[..len]).rows()?.try_fold(0, |count, row| row.map(|_| count + 1))
+        Reader::<Row>::ipc_stream(&bytes[..len])
+            .rows()?
+            .try_fold(0, |count, row| row.map(|_| count + 1))
     };
-    assert_eq!(Vec::from_iter((0..=bytes.len()).flat_map(count)), [0, 2, 3, 3]);
+    assert_eq!(
+        Vec::from_iter((0..=bytes.len()).flat_map(count)),
+        [0, 2, 3, 3]
+    );
 }
 
 #[test]
@@ -85,7 +96,10 @@ fn rows_under_counts(in_file: i64, in_group: i64) -> Vec<Result<i64>> {
     write_parquet(file.path(), &[7i64, 8, 9]);
     let mut bytes = fs::read(file.path()).unwrap();
     // Each count is a Thrift field of two bytes. The file's comes first, then a column's, then the group's.
-    let fields = bytes.windows(2).enumerate().filter(|(_, field)| *field == [0x16, 3 * 2]);
+    let fields = bytes
+        .windows(2)
+        .enumerate()
+        .filter(|(_, field)| *field == [0x16, 3 * 2]);
     let places: Vec<usize> = fields.map(|(at, _)| at + 1).collect();
     assert_eq!(places.len(), 3);
     bytes[places[0]] = in_file as u8 * 2;
@@ -99,8 +113,12 @@ fn rows_under_counts(in_file: i64, in_group: i64) -> Vec<Result<i64>> {
     let rows: Vec<Result<i64>> = reader().rows().unwrap().collect();
     // A shuffle gives the same rows and errors.
     let shuffled: Vec<_> = reader().shuffle(8192, 1).rows().unwrap().collect();
-    let texts = |rows: &[Result<i64>]| BTreeSet::from_iter(rows.iter().map(|row| format!("{row:?}")));
-    assert_eq!((shuffled.len(), texts(&shuffled)), (rows.len(), texts(&rows)));
+    let texts =
+        |rows: &[Result<i64>]| BTreeSet::from_iter(rows.iter().map(|row| format!("{row:?}")));
+    assert_eq!(
+        (shuffled.len(), texts(&shuffled)),
+        (rows.len(), texts(&rows))
+    );
     rows
 }
 
@@ -125,7 +143,13 @@ fn a_footer_that_miscounts_loses_no_rows_in_silence() {
 fn big_endian_stream() -> Vec<u8> {
     let mut builder = flatbuffers::FlatBufferBuilder::new();
     let name = Some(builder.create_string("value"));
-    let int = ipc::Int::create(&mut builder, &ipc::IntArgs { bitWidth: 64, is_signed: true });
+    let int = ipc::Int::create(
+        &mut builder,
+        &ipc::IntArgs {
+            bitWidth: 64,
+            is_signed: true,
+        },
+    );
     let field = ipc::FieldArgs {
         name,
         type_type: ipc::Type::Int,
@@ -134,19 +158,36 @@ fn big_endian_stream() -> Vec<u8> {
     };
     let field = ipc::Field::create(&mut builder, &field);
     let fields = Some(builder.create_vector(&[field]));
-    let schema = ipc::SchemaArgs { endianness: ipc::Endianness::Big, fields, ..<_>::default() };
+    let schema = ipc::SchemaArgs {
+        endianness: ipc::Endianness::Big,
+        fields,
+        ..<_>::default()
+    };
     let header = Some(ipc::Schema::create(&mut builder, &schema).as_union_value());
     let header_type = ipc::MessageHeader::Schema;
-    let message =
-        ipc::MessageArgs { version: ipc::MetadataVersion::V5, header_type, header, ..<_>::default() };
+    let message = ipc::MessageArgs {
+        version: ipc::MetadataVersion::V5,
+        header_type,
+        header,
+        ..<_>::default()
+    };
     let message = ipc::Message::create(&mut builder, &message);
     builder.finish(message, None);
     let schema = builder.finished_data();
 
     let mut ours = Vec::new();
-    write_all(Writer::ipc_stream(&mut ours, &Columns::declared().unwrap()).unwrap(), &[1i64.swap_bytes()]);
+    write_all(
+        Writer::ipc_stream(&mut ours, &Columns::declared().unwrap()).unwrap(),
+        &[1i64.swap_bytes()],
+    );
     let rows_start = 8 + u32::from_le_bytes(ours[4..8].try_into().unwrap()) as usize;
-    [&[0xFF; 4], &(schema.len() as u32).to_le_bytes(), schema, &ours[rows_start..]].concat()
+    [
+        &[0xFF; 4],
+        &(schema.len() as u32).to_le_bytes(),
+        schema,
+        &ours[rows_start..],
+    ]
+    .concat()
 }
 
 #[test]
@@ -157,8 +198,15 @@ fn a_big_endian_stream_is_refused() {
     fs::write(file.path(), &bytes).unwrap();
     // The second stream is of the older form, without a marker.
     let streams = [&bytes[..], &bytes[4..]].map(Reader::<i64>::ipc_stream);
-    for reader in streams.into_iter().chain([Reader::open(file.path()).unwrap()]) {
+    for reader in streams
+        .into_iter()
+        .chain([Reader::open(file.path()).unwrap()])
+    {
         let rows: Result<Vec<_>> = reader.rows().unwrap().collect();
-        assert_says(&rows.unwrap_err(), ErrorKind::Format, &["found big-endian data"]);
+        assert_says(
+            &rows.unwrap_err(),
+            ErrorKind::Format,
+            &["found big-endian data"],
+        );
     }
 }

@@ -10,7 +10,8 @@ use arrow_array::{ArrayRef, Int32Array, StringArray};
 use extype::ErrorKind::{Invalid, Shape};
 use extype::arrow::{self, Columns, Reader, Writer};
 use extype::{
-    ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, TensorShape, batch, shape, spec_of,
+    ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, TensorShape, batch, shape,
+    spec_of,
 };
 use tempfile::NamedTempFile;
 
@@ -55,7 +56,9 @@ pub fn transitions(layers: usize, rows: usize) -> Transition {
 
 pub fn write_batches<B: Field>(path: &Path, columns: &Columns<B>, batches: &[B]) {
     let mut writer = Writer::parquet(path, columns).unwrap();
-    batches.iter().for_each(|batch| writer.write_batch(batch).unwrap());
+    batches
+        .iter()
+        .for_each(|batch| writer.write_batch(batch).unwrap());
     writer.finish().unwrap();
 }
 
@@ -79,12 +82,23 @@ fn assert_batch_comes_back<B: Field + PartialEq + Debug>(value: &B) {
             let mut writer = start(file.path(), &columns).unwrap();
             writer.write_batch(value).unwrap();
             writer.finish().unwrap();
-            assert_eq!(batches::<B>(file.path(), rows).unwrap(), std::slice::from_ref(value));
+            assert_eq!(
+                batches::<B>(file.path(), rows).unwrap(),
+                std::slice::from_ref(value)
+            );
             assert_eq!(batches::<B>(file.path(), 1).unwrap(), singles);
 
-            let mut shuffled = Reader::<B>::open(file.path()).unwrap().shuffle(rows, 3).batches().unwrap();
-            let shuffled = batch::split(&shuffled.next().unwrap().unwrap(), &vec![1; rows]).unwrap();
-            assert!(singles.iter().all(|single| shuffled.contains(single)), "{shuffled:?}");
+            let mut shuffled = Reader::<B>::open(file.path())
+                .unwrap()
+                .shuffle(rows, 3)
+                .batches()
+                .unwrap();
+            let shuffled =
+                batch::split(&shuffled.next().unwrap().unwrap(), &vec![1; rows]).unwrap();
+            assert!(
+                singles.iter().all(|single| shuffled.contains(single)),
+                "{shuffled:?}"
+            );
         }
     }
 }
@@ -94,7 +108,10 @@ fn assert_batch_comes_back<B: Field + PartialEq + Debug>(value: &B) {
 fn assert_items_come_back<B: Field + PartialEq + Debug>(value: &B) {
     assert_batch_comes_back(value);
     let items: Vec<B> = batch::unstack(value).collect::<Result<_>>().unwrap();
-    assert_eq!(arrow::from_record_batch::<B>(&arrow::batch_to_record_batch(value).unwrap()).unwrap(), items);
+    assert_eq!(
+        arrow::from_record_batch::<B>(&arrow::batch_to_record_batch(value).unwrap()).unwrap(),
+        items
+    );
     assert_eq!(
         &arrow::batch_from_record_batch::<B>(&arrow::to_record_batch(&items).unwrap()).unwrap(),
         value
@@ -108,9 +125,19 @@ fn a_recurrent_state_inside_a_transition() -> Result<()> {
     }
     let value = transitions(2, 3);
     let file = NamedTempFile::new()?;
-    write_batches(file.path(), &Columns::declared()?, &[value.clone(), value.clone()]);
-    assert_eq!(batches::<Transition>(file.path(), 6)?, [batch::concat([&value, &value])?]);
-    assert_eq!(read::<Transition>(file.path())?[4], batch::index(&value, 1)?);
+    write_batches(
+        file.path(),
+        &Columns::declared()?,
+        &[value.clone(), value.clone()],
+    );
+    assert_eq!(
+        batches::<Transition>(file.path(), 6)?,
+        [batch::concat([&value, &value])?]
+    );
+    assert_eq!(
+        read::<Transition>(file.path())?[4],
+        batch::index(&value, 1)?
+    );
     Ok(())
 }
 
@@ -127,14 +154,20 @@ pub struct Rollout {
 fn a_time_major_rollout_has_a_row_for_each_sample() -> Result<()> {
     let rollout = Rollout::new(counting(0, &[3, 3, 2]), counting(0, &[3, 3]))?;
     assert_items_come_back(&rollout);
-    assert_items_come_back(&Rollout::new(counting(0, &[4, 2, 3, 2]), counting(0, &[4, 2, 3]))?);
+    assert_items_come_back(&Rollout::new(
+        counting(0, &[4, 2, 3, 2]),
+        counting(0, &[4, 2, 3]),
+    )?);
 
     let table = arrow::batch_to_record_batch(&rollout)?;
     let rewards = table["reward"].as_fixed_size_list().value(1);
     assert_eq!(rewards.as_primitive::<Int32Type>().values(), &[1, 4, 7]);
 
     let empty = batch::slice(&rollout, 0..0)?;
-    assert_eq!(arrow::batch_from_record_batch::<Rollout>(&arrow::batch_to_record_batch(&empty)?)?, empty);
+    assert_eq!(
+        arrow::batch_from_record_batch::<Rollout>(&arrow::batch_to_record_batch(&empty)?)?,
+        empty
+    );
     Ok(())
 }
 
@@ -153,13 +186,26 @@ fn a_shared_loss_is_in_every_row_and_once_in_a_batch() -> Result<()> {
 
     let file = NamedTempFile::new()?;
     let written = [output(0.5)?, output(0.25)?];
-    write_batches(file.path(), &Columns::for_batches(&written[0].spec())?, &written);
+    write_batches(
+        file.path(),
+        &Columns::for_batches(&written[0].spec())?,
+        &written,
+    );
     assert_eq!(batches::<Output>(file.path(), 3)?, written);
     let error = batches::<Output>(file.path(), 4).unwrap_err();
-    assert_says(&error, Invalid, &["row 3: Output.loss", "the same `shared` tensor"]);
+    assert_says(
+        &error,
+        Invalid,
+        &["row 3: Output.loss", "the same `shared` tensor"],
+    );
 
     let diverged = arrow::batch_to_record_batch(&output(f32::NAN)?)?;
-    assert!(arrow::batch_from_record_batch::<Output>(&diverged)?.loss().as_slice()[0].is_nan());
+    assert!(
+        arrow::batch_from_record_batch::<Output>(&diverged)?
+            .loss()
+            .as_slice()[0]
+            .is_nan()
+    );
     Ok(())
 }
 
@@ -174,13 +220,26 @@ fn anything_may_be_shared() -> Result<()> {
         rest: Rest,
     }
     let ragged = RaggedTensor::from_row_splits(counting(0, &[3]), [0i64, 1, 3])?;
-    let rest = (vec![counting(0, &[3]), counting(5, &[2])], None, ragged, shape![3, _]);
+    let rest = (
+        vec![counting(0, &[3]), counting(5, &[2])],
+        None,
+        ragged,
+        shape![3, _],
+    );
     let kept = Kept::new(counting(0, &[3]), rest)?;
     let error = arrow::batch_to_record_batch(&kept).unwrap_err();
-    assert!(error.to_string().contains("a column needs a rank"), "{error}");
+    assert!(
+        error.to_string().contains("a column needs a rank"),
+        "{error}"
+    );
 
     let (tensors, _, ragged, shape) = kept.rest().clone();
-    assert_items_come_back(&kept.with_rest((tensors, Some(counting(9, &[3, 3])), ragged, shape))?);
+    assert_items_come_back(&kept.with_rest((
+        tensors,
+        Some(counting(9, &[3, 3])),
+        ragged,
+        shape,
+    ))?);
     Ok(())
 }
 
@@ -197,8 +256,16 @@ struct Requests {
 
 fn requests(dims: &[usize]) -> Requests {
     let seed = counting(0, dims);
-    let ids = seed.as_slice().iter().map(|seed| format!("r{seed}")).collect();
-    let limits = seed.as_slice().iter().map(|&seed| (seed % 2 == 1).then_some(seed)).collect();
+    let ids = seed
+        .as_slice()
+        .iter()
+        .map(|seed| format!("r{seed}"))
+        .collect();
+    let limits = seed
+        .as_slice()
+        .iter()
+        .map(|&seed| (seed % 2 == 1).then_some(seed))
+        .collect();
     Requests::new(seed, ids, limits).unwrap()
 }
 
@@ -208,7 +275,10 @@ fn requests_keep_their_own_ids_and_options() -> Result<()> {
     assert_items_come_back(&requests(&[3, 2]));
 
     let file = NamedTempFile::new()?;
-    write_parquet(file.path(), &batch::unstack(&requests(&[3])).collect::<Result<Vec<_>>>()?);
+    write_parquet(
+        file.path(),
+        &batch::unstack(&requests(&[3])).collect::<Result<Vec<_>>>()?,
+    );
     assert_eq!(batches::<Requests>(file.path(), 3)?, [requests(&[3])]);
     Ok(())
 }
@@ -216,12 +286,24 @@ fn requests_keep_their_own_ids_and_options() -> Result<()> {
 #[test]
 fn another_tools_plain_columns_are_one_entry_in_each_row() -> Result<()> {
     let theirs = table([
-        ("seed", Arc::new(Int32Array::from(vec![0, 1, 2])) as ArrayRef),
+        (
+            "seed",
+            Arc::new(Int32Array::from(vec![0, 1, 2])) as ArrayRef,
+        ),
         ("id", Arc::new(StringArray::from(vec!["r0", "r1", "r2"]))),
-        ("limit", Arc::new(Int32Array::from(vec![None, Some(1), None]))),
+        (
+            "limit",
+            Arc::new(Int32Array::from(vec![None, Some(1), None])),
+        ),
     ]);
-    assert_eq!(arrow::batch_from_record_batch::<Requests>(&theirs)?, requests(&[3]));
-    assert_eq!(arrow::from_record_batch::<Requests>(&theirs)?[1], batch::index(&requests(&[3]), 1)?);
+    assert_eq!(
+        arrow::batch_from_record_batch::<Requests>(&theirs)?,
+        requests(&[3])
+    );
+    assert_eq!(
+        arrow::from_record_batch::<Requests>(&theirs)?[1],
+        batch::index(&requests(&[3]), 1)?
+    );
     Ok(())
 }
 
@@ -233,9 +315,16 @@ fn entries_may_be_uneven_tensors_also_beside_a_sparse_one() -> Result<()> {
         #[extype(len = batch)]
         tokens: Vec<T>,
     }
-    let prompts = Prompts::new(vec![counting(0, &[2]), counting(5, &[3]), counting(9, &[1])])?;
+    let prompts = Prompts::new(vec![
+        counting(0, &[2]),
+        counting(5, &[3]),
+        counting(9, &[1]),
+    ])?;
     assert_items_come_back(&prompts);
-    assert_items_come_back(&(prompts.clone(), SparseTensor::from_dense(&counting(0, &[3, 2]))?));
+    assert_items_come_back(&(
+        prompts.clone(),
+        SparseTensor::from_dense(&counting(0, &[3, 2]))?,
+    ));
 
     let one_row = arrow::to_record_batch([&prompts])?;
     let error = arrow::batch_from_record_batch::<Prompts>(&one_row).unwrap_err();
@@ -263,10 +352,20 @@ fn rows_under_a_plain_name_are_read_as_batches() -> Result<()> {
     assert_batch_comes_back(&plain());
 
     let file = NamedTempFile::new()?;
-    write_batches(file.path(), &Columns::for_batches(&Plain::declared_spec())?, &[plain()]);
-    let with_spec = Reader::<Plain>::open(file.path())?.row_spec(plain().spec()).batches()?;
+    write_batches(
+        file.path(),
+        &Columns::for_batches(&Plain::declared_spec())?,
+        &[plain()],
+    );
+    let with_spec = Reader::<Plain>::open(file.path())?
+        .row_spec(plain().spec())
+        .batches()?;
     assert_eq!(with_spec.collect::<Result<Vec<_>>>()?, [plain()]);
-    assert_says(&read::<Plain>(file.path()).unwrap_err(), Shape, &["Plain.h", "read it as batches"]);
+    assert_says(
+        &read::<Plain>(file.path()).unwrap_err(),
+        Shape,
+        &["Plain.h", "read it as batches"],
+    );
 
     #[derive(Clone, Debug, ExtensionType)]
     #[extype(rows = batch)]
@@ -282,7 +381,11 @@ fn rows_under_a_plain_name_are_read_as_batches() -> Result<()> {
 fn a_value_with_a_plain_name_can_also_be_one_row() -> Result<()> {
     let file = NamedTempFile::new()?;
     let mut writer = Writer::parquet(file.path(), &Columns::declared()?)?;
-    assert_says(&writer.write_batch(&plain()).unwrap_err(), Shape, &["`Columns::for_batches`"]);
+    assert_says(
+        &writer.write_batch(&plain()).unwrap_err(),
+        Shape,
+        &["`Columns::for_batches`"],
+    );
     write_all(writer, &[plain(), plain()]);
     assert_eq!(read::<Plain>(file.path())?, [plain(), plain()]);
     assert_eq!(batches::<Plain>(file.path(), 2).unwrap_err().kind(), Shape);

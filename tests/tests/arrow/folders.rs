@@ -38,21 +38,48 @@ const README: (&str, &str) = ("README.md", "# A data set\n");
 
 #[test]
 fn what_describes_the_data_is_passed_over() {
-    let data = ["data/train-00000-of-00002.parquet", "data/train-00001-of-00002-9f.parquet"];
-    let others =
-        [README, ("dataset_info.json", "{}"), ("LICENSE", ""), ("assets/a.PNG", ""), ("load.py", "")];
+    let data = [
+        "data/train-00000-of-00002.parquet",
+        "data/train-00001-of-00002-9f.parquet",
+    ];
+    let others = [
+        README,
+        ("dataset_info.json", "{}"),
+        ("LICENSE", ""),
+        ("assets/a.PNG", ""),
+        ("load.py", ""),
+    ];
     assert_eq!(numbers(&data, &others).unwrap(), [0, 1]);
     assert_eq!(numbers(&["a.json", "b.md"], &[README]).unwrap(), [0, 1]);
-    assert_eq!(numbers(&["a", "b"], &[("state.json", "[]")]).unwrap(), [0, 1]);
-    assert_eq!(numbers(&["a-train.arrow", "cache-1f.arrow"], &[("dataset_info.json", "{}")]).unwrap(), [0]);
+    assert_eq!(
+        numbers(&["a", "b"], &[("state.json", "[]")]).unwrap(),
+        [0, 1]
+    );
+    assert_eq!(
+        numbers(
+            &["a-train.arrow", "cache-1f.arrow"],
+            &[("dataset_info.json", "{}")]
+        )
+        .unwrap(),
+        [0]
+    );
     assert_eq!(numbers(&[], &[README]).unwrap_err().kind(), ErrorKind::Io);
 }
 
 #[test]
 fn what_may_hold_rows_is_never_passed_over() {
-    for name in ["b.parquet", "b.arrow", "b", "b.csv", "b.jsonl", "part-1.json", "a-1-of-2.json"] {
+    for name in [
+        "b.parquet",
+        "b.arrow",
+        "b",
+        "b.csv",
+        "b.jsonl",
+        "part-1.json",
+        "a-1-of-2.json",
+    ] {
         for text in ["", "PAR1", "version 1"] {
-            let error = numbers(&[&name.replace(['b', '1'], "0")], &[README, (name, text)]).unwrap_err();
+            let error =
+                numbers(&[&name.replace(['b', '1'], "0")], &[README, (name, text)]).unwrap_err();
             assert_says(&error, ErrorKind::Format, &[name]);
         }
     }
@@ -62,14 +89,30 @@ fn what_may_hold_rows_is_never_passed_over() {
 fn a_state_that_cannot_be_followed_is_an_error() {
     for (state, kind) in [
         (r#"{"_data_files": [{"filename": "a"#, ErrorKind::Format),
-        (r#"{"_data_files": [{"filename": "../a"}]}"#, ErrorKind::Format),
-        (r#"{"_data_files": [{"filename": "a"}], "_indices_data_files": [{}]}"#, ErrorKind::Unsupported),
+        (
+            r#"{"_data_files": [{"filename": "../a"}]}"#,
+            ErrorKind::Format,
+        ),
+        (
+            r#"{"_data_files": [{"filename": "a"}], "_indices_data_files": [{}]}"#,
+            ErrorKind::Unsupported,
+        ),
     ] {
-        assert_says(&numbers(&["a"], &[("state.json", state)]).unwrap_err(), kind, &["state.json: "]);
+        assert_says(
+            &numbers(&["a"], &[("state.json", state)]).unwrap_err(),
+            kind,
+            &["state.json: "],
+        );
     }
     let listed = r#"{"_data_files": [{"filename": "b"}, {"filename": "a"}]}"#;
-    assert_eq!(numbers(&["a", "b", "c"], &[("state.json", listed)]).unwrap(), [1, 0]);
-    assert_eq!(numbers(&["a"], &[("state.json", r#"{"_data_files": []}"#)]).unwrap(), [0; 0]);
+    assert_eq!(
+        numbers(&["a", "b", "c"], &[("state.json", listed)]).unwrap(),
+        [1, 0]
+    );
+    assert_eq!(
+        numbers(&["a"], &[("state.json", r#"{"_data_files": []}"#)]).unwrap(),
+        [0; 0]
+    );
 }
 
 const CARD: (&str, &str) = (
@@ -80,14 +123,47 @@ const CARD: (&str, &str) = (
 
 #[test]
 fn several_splits_are_listed_with_a_way_to_open_one() {
-    let info = ("dataset_info.json", r#"{"splits": {"easy": {}, "hard": {}}}"#);
+    let info = (
+        "dataset_info.json",
+        r#"{"splits": {"easy": {}, "hard": {}}}"#,
+    );
     for (data, other, titles) in [
-        (["data/test-00000-of-00001.parquet", "data/train-00000-of-00001.parquet"], README, "test, train"),
-        (["data/easy-00000-of-00001.parquet", "data/hard-00000-of-00001.parquet"], README, "easy, hard"),
-        (["my_dev.parquet", "my_train2.parquet"], README, "dev, train"),
-        (["test/a/0.parquet", "train/0.parquet"], README, "test, train"),
-        (["en/train-0-of-1.parquet", "fr/train-0-of-1.parquet"], README, "en/train, fr/train"),
-        (["extra.parquet", "train.parquet"], README, "extra.parquet, train"),
+        (
+            [
+                "data/test-00000-of-00001.parquet",
+                "data/train-00000-of-00001.parquet",
+            ],
+            README,
+            "test, train",
+        ),
+        (
+            [
+                "data/easy-00000-of-00001.parquet",
+                "data/hard-00000-of-00001.parquet",
+            ],
+            README,
+            "easy, hard",
+        ),
+        (
+            ["my_dev.parquet", "my_train2.parquet"],
+            README,
+            "dev, train",
+        ),
+        (
+            ["test/a/0.parquet", "train/0.parquet"],
+            README,
+            "test, train",
+        ),
+        (
+            ["en/train-0-of-1.parquet", "fr/train-0-of-1.parquet"],
+            README,
+            "en/train, fr/train",
+        ),
+        (
+            ["extra.parquet", "train.parquet"],
+            README,
+            "extra.parquet, train",
+        ),
         (["a/data-0-of-1.arrow", "b/dataset.arrow"], README, "a, b"),
         (["set-easy.arrow", "set-hard.arrow"], info, "easy, hard"),
         (["easy/0.parquet", "hard/0.parquet"], CARD, "easy, hard"),
@@ -98,22 +174,43 @@ fn several_splits_are_listed_with_a_way_to_open_one() {
         assert_says(
             &error,
             ErrorKind::Invalid,
-            &[&format!("expected one split, found {titles}; "), "`Reader::open_files`"],
+            &[
+                &format!("expected one split, found {titles}; "),
+                "`Reader::open_files`",
+            ],
         );
-        assert_eq!(read::<i64>(error.to_string().split_once("such as ").unwrap().1).unwrap(), [0]);
+        assert_eq!(
+            read::<i64>(error.to_string().split_once("such as ").unwrap().1).unwrap(),
+            [0]
+        );
     }
 }
 
 #[test]
 fn a_split_without_a_path_of_its_own_opens_by_its_files() {
-    let shards = folder(&["test-0-of-2.parquet", "test-1-of-2.parquet", "train-0-of-1.parquet"], &[README]);
+    let shards = folder(
+        &[
+            "test-0-of-2.parquet",
+            "test-1-of-2.parquet",
+            "train-0-of-1.parquet",
+        ],
+        &[README],
+    );
     let message = Reader::<i64>::open(shards.path()).unwrap_err().to_string();
-    let (_, files) = message.split_once("`Reader::open_files`, such as ").unwrap();
+    let (_, files) = message
+        .split_once("`Reader::open_files`, such as ")
+        .unwrap();
     assert_eq!(read_files::<i64>(files.split(", ")).unwrap(), [0, 1]);
 
-    let many: Vec<String> = (0..6).map(|at| format!("{}-{at}-of-9", ["dev", "train"][at / 5])).collect();
+    let many: Vec<String> = (0..6)
+        .map(|at| format!("{}-{at}-of-9", ["dev", "train"][at / 5]))
+        .collect();
     let error = numbers(&Vec::from_iter(many.iter().map(String::as_str)), &[README]).unwrap_err();
-    assert_says(&error, ErrorKind::Invalid, &["dev-2-of-9 and the 2 others of that split"]);
+    assert_says(
+        &error,
+        ErrorKind::Invalid,
+        &["dev-2-of-9 and the 2 others of that split"],
+    );
 }
 
 fn read_files<T: Field>(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Vec<T>> {
@@ -138,7 +235,8 @@ fn chosen_files_keep_the_columns_of_their_folders() {
         site: String,
     }
     let folder = folder(&["site=a/x/0", "site=a/site=b/1", "plain/2"], &[]);
-    let paths = ["site=a/x/0", "site=a/site=b/1", "site=a/../plain/2"].map(|name| folder.path().join(name));
+    let paths =
+        ["site=a/x/0", "site=a/site=b/1", "site=a/../plain/2"].map(|name| folder.path().join(name));
     let rows = read_files::<Keyed>(paths).unwrap();
     assert_eq!(Vec::from_iter(rows.iter().map(Keyed::site)), ["a", "b", ""]);
 }
@@ -146,19 +244,40 @@ fn chosen_files_keep_the_columns_of_their_folders() {
 #[test]
 fn a_list_that_is_not_of_distinct_files_is_refused() {
     let folder = folder(&["a", "b/c"], &[README]);
-    let open = |names: &[&str]| read_files::<i64>(names.iter().map(|name| folder.path().join(name)));
+    let open =
+        |names: &[&str]| read_files::<i64>(names.iter().map(|name| folder.path().join(name)));
     let mut cases = vec![
         (&[][..], ErrorKind::Invalid, "expected at least one file"),
-        (&["a", "b/c", "a"], ErrorKind::Invalid, "a: expected each file once"),
-        (&["a", "b/../a"], ErrorKind::Invalid, "b/../a: expected each file once"),
-        (&["b"], ErrorKind::Invalid, "b: expected a file, found a folder"),
+        (
+            &["a", "b/c", "a"],
+            ErrorKind::Invalid,
+            "a: expected each file once",
+        ),
+        (
+            &["a", "b/../a"],
+            ErrorKind::Invalid,
+            "b/../a: expected each file once",
+        ),
+        (
+            &["b"],
+            ErrorKind::Invalid,
+            "b: expected a file, found a folder",
+        ),
         (&["a", "gone"], ErrorKind::Io, "gone: "),
-        (&["a", "README.md"], ErrorKind::Format, "README.md: expected a Parquet or Arrow IPC file"),
+        (
+            &["a", "README.md"],
+            ErrorKind::Format,
+            "README.md: expected a Parquet or Arrow IPC file",
+        ),
     ];
     #[cfg(unix)]
     {
         std::os::unix::fs::symlink("a", folder.path().join("link")).unwrap();
-        cases.push((&["a", "link"], ErrorKind::Invalid, "link: expected each file once"));
+        cases.push((
+            &["a", "link"],
+            ErrorKind::Invalid,
+            "link: expected each file once",
+        ));
     }
     for (names, kind, message) in cases {
         assert_says(&open(names).unwrap_err(), kind, &[message]);
@@ -168,12 +287,25 @@ fn a_list_that_is_not_of_distinct_files_is_refused() {
 #[test]
 fn chosen_files_of_a_delta_table_must_hold_its_rows() {
     let deleted = json!({"add": {"path": "k=1/c", "deletionVector": {"cardinality": 1}}});
-    let log = [add("a"), add("k=1/b"), deleted].map(|action| action.to_string()).join("\n");
-    let table = folder(&["a", "k=1/b", "k=1/c", "old"], &[("_delta_log/0.json", &log)]);
+    let log = [add("a"), add("k=1/b"), deleted]
+        .map(|action| action.to_string())
+        .join("\n");
+    let table = folder(
+        &["a", "k=1/b", "k=1/c", "old"],
+        &[("_delta_log/0.json", &log)],
+    );
     let open = |names: &[&str]| read_files::<i64>(names.iter().map(|name| table.path().join(name)));
     assert_eq!(open(&["k=1/b", "a"]).unwrap(), [1, 0]);
-    assert_says(&open(&["a", "k=1/c"]).unwrap_err(), ErrorKind::Unsupported, &["k=1/c as deleted"]);
-    assert_says(&open(&["old"]).unwrap_err(), ErrorKind::Format, &["old, which the Delta log does not list"]);
+    assert_says(
+        &open(&["a", "k=1/c"]).unwrap_err(),
+        ErrorKind::Unsupported,
+        &["k=1/c as deleted"],
+    );
+    assert_says(
+        &open(&["old"]).unwrap_err(),
+        ErrorKind::Format,
+        &["old, which the Delta log does not list"],
+    );
 }
 
 #[test]
@@ -182,7 +314,10 @@ fn one_split_reads_whatever_its_layout() {
         (["train/a/0.parquet", "train/b/0.parquet"], README),
         (["2024/contest.parquet", "2025/trainee.parquet"], README),
         (["split=test/0.parquet", "split=train/0.parquet"], README),
-        (["year=1/train-0-of-1.parquet", "year=2/train-0-of-1.parquet"], README),
+        (
+            ["year=1/train-0-of-1.parquet", "year=2/train-0-of-1.parquet"],
+            README,
+        ),
         (["easy-0.parquet", "easy-1.parquet"], CARD),
     ] {
         assert_eq!(numbers(&data, &[other]).unwrap(), [0, 1], "{data:?}");
@@ -191,8 +326,15 @@ fn one_split_reads_whatever_its_layout() {
 
 #[test]
 fn a_folder_of_data_files_alone_is_one_data_set() {
-    let data = ["cache-1.arrow", "test-00000-of-00001.parquet", "train/0.parquet"];
-    assert_eq!(numbers(&data, &[(".gitattributes", ""), ("_SUCCESS", "")]).unwrap(), [0, 1, 2]);
+    let data = [
+        "cache-1.arrow",
+        "test-00000-of-00001.parquet",
+        "train/0.parquet",
+    ];
+    assert_eq!(
+        numbers(&data, &[(".gitattributes", ""), ("_SUCCESS", "")]).unwrap(),
+        [0, 1, 2]
+    );
 }
 
 #[test]
@@ -204,13 +346,27 @@ fn the_files_of_a_data_set_count_time_in_one_unit() {
         Arc::new(TimestampMicrosecondArray::from(vec![3000])),
     ];
     for (name, column) in ["a", "b", "c"].into_iter().zip(columns) {
-        write_table(&folder.path().join(name), &table([("value", column)]), Stored::Parquet);
+        write_table(
+            &folder.path().join(name),
+            &table([("value", column)]),
+            Stored::Parquet,
+        );
     }
-    let mut rows: Vec<_> = Reader::<i64>::open(folder.path()).unwrap().rows().unwrap().collect();
-    let message =
-        "c: expected the column \"value\" in milliseconds, as in an earlier file, found microseconds";
-    assert_says(&rows.pop().unwrap().unwrap_err(), ErrorKind::DType, &[message]);
-    assert_eq!(rows.into_iter().collect::<Result<Vec<_>>>().unwrap(), [1, 2]);
+    let mut rows: Vec<_> = Reader::<i64>::open(folder.path())
+        .unwrap()
+        .rows()
+        .unwrap()
+        .collect();
+    let message = "c: expected the column \"value\" in milliseconds, as in an earlier file, found microseconds";
+    assert_says(
+        &rows.pop().unwrap().unwrap_err(),
+        ErrorKind::DType,
+        &[message],
+    );
+    assert_eq!(
+        rows.into_iter().collect::<Result<Vec<_>>>().unwrap(),
+        [1, 2]
+    );
 }
 
 /// Reads a folder that holds the table `t`: its data files, and the actions in each file of its log.
@@ -219,7 +375,11 @@ fn delta(data: &[&str], log: &[(&str, &[Value])]) -> Result<Vec<i64>> {
     let folder = folder(&Vec::from_iter(data.iter().map(String::as_str)), &[]);
     for (name, actions) in log {
         let lines: Vec<String> = actions.iter().map(Value::to_string).collect();
-        fs::write(made(folder.path(), &format!("t/_delta_log/{name}")), lines.join("\n")).unwrap();
+        fs::write(
+            made(folder.path(), &format!("t/_delta_log/{name}")),
+            lines.join("\n"),
+        )
+        .unwrap();
     }
     read(folder.path())
 }
@@ -235,11 +395,28 @@ fn remove(path: &str) -> Value {
 #[test]
 fn a_delta_table_reads_if_its_log_lists_its_files() {
     assert_eq!(
-        delta(&["a", "b c"], &[("0.json", &[add("a")]), ("1.json", &[add("b%20c")])]).unwrap(),
+        delta(
+            &["a", "b c"],
+            &[("0.json", &[add("a")]), ("1.json", &[add("b%20c")])]
+        )
+        .unwrap(),
         [0, 1]
     );
-    assert_eq!(delta(&["a"], &[("0.json", &[add("a")]), ("1.json", &[add("a"), remove("a")])]).unwrap(), [0]);
-    assert_eq!(delta(&[], &[("0.json", &[add("a")]), ("1.json", &[remove("a")])]).unwrap(), [0; 0]);
+    assert_eq!(
+        delta(
+            &["a"],
+            &[
+                ("0.json", &[add("a")]),
+                ("1.json", &[add("a"), remove("a")])
+            ]
+        )
+        .unwrap(),
+        [0]
+    );
+    assert_eq!(
+        delta(&[], &[("0.json", &[add("a")]), ("1.json", &[remove("a")])]).unwrap(),
+        [0; 0]
+    );
 
     let sidecar = json!({"sidecar": {"path": "s.json"}});
     let log: [(_, &[_]); 4] = [
@@ -255,18 +432,40 @@ fn a_delta_table_reads_if_its_log_lists_its_files() {
 fn a_delta_table_whose_files_are_not_its_rows_is_refused() {
     let deleted = json!({"add": {"path": "b", "deletionVector": {"cardinality": 1}}});
     let mapped = |stored: &str| {
-        let field = json!({"name": "value", "metadata": {"delta.columnMapping.physicalName": stored}});
+        let field =
+            json!({"name": "value", "metadata": {"delta.columnMapping.physicalName": stored}});
         json!({"metaData": {"schemaString": json!({"fields": [field]}).to_string()}})
     };
-    let after = |actions: &[Value]| delta(&["a", "b"], &[("0.json", &[add("a")]), ("1.json", actions)]);
+    let after =
+        |actions: &[Value]| delta(&["a", "b"], &[("0.json", &[add("a")]), ("1.json", actions)]);
     for (actions, kind, message) in [
-        (vec![remove("a"), add("b")], ErrorKind::Format, "the folder has a, "),
+        (
+            vec![remove("a"), add("b")],
+            ErrorKind::Format,
+            "the folder has a, ",
+        ),
         (vec![], ErrorKind::Format, "the folder has b, "),
-        (vec![add("b"), add("c")], ErrorKind::Format, "the Delta log lists c, which the folder lacks"),
-        (vec![deleted], ErrorKind::Unsupported, "marks rows of b as deleted"),
-        (vec![add("b"), mapped("old")], ErrorKind::Unsupported, "\"value\" under another name"),
+        (
+            vec![add("b"), add("c")],
+            ErrorKind::Format,
+            "the Delta log lists c, which the folder lacks",
+        ),
+        (
+            vec![deleted],
+            ErrorKind::Unsupported,
+            "marks rows of b as deleted",
+        ),
+        (
+            vec![add("b"), mapped("old")],
+            ErrorKind::Unsupported,
+            "\"value\" under another name",
+        ),
     ] {
-        assert_says(&after(&actions).unwrap_err(), kind, &["_delta_log: ", message]);
+        assert_says(
+            &after(&actions).unwrap_err(),
+            kind,
+            &["_delta_log: ", message],
+        );
     }
     assert_eq!(after(&[add("b"), mapped("value")]).unwrap(), [0, 1]);
 }

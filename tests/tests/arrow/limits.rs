@@ -8,7 +8,9 @@ use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::*;
 use arrow_buffer::OffsetBuffer;
 use extype::arrow::{self, Columns, Reader, Writer};
-use extype::{ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, spec_of};
+use extype::{
+    ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, spec_of,
+};
 use tempfile::tempdir;
 
 use crate::foreign::item;
@@ -21,11 +23,22 @@ fn capped(test: impl FnOnce()) {
         return test();
     }
     let mut command = Command::new("sh");
-    command.args(["-c", "ulimit -v 1000000 && ulimit -t 100 && exec \"$@\"", "sh"]);
-    command.arg(std::env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]);
+    command.args([
+        "-c",
+        "ulimit -v 1000000 && ulimit -t 100 && exec \"$@\"",
+        "sh",
+    ]);
+    command
+        .arg(std::env::current_exe().unwrap())
+        .args(["--exact", std::thread::current().name().unwrap()]);
     let output = command.env(IS_CAPPED, "1").output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains(" 1 passed"), "{}: {report}{}", output.status, output.stderr.escape_ascii());
+    assert!(
+        report.contains(" 1 passed"),
+        "{}: {report}{}",
+        output.status,
+        output.stderr.escape_ascii()
+    );
 }
 
 #[track_caller]
@@ -45,12 +58,21 @@ fn repeated(values: ArrayRef) -> [ArrayRef; 2] {
 }
 
 fn one_list(items: ArrayRef) -> ArrayRef {
-    Arc::new(LargeListArray::new(item(&items), OffsetBuffer::from_lengths([items.len()]), items, None))
+    Arc::new(LargeListArray::new(
+        item(&items),
+        OffsetBuffer::from_lengths([items.len()]),
+        items,
+        None,
+    ))
 }
 
 fn long_strings() -> [ArrayRef; 3] {
     let text = StringViewArray::from(vec!["x".repeat(LONG)]);
-    let views = StringViewArray::new(vec![text.views()[0]; ROWS].into(), text.data_buffers().to_vec(), None);
+    let views = StringViewArray::new(
+        vec![text.views()[0]; ROWS].into(),
+        text.data_buffers().to_vec(),
+        None,
+    );
     let [dictionary, run] = repeated(Arc::new(LargeStringArray::from(vec!["x".repeat(LONG)])));
     [dictionary, run, Arc::new(views)]
 }
@@ -63,8 +85,15 @@ fn a_long_string_in_every_row_gives_rows_or_limit() {
             let table = table([("value", strings.clone())]);
             write_table(file.path(), &table, Stored::Ipc);
             let rows = Reader::<String>::open(file.path()).unwrap().rows().unwrap();
-            assert_eq!(rows.filter(|row| row.as_ref().unwrap().len() == LONG).count(), ROWS);
-            let mut batches = Reader::<String>::open(file.path()).unwrap().batches().unwrap();
+            assert_eq!(
+                rows.filter(|row| row.as_ref().unwrap().len() == LONG)
+                    .count(),
+                ROWS
+            );
+            let mut batches = Reader::<String>::open(file.path())
+                .unwrap()
+                .batches()
+                .unwrap();
             assert_eq!(batches.next().unwrap().unwrap().len(), LONG);
 
             assert_limit(read::<String>(file.path()));
@@ -81,14 +110,39 @@ fn a_long_string_in_every_row_gives_rows_or_limit() {
 #[test]
 fn parquets_own_encodings_give_rows_or_limit() {
     capped(|| {
-        let fixture = |name| format!("{}/fixtures/arrow/producers/{name}", env!("CARGO_MANIFEST_DIR"));
-        let rows = Reader::<X<String>>::open(fixture("pyarrow-dictionary.parquet")).unwrap().rows().unwrap();
-        assert_eq!(rows.filter(|row| row.as_ref().unwrap().x().len() == LONG).count(), 1000);
-        assert_limit(column::<Tensor<String>>(fixture("pyarrow-dictionary.parquet")));
+        let fixture = |name| {
+            format!(
+                "{}/fixtures/arrow/producers/{name}",
+                env!("CARGO_MANIFEST_DIR")
+            )
+        };
+        let rows = Reader::<X<String>>::open(fixture("pyarrow-dictionary.parquet"))
+            .unwrap()
+            .rows()
+            .unwrap();
+        assert_eq!(
+            rows.filter(|row| row.as_ref().unwrap().x().len() == LONG)
+                .count(),
+            1000
+        );
+        assert_limit(column::<Tensor<String>>(fixture(
+            "pyarrow-dictionary.parquet",
+        )));
 
         let prefixes = || Reader::<X<String>>::open(fixture("pyarrow-prefixes.parquet")).unwrap();
         assert_limit(prefixes().rows().unwrap().next().unwrap());
-        assert_eq!(prefixes().batch_size(8).rows().unwrap().next().unwrap().unwrap().x().len(), LONG);
+        assert_eq!(
+            prefixes()
+                .batch_size(8)
+                .rows()
+                .unwrap()
+                .next()
+                .unwrap()
+                .unwrap()
+                .x()
+                .len(),
+            LONG
+        );
     });
 }
 
@@ -97,21 +151,46 @@ fn a_long_list_in_every_row_gives_limit_and_smaller_batches_read() {
     capped(|| {
         let bytes: ArrayRef = Arc::new(UInt8Array::from_value(7, LONG));
         let sizes = vec![LONG as i32; ROWS].into();
-        let views = ListViewArray::new(item(&bytes), vec![0; ROWS].into(), sizes, bytes.clone(), None);
+        let views = ListViewArray::new(
+            item(&bytes),
+            vec![0; ROWS].into(),
+            sizes,
+            bytes.clone(),
+            None,
+        );
         let fixed = FixedSizeListArray::new(item(&bytes), LONG as i32, bytes.clone(), None);
         let binary = BinaryArray::from_iter_values([vec![7; LONG]]);
         let entries = [one_list(bytes), Arc::new(fixed), Arc::new(binary)];
         let file = tempfile::NamedTempFile::new().unwrap();
-        for lists in entries.into_iter().flat_map(repeated).chain([Arc::new(views) as ArrayRef]) {
+        for lists in entries
+            .into_iter()
+            .flat_map(repeated)
+            .chain([Arc::new(views) as ArrayRef])
+        {
             write_table(file.path(), &table([("value", lists)]), Stored::Ipc);
             assert_limit(read::<Tensor<u8>>(file.path()));
-            let mut pairs = Reader::<Tensor<u8>>::open(file.path()).unwrap().batch_size(2).batches().unwrap();
+            let mut pairs = Reader::<Tensor<u8>>::open(file.path())
+                .unwrap()
+                .batch_size(2)
+                .batches()
+                .unwrap();
             assert_eq!(pairs.next().unwrap().unwrap().dims(), [2, LONG]);
 
-            let shuffled = || Reader::<Tensor<u8>>::open(file.path()).unwrap().shuffle(ROWS, 1);
+            let shuffled = || {
+                Reader::<Tensor<u8>>::open(file.path())
+                    .unwrap()
+                    .shuffle(ROWS, 1)
+            };
             assert_limit(shuffled().batches().unwrap().next().unwrap());
             assert_eq!(
-                shuffled().batch_size(2).batches().unwrap().next().unwrap().unwrap().dims(),
+                shuffled()
+                    .batch_size(2)
+                    .batches()
+                    .unwrap()
+                    .next()
+                    .unwrap()
+                    .unwrap()
+                    .dims(),
                 [2, LONG]
             );
         }
@@ -124,7 +203,8 @@ const HUGE: usize = 1 << 40;
 fn one_list_of_very_many_items_gives_limit() {
     capped(|| {
         let run =
-            RunArray::<Int64Type>::try_new(&vec![HUGE as i64].into(), &UInt8Array::from(vec![7])).unwrap();
+            RunArray::<Int64Type>::try_new(&vec![HUGE as i64].into(), &UInt8Array::from(vec![7]))
+                .unwrap();
         for items in [Arc::new(run) as ArrayRef, Arc::new(NullArray::new(HUGE))] {
             let table = table([("value", one_list(items))]);
             assert_limit(arrow::from_record_batch::<Tensor<u8>>(&table));
@@ -140,7 +220,8 @@ fn answers_or_limit<T: Field + PartialEq + std::fmt::Debug>(value: T) {
         error => assert_limit(error),
     };
     check(arrow::to_record_batch([&value]).and_then(|table| arrow::from_record_batch(&table)));
-    let batch = arrow::batch_to_record_batch(&value).and_then(|table| arrow::batch_from_record_batch(&table));
+    let batch = arrow::batch_to_record_batch(&value)
+        .and_then(|table| arrow::batch_from_record_batch(&table));
     check(batch.map(|back| vec![back]));
 
     let folder = tempdir().unwrap();
@@ -149,13 +230,29 @@ fn answers_or_limit<T: Field + PartialEq + std::fmt::Debug>(value: T) {
         for as_batch in [false, true] {
             let write = || {
                 let spec = spec_of(&value);
-                let columns = if as_batch { Columns::for_batches(&spec) } else { Columns::new(&spec) }?;
-                let start = if parquet { Writer::parquet } else { Writer::ipc_file };
+                let columns = if as_batch {
+                    Columns::for_batches(&spec)
+                } else {
+                    Columns::new(&spec)
+                }?;
+                let start = if parquet {
+                    Writer::parquet
+                } else {
+                    Writer::ipc_file
+                };
                 let mut writer = start(&path, &columns)?;
-                if as_batch { writer.write_batch(&value) } else { writer.write(&value) }?;
+                if as_batch {
+                    writer.write_batch(&value)
+                } else {
+                    writer.write(&value)
+                }?;
                 writer.finish()?;
                 let reader = Reader::<T>::open(&path)?;
-                if as_batch { reader.batches()?.collect() } else { reader.rows()?.collect() }
+                if as_batch {
+                    reader.batches()?.collect()
+                } else {
+                    reader.rows()?.collect()
+                }
             };
             check(write());
         }
@@ -173,7 +270,10 @@ fn writing_tensors_without_elements_answers_or_gives_limit() {
     }
     capped(|| {
         for dims in [[HUGE, 0], [0, HUGE], [1 << 30, 0]] {
-            let (flags, words) = (Tensor::<bool>::zeros(dims).unwrap(), Tensor::zeros(dims).unwrap());
+            let (flags, words) = (
+                Tensor::<bool>::zeros(dims).unwrap(),
+                Tensor::zeros(dims).unwrap(),
+            );
             answers_or_limit(Tensor::<f32>::zeros(dims).unwrap());
             answers_or_limit(words.clone());
             answers_or_limit(Tensor::<u8>::zeros([1, dims[0], dims[1]]).unwrap());
@@ -199,21 +299,44 @@ fn reading_very_many_empty_rows_answers_or_gives_limit() {
     }
     impl Few {
         fn check(&self) -> Result<(), &'static str> {
-            if self.value().dims()[0] > 1 { Err("too many") } else { Ok(()) }
+            if self.value().dims()[0] > 1 {
+                Err("too many")
+            } else {
+                Ok(())
+            }
         }
     }
     capped(|| {
         let nothing: ArrayRef = Arc::new(UInt8Array::from_value(0, 0));
-        let rows = FixedSizeListArray::try_new_with_length(item(&nothing), 0, nothing, None, HUGE).unwrap();
+        let rows = FixedSizeListArray::try_new_with_length(item(&nothing), 0, nothing, None, HUGE)
+            .unwrap();
         let table = table([("value", Arc::new(rows) as ArrayRef)]);
-        assert_eq!(arrow::batch_from_record_batch::<Tensor<u8>>(&table).unwrap().dims(), [HUGE, 0]);
-        assert_eq!(arrow::batch_from_record_batch::<Whole<Vec<u8>>>(&table).unwrap().value(), &[0; 0]);
-        assert_eq!(arrow::batch_from_record_batch::<Few>(&table).unwrap_err().kind(), ErrorKind::Validation);
+        assert_eq!(
+            arrow::batch_from_record_batch::<Tensor<u8>>(&table)
+                .unwrap()
+                .dims(),
+            [HUGE, 0]
+        );
+        assert_eq!(
+            arrow::batch_from_record_batch::<Whole<Vec<u8>>>(&table)
+                .unwrap()
+                .value(),
+            &[0; 0]
+        );
+        assert_eq!(
+            arrow::batch_from_record_batch::<Few>(&table)
+                .unwrap_err()
+                .kind(),
+            ErrorKind::Validation
+        );
         assert_limit(arrow::batch_from_record_batch::<RaggedTensor<u8>>(&table));
         assert_limit(arrow::from_record_batch::<Tensor<u8>>(&table));
 
         let one_row = crate::types::table([("value", one_list(table.column(0).clone()))]);
-        assert_eq!(arrow::from_record_batch::<Tensor<u8>>(&one_row).unwrap()[0].dims(), [HUGE, 0]);
+        assert_eq!(
+            arrow::from_record_batch::<Tensor<u8>>(&one_row).unwrap()[0].dims(),
+            [HUGE, 0]
+        );
         assert_limit(arrow::from_record_batch::<Vec<Tensor<u8>>>(&one_row));
     });
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use arrow_schema::DataType;
 use extype::arrow::{self, Columns, Reader, Writer};
 use extype::{
-    ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, batch, bf16, f16, spec_of,
+    ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, batch, bf16, f16,
+    spec_of,
 };
 use tempfile::NamedTempFile;
 
@@ -17,7 +18,13 @@ pub fn portable<T: Field>() -> Columns<T> {
 }
 
 pub fn read_cast<T: Field>(path: impl AsRef<Path>) -> Vec<T> {
-    Reader::open(path).unwrap().cast().rows().unwrap().collect::<Result<_>>().unwrap()
+    Reader::open(path)
+        .unwrap()
+        .cast()
+        .rows()
+        .unwrap()
+        .collect::<Result<_>>()
+        .unwrap()
 }
 
 #[track_caller]
@@ -40,8 +47,13 @@ fn is_plain(field: &arrow_schema::Field) -> bool {
 
 #[test]
 fn every_kind_of_field_is_plain_and_comes_back() {
-    let all_plain =
-        |columns: Columns<Everything>| columns.schema().fields().iter().all(|field| is_plain(field));
+    let all_plain = |columns: Columns<Everything>| {
+        columns
+            .schema()
+            .fields()
+            .iter()
+            .all(|field| is_plain(field))
+    };
     assert!(all_plain(portable()) && !all_plain(Columns::declared().unwrap()));
     comes_back(&portable(), &every_row());
 }
@@ -49,22 +61,49 @@ fn every_kind_of_field_is_plain_and_comes_back() {
 #[test]
 fn only_short_floats_need_a_cast() {
     let table = portable().to_record_batch(&images(0..3)).unwrap();
-    assert_eq!(arrow::from_record_batch::<Image>(&table).unwrap(), images(0..3));
+    assert_eq!(
+        arrow::from_record_batch::<Image>(&table).unwrap(),
+        images(0..3)
+    );
 
     let file = NamedTempFile::new().unwrap();
-    write_all(Writer::parquet(file.path(), &portable()).unwrap(), &every_row());
+    write_all(
+        Writer::parquet(file.path(), &portable()).unwrap(),
+        &every_row(),
+    );
     let message = "Everything.corner: expected dtype f16, found f32; `Reader::cast` converts it";
-    assert_says(&read::<Everything>(file.path()).unwrap_err(), ErrorKind::DType, &[message]);
+    assert_says(
+        &read::<Everything>(file.path()).unwrap_err(),
+        ErrorKind::DType,
+        &[message],
+    );
 }
 
 #[test]
 fn every_short_float_keeps_its_value() {
-    let halves: Tensor<f16> = (0..=u16::MAX).map(f16::from_bits).filter(|x| !x.is_nan()).collect();
-    let brains: Tensor<bf16> = (0..=u16::MAX).map(bf16::from_bits).filter(|x| !x.is_nan()).collect();
+    let halves: Tensor<f16> = (0..=u16::MAX)
+        .map(f16::from_bits)
+        .filter(|x| !x.is_nan())
+        .collect();
+    let brains: Tensor<bf16> = (0..=u16::MAX)
+        .map(bf16::from_bits)
+        .filter(|x| !x.is_nan())
+        .collect();
     let few = brains.slice(1..4).unwrap();
     let ragged = RaggedTensor::from_row_lengths(few.clone(), [1, 2]).unwrap();
-    let row = (halves, brains, (Tensor::scalar(bf16::MAX), ragged, SparseTensor::from_dense(&few).unwrap()));
-    comes_back(&Columns::new(&spec_of(&row)).unwrap().portable().unwrap(), &[row]);
+    let row = (
+        halves,
+        brains,
+        (
+            Tensor::scalar(bf16::MAX),
+            ragged,
+            SparseTensor::from_dense(&few).unwrap(),
+        ),
+    );
+    comes_back(
+        &Columns::new(&spec_of(&row)).unwrap().portable().unwrap(),
+        &[row],
+    );
 }
 
 #[test]
@@ -74,7 +113,9 @@ fn bf16_is_refused_unless_the_columns_are_portable() {
     let file = NamedTempFile::new().unwrap();
     for error in [
         columns.to_record_batch([&row]).unwrap_err(),
-        columns.batch_to_record_batch(&batch::stack([&row]).unwrap()).unwrap_err(),
+        columns
+            .batch_to_record_batch(&batch::stack([&row]).unwrap())
+            .unwrap_err(),
         Writer::parquet(file.path(), &columns).unwrap_err(),
         Writer::ipc_stream(Vec::new(), &columns).unwrap_err(),
         arrow::to_record_batch([&row]).unwrap_err(),
@@ -90,15 +131,24 @@ fn bf16_is_refused_unless_the_columns_are_portable() {
 
 #[test]
 fn a_batch_is_written_as_its_rows_are() {
-    let rows =
-        [0, 1, 2].map(|id| (image(id), Some(tokens(2)), vec![image(id + 3), image(id + 6)], None::<Tokens>));
+    let rows = [0, 1, 2].map(|id| {
+        (
+            image(id),
+            Some(tokens(2)),
+            vec![image(id + 3), image(id + 6)],
+            None::<Tokens>,
+        )
+    });
     let whole = batch::stack(&rows).unwrap();
     let table = portable().batch_to_record_batch(&whole).unwrap();
     assert_eq!(table, portable().to_record_batch(&rows).unwrap());
     assert_eq!(arrow::batch_from_record_batch(&table).ok(), Some(whole));
 
     let cubes = Tensor::from_vec((0..24).collect(), [2, 3, 4]).unwrap();
-    let columns = Columns::for_batches(&spec_of(&cubes)).unwrap().portable().unwrap();
+    let columns = Columns::for_batches(&spec_of(&cubes))
+        .unwrap()
+        .portable()
+        .unwrap();
     let table = columns.batch_to_record_batch(&cubes).unwrap();
     assert_eq!(arrow::batch_from_record_batch(&table).ok(), Some(cubes));
 }
@@ -133,13 +183,20 @@ fn an_empty_shape_comes_back_or_is_refused() {
                     assert_eq!(arrow::from_record_batch::<Open>(&table).unwrap()[0], row);
                     kept.push(dims);
                 }
-                Err(error) => {
-                    assert_says(&error, ErrorKind::Shape, &["Open.cube: portable lists would lose"])
-                }
+                Err(error) => assert_says(
+                    &error,
+                    ErrorKind::Shape,
+                    &["Open.cube: portable lists would lose"],
+                ),
             }
         }
     }
-    assert_eq!(kept, [[0, 0, 0], [4, 0, 0], [4, 2, 0], [4, 2, 1]].map(|dims| [dims; 3]).concat());
+    assert_eq!(
+        kept,
+        [[0, 0, 0], [4, 0, 0], [4, 2, 0], [4, 2, 1]]
+            .map(|dims| [dims; 3])
+            .concat()
+    );
     comes_back(
         &portable(),
         &[[0, 0, 2], [3, 0, 2]].map(|dims| LastSized::new(Tensor::zeros(dims).unwrap()).unwrap()),
@@ -148,7 +205,8 @@ fn an_empty_shape_comes_back_or_is_refused() {
 
 #[test]
 fn a_refused_row_leaves_the_writer_as_it_was() {
-    let [good, bad] = [[1, 2, 3], [0, 2, 3]].map(|dims| Open::new(Tensor::zeros(dims).unwrap()).unwrap());
+    let [good, bad] =
+        [[1, 2, 3], [0, 2, 3]].map(|dims| Open::new(Tensor::zeros(dims).unwrap()).unwrap());
     let file = NamedTempFile::new().unwrap();
     let mut writer = Writer::parquet(file.path(), &portable()).unwrap();
     writer.write(&good).unwrap();
@@ -157,7 +215,9 @@ fn a_refused_row_leaves_the_writer_as_it_was() {
         ErrorKind::Shape,
         &["row 1: ", "axis 1 of the empty shape [0, 2, 3]"],
     );
-    writer.write_batch(&Open::new(Tensor::zeros([0, 0, 2, 3]).unwrap()).unwrap()).unwrap();
+    writer
+        .write_batch(&Open::new(Tensor::zeros([0, 0, 2, 3]).unwrap()).unwrap())
+        .unwrap();
     writer.finish().unwrap();
     assert_eq!(read::<Open>(file.path()).unwrap(), [good]);
 }
@@ -171,15 +231,26 @@ fn a_ragged_tensors_dense_axis_must_be_declared() {
     }
     let values = Tensor::from_vec((0..18).collect(), [3, 2, 3]).unwrap();
     let lines = RaggedTensor::from_row_lengths(values, [2, 0, 1]).unwrap();
-    let refusal = Columns::<RaggedTensor<u8>>::new(&spec_of(&lines)).unwrap().portable().unwrap_err();
-    assert_says(&refusal, ErrorKind::Shape, &["would make the dense axis 2", "the field's `shape`"]);
+    let refusal = Columns::<RaggedTensor<u8>>::new(&spec_of(&lines))
+        .unwrap()
+        .portable()
+        .unwrap_err();
+    assert_says(
+        &refusal,
+        ErrorKind::Shape,
+        &["would make the dense axis 2", "the field's `shape`"],
+    );
     comes_back(&portable(), &[Declared::new(lines).unwrap()]);
 }
 
 #[test]
 fn the_rank_is_limited() {
     let [highest, higher] = [16, 17].map(|rank| Tensor::<u8>::zeros(vec![1; rank]).unwrap());
-    let columns = |tensor| Columns::<Tensor<u8>>::new(&spec_of(tensor)).unwrap().portable();
+    let columns = |tensor| {
+        Columns::<Tensor<u8>>::new(&spec_of(tensor))
+            .unwrap()
+            .portable()
+    };
     comes_back(&columns(&highest).unwrap(), std::slice::from_ref(&highest));
     assert_eq!(columns(&higher).unwrap_err().kind(), ErrorKind::Limit);
 }

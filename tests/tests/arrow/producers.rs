@@ -10,7 +10,9 @@ use tempfile::{TempDir, tempdir};
 use crate::types::*;
 
 fn fixture(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "fixtures/arrow/producers", name].iter().collect()
+    [env!("CARGO_MANIFEST_DIR"), "fixtures/arrow/producers", name]
+        .iter()
+        .collect()
 }
 
 fn copy_of(name: &str) -> TempDir {
@@ -51,9 +53,15 @@ fn rays_tensors_have_the_shape_that_their_column_states() {
     for name in ["ray-v1.parquet", "ray-v2.parquet"] {
         assert_eq!(column::<Tensor<u8>>(fixture(name)).unwrap()[1], second);
         assert_eq!(first_batch::<ChannelsLast>(name).unwrap().x(), &pixels);
-        for error in [read::<ChannelsFirst>(fixture(name)).err(), first_batch::<ChannelsFirst>(name).err()] {
+        for error in [
+            read::<ChannelsFirst>(fixture(name)).err(),
+            first_batch::<ChannelsFirst>(name).err(),
+        ] {
             let error = error.unwrap();
-            assert_eq!((error.kind(), &*error.path().to_string()), (ErrorKind::Shape, "x"));
+            assert_eq!(
+                (error.kind(), &*error.path().to_string()),
+                (ErrorKind::Shape, "x")
+            );
         }
     }
     let rows = read::<ChannelsLast>(fixture("ray-variable.parquet")).unwrap();
@@ -72,11 +80,19 @@ fn a_shape_that_is_pickled_is_not_guessed() {
 fn an_overwritten_delta_table_is_refused_until_it_is_vacuumed() {
     let table = copy_of("delta-overwritten");
     let partition = table.path().join("site=a%20b");
-    let mut files = fs::read_dir(&partition).unwrap().map(|entry| entry.unwrap().path());
-    let old = files.find(|file| column::<i64>(file).unwrap() == [1, 2]).unwrap();
+    let mut files = fs::read_dir(&partition)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let old = files
+        .find(|file| column::<i64>(file).unwrap() == [1, 2])
+        .unwrap();
     for folder in [table.path(), &partition] {
         let error = column::<i64>(folder).unwrap_err();
-        assert_says(&error, ErrorKind::Format, &["_delta_log: ", old.file_name().unwrap().to_str().unwrap()]);
+        assert_says(
+            &error,
+            ErrorKind::Format,
+            &["_delta_log: ", old.file_name().unwrap().to_str().unwrap()],
+        );
     }
     fs::remove_file(old).unwrap();
     assert_eq!(column::<i64>(table.path()).unwrap(), [9]);
@@ -90,32 +106,56 @@ fn a_delta_table_that_was_appended_to_reads_from_its_checkpoint() {
     numbers.sort_unstable();
     assert_eq!(numbers, [1, 2, 3]);
 
-    let checkpoint = table.path().join("_delta_log/00000000000000000001.checkpoint.parquet");
+    let checkpoint = table
+        .path()
+        .join("_delta_log/00000000000000000001.checkpoint.parquet");
     fs::write(&checkpoint, "PAR1").unwrap();
-    assert_says(&column::<i64>(table.path()).unwrap_err(), ErrorKind::Format, &["checkpoint.parquet: "]);
+    assert_says(
+        &column::<i64>(table.path()).unwrap_err(),
+        ErrorKind::Format,
+        &["checkpoint.parquet: "],
+    );
     fs::remove_file(checkpoint).unwrap();
     let error = column::<i64>(table.path()).unwrap_err();
-    assert_says(&error, ErrorKind::Format, &["expected version 0 of the Delta log, found 1"]);
+    assert_says(
+        &error,
+        ErrorKind::Format,
+        &["expected version 0 of the Delta log, found 1"],
+    );
 }
 
 #[test]
 fn a_saved_data_set_is_the_files_that_its_state_lists() {
     let saved = fixture("datasets-saved");
-    let names = fs::read_dir(saved.join("train")).unwrap().map(|entry| entry.unwrap().file_name());
-    assert_eq!(names.filter(|name| name.to_str().unwrap().starts_with("cache-")).count(), 1);
+    let names = fs::read_dir(saved.join("train"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
+    assert_eq!(
+        names
+            .filter(|name| name.to_str().unwrap().starts_with("cache-"))
+            .count(),
+        1
+    );
     assert_eq!(column::<i64>(saved.join("train")).unwrap(), [1, 2]);
     assert_eq!(column::<i64>(saved.join("test")).unwrap(), [3]);
 
     let advice = "give the files of one to `Reader::open_files`, or open one by its path, such as";
     let advice = format!("{advice} {}", saved.join("test").display());
-    let message = format!("{}: expected one split, found test, train; {advice}", saved.display());
+    let message = format!(
+        "{}: expected one split, found test, train; {advice}",
+        saved.display()
+    );
     assert_fails(column::<i64>(&saved), ErrorKind::Invalid, &message);
 
     let copy = copy_of("datasets-saved");
     fs::remove_dir_all(copy.path().join("test")).unwrap();
     assert_eq!(column::<i64>(copy.path()).unwrap(), [1, 2]);
     fs::remove_file(copy.path().join("train/data-00001-of-00002.arrow")).unwrap();
-    assert_says(&column::<i64>(copy.path()).unwrap_err(), ErrorKind::Io, &["data-00001-of-00002.arrow"]);
+    assert_says(
+        &column::<i64>(copy.path()).unwrap_err(),
+        ErrorKind::Io,
+        &["data-00001-of-00002.arrow"],
+    );
 }
 
 #[test]
@@ -130,7 +170,10 @@ fn an_image_of_datasets_is_its_bytes() {
         grid: Tensor<i32>,
     }
     let path = fixture("datasets-image.parquet");
-    assert_eq!(read::<Example<Vec<u8>>>(&path).unwrap()[0].image().bytes(), b"\x89PNG");
+    assert_eq!(
+        read::<Example<Vec<u8>>>(&path).unwrap()[0].image().bytes(),
+        b"\x89PNG"
+    );
     let example = read::<Example<Tensor<u8>>>(&path).unwrap().remove(0);
     assert_eq!(example.image().bytes(), &Tensor::from(*b"\x89PNG"));
     assert_eq!(example.grid(), &Tensor::from([[0, 1, 2], [3, 4, 5]]));
@@ -164,7 +207,11 @@ fn times_are_their_integers_and_binary_is_bytes() {
             blob: Tensor::from(*b"\x89PNG"),
             blobs: vec![b"ab".into(), vec![]],
         };
-        assert_eq!(read::<Event>(fixture(name)).unwrap(), [expected.build().unwrap()], "{name}");
+        assert_eq!(
+            read::<Event>(fixture(name)).unwrap(),
+            [expected.build().unwrap()],
+            "{name}"
+        );
     }
 }
 
@@ -174,8 +221,15 @@ fn an_int96_timestamp_does_not_wrap_around() {
     struct Id {
         id: i64,
     }
-    assert_eq!(column::<i64>(fixture("pyarrow-int96.parquet")).unwrap(), [1_700_000_000_000_000_000]);
+    assert_eq!(
+        column::<i64>(fixture("pyarrow-int96.parquet")).unwrap(),
+        [1_700_000_000_000_000_000]
+    );
     let far = fixture("pyarrow-int96-far.parquet");
-    assert_says(&column::<i64>(&far).unwrap_err(), ErrorKind::Limit, &["INT96 timestamps of \"x\""]);
+    assert_says(
+        &column::<i64>(&far).unwrap_err(),
+        ErrorKind::Limit,
+        &["INT96 timestamps of \"x\""],
+    );
     assert_eq!(read::<Id>(&far).unwrap(), [Id::new(7).unwrap()]);
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::types::Int8Type;
-use arrow_array::{ArrayRef, DictionaryArray, Int32Array, Int64Array, LargeStringArray, StringArray};
+use arrow_array::{
+    ArrayRef, DictionaryArray, Int32Array, Int64Array, LargeStringArray, StringArray,
+};
 use extype::arrow::{Columns, Reader, WriteOptions};
 use extype::{ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, batch};
 use extype_tests::alloc::measure;
@@ -24,7 +26,13 @@ pub enum Format {
 pub const FORMATS: [Format; 3] = [Format::Parquet, Format::IpcFile, Format::IpcStream];
 
 /// Each row group or record batch has `group` rows.
-pub fn write_groups<T: Field>(path: &Path, format: Format, group: usize, columns: &Columns<T>, rows: &[T]) {
+pub fn write_groups<T: Field>(
+    path: &Path,
+    format: Format,
+    group: usize,
+    columns: &Columns<T>,
+    rows: &[T],
+) {
     let options = WriteOptions::new().batch_size(group).row_group_bytes(1);
     let writer = match format {
         Format::Parquet => options.parquet(path, columns),
@@ -39,8 +47,16 @@ pub fn counting(format: Format, files: usize, file_rows: usize, group: usize) ->
     let folder = tempdir().unwrap();
     let columns = Columns::new(&extype::spec_of(&Tensor::scalar(0i64))).unwrap();
     for file in 0..files {
-        let rows = Vec::from_iter((0..file_rows).map(|row| Tensor::scalar((file * file_rows + row) as i64)));
-        write_groups(&folder.path().join(file.to_string()), format, group, &columns, &rows);
+        let rows = Vec::from_iter(
+            (0..file_rows).map(|row| Tensor::scalar((file * file_rows + row) as i64)),
+        );
+        write_groups(
+            &folder.path().join(file.to_string()),
+            format,
+            group,
+            &columns,
+            &rows,
+        );
     }
     folder
 }
@@ -50,7 +66,9 @@ fn shuffled<T: Field>(folder: &TempDir, rows: usize, seed: u64) -> Reader<'stati
 }
 
 fn numbers(values: impl Iterator<Item = Result<Tensor<i64>>>) -> Vec<i64> {
-    values.flat_map(|value| value.unwrap().as_slice().to_vec()).collect()
+    values
+        .flat_map(|value| value.unwrap().as_slice().to_vec())
+        .collect()
 }
 
 fn order(folder: &TempDir, rows: usize, seed: u64) -> Vec<i64> {
@@ -70,15 +88,28 @@ fn sources(numbers: &[i64], size: i64) -> usize {
 #[test]
 fn each_row_comes_once_whatever_the_sizes() {
     for format in FORMATS {
-        for (files, file_rows, group) in [(1, 0, 1), (1, 1, 1), (1, 101, 7), (3, 40, 40), (45, 5, 2)] {
+        for (files, file_rows, group) in
+            [(1, 0, 1), (1, 1, 1), (1, 101, 7), (3, 40, 40), (45, 5, 2)]
+        {
             let folder = counting(format, files, file_rows, group);
             let all = Vec::from_iter(0..(files * file_rows) as i64);
             for buffer in [1, 2, 9, 100, usize::MAX] {
-                assert_eq!(sorted(order(&folder, buffer, 3)), all, "{format:?}, {files} files, {buffer}");
+                assert_eq!(
+                    sorted(order(&folder, buffer, 3)),
+                    all,
+                    "{format:?}, {files} files, {buffer}"
+                );
                 for size in [1, 8, usize::MAX] {
-                    let batches: Vec<_> =
-                        shuffled(&folder, buffer, 3).batch_size(size).batches().unwrap().collect();
-                    assert_eq!(batches.len(), all.len().div_ceil(size), "only the last batch is short");
+                    let batches: Vec<_> = shuffled(&folder, buffer, 3)
+                        .batch_size(size)
+                        .batches()
+                        .unwrap()
+                        .collect();
+                    assert_eq!(
+                        batches.len(),
+                        all.len().div_ceil(size),
+                        "only the last batch is short"
+                    );
                     assert_eq!(sorted(numbers(batches.into_iter())), all);
                 }
             }
@@ -88,13 +119,18 @@ fn each_row_comes_once_whatever_the_sizes() {
 
 #[test]
 fn a_seed_gives_one_order_everywhere() {
-    let expected = [22, 16, 6, 17, 7, 8, 11, 23, 9, 19, 20, 12, 2, 18, 21, 4, 0, 5, 10, 14, 13, 1, 3, 15];
+    let expected = [
+        22, 16, 6, 17, 7, 8, 11, 23, 9, 19, 20, 12, 2, 18, 21, 4, 0, 5, 10, 14, 13, 1, 3, 15,
+    ];
     for format in [Format::Parquet, Format::IpcFile] {
         let folder = counting(format, 3, 8, 3);
         assert_eq!(order(&folder, 12, 2024), expected);
         assert_ne!(order(&folder, 12, 2025), expected);
         for threads in [1, 3] {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap();
             let batches = shuffled(&folder, 12, 2024).batch_size(4).batches().unwrap();
             assert_eq!(pool.install(|| numbers(batches)), expected);
         }
@@ -121,7 +157,10 @@ fn it_mixes_the_row_groups_of_one_file_and_the_rows_of_each() {
             assert!(order.chunks(200).all(|stretch| sources(stretch, 100) >= 8));
             first_groups.extend(order[..200].iter().map(|number| number / 100));
             // A buffer of 200 holds 25 adjacent rows of each group, so 1 pair in 200 follows on by chance.
-            let following = order.windows(2).filter(|pair| pair[1] == pair[0] + 1).count();
+            let following = order
+                .windows(2)
+                .filter(|pair| pair[1] == pair[0] + 1)
+                .count();
             assert!(following < 40, "{following}");
         }
         assert!(first_groups.len() >= 33, "{first_groups:?}");
@@ -134,9 +173,14 @@ fn any_file_may_come_at_any_time() {
     let folder = counting(Format::IpcFile, 100, 4, 2);
     let mut early = [0; 4];
     for seed in 0..20 {
-        order(&folder, 16, seed)[..100].iter().for_each(|number| early[*number as usize / 100] += 1);
+        order(&folder, 16, seed)[..100]
+            .iter()
+            .for_each(|number| early[*number as usize / 100] += 1);
     }
-    assert!(early.iter().all(|count| (400..600).contains(count)), "{early:?}");
+    assert!(
+        early.iter().all(|count| (400..600).contains(count)),
+        "{early:?}"
+    );
 }
 
 #[test]
@@ -144,15 +188,26 @@ fn a_buffer_that_holds_all_gives_each_order_alike() {
     let folder = counting(Format::IpcFile, 1, 3, 3);
     let orders = Vec::from_iter((0..1200).map(|seed| order(&folder, 3, seed)));
     let distinct = BTreeSet::from_iter(&orders);
-    let counts =
-        Vec::from_iter(distinct.iter().map(|&one| orders.iter().filter(|&other| other == one).count()));
-    assert!(counts.len() == 6 && counts.iter().all(|count| (160..240).contains(count)), "{counts:?}");
+    let counts = Vec::from_iter(
+        distinct
+            .iter()
+            .map(|&one| orders.iter().filter(|&other| other == one).count()),
+    );
+    assert!(
+        counts.len() == 6 && counts.iter().all(|count| (160..240).contains(count)),
+        "{counts:?}"
+    );
 }
 
 #[test]
 fn a_stream_is_mixed_within_its_buffer() {
     let bytes = fs::read(counting(Format::IpcStream, 1, 100, 30).path().join("0")).unwrap();
-    let order = numbers(Reader::ipc_stream(&bytes[..]).shuffle(50, 1).rows().unwrap());
+    let order = numbers(
+        Reader::ipc_stream(&bytes[..])
+            .shuffle(50, 1)
+            .rows()
+            .unwrap(),
+    );
     assert!(!order[..50].is_sorted());
     assert_eq!(sorted(order[..50].to_vec()), Vec::from_iter(0..50));
     assert_eq!(sorted(order), Vec::from_iter(0..100));
@@ -161,10 +216,22 @@ fn a_stream_is_mixed_within_its_buffer() {
 /// The batches are the rows, stacked.
 #[track_caller]
 fn assert_batches_are_rows<T: Field + PartialEq + std::fmt::Debug>(folder: &TempDir) -> Vec<T> {
-    let rows: Vec<T> = shuffled(folder, 24, 5).cast().rows().unwrap().map(Result::unwrap).collect();
-    let batches = shuffled::<T>(folder, 24, 5).cast().batch_size(8).batches().unwrap();
+    let rows: Vec<T> = shuffled(folder, 24, 5)
+        .cast()
+        .rows()
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
+    let batches = shuffled::<T>(folder, 24, 5)
+        .cast()
+        .batch_size(8)
+        .batches()
+        .unwrap();
     let expected = rows.chunks(8).map(|rows| batch::stack(rows).unwrap());
-    assert_eq!(Vec::from_iter(batches.map(Result::unwrap)), Vec::from_iter(expected));
+    assert_eq!(
+        Vec::from_iter(batches.map(Result::unwrap)),
+        Vec::from_iter(expected)
+    );
     rows
 }
 
@@ -181,12 +248,21 @@ fn the_columns_of_a_row_stay_together() {
         let path = folder.path().join("data");
         let rows = Vec::from_iter((0..30).map(everything));
         write_groups(&path, format, 4, &Columns::declared().unwrap(), &rows);
-        let mut found: Vec<Everything> =
-            shuffled(&folder, 9, 1).rows().unwrap().map(Result::unwrap).collect();
+        let mut found: Vec<Everything> = shuffled(&folder, 9, 1)
+            .rows()
+            .unwrap()
+            .map(Result::unwrap)
+            .collect();
         found.sort_by_key(|row| row.image().id().as_slice()[0]);
         assert_eq!(found, rows);
 
-        write_groups(&path, format, 4, &Columns::declared().unwrap(), &Vec::from_iter((0..30).map(alike)));
+        write_groups(
+            &path,
+            format,
+            4,
+            &Columns::declared().unwrap(),
+            &Vec::from_iter((0..30).map(alike)),
+        );
         for row in assert_batches_are_rows::<(Everything, SparseTensor<i64>)>(&folder) {
             assert_eq!(row, alike(row.1.values().as_slice()[0]));
         }
@@ -205,9 +281,16 @@ fn bits_lists_and_nulls_follow_their_rows() {
         gaps: Vec<Option<Tensor<u16>>>,
     }
     let row = |id: u16| {
-        let bits = Tensor::from_vec((0..9).map(|bit| id >> bit & 1 == 1).collect(), [3, 3]).unwrap();
-        let lines = (0..id % 4).map(|length| vec![format!("a long line of row {id}"); length.into()]);
-        Row::new(bits, RaggedTensor::from_rows(lines).unwrap(), vec![None, Some(Tensor::scalar(id))]).unwrap()
+        let bits =
+            Tensor::from_vec((0..9).map(|bit| id >> bit & 1 == 1).collect(), [3, 3]).unwrap();
+        let lines =
+            (0..id % 4).map(|length| vec![format!("a long line of row {id}"); length.into()]);
+        Row::new(
+            bits,
+            RaggedTensor::from_rows(lines).unwrap(),
+            vec![None, Some(Tensor::scalar(id))],
+        )
+        .unwrap()
     };
     let columns = Columns::declared().unwrap();
     for format in FORMATS {
@@ -241,7 +324,9 @@ fn files_that_store_their_rows_in_other_types_share_batches() {
         let words = Vec::from_iter(ids.clone().map(|id| id.to_string()));
         // The two dictionaries together would outgrow their keys.
         let words: ArrayRef = match file {
-            0 | 1 => Arc::new(DictionaryArray::<Int8Type>::from_iter(words.iter().map(String::as_str))),
+            0 | 1 => Arc::new(DictionaryArray::<Int8Type>::from_iter(
+                words.iter().map(String::as_str),
+            )),
             2 => Arc::new(LargeStringArray::from(words)),
             _ => Arc::new(StringArray::from(words)),
         };
@@ -251,11 +336,23 @@ fn files_that_store_their_rows_in_other_types_share_batches() {
         };
         let site = folder.path().join(format!("site={file}"));
         fs::create_dir(&site).unwrap();
-        let stored = if file == 4 { Stored::Parquet } else { Stored::Ipc };
-        write_table(&site.join("data"), &table([("id", ids), ("word", words)]), stored);
+        let stored = if file == 4 {
+            Stored::Parquet
+        } else {
+            Stored::Ipc
+        };
+        write_table(
+            &site.join("data"),
+            &table([("id", ids), ("word", words)]),
+            stored,
+        );
     }
     let row = |id: i64| {
-        Row::new(Tensor::scalar(id), Tensor::scalar(id.to_string()), Tensor::scalar((id / 100) as u8))
+        Row::new(
+            Tensor::scalar(id),
+            Tensor::scalar(id.to_string()),
+            Tensor::scalar((id / 100) as u8),
+        )
     };
     let mut rows = assert_batches_are_rows::<Row>(&folder);
     rows.sort_by_key(|row| row.id().as_slice()[0]);
@@ -271,8 +368,16 @@ fn a_type_that_is_always_a_batch_is_shuffled_too() {
     }
     let folder = counting(Format::Parquet, 2, 10, 5);
     let paths = ["0", "1"].map(|name| folder.path().join(name));
-    let batches = Reader::<Four>::open_files(paths).unwrap().shuffle(8, 1).batch_size(4).batches().unwrap();
-    assert_eq!(numbers(batches.map(|four| Ok(four?.value().clone()))), order(&folder, 8, 1));
+    let batches = Reader::<Four>::open_files(paths)
+        .unwrap()
+        .shuffle(8, 1)
+        .batch_size(4)
+        .batches()
+        .unwrap();
+    assert_eq!(
+        numbers(batches.map(|four| Ok(four?.value().clone()))),
+        order(&folder, 8, 1)
+    );
 }
 
 #[test]
@@ -284,8 +389,18 @@ fn rows_without_columns_are_counted() {
     }
     for format in FORMATS {
         let folder = counting(format, 2, 10, 4);
-        assert_eq!(shuffled::<Absent>(&folder, 8, 1).rows().unwrap().map(Result::unwrap).count(), 20);
-        let batches = shuffled::<Absent>(&folder, 8, 1).batch_size(4).batches().unwrap();
+        assert_eq!(
+            shuffled::<Absent>(&folder, 8, 1)
+                .rows()
+                .unwrap()
+                .map(Result::unwrap)
+                .count(),
+            20
+        );
+        let batches = shuffled::<Absent>(&folder, 8, 1)
+            .batch_size(4)
+            .batches()
+            .unwrap();
         assert_eq!(batches.map(Result::unwrap).count(), 5);
     }
 }
@@ -294,21 +409,35 @@ fn rows_without_columns_are_counted() {
 fn memory_follows_the_buffer_and_not_the_data_set() {
     const ROW_BYTES: usize = 4096;
     const GROUP: usize = 16;
-    let row =
-        |number: usize| Tensor::from(Vec::from_iter((0..ROW_BYTES / 8).map(|at| (number + at % 2) as f64)));
+    let row = |number: usize| {
+        Tensor::from(Vec::from_iter(
+            (0..ROW_BYTES / 8).map(|at| (number + at % 2) as f64),
+        ))
+    };
     let columns = Columns::<Tensor<f64>>::new(&extype::spec_of(&row(0))).unwrap();
     for format in FORMATS {
         let folder = tempdir().unwrap();
         let paths = Vec::from_iter((0..400).map(|file| folder.path().join(file.to_string())));
-        write_groups(&paths[0], format, GROUP, &columns, &Vec::from_iter((0..2 * GROUP).map(row)));
+        write_groups(
+            &paths[0],
+            format,
+            GROUP,
+            &columns,
+            &Vec::from_iter((0..2 * GROUP).map(row)),
+        );
         for path in &paths[1..] {
             fs::copy(&paths[0], path).unwrap();
         }
 
         let peak = |buffer: usize| {
-            let reader = || Reader::<Tensor<f64>>::open_files(&paths).unwrap().shuffle(buffer, 1);
+            let reader = || {
+                Reader::<Tensor<f64>>::open_files(&paths)
+                    .unwrap()
+                    .shuffle(buffer, 1)
+            };
             let (rows, by_rows) = measure(|| reader().rows().unwrap().flatten().count());
-            let (_, by_batches) = measure(|| reader().batch_size(24).batches().unwrap().flatten().count());
+            let (_, by_batches) =
+                measure(|| reader().batch_size(24).batches().unwrap().flatten().count());
             assert_eq!(rows, paths.len() * 2 * GROUP);
             by_rows.peak.max(by_batches.peak)
         };

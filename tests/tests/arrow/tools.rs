@@ -49,11 +49,20 @@ fn sample(row: usize) -> Result<Sample> {
         brain: Tensor::from_vec([-1.5, number].map(bf16::from_f32).repeat(row), [row, 2])?,
         bytes: [[[0, 255]], [[row as u8, 128]]].into(),
         hashes: (0..row as u64).map(|less| u64::MAX - less).collect(),
-        words: ["é", "", "b"][..row].iter().map(|&word| word.to_owned()).collect(),
+        words: ["é", "", "b"][..row]
+            .iter()
+            .map(|&word| word.to_owned())
+            .collect(),
         strokes: RaggedTensor::from_row_lengths(points, [row as i64, 0, 1])?,
         hits: SparseTensor::new([[0, 1], [2, 0]], Tensor::from([0.1, number.into()]), [3, 2])?,
-        by_name: (0..row as i16).map(|at| (format!("k{at}"), Tensor::from([-at]))).collect(),
-        label: if row == 0 { Label::Unknown } else { Label::Class(40_000) },
+        by_name: (0..row as i16)
+            .map(|at| (format!("k{at}"), Tensor::from([-at])))
+            .collect(),
+        label: if row == 0 {
+            Label::Unknown
+        } else {
+            Label::Class(40_000)
+        },
         scale: [7, 8].into(),
     }
     .build()

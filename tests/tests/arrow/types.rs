@@ -9,8 +9,8 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::writer::FileWriter;
 use extype::arrow::{Columns, Reader, Writer};
 use extype::{
-    DType, Error, ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, TensorShape,
-    f16, shape,
+    DType, Error, ErrorKind, ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor,
+    TensorShape, f16, shape,
 };
 use parquet::arrow::ArrowWriter;
 
@@ -31,7 +31,8 @@ pub struct Whole<T: Field> {
 }
 
 pub fn image(id: i64) -> Image {
-    let pixels = Tensor::from_vec((0..6).map(|at| (id * 10 + at) as f32).collect(), [2, 3]).unwrap();
+    let pixels =
+        Tensor::from_vec((0..6).map(|at| (id * 10 + at) as f32).collect(), [2, 3]).unwrap();
     Image::new(Tensor::scalar(id), pixels, "left".into()).unwrap()
 }
 
@@ -48,7 +49,11 @@ pub struct Tokens {
 }
 
 pub fn tokens(len: usize) -> Tokens {
-    Tokens::new((0..len as i64).collect(), (0..len).map(|at| at % 2 == 0).collect()).unwrap()
+    Tokens::new(
+        (0..len as i64).collect(),
+        (0..len).map(|at| at % 2 == 0).collect(),
+    )
+    .unwrap()
 }
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -111,22 +116,35 @@ pub fn everything(row: usize) -> Everything {
     EverythingFields {
         image: image(row as i64),
         tokens: (row % 3 != 1).then(|| tokens(row)),
-        corner: row.is_multiple_of(2).then(|| Tensor::from([f16::from_f32(row as f32), f16::ONE])),
-        text: ["é", "", "b"][..row % 4].iter().map(|&word| word.to_owned()).collect(),
-        points: (0..row % 3).map(|len| Tensor::from_vec(vec![200; len * 2], [len, 2]).unwrap()).collect(),
+        corner: row
+            .is_multiple_of(2)
+            .then(|| Tensor::from([f16::from_f32(row as f32), f16::ONE])),
+        text: ["é", "", "b"][..row % 4]
+            .iter()
+            .map(|&word| word.to_owned())
+            .collect(),
+        points: (0..row % 3)
+            .map(|len| Tensor::from_vec(vec![200; len * 2], [len, 2]).unwrap())
+            .collect(),
         strokes: RaggedTensor::from_row_lengths(values, [row as i64, 0, 1]).unwrap(),
         hits: match row % 2 {
-            0 => SparseTensor::new([[0, 1], [2, 0]], Tensor::from([0.5, row as f64]), [3, 2]).unwrap(),
+            0 => SparseTensor::new([[0, 1], [2, 0]], Tensor::from([0.5, row as f64]), [3, 2])
+                .unwrap(),
             _ => SparseTensor::from_dense(&Tensor::zeros([3, 2]).unwrap()).unwrap(),
         },
-        weights: (0..row % 3).map(|at| (format!("k.\"{at}\""), at as f64 / 2.0)).collect(),
+        weights: (0..row % 3)
+            .map(|at| (format!("k.\"{at}\""), at as f64 / 2.0))
+            .collect(),
         by_layer: [(-1, vec![true; row % 2]), (3, vec![])].into(),
         label: match row % 5 {
             0 => Label::Unknown,
             1 => Label::Class(40_000),
             2 => Label::Maybe(None),
             3 => Label::Maybe(Some("cat".into())),
-            _ => Label::Region { tokens: tokens(2), score: 0.25 },
+            _ => Label::Region {
+                tokens: tokens(2),
+                score: 0.25,
+            },
         },
         split: if row < 2 { Split::Train } else { Split::Test },
         pair: (-number, DType::BF16),
@@ -146,8 +164,10 @@ pub fn every_row() -> Vec<Everything> {
 }
 
 pub fn table(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> RecordBatch {
-    RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|(name, array)| (name, array, true)))
-        .unwrap()
+    RecordBatch::try_from_iter_with_nullable(
+        columns.into_iter().map(|(name, array)| (name, array, true)),
+    )
+    .unwrap()
 }
 
 pub fn write_all<T: Field>(mut writer: Writer<'_, T>, rows: &[T]) {
@@ -156,7 +176,10 @@ pub fn write_all<T: Field>(mut writer: Writer<'_, T>, rows: &[T]) {
 }
 
 pub fn write_parquet<T: Field>(path: impl AsRef<Path>, rows: &[T]) {
-    write_all(Writer::parquet(path, &Columns::declared().unwrap()).unwrap(), rows);
+    write_all(
+        Writer::parquet(path, &Columns::declared().unwrap()).unwrap(),
+        rows,
+    );
 }
 
 pub fn read<T: Field>(path: impl AsRef<Path>) -> Result<Vec<T>> {
@@ -172,7 +195,10 @@ pub fn assert_fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, message: &str
 #[track_caller]
 pub fn assert_says(error: &Error, kind: ErrorKind, phrases: &[&str]) {
     let message = error.to_string();
-    assert!(error.kind() == kind && phrases.iter().all(|phrase| message.contains(phrase)), "{error:?}");
+    assert!(
+        error.kind() == kind && phrases.iter().all(|phrase| message.contains(phrase)),
+        "{error:?}"
+    );
 }
 
 #[derive(Clone, Debug, ExtensionType)]

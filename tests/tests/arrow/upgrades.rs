@@ -12,7 +12,11 @@ use crate::types::read;
 const RELEASES: [&str; 2] = ["bdac3b6", "46e49c2"];
 
 fn stored(name: &str, release: &str, extension: &str) -> PathBuf {
-    format!("{}/fixtures/upgrades/{name}-{release}.{extension}", env!("CARGO_MANIFEST_DIR")).into()
+    format!(
+        "{}/fixtures/upgrades/{name}-{release}.{extension}",
+        env!("CARGO_MANIFEST_DIR")
+    )
+    .into()
 }
 
 fn only_batch<T: Field>(path: PathBuf) -> Result<T> {
@@ -47,15 +51,37 @@ struct Example {
 
 #[test]
 fn ties_own_sizes_and_shared_lists_may_be_added() -> Result<()> {
-    let (tokens, labels) = (Tokens::new([[1, 2], [3, 4]].into())?, Labels::new([0, 1].into())?);
-    let example = Example::new(tokens, labels, [[5], [6]].into(), 1, vec!["no".into(), "yes".into()])?;
+    let (tokens, labels) = (
+        Tokens::new([[1, 2], [3, 4]].into())?,
+        Labels::new([0, 1].into())?,
+    );
+    let example = Example::new(
+        tokens,
+        labels,
+        [[5], [6]].into(),
+        1,
+        vec!["no".into(), "yes".into()],
+    )?;
     for release in RELEASES {
-        assert_eq!(safetensors::load::<Example>(stored("example", release, "safetensors"))?, example);
-        assert_eq!(only_batch::<Example>(stored("example", release, "parquet"))?, example);
+        assert_eq!(
+            safetensors::load::<Example>(stored("example", release, "safetensors"))?,
+            example
+        );
+        assert_eq!(
+            only_batch::<Example>(stored("example", release, "parquet"))?,
+            example
+        );
         let text = std::fs::read_to_string(stored("example-spec", release, "json"))?;
-        assert!(serde_json::from_str::<ExampleSpec>(&text).unwrap().accepts(&example));
+        assert!(
+            serde_json::from_str::<ExampleSpec>(&text)
+                .unwrap()
+                .accepts(&example)
+        );
     }
-    assert_eq!(json::from_slice::<Example>(&std::fs::read(stored("example", "46e49c2", "json"))?)?, example);
+    assert_eq!(
+        json::from_slice::<Example>(&std::fs::read(stored("example", "46e49c2", "json"))?)?,
+        example
+    );
     Ok(())
 }
 
@@ -89,6 +115,9 @@ fn a_list_whose_len_is_now_known_to_be_the_rows_opens_unchanged() -> Result<()> 
     }
 
     let item = Crops::new(Labels::new(Tensor::scalar(1))?, vec![[7, 8].into()])?;
-    assert_eq!(read::<Crops>(stored("crops", "46e49c2", "parquet"))?, [item]);
+    assert_eq!(
+        read::<Crops>(stored("crops", "46e49c2", "parquet"))?,
+        [item]
+    );
     Ok(())
 }

@@ -37,7 +37,9 @@ fn a_later_change_to_a_tensor_is_not_stored() -> Result<()> {
     *weight.0.lock().unwrap() = 2.0;
     writer.write(&weight)?;
     writer.finish()?;
-    let rows = Reader::<Tensor<f32>>::ipc_stream(&bytes[..]).rows()?.collect::<Result<Vec<_>>>()?;
+    let rows = Reader::<Tensor<f32>>::ipc_stream(&bytes[..])
+        .rows()?
+        .collect::<Result<Vec<_>>>()?;
     assert_eq!(rows, [1.0, 2.0].map(Tensor::scalar));
     Ok(())
 }
@@ -55,6 +57,9 @@ fn a_literal_that_skips_the_checks_is_not_stored() -> Result<()> {
         arrow::to_record_batch([&item]).map(drop),
         arrow::batch_to_record_batch(&batch).map(drop),
     ];
-    assert_eq!(outcomes.map(|outcome| outcome.unwrap_err().kind()), [ErrorKind::Validation; 4]);
+    assert_eq!(
+        outcomes.map(|outcome| outcome.unwrap_err().kind()),
+        [ErrorKind::Validation; 4]
+    );
     Ok(())
 }

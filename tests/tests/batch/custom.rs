@@ -24,10 +24,16 @@ fn a_custom_type_batches_its_own_way_inside_any_value() {
     let items = [("a", 1), ("b", 2), ("c", 3)]
         .map(|(letter, number)| (Letters::new(letter.into()).unwrap(), Tensor::scalar(number)));
     let batch = batch::stack(&items).unwrap();
-    assert_eq!((batch.0.0.as_str(), batch.1.as_slice()), ("abc", &[1, 2, 3][..]));
+    assert_eq!(
+        (batch.0.0.as_str(), batch.1.as_slice()),
+        ("abc", &[1, 2, 3][..])
+    );
     assert!(spec_of(&items[0]).batched(Some(3)).unwrap().accepts(&batch));
 
-    assert_eq!(batch::unstack(&batch).collect::<Result<Vec<_>>>().unwrap(), items);
+    assert_eq!(
+        batch::unstack(&batch).collect::<Result<Vec<_>>>().unwrap(),
+        items
+    );
     assert_eq!(batch::gather(&batch, &[2, 0]).unwrap().0.0, "ca");
     assert_eq!(batch::slice(&batch, 1..1).unwrap().0.0, "");
     assert_eq!(batch::concat([&batch, &batch]).unwrap().0.0, "abcabc");

@@ -33,22 +33,44 @@ struct Item {
 fn item(dtype: DType, dims: &[usize], [some, plain]: [bool; 2]) -> BoxedStrategy<Item> {
     let ragged = vec(0..3i64, 0..3).prop_flat_map(move |lengths| {
         let values = dyn_tensor(dtype, &[lengths.iter().sum::<i64>() as usize]);
-        values.prop_map(move |values| DynRaggedTensor::from_row_lengths(values, lengths.clone()).unwrap())
+        values.prop_map(move |values| {
+            DynRaggedTensor::from_row_lengths(values, lengths.clone()).unwrap()
+        })
     });
     let build = move |([first, second, third], ragged): ([DynTensor; 3], _)| {
-        let payload =
-            if plain { Payload::Plain(third) } else { Payload::Keyed { entries: [(7, third)].into() } };
-        Item::new("x".into(), Inner::new(first, some.then_some(second)).unwrap(), payload, ragged).unwrap()
+        let payload = if plain {
+            Payload::Plain(third)
+        } else {
+            Payload::Keyed {
+                entries: [(7, third)].into(),
+            }
+        };
+        Item::new(
+            "x".into(),
+            Inner::new(first, some.then_some(second)).unwrap(),
+            payload,
+            ragged,
+        )
+        .unwrap()
     };
-    ([(); 3].map(|()| dyn_tensor(dtype, dims)), ragged).prop_map(build).boxed()
+    ([(); 3].map(|()| dyn_tensor(dtype, dims)), ragged)
+        .prop_map(build)
+        .boxed()
 }
 
 /// One list of items for each dtype, so that no run can miss one.
 fn lists(even: bool) -> impl Strategy<Value = Vec<Vec<Item>>> {
     let list = |&dtype: &DType| {
         (dims(0..=3), any::<[bool; 2]>()).prop_flat_map(move |(shape, choices)| {
-            let shape = if even { Just(shape).boxed() } else { dims(shape.len()..=shape.len()).boxed() };
-            vec(shape.prop_flat_map(move |shape| item(dtype, &shape, choices)), 1..5)
+            let shape = if even {
+                Just(shape).boxed()
+            } else {
+                dims(shape.len()..=shape.len()).boxed()
+            };
+            vec(
+                shape.prop_flat_map(move |shape| item(dtype, &shape, choices)),
+                1..5,
+            )
         })
     };
     DType::ALL.iter().map(list).collect::<Vec<_>>()

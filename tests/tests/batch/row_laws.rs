@@ -6,7 +6,9 @@
 use std::collections::HashMap;
 
 use extype::reflect::{Value, ValueView};
-use extype::{ExtensionType, Field, Padder, Result, RingBuffer, Tensor, TensorArray, batch, control};
+use extype::{
+    ExtensionType, Field, Padder, Result, RingBuffer, Tensor, TensorArray, batch, control,
+};
 use extype_tests::strategies::seeded;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -23,8 +25,12 @@ fn encoded(axes: &str, size: usize) -> Tensor<i64> {
     let axes = axes.to_ascii_lowercase();
     let dims = vec![size; axes.len()];
     let element = |flat: usize| {
-        let firsts = axes.char_indices().filter(|&(axis, dim)| axes.find(dim) == Some(axis));
-        firsts.map(|(axis, dim)| coordinate(flat, &dims, axis) as i64 * digit_of(dim)).sum()
+        let firsts = axes
+            .char_indices()
+            .filter(|&(axis, dim)| axes.find(dim) == Some(axis));
+        firsts
+            .map(|(axis, dim)| coordinate(flat, &dims, axis) as i64 * digit_of(dim))
+            .sum()
     };
     Tensor::from_vec((0..dims.iter().product()).map(element).collect(), &dims).unwrap()
 }
@@ -39,9 +45,10 @@ fn tensors_of(value: Value<'_>) -> Vec<Tensor<i64>> {
         return vec![entries.as_slice().into()];
     }
     match value.view() {
-        ValueView::Record { fields: children, .. } | ValueView::Sequence(children) => {
-            children.into_iter().flat_map(tensors_of).collect()
+        ValueView::Record {
+            fields: children, ..
         }
+        | ValueView::Sequence(children) => children.into_iter().flat_map(tensors_of).collect(),
         ValueView::Optional(inner) => inner.map_or(Vec::new(), tensors_of),
         _ => Vec::from_iter(value.downcast().cloned()),
     }
@@ -56,8 +63,8 @@ fn positions(value: &impl Field, layout: Layout) -> Option<HashMap<char, Vec<i64
         for dim in axes.chars() {
             let axis = axes.find(dim).unwrap();
             let stride: usize = tensor.dims()[axis + 1..].iter().product();
-            let along =
-                (0..tensor.dims()[axis]).map(|at| tensor.as_slice()[at * stride] / digit_of(dim) % 10);
+            let along = (0..tensor.dims()[axis])
+                .map(|at| tensor.as_slice()[at * stride] / digit_of(dim) % 10);
             let along: Vec<i64> = along.collect();
             if *held.entry(dim).or_insert_with(|| along.clone()) != along {
                 return None;
@@ -68,12 +75,21 @@ fn positions(value: &impl Field, layout: Layout) -> Option<HashMap<char, Vec<i64
 }
 
 /// Each way to take the rows at `picks` of a value with `size` rows, as a batch.
-fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'static str, Result<T>)> {
-    let each =
-        |take: &dyn Fn(usize) -> Result<T>| picks.iter().map(|&at| take(at)).collect::<Result<Vec<T>>>();
+fn row_functions<T: Field>(
+    value: &T,
+    size: usize,
+    picks: &[usize],
+) -> Vec<(&'static str, Result<T>)> {
+    let each = |take: &dyn Fn(usize) -> Result<T>| {
+        picks.iter().map(|&at| take(at)).collect::<Result<Vec<T>>>()
+    };
     let items = || each(&|at| batch::index(value, at));
     let slices = || each(&|at| batch::slice(value, at..=at));
-    let array = || TensorArray::<T>::builder(size).clear_after_read(false).build();
+    let array = || {
+        TensorArray::<T>::builder(size)
+            .clear_after_read(false)
+            .build()
+    };
     let through_array = || {
         let array = array()?;
         array.unstack(value)?;
@@ -87,7 +103,9 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
     let scanned = || {
         let mut next = picks.iter();
         let rows: Vec<T> = batch::unstack(value).collect::<Result<_>>()?;
-        control::map_fn(&Tensor::<u8>::zeros([picks.len()])?, |_| Ok(rows[*next.next().unwrap()].clone()))
+        control::map_fn(&Tensor::<u8>::zeros([picks.len()])?, |_| {
+            Ok(rows[*next.next().unwrap()].clone())
+        })
     };
     let through_ring = || {
         let mut buffer = RingBuffer::new(size)?;
@@ -96,14 +114,28 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
     };
     let scattered = || {
         let mut rows = slices()?.into_iter().enumerate();
-        rows.try_fold(value.clone(), |all, (at, row)| batch::scatter(&all, &[at], &row))
+        rows.try_fold(value.clone(), |all, (at, row)| {
+            batch::scatter(&all, &[at], &row)
+        })
     };
     vec![
         ("gather", batch::gather(value, picks)),
-        ("slice, concat", slices().and_then(|parts| batch::concat(&parts))),
-        ("slice, Padder::concat", slices().and_then(|parts| Ok(Padder::new().concat(&parts)?.0))),
-        ("index, stack", items().and_then(|items| batch::stack(&items))),
-        ("index, pad_stack", items().and_then(|items| Ok(batch::pad_stack(&items)?.0))),
+        (
+            "slice, concat",
+            slices().and_then(|parts| batch::concat(&parts)),
+        ),
+        (
+            "slice, Padder::concat",
+            slices().and_then(|parts| Ok(Padder::new().concat(&parts)?.0)),
+        ),
+        (
+            "index, stack",
+            items().and_then(|items| batch::stack(&items)),
+        ),
+        (
+            "index, pad_stack",
+            items().and_then(|items| Ok(batch::pad_stack(&items)?.0)),
+        ),
         ("TensorArray::unstack, gather", through_array()),
         ("TensorArray::split, concat", split_and_concat()),
         ("unstack, map_fn", scanned()),
@@ -116,22 +148,33 @@ fn row_functions<T: Field>(value: &T, size: usize, picks: &[usize]) -> Vec<(&'st
 fn check<T: Field>(value: &T, layout: Layout, picks: &[usize]) -> Vec<Result<()>> {
     // The rows are marked by a capital, or else are the first axis.
     let marked = layout.concat().chars().find(char::is_ascii_uppercase);
-    let rows = marked.or(layout[0].chars().next()).unwrap().to_ascii_lowercase();
+    let rows = marked
+        .or(layout[0].chars().next())
+        .unwrap()
+        .to_ascii_lowercase();
     let expected: Vec<i64> = picks.iter().map(|&at| at as i64).collect();
     let size = picks.len();
     let outcomes = row_functions(value, size, picks);
 
     for (function, outcome) in &outcomes {
         let Ok(result) = outcome else { continue };
-        let held = positions(result, layout).unwrap_or_else(|| panic!("{function} tore {layout:?}"));
+        let held =
+            positions(result, layout).unwrap_or_else(|| panic!("{function} tore {layout:?}"));
         assert_eq!(held[&rows], expected, "{function} on {layout:?}");
         if marked.is_some() {
-            let is_whole =
-                |(&dim, along): (&char, &Vec<i64>)| dim == rows || along.iter().copied().eq(0..size as i64);
-            assert!(held.iter().all(is_whole), "{function} cut another dim of {layout:?}");
+            let is_whole = |(&dim, along): (&char, &Vec<i64>)| {
+                dim == rows || along.iter().copied().eq(0..size as i64)
+            };
+            assert!(
+                held.iter().all(is_whole),
+                "{function} cut another dim of {layout:?}"
+            );
         }
     }
-    outcomes.into_iter().map(|(_, outcome)| outcome.map(drop)).collect()
+    outcomes
+        .into_iter()
+        .map(|(_, outcome)| outcome.map(drop))
+        .collect()
 }
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -253,19 +296,36 @@ struct RandomCase<Doubtful, Settled> {
 }
 
 impl<Doubtful: Field, Settled: Field> RandomCase<Doubtful, Settled> {
-    fn outcomes<V: Field>(&self, make: fn(Next<'_>) -> Result<V>, picks: &[usize]) -> Vec<Result<()>> {
+    fn outcomes<V: Field>(
+        &self,
+        make: fn(Next<'_>) -> Result<V>,
+        picks: &[usize],
+    ) -> Vec<Result<()>> {
         let mut tensors = self.layout.iter().map(|axes| encoded(axes, picks.len()));
-        check(&make(&mut || tensors.next().unwrap()).unwrap(), self.layout, picks)
+        check(
+            &make(&mut || tensors.next().unwrap()).unwrap(),
+            self.layout,
+            picks,
+        )
     }
 
     fn check(&self, picks: &[usize]) {
         let case = std::any::type_name::<Doubtful>();
         let settled = self.outcomes(self.settled, picks);
-        let must_pass = if self.has_items { &settled[..] } else { &settled[..3] };
+        let must_pass = if self.has_items {
+            &settled[..]
+        } else {
+            &settled[..3]
+        };
         assert!(must_pass.iter().all(Result::is_ok), "{case}: {settled:?}");
         if let Err(error) = &self.outcomes(self.doubtful, picks)[0] {
             let advice = error.to_string();
-            assert!(self.missing.iter().any(|attribute| advice.contains(attribute)), "{case}: {advice}");
+            assert!(
+                self.missing
+                    .iter()
+                    .any(|attribute| advice.contains(attribute)),
+                "{case}: {advice}"
+            );
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use extype::ErrorKind::{Shape, Structure};
 use extype::{
-    CustomBatch, ExtensionType, Field, Pad, Padder, Result, RingBuffer, Stacker, Tensor, TensorArray,
-    TypeSpec, batch, control, spec_of,
+    CustomBatch, ExtensionType, Field, Pad, Padder, Result, RingBuffer, Stacker, Tensor,
+    TensorArray, TypeSpec, batch, control, spec_of,
 };
 
 use crate::fails;
@@ -77,7 +77,10 @@ fn every_call_refuses_a_type_without_rows_and_names_the_attribute() -> Result<()
 fn a_type_without_rows_is_still_cut_by_name() -> Result<()> {
     let swapped = Step::new([1, 0].into(), Some([[1, 0], [11, 10]].into()))?;
     assert_eq!(batch::gather_along("batch", &step(), &[1, 0])?, swapped);
-    let halves = [batch::slice_along("batch", &step(), 1..)?, batch::slice_along("batch", &step(), ..1)?];
+    let halves = [
+        batch::slice_along("batch", &step(), 1..)?,
+        batch::slice_along("batch", &step(), ..1)?,
+    ];
     assert_eq!(batch::concat_along("batch", &halves)?, swapped);
     Ok(())
 }
@@ -135,7 +138,10 @@ fn a_custom_batch_type_decides_for_all_that_it_holds() -> Result<()> {
 
     impl CustomBatch for Own {
         fn stack(items: &[&Self]) -> Result<Self> {
-            Self::new(batch::concat_along("batch", items.iter().map(|item| item._0()))?)
+            Self::new(batch::concat_along(
+                "batch",
+                items.iter().map(|item| item._0()),
+            )?)
         }
         fn len(batch: &Self) -> Result<usize> {
             Ok(batch._0().reward().len())
@@ -146,7 +152,10 @@ fn a_custom_batch_type_decides_for_all_that_it_holds() -> Result<()> {
     }
 
     let gathered = batch::gather(&Own::new(step())?, &[1, 0])?;
-    assert_eq!(gathered._0(), &batch::gather_along("batch", &step(), &[1, 0])?);
+    assert_eq!(
+        gathered._0(),
+        &batch::gather_along("batch", &step(), &[1, 0])?
+    );
     Ok(())
 }
 
@@ -155,12 +164,21 @@ fn rows_that_are_kept_apart_are_not_cut_together() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
     struct Texts(#[extype(shape = [batch, _])] Tensor<i32>);
     #[derive(Clone, Debug, ExtensionType)]
-    struct Search(#[extype(dims(batch = _))] Texts, #[extype(dims(batch = _))] Texts);
+    struct Search(
+        #[extype(dims(batch = _))] Texts,
+        #[extype(dims(batch = _))] Texts,
+    );
     #[derive(Clone, Debug, ExtensionType)]
-    struct Settled(#[extype(dims(batch = _))] Texts, #[extype(dims(batch = _), shared)] Texts);
+    struct Settled(
+        #[extype(dims(batch = _))] Texts,
+        #[extype(dims(batch = _), shared)] Texts,
+    );
 
     let texts = Texts::new([[1], [2]].into())?;
-    all_refuse(&Search::new(texts.clone(), texts.clone())?, "write `dims(batch)` on each such field");
+    all_refuse(
+        &Search::new(texts.clone(), texts.clone())?,
+        "write `dims(batch)` on each such field",
+    );
     let first = batch::slice(&Settled::new(texts.clone(), texts.clone())?, ..1)?;
     assert_eq!((batch::len(first._0())?, first._1()), (1, &texts));
     Ok(())
@@ -173,7 +191,10 @@ fn a_vec_of_statics_says_whether_it_has_an_entry_for_each_row() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
     struct Silent(#[extype(shape = [batch, seq])] Tensor<i64>, Vec<String>);
     #[derive(Clone, Debug, ExtensionType)]
-    struct Each(#[extype(shape = [batch, seq])] Tensor<i64>, #[extype(len = batch)] Vec<String>);
+    struct Each(
+        #[extype(shape = [batch, seq])] Tensor<i64>,
+        #[extype(len = batch)] Vec<String>,
+    );
 
     let requests = [Asked::new([[1, 2]].into())?, Asked::new([[3]].into())?];
     let (joined, padding) = Padder::new().pad("seq", Pad::right()).concat(&requests)?;
@@ -182,10 +203,21 @@ fn a_vec_of_statics_says_whether_it_has_an_entry_for_each_row() -> Result<()> {
     let message = "Silent.1: a `Vec` without tensors must say whether its entries belong to the rows; if it has one \
                    for each row, declare `len = batch` on it; if it is the same for all, mark its field `shared`; \
                    if each row has a list of its own, make it a tensor";
-    fails(batch::unpad_along("seq", &silent, &padding), Structure, message);
-    fails(batch::gather_along("batch", &silent, &[1, 0]), Structure, message);
+    fails(
+        batch::unpad_along("seq", &silent, &padding),
+        Structure,
+        message,
+    );
+    fails(
+        batch::gather_along("batch", &silent, &[1, 0]),
+        Structure,
+        message,
+    );
     assert_eq!(batch::slice_along("seq", &silent, ..1)?._1(), &texts);
-    all_refuse(&(Tensor::from([1, 2]), texts.clone()), "make it a field with `len = batch`");
+    all_refuse(
+        &(Tensor::from([1, 2]), texts.clone()),
+        "make it a field with `len = batch`",
+    );
 
     let replies = batch::unpad_along("seq", &Each::new(joined._0().clone(), texts)?, &padding)?;
     assert_eq!(replies[1], Each::new([[3]].into(), vec!["second".into()])?);

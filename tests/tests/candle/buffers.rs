@@ -35,11 +35,20 @@ struct Cache {
 }
 
 fn state(number: usize, layers: usize) -> State {
-    State::new(numbered(number, &[3, layers]).t().unwrap(), numbered(number, &[]), numbered(1, &[])).unwrap()
+    State::new(
+        numbered(number, &[3, layers]).t().unwrap(),
+        numbered(number, &[]),
+        numbered(1, &[]),
+    )
+    .unwrap()
 }
 
 fn cache(number: usize, seq: usize) -> Cache {
-    Cache::new(numbered(number, &[3, seq, 2]).transpose(0, 2).unwrap(), numbered(number, &[seq])).unwrap()
+    Cache::new(
+        numbered(number, &[3, seq, 2]).transpose(0, 2).unwrap(),
+        numbered(number, &[seq]),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -60,12 +69,19 @@ fn they_hold_neither_gradients_nor_variables() -> Result<()> {
     ring.push(&item)?;
     let mut with_text = RingBuffer::new(2)?;
     with_text.push(&(item.clone(), extype::Tensor::scalar(String::new())))?;
-    let step = Cache::new(scalar.reshape((1, 1, 1))?.detach(), scalar.reshape(1)?.detach())?;
+    let step = Cache::new(
+        scalar.reshape((1, 1, 1))?.detach(),
+        scalar.reshape(1)?.detach(),
+    )?;
     let mut growing = GrowingBuffer::along("seq", &step)?;
     growing.append(&step)?;
 
     variable.set(&Tensor::new(5f32, &DEVICE)?)?;
-    let held = (ring.gather(&[0, 1])?, with_text.gather(&[0])?, growing.value()?);
+    let held = (
+        ring.gather(&[0, 1])?,
+        with_text.gather(&[0])?,
+        growing.value()?,
+    );
     for leaf in extype::tree::leaves::<Tensor>(&held)? {
         assert!(!leaf.track_op());
         assert_eq!(leaf.max_all()?.to_scalar::<f32>()?, 1.0);
@@ -80,7 +96,13 @@ fn a_wrong_item_or_capacity_changes_nothing() -> Result<()> {
     let wrong = state(2, 2).with_reward(Tensor::new(1u8, &DEVICE)?)?;
     assert_eq!(ring.push(&wrong).unwrap_err().kind(), ErrorKind::DType);
     assert_eq!(extype::batch::index(&ring.gather(&[0])?, 0)?, state(1, 2));
-    assert_eq!(RingBuffer::new(1 << 50)?.push(&state(1, 2)).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(
+        RingBuffer::new(1 << 50)?
+            .push(&state(1, 2))
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Limit
+    );
     Ok(())
 }
 
@@ -105,8 +127,15 @@ fn they_stay_on_the_device_of_the_first_value() -> Result<()> {
     growing.append(&on_host(&cache(2, 1))?)?;
 
     let held = (ring.gather(&[1])?, growing.value()?);
-    assert!(extype::tree::leaves::<Tensor>(&held)?.iter().all(|leaf| leaf.device().same_device(&DEVICE)));
+    assert!(
+        extype::tree::leaves::<Tensor>(&held)?
+            .iter()
+            .all(|leaf| leaf.device().same_device(&DEVICE))
+    );
     assert_eq!(held.0, extype::batch::stack([&state(2, 2)])?);
-    assert_eq!(held.1, extype::batch::concat_along("seq", [&cache(1, 2), &cache(2, 1)])?);
+    assert_eq!(
+        held.1,
+        extype::batch::concat_along("seq", [&cache(1, 2), &cache(2, 1)])?
+    );
     Ok(())
 }

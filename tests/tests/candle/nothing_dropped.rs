@@ -22,13 +22,25 @@ fn calls_that_would_cut_the_graph_refuse_and_their_advice_works() -> Result<()> 
         tree::convert::<Keys<DynTensor>>(&step, |_, leaf| Ok(leaf.clone())).map(drop),
     ];
     for error in outcomes.map(Result::unwrap_err) {
-        assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("`detach`"), "{error}");
+        assert!(
+            error.kind() == ErrorKind::Unsupported && error.to_string().contains("`detach`"),
+            "{error}"
+        );
     }
     assert_eq!(buffer.value()?, detached);
     assert!(tree::convert::<Keys<DynTensor>>(&detached, |_, leaf| Ok(leaf.clone())).is_ok());
 
     let grown = batch::concat_along("seq", [&step, &step])?;
-    assert_eq!(grown._0().sum_all()?.backward()?.get(&weight).unwrap().to_vec1::<f32>()?, [4.0, 8.0]);
+    assert_eq!(
+        grown
+            ._0()
+            .sum_all()?
+            .backward()?
+            .get(&weight)
+            .unwrap()
+            .to_vec1::<f32>()?,
+        [4.0, 8.0]
+    );
     assert_eq!(tree::flatten(&step)?[0].as_slice::<f32>()?, [1.0, 4.0]);
     Ok(())
 }

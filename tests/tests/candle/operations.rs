@@ -9,7 +9,9 @@ use crate::DEVICE;
 fn layouts(dims: &[usize]) -> Vec<(CandleTensor, DynTensor)> {
     let count = dims.iter().product::<usize>();
     let counting = |dims: &[usize]| {
-        let elements = (0..dims.iter().product::<usize>()).map(|n| n as f32).collect();
+        let elements = (0..dims.iter().product::<usize>())
+            .map(|n| n as f32)
+            .collect();
         CandleTensor::from_vec(elements, dims, &DEVICE).unwrap()
     };
     let mut tensors = vec![counting(dims)];
@@ -21,18 +23,40 @@ fn layouts(dims: &[usize]) -> Vec<(CandleTensor, DynTensor)> {
         }
         tensors.push(inside);
         let reversed: Vec<usize> = dims.iter().rev().copied().collect();
-        tensors.push(counting(&reversed).permute((0..dims.len()).rev().collect::<Vec<_>>()).unwrap());
+        tensors.push(
+            counting(&reversed)
+                .permute((0..dims.len()).rev().collect::<Vec<_>>())
+                .unwrap(),
+        );
     }
     let pair = |leaf: CandleTensor| {
-        let elements = if count == 0 { Vec::new() } else { leaf.flatten_all().unwrap().to_vec1().unwrap() };
-        (leaf, Tensor::<f32>::from_vec(elements, dims).unwrap().into())
+        let elements = if count == 0 {
+            Vec::new()
+        } else {
+            leaf.flatten_all().unwrap().to_vec1().unwrap()
+        };
+        (
+            leaf,
+            Tensor::<f32>::from_vec(elements, dims).unwrap().into(),
+        )
     };
     tensors.into_iter().map(pair).collect()
 }
 
 fn samples() -> Vec<(CandleTensor, DynTensor)> {
-    let dims: [&[usize]; 11] =
-        [&[], &[0], &[3], &[2, 3], &[1, 3], &[0, 3], &[2, 0], &[2, 1], &[2, 3, 2], &[2, 0, 2], &[2, 1, 2]];
+    let dims: [&[usize]; 11] = [
+        &[],
+        &[0],
+        &[3],
+        &[2, 3],
+        &[1, 3],
+        &[0, 3],
+        &[2, 0],
+        &[2, 1],
+        &[2, 3, 2],
+        &[2, 0, 2],
+        &[2, 1, 2],
+    ];
     dims.into_iter().flat_map(layouts).collect()
 }
 
@@ -40,7 +64,10 @@ fn samples() -> Vec<(CandleTensor, DynTensor)> {
 fn agree(found: Result<CandleTensor>, expected: Result<DynTensor>) {
     assert!(found.iter().all(|leaf| leaf.device().same_device(&DEVICE)));
     let found = found.map(|leaf| leaf.to_dyn().unwrap());
-    assert_eq!(found.map_err(|error| error.to_string()), expected.map_err(|error| error.to_string()));
+    assert_eq!(
+        found.map_err(|error| error.to_string()),
+        expected.map_err(|error| error.to_string())
+    );
 }
 
 #[test]
@@ -53,7 +80,10 @@ fn joins() {
             assert_eq!(Leaf::equal(a, b), host_a == host_b);
             agree(Leaf::stack(&[a, b]), Leaf::stack(&[host_a, host_b]));
             for axis in 0..4 {
-                agree(Leaf::concat(&[a, b, a], axis), Leaf::concat(&[host_a, host_b, host_a], axis));
+                agree(
+                    Leaf::concat(&[a, b, a], axis),
+                    Leaf::concat(&[host_a, host_b, host_a], axis),
+                );
             }
         }
     }
@@ -67,11 +97,17 @@ fn parts() {
         for index in 0..4 {
             agree(Leaf::index(leaf, index), Leaf::index(host, index));
             for (axis, end) in (0..4).flat_map(|axis| (0..5).map(move |end| (axis, end))) {
-                agree(Leaf::slice_axis(leaf, axis, index..end), Leaf::slice_axis(host, axis, index..end));
+                agree(
+                    Leaf::slice_axis(leaf, axis, index..end),
+                    Leaf::slice_axis(host, axis, index..end),
+                );
             }
         }
         for (first, second) in (0..4).flat_map(|first| (0..4).map(move |second| (first, second))) {
-            agree(Leaf::swap_axes(leaf, first, second), Leaf::swap_axes(host, first, second));
+            agree(
+                Leaf::swap_axes(leaf, first, second),
+                Leaf::swap_axes(host, first, second),
+            );
         }
         for indices in [&[][..], &[0], &[1, 1, 0], &[2], &[usize::MAX]] {
             agree(Leaf::gather(leaf, indices), Leaf::gather(host, indices));
@@ -82,15 +118,25 @@ fn parts() {
 #[test]
 fn padding() {
     let widths = [(1, 2), (0, 0), (0, 1), (2, 0), (0, 0), (0, 0), (0, 0)];
-    let fills = [Tensor::scalar(-1f32).into(), Tensor::scalar(1i64).into(), Tensor::from([1f32, 2.0]).into()];
+    let fills = [
+        Tensor::scalar(-1f32).into(),
+        Tensor::scalar(1i64).into(),
+        Tensor::from([1f32, 2.0]).into(),
+    ];
     for (leaf, host) in &samples() {
-        for widths in
-            (0..4).flat_map(|rank| (0..5).map(move |start| (start, rank))).map(|(at, n)| &widths[at..at + n])
+        for widths in (0..4)
+            .flat_map(|rank| (0..5).map(move |start| (start, rank)))
+            .map(|(at, n)| &widths[at..at + n])
         {
-            agree(Leaf::pad(leaf, widths, &fills[0]), Leaf::pad(host, widths, &fills[0]));
+            agree(
+                Leaf::pad(leaf, widths, &fills[0]),
+                Leaf::pad(host, widths, &fills[0]),
+            );
         }
         let widths = &widths[..leaf.rank()];
-        fills.iter().for_each(|fill| agree(Leaf::pad(leaf, widths, fill), Leaf::pad(host, widths, fill)));
+        fills
+            .iter()
+            .for_each(|fill| agree(Leaf::pad(leaf, widths, fill), Leaf::pad(host, widths, fill)));
     }
 }
 

@@ -6,20 +6,45 @@ use crate::options::{Model, model};
 use crate::{T, foreign_file, numbered, one};
 
 fn report<V: Field>(bytes: &[u8]) -> String {
-    Loader::new().from_bytes::<V>(bytes).err().expect("a report").to_string()
+    Loader::new()
+        .from_bytes::<V>(bytes)
+        .err()
+        .expect("a report")
+        .to_string()
 }
 
 #[test]
 fn unused_keys_get_the_patterns_that_cover_them() {
-    let layers = ["layers.0.weight", "layers.0.count", "layers.1.weight", "layers.1.count"];
-    let others = ["head.weight", "head.count", "cls.a.weight", "cls.b.bias", "head.scale"];
+    let layers = [
+        "layers.0.weight",
+        "layers.0.count",
+        "layers.1.weight",
+        "layers.1.count",
+    ];
+    let others = [
+        "head.weight",
+        "head.count",
+        "cls.a.weight",
+        "cls.b.bias",
+        "head.scale",
+    ];
     let bytes = numbered(&[&layers[..], &others].concat());
     let advice = "3 unused keys end in `.count`, which `ignore(\"**.count\")` passes over; \
                   2 unused keys start with `cls`, which `ignore(\"cls.**\")` passes over; \
                   `ignore(\"head.scale\")` passes over that key";
-    assert!(report::<Model>(&bytes).ends_with(advice), "{}", report::<Model>(&bytes));
-    let loader = Loader::new().ignore("**.count").ignore("cls.**").ignore("head.scale");
-    assert_eq!(loader.from_bytes::<Model>(&bytes).unwrap(), model(&[0.0, 2.0], 4.0));
+    assert!(
+        report::<Model>(&bytes).ends_with(advice),
+        "{}",
+        report::<Model>(&bytes)
+    );
+    let loader = Loader::new()
+        .ignore("**.count")
+        .ignore("cls.**")
+        .ignore("head.scale");
+    assert_eq!(
+        loader.from_bytes::<Model>(&bytes).unwrap(),
+        model(&[0.0, 2.0], 4.0)
+    );
 }
 
 #[test]
@@ -35,22 +60,36 @@ fn one_report_has_every_kind_of_advice() {
                   a static can come from `set(\"*.*.eps\", ..)`; floats are converted by `cast_floats()`";
     let found = report::<(Vec<Norm>, T)>(&bytes);
     assert!(found.ends_with(advice), "{found}");
-    let loader = Loader::new().tie("1", "0.0.weight").set("*.*.eps", 0.1).cast_floats();
+    let loader = Loader::new()
+        .tie("1", "0.0.weight")
+        .set("*.*.eps", 0.1)
+        .cast_floats();
     let (norms, head): (Vec<Norm>, T) = loader.from_bytes(&bytes).unwrap();
-    assert_eq!((norms, head), (vec![Norm::new(one(1.0), 0.1).unwrap(); 2], one(1.0)));
+    assert_eq!(
+        (norms, head),
+        (vec![Norm::new(one(1.0), 0.1).unwrap(); 2], one(1.0))
+    );
 }
 
 #[test]
 fn nothing_is_advised_that_would_hide_a_fault() {
-    for keys in [["layers.0.gamma", "head.weight"], ["layers.0.weight", "output.weight"]] {
+    for keys in [
+        ["layers.0.gamma", "head.weight"],
+        ["layers.0.weight", "output.weight"],
+    ] {
         let found = report::<Model>(&numbered(&keys));
         assert!(
-            found.ends_with("keys under other names are mapped by `rename_keys`, or shared by `tie`"),
+            found.ends_with(
+                "keys under other names are mapped by `rename_keys`, or shared by `tie`"
+            ),
             "{found}"
         );
     }
     // A misnamed `Vec`, a wrong prefix, and a key that as a pattern would match a used one.
-    for keys in [["blocks.0.weight", "head.weight"], ["m.layers.0.weight", "m.head.weight"]] {
+    for keys in [
+        ["blocks.0.weight", "head.weight"],
+        ["m.layers.0.weight", "m.head.weight"],
+    ] {
         assert!(!report::<Model>(&numbered(&keys)).contains("ignore"));
     }
     assert_eq!(report::<(T,)>(&numbered(&["0", "*"])), "1 unused: `*`");
@@ -72,12 +111,18 @@ fn a_key_with_one_more_or_one_less_segment_is_a_near_miss() {
     }
     let init = Text::new(one(8.0), one(9.0)).unwrap();
     let cases = [
-        (["embed.weight", "norm.weight"], "`embed` (is it `embed.weight`?)"),
+        (
+            ["embed.weight", "norm.weight"],
+            "`embed` (is it `embed.weight`?)",
+        ),
         (["embed", "norm"], "`norm.weight` (is it `norm`?)"),
     ];
     for (keys, guess) in cases {
         let bytes = numbered(&keys);
-        let filled = Loader::new().ignore_unused().fill_from(&init).from_bytes::<Text>(&bytes);
+        let filled = Loader::new()
+            .ignore_unused()
+            .fill_from(&init)
+            .from_bytes::<Text>(&bytes);
         assert!(filled.unwrap_err().to_string().contains(guess));
         let found = report::<Text>(&bytes);
         assert!(

@@ -19,8 +19,12 @@ pub fn target() -> Option<PathBuf> {
 
 pub fn child(test: &str, setup: &str, path: &Path) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", &format!("{setup}; exec \"$@\""), "sh"]).arg(std::env::current_exe().unwrap());
-    command.args(["--exact", test, "--nocapture"]).env(TARGET, path);
+    command
+        .args(["-c", &format!("{setup}; exec \"$@\""), "sh"])
+        .arg(std::env::current_exe().unwrap());
+    command
+        .args(["--exact", test, "--nocapture"])
+        .env(TARGET, path);
     command
 }
 
@@ -68,7 +72,10 @@ impl Leaf for Hook {
     }
 
     fn from_dyn(_: DynTensor) -> Result<Self> {
-        Err(extype::Error::new(ErrorKind::Unsupported, "a hook is only saved"))
+        Err(extype::Error::new(
+            ErrorKind::Unsupported,
+            "a hook is only saved",
+        ))
     }
 }
 impl_leaf!(Hook);
@@ -84,8 +91,16 @@ fn a_killed_save_leaves_the_old_file() {
         return safetensors::save(&(megabyte(), wait), path).unwrap();
     }
     let scratch = old_file();
-    let mut command = child("durability::a_killed_save_leaves_the_old_file", ":", &scratch.path);
-    let mut saver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut command = child(
+        "durability::a_killed_save_leaves_the_old_file",
+        ":",
+        &scratch.path,
+    );
+    let mut saver = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(saver.stdout.take().unwrap()).lines();
     let got_halfway = lines.any(|line| line.unwrap().ends_with("halfway"));
     saver.kill().unwrap();
@@ -103,7 +118,12 @@ fn running_out_of_space_leaves_the_old_file_and_no_other() {
         for value in [megabyte(), Tensor::zeros([1 << 15]).unwrap()] {
             let error = safetensors::save(&value, &path).unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Io);
-            assert!(error.to_string().contains("model.safetensors: cannot write the file"), "{error}");
+            assert!(
+                error
+                    .to_string()
+                    .contains("model.safetensors: cannot write the file"),
+                "{error}"
+            );
         }
         return;
     }
@@ -120,8 +140,10 @@ fn running_out_of_space_leaves_the_old_file_and_no_other() {
 #[test]
 fn a_leaf_that_fails_or_lies_leaves_the_old_file() {
     let scratch = old_file();
-    for hook in [Hook(|| Err(extype::Error::new(ErrorKind::Backend, "lost"))), Hook(|| Ok(megabyte().into()))]
-    {
+    for hook in [
+        Hook(|| Err(extype::Error::new(ErrorKind::Backend, "lost"))),
+        Hook(|| Ok(megabyte().into())),
+    ] {
         let error = safetensors::save(&(megabyte(), hook), &scratch.path).unwrap_err();
         assert!(error.to_string().contains("tensor `1`"), "{error}");
     }
@@ -157,7 +179,10 @@ fn links_long_names_and_folders() {
     assert_eq!(safetensors::load::<T>(&scratch.path).unwrap(), one(2.0));
     safetensors::save(&one(2.0), beside(&"n".repeat(255))).unwrap();
     for path in [beside(""), beside("no/such/folder")] {
-        assert_eq!(safetensors::save(&one(2.0), path).unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(
+            safetensors::save(&one(2.0), path).unwrap_err().kind(),
+            ErrorKind::Io
+        );
     }
     assert_eq!(sizes(&scratch).len(), 3);
 }
@@ -168,7 +193,11 @@ fn a_save_through_links_creates_their_target_and_keeps_them() {
     let inside = |name: &str| folder.path().join(name);
     fs::create_dir_all(inside("runs/7")).unwrap();
     // Each link is relative to its own folder, and `..` leaves the real one, not `current`.
-    let links = [("latest", "current/best"), ("current", "runs/7"), ("runs/7/best", "../step")];
+    let links = [
+        ("latest", "current/best"),
+        ("current", "runs/7"),
+        ("runs/7/best", "../step"),
+    ];
     for (link, target) in links {
         symlink(target, inside(link)).unwrap();
     }
@@ -185,12 +214,23 @@ fn a_save_through_links_creates_their_target_and_keeps_them() {
 fn a_link_that_leads_nowhere_is_an_error_and_stays() {
     let folder = tempfile::tempdir().unwrap();
     let inside = |name: &str| folder.path().join(name);
-    let links = [("itself", "itself"), ("a", "b"), ("b", "a"), ("lost", "gone/file"), ("slash", "gone/")];
+    let links = [
+        ("itself", "itself"),
+        ("a", "b"),
+        ("b", "a"),
+        ("lost", "gone/file"),
+        ("slash", "gone/"),
+    ];
     for (link, target) in links {
         symlink(target, inside(link)).unwrap();
     }
     for (link, target) in links {
-        assert_eq!(safetensors::save(&one(1.0), inside(link)).unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(
+            safetensors::save(&one(1.0), inside(link))
+                .unwrap_err()
+                .kind(),
+            ErrorKind::Io
+        );
         assert_eq!(fs::read_link(inside(link)).unwrap(), Path::new(target));
     }
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), links.len());

@@ -13,23 +13,48 @@ use crate::{Linear, linear, names_in, one, same_memory, sample, split};
 
 pub fn dtypes() -> BTreeMap<String, DynTensor> {
     use DType::*;
-    let all =
-        [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128, F8E4M3, F8E5M2, String];
-    all.map(|dtype| (dtype.long_name().into(), sample(dtype))).into()
+    let all = [
+        Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128, F8E4M3, F8E5M2,
+        String,
+    ];
+    all.map(|dtype| (dtype.long_name().into(), sample(dtype)))
+        .into()
 }
 
 pub fn state() -> State {
     let extras = [("", 3.0), ("__metadata__", 4.0), ("h.0.weight", 5.0)];
-    let cosine = Schedule::Cosine { steps: 100, floor: 1e-5 };
+    let cosine = Schedule::Cosine {
+        steps: 100,
+        floor: 1e-5,
+    };
     StateFields {
-        layers: vec![linear(1.0), Linear::new(one(2.0), Some(Tensor::from([0.5]))).unwrap()],
+        layers: vec![
+            linear(1.0),
+            Linear::new(one(2.0), Some(Tensor::from([0.5]))).unwrap(),
+        ],
         table: Tensor::from([[6f32, 7.0]]).into(),
         extras: extras.map(|(key, value)| (key.into(), one(value))).into(),
-        schedules: [(-1, Schedule::Constant), (2, cosine), (10, Schedule::Table(one(8.0)))].into(),
-        words: RaggedTensor::from_row_splits(Tensor::from(["a", "bc"].map(String::from)), [0i64, 0, 2])
-            .unwrap(),
+        schedules: [
+            (-1, Schedule::Constant),
+            (2, cosine),
+            (10, Schedule::Table(one(8.0))),
+        ]
+        .into(),
+        words: RaggedTensor::from_row_splits(
+            Tensor::from(["a", "bc"].map(String::from)),
+            [0i64, 0, 2],
+        )
+        .unwrap(),
         counts: SparseTensor::from_dense(&Tensor::from([[0, 9], [0, 0]])).unwrap(),
-        statics: (u128::MAX, 'é', "en".into(), true, DType::BF16, f32::INFINITY, ()),
+        statics: (
+            u128::MAX,
+            'é',
+            "en".into(),
+            true,
+            DType::BF16,
+            f32::INFINITY,
+            (),
+        ),
         window: shape![batch, _, 3],
         nothing: [None, Some(vec![])],
         cache: Default::default(),
@@ -49,13 +74,16 @@ fn version_1_opens() {
 
 #[test]
 fn only_the_versions_and_the_format_differ_from_version_1() {
-    for (written, fixture) in
-        [(safetensors::to_bytes(&dtypes()), DTYPES), (safetensors::to_bytes(&state()), STATE)]
-    {
+    for (written, fixture) in [
+        (safetensors::to_bytes(&dtypes()), DTYPES),
+        (safetensors::to_bytes(&state()), STATE),
+    ] {
         let (mut header, data) = split(fixture);
         header["__metadata__"]["format"] = "pt".into();
-        let own =
-            header["__metadata__"]["extype"].as_str().unwrap().replace("\"version\":1", "\"version\":2");
+        let own = header["__metadata__"]["extype"]
+            .as_str()
+            .unwrap()
+            .replace("\"version\":1", "\"version\":2");
         header["__metadata__"]["extype"] = own.into();
         assert_eq!(split(&written.unwrap()), (header, data));
     }
@@ -70,13 +98,21 @@ fn tied_state() -> State {
 
 fn write_version_2(folder: &Path) {
     let tied = Saver::new().tie("head", "h.0.weight");
-    tied.save(&tied_state(), folder.join("v2-tied.safetensors")).unwrap();
+    tied.save(&tied_state(), folder.join("v2-tied.safetensors"))
+        .unwrap();
     let sharded = tied.metadata("run", "7").max_shard_bytes(80);
-    sharded.save(&tied_state(), folder.join("v2-sharded.safetensors.index.json")).unwrap();
+    sharded
+        .save(
+            &tied_state(),
+            folder.join("v2-sharded.safetensors.index.json"),
+        )
+        .unwrap();
     safetensors::save(&limited(), folder.join("v2-limits.safetensors")).unwrap();
     let entries = [TensorSpec::new(DType::C128, [2, 3]).with_name("a.b")];
     let path = folder.join("v2-no-spec.safetensors");
-    Saver::new().save_entries(&entries, None, |_| Ok(sample(DType::C128)), path).unwrap();
+    Saver::new()
+        .save_entries(&entries, None, |_| Ok(sample(DType::C128)), path)
+        .unwrap();
 }
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/checkpoints");
@@ -87,7 +123,10 @@ fn version_2_opens() {
     for name in ["v2-tied.safetensors", "v2-sharded.safetensors.index.json"] {
         let loaded: State = safetensors::load(folder.join(name)).unwrap();
         assert_eq!(loaded, tied_state());
-        assert!(same_memory(&loaded.extras()["head"], loaded.layers()[0].weight()));
+        assert!(same_memory(
+            &loaded.extras()["head"],
+            loaded.layers()[0].weight()
+        ));
     }
     let loaded: BTreeMap<String, DynTensor> =
         safetensors::load(folder.join("v2-no-spec.safetensors")).unwrap();
@@ -95,7 +134,10 @@ fn version_2_opens() {
 
     let bytes = fs::read(folder.join("v2-limits.safetensors")).unwrap();
     assert_eq!(version(&bytes), 2);
-    assert_eq!(safetensors::from_bytes::<Limited>(&bytes).unwrap(), limited());
+    assert_eq!(
+        safetensors::from_bytes::<Limited>(&bytes).unwrap(),
+        limited()
+    );
 }
 
 #[test]

@@ -23,14 +23,28 @@ pub struct Limited {
 
 pub fn limited() -> Limited {
     let zeros = |count| vec![Tensor::zeros([2]).unwrap(); count];
-    Limited::new(Tensor::scalar(true), 2, 2, Tensor::from([7u8]).into(), zeros(2), zeros(1)).unwrap()
+    Limited::new(
+        Tensor::scalar(true),
+        2,
+        2,
+        Tensor::from([7u8]).into(),
+        zeros(2),
+        zeros(1),
+    )
+    .unwrap()
 }
 
 /// A file whose `flag` is no bool, so that reading it is a `Format` error.
 fn unreadable(ids: DynTensor, others: &[&str]) -> Vec<u8> {
-    let others = others.iter().map(|&key| (key, DynTensor::zeros(DType::F32, [2]).unwrap()));
-    let mut file =
-        foreign_file([("ids", ids)].into_iter().chain(others).chain([("flag", Tensor::scalar(true).into())]));
+    let others = others
+        .iter()
+        .map(|&key| (key, DynTensor::zeros(DType::F32, [2]).unwrap()));
+    let mut file = foreign_file(
+        [("ids", ids)]
+            .into_iter()
+            .chain(others)
+            .chain([("flag", Tensor::scalar(true).into())]),
+    );
     *file.last_mut().unwrap() = 2;
     file
 }
@@ -39,7 +53,10 @@ fn unreadable(ids: DynTensor, others: &[&str]) -> Vec<u8> {
 fn the_header_is_held_to_them_before_a_tensor_is_read() {
     let load = |most: usize, dtype, seq: usize, others: &[&str]| {
         let file = unreadable(DynTensor::zeros(dtype, [seq]).unwrap(), others);
-        Loader::new().set("depth", 1).set("most", most).from_bytes::<Limited>(&file)
+        Loader::new()
+            .set("depth", 1)
+            .set("most", most)
+            .from_bytes::<Limited>(&file)
     };
     let good = ["layers.0", "words.0"];
     assert_fails(load(2, DType::I32, 1, &good), ErrorKind::Format, "flag");
@@ -54,7 +71,11 @@ fn the_header_is_held_to_them_before_a_tensor_is_read() {
         ErrorKind::Shape,
         "a size in 1..=4 on axis 0, found shape [5]",
     );
-    assert_fails(load(1, DType::I32, 1, &good), ErrorKind::Shape, "Limited.layers[0]");
+    assert_fails(
+        load(1, DType::I32, 1, &good),
+        ErrorKind::Shape,
+        "Limited.layers[0]",
+    );
     assert_fails(
         load(2, DType::I32, 2, &good),
         ErrorKind::Shape,
@@ -85,7 +106,14 @@ pub fn version(bytes: &[u8]) -> Value {
 
 #[test]
 fn a_checkpoint_from_before_the_attributes_loads_if_its_values_meet_them() {
-    let LimitedFields { flag, depth, most, ids, layers, words } = limited().into_fields();
+    let LimitedFields {
+        flag,
+        depth,
+        most,
+        ids,
+        layers,
+        words,
+    } = limited().into_fields();
     let before = Before::new(flag, depth, most, ids, layers, words).unwrap();
     let reload = |before: extype::Result<Before>| {
         let bytes = safetensors::to_bytes(&before.unwrap()).unwrap();
@@ -94,7 +122,20 @@ fn a_checkpoint_from_before_the_attributes_loads_if_its_values_meet_them() {
     };
     assert_eq!(reload(Ok(before.clone())).unwrap(), limited());
 
-    assert_fails(reload(before.with_depth(3)), ErrorKind::Shape, "Limited.layers");
-    assert_fails(reload(before.with_ids(Tensor::from([1f32]).into())), ErrorKind::DType, "ids");
-    assert_eq!(reload(before.with_ids(Tensor::from([10u8]).into())).unwrap_err().key(), "ids");
+    assert_fails(
+        reload(before.with_depth(3)),
+        ErrorKind::Shape,
+        "Limited.layers",
+    );
+    assert_fails(
+        reload(before.with_ids(Tensor::from([1f32]).into())),
+        ErrorKind::DType,
+        "ids",
+    );
+    assert_eq!(
+        reload(before.with_ids(Tensor::from([10u8]).into()))
+            .unwrap_err()
+            .key(),
+        "ids"
+    );
 }

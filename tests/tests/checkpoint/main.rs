@@ -31,7 +31,9 @@ mod templates;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
-use extype::{DType, DynTensor, ErrorKind, ExtensionType, Field, Tensor, TypeSpec, safetensors, spec_of};
+use extype::{
+    DType, DynTensor, ErrorKind, ExtensionType, Field, Tensor, TypeSpec, safetensors, spec_of,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -57,9 +59,12 @@ fn linear(value: f32) -> Linear {
 fn sample(dtype: DType) -> DynTensor {
     match dtype {
         DType::String => {
-            Tensor::from([["", "a", "é\0"], ["\"", "日本", "\n"]].map(|row| row.map(String::from))).into()
+            Tensor::from([["", "a", "é\0"], ["\"", "日本", "\n"]].map(|row| row.map(String::from)))
+                .into()
         }
-        _ => DynTensor::from(Tensor::from([[0u8, 1, 1], [0, 1, 0]])).cast(dtype).unwrap(),
+        _ => DynTensor::from(Tensor::from([[0u8, 1, 1], [0, 1, 0]]))
+            .cast(dtype)
+            .unwrap(),
     }
 }
 
@@ -72,7 +77,10 @@ struct Scratch {
 impl Scratch {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { path: folder.path().join("model.safetensors"), folder }
+        Self {
+            path: folder.path().join("model.safetensors"),
+            folder,
+        }
     }
 
     fn index(&self) -> PathBuf {
@@ -88,7 +96,12 @@ impl Scratch {
 
 fn file(header: impl ToString, data: &[u8]) -> Vec<u8> {
     let header = header.to_string();
-    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
+    [
+        &(header.len() as u64).to_le_bytes(),
+        header.as_bytes(),
+        data,
+    ]
+    .concat()
 }
 
 fn split(bytes: &[u8]) -> (Value, &[u8]) {
@@ -99,14 +112,21 @@ fn split(bytes: &[u8]) -> (Value, &[u8]) {
 
 fn keys(bytes: &[u8]) -> Vec<String> {
     let header = split(bytes).0;
-    let mut keys: Vec<_> =
-        header.as_object().unwrap().keys().filter(|key| *key != "__metadata__").cloned().collect();
+    let mut keys: Vec<_> = header
+        .as_object()
+        .unwrap()
+        .keys()
+        .filter(|key| *key != "__metadata__")
+        .cloned()
+        .collect();
     keys.sort();
     keys
 }
 
 /// Someone else's file: no metadata of ours, and data that starts at an odd offset.
-fn foreign_file(tensors: impl IntoIterator<Item = (impl ToString, impl Into<DynTensor>)>) -> Vec<u8> {
+fn foreign_file(
+    tensors: impl IntoIterator<Item = (impl ToString, impl Into<DynTensor>)>,
+) -> Vec<u8> {
     let (mut header, mut data) = (json!({"__metadata__": {"format": "pt"}}), Vec::new());
     for (key, tensor) in tensors {
         let (tensor, start) = (tensor.into(), data.len());
@@ -116,12 +136,19 @@ fn foreign_file(tensors: impl IntoIterator<Item = (impl ToString, impl Into<DynT
             json!({"dtype": dtype, "shape": tensor.dims(), "data_offsets": [start, data.len()]});
     }
     let header = header.to_string();
-    file(format!("{header}{}", " ".repeat(1 - header.len() % 2)), &data)
+    file(
+        format!("{header}{}", " ".repeat(1 - header.len() % 2)),
+        &data,
+    )
 }
 
 /// A foreign file in which each tensor holds its position.
 fn numbered(keys: &[&str]) -> Vec<u8> {
-    foreign_file(keys.iter().zip(0u8..).map(|(key, position)| (key, one(position.into()))))
+    foreign_file(
+        keys.iter()
+            .zip(0u8..)
+            .map(|(key, position)| (key, one(position.into()))),
+    )
 }
 
 fn same_memory(a: &T, b: &T) -> bool {
@@ -131,7 +158,9 @@ fn same_memory(a: &T, b: &T) -> bool {
 /// The names in a folder, sorted.
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -148,7 +177,11 @@ fn load_all<V: Field>(bytes: &[u8]) -> [extype::Result<V>; 3] {
     let scratch = Scratch::holding(bytes);
     // SAFETY: nothing else knows the file, and removing it does not change a mapping.
     let mapped = unsafe { safetensors::load_mapped(&scratch.path) };
-    [safetensors::load(&scratch.path), mapped, safetensors::from_bytes(bytes)]
+    [
+        safetensors::load(&scratch.path),
+        mapped,
+        safetensors::from_bytes(bytes),
+    ]
 }
 
 #[track_caller]
@@ -157,6 +190,9 @@ fn assert_round_trip<V: Field + PartialEq + Debug>(value: &V) -> Vec<u8> {
     for loaded in load_all::<V>(&bytes) {
         assert_eq!(&loaded.unwrap(), value);
     }
-    assert_eq!(safetensors::read_spec(&Scratch::holding(&bytes).path).unwrap(), spec_of(value).erase());
+    assert_eq!(
+        safetensors::read_spec(&Scratch::holding(&bytes).path).unwrap(),
+        spec_of(value).erase()
+    );
     bytes
 }

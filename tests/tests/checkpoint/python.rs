@@ -13,8 +13,16 @@ use crate::{Linear, Scratch, linear};
 #[track_caller]
 pub fn peer(action: &str, path: &Path) -> String {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python/checkpoints/peer.py");
-    let output = Command::new("python").args([script, action]).arg(path).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new("python")
+        .args([script, action])
+        .arg(path)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -30,7 +38,9 @@ fn python_reads_our_keys_and_we_read_its_edit() {
     let scratch = Scratch::new();
     safetensors::save(&state(), &scratch.path).unwrap();
     peer("edit-state", &scratch.path);
-    let edited = state().with_table(Tensor::from([[60f32, 70.0]]).into()).unwrap();
+    let edited = state()
+        .with_table(Tensor::from([[60f32, 70.0]]).into())
+        .unwrap();
     assert_eq!(safetensors::load::<State>(&scratch.path).unwrap(), edited);
 }
 
@@ -41,8 +51,14 @@ fn we_read_every_dtype() {
     let mut expected = dtypes();
     expected.retain(|_, tensor| ![DType::String, DType::C128].contains(&tensor.dtype()));
     expected.insert("scalar".into(), Tensor::scalar(-2i64).into());
-    expected.insert("empty".into(), DynTensor::zeros(DType::F32, [0, 3]).unwrap());
-    assert_eq!(safetensors::load::<BTreeMap<String, DynTensor>>(&scratch.path).unwrap(), expected);
+    expected.insert(
+        "empty".into(),
+        DynTensor::zeros(DType::F32, [0, 3]).unwrap(),
+    );
+    assert_eq!(
+        safetensors::load::<BTreeMap<String, DynTensor>>(&scratch.path).unwrap(),
+        expected
+    );
 }
 
 #[test]
@@ -50,8 +66,15 @@ fn we_read_shards() {
     let scratch = Scratch::new();
     let index = scratch.index();
     peer("write-shards", &index);
-    let layers: Vec<Linear> = extype::Loader::new().prefix("model.h").cast_floats().load(index).unwrap();
-    assert_eq!(layers, (0..12u8).map(|at| linear(at.into())).collect::<Vec<_>>());
+    let layers: Vec<Linear> = extype::Loader::new()
+        .prefix("model.h")
+        .cast_floats()
+        .load(index)
+        .unwrap();
+    assert_eq!(
+        layers,
+        (0..12u8).map(|at| linear(at.into())).collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -63,7 +86,10 @@ fn packed_floats_have_the_values_of_ml_dtypes() {
     assert_eq!(loaded.len(), 2);
     for [decoded, expected] in loaded.values() {
         // The text tells the zeros apart, and takes every NaN as one.
-        assert_eq!(format!("{:?}", decoded.as_slice()), format!("{:?}", expected.as_slice()));
+        assert_eq!(
+            format!("{:?}", decoded.as_slice()),
+            format!("{:?}", expected.as_slice())
+        );
         assert!(decoded.dims() == expected.dims() && decoded.len() >= 256);
     }
 }

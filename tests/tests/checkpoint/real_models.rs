@@ -13,12 +13,21 @@ fn download(model: &str) -> PathBuf {
 }
 
 fn report<V: Field>(folder: &Path) -> String {
-    Loader::new().load::<V>(folder).err().expect("a report").to_string()
+    Loader::new()
+        .load::<V>(folder)
+        .err()
+        .expect("a report")
+        .to_string()
 }
 
 /// Counts the tensors that start as Python's of the same key do. It fails on one that differs.
-fn agreeing(value: &impl Field, folder: &Path, key_in_file: impl Fn(String) -> String) -> Result<usize> {
-    let firsts: BTreeMap<String, f32> = serde_json::from_str(&peer("print-first-elements", folder)).unwrap();
+fn agreeing(
+    value: &impl Field,
+    folder: &Path,
+    key_in_file: impl Fn(String) -> String,
+) -> Result<usize> {
+    let firsts: BTreeMap<String, f32> =
+        serde_json::from_str(&peer("print-first-elements", folder)).unwrap();
     let mut count = 0;
     for (key, tensor) in tree::to_named(value)? {
         if let Some(&first) = firsts.get(&key_in_file(key.clone())) {
@@ -84,13 +93,24 @@ mod resnet {
     fn resnet_50_without_its_counters() -> Result<()> {
         let folder = download("microsoft/resnet-50");
         let report = report::<ResNet>(&folder);
-        let advice =
-            "53 unused keys end in `.num_batches_tracked`, which `ignore(\"**.num_batches_tracked\")`";
-        assert!(report.contains(advice) && report.contains("`set(\"**.eps\", ..)`"), "{report}");
+        let advice = "53 unused keys end in `.num_batches_tracked`, which `ignore(\"**.num_batches_tracked\")`";
+        assert!(
+            report.contains(advice) && report.contains("`set(\"**.eps\", ..)`"),
+            "{report}"
+        );
 
-        let model: ResNet =
-            Loader::new().ignore("**.num_batches_tracked").set("**.eps", 1e-5).load(&folder)?;
-        assert_eq!(model.stages.iter().map(|stage| stage.layers.len()).collect::<Vec<_>>(), [3, 4, 6, 3]);
+        let model: ResNet = Loader::new()
+            .ignore("**.num_batches_tracked")
+            .set("**.eps", 1e-5)
+            .load(&folder)?;
+        assert_eq!(
+            model
+                .stages
+                .iter()
+                .map(|stage| stage.layers.len())
+                .collect::<Vec<_>>(),
+            [3, 4, 6, 3]
+        );
         assert_eq!(model.stages[3].layers[2].layer[2].normalization.eps, 1e-5);
         assert_eq!(agreeing(&model, &folder, |key| key)?, 53 * 5 + 2);
         Ok(())
@@ -163,7 +183,10 @@ mod t5 {
     fn t5_small_with_its_tied_embeddings() -> Result<()> {
         let folder = download("google-t5/t5-small");
         let report = report::<T5>(&folder);
-        assert!(report.contains("3 missing") && report.contains("`tie`"), "{report}");
+        assert!(
+            report.contains("3 missing") && report.contains("`tie`"),
+            "{report}"
+        );
 
         let loader = Loader::new()
             .tie("encoder.embed_tokens.weight", "shared.weight")
@@ -171,9 +194,15 @@ mod t5 {
             .tie("lm_head.weight", "shared.weight");
         let model: T5 = loader.load(&folder)?;
         for stack in [&model.encoder, &model.decoder] {
-            assert!(stack.block.len() == 6 && same_memory(&stack.embed_tokens.weight, &model.lm_head.weight));
+            assert!(
+                stack.block.len() == 6
+                    && same_memory(&stack.embed_tokens.weight, &model.lm_head.weight)
+            );
         }
-        assert_eq!(agreeing(&model, &folder, |key| key.replace("lm_head", "shared"))?, 132);
+        assert_eq!(
+            agreeing(&model, &folder, |key| key.replace("lm_head", "shared"))?,
+            132
+        );
         Ok(())
     }
 }
@@ -240,23 +269,41 @@ mod bert {
     fn bert_base_under_a_new_head() -> Result<()> {
         let folder = download("google-bert/bert-base-uncased");
         let report = report::<Classifier>(&folder);
-        for option in ["`rename_keys`", "`fill_from`", "`set(\"**.eps\", ..)`", "`ignore(\"cls.**\")`"] {
+        for option in [
+            "`rename_keys`",
+            "`fill_from`",
+            "`set(\"**.eps\", ..)`",
+            "`ignore(\"cls.**\")`",
+        ] {
             assert!(report.contains(option), "{report}");
         }
 
-        let head =
-            |hidden| NewParts::new(Linear::new(Tensor::zeros([3, hidden])?, Some(Tensor::zeros([3])?))?);
+        let head = |hidden| {
+            NewParts::new(Linear::new(
+                Tensor::zeros([3, hidden])?,
+                Some(Tensor::zeros([3])?),
+            )?)
+        };
         let loader = Loader::new()
             .rename_keys(|key| Ok(key.replace(".gamma", ".weight").replace(".beta", ".bias")))
             .ignore("cls.**")
             .set("**.eps", 1e-12);
         let model: Classifier = loader.clone().fill_from(&head(768)?).load(&folder)?;
-        assert_eq!((model.layers.len(), &model.classifier), (12, &head(768)?.classifier));
-        let old_key =
-            |key: String| key.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta");
+        assert_eq!(
+            (model.layers.len(), &model.classifier),
+            (12, &head(768)?.classifier)
+        );
+        let old_key = |key: String| {
+            key.replace("Norm.weight", "Norm.gamma")
+                .replace("Norm.bias", "Norm.beta")
+        };
         assert_eq!(agreeing(&model, &folder, old_key)?, 199);
 
-        let error = loader.fill_from(&head(512)?).load::<Classifier>(&folder).err().expect("a wrong width");
+        let error = loader
+            .fill_from(&head(512)?)
+            .load::<Classifier>(&folder)
+            .err()
+            .expect("a wrong width");
         assert!(error.to_string().contains("`hidden` is 768"), "{error}");
         Ok(())
     }

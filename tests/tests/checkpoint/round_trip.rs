@@ -2,7 +2,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 
 use extype::{
-    DType, DynRaggedTensor, DynSparseTensor, DynTensor, ErrorKind, ExtensionType, Tensor, safetensors, shape,
+    DType, DynRaggedTensor, DynSparseTensor, DynTensor, ErrorKind, ExtensionType, Tensor,
+    safetensors, shape,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -12,11 +13,12 @@ use crate::{Linear, Scratch, T, assert_round_trip, keys, linear, one, sample, sp
 #[test]
 fn every_dtype_dense_ragged_and_sparse() {
     for &dtype in DType::ALL {
-        let odd_dims =
-            [&[][..], &[0], &[3, 0, 2], &[1; 64]].map(|dims| DynTensor::zeros(dtype, dims).unwrap());
+        let odd_dims = [&[][..], &[0], &[3, 0, 2], &[1; 64]]
+            .map(|dims| DynTensor::zeros(dtype, dims).unwrap());
         assert_round_trip(&(sample(dtype), odd_dims));
         let inner = DynRaggedTensor::from_row_splits(sample(dtype), [0i64, 0, 2]).unwrap();
-        let bytes = assert_round_trip(&DynRaggedTensor::from_row_splits(inner, [0i64, 2, 2]).unwrap());
+        let bytes =
+            assert_round_trip(&DynRaggedTensor::from_row_splits(inner, [0i64, 2, 2]).unwrap());
         assert_eq!(keys(&bytes), ["row_splits.0", "row_splits.1", "values"]);
         assert_round_trip(&DynRaggedTensor::from(sample(dtype)));
         let bytes = assert_round_trip(&DynSparseTensor::from_dense(&sample(dtype)).unwrap());
@@ -26,12 +28,28 @@ fn every_dtype_dense_ragged_and_sparse() {
 
 #[test]
 fn statics() {
-    assert_round_trip(&(u128::MAX, i128::MIN, '\0', "\"\u{1f980}\n".to_string(), true, DType::BF16));
-    assert_round_trip(&((), PhantomData::<u8>, shape![batch, 3, _], f64::MIN_POSITIVE, f32::NEG_INFINITY));
+    assert_round_trip(&(
+        u128::MAX,
+        i128::MIN,
+        '\0',
+        "\"\u{1f980}\n".to_string(),
+        true,
+        DType::BF16,
+    ));
+    assert_round_trip(&(
+        (),
+        PhantomData::<u8>,
+        shape![batch, 3, _],
+        f64::MIN_POSITIVE,
+        f32::NEG_INFINITY,
+    ));
     let bytes = safetensors::to_bytes(&(f32::NAN, -0.0f64, -0.0f32, f64::NAN)).unwrap();
     let (a, b, c, d): (f32, f64, f32, f64) = safetensors::from_bytes(&bytes).unwrap();
     assert!(a.is_nan() && d.is_nan());
-    assert_eq!((b.to_bits(), c.to_bits()), ((-0.0f64).to_bits(), (-0.0f32).to_bits()));
+    assert_eq!(
+        (b.to_bits(), c.to_bits()),
+        ((-0.0f64).to_bits(), (-0.0f32).to_bits())
+    );
 }
 
 #[test]
@@ -45,13 +63,29 @@ fn kinds_of_nothing_stay_apart() {
 
 #[test]
 fn keys_are_dotted_paths_unless_they_clash() {
-    let map =
-        |keys: &[&str]| keys.iter().zip(0u8..).map(|(key, at)| (key.to_string(), one(at.into()))).collect();
+    let map = |keys: &[&str]| {
+        keys.iter()
+            .zip(0u8..)
+            .map(|(key, at)| (key.to_string(), one(at.into())))
+            .collect()
+    };
     let flat: BTreeMap<String, T> = map(&["", ".", "__metadata__", "a.b"]);
-    assert_eq!(keys(&assert_round_trip(&flat)), ["", ".", "__metadata__#2", "a.b"]);
-    let nested = BTreeMap::from([("a".to_string(), map(&["b.c"])), ("a.b".into(), map(&["c", "c#2"]))]);
-    assert_eq!(keys(&assert_round_trip(&nested)), ["a.b.c", "a.b.c#2", "a.b.c#3"]);
-    assert_eq!(keys(&assert_round_trip(&HashMap::from([(-1i8, linear(0.0))]))), ["-1.weight"]);
+    assert_eq!(
+        keys(&assert_round_trip(&flat)),
+        ["", ".", "__metadata__#2", "a.b"]
+    );
+    let nested = BTreeMap::from([
+        ("a".to_string(), map(&["b.c"])),
+        ("a.b".into(), map(&["c", "c#2"])),
+    ]);
+    assert_eq!(
+        keys(&assert_round_trip(&nested)),
+        ["a.b.c", "a.b.c#2", "a.b.c#3"]
+    );
+    assert_eq!(
+        keys(&assert_round_trip(&HashMap::from([(-1i8, linear(0.0))]))),
+        ["-1.weight"]
+    );
 }
 
 #[test]
@@ -61,18 +95,31 @@ fn bytes_do_not_depend_on_insertion_order() {
     let backward: HashMap<String, Linear> = (0..50).rev().map(entry).collect();
     let scratch = Scratch::new();
     safetensors::save(&backward, &scratch.path).unwrap();
-    assert_eq!(safetensors::to_bytes(&forward).unwrap(), std::fs::read(&scratch.path).unwrap());
+    assert_eq!(
+        safetensors::to_bytes(&forward).unwrap(),
+        std::fs::read(&scratch.path).unwrap()
+    );
 }
 
 #[test]
 fn every_tensor_is_aligned_in_the_file() {
-    let tensors: Vec<_> = DType::ALL.iter().map(|&dtype| DynTensor::zeros(dtype, [3]).unwrap()).collect();
+    let tensors: Vec<_> = DType::ALL
+        .iter()
+        .map(|&dtype| DynTensor::zeros(dtype, [3]).unwrap())
+        .collect();
     let bytes = assert_round_trip(&tensors);
     let (header, data) = split(&bytes);
     for (index, tensor) in tensors.iter().enumerate() {
         let offset = bytes.len() - data.len()
-            + header[index.to_string()]["data_offsets"][0].as_u64().unwrap() as usize;
-        assert_eq!(offset % tensor.dtype().size_in_bytes().unwrap_or(1).min(8), 0, "{}", tensor.dtype());
+            + header[index.to_string()]["data_offsets"][0]
+                .as_u64()
+                .unwrap() as usize;
+        assert_eq!(
+            offset % tensor.dtype().size_in_bytes().unwrap_or(1).min(8),
+            0,
+            "{}",
+            tensor.dtype()
+        );
     }
 }
 
@@ -93,8 +140,12 @@ fn an_opaque_field_must_equal_its_default() {
     }
     let cached = Cached::new().unwrap();
     let scratch = Scratch::holding(&assert_round_trip(&cached));
-    let error = safetensors::save(&cached.with_folder("a".into()).unwrap(), &scratch.path).unwrap_err();
-    assert_eq!((error.kind(), error.path().to_string()), (ErrorKind::Unsupported, "folder".into()));
+    let error =
+        safetensors::save(&cached.with_folder("a".into()).unwrap(), &scratch.path).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.path().to_string()),
+        (ErrorKind::Unsupported, "folder".into())
+    );
     assert_eq!(safetensors::load::<Cached>(&scratch.path).unwrap(), cached);
 }
 
@@ -113,10 +164,16 @@ enum Tree {
 #[test]
 fn whatever_saves_loads_up_to_the_nesting_limit() {
     let nested = |depth| {
-        (0..depth).fold(Tree::Empty, |tree, _| Tree::Pair { a: tree.into(), values: Tree::Empty.into() })
+        (0..depth).fold(Tree::Empty, |tree, _| Tree::Pair {
+            a: tree.into(),
+            values: Tree::Empty.into(),
+        })
     };
     assert_round_trip(&nested(127));
-    assert_eq!(safetensors::to_bytes(&nested(128)).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(
+        safetensors::to_bytes(&nested(128)).unwrap_err().kind(),
+        ErrorKind::Limit
+    );
 }
 
 fn trees() -> impl Strategy<Value = Tree> {
@@ -129,14 +186,28 @@ fn trees() -> impl Strategy<Value = Tree> {
             DynRaggedTensor::from_row_splits(sample(dtype), [0i64, 2]).unwrap()
         )),
     ];
-    let keys = ["", ".", "a", "a.a", "a.values", "a.a#2", "a.0", "0", "values", "__metadata__"];
+    let keys = [
+        "",
+        ".",
+        "a",
+        "a.a",
+        "a.values",
+        "a.a#2",
+        "a.0",
+        "0",
+        "values",
+        "__metadata__",
+    ];
     end.prop_recursive(4, 40, 6, move |tree| {
         let key = prop::sample::select(keys.map(String::from).to_vec());
         prop_oneof![
             prop::option::of(tree.clone().prop_map(Box::new)).prop_map(Tree::Maybe),
             prop::collection::vec(tree.clone(), 0..3).prop_map(Tree::List),
             prop::collection::hash_map(key, tree.clone(), 0..8).prop_map(Tree::Map),
-            (tree.clone(), tree).prop_map(|(a, b)| Tree::Pair { a: a.into(), values: b.into() }),
+            (tree.clone(), tree).prop_map(|(a, b)| Tree::Pair {
+                a: a.into(),
+                values: b.into()
+            }),
         ]
     })
 }

@@ -44,32 +44,54 @@ fn block(weight: f32, eps: f32, heads: usize) -> Block {
 
 #[test]
 fn a_static_or_a_struct_goes_to_each_place_that_matches() -> Result<()> {
-    let loader = Loader::new().set("**.eps", 1e-5).set("*.config", config(12));
+    let loader = Loader::new()
+        .set("**.eps", 1e-5)
+        .set("*.config", config(12));
     let loaded: Vec<Block> = loader.from_bytes(&numbered(&BLOCKS))?;
     // The pattern would match in `extra` too, which stays absent.
     assert_eq!(loaded, [block(0.0, 1e-5, 12), block(1.0, 1e-5, 12)]);
 
-    let loader = loader.set("1.norm.eps", 0.5).set("0.config.heads", 3).set("0.norm.window", 8);
-    let loaded: Vec<Block> =
-        loader.set("1.config.activation", Activation::Relu).from_bytes(&numbered(&BLOCKS))?;
-    assert_eq!((loaded[0].config(), loaded[0].norm().window()), (&config(3), &Some(8)));
-    assert_eq!((*loaded[1].norm().eps(), loaded[1].config().activation()), (0.5, &Activation::Relu));
+    let loader = loader
+        .set("1.norm.eps", 0.5)
+        .set("0.config.heads", 3)
+        .set("0.norm.window", 8);
+    let loaded: Vec<Block> = loader
+        .set("1.config.activation", Activation::Relu)
+        .from_bytes(&numbered(&BLOCKS))?;
+    assert_eq!(
+        (loaded[0].config(), loaded[0].norm().window()),
+        (&config(3), &Some(8))
+    );
+    assert_eq!(
+        (*loaded[1].norm().eps(), loaded[1].config().activation()),
+        (0.5, &Activation::Relu)
+    );
     Ok(())
 }
 
 #[test]
 fn a_setting_comes_before_the_file_and_a_template() -> Result<()> {
     let saved = safetensors::to_bytes(&vec![block(0.0, 0.1, 1)])?;
-    let loader = Loader::new().set("*.norm.eps", 0.2).set("*.config", config(2));
-    assert_eq!(loader.from_bytes::<Vec<Block>>(&saved)?, [block(0.0, 0.2, 2)]);
+    let loader = Loader::new()
+        .set("*.norm.eps", 0.2)
+        .set("*.config", config(2));
+    assert_eq!(
+        loader.from_bytes::<Vec<Block>>(&saved)?,
+        [block(0.0, 0.2, 2)]
+    );
 
     // A template that is short is no fault where every item is set.
-    let loaded: Vec<Block> = loader.template(&vec![block(9.0, 0.3, 3)]).from_bytes(&numbered(&BLOCKS))?;
+    let loaded: Vec<Block> = loader
+        .template(&vec![block(9.0, 0.3, 3)])
+        .from_bytes(&numbered(&BLOCKS))?;
     assert_eq!(loaded, [block(0.0, 0.2, 2), block(1.0, 0.2, 2)]);
 
     let labels = safetensors::to_bytes(&(vec![1u8, 2, 3], Some(4u8)))?;
     let loader = Loader::new().set("0", vec![7]).set("1", None::<u8>);
-    assert_eq!(loader.from_bytes::<(Vec<u8>, Option<u8>)>(&labels)?, (vec![7], None));
+    assert_eq!(
+        loader.from_bytes::<(Vec<u8>, Option<u8>)>(&labels)?,
+        (vec![7], None)
+    );
     Ok(())
 }
 
@@ -81,7 +103,9 @@ fn a_flattened_struct_is_set_under_the_key_of_its_owner() -> Result<()> {
         #[extype(flatten)]
         config: Config,
     }
-    let loaded: Vec<Flat> = Loader::new().set("*", config(2)).from_bytes(&numbered(&["0.weight"]))?;
+    let loaded: Vec<Flat> = Loader::new()
+        .set("*", config(2))
+        .from_bytes(&numbered(&["0.weight"]))?;
     assert_eq!(loaded, [Flat::new(one(0.0), config(2))?]);
     Ok(())
 }
@@ -89,20 +113,55 @@ fn a_flattened_struct_is_set_under_the_key_of_its_owner() -> Result<()> {
 #[test]
 fn a_number_must_fit_its_field() {
     fn set<V: Field>(value: impl Field) -> Result<V> {
-        Loader::new().set("1", value).from_bytes::<(T, V)>(&numbered(&["0"])).map(|pair| pair.1)
+        Loader::new()
+            .set("1", value)
+            .from_bytes::<(T, V)>(&numbered(&["0"]))
+            .map(|pair| pair.1)
     }
     assert_eq!(
-        (set::<u8>(255).unwrap(), set::<f32>(2).unwrap(), set::<f64>(0.5f32).unwrap()),
+        (
+            set::<u8>(255).unwrap(),
+            set::<f32>(2).unwrap(),
+            set::<f64>(0.5f32).unwrap()
+        ),
         (255, 2.0, 0.5)
     );
-    assert_fails(set::<u8>(256), ErrorKind::Static, "expected a value of u8, found the i32 256");
+    assert_fails(
+        set::<u8>(256),
+        ErrorKind::Static,
+        "expected a value of u8, found the i32 256",
+    );
     assert_fails(set::<usize>(1.0), ErrorKind::Static, "found the f64 1.0");
-    assert_fails(set::<f32>(16_777_217), ErrorKind::Static, "expected a value of f32");
-    assert_fails(set::<f32>(1e300), ErrorKind::Static, "expected a value of f32");
-    assert_fails(set::<f32>(1e-300), ErrorKind::Static, "expected a value of f32");
-    assert_fails(set::<bool>(1), ErrorKind::Static, "expected a value of bool");
-    assert_fails(set::<T>(one(1.0)), ErrorKind::Invalid, "expected only statics");
-    assert_fails(set::<Config>(3), ErrorKind::Structure, "matches no place for 3");
+    assert_fails(
+        set::<f32>(16_777_217),
+        ErrorKind::Static,
+        "expected a value of f32",
+    );
+    assert_fails(
+        set::<f32>(1e300),
+        ErrorKind::Static,
+        "expected a value of f32",
+    );
+    assert_fails(
+        set::<f32>(1e-300),
+        ErrorKind::Static,
+        "expected a value of f32",
+    );
+    assert_fails(
+        set::<bool>(1),
+        ErrorKind::Static,
+        "expected a value of bool",
+    );
+    assert_fails(
+        set::<T>(one(1.0)),
+        ErrorKind::Invalid,
+        "expected only statics",
+    );
+    assert_fails(
+        set::<Config>(3),
+        ErrorKind::Structure,
+        "matches no place for 3",
+    );
 }
 
 #[test]
@@ -128,6 +187,12 @@ fn a_default_is_not_replaced_by_a_part_of_it() -> Result<()> {
         "`rates` (`set` gives only a part of it)",
     );
     let loaded: Tuned = loader.set("**.decay", 0.2).from_bytes(&bytes)?;
-    assert_eq!(loaded.rates, Rates { dropout: 0.0, decay: 0.2 });
+    assert_eq!(
+        loaded.rates,
+        Rates {
+            dropout: 0.0,
+            decay: 0.2
+        }
+    );
     Ok(())
 }

@@ -1,6 +1,6 @@
 use extype::{
-    DType, DynRaggedTensor, DynSparseTensor, DynTensor, ErrorKind, ExtensionType, RaggedSpec, RaggedTensor,
-    SparseSpec, SparseTensor, Tensor, TypeSpec, shape, spec_of, tree,
+    DType, DynRaggedTensor, DynSparseTensor, DynTensor, ErrorKind, ExtensionType, RaggedSpec,
+    RaggedTensor, SparseSpec, SparseTensor, Tensor, TypeSpec, shape, spec_of, tree,
 };
 
 use crate::fails;
@@ -22,18 +22,37 @@ fn documents() -> Documents {
 #[test]
 fn each_has_its_own_spec() {
     let spec = documents().spec();
-    assert!(spec.words().is_subtype_of(&RaggedSpec::new(DType::I32, shape![2, _], 1)));
-    assert!(!spec.words().is_compatible_with(&RaggedSpec::new(DType::I32, shape![3, _], 1)));
-    assert_eq!(spec_of(documents().topics()), SparseSpec::new(DType::F32, [2, 4]));
+    assert!(
+        spec.words()
+            .is_subtype_of(&RaggedSpec::new(DType::I32, shape![2, _], 1))
+    );
+    assert!(
+        !spec
+            .words()
+            .is_compatible_with(&RaggedSpec::new(DType::I32, shape![3, _], 1))
+    );
+    assert_eq!(
+        spec_of(documents().topics()),
+        SparseSpec::new(DType::F32, [2, 4])
+    );
     assert!(Documents::declared_spec().accepts(&documents()));
 }
 
 #[test]
 fn patterns_and_dtypes_are_checked() {
     let one_row = RaggedTensor::from_rows([vec![1]]).unwrap();
-    assert_eq!(documents().with_words(one_row).unwrap_err().kind(), ErrorKind::Shape);
-    let counts = documents().topics().with_values(DynTensor::from(Tensor::from([1, 2]))).unwrap();
-    assert_eq!(documents().with_topics(counts).unwrap_err().kind(), ErrorKind::DType);
+    assert_eq!(
+        documents().with_words(one_row).unwrap_err().kind(),
+        ErrorKind::Shape
+    );
+    let counts = documents()
+        .topics()
+        .with_values(DynTensor::from(Tensor::from([1, 2])))
+        .unwrap();
+    assert_eq!(
+        documents().with_topics(counts).unwrap_err().kind(),
+        ErrorKind::DType
+    );
 }
 
 #[test]
@@ -48,7 +67,10 @@ fn they_flatten_to_their_parts_and_back() {
         Tensor::from([2i64, 4]).into(),
     ];
     assert_eq!(tensors, expected);
-    assert_eq!(tree::unflatten::<Documents>(&value.spec(), tensors).unwrap(), value);
+    assert_eq!(
+        tree::unflatten::<Documents>(&value.spec(), tensors).unwrap(),
+        value
+    );
 }
 
 #[test]
@@ -94,6 +116,13 @@ fn parts_are_validated() {
 fn typed_and_dynamic_convert() {
     let erased = DynRaggedTensor::from(documents().words().clone());
     assert_eq!(erased.dtype(), DType::I32);
-    fails(RaggedTensor::<f32>::try_from(erased.clone()), ErrorKind::DType, "expected dtype f32, found i32");
-    assert_eq!(&RaggedTensor::try_from(erased).unwrap(), documents().words());
+    fails(
+        RaggedTensor::<f32>::try_from(erased.clone()),
+        ErrorKind::DType,
+        "expected dtype f32, found i32",
+    );
+    assert_eq!(
+        &RaggedTensor::try_from(erased).unwrap(),
+        documents().words()
+    );
 }

@@ -9,10 +9,17 @@ type Lists = Vec<Vec<Vec<u8>>>;
 
 /// Made from lengths, so that it owes nothing to stacking.
 fn ragged(lists: &[Vec<Vec<u8>>]) -> RaggedTensor<u8> {
-    let lengths = lists.iter().flatten().map(|inner| inner.len() as i64).collect::<Vec<_>>();
+    let lengths = lists
+        .iter()
+        .flatten()
+        .map(|inner| inner.len() as i64)
+        .collect::<Vec<_>>();
     let inner = RaggedTensor::from_row_lengths(lists.concat().concat(), lengths).unwrap();
-    RaggedTensor::from_row_lengths(inner, lists.iter().map(|row| row.len() as i64).collect::<Vec<_>>())
-        .unwrap()
+    RaggedTensor::from_row_lengths(
+        inner,
+        lists.iter().map(|row| row.len() as i64).collect::<Vec<_>>(),
+    )
+    .unwrap()
 }
 
 fn lists() -> impl Strategy<Value = Lists> {

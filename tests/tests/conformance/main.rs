@@ -11,9 +11,15 @@ fn corpus(family: &str) -> String {
 
 /// Whether the binary succeeds, and its last line.
 fn run_binary(files: &[String]) -> (bool, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_conformance")).args(files).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_conformance"))
+        .args(files)
+        .output()
+        .unwrap();
     let printed = String::from_utf8(output.stdout).unwrap();
-    (output.status.success(), printed.lines().last().unwrap_or("").into())
+    (
+        output.status.success(),
+        printed.lines().last().unwrap_or("").into(),
+    )
 }
 
 #[test]
@@ -28,8 +34,14 @@ fn every_family_passes() {
 
 #[test]
 fn the_binary_counts_and_sets_its_status() {
-    assert_eq!(run_binary(&[corpus("shape")]), (true, "717 passed, 0 failed".into()));
-    assert_eq!(run_binary(&[corpus("shape"), corpus("absent")]), (false, "717 passed, 1 failed".into()));
+    assert_eq!(
+        run_binary(&[corpus("shape")]),
+        (true, "717 passed, 0 failed".into())
+    );
+    assert_eq!(
+        run_binary(&[corpus("shape"), corpus("absent")]),
+        (false, "717 passed, 1 failed".into())
+    );
     assert!(!run_binary(&[]).0);
 }
 

@@ -11,12 +11,23 @@ fn new_accepts_and_clone_allocate_nothing() {
         let (value, other) = (tokens(dims, ""), tokens(&[7], ""));
         let (exact, declared) = (value.spec(), Tokens::declared_spec());
         assert_eq!(
-            allocations(|| Tokens::new(value.ids.clone(), value.mask.clone(), String::new()).unwrap()),
+            allocations(
+                || Tokens::new(value.ids.clone(), value.mask.clone(), String::new()).unwrap()
+            ),
             0
         );
-        assert_eq!(allocations(|| assert!(exact.accepts(&value) && declared.accepts(&value))), 0);
+        assert_eq!(
+            allocations(|| assert!(exact.accepts(&value) && declared.accepts(&value))),
+            0
+        );
         assert_eq!(allocations(|| assert!(!exact.accepts(&other))), 0);
-        assert_eq!(allocations(|| (value.ids.reshape(dims).unwrap(), value.ids.slice(0..1).unwrap())), 0);
+        assert_eq!(
+            allocations(|| (
+                value.ids.reshape(dims).unwrap(),
+                value.ids.slice(0..1).unwrap()
+            )),
+            0
+        );
     }
 }
 
@@ -29,7 +40,10 @@ fn ties_arithmetic_and_maps_allocate_nothing() {
         #[extype(dims(seq = 2 * n))]
         rest: HashMap<u8, Tokens>,
     }
-    let (first, rest) = (floats(&[1]), (0..9).map(|key| (key, tokens(&[2], "en"))).collect());
+    let (first, rest) = (
+        floats(&[1]),
+        (0..9).map(|key| (key, tokens(&[2], "en"))).collect(),
+    );
     let mut built = None;
     assert_eq!(allocations(|| built = Outer::new(first, rest).ok()), 0);
     let value = built.unwrap();
@@ -40,8 +54,14 @@ fn ties_arithmetic_and_maps_allocate_nothing() {
 #[test]
 fn hand_written_names_allocate_nothing() {
     let row = TensorSpec::new(DType::F32, shape![batch @ .., n]);
-    let (rows, value) = (SpecOf::<Vec<Tensor<f32>>>::any_length(row.clone()), vec![floats(&[2, 3]); 50]);
-    assert_eq!(allocations(|| assert!(row.accepts(&value[0]) && rows.accepts(&value))), 0);
+    let (rows, value) = (
+        SpecOf::<Vec<Tensor<f32>>>::any_length(row.clone()),
+        vec![floats(&[2, 3]); 50],
+    );
+    assert_eq!(
+        allocations(|| assert!(row.accepts(&value[0]) && rows.accepts(&value))),
+        0
+    );
 }
 
 #[test]
@@ -65,8 +85,17 @@ fn a_checked_call_and_the_newer_attributes_allocate_nothing() {
     }
     let zeros = Tensor::zeros([3, 4]).unwrap();
     let mut built = None;
-    assert_eq!(allocations(|| built = Limited::new(zeros.clone(), vec![(); 3]).ok()), 0);
+    assert_eq!(
+        allocations(|| built = Limited::new(zeros.clone(), vec![(); 3]).ok()),
+        0
+    );
     let limited = [built.unwrap()];
-    assert_eq!(allocations(|| assert_eq!(extype::tree::dim_size(&limited, "half").unwrap(), 2)), 0);
-    assert_eq!(allocations(|| same(&zeros, Some(&zeros), &limited, 4).unwrap()), 0);
+    assert_eq!(
+        allocations(|| assert_eq!(extype::tree::dim_size(&limited, "half").unwrap(), 2)),
+        0
+    );
+    assert_eq!(
+        allocations(|| same(&zeros, Some(&zeros), &limited, 4).unwrap()),
+        0
+    );
 }

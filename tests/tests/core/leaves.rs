@@ -1,6 +1,8 @@
 //! Leaf types other than our own.
 
-use extype::{DType, Dims, DynTensor, Error, ErrorKind, Leaf, Result, Tensor, impl_leaf, spec_of, tree};
+use extype::{
+    DType, Dims, DynTensor, Error, ErrorKind, Leaf, Result, Tensor, impl_leaf, spec_of, tree,
+};
 use ndarray::{Array, Array2, ShapeBuilder, array, s};
 
 use crate::{fails, floats};
@@ -20,12 +22,22 @@ fn layouts() -> [Array2<i32>; 5] {
 fn arrays_are_read_in_logical_order() {
     let expected = Tensor::from([[1, 2, 3], [4, 5, 6]]);
     for array in layouts() {
-        let value = (array.clone(), array.clone().into_shared(), array.clone().into_dyn());
+        let value = (
+            array.clone(),
+            array.clone().into_shared(),
+            array.clone().into_dyn(),
+        );
         let tensors = tree::flatten(&value).unwrap();
         assert_eq!(tensors, vec![expected.as_dyn().clone(); 3]);
         assert_eq!(value, tree::unflatten(&spec_of(&value), tensors).unwrap());
-        assert_eq!(Leaf::slice_axis(&value.1, 1, 1..2).unwrap(), array![[2], [5]]);
-        assert_eq!(Leaf::index(&value.2, 1).unwrap(), array![4, 5, 6].into_dyn());
+        assert_eq!(
+            Leaf::slice_axis(&value.1, 1, 1..2).unwrap(),
+            array![[2], [5]]
+        );
+        assert_eq!(
+            Leaf::index(&value.2, 1).unwrap(),
+            array![4, 5, 6].into_dyn()
+        );
         assert_eq!(Leaf::gather(&array, &[1]).unwrap(), array![[4, 5, 6]]);
         assert_eq!(
             [Tensor::from(array.view()), value.1.into(), array.into()],
@@ -38,7 +50,11 @@ fn arrays_are_read_in_logical_order() {
 fn an_array_type_fixes_the_rank() {
     let tensor = floats(&[2]);
     let built = tree::unflatten::<Array2<f32>>(&spec_of(&tensor), [tensor.into()]);
-    fails(built, ErrorKind::Shape, "expected rank 2, the rank of the field's type, found shape [2]");
+    fails(
+        built,
+        ErrorKind::Shape,
+        "expected rank 2, the rank of the field's type, found shape [2]",
+    );
 }
 
 /// Has neither `PartialEq` nor a slice of dims. `None` is on a device that is gone.
@@ -58,7 +74,12 @@ impl Leaf for Remote {
     }
 
     fn to_dyn(&self) -> Result<DynTensor> {
-        Ok(Tensor::from(self.0.clone().ok_or_else(|| Error::new(ErrorKind::Backend, "gone"))?).into())
+        Ok(Tensor::from(
+            self.0
+                .clone()
+                .ok_or_else(|| Error::new(ErrorKind::Backend, "gone"))?,
+        )
+        .into())
     }
 
     fn from_dyn(tensor: DynTensor) -> Result<Self> {
@@ -73,16 +94,26 @@ fn a_users_leaf_gets_every_operation_through_the_host() {
     let elements = |leaf: Result<Remote>| leaf.unwrap().0.unwrap();
     assert_eq!(spec_of(&leaf).to_string(), "f32[2]");
     assert!(Leaf::equal(&leaf, &leaf) && !Leaf::equal(&leaf, &Remote(Some(vec![1.0, 3.0]))));
-    assert_eq!(elements(Leaf::concat(&[&leaf, &leaf], 0)), [1.0, 2.0, 1.0, 2.0]);
+    assert_eq!(
+        elements(Leaf::concat(&[&leaf, &leaf], 0)),
+        [1.0, 2.0, 1.0, 2.0]
+    );
     assert_eq!(elements(Leaf::slice_axis(&leaf, 0, 1..2)), [2.0]);
     assert_eq!(elements(Leaf::gather(&leaf, &[1, 1, 0])), [2.0, 2.0, 1.0]);
-    assert_eq!(elements(Leaf::pad(&leaf, &[(1, 0)], Tensor::scalar(9f32).as_dyn())), [9.0, 1.0, 2.0]);
+    assert_eq!(
+        elements(Leaf::pad(&leaf, &[(1, 0)], Tensor::scalar(9f32).as_dyn())),
+        [9.0, 1.0, 2.0]
+    );
     assert_eq!(Leaf::stack(&[&leaf]).unwrap_err().kind(), ErrorKind::Shape);
 }
 
 #[test]
 fn a_leafs_own_error_gets_the_path() {
-    fails(tree::flatten(&vec![Remote(Some(vec![])), Remote(None)]), ErrorKind::Backend, "[1]: gone");
+    fails(
+        tree::flatten(&vec![Remote(Some(vec![])), Remote(None)]),
+        ErrorKind::Backend,
+        "[1]: gone",
+    );
 }
 
 #[test]

@@ -31,7 +31,12 @@ struct Tokens {
 }
 
 fn tokens(dims: &[usize], language: &str) -> Tokens {
-    Tokens::new(Tensor::zeros(dims).unwrap(), Tensor::zeros(dims).unwrap(), language.into()).unwrap()
+    Tokens::new(
+        Tensor::zeros(dims).unwrap(),
+        Tensor::zeros(dims).unwrap(),
+        language.into(),
+    )
+    .unwrap()
 }
 
 fn floats(dims: &[usize]) -> Tensor<f32> {

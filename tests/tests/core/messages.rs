@@ -18,24 +18,46 @@ enum Side {
 #[test]
 fn debug_is_the_display() {
     let spec = TensorSpec::new(DType::F32, shape![n, 2]);
-    let debug = format!("{spec:?} {:?} {:?} {:?}", spec.shape(), spec.erase(), spec_of(&Some(1u8)));
+    let debug = format!(
+        "{spec:?} {:?} {:?} {:?}",
+        spec.shape(),
+        spec.erase(),
+        spec_of(&Some(1u8))
+    );
     assert_eq!(debug, "f32[n, 2] [n, 2] f32[n, 2] Some(1)");
-    assert_eq!(format!("{:?}", spec.check(&floats(&[3, 2])).unwrap()), r#"{"n": [3]}"#);
-    assert_eq!(format!("{:?}", extype::Leaf::dims(&floats(&[3, 2]))), "[3, 2]");
+    assert_eq!(
+        format!("{:?}", spec.check(&floats(&[3, 2])).unwrap()),
+        r#"{"n": [3]}"#
+    );
+    assert_eq!(
+        format!("{:?}", extype::Leaf::dims(&floats(&[3, 2]))),
+        "[3, 2]"
+    );
 }
 
 #[test]
 fn a_tree_indents_each_level_and_keeps_a_lone_field_on_its_line() {
     let spec = spec_of(&(Side::Left(floats(&[1])), vec![1u8]));
-    assert_eq!(format!("{spec:#}"), "(\n    Side::Left(f32[1]),\n    [\n        1,\n    ],\n)");
+    assert_eq!(
+        format!("{spec:#}"),
+        "(\n    Side::Left(f32[1]),\n    [\n        1,\n    ],\n)"
+    );
     assert_eq!(spec.value_type(), "tuple");
 }
 
 #[test]
 fn a_mismatch_names_the_kinds_of_node() {
     let check = |spec: extype::AnySpec| spec.check(&1u8);
-    fails(check(spec_of(&(1u8, 2u8)).erase()), Structure, "expected a tuple of 2, found 1");
-    fails(check(Side::Right.spec().erase()), Structure, "expected Side::Right, found 1");
+    fails(
+        check(spec_of(&(1u8, 2u8)).erase()),
+        Structure,
+        "expected a tuple of 2, found 1",
+    );
+    fails(
+        check(Side::Right.spec().erase()),
+        Structure,
+        "expected Side::Right, found 1",
+    );
     let map = spec_of(&BTreeMap::<u8, T>::new()).erase();
     fails(
         map.merge(&spec_of(&1u8).erase()),
@@ -47,10 +69,24 @@ fn a_mismatch_names_the_kinds_of_node() {
 #[test]
 fn a_map_lists_its_missing_and_extra_keys() {
     let map = |keys: &[u8]| BTreeMap::from_iter(keys.iter().map(|&key| (key, ())));
-    let spec = spec_of(&map(&[1, 2, 3])).merge(&spec_of(&map(&[0, 1, 2, 3]))).unwrap();
-    fails(spec.check(&map(&[2])), Structure, "expected the keys 1, 3, found a map without them");
-    fails(spec.check(&map(&[1, 2, 3, 4])), Structure, "expected only the keys in the spec, found also 4");
-    fails(spec.check(&map(&[1, 2, 5])), Structure, "expected the keys 3, found 5 instead");
+    let spec = spec_of(&map(&[1, 2, 3]))
+        .merge(&spec_of(&map(&[0, 1, 2, 3])))
+        .unwrap();
+    fails(
+        spec.check(&map(&[2])),
+        Structure,
+        "expected the keys 1, 3, found a map without them",
+    );
+    fails(
+        spec.check(&map(&[1, 2, 3, 4])),
+        Structure,
+        "expected only the keys in the spec, found also 4",
+    );
+    fails(
+        spec.check(&map(&[1, 2, 5])),
+        Structure,
+        "expected the keys 3, found 5 instead",
+    );
 }
 
 #[test]
@@ -62,7 +98,11 @@ fn only_a_missing_batch_axis_gets_the_advice() {
 
     let advice = "; to allow a batch axis, start the pattern with `batch @ ..`";
     let message = |found| format!("Point.0: expected rank 2, found shape {found}; declared [x, y]");
-    fails(Point::new(floats(&[1, 2, 3])), Shape, &(message("[1, 2, 3]") + advice));
+    fails(
+        Point::new(floats(&[1, 2, 3])),
+        Shape,
+        &(message("[1, 2, 3]") + advice),
+    );
     fails(Point::new(floats(&[1])), Shape, &message("[1]"));
     let error = PointsSpec::new(TensorSpec::new(DType::F32, shape![1, 3])).unwrap_err();
     assert!(error.to_string().ends_with("declared [.., 2]"), "{error}");
@@ -71,10 +111,15 @@ fn only_a_missing_batch_axis_gets_the_advice() {
 #[test]
 fn arithmetic_keeps_the_brackets_that_it_needs() {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Sizes(#[extype(shape = [n, (n + 1) * 2, n - (n - 1), (n - 1) - 1, n + (2 * n), n / (2 * n)])] T);
+    struct Sizes(
+        #[extype(shape = [n, (n + 1) * 2, n - (n - 1), (n - 1) - 1, n + (2 * n), n / (2 * n)])] T,
+    );
 
     let error = Sizes::new(floats(&[])).unwrap_err().to_string();
-    assert!(error.ends_with("[n, (n + 1) * 2, n - (n - 1), n - 1 - 1, n + 2 * n, n / (2 * n)]"), "{error}");
+    assert!(
+        error.ends_with("[n, (n + 1) * 2, n - (n - 1), n - 1 - 1, n + 2 * n, n / (2 * n)]"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -89,5 +134,9 @@ fn a_conflict_says_which_tensor_bound_the_name() {
     fails(Rows::new(rows.into()), Shape, message);
     let message = "Tokens.mask: the axes under `..` are [3], but `batch` is [2] (from Tokens.ids); \
                    declared [batch @ .., seq]";
-    fails(tokens(&[2, 1], "en").with_mask(Tensor::zeros([3, 1]).unwrap()), Shape, message);
+    fails(
+        tokens(&[2, 1], "en").with_mask(Tensor::zeros([3, 1]).unwrap()),
+        Shape,
+        message,
+    );
 }

@@ -38,18 +38,45 @@ fn version_2_is_read_and_written_as_its_fixture() {
         tags: Vec<u8>,
         most: usize,
     }
-    assert_eq!(serde_json::from_str::<AnySpec>(VERSION_2).unwrap(), State::declared_spec().erase());
-    assert_eq!(json!(State::declared_spec()), serde_json::from_str::<Value>(VERSION_2).unwrap());
+    assert_eq!(
+        serde_json::from_str::<AnySpec>(VERSION_2).unwrap(),
+        State::declared_spec().erase()
+    );
+    assert_eq!(
+        json!(State::declared_spec()),
+        serde_json::from_str::<Value>(VERSION_2).unwrap()
+    );
 
     for (from, to, message) in [
-        (r#"{"min": 1}"#, "{}", "State.h: expected a range with a `min`"),
-        (r#"{"max": 3}"#, r#"{"max": 3, "below": 3}"#, "State.tags: expected a range with a `min`"),
-        (r#"{"max": 3}"#, r#"{"max": "seq"}"#, "expected no dim name in the bound"),
-        (r#""rows": "batch""#, r#""rows": "{self.most}""#, "expected a dim name for `rows`"),
-        (r#""len": "batch""#, r#""len": {"rest": ""}"#, "State.ids: expected a size"),
+        (
+            r#"{"min": 1}"#,
+            "{}",
+            "State.h: expected a range with a `min`",
+        ),
+        (
+            r#"{"max": 3}"#,
+            r#"{"max": 3, "below": 3}"#,
+            "State.tags: expected a range with a `min`",
+        ),
+        (
+            r#"{"max": 3}"#,
+            r#"{"max": "seq"}"#,
+            "expected no dim name in the bound",
+        ),
+        (
+            r#""rows": "batch""#,
+            r#""rows": "{self.most}""#,
+            "expected a dim name for `rows`",
+        ),
+        (
+            r#""len": "batch""#,
+            r#""len": {"rest": ""}"#,
+            "State.ids: expected a size",
+        ),
     ] {
-        let error =
-            serde_json::from_str::<AnySpec>(&VERSION_2.replacen(from, to, 1)).unwrap_err().to_string();
+        let error = serde_json::from_str::<AnySpec>(&VERSION_2.replacen(from, to, 1))
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(message), "{to}: {error}");
     }
 }
@@ -57,30 +84,106 @@ fn version_2_is_read_and_written_as_its_fixture() {
 #[test]
 fn malformed_specs_say_what_is_wrong() {
     for (from, to, message) in [
-        (r#""version": 1"#, r#""version": 3"#, "expected spec format version 1 or 2, found 3"),
+        (
+            r#""version": 1"#,
+            r#""version": 3"#,
+            "expected spec format version 1 or 2, found 3",
+        ),
         (r#""version": 1,"#, "", "missing field `version`"),
-        (r#""dtype": "any""#, r#""dtype": "f33""#, "0.gate: expected a dtype"),
-        ("[null, null]", "[null, -1]", "0.gate: expected a size, a name or null for axis 1, found -1"),
+        (
+            r#""dtype": "any""#,
+            r#""dtype": "f33""#,
+            "0.gate: expected a dtype",
+        ),
+        (
+            "[null, null]",
+            "[null, -1]",
+            "0.gate: expected a size, a name or null for axis 1, found -1",
+        ),
         ("[null, null]", "[2.5]", "axis 0, found 2.5"),
-        ("[null, null]", r#"[{"rest": ""}, {"rest": ""}]"#, "found a second `rest`"),
-        ("[null, null]", &format!("{:?}", [1; 99]), "expected at most 64 axes, found 99"),
-        (r#"{"struct": 1}"#, r#"{"struct": 9}"#, "a struct among 3 types, found 9"),
-        (r#"{"items": 1}"#, r#"{"items": 18446744073709551615}"#, "expected a node, found the end"),
+        (
+            "[null, null]",
+            r#"[{"rest": ""}, {"rest": ""}]"#,
+            "found a second `rest`",
+        ),
+        (
+            "[null, null]",
+            &format!("{:?}", [1; 99]),
+            "expected at most 64 axes, found 99",
+        ),
+        (
+            r#"{"struct": 1}"#,
+            r#"{"struct": 9}"#,
+            "a struct among 3 types, found 9",
+        ),
+        (
+            r#"{"items": 1}"#,
+            r#"{"items": 18446744073709551615}"#,
+            "expected a node, found the end",
+        ),
         (r#"{"items": 1}"#, r#"{"items": 0}"#, "found 1 more"),
-        (r#"{"items": 1}"#, r#"{"list": 1}"#, "unknown variant `list`"),
+        (
+            r#"{"items": 1}"#,
+            r#"{"list": 1}"#,
+            "unknown variant `list`",
+        ),
         ("items", &"x".repeat(100_000), "unknown variant `xxx"),
-        (r#"["-1", "7"]"#, r#"["7", "7"]"#, "0.table: expected i32 keys in ascending order"),
-        (r#""optional": [1]"#, r#""optional": [2]"#, "one of 2 keys, found 2"),
-        (r#"["Off", "By"]"#, r#"["Up"]"#, r#"variants of Scale in their order, found "Up""#),
-        (r#"["Off", "By"]"#, r#"["Off", "Off"]"#, r#"in their order, found "Off""#),
-        (r#"["Off", "By"]"#, "[]", "expected at least one variant of Scale, found none"),
-        (r#""key_type": "i32""#, r#""key_type": "f32""#, r#"a string or integer key type, found "f32""#),
-        (r#"["batch", "n"]"#, r#"["n", "n"]"#, "expected each dim name once, found `n` twice"),
-        (r#"[2, "n", "*"]"#, r#"{"rest": ""}, {"rest": ""}"#, "found a second `rest`"),
+        (
+            r#"["-1", "7"]"#,
+            r#"["7", "7"]"#,
+            "0.table: expected i32 keys in ascending order",
+        ),
+        (
+            r#""optional": [1]"#,
+            r#""optional": [2]"#,
+            "one of 2 keys, found 2",
+        ),
+        (
+            r#"["Off", "By"]"#,
+            r#"["Up"]"#,
+            r#"variants of Scale in their order, found "Up""#,
+        ),
+        (
+            r#"["Off", "By"]"#,
+            r#"["Off", "Off"]"#,
+            r#"in their order, found "Off""#,
+        ),
+        (
+            r#"["Off", "By"]"#,
+            "[]",
+            "expected at least one variant of Scale, found none",
+        ),
+        (
+            r#""key_type": "i32""#,
+            r#""key_type": "f32""#,
+            r#"a string or integer key type, found "f32""#,
+        ),
+        (
+            r#"["batch", "n"]"#,
+            r#"["n", "n"]"#,
+            "expected each dim name once, found `n` twice",
+        ),
+        (
+            r#"[2, "n", "*"]"#,
+            r#"{"rest": ""}, {"rest": ""}"#,
+            "found a second `rest`",
+        ),
         ("[null, null]", "[[1]]", "axis 0, found a list"),
-        (r#""NaN""#, r#""x""#, r#"expected a value of f64, found "x""#),
-        (r#""recursive": "Model""#, r#""recursive": "Scale""#, "the name of an enclosing type"),
-        (r#"[2, "n", "*"]"#, r#"[2, "*"]"#, "Model.gate: expected arithmetic in postfix order"),
+        (
+            r#""NaN""#,
+            r#""x""#,
+            r#"expected a value of f64, found "x""#,
+        ),
+        (
+            r#""recursive": "Model""#,
+            r#""recursive": "Scale""#,
+            "the name of an enclosing type",
+        ),
+        (
+            r#"[2, "n", "*"]"#,
+            r#"[2, "*"]"#,
+            "Model.gate: expected arithmetic in postfix order",
+        ),
         (r#"[2, "n", "*"]"#, r#""m""#, "found `m`"),
         (
             r#"["batch", "n"]"#,
@@ -88,26 +191,33 @@ fn malformed_specs_say_what_is_wrong() {
             "at most 256",
         ),
     ] {
-        let error =
-            serde_json::from_str::<AnySpec>(&VERSION_1.replacen(from, to, 1)).unwrap_err().to_string();
-        assert!(error.contains(message) && error.len() < 600, "{to}: {error}");
+        let error = serde_json::from_str::<AnySpec>(&VERSION_1.replacen(from, to, 1))
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains(message) && error.len() < 600,
+            "{to}: {error}"
+        );
     }
 }
 
 #[test]
 fn whatever_opens_can_be_used() {
-    [VERSION_1, VERSION_2].into_iter().for_each(use_each_variation);
+    [VERSION_1, VERSION_2]
+        .into_iter()
+        .for_each(use_each_variation);
 }
 
 fn use_each_variation(text: &str) {
     fn pointers(json: &Value, at: String, all: &mut Vec<String>) {
         match json {
-            Value::Array(items) => {
-                items.iter().zip(0..).for_each(|(item, n)| pointers(item, format!("{at}/{n}"), all))
-            }
-            Value::Object(map) => {
-                map.iter().for_each(|(key, item)| pointers(item, format!("{at}/{key}"), all))
-            }
+            Value::Array(items) => items
+                .iter()
+                .zip(0..)
+                .for_each(|(item, n)| pointers(item, format!("{at}/{n}"), all)),
+            Value::Object(map) => map
+                .iter()
+                .for_each(|(key, item)| pointers(item, format!("{at}/{key}"), all)),
             _ => {}
         }
         all.push(at);
@@ -115,17 +225,30 @@ fn use_each_variation(text: &str) {
     let (json, mut all, mut opened) = (serde_json::from_str(text).unwrap(), Vec::new(), 0);
     let original: AnySpec = serde_json::from_str(text).unwrap();
     pointers(&json, String::new(), &mut all);
-    let others =
-        json!([null, 0, 64, u64::MAX, "", "n", "batch", false, [], {}, { "rest": "n" }, vec![1; 64]]);
-    for (pointer, other) in
-        all.iter().flat_map(|at| others.as_array().unwrap().iter().map(move |other| (at, other)))
-    {
+    let others = json!([null, 0, 64, u64::MAX, "", "n", "batch", false, [], {}, { "rest": "n" }, vec![1; 64]]);
+    for (pointer, other) in all.iter().flat_map(|at| {
+        others
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(move |other| (at, other))
+    }) {
         let mut changed = json.clone();
         *changed.pointer_mut(pointer).unwrap() = other.clone();
-        let Ok(spec) = serde_json::from_value::<AnySpec>(changed) else { continue };
+        let Ok(spec) = serde_json::from_value::<AnySpec>(changed) else {
+            continue;
+        };
         opened += 1;
-        assert_eq!(serde_json::from_value::<AnySpec>(json!(spec)).unwrap(), spec, "{pointer}");
-        assert_eq!(spec.is_compatible_with(&original), original.is_compatible_with(&spec), "{pointer}");
+        assert_eq!(
+            serde_json::from_value::<AnySpec>(json!(spec)).unwrap(),
+            spec,
+            "{pointer}"
+        );
+        assert_eq!(
+            spec.is_compatible_with(&original),
+            original.is_compatible_with(&spec),
+            "{pointer}"
+        );
         // None of these may panic.
         drop((
             spec.to_string(),
@@ -142,10 +265,20 @@ fn use_each_variation(text: &str) {
 fn a_typed_spec_refuses_another_type() {
     let json = serde_json::to_string(&tokens(&[2], "en").spec()).unwrap();
     assert!(serde_json::from_str::<TensorSpec>(&json).is_err());
-    let error = serde_json::from_str::<TokensSpec>(&json.replace("i64", "f32")).unwrap_err().to_string();
-    assert!(error.starts_with("Tokens.ids: expected dtype i64, found f32"), "{error}");
-    let slot = TensorSpec::new(DType::U8, shape![n, .., 3]).with_name("x").with_optional(true);
-    assert_eq!(serde_json::from_value::<TensorSpec>(json!(slot)).unwrap(), slot);
+    let error = serde_json::from_str::<TokensSpec>(&json.replace("i64", "f32"))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.starts_with("Tokens.ids: expected dtype i64, found f32"),
+        "{error}"
+    );
+    let slot = TensorSpec::new(DType::U8, shape![n, .., 3])
+        .with_name("x")
+        .with_optional(true);
+    assert_eq!(
+        serde_json::from_value::<TensorSpec>(json!(slot)).unwrap(),
+        slot
+    );
 }
 
 #[test]
@@ -158,32 +291,52 @@ fn nesting_is_at_most_128_both_ways() {
     assert!(serde_json::to_string(&nested(128).unwrap()).is_ok());
     for levels in [129, 20_000] {
         let error = nested(levels).unwrap_err().to_string();
-        assert!(error.contains("at most 128 levels") && error.len() < 300, "{error}");
+        assert!(
+            error.contains("at most 128 levels") && error.len() < 300,
+            "{error}"
+        );
     }
     #[derive(Clone, ExtensionType)]
     struct Chain(Option<Box<Chain>>);
     let chain = (0..128).fold(Chain(None), |inner, _| Chain(Some(inner.into())));
-    assert!(serde_json::to_string(&chain.spec()).unwrap_err().to_string().contains("at most 128 levels"));
+    assert!(
+        serde_json::to_string(&chain.spec())
+            .unwrap_err()
+            .to_string()
+            .contains("at most 128 levels")
+    );
 }
 
 #[test]
 fn each_stored_limit_is_met_exactly() {
     let opens = |ty: Value, nodes: Vec<Value>| {
-        serde_json::from_value::<AnySpec>(json!({"version": 1, "types": [ty], "nodes": nodes})).is_ok()
+        serde_json::from_value::<AnySpec>(json!({"version": 1, "types": [ty], "nodes": nodes}))
+            .is_ok()
     };
-    let (unit, wrapper) =
-        (json!({"name": "A", "fields": []}), json!({"name": "A", "fields": [{"name": "a"}]}));
+    let (unit, wrapper) = (
+        json!({"name": "A", "fields": []}),
+        json!({"name": "A", "fields": [{"name": "a"}]}),
+    );
     for extra in [0, 1] {
-        for node in [json!({"struct": 0}), json!({"option": {"none": true, "some": true}})] {
+        for node in [
+            json!({"struct": 0}),
+            json!({"option": {"none": true, "some": true}}),
+        ] {
             let nodes = [vec![node; 127 + extra], vec![json!({"items": 0})]].concat();
             assert_eq!(opens(wrapper.clone(), nodes), extra == 0);
         }
         let axes = [vec![json!({"rest": ""})], vec![json!(1); 64 + extra]].concat();
-        assert_eq!(opens(unit.clone(), vec![json!({"shape": axes})]), extra == 0);
+        assert_eq!(
+            opens(unit.clone(), vec![json!({"shape": axes})]),
+            extra == 0
+        );
 
         let names = Vec::from_iter((0..256 + extra).map(|at| format!("n{at}")));
         assert_eq!(
-            opens(json!({"name": "A", "fields": [], "dim_names": names}), vec![json!({"struct": 0})]),
+            opens(
+                json!({"name": "A", "fields": [], "dim_names": names}),
+                vec![json!({"struct": 0})]
+            ),
             extra == 0
         );
         let sum = [vec![json!(1); 128 + extra], vec![json!("+"); 127 + extra]].concat();

@@ -11,20 +11,40 @@ fn spec(shape: TensorShape) -> TensorSpec {
 fn builders_and_getters() {
     let default = TensorSpec::default();
     assert_eq!(
-        (default.dtype(), default.dims(), default.name(), default.is_dynamic()),
+        (
+            default.dtype(),
+            default.dims(),
+            default.name(),
+            default.is_dynamic()
+        ),
         (Some(F32), None, "", true)
     );
-    let slot = TensorSpec::from_dims(F32, &[DYNAMIC_DIM, 3]).unwrap().with_dim_names(&["batch", ""]).unwrap();
+    let slot = TensorSpec::from_dims(F32, &[DYNAMIC_DIM, 3])
+        .unwrap()
+        .with_dim_names(&["batch", ""])
+        .unwrap();
     let slot = slot.with_dtype(I64).with_name("ids").with_optional(true);
     assert_eq!(slot.to_string(), r#"i64[batch, 3] named "ids" (optional)"#);
     assert_eq!(
         (slot.dims(), slot.dim_names(), slot.is_optional()),
         (Some(vec![-1, 3]), vec!["batch", ""], true)
     );
-    assert_eq!([0, 1, 2].map(|axis| slot.dim_name(axis)), [Some("batch"), None, None]);
-    assert_eq!([0, 1, 2].map(|axis| slot.dim_is_dynamic(axis)), [true, false, false]);
+    assert_eq!(
+        [0, 1, 2].map(|axis| slot.dim_name(axis)),
+        [Some("batch"), None, None]
+    );
+    assert_eq!(
+        [0, 1, 2].map(|axis| slot.dim_is_dynamic(axis)),
+        [true, false, false]
+    );
     let named = TensorSpec::from_tensors(&[floats(&[1]), floats(&[2])]);
-    assert_eq!(named, [spec(shape![1]).with_name("0"), spec(shape![2]).with_name("1")]);
+    assert_eq!(
+        named,
+        [
+            spec(shape![1]).with_name("0"),
+            spec(shape![2]).with_name("1")
+        ]
+    );
 }
 
 #[test]
@@ -35,14 +55,29 @@ fn bad_dims_and_names_are_errors() {
         "expected a size or -1 on axis 1, found -2",
     );
     let too_few = spec(shape![2, 3]).with_dim_names(&["n"]);
-    fails(too_few, ErrorKind::Shape, "expected one dim name for each axis of [2, 3], found 1");
-    assert_eq!(spec(shape![2, 3]).with_dim_names(&["n", "n"]).unwrap_err().kind(), ErrorKind::Shape);
+    fails(
+        too_few,
+        ErrorKind::Shape,
+        "expected one dim name for each axis of [2, 3], found 1",
+    );
+    assert_eq!(
+        spec(shape![2, 3])
+            .with_dim_names(&["n", "n"])
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Shape
+    );
 }
 
 #[test]
 fn imported_names_are_never_parsed() {
-    let spec = spec(shape![_, _]).with_dim_names(&["past", "past + 1"]).unwrap();
-    assert_eq!(spec.check(&floats(&[2, 7])).unwrap().get("past + 1"), Some(7));
+    let spec = spec(shape![_, _])
+        .with_dim_names(&["past", "past + 1"])
+        .unwrap();
+    assert_eq!(
+        spec.check(&floats(&[2, 7])).unwrap().get("past + 1"),
+        Some(7)
+    );
 }
 
 #[test]
@@ -64,7 +99,8 @@ fn merge_from_widens_a_slot() {
 #[test]
 fn merge_from_keeps_the_slots_identity() {
     let mut slot = spec(shape![2]);
-    slot.merge_from(&spec(shape![2]).with_name("x").with_optional(true)).unwrap();
+    slot.merge_from(&spec(shape![2]).with_name("x").with_optional(true))
+        .unwrap();
     slot.merge_from(&spec(shape![2]).with_name("y")).unwrap();
     fails(
         slot.merge_from(&TensorSpec::new(I64, shape![3])),
@@ -76,12 +112,25 @@ fn merge_from_keeps_the_slots_identity() {
 
 #[test]
 fn merge_keeps_a_name_only_where_both_have_it() {
-    assert_eq!(spec(shape![n, n, m]).merge(&spec(shape![n, _, k])).unwrap(), spec(shape![n, _, _]));
-    assert_eq!(spec(shape![2]).merge(&spec(shape![2, 3])).unwrap(), spec(shape![..]));
+    assert_eq!(
+        spec(shape![n, n, m]).merge(&spec(shape![n, _, k])).unwrap(),
+        spec(shape![n, _, _])
+    );
+    assert_eq!(
+        spec(shape![2]).merge(&spec(shape![2, 3])).unwrap(),
+        spec(shape![..])
+    );
 }
 
 #[test]
 fn refine_narrows() {
-    assert_eq!(shape![n, n].refine(&shape![2, _]).unwrap().dims(), Some(vec![Some(2), Some(2)]));
-    fails(shape![2].refine(&shape![3]), ErrorKind::Shape, "expected a shape compatible with [2], found [3]");
+    assert_eq!(
+        shape![n, n].refine(&shape![2, _]).unwrap().dims(),
+        Some(vec![Some(2), Some(2)])
+    );
+    fails(
+        shape![2].refine(&shape![3]),
+        ErrorKind::Shape,
+        "expected a shape compatible with [2], found [3]",
+    );
 }

@@ -18,7 +18,11 @@ struct Tokens {
 
 impl Tokens {
     fn has_language(&self) -> Result<(), &'static str> {
-        if self.language.is_empty() { Err("no language") } else { Ok(()) }
+        if self.language.is_empty() {
+            Err("no language")
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -28,9 +32,27 @@ fn good() -> Tokens {
 
 fn literals() -> [(Tokens, ErrorKind); 3] {
     [
-        (Tokens { mask: [[true]].into(), ..good() }, ErrorKind::Shape),
-        (Tokens { ids: [[1], [10]].into(), ..good() }, ErrorKind::Validation),
-        (Tokens { language: String::new(), ..good() }, ErrorKind::Validation),
+        (
+            Tokens {
+                mask: [[true]].into(),
+                ..good()
+            },
+            ErrorKind::Shape,
+        ),
+        (
+            Tokens {
+                ids: [[1], [10]].into(),
+                ..good()
+            },
+            ErrorKind::Validation,
+        ),
+        (
+            Tokens {
+                language: String::new(),
+                ..good()
+            },
+            ErrorKind::Validation,
+        ),
     ]
 }
 
@@ -49,7 +71,10 @@ fn stays_in<T: Field + Debug + PartialEq>(bad: &T, good: &T, kind: ErrorKind) ->
         tree::to_named(bad).map(drop),
         Value::checked(bad).map(drop),
     ];
-    assert_eq!(outcomes.map(|outcome| outcome.map_err(|error| error.kind())), [Err(kind); 6]);
+    assert_eq!(
+        outcomes.map(|outcome| outcome.map_err(|error| error.kind())),
+        [Err(kind); 6]
+    );
     assert_eq!(&safetensors::load::<T>(&path)?, good);
     Ok(())
 }

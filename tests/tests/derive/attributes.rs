@@ -12,9 +12,15 @@ fn dtype_fixes_the_elements_of_a_dynamic_tensor() {
     #[derive(Clone, Debug, ExtensionType)]
     struct Ids(#[extype(dtype = i64)] Vec<DynTensor>);
 
-    let (good, bad) = (DynTensor::from(Tensor::from([1i64])), DynTensor::from(zeros(&[1])));
+    let (good, bad) = (
+        DynTensor::from(Tensor::from([1i64])),
+        DynTensor::from(zeros(&[1])),
+    );
     assert_round_trip(&Ids::new(vec![good.clone()]).unwrap());
-    assert_eq!(failure(Ids::new(vec![good, bad])), (ErrorKind::DType, "0[1]".into()));
+    assert_eq!(
+        failure(Ids::new(vec![good, bad])),
+        (ErrorKind::DType, "0[1]".into())
+    );
 }
 
 #[test]
@@ -63,7 +69,10 @@ fn rename_and_flatten_change_stored_names_and_not_paths() {
         inline: Norm,
     }
     let norm = Norm::new(zeros(&[2])).unwrap();
-    assert_eq!(stored_names(&Block::new(norm.clone(), norm).unwrap()), ["LayerNorm.gamma", "gamma"]);
+    assert_eq!(
+        stored_names(&Block::new(norm.clone(), norm).unwrap()),
+        ["LayerNorm.gamma", "gamma"]
+    );
     assert_eq!(failure(Norm::new(zeros(&[]))).1, "weight");
 }
 
@@ -79,7 +88,13 @@ fn getter_names_the_getter_the_setter_and_the_spec_getter() {
     let job = Job::new(true).unwrap().with_merges(false).unwrap();
     assert!(!job.merges());
     assert_eq!(job.spec().merges(), Some(false));
-    assert_eq!(job.spec().merge(&JobFields { merge: true }.build().unwrap().spec()).unwrap().merges(), None);
+    assert_eq!(
+        job.spec()
+            .merge(&JobFields { merge: true }.build().unwrap().spec())
+            .unwrap()
+            .merges(),
+        None
+    );
     assert_eq!(Audio::new(zeros(&[3])).unwrap().samples().dims(), [3]);
 }
 
@@ -105,7 +120,10 @@ fn a_default_is_left_out_of_new_and_still_checked() {
         const FACTOR: usize = 3;
     }
     let config = Config::new(2).unwrap();
-    assert_eq!((*config.inner(), config.label(), config.table().len()), (12, &None, 0));
+    assert_eq!(
+        (*config.inner(), config.label(), config.table().len()),
+        (12, &None, 0)
+    );
     assert_round_trip(&config.with_inner(1).unwrap());
     assert_eq!(failure(Config::new(3)), (ErrorKind::Shape, "bias".into()));
 }
@@ -124,7 +142,10 @@ fn pad_takes_numbers_of_any_width_bools_and_strings() {
         #[extype(pad = FILL)] Tensor<u8>,
         Tensor<u8>,
     );
-    let pads: Vec<_> = Padded::__info().fields[0].iter().map(|field| field.pad.map(|pad| pad())).collect();
+    let pads: Vec<_> = Padded::__info().fields[0]
+        .iter()
+        .map(|field| field.pad.map(|pad| pad()))
+        .collect();
     let pad = |value| Some(value);
     use extype::__private::PadValue;
     let expected = [
@@ -150,13 +171,19 @@ struct Source {
 
 #[test]
 fn an_opaque_field_is_a_static() {
-    let (a, b) = (Source::new("a".into()).unwrap(), Source::new("b".into()).unwrap());
+    let (a, b) = (
+        Source::new("a".into()).unwrap(),
+        Source::new("b".into()).unwrap(),
+    );
     assert_ne!(a, b);
     assert_round_trip(&a);
     assert_round_trip(&a.with_rows(0..9).unwrap());
     assert_eq!(a.spec(), SourceSpec::new("a".into(), 1..3).unwrap());
     let merged = a.spec().merge(&b.spec()).unwrap();
-    assert_eq!((a.spec().path(), merged.path(), merged.rows()), (Some("a".into()), None, Some(1..3)));
+    assert_eq!(
+        (a.spec().path(), merged.path(), merged.rows()),
+        (Some("a".into()), None, Some(1..3))
+    );
 }
 
 #[test]
@@ -166,7 +193,10 @@ fn an_opaque_field_is_stored_only_at_its_default() {
 
     let value = Cached::new().unwrap();
     let json = serde_json::to_string(&value.spec()).unwrap();
-    assert_eq!(serde_json::from_str::<CachedSpec>(&json).unwrap()._0(), Some(PathBuf::new()));
+    assert_eq!(
+        serde_json::from_str::<CachedSpec>(&json).unwrap()._0(),
+        Some(PathBuf::new())
+    );
     assert!(serde_json::to_string(&value.with_0("a".into()).unwrap().spec()).is_err());
 }
 
@@ -177,14 +207,24 @@ fn validate_runs_after_the_shapes_on_every_way_in() {
     struct Positive(#[extype(shape = [1])] Tensor<f32>);
     impl Positive {
         fn validate(&self) -> Result<(), &str> {
-            if self.0.as_slice()[0] > 0.0 { Ok(()) } else { Err("not positive") }
+            if self.0.as_slice()[0] > 0.0 {
+                Ok(())
+            } else {
+                Err("not positive")
+            }
         }
     }
     let value = Positive::new(Tensor::from([1.0])).unwrap();
     assert_eq!(failure(Positive::new(zeros(&[0]))).0, ErrorKind::Shape);
-    assert_eq!(Positive::new(zeros(&[1])).unwrap_err().to_string(), "Positive: not positive");
+    assert_eq!(
+        Positive::new(zeros(&[1])).unwrap_err().to_string(),
+        "Positive: not positive"
+    );
     assert_eq!(failure(value.with_0(zeros(&[1]))).0, ErrorKind::Validation);
-    assert_eq!(failure(PositiveFields(zeros(&[1])).build()).0, ErrorKind::Validation);
+    assert_eq!(
+        failure(PositiveFields(zeros(&[1])).build()).0,
+        ErrorKind::Validation
+    );
     let rebuilt = tree::unflatten::<Positive>(&value.spec(), vec![zeros(&[1]).into()]);
     assert_eq!(failure(rebuilt).0, ErrorKind::Validation);
 }
@@ -200,7 +240,10 @@ fn constructor_frees_the_name_new() {
         }
     }
     assert_eq!(Square::new(2)._0().dims(), [2, 2]);
-    assert_eq!(failure(Square::from_parts(zeros(&[1, 2]))).0, ErrorKind::Shape);
+    assert_eq!(
+        failure(Square::from_parts(zeros(&[1, 2]))).0,
+        ErrorKind::Shape
+    );
 }
 
 #[test]
@@ -213,7 +256,10 @@ fn no_eq_leaves_equality_to_the_user() {
             self.0.eq_ignore_ascii_case(&other.0)
         }
     }
-    assert_eq!(Word::new("a".into()).unwrap(), Word::new("A".into()).unwrap());
+    assert_eq!(
+        Word::new("a".into()).unwrap(),
+        Word::new("A".into()).unwrap()
+    );
 }
 
 #[test]

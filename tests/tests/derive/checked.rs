@@ -33,7 +33,10 @@ fn attend(
 #[test]
 fn a_name_is_one_size_across_the_arguments_and_the_result() {
     let query = zeros(&[2, 3, 64]);
-    assert_eq!(attend(&query, &cache(&[2, 5, 64]), false).unwrap().dims(), [2, 3, 64]);
+    assert_eq!(
+        attend(&query, &cache(&[2, 5, 64]), false).unwrap().dims(),
+        [2, 3, 64]
+    );
     let error = attend(&query, &cache(&[2, 5, 32]), false).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Shape);
     assert_eq!(
@@ -66,15 +69,25 @@ fn an_argument_may_be_owned_or_borrowed_in_any_usual_way() {
     }
     let [two, three] = [zeros(&[2]), zeros(&[3])];
     let call = |optional, slice, references, names| {
-        forms(two.clone(), &mut two.clone(), optional, slice, references, names)
+        forms(
+            two.clone(),
+            &mut two.clone(),
+            optional,
+            slice,
+            references,
+            names,
+        )
     };
     let (good, bad) = ([two.clone()], [two.clone(), three.clone()]);
     let (good_references, bad_references) = ([&two], [&three]);
     assert_eq!(call(None, &good, &good_references, None).unwrap(), [2, 1]);
-    assert!(message(call(Some(&three), &[], &[], None)).starts_with("forms: `optional`: axis 0 is 3"));
+    assert!(
+        message(call(Some(&three), &[], &[], None)).starts_with("forms: `optional`: axis 0 is 3")
+    );
     assert!(message(call(None, &bad, &[], None)).starts_with("forms: `slice[1]`: axis 0 is 3"));
     assert!(
-        message(call(None, &[], &bad_references, None)).starts_with("forms: `references[0]`: axis 0 is 3")
+        message(call(None, &[], &bad_references, None))
+            .starts_with("forms: `references[0]`: axis 0 is 3")
     );
     assert_eq!(
         message(call(None, &good, &[], Some(&[]))),
@@ -103,7 +116,9 @@ fn braces_may_name_another_argument_and_all_the_grammar_holds() {
     assert!(message(call(12, &[4], 9)).contains("`ids`: element [0] is 4, but expected 0..4"));
     assert!(message(call(12, &[3], 3)).starts_with("split: `result.2`: element [0] is 3"));
     assert_eq!(
-        split(Tensor::from([1, 2, 3]).into(), &[0].into(), 3, &1).unwrap_err().kind(),
+        split(Tensor::from([1, 2, 3]).into(), &[0].into(), 3, &1)
+            .unwrap_err()
+            .kind(),
         ErrorKind::DType
     );
 }
@@ -118,7 +133,10 @@ impl Cache {
     }
 
     #[checked(dims(seq = past + 1))]
-    fn grown(#[extype(dims(seq = past))] self, by: usize) -> Result<Self, Box<dyn std::error::Error>> {
+    fn grown(
+        #[extype(dims(seq = past))] self,
+        by: usize,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
         Ok(cache(&[1, past + by, 1]))
     }
 }
@@ -196,7 +214,9 @@ fn an_async_function_is_checked_and_stays_send() {
     }
     assert!(finish(later(&zeros(&[2]), 0)).is_ok());
     assert!(message(finish(later(&zeros(&[2]), 1))).starts_with("later: `result`: axis 0 is 3"));
-    assert!(message(finish(later(&zeros(&[2, 2]), 0))).starts_with("later: `input`: expected rank 1"));
+    assert!(
+        message(finish(later(&zeros(&[2, 2]), 0))).starts_with("later: `input`: expected rank 1")
+    );
 }
 
 #[test]
@@ -217,7 +237,10 @@ fn only_a_name_that_the_body_reads_becomes_a_local() {
         let batch = item._0().len();
         Ok(format!("{rows} {batch} {type} {}", len("abc")))
     }
-    assert_eq!(describe(&zeros(&[4, 5]), &Item::new(zeros(&[])).unwrap()).unwrap(), "4 1 5 3");
+    assert_eq!(
+        describe(&zeros(&[4, 5]), &Item::new(zeros(&[])).unwrap()).unwrap(),
+        "4 1 5 3"
+    );
 }
 
 #[test]

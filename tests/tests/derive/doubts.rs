@@ -56,7 +56,10 @@ mod settled {
     }
 
     #[derive(Clone, ExtensionType)]
-    pub struct Pads(#[extype(pad = PAD_ID)] Tensor<u8>, #[extype(pad = pad_id())] Vec<Tensor<u8>>);
+    pub struct Pads(
+        #[extype(pad = PAD_ID)] Tensor<u8>,
+        #[extype(pad = pad_id())] Vec<Tensor<u8>>,
+    );
 
     #[extype::checked(shape = [batch, boxes @ 1..])]
     pub fn detect(
@@ -71,7 +74,10 @@ mod settled {
 #[test]
 fn a_name_that_is_kept_apart_may_differ() {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Apart(#[extype(shape = [seq])] Tensor<f32>, #[extype(dims(seq = _))] Mask);
+    struct Apart(
+        #[extype(shape = [seq])] Tensor<f32>,
+        #[extype(dims(seq = _))] Mask,
+    );
 
     assert!(Apart::new(zeros(&[1]), mask(&[1, 2])).is_ok());
 }
@@ -80,7 +86,10 @@ fn a_name_that_is_kept_apart_may_differ() {
 enum Attention {
     Causal,
     Masked(Mask),
-    Layered { inner: Box<Attention>, by_name: BTreeMap<String, (u8, Mask)> },
+    Layered {
+        inner: Box<Attention>,
+        by_name: BTreeMap<String, (u8, Mask)>,
+    },
 }
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -100,13 +109,26 @@ fn dims_reaches_through_enums_and_tuples() -> Result<()> {
     };
     let error = |attention| Tokens::new(ids.clone(), attention).unwrap_err().to_string();
     let reason = "its `batch` is 1, but `batch` is 2 (from Tokens.ids, axis 0); declared dims(batch = batch)";
-    assert_eq!(error(Attention::Masked(mask(&[1, 3]))), format!("Tokens.attention: {reason}"));
-    assert_eq!(error(layered(mask(&[1, 3]))), format!("Tokens.attention.by_name[\"a\"].1: {reason}"));
-    assert_eq!(batch::len(&Tokens::new(ids.clone(), Attention::Causal)?)?, 2);
+    assert_eq!(
+        error(Attention::Masked(mask(&[1, 3]))),
+        format!("Tokens.attention: {reason}")
+    );
+    assert_eq!(
+        error(layered(mask(&[1, 3]))),
+        format!("Tokens.attention.by_name[\"a\"].1: {reason}")
+    );
+    assert_eq!(
+        batch::len(&Tokens::new(ids.clone(), Attention::Causal)?)?,
+        2
+    );
 
     let tokens = Tokens::new(ids, layered(mask(&[2, 3])))?;
     let shorter = batch::slice_along("seq", &tokens, ..1)?;
-    assert!(tree::flatten(&shorter)?.iter().all(|tensor| tensor.dims() == [2, 1]));
+    assert!(
+        tree::flatten(&shorter)?
+            .iter()
+            .all(|tensor| tensor.dims() == [2, 1])
+    );
 
     let one_row = Attention::Masked(mask(&[1, 3])).spec();
     assert!(TokensSpec::new(tokens.spec().ids(), one_row).is_err());
@@ -117,7 +139,10 @@ fn dims_reaches_through_enums_and_tuples() -> Result<()> {
 #[test]
 fn a_generic_field_is_kept_apart_whether_or_not_its_type_has_the_name() {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Extra<T: Field>(#[extype(shape = [seq])] Tensor<f32>, #[extype(dims(seq = _))] T);
+    struct Extra<T: Field>(
+        #[extype(shape = [seq])] Tensor<f32>,
+        #[extype(dims(seq = _))] T,
+    );
 
     assert!(Extra::new(zeros(&[1]), mask(&[2, 3])).is_ok());
     assert!(Extra::new(zeros(&[1]), 7u8).is_ok());

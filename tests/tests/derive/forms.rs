@@ -84,7 +84,10 @@ fn the_attributes_of_other_derives_stay_on_the_type() {
         #[serde(skip_serializing_if = "Option::is_none")]
         rate: Option<u8>,
     }
-    assert_eq!(serde_json::to_string(&Both::new(Some(1)).unwrap()).unwrap(), r#"{"RATE":1}"#);
+    assert_eq!(
+        serde_json::to_string(&Both::new(Some(1)).unwrap()).unwrap(),
+        r#"{"RATE":1}"#
+    );
 }
 
 #[test]

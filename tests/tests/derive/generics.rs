@@ -16,7 +16,10 @@ fn each_instantiation_has_its_own_table() {
     let narrow: Rows = Rows::new(zeros(&[1, 2])).unwrap();
     assert_round_trip(&narrow);
     assert_round_trip(&Rows::<i32, 3>::new(Tensor::from([[1, 2, 3]])).unwrap());
-    assert_eq!(failure(Rows::<f32, 3>::new(zeros(&[1, 2]))).0, ErrorKind::Shape);
+    assert_eq!(
+        failure(Rows::<f32, 3>::new(zeros(&[1, 2]))).0,
+        ErrorKind::Shape
+    );
     assert_eq!(<Rows>::declared_spec()._0().dtype(), Some(DType::F32));
     assert_eq!(Rows::<u8>::declared_spec()._0().dtype(), Some(DType::U8));
 }
@@ -28,11 +31,18 @@ fn a_parameter_needs_no_bound_from_the_user() {
     #[derive(Clone, ExtensionType)]
     struct Nested<A, B, C>(Vec<(A, [Arc<A>; 1])>, HashMap<String, Option<B>>, Bare<C>);
 
-    let value = Nested::new(vec![(1u8, [Arc::new(2)])], [("a".into(), Some(zeros(&[1])))].into(), Bare(true));
+    let value = Nested::new(
+        vec![(1u8, [Arc::new(2)])],
+        [("a".into(), Some(zeros(&[1])))].into(),
+        Bare(true),
+    );
     let value = value.unwrap();
     assert_round_trip(&value);
     let json = serde_json::to_string(&value.spec()).unwrap();
-    assert_eq!(serde_json::from_str::<NestedSpec<u8, Tensor<f32>, bool>>(&json).unwrap(), value.spec());
+    assert_eq!(
+        serde_json::from_str::<NestedSpec<u8, Tensor<f32>, bool>>(&json).unwrap(),
+        value.spec()
+    );
 }
 
 #[test]
@@ -49,9 +59,13 @@ fn attributes_apply_to_a_generic_field() {
         extra: D,
     }
     let rows = <Rows>::new(zeros(&[3, 2])).unwrap();
-    let value = Wrapper::<_, _, _, u8>::new(DynTensor::from(zeros(&[3])), vec![rows], 0..1).unwrap();
+    let value =
+        Wrapper::<_, _, _, u8>::new(DynTensor::from(zeros(&[3])), vec![rows], 0..1).unwrap();
     assert_round_trip(&value);
-    assert_eq!(failure(value.with_leaf(zeros(&[4]).into())).0, ErrorKind::Shape);
+    assert_eq!(
+        failure(value.with_leaf(zeros(&[4]).into())).0,
+        ErrorKind::Shape
+    );
 }
 
 #[test]
@@ -65,11 +79,17 @@ fn only_what_is_held_is_bounded() {
         type Storage = Tensor<f32>;
     }
     #[derive(Clone, ExtensionType)]
-    struct Model<B, Marker>(B::Storage, Vec<<B as Backend>::Storage>, PhantomData<Marker>)
+    struct Model<B, Marker>(
+        B::Storage,
+        Vec<<B as Backend>::Storage>,
+        PhantomData<Marker>,
+    )
     where
         B: Backend;
 
-    assert_round_trip(&Model::<Host, Host>::new(zeros(&[1]), vec![zeros(&[2])], PhantomData).unwrap());
+    assert_round_trip(
+        &Model::<Host, Host>::new(zeros(&[1]), vec![zeros(&[2])], PhantomData).unwrap(),
+    );
 }
 
 #[test]
@@ -108,8 +128,15 @@ fn a_type_may_hold_itself() {
     let leaf = |width| Tree::new(zeros(&[width]), Vec::new(), None).unwrap();
     let tree = Tree::new(zeros(&[2]), vec![leaf(2)], Some(Box::new(leaf(3)))).unwrap();
     assert_round_trip(&tree);
-    assert_eq!(failure(tree.with_children(vec![leaf(3)])).0, ErrorKind::Shape);
-    assert!(Tree::<f32>::declared_spec().children().accepts(tree.children()));
+    assert_eq!(
+        failure(tree.with_children(vec![leaf(3)])).0,
+        ErrorKind::Shape
+    );
+    assert!(
+        Tree::<f32>::declared_spec()
+            .children()
+            .accepts(tree.children())
+    );
     let TreeFields { children, .. } = tree.into_fields();
     assert_eq!(children, [leaf(2)]);
 }

@@ -13,11 +13,24 @@ fn raw_and_non_ascii_identifiers() {
         höhe: Tensor<f32>,
         r#gen: u8,
     }
-    let value = GrößeFields { r#type: zeros(&[1, 2]), höhe: zeros(&[]), r#gen: 1 }.build().unwrap();
+    let value = GrößeFields {
+        r#type: zeros(&[1, 2]),
+        höhe: zeros(&[]),
+        r#gen: 1,
+    }
+    .build()
+    .unwrap();
     assert_eq!(stored_names(&value), ["type", "höhe"]);
-    assert_eq!((value.r#type().dims(), value.spec().r#gen()), (&[1, 2][..], Some(1)));
+    assert_eq!(
+        (value.r#type().dims(), value.spec().r#gen()),
+        (&[1, 2][..], Some(1))
+    );
     assert_eq!(failure(value.with_type(zeros(&[]))).1, "type");
-    assert!(Größe::declared_spec().to_string().contains("type: f32[in, länge]"));
+    assert!(
+        Größe::declared_spec()
+            .to_string()
+            .contains("type: f32[in, länge]")
+    );
 }
 
 #[allow(dead_code, non_camel_case_types, non_upper_case_globals, unused_macros)]
@@ -117,7 +130,10 @@ fn fields_and_methods_named_like_ours() {
         fn __info() {}
         fn __describe() {}
     }
-    let value = Clash::new(0, 1, 2, 3, 4, 5, 6, 7, 8).unwrap().with_eq(9).unwrap();
+    let value = Clash::new(0, 1, 2, 3, 4, 5, 6, 7, 8)
+        .unwrap()
+        .with_eq(9)
+        .unwrap();
     assert_round_trip(&value);
     assert_eq!(ExtensionType::spec(&value).eq(), Some(9));
 }

@@ -16,7 +16,12 @@ struct Masked {
 }
 
 fn masked(values: [f32; 2]) -> Masked {
-    Masked::new(Tensor::from(values), Tensor::from([true, false]), "m".into()).unwrap()
+    Masked::new(
+        Tensor::from(values),
+        Tensor::from([true, false]),
+        "m".into(),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -32,22 +37,45 @@ fn new_takes_the_fields_in_order_and_getters_lend_them() {
 fn every_way_in_is_checked() {
     let (values, mask) = (Tensor::from([1.0, 2.0]), Tensor::from([true]));
     let expected = (ErrorKind::Shape, "mask".to_owned());
-    assert_eq!(failure(Masked::new(values.clone(), mask.clone(), String::new())), expected);
-    assert_eq!(failure(masked([1.0, 2.0]).with_mask(mask.clone())), expected);
-    assert_eq!(failure(MaskedFields { values, mask, unit: String::new() }.build()), expected);
+    assert_eq!(
+        failure(Masked::new(values.clone(), mask.clone(), String::new())),
+        expected
+    );
+    assert_eq!(
+        failure(masked([1.0, 2.0]).with_mask(mask.clone())),
+        expected
+    );
+    assert_eq!(
+        failure(
+            MaskedFields {
+                values,
+                mask,
+                unit: String::new()
+            }
+            .build()
+        ),
+        expected
+    );
 }
 
 #[test]
 fn a_setter_leaves_the_original() {
     let original = masked([1.0, 2.0]);
-    assert_eq!(original.with_values(Tensor::from([3.0, 4.0])).unwrap(), masked([3.0, 4.0]));
+    assert_eq!(
+        original.with_values(Tensor::from([3.0, 4.0])).unwrap(),
+        masked([3.0, 4.0])
+    );
     assert_eq!(original, masked([1.0, 2.0]));
 }
 
 #[test]
 fn fields_change_together_through_into_fields() {
     let fields = masked([1.0, 2.0]).into_fields();
-    let shorter = MaskedFields { values: Tensor::from([5.0]), mask: Tensor::from([true]), ..fields };
+    let shorter = MaskedFields {
+        values: Tensor::from([5.0]),
+        mask: Tensor::from([true]),
+        ..fields
+    };
     assert_eq!(shorter.build().unwrap().unit(), "m");
 }
 
@@ -63,7 +91,10 @@ fn equality_covers_elements_and_statics() {
 
 #[test]
 fn a_spec_is_built_from_field_specs_and_gives_them_back() {
-    let (values, mask) = (TensorSpec::new(DType::F32, shape![2]), TensorSpec::new(DType::Bool, shape![2]));
+    let (values, mask) = (
+        TensorSpec::new(DType::F32, shape![2]),
+        TensorSpec::new(DType::Bool, shape![2]),
+    );
     let spec = MaskedSpec::new(values, mask, "m".into()).unwrap();
     assert_eq!(spec, masked([1.0, 2.0]).spec());
     assert_eq!(spec.values().dtype(), Some(DType::F32));
@@ -74,20 +105,34 @@ fn a_spec_is_built_from_field_specs_and_gives_them_back() {
 
 #[test]
 fn a_spec_that_no_value_fits_is_refused() {
-    let (values, mask) = (TensorSpec::new(DType::F32, shape![2]), TensorSpec::new(DType::Bool, shape![3]));
-    assert_eq!(failure(MaskedSpec::new(values, mask, "m".into())).0, ErrorKind::Shape);
+    let (values, mask) = (
+        TensorSpec::new(DType::F32, shape![2]),
+        TensorSpec::new(DType::Bool, shape![3]),
+    );
+    assert_eq!(
+        failure(MaskedSpec::new(values, mask, "m".into())).0,
+        ErrorKind::Shape
+    );
 }
 
 #[test]
 fn a_spec_is_hashed_printed_shared_and_serialized() {
     let spec = masked([1.0, 2.0]).spec();
-    let specs = HashSet::from([spec.clone(), masked([3.0, 4.0]).spec(), Masked::declared_spec()]);
+    let specs = HashSet::from([
+        spec.clone(),
+        masked([3.0, 4.0]).spec(),
+        Masked::declared_spec(),
+    ]);
     assert_eq!(specs.len(), 2);
     assert_eq!(spec.to_string(), spec.erase().to_string());
     assert_eq!(format!("{spec:?}"), spec.to_string());
 
-    let json = std::thread::scope(|scope| scope.spawn(|| serde_json::to_string(&spec)).join()).unwrap();
-    assert_eq!(serde_json::from_str::<MaskedSpec>(&json.unwrap()).unwrap(), spec);
+    let json =
+        std::thread::scope(|scope| scope.spawn(|| serde_json::to_string(&spec)).join()).unwrap();
+    assert_eq!(
+        serde_json::from_str::<MaskedSpec>(&json.unwrap()).unwrap(),
+        spec
+    );
     let other = serde_json::to_string(&spec.values()).unwrap();
     assert!(serde_json::from_str::<MaskedSpec>(&other).is_err());
 }

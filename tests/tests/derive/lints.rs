@@ -8,9 +8,17 @@
     unused,
     unused_results
 )]
-#![deny(rust_2018_idioms, single_use_lifetimes, trivial_casts, unused_qualifications)]
+#![deny(
+    rust_2018_idioms,
+    single_use_lifetimes,
+    trivial_casts,
+    unused_qualifications
+)]
 #![deny(clippy::all, clippy::pedantic, clippy::nursery)]
-#![allow(clippy::derive_partial_eq_without_eq, reason = "it is about the user's type, which may derive `Eq`")]
+#![allow(
+    clippy::derive_partial_eq_without_eq,
+    reason = "it is about the user's type, which may derive `Eq`"
+)]
 #![forbid(unsafe_code, unexpected_cfgs)]
 
 use extype::{DynTensor, Element, ExtensionType, Tensor};
@@ -51,7 +59,13 @@ impl<T: Element> Wide<T> {
 /// Has the attributes of rows and sizes, and nested types that the derive asks for their names.
 #[derive(Clone, Debug, ExtensionType)]
 #[extype(rows = batch)]
-#[forbid(deprecated, non_snake_case, non_upper_case_globals, dead_code, warnings)]
+#[forbid(
+    deprecated,
+    non_snake_case,
+    non_upper_case_globals,
+    dead_code,
+    warnings
+)]
 pub struct Ranged<T: Element> {
     #[extype(shape = [n @ 1..={WIDTH}, batch @ ..], values = -1..n, alias = "old")]
     first: Tensor<f32>,
@@ -83,7 +97,9 @@ pub fn checked(
 ///
 /// If they do not fit.
 #[extype::checked(shape = [n])]
-pub async fn checked_later(#[extype(shape = [n])] input: Tensor<f32>) -> extype::Result<Tensor<f32>> {
+pub async fn checked_later(
+    #[extype(shape = [n])] input: Tensor<f32>,
+) -> extype::Result<Tensor<f32>> {
     std::future::ready(Ok(input)).await
 }
 
@@ -143,7 +159,9 @@ pub struct lower_case(#[expect(unused_parens)] (u8));
 
 #[test]
 fn the_types_above_work() {
-    assert_round_trip(&Wide::new(zeros(&[1, 2, 2, 3]), None, Vec::new(), 3, (), 0.5, true, 0).unwrap());
+    assert_round_trip(
+        &Wide::new(zeros(&[1, 2, 2, 3]), None, Vec::new(), 3, (), 0.5, true, 0).unwrap(),
+    );
     assert_round_trip(&forbidding::Small::new(1).unwrap());
     assert_round_trip(&Aging::new(None, 1).unwrap());
     assert_round_trip(&lower_case::new(1).unwrap());

@@ -28,7 +28,10 @@ fn fragments_in_fields_and_attributes() {
     let made = Made::new(vec![zeros(&[1, 4]).into()], Some(1u8)).unwrap();
     assert_round_trip(&made);
     assert_eq!(crate::stored_names(&made), ["stored.0", "other"]);
-    assert_eq!(failure(made.with_other(zeros(&[1, 5, 6]))), (ErrorKind::Shape, "other".into()));
+    assert_eq!(
+        failure(made.with_other(zeros(&[1, 5, 6]))),
+        (ErrorKind::Shape, "other".into())
+    );
 }
 
 #[test]

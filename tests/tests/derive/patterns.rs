@@ -51,9 +51,17 @@ fn a_group_is_shared_between_fields_and_reaches_through_containers() {
         #[extype(shape = [batch @ ..])]
         others: BTreeMap<u8, Vec<Option<Tensor<f32>>>>,
     }
-    let frames = |dims| Frames::new(zeros(&[4, 5, 2]), [(7, vec![None, Some(zeros(dims))])].into());
+    let frames = |dims| {
+        Frames::new(
+            zeros(&[4, 5, 2]),
+            [(7, vec![None, Some(zeros(dims))])].into(),
+        )
+    };
     assert_round_trip(&frames(&[4, 5]).unwrap());
-    assert_eq!(failure(frames(&[4])), (ErrorKind::Shape, "others[7][1]".into()));
+    assert_eq!(
+        failure(frames(&[4])),
+        (ErrorKind::Shape, "others[7][1]".into())
+    );
 }
 
 #[test]
@@ -70,7 +78,10 @@ fn a_size_may_read_the_value() {
     assert_eq!(failure(heads.with_names(Vec::new())).1, "weight");
     assert_eq!(failure(heads.with_type(-2)).1, "weight");
     let message = heads.with_type(3).unwrap_err().to_string();
-    assert!(message.contains("[{self.type}, {self.names.len()}, 2 * {self.type()}]"), "{message}");
+    assert!(
+        message.contains("[{self.type}, {self.names.len()}, 2 * {self.type()}]"),
+        "{message}"
+    );
 }
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -94,7 +105,10 @@ fn dims_ties_nested_names_to_names_arithmetic_and_groups() {
     assert_round_trip(&mlp(&[5, 2, 8]).unwrap());
     for down in [&[5, 3, 8][..], &[5, 2, 7], &[2, 8]] {
         let (kind, path) = failure(mlp(down));
-        assert!(kind == ErrorKind::Shape && path.starts_with("down[0]"), "{kind:?} at {path}");
+        assert!(
+            kind == ErrorKind::Shape && path.starts_with("down[0]"),
+            "{kind:?} at {path}"
+        );
     }
 }
 

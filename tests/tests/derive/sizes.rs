@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use extype::ErrorKind::{DType, Invalid, Shape, UnknownShape};
-use extype::{DynTensor, ExtensionType, RaggedTensor, Result, Tensor, TensorSpec, TypeSpec, shape, tree};
+use extype::{
+    DynTensor, ExtensionType, RaggedTensor, Result, Tensor, TensorSpec, TypeSpec, shape, tree,
+};
 
 use crate::{assert_round_trip, failure, zeros};
 
@@ -73,7 +75,10 @@ fn a_ragged_axis_lies_in_no_range() {
     #[derive(Clone, Debug, ExtensionType)]
     struct Lines(#[extype(shape = [_, 1..])] RaggedTensor<u8>);
     let lines = RaggedTensor::from_rows([vec![], vec![1]]).unwrap();
-    assert_eq!(message(Lines::new(lines)), "Lines.0: axis 1 is ragged, but expected 1..; declared [_, 1..]");
+    assert_eq!(
+        message(Lines::new(lines)),
+        "Lines.0: axis 1 is ragged, but expected 1..; declared [_, 1..]"
+    );
 }
 
 #[test]
@@ -97,29 +102,50 @@ struct Heads {
 #[test]
 fn one_solution_leads_to_the_next() -> Result<()> {
     let heads = Heads::new(zeros(&[20]), zeros(&[12]), 3)?;
-    assert_eq!((tree::dim_size(&heads, "size")?, tree::dim_size(&heads, "groups")?), (4, 5));
+    assert_eq!(
+        (
+            tree::dim_size(&heads, "size")?,
+            tree::dim_size(&heads, "groups")?
+        ),
+        (4, 5)
+    );
     assert_eq!(Heads::declared_spec().check(&heads)?.get("groups"), Some(5));
     assert_eq!(
         message(heads.with_heads(5)),
         "Heads.packed: axis 0 is 12, but no whole `size` makes `5 * size` that size; declared [{self.heads} * size]"
     );
-    assert_eq!(failure(heads.with_grouped(zeros(&[21]))), (Shape, "grouped".into()));
+    assert_eq!(
+        failure(heads.with_grouped(zeros(&[21]))),
+        (Shape, "grouped".into())
+    );
 
     let none = Heads::new(zeros(&[7]), zeros(&[0]), 0)?;
     assert_eq!(failure(tree::dim_size(&none, "size")).0, UnknownShape);
-    assert_eq!(failure(none.with_packed(zeros(&[1]))), (Shape, "packed".into()));
+    assert_eq!(
+        failure(none.with_packed(zeros(&[1]))),
+        (Shape, "packed".into())
+    );
     Ok(())
 }
 
 #[test]
 fn a_solved_name_can_be_tied_and_solved_through_a_tie() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Outer(#[extype(dims(size = 2 * half, groups))] Heads, #[extype(shape = [groups])] Tensor<f32>);
+    struct Outer(
+        #[extype(dims(size = 2 * half, groups))] Heads,
+        #[extype(shape = [groups])] Tensor<f32>,
+    );
     let heads = Heads::new(zeros(&[20]), zeros(&[12]), 3)?;
-    assert_eq!(tree::dim_size(&Outer::new(heads.clone(), zeros(&[5]))?, "half")?, 2);
+    assert_eq!(
+        tree::dim_size(&Outer::new(heads.clone(), zeros(&[5]))?, "half")?,
+        2
+    );
     assert_eq!(failure(Outer::new(heads, zeros(&[4]))), (Shape, "1".into()));
     assert_eq!(
-        failure(Outer::new(Heads::new(zeros(&[15]), zeros(&[9]), 3)?, zeros(&[5]))),
+        failure(Outer::new(
+            Heads::new(zeros(&[15]), zeros(&[9]), 3)?,
+            zeros(&[5])
+        )),
         (Shape, "0".into())
     );
     Ok(())
@@ -128,21 +154,36 @@ fn a_solved_name_can_be_tied_and_solved_through_a_tie() -> Result<()> {
 #[test]
 fn a_name_whose_tensors_are_absent_is_not_solved_for() {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Loose(#[extype(shape = [n])] Option<Tensor<f32>>, #[extype(shape = [2 * n])] Tensor<f32>);
-    assert_eq!(failure(tree::dim_size(&Loose::new(None, zeros(&[5])).unwrap(), "n")).0, UnknownShape);
+    struct Loose(
+        #[extype(shape = [n])] Option<Tensor<f32>>,
+        #[extype(shape = [2 * n])] Tensor<f32>,
+    );
+    assert_eq!(
+        failure(tree::dim_size(&Loose::new(None, zeros(&[5])).unwrap(), "n")).0,
+        UnknownShape
+    );
 }
 
 #[test]
 fn dim_size_finds_the_outermost_types_that_have_the_name() -> Result<()> {
     let tokens = |dims: &[usize]| Tokens::new(None, zeros(dims), 9);
-    assert_eq!(tree::dim_size(&vec![tokens(&[2, 3])?, tokens(&[3])?], "seq")?, 3);
+    assert_eq!(
+        tree::dim_size(&vec![tokens(&[2, 3])?, tokens(&[3])?], "seq")?,
+        3
+    );
     assert_eq!(tree::dim_size(&tokens(&[2, 3])?, "batch")?, 2);
     assert_eq!(
         message(tree::dim_size(&tokens(&[3])?, "batch")),
         "expected `batch` to cover one axis, found []"
     );
-    assert_eq!(failure(tree::dim_size(&(tokens(&[3])?, tokens(&[4])?), "seq")), (Shape, "1".into()));
-    assert_eq!(failure(tree::dim_size(&tokens(&[3])?, "sequence")).0, Invalid);
+    assert_eq!(
+        failure(tree::dim_size(&(tokens(&[3])?, tokens(&[4])?), "seq")),
+        (Shape, "1".into())
+    );
+    assert_eq!(
+        failure(tree::dim_size(&tokens(&[3])?, "sequence")).0,
+        Invalid
+    );
     Ok(())
 }
 
@@ -160,11 +201,19 @@ struct Classes {
 fn a_class_takes_just_its_dtypes() -> Result<()> {
     let of = |dtype| DynTensor::zeros(dtype, [1]).unwrap();
     let names = |test: &dyn Fn(DynTensor) -> bool| {
-        Vec::from_iter(extype::DType::ALL.iter().filter(|&&dtype| test(of(dtype))).map(|dtype| dtype.name()))
-            .join(" ")
+        Vec::from_iter(
+            extype::DType::ALL
+                .iter()
+                .filter(|&&dtype| test(of(dtype)))
+                .map(|dtype| dtype.name()),
+        )
+        .join(" ")
     };
     let floats = of(extype::DType::F32);
-    assert_eq!(names(&|tensor| Classes::new(tensor, vec![]).is_ok()), "f16 bf16 f32 f64 f8e4m3 f8e5m2");
+    assert_eq!(
+        names(&|tensor| Classes::new(tensor, vec![]).is_ok()),
+        "f16 bf16 f32 f64 f8e4m3 f8e5m2"
+    );
     assert_eq!(
         names(&|tensor| Classes::new(floats.clone(), vec![tensor]).is_ok()),
         "i8 i16 i32 i64 u8 u16 u32 u64"
@@ -173,7 +222,11 @@ fn a_class_takes_just_its_dtypes() -> Result<()> {
         message(Classes::new(floats.clone(), vec![floats])),
         "Classes.ids[0]: expected an integer dtype, found f32"
     );
-    let spec = ClassesSpec::new(TensorSpec::new(extype::DType::I8, shape![_]), vec![].into(), None.into());
+    let spec = ClassesSpec::new(
+        TensorSpec::new(extype::DType::I8, shape![_]),
+        vec![].into(),
+        None.into(),
+    );
     assert_eq!(failure(spec), (DType, "weights".into()));
     Ok(())
 }
@@ -193,7 +246,13 @@ struct Model {
 
 #[test]
 fn len_is_that_of_the_outermost_container() -> Result<()> {
-    let model = Model::new(vec![vec![zeros(&[3]); 5]; 2], [("a".into(), 0)].into(), None, zeros(&[1]), 2)?;
+    let model = Model::new(
+        vec![vec![zeros(&[3]); 5]; 2],
+        [("a".into(), 0)].into(),
+        None,
+        zeros(&[1]),
+        2,
+    )?;
     assert_round_trip(&model);
     assert!(model.with_offsets(Some(vec![0, 1])).is_ok());
     assert_eq!(
@@ -246,11 +305,17 @@ fn each_of_many_names_has_its_own_size() -> Result<()> {
     let wide = zeros(&[0, 1, 1, 1, 1, 1, 1, 2, 3, 4, 1, 1, 1, 1, 1, 5, 6, 7]);
     let sizes = [2, 3, 4, 5, 6, 7];
     let value = Wide::new(wide.clone(), zeros(&sizes))?;
-    assert_eq!(["h", "i", "j", "p", "q", "r"].map(|name| tree::dim_size(&value, name).unwrap()), sizes);
+    assert_eq!(
+        ["h", "i", "j", "p", "q", "r"].map(|name| tree::dim_size(&value, name).unwrap()),
+        sizes
+    );
     for axis in 0..sizes.len() {
         let mut wrong = sizes;
         wrong[axis] += 1;
-        assert_eq!(Wide::new(wide.clone(), zeros(&wrong)).unwrap_err().kind(), Shape);
+        assert_eq!(
+            Wide::new(wide.clone(), zeros(&wrong)).unwrap_err().kind(),
+            Shape
+        );
     }
     Ok(())
 }
@@ -259,7 +324,12 @@ fn each_of_many_names_has_its_own_size() -> Result<()> {
 fn a_ragged_axis_gives_a_name_no_size() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
     struct Lines(#[extype(shape = [_, width])] RaggedTensor<u8>);
-    assert_eq!(Lines::new(RaggedTensor::from_rows([vec![], vec![1]])?).unwrap_err().kind(), Shape);
+    assert_eq!(
+        Lines::new(RaggedTensor::from_rows([vec![], vec![1]])?)
+            .unwrap_err()
+            .kind(),
+        Shape
+    );
     Ok(())
 }
 
@@ -267,7 +337,10 @@ fn a_ragged_axis_gives_a_name_no_size() -> Result<()> {
 fn a_constant_len_holds_without_any_tensor() {
     #[derive(Clone, Debug, ExtensionType)]
     struct Pair(#[extype(len = 2)] Vec<u8>);
-    assert_eq!([1, 2, 3].map(|len| Pair::new(vec![0; len]).is_ok()), [false, true, false]);
+    assert_eq!(
+        [1, 2, 3].map(|len| Pair::new(vec![0; len]).is_ok()),
+        [false, true, false]
+    );
 }
 
 #[test]
@@ -275,7 +348,10 @@ fn a_tied_group_must_have_the_same_axes_not_only_as_many_positions() -> Result<(
     #[derive(Clone, Debug, ExtensionType)]
     struct Inner(#[extype(shape = [batch @ ..])] Tensor<f32>);
     #[derive(Clone, Debug, ExtensionType)]
-    struct Outer(#[extype(dims(batch))] Inner, #[extype(shape = [batch @ ..])] Tensor<f32>);
+    struct Outer(
+        #[extype(dims(batch))] Inner,
+        #[extype(shape = [batch @ ..])] Tensor<f32>,
+    );
     let six = Inner::new(zeros(&[6]))?;
     assert!(Outer::new(six.clone(), zeros(&[6])).is_ok());
     assert_eq!(Outer::new(six, zeros(&[2, 3])).unwrap_err().kind(), Shape);

@@ -1,8 +1,8 @@
 //! Each kind of tensor, through the operations that apply to it.
 
 use extype::{
-    Complex, CustomBatch, DType, DynTensor, ErrorKind, ExtensionType, RaggedTensor, Result, SparseTensor,
-    Tensor, batch,
+    Complex, CustomBatch, DType, DynTensor, ErrorKind, ExtensionType, RaggedTensor, Result,
+    SparseTensor, Tensor, batch,
 };
 use extype_tests::alloc::measure_capped;
 use ndarray::{ArcArray, ArrayD, IxDyn};
@@ -43,9 +43,18 @@ fn strings() {
 #[test]
 fn a_dtype_known_at_run_time() {
     // Checkpoints store this dtype with one more axis.
-    let sweep = sweep!(DynTensor, |dims| DynTensor::from_bytes(DType::C128, dims, &[]));
+    let sweep = sweep!(DynTensor, |dims| DynTensor::from_bytes(
+        DType::C128,
+        dims,
+        &[]
+    ));
     own_methods::leaf(&sweep);
-    sweep.answers("cast", |tensor| tensor.cast(DType::C64)?.as_slice::<Complex<f32>>().map(drop));
+    sweep.answers("cast", |tensor| {
+        tensor
+            .cast(DType::C64)?
+            .as_slice::<Complex<f32>>()
+            .map(drop)
+    });
 }
 
 #[test]
@@ -60,7 +69,9 @@ fn shared_ndarrays_in_another_layout() {
         Ok(ArcArray::zeros(reversed).reversed_axes())
     });
     own_methods::leaf(&sweep);
-    sweep.answers("From", |array| Ok([Tensor::from(array.clone()), Tensor::from(array.to_owned())]));
+    sweep.answers("From", |array| {
+        Ok([Tensor::from(array.clone()), Tensor::from(array.to_owned())])
+    });
 }
 
 #[cfg(feature = "candle")]
@@ -92,7 +103,9 @@ fn candle_tensors() {
 
 #[test]
 fn sparse_tensors() {
-    let sweep = sweep!(SparseTensor<f32>, |dims| SparseTensor::from_dense(&Tensor::zeros(dims)?));
+    let sweep = sweep!(SparseTensor<f32>, |dims| SparseTensor::from_dense(
+        &Tensor::zeros(dims)?
+    ));
     own_methods::sparse(&sweep);
 }
 
@@ -108,7 +121,10 @@ fn ragged_tensors_without_a_ragged_axis() {
 fn ragged_tensors() {
     let sweep = Sweep(|dims| {
         let count = dims[0] as i64;
-        RaggedTensor::from_row_lengths(Tensor::<f32>::zeros(dims)?, [count / 2, 0, count - count / 2])
+        RaggedTensor::from_row_lengths(
+            Tensor::<f32>::zeros(dims)?,
+            [count / 2, 0, count - count / 2],
+        )
     });
     any_value::all_that_ragged_tensors_allow(&sweep);
     any_value::names(&sweep);
@@ -161,10 +177,14 @@ fn onnx_inputs_and_outputs() {
 
     type Named = BTreeMap<String, DynTensor>;
     Sweep(|dims| Ok(dims.to_vec())).answers("run", |dims| {
-        let mut session = TypedSession::<Named, Named>::new(extype_tests::onnx::model("passthrough"))?;
+        let mut session =
+            TypedSession::<Named, Named>::new(extype_tests::onnx::model("passthrough"))?;
         let mut inputs = Named::new();
         for slot in session.signature().inputs() {
-            inputs.insert(slot.name().into(), DynTensor::zeros(slot.dtype().unwrap(), dims)?);
+            inputs.insert(
+                slot.name().into(),
+                DynTensor::zeros(slot.dtype().unwrap(), dims)?,
+            );
         }
         assert_eq!(session.run(&inputs)?, inputs);
         Ok(())

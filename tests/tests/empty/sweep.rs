@@ -51,9 +51,15 @@ impl<V> Sweep<V> {
             ever_succeeds |= expected.is_ok();
             let (found, usage) = measure_capped(MOST_BYTES, || run(&huge));
             let is_limited = may_be_limited && found == Err(ErrorKind::Limit);
-            assert!(found == expected || is_limited, "{name} on {huge:?}: {found:?}, not {expected:?}");
+            assert!(
+                found == expected || is_limited,
+                "{name} on {huge:?}: {found:?}, not {expected:?}"
+            );
             assert!(usage.peak <= MOST_BYTES, "{name} on {huge:?}: {usage:?}");
         }
-        assert!(ever_succeeds, "{name} is refused for every shape, so nothing was tried");
+        assert!(
+            ever_succeeds,
+            "{name} is refused for every shape, so nothing was tried"
+        );
     }
 }

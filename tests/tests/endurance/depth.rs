@@ -1,6 +1,8 @@
 //! Walks recurse. What comes from outside stops at 128 levels, which a thread's default stack holds.
 
-use extype::{AnySpec, DynTensor, ErrorKind, ExtensionType, Tensor, TypeSpec, batch, safetensors, tree};
+use extype::{
+    AnySpec, DynTensor, ErrorKind, ExtensionType, Tensor, TypeSpec, batch, safetensors, tree,
+};
 
 /// Each link is one level.
 #[derive(Clone, Debug, ExtensionType)]
@@ -10,11 +12,18 @@ enum Chain {
 }
 
 fn chain(links: usize) -> Chain {
-    (0..links).fold(Chain::End(Tensor::from([1.0])), |next, _| Chain::Link { next: next.into() })
+    (0..links).fold(Chain::End(Tensor::from([1.0])), |next, _| Chain::Link {
+        next: next.into(),
+    })
 }
 
 fn on_2_mib(test: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new().stack_size(2 << 20).spawn(test).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(2 << 20)
+        .spawn(test)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 fn use_spec(spec: &AnySpec) {
@@ -27,11 +36,23 @@ fn use_spec(spec: &AnySpec) {
 fn use_value(value: &Chain) {
     use_spec(&value.spec().erase());
     assert!(Chain::declared_spec().accepts(value) && tree::diff(value, &value.clone()).is_empty());
-    assert!(tree::unflatten::<Chain>(&value.spec(), tree::flatten(value).unwrap()).unwrap() == *value);
+    assert!(
+        tree::unflatten::<Chain>(&value.spec(), tree::flatten(value).unwrap()).unwrap() == *value
+    );
     assert!(tree::map(value, Tensor::<f32>::clone).unwrap() == *value);
     assert!(batch::index(&batch::stack([value, value]).unwrap(), 0).unwrap() == *value);
-    assert_eq!(batch::pad_stack([value]).unwrap().1.paths().len(), tree::to_named(value).unwrap().len());
-    assert!(value.spec().check(&Chain::Link { next: value.clone().into() }).is_err());
+    assert_eq!(
+        batch::pad_stack([value]).unwrap().1.paths().len(),
+        tree::to_named(value).unwrap().len()
+    );
+    assert!(
+        value
+            .spec()
+            .check(&Chain::Link {
+                next: value.clone().into()
+            })
+            .is_err()
+    );
 }
 
 /// `EXTYPE_TEST_DEPTH` sets another depth, to find where the stack ends.
@@ -41,7 +62,10 @@ fn a_value_in_memory_may_be_deeper_than_a_stored_one() {
     on_2_mib(move || {
         let value = chain(links);
         use_value(&value);
-        assert_eq!(safetensors::to_bytes(&value).unwrap_err().kind(), ErrorKind::Limit);
+        assert_eq!(
+            safetensors::to_bytes(&value).unwrap_err().kind(),
+            ErrorKind::Limit
+        );
     });
 }
 
@@ -49,19 +73,30 @@ fn a_value_in_memory_may_be_deeper_than_a_stored_one() {
 fn the_deepest_stored_value_loads() {
     on_2_mib(|| {
         let value = chain(126);
-        assert!(safetensors::from_bytes::<Chain>(&safetensors::to_bytes(&value).unwrap()).unwrap() == value);
+        assert!(
+            safetensors::from_bytes::<Chain>(&safetensors::to_bytes(&value).unwrap()).unwrap()
+                == value
+        );
         assert!(tree::from_named::<Chain>(tree::to_named(&value).unwrap()).unwrap() == value);
-        assert_eq!(safetensors::to_bytes(&chain(127)).unwrap_err().kind(), ErrorKind::Limit);
+        assert_eq!(
+            safetensors::to_bytes(&chain(127)).unwrap_err().kind(),
+            ErrorKind::Limit
+        );
     });
 }
 
 #[test]
 fn deep_json_is_refused() {
     on_2_mib(|| {
-        let read =
-            |nodes: String| serde_json::from_str::<AnySpec>(&format!(r#"{{"version":1,"nodes":[{nodes}]}}"#));
+        let read = |nodes: String| {
+            serde_json::from_str::<AnySpec>(&format!(r#"{{"version":1,"nodes":[{nodes}]}}"#))
+        };
         let leaf = |shape: &str| format!(r#"{{"tensor":{{"dtype":"f32","shape":[{shape}]}}}}"#);
-        for node in [r#"{"items":1},"#, r#"{"repeated":{}},"#, r#"{"map":{"key_type":"u8","keys":["0"]}},"#] {
+        for node in [
+            r#"{"items":1},"#,
+            r#"{"repeated":{}},"#,
+            r#"{"map":{"key_type":"u8","keys":["0"]}},"#,
+        ] {
             use_spec(&read(node.repeat(127) + &leaf("1")).unwrap());
             for levels in [128, 100_000] {
                 let error = read(node.repeat(levels) + &leaf("1")).unwrap_err();
@@ -80,8 +115,16 @@ fn deep_keys_are_refused_or_left_whole() {
         assert_eq!(named.unwrap_err().kind(), ErrorKind::Limit);
 
         let header = format!(r#"{{"{key}":{{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}}}"#);
-        let bytes = [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[0; 4]].concat();
-        assert_eq!(safetensors::from_bytes::<Chain>(&bytes).unwrap_err().kind(), ErrorKind::Limit);
+        let bytes = [
+            &(header.len() as u64).to_le_bytes(),
+            header.as_bytes(),
+            &[0; 4],
+        ]
+        .concat();
+        assert_eq!(
+            safetensors::from_bytes::<Chain>(&bytes).unwrap_err().kind(),
+            ErrorKind::Limit
+        );
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
         let spec = safetensors::read_spec(&file).unwrap();
@@ -102,8 +145,12 @@ fn arithmetic_that_could_not_be_read_back_is_not_written() {
         };
     }
     sum!(n n n n n n n n n n n n n n n n);
-    let error = safetensors::to_bytes(&Sum::new(Tensor::zeros([1, 129]).unwrap()).unwrap()).unwrap_err();
-    assert_eq!(error.to_string(), "expected at most 255 operands and operators in a stored size, found 257");
+    let error =
+        safetensors::to_bytes(&Sum::new(Tensor::zeros([1, 129]).unwrap()).unwrap()).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "expected at most 255 operands and operators in a stored size, found 257"
+    );
 }
 
 macro_rules! wide {
@@ -129,7 +176,10 @@ wide!(Wide: a b c d e f g h i j k l m n o p q r s t u v w x y z aa ab ac ad ae a
 fn a_wide_type_loads_at_a_depth_that_fits_the_stack() {
     let file = Wide::file(40);
     on_2_mib(move || {
-        assert_eq!(tree::summary(&safetensors::from_bytes::<Wide>(&file).unwrap()).tensors(), 41 * 32)
+        assert_eq!(
+            tree::summary(&safetensors::from_bytes::<Wide>(&file).unwrap()).tensors(),
+            41 * 32
+        )
     });
 }
 
@@ -143,12 +193,18 @@ fn a_file_too_deep_for_the_stack_is_an_error() {
         value: Tensor<f32>,
         next: Option<Box<Bulky>>,
     }
-    let named =
-        |links: usize| (0..links).map(|depth| ("next.".repeat(depth) + "value", Tensor::scalar(1f32).into()));
+    let named = |links: usize| {
+        (0..links).map(|depth| ("next.".repeat(depth) + "value", Tensor::scalar(1f32).into()))
+    };
     on_2_mib(move || {
         assert!(tree::from_named::<Bulky>(named(3)).is_ok());
         let error = tree::from_named::<Bulky>(named(63)).map(drop).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Limit);
-        assert!(error.to_string().ends_with("load it on a thread with a larger stack"), "{error}");
+        assert!(
+            error
+                .to_string()
+                .ends_with("load it on a thread with a larger stack"),
+            "{error}"
+        );
     });
 }

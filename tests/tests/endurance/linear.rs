@@ -11,7 +11,9 @@ fn assert_linear(leaves: usize) {
     for (title, workload) in WORKLOADS {
         let [small, large] = [usual, leaves].map(|leaves| {
             let mut rows = Vec::new();
-            workload(leaves, folder.path(), &mut |name, run| rows.push((name, measure(run).1)));
+            workload(leaves, folder.path(), &mut |name, run| {
+                rows.push((name, measure(run).1))
+            });
             rows
         });
         for ((name, small), (_, large)) in small.into_iter().zip(large) {
@@ -24,7 +26,10 @@ fn assert_linear(leaves: usize) {
                     && large.peak < 4096 * leaves,
                 "{name} of {title}: {small:?} for {usual} leaves, {large:?} for {leaves}",
             );
-            assert!(!["check", "=="].contains(&name) || large.count == 0, "{name} of {title}: {large:?}");
+            assert!(
+                !["check", "=="].contains(&name) || large.count == 0,
+                "{name} of {title}: {large:?}"
+            );
         }
     }
 }
@@ -47,7 +52,11 @@ fn example(key: usize, tensor: impl Into<DynTensor>) -> BTreeMap<usize, DynTenso
 #[test]
 fn inferring_from_a_long_stream_holds_no_more_than_from_a_short_one() {
     let examples = Vec::from_iter((0..10).map(|key| example(key, Tensor::from([1]))));
-    let peak = |count| measure(|| infer_spec(examples.iter().cycle().take(count)).unwrap()).1.peak;
+    let peak = |count| {
+        measure(|| infer_spec(examples.iter().cycle().take(count)).unwrap())
+            .1
+            .peak
+    };
     assert_eq!(peak(50_000), peak(500));
 }
 
@@ -66,9 +75,15 @@ fn inferring_names_the_first_example_that_clashes() {
 
 #[test]
 fn inferring_takes_examples_that_clash_only_with_each_other() {
-    let [int, flag] =
-        [DynTensor::from(Tensor::from([1])), Tensor::from([true]).into()].map(|only| vec![only]);
+    let [int, flag] = [
+        DynTensor::from(Tensor::from([1])),
+        Tensor::from([true]).into(),
+    ]
+    .map(|only| vec![only]);
     let examples = [&vec![], &int, &int, &flag, &int, &flag, &int];
-    let folded = examples.map(spec_of).into_iter().reduce(|a, b| a.merge(&b).unwrap());
+    let folded = examples
+        .map(spec_of)
+        .into_iter()
+        .reduce(|a, b| a.merge(&b).unwrap());
     assert_eq!(infer_spec(examples).ok(), folded);
 }

@@ -16,9 +16,21 @@ const HANG: Duration = Duration::from_secs(120);
 fn large_calls() {
     // Parts of odd sizes, so that pieces start inside them.
     let part = |start: usize| Tensor::from_iter((start..start + 700_001).map(|at| at as f32));
-    let parts = [part(0), Tensor::from(vec![]), part(700_001), part(1_400_002), part(2_100_003)];
+    let parts = [
+        part(0),
+        Tensor::from(vec![]),
+        part(700_001),
+        part(1_400_002),
+        part(2_100_003),
+    ];
     let joined = batch::concat(&parts).unwrap();
-    assert!(joined.as_slice().iter().enumerate().all(|(at, &element)| element == at as f32));
+    assert!(
+        joined
+            .as_slice()
+            .iter()
+            .enumerate()
+            .all(|(at, &element)| element == at as f32)
+    );
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("large.safetensors");
@@ -72,20 +84,28 @@ fn a_call_runs_none_of_the_callers_other_jobs() {
         let is_on_caller = rayon::current_thread_index() == Some(caller.load(SeqCst));
         run_inside_the_call.fetch_add(usize::from(is_on_caller && is_in_call.load(SeqCst)), SeqCst);
     };
-    ThreadPoolBuilder::new().num_threads(3).build().unwrap().scope(|scope| {
-        caller.store(rayon::current_thread_index().unwrap(), SeqCst);
-        is_in_call.store(true, SeqCst);
-        // One job for each thread, which no other thread can take from it.
-        scope.spawn_broadcast(|_, _| job());
-        large_calls();
-        is_in_call.store(false, SeqCst);
-    });
+    ThreadPoolBuilder::new()
+        .num_threads(3)
+        .build()
+        .unwrap()
+        .scope(|scope| {
+            caller.store(rayon::current_thread_index().unwrap(), SeqCst);
+            is_in_call.store(true, SeqCst);
+            // One job for each thread, which no other thread can take from it.
+            scope.spawn_broadcast(|_, _| job());
+            large_calls();
+            is_in_call.store(false, SeqCst);
+        });
     assert_eq!(run_inside_the_call.into_inner(), 0);
 }
 
 #[test]
 fn any_size_of_pool_gives_the_same_results() {
     for threads in [1, 8] {
-        ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(large_calls);
+        ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(large_calls);
     }
 }

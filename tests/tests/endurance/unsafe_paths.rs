@@ -19,7 +19,13 @@ fn outputs_are_written_whole() {
         let item = DynTensor::from_bytes(DType::U8, [len], &bytes).unwrap();
         let stacked = batch::stack([&item; 3]).unwrap();
         assert!(stacked.as_bytes().unwrap() == bytes.repeat(3));
-        assert!(batch::gather(&stacked, &[2, 0]).unwrap().as_bytes().unwrap() == bytes.repeat(2));
+        assert!(
+            batch::gather(&stacked, &[2, 0])
+                .unwrap()
+                .as_bytes()
+                .unwrap()
+                == bytes.repeat(2)
+        );
 
         let empty = DynTensor::zeros(DType::U8, [0]).unwrap();
         let (padded, _) = batch::pad_stack([&empty, &item]).unwrap();
@@ -48,19 +54,28 @@ fn rows_that_are_fetched_ahead_are_the_chosen_ones() {
 fn every_dtype_can_be_read_from_zeros_and_from_a_stack() {
     for &dtype in DType::ALL {
         let zeros = DynTensor::zeros(dtype, [3]).unwrap();
-        assert_eq!(batch::stack([&zeros; 3]).unwrap(), DynTensor::zeros(dtype, [3, 3]).unwrap());
+        assert_eq!(
+            batch::stack([&zeros; 3]).unwrap(),
+            DynTensor::zeros(dtype, [3, 3]).unwrap()
+        );
     }
 }
 
 #[test]
 fn a_large_file_is_read_and_mapped() {
     let bytes = Tensor::from_vec(pattern(2 * LARGE), [2 * LARGE]).unwrap();
-    let value = (bytes, Tensor::from([1.5f64, 2.5]), Tensor::from([true, false]));
+    let value = (
+        bytes,
+        Tensor::from([1.5f64, 2.5]),
+        Tensor::from([true, false]),
+    );
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("large.safetensors");
     safetensors::save(&value, &path).unwrap();
     // SAFETY: nothing else knows the file, and removing it does not change a mapping.
-    let ways = [safetensors::load(&path), unsafe { safetensors::load_mapped(&path) }];
+    let ways = [safetensors::load(&path), unsafe {
+        safetensors::load_mapped(&path)
+    }];
     drop(folder);
     for loaded in ways {
         let (bytes, floats, flags): (Tensor<u8>, Tensor<f64>, Tensor<bool>) = loaded.unwrap();

@@ -15,9 +15,14 @@ fn number(value: usize) -> Tensor<u64> {
 
 #[test]
 fn threads_fill_different_slots() -> Result<()> {
-    let array = Numbers::builder(0).dynamic_size(true).identical_element_shapes(true).build()?;
+    let array = Numbers::builder(0)
+        .dynamic_size(true)
+        .identical_element_shapes(true)
+        .build()?;
     on_threads(THREADS, |first| {
-        (first..20_000).step_by(THREADS).for_each(|at| array.write(at, number(at)).unwrap())
+        (first..20_000)
+            .step_by(THREADS)
+            .for_each(|at| array.write(at, number(at)).unwrap())
     });
     assert_eq!(array.stack()?, (0..20_000).collect());
     Ok(())
@@ -26,7 +31,9 @@ fn threads_fill_different_slots() -> Result<()> {
 #[test]
 fn each_push_gets_its_own_slot() -> Result<()> {
     let array = Numbers::builder(0).dynamic_size(true).build()?;
-    let pushed = on_threads(THREADS, |id| Vec::from_iter((0..2000).map(|_| array.push(number(id)).unwrap())));
+    let pushed = on_threads(THREADS, |id| {
+        Vec::from_iter((0..2000).map(|_| array.push(number(id)).unwrap()))
+    });
     assert_eq!(array.size()?, THREADS * 2000);
     for (id, slots) in pushed.iter().enumerate() {
         assert_eq!(array.gather(slots)?, vec![id as u64; 2000].into());
@@ -38,7 +45,11 @@ fn each_push_gets_its_own_slot() -> Result<()> {
 fn overlapping_scatters_and_gathers_are_whole_or_nothing() -> Result<()> {
     const SLOTS: usize = 3000;
     let array = Numbers::builder(SLOTS).build()?;
-    let runs = |id: usize| (id..SLOTS - 3).step_by(THREADS / 2).map(|start| [start + 2, start, start + 1]);
+    let runs = |id: usize| {
+        (id..SLOTS - 3)
+            .step_by(THREADS / 2)
+            .map(|start| [start + 2, start, start + 1])
+    };
     let done = on_threads(THREADS, |id| {
         let (mut written, mut read) = (Vec::new(), Vec::new());
         for slots in runs(id) {
@@ -49,7 +60,10 @@ fn overlapping_scatters_and_gathers_are_whole_or_nothing() -> Result<()> {
             }
             match array.gather(&slots[..2]) {
                 Ok(values) => read.extend(values.into_vec()),
-                Err(error) => assert!(matches!(error.kind(), ErrorKind::Cleared | ErrorKind::UnknownShape)),
+                Err(error) => assert!(matches!(
+                    error.kind(),
+                    ErrorKind::Cleared | ErrorKind::UnknownShape
+                )),
             }
         }
         (written, read)
@@ -80,7 +94,9 @@ fn a_write_during_a_stack_is_neither_blocked_nor_lost() -> Result<()> {
         Ok(())
     }
 
-    let array = TensorArray::builder(2).identical_element_shapes(true).build()?;
+    let array = TensorArray::builder(2)
+        .identical_element_shapes(true)
+        .build()?;
     array.write(0, Slow::new(number(7))?)?;
     let stacked = thread::scope(|scope| {
         let stack = scope.spawn(|| array.stack());

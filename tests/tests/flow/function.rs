@@ -3,8 +3,8 @@ use std::hash::{Hash, Hasher};
 
 use extype::ErrorKind::{Incompatible, Invalid};
 use extype::{
-    DType, ErrorKind, ExtensionType, Field, Function, FunctionBuilder, Result, SpecOf, Tensor, TensorShape,
-    TensorSpec, TypeSpec, shape,
+    DType, ErrorKind, ExtensionType, Field, Function, FunctionBuilder, Result, SpecOf, Tensor,
+    TensorShape, TensorSpec, TypeSpec, shape,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -26,7 +26,9 @@ pub fn counts<T: Field, Out>(function: &Function<T, Out>) -> [u64; 3] {
 
 fn why<T: Field>(values: &[T]) -> String {
     let function = echo().build().unwrap();
-    values.iter().for_each(|value| drop(function.call(value).unwrap()));
+    values
+        .iter()
+        .for_each(|value| drop(function.call(value).unwrap()));
     function.last_miss().unwrap()
 }
 
@@ -34,11 +36,20 @@ fn why<T: Field>(values: &[T]) -> String {
 fn the_last_miss_is_explained_by_the_nearest_specialisation() -> Result<()> {
     assert_eq!(echo::<Tokens>().build()?.last_miss(), None);
     assert_eq!(why(&[tokens(&[1])]), "there was no specialisation yet");
-    assert_eq!(why(&[tokens(&[1]), tokens(&[1, 2])]), "`ids`: [1] -> [2]; `mask`: [1] -> [2]");
+    assert_eq!(
+        why(&[tokens(&[1]), tokens(&[1, 2])]),
+        "`ids`: [1] -> [2]; `mask`: [1] -> [2]"
+    );
     let french = tokens(&[1]).with_language("fr".into())?;
-    assert_eq!(why(&[tokens(&[1]), tokens(&[1, 2]), french, tokens(&[1])]), r#"`language`: "en" -> "fr""#);
+    assert_eq!(
+        why(&[tokens(&[1]), tokens(&[1, 2]), french, tokens(&[1])]),
+        r#"`language`: "en" -> "fr""#
+    );
     assert_eq!(why(&[vec![None], vec![Some(1)]]), "`[0]`: None -> Some");
-    assert_eq!(why(&[vec![1], vec![1, 2]]), "a sequence of 1 -> a sequence of 2");
+    assert_eq!(
+        why(&[vec![1], vec![1, 2]]),
+        "a sequence of 1 -> a sequence of 2"
+    );
     let maps = [1, 2].map(|key| BTreeMap::from([(key, zeros(&[]))]));
     assert_eq!(why(&maps), "`[2]`: absent -> f32[]; `[1]`: f32[] -> absent");
     assert!(why(&[vec![1; 100_000], vec![2; 100_000]]).ends_with("`[3]`: 1 -> 2; and 99996 more"));
@@ -57,18 +68,34 @@ fn a_miss_is_explained_by_what_it_evicted_or_by_a_dim_name() -> Result<()> {
 #[test]
 fn a_signature_refuses_other_statics_and_keys() -> Result<()> {
     let signature = tokens(&[]).spec().merge(&tokens(&[1]).spec())?;
-    let function = echo::<Tokens>().input_signature(signature.clone()).build()?;
+    let function = echo::<Tokens>()
+        .input_signature(signature.clone())
+        .build()?;
     assert_eq!(function.call(&tokens(&[1, 2, 3]))?, signature);
     assert_eq!(function.specialize(&tokens(&[1]).spec())?.spec(), signature);
     let french = tokens(&[1]).with_language("fr".into())?;
     let message = r#"outside the input signature: Tokens.language: expected "en", found "fr""#;
-    assert_eq!(failure(function.call(&french)), (Incompatible, message.into()));
+    assert_eq!(
+        failure(function.call(&french)),
+        (Incompatible, message.into())
+    );
     let message = r#"outside the input signature: `language`: "en" -> "fr""#;
-    assert_eq!(failure(function.specialize(&french.spec())), (Incompatible, message.into()));
+    assert_eq!(
+        failure(function.specialize(&french.spec())),
+        (Incompatible, message.into())
+    );
     assert_eq!(counts(&function), [1, 1, 0]);
 
     let [a, b] = ["a", "b"].map(|key| BTreeMap::from([(key.to_string(), zeros(&[]))]));
-    assert_eq!(kind(echo().input_signature(extype::spec_of(&a)).build()?.call(&b)), Incompatible);
+    assert_eq!(
+        kind(
+            echo()
+                .input_signature(extype::spec_of(&a))
+                .build()?
+                .call(&b)
+        ),
+        Incompatible
+    );
     Ok(())
 }
 
@@ -76,8 +103,18 @@ fn a_signature_refuses_other_statics_and_keys() -> Result<()> {
 fn options_and_specs_that_cannot_work_are_refused() -> Result<()> {
     let integers = TensorSpec::new(DType::I32, [1]);
     assert_eq!(kind(echo::<Tensor<f32>>().capacity(0).build()), Invalid);
-    assert_eq!(kind(echo::<Tensor<f32>>().input_signature(integers.clone()).build()), ErrorKind::DType);
-    assert_eq!(kind(echo::<Tensor<f32>>().build()?.specialize(&integers)), ErrorKind::DType);
+    assert_eq!(
+        kind(
+            echo::<Tensor<f32>>()
+                .input_signature(integers.clone())
+                .build()
+        ),
+        ErrorKind::DType
+    );
+    assert_eq!(
+        kind(echo::<Tensor<f32>>().build()?.specialize(&integers)),
+        ErrorKind::DType
+    );
     Ok(())
 }
 
@@ -86,7 +123,10 @@ fn a_specialisation_checks_its_input_and_outlives_its_eviction() -> Result<()> {
     let function = echo::<Tensor<f32>>().build()?;
     let rows = function.specialize(&TensorSpec::new(DType::F32, shape![_, 2]))?;
     (0..128).try_for_each(|len| function.call(&zeros(&[len])).map(drop))?;
-    assert_eq!((function.specializations().len(), counts(&function)), (128, [0, 129, 1]));
+    assert_eq!(
+        (function.specializations().len(), counts(&function)),
+        (128, [0, 129, 1])
+    );
     assert_eq!(rows.call(&zeros(&[5, 2]))?, rows.spec());
     assert_eq!(kind(rows.call(&zeros(&[5, 3]))), Incompatible);
     Ok(())
@@ -96,7 +136,10 @@ fn a_specialisation_checks_its_input_and_outlives_its_eviction() -> Result<()> {
 fn equal_statics_and_maps_in_any_order_share_a_specialisation() -> Result<()> {
     let function = echo::<(f64, HashMap<u8, Tensor<f32>>)>().build()?;
     for ratio in [0.0, 0.0, f64::NAN, -f64::NAN] {
-        function.call(&(ratio, (0..20).map(|key| (key, zeros(&[key.into()]))).collect()))?;
+        function.call(&(
+            ratio,
+            (0..20).map(|key| (key, zeros(&[key.into()]))).collect(),
+        ))?;
     }
     assert_eq!(counts(&function), [2, 2, 0]);
     Ok(())
@@ -105,9 +148,12 @@ fn equal_statics_and_maps_in_any_order_share_a_specialisation() -> Result<()> {
 #[test]
 fn a_shape_field_covers_its_subtypes() -> Result<()> {
     let function = echo::<TensorShape>().build()?;
-    for (shape, used) in
-        [(shape![2], shape![2]), (shape![_], shape![_]), (shape![3], shape![_]), (shape![2], shape![2])]
-    {
+    for (shape, used) in [
+        (shape![2], shape![2]),
+        (shape![_], shape![_]),
+        (shape![3], shape![_]),
+        (shape![2], shape![2]),
+    ] {
         assert_eq!(function.call(&shape)?, SpecOf::from(used));
     }
     assert_eq!(counts(&function), [2, 2, 0]);
@@ -175,9 +221,14 @@ proptest! {
 
 /// Why `specialize(request)` is refused under this signature.
 fn outside<T: Field>(signature: T::Spec, request: T::Spec) -> String {
-    let function = echo::<T>().input_signature(signature.clone()).build().unwrap();
+    let function = echo::<T>()
+        .input_signature(signature.clone())
+        .build()
+        .unwrap();
     assert!(function.specialize(&signature).is_ok());
-    failure(function.specialize(&request)).1.replace("outside the input signature: ", "")
+    failure(function.specialize(&request))
+        .1
+        .replace("outside the input signature: ", "")
 }
 
 #[test]
@@ -189,9 +240,15 @@ fn a_difference_is_found_inside_sequences_options_and_variants() -> Result<()> {
     }
     let sized = |size: usize| TensorSpec::new(DType::F32, shape![{ size }]);
     let many = |size| SpecOf::any_length(sized(size));
-    assert_eq!(outside::<Vec<Tensor<f32>>>(many(1), many(2)), "`[*]`: [1] -> [2]");
+    assert_eq!(
+        outside::<Vec<Tensor<f32>>>(many(1), many(2)),
+        "`[*]`: [1] -> [2]"
+    );
     assert_eq!(why(&[Some(zeros(&[1])), Some(zeros(&[2]))]), "[1] -> [2]");
-    assert_eq!(why(&[Input::Text(zeros(&[1])), Input::Audio(zeros(&[1]))]), "Input::Text -> Input::Audio");
+    assert_eq!(
+        why(&[Input::Text(zeros(&[1])), Input::Audio(zeros(&[1]))]),
+        "Input::Text -> Input::Audio"
+    );
     let dtypes = [DType::F32, DType::I8].map(|dtype| extype::DynTensor::zeros(dtype, [1]).unwrap());
     assert_eq!(why(&dtypes), "f32[1] -> i8[1]");
     let maps = [1, 2].map(|size| BTreeMap::from([(0, zeros(&[size]))]));
@@ -211,7 +268,10 @@ fn the_two_zeros_do_not_share_a_specialisation() -> Result<()> {
         })
     };
     let scale = |by, len| Scale::new(by, zeros(&[len])).unwrap();
-    for function in [inverse().build()?, inverse().reduce_retracing(true).build()?] {
+    for function in [
+        inverse().build()?,
+        inverse().reduce_retracing(true).build()?,
+    ] {
         for len in 1..4 {
             assert_eq!(function.call(&scale(0.0, len))?, f64::INFINITY);
             assert_eq!(function.call(&scale(-0.0, len))?, f64::NEG_INFINITY);
@@ -220,6 +280,9 @@ fn the_two_zeros_do_not_share_a_specialisation() -> Result<()> {
         assert_eq!(by_spec.call(&scale(-0.0, 1))?, f64::NEG_INFINITY);
         assert!(by_spec.call(&scale(0.0, 1)).is_err());
     }
-    assert_eq!(extype::spec_of(&scale(0.0, 1)), extype::spec_of(&scale(-0.0, 1)));
+    assert_eq!(
+        extype::spec_of(&scale(0.0, 1)),
+        extype::spec_of(&scale(-0.0, 1))
+    );
     Ok(())
 }

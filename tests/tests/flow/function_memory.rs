@@ -1,7 +1,9 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use extype::{ExtensionType, Field, Function, FunctionBuilder, RaggedTensor, Result, SparseTensor, Tensor};
+use extype::{
+    ExtensionType, Field, Function, FunctionBuilder, RaggedTensor, Result, SparseTensor, Tensor,
+};
 use extype_tests::alloc::{allocations, measure};
 
 use crate::function::counts;
@@ -22,12 +24,22 @@ fn assert_hit_is_free<T: Field>(builder: FunctionBuilder<T, ()>, value: &T) {
 #[test]
 fn a_hit_allocates_nothing() -> Result<()> {
     assert_hit_is_free(idle(), &tokens(&[1, 2]));
-    assert_hit_is_free(idle().input_signature(Tokens::declared_spec()), &tokens(&[1, 2]));
-    let named: HashMap<_, _> =
-        (0..80).map(|key| (format!("{key:040}"), vec![Some(tokens(&[1])); 2])).collect();
+    assert_hit_is_free(
+        idle().input_signature(Tokens::declared_spec()),
+        &tokens(&[1, 2]),
+    );
+    let named: HashMap<_, _> = (0..80)
+        .map(|key| (format!("{key:040}"), vec![Some(tokens(&[1])); 2]))
+        .collect();
     assert_hit_is_free(idle(), &named);
-    assert_hit_is_free(idle(), &(ndarray::Array2::<f32>::zeros((2, 3)), zeros(&[1; 7])));
-    assert_hit_is_free(idle(), &RaggedTensor::<f32>::from_row_lengths(zeros(&[3, 2]), [2, 1])?);
+    assert_hit_is_free(
+        idle(),
+        &(ndarray::Array2::<f32>::zeros((2, 3)), zeros(&[1; 7])),
+    );
+    assert_hit_is_free(
+        idle(),
+        &RaggedTensor::<f32>::from_row_lengths(zeros(&[3, 2]), [2, 1])?,
+    );
     assert_hit_is_free(idle(), &SparseTensor::<f32>::from_dense(&zeros(&[3, 2]))?);
     Ok(())
 }
@@ -47,17 +59,28 @@ fn a_hit_looks_at_one_of_many_exact_specialisations() -> Result<()> {
         fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
     }
     #[derive(Clone, Debug, ExtensionType)]
-    struct Probed(#[extype(opaque)] Probe, RaggedTensor<f32>, HashMap<u8, Option<Tensor<f32>>>);
+    struct Probed(
+        #[extype(opaque)] Probe,
+        RaggedTensor<f32>,
+        HashMap<u8, Option<Tensor<f32>>>,
+    );
 
     let function = idle().capacity(1000).build()?;
     let value = |size: usize| {
         let ragged = RaggedTensor::from_row_lengths(zeros(&[1, size % 30]), [1])?;
-        Probed::new(Probe, ragged, [(0, None), (1, Some(zeros(&[size / 30])))].into())
+        Probed::new(
+            Probe,
+            ragged,
+            [(0, None), (1, Some(zeros(&[size / 30])))].into(),
+        )
     };
     (0..1000).try_for_each(|size| function.call(&value(size)?))?;
     COMPARISONS.store(0, Relaxed);
     (0..1000).try_for_each(|size| function.call(&value(size)?))?;
-    assert_eq!((COMPARISONS.load(Relaxed), counts(&function)), (1000, [1000, 1000, 0]));
+    assert_eq!(
+        (COMPARISONS.load(Relaxed), counts(&function)),
+        (1000, [1000, 1000, 0])
+    );
     Ok(())
 }
 

@@ -13,7 +13,9 @@ use crate::{kind, on_threads, zeros};
 const THREADS: usize = 8;
 
 /// A function that runs `prepare` with the length that it specialises for, and returns that length.
-fn length(prepare: impl Fn(usize) -> Result<()> + Send + Sync + 'static) -> Function<Tensor<f32>, usize> {
+fn length(
+    prepare: impl Fn(usize) -> Result<()> + Send + Sync + 'static,
+) -> Function<Tensor<f32>, usize> {
     Function::new(move |spec: &TensorSpec| {
         let len = spec.shape().num_elements()?.unwrap();
         prepare(len).map(|()| move |_: &Tensor<f32>| Ok(len))
@@ -28,8 +30,13 @@ fn racing_callers_specialise_once() {
         thread::yield_now();
         Ok(())
     });
-    on_threads(THREADS, |_| (0..100).for_each(|len| assert_eq!(function.call(&zeros(&[len])).unwrap(), len)));
-    assert_eq!((MADE.load(Relaxed), counts(&function)), (100, [700, 100, 0]));
+    on_threads(THREADS, |_| {
+        (0..100).for_each(|len| assert_eq!(function.call(&zeros(&[len])).unwrap(), len))
+    });
+    assert_eq!(
+        (MADE.load(Relaxed), counts(&function)),
+        (100, [700, 100, 0])
+    );
 }
 
 #[test]
@@ -76,9 +83,18 @@ fn an_error_or_a_panic_reaches_one_caller_and_the_others_go_on() {
         };
         Vec::from_iter((0..20).map(call))
     });
-    let count = |wanted| outcomes.iter().flatten().filter(|&&outcome| outcome == wanted).count();
+    let count = |wanted| {
+        outcomes
+            .iter()
+            .flatten()
+            .filter(|&&outcome| outcome == wanted)
+            .count()
+    };
     assert_eq!(["served", "error", "panic"].map(count), [120, 20, 20]);
-    assert_eq!((function.specializations().len(), counts(&function)), (20, [100, 60, 0]));
+    assert_eq!(
+        (function.specializations().len(), counts(&function)),
+        (20, [100, 60, 0])
+    );
 }
 
 #[test]
@@ -94,7 +110,10 @@ fn a_small_cache_under_many_threads_serves_each_call_rightly() -> Result<()> {
         }
     });
     let [hits, misses, evictions] = counts(&function);
-    assert_eq!((hits + misses, misses - evictions), (5000 * THREADS as u64, 4));
+    assert_eq!(
+        (hits + misses, misses - evictions),
+        (5000 * THREADS as u64, 4)
+    );
     Ok(())
 }
 
@@ -108,6 +127,12 @@ fn specialising_may_call_the_function_but_not_for_the_same_spec() -> Result<()> 
         })
     });
     assert_eq!(kind(COUNTDOWN.call(&zeros(&[9]))), ErrorKind::Invalid);
-    assert_eq!((COUNTDOWN.call(&zeros(&[3]))?, COUNTDOWN.specializations().len()), (3, 4));
+    assert_eq!(
+        (
+            COUNTDOWN.call(&zeros(&[3]))?,
+            COUNTDOWN.specializations().len()
+        ),
+        (3, 4)
+    );
     Ok(())
 }

@@ -33,7 +33,9 @@ fn zeros(dims: &[usize]) -> Tensor<f32> {
 
 #[track_caller]
 fn failure<T>(outcome: Result<T>) -> (ErrorKind, String) {
-    let Err(error) = outcome else { panic!("expected an error") };
+    let Err(error) = outcome else {
+        panic!("expected an error")
+    };
     (error.kind(), error.to_string())
 }
 
@@ -52,6 +54,9 @@ fn on_threads<R: Send>(count: usize, work: impl Fn(usize) -> R + Sync) -> Vec<R>
                 work(id)
             })
         };
-        Vec::from_iter((0..count).map(spawn)).into_iter().map(|thread| thread.join().unwrap()).collect()
+        Vec::from_iter((0..count).map(spawn))
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     })
 }

@@ -18,24 +18,44 @@ struct Config {
 #[test]
 fn either_name_is_read_and_both_are_an_error() {
     let config = Config::new(2, BTreeMap::new()).unwrap();
-    assert_eq!(json::from_str::<Config>(r#"{"n_head": 2}"#).unwrap(), config);
+    assert_eq!(
+        json::from_str::<Config>(r#"{"n_head": 2}"#).unwrap(),
+        config
+    );
     assert_form(config, r#"{"heads":2}"#);
 
     let error = refusal::<Config>(r#"{"heads": 2, "n_head": 2}"#);
-    assert_eq!((error.kind(), error.key().as_str()), (ErrorKind::Structure, "heads"));
-    assert!(error.to_string().contains(r#"only one of the keys "heads", "n_head""#), "{error}");
+    assert_eq!(
+        (error.kind(), error.key().as_str()),
+        (ErrorKind::Structure, "heads")
+    );
+    assert!(
+        error
+            .to_string()
+            .contains(r#"only one of the keys "heads", "n_head""#),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_flattened_map_may_not_write_an_alias() {
     let config = Config::new(2, [("n_head".into(), 3)].into()).unwrap();
-    assert_eq!(json::to_string(&config).unwrap_err().kind(), ErrorKind::Structure);
+    assert_eq!(
+        json::to_string(&config).unwrap_err().kind(),
+        ErrorKind::Structure
+    );
 }
 
 #[test]
 fn the_schema_asks_for_one_of_the_names() {
     let schema = json::schema::<Config>();
-    assert_eq!(schema["properties"]["n_head"], schema["properties"]["heads"]);
+    assert_eq!(
+        schema["properties"]["n_head"],
+        schema["properties"]["heads"]
+    );
     assert_eq!(schema["required"], json!([]));
-    assert_eq!(schema["allOf"], json!([{"oneOf": [{"required": ["heads"]}, {"required": ["n_head"]}]}]));
+    assert_eq!(
+        schema["allOf"],
+        json!([{"oneOf": [{"required": ["heads"]}, {"required": ["n_head"]}]}])
+    );
 }

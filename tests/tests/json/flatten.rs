@@ -26,7 +26,10 @@ fn a_struct_or_a_map_lends_its_keys() {
     assert_form(outer(settings()), text);
     assert_form(outer(Some(Box::new(settings()))), text);
     assert_form(outer(None::<Settings>), r#"{"step":1}"#);
-    assert_form(outer(BTreeMap::from([(7u8, true)])), r#"{"step":1,"7":true}"#);
+    assert_form(
+        outer(BTreeMap::from([(7u8, true)])),
+        r#"{"step":1,"7":true}"#,
+    );
     assert_form(outer(BTreeMap::<String, bool>::new()), r#"{"step":1}"#);
 }
 
@@ -54,18 +57,28 @@ fn what_has_no_keys_to_lend_stays_under_its_name() {
         #[extype(flatten)]
         second: BTreeMap<u8, u8>,
     }
-    assert_form(outer(vec![Tensor::scalar(2u8)]), r#"{"step":1,"inner":[2]}"#);
-    assert_form(outer(Some(Empty::new().unwrap())), r#"{"step":1,"inner":{}}"#);
+    assert_form(
+        outer(vec![Tensor::scalar(2u8)]),
+        r#"{"step":1,"inner":[2]}"#,
+    );
+    assert_form(
+        outer(Some(Empty::new().unwrap())),
+        r#"{"step":1,"inner":{}}"#,
+    );
     let chain = Chain::new(None, [(1, 2)].into(), [(1, 3)].into()).unwrap();
     assert_form(chain, r#"{"next":null,"1":2,"second":{"1":3}}"#);
 }
 
 #[test]
 fn two_fields_under_one_key_are_an_error() {
-    let message = "expected a key of its own, found \"step\", which `flatten` gives another field too";
+    let message =
+        "expected a key of its own, found \"step\", which `flatten` gives another field too";
     let error = json::to_string(&outer(outer(()))).unwrap_err();
     assert_eq!(error.to_string(), format!("Outer.inner.step: {message}"));
-    assert_eq!(refusal::<Outer<Outer<()>>>(r#"{"step": 1}"#).kind(), ErrorKind::Structure);
+    assert_eq!(
+        refusal::<Outer<Outer<()>>>(r#"{"step": 1}"#).kind(),
+        ErrorKind::Structure
+    );
 
     let error = json::to_string(&outer(BTreeMap::from([("step".to_string(), 2u8)]))).unwrap_err();
     assert_eq!(error.to_string(), format!("Outer.inner: {message}"));
@@ -77,5 +90,8 @@ fn an_error_has_the_path_through_the_flattened_field() {
     assert_eq!(error.path().to_string(), "inner.seed");
     assert_eq!(error.key(), "seed");
     let error = refusal::<Outer<BTreeMap<String, u8>>>(r#"{"step": 1, "a": 1, "a": 2}"#);
-    assert_eq!(error.to_string(), "Outer.inner: expected each key once, found \"a\" twice");
+    assert_eq!(
+        error.to_string(),
+        "Outer.inner: expected each key once, found \"a\" twice"
+    );
 }

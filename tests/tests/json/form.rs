@@ -12,13 +12,25 @@ use crate::types::{Expr, Settings, Tokens};
 #[test]
 fn a_struct_is_an_object_under_its_renamed_names() {
     let tokens = Tokens::new([[1, 2]].into(), None).unwrap();
-    assert_form(tokens.clone(), r#"{"input_ids":[[1,2]],"mask":null,"temperature":0.5}"#);
-    assert_eq!(json::from_str::<Tokens>(r#"{"input_ids": [[1, 2]]}"#).unwrap(), tokens);
+    assert_form(
+        tokens.clone(),
+        r#"{"input_ids":[[1,2]],"mask":null,"temperature":0.5}"#,
+    );
+    assert_eq!(
+        json::from_str::<Tokens>(r#"{"input_ids": [[1, 2]]}"#).unwrap(),
+        tokens
+    );
 
     #[derive(Clone, ExtensionType)]
     struct Pair(u8, #[extype(default = Some(1))] Option<u8>);
-    assert_form(Pair::new(3).unwrap().with_1(None).unwrap(), r#"{"0":3,"1":null}"#);
-    assert_eq!(json::from_str::<Pair>(r#"{"0": 3}"#).unwrap()._1(), &Some(1));
+    assert_form(
+        Pair::new(3).unwrap().with_1(None).unwrap(),
+        r#"{"0":3,"1":null}"#,
+    );
+    assert_eq!(
+        json::from_str::<Pair>(r#"{"0": 3}"#).unwrap()._1(),
+        &Some(1)
+    );
 }
 
 #[test]
@@ -30,10 +42,18 @@ fn an_enum_is_tagged_as_serde_tags_it() {
         Tuple(u8, bool),
         Struct { rate: f64 },
     }
-    let modes = vec![Mode::Unit, Mode::Newtype(1), Mode::Tuple(2, true), Mode::Struct { rate: 0.1 }];
+    let modes = vec![
+        Mode::Unit,
+        Mode::Newtype(1),
+        Mode::Tuple(2, true),
+        Mode::Struct { rate: 0.1 },
+    ];
     assert_form(modes.clone(), &serde_json::to_string(&modes).unwrap());
     assert_form(
-        Expr::Call { function: "f".into(), arguments: vec![] },
+        Expr::Call {
+            function: "f".into(),
+            arguments: vec![],
+        },
         r#"{"Call":{"fn":"f","arguments":[]}}"#,
     );
 }
@@ -47,9 +67,18 @@ fn a_tensor_is_nested_arrays_unless_they_would_lose_something() {
         Tensor::from([f64::NAN, f64::INFINITY, f64::NEG_INFINITY]),
         r#"["NaN","Infinity","-Infinity"]"#,
     );
-    assert_form(Tensor::from([Complex::new(1f32, f32::NAN)]), r#"[[1.0,"NaN"]]"#);
-    assert_form(Tensor::<u8>::zeros([2, 0]).unwrap(), r#"{"dtype":"u8","shape":[2,0],"data":[]}"#);
-    assert_form(DynTensor::from(Tensor::from([[1i8], [2]])), r#"{"dtype":"i8","shape":[2,1],"data":[1,2]}"#);
+    assert_form(
+        Tensor::from([Complex::new(1f32, f32::NAN)]),
+        r#"[[1.0,"NaN"]]"#,
+    );
+    assert_form(
+        Tensor::<u8>::zeros([2, 0]).unwrap(),
+        r#"{"dtype":"u8","shape":[2,0],"data":[]}"#,
+    );
+    assert_form(
+        DynTensor::from(Tensor::from([[1i8], [2]])),
+        r#"{"dtype":"i8","shape":[2,1],"data":[1,2]}"#,
+    );
 }
 
 #[test]
@@ -60,26 +89,44 @@ fn a_tensor_is_read_in_any_of_its_forms() {
         r#"{"dtype": "int32", "shape": [2, 2], "data": [1, 2, 3, 4]}"#,
         r#"{"data": [[1, 2.0], [3, 4]], "dtype": "i32", "shape": [2, 2]}"#,
     ] {
-        assert_eq!(json::from_slice::<Tensor<i32>>(text.as_bytes()).unwrap(), Tensor::from([[1, 2], [3, 4]]));
+        assert_eq!(
+            json::from_slice::<Tensor<i32>>(text.as_bytes()).unwrap(),
+            Tensor::from([[1, 2], [3, 4]])
+        );
     }
-    assert_eq!(json::from_str::<Tensor<f16>>("0.1").unwrap(), Tensor::scalar(f16::from_f32(0.1)));
-    assert_eq!(json::from_str::<Tensor<u8>>("[[], []]").unwrap().dims(), [2, 0]);
+    assert_eq!(
+        json::from_str::<Tensor<f16>>("0.1").unwrap(),
+        Tensor::scalar(f16::from_f32(0.1))
+    );
+    assert_eq!(
+        json::from_str::<Tensor<u8>>("[[], []]").unwrap().dims(),
+        [2, 0]
+    );
 }
 
 #[test]
 fn the_declaration_gives_the_sizes_that_an_empty_array_hides() {
     #[derive(Clone, ExtensionType)]
     struct Boxes(#[extype(shape = [_, 4], dtype = f32)] DynTensor);
-    assert_eq!(json::from_str::<Boxes>(r#"{"0": []}"#).unwrap()._0().dims(), [0, 4]);
+    assert_eq!(
+        json::from_str::<Boxes>(r#"{"0": []}"#).unwrap()._0().dims(),
+        [0, 4]
+    );
     assert_form(
         Boxes::new(DynTensor::zeros(DType::F32, [1, 4]).unwrap()).unwrap(),
         r#"{"0":[[0.0,0.0,0.0,0.0]]}"#,
     );
 
     let advice = crate::refusal::<Tokens>(r#"{"input_ids": []}"#).to_string();
-    assert!(advice.ends_with(r#"as {"dtype": .., "shape": .., "data": []}"#), "{advice}");
+    assert!(
+        advice.ends_with(r#"as {"dtype": .., "shape": .., "data": []}"#),
+        "{advice}"
+    );
     let followed = r#"{"input_ids": {"dtype": "u8", "shape": [0, 5], "data": []}}"#;
-    assert_eq!(json::from_str::<Tokens>(followed).unwrap().ids().dims(), [0, 5]);
+    assert_eq!(
+        json::from_str::<Tokens>(followed).unwrap().ids().dims(),
+        [0, 5]
+    );
 }
 
 #[test]
@@ -98,7 +145,10 @@ fn composites_are_their_parts() {
 fn containers_and_statics() {
     assert_form([None, Some(None), Some(Some(1u8))], "[null,[null],[1]]");
     assert_form([None, Some(())], "[null,[null]]");
-    assert_form(BTreeMap::from([(-1i8, 'é'), (10, 'x')]), r#"{"-1":"é","10":"x"}"#);
+    assert_form(
+        BTreeMap::from([(-1i8, 'é'), (10, 'x')]),
+        r#"{"-1":"é","10":"x"}"#,
+    );
     assert_form(
         (u128::MAX, DType::BF16, f32::INFINITY),
         r#"[340282366920938463463374607431768211455,"bf16","Infinity"]"#,

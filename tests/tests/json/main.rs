@@ -22,10 +22,15 @@ static ALLOCATOR: Counting = Counting;
 #[track_caller]
 fn assert_form<T: Field>(value: T, text: &str) {
     assert_eq!(json::to_string(&value).unwrap(), text);
-    assert_eq!(random::bits(&json::from_str::<T>(text).unwrap()), random::bits(&value));
+    assert_eq!(
+        random::bits(&json::from_str::<T>(text).unwrap()),
+        random::bits(&value)
+    );
 }
 
 #[track_caller]
 fn refusal<T: Field>(text: &str) -> extype::Error {
-    json::from_str::<T>(text).err().expect("the text was accepted")
+    json::from_str::<T>(text)
+        .err()
+        .expect("the text was accepted")
 }

@@ -13,9 +13,18 @@ use extype_tests::random::{bits, random};
 fn peer(action: &str, input: &str) -> String {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python/json/peer.py");
     let mut python = Command::new("python");
-    let mut child =
-        python.args([script, action]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let mut child = python
+        .args([script, action])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
     String::from_utf8(output.stdout).unwrap()
@@ -50,7 +59,10 @@ fn what_numpy_lists_is_read_bit_for_bit() {
     type Raw = BTreeMap<String, Vec<u8>>;
     let (arrays, raw): (Arrays, Raw) = json::from_str(&peer("write-arrays", "")).unwrap();
     for (name, tensor) in extype::tree::to_named(&arrays).unwrap() {
-        assert_eq!(tensor, DynTensor::from_bytes(name.parse().unwrap(), [4, 5, 50], &raw[&name]).unwrap());
+        assert_eq!(
+            tensor,
+            DynTensor::from_bytes(name.parse().unwrap(), [4, 5, 50], &raw[&name]).unwrap()
+        );
     }
 }
 
@@ -70,11 +82,19 @@ fn a_value_survives_pythons_loads_and_dumps() {
 #[test]
 fn the_schema_admits_what_we_write() {
     fn written<T: Field>() -> Vec<String> {
-        (0..64).map(|seed| json::to_string(&random::<T>(seed)).unwrap()).collect()
+        (0..64)
+            .map(|seed| json::to_string(&random::<T>(seed)).unwrap())
+            .collect()
     }
-    assert_eq!(misjudged::<Everything>(&written::<Everything>(), true), [""; 0]);
+    assert_eq!(
+        misjudged::<Everything>(&written::<Everything>(), true),
+        [""; 0]
+    );
     assert_eq!(misjudged::<Expr>(&written::<Expr>(), true), [""; 0]);
-    assert_eq!(misjudged::<Tokens>(&[r#"{"input_ids": [[1]]}"#], true), [""; 0]);
+    assert_eq!(
+        misjudged::<Tokens>(&[r#"{"input_ids": [[1]]}"#], true),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -105,14 +125,22 @@ fn the_schema_has_ranges_lengths_and_classes() {
         r#"{"any": {"dtype": "i32", "shape": [], "data": [1]}}"#,
     ];
     assert_eq!(misjudged::<Limited>(&wrong, false), [""; 0]);
-    assert!(wrong.iter().all(|text| json::from_str::<Limited>(text).is_err()));
+    assert!(
+        wrong
+            .iter()
+            .all(|text| json::from_str::<Limited>(text).is_err())
+    );
 
     let right = [
         r#"{"ids": [[1, 2], [1, 2]], "wide": [[1, 2, 3]], "lists": [[], [1, 2, 3]], "named": {"a": 1}}"#,
         r#"{"ids": {"dtype": "u8", "shape": [1, 0], "data": []}, "any": {"dtype": "bf16", "shape": [], "data": [1]}}"#,
     ];
     assert_eq!(misjudged::<Limited>(&right, true), [""; 0]);
-    assert!(right.iter().all(|text| json::from_str::<Limited>(text).is_ok()));
+    assert!(
+        right
+            .iter()
+            .all(|text| json::from_str::<Limited>(text).is_ok())
+    );
 }
 
 #[test]
@@ -147,8 +175,15 @@ fn the_schema_refuses_what_we_refuse() {
         r#"{"point": null}"#,
     ];
     assert_eq!(misjudged::<Scene>(&wrong, false), [""; 0]);
-    assert!(wrong.iter().all(|text| json::from_str::<Scene>(text).is_err()));
+    assert!(
+        wrong
+            .iter()
+            .all(|text| json::from_str::<Scene>(text).is_err())
+    );
 
-    let right = [r#"{"points": [[1, 2]], "colors": [[[1, 2, "NaN"]]]}"#, r#"{"colors": [1, 2, 3]}"#];
+    let right = [
+        r#"{"points": [[1, 2]], "colors": [[[1, 2, "NaN"]]]}"#,
+        r#"{"colors": [1, 2, 3]}"#,
+    ];
     assert_eq!(misjudged::<Scene>(&right, true), [""; 0]);
 }

@@ -50,9 +50,15 @@ fn every_narrow_float_survives() {
 fn an_f32_is_rounded_once() {
     let tie = 7.038531e-26f32;
     assert_ne!("7.038531e-26".parse::<f64>().unwrap() as f32, tie);
-    assert_round_trip(&(Tensor::from([tie, -tie, f32::MAX, f32::MIN_POSITIVE, 1e-45]), tie));
+    assert_round_trip(&(
+        Tensor::from([tie, -tie, f32::MAX, f32::MIN_POSITIVE, 1e-45]),
+        tie,
+    ));
     let read: Tensor<f32> = json::from_str("[16777217, 16777219.0, 1152921573326323713]").unwrap();
-    assert_eq!(read.as_slice(), [16777216.0, 16777220.0, 1152921642045800448.0]);
+    assert_eq!(
+        read.as_slice(),
+        [16777216.0, 16777220.0, 1152921642045800448.0]
+    );
 }
 
 #[test]
@@ -69,7 +75,10 @@ fn what_is_written_is_never_too_deep_to_read() {
     let wraps: [fn(Expr) -> Expr; 3] = [
         |inner| Expr::Not(inner.into()),
         |inner| Expr::Both(inner.into(), Expr::Nothing.into()),
-        |inner| Expr::Call { function: "f".into(), arguments: vec![inner] },
+        |inner| Expr::Call {
+            function: "f".into(),
+            arguments: vec![inner],
+        },
     ];
     for wrap in wraps {
         for dims in [&[][..], &[1; 9], &[0, 2]] {
@@ -80,7 +89,10 @@ fn what_is_written_is_never_too_deep_to_read() {
                 value = wrap(value);
                 depth += 1;
             }
-            assert_eq!(json::to_string(&value).unwrap_err().kind(), ErrorKind::Limit);
+            assert_eq!(
+                json::to_string(&value).unwrap_err().kind(),
+                ErrorKind::Limit
+            );
             assert!(depth >= 40, "{depth}");
         }
     }

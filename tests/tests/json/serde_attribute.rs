@@ -16,14 +16,21 @@ struct Request {
 
 fn request() -> Request {
     let tokens = Tokens::new([[1, 2]].into(), Some([[true, false]].into())).unwrap();
-    Request { user: "a".into(), tokens: vec![tokens], filter: Some(Expr::Nothing) }
+    Request {
+        user: "a".into(),
+        tokens: vec![tokens],
+        filter: Some(Expr::Nothing),
+    }
 }
 
 #[test]
 fn it_is_a_field_of_an_ordinary_struct() {
     let text = serde_json::to_string(&request()).unwrap();
     let tokens = r#"{"input_ids":[[1,2]],"mask":[[true,false]],"temperature":0.5}"#;
-    assert_eq!(text, format!(r#"{{"user":"a","tokens":[{tokens}],"filter":"Nothing"}}"#));
+    assert_eq!(
+        text,
+        format!(r#"{{"user":"a","tokens":[{tokens}],"filter":"Nothing"}}"#)
+    );
     assert_eq!(serde_json::from_str::<Request>(&text).unwrap(), request());
     assert_eq!(
         serde_json::from_value::<Request>(serde_json::to_value(request()).unwrap()).unwrap(),
@@ -45,8 +52,13 @@ fn it_works_under_serdes_flatten_and_tags() {
             tokens: Tokens,
         },
     }
-    let message = Message::Ask { tokens: request().tokens.remove(0) };
-    assert_eq!(serde_json::from_str::<Message>(&serde_json::to_string(&message).unwrap()).unwrap(), message);
+    let message = Message::Ask {
+        tokens: request().tokens.remove(0),
+    };
+    assert_eq!(
+        serde_json::from_str::<Message>(&serde_json::to_string(&message).unwrap()).unwrap(),
+        message
+    );
 }
 
 #[test]
@@ -57,12 +69,18 @@ fn deserialize_runs_the_checks_and_gives_the_path() {
             .to_string()
     };
     assert!(
-        refusal(r#"{"input_ids": [[1]], "mask": [[true, true]]}"#).starts_with("Tokens.mask: axis 1 is 2")
+        refusal(r#"{"input_ids": [[1]], "mask": [[true, true]]}"#)
+            .starts_with("Tokens.mask: axis 1 is 2")
     );
     assert!(
-        refusal(r#"{"input_ids": [[256]]}"#).starts_with("Tokens.ids: expected an element of u8 at [0, 0]")
+        refusal(r#"{"input_ids": [[256]]}"#)
+            .starts_with("Tokens.ids: expected an element of u8 at [0, 0]")
     );
-    assert!(serde_json::from_str::<Tokens>(r#"{"input_ids": [[1"#).unwrap_err().is_eof());
+    assert!(
+        serde_json::from_str::<Tokens>(r#"{"input_ids": [[1"#)
+            .unwrap_err()
+            .is_eof()
+    );
 }
 
 #[test]
@@ -110,7 +128,10 @@ fn damaged_bytes_give_an_error_or_a_sound_value() {
         match postcard::from_bytes::<Everything>(&bytes) {
             Ok(value) => {
                 let again = postcard::to_allocvec(&value).unwrap();
-                assert_eq!(bits(&postcard::from_bytes::<Everything>(&again).unwrap()), bits(&value));
+                assert_eq!(
+                    bits(&postcard::from_bytes::<Everything>(&again).unwrap()),
+                    bits(&value)
+                );
             }
             Err(_) => refused += 1,
         }

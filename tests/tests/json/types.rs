@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use extype::{
-    Complex, DType, DynRaggedTensor, DynSparseTensor, DynTensor, ExtensionType, F8E4M3, F8E5M2, RaggedTensor,
-    SparseTensor, Tensor, TensorShape, bf16, f16,
+    Complex, DType, DynRaggedTensor, DynSparseTensor, DynTensor, ExtensionType, F8E4M3, F8E5M2,
+    RaggedTensor, SparseTensor, Tensor, TensorShape, bf16, f16,
 };
 
 #[derive(Clone, Debug, ExtensionType)]

@@ -30,12 +30,25 @@ impl Dice<'_> {
 
     pub fn floats(&mut self, dims: &[usize]) -> Tensor<f32> {
         let first = self.roll(2);
-        Tensor::from_vec((first..).take(dims.iter().product()).map(|x| x as f32).collect(), dims).unwrap()
+        Tensor::from_vec(
+            (first..)
+                .take(dims.iter().product())
+                .map(|x| x as f32)
+                .collect(),
+            dims,
+        )
+        .unwrap()
     }
 
     pub fn tensor(&mut self) -> DynTensor {
-        let (dims, dtype) =
-            (self.several(Self::size), if self.roll(8) == 7 { DType::I64 } else { DType::F32 });
+        let (dims, dtype) = (
+            self.several(Self::size),
+            if self.roll(8) == 7 {
+                DType::I64
+            } else {
+                DType::F32
+            },
+        );
         self.floats(&dims).as_dyn().cast(dtype).unwrap()
     }
 
@@ -43,7 +56,15 @@ impl Dice<'_> {
     pub fn shape_like(&mut self, dims: &[usize]) -> TensorShape {
         let axis = |size: &usize| {
             let named = json!({ "name": "p", "size": size });
-            self.pick(&[json!(size), json!(size), Value::Null, Value::Null, json!("p"), json!("q"), named])
+            self.pick(&[
+                json!(size),
+                json!(size),
+                Value::Null,
+                Value::Null,
+                json!("p"),
+                json!("q"),
+                named,
+            ])
         };
         let mut axes: Vec<_> = dims.iter().map(axis).collect();
         if self.roll(4) == 3 {
@@ -56,6 +77,10 @@ impl Dice<'_> {
 
     pub fn spec_like(&mut self, tensor: &DynTensor) -> TensorSpec {
         let spec = TensorSpec::any().with_shape(self.shape_like(tensor.dims()));
-        if self.roll(8) == 7 { spec } else { spec.with_dtype(tensor.dtype()) }
+        if self.roll(8) == 7 {
+            spec
+        } else {
+            spec.with_dtype(tensor.dtype())
+        }
     }
 }

@@ -47,7 +47,10 @@ mod batched_specs_follow_batched_values {
 
 fn a_value_fits_its_own_spec<T: Sample>(world: &World<T>) -> usize {
     for value in &world.values {
-        assert!(value.spec().accepts(value) && T::declared_spec().accepts(value), "{value:?}");
+        assert!(
+            value.spec().accepts(value) && T::declared_spec().accepts(value),
+            "{value:?}"
+        );
         assert_eq!(value.spec(), value.clone().spec());
     }
     world.values.len()
@@ -55,13 +58,22 @@ fn a_value_fits_its_own_spec<T: Sample>(world: &World<T>) -> usize {
 
 fn accepts_agrees_with_check<T: Sample>(world: &World<T>) -> usize {
     let mut refused = 0;
-    for (spec, value) in
-        world.specs.iter().flat_map(|spec| world.values.iter().map(move |value| (spec, value)))
+    for (spec, value) in world
+        .specs
+        .iter()
+        .flat_map(|spec| world.values.iter().map(move |value| (spec, value)))
     {
         let accepted = spec.accepts(value);
         assert_eq!(accepted, spec.check(value).is_ok(), "{spec} on {value:?}");
-        assert_eq!(accepted, value.spec().is_subtype_of(spec), "{spec} on {value:?}");
-        assert!(!accepted || spec.is_compatible_with(value), "{spec} on {value:?}");
+        assert_eq!(
+            accepted,
+            value.spec().is_subtype_of(spec),
+            "{spec} on {value:?}"
+        );
+        assert!(
+            !accepted || spec.is_compatible_with(value),
+            "{spec} on {value:?}"
+        );
         refused += usize::from(!accepted);
     }
     refused
@@ -70,7 +82,10 @@ fn accepts_agrees_with_check<T: Sample>(world: &World<T>) -> usize {
 fn every_spec_is_a_subtype_of_the_declared_one<T: Sample>(world: &World<T>) -> usize {
     let declared = T::declared_spec();
     for spec in &world.specs {
-        for spec in [Ok(spec.clone()), spec.batched(None), spec.unbatched()].into_iter().flatten() {
+        for spec in [Ok(spec.clone()), spec.batched(None), spec.unbatched()]
+            .into_iter()
+            .flatten()
+        {
             assert!(spec.is_subtype_of(&declared), "{spec}");
         }
     }
@@ -78,19 +93,28 @@ fn every_spec_is_a_subtype_of_the_declared_one<T: Sample>(world: &World<T>) -> u
 }
 
 fn merge_is_commutative_and_idempotent<T: Sample>(world: &World<T>) -> usize {
-    world.specs.iter().for_each(|spec| assert_eq!(&spec.merge(spec).unwrap(), spec));
+    world
+        .specs
+        .iter()
+        .for_each(|spec| assert_eq!(&spec.merge(spec).unwrap(), spec));
     for (a, b) in world.pairs() {
         for join in [T::Spec::merge, T::Spec::most_specific_compatible_type] {
             assert_eq!(join(a, b).ok(), join(b, a).ok(), "{a} and {b}");
         }
     }
-    world.pairs().filter(|(a, b)| a != b && a.merge(b).is_ok()).count()
+    world
+        .pairs()
+        .filter(|(a, b)| a != b && a.merge(b).is_ok())
+        .count()
 }
 
 fn merge_is_associative<T: Sample>(world: &World<T>) -> usize {
     let mut applied = 0;
     for ((a, b), c) in world.pairs().zip(world.specs[1..].iter().cycle()) {
-        let (left, right) = (a.merge(b).and_then(|ab| ab.merge(c)), b.merge(c).and_then(|bc| a.merge(&bc)));
+        let (left, right) = (
+            a.merge(b).and_then(|ab| ab.merge(c)),
+            b.merge(c).and_then(|bc| a.merge(&bc)),
+        );
         if let (Ok(left), Ok(right)) = (left, right) {
             assert_eq!(left, right, "{a}, {b} and {c}");
             applied += 1;
@@ -102,10 +126,16 @@ fn merge_is_associative<T: Sample>(world: &World<T>) -> usize {
 fn joins_are_upper_bounds<T: Sample>(world: &World<T>) -> usize {
     let mut applied = 0;
     for (a, b) in world.pairs() {
-        for joined in [a.merge(b), a.most_specific_compatible_type(b)].into_iter().flatten() {
+        for joined in [a.merge(b), a.most_specific_compatible_type(b)]
+            .into_iter()
+            .flatten()
+        {
             assert!(a.is_subtype_of(&joined), "{a} and {b} gave {joined}");
             for value in world.members(a) {
-                assert!(joined.accepts(value), "{a} and {b} gave {joined}, without {value:?}");
+                assert!(
+                    joined.accepts(value),
+                    "{a} and {b} gave {joined}, without {value:?}"
+                );
                 applied += usize::from(a != b);
             }
         }
@@ -118,7 +148,10 @@ fn subtype_is_sound_and_implies_compatible<T: Sample>(world: &World<T>) -> usize
     for (a, b) in world.pairs().filter(|(a, b)| a.is_subtype_of(b)) {
         assert!(a.is_compatible_with(b), "{a} and {b}");
         for value in world.members(a) {
-            assert!(b.accepts(value), "{a} is called a subtype of {b}, which refuses {value:?}");
+            assert!(
+                b.accepts(value),
+                "{a} is called a subtype of {b}, which refuses {value:?}"
+            );
             applied += usize::from(a != b && *b != declared);
         }
     }
@@ -130,7 +163,10 @@ fn incompatibility_is_sound<T: Sample>(world: &World<T>) -> usize {
     for (a, b) in world.pairs().filter(|&(a, b)| !a.is_compatible_with(b)) {
         assert!(!b.is_compatible_with(a), "{a} and {b}");
         for value in world.members(a) {
-            assert!(!b.accepts(value), "{a} and {b} are called incompatible, but share {value:?}");
+            assert!(
+                !b.accepts(value),
+                "{a} and {b} are called incompatible, but share {value:?}"
+            );
             applied += 1;
         }
     }
@@ -142,10 +178,20 @@ fn batched_specs_follow_batched_values<T: Sample>(world: &World<T>) -> usize {
     let mut applied = 0;
     for spec in &world.specs {
         for value in world.members(spec) {
-            let Ok(stacked) = batch::stack([value, value]) else { continue };
-            let Ok(batched) = spec.batched(Some(2)) else { continue };
-            assert!(batched.accepts(&stacked), "{spec} gave {batched}, without {stacked:?}");
-            assert!(batched.unbatched().unwrap().accepts(value), "{batched} lost {value:?}");
+            let Ok(stacked) = batch::stack([value, value]) else {
+                continue;
+            };
+            let Ok(batched) = spec.batched(Some(2)) else {
+                continue;
+            };
+            assert!(
+                batched.accepts(&stacked),
+                "{spec} gave {batched}, without {stacked:?}"
+            );
+            assert!(
+                batched.unbatched().unwrap().accepts(value),
+                "{batched} lost {value:?}"
+            );
             applied += 1;
         }
     }
@@ -157,7 +203,10 @@ fn unflatten_undoes_flatten<T: Sample>(world: &World<T>) -> usize {
         let tensors = tree::flatten(value).unwrap();
         assert_eq!(tensors.len(), value.spec().tensor_specs().len());
         let rebuilt: T = tree::unflatten(&value.spec(), tensors.clone()).unwrap();
-        assert_eq!((rebuilt.spec(), tree::flatten(&rebuilt).unwrap()), (value.spec(), tensors));
+        assert_eq!(
+            (rebuilt.spec(), tree::flatten(&rebuilt).unwrap()),
+            (value.spec(), tensors)
+        );
         assert_eq!(rebuilt == *value, !format!("{value:?}").contains("NaN"));
     }
     world.values.len()
@@ -165,11 +214,23 @@ fn unflatten_undoes_flatten<T: Sample>(world: &World<T>) -> usize {
 
 fn equal_values_look_alike<T: Sample>(world: &World<T>) -> usize {
     let (first, hasher) = (&world.values[0], RandomState::new());
-    let look = |value: &T| (value.spec(), hasher.hash_one(value.spec()), tree::flatten(value).unwrap());
+    let look = |value: &T| {
+        (
+            value.spec(),
+            hasher.hash_one(value.spec()),
+            tree::flatten(value).unwrap(),
+        )
+    };
     for other in &world.values[1..] {
-        assert_eq!(first == other, look(first) == look(other) && !format!("{first:?}").contains("NaN"));
+        assert_eq!(
+            first == other,
+            look(first) == look(other) && !format!("{first:?}").contains("NaN")
+        );
     }
-    world.values[1..].iter().filter(|&other| first == other).count()
+    world.values[1..]
+        .iter()
+        .filter(|&other| first == other)
+        .count()
 }
 
 fn a_spec_survives_json<T: Sample<Spec: Serialize + DeserializeOwned>>(world: &World<T>) -> usize {
@@ -177,9 +238,19 @@ fn a_spec_survives_json<T: Sample<Spec: Serialize + DeserializeOwned>>(world: &W
     for spec in &world.specs {
         let json = serde_json::to_string(spec).unwrap();
         let erased: AnySpec = serde_json::from_str(&json).unwrap();
-        assert_eq!((hasher.hash_one(&erased), &erased), (hasher.hash_one(spec.erase()), &spec.erase()));
-        assert!(world.values.iter().all(|value| erased.accepts(value) == spec.accepts(value)), "{spec}");
-        let typed: T::Spec = serde_json::from_str(&json).unwrap_or_else(|error| panic!("{spec}: {error}"));
+        assert_eq!(
+            (hasher.hash_one(&erased), &erased),
+            (hasher.hash_one(spec.erase()), &spec.erase())
+        );
+        assert!(
+            world
+                .values
+                .iter()
+                .all(|value| erased.accepts(value) == spec.accepts(value)),
+            "{spec}"
+        );
+        let typed: T::Spec =
+            serde_json::from_str(&json).unwrap_or_else(|error| panic!("{spec}: {error}"));
         assert_eq!(&typed, spec, "{json}");
     }
     world.specs.len()
@@ -190,10 +261,14 @@ fn the_generators_reach_every_kind_of_spec() {
     fn reaches<T: Sample>(texts: &[&str]) {
         let shown = std::cell::RefCell::new(String::new());
         world::holds::<T>(|world| {
-            shown.borrow_mut().extend(world.specs[1..].iter().map(ToString::to_string));
+            shown
+                .borrow_mut()
+                .extend(world.specs[1..].iter().map(ToString::to_string));
             1
         });
-        texts.iter().for_each(|text| assert!(shown.borrow().matches(text).count() >= 10, "{text}"));
+        texts
+            .iter()
+            .for_each(|text| assert!(shown.borrow().matches(text).count() >= 10, "{text}"));
     }
     reaches::<types::Pair>(&["[p", "q]", "p = ", "r @ ..", "any["]);
     reaches::<types::Block>(&["batch @ ..", "2 * hidden", "Option<", "; _]"]);

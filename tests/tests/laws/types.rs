@@ -21,7 +21,10 @@ fn option_like(tensor: Option<&Tensor<f32>>, dice: &mut Dice) -> SpecOf<Option<T
     }
 }
 
-fn sequence_like<T: extype::Field>(mut specs: Vec<T::SpecInput>, dice: &mut Dice) -> SpecOf<Vec<T>> {
+fn sequence_like<T: extype::Field>(
+    mut specs: Vec<T::SpecInput>,
+    dice: &mut Dice,
+) -> SpecOf<Vec<T>> {
     match specs.pop_if(|_| dice.roll(2) == 1) {
         Some(last) => SpecOf::any_length(last),
         None => specs.into(),
@@ -65,18 +68,33 @@ impl Sample for Block {
     fn sample(dice: &mut Dice) -> Self {
         let (hidden, batch) = (dice.size(), dice.several(Dice::size));
         let layers = dice.several(|dice| {
-            Linear::new(dice.floats(&[2 * hidden, hidden]), dice.maybe(|dice| dice.floats(&[2 * hidden])))
-                .unwrap()
+            Linear::new(
+                dice.floats(&[2 * hidden, hidden]),
+                dice.maybe(|dice| dice.floats(&[2 * hidden])),
+            )
+            .unwrap()
         });
-        Self::new(dice.floats(&[&batch[..], &[hidden]].concat()), dice.floats(&batch), layers).unwrap()
+        Self::new(
+            dice.floats(&[&batch[..], &[hidden]].concat()),
+            dice.floats(&batch),
+            layers,
+        )
+        .unwrap()
     }
 
     fn spec_like(&self, dice: &mut Dice) -> Result<BlockSpec> {
         let layer = |layer: &Linear| {
-            LinearSpec::new(dice.spec_like(layer.weight.as_dyn()), option_like(layer.bias.as_ref(), dice))
+            LinearSpec::new(
+                dice.spec_like(layer.weight.as_dyn()),
+                option_like(layer.bias.as_ref(), dice),
+            )
         };
         let layers = sequence_like(self.layers.iter().map(layer).collect::<Result<_>>()?, dice);
-        BlockSpec::new(dice.spec_like(self.state.as_dyn()), dice.spec_like(self.weights.as_dyn()), layers)
+        BlockSpec::new(
+            dice.spec_like(self.state.as_dyn()),
+            dice.spec_like(self.weights.as_dyn()),
+            layers,
+        )
     }
 }
 
@@ -95,7 +113,12 @@ impl Sample for Loose {
     fn sample(dice: &mut Dice) -> Self {
         let bound = dice.maybe(Dice::size);
         let [left, right] = [dice.size(), dice.size()].map(|free| bound.map_or(free, |n| n + 1));
-        Self::new(bound.map(|n| dice.floats(&[n])), dice.floats(&[left]), dice.floats(&[right])).unwrap()
+        Self::new(
+            bound.map(|n| dice.floats(&[n])),
+            dice.floats(&[left]),
+            dice.floats(&[right]),
+        )
+        .unwrap()
     }
 
     fn spec_like(&self, dice: &mut Dice) -> Result<LooseSpec> {
@@ -118,7 +141,9 @@ impl Sample for Choice {
         match dice.roll(5) {
             0 => Self::Nothing,
             1 => Self::Plain(dice.tensor()),
-            2 => Self::Extent(TensorShape::new(dice.several(|dice| dice.maybe(Dice::size))).unwrap()),
+            2 => {
+                Self::Extent(TensorShape::new(dice.several(|dice| dice.maybe(Dice::size))).unwrap())
+            }
             _ => Self::Scaled {
                 scale: dice.pick(&[0.0, -0.0, 1.5, f64::NAN, -f64::NAN]),
                 values: dice.tensor(),
@@ -130,7 +155,9 @@ impl Sample for Choice {
         match self {
             Self::Plain(values) => ChoiceSpec::plain(dice.spec_like(values)),
             Self::Scaled { values, scale } => ChoiceSpec::scaled(dice.spec_like(values), *scale),
-            Self::Extent(shape) => ChoiceSpec::extent(dice.pick(&[shape.clone(), TensorShape::unknown()])),
+            Self::Extent(shape) => {
+                ChoiceSpec::extent(dice.pick(&[shape.clone(), TensorShape::unknown()]))
+            }
             Self::Nothing => ChoiceSpec::nothing(),
         }
     }
@@ -145,7 +172,8 @@ pub struct Bag {
 
 impl Sample for Bag {
     fn sample(dice: &mut Dice) -> Self {
-        let features = dice.several(|dice| (dice.pick(&["a", "b", "é"]).to_string(), dice.tensor()));
+        let features =
+            dice.several(|dice| (dice.pick(&["a", "b", "é"]).to_string(), dice.tensor()));
         Self::new(features.into_iter().collect(), dice.several(Choice::sample)).unwrap()
     }
 
@@ -153,10 +181,20 @@ impl Sample for Bag {
         // In key order, so that a run can be repeated.
         let mut keys: Vec<_> = self.features.keys().collect();
         keys.sort();
-        let features: HashMap<_, _> =
-            keys.into_iter().map(|key| (key.clone(), dice.spec_like(&self.features[key]))).collect();
-        let features = if dice.roll(4) == 3 { SpecOf::declared() } else { features.into() };
-        let choices = self.choices.iter().map(|choice| choice.spec_like(dice)).collect::<Result<_>>()?;
+        let features: HashMap<_, _> = keys
+            .into_iter()
+            .map(|key| (key.clone(), dice.spec_like(&self.features[key])))
+            .collect();
+        let features = if dice.roll(4) == 3 {
+            SpecOf::declared()
+        } else {
+            features.into()
+        };
+        let choices = self
+            .choices
+            .iter()
+            .map(|choice| choice.spec_like(dice))
+            .collect::<Result<_>>()?;
         BagSpec::new(features, sequence_like(choices, dice))
     }
 }
@@ -172,8 +210,11 @@ pub struct Tree {
 
 impl Tree {
     fn grow(dice: &mut Dice, width: usize, depth: usize) -> Self {
-        let children =
-            if depth == 0 { vec![] } else { dice.several(|dice| Self::grow(dice, width, depth - 1)) };
+        let children = if depth == 0 {
+            vec![]
+        } else {
+            dice.several(|dice| Self::grow(dice, width, depth - 1))
+        };
         let rows = dice.size();
         Self::new(dice.floats(&[rows, width]), children).unwrap()
     }
@@ -189,8 +230,15 @@ impl Sample for Tree {
         if dice.roll(6) == 5 {
             return Ok(Self::declared_spec());
         }
-        let children = self.children.iter().map(|child| child.spec_like(dice)).collect::<Result<_>>()?;
-        TreeSpec::new(dice.spec_like(self.value.as_dyn()), sequence_like(children, dice))
+        let children = self
+            .children
+            .iter()
+            .map(|child| child.spec_like(dice))
+            .collect::<Result<_>>()?;
+        TreeSpec::new(
+            dice.spec_like(self.value.as_dyn()),
+            sequence_like(children, dice),
+        )
     }
 }
 
@@ -218,12 +266,28 @@ impl Sample for State {
             dice.floats(&[size])
         };
         let entries = (0..batch.iter().product()).map(&mut entry).collect();
-        Self::new(hidden.into(), dice.floats(&[half + 1]), entries, vec![0; seq]).unwrap()
+        Self::new(
+            hidden.into(),
+            dice.floats(&[half + 1]),
+            entries,
+            vec![0; seq],
+        )
+        .unwrap()
     }
 
     fn spec_like(&self, dice: &mut Dice) -> Result<StateSpec> {
-        let [hidden, offsets] = [&self.hidden, self.offsets.as_dyn()].map(|tensor| dice.spec_like(tensor));
-        let entries = self.entries.iter().map(|entry| dice.spec_like(entry.as_dyn())).collect();
-        StateSpec::new(hidden, offsets, sequence_like(entries, dice), sequence_like(self.steps.clone(), dice))
+        let [hidden, offsets] =
+            [&self.hidden, self.offsets.as_dyn()].map(|tensor| dice.spec_like(tensor));
+        let entries = self
+            .entries
+            .iter()
+            .map(|entry| dice.spec_like(entry.as_dyn()))
+            .collect();
+        StateSpec::new(
+            hidden,
+            offsets,
+            sequence_like(entries, dice),
+            sequence_like(self.steps.clone(), dice),
+        )
     }
 }

@@ -32,14 +32,20 @@ impl<T: Sample> World<T> {
         let values: Vec<T> = edits.iter().map(sample).collect();
         let mut dice = Dice(spec_tape.iter());
         let mut specs = vec![T::declared_spec(), values[0].spec()];
-        specs.extend([0, 0, 0, 1, 2].iter().filter_map(|&at| values[at].spec_like(&mut dice).ok()));
+        specs.extend(
+            [0, 0, 0, 1, 2]
+                .iter()
+                .filter_map(|&at| values[at].spec_like(&mut dice).ok()),
+        );
         specs.extend(extype::infer_spec(&values[..3]).ok());
         specs.extend(dice.pick(&specs[1..]).merge(&dice.pick(&specs[1..])).ok());
         Self { values, specs }
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&T::Spec, &T::Spec)> {
-        self.specs.iter().flat_map(|a| self.specs.iter().map(move |b| (a, b)))
+        self.specs
+            .iter()
+            .flat_map(|a| self.specs.iter().map(move |b| (a, b)))
     }
 
     /// The values that a spec accepts.
@@ -50,15 +56,25 @@ impl<T: Sample> World<T> {
 
 /// Tries a law, which returns how many times its premise held. A law that never applies fails.
 pub fn holds<T: Sample>(law: impl Fn(&World<T>) -> usize) {
-    let edits = vec(vec((prop_oneof![0..4usize, 0..16usize], any::<u8>()), 0..4), 8);
+    let edits = vec(
+        vec((prop_oneof![0..4usize, 0..16usize], any::<u8>()), 0..4),
+        8,
+    );
     let worlds = (vec(any::<u8>(), 48), edits, vec(any::<u8>(), 160))
         .prop_map(|(base, edits, spec_tape)| World::<T>::new(&base, &edits, &spec_tape));
     let applied = std::cell::Cell::new(0);
-    let outcome =
-        TestRunner::new(ProptestConfig { max_shrink_iters: 200, ..seeded(64) }).run(&worlds, |world| {
-            applied.set(applied.get() + law(&world));
-            Ok(())
-        });
+    let outcome = TestRunner::new(ProptestConfig {
+        max_shrink_iters: 200,
+        ..seeded(64)
+    })
+    .run(&worlds, |world| {
+        applied.set(applied.get() + law(&world));
+        Ok(())
+    });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    assert!(applied.get() >= 10, "the law applied only {} times", applied.get());
+    assert!(
+        applied.get() >= 10,
+        "the law applied only {} times",
+        applied.get()
+    );
 }

@@ -17,16 +17,28 @@ struct Norm {
 #[test]
 fn each_place_may_use_any_one_name_and_the_own_name_is_written() {
     let norms: Vec<Norm> = from(["0.gamma", "0.beta", "1.weight", "2.scale.w", "2.bias"]).unwrap();
-    assert_eq!(names(&norms), ["0.weight", "0.bias", "1.weight", "2.weight", "2.bias"]);
-    assert_eq!((norms[0].bias(), norms[2].weight()), (&Some(one(1.0)), &one(3.0)));
+    assert_eq!(
+        names(&norms),
+        ["0.weight", "0.bias", "1.weight", "2.weight", "2.bias"]
+    );
+    assert_eq!(
+        (norms[0].bias(), norms[2].weight()),
+        (&Some(one(1.0)), &one(3.0))
+    );
 }
 
 #[test]
 fn two_names_at_once_are_an_error() {
     for keys in [["weight", "gamma"], ["gamma", "scale.w"]] {
         let error = from::<Norm>(keys).unwrap_err();
-        let words = format!("expected one name for the field, found `{}`, `{}`", keys[0], keys[1]);
-        assert!(error.kind() == ErrorKind::Structure && error.to_string().contains(&words), "{error}");
+        let words = format!(
+            "expected one name for the field, found `{}`, `{}`",
+            keys[0], keys[1]
+        );
+        assert!(
+            error.kind() == ErrorKind::Structure && error.to_string().contains(&words),
+            "{error}"
+        );
     }
 
     #[derive(Clone, Debug, ExtensionType)]
@@ -35,7 +47,12 @@ fn two_names_at_once_are_an_error() {
         layers: Vec<T>,
     }
     assert_eq!(from::<Stack>(["h.0", "h.1"]).unwrap().layers().len(), 2);
-    assert!(from::<Stack>(["layers.0", "h.1"]).unwrap_err().to_string().contains("`layers`, `h`"));
+    assert!(
+        from::<Stack>(["layers.0", "h.1"])
+            .unwrap_err()
+            .to_string()
+            .contains("`layers`, `h`")
+    );
 }
 
 #[test]
@@ -46,7 +63,10 @@ fn a_report_has_the_files_name_or_else_the_own() {
         norm: Norm,
     }
     let error = from::<Block>(["LayerNorm.beta"]).unwrap_err();
-    assert_eq!((error.path().to_string(), error.key()), ("norm.weight".into(), "LayerNorm.weight".into()));
+    assert_eq!(
+        (error.path().to_string(), error.key()),
+        ("norm.weight".into(), "LayerNorm.weight".into())
+    );
 }
 
 #[test]
@@ -59,5 +79,8 @@ fn an_alias_is_told_from_a_maps_key_and_from_longer_names() {
         #[extype(rename = "head.weight", alias = "head")]
         weight: T,
     }
-    assert_eq!(from::<Head>(["head.weight"]).unwrap(), from::<Head>(["head"]).unwrap());
+    assert_eq!(
+        from::<Head>(["head.weight"]).unwrap(),
+        from::<Head>(["head"]).unwrap()
+    );
 }

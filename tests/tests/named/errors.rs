@@ -20,20 +20,35 @@ fn one_error_lists_everything() {
 
 #[test]
 fn a_lone_problem_gives_its_kind_and_path() {
-    let error = tree::from_named::<Vec<Linear>>([("0.weight", Tensor::from([[1u8]]).into())]).unwrap_err();
-    assert_eq!((error.kind(), error.path().to_string()), (ErrorKind::DType, "[0].weight".into()));
+    let error =
+        tree::from_named::<Vec<Linear>>([("0.weight", Tensor::from([[1u8]]).into())]).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.path().to_string()),
+        (ErrorKind::DType, "[0].weight".into())
+    );
 }
 
 #[test]
 fn a_likely_prefix_is_named() {
-    let error = from::<Model>(["bert.h.0.weight", "bert.LayerNorm.scale"]).unwrap_err().to_string();
-    assert!(error.starts_with("Model: the names seem to have the prefix `bert`; 1 missing"), "{error}");
+    let error = from::<Model>(["bert.h.0.weight", "bert.LayerNorm.scale"])
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.starts_with("Model: the names seem to have the prefix `bert`; 1 missing"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_gap_is_an_error_however_wide() {
     let error = from::<Vec<T>>(["0".into(), usize::MAX.to_string()]).unwrap_err();
-    assert_eq!(error.to_string(), format!("[1]: 1 missing: `1` (a gap: the next number is {})", usize::MAX));
+    assert_eq!(
+        error.to_string(),
+        format!(
+            "[1]: 1 missing: `1` (a gap: the next number is {})",
+            usize::MAX
+        )
+    );
 }
 
 #[test]
@@ -48,20 +63,36 @@ fn a_name_given_twice_is_an_error() {
 fn a_static_needs_a_default() {
     let error = from::<(T, String)>(["0"]).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Static);
-    assert!(error.to_string().ends_with("`1` (a static String)"), "{error}");
+    assert!(
+        error.to_string().ends_with("`1` (a static String)"),
+        "{error}"
+    );
 }
 
 #[test]
 fn the_checks_of_the_type_run() {
-    let tensors = [("weight", one(0.0).into()), ("bias", Tensor::from([0f32; 2]).into())];
+    let tensors = [
+        ("weight", one(0.0).into()),
+        ("bias", Tensor::from([0f32; 2]).into()),
+    ];
     let error = tree::from_named::<Linear>(tensors).unwrap_err();
-    assert!(error.to_string().starts_with("Linear.bias: axis 0 is 2, but `output` is 1"), "{error}");
+    assert!(
+        error
+            .to_string()
+            .starts_with("Linear.bias: axis 0 is 2, but `output` is 1"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_hundred_thousand_wrong_names_give_a_short_error() {
-    let error = from::<Vec<Linear>>((0..100_000).map(|at| format!("{at}.weigth"))).unwrap_err().to_string();
-    assert!(error.starts_with("100000 missing: `0.weight` (is it `0.weigth`?)"), "{error}");
+    let error = from::<Vec<Linear>>((0..100_000).map(|at| format!("{at}.weigth")))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.starts_with("100000 missing: `0.weight` (is it `0.weigth`?)"),
+        "{error}"
+    );
     assert!(error.len() < 500, "{error}");
 }
 
@@ -74,7 +105,9 @@ fn a_container_left_empty_is_named_beside_unused_names() {
         heads: std::collections::BTreeMap<String, T>,
     }
     assert_eq!(
-        from::<Encoder>(["encoder.layer.0.weight"]).unwrap_err().to_string(),
+        from::<Encoder>(["encoder.layer.0.weight"])
+            .unwrap_err()
+            .to_string(),
         "Encoder: no items for `encoder.layers` (is it `encoder.layer`?), `heads`; \
          1 unused: `encoder.layer.0.weight`"
     );
@@ -96,13 +129,26 @@ fn a_guess_is_a_small_typo_or_else_one_other_word() {
 
     fn guess<V: extype::Field>(names: &[&str]) -> Option<String> {
         let error = from::<V>(names).err().unwrap().to_string();
-        Some(error.split_once("(is it `")?.1.split_once('`')?.0.to_owned())
+        Some(
+            error
+                .split_once("(is it `")?
+                .1
+                .split_once('`')?
+                .0
+                .to_owned(),
+        )
     }
     for near in ["nrm.weigt", "nurm.weigh", "Norm.weights", "norm.gamma"] {
         assert_eq!(guess::<Norm>(&["bias.other", near]).as_deref(), Some(near));
     }
-    assert_eq!(guess::<Norm>(&["norm.gamma", "nurm.weigh"]).unwrap(), "nurm.weigh");
-    assert_eq!(guess::<Norm>(&["nm.weigt", "norm.gamma.x", "ln.gamma"]), None);
+    assert_eq!(
+        guess::<Norm>(&["norm.gamma", "nurm.weigh"]).unwrap(),
+        "nurm.weigh"
+    );
+    assert_eq!(
+        guess::<Norm>(&["nm.weigt", "norm.gamma.x", "ln.gamma"]),
+        None
+    );
     assert_eq!(guess::<Short>(&["ax"]), None);
     assert_eq!(guess::<Short>(&["A_B"]).unwrap(), "A_B");
 }
@@ -111,8 +157,11 @@ fn a_guess_is_a_small_typo_or_else_one_other_word() {
 fn a_prefix_is_guessed_only_if_most_names_have_it() {
     let guesses = |found: usize| {
         let names = (0..found).map(|at| format!("model.{at}"));
-        [from::<[T; 4]>(names.clone()).unwrap_err(), from::<[T; 5]>(names).unwrap_err()]
-            .map(|error| error.to_string().contains("the prefix `model`"))
+        [
+            from::<[T; 4]>(names.clone()).unwrap_err(),
+            from::<[T; 5]>(names).unwrap_err(),
+        ]
+        .map(|error| error.to_string().contains("the prefix `model`"))
     };
     assert_eq!([guesses(2), guesses(3)], [[false; 2], [true; 2]]);
 }
@@ -121,16 +170,28 @@ fn a_prefix_is_guessed_only_if_most_names_have_it() {
 fn six_problems_of_a_kind_are_spelled_out() {
     let none: [&str; 0] = [];
     let six = "`0`, `1`, `2`, `3`, `4`, `5`";
-    assert_eq!(from::<[T; 6]>(none).unwrap_err().to_string(), format!("6 missing: {six}"));
-    assert_eq!(from::<[T; 8]>(none).unwrap_err().to_string(), format!("8 missing: {six} and 2 more"));
+    assert_eq!(
+        from::<[T; 6]>(none).unwrap_err().to_string(),
+        format!("6 missing: {six}")
+    );
+    assert_eq!(
+        from::<[T; 8]>(none).unwrap_err().to_string(),
+        format!("8 missing: {six} and 2 more")
+    );
     let unused = from::<()>((0..7).map(|at| at.to_string())).unwrap_err();
     assert_eq!(unused.to_string(), format!("7 unused: {six} and 1 more"));
 }
 
 #[test]
 fn problems_of_several_kinds_are_of_the_structure() {
-    assert_eq!(from::<(Tensor<u8>,)>(["0", "1"]).unwrap_err().kind(), ErrorKind::Structure);
-    assert_eq!(from::<(Tensor<u8>, T)>(["0"]).unwrap_err().kind(), ErrorKind::Structure);
+    assert_eq!(
+        from::<(Tensor<u8>,)>(["0", "1"]).unwrap_err().kind(),
+        ErrorKind::Structure
+    );
+    assert_eq!(
+        from::<(Tensor<u8>, T)>(["0"]).unwrap_err().kind(),
+        ErrorKind::Structure
+    );
 }
 
 #[test]
@@ -141,5 +202,8 @@ fn an_earlier_problem_does_not_hide_an_undecided_variant() {
         Right(T),
     }
     let error = from::<(T, Either)>(["1"]).unwrap_err().to_string();
-    assert!(error.ends_with("`1` (which Either of Left, Right)"), "{error}");
+    assert!(
+        error.ends_with("`1` (which Either of Left, Right)"),
+        "{error}"
+    );
 }

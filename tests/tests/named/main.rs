@@ -32,9 +32,18 @@ fn one(value: f32) -> T {
 
 /// Builds from a `[1, 1]` tensor under each name, which holds the name's position.
 fn from<V: Field>(names: impl IntoIterator<Item: AsRef<str>>) -> Result<V> {
-    tree::from_named(names.into_iter().enumerate().map(|(at, name)| (name, DynTensor::from(one(at as f32)))))
+    tree::from_named(
+        names
+            .into_iter()
+            .enumerate()
+            .map(|(at, name)| (name, DynTensor::from(one(at as f32)))),
+    )
 }
 
 fn names(value: &impl Field) -> Vec<String> {
-    tree::to_named(value).unwrap().into_iter().map(|(name, _)| name).collect()
+    tree::to_named(value)
+        .unwrap()
+        .into_iter()
+        .map(|(name, _)| name)
+        .collect()
 }

@@ -40,7 +40,10 @@ fn string_keys_may_be_empty_or_hold_dots() {
 fn arrays_and_tuples_go_by_position() {
     let value: ([Option<T>; 3], (), T) = from(["0.1", "2"]).unwrap();
     assert_eq!(value, ([None, Some(one(0.0)), None], (), one(1.0)));
-    assert_eq!(from::<[T; 1]>(["0", "1"]).unwrap_err().to_string(), "1 unused: `1`");
+    assert_eq!(
+        from::<[T; 1]>(["0", "1"]).unwrap_err().to_string(),
+        "1 unused: `1`"
+    );
 }
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -65,7 +68,9 @@ fn a_flattened_map_takes_what_the_other_fields_leave() {
 #[test]
 fn two_leaves_with_one_name_are_an_error() {
     let open: Open = from(["weight"]).unwrap();
-    let clash = open.with_others([("weight".into(), one(0.0))].into()).unwrap();
+    let clash = open
+        .with_others([("weight".into(), one(0.0))].into())
+        .unwrap();
     assert_eq!(
         tree::to_named(&clash).unwrap_err().to_string(),
         r#"Open.linear.weight: expected a name of its own, found `weight`, which also names others["weight"]"#
@@ -82,8 +87,16 @@ enum Expr {
 #[test]
 fn names_decide_variants_without_exponential_search() {
     let sum: Expr = from(["of.of", "and"]).unwrap();
-    let negated = Expr::Neg { of: Expr::Leaf(one(0.0)).into() };
-    assert_eq!(sum, Expr::Add { of: negated.into(), and: Expr::Leaf(one(1.0)).into() });
+    let negated = Expr::Neg {
+        of: Expr::Leaf(one(0.0)).into(),
+    };
+    assert_eq!(
+        sum,
+        Expr::Add {
+            of: negated.into(),
+            and: Expr::Leaf(one(1.0)).into()
+        }
+    );
     let deep = ["of"; 100].join(".");
     assert_eq!(names(&from::<Expr>([&deep]).unwrap()), [deep]);
 }
@@ -96,7 +109,10 @@ fn a_variant_is_never_guessed() {
         Leaky(f32),
         Learned(T),
     }
-    assert_eq!(from::<(Activation,)>(["0"]).unwrap().0, Activation::Learned(one(0.0)));
+    assert_eq!(
+        from::<(Activation,)>(["0"]).unwrap().0,
+        Activation::Learned(one(0.0))
+    );
     assert_eq!(
         from::<(Activation, T)>(["1"]).unwrap_err().to_string(),
         "0: 1 in need of a `default` or a template: `0` (which Activation of Relu, Leaky)"
@@ -121,14 +137,20 @@ fn recursion_ends() {
         next: Option<Box<Nameless>>,
         value: T,
     }
-    assert_eq!(from::<Nameless>(["value"]).unwrap(), Nameless::new(None, one(0.0)).unwrap());
+    assert_eq!(
+        from::<Nameless>(["value"]).unwrap(),
+        Nameless::new(None, one(0.0)).unwrap()
+    );
 }
 
 #[test]
 fn a_dotted_key_ends_where_its_tensor_or_its_parts_begin() {
     fn assert_found<V: extype::Field + PartialEq + std::fmt::Debug>(tensor: V) {
         let map = std::collections::BTreeMap::from([("a.b".to_string(), tensor)]);
-        assert_eq!(map, extype::tree::from_named(extype::tree::to_named(&map).unwrap()).unwrap());
+        assert_eq!(
+            map,
+            extype::tree::from_named(extype::tree::to_named(&map).unwrap()).unwrap()
+        );
     }
     assert_found(one(1.0));
     assert_found(extype::SparseTensor::from_dense(&one(1.0)).unwrap());
@@ -142,7 +164,10 @@ fn an_item_without_tensors_survives_between_two_others() {
         Relu,
     }
     fn round_trip<V: extype::Field + PartialEq + std::fmt::Debug>(value: V) {
-        assert_eq!(tree::from_named::<V>(tree::to_named(&value).unwrap()).unwrap(), value);
+        assert_eq!(
+            tree::from_named::<V>(tree::to_named(&value).unwrap()).unwrap(),
+            value
+        );
     }
     round_trip(vec![None, Some(one(1.0)), None, None, Some(one(2.0))]);
     round_trip(vec![vec![one(1.0)], vec![], vec![one(2.0)]]);
@@ -153,9 +178,16 @@ fn an_item_without_tensors_survives_between_two_others() {
 #[test]
 fn gaps_are_filled_up_to_a_limit_for_the_whole_value() {
     assert_eq!(from::<Vec<Option<T>>>(["65536"]).unwrap().len(), 65_537);
-    for keys in [&["0.65537"][..], &["0.18446744073709551615"], &["0.40000", "1.40000"]] {
+    for keys in [
+        &["0.65537"][..],
+        &["0.18446744073709551615"],
+        &["0.40000", "1.40000"],
+    ] {
         let error = from::<Vec<Vec<Option<T>>>>(keys).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Structure);
-        assert!(error.to_string().ends_with("gaps may total 65536 items)"), "{error}");
+        assert!(
+            error.to_string().ends_with("gaps may total 65536 items)"),
+            "{error}"
+        );
     }
 }

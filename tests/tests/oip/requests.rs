@@ -14,28 +14,52 @@ fn ids(keys: &str, binary: &[u8]) -> DynTensor {
 #[test]
 fn data_is_flat_nested_or_binary_with_keys_in_any_order() {
     let expected = DynTensor::from(Tensor::from([[1i16], [-2]]));
-    assert_eq!(ids(r#""datatype": "INT16", "shape": [2, 1], "data": [1, -2]"#, b""), expected);
     assert_eq!(
-        ids(r#""data": [[1], [-2]], "shape": [2, 1], "datatype": "INT16", "parameters": null"#, b""),
+        ids(
+            r#""datatype": "INT16", "shape": [2, 1], "data": [1, -2]"#,
+            b""
+        ),
         expected
     );
-    let binary =
-        r#""datatype": "INT16", "shape": [2, 1], "parameters": {"binary_data_size": 4}, "data": null"#;
+    assert_eq!(
+        ids(
+            r#""data": [[1], [-2]], "shape": [2, 1], "datatype": "INT16", "parameters": null"#,
+            b""
+        ),
+        expected
+    );
+    let binary = r#""datatype": "INT16", "shape": [2, 1], "parameters": {"binary_data_size": 4}, "data": null"#;
     assert_eq!(ids(binary, b"\x01\0\xfe\xff"), expected);
 }
 
 #[test]
 fn strings_narrow_floats_scalars_and_empty_tensors() {
     let words = DynTensor::from(Tensor::from(["é", ""]));
-    assert_eq!(ids(r#""datatype": "BYTES", "shape": [2], "data": ["é", ""]"#, b""), words);
+    assert_eq!(
+        ids(
+            r#""datatype": "BYTES", "shape": [2], "data": ["é", ""]"#,
+            b""
+        ),
+        words
+    );
     let binary = r#""datatype": "BYTES", "shape": [2], "parameters": {"binary_data_size": 10}"#;
     assert_eq!(ids(binary, "\x02\0\0\0é\0\0\0\0".as_bytes()), words);
-    assert_eq!(ids(r#""datatype": "FP16", "shape": [1], "data": [1]"#, b""), Tensor::from([f16::ONE]).into());
+    assert_eq!(
+        ids(r#""datatype": "FP16", "shape": [1], "data": [1]"#, b""),
+        Tensor::from([f16::ONE]).into()
+    );
     assert_eq!(
         ids(r#""datatype": "BF16", "shape": [], "data": [1.0]"#, b""),
         Tensor::scalar(bf16::ONE).into()
     );
-    assert_eq!(ids(r#""datatype": "FP32", "shape": [2, 0, 3], "data": [[], []]"#, b"").dims(), [2, 0, 3]);
+    assert_eq!(
+        ids(
+            r#""datatype": "FP32", "shape": [2, 0, 3], "data": [[], []]"#,
+            b""
+        )
+        .dims(),
+        [2, 0, 3]
+    );
 }
 
 #[test]
@@ -51,24 +75,42 @@ fn names_give_the_structure_and_parameters_the_statics() {
     let (prompt, _) = decode::<Prompt>(&request, b"").unwrap();
     assert_eq!(prompt.past(), &[Tensor::from([1.0, 2.0])]);
     assert_eq!(prompt.words().as_ref().unwrap().nrows(), 2);
-    assert_eq!((*prompt.limit(), prompt.pooling(), *prompt.timeout()), (u64::MAX, &Pooling::First, Some(9)));
-    assert_eq!((*prompt.sampling().temperature(), *prompt.sampling().top_k()), (2.0, Some(5)));
+    assert_eq!(
+        (*prompt.limit(), prompt.pooling(), *prompt.timeout()),
+        (u64::MAX, &Pooling::First, Some(9))
+    );
+    assert_eq!(
+        (*prompt.sampling().temperature(), *prompt.sampling().top_k()),
+        (2.0, Some(5))
+    );
     assert_eq!(prompt.stop(), &["."]);
 
-    let least =
-        beside_ids(r#""parameters": {"max_tokens": 1, "sampling.top_k": null}, "id": null, "outputs": null"#);
+    let least = beside_ids(
+        r#""parameters": {"max_tokens": 1, "sampling.top_k": null}, "id": null, "outputs": null"#,
+    );
     let (prompt, _) = decode::<Prompt>(&least, b"").unwrap();
     assert_eq!(
-        (*prompt.sampling().temperature(), prompt.pooling(), prompt.stop().len()),
+        (
+            *prompt.sampling().temperature(),
+            prompt.pooling(),
+            prompt.stop().len()
+        ),
         (1.0, &Pooling::Mean, 0)
     );
-    assert!(decode::<Tokens>(&beside_ids(r#""parameters": {"timeout": 5, "triton_x": true}"#), b"").is_ok());
+    assert!(
+        decode::<Tokens>(
+            &beside_ids(r#""parameters": {"timeout": 5, "triton_x": true}"#),
+            b""
+        )
+        .is_ok()
+    );
 }
 
 #[test]
 fn binary_elements_are_copied_once() {
-    let json =
-        with_ids(r#""datatype": "INT64", "shape": [32, 128], "parameters": {"binary_data_size": 32768}"#);
+    let json = with_ids(
+        r#""datatype": "INT64", "shape": [32, 128], "parameters": {"binary_data_size": 32768}"#,
+    );
     let body = [json.as_bytes(), &[1; 32768]].concat();
     let codec = extype::oip::Codec::<Tokens, Tokens>::new("echo");
     let length = json.len().to_string();
@@ -82,7 +124,10 @@ fn only_an_inputs_own_data_is_its_data() {
     let request = format!(r#"{{"id": "\"data\": [8] \"data":[8]", "inputs": [{input}]}}"#);
     assert!(decode::<Tokens>(&request, b"").is_err());
     let request = format!(r#"{{"id": "\"data\":[8]", "inputs": [{input}]}}"#);
-    assert_eq!(decode::<Tokens>(&request, b"").unwrap().0.ids().as_slice(), [7]);
+    assert_eq!(
+        decode::<Tokens>(&request, b"").unwrap().0.ids().as_slice(),
+        [7]
+    );
     assert!(decode::<Tokens>(&beside_ids(r#""parameters": {"data": [1]}"#), b"").is_err());
 }
 
@@ -115,5 +160,8 @@ proptest! {
 #[test]
 fn uneven_rows_are_refused_even_if_their_count_is_right() {
     let keys = r#""datatype": "INT64", "shape": [3, 2], "data": [[1, 2], [3], [4, 5, 6]]"#;
-    assert_eq!(decode::<Tensors>(&with_ids(keys), b"").unwrap_err().kind(), extype::ErrorKind::Shape);
+    assert_eq!(
+        decode::<Tensors>(&with_ids(keys), b"").unwrap_err().kind(),
+        extype::ErrorKind::Shape
+    );
 }

@@ -28,7 +28,11 @@ fn a_misspelled_input() {
 #[test]
 fn a_required_input_without_a_field() {
     record!(Ids { ids: Tensor<i64> });
-    says(refusal::<Ids, Total>("masked"), ErrorKind::Structure, "the model's inputs: Ids: 1 unused: `mask`");
+    says(
+        refusal::<Ids, Total>("masked"),
+        ErrorKind::Structure,
+        "the model's inputs: Ids: 1 unused: `mask`",
+    );
 }
 
 #[test]
@@ -88,9 +92,19 @@ fn a_container_that_matches_nothing_must_be_allowed() {
          if that is meant, use `Binder::allow_absent`",
     );
 
-    let mut session = Binder::new().allow_absent().bind::<Step, Maybe>(model("cache")).unwrap();
+    let mut session = Binder::new()
+        .allow_absent()
+        .bind::<Step, Maybe>(model("cache"))
+        .unwrap();
     let output = session.run(&first_step(11)).unwrap();
-    assert_eq!((output.present().len(), output.presents().len(), output.logits()), (11, 0, &None));
+    assert_eq!(
+        (
+            output.present().len(),
+            output.presents().len(),
+            output.logits()
+        ),
+        (11, 0, &None)
+    );
 }
 
 #[test]
@@ -116,7 +130,9 @@ fn statics_stay_out_of_the_input_and_need_a_default_in_the_output() {
 
     let tokens = Tokens::new(Tensor::from([[1, 0]]), Tensor::from([[5, 6]])).unwrap();
     let mut session = TypedSession::<Tagged, Told>::new(model("masked")).unwrap();
-    let told = session.run(&Tagged::new(tokens, "en".into(), vec![1]).unwrap()).unwrap();
+    let told = session
+        .run(&Tagged::new(tokens, "en".into(), vec![1]).unwrap())
+        .unwrap();
     assert_eq!((told.sum().as_slice(), *told.version()), (&[5][..], 7));
 }
 
@@ -130,8 +146,22 @@ fn a_union_may_leave_optional_inputs_out() {
     record!(Y { y: Tensor<f32> });
     let mut session = TypedSession::<Request, Y>::new(model("optionals")).unwrap();
     let (x, bias) = (Tensor::from([1.0]), Tensor::from([5.0]));
-    assert_eq!(session.run(&Request::Plain { x: x.clone() }).unwrap().y().as_slice(), [2.0]);
-    assert_eq!(session.run(&Request::Biased { x, bias }).unwrap().y().as_slice(), [7.0]);
+    assert_eq!(
+        session
+            .run(&Request::Plain { x: x.clone() })
+            .unwrap()
+            .y()
+            .as_slice(),
+        [2.0]
+    );
+    assert_eq!(
+        session
+            .run(&Request::Biased { x, bias })
+            .unwrap()
+            .y()
+            .as_slice(),
+        [7.0]
+    );
 }
 
 #[test]
@@ -162,6 +192,12 @@ fn relaxing_what_the_model_lacks() {
         "expected a dim `batches` to relax, found ids[batch, seq], mask[batch, seq], kept[batch, seq], \
          total[batch]",
     );
-    assert_eq!(refusal(Binder::new().relax_axis("total", 1)).kind(), ErrorKind::Invalid);
-    assert_eq!(refusal(Binder::new().relax_shape("total.*")).kind(), ErrorKind::Invalid);
+    assert_eq!(
+        refusal(Binder::new().relax_axis("total", 1)).kind(),
+        ErrorKind::Invalid
+    );
+    assert_eq!(
+        refusal(Binder::new().relax_shape("total.*")).kind(),
+        ErrorKind::Invalid
+    );
 }

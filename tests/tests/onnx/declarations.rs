@@ -73,13 +73,29 @@ fn the_len_of_a_sequence_or_a_map_is_known_only_after_a_run() -> Result<()> {
     record!(Two { #[extype(len = 2)] both: Vec<Tensor<f32>> });
     record!(Three { #[extype(len = 3)] both: Vec<Tensor<f32>> });
     let x = X::new([1.0, 2.0].into())?;
-    assert_eq!(TypedSession::<X, Two>::new(model("sequence_output"))?.run(&x)?.both().len(), 2);
-    assert!(TypedSession::<X, Three>::new(model("sequence_output"))?.run(&x).is_err());
+    assert_eq!(
+        TypedSession::<X, Two>::new(model("sequence_output"))?
+            .run(&x)?
+            .both()
+            .len(),
+        2
+    );
+    assert!(
+        TypedSession::<X, Three>::new(model("sequence_output"))?
+            .run(&x)
+            .is_err()
+    );
 
     record!(Row { #[extype(len = 3, flatten)] scores: BTreeMap<String, Tensor<f32>> });
     record!(Rows { #[extype(len = 2..)] y: Vec<Row> });
     let x = X::new(Tensor::zeros([2, 3])?)?;
-    assert_eq!(TypedSession::<X, Rows>::new(model("named_classes"))?.run(&x)?.y().len(), 2);
+    assert_eq!(
+        TypedSession::<X, Rows>::new(model("named_classes"))?
+            .run(&x)?
+            .y()
+            .len(),
+        2
+    );
     Ok(())
 }
 

@@ -18,8 +18,20 @@ fn run<Out: Field>(binder: Binder, mask: impl Into<Tensor<i64>>) -> Result<Out> 
 #[test]
 fn an_output_with_other_rows_than_the_input_is_refused() {
     let tied = || Binder::new().tie_dim("rows");
-    assert_eq!(run::<Sums>(Binder::new(), [[1, 0]]).unwrap().total().as_slice(), [1, 3]);
-    assert_eq!(run::<Sums>(tied(), [[1, 0], [0, 1]]).unwrap().total().as_slice(), [1, 4]);
+    assert_eq!(
+        run::<Sums>(Binder::new(), [[1, 0]])
+            .unwrap()
+            .total()
+            .as_slice(),
+        [1, 3]
+    );
+    assert_eq!(
+        run::<Sums>(tied(), [[1, 0], [0, 1]])
+            .unwrap()
+            .total()
+            .as_slice(),
+        [1, 4]
+    );
 
     let error = run::<Sums>(tied(), [[1, 0]]).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Shape);
@@ -33,12 +45,22 @@ fn an_output_with_other_rows_than_the_input_is_refused() {
 fn a_group_is_tied_as_a_whole() {
     record!(Kept { #[extype(shape = [rows @ ..])] kept: Tensor<i64> });
     let error = run::<Kept>(Binder::new().tie_dim("rows"), [[1, 0], [0, 1]]).unwrap_err();
-    assert!(error.to_string().ends_with("to be 2, as in the input, found [2, 2]"), "{error}");
+    assert!(
+        error
+            .to_string()
+            .ends_with("to be 2, as in the input, found [2, 2]"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_name_is_tied_in_each_nested_value_that_declares_it() {
-    let run = |name| Binder::new().tie_dim(name).bind::<Step, Stepped>(model("cache"))?.run(&first_step(11));
+    let run = |name| {
+        Binder::new()
+            .tie_dim(name)
+            .bind::<Step, Stepped>(model("cache"))?
+            .run(&first_step(11))
+    };
     assert!(run("batch").is_ok());
     assert_eq!(
         run("seq").unwrap_err().to_string(),
@@ -50,8 +72,15 @@ fn a_name_is_tied_in_each_nested_value_that_declares_it() {
 fn both_types_must_declare_the_name() {
     let tied = Binder::new().tie_dim("rows");
     assert_eq!(
-        tied.bind::<Masked, Total>(model("masked")).unwrap_err().to_string(),
+        tied.bind::<Masked, Total>(model("masked"))
+            .unwrap_err()
+            .to_string(),
         "`tie_dim` on the output type: expected a dim name from a `shape` attribute (there are none), found `rows`"
     );
-    assert_eq!(tied.bind::<Tokens, Sums>(model("masked")).unwrap_err().kind(), ErrorKind::Invalid);
+    assert_eq!(
+        tied.bind::<Tokens, Sums>(model("masked"))
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Invalid
+    );
 }

@@ -40,7 +40,11 @@ pub struct Stepped {
 
 pub fn first_step(layers: usize) -> Step {
     let empty = || Tensor::zeros([1, 0, 2]).unwrap();
-    Step::new(Tensor::from([[[1.0, 2.0]]]), vec![Layer::new(empty(), empty()).unwrap(); layers]).unwrap()
+    Step::new(
+        Tensor::from([[[1.0, 2.0]]]),
+        vec![Layer::new(empty(), empty()).unwrap(); layers],
+    )
+    .unwrap()
 }
 
 /// Declares a struct whose fields are read or written by name alone.

@@ -11,13 +11,19 @@ fn draft(value: Value<'_>, lie: &mut dyn FnMut(Draft) -> Draft) -> Draft {
         ValueView::Leaf(_) => Draft::leaf(value.tensors().unwrap()),
         ValueView::Static(_, value) => Draft::value(value).unwrap(),
         ValueView::Shape(shape) => Draft::shape(shape.clone()),
-        ValueView::Record { variant, fields } => {
-            Draft::record(variant.index(), fields.into_iter().map(|field| Some(draft(field, lie))))
+        ValueView::Record { variant, fields } => Draft::record(
+            variant.index(),
+            fields.into_iter().map(|field| Some(draft(field, lie))),
+        ),
+        ValueView::Sequence(items) => {
+            Draft::sequence(items.into_iter().map(|item| draft(item, lie)))
         }
-        ValueView::Sequence(items) => Draft::sequence(items.into_iter().map(|item| draft(item, lie))),
-        ValueView::Map(entries) => {
-            Draft::map(entries.into_iter().map(|(key, value)| (key, draft(value, lie)))).unwrap()
-        }
+        ValueView::Map(entries) => Draft::map(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key, draft(value, lie))),
+        )
+        .unwrap(),
         ValueView::Optional(inner) => Draft::option(inner.map(|inner| draft(inner, lie))),
         other => panic!("{other:?}"),
     };
@@ -34,7 +40,12 @@ fn unit() -> Draft {
 
 #[test]
 fn what_is_read_builds_the_same_value() {
-    assert_eq!(draft(Value::of(&model()), &mut |honest| honest).build::<Model>().unwrap(), model());
+    assert_eq!(
+        draft(Value::of(&model()), &mut |honest| honest)
+            .build::<Model>()
+            .unwrap(),
+        model()
+    );
 }
 
 #[test]
@@ -52,8 +63,14 @@ fn each_lie_gets_an_error_with_its_place() {
             Draft::record(1, [good(), none()]),
             "Linear: expected Linear { weight, bias }, found variant 1 with 2 fields",
         ),
-        (Draft::record(0, [none(), good()]), "Linear.weight: expected a tensor, found an option"),
-        (Draft::record(0, [None, none()]), "Linear.weight: the field is missing and has no default"),
+        (
+            Draft::record(0, [none(), good()]),
+            "Linear.weight: expected a tensor, found an option",
+        ),
+        (
+            Draft::record(0, [None, none()]),
+            "Linear.weight: the field is missing and has no default",
+        ),
         (
             Draft::record(0, [Some(Draft::leaf([])), none()]),
             "Linear.weight: expected a tensor, found 0 tensors",
@@ -70,9 +87,17 @@ fn each_lie_gets_an_error_with_its_place() {
         assert_eq!(draft.build::<Linear>().unwrap_err().to_string(), message);
     }
     let twice = Draft::map([2, 1, 2].map(|key| (Static::Int(key), unit()))).unwrap();
-    let error = twice.build::<std::collections::HashMap<u8, ()>>().unwrap_err();
+    let error = twice
+        .build::<std::collections::HashMap<u8, ()>>()
+        .unwrap_err();
     assert_eq!(error.to_string(), "expected each key once, found 2 twice");
-    assert_eq!(Draft::sequence([unit()]).build::<[(); 2]>().unwrap_err().kind(), ErrorKind::Structure);
+    assert_eq!(
+        Draft::sequence([unit()])
+            .build::<[(); 2]>()
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Structure
+    );
     assert!(Draft::map([(Static::Bool(true), unit())]).is_err());
     assert!(Draft::value(Static::Opaque { is_default: false }).is_err());
 }
@@ -80,12 +105,21 @@ fn each_lie_gets_an_error_with_its_place() {
 #[test]
 fn a_draft_nests_at_most_128_levels() {
     let nest = |inner| Draft::record(2, [Some(Draft::sequence([inner]))]);
-    let deep =
-        |levels| (0..levels).fold(Draft::record(2, [Some(Draft::sequence([]))]), |inner, _| nest(inner));
+    let deep = |levels| {
+        (0..levels).fold(Draft::record(2, [Some(Draft::sequence([]))]), |inner, _| {
+            nest(inner)
+        })
+    };
     assert!(deep(63).build::<Layer>().is_ok());
-    assert_eq!(deep(64).build::<Layer>().unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(
+        deep(64).build::<Layer>().unwrap_err().kind(),
+        ErrorKind::Limit
+    );
     // Nor does it overflow the stack when it is dropped.
-    assert_eq!(deep(200_000).build::<Layer>().unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(
+        deep(200_000).build::<Layer>().unwrap_err().kind(),
+        ErrorKind::Limit
+    );
 }
 
 fn lie(kind: usize, honest: Draft) -> Draft {

@@ -43,8 +43,18 @@ fn linear() -> Linear {
 }
 
 fn model() -> Model {
-    let layers = vec![Layer::Dense(linear()), Layer::Nested(vec![Layer::Dropout { rate: 0.5 }])];
+    let layers = vec![
+        Layer::Dense(linear()),
+        Layer::Nested(vec![Layer::Dropout { rate: 0.5 }]),
+    ];
     let words = [(-1, RaggedTensor::from_rows([vec![1], vec![]]).unwrap())].into();
     let table = Tensor::from([[1i64, 2, 3]]).into();
-    Model::new(layers, linear().into(), table, words, ([u128::MAX], shape![_, 3])).unwrap()
+    Model::new(
+        layers,
+        linear().into(),
+        table,
+        words,
+        ([u128::MAX], shape![_, 3]),
+    )
+    .unwrap()
 }

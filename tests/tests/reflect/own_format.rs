@@ -46,10 +46,20 @@ fn each_changed_byte_gives_an_error_or_a_value_that_passes_its_checks() {
 #[test]
 fn a_file_that_nests_without_end_is_an_error() {
     let not = b"\x01\0\0\x002";
-    assert!(format::from_bytes::<Expr>(&not.repeat(100_000)).unwrap_err().to_string().ends_with("too deep"));
+    assert!(
+        format::from_bytes::<Expr>(&not.repeat(100_000))
+            .unwrap_err()
+            .to_string()
+            .ends_with("too deep")
+    );
 }
 
 #[test]
 fn an_opaque_field_is_stored_only_at_its_default() {
-    assert_eq!(format::to_bytes(&model().with_cache(vec![1]).unwrap()).unwrap_err().key(), "cache");
+    assert_eq!(
+        format::to_bytes(&model().with_cache(vec![1]).unwrap())
+            .unwrap_err()
+            .key(),
+        "cache"
+    );
 }

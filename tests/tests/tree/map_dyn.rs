@@ -1,13 +1,20 @@
 use extype::{
-    DType, DynRaggedTensor, DynTensor, Element, ErrorKind, ExtensionType, RaggedTensor, SparseTensor, Tensor,
-    tree,
+    DType, DynRaggedTensor, DynTensor, Element, ErrorKind, ExtensionType, RaggedTensor,
+    SparseTensor, Tensor, tree,
 };
 
 use crate::model::{Linear, Remote, composites, fails, model};
 
 #[test]
 fn every_leaf_is_seen_whatever_its_type() {
-    let value = (Tensor::from([true]), Remote { elements: vec![0.5], device: 0 }, composites());
+    let value = (
+        Tensor::from([true]),
+        Remote {
+            elements: vec![0.5],
+            device: 0,
+        },
+        composites(),
+    );
     let expected: [DynTensor; 4] = [
         Tensor::from([true]).into(),
         Tensor::from([0.5f32]).into(),
@@ -16,15 +23,27 @@ fn every_leaf_is_seen_whatever_its_type() {
     ];
     assert_eq!(tree::leaves_dyn(&value).unwrap(), expected);
 
-    let zeros = tree::map_dyn(&value, |leaf| DynTensor::zeros(leaf.dtype(), leaf.dims()).unwrap()).unwrap();
-    assert_eq!((zeros.0.as_slice(), &zeros.1.elements[..]), (&[false][..], &[0.0][..]));
-    assert_eq!(zeros.2.0, RaggedTensor::from_rows([vec![0, 0], vec![0]]).unwrap());
+    let zeros = tree::map_dyn(&value, |leaf| {
+        DynTensor::zeros(leaf.dtype(), leaf.dims()).unwrap()
+    })
+    .unwrap();
+    assert_eq!(
+        (zeros.0.as_slice(), &zeros.1.elements[..]),
+        (&[false][..], &[0.0][..])
+    );
+    assert_eq!(
+        zeros.2.0,
+        RaggedTensor::from_rows([vec![0, 0], vec![0]]).unwrap()
+    );
     assert_eq!(zeros.2.1.indices(), composites().1.indices());
 }
 
 #[test]
 fn dynamic_fields_change_dtype_and_typed_ones_refuse() {
-    let dynamic = (DynTensor::from(Tensor::from([1u8])), DynRaggedTensor::from(composites().0));
+    let dynamic = (
+        DynTensor::from(Tensor::from([1u8])),
+        DynRaggedTensor::from(composites().0),
+    );
     let cast = tree::try_map_dyn(&dynamic, |_, leaf| leaf.cast(DType::F64)).unwrap();
     assert_eq!(
         (cast.0.dtype(), cast.1.dtype(), cast.1.row_splits()),
@@ -39,9 +58,20 @@ fn dynamic_fields_change_dtype_and_typed_ones_refuse() {
 
 #[test]
 fn a_leaf_that_cannot_be_read_names_its_path() {
-    let value = vec![Remote { elements: vec![], device: 1 }];
-    fails(tree::leaves_dyn(&value), ErrorKind::Backend, "[0]: the device is gone");
-    fails(tree::map_dyn(&value, DynTensor::clone), ErrorKind::Backend, "[0]: the device is gone");
+    let value = vec![Remote {
+        elements: vec![],
+        device: 1,
+    }];
+    fails(
+        tree::leaves_dyn(&value),
+        ErrorKind::Backend,
+        "[0]: the device is gone",
+    );
+    fails(
+        tree::map_dyn(&value, DynTensor::clone),
+        ErrorKind::Backend,
+        "[0]: the device is gone",
+    );
 }
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -57,11 +87,23 @@ fn convert_changes_the_type() {
     let (ragged, sparse) = composites();
     let bag = Bag::new(vec![Tensor::from([6])], ragged, Some(sparse), "x".into()).unwrap();
     let floats: Bag<f32> = tree::convert(&bag, |_, leaf| leaf.cast(DType::F32)).unwrap();
-    assert_eq!(floats.ragged().to_tensor().unwrap(), Tensor::from([[1.0, 2.0], [3.0, 0.0]]));
-    assert_eq!(tree::convert::<Bag<i64>>(&floats, |_, leaf| leaf.cast(DType::I64)).unwrap(), bag);
+    assert_eq!(
+        floats.ragged().to_tensor().unwrap(),
+        Tensor::from([[1.0, 2.0], [3.0, 0.0]])
+    );
+    assert_eq!(
+        tree::convert::<Bag<i64>>(&floats, |_, leaf| leaf.cast(DType::I64)).unwrap(),
+        bag
+    );
 
     let moved: Vec<Remote> = tree::convert(floats.dense(), |_, leaf| Ok(leaf.clone())).unwrap();
-    assert_eq!(moved, [Remote { elements: vec![6.0], device: 0 }]);
+    assert_eq!(
+        moved,
+        [Remote {
+            elements: vec![6.0],
+            device: 0
+        }]
+    );
 }
 
 #[test]
@@ -80,9 +122,20 @@ fn convert_refuses_another_structure() {
         structure,
         "expected a dense tensor, found ragged(1) i64[2, _]",
     );
-    fails(to::<Option<u8>>(&vec![1u8]), structure, "expected an option, found a sequence of 1");
+    fails(
+        to::<Option<u8>>(&vec![1u8]),
+        structure,
+        "expected an option, found a sequence of 1",
+    );
     fails(to::<u16>(&1u8), structure, "expected u16, found 1");
-    fails(to::<[u8; 2]>(&vec![1u8]), structure, "expected a sequence of 2, found one of 1");
+    fails(
+        to::<[u8; 2]>(&vec![1u8]),
+        structure,
+        "expected a sequence of 2, found one of 1",
+    );
     assert_eq!(to::<(u8,)>(&(1u8, 2u8)).unwrap_err().kind(), structure);
-    assert_eq!(to::<RaggedTensor<i64>>(&composites().1).unwrap_err().kind(), structure);
+    assert_eq!(
+        to::<RaggedTensor<i64>>(&composites().1).unwrap_err().kind(),
+        structure
+    );
 }

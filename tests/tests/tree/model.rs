@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use extype::{
-    DType, Dims, DynTensor, Error, ErrorKind, ExtensionType, Leaf, RaggedTensor, Result, SparseTensor,
-    Tensor, TensorShape, impl_leaf, shape,
+    DType, Dims, DynTensor, Error, ErrorKind, ExtensionType, Leaf, RaggedTensor, Result,
+    SparseTensor, Tensor, TensorShape, impl_leaf, shape,
 };
 
 #[derive(Clone, Debug, ExtensionType)]
@@ -34,14 +34,19 @@ pub struct Model {
 }
 
 pub fn extras(keys: &[&str]) -> HashMap<String, Tensor<f32>> {
-    keys.iter().zip(5u8..).map(|(key, value)| (key.to_string(), Tensor::scalar(value.into()))).collect()
+    keys.iter()
+        .zip(5u8..)
+        .map(|(key, value)| (key.to_string(), Tensor::scalar(value.into())))
+        .collect()
 }
 
 /// Its floats are 1 to 7, in the order of leaves.
 pub fn model() -> Model {
     let first = Linear::new(Tensor::from([[1.0, 2.0]]), Some(Tensor::from([3.0]))).unwrap();
     let second = Linear::new(Tensor::from([[4.0]]), None).unwrap();
-    let head = Head::Own { table: Tensor::from([7.0]) };
+    let head = Head::Own {
+        table: Tensor::from([7.0]),
+    };
     Model::new(
         vec![first, second],
         Tensor::scalar(9),
@@ -57,7 +62,10 @@ pub fn model() -> Model {
 /// Values and places have one type here, so a function that saw places would change them.
 pub fn composites() -> (RaggedTensor<i64>, SparseTensor<i64>) {
     let ragged = RaggedTensor::from_rows([vec![1, 2], vec![3]]).unwrap();
-    (ragged, SparseTensor::new([[0, 1], [1, 0]], [4, 5], [2, 2]).unwrap())
+    (
+        ragged,
+        SparseTensor::new([[0, 1], [1, 0]], [4, 5], [2, 2]).unwrap(),
+    )
 }
 
 /// A foreign leaf, whose elements can be read only on device 0.
@@ -87,7 +95,10 @@ impl Leaf for Remote {
     }
 
     fn from_dyn(tensor: DynTensor) -> Result<Self> {
-        Ok(Self { elements: tensor.as_slice()?.to_vec(), device: 0 })
+        Ok(Self {
+            elements: tensor.as_slice()?.to_vec(),
+            device: 0,
+        })
     }
 }
 impl_leaf!(Remote);

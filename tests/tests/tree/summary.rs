@@ -15,12 +15,22 @@ extras["b"]       f32    []             1      4
 head.table        f32    [1]            1      4
 total                                   8     36"#;
     assert_eq!(summary.to_string(), table);
-    assert_eq!((summary.tensors(), summary.elements(), summary.bytes()), (7, 8, 36));
+    assert_eq!(
+        (summary.tensors(), summary.elements(), summary.bytes()),
+        (7, 8, 36)
+    );
 }
 
 #[test]
 fn bytes_count_places_and_text_and_read_no_device() {
-    let value = (composites(), Tensor::from(["ab", "é"]), Remote { elements: vec![0.0; 3], device: 1 });
+    let value = (
+        composites(),
+        Tensor::from(["ab", "é"]),
+        Remote {
+            elements: vec![0.0; 3],
+            device: 1,
+        },
+    );
     let table = "\
 path   dtype   dims           elements  bytes
 0.0    i64     [2, ragged]           3     48

@@ -22,11 +22,14 @@ const NULL_KEY: &str = "__HIVE_DEFAULT_PARTITION__";
 const ROW_AXIS: &str = "extype.row_axis";
 
 pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan> {
-    let mut reader = Reader { nulls: Nulls::of(dataset)?, left_out: BTreeSet::new() };
+    let mut reader = Reader {
+        nulls: Nulls::of(dataset)?,
+        left_out: BTreeSet::new(),
+    };
     let mut by_part = dataset.parts.iter().map(|part| {
         let mut fields = reader.fields(part.schema.fields(), &[]);
-        let keys =
-            folder_keys(dataset, &part.path).filter(|(key, _)| part.schema.field_with_name(key).is_err());
+        let keys = folder_keys(dataset, &part.path)
+            .filter(|(key, _)| part.schema.field_with_name(key).is_err());
         fields.extend(keys.map(|(key, _)| Field::keyed(key, key_type(dataset, key))));
         fields
     });
@@ -44,28 +47,58 @@ pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan
         let message = "expected a column that extype can read in every file, found none";
         return Err(invalid(message).context(dataset.path.display()));
     }
-    let mut notes = vec![format!("Read it with `extype::arrow::Reader::<{name}>::open(path)`.")];
+    let mut notes = vec![format!(
+        "Read it with `extype::arrow::Reader::<{name}>::open(path)`."
+    )];
     notes.extend(reader.left_out);
-    notes.extend(uneven.iter().map(|key| format!("Left out: {}, on which the files differ.", literal(key))));
-    Ok(Plan { roots: vec![(name.into(), Type::structure(fields, false))], notes, guesses: None })
+    notes.extend(
+        uneven
+            .iter()
+            .map(|key| format!("Left out: {}, on which the files differ.", literal(key))),
+    );
+    Ok(Plan {
+        roots: vec![(name.into(), Type::structure(fields, false))],
+        notes,
+        guesses: None,
+    })
 }
 
 /// From each `key=value` folder between the data set and one of its files.
-fn folder_keys<'a>(dataset: &Dataset, file: &'a Path) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-    let folders = file.strip_prefix(&dataset.path).ok().and_then(Path::parent).into_iter().flatten();
+fn folder_keys<'a>(
+    dataset: &Dataset,
+    file: &'a Path,
+) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    let folders = file
+        .strip_prefix(&dataset.path)
+        .ok()
+        .and_then(Path::parent)
+        .into_iter()
+        .flatten();
     let keys = folders.filter_map(|folder| folder.to_str()?.split_once('='));
     // With an escape, the column has another name than the folder.
     keys.filter(|(key, _)| !key.is_empty() && !key.contains('%'))
 }
 
 fn key_type(dataset: &Dataset, wanted: &str) -> Type {
-    let keys = dataset.parts.iter().flat_map(|part| folder_keys(dataset, &part.path));
-    let mut values: BTreeSet<&str> = keys.filter(|(key, _)| *key == wanted).map(|(_, value)| value).collect();
+    let keys = dataset
+        .parts
+        .iter()
+        .flat_map(|part| folder_keys(dataset, &part.path));
+    let mut values: BTreeSet<&str> = keys
+        .filter(|(key, _)| *key == wanted)
+        .map(|(_, value)| value)
+        .collect();
     let has_null = values.remove(NULL_KEY);
     // As a number, `007` would lose its zeros.
-    let are_numbers =
-        values.iter().all(|text| text.parse().is_ok_and(|number: i64| number.to_string() == *text));
-    let dtype = if are_numbers { DType::I64 } else { DType::String };
+    let are_numbers = values.iter().all(|text| {
+        text.parse()
+            .is_ok_and(|number: i64| number.to_string() == *text)
+    });
+    let dtype = if are_numbers {
+        DType::I64
+    } else {
+        DType::String
+    };
     let ty = Type::tensor(Layout::Dense, Some(dtype), Some(vec![Size::Batch]));
     if has_null { ty.optional() } else { ty }
 }
@@ -87,19 +120,30 @@ impl Reader {
             } else if let Some(ty) = self.type_of(column, &path) {
                 fields.push(Field::keyed(name, ty));
                 continue;
-            } else if let Some(axis) = column.metadata().get(ROW_AXIS).filter(|axis| axis.starts_with('-')) {
+            } else if let Some(axis) = column
+                .metadata()
+                .get(ROW_AXIS)
+                .filter(|axis| axis.starts_with('-'))
+            {
                 format!("its rows were cut from axis {axis}, which only a type for batches can say")
             } else {
                 format!("extype cannot read {}", column.data_type())
             };
-            self.left_out.insert(format!("Left out: {}, since {reason}.", literal(&path.join("."))));
+            self.left_out.insert(format!(
+                "Left out: {}, since {reason}.",
+                literal(&path.join("."))
+            ));
         }
         fields
     }
 
     fn type_of(&mut self, column: &arrow_schema::Field, path: &[String]) -> Option<Type> {
         let present = self.present_type_of(column, path)?;
-        Some(if self.nulls.are_at(path) { present.optional() } else { present })
+        Some(if self.nulls.are_at(path) {
+            present.optional()
+        } else {
+            present
+        })
     }
 
     fn present_type_of(&mut self, column: &arrow_schema::Field, path: &[String]) -> Option<Type> {
@@ -108,8 +152,18 @@ impl Reader {
         }
         if let Some((dtype, sizes)) = self.nested_lists(column, path) {
             // Only a dense tensor has its rows on a later axis.
-            let is_ragged = row_axis(column)? == 0 && sizes.iter().skip(1).any(|size| *size == Size::Any);
-            return tensor(column, dtype, sizes, if is_ragged { Layout::Ragged } else { Layout::Dense });
+            let is_ragged =
+                row_axis(column)? == 0 && sizes.iter().skip(1).any(|size| *size == Size::Any);
+            return tensor(
+                column,
+                dtype,
+                sizes,
+                if is_ragged {
+                    Layout::Ragged
+                } else {
+                    Layout::Dense
+                },
+            );
         }
         let items = below(path, ITEM);
         match decoded(column.data_type()) {
@@ -118,17 +172,29 @@ impl Reader {
                 (!fields.is_empty()).then(|| Type::structure(fields, false))
             }
             DataType::Map(entry, _) => {
-                let DataType::Struct(pair) = entry.data_type() else { return None };
+                let DataType::Struct(pair) = entry.data_type() else {
+                    return None;
+                };
                 let key = element(pair.first()?.data_type())
                     .filter(|key| !key.is_float() && *key != DType::Bool)?;
-                Some(self.type_of(pair.get(1)?, &items)?.repeated(Container::Map(primitive(key)?)))
+                Some(
+                    self.type_of(pair.get(1)?, &items)?
+                        .repeated(Container::Map(primitive(key)?)),
+                )
             }
-            other => Some(self.type_of(as_list(other)?.0, &items)?.repeated(Container::Vec(None))),
+            other => Some(
+                self.type_of(as_list(other)?.0, &items)?
+                    .repeated(Container::Vec(None)),
+            ),
         }
     }
 
     /// Elements under any number of lists, with no null among them.
-    fn nested_lists(&self, column: &arrow_schema::Field, path: &[String]) -> Option<(DType, Vec<Size>)> {
+    fn nested_lists(
+        &self,
+        column: &arrow_schema::Field,
+        path: &[String],
+    ) -> Option<(DType, Vec<Size>)> {
         let ty = decoded(column.data_type());
         let Some((item, size)) = as_list(ty) else {
             return match ty {
@@ -152,7 +218,12 @@ impl Reader {
 }
 
 /// `sizes` are those of one row.
-fn tensor(column: &arrow_schema::Field, dtype: DType, mut sizes: Vec<Size>, layout: Layout) -> Option<Type> {
+fn tensor(
+    column: &arrow_schema::Field,
+    dtype: DType,
+    mut sizes: Vec<Size>,
+    layout: Layout,
+) -> Option<Type> {
     let axis = row_axis(column).filter(|&axis| axis <= sizes.len())?;
     sizes.insert(axis, Size::Batch);
     Some(Type::tensor(layout, Some(dtype), Some(sizes)))
@@ -209,7 +280,10 @@ fn element(ty: &DataType) -> Option<DType> {
 }
 
 fn extension_metadata(column: &arrow_schema::Field) -> Value {
-    column.extension_type_metadata().and_then(|text| text.parse().ok()).unwrap_or_default()
+    column
+        .extension_type_metadata()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or_default()
 }
 
 /// Of Arrow's or Ray Data's type for tensors of one shape.
@@ -224,7 +298,9 @@ fn fixed_shape(column: &arrow_schema::Field) -> Option<Vec<Size>> {
 
 /// From their types for tensors of several shapes.
 fn variable_tensor(column: &arrow_schema::Field) -> Option<(DType, Vec<Size>)> {
-    let DataType::Struct(parts) = column.data_type() else { return None };
+    let DataType::Struct(parts) = column.data_type() else {
+        return None;
+    };
     let part = |name| as_list(parts.find(name)?.1.data_type());
     let dtype = element(part("data")?.0.data_type())?;
     let metadata = extension_metadata(column);
@@ -236,18 +312,29 @@ fn variable_tensor(column: &arrow_schema::Field) -> Option<(DType, Vec<Size>)> {
         _ => return None,
     };
     let free = (rank <= extype::MAX_RANK).then(|| vec![Size::Any; rank])?;
-    let sizes = listed_sizes(&metadata["uniform_shape"]).filter(|sizes| sizes.len() == rank).unwrap_or(free);
+    let sizes = listed_sizes(&metadata["uniform_shape"])
+        .filter(|sizes| sizes.len() == rank)
+        .unwrap_or(free);
     Some((dtype, permuted(sizes, &metadata)?))
 }
 
 fn listed_sizes(list: &Value) -> Option<Vec<Size>> {
-    let size = |size: &Value| size.as_u64().map_or(Size::Any, |size| Size::Fixed(size as usize));
+    let size = |size: &Value| {
+        size.as_u64()
+            .map_or(Size::Any, |size| Size::Fixed(size as usize))
+    };
     Some(list.as_array()?.iter().map(size).collect())
 }
 
 fn permuted(stored: Vec<Size>, metadata: &Value) -> Option<Vec<Size>> {
-    match metadata["permutation"].as_array().or(metadata["permutations"].as_array()) {
-        Some(axes) => axes.iter().map(|axis| stored.get(axis.as_u64()? as usize).cloned()).collect(),
+    match metadata["permutation"]
+        .as_array()
+        .or(metadata["permutations"].as_array())
+    {
+        Some(axes) => axes
+            .iter()
+            .map(|axis| stored.get(axis.as_u64()? as usize).cloned())
+            .collect(),
         None => Some(stored),
     }
 }

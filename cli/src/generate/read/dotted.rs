@@ -19,7 +19,9 @@ pub struct Reader {
 impl Reader {
     pub fn checkpoint<'a>(&self, leaves: impl Iterator<Item = (&'a str, Type)>) -> Type {
         match self.type_of(Tree::of(leaves)) {
-            layers @ Type::Container(..) => Type::structure(vec![Field::flattened("layers", layers)], true),
+            layers @ Type::Container(..) => {
+                Type::structure(vec![Field::flattened("layers", layers)], true)
+            }
             root => root,
         }
     }
@@ -37,21 +39,29 @@ impl Reader {
             Tree::Leaf(leaf) => leaf,
             Tree::Branch(children) => {
                 let children = self.children(children);
-                self.layers(&children).unwrap_or_else(|| self.fields(children))
+                self.layers(&children)
+                    .unwrap_or_else(|| self.fields(children))
             }
         }
     }
 
     fn children<'a>(&self, children: Vec<(&'a str, Tree<'_, Type>)>) -> Vec<(&'a str, Type)> {
-        children.into_iter().map(|(step, child)| (step, self.type_of(child))).collect()
+        children
+            .into_iter()
+            .map(|(step, child)| (step, self.type_of(child)))
+            .collect()
     }
 
     /// A `Vec`, or a map if the numbers have gaps, where all the children are numbered and alike.
     fn layers(&self, children: &[(&str, Type)]) -> Option<Type> {
-        let numbered = children.iter().map(|(step, ty)| Some((keys::index(step)?, ty)));
+        let numbered = children
+            .iter()
+            .map(|(step, ty)| Some((keys::index(step)?, ty)));
         let numbered: BTreeMap<usize, &Type> = numbered.collect::<Option<_>>()?;
         let container = match *numbered.keys().next_back()? {
-            last if last == numbered.len() - 1 => Container::Vec(self.exact.then_some(numbered.len())),
+            last if last == numbered.len() - 1 => {
+                Container::Vec(self.exact.then_some(numbered.len()))
+            }
             _ if numbered.len() == 1 => return None,
             _ => Container::NUMBERED,
         };
@@ -65,7 +75,8 @@ impl Reader {
         } else {
             Ranks::MustAgree
         };
-        let mut layers = Type::of_items(container, numbered.into_values().cloned().collect(), ranks)?;
+        let mut layers =
+            Type::of_items(container, numbered.into_values().cloned().collect(), ranks)?;
         let mut varies = false;
         layers.visit_axes(&mut |axis| varies |= axis.iter().any(|(_, size)| *size != axis[0].1));
         (!self.exact || !varies).then_some(layers)
@@ -77,7 +88,13 @@ impl Reader {
         }
         children.sort_by_key(|(step, _)| {
             let usual = ["weight", "gamma", "bias", "beta"];
-            (keys::index(step), usual.iter().position(|name| name == step).unwrap_or(usual.len()))
+            (
+                keys::index(step),
+                usual
+                    .iter()
+                    .position(|name| name == step)
+                    .unwrap_or(usual.len()),
+            )
         });
         let field = |(step, ty)| match step {
             // No `rename` can spell the empty key, but it is the root's own.
@@ -104,7 +121,9 @@ fn leaf_paths(ty: &Type) -> HashSet<String> {
         Type::Record(record) => {
             let below = record.fields.iter().flat_map(|field| {
                 let key = field.id.key.as_deref().unwrap_or_default();
-                leaf_paths(&field.ty).into_iter().map(move |path| format!("{key}.{path}"))
+                leaf_paths(&field.ty)
+                    .into_iter()
+                    .map(move |path| format!("{key}.{path}"))
             });
             below.collect()
         }
@@ -119,13 +138,18 @@ fn share_among_stages(children: &mut [(&str, Type)]) {
     let mut stages = BTreeMap::<&str, Vec<&mut Type>>::new();
     for (step, ty) in children {
         if matches!(ty, Type::Container(Container::Vec(_), _)) {
-            stages.entry(step.trim_end_matches(|last: char| last.is_ascii_digit())).or_default().push(ty);
+            stages
+                .entry(step.trim_end_matches(|last: char| last.is_ascii_digit()))
+                .or_default()
+                .push(ty);
         }
     }
     for lists in stages.into_values().filter(|lists| lists.len() > 1) {
-        let common =
-            lists.iter().try_fold(Type::Unknown, |all, list| all.merge(Type::clone(list), Ranks::MustAgree));
-        let Some(mut common) = common.filter(|_| are_alike(lists.iter().map(|list| &**list))) else {
+        let common = lists.iter().try_fold(Type::Unknown, |all, list| {
+            all.merge(Type::clone(list), Ranks::MustAgree)
+        });
+        let Some(mut common) = common.filter(|_| are_alike(lists.iter().map(|list| &**list)))
+        else {
             continue;
         };
         common.visit_axes(&mut Vec::clear);

@@ -25,8 +25,13 @@ pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Re
     let mut size_names = HashMap::new();
     let root = match checkpoint.spec() {
         Some(spec) => {
-            let mut reader = saved::Reader { exact, size_names: &mut size_names };
-            reader.type_of(&spec).map_err(|error| error.context(checkpoint.path().display()))?
+            let mut reader = saved::Reader {
+                exact,
+                size_names: &mut size_names,
+            };
+            reader
+                .type_of(&spec)
+                .map_err(|error| error.context(checkpoint.path().display()))?
         }
         None => {
             for Entry { key, content, .. } in checkpoint.entries() {
@@ -35,26 +40,40 @@ pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Re
                     loader += &format!(".ignore({})", literal(key));
                 }
             }
-            let leaves =
-                checkpoint.entries().iter().filter_map(|entry| Some((&*entry.key, leaf(&entry.content)?)));
+            let leaves = checkpoint
+                .entries()
+                .iter()
+                .filter_map(|entry| Some((&*entry.key, leaf(&entry.content)?)));
             dotted::Reader { exact }.checkpoint(leaves)
         }
     };
     notes.insert(0, format!("Load it with `{loader}.load::<{name}>(path)`."));
     let guesses = (!exact).then(|| {
-        let names = config::size_names(checkpoint.path()).into_iter().chain(size_names);
+        let names = config::size_names(checkpoint.path())
+            .into_iter()
+            .chain(size_names);
         Guesses::new(names.collect(), width(checkpoint.entries()))
     });
-    Ok(Plan { roots: vec![(name.into(), root)], notes, guesses })
+    Ok(Plan {
+        roots: vec![(name.into(), root)],
+        notes,
+        guesses,
+    })
 }
 
 fn leaf(content: &Content) -> Option<Type> {
     let dense = |dtype, dims: &[usize]| {
-        Type::tensor(Layout::Dense, dtype, Some(dims.iter().copied().map(Size::Fixed).collect()))
+        Type::tensor(
+            Layout::Dense,
+            dtype,
+            Some(dims.iter().copied().map(Size::Fixed).collect()),
+        )
     };
     Some(match content {
         Content::Tensor(spec) => dense(spec.dtype(), spec.shape().as_fully_defined()?),
-        Content::Packed { bits, dims, .. } => dense(Some(DType::U8), &dims_of_bytes((*bits).into(), dims)),
+        Content::Packed { bits, dims, .. } => {
+            dense(Some(DType::U8), &dims_of_bytes((*bits).into(), dims))
+        }
         Content::Scalar(value) => {
             primitive(value.dtype()).map_or(dense(Some(value.dtype()), &[]), Type::Static)
         }
@@ -87,12 +106,19 @@ fn primitive(dtype: DType) -> Option<&'static str> {
 /// The size that most tensors have on some axis, if there is one.
 fn width(entries: &[Entry]) -> Option<usize> {
     let mut counts = HashMap::<usize, usize>::new();
-    let layouts = Vec::from_iter(entries.iter().filter_map(|entry| checkpoint::Layout::of(&entry.content)));
+    let layouts = Vec::from_iter(
+        entries
+            .iter()
+            .filter_map(|entry| checkpoint::Layout::of(&entry.content)),
+    );
     for layout in &layouts {
         for (axis, &size) in layout.dims.iter().enumerate() {
-            *counts.entry(size).or_default() += usize::from(size > 1 && !layout.dims[..axis].contains(&size));
+            *counts.entry(size).or_default() +=
+                usize::from(size > 1 && !layout.dims[..axis].contains(&size));
         }
     }
-    let (size, count) = counts.into_iter().max_by_key(|&(size, count)| (count, size))?;
+    let (size, count) = counts
+        .into_iter()
+        .max_by_key(|&(size, count)| (count, size))?;
     (count > 2 && 2 * count > layouts.len()).then_some(size)
 }

@@ -39,8 +39,8 @@ impl Nulls {
         };
         if array.data_type().is_nested() {
             // What lies under a null does not count.
-            let present =
-                filter(array, &BooleanArray::new(nulls.into_inner(), None)).map_err(Error::other)?;
+            let present = filter(array, &BooleanArray::new(nulls.into_inner(), None))
+                .map_err(Error::other)?;
             self.find_within(&present, &path)?;
         }
         self.0.insert(path);
@@ -55,11 +55,20 @@ impl Nulls {
         let items = match array.data_type() {
             DataType::Struct(fields) => {
                 let mut children = fields.iter().zip(array.as_struct().columns());
-                return children.try_for_each(|(field, child)| self.find(child, below(path, field.name())));
+                return children
+                    .try_for_each(|(field, child)| self.find(child, below(path, field.name())));
             }
-            DataType::Dictionary(..) => return self.find_within(array.as_any_dictionary().values(), path),
-            DataType::List(_) => used(array.as_list::<i32>().values(), array.as_list::<i32>().offsets()),
-            DataType::LargeList(_) => used(array.as_list::<i64>().values(), array.as_list::<i64>().offsets()),
+            DataType::Dictionary(..) => {
+                return self.find_within(array.as_any_dictionary().values(), path);
+            }
+            DataType::List(_) => used(
+                array.as_list::<i32>().values(),
+                array.as_list::<i32>().offsets(),
+            ),
+            DataType::LargeList(_) => used(
+                array.as_list::<i64>().values(),
+                array.as_list::<i64>().offsets(),
+            ),
             DataType::Map(..) => used(array.as_map().values(), array.as_map().offsets()),
             DataType::FixedSizeList(..) => array.as_fixed_size_list().values().clone(),
             DataType::ListView(_) => array.as_list_view::<i32>().values().clone(),

@@ -31,22 +31,32 @@ impl Reader<'_> {
             SpecView::Static(StaticType::DType, _) => Type::Static("extype::DType"),
             SpecView::Static(ty, _) => Type::Static(ty.name()),
             SpecView::Shape(_) => Type::Static("extype::TensorShape"),
-            SpecView::Record(variants) if variants.len() == 1 => self.record(variants[0].0, variants[0].1)?,
-            SpecView::Sequence(items) => {
-                self.items(Container::Vec(self.exact.then_some(items.len())), items.iter())?
+            SpecView::Record(variants) if variants.len() == 1 => {
+                self.record(variants[0].0, variants[0].1)?
             }
-            SpecView::Map { key, required, .. } => {
-                self.items(Container::Map(key.name()), required.into_iter().map(|(_, item)| item))?
-            }
-            SpecView::Optional { some, .. } => {
-                some.map_or(Ok(Type::Unknown), |inner| self.type_of(inner))?.optional()
-            }
+            SpecView::Sequence(items) => self.items(
+                Container::Vec(self.exact.then_some(items.len())),
+                items.iter(),
+            )?,
+            SpecView::Map { key, required, .. } => self.items(
+                Container::Map(key.name()),
+                required.into_iter().map(|(_, item)| item),
+            )?,
+            SpecView::Optional { some, .. } => some
+                .map_or(Ok(Type::Unknown), |inner| self.type_of(inner))?
+                .optional(),
             _ => return Err(unsupported("the spec of one value", spec)),
         })
     }
 
-    fn items<'s>(&mut self, container: Container, items: impl Iterator<Item = &'s AnySpec>) -> Result<Type> {
-        let items = items.map(|item| self.type_of(item)).collect::<Result<_>>()?;
+    fn items<'s>(
+        &mut self,
+        container: Container,
+        items: impl Iterator<Item = &'s AnySpec>,
+    ) -> Result<Type> {
+        let items = items
+            .map(|item| self.type_of(item))
+            .collect::<Result<_>>()?;
         Type::of_items(container, items, Ranks::MayDiffer)
             .ok_or_else(|| unsupported("items of one type", "several"))
     }
@@ -67,20 +77,36 @@ impl Reader<'_> {
                 key: member.key().map(Into::into),
                 name: Some(member.name().into()),
             };
-            fields.push(Field { id, ty: self.type_of(spec)? });
+            fields.push(Field {
+                id,
+                ty: self.type_of(spec)?,
+            });
         }
-        let name = Some(variant.record().name()).filter(|name| !name.is_empty()).map(Into::into);
+        let name = Some(variant.record().name())
+            .filter(|name| !name.is_empty())
+            .map(Into::into);
         let variants = Vec::from_iter(is_enum.then(|| variant.name().into()));
-        Ok(Type::Record(Record { name, variants, fields, is_implied: false }))
+        Ok(Type::Record(Record {
+            name,
+            variants,
+            fields,
+            is_implied: false,
+        }))
     }
 
     fn note_size_names(&mut self, member: Member<'_>, spec: &AnySpec) {
-        let (Some(pattern), SpecView::Leaf(LeafSpec::Tensor(tensor))) = (member.shape(), SpecView::of(spec))
+        let (Some(pattern), SpecView::Leaf(LeafSpec::Tensor(tensor))) =
+            (member.shape(), SpecView::of(spec))
         else {
             return;
         };
         // From the end, since a `..` tends to come first.
-        let dims = tensor.shape().as_fully_defined().unwrap_or_default().iter().rev();
+        let dims = tensor
+            .shape()
+            .as_fully_defined()
+            .unwrap_or_default()
+            .iter()
+            .rev();
         for (axis, &size) in Axis::list(&pattern).into_iter().rev().zip(dims) {
             let Axis::One { name, .. } = axis else { break };
             if let Some(name) = name.filter(|name| names::is_identifier(name)) {
@@ -91,9 +117,18 @@ impl Reader<'_> {
 }
 
 fn sizes(shape: &TensorShape) -> Option<Vec<Size>> {
-    Some(shape.dims()?.into_iter().map(|size| size.map_or(Size::Any, Size::Fixed)).collect())
+    Some(
+        shape
+            .dims()?
+            .into_iter()
+            .map(|size| size.map_or(Size::Any, Size::Fixed))
+            .collect(),
+    )
 }
 
 fn unsupported(expected: &str, found: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Unsupported, format_args!("expected {expected}, found {found}"))
+    Error::new(
+        ErrorKind::Unsupported,
+        format_args!("expected {expected}, found {found}"),
+    )
 }

@@ -16,8 +16,10 @@ pub(in crate::generate) fn model(model: &Model, name: &str) -> Plan {
         let leaves = slots.iter().filter_map(|Slot { name, kind }| {
             let ty = type_of(kind);
             if ty.is_none() {
-                notes
-                    .push(format!("Left out: {}, since extype cannot bind its type, {kind}.", literal(name)));
+                notes.push(format!(
+                    "Left out: {}, since extype cannot bind its type, {kind}.",
+                    literal(name)
+                ));
             }
             Some((name.as_str(), ty?))
         });
@@ -28,16 +30,27 @@ pub(in crate::generate) fn model(model: &Model, name: &str) -> Plan {
         }
         (format!("{name}{suffix}"), root)
     };
-    let roots = vec![side("Input", &model.inputs, input), side("Output", &model.outputs, output)];
-    Plan { roots, notes, guesses: None }
+    let roots = vec![
+        side("Input", &model.inputs, input),
+        side("Output", &model.outputs, output),
+    ];
+    Plan {
+        roots,
+        notes,
+        guesses: None,
+    }
 }
 
 fn input(kind: &Kind) -> Option<Type> {
     match kind {
         Kind::Tensor(spec) => {
             let sizes = Axis::list(spec.shape()).into_iter().map(|axis| match axis {
-                Axis::One { size: Some(size), .. } => Some(Size::Fixed(size)),
-                Axis::One { name, .. } => Some(name.map_or(Size::Any, |name| Size::Label(name.into()))),
+                Axis::One {
+                    size: Some(size), ..
+                } => Some(Size::Fixed(size)),
+                Axis::One { name, .. } => {
+                    Some(name.map_or(Size::Any, |name| Size::Label(name.into())))
+                }
                 _ => None,
             });
             Some(Type::tensor(Layout::Dense, spec.dtype(), sizes.collect()))

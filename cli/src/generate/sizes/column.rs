@@ -12,8 +12,10 @@ pub struct Column(BTreeMap<(usize, Vec<usize>), Size>);
 impl Column {
     /// The last `depth` positions of `trail` lie within the instance. If the items there differ, it has no one size.
     pub fn add(&mut self, place: usize, trail: &[usize], depth: usize, size: &Size) {
-        let known =
-            self.0.entry((place, trail[..trail.len() - depth].to_vec())).or_insert_with(|| size.clone());
+        let known = self
+            .0
+            .entry((place, trail[..trail.len() - depth].to_vec()))
+            .or_insert_with(|| size.clone());
         if known != size {
             *known = Size::Any;
         }
@@ -24,7 +26,9 @@ impl Column {
     }
 
     pub fn at(&self, place: usize) -> impl Iterator<Item = (&[usize], &Size)> {
-        self.0.range((place, Vec::new())..(place + 1, Vec::new())).map(|((_, trail), size)| (&**trail, size))
+        self.0
+            .range((place, Vec::new())..(place + 1, Vec::new()))
+            .map(|((_, trail), size)| (&**trail, size))
     }
 
     pub fn first(&self) -> Option<&Size> {
@@ -32,7 +36,8 @@ impl Column {
     }
 
     pub fn constant(&self) -> Option<&Size> {
-        self.first().filter(|&first| self.0.values().all(|size| size == first))
+        self.first()
+            .filter(|&first| self.0.values().all(|size| size == first))
     }
 
     /// Whether nothing can be said of it.
@@ -41,17 +46,24 @@ impl Column {
     }
 
     pub fn is_at_most(&self, most: usize) -> bool {
-        self.0.values().all(|size| matches!(size, Size::Fixed(size) if *size <= most))
+        self.0
+            .values()
+            .all(|size| matches!(size, Size::Fixed(size) if *size <= most))
     }
 
     /// Whether the two have one size in each instance that they share. If they share none, as the parts of
     /// two kinds of layer do, each must have that size throughout.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        let mut common =
-            other.0.iter().filter_map(|(instance, size)| Some(self.0.get(instance)? == size)).peekable();
+        let mut common = other
+            .0
+            .iter()
+            .filter_map(|(instance, size)| Some(self.0.get(instance)? == size))
+            .peekable();
         let is_equal = match common.peek() {
             Some(_) => common.all(|is_equal| is_equal),
-            None => self.constant().is_some_and(|size| other.constant() == Some(size)),
+            None => self
+                .constant()
+                .is_some_and(|size| other.constant() == Some(size)),
         };
         is_equal && !self.is_free() && !other.is_free()
     }

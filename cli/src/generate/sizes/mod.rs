@@ -88,12 +88,19 @@ enum Spelling {
 }
 
 /// By definition.
-pub fn infer(definitions: &Definitions, names: &Names, guesses: Option<&Guesses>) -> Vec<Attributes> {
+pub fn infer(
+    definitions: &Definitions,
+    names: &Names,
+    guesses: Option<&Guesses>,
+) -> Vec<Attributes> {
     let mut all: Vec<Vec<Dim>> = Vec::new();
     for (definition, fields) in definitions.all.iter().zip(&names.fields) {
         // An enum takes no checks.
-        let mut dims =
-            if definition.is_enum() { Vec::new() } else { tied(definition, &all, guesses.is_some()) };
+        let mut dims = if definition.is_enum() {
+            Vec::new()
+        } else {
+            tied(definition, &all, guesses.is_some())
+        };
         if let Some(guesses) = guesses.filter(|_| definition.member("weight").is_none()) {
             find_multiples(&mut dims, guesses);
         }
@@ -113,7 +120,10 @@ pub fn infer(definitions: &Definitions, names: &Names, guesses: Option<&Guesses>
         let own_rows = dims.iter().position(|dim| is_rows(dim, definition, &rows));
         rows.push(own_rows);
         let members = declare(definition, dims, &all, definitions);
-        attributes.push(Attributes { rows: own_rows.map(|dim| dims[dim].name.text.clone()), members });
+        attributes.push(Attributes {
+            rows: own_rows.map(|dim| dims[dim].name.text.clone()),
+            members,
+        });
     }
     attributes
 }
@@ -126,8 +136,15 @@ fn is_rows(dim: &Dim, definition: &Definition, nested_rows: &[Option<usize>]) ->
         None => slot.position == 0 || dim.name.text == "batch",
     };
     let has_it = |(position, member): (usize, &Member)| {
-        let has_no_pattern = matches!(member.ty.item, Item::Static(_) | Item::Tensor { rank: None, .. });
-        has_no_pattern || dim.slots.iter().any(|slot| slot.member == position && leads(slot))
+        let has_no_pattern = matches!(
+            member.ty.item,
+            Item::Static(_) | Item::Tensor { rank: None, .. }
+        );
+        has_no_pattern
+            || dim
+                .slots
+                .iter()
+                .any(|slot| slot.member == position && leads(slot))
     };
     match dim.column.constant() {
         Some(Size::Batch) => true,
@@ -146,7 +163,11 @@ fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<D
             (true, true) => dim.slots[0].member == new.slots[0].member,
             (ours, theirs) => ours == theirs,
         };
-        match dims.iter_mut().filter(may_tie).find(|dim| dim.column.agrees_with(&new.column)) {
+        match dims
+            .iter_mut()
+            .filter(may_tie)
+            .find(|dim| dim.column.agrees_with(&new.column))
+        {
             Some(dim) => {
                 dim.column.extend(new.column);
                 dim.slots.extend(new.slots);
@@ -157,7 +178,9 @@ fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<D
     for dim in &mut dims {
         dim.spelling = match dim.column.constant() {
             _ if dim.column.is_free() => Spelling::Free,
-            Some(&Size::Fixed(size)) if size <= 1 || dim.is_kernel || !is_guessing => Spelling::Number(size),
+            Some(&Size::Fixed(size)) if size <= 1 || dim.is_kernel || !is_guessing => {
+                Spelling::Number(size)
+            }
             _ => Spelling::Name,
         };
     }
@@ -168,7 +191,11 @@ fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<D
 fn untied(position: usize, member: &Member, inner: &[Vec<Dim>]) -> Vec<Dim> {
     let dim = |nested, within, column, is_kernel| Dim {
         column,
-        slots: vec![Slot { member: position, nested, position: within }],
+        slots: vec![Slot {
+            member: position,
+            nested,
+            position: within,
+        }],
         is_kernel,
         spelling: Spelling::Name,
         name: naming::Name::default(),
@@ -177,19 +204,25 @@ fn untied(position: usize, member: &Member, inner: &[Vec<Dim>]) -> Vec<Dim> {
     let places = || member.contents.iter().enumerate();
     let depth = member.ty.depth();
     match member.ty.item {
-        Item::Tensor { rank: Some(rank), .. } => Vec::from_iter((0..rank).map(|axis| {
+        Item::Tensor {
+            rank: Some(rank), ..
+        } => Vec::from_iter((0..rank).map(|axis| {
             let mut column = Column::default();
             for (place, content) in places() {
                 if let Content::Axes(axes) = content {
-                    axes[axis].iter().for_each(|(trail, size)| column.add(place, trail, depth, size));
+                    axes[axis]
+                        .iter()
+                        .for_each(|(trail, size)| column.add(place, trail, depth, size));
                 }
             }
             let is_kernel = is_weight(member) && axis >= 2 && column.is_at_most(LARGEST_KERNEL);
             dim(None, axis, column, is_kernel)
         })),
         Item::Definition(nested) => {
-            let named =
-                inner[nested].iter().enumerate().filter(|(_, inner)| inner.spelling == Spelling::Name);
+            let named = inner[nested]
+                .iter()
+                .enumerate()
+                .filter(|(_, inner)| inner.spelling == Spelling::Name);
             Vec::from_iter(named.map(|(within, inner)| {
                 let mut column = Column::default();
                 for (place, content) in places() {
@@ -207,7 +240,11 @@ fn untied(position: usize, member: &Member, inner: &[Vec<Dim>]) -> Vec<Dim> {
 }
 
 fn is_weight(member: &Member) -> bool {
-    member.id.key.as_deref().is_some_and(|key| matches!(key.rsplit('.').next(), Some("weight" | "gamma")))
+    member
+        .id
+        .key
+        .as_deref()
+        .is_some_and(|key| matches!(key.rsplit('.').next(), Some("weight" | "gamma")))
 }
 
 /// Writes a size that has no name as a small multiple of the width, if it is one.
@@ -217,10 +254,14 @@ fn find_multiples(dims: &mut [Dim], guesses: &Guesses) {
         _ => None,
     };
     let Some(width) = guesses.width else { return };
-    let Some(of) = dims.iter().position(|dim| size_of(dim) == Some(width)) else { return };
+    let Some(of) = dims.iter().position(|dim| size_of(dim) == Some(width)) else {
+        return;
+    };
     for position in 0..dims.len() {
         let size = size_of(&dims[position]).filter(|size| !guesses.names.contains_key(size));
-        let factor = size.filter(|size| size.is_multiple_of(width)).map(|size| size / width);
+        let factor = size
+            .filter(|size| size.is_multiple_of(width))
+            .map(|size| size / width);
         if let Some(factor @ 2..=LARGEST_FACTOR) = factor {
             dims[position].spelling = Spelling::Multiple { factor, of };
             dims[of].is_needed = true;
@@ -230,8 +271,12 @@ fn find_multiples(dims: &mut [Dim], guesses: &Guesses) {
 
 /// On a `Vec` of layers, the width ties them to each other, even if nothing else has it.
 fn keep_width_of_layers(dims: &mut [Dim], definition: &Definition, width: usize) {
-    let is_of_layers = |slot: &Slot| slot.nested.is_some() && definition.members[slot.member].ty.depth() > 0;
-    for dim in dims.iter_mut().filter(|dim| dim.column.constant() == Some(&Size::Fixed(width))) {
+    let is_of_layers =
+        |slot: &Slot| slot.nested.is_some() && definition.members[slot.member].ty.depth() > 0;
+    for dim in dims
+        .iter_mut()
+        .filter(|dim| dim.column.constant() == Some(&Size::Fixed(width)))
+    {
         dim.is_needed |= dim.slots.iter().any(is_of_layers);
     }
 }
@@ -239,9 +284,11 @@ fn keep_width_of_layers(dims: &mut [Dim], definition: &Definition, width: usize)
 /// Drops a name that says nothing, and marks the nested dims that this one then ties.
 fn settle(dim: &mut Dim, inner: &mut [Vec<Dim>]) {
     let first = dim.slots[0];
-    let is_said_within =
-        first.nested.is_some_and(|nested| inner[nested][first.position].column.constant().is_some());
-    let says_something = dim.is_needed || dim.slots.len() > 1 || (dim.name.is_given && !is_said_within);
+    let is_said_within = first
+        .nested
+        .is_some_and(|nested| inner[nested][first.position].column.constant().is_some());
+    let says_something =
+        dim.is_needed || dim.slots.len() > 1 || (dim.name.is_given && !is_said_within);
     if dim.spelling == Spelling::Name && !says_something {
         dim.spelling = match dim.column.constant() {
             Some(&Size::Fixed(size)) => Spelling::Number(size),
@@ -274,10 +321,15 @@ fn declare(
     all: &[Vec<Dim>],
     definitions: &Definitions,
 ) -> Vec<Declared> {
-    let mut slots = Vec::from_iter(dims.iter().flat_map(|dim| dim.slots.iter().map(move |slot| (slot, dim))));
+    let mut slots = Vec::from_iter(
+        dims.iter()
+            .flat_map(|dim| dim.slots.iter().map(move |slot| (slot, dim))),
+    );
     slots.sort_by_key(|(slot, _)| slot.position);
-    let has_name =
-        |name: &str| dims.iter().any(|dim| dim.spelling == Spelling::Name && dim.name.text == name);
+    let has_name = |name: &str| {
+        dims.iter()
+            .any(|dim| dim.spelling == Spelling::Name && dim.name.text == name)
+    };
     let mut declared = vec![Declared::default(); definition.members.len()];
     for (slot, dim) in slots {
         let text = match dim.spelling {
@@ -300,7 +352,9 @@ fn declare(
         }
     }
     for (member, Declared { dims, .. }) in definition.members.iter().zip(&mut declared) {
-        let shared = names_in_variants(member, all, definitions).into_iter().filter(|name| has_name(name));
+        let shared = names_in_variants(member, all, definitions)
+            .into_iter()
+            .filter(|name| has_name(name));
         dims.extend(shared.map(|name| format!("{name} = _")));
     }
     declared
@@ -313,12 +367,21 @@ fn names_in_variants<'a>(
     definitions: &Definitions,
 ) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
-    let Item::Definition(held) = member.ty.item else { return names };
-    for inner in definitions.all[held].members.iter().filter(|_| definitions.all[held].is_enum()) {
+    let Item::Definition(held) = member.ty.item else {
+        return names;
+    };
+    for inner in definitions.all[held]
+        .members
+        .iter()
+        .filter(|_| definitions.all[held].is_enum())
+    {
         names.append(&mut names_in_variants(inner, all, definitions));
         if let Item::Definition(nested) = inner.ty.item {
             names.extend(
-                all[nested].iter().filter(|dim| dim.spelling == Spelling::Name).map(|dim| &*dim.name.text),
+                all[nested]
+                    .iter()
+                    .filter(|dim| dim.spelling == Spelling::Name)
+                    .map(|dim| &*dim.name.text),
             );
         }
     }

@@ -17,7 +17,10 @@ fn a_small_transformer_reads_like_the_manual() {
     )
     .unwrap();
     let module = extype(&[&"generate", &folder.path()]).exits(0);
-    assert!(include_str!("../../../../docs/cli.md").contains(&format!("```rust\n{module}```")), "{module}");
+    assert!(
+        include_str!("../../../../docs/cli.md").contains(&format!("```rust\n{module}```")),
+        "{module}"
+    );
 }
 
 #[test]
@@ -25,17 +28,32 @@ fn exact_writes_numbers() {
     let folder = tempdir().unwrap();
     let path = samples::transformer(folder.path().join("model.safetensors"), 8);
     let module = extype(&[&"generate", &path, &"--exact", &"--name", &"Tiny"]).exits(0);
-    for expected in ["pub struct Tiny {", "shape = [50, 8]", "len = 3", "dims(output = 32, input = 8)"] {
+    for expected in [
+        "pub struct Tiny {",
+        "shape = [50, 8]",
+        "len = 3",
+        "dims(output = 32, input = 8)",
+    ] {
         assert!(module.contains(expected), "{module}");
     }
-    assert!(!module.contains("hidden") && !module.contains("guess"), "{module}");
+    assert!(
+        !module.contains("hidden") && !module.contains("guess"),
+        "{module}"
+    );
 }
 
 #[test]
 fn long_lists_stay_lists_though_ranks_or_number_types_differ() {
     let folder = tempdir().unwrap();
-    let module = extype(&[&"generate", &samples::optimizer(folder.path().join("states"))]).exits(0);
-    assert!(module.contains("state: Vec<State>,") && module.lines().count() < 25, "{module}");
+    let module = extype(&[
+        &"generate",
+        &samples::optimizer(folder.path().join("states")),
+    ])
+    .exits(0);
+    assert!(
+        module.contains("state: Vec<State>,") && module.lines().count() < 25,
+        "{module}"
+    );
     let module = extype(&[&"generate", &fixture("arrays/training.pt")]).exits(0);
     assert!(module.contains("val_loss: Vec<f64>,"), "{module}");
 }
@@ -43,17 +61,36 @@ fn long_lists_stay_lists_though_ranks_or_number_types_differ() {
 #[test]
 fn parts_that_no_layer_has_together_share_their_width() {
     let folder = tempdir().unwrap();
-    let module = extype(&[&"generate", &samples::experts(folder.path().join("model"), 8)]).exits(0);
-    assert!(module.contains("shape = [2, hidden]") && !module.contains("hidden_2"), "{module}");
+    let module = extype(&[
+        &"generate",
+        &samples::experts(folder.path().join("model"), 8),
+    ])
+    .exits(0);
+    assert!(
+        module.contains("shape = [2, hidden]") && !module.contains("hidden_2"),
+        "{module}"
+    );
 }
 
 #[test]
 fn a_step_that_repeats_is_not_repeated_in_a_name() {
     let folder = tempdir().unwrap();
-    let keys = ["attention.attention.q", "attention.attention.k", "attention.out", "stem.stem.weight"];
-    let path = write(folder.path().join("model"), &keys.map(|key| (key, zeros(&[2]))));
+    let keys = [
+        "attention.attention.q",
+        "attention.attention.k",
+        "attention.out",
+        "stem.stem.weight",
+    ];
+    let path = write(
+        folder.path().join("model"),
+        &keys.map(|key| (key, zeros(&[2]))),
+    );
     let module = extype(&[&"generate", &path]).exits(0);
-    for expected in [" attention: Attention,", " attention: InnerAttention,", " stem: Tensor<f32>,"] {
+    for expected in [
+        " attention: Attention,",
+        " attention: InnerAttention,",
+        " stem: Tensor<f32>,",
+    ] {
         assert!(module.contains(expected), "{module}");
     }
 }
@@ -61,7 +98,11 @@ fn a_step_that_repeats_is_not_repeated_in_a_name() {
 #[test]
 fn a_name_must_be_one_that_compiles() {
     for name in ["model", "My Model", "Tensor", "Self", "", "A{}"] {
-        assert_eq!(extype(&[&"generate", &fixture("arrays/views.pt"), &"--name", &name]).status, 2, "{name}");
+        assert_eq!(
+            extype(&[&"generate", &fixture("arrays/views.pt"), &"--name", &name]).status,
+            2,
+            "{name}"
+        );
     }
 }
 
@@ -79,17 +120,27 @@ fn a_column_is_optional_only_where_it_has_a_null() {
         "// Left out: \"price\", since extype cannot read Decimal",
         "// Left out: \"late\", on which the files differ.",
     ];
-    assert!(expected.iter().all(|line| module.contains(line)), "{module}");
+    assert!(
+        expected.iter().all(|line| module.contains(line)),
+        "{module}"
+    );
 }
 
 #[test]
 fn rows_keep_the_axis_that_they_were_cut_from() {
     let folder = tempdir().unwrap();
-    let module = extype(&[&"generate", &samples::late_rows(folder.path().join("rows"), false)]).exits(0);
+    let module = extype(&[
+        &"generate",
+        &samples::late_rows(folder.path().join("rows"), false),
+    ])
+    .exits(0);
     let expected = [
         "#[extype(rows = batch)]",
         "shape = [5, batch @ .., 4]",
         "// Left out: \"late\", since its rows were cut from axis -2",
     ];
-    assert!(expected.iter().all(|line| module.contains(line)), "{module}");
+    assert!(
+        expected.iter().all(|line| module.contains(line)),
+        "{module}"
+    );
 }

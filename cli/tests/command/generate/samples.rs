@@ -18,8 +18,9 @@ use crate::{write, zeros};
 pub fn transformer(path: PathBuf, last_width: usize) -> PathBuf {
     let mut tensors = vec![("embed.weight".to_owned(), zeros(&[50, 8]))];
     for (layer, width) in [8, 8, last_width].into_iter().enumerate() {
-        let mut add =
-            |key: &str, dims: &[usize]| tensors.push((format!("encoder.layers.{layer}.{key}"), zeros(dims)));
+        let mut add = |key: &str, dims: &[usize]| {
+            tensors.push((format!("encoder.layers.{layer}.{key}"), zeros(dims)))
+        };
         add("LayerNorm.weight", &[width]);
         add("LayerNorm.bias", &[width]);
         for (name, output, input) in [("up", 4 * width, width), ("down", width, 4 * width)] {
@@ -37,8 +38,9 @@ pub fn transformer(path: PathBuf, last_width: usize) -> PathBuf {
 pub fn experts(path: PathBuf, last_width: usize) -> PathBuf {
     let mut tensors = Vec::new();
     for (layer, width) in [8, 8, 8, 8, last_width].into_iter().enumerate() {
-        let mut add =
-            |key: &str, dims: &[usize]| tensors.push((format!("layers.{layer}.{key}"), zeros(dims)));
+        let mut add = |key: &str, dims: &[usize]| {
+            tensors.push((format!("layers.{layer}.{key}"), zeros(dims)))
+        };
         add("norm.weight", &[width]);
         if layer == 0 {
             add("mlp.up.weight", &[20, width]);
@@ -53,7 +55,12 @@ pub fn experts(path: PathBuf, last_width: usize) -> PathBuf {
 }
 
 pub fn optimizer(path: PathBuf) -> PathBuf {
-    let moment = |index: usize| (format!("state.{index}.exp_avg"), zeros(&[3, 2][index % 2..]));
+    let moment = |index: usize| {
+        (
+            format!("state.{index}.exp_avg"),
+            zeros(&[3, 2][index % 2..]),
+        )
+    };
     write(path, &Vec::from_iter((0..40).map(moment)))
 }
 
@@ -64,7 +71,12 @@ pub fn odd_keys(path: PathBuf) -> PathBuf {
     let long = [70, 80, 85, 200].map(|len| "k".repeat(len));
     let unprintable = ["", " ", "a\nb", "a\rb", "a\0b", "\u{202e}"].map(String::from);
     let deep = ["d"; 300].join(".");
-    let keys = listed.split_whitespace().map(String::from).chain(long).chain(unprintable).chain([deep]);
+    let keys = listed
+        .split_whitespace()
+        .map(String::from)
+        .chain(long)
+        .chain(unprintable)
+        .chain([deep]);
     write(path, &Vec::from_iter(keys.map(|key| (key, zeros(&[2])))))
 }
 
@@ -89,20 +101,31 @@ fn grow(
     match plan.usize(..=depth.min(2)).max(depth.saturating_sub(2)) {
         0 => {
             let sizes = [0, 1, 2, 3, 4, 4, 4, 8, 8, 12];
-            let mut dims = Vec::from_iter((0..plan.usize(..4)).map(|_| sizes[plan.usize(..sizes.len())]));
+            let mut dims =
+                Vec::from_iter((0..plan.usize(..4)).map(|_| sizes[plan.usize(..sizes.len())]));
             match noise.u8(..40) {
                 0..4 => return,
                 4..8 => dims.iter_mut().for_each(|size| *size *= 2),
                 8 => dims.push(2),
                 _ => {}
             }
-            let dtype = if noise.u8(..40) == 0 { DType::BF16 } else { DType::F32 };
+            let dtype = if noise.u8(..40) == 0 {
+                DType::BF16
+            } else {
+                DType::F32
+            };
             tensors.push((key, DynTensor::zeros(dtype, dims).unwrap()));
         }
         1 => {
             let layer = plan.fork();
             for index in (0..plan.usize(1..7)).map(|index| index + usize::from(index == 5)) {
-                grow(format!("{key}.{index}"), depth - 1, &mut layer.clone(), noise, tensors);
+                grow(
+                    format!("{key}.{index}"),
+                    depth - 1,
+                    &mut layer.clone(),
+                    noise,
+                    tensors,
+                );
             }
         }
         _ => {
@@ -119,7 +142,9 @@ pub fn many_ties(path: PathBuf, config: &Path) -> PathBuf {
     let mut settings = serde_json::Map::new();
     for count in 5..=12 {
         for size in 2..2 + count {
-            tensors.extend(["a", "b"].map(|twin| (format!("{twin}{count}.t{size}"), zeros(&[size * 7]))));
+            tensors.extend(
+                ["a", "b"].map(|twin| (format!("{twin}{count}.t{size}"), zeros(&[size * 7]))),
+            );
             settings.insert(format!("dim_{size}"), (size * 7).into());
         }
     }
@@ -161,17 +186,31 @@ pub fn saved(path: PathBuf) -> PathBuf {
         Step::r#move,
     ];
     let options = vec![None, Some(None), Some(Some('x'))];
-    let map = BTreeMap::from([(-1i8, zeros(&[2])), (5, DynTensor::zeros(DType::U8, [2]).unwrap())]);
-    safetensors::save(&(tree, steps, options, map, [Short::One { a: 1 }, Short::Two], None::<u8>), &path)
-        .unwrap();
+    let map = BTreeMap::from([
+        (-1i8, zeros(&[2])),
+        (5, DynTensor::zeros(DType::U8, [2]).unwrap()),
+    ]);
+    safetensors::save(
+        &(
+            tree,
+            steps,
+            options,
+            map,
+            [Short::One { a: 1 }, Short::Two],
+            None::<u8>,
+        ),
+        &path,
+    )
+    .unwrap();
     path
 }
 
 /// Two files under `year=` folders, with every column declared nullable.
 pub fn partitioned(folder: &Path) -> PathBuf {
     for (year, hole) in [(2024, Some(1)), (2025, None)] {
-        let lists =
-            |last| ListArray::from_iter_primitive::<Int64Type, _, _>([Some(vec![]), Some(vec![last])]);
+        let lists = |last| {
+            ListArray::from_iter_primitive::<Int64Type, _, _>([Some(vec![]), Some(vec![last])])
+        };
         let mut nested = ListBuilder::new(ListBuilder::new(Int64Builder::new()));
         nested.append_value([Some(vec![Some(1)]), Some(vec![])]);
         nested.append(true);
@@ -190,9 +229,12 @@ pub fn partitioned(folder: &Path) -> PathBuf {
         let table = table.unwrap();
         let part = folder.join(format!("year={year}"));
         fs::create_dir_all(&part).unwrap();
-        let mut writer =
-            ArrowWriter::try_new(File::create(part.join("0.parquet")).unwrap(), table.schema(), None)
-                .unwrap();
+        let mut writer = ArrowWriter::try_new(
+            File::create(part.join("0.parquet")).unwrap(),
+            table.schema(),
+            None,
+        )
+        .unwrap();
         writer.write(&table).unwrap();
         writer.close().unwrap();
     }

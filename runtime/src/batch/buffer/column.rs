@@ -38,7 +38,12 @@ impl Column {
             Some(buffer) => Store::Foreign(buffer),
             None => Store::Host(Arena::new(dtype, dims.clone(), axis)?),
         };
-        Ok(Self { axis, dtype, dims, store })
+        Ok(Self {
+            axis,
+            dtype,
+            dims,
+            store,
+        })
     }
 
     /// A column of another capacity, with a copy of the first `len` positions.
@@ -65,14 +70,20 @@ impl Column {
     #[inline]
     pub(super) fn check(&self, leaf: &LeafRef<'_>, form: Form) -> Result<()> {
         if !leaf.has_dtype(self.dtype) {
-            return Err(leaf.wrong_dtype(self.dtype).hint("that is the dtype in the buffer"));
+            return Err(leaf
+                .wrong_dtype(self.dtype)
+                .hint("that is the dtype in the buffer"));
         }
         let after = self.axis + usize::from(form == Form::Batch);
         leaf.with_dims(|dims| {
             let fits = dims.len() >= after
                 && same_dims(&dims[..self.axis], &self.dims[..self.axis])
                 && same_dims(&dims[after..], &self.dims[self.axis + 1..]);
-            if fits { Ok(()) } else { Err(self.wrong_shape(dims, form)) }
+            if fits {
+                Ok(())
+            } else {
+                Err(self.wrong_shape(dims, form))
+            }
         })
     }
 
@@ -89,14 +100,21 @@ impl Column {
 
     /// A copy of a foreign leaf, beside the column and in its form, so that writing it can no longer fail.
     pub(super) fn stage(&self, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-        let Store::Foreign(buffer) = &self.store else { return on_host(leaf) };
+        let Store::Foreign(buffer) = &self.store else {
+            return on_host(leaf);
+        };
         let with_axis = self.with_axis(leaf)?;
         copy_beside(&**buffer, with_axis.as_ref()?.any)
     }
 
     /// Copies the positions `taken` of a leaf that passed [`check`](Self::check) to those from `start` on.
     #[inline]
-    pub(super) fn write(&mut self, start: usize, leaf: &LeafRef<'_>, taken: Range<usize>) -> Result<()> {
+    pub(super) fn write(
+        &mut self,
+        start: usize,
+        leaf: &LeafRef<'_>,
+        taken: Range<usize>,
+    ) -> Result<()> {
         match (&mut self.store, leaf.host) {
             (Store::Host(arena), Some(host)) => arena.write(start, host, taken),
             (Store::Host(arena), None) => arena.write(start, &leaf.parts()?[0], taken),
@@ -104,7 +122,11 @@ impl Column {
                 buffer.write_part(self.axis, start, leaf.any)?;
             }
             (Store::Foreign(buffer), _) => {
-                buffer.write_part(self.axis, start, leaf.slice(self.axis, taken)?.as_ref()?.any)?;
+                buffer.write_part(
+                    self.axis,
+                    start,
+                    leaf.slice(self.axis, taken)?.as_ref()?.any,
+                )?;
             }
         }
         Ok(())
@@ -123,11 +145,18 @@ impl Column {
     pub(super) fn gather(&self, positions: &[usize]) -> Result<OwnedLeaf> {
         let buffer = match &self.store {
             Store::Host(arena) => return arena.gather(positions).map(OwnedLeaf::Host),
-            Store::Foreign(buffer) => LeafRef { any: &**buffer, host: None },
+            Store::Foreign(buffer) => LeafRef {
+                any: &**buffer,
+                host: None,
+            },
         };
         let gathered = buffer.gather(self.axis, positions)?;
         // On a later axis, a gather joins slices, and may leave a lone one as a view.
-        if self.axis == 0 { Ok(gathered) } else { detached(gathered.as_ref()?) }
+        if self.axis == 0 {
+            Ok(gathered)
+        } else {
+            detached(gathered.as_ref()?)
+        }
     }
 
     fn with_axis(&self, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
@@ -139,7 +168,10 @@ impl Column {
 }
 
 fn on_host(leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-    leaf.parts()?.pop().map(OwnedLeaf::Host).ok_or_else(lost_step)
+    leaf.parts()?
+        .pop()
+        .map(OwnedLeaf::Host)
+        .ok_or_else(lost_step)
 }
 
 /// A copy of `leaf`, which has at least one axis, on the device of `buffer`.

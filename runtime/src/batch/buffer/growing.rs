@@ -51,7 +51,11 @@ struct Extent {
 
 /// Doubling makes the copies of a growing column add up to its length.
 fn capacity_for(len: usize) -> usize {
-    if len == 0 { 0 } else { len.checked_next_power_of_two().unwrap_or(len) }
+    if len == 0 {
+        0
+    } else {
+        len.checked_next_power_of_two().unwrap_or(len)
+    }
 }
 
 impl<T: Field> GrowingBuffer<T> {
@@ -63,11 +67,18 @@ impl<T: Field> GrowingBuffer<T> {
     /// from it.
     pub fn along(name: &str, start: &T) -> Result<Self> {
         refuse_gradients(start)?;
-        let store = match axes_of(start.__node(), WrittenDim::Named(name), root_for(name, start)?)? {
+        let store = match axes_of(
+            start.__node(),
+            WrittenDim::Named(name),
+            root_for(name, start)?,
+        )? {
             Some(axes) => in_columns(start, &axes)?,
             None => Store::Steps(vec![detached_value(&concat_along(name, [start])?)?]),
         };
-        Ok(Self { name: name.into(), store })
+        Ok(Self {
+            name: name.into(),
+            store,
+        })
     }
 
     /// Adds a value at the end.
@@ -95,8 +106,15 @@ impl<T: Field> GrowingBuffer<T> {
     pub fn truncate(&mut self, len: usize) -> Result<()> {
         match &mut self.store {
             Store::Columns(table, extents) => {
-                let lengths = table.columns.iter().zip(&*extents).filter(|(column, _)| column.is_some());
-                if let Some(held) = lengths.map(|(_, extent)| extent.len).find(|&held| held < len) {
+                let lengths = table
+                    .columns
+                    .iter()
+                    .zip(&*extents)
+                    .filter(|(column, _)| column.is_some());
+                if let Some(held) = lengths
+                    .map(|(_, extent)| extent.len)
+                    .find(|&held| held < len)
+                {
                     bail!(
                         Index,
                         "expected a length of at most {held}, the size of `{}`, found {len}",
@@ -106,7 +124,11 @@ impl<T: Field> GrowingBuffer<T> {
                 extents.iter_mut().for_each(|extent| extent.len = len);
             }
             Store::Steps(steps) => {
-                *steps = vec![slice_along(&self.name, &concat_along(&self.name, &*steps)?, ..len)?];
+                *steps = vec![slice_along(
+                    &self.name,
+                    &concat_along(&self.name, &*steps)?,
+                    ..len,
+                )?];
             }
         }
         Ok(())
@@ -139,16 +161,26 @@ fn in_columns<T: Field>(start: &T, axes: &Axes<'_>) -> Result<Store<T>> {
     let mut extents = Vec::with_capacity(axes.len());
     for &(leaf, axis) in axes {
         let len = axis.map_or(0, |axis| leaf.dims()[axis]);
-        let mut column = axis.map(|axis| Column::new(leaf, axis, capacity_for(len))).transpose()?;
-        column.iter_mut().try_for_each(|column| column.write(0, &leaf, 0..len))?;
+        let mut column = axis
+            .map(|axis| Column::new(leaf, axis, capacity_for(len)))
+            .transpose()?;
+        column
+            .iter_mut()
+            .try_for_each(|column| column.write(0, &leaf, 0..len))?;
         columns.push(column);
         extents.push(Extent { len, written: len });
     }
-    let table = Table::new(start, columns, |position, column| column.prefix(extents[position].len))?;
+    let table = Table::new(start, columns, |position, column| {
+        column.prefix(extents[position].len)
+    })?;
     Ok(Store::Columns(table, extents))
 }
 
-fn append_to_columns<T: Field>(table: &mut Table<T>, extents: &mut [Extent], step: &T) -> Result<()> {
+fn append_to_columns<T: Field>(
+    table: &mut Table<T>,
+    extents: &mut [Extent],
+    step: &T,
+) -> Result<()> {
     table.check(step, Form::Batch, |_, _| Ok(()))?;
     // What is written past `len` is not seen until every column has taken its part.
     table.write(step, |position, column, leaf| {
@@ -161,12 +193,16 @@ fn append_to_columns<T: Field>(table: &mut Table<T>, extents: &mut [Extent], ste
         extents[position].written = end;
         column.write(len, leaf, 0..count)
     })?;
-    extents.iter_mut().for_each(|extent| extent.len = extent.written);
+    extents
+        .iter_mut()
+        .for_each(|extent| extent.len = extent.written);
     Ok(())
 }
 
 impl<T> fmt::Debug for GrowingBuffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GrowingBuffer").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("GrowingBuffer")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }

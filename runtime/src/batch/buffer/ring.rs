@@ -58,7 +58,11 @@ impl Ring {
     #[inline]
     fn slot(self, row: usize) -> usize {
         let to_end = self.capacity - self.oldest;
-        if row < to_end { self.oldest + row } else { row - to_end }
+        if row < to_end {
+            self.oldest + row
+        } else {
+            row - to_end
+        }
     }
 
     /// Where `count` new rows go, and the ring after that. Of more than fit, the last are kept.
@@ -66,12 +70,23 @@ impl Ring {
     fn after_adding(self, count: usize) -> ([Run; 2], Self) {
         if count >= self.capacity {
             let runs = [(0, count - self.capacity..count), (0, 0..0)];
-            return (runs, Self { len: self.capacity, oldest: 0, ..self });
+            return (
+                runs,
+                Self {
+                    len: self.capacity,
+                    oldest: 0,
+                    ..self
+                },
+            );
         }
         let start = self.slot(self.len);
         let before_end = count.min(self.capacity - start);
         let replaced = count.saturating_sub(self.capacity - self.len);
-        let ring = Self { len: self.len + (count - replaced), oldest: self.slot(replaced), ..self };
+        let ring = Self {
+            len: self.len + (count - replaced),
+            oldest: self.slot(replaced),
+            ..self
+        };
         ([(start, 0..before_end), (0, before_end..count)], ring)
     }
 }
@@ -86,7 +101,15 @@ impl<T: Field> RingBuffer<T> {
         if capacity == 0 {
             bail!(Invalid, "expected a capacity of at least 1, found 0");
         }
-        Ok(Self { ring: Ring { capacity, len: 0, oldest: 0 }, store: Store::Empty, takes_items: false })
+        Ok(Self {
+            ring: Ring {
+                capacity,
+                len: 0,
+                oldest: 0,
+            },
+            store: Store::Empty,
+            takes_items: false,
+        })
     }
 
     /// The number of rows that it holds.
@@ -148,7 +171,10 @@ impl<T: Field> RingBuffer<T> {
         }
         match &self.store {
             Store::Empty => {
-                bail!(Invalid, "expected a row to take the batch's shapes from, found an empty buffer")
+                bail!(
+                    Invalid,
+                    "expected a row to take the batch's shapes from, found an empty buffer"
+                )
             }
             Store::Columns(table) => table.value(|_, column| column.gather(&slots)),
             Store::Rows(rows) if slots.is_empty() => batch::slice(&rows[0], 0..0),
@@ -159,7 +185,9 @@ impl<T: Field> RingBuffer<T> {
     #[inline]
     fn write_item(&mut self, item: &T, runs: &[Run]) -> Result<()> {
         match &mut self.store {
-            Store::Columns(table) if self.takes_items => write_columns(table, item, Form::Item, runs),
+            Store::Columns(table) if self.takes_items => {
+                write_columns(table, item, Form::Item, runs)
+            }
             store => {
                 // First, so that a wrong shape is given as the item has it.
                 if let Store::Columns(table) = store {
@@ -175,7 +203,9 @@ impl<T: Field> RingBuffer<T> {
     fn write_batch(&mut self, batch: &T, runs: &[Run]) -> Result<()> {
         match &mut self.store {
             Store::Empty if runs[0].1.is_empty() => Ok(()),
-            Store::Empty => first_store(batch, runs, self.ring.capacity).map(|store| self.store = store),
+            Store::Empty => {
+                first_store(batch, runs, self.ring.capacity).map(|store| self.store = store)
+            }
             Store::Columns(table) => write_columns(table, batch, Form::Batch, runs),
             Store::Rows(rows) => write_rows(rows, batch, runs),
         }
@@ -187,14 +217,19 @@ fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Sto
     let Some(axes) = axes_of(batch.__node(), WrittenDim::Rows, dim_map::<T>().root())? else {
         let mut rows = reserve(capacity)?;
         let row = batch::slice(batch, 0..1)?;
-        check_memory(row.__erased().tensors()?.iter().map(byte_count).sum(), capacity)?;
+        check_memory(
+            row.__erased().tensors()?.iter().map(byte_count).sum(),
+            capacity,
+        )?;
         write_rows(&mut rows, batch, runs)?;
         return Ok(Store::Rows(rows));
     };
     let mut columns = Vec::with_capacity(axes.len());
     let mut row_bytes = 0;
     for &(leaf, axis) in &axes {
-        let mut column = axis.map(|axis| Column::new(leaf, axis, capacity)).transpose()?;
+        let mut column = axis
+            .map(|axis| Column::new(leaf, axis, capacity))
+            .transpose()?;
         if let Some(column) = &mut column {
             row_bytes += column.host_bytes() / capacity;
             check_memory(row_bytes, capacity)?;
@@ -216,7 +251,12 @@ fn check_memory(row_bytes: usize, capacity: usize) -> Result<()> {
 }
 
 #[inline]
-fn write_columns<T: Field>(table: &mut Table<T>, value: &T, form: Form, runs: &[Run]) -> Result<()> {
+fn write_columns<T: Field>(
+    table: &mut Table<T>,
+    value: &T,
+    form: Form,
+    runs: &[Run],
+) -> Result<()> {
     // All that can fail comes before the first row is overwritten.
     let mut staged = Vec::new();
     table.check(value, form, |column, leaf| {
@@ -227,7 +267,11 @@ fn write_columns<T: Field>(table: &mut Table<T>, value: &T, form: Form, runs: &[
     })?;
     let mut staged = staged.iter();
     table.write(value, |_, column, leaf| {
-        let leaf = if leaf.host.is_some() { leaf } else { &staged.next().ok_or_else(lost_step)?.as_ref()? };
+        let leaf = if leaf.host.is_some() {
+            leaf
+        } else {
+            &staged.next().ok_or_else(lost_step)?.as_ref()?
+        };
         let mut runs = runs.iter().filter(|(_, rows)| !rows.is_empty());
         runs.try_for_each(|(slot, rows)| column.write(*slot, leaf, rows.clone()))
     })
@@ -255,6 +299,9 @@ fn write_rows<T: Field>(held: &mut Vec<T>, batch: &T, runs: &[Run]) -> Result<()
 impl<T> fmt::Debug for RingBuffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Ring { len, capacity, .. } = self.ring;
-        f.debug_struct("RingBuffer").field("len", &len).field("capacity", &capacity).finish_non_exhaustive()
+        f.debug_struct("RingBuffer")
+            .field("len", &len)
+            .field("capacity", &capacity)
+            .finish_non_exhaustive()
     }
 }

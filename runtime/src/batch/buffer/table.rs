@@ -37,12 +37,13 @@ impl WrittenDim<'_> {
 
     /// Whether this node has the dim, other than as an axis of tensors.
     fn is_in_branch(self, at: DimCursor<'_>, node: Node<'_>) -> Result<bool> {
-        let batches_itself = node.as_record().is_some_and(|record| record.info.batcher.is_some());
+        let batches_itself = node
+            .as_record()
+            .is_some_and(|record| record.info.batcher.is_some());
         match self {
             Self::Named(name) => at.is_length(name),
-            Self::Rows => {
-                Ok(!at.is_whole() && (at.has_entries() || batches_itself || matches!(node, Node::Shape(_))))
-            }
+            Self::Rows => Ok(!at.is_whole()
+                && (at.has_entries() || batches_itself || matches!(node, Node::Shape(_)))),
         }
     }
 }
@@ -96,13 +97,18 @@ impl<T: Field> Table<T> {
         columns: Vec<Option<Column>>,
         take: impl FnMut(usize, &Column) -> Result<OwnedLeaf>,
     ) -> Result<Self> {
-        Ok(Self { template: build(first, &columns, take, detached)?, columns })
+        Ok(Self {
+            template: build(first, &columns, take, detached)?,
+            columns,
+        })
     }
 
     /// The value that has what `take` gives for each column. It gets the column's position too.
     #[inline]
     pub(super) fn value(&self, take: impl FnMut(usize, &Column) -> Result<OwnedLeaf>) -> Result<T> {
-        build(&self.template, &self.columns, take, |leaf| Ok(leaf.duplicate()))
+        build(&self.template, &self.columns, take, |leaf| {
+            Ok(leaf.duplicate())
+        })
     }
 
     /// Fails unless the value is like the template in all but what goes into columns. Those leaves go to `each`.
@@ -114,19 +120,20 @@ impl<T: Field> Table<T> {
         mut each: impl FnMut(&Column, &LeafRef<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut columns = self.columns.iter();
-        pair_leaves(self.template.__erased(), value.__erased(), &mut |held, leaf| match columns
-            .next()
-            .ok_or_else(lost_step)?
-        {
-            Some(column) => column.check(leaf, form).and_then(|()| each(column, leaf)),
-            None if is_kept(*held, *leaf) => Ok(()),
-            None => bail!(
-                Invalid,
-                "expected the tensor that the buffer holds ({}), as it is kept whole, found another ({})",
-                held.spec(),
-                leaf.spec()
-            ),
-        })
+        pair_leaves(
+            self.template.__erased(),
+            value.__erased(),
+            &mut |held, leaf| match columns.next().ok_or_else(lost_step)? {
+                Some(column) => column.check(leaf, form).and_then(|()| each(column, leaf)),
+                None if is_kept(*held, *leaf) => Ok(()),
+                None => bail!(
+                    Invalid,
+                    "expected the tensor that the buffer holds ({}), as it is kept whole, found another ({})",
+                    held.spec(),
+                    leaf.spec()
+                ),
+            },
+        )
     }
 
     /// Gives `write` each column, with its position and its leaf of a value that passed [`check`](Self::check).
@@ -137,10 +144,12 @@ impl<T: Field> Table<T> {
         mut write: impl FnMut(usize, &mut Column, &LeafRef<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut columns = self.columns.iter_mut().enumerate();
-        value.__erased().try_leaves(&mut |leaf| match columns.next().ok_or_else(lost_step)? {
-            (position, Some(column)) => write(position, column, leaf),
-            (_, None) => Ok(()),
-        })
+        value
+            .__erased()
+            .try_leaves(&mut |leaf| match columns.next().ok_or_else(lost_step)? {
+                (position, Some(column)) => write(position, column, leaf),
+                (_, None) => Ok(()),
+            })
     }
 }
 
@@ -152,9 +161,11 @@ fn build<T: Field>(
     keep: impl Fn(LeafRef<'_>) -> Result<OwnedLeaf>,
 ) -> Result<T> {
     let mut columns = columns.iter().enumerate();
-    replace_leaves([like.__erased()], (), |_, [leaf], _| match columns.next().ok_or_else(lost_step)? {
-        (position, Some(column)) => take(position, column),
-        (_, None) => keep(leaf),
+    replace_leaves([like.__erased()], (), |_, [leaf], _| {
+        match columns.next().ok_or_else(lost_step)? {
+            (position, Some(column)) => take(position, column),
+            (_, None) => keep(leaf),
+        }
     })
 }
 
@@ -186,11 +197,15 @@ fn pair_children(
             let paired = pair_leaves(held.__child(index), new.__child(index), each);
             paired.map_err(|error| Step::Index(index).locate(error))
         }),
-        (Node::Map(held_map), Node::Map(new_map)) => held_map.try_values(Order::ByKey, |key, held_value| {
-            let new_value =
-                new_map.value_at(*key).ok_or_else(|| unlike(ErrorKind::Structure, *held, *new))?;
-            pair_leaves(held_value, new_value, each).map_err(|error| Step::Key(*key).locate(error))
-        }),
+        (Node::Map(held_map), Node::Map(new_map)) => {
+            held_map.try_values(Order::ByKey, |key, held_value| {
+                let new_value = new_map
+                    .value_at(*key)
+                    .ok_or_else(|| unlike(ErrorKind::Structure, *held, *new))?;
+                pair_leaves(held_value, new_value, each)
+                    .map_err(|error| Step::Key(*key).locate(error))
+            })
+        }
         (Node::Option(Some(held)), Node::Option(Some(new))) => pair_leaves(held, new, each),
         _ => Ok(()),
     }
@@ -199,7 +214,13 @@ fn pair_children(
 #[cold]
 fn unlike(kind: ErrorKind, held: Node<'_>, new: Node<'_>) -> Error {
     match (held, new) {
-        (Node::Map(held), Node::Map(new)) => key_mismatch(held, new).hint("the first is the buffer's"),
-        _ => Error::mismatch(kind, format_args!("{}, as in the buffer", held.title()), new.title()),
+        (Node::Map(held), Node::Map(new)) => {
+            key_mismatch(held, new).hint("the first is the buffer's")
+        }
+        _ => Error::mismatch(
+            kind,
+            format_args!("{}, as in the buffer", held.title()),
+            new.title(),
+        ),
     }
 }

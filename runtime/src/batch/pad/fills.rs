@@ -17,14 +17,19 @@ pub(super) struct Fills<'a> {
 
 impl<'a> Fills<'a> {
     pub(super) fn new(by_path: &'a [(String, Static)]) -> Self {
-        Self { by_path, is_used: vec![false; by_path.len()] }
+        Self {
+            by_path,
+            is_used: vec![false; by_path.len()],
+        }
     }
 
     /// The fill of the longest path that leads to this one.
     pub(super) fn take(&mut self, path: &Path) -> Option<Static> {
         let mut longest = None;
         for (position, (text, value)) in self.by_path.iter().enumerate() {
-            let Some(depth) = path.depth_of(text) else { continue };
+            let Some(depth) = path.depth_of(text) else {
+                continue;
+            };
             self.is_used[position] = true;
             if longest.is_none_or(|(longest, _)| depth >= longest) {
                 longest = Some((depth, value));
@@ -34,14 +39,40 @@ impl<'a> Fills<'a> {
     }
 
     /// Fails for a fill that leads to no tensor that the rules could pad. That of an absent tensor is no mistake.
-    pub(super) fn check_used(&self, info: TypeInfo, root: DimCursor<'_>, rules: &PadRules) -> Result<()> {
-        for ((text, _), _) in self.by_path.iter().zip(&self.is_used).filter(|(_, is_used)| !**is_used) {
-            let mut search = PaddedPaths { rules, enclosing: Vec::new(), found: Vec::new() };
+    pub(super) fn check_used(
+        &self,
+        info: TypeInfo,
+        root: DimCursor<'_>,
+        rules: &PadRules,
+    ) -> Result<()> {
+        for ((text, _), _) in self
+            .by_path
+            .iter()
+            .zip(&self.is_used)
+            .filter(|(_, is_used)| !**is_used)
+        {
+            let mut search = PaddedPaths {
+                rules,
+                enclosing: Vec::new(),
+                found: Vec::new(),
+            };
             search.visit(info, root, &mut Path::default());
-            if !search.found.iter().any(|path| path.depth_of(text).is_some()) {
-                let paths = if search.found.is_empty() { "there is none".into() } else { few(&search.found) };
+            if !search
+                .found
+                .iter()
+                .any(|path| path.depth_of(text).is_some())
+            {
+                let paths = if search.found.is_empty() {
+                    "there is none".into()
+                } else {
+                    few(&search.found)
+                };
                 let expected = format!("the path of a tensor that is padded, to fill ({paths})");
-                return Err(Error::mismatch(ErrorKind::Invalid, expected, format_args!("`{}`", brief(text))));
+                return Err(Error::mismatch(
+                    ErrorKind::Invalid,
+                    expected,
+                    format_args!("`{}`", brief(text)),
+                ));
             }
         }
         Ok(())
@@ -60,7 +91,8 @@ impl PaddedPaths<'_> {
         match info {
             _ if at.is_whole() => {}
             TypeInfo::Leaf(leaf) if !matches!(leaf.layout, Layout::Ragged(_)) => {
-                if self.rules.others.is_some() || self.rules.by_name.iter().any(|(name, _)| at.has_name(name))
+                if self.rules.others.is_some()
+                    || self.rules.by_name.iter().any(|(name, _)| at.has_name(name))
                 {
                     self.found.push(path.clone());
                 }
@@ -72,13 +104,17 @@ impl PaddedPaths<'_> {
                 for (variant, declared) in record.declaration.variants.iter().enumerate() {
                     for (index, field) in declared.fields.iter().enumerate() {
                         let child = (record.fields[variant][index].describe)();
-                        path.with(field.segment(), |path| self.visit(child, at.field(variant, index), path));
+                        path.with(field.segment(), |path| {
+                            self.visit(child, at.field(variant, index), path)
+                        });
                     }
                 }
                 self.enclosing.pop();
             }
             TypeInfo::Sequence { element: inner, .. } | TypeInfo::Map { value: inner, .. } => {
-                path.with(Some(Segment::Every), |path| self.visit(inner(), at.content(), path));
+                path.with(Some(Segment::Every), |path| {
+                    self.visit(inner(), at.content(), path)
+                });
             }
             TypeInfo::Option(inner) => self.visit(inner(), at.content(), path),
             _ => {}

@@ -55,9 +55,17 @@ struct Collector<'a> {
 
 impl GroupKey {
     pub(super) fn of(value: Node<'_>, root: DimCursor<'static>, rules: &PadRules) -> Self {
-        let mut collector = Collector { rules, facts: Vec::new(), is_batch: false };
+        let mut collector = Collector {
+            rules,
+            facts: Vec::new(),
+            is_batch: false,
+        };
         collector.visit(value, root);
-        let Collector { mut facts, is_batch, .. } = collector;
+        let Collector {
+            mut facts,
+            is_batch,
+            ..
+        } = collector;
         facts.retain(|fact| !(is_batch && matches!(fact, Fact::FirstSize(_))));
         Self(facts)
     }
@@ -69,7 +77,10 @@ impl Collector<'_> {
             Node::Leaf(leaf) => self.visit_leaf(leaf, at),
             Node::Static(_, value) => self.facts.push(Fact::Static(value.to_static())),
             Node::Shape(shape) => {
-                match shape.as_fully_defined().filter(|_| !shape.has_names() && !at.is_whole()) {
+                match shape
+                    .as_fully_defined()
+                    .filter(|_| !shape.has_names() && !at.is_whole())
+                {
                     Some(dims) => self.visit_dims(dims, at),
                     None => self.facts.push(Fact::Shape(shape.clone())),
                 }
@@ -81,7 +92,11 @@ impl Collector<'_> {
             Node::Option(inner) => self.facts.push(Fact::Count(inner.is_some().into())),
             Node::Map(map) => {
                 self.facts.push(Fact::Count(map.count()));
-                self.facts.extend(map.entries().into_iter().map(|(key, _)| Fact::Key(key.to_key())));
+                self.facts.extend(
+                    map.entries()
+                        .into_iter()
+                        .map(|(key, _)| Fact::Key(key.to_key())),
+                );
             }
         }
         node.for_each_child(|step, child| self.visit(child, at.enter(step)));
@@ -92,11 +107,15 @@ impl Collector<'_> {
         if at.is_whole() {
             // A tensor that cannot be read fails when it is joined.
             let parts = leaf.parts().unwrap_or_default();
-            return self.facts.extend(parts.into_iter().map(|part| Fact::Shared(Elements(part))));
+            return self
+                .facts
+                .extend(parts.into_iter().map(|part| Fact::Shared(Elements(part))));
         }
         match leaf.layout() {
             // Ragged tensors may differ in their number of rows, and are not padded.
-            Layout::Ragged(_) => self.facts.extend(leaf.dims().iter().skip(1).map(|&size| Fact::Size(size))),
+            Layout::Ragged(_) => self
+                .facts
+                .extend(leaf.dims().iter().skip(1).map(|&size| Fact::Size(size))),
             _ => self.visit_dims(&leaf.dims(), at),
         }
     }
@@ -104,13 +123,21 @@ impl Collector<'_> {
     fn visit_dims(&mut self, dims: &[usize], at: DimCursor<'static>) {
         let rank = dims.len();
         self.facts.push(Fact::Count(rank));
-        let row_axis = at.row_axis(rank).ok().flatten().filter(|_| at.has_rows_by_pattern());
+        let row_axis = at
+            .row_axis(rank)
+            .ok()
+            .flatten()
+            .filter(|_| at.has_rows_by_pattern());
         self.is_batch |= row_axis.is_some();
         // Rules that cannot apply fail when the values are joined.
         let pads = self.rules.for_axes(at, rank, row_axis).unwrap_or_default();
         for axis in (0..pads.len()).filter(|&axis| pads[axis].is_none() && Some(axis) != row_axis) {
             let may_be_rows = axis == 0 && !at.has_rows_by_pattern();
-            self.facts.push(if may_be_rows { Fact::FirstSize(dims[0]) } else { Fact::Size(dims[axis]) });
+            self.facts.push(if may_be_rows {
+                Fact::FirstSize(dims[0])
+            } else {
+                Fact::Size(dims[axis])
+            });
         }
     }
 }

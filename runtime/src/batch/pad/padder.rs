@@ -100,7 +100,10 @@ impl Padder {
     ///
     /// As for [`pad_stack`]; and if an item is longer than its `length`, or an option cannot apply: a multiple
     /// of 0, a name that the type lacks, a `pad` on a ragged tensor, or a `fill` that leads to no padded tensor.
-    pub fn stack<'a, T: Field>(&self, items: impl IntoIterator<Item = &'a T>) -> Result<(T, Padding)> {
+    pub fn stack<'a, T: Field>(
+        &self,
+        items: impl IntoIterator<Item = &'a T>,
+    ) -> Result<(T, Padding)> {
         PadAndJoin::new::<T>(&self.rules, &self.fills)?.stack(items.into_iter().collect())
     }
 
@@ -112,7 +115,10 @@ impl Padder {
     /// # Errors
     ///
     /// As for [`stack`](Self::stack) and [`batch::concat`](crate::batch::concat).
-    pub fn concat<'a, T: Field>(&self, batches: impl IntoIterator<Item = &'a T>) -> Result<(T, Padding)> {
+    pub fn concat<'a, T: Field>(
+        &self,
+        batches: impl IntoIterator<Item = &'a T>,
+    ) -> Result<(T, Padding)> {
         PadAndJoin::new::<T>(&self.rules, &self.fills)?.concat(batches.into_iter().collect())
     }
 

@@ -63,7 +63,11 @@ pub(in crate::batch) struct PaddedDim {
 
 impl Padded {
     fn dim(&self, axis: usize, relation: Relation) -> PaddedDim {
-        let lengths = self.items.iter().map(|dims| relation.dim_from(dims[axis])).collect();
+        let lengths = self
+            .items
+            .iter()
+            .map(|dims| relation.dim_from(dims[axis]))
+            .collect();
         PaddedDim {
             size: relation.dim_from(self.dims[axis]),
             lengths,
@@ -72,25 +76,42 @@ impl Padded {
     }
 
     pub(super) fn own_range(&self, item: usize, axis: usize) -> Range<usize> {
-        own_range(self.items[item][axis], self.dims[axis], self.sides.is_in_front(axis))
+        own_range(
+            self.items[item][axis],
+            self.dims[axis],
+            self.sides.is_in_front(axis),
+        )
     }
 }
 
 impl PaddedDim {
     /// On an axis that follows from the dim by `relation`.
     pub(in crate::batch) fn own_range(&self, item: usize, relation: Relation) -> Range<usize> {
-        own_range(relation.size_from(self.lengths[item]), relation.size_from(self.size), self.in_front)
+        own_range(
+            relation.size_from(self.lengths[item]),
+            relation.size_from(self.size),
+            self.in_front,
+        )
     }
 }
 
 /// Where an item's own elements lie on an axis.
 fn own_range(own: usize, padded: usize, in_front: bool) -> Range<usize> {
-    if in_front { padded - own..padded } else { 0..own }
+    if in_front {
+        padded - own..padded
+    } else {
+        0..own
+    }
 }
 
 impl Padding {
     pub(super) fn of_items(items: usize) -> Self {
-        Self { items, starts: None, parts: Vec::new(), positions: Positions::default() }
+        Self {
+            items,
+            starts: None,
+            parts: Vec::new(),
+            positions: Positions::default(),
+        }
     }
 
     /// For batches with these numbers of rows.
@@ -98,11 +119,18 @@ impl Padding {
         let mut starts = vec![0usize];
         for &count in &rows {
             let Some(end) = starts[starts.len() - 1].checked_add(count) else {
-                bail!(Limit, "expected at most {} rows in all, found more", usize::MAX)
+                bail!(
+                    Limit,
+                    "expected at most {} rows in all, found more",
+                    usize::MAX
+                )
             };
             starts.push(end);
         }
-        Ok(Self { starts: Some(starts), ..Self::of_items(rows.len()) })
+        Ok(Self {
+            starts: Some(starts),
+            ..Self::of_items(rows.len())
+        })
     }
 
     pub(super) fn joins_batches(&self) -> bool {
@@ -111,16 +139,24 @@ impl Padding {
 
     /// The rows of the whole batch.
     pub(super) fn rows(&self) -> usize {
-        self.starts.as_ref().map_or(self.items, |starts| starts[self.items])
+        self.starts
+            .as_ref()
+            .map_or(self.items, |starts| starts[self.items])
     }
 
     pub(super) fn rows_of(&self, item: usize) -> Range<usize> {
-        self.starts.as_ref().map_or(item..item + 1, |starts| starts[item]..starts[item + 1])
+        self.starts
+            .as_ref()
+            .map_or(item..item + 1, |starts| starts[item]..starts[item + 1])
     }
 
     /// The dims of the part in the batch.
     pub(super) fn batch_dims(&self, part: &Padded) -> DimVec {
-        let with_rows = if self.joins_batches() { DimVec::replace } else { DimVec::insert };
+        let with_rows = if self.joins_batches() {
+            DimVec::replace
+        } else {
+            DimVec::insert
+        };
         with_rows(&part.dims, part.row_axis, self.rows())
     }
 
@@ -163,7 +199,8 @@ impl Padding {
         let masks = part.items.iter().enumerate().map(|(item, own)| {
             let padded = self.padded_dims(part, item);
             let mut mask = Mask::new(padded.clone())?;
-            mask.push(own, &padded, part.sides).and_then(|()| mask.output.finish())
+            mask.push(own, &padded, part.sides)
+                .and_then(|()| mask.output.finish())
         });
         let masks = masks.collect::<Result<Vec<_>>>()?;
         match self.joins_batches() {
@@ -199,7 +236,9 @@ impl Padding {
 
     pub(super) fn along(&self, name: &str) -> Result<PaddedDim> {
         let named = self.parts.iter().flat_map(|part| {
-            part.names.iter().map(move |&(name, axis, relation)| (name, part, axis, relation))
+            part.names
+                .iter()
+                .map(move |&(name, axis, relation)| (name, part, axis, relation))
         });
         let mut found = named
             .clone()
@@ -207,7 +246,11 @@ impl Padding {
             .map(|(_, part, axis, relation)| (&part.path, part.dim(axis, relation)));
         let Some((first, sizes)) = found.next() else {
             let known = few(named.map(|(name, ..)| name).collect::<BTreeSet<_>>());
-            bail!(Invalid, "expected a dim name of the padded items ({known}), found `{}`", brief(name));
+            bail!(
+                Invalid,
+                "expected a dim name of the padded items ({known}), found `{}`",
+                brief(name)
+            );
         };
         if let Some((other, _)) = found.find(|(_, other)| *other != sizes) {
             let (first, other) = (first.brief(""), other.brief(""));
@@ -223,19 +266,25 @@ impl Padding {
         let path = path.to_string();
         let positions = self.positions.0.get_or_init(|| {
             // The last of equal keys stays: the spelling of messages, then the earliest part.
-            let spelled = |spell: fn(&Path) -> String| self.paths().map(spell).zip(0..self.parts.len());
-            let mut keys: Vec<_> = spelled(Path::to_string).chain(spelled(Path::to_dotted)).collect();
+            let spelled =
+                |spell: fn(&Path) -> String| self.paths().map(spell).zip(0..self.parts.len());
+            let mut keys: Vec<_> = spelled(Path::to_string)
+                .chain(spelled(Path::to_dotted))
+                .collect();
             keys.reverse();
             keys.into_iter().collect()
         });
-        positions.get(&path).map(|&at| &self.parts[at]).ok_or_else(|| {
-            let known = few(self.paths().map(|path| format!("`{path}`")));
-            Error::mismatch(
-                ErrorKind::Invalid,
-                format_args!("a padded path ({known})"),
-                format_args!("`{}`", brief(&path)),
-            )
-        })
+        positions
+            .get(&path)
+            .map(|&at| &self.parts[at])
+            .ok_or_else(|| {
+                let known = few(self.paths().map(|path| format!("`{path}`")));
+                Error::mismatch(
+                    ErrorKind::Invalid,
+                    format_args!("a padded path ({known})"),
+                    format_args!("`{}`", brief(&path)),
+                )
+            })
     }
 }
 
@@ -250,19 +299,31 @@ struct Mask {
 impl Mask {
     fn new(dims: DimVec) -> Result<Self> {
         let flags = [false, true].map(|flag| DynTensor::from(Tensor::scalar(flag)));
-        Ok(Self { output: Output::new(flags[0].dtype(), dims)?, flags, widths: Vec::new() })
+        Ok(Self {
+            output: Output::new(flags[0].dtype(), dims)?,
+            flags,
+            widths: Vec::new(),
+        })
     }
 
     fn push(&mut self, own: &[usize], padded: &[usize], sides: Sides) -> Result<()> {
         let [padding, element] = &self.flags;
         pad_widths(own, padded, sides, &mut self.widths)?;
-        self.output.pad(own, &self.widths, padding, &mut |output, run| output.fill(element, run.len()));
+        self.output
+            .pad(own, &self.widths, padding, &mut |output, run| {
+                output.fill(element, run.len())
+            });
         Ok(())
     }
 }
 
 impl fmt::Debug for Padding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Padding of {} items at {}", self.items, few(self.paths().map(|path| format!("`{path}`"))))
+        write!(
+            f,
+            "Padding of {} items at {}",
+            self.items,
+            few(self.paths().map(|path| format!("`{path}`")))
+        )
     }
 }

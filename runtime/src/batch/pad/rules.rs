@@ -21,27 +21,44 @@ pub struct Pad {
 impl Pad {
     /// Puts the padding before the elements.
     pub fn left() -> Self {
-        Self { in_front: true, length: None, multiple: None }
+        Self {
+            in_front: true,
+            length: None,
+            multiple: None,
+        }
     }
 
     /// Puts the padding after the elements.
     pub fn right() -> Self {
-        Self { in_front: false, length: None, multiple: None }
+        Self {
+            in_front: false,
+            length: None,
+            multiple: None,
+        }
     }
 
     /// Pads to this length. A longer item is an error: nothing is cut off.
     pub fn length(self, length: usize) -> Self {
-        Self { length: Some(length), ..self }
+        Self {
+            length: Some(length),
+            ..self
+        }
     }
 
     /// Rounds the padded length up to a multiple of this, also one that `length` gives.
     pub fn multiple_of(self, multiple: usize) -> Self {
-        Self { multiple: Some(multiple), ..self }
+        Self {
+            multiple: Some(multiple),
+            ..self
+        }
     }
 
     pub(crate) fn check(self) -> Result<()> {
         if self.multiple == Some(0) {
-            bail!(Invalid, "expected a multiple of at least 1 to pad to, found 0");
+            bail!(
+                Invalid,
+                "expected a multiple of at least 1 to pad to, found 0"
+            );
         }
         Ok(())
     }
@@ -50,7 +67,8 @@ impl Pad {
     fn size(self, items: &[DimVec], axis: usize, relation: Relation) -> Result<usize> {
         let lengths = items.iter().map(|dims| relation.dim_from(dims[axis]));
         if let Some(length) = self.length
-            && let Some((index, size)) = lengths.clone().enumerate().find(|&(_, size)| size > length)
+            && let Some((index, size)) =
+                lengths.clone().enumerate().find(|&(_, size)| size > length)
         {
             bail!(
                 Shape,
@@ -64,7 +82,8 @@ impl Pad {
     /// The padded size, where no item is longer than `length` and the longest has `largest`.
     pub(crate) fn size_from(self, largest: usize) -> usize {
         let size = self.length.unwrap_or(largest);
-        size.checked_next_multiple_of(self.multiple.unwrap_or(1)).unwrap_or(usize::MAX)
+        size.checked_next_multiple_of(self.multiple.unwrap_or(1))
+            .unwrap_or(usize::MAX)
     }
 }
 
@@ -83,8 +102,15 @@ impl PadRules {
     pub(super) fn check(&self, map: &DimMap) -> Result<()> {
         for (position, (name, pad)) in self.by_name.iter().enumerate() {
             pad.check()?;
-            if self.by_name[..position].iter().any(|(earlier, _)| earlier == name) {
-                bail!(Invalid, "expected one `pad` for `{}`, found two", brief(name));
+            if self.by_name[..position]
+                .iter()
+                .any(|(earlier, _)| earlier == name)
+            {
+                bail!(
+                    Invalid,
+                    "expected one `pad` for `{}`, found two",
+                    brief(name)
+                );
             }
             map.check_name(name)?;
         }
@@ -102,19 +128,33 @@ impl PadRules {
         for (name, pad) in &self.by_name {
             for (axis, relation) in at.axes_following(name, rank)? {
                 if Some(axis) == row_axis {
-                    bail!(Invalid, "`{}` cannot be padded, as it is the rows that are joined", brief(name));
+                    bail!(
+                        Invalid,
+                        "`{}` cannot be padded, as it is the rows that are joined",
+                        brief(name)
+                    );
                 }
                 if pads[axis].replace((*pad, relation)).is_some() {
-                    bail!(Invalid, "expected one `pad` for axis {axis}, found it under two names");
+                    bail!(
+                        Invalid,
+                        "expected one `pad` for axis {axis}, found it under two names"
+                    );
                 }
             }
         }
-        let Some(pad) = self.others else { return Ok(pads) };
-        for (axis, own) in pads.iter_mut().enumerate().filter(|(axis, _)| Some(*axis) != row_axis) {
+        let Some(pad) = self.others else {
+            return Ok(pads);
+        };
+        for (axis, own) in pads
+            .iter_mut()
+            .enumerate()
+            .filter(|(axis, _)| Some(*axis) != row_axis)
+        {
             let size = at.axis_sizes(rank).find(|&(declared, _)| declared == axis);
             let relation = size.map_or(Some(Relation::Same), |(_, size)| size.on_any_dim());
-            *own = own
-                .or(relation.filter(|relation| *relation != Relation::Other).map(|relation| (pad, relation)));
+            *own = own.or(relation
+                .filter(|relation| *relation != Relation::Other)
+                .map(|relation| (pad, relation)));
         }
         Ok(pads)
     }
@@ -122,7 +162,11 @@ impl PadRules {
     /// Fails if a dim that `pad` names is on something that cannot be padded, which `what` describes.
     pub(super) fn refuse_if(&self, what: &str, has_name: impl Fn(&str) -> bool) -> Result<()> {
         match self.by_name.iter().find(|(name, _)| has_name(name)) {
-            Some((name, _)) => bail!(Invalid, "`{}` cannot be padded, as {what} has it", brief(name)),
+            Some((name, _)) => bail!(
+                Invalid,
+                "`{}` cannot be padded, as {what} has it",
+                brief(name)
+            ),
             None => Ok(()),
         }
     }
@@ -143,7 +187,11 @@ pub(super) fn padded_dims(
         dims[axis] = items.iter().map(|own| own[axis]).max().unwrap_or(0);
     }
     let mut sides = Sides::default();
-    for (axis, how) in pads.iter().enumerate().filter(|(axis, _)| Some(*axis) != row_axis) {
+    for (axis, how) in pads
+        .iter()
+        .enumerate()
+        .filter(|(axis, _)| Some(*axis) != row_axis)
+    {
         if let Some((pad, relation)) = *how {
             dims[axis] = pad.size(items, axis, relation)?;
             if pad.in_front {
@@ -164,7 +212,10 @@ fn uneven(items: &[DimVec], index: usize) -> Error {
 
 #[cold]
 fn how_to_pad(at: DimCursor<'_>, axis: usize, rank: usize) -> String {
-    let size = at.axis_sizes(rank).find(|&(own, _)| own == axis).map(|(_, size)| size);
+    let size = at
+        .axis_sizes(rank)
+        .find(|&(own, _)| own == axis)
+        .map(|(_, size)| size);
     match size.and_then(|size| size.names().next()) {
         _ if size.is_some_and(|size| size.on_any_dim() == Some(Relation::Other)) => format!(
             "axis {axis} is computed from other dims, so nothing says where its padding goes; give each of them \

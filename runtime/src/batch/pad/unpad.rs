@@ -8,7 +8,9 @@ use crate::batch::parts::cut;
 use crate::batch::picks::{Picks, Rows};
 use crate::batch::rows::{check_has_rows, count_rows};
 use crate::error::{Error, Result, bail};
-use crate::field::{CustomBatcher, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope};
+use crate::field::{
+    CustomBatcher, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope,
+};
 use crate::field::{dim_map, lost_step, wrong_shape};
 use crate::path::Path;
 use crate::spec::{DimCursor, Layout, TensorShape};
@@ -26,7 +28,11 @@ pub fn unpad<T: Field>(batch: &T, padding: &Padding) -> Result<Vec<T>> {
     padding.check(batch.__node(), dim_map::<T>().root())?;
     padding.check_rows(batch)?;
     let item = |item| {
-        let mut unpad = Unpad { rows: padding.select(item), item, parts: padding.parts.iter() };
+        let mut unpad = Unpad {
+            rows: padding.select(item),
+            item,
+            parts: padding.parts.iter(),
+        };
         cut(batch, &mut unpad, dim_map::<T>().root()).map_err(in_item(item))
     };
     (0..padding.items).map(item).collect()
@@ -81,7 +87,12 @@ struct Unpad<'a> {
 impl Rewrite for Unpad<'_> {
     type Scope = DimCursor<'static>;
 
-    fn leaf(&mut self, at: &Self::Scope, [leaf]: [LeafRef<'_>; 1], target: LeafInfo) -> Result<OwnedLeaf> {
+    fn leaf(
+        &mut self,
+        at: &Self::Scope,
+        [leaf]: [LeafRef<'_>; 1],
+        target: LeafInfo,
+    ) -> Result<OwnedLeaf> {
         let rows = self.rows.leaf(at, [leaf], target)?;
         if at.is_whole() || !is_padded_leaf(leaf) {
             return Ok(rows);
@@ -91,14 +102,18 @@ impl Rewrite for Unpad<'_> {
         let own = &part.items[self.item];
         let dims = rows.dims();
         let padded_axes = (0..own.len()).filter(|&axis| own[axis] != dims[axis]);
-        rows.along_each(padded_axes, |leaf, axis| leaf.slice(axis, part.own_range(self.item, axis)))
+        rows.along_each(padded_axes, |leaf, axis| {
+            leaf.slice(axis, part.own_range(self.item, axis))
+        })
     }
 
     fn shape(&mut self, at: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
         if at.is_whole() || !is_padded_shape(shape) {
             return self.rows.shape(at, shape);
         }
-        Ok(TensorShape::exact(self.parts.next().ok_or_else(lost_step)?.items[self.item].clone()))
+        Ok(TensorShape::exact(
+            self.parts.next().ok_or_else(lost_step)?.items[self.item].clone(),
+        ))
     }
 
     fn custom(
@@ -122,14 +137,25 @@ impl Rewrite for Unpad<'_> {
 impl Padding {
     /// The rows of one item: a batch of them, if it was a batch.
     fn select(&self, item: usize) -> Rows<'static> {
-        let picks = if self.joins_batches() { Picks::Range(self.rows_of(item)) } else { Picks::One(item) };
-        Rows { picks, rows: self.rows() }
+        let picks = if self.joins_batches() {
+            Picks::Range(self.rows_of(item))
+        } else {
+            Picks::One(item)
+        };
+        Rows {
+            picks,
+            rows: self.rows(),
+        }
     }
 
     fn check_rows<T: Field>(&self, batch: &T) -> Result<()> {
         match count_rows(batch)? {
             Some(rows) if rows != self.rows() => {
-                bail!(Shape, "expected the {} rows that were padded, found {rows}", self.rows())
+                bail!(
+                    Shape,
+                    "expected the {} rows that were padded, found {rows}",
+                    self.rows()
+                )
             }
             _ => Ok(()),
         }
@@ -153,7 +179,11 @@ impl Padding {
         })?;
         match parts.next() {
             Some(missing) => {
-                bail!(Structure, "expected the padded tensor {}, found none", missing.path.brief(""))
+                bail!(
+                    Structure,
+                    "expected the padded tensor {}, found none",
+                    missing.path.brief("")
+                )
             }
             None => Ok(()),
         }
@@ -169,11 +199,15 @@ fn visit_padded(
 ) -> Result<()> {
     match node {
         _ if at.is_whole() => Ok(()),
-        Node::Leaf(leaf) if is_padded_leaf(leaf) => each(path, leaf.with_dims(TensorShape::of_dims)),
+        Node::Leaf(leaf) if is_padded_leaf(leaf) => {
+            each(path, leaf.with_dims(TensorShape::of_dims))
+        }
         Node::Shape(shape) if is_padded_shape(shape) => each(path, shape.clone()),
         Node::Record(record) if record.info.batcher.is_some() => Ok(()),
         _ => node.try_children(Order::ByKey, |step, child| {
-            let outcome = path.with(step.segment(), |path| visit_padded(child, at.enter(step), path, each));
+            let outcome = path.with(step.segment(), |path| {
+                visit_padded(child, at.enter(step), path, each)
+            });
             outcome.map_err(|error| step.locate(error))
         }),
     }

@@ -24,17 +24,28 @@ fn assemble<V: DenseTensor>(
     mut runs: Vec<Run<'_, V>>,
 ) -> Result<Ragged<V>> {
     for level in level..first.ragged_rank() {
-        let count = runs.iter().fold(0usize, |count, (_, rows)| count.saturating_add(rows.len()));
-        let lengths = runs
+        let count = runs
             .iter()
-            .flat_map(|(from, rows)| partition::lengths(&from.splits(level)[rows.start..=rows.end]));
-        outer.push(partition::accumulate(count, lengths.map(|length| length as usize))?);
+            .fold(0usize, |count, (_, rows)| count.saturating_add(rows.len()));
+        let lengths = runs.iter().flat_map(|(from, rows)| {
+            partition::lengths(&from.splits(level)[rows.start..=rows.end])
+        });
+        outer.push(partition::accumulate(
+            count,
+            lengths.map(|length| length as usize),
+        )?);
         for (from, rows) in &mut runs {
             *rows = partition::span(from.splits(level), rows.clone());
         }
     }
-    let values = copy_rows(first.flat(), runs.iter().map(|(from, rows)| (from.flat(), rows.clone())))?;
-    Ok(Ragged { values: V::restore(values), row_splits: outer })
+    let values = copy_rows(
+        first.flat(),
+        runs.iter().map(|(from, rows)| (from.flat(), rows.clone())),
+    )?;
+    Ok(Ragged {
+        values: V::restore(values),
+        row_splits: outer,
+    })
 }
 
 fn whole<'a, V: DenseTensor>(items: &[&'a Ragged<V>]) -> Vec<Run<'a, V>> {
@@ -48,7 +59,11 @@ fn aligned<V: DenseTensor>(
     free_axis: usize,
     join: impl FnOnce(&[&Ragged<V>]) -> Result<Ragged<V>>,
 ) -> Result<Ragged<V>> {
-    let ragged_rank = items.iter().map(|item| item.ragged_rank()).max().ok_or_else(no_items)?;
+    let ragged_rank = items
+        .iter()
+        .map(|item| item.ragged_rank())
+        .max()
+        .ok_or_else(no_items)?;
     let first = items[0].dims();
     for (index, item) in items.iter().enumerate() {
         tensor::check_item_dtype(items[0].dtype(), item.dtype(), index)?;
@@ -65,14 +80,19 @@ fn aligned<V: DenseTensor>(
     if items.iter().all(|item| item.ragged_rank() == ragged_rank) {
         return join(items);
     }
-    let raised: Vec<_> = items.iter().map(|item| item.raised_to(ragged_rank)).collect::<Result<_>>()?;
+    let raised: Vec<_> = items
+        .iter()
+        .map(|item| item.raised_to(ragged_rank))
+        .collect::<Result<_>>()?;
     join(&raised.iter().collect::<Vec<_>>())
 }
 
 pub(super) fn stack<V: DenseTensor>(items: &[&Ragged<V>]) -> Result<Ragged<V>> {
     aligned(items, 0, |items| {
         if items[0].rank() == 0 {
-            return Ok(V::restore(tensor::stack(items.iter().map(|item| item.flat()), None)?).into());
+            return Ok(
+                V::restore(tensor::stack(items.iter().map(|item| item.flat()), None)?).into(),
+            );
         }
         check_rank(items[0].rank() + 1)?;
         let outer = partition::accumulate(items.len(), items.iter().map(|item| item.nrows()))?;
@@ -85,7 +105,9 @@ fn concat<V: DenseTensor>(items: &[&Ragged<V>], axis: usize) -> Result<Ragged<V>
         let first = items[0];
         let ragged_rank = first.ragged_rank();
         first.check_axis(axis)?;
-        let Some(level) = axis.checked_sub(1) else { return assemble(first, Levels::new(), 0, whole(items)) };
+        let Some(level) = axis.checked_sub(1) else {
+            return assemble(first, Levels::new(), 0, whole(items));
+        };
         let outer = &first.row_splits[..level.min(ragged_rank)];
         for (index, item) in items.iter().enumerate() {
             if item.nrows() != first.nrows() {
@@ -111,7 +133,11 @@ fn concat<V: DenseTensor>(items: &[&Ragged<V>], axis: usize) -> Result<Ragged<V>
         let count = first.count_at(level);
         let mut runs = reserve(count.saturating_mul(items.len()))?;
         for row in 0..count {
-            runs.extend(items.iter().map(|&item| (item, partition::span(item.splits(level), row..row + 1))));
+            runs.extend(
+                items
+                    .iter()
+                    .map(|&item| (item, partition::span(item.splits(level), row..row + 1))),
+            );
         }
         first.with_rows_of(level, runs, items.len())
     })
@@ -135,19 +161,34 @@ impl<V: DenseTensor> Ragged<V> {
         while raised.ragged_rank() < ragged_rank
             && let &[rows, width, ref inner @ ..] = raised.flat().dims()
         {
-            let values = raised.flat().reshape(&*DimVec::prepend(rows * width, inner))?;
-            raised.row_splits.push(partition::accumulate(rows, std::iter::repeat_n(width, rows))?);
+            let values = raised
+                .flat()
+                .reshape(&*DimVec::prepend(rows * width, inner))?;
+            raised.row_splits.push(partition::accumulate(
+                rows,
+                std::iter::repeat_n(width, rows),
+            )?);
             raised.values = V::restore(values);
         }
         Ok(raised)
     }
 
     /// This tensor with new contents for the rows at `level`: `runs_per_row` of `runs` for each.
-    fn with_rows_of(&self, level: usize, runs: Vec<Run<'_, V>>, runs_per_row: usize) -> Result<Self> {
-        let length =
-            |row: &[Run<'_, V>]| row.iter().fold(0usize, |sum, (_, run)| sum.saturating_add(run.len()));
+    fn with_rows_of(
+        &self,
+        level: usize,
+        runs: Vec<Run<'_, V>>,
+        runs_per_row: usize,
+    ) -> Result<Self> {
+        let length = |row: &[Run<'_, V>]| {
+            row.iter()
+                .fold(0usize, |sum, (_, run)| sum.saturating_add(run.len()))
+        };
         let mut outer: Levels = self.row_splits[..level].into();
-        outer.push(partition::accumulate(self.count_at(level), runs.chunks(runs_per_row).map(length))?);
+        outer.push(partition::accumulate(
+            self.count_at(level),
+            runs.chunks(runs_per_row).map(length),
+        )?);
         assemble(self, outer, level + 1, runs)
     }
 
@@ -179,14 +220,19 @@ impl<V: DenseTensor> Ragged<V> {
     /// If there is no such axis, or the range is backwards or out of the bounds of a uniform axis.
     pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.check_axis(axis)?;
-        let Some(level) = axis.checked_sub(1) else { return self.slice(range) };
+        let Some(level) = axis.checked_sub(1) else {
+            return self.slice(range);
+        };
         if axis > self.ragged_rank() {
             let values = self.flat().slice_axis(axis - self.ragged_rank(), range)?;
             return Ok(self.holding(V::restore(values)));
         }
         let range = close_range(range, usize::MAX);
         if range.start > range.end {
-            bail!(Index, "expected a range that does not end before it starts, found {range:?}");
+            bail!(
+                Index,
+                "expected a range that does not end before it starts, found {range:?}"
+            );
         }
         let kept = |row: usize| {
             let all = partition::span(self.splits(level), row..row + 1);
@@ -217,8 +263,13 @@ impl<V: DenseTensor> AnyLeaf for Ragged<V> {
 
     fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
         let rows = axis_size(&self.dims(), 0)?;
-        indices.iter().try_for_each(|&index| check_index(index, rows))?;
-        let runs = indices.iter().map(|&index| (self, index..index + 1)).collect();
+        indices
+            .iter()
+            .try_for_each(|&index| check_index(index, rows))?;
+        let runs = indices
+            .iter()
+            .map(|&index| (self, index..index + 1))
+            .collect();
         assemble(self, Levels::new(), 0, runs).map(boxed)
     }
 }

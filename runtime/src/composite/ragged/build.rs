@@ -14,7 +14,10 @@ impl<V: DenseTensor> Ragged<V> {
     /// # Errors
     ///
     /// Unless the splits rise from 0 to the number of values.
-    pub fn from_row_splits(values: impl Into<Self>, row_splits: impl Into<Tensor<i64>>) -> Result<Self> {
+    pub fn from_row_splits(
+        values: impl Into<Self>,
+        row_splits: impl Into<Tensor<i64>>,
+    ) -> Result<Self> {
         let row_splits = row_splits.into();
         values.into().cut(|count| {
             partition::check_splits(vector("row splits", &row_splits)?, count)?;
@@ -32,10 +35,14 @@ impl<V: DenseTensor> Ragged<V> {
         levels: impl IntoIterator<Item: Into<Tensor<i64>>>,
     ) -> Result<Self> {
         let levels: Levels = levels.into_iter().map(Into::into).collect();
-        levels.into_iter().enumerate().rev().try_fold(values.into(), |inner, (level, splits)| {
-            Self::from_row_splits(inner, splits)
-                .map_err(|error| error.context(format_args!("row splits {level}")))
-        })
+        levels
+            .into_iter()
+            .enumerate()
+            .rev()
+            .try_fold(values.into(), |inner, (level, splits)| {
+                Self::from_row_splits(inner, splits)
+                    .map_err(|error| error.context(format_args!("row splits {level}")))
+            })
     }
 
     /// Row `i` is the next `row_lengths[i]` values.
@@ -43,8 +50,13 @@ impl<V: DenseTensor> Ragged<V> {
     /// # Errors
     ///
     /// If a length is negative, or they do not add up to the number of values.
-    pub fn from_row_lengths(values: impl Into<Self>, row_lengths: impl Into<Tensor<i64>>) -> Result<Self> {
-        values.into().cut(|count| partition::from_lengths(vector("row lengths", &row_lengths.into())?, count))
+    pub fn from_row_lengths(
+        values: impl Into<Self>,
+        row_lengths: impl Into<Tensor<i64>>,
+    ) -> Result<Self> {
+        values.into().cut(|count| {
+            partition::from_lengths(vector("row lengths", &row_lengths.into())?, count)
+        })
     }
 
     /// Value `i` is in row `value_rowids[i]`. Give `nrows` to have empty rows at the end.
@@ -57,9 +69,9 @@ impl<V: DenseTensor> Ragged<V> {
         value_rowids: impl Into<Tensor<i64>>,
         nrows: Option<usize>,
     ) -> Result<Self> {
-        values
-            .into()
-            .cut(|count| partition::from_row_ids(vector("row ids", &value_rowids.into())?, nrows, count))
+        values.into().cut(|count| {
+            partition::from_row_ids(vector("row ids", &value_rowids.into())?, nrows, count)
+        })
     }
 
     /// Copies rows, which are `Vec`s, tensors or ragged tensors, under a new ragged axis.
@@ -84,15 +96,22 @@ impl<V: DenseTensor> Ragged<V> {
         };
         let values: V = from_host(values)?;
         let typed = |(level, part): (usize, DynTensor)| {
-            Tensor::<i64>::try_from(part).map_err(|error| error.context(format_args!("row splits {level}")))
+            Tensor::<i64>::try_from(part)
+                .map_err(|error| error.context(format_args!("row splits {level}")))
         };
-        Self::from_nested_row_splits(values, parts.enumerate().map(typed).collect::<Result<Levels>>()?)
+        Self::from_nested_row_splits(
+            values,
+            parts.enumerate().map(typed).collect::<Result<Levels>>()?,
+        )
     }
 
     /// Adds an outer ragged axis, whose splits `describe` makes from the number of rows to cut.
     fn cut(mut self, describe: impl FnOnce(usize) -> Result<Tensor<i64>>) -> Result<Self> {
         if self.rank() == 0 {
-            bail!(Invalid, "expected values with an axis to cut into rows, found a scalar");
+            bail!(
+                Invalid,
+                "expected values with an axis to cut into rows, found a scalar"
+            );
         }
         check_rank(self.rank() + 1)?;
         self.row_splits.insert(0, describe(self.nrows())?);
@@ -115,7 +134,10 @@ pub(super) fn check_values(values: &DynTensor, count: usize, ragged_rank: usize)
 /// The tensor as it is, with ragged rank 0.
 impl<V: DenseTensor> From<V> for Ragged<V> {
     fn from(values: V) -> Self {
-        Self { values, row_splits: Levels::new() }
+        Self {
+            values,
+            row_splits: Levels::new(),
+        }
     }
 }
 

@@ -28,19 +28,38 @@ impl<V: DenseTensor> Ragged<V> {
         let lengths = lengths.into();
         let lengths = vector("row lengths", &lengths)?;
         let &[rows, width, ref inner @ ..] = padded.dims() else {
-            bail!(Shape, "expected a tensor with an axis 1, found shape {}", show_dims(padded.dims()));
+            bail!(
+                Shape,
+                "expected a tensor with an axis 1, found shape {}",
+                show_dims(padded.dims())
+            );
         };
         if lengths.len() != rows {
-            bail!(Invalid, "expected {rows} lengths, one for each row, found {}", lengths.len());
+            bail!(
+                Invalid,
+                "expected {rows} lengths, one for each row, found {}",
+                lengths.len()
+            );
         }
-        if let Some(row) = lengths.iter().position(|&length| !(0..=width as i64).contains(&length)) {
-            bail!(Invalid, "expected a length from 0 to {width} for row {row}, found {}", lengths[row]);
+        if let Some(row) = lengths
+            .iter()
+            .position(|&length| !(0..=width as i64).contains(&length))
+        {
+            bail!(
+                Invalid,
+                "expected a length from 0 to {width} for row {row}, found {}",
+                lengths[row]
+            );
         }
         let flat = padded.reshape(&*DimVec::prepend(rows * width, inner))?;
-        let kept = |(row, &length): (usize, &i64)| (&flat, row * width..row * width + length as usize);
+        let kept =
+            |(row, &length): (usize, &i64)| (&flat, row * width..row * width + length as usize);
         let values = copy_rows(&flat, lengths.iter().enumerate().map(kept))?;
         let splits = partition::accumulate(rows, lengths.iter().map(|&length| length as usize))?;
-        Ok(Self { values: V::restore(values), row_splits: [splits].into() })
+        Ok(Self {
+            values: V::restore(values),
+            row_splits: [splits].into(),
+        })
     }
 
     /// A dense tensor of the [`bounding_shape`](Self::bounding_shape), with zero, `false` or `""` after
@@ -79,25 +98,40 @@ impl<V: DenseTensor> Ragged<V> {
     pub fn to_padded(&self, pad: Pad, fill: V::Scalar) -> Result<V> {
         pad.check()?;
         if self.row_splits.is_empty() {
-            bail!(Invalid, "expected a ragged axis to pad, found shape {}", show_dims(self.flat().dims()));
+            bail!(
+                Invalid,
+                "expected a ragged axis to pad, found shape {}",
+                show_dims(self.flat().dims())
+            );
         }
         let lengths = partition::lengths(self.splits(0)).map(|length| length as usize);
         if let Some(width) = pad.length
             && let Some((row, length)) = lengths.enumerate().find(|&(_, length)| length > width)
         {
-            bail!(Shape, "row {row} has {length} items, but the length to pad to is {width}");
+            bail!(
+                Shape,
+                "row {row} has {length} items, but the length to pad to is {width}"
+            );
         }
         let mut dims = self.bounding_shape();
         dims[1] = pad.size_from(dims[1]);
         let fill = filler(&self.values, Some(fill))?;
-        self.dense(&Target { dims: &dims, fill: &fill, in_front: pad.in_front })
+        self.dense(&Target {
+            dims: &dims,
+            fill: &fill,
+            in_front: pad.in_front,
+        })
     }
 
     fn padded_with(&self, fill: &DynTensor) -> Result<V> {
         if self.row_splits.is_empty() {
             return Ok(self.values.clone());
         }
-        self.dense(&Target { dims: &self.bounding_shape(), fill, in_front: false })
+        self.dense(&Target {
+            dims: &self.bounding_shape(),
+            fill,
+            in_front: false,
+        })
     }
 
     fn dense(&self, target: &Target<'_>) -> Result<V> {
@@ -109,10 +143,20 @@ impl<V: DenseTensor> Ragged<V> {
     }
 
     /// Writes `rows` of `level`, and the padding that takes them to the target's size there.
-    fn write_rows(&self, output: &mut Output, target: &Target<'_>, level: usize, rows: Range<usize>) {
+    fn write_rows(
+        &self,
+        output: &mut Output,
+        target: &Target<'_>,
+        level: usize,
+        rows: Range<usize>,
+    ) {
         let size: usize = target.dims[level + 1..].iter().product();
         let padding = (target.dims[level] - rows.len()) * size;
-        let before = if target.in_front && level == 1 { padding } else { 0 };
+        let before = if target.in_front && level == 1 {
+            padding
+        } else {
+            0
+        };
         output.fill(target.fill, before);
         if level == self.ragged_rank() {
             output.copy(self.flat(), rows.start * size..rows.end * size);

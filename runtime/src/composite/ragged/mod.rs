@@ -104,7 +104,8 @@ impl<V: DenseTensor> Ragged<V> {
 
     /// The dims of the smallest dense tensor that holds every row.
     pub fn bounding_shape(&self) -> Vec<usize> {
-        let longest = |level: usize| partition::lengths(self.splits(level)).max().unwrap_or(0) as usize;
+        let longest =
+            |level: usize| partition::lengths(self.splits(level)).max().unwrap_or(0) as usize;
         self.dims_with(longest).to_vec()
     }
 
@@ -144,14 +145,21 @@ impl<V: DenseTensor> Ragged<V> {
     /// If the number of values differs.
     pub fn with_values<W: DenseTensor>(&self, values: W) -> Result<Ragged<W>> {
         if !self.row_splits.is_empty() {
-            build::check_values(values.erased(), self.count_at(self.ragged_rank()), self.ragged_rank())?;
+            build::check_values(
+                values.erased(),
+                self.count_at(self.ragged_rank()),
+                self.ragged_rank(),
+            )?;
         }
         Ok(self.holding(values))
     }
 
     /// For values that are known to suit the row splits.
     pub(super) fn holding<W: DenseTensor>(&self, values: W) -> Ragged<W> {
-        Ragged { values, row_splits: self.row_splits.clone() }
+        Ragged {
+            values,
+            row_splits: self.row_splits.clone(),
+        }
     }
 
     fn flat(&self) -> &DynTensor {
@@ -190,6 +198,9 @@ impl<V: DenseTensor> Ragged<V> {
             row_splits.push(partition::window(splits, rows.clone())?);
             rows = partition::span(splits.as_slice(), rows);
         }
-        Ok(Self { values: V::restore(self.flat().slice(rows)?), row_splits })
+        Ok(Self {
+            values: V::restore(self.flat().slice(rows)?),
+            row_splits,
+        })
     }
 }

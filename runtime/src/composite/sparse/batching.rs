@@ -10,8 +10,8 @@ use crate::error::{Result, bail};
 use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::Layout;
 use crate::tensor::{
-    self, DimVec, DynTensor, Tensor, Widths, axis_size, check_index, check_rank, no_items, padded_dims,
-    range_within, reserve, show_dims,
+    self, DimVec, DynTensor, Tensor, Widths, axis_size, check_index, check_rank, no_items,
+    padded_dims, range_within, reserve, show_dims,
 };
 
 /// Makes a tensor of `values`, whose coordinates `write` appends.
@@ -22,7 +22,11 @@ fn assemble<V: DenseTensor>(
 ) -> Result<Sparse<V>> {
     let mut indices = reserve(values.len().saturating_mul(dims.len()))?;
     write(&mut indices);
-    Ok(Sparse::trusted(Tensor::from_vec(indices, [values.len(), dims.len()])?, V::restore(values), dims))
+    Ok(Sparse::trusted(
+        Tensor::from_vec(indices, [values.len(), dims.len()])?,
+        V::restore(values),
+        dims,
+    ))
 }
 
 fn all_values<V: DenseTensor>(items: &[&Sparse<V>]) -> Result<DynTensor> {
@@ -33,11 +37,23 @@ fn all_values<V: DenseTensor>(items: &[&Sparse<V>]) -> Result<DynTensor> {
 fn stack<V: DenseTensor>(items: &[&Sparse<V>]) -> Result<Sparse<V>> {
     let first = items.first().ok_or_else(no_items)?.dense_shape();
     check_rank(first.len() + 1)?;
-    if let Some(index) = items.iter().position(|item| item.dense_shape.len() != first.len()) {
+    if let Some(index) = items
+        .iter()
+        .position(|item| item.dense_shape.len() != first.len())
+    {
         let [found, first] = [items[index].dense_shape(), first].map(show_dims);
-        bail!(Shape, "item {index} has shape {found}, but item 0 has {first}; ranks must agree");
+        bail!(
+            Shape,
+            "item {index} has shape {found}, but item 0 has {first}; ranks must agree"
+        );
     }
-    let largest = |axis: usize| items.iter().map(|item| item.dense_shape[axis]).max().unwrap_or(0);
+    let largest = |axis: usize| {
+        items
+            .iter()
+            .map(|item| item.dense_shape[axis])
+            .max()
+            .unwrap_or(0)
+    };
     let dims = DimVec::prepend(items.len(), &DimVec::from_fn(first.len(), largest));
     assemble(all_values(items)?, dims, |indices| {
         for (row, item) in (0..).zip(items) {
@@ -50,8 +66,13 @@ fn stack<V: DenseTensor>(items: &[&Sparse<V>]) -> Result<Sparse<V>> {
 }
 
 fn concat<V: DenseTensor>(items: &[&Sparse<V>], axis: usize) -> Result<Sparse<V>> {
-    let dims = tensor::concat_dims(items.iter().map(|item| (item.dtype(), item.dense_shape())), axis)?;
-    items.iter().try_fold(0, |total, item| checked_total(total, item.dense_shape[axis]))?;
+    let dims = tensor::concat_dims(
+        items.iter().map(|item| (item.dtype(), item.dense_shape())),
+        axis,
+    )?;
+    items.iter().try_fold(0, |total, item| {
+        checked_total(total, item.dense_shape[axis])
+    })?;
     let joined = assemble(all_values(items)?, dims, |indices| {
         let mut offset = 0;
         for item in items {
@@ -60,7 +81,11 @@ fn concat<V: DenseTensor>(items: &[&Sparse<V>], axis: usize) -> Result<Sparse<V>
         }
     })?;
     // Along another axis the items' entries interleave.
-    if axis == 0 { Ok(joined) } else { joined.reorder() }
+    if axis == 0 {
+        Ok(joined)
+    } else {
+        joined.reorder()
+    }
 }
 
 fn push_moved(indices: &mut Vec<i64>, coordinates: &[i64], axis: usize, offset: i64) {
@@ -75,7 +100,11 @@ fn bisect(len: usize, before: impl Fn(usize) -> bool) -> usize {
     let mut high = len;
     while low < high {
         let middle = low.midpoint(high);
-        if before(middle) { low = middle + 1 } else { high = middle }
+        if before(middle) {
+            low = middle + 1
+        } else {
+            high = middle
+        }
     }
     low
 }
@@ -91,7 +120,9 @@ impl<V: DenseTensor> Sparse<V> {
     pub fn row(&self, index: usize) -> Result<Self> {
         check_index(index, axis_size(self.dense_shape(), 0)?)?;
         let dims = DimVec::new(&self.dense_shape[1..]);
-        self.select(0, index..index + 1, dims, |indices, at| indices.extend_from_slice(&at[1..]))
+        self.select(0, index..index + 1, dims, |indices, at| {
+            indices.extend_from_slice(&at[1..])
+        })
     }
 
     /// Some rows of axis 0.
@@ -121,7 +152,9 @@ impl<V: DenseTensor> Sparse<V> {
         let range = range_within(range, axis_size(self.dense_shape(), axis)?)?;
         let dims = DimVec::replace(self.dense_shape(), axis, range.len());
         let offset = -(range.start as i64);
-        self.select(axis, range, dims, |indices, at| push_moved(indices, at, axis, offset))
+        self.select(axis, range, dims, |indices, at| {
+            push_moved(indices, at, axis, offset)
+        })
     }
 
     /// The entries within `range` on `axis`, with the coordinates that `write` makes of theirs.
@@ -137,12 +170,17 @@ impl<V: DenseTensor> Sparse<V> {
         if axis == 0 && self.by_row {
             let [start, end] =
                 [range.start, range.end].map(|row| bisect(self.nnz(), |entry| place(entry) < row));
-            let write = |indices: &mut _| (start..end).for_each(|entry| write(indices, self.at(entry)));
+            let write =
+                |indices: &mut _| (start..end).for_each(|entry| write(indices, self.at(entry)));
             return assemble(values.slice(start..end)?, dims, write);
         }
-        let entries: Vec<usize> = (0..self.nnz()).filter(|&entry| range.contains(&place(entry))).collect();
+        let entries: Vec<usize> = (0..self.nnz())
+            .filter(|&entry| range.contains(&place(entry)))
+            .collect();
         assemble(values.gather(&entries)?, dims, |indices| {
-            entries.iter().for_each(|&entry| write(indices, self.at(entry)));
+            entries
+                .iter()
+                .for_each(|&entry| write(indices, self.at(entry)));
         })
     }
 
@@ -158,7 +196,9 @@ impl<V: DenseTensor> Sparse<V> {
         let nth = |position: usize| order.as_ref().map_or(position, |order| order[position]);
         let start = |row: usize| bisect(self.nnz(), |position| row_of(nth(position)) < row);
         let runs: Vec<Range<usize>> = rows.iter().map(|&row| start(row)..start(row + 1)).collect();
-        let count = runs.iter().try_fold(0, |total, run| checked_total(total, run.len()))?;
+        let count = runs
+            .iter()
+            .try_fold(0, |total, run| checked_total(total, run.len()))?;
         let mut entries = reserve(count)?;
         entries.extend(runs.iter().cloned().flatten().map(nth));
         let dims = DimVec::replace(self.dense_shape(), 0, rows.len());
@@ -186,7 +226,11 @@ impl<V: DenseTensor> AnyLeaf for Sparse<V> {
 
     fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
         let dense_shape: Tensor<i64> = self.dense_shape.iter().map(|&size| size as i64).collect();
-        parts.extend([self.indices.clone().into(), self.values.erased().clone(), dense_shape.into()]);
+        parts.extend([
+            self.indices.clone().into(),
+            self.values.erased().clone(),
+            dense_shape.into(),
+        ]);
         Ok(())
     }
 
@@ -199,8 +243,9 @@ impl<V: DenseTensor> AnyLeaf for Sparse<V> {
         let dims = padded_dims(self.dense_shape(), widths)?;
         check_sizes(&dims)?;
         let moved = self.indices.as_slice().iter().zip(widths.iter().cycle());
-        let write =
-            |indices: &mut Vec<i64>| indices.extend(moved.map(|(at, &(before, _))| at + before as i64));
+        let write = |indices: &mut Vec<i64>| {
+            indices.extend(moved.map(|(at, &(before, _))| at + before as i64))
+        };
         assemble::<V>(self.values.erased().clone(), dims, write).map(boxed)
     }
 }

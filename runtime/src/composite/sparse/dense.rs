@@ -25,7 +25,8 @@ impl<V: DenseTensor> Sparse<V> {
     pub fn from_dense(dense: &V) -> Result<Self> {
         let dense = dense.erased();
         let rank = dense.dims().len();
-        let positions = with_element!(dense.dtype(), T => nonzero_positions(dense.as_slice::<T>()?))?;
+        let positions =
+            with_element!(dense.dtype(), T => nonzero_positions(dense.as_slice::<T>()?))?;
         let mut indices = reserve(positions.len().saturating_mul(rank))?;
         for &position in &positions {
             let start = indices.len();
@@ -38,7 +39,11 @@ impl<V: DenseTensor> Sparse<V> {
         }
         let indices = Tensor::from_vec(indices, [positions.len(), rank])?;
         let values = dense.reshape([dense.len()])?.gather(&positions)?;
-        Ok(Self::trusted(indices, V::restore(values), dense.dim_vec().clone()))
+        Ok(Self::trusted(
+            indices,
+            V::restore(values),
+            dense.dim_vec().clone(),
+        ))
     }
 
     /// The dense tensor, with zero, `false` or `""` where there is no entry.
@@ -64,7 +69,10 @@ impl<V: DenseTensor> Sparse<V> {
         if let Some(entry) = self.first_out_of_order() {
             let [before, found] = [entry - 1, entry].map(|entry| list(self.at(entry)));
             if self.at(entry - 1) == self.at(entry) {
-                bail!(Invalid, "expected distinct coordinates, found [{found}] again at entry {entry}");
+                bail!(
+                    Invalid,
+                    "expected distinct coordinates, found [{found}] again at entry {entry}"
+                );
             }
             bail!(
                 Invalid,

@@ -72,10 +72,18 @@ impl<V: DenseTensor> Sparse<V> {
             );
         }
         let sparse = Self::trusted(indices, values, DimVec::new(dims));
-        let outside = |at: &[i64]| at.iter().zip(dims).any(|(at, &size)| !(0..size as i64).contains(at));
+        let outside = |at: &[i64]| {
+            at.iter()
+                .zip(dims)
+                .any(|(at, &size)| !(0..size as i64).contains(at))
+        };
         if let Some(entry) = (0..count).find(|&entry| outside(sparse.at(entry))) {
             let found = list(sparse.at(entry));
-            bail!(Index, "expected coordinates within {}, found [{found}] at entry {entry}", show_dims(dims));
+            bail!(
+                Index,
+                "expected coordinates within {}, found [{found}] at entry {entry}",
+                show_dims(dims)
+            );
         }
         Ok(sparse)
     }
@@ -164,21 +172,39 @@ impl<V: DenseTensor> Sparse<V> {
         };
         let indices = Tensor::<i64>::try_from(indices).map_err(|error| error.context("indices"))?;
         let values: V = from_host(values)?;
-        let dense_shape = Tensor::try_from(dense_shape).map_err(|error| error.context("dense shape"))?;
+        let dense_shape =
+            Tensor::try_from(dense_shape).map_err(|error| error.context("dense shape"))?;
         let sizes = vector("a dense shape", &dense_shape)?;
         check_rank(sizes.len())?;
-        match sizes.iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>() {
+        match sizes
+            .iter()
+            .map(|&size| usize::try_from(size))
+            .collect::<Result<Vec<_>, _>>()
+        {
             Ok(dims) => Self::new(indices, values, dims),
             Err(_) => {
-                bail!(Invalid, "expected a dense shape without negative sizes, found [{}]", list(sizes))
+                bail!(
+                    Invalid,
+                    "expected a dense shape without negative sizes, found [{}]",
+                    list(sizes)
+                )
             }
         }
     }
 
     /// For parts whose shapes are known to agree.
     fn trusted(indices: Tensor<i64>, values: V, dense_shape: DimVec) -> Self {
-        let by_row = indices.as_slice().iter().step_by(dense_shape.len().max(1)).is_sorted();
-        Self { indices, values, dense_shape, by_row }
+        let by_row = indices
+            .as_slice()
+            .iter()
+            .step_by(dense_shape.len().max(1))
+            .is_sorted();
+        Self {
+            indices,
+            values,
+            dense_shape,
+            by_row,
+        }
     }
 
     /// The coordinates of one entry.

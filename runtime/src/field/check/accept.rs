@@ -7,7 +7,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::field::{LeafRef, Mapping, Node, Order, Read, RecordRef, Step};
 use crate::path::Path;
 use crate::scalar::{KeyRef, StaticRef};
-use crate::spec::{AnySpec, Entry, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec};
+use crate::spec::{
+    AnySpec, Entry, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec,
+};
 use crate::tensor::{DimVec, DynTensor, wrong_dtype};
 use crate::text::{brief, few, list};
 
@@ -55,9 +57,13 @@ impl AnySpec {
     pub(crate) fn check_node(&self, value: Node<'_>) -> Result<Bindings> {
         let mut walk = Walk::<false>::new(Fit::Certain);
         if walk.node(self, &value).is_err() {
-            let explained = Walk::<true>::new(Fit::Certain).node(self, &value).err().flatten();
-            return Err(explained
-                .unwrap_or_else(|| Error::mismatch(ErrorKind::Structure, self.title(), value.title())));
+            let explained = Walk::<true>::new(Fit::Certain)
+                .node(self, &value)
+                .err()
+                .flatten();
+            return Err(explained.unwrap_or_else(|| {
+                Error::mismatch(ErrorKind::Structure, self.title(), value.title())
+            }));
         }
         let written = walk
             .names
@@ -75,17 +81,30 @@ impl AnySpec {
 impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
     #[inline]
     fn new(fit: Fit) -> Self {
-        Self { fit, names: None, path: Path::default() }
+        Self {
+            fit,
+            names: None,
+            path: Path::default(),
+        }
     }
 
     #[inline]
     fn require(holds: bool, explain: impl FnOnce() -> Error) -> Outcome {
-        if holds { Ok(()) } else { Err(EXPLAIN.then(explain)) }
+        if holds {
+            Ok(())
+        } else {
+            Err(EXPLAIN.then(explain))
+        }
     }
 
     /// The step is made only to explain, and the node is not copied: both would be most of the time.
     #[inline(always)]
-    fn child<'v>(&mut self, step: impl FnOnce() -> Step<'v>, spec: &'s AnySpec, value: &dyn Read) -> Outcome {
+    fn child<'v>(
+        &mut self,
+        step: impl FnOnce() -> Step<'v>,
+        spec: &'s AnySpec,
+        value: &dyn Read,
+    ) -> Outcome {
         if !EXPLAIN {
             if let SpecNode::Leaf(Layout::Dense, spec) = &spec.0
                 && let Some(host) = value.__host()
@@ -96,7 +115,9 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         }
         let step = step();
         let depth = self.path.depth();
-        step.segment().into_iter().for_each(|segment| self.path.push(segment));
+        step.segment()
+            .into_iter()
+            .for_each(|segment| self.path.push(segment));
         let outcome = self.node(spec, &value.__node());
         self.path.truncate(depth);
         outcome.map_err(|error| error.map(|error| step.locate(error)))
@@ -136,28 +157,47 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
                 };
                 self.record(expected, fields, record)
             }
-            (SpecNode::Recursive(name), Node::Record(record)) if *name == record.declaration().name => Ok(()),
-            (SpecNode::Items(specs), Node::Sequence(items)) if specs.len() == items.count() => specs
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, spec)| self.child(|| Step::Index(index), spec, items.__child(index))),
+            (SpecNode::Recursive(name), Node::Record(record))
+                if *name == record.declaration().name =>
+            {
+                Ok(())
+            }
+            (SpecNode::Items(specs), Node::Sequence(items)) if specs.len() == items.count() => {
+                specs.iter().enumerate().try_for_each(|(index, spec)| {
+                    self.child(|| Step::Index(index), spec, items.__child(index))
+                })
+            }
             (SpecNode::Repeated(element), Node::Sequence(items)) => (0..items.count())
-                .try_for_each(|index| self.child(|| Step::Index(index), element, items.__child(index))),
+                .try_for_each(|index| {
+                    self.child(|| Step::Index(index), element, items.__child(index))
+                }),
             (SpecNode::Map(expected), Node::Map(map)) if expected.key == map.key_type() => {
                 self.map(expected, *map)
             }
             (SpecNode::Option { none: true, .. }, Node::Option(None)) => Ok(()),
-            (SpecNode::Option { some: Some(spec), .. }, Node::Option(Some(inner))) => {
-                self.node(spec, &inner.__node())
-            }
+            (
+                SpecNode::Option {
+                    some: Some(spec), ..
+                },
+                Node::Option(Some(inner)),
+            ) => self.node(spec, &inner.__node()),
             _ => Self::require(false, mismatch(ErrorKind::Structure)),
         }
     }
 
     #[inline]
-    fn record(&mut self, expected: &RecordSpec, fields: &'s [AnySpec], record: &RecordRef<'_>) -> Outcome {
+    fn record(
+        &mut self,
+        expected: &RecordSpec,
+        fields: &'s [AnySpec],
+        record: &RecordRef<'_>,
+    ) -> Outcome {
         for (index, spec) in fields.iter().enumerate() {
-            self.child(|| Step::Field(*record, index), spec, record.value.__child(index))?;
+            self.child(
+                || Step::Field(*record, index),
+                spec,
+                record.value.__child(index),
+            )?;
         }
         check_against(&expected.declaration, record.value, None).map_err(Some)
     }
@@ -172,14 +212,26 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         // Entries mostly come in the spec's order, and then need no search.
         let mut upcoming = expected.entries.iter();
         let mut required = 0;
-        map.try_values(if EXPLAIN { Order::ByKey } else { Order::Any }, |key, value| {
-            let entry =
-                upcoming.next().filter(|entry| entry.key.as_ref().is(key)).or_else(|| expected.entry(*key));
-            required += usize::from(entry.is_some_and(|entry| !entry.optional));
-            let spec = entry.map(|entry| &entry.spec).or(expected.others.as_deref()).ok_or(None)?;
-            self.child(|| Step::Key(*key), spec, value)
-        })?;
-        if required == expected.required { Ok(()) } else { Err(None) }
+        map.try_values(
+            if EXPLAIN { Order::ByKey } else { Order::Any },
+            |key, value| {
+                let entry = upcoming
+                    .next()
+                    .filter(|entry| entry.key.as_ref().is(key))
+                    .or_else(|| expected.entry(*key));
+                required += usize::from(entry.is_some_and(|entry| !entry.optional));
+                let spec = entry
+                    .map(|entry| &entry.spec)
+                    .or(expected.others.as_deref())
+                    .ok_or(None)?;
+                self.child(|| Step::Key(*key), spec, value)
+            },
+        )?;
+        if required == expected.required {
+            Ok(())
+        } else {
+            Err(None)
+        }
     }
 
     #[inline(always)]
@@ -187,7 +239,11 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         if !spec.admits_sizes(tensor) {
             return Err(None);
         }
-        if spec.shape.has_names() { self.bind_names(&spec.shape, tensor.dims()) } else { Ok(()) }
+        if spec.shape.has_names() {
+            self.bind_names(&spec.shape, tensor.dims())
+        } else {
+            Ok(())
+        }
     }
 
     fn leaf(&mut self, spec: &'s TensorSpec, leaf: LeafRef<'_>) -> Outcome {
@@ -195,8 +251,14 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
             Self::require(leaf.has_dtype(dtype), || leaf.wrong_dtype(dtype))?;
         }
         leaf.with_dims(|dims| {
-            Self::require(spec.shape.admits(dims), || wrong_shape(&spec.shape, &TensorShape::of_dims(dims)))?;
-            if spec.shape.has_names() { self.bind_names(&spec.shape, dims) } else { Ok(()) }
+            Self::require(spec.shape.admits(dims), || {
+                wrong_shape(&spec.shape, &TensorShape::of_dims(dims))
+            })?;
+            if spec.shape.has_names() {
+                self.bind_names(&spec.shape, dims)
+            } else {
+                Ok(())
+            }
         })
     }
 
@@ -217,17 +279,25 @@ fn explain_clash(names: &Names<'_>, clash: &Clash, shape: &TensorShape, dims: &[
     } else {
         let path = first.note.as_deref().filter(|path| !path.is_empty());
         let place = path.map_or(String::new(), |path| format!("{}, ", path.brief("")));
-        format!("`{name}` is {} (from {place}axis {})", list(sizes), first.axis)
+        format!(
+            "`{name}` is {} (from {place}axis {})",
+            list(sizes),
+            first.axis
+        )
     };
     let found = TensorShape::of_dims(dims);
-    Error::new(ErrorKind::Shape, format_args!("expected shape {shape}, found {found}: {reason}"))
+    Error::new(
+        ErrorKind::Shape,
+        format_args!("expected shape {shape}, found {found}: {reason}"),
+    )
 }
 
 impl Entry {
     /// Whether this is the entry of `key`, and admits `value` as a tensor of ours with no names to bind.
     #[inline(always)]
     pub(in crate::field) fn admits_tensor(&self, key: &KeyRef<'_>, value: &dyn Read) -> bool {
-        let (SpecNode::Leaf(Layout::Dense, spec), Some(tensor)) = (&self.spec.0, value.__host()) else {
+        let (SpecNode::Leaf(Layout::Dense, spec), Some(tensor)) = (&self.spec.0, value.__host())
+        else {
             return false;
         };
         self.key.as_ref().is(key) && spec.admits_sizes(tensor) && !spec.shape.has_names()
@@ -238,12 +308,17 @@ impl TensorSpec {
     /// Whether a tensor has the dtype, the rank and the sizes. Dim names are the caller's to check.
     #[inline(always)]
     fn admits_sizes(&self, tensor: &DynTensor) -> bool {
-        self.dtype.is_none_or(|dtype| dtype == tensor.dtype()) && self.shape.admits_own(tensor.dim_vec())
+        self.dtype.is_none_or(|dtype| dtype == tensor.dtype())
+            && self.shape.admits_own(tensor.dim_vec())
     }
 
     #[inline(always)]
     pub(crate) fn check_sizes(&self, tensor: &DynTensor) -> Result<()> {
-        if self.admits_sizes(tensor) { Ok(()) } else { Err(self.wrong_sizes(tensor)) }
+        if self.admits_sizes(tensor) {
+            Ok(())
+        } else {
+            Err(self.wrong_sizes(tensor))
+        }
     }
 
     #[cold]
@@ -262,11 +337,20 @@ pub(crate) fn wrong_shape(expected: &TensorShape, found: &TensorShape) -> Error 
 
 #[cold]
 fn wrong_keys(expected: &MapSpec, map: &dyn Mapping) -> Option<Error> {
-    let required = expected.entries.iter().filter(|entry| !entry.optional).map(|entry| entry.key.as_ref());
+    let required = expected
+        .entries
+        .iter()
+        .filter(|entry| !entry.optional)
+        .map(|entry| entry.key.as_ref());
     let keys = map.entries().into_iter().map(|(key, _)| key);
     // The spec may be far wider than the map, so it is searched only once a key is known to be missing.
-    let found = keys.clone().filter(|&key| expected.entry(key).is_some_and(|entry| !entry.optional)).count();
-    let missing = few(required.filter(|&key| map.lookup(key).is_none()).take(expected.required - found));
+    let found = keys
+        .clone()
+        .filter(|&key| expected.entry(key).is_some_and(|entry| !entry.optional))
+        .count();
+    let missing = few(required
+        .filter(|&key| map.lookup(key).is_none())
+        .take(expected.required - found));
     let extra = few(keys.filter(|&key| expected.others.is_none() && expected.entry(key).is_none()));
     let message = match (missing.is_empty(), extra.is_empty()) {
         (true, true) => return None,

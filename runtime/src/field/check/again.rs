@@ -29,7 +29,9 @@ fn visit(value: &dyn Read, depth: usize) -> Result<()> {
                     .map_err(|error| Step::Field(record, index).locate(error))?;
             }
             check_record(record)?;
-            value.__validate().map_err(|error| error.in_type(&record.declaration().name))
+            value
+                .__validate()
+                .map_err(|error| error.in_type(&record.declaration().name))
         }
         Node::Sequence(items) => (0..items.count()).try_for_each(|index| {
             visit(items.__child(index), depth).map_err(|error| Step::Index(index).locate(error))

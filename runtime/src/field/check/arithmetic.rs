@@ -4,7 +4,9 @@ use super::patterns::Check;
 use super::subject::Given;
 use crate::error::Result;
 use crate::field::{Node, RecordRef};
-use crate::spec::{FieldDeclaration, Length, Lookup, Pattern, SizeRange, Solution, Term, Unevaluated};
+use crate::spec::{
+    FieldDeclaration, Length, Lookup, Pattern, SizeRange, Solution, Term, Unevaluated,
+};
 
 impl<'a> Check<'a> {
     /// Gives a size to each name that appears only in arithmetic. One solution may lead to the next.
@@ -26,7 +28,9 @@ impl<'a> Check<'a> {
 
     fn count_unsolved(&self) -> usize {
         let slots = 0..self.declaration.dim_names.len();
-        slots.filter(|&slot| self.sizes.get(slot).is_none() && self.declaration.is_solved(slot)).count()
+        slots
+            .filter(|&slot| self.sizes.get(slot).is_none() && self.declaration.is_solved(slot))
+            .count()
     }
 
     fn solve_field(&mut self, field: &FieldDeclaration, given: Given<'a>) -> Result<()> {
@@ -36,7 +40,9 @@ impl<'a> Check<'a> {
             return Err(self.wrong_length(length, count));
         }
         given.reach(self.order, &mut |target| match (target, &field.pattern) {
-            (Node::Leaf(leaf), Some(pattern)) => leaf.with_dims(|dims| self.solve_dims(pattern, dims)),
+            (Node::Leaf(leaf), Some(pattern)) => {
+                leaf.with_dims(|dims| self.solve_dims(pattern, dims))
+            }
             (Node::Record(nested), _) if !field.ties.is_empty() => self.solve_nested(field, nested),
             _ => Ok(()),
         })
@@ -65,7 +71,9 @@ impl<'a> Check<'a> {
 
     /// Binds the name that `term` is to be solved for, if there is one. False if no size of it would do.
     fn solve(&mut self, term: &Term, size: usize) -> bool {
-        let Some(slot) = self.unknown_of(term) else { return true };
+        let Some(slot) = self.unknown_of(term) else {
+            return true;
+        };
         let solution = term.solve(size, &self.lookup());
         match solution {
             Solution::Size(solved) => self.sizes.bind(slot, solved),
@@ -76,7 +84,8 @@ impl<'a> Check<'a> {
 
     /// A name whose tensors are merely absent is not solved for.
     pub(super) fn unknown_of(&self, term: &Term) -> Option<usize> {
-        term.sole_unknown(&self.lookup()).filter(|&slot| self.declaration.is_solved(slot))
+        term.sole_unknown(&self.lookup())
+            .filter(|&slot| self.declaration.is_solved(slot))
     }
 
     #[inline(never)]
@@ -94,8 +103,12 @@ impl<'a> Check<'a> {
         }
         if field.pattern.is_some() || !field.ties.is_empty() {
             given.reach(self.order, &mut |target| match (target, &field.pattern) {
-                (Node::Leaf(leaf), Some(pattern)) => leaf.with_dims(|dims| self.verify_dims(pattern, dims)),
-                (Node::Record(nested), _) if !field.ties.is_empty() => self.verify_nested(field, nested),
+                (Node::Leaf(leaf), Some(pattern)) => {
+                    leaf.with_dims(|dims| self.verify_dims(pattern, dims))
+                }
+                (Node::Record(nested), _) if !field.ties.is_empty() => {
+                    self.verify_nested(field, nested)
+                }
                 _ => Ok(()),
             })?;
         }
@@ -114,14 +127,18 @@ impl<'a> Check<'a> {
             return Err(self.wrong_length(length, count));
         }
         match &length.range {
-            Some(range) if !self.admits(range, count) => Err(self.length_out_of_range(length, range, count)),
+            Some(range) if !self.admits(range, count) => {
+                Err(self.length_out_of_range(length, range, count))
+            }
             _ => Ok(()),
         }
     }
 
     fn verify_dims(&self, pattern: &Pattern, dims: &[usize]) -> Result<()> {
         for (term, axis) in pattern.terms_by_axis(dims.len()) {
-            if matches!(term, Term::Own(_) | Term::Binary(..)) && !self.allows(term, &dims[axis..=axis]) {
+            if matches!(term, Term::Own(_) | Term::Binary(..))
+                && !self.allows(term, &dims[axis..=axis])
+            {
                 return Err(self.wrong_axis(pattern, term, dims, axis));
             }
         }
@@ -139,7 +156,9 @@ impl<'a> Check<'a> {
         let mut inner = Self::bound(nested, self.order)?;
         let mut has_learned = false;
         for tie in field.ties.iter() {
-            let Some(slot) = inner.declaration.slot_of(&tie.inner) else { continue };
+            let Some(slot) = inner.declaration.slot_of(&tie.inner) else {
+                continue;
+            };
             match (inner.sizes.get(slot), self.evaluate(&tie.outer)) {
                 // The first pass compared two names.
                 (Some(_), _) if matches!(tie.outer, Term::Slot(_)) => {}

@@ -15,12 +15,18 @@ pub struct Bindings(pub(in crate::field) SmallVec<[(Name, DimVec); 4]>);
 impl Bindings {
     /// The size of the axis with this name. A `name @ ..` has one if it covers exactly one axis.
     pub fn get(&self, name: &str) -> Option<usize> {
-        if let &[size] = self.axes(name)? { Some(size) } else { None }
+        if let &[size] = self.axes(name)? {
+            Some(size)
+        } else {
+            None
+        }
     }
 
     /// The sizes of all the axes with this name: any number for a `name @ ..`, else one.
     pub fn axes(&self, name: &str) -> Option<&[usize]> {
-        self.iter().find(|&(own, _)| own == name).map(|(_, sizes)| sizes)
+        self.iter()
+            .find(|&(own, _)| own == name)
+            .map(|(_, sizes)| sizes)
     }
 
     /// Each name with its [`axes`](Self::axes).

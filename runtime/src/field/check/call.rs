@@ -35,7 +35,10 @@ impl Call {
         let arguments = Arguments { given, own_sizes };
         let mut check = Check::new(&signature.arguments, Subject::Call(&arguments));
         run(&mut check, values)?;
-        Ok(Self { signature, sizes: check.sizes })
+        Ok(Self {
+            signature,
+            sizes: check.sizes,
+        })
     }
 
     pub fn leave(
@@ -60,7 +63,10 @@ impl Call {
     #[cold]
     fn no_size(&self, slot: usize) -> Error {
         let declaration = &self.signature.arguments;
-        let expected = format!("one size for `{}`, which the body uses", declaration.dim_names[slot]);
+        let expected = format!(
+            "one size for `{}`, which the body uses",
+            declaration.dim_names[slot]
+        );
         let found = match self.sizes.get(slot) {
             Some(axes) => format!("the axes {}", TensorShape::of_dims(axes)),
             None => "no argument that gives it one".into(),
@@ -71,7 +77,11 @@ impl Call {
 
 #[inline(never)]
 fn run(check: &mut Check<'_>, values: &[ValueRange]) -> Result<()> {
-    let outcome = check.run().and_then(|()| values.iter().try_for_each(|range| check_values(check, range)));
+    let outcome = check.run().and_then(|()| {
+        values
+            .iter()
+            .try_for_each(|range| check_values(check, range))
+    });
     outcome.map_err(|error| error.context(&check.declaration.name))
 }
 

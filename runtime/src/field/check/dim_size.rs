@@ -17,12 +17,19 @@ pub(crate) fn find_dim_size(node: Node<'_>, name: &str) -> Result<Option<usize>>
             Some(&[found]) => found,
             Some(axes) => {
                 let expected = format!("`{name}` to cover one axis");
-                return Err(Error::mismatch(ErrorKind::Shape, expected, TensorShape::of_dims(axes)));
+                return Err(Error::mismatch(
+                    ErrorKind::Shape,
+                    expected,
+                    TensorShape::of_dims(axes),
+                ));
             }
         };
         match size.replace(found) {
             Some(earlier) if earlier != found => {
-                bail!(Shape, "expected `{name}` to have one size, found {found} here and {earlier} elsewhere")
+                bail!(
+                    Shape,
+                    "expected `{name}` to have one size, found {found} here and {earlier} elsewhere"
+                )
             }
             _ => Ok(()),
         }
@@ -41,12 +48,19 @@ pub(crate) struct TiedDim {
 #[cfg(feature = "ort")]
 impl TiedDim {
     pub(crate) fn of_input(name: Name, input: Node<'_>) -> Result<Self> {
-        let mut tied = Self { name, held: Sizes::new() };
+        let mut tied = Self {
+            name,
+            held: Sizes::new(),
+        };
         tied.bind(input, "elsewhere in the input").map(|()| tied)
     }
 
     pub(crate) fn check_output(mut self, output: Node<'_>) -> Result<()> {
-        let origin = if self.held.get(0).is_some() { "in the input" } else { "elsewhere in the output" };
+        let origin = if self.held.get(0).is_some() {
+            "in the input"
+        } else {
+            "elsewhere in the output"
+        };
         self.bind(output, origin)
     }
 
@@ -61,7 +75,11 @@ impl TiedDim {
                 return Ok(());
             }
             let expected = format!("the tied dim `{name}` to be {}, as {origin}", show(held, 0));
-            Err(Error::mismatch(ErrorKind::Shape, expected, show(sizes, slot)))
+            Err(Error::mismatch(
+                ErrorKind::Shape,
+                expected,
+                show(sizes, slot),
+            ))
         })
     }
 }

@@ -12,11 +12,18 @@ use crate::text::display;
 impl<'a> Check<'a> {
     #[cold]
     pub(super) fn wrong_rank(&self, pattern: &Pattern, dims: &[usize]) -> Error {
-        let bound = if pattern.rest.is_some() { "at least " } else { "" };
+        let bound = if pattern.rest.is_some() {
+            "at least "
+        } else {
+            ""
+        };
         let expected = format!("rank {bound}{}", pattern.axes.len());
         let shape = TensorShape::of_dims(dims);
         let declared = pattern.show(self.declaration);
-        let found = format!("shape {shape}; declared {declared}{}", pattern.advice(dims.len()));
+        let found = format!(
+            "shape {shape}; declared {declared}{}",
+            pattern.advice(dims.len())
+        );
         Error::mismatch(ErrorKind::Shape, expected, found)
     }
 
@@ -28,8 +35,18 @@ impl<'a> Check<'a> {
     }
 
     #[cold]
-    pub(super) fn wrong_axis(&self, pattern: &Pattern, term: &Term, dims: &[usize], axis: usize) -> Error {
-        conflict(axis_is(dims, axis), self.term_is(term), pattern.show(self.declaration))
+    pub(super) fn wrong_axis(
+        &self,
+        pattern: &Pattern,
+        term: &Term,
+        dims: &[usize],
+        axis: usize,
+    ) -> Error {
+        conflict(
+            axis_is(dims, axis),
+            self.term_is(term),
+            pattern.show(self.declaration),
+        )
     }
 
     #[cold]
@@ -40,14 +57,22 @@ impl<'a> Check<'a> {
         dims: &[usize],
         axis: usize,
     ) -> Error {
-        conflict(axis_is(dims, axis), self.range_is(range), pattern.show(self.declaration))
+        conflict(
+            axis_is(dims, axis),
+            self.range_is(range),
+            pattern.show(self.declaration),
+        )
     }
 
     #[cold]
     pub(super) fn name_out_of_range(&self, slot: usize, range: &SizeRange) -> Error {
         let name = &self.declaration.dim_names[slot];
         let declared = format!("{name} @ {}", range.show(self.declaration));
-        conflict(self.name_is(slot, show_sizes), self.range_is(range), declared)
+        conflict(
+            self.name_is(slot, show_sizes),
+            self.range_is(range),
+            declared,
+        )
     }
 
     #[cold]
@@ -56,7 +81,12 @@ impl<'a> Check<'a> {
     }
 
     #[cold]
-    pub(super) fn length_out_of_range(&self, length: &Length, range: &SizeRange, count: usize) -> Error {
+    pub(super) fn length_out_of_range(
+        &self,
+        length: &Length,
+        range: &SizeRange,
+        count: usize,
+    ) -> Error {
         self.length_conflict(length, count, self.range_is(range))
     }
 
@@ -84,13 +114,18 @@ impl<'a> Check<'a> {
         let text = term.show(self.declaration);
         if let (Term::Binary(..), Some(slot)) = (term, self.unknown_of(term)) {
             let known = self.show_known(term);
-            return format!("no whole `{}` makes `{known}` that size", self.declaration.dim_names[slot]);
+            return format!(
+                "no whole `{}` makes `{known}` that size",
+                self.declaration.dim_names[slot]
+            );
         }
         match (term, self.evaluate(term)) {
             (Term::Size(size), _) => format!("expected {size}"),
             (&Term::Slot(slot), _) => self.name_is(slot, show_sizes),
             (_, Ok(size)) => format!("`{text}` is {size}"),
-            (_, Err(_)) => format!("`{text}` is not a size: it is negative, overflows or divides by zero"),
+            (_, Err(_)) => {
+                format!("`{text}` is not a size: it is negative, overflows or divides by zero")
+            }
         }
     }
 
@@ -121,14 +156,20 @@ impl<'a> Check<'a> {
             let given = self.subject.field(index);
             let mut path = Path::default();
             if field.len_slot() == Some(slot) && given.length().is_some() {
-                return Some(format!("the length of {}", self.subject.name(self.declaration, index, &path)));
+                return Some(format!(
+                    "the length of {}",
+                    self.subject.name(self.declaration, index, &path)
+                ));
             }
-            let search =
-                given.try_each(|step, node| self.stop_at_carrier(slot, field, step, node, &mut path));
+            let search = given
+                .try_each(|step, node| self.stop_at_carrier(slot, field, step, node, &mut path));
             if let Err(carrier) = search {
-                let axis =
-                    axis_with(slot, field, carrier).map_or(String::new(), |axis| format!(", axis {axis}"));
-                return Some(format!("{}{axis}", self.subject.name(self.declaration, index, &path)));
+                let axis = axis_with(slot, field, carrier)
+                    .map_or(String::new(), |axis| format!(", axis {axis}"));
+                return Some(format!(
+                    "{}{axis}",
+                    self.subject.name(self.declaration, index, &path)
+                ));
             }
         }
         None
@@ -145,9 +186,18 @@ impl<'a> Check<'a> {
         path: &mut Path,
     ) -> Result<(), Node<'a>> {
         let depth = path.depth();
-        step.segment().into_iter().for_each(|segment| path.push(segment));
+        step.segment()
+            .into_iter()
+            .for_each(|segment| path.push(segment));
         match node {
-            Node::Leaf(_) if field.pattern.as_ref().is_some_and(|pattern| pattern.carries(slot)) => Err(node),
+            Node::Leaf(_)
+                if field
+                    .pattern
+                    .as_ref()
+                    .is_some_and(|pattern| pattern.carries(slot)) =>
+            {
+                Err(node)
+            }
             Node::Record(nested) if self.ties_carry(slot, field, nested) => Err(node),
             Node::Record(nested) if !nested.declaration().passes_ties_on() => Ok(()),
             _ => node.try_children(Order::ByKey, |step, child| {
@@ -159,15 +209,25 @@ impl<'a> Check<'a> {
     }
 
     fn ties_carry(&self, slot: usize, field: &FieldDeclaration, nested: RecordRef<'a>) -> bool {
-        let mut ties = field.ties.iter().filter(|tie| tie.outer == Term::Slot(slot));
-        ties.any(|tie| Self::bound(nested, self.order).is_ok_and(|inner| inner.size_of(&tie.inner).is_some()))
+        let mut ties = field
+            .ties
+            .iter()
+            .filter(|tie| tie.outer == Term::Slot(slot));
+        ties.any(|tie| {
+            Self::bound(nested, self.order).is_ok_and(|inner| inner.size_of(&tie.inner).is_some())
+        })
     }
 }
 
 /// The one axis of a tensor that carries a name; a `..` has none.
 fn axis_with(slot: usize, field: &FieldDeclaration, target: Node<'_>) -> Option<usize> {
-    let (Node::Leaf(leaf), Some(pattern)) = (target, &field.pattern) else { return None };
-    let index = pattern.axes.iter().position(|term| *term == Term::Slot(slot))?;
+    let (Node::Leaf(leaf), Some(pattern)) = (target, &field.pattern) else {
+        return None;
+    };
+    let index = pattern
+        .axes
+        .iter()
+        .position(|term| *term == Term::Slot(slot))?;
     Some(pattern.axis_of(index, pattern.spare_axes(leaf.dims().len())?))
 }
 
@@ -179,7 +239,10 @@ fn axis_is(dims: &[usize], axis: usize) -> String {
 }
 
 fn conflict(found: String, expected: String, declared: impl Display) -> Error {
-    Error::new(ErrorKind::Shape, format_args!("{found}, but {expected}; declared {declared}"))
+    Error::new(
+        ErrorKind::Shape,
+        format_args!("{found}, but {expected}; declared {declared}"),
+    )
 }
 
 fn show_sizes(sizes: &[usize]) -> String {

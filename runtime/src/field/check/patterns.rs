@@ -33,11 +33,19 @@ pub(super) fn check_against(
     record: &dyn Read,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    if declaration.has_rules { check_rules(declaration, record, bindings) } else { Ok(()) }
+    if declaration.has_rules {
+        check_rules(declaration, record, bindings)
+    } else {
+        Ok(())
+    }
 }
 
 #[inline(never)]
-fn check_rules(declaration: &Declaration, record: &dyn Read, bindings: Option<&mut Bindings>) -> Result<()> {
+fn check_rules(
+    declaration: &Declaration,
+    record: &dyn Read,
+    bindings: Option<&mut Bindings>,
+) -> Result<()> {
     let mut check = Check::new(declaration, Subject::Record(record));
     check.run()?;
     if let Some(bindings) = bindings {
@@ -50,13 +58,23 @@ impl<'a> Check<'a> {
     #[inline(always)]
     pub(super) fn new(declaration: &'a Declaration, subject: Subject<'a>) -> Self {
         let sizes = Sizes::new();
-        Self { declaration, subject, sizes, earlier: None, order: Order::Any, needs_second_pass: false }
+        Self {
+            declaration,
+            subject,
+            sizes,
+            earlier: None,
+            order: Order::Any,
+            needs_second_pass: false,
+        }
     }
 
     /// The sizes of a value's names. The value has passed its checks.
     #[inline(never)]
     pub(super) fn bound(record: RecordRef<'a>, order: Order) -> Result<Self> {
-        let mut check = Self { order, ..Self::new(record.declaration(), Subject::Record(record.value)) };
+        let mut check = Self {
+            order,
+            ..Self::new(record.declaration(), Subject::Record(record.value))
+        };
         check.bind_all().map(|()| check)
     }
 
@@ -68,14 +86,20 @@ impl<'a> Check<'a> {
     #[inline(always)]
     fn passes(&mut self) -> Result<()> {
         self.bind_all()?;
-        if self.needs_second_pass { self.verify_all() } else { Ok(()) }
+        if self.needs_second_pass {
+            self.verify_all()
+        } else {
+            Ok(())
+        }
     }
 
     /// Fails again, so that a `HashMap` gives the same message each time.
     #[cold]
     #[inline(never)]
     fn in_key_order(&mut self, error: Error) -> Error {
-        self.sizes = self.earlier.map_or_else(Sizes::new, |(sizes, _)| sizes.clone());
+        self.sizes = self
+            .earlier
+            .map_or_else(Sizes::new, |(sizes, _)| sizes.clone());
         self.order = Order::ByKey;
         self.passes().err().unwrap_or(error)
     }
@@ -83,7 +107,11 @@ impl<'a> Check<'a> {
     #[inline(never)]
     fn export(&self, bindings: &mut Bindings) {
         for (slot, name) in self.declaration.dim_names.iter().enumerate() {
-            bindings.0.extend(self.sizes.get(slot).map(|sizes| (name.clone(), DimVec::new(sizes))));
+            bindings.0.extend(
+                self.sizes
+                    .get(slot)
+                    .map(|sizes| (name.clone(), DimVec::new(sizes))),
+            );
         }
     }
 
@@ -91,14 +119,23 @@ impl<'a> Check<'a> {
     fn bind_all(&mut self) -> Result<()> {
         for (index, field) in self.declaration.fields_with_rules() {
             let outcome = match (self.subject.host(index), field) {
-                (Some(host), FieldDeclaration { pattern: Some(pattern), dtype: None, .. }) => {
-                    self.bind_dims(pattern, host.dims())
-                }
+                (
+                    Some(host),
+                    FieldDeclaration {
+                        pattern: Some(pattern),
+                        dtype: None,
+                        ..
+                    },
+                ) => self.bind_dims(pattern, host.dims()),
                 _ => self.bind_field(index, field),
             };
             outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
         }
-        if self.needs_second_pass { self.solve_all() } else { Ok(()) }
+        if self.needs_second_pass {
+            self.solve_all()
+        } else {
+            Ok(())
+        }
     }
 
     /// Binds the names of all that the field's attributes reach.
@@ -109,7 +146,10 @@ impl<'a> Check<'a> {
             self.bind_length(length, given.length())?;
         }
         // The range of a name holds even while the tensors that it is written on are absent.
-        self.needs_second_pass |= field.pattern.as_ref().is_some_and(|pattern| !pattern.ranges.is_empty());
+        self.needs_second_pass |= field
+            .pattern
+            .as_ref()
+            .is_some_and(|pattern| !pattern.ranges.is_empty());
         if field.pattern.is_none() && field.dtype.is_none() && field.ties.is_empty() {
             return Ok(());
         }
@@ -134,7 +174,9 @@ impl<'a> Check<'a> {
         if let Some(rule) = field.dtype {
             check_dtype(rule, leaf)?;
         }
-        let Some(pattern) = &field.pattern else { return Ok(()) };
+        let Some(pattern) = &field.pattern else {
+            return Ok(());
+        };
         leaf.with_dims(|dims| self.bind_dims(pattern, dims))
     }
 
@@ -144,7 +186,11 @@ impl<'a> Check<'a> {
         let Some(spare) = pattern.spare_axes(dims.len()) else {
             return Err(self.wrong_rank(pattern, dims));
         };
-        if let Some(Rest { position, slot: Some(slot) }) = pattern.rest {
+        if let Some(Rest {
+            position,
+            slot: Some(slot),
+        }) = pattern.rest
+        {
             let axes = &dims[position..position + spare];
             if !self.sizes.bind_axes(slot, axes) {
                 return Err(self.wrong_group(pattern, slot, axes));
@@ -153,7 +199,11 @@ impl<'a> Check<'a> {
         self.needs_second_pass |= !pattern.ranges.is_empty();
         let group_start = pattern.rest.map_or(0, |rest| rest.position);
         for (index, term) in pattern.axes.iter().enumerate() {
-            let axis = if index < group_start { index } else { index + spare };
+            let axis = if index < group_start {
+                index
+            } else {
+                index + spare
+            };
             let fits = match *term {
                 Term::Slot(slot) => self.sizes.bind(slot, dims[axis]),
                 Term::Size(size) => size == dims[axis],
@@ -176,9 +226,13 @@ impl<'a> Check<'a> {
     fn bind_nested(&mut self, field: &FieldDeclaration, nested: RecordRef<'a>) -> Result<()> {
         let inner = Self::bound(nested, self.order)?;
         for tie in field.ties.iter() {
-            let Some(inner_slot) = inner.declaration.slot_of(&tie.inner) else { continue };
+            let Some(inner_slot) = inner.declaration.slot_of(&tie.inner) else {
+                continue;
+            };
             match (inner.sizes.get(inner_slot), &tie.outer) {
-                (Some(sizes), &Term::Slot(slot)) if !self.sizes.bind_like(slot, &inner.sizes, inner_slot) => {
+                (Some(sizes), &Term::Slot(slot))
+                    if !self.sizes.bind_like(slot, &inner.sizes, inner_slot) =>
+                {
                     return Err(self.broken_tie(tie, sizes));
                 }
                 (Some(_), Term::Slot(_)) => {}
@@ -191,5 +245,9 @@ impl<'a> Check<'a> {
 
 fn check_dtype(rule: DTypeRule, leaf: LeafRef<'_>) -> Result<()> {
     leaf.any.check_element_type()?;
-    if rule.admits(leaf.dtype()) { Ok(()) } else { Err(rule.refusal(leaf.dtype())) }
+    if rule.admits(leaf.dtype()) {
+        Ok(())
+    } else {
+        Err(rule.refusal(leaf.dtype()))
+    }
 }

@@ -38,7 +38,11 @@ pub(crate) struct Clash {
 impl<'s, Note> ShapeNames<'s, Note> {
     #[inline]
     pub(crate) fn new() -> Self {
-        Self { seen: SmallVec::new(), later_slots: None, sizes: Sizes::new() }
+        Self {
+            seen: SmallVec::new(),
+            later_slots: None,
+            sizes: Sizes::new(),
+        }
     }
 
     /// Binds the names of `shape` to `dims`, which fit its rank.
@@ -54,10 +58,18 @@ impl<'s, Note> ShapeNames<'s, Note> {
             let axis = axis_around(shape.rest(), spare, index);
             Some((shape.name(index)?, axis..axis + 1))
         });
-        let group = shape.rest_name().zip(shape.rest()).map(|(name, start)| (name, start..start + spare));
+        let group = shape
+            .rest_name()
+            .zip(shape.rest())
+            .map(|(name, start)| (name, start..start + spare));
         for (name, axes) in singles.chain(group) {
-            let slot =
-                self.slot_of(name).unwrap_or_else(|| self.add(Seen { name, note: note(), axis: axes.start }));
+            let slot = self.slot_of(name).unwrap_or_else(|| {
+                self.add(Seen {
+                    name,
+                    note: note(),
+                    axis: axes.start,
+                })
+            });
             if !self.sizes.bind_axes(slot, &dims[axes.clone()]) {
                 return Err(Clash { slot, axes });
             }
@@ -75,14 +87,20 @@ impl<'s, Note> ShapeNames<'s, Note> {
     }
 
     fn slot_of(&self, name: &Name) -> Option<usize> {
-        let early = self.seen.iter().take(FEW_NAMES).position(|seen| seen.name == name);
+        let early = self
+            .seen
+            .iter()
+            .take(FEW_NAMES)
+            .position(|seen| seen.name == name);
         early.or_else(|| self.later_slots.as_ref()?.get(name).copied())
     }
 
     fn add(&mut self, seen: Seen<'s, Note>) -> usize {
         let slot = self.seen.len();
         if slot >= FEW_NAMES {
-            self.later_slots.get_or_insert_default().insert(seen.name, slot);
+            self.later_slots
+                .get_or_insert_default()
+                .insert(seen.name, slot);
         }
         self.seen.push(seen);
         slot

@@ -34,13 +34,21 @@ enum Held {
 impl Sizes {
     #[inline(always)]
     pub(super) fn new() -> Self {
-        Self { first: [Held::Nothing; FIRST], later: SmallVec::new(), groups: SmallVec::new() }
+        Self {
+            first: [Held::Nothing; FIRST],
+            later: SmallVec::new(),
+            groups: SmallVec::new(),
+        }
     }
 
     /// The sizes of a name's axes, once it is bound.
     #[inline]
     pub(super) fn get(&self, slot: usize) -> Option<&[usize]> {
-        match self.first.get(slot).or_else(|| self.later.get(slot - FIRST))? {
+        match self
+            .first
+            .get(slot)
+            .or_else(|| self.later.get(slot - FIRST))?
+        {
             Held::Nothing => None,
             Held::One(size) | Held::Count(size) => Some(std::slice::from_ref(size)),
             &Held::Group { start, len } => Some(&self.groups[start as usize..][..len as usize]),
@@ -50,17 +58,26 @@ impl Sizes {
     /// The size of a name that is bound to one axis.
     #[inline]
     pub(super) fn size(&self, slot: usize) -> Option<usize> {
-        if let &[size] = self.get(slot)? { Some(size) } else { None }
+        if let &[size] = self.get(slot)? {
+            Some(size)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
     fn held(&mut self, slot: usize) -> &mut Held {
-        if slot < FIRST { &mut self.first[slot] } else { self.held_later(slot - FIRST) }
+        if slot < FIRST {
+            &mut self.first[slot]
+        } else {
+            self.held_later(slot - FIRST)
+        }
     }
 
     #[cold]
     fn held_later(&mut self, position: usize) -> &mut Held {
-        self.later.resize(self.later.len().max(position + 1), Held::Nothing);
+        self.later
+            .resize(self.later.len().max(position + 1), Held::Nothing);
         &mut self.later[position]
     }
 
@@ -93,7 +110,10 @@ impl Sizes {
         if axes.contains(&RAGGED) {
             return false;
         }
-        *self.held(slot) = Held::Group { start: self.groups.len() as u32, len: axes.len() as u32 };
+        *self.held(slot) = Held::Group {
+            start: self.groups.len() as u32,
+            len: axes.len() as u32,
+        };
         axes.iter().for_each(|&size| self.groups.push(size));
         true
     }
@@ -118,7 +138,12 @@ impl Sizes {
 
     #[inline]
     fn is_count(&self, slot: usize) -> bool {
-        matches!(self.first.get(slot).or_else(|| self.later.get(slot - FIRST)), Some(Held::Count(_)))
+        matches!(
+            self.first
+                .get(slot)
+                .or_else(|| self.later.get(slot - FIRST)),
+            Some(Held::Count(_))
+        )
     }
 
     /// Gives a name that has only a count its axes, if they agree with it.
@@ -136,5 +161,6 @@ fn positions(axes: &[usize]) -> Option<usize> {
     if axes.contains(&0) {
         return Some(0);
     }
-    axes.iter().try_fold(1usize, |count, &size| count.checked_mul(size))
+    axes.iter()
+        .try_fold(1usize, |count, &size| count.checked_mul(size))
 }

@@ -58,13 +58,24 @@ impl<'a> Subject<'a> {
     }
 
     /// The size of a `{..}`, by its position in `declaration`.
-    pub(super) fn own_size(self, declaration: &Declaration, index: usize) -> Result<usize, Unevaluated> {
+    pub(super) fn own_size(
+        self,
+        declaration: &Declaration,
+        index: usize,
+    ) -> Result<usize, Unevaluated> {
         let size = match self {
             Self::Call(call) => call.own_sizes[index],
             Self::Record(record) => {
                 // A stored declaration may number its sizes differently from the value's.
-                let own = record.__node().as_record().ok_or(Unevaluated::Unbound)?.declaration();
-                let position = own.own_sizes.iter().position(|text| *text == declaration.own_sizes[index]);
+                let own = record
+                    .__node()
+                    .as_record()
+                    .ok_or(Unevaluated::Unbound)?
+                    .declaration();
+                let position = own
+                    .own_sizes
+                    .iter()
+                    .position(|text| *text == declaration.own_sizes[index]);
                 record.__own_size(position.ok_or(Unevaluated::Unbound)?)
             }
         };
@@ -87,7 +98,10 @@ impl<'a> Subject<'a> {
         match self {
             Self::Record(_) => {
                 let mut path = inside.clone();
-                field.segment().into_iter().for_each(|segment| path.push_front(segment));
+                field
+                    .segment()
+                    .into_iter()
+                    .for_each(|segment| path.push_front(segment));
                 path.brief(&declaration.name).to_string()
             }
             Self::Call(_) => format!("`{}`", inside.brief(&field.name)),
@@ -104,9 +118,8 @@ impl<'a> Given<'a> {
         match self {
             Self::Value(value) => each(Step::Inner, value.__node()),
             Self::Absent => Ok(()),
-            Self::Slice(items) => {
-                (0..items.count()).try_for_each(|index| each(Step::Index(index), items.item(index).__node()))
-            }
+            Self::Slice(items) => (0..items.count())
+                .try_for_each(|index| each(Step::Index(index), items.item(index).__node())),
         }
     }
 
@@ -130,7 +143,8 @@ fn reach<'a>(node: Node<'a>, order: Order, each: Visit<'_, 'a>) -> Result<()> {
     match node {
         Node::Leaf(_) | Node::Static(..) => each(node),
         Node::Record(record) if !record.declaration().passes_ties_on() => each(node),
-        _ => node
-            .try_children(order, |step, child| reach(child, order, each).map_err(|error| step.locate(error))),
+        _ => node.try_children(order, |step, child| {
+            reach(child, order, each).map_err(|error| step.locate(error))
+        }),
     }
 }

@@ -32,11 +32,21 @@ pub enum ValueBound {
 /// The part of the derived `__validate` that checks `values`.
 #[doc(hidden)]
 pub fn check_values(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
-    let Node::Record(record) = record else { return Ok(()) };
-    let sizes = if ranges.iter().any(ValueRange::has_dim) { bound_sizes(record)? } else { Sizes::new() };
+    let Node::Record(record) = record else {
+        return Ok(());
+    };
+    let sizes = if ranges.iter().any(ValueRange::has_dim) {
+        bound_sizes(record)?
+    } else {
+        Sizes::new()
+    };
     for range in ranges {
         let pad = record.info.fields[0][range.field].pad.map(|pad| pad());
-        let outcome = range.check(Given::Value(record.value.__child(range.field)), &sizes, pad.as_ref());
+        let outcome = range.check(
+            Given::Value(record.value.__child(range.field)),
+            &sizes,
+            pad.as_ref(),
+        );
         outcome.map_err(|error| record.declaration().locate(0, range.field, error))?;
     }
     Ok(())
@@ -48,28 +58,49 @@ fn bound_sizes(record: RecordRef<'_>) -> Result<Sizes> {
 
 impl ValueRange {
     fn has_dim(&self) -> bool {
-        [self.start, self.end].iter().any(|bound| matches!(bound, ValueBound::Dim(_)))
+        [self.start, self.end]
+            .iter()
+            .any(|bound| matches!(bound, ValueBound::Dim(_)))
     }
 
-    pub(super) fn check(&self, given: Given<'_>, sizes: &Sizes, pad: Option<&Static>) -> Result<()> {
+    pub(super) fn check(
+        &self,
+        given: Given<'_>,
+        sizes: &Sizes,
+        pad: Option<&Static>,
+    ) -> Result<()> {
         let number = |bound| match bound {
             ValueBound::Open => None,
             ValueBound::Number(number) => Some(number),
             ValueBound::Dim(slot) => sizes.size(slot).map(|size| Number::Int(size as i128)),
         };
-        let interval =
-            Interval { start: number(self.start), end: number(self.end), is_inclusive: self.is_inclusive };
+        let interval = Interval {
+            start: number(self.start),
+            end: number(self.end),
+            is_inclusive: self.is_inclusive,
+        };
         let pad = pad.and_then(|pad| static_number(pad.as_ref()));
         let mut check = |target: Node<'_>| self.check_target(target, &interval, pad);
         // A `HashMap` is sorted only to give the same message each time.
-        given.reach(Order::Any, &mut check).or_else(|_| given.reach(Order::ByKey, &mut check))
+        given
+            .reach(Order::Any, &mut check)
+            .or_else(|_| given.reach(Order::ByKey, &mut check))
     }
 
-    fn check_target(&self, target: Node<'_>, interval: &Interval, pad: Option<Number>) -> Result<()> {
+    fn check_target(
+        &self,
+        target: Node<'_>,
+        interval: &Interval,
+        pad: Option<Number>,
+    ) -> Result<()> {
         match target {
             Node::Leaf(leaf) => {
                 let dense = leaf.dense_part();
-                let noun = if leaf.any.values().is_some() { "stored value" } else { "element" };
+                let noun = if leaf.any.values().is_some() {
+                    "stored value"
+                } else {
+                    "element"
+                };
                 match dense.host {
                     Some(host) => self.check_tensor(host, interval, pad, noun),
                     None => dense
@@ -92,14 +123,19 @@ impl ValueRange {
         pad: Option<Number>,
         noun: &str,
     ) -> Result<()> {
-        let Some(position) = tensor.first_outside(interval, pad)? else { return Ok(()) };
+        let Some(position) = tensor.first_outside(interval, pad)? else {
+            return Ok(());
+        };
         let place = format!("{noun} {}", tensor.show_index(position));
         Err(self.refusal(&place, tensor.show_element(position), interval))
     }
 
     #[cold]
     fn refusal(&self, place: &str, found: impl std::fmt::Display, interval: &Interval) -> Error {
-        let message = format!("{place} is {found}, but expected {interval}; declared values = {}", self.text);
+        let message = format!(
+            "{place} is {found}, but expected {interval}; declared values = {}",
+            self.text
+        );
         Error::new(ErrorKind::Validation, message)
     }
 }

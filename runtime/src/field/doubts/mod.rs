@@ -24,7 +24,12 @@ const fn refuse(parts: &[&str]) -> ! {
     while let [part, others @ ..] = rest
         && length + part.len() <= buffer.len()
     {
-        buffer.split_at_mut(length).1.split_at_mut(part.len()).0.copy_from_slice(part.as_bytes());
+        buffer
+            .split_at_mut(length)
+            .1
+            .split_at_mut(part.len())
+            .0
+            .copy_from_slice(part.as_bytes());
         length += part.len();
         rest = others;
     }

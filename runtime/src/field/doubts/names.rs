@@ -32,7 +32,12 @@ impl Reach {
             (Self::Unknown, _) => if_unknown,
             (Self::Struct(names), _) if same(names.path, exempt) => false,
             (Self::Struct(names), Wanted::Dim(name)) => contains(names.dims, name),
-            (Self::Struct(StructNames { rows: Some(rows), .. }), Wanted::Rows(name)) => same(rows, name),
+            (
+                Self::Struct(StructNames {
+                    rows: Some(rows), ..
+                }),
+                Wanted::Rows(name),
+            ) => same(rows, name),
             (Self::Within(mut rest), _) => {
                 while let [first, others @ ..] = rest {
                     if first.has(wanted, exempt, if_unknown) {

@@ -34,7 +34,10 @@ pub struct StructNames {
 
 impl Reach {
     pub const fn leaf<L: Leaf>() -> Self {
-        Self::Tensor { rank: L::RANK, dtype: L::DTYPE }
+        Self::Tensor {
+            rank: L::RANK,
+            dtype: L::DTYPE,
+        }
     }
 
     /// One part of a tuple.

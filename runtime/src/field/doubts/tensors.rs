@@ -64,7 +64,9 @@ impl Reach {
                 (pad.may_fit(dtype), dtype.name())
             }
             (_, Some(DTypeRule::Float)) => (pad.may_fit(DType::F64), "float"),
-            (_, Some(DTypeRule::Int)) => (pad.may_fit(DType::I64) || pad.may_fit(DType::U64), "int"),
+            (_, Some(DTypeRule::Int)) => {
+                (pad.may_fit(DType::I64) || pad.may_fit(DType::U64), "int")
+            }
             _ => return,
         };
         if !fits {
@@ -84,20 +86,29 @@ impl PadConstant {
             Self::Text => return matches!(dtype, DType::String),
             Self::Bool => return matches!(dtype, DType::Bool),
             Self::Int(number) => (number as f64, Some(number)),
-            Self::Float(number) => {
-                (number, if number as i128 as f64 == number { Some(number as i128) } else { None })
-            }
+            Self::Float(number) => (
+                number,
+                if number as i128 as f64 == number {
+                    Some(number as i128)
+                } else {
+                    None
+                },
+            ),
         };
         let bits = 8 * dtype.stride();
         let (least, beyond) = match dtype {
             DType::String => return false,
             DType::F64 | DType::C128 => return true,
-            DType::F32 | DType::BF16 | DType::C64 => return is_below(number, 2.0 * f32::MAX as f64),
+            DType::F32 | DType::BF16 | DType::C64 => {
+                return is_below(number, 2.0 * f32::MAX as f64);
+            }
             DType::F16 | DType::F8E5M2 => return is_below(number, 65_536.0),
             DType::F8E4M3 => return is_below(number, 512.0),
             DType::Bool => (0, 2),
             DType::U8 | DType::U16 | DType::U32 | DType::U64 => (0, 1 << bits),
-            DType::I8 | DType::I16 | DType::I32 | DType::I64 => (-(1 << (bits - 1)), 1 << (bits - 1)),
+            DType::I8 | DType::I16 | DType::I32 | DType::I64 => {
+                (-(1 << (bits - 1)), 1 << (bits - 1))
+            }
         };
         matches!(whole, Some(whole) if least <= whole && whole < beyond)
     }
@@ -115,11 +126,31 @@ mod tests {
 
     #[test]
     fn the_compiler_and_padding_agree_on_what_fits() {
-        let integers = [-129, -128, -1, 0, 1, 2, 255, 256, 70_000, 1 << 31, 1 << 63, 1 << 64];
+        let integers = [
+            -129,
+            -128,
+            -1,
+            0,
+            1,
+            2,
+            255,
+            256,
+            70_000,
+            1 << 31,
+            1 << 63,
+            1 << 64,
+        ];
         let floats = [0.5, -1.0, 3.0, 1000.0, -1e9, 1e39, f64::INFINITY, f64::NAN];
-        let mut pads =
-            vec![(PadConstant::Bool, StaticRef::Bool(true)), (PadConstant::Text, StaticRef::Str("x"))];
-        pads.extend(integers.map(|value| (PadConstant::Int(value), StaticRef::Int(Integer::signed(value)))));
+        let mut pads = vec![
+            (PadConstant::Bool, StaticRef::Bool(true)),
+            (PadConstant::Text, StaticRef::Str("x")),
+        ];
+        pads.extend(integers.map(|value| {
+            (
+                PadConstant::Int(value),
+                StaticRef::Int(Integer::signed(value)),
+            )
+        }));
         pads.extend(floats.map(|value| (PadConstant::Float(value), StaticRef::F64(value))));
         for &dtype in DType::ALL.iter() {
             for (constant, value) in &pads {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::field::{Field, Node, Read, Sequence, Source, SpecInput, SpecOf, TypeInfo, wrong_length};
+use crate::field::{
+    Field, Node, Read, Sequence, Source, SpecInput, SpecOf, TypeInfo, wrong_length,
+};
 use crate::path::Segment;
 use crate::spec::SpecNode;
 use crate::tensor::reserve;
@@ -40,7 +42,10 @@ impl<T: Field> Field for Option<T> {
     }
 
     fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
-        source.enter_some(at)?.map(|inner| T::__build(source, &inner)).transpose()
+        source
+            .enter_some(at)?
+            .map(|inner| T::__build(source, &inner))
+            .transpose()
     }
 }
 
@@ -127,7 +132,9 @@ fn build_items<T: Field, S: Source>(source: &mut S, at: &S::Place) -> Result<Vec
     let count = source.sequence(at, T::__describe)?;
     let mut items = reserve(count)?;
     for index in 0..count {
-        let item = source.enter_item(at, index).and_then(|place| T::__build(source, &place));
+        let item = source
+            .enter_item(at, index)
+            .and_then(|place| T::__build(source, &place));
         match item {
             Ok(item) => items.push(item),
             Err(error) => return Err(error.under(Segment::Index(index))),

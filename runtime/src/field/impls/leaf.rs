@@ -6,7 +6,9 @@ use std::ops::{Deref, Range};
 
 use crate::dtype::{DType, Element};
 use crate::error::{Result, bail};
-use crate::field::{Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, OwnedLeaf, typed_leaf_markers};
+use crate::field::{
+    Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, OwnedLeaf, typed_leaf_markers,
+};
 use crate::spec::TensorSpec;
 use crate::tensor::{self, DimVec, DynTensor, Tensor};
 
@@ -134,7 +136,10 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
     /// Copies the elements of `part`, without its gradients, into a tensor from [`new_buffer`](Self::new_buffer).
     /// They go to the positions from `start` on along `axis`, which no slice in use covers.
     fn write_buffer(_buffer: &mut Self, _axis: usize, _start: usize, _part: &Self) -> Result<()> {
-        bail!(Unsupported, "expected `Leaf::write_buffer` beside `Leaf::new_buffer`, found only the default")
+        bail!(
+            Unsupported,
+            "expected `Leaf::write_buffer` beside `Leaf::new_buffer`, found only the default"
+        )
     }
 
     /// Fails if the elements have no [`DType`], and [`dtype`](Self::dtype) only names their storage.
@@ -154,8 +159,10 @@ fn to_host<L: Leaf>(items: &[&L]) -> Result<Vec<DynTensor>> {
 }
 
 fn for_round_trip<L: Leaf>(leaf: &L) -> Result<DynTensor> {
-    LeafRef::dense(leaf)
-        .refuse_round_trip("a provided function of `Leaf`", "an override of that function")?;
+    LeafRef::dense(leaf).refuse_round_trip(
+        "a provided function of `Leaf`",
+        "an override of that function",
+    )?;
     leaf.to_dyn()
 }
 
@@ -188,7 +195,10 @@ impl OwnedLeaf {
                     std::any::type_name::<L>()
                 ),
             },
-            Self::Parts(_) => bail!(Structure, "expected a dense tensor, found a ragged or sparse one"),
+            Self::Parts(_) => bail!(
+                Structure,
+                "expected a dense tensor, found a ragged or sparse one"
+            ),
         }
     }
 }

@@ -40,7 +40,11 @@ impl MapKey for String {
     }
 
     fn with_key<R>(key: KeyRef<'_>, then: impl FnOnce(&str) -> R) -> Option<R> {
-        if let KeyRef::Str(text) = key { Some(then(text)) } else { None }
+        if let KeyRef::Str(text) = key {
+            Some(then(text))
+        } else {
+            None
+        }
     }
 }
 
@@ -169,5 +173,9 @@ map_field!([S: BuildHasher + Clone + Default + 'static] HashMap<K, T, S>, HashMa
 
 #[cold]
 fn wrong_key(expected: StaticType, found: &KeyRef<'_>) -> Error {
-    Error::mismatch(ErrorKind::Structure, format_args!("a key of type {}", expected.name()), brief(found))
+    Error::mismatch(
+        ErrorKind::Structure,
+        format_args!("a key of type {}", expected.name()),
+        brief(found),
+    )
 }

@@ -12,5 +12,7 @@ pub use argument::Argument;
 pub(crate) use leaf::from_host;
 pub use leaf::{Dims, Leaf};
 pub(crate) use markers::typed_leaf_markers;
-pub use markers::{FloatElement, HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, IntElement};
+pub use markers::{
+    FloatElement, HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, IntElement,
+};
 pub use markers::{PadValue, classes};

@@ -91,7 +91,11 @@ static_field!([T: ?Sized + 'static] PhantomData<T>, Unit, |_| StaticRef::Unit, S
 
 #[cold]
 fn wrong_static(expected: StaticType, found: StaticRef<'_>) -> Error {
-    Error::mismatch(ErrorKind::Static, format_args!("a value of {}", expected.name()), brief(found))
+    Error::mismatch(
+        ErrorKind::Static,
+        format_args!("a value of {}", expected.name()),
+        brief(found),
+    )
 }
 
 impl Read for TensorShape {
@@ -121,7 +125,11 @@ impl Field for TensorShape {
 
 impl SpecOutput for TensorShape {
     fn from_spec(spec: AnySpec) -> Self {
-        if let SpecNode::Shape(shape) = spec.0 { shape } else { Self::unknown() }
+        if let SpecNode::Shape(shape) = spec.0 {
+            shape
+        } else {
+            Self::unknown()
+        }
     }
 }
 

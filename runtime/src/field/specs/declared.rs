@@ -32,7 +32,9 @@ pub(crate) fn conform(spec: &AnySpec, info: TypeInfo) -> Result<AnySpec> {
 
 /// A part of a typed spec, made to stand alone: what referred to a type outside it is spelled out.
 pub(crate) fn rerooted(spec: &AnySpec, info: TypeInfo) -> AnySpec {
-    Enclosing::default().narrowed(spec, info, None).unwrap_or_else(|_| spec.clone())
+    Enclosing::default()
+        .narrowed(spec, info, None)
+        .unwrap_or_else(|_| spec.clone())
 }
 
 impl Enclosing {
@@ -46,9 +48,10 @@ impl Enclosing {
     fn declared(&mut self, info: TypeInfo, reach: Reach<'_>) -> AnySpec {
         AnySpec(match info {
             TypeInfo::Leaf(leaf) => SpecNode::Leaf(leaf.layout, declared_leaf(leaf, reach)),
-            TypeInfo::Static(ty) => {
-                SpecNode::Static(ty, (ty == StaticType::Unit).then_some(Static::Plain(StaticRef::Unit)))
-            }
+            TypeInfo::Static(ty) => SpecNode::Static(
+                ty,
+                (ty == StaticType::Unit).then_some(Static::Plain(StaticRef::Unit)),
+            ),
             TypeInfo::Shape => SpecNode::Shape(TensorShape::unknown()),
             // A tuple has no name to refer to, and recurs only through a type that has one.
             TypeInfo::Record(record)
@@ -58,12 +61,22 @@ impl Enclosing {
             }
             TypeInfo::Record(record) => self.inside(record, |inner| {
                 let declaration = &record.declaration;
-                let variants = declaration.variants.iter().zip(record.fields).map(|(variant, infos)| {
-                    let fields = variant.fields.iter().zip(*infos);
-                    fields.map(|(field, info)| inner.declared((info.describe)(), Some(field))).collect()
-                });
+                let variants =
+                    declaration
+                        .variants
+                        .iter()
+                        .zip(record.fields)
+                        .map(|(variant, infos)| {
+                            let fields = variant.fields.iter().zip(*infos);
+                            fields
+                                .map(|(field, info)| inner.declared((info.describe)(), Some(field)))
+                                .collect()
+                        });
                 let variants = variants.enumerate().collect();
-                SpecNode::Record(RecordSpec { declaration: Shared::Static(declaration), variants })
+                SpecNode::Record(RecordSpec {
+                    declaration: Shared::Static(declaration),
+                    variants,
+                })
             }),
             TypeInfo::Sequence { element, len } => {
                 let element = self.declared(element(), reach);
@@ -72,12 +85,15 @@ impl Enclosing {
                     None => SpecNode::Repeated(element.into()),
                 }
             }
-            TypeInfo::Map { key, value } => {
-                SpecNode::Map(MapSpec::new(key, [].into(), Some(self.declared(value(), reach).into())))
-            }
-            TypeInfo::Option(inner) => {
-                SpecNode::Option { none: true, some: Some(self.declared(inner(), reach).into()) }
-            }
+            TypeInfo::Map { key, value } => SpecNode::Map(MapSpec::new(
+                key,
+                [].into(),
+                Some(self.declared(value(), reach).into()),
+            )),
+            TypeInfo::Option(inner) => SpecNode::Option {
+                none: true,
+                some: Some(self.declared(inner(), reach).into()),
+            },
         })
     }
 
@@ -85,13 +101,23 @@ impl Enclosing {
         let child = match (&spec.0, info) {
             (SpecNode::Leaf(layout, spec), TypeInfo::Leaf(leaf))
                 if *layout == leaf.layout
-                    || matches!((layout, leaf.layout), (Layout::Ragged(_), Layout::Ragged(_))) =>
+                    || matches!(
+                        (layout, leaf.layout),
+                        (Layout::Ragged(_), Layout::Ragged(_))
+                    ) =>
             {
-                return Ok(AnySpec(SpecNode::Leaf(*layout, narrow_leaf(spec, leaf, reach)?)));
+                return Ok(AnySpec(SpecNode::Leaf(
+                    *layout,
+                    narrow_leaf(spec, leaf, reach)?,
+                )));
             }
-            (SpecNode::Static(found, _), TypeInfo::Static(ty)) if *found == ty => return Ok(spec.clone()),
+            (SpecNode::Static(found, _), TypeInfo::Static(ty)) if *found == ty => {
+                return Ok(spec.clone());
+            }
             (SpecNode::Shape(_), TypeInfo::Shape) => return Ok(spec.clone()),
-            (SpecNode::Recursive(name), TypeInfo::Record(record)) if *name == record.declaration.name => {
+            (SpecNode::Recursive(name), TypeInfo::Record(record))
+                if *name == record.declaration.name =>
+            {
                 return Ok(self.declared(info, None));
             }
             (SpecNode::Record(found), TypeInfo::Record(record))
@@ -99,31 +125,52 @@ impl Enclosing {
             {
                 return self.inside(record, |inner| inner.narrowed_record(found, record));
             }
-            (SpecNode::Items(items), TypeInfo::Sequence { len: Some(len), .. }) if items.len() != len => {
+            (SpecNode::Items(items), TypeInfo::Sequence { len: Some(len), .. })
+                if items.len() != len =>
+            {
                 return Err(wrong_length(len, items.len()));
             }
             (SpecNode::Repeated(element), TypeInfo::Sequence { len: Some(len), .. }) => {
                 let items = std::iter::repeat_n(AnySpec::clone(element), len).collect();
                 return self.narrowed(&AnySpec(SpecNode::Items(items)), info, reach);
             }
-            (SpecNode::Items(_) | SpecNode::Repeated(_), TypeInfo::Sequence { element, .. }) => element,
+            (SpecNode::Items(_) | SpecNode::Repeated(_), TypeInfo::Sequence { element, .. }) => {
+                element
+            }
             (SpecNode::Map(map), TypeInfo::Map { key, value }) if map.key == key => value,
             (SpecNode::Option { .. }, TypeInfo::Option(inner)) => inner,
             _ => {
                 let expected = self.declared(info, None).title();
-                return Err(Error::mismatch(ErrorKind::Structure, expected, spec.title()));
+                return Err(Error::mismatch(
+                    ErrorKind::Structure,
+                    expected,
+                    spec.title(),
+                ));
             }
         };
         spec.map_children(|_, spec| self.narrowed(spec, child(), reach))
     }
 
-    fn narrowed_record(&mut self, found: &RecordSpec, record: &'static RecordInfo) -> Result<AnySpec> {
+    fn narrowed_record(
+        &mut self,
+        found: &RecordSpec,
+        record: &'static RecordInfo,
+    ) -> Result<AnySpec> {
         let declaration = Shared::Static(&record.declaration);
-        let spec = AnySpec(SpecNode::Record(RecordSpec { declaration, variants: found.variants.clone() }));
+        let spec = AnySpec(SpecNode::Record(RecordSpec {
+            declaration,
+            variants: found.variants.clone(),
+        }));
         spec.map_children(|step, spec| {
-            let SpecStep::Field { variant, index, .. } = step else { return Ok(spec.clone()) };
+            let SpecStep::Field { variant, index, .. } = step else {
+                return Ok(spec.clone());
+            };
             let field = &record.declaration.variants[variant].fields[index];
-            self.narrowed(spec, (record.fields[variant][index].describe)(), Some(field))
+            self.narrowed(
+                spec,
+                (record.fields[variant][index].describe)(),
+                Some(field),
+            )
         })
     }
 }
@@ -131,20 +178,27 @@ impl Enclosing {
 /// The spec of every leaf of this type in this field.
 pub(crate) fn declared_leaf(leaf: LeafInfo, reach: Reach<'_>) -> TensorSpec {
     // Attributes that contradict the leaf's type fail each value's own check.
-    narrow_leaf(&TensorSpec::any(), leaf, reach).unwrap_or(TensorSpec::of(leaf.dtype, TensorShape::unknown()))
+    narrow_leaf(&TensorSpec::any(), leaf, reach)
+        .unwrap_or(TensorSpec::of(leaf.dtype, TensorShape::unknown()))
 }
 
 /// Adds the dtype and the rank that the leaf's type and its field's attributes fix.
 fn narrow_leaf(spec: &TensorSpec, leaf: LeafInfo, reach: Reach<'_>) -> Result<TensorSpec> {
     let mut spec = spec.clone();
     let rule = reach.and_then(|field| field.dtype);
-    for declared in [leaf.dtype, rule.and_then(DTypeRule::exact)].into_iter().flatten() {
+    for declared in [leaf.dtype, rule.and_then(DTypeRule::exact)]
+        .into_iter()
+        .flatten()
+    {
         if let Some(found) = spec.dtype.filter(|&found| found != declared) {
             return Err(wrong_dtype(declared, found));
         }
         spec.dtype = Some(declared);
     }
-    if let Some((rule, found)) = rule.zip(spec.dtype).filter(|&(rule, found)| !rule.admits(found)) {
+    if let Some((rule, found)) = rule
+        .zip(spec.dtype)
+        .filter(|&(rule, found)| !rule.admits(found))
+    {
         return Err(rule.refusal(found));
     }
     if let Some(rank) = leaf.rank {
@@ -157,7 +211,11 @@ fn narrow_leaf(spec: &TensorSpec, leaf: LeafInfo, reach: Reach<'_>) -> Result<Te
         // A merge across ranks gives `[..]`. A shape that says only what is declared is
         // written that way too, so that specs which mean the same are equal.
         let adds_nothing = shape.rank().is_none() && shape == outline;
-        spec.shape = if adds_nothing { TensorShape::unknown() } else { shape };
+        spec.shape = if adds_nothing {
+            TensorShape::unknown()
+        } else {
+            shape
+        };
     }
     Ok(spec)
 }

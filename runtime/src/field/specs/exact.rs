@@ -50,20 +50,36 @@ fn exact_branch(node: Node<'_>) -> SpecNode {
         Node::Static(ty, value) => SpecNode::Static(ty, Some(value.to_static())),
         Node::Shape(shape) => SpecNode::Shape(shape.clone()),
         Node::Record(record) => {
-            let fields = (0..record.fields().len()).map(|index| exact_spec(record.field(index))).collect();
-            SpecNode::Record(RecordSpec::single(Shared::Static(record.declaration()), record.variant, fields))
+            let fields = (0..record.fields().len())
+                .map(|index| exact_spec(record.field(index)))
+                .collect();
+            SpecNode::Record(RecordSpec::single(
+                Shared::Static(record.declaration()),
+                record.variant,
+                fields,
+            ))
         }
-        Node::Sequence(items) => {
-            SpecNode::Items((0..items.count()).map(|index| exact_spec(items.item(index))).collect())
-        }
+        Node::Sequence(items) => SpecNode::Items(
+            (0..items.count())
+                .map(|index| exact_spec(items.item(index)))
+                .collect(),
+        ),
         Node::Map(map) => {
             let mut entries = Vec::with_capacity(map.count());
             let Ok(()) = map.try_values(Order::ByKey, |key, child| {
                 let key = key.to_key();
                 // Two arms, so that the compiler writes a leaf's entry straight into the list.
                 match &child.__node() {
-                    Node::Leaf(leaf) => entries.push(Entry { key, spec: leaf.spec(), optional: false }),
-                    other => entries.push(Entry { key, spec: exact_spec(*other), optional: false }),
+                    Node::Leaf(leaf) => entries.push(Entry {
+                        key,
+                        spec: leaf.spec(),
+                        optional: false,
+                    }),
+                    other => entries.push(Entry {
+                        key,
+                        spec: exact_spec(*other),
+                        optional: false,
+                    }),
                 }
                 Ok::<_, Infallible>(())
             });
@@ -84,7 +100,8 @@ impl TensorSpec {
 
     /// The spec of each tensor, named by its position: `"0"`, `"1"` and so on.
     pub fn from_tensors<'a, L: Leaf>(tensors: impl IntoIterator<Item = &'a L>) -> Vec<Self> {
-        let named = |(position, tensor): (usize, &L)| spec_of(tensor).with_name(position.to_string());
+        let named =
+            |(position, tensor): (usize, &L)| spec_of(tensor).with_name(position.to_string());
         tensors.into_iter().enumerate().map(named).collect()
     }
 }

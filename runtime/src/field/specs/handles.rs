@@ -162,7 +162,10 @@ impl<T: Field> SpecOf<Vec<T>> {
 impl<T: Field> SpecOf<Option<T>> {
     /// `None`, or a `Some` that fits `inner`.
     pub fn optional(inner: T::SpecInput) -> Self {
-        Self::from_node(SpecNode::Option { none: true, some: Some(inner.into_spec().into()) })
+        Self::from_node(SpecNode::Option {
+            none: true,
+            some: Some(inner.into_spec().into()),
+        })
     }
 }
 

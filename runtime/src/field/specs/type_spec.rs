@@ -64,15 +64,20 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
     ///
     /// If structure, statics or dtypes differ.
     fn most_specific_compatible_type(&self, other: &Self) -> Result<Self> {
-        self.__as_any().join(&other.__as_any(), Join::Shapes).map(Self::__from_any)
+        self.__as_any()
+            .join(&other.__as_any(), Join::Shapes)
+            .map(Self::__from_any)
     }
 
     /// [`most_specific_compatible_type`](Self::most_specific_compatible_type) over many specs, or `None`
     /// where that fails.
-    fn most_specific_common_supertype<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
-        others
-            .into_iter()
-            .try_fold(self.clone(), |spec, other| spec.most_specific_compatible_type(other).ok())
+    fn most_specific_common_supertype<'a>(
+        &self,
+        others: impl IntoIterator<Item = &'a Self>,
+    ) -> Option<Self> {
+        others.into_iter().try_fold(self.clone(), |spec, other| {
+            spec.most_specific_compatible_type(other).ok()
+        })
     }
 
     /// A spec that accepts whatever either side accepts. Beyond shapes, it widens lengths, keys, `None`
@@ -82,7 +87,9 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
     ///
     /// If one path has two dtypes.
     fn merge(&self, other: &Self) -> Result<Self> {
-        self.__as_any().join(&other.__as_any(), Join::Structure).map(Self::__from_any)
+        self.__as_any()
+            .join(&other.__as_any(), Join::Structure)
+            .map(Self::__from_any)
     }
 
     /// The spec of a batch: each tensor gains a leading axis of this size, or of any size.

@@ -29,8 +29,15 @@ pub struct Fields<'a, S: Source> {
 impl<'a, S: Source> Fields<'a, S> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(source: &'a mut S, at: &'a S::Place, info: &'static RecordInfo) -> Self {
-        let progress = source.record(at, info).map_err(|error| error.in_type(&info.declaration.name));
-        Self { source, at, info, progress }
+        let progress = source
+            .record(at, info)
+            .map_err(|error| error.in_type(&info.declaration.name));
+        Self {
+            source,
+            at,
+            info,
+            progress,
+        }
     }
 
     /// Whether this variant is to be built field by field.
@@ -41,7 +48,9 @@ impl<'a, S: Source> Fields<'a, S> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn get<T: Field>(&mut self, index: usize, default: Option<fn() -> T>) -> Option<T> {
-        let Some(place) = self.enter(index, default.is_some())? else { return default.map(|make| make()) };
+        let Some(place) = self.enter(index, default.is_some())? else {
+            return default.map(|make| make());
+        };
         match T::__build(self.source, &place) {
             Ok(value) => Some(value),
             Err(error) => {
@@ -56,15 +65,22 @@ impl<'a, S: Source> Fields<'a, S> {
         index: usize,
         default: Option<fn() -> T>,
     ) -> Option<T> {
-        let Some(place) = self.enter(index, default.is_some())? else { return default.map(|make| make()) };
-        let value = self.source.scalar(&place, StaticType::Opaque).and_then(|found| opaque(found, default));
+        let Some(place) = self.enter(index, default.is_some())? else {
+            return default.map(|make| make());
+        };
+        let value = self
+            .source
+            .scalar(&place, StaticType::Opaque)
+            .and_then(|found| opaque(found, default));
         value.map_err(|error| self.fail(index, error)).ok()
     }
 
     /// The field's place, or `Some(None)` if it takes its default.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter(&mut self, index: usize, has_default: bool) -> Option<Option<S::Place>> {
-        let Ok(Start::Variant(variant)) = self.progress else { return None };
+        let Ok(Start::Variant(variant)) = self.progress else {
+            return None;
+        };
         match self.source.enter_field(self.at, self.info, variant, index) {
             Ok(Some(place)) => return Some(Some(place)),
             Ok(None) if has_default => return Some(None),
@@ -84,13 +100,18 @@ impl<'a, S: Source> Fields<'a, S> {
     /// Why the record was not built field by field.
     #[inline]
     pub fn take_error(&mut self) -> Error {
-        std::mem::replace(&mut self.progress, Ok(Start::Variant(0))).err().unwrap_or_else(lost_step)
+        std::mem::replace(&mut self.progress, Ok(Start::Variant(0)))
+            .err()
+            .unwrap_or_else(lost_step)
     }
 
     /// [`take_error`](Self::take_error) for a `custom_batch` type, which may have come whole.
     pub fn take_whole<T: Any>(&mut self) -> Result<T> {
         match std::mem::replace(&mut self.progress, Ok(Start::Variant(0)))? {
-            Start::Whole(whole) => whole.downcast().map(|whole| *whole).map_err(|_| lost_step()),
+            Start::Whole(whole) => whole
+                .downcast()
+                .map(|whole| *whole)
+                .map_err(|_| lost_step()),
             Start::Variant(_) => Err(lost_step()),
         }
     }
@@ -98,7 +119,10 @@ impl<'a, S: Source> Fields<'a, S> {
 
 #[cold]
 fn missing() -> Error {
-    Error::new(ErrorKind::Structure, "the field is missing and has no default")
+    Error::new(
+        ErrorKind::Structure,
+        "the field is missing and has no default",
+    )
 }
 
 fn opaque<T: Clone + 'static>(found: StaticRef<'_>, default: Option<fn() -> T>) -> Result<T> {

@@ -61,15 +61,24 @@ pub trait CustomBatch: Field {
 
     /// The batch of the items at `indices`. Slicing uses it too.
     fn gather(batch: &Self, indices: &[usize]) -> Result<Self> {
-        restack(indices.len(), indices.iter().map(|&index| Self::index(batch, index)))
+        restack(
+            indices.len(),
+            indices.iter().map(|&index| Self::index(batch, index)),
+        )
     }
 
     /// One batch from the items of several.
     fn concat(batches: &[&Self]) -> Result<Self> {
-        let lengths = batches.iter().map(|batch| Self::len(batch)).collect::<Result<Vec<_>>>()?;
+        let lengths = batches
+            .iter()
+            .map(|batch| Self::len(batch))
+            .collect::<Result<Vec<_>>>()?;
         let total = lengths.iter().copied().fold(0, usize::saturating_add);
         let batches = batches.iter().zip(lengths);
-        restack(total, batches.flat_map(|(batch, len)| (0..len).map(|at| Self::index(batch, at))))
+        restack(
+            total,
+            batches.flat_map(|(batch, len)| (0..len).map(|at| Self::index(batch, at))),
+        )
     }
 }
 
@@ -99,7 +108,11 @@ impl CustomBatcher {
         fn typed<T: Any>(record: &dyn Read) -> Result<&T> {
             let typed = (record as &dyn Any).downcast_ref();
             typed.ok_or_else(|| {
-                Error::mismatch(ErrorKind::Structure, std::any::type_name::<T>(), "another type")
+                Error::mismatch(
+                    ErrorKind::Structure,
+                    std::any::type_name::<T>(),
+                    "another type",
+                )
             })
         }
         fn all<'a, T: Any>(records: &[&'a dyn Read]) -> Result<Vec<&'a T>> {

@@ -39,7 +39,11 @@ pub(crate) fn dim_map_under(id: TypeId, describe: impl Fn() -> TypeInfo) -> &'st
 impl KnownMap {
     #[cold]
     fn new(id: TypeId, info: TypeInfo) -> Box<Self> {
-        Box::new(Self { id, map: DimMap::new(&info), next: OnceLock::new() })
+        Box::new(Self {
+            id,
+            map: DimMap::new(&info),
+            next: OnceLock::new(),
+        })
     }
 }
 

@@ -17,7 +17,9 @@ fn nodes_equal(a: &Node<'_>, b: &Node<'_>) -> bool {
         (Node::Record(a), Node::Record(b)) => {
             a.variant == b.variant && children_equal(a.value, b.value, a.fields().len())
         }
-        (&Node::Sequence(a), &Node::Sequence(b)) => a.count() == b.count() && children_equal(a, b, a.count()),
+        (&Node::Sequence(a), &Node::Sequence(b)) => {
+            a.count() == b.count() && children_equal(a, b, a.count())
+        }
         (Node::Map(a), Node::Map(b)) => a.all_pairs(*b, equal),
         (Node::Option(Some(a)), Node::Option(Some(b))) => equal(*a, *b),
         (Node::Option(None), Node::Option(None)) => true,

@@ -50,11 +50,17 @@ pub trait AnyLeaf: Any {
 
     /// `dims` hold as many elements.
     fn reshaped(&self, _dims: &[usize]) -> Result<OwnedLeaf> {
-        bail!(Unsupported, "a ragged or sparse tensor can gain or lose only its first axis")
+        bail!(
+            Unsupported,
+            "a ragged or sparse tensor can gain or lose only its first axis"
+        )
     }
 
     fn swapped(&self, _first: usize, _second: usize) -> Result<OwnedLeaf> {
-        bail!(Unsupported, "the axes of a ragged or sparse tensor cannot be swapped")
+        bail!(
+            Unsupported,
+            "the axes of a ragged or sparse tensor cannot be swapped"
+        )
     }
 
     /// Whether the leaf's type fixes its rank.
@@ -77,12 +83,18 @@ pub trait AnyLeaf: Any {
 
     /// [`Leaf::write_buffer`]. The part has the buffer's dtype, and fits there.
     fn write_part(&mut self, _axis: usize, _start: usize, _part: &dyn AnyLeaf) -> Result<()> {
-        bail!(Unsupported, "a ragged or sparse tensor cannot be written in place")
+        bail!(
+            Unsupported,
+            "a ragged or sparse tensor cannot be written in place"
+        )
     }
 
     /// A ragged tensor is never padded.
     fn padded(&self, _widths: &[Widths], _fill: &DynTensor) -> Result<OwnedLeaf> {
-        bail!(Unsupported, "expected a dense or sparse tensor to pad, found a ragged one")
+        bail!(
+            Unsupported,
+            "expected a dense or sparse tensor to pad, found a ragged one"
+        )
     }
 }
 
@@ -108,17 +120,25 @@ pub struct LeafRef<'a> {
 impl<'a> LeafRef<'a> {
     #[inline]
     pub fn dense<L: Leaf>(leaf: &'a L) -> Self {
-        Self { any: leaf, host: leaf.__erased().__host() }
+        Self {
+            any: leaf,
+            host: leaf.__erased().__host(),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn layout(self) -> Layout {
-        if self.host.is_some() { Layout::Dense } else { self.any.layout() }
+        if self.host.is_some() {
+            Layout::Dense
+        } else {
+            self.any.layout()
+        }
     }
 
     #[inline(always)]
     pub(crate) fn dtype(self) -> DType {
-        self.host.map_or_else(|| self.any.element_type(), DynTensor::dtype)
+        self.host
+            .map_or_else(|| self.any.element_type(), DynTensor::dtype)
     }
 
     #[inline]
@@ -129,7 +149,11 @@ impl<'a> LeafRef<'a> {
     /// The leaf if it is dense, else its values.
     #[inline]
     pub(crate) fn dense_part(self) -> Self {
-        if self.host.is_some() { self } else { self.any.values().unwrap_or(self) }
+        if self.host.is_some() {
+            self
+        } else {
+            self.any.values().unwrap_or(self)
+        }
     }
 
     /// Fails if `call` would cut the leaf off from its gradient graph. `instead` is what would not.
@@ -149,7 +173,10 @@ impl<'a> LeafRef<'a> {
     pub(crate) fn refuse_round_trip(self, call: &str, instead: &str) -> Result<()> {
         self.refuse_gradient(call, instead)?;
         if !self.any.is_where_it_would_be_made() {
-            bail!(Unsupported, "{call} would move this tensor to the default device; use {instead}");
+            bail!(
+                Unsupported,
+                "{call} would move this tensor to the default device; use {instead}"
+            );
         }
         Ok(())
     }
@@ -157,13 +184,17 @@ impl<'a> LeafRef<'a> {
     /// Why [`has_dtype`](Self::has_dtype) is false.
     #[cold]
     pub(crate) fn wrong_dtype(self, expected: DType) -> Error {
-        self.any.check_element_type().err().unwrap_or_else(|| tensor::wrong_dtype(expected, self.dtype()))
+        self.any
+            .check_element_type()
+            .err()
+            .unwrap_or_else(|| tensor::wrong_dtype(expected, self.dtype()))
     }
 
     /// A ragged axis has the size `RAGGED`.
     #[inline]
     pub(crate) fn dims(self) -> Dims<'a> {
-        self.host.map_or_else(|| self.any.extent(), |host| host.dims().into())
+        self.host
+            .map_or_else(|| self.any.extent(), |host| host.dims().into())
     }
 
     /// [`dims`](Self::dims) for hot paths: our own tensors need no temporary.
@@ -233,13 +264,20 @@ impl<'a> LeafRef<'a> {
 
 /// The items of an [`AnyLeaf`] call, under their own type.
 pub(crate) fn downcast_all<'a, L: Any>(items: &[&'a dyn AnyLeaf]) -> Result<Vec<&'a L>> {
-    let typed = items.iter().map(|&item| (item as &dyn Any).downcast_ref()).collect::<Option<_>>();
+    let typed = items
+        .iter()
+        .map(|&item| (item as &dyn Any).downcast_ref())
+        .collect::<Option<_>>();
     typed.ok_or_else(another_type::<L>)
 }
 
 #[cold]
 fn another_type<L>() -> Error {
-    Error::mismatch(ErrorKind::Structure, std::any::type_name::<L>(), "another type of tensor")
+    Error::mismatch(
+        ErrorKind::Structure,
+        std::any::type_name::<L>(),
+        "another type of tensor",
+    )
 }
 
 // Arguments are checked here, so that every backend gives the same errors and none sees bad input.
@@ -278,7 +316,12 @@ impl<L: Leaf> AnyLeaf for L {
     fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
         let (items, dims) = (downcast_all::<L>(items)?, self.dims());
         for (index, item) in items.iter().enumerate() {
-            tensor::check_alike((self.dtype(), &dims), (item.dtype(), &item.dims()), index, None)?;
+            tensor::check_alike(
+                (self.dtype(), &dims),
+                (item.dtype(), &item.dims()),
+                index,
+                None,
+            )?;
         }
         tensor::element_count(&tensor::DimVec::prepend(items.len(), &dims))?;
         L::stack(&items).map(L::__into_owned)
@@ -305,7 +348,9 @@ impl<L: Leaf> AnyLeaf for L {
 
     fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
         let rows = tensor::axis_size(&self.dims(), 0)?;
-        indices.iter().try_for_each(|&index| tensor::check_index(index, rows))?;
+        indices
+            .iter()
+            .try_for_each(|&index| tensor::check_index(index, rows))?;
         L::gather(self, indices).map(L::__into_owned)
     }
 
@@ -337,8 +382,14 @@ impl<L: Leaf> AnyLeaf for L {
     }
 
     fn write_part(&mut self, axis: usize, start: usize, part: &dyn AnyLeaf) -> Result<()> {
-        let part = (part as &dyn Any).downcast_ref::<L>().ok_or_else(another_type::<L>)?;
-        if part.dims().contains(&0) { Ok(()) } else { L::write_buffer(self, axis, start, part) }
+        let part = (part as &dyn Any)
+            .downcast_ref::<L>()
+            .ok_or_else(another_type::<L>)?;
+        if part.dims().contains(&0) {
+            Ok(())
+        } else {
+            L::write_buffer(self, axis, start, part)
+        }
     }
 
     fn padded(&self, widths: &[Widths], fill: &DynTensor) -> Result<OwnedLeaf> {

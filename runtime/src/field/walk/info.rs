@@ -58,7 +58,12 @@ impl LeafInfo {
 
     /// A ragged or sparse tensor `C`, whose values are a `V`.
     pub(crate) fn composite<C: Any, V: Leaf>(layout: Layout) -> Self {
-        Self { id: TypeId::of::<C>, layout, rank: None, ..Self::dense::<V>() }
+        Self {
+            id: TypeId::of::<C>,
+            layout,
+            rank: None,
+            ..Self::dense::<V>()
+        }
     }
 }
 
@@ -82,12 +87,15 @@ impl TypeInfo {
         match self {
             Self::Record(record) if !seen.insert((record.id)()) => false,
             _ if test(self) => true,
-            Self::Record(record) => {
-                record.fields.iter().copied().flatten().any(|field| (field.describe)().search(test, seen))
-            }
-            Self::Sequence { element: inner, .. } | Self::Map { value: inner, .. } | Self::Option(inner) => {
-                inner().search(test, seen)
-            }
+            Self::Record(record) => record
+                .fields
+                .iter()
+                .copied()
+                .flatten()
+                .any(|field| (field.describe)().search(test, seen)),
+            Self::Sequence { element: inner, .. }
+            | Self::Map { value: inner, .. }
+            | Self::Option(inner) => inner().search(test, seen),
             Self::Leaf(_) | Self::Static(_) | Self::Shape => false,
         }
     }

@@ -17,12 +17,23 @@ pub(crate) fn same_kind(a: Node<'_>, b: Node<'_>) -> Result<()> {
         (Node::Option(a), Node::Option(b)) => (a.is_some() == b.is_some(), ErrorKind::Structure),
         _ => (false, ErrorKind::Structure),
     };
-    if same { Ok(()) } else { Err(node_mismatch(kind, a, b)) }
+    if same {
+        Ok(())
+    } else {
+        Err(node_mismatch(kind, a, b))
+    }
 }
 
 #[cold]
 fn node_mismatch(kind: ErrorKind, a: Node<'_>, b: Node<'_>) -> Error {
-    Error::new(kind, format_args!("the first value has {}, but the second has {}", a.title(), b.title()))
+    Error::new(
+        kind,
+        format_args!(
+            "the first value has {}, but the second has {}",
+            a.title(),
+            b.title()
+        ),
+    )
 }
 
 #[cold]
@@ -31,6 +42,12 @@ pub(crate) fn key_mismatch(a: &dyn Mapping, b: &dyn Mapping) -> Error {
         let keys = ours.keys_not_in(theirs);
         (!keys.is_empty()).then(|| format!("only the {side} value has {keys}"))
     };
-    let sides: Vec<String> = [only(a, b, "first"), only(b, a, "second")].into_iter().flatten().collect();
-    Error::new(ErrorKind::Structure, format_args!("expected the same keys, but {}", sides.join(", and ")))
+    let sides: Vec<String> = [only(a, b, "first"), only(b, a, "second")]
+        .into_iter()
+        .flatten()
+        .collect();
+    Error::new(
+        ErrorKind::Structure,
+        format_args!("expected the same keys, but {}", sides.join(", and ")),
+    )
 }

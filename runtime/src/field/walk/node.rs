@@ -169,7 +169,10 @@ impl dyn Mapping {
     #[cold]
     pub(crate) fn keys_not_in(&self, other: &dyn Mapping) -> String {
         crate::text::few(
-            self.entries().iter().map(|entry| entry.0).filter(|&key| other.lookup(key).is_none()),
+            self.entries()
+                .iter()
+                .map(|entry| entry.0)
+                .filter(|&key| other.lookup(key).is_none()),
         )
     }
 
@@ -226,7 +229,9 @@ impl Step<'_> {
     #[cold]
     pub(crate) fn locate(self, error: Error) -> Error {
         match (self, self.segment()) {
-            (Self::Field(record, index), _) => record.declaration().locate(record.variant, index, error),
+            (Self::Field(record, index), _) => {
+                record.declaration().locate(record.variant, index, error)
+            }
             (_, Some(segment)) => error.under(segment),
             (_, None) => error,
         }
@@ -236,12 +241,20 @@ impl Step<'_> {
 impl<'a> Node<'a> {
     #[inline(always)]
     pub(crate) fn as_leaf(&self) -> Option<LeafRef<'a>> {
-        if let Self::Leaf(leaf) = *self { Some(leaf) } else { None }
+        if let Self::Leaf(leaf) = *self {
+            Some(leaf)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
     pub(crate) fn as_record(&self) -> Option<RecordRef<'a>> {
-        if let Self::Record(record) = *self { Some(record) } else { None }
+        if let Self::Record(record) = *self {
+            Some(record)
+        } else {
+            None
+        }
     }
 
     /// The length of a sequence or a map, also inside a `Some`.
@@ -262,10 +275,11 @@ impl<'a> Node<'a> {
         mut each: impl FnMut(Step<'a>, Node<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
         match self {
-            Self::Record(record) => {
-                (0..record.fields().len()).try_for_each(|i| each(Step::Field(record, i), record.field(i)))
+            Self::Record(record) => (0..record.fields().len())
+                .try_for_each(|i| each(Step::Field(record, i), record.field(i))),
+            Self::Sequence(items) => {
+                (0..items.count()).try_for_each(|i| each(Step::Index(i), items.item(i)))
             }
-            Self::Sequence(items) => (0..items.count()).try_for_each(|i| each(Step::Index(i), items.item(i))),
             Self::Map(map) => map.try_each(order, |key, child| each(Step::Key(key), child)),
             Self::Option(Some(inner)) => each(Step::Inner, inner.__node()),
             Self::Option(None) | Self::Leaf(_) | Self::Static(..) | Self::Shape(_) => Ok(()),
@@ -285,13 +299,20 @@ impl<'a> Node<'a> {
         match *self {
             Self::Record(record) => (0..record.fields().len()).try_for_each(|index| {
                 let field = record.value.__child(index);
-                field.try_leaves(each).map_err(|error| Step::Field(record, index).locate(error))
+                field
+                    .try_leaves(each)
+                    .map_err(|error| Step::Field(record, index).locate(error))
             }),
             Self::Sequence(items) => (0..items.count()).try_for_each(|index| {
-                items.__child(index).try_leaves(each).map_err(|error| Step::Index(index).locate(error))
+                items
+                    .__child(index)
+                    .try_leaves(each)
+                    .map_err(|error| Step::Index(index).locate(error))
             }),
             Self::Map(map) => map.try_values(Order::ByKey, |key, value| {
-                value.try_leaves(each).map_err(|error| Step::Key(*key).locate(error))
+                value
+                    .try_leaves(each)
+                    .map_err(|error| Step::Key(*key).locate(error))
             }),
             Self::Option(Some(inner)) => inner.try_leaves(each),
             _ => Ok(()),
@@ -306,7 +327,10 @@ impl<'a> Node<'a> {
             Self::Shape(shape) => format!("the shape {shape}"),
             Self::Record(record) if record.declaration().is_enum => {
                 let declaration = record.declaration();
-                format!("{}::{}", declaration.name, declaration.variants[record.variant].name)
+                format!(
+                    "{}::{}",
+                    declaration.name, declaration.variants[record.variant].name
+                )
             }
             Self::Record(record) => record.declaration().title().to_string(),
             Self::Sequence(items) => format!("a sequence of {}", items.count()),
@@ -334,7 +358,10 @@ impl dyn Read {
 
     /// Visits every leaf in order, and puts the path on an error.
     #[inline(always)]
-    pub(crate) fn try_leaves<'a>(&'a self, each: &mut impl FnMut(&LeafRef<'a>) -> Result<()>) -> Result<()> {
+    pub(crate) fn try_leaves<'a>(
+        &'a self,
+        each: &mut impl FnMut(&LeafRef<'a>) -> Result<()>,
+    ) -> Result<()> {
         match &self.__node() {
             Node::Leaf(leaf) => each(leaf),
             branch => branch.try_leaves_below(each),

@@ -15,7 +15,12 @@ where
     type Scope = Known;
 
     #[inline(always)]
-    fn leaf(&mut self, known: &Known, leaves: [LeafRef<'_>; N], target: LeafInfo) -> Result<OwnedLeaf> {
+    fn leaf(
+        &mut self,
+        known: &Known,
+        leaves: [LeafRef<'_>; N],
+        target: LeafInfo,
+    ) -> Result<OwnedLeaf> {
         self.0(known, leaves, target)
     }
 }

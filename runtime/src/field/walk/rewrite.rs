@@ -48,12 +48,18 @@ pub(crate) trait Rewrite<const N: usize = 1> {
     const COMPARES_STATICS: bool = true;
 
     /// Makes the leaf that `target` describes.
-    fn leaf(&mut self, scope: &Self::Scope, leaves: [LeafRef<'_>; N], target: LeafInfo) -> Result<OwnedLeaf>;
+    fn leaf(
+        &mut self,
+        scope: &Self::Scope,
+        leaves: [LeafRef<'_>; N],
+        target: LeafInfo,
+    ) -> Result<OwnedLeaf>;
 
     /// [`leaf`](Self::leaf) for a dense target, where an operation can do without erasing it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn dense<L: Leaf>(&mut self, scope: &Self::Scope, inputs: [&dyn Read; N]) -> Result<L> {
-        self.leaf(scope, leaves(inputs)?, LeafInfo::dense::<L>())?.into_leaf()
+        self.leaf(scope, leaves(inputs)?, LeafInfo::dense::<L>())?
+            .into_leaf()
     }
 
     fn shape(&mut self, _: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
@@ -61,7 +67,12 @@ pub(crate) trait Rewrite<const N: usize = 1> {
     }
 
     /// A `custom_batch` value made whole. `None` goes on field by field.
-    fn custom(&mut self, _: &Self::Scope, _: &CustomBatcher, _: &dyn Read) -> Result<Option<Box<dyn Any>>> {
+    fn custom(
+        &mut self,
+        _: &Self::Scope,
+        _: &CustomBatcher,
+        _: &dyn Read,
+    ) -> Result<Option<Box<dyn Any>>> {
         Ok(None)
     }
 
@@ -91,7 +102,10 @@ pub(crate) fn rewrite<T: Field, R: Rewrite<N>, const N: usize>(
     operation: &mut R,
     scope: R::Scope,
 ) -> Result<T> {
-    T::__build(&mut Rewriter(operation, PhantomData), &Place { inputs, scope })
+    T::__build(
+        &mut Rewriter(operation, PhantomData),
+        &Place { inputs, scope },
+    )
 }
 
 struct Rewriter<'r, 'a, R, const N: usize>(&'r mut R, PhantomData<&'a dyn Read>);
@@ -124,10 +138,14 @@ impl<S: Scope, const N: usize> Place<'_, S, N> {
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn leaves<const N: usize>(inputs: [&dyn Read; N]) -> Result<[LeafRef<'_>; N]> {
-    let Node::Leaf(first) = inputs[0].__node() else { return Err(unlike("a tensor", inputs[0])) };
+    let Node::Leaf(first) = inputs[0].__node() else {
+        return Err(unlike("a tensor", inputs[0]));
+    };
     let mut leaves = [first; N];
     for other in 1..N {
-        let Node::Leaf(leaf) = inputs[other].__node() else { return Err(unlike("a tensor", inputs[other])) };
+        let Node::Leaf(leaf) = inputs[other].__node() else {
+            return Err(unlike("a tensor", inputs[other]));
+        };
         leaves[other] = leaf;
     }
     Ok(leaves)
@@ -164,7 +182,9 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
 
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
         at.agree()?;
-        let Node::Shape(shape) = at.inputs[0].__node() else { return Err(unlike("a shape", at.inputs[0])) };
+        let Node::Shape(shape) = at.inputs[0].__node() else {
+            return Err(unlike("a shape", at.inputs[0]));
+        };
         self.0.shape(&at.scope, shape)
     }
 
@@ -172,7 +192,9 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
     fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
         at.agree()?;
         let variant = match at.inputs[0].__node() {
-            Node::Record(record) if record.declaration().has_fields_of(&info.declaration) => record.variant,
+            Node::Record(record) if record.declaration().has_fields_of(&info.declaration) => {
+                record.variant
+            }
             _ => return Err(unlike(info.declaration.brief_title(), at.inputs[0])),
         };
         if let Some(batcher) = info.batcher
@@ -193,8 +215,16 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
     ) -> Result<Option<Self::Place>> {
         let value = at.inputs[0];
         // The input may be of another type, with names of its own in files.
-        let record = || value.__node().as_record().unwrap_or(RecordRef { value, info, variant });
-        let scope = at.scope.enter_field((variant, index), || Step::Field(record(), index));
+        let record = || {
+            value.__node().as_record().unwrap_or(RecordRef {
+                value,
+                info,
+                variant,
+            })
+        };
+        let scope = at
+            .scope
+            .enter_field((variant, index), || Step::Field(record(), index));
         Ok(Some(at.child(index, scope)))
     }
 
@@ -220,14 +250,25 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
     ) -> Result<()> {
         at.agree()?;
         self.0.check_map(&at.scope)?;
-        let Node::Map(first) = at.inputs[0].__node() else { return Err(unlike("a map", at.inputs[0])) };
+        let Node::Map(first) = at.inputs[0].__node() else {
+            return Err(unlike("a map", at.inputs[0]));
+        };
         first.try_values(Order::ByKey, |key, value| {
             let mut inputs = [value; N];
             for (input, other) in inputs[1..].iter_mut().zip(&at.inputs[1..]) {
-                let Node::Map(map) = other.__node() else { return Err(lost_step()) };
+                let Node::Map(map) = other.__node() else {
+                    return Err(lost_step());
+                };
                 *input = map.value_at(*key).ok_or_else(|| key_mismatch(first, map))?;
             }
-            build(self, key, &Place { inputs, scope: at.scope.enter_with(|| Step::Key(*key)) })
+            build(
+                self,
+                key,
+                &Place {
+                    inputs,
+                    scope: at.scope.enter_with(|| Step::Key(*key)),
+                },
+            )
         })
     }
 
@@ -242,6 +283,9 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
                 _ => return Err(unlike("an option", *input)),
             }
         }
-        Ok(Some(Place { inputs, scope: at.scope.enter(Step::Inner) }))
+        Ok(Some(Place {
+            inputs,
+            scope: at.scope.enter(Step::Inner),
+        }))
     }
 }

@@ -72,5 +72,8 @@ pub enum Start {
 /// A type asked for a kind of node other than the one it reads as. No impl of ours does.
 #[cold]
 pub(crate) fn lost_step() -> Error {
-    Error::new(ErrorKind::Structure, "a field is built differently from how it is read")
+    Error::new(
+        ErrorKind::Structure,
+        "a field is built differently from how it is read",
+    )
 }

@@ -38,12 +38,16 @@ fn bad_archive(error: ZipError) -> extype::Error {
 
 impl<'a> Archive<'a> {
     pub(crate) fn open(input: Input<'a>) -> Result<Self> {
-        let config = Config { archive_offset: ArchiveOffset::Known(0) };
+        let config = Config {
+            archive_offset: ArchiveOffset::Known(0),
+        };
         // Each member's header is a small read of its own.
         let buffered = BufReader::with_capacity(512, input.clone());
         let mut directory = ZipArchive::with_config(config, buffered).map_err(bad_archive)?;
         if directory.has_duplicate_names() {
-            return Err(malformed("expected each name once in the archive, found a duplicate"));
+            return Err(malformed(
+                "expected each name once in the archive, found a duplicate",
+            ));
         }
         // Members that share bytes are how a small archive expands without bound.
         if directory.has_overlapping_entries().map_err(bad_archive)? {
@@ -52,7 +56,11 @@ impl<'a> Archive<'a> {
             ));
         }
         let members = (0..directory.len()).map(|index| member(&mut directory, index));
-        Ok(Self { input, members: members.collect::<Result<_>>()?, directory })
+        Ok(Self {
+            input,
+            members: members.collect::<Result<_>>()?,
+            directory,
+        })
     }
 
     /// Lends the decompressed bytes of a member. With `verifies`, reading past their end checks their sum.
@@ -65,7 +73,11 @@ impl<'a> Archive<'a> {
         let mut input = self.input.clone();
         let options = ZipReadOptions::new().ignore_crc32(!verifies);
         let entry = self.directory.by_index_data(index).map_err(bad_archive)?;
-        read(&mut entry.with_reader(&mut input, options).map_err(bad_archive)?)
+        read(
+            &mut entry
+                .with_reader(&mut input, options)
+                .map_err(bad_archive)?,
+        )
     }
 }
 
@@ -78,10 +90,17 @@ fn member(directory: &mut ZipArchive<BufReader<Input<'_>>>, index: usize) -> Res
         _ if file.encrypted() => Err(malformed("expected plain bytes, found encrypted ones")),
         CompressionMethod::STORE if size == held => Ok(file.data_start()),
         CompressionMethod::DEFLATE if size <= held.saturating_mul(GREATEST_RATIO) => Ok(None),
-        CompressionMethod::STORE | CompressionMethod::DEFLATE => {
-            Err(malformed(format_args!("expected a size that {held} bytes can hold, found {size}")))
-        }
-        other => Err(malformed(format_args!("expected no compression or deflate, found {other}"))),
+        CompressionMethod::STORE | CompressionMethod::DEFLATE => Err(malformed(format_args!(
+            "expected a size that {held} bytes can hold, found {size}"
+        ))),
+        other => Err(malformed(format_args!(
+            "expected no compression or deflate, found {other}"
+        ))),
     };
-    Ok(Member { start: start.map_err(naming("member", &name))?, name, size, checksum: file.crc32() })
+    Ok(Member {
+        start: start.map_err(naming("member", &name))?,
+        name,
+        size,
+        checksum: file.crc32(),
+    })
 }

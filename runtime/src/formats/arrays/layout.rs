@@ -8,21 +8,43 @@ const TILE: usize = 64;
 
 /// Reverses the bytes of each number. A complex element is two numbers.
 pub(crate) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
-    let parts = if matches!(dtype, DType::C64 | DType::C128) { 2 } else { 1 };
+    let parts = if matches!(dtype, DType::C64 | DType::C128) {
+        2
+    } else {
+        1
+    };
     let width = dtype.size_in_bytes().unwrap_or(1) / parts;
     bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
 }
 
 /// Fills `output` with the elements of a view of `source`, whose strides count elements of `width` bytes.
 /// The view must lie inside `source`.
-pub(crate) fn gather(source: &[u8], width: usize, dims: &[usize], strides: &[usize], output: &mut [u8]) {
+pub(crate) fn gather(
+    source: &[u8],
+    width: usize,
+    dims: &[usize],
+    strides: &[usize],
+    output: &mut [u8],
+) {
     if output.is_empty() {
         return;
     }
     let axes = dims.iter().zip(strides).filter(|(size, _)| **size > 1);
-    let mut axes: Vec<Axis> = axes.map(|(&size, stride)| Axis { size, step: stride * width }).collect();
-    let last = axes.pop().unwrap_or(Axis { size: 1, step: width });
-    let view = View { source, outer: &axes, last };
+    let mut axes: Vec<Axis> = axes
+        .map(|(&size, stride)| Axis {
+            size,
+            step: stride * width,
+        })
+        .collect();
+    let last = axes.pop().unwrap_or(Axis {
+        size: 1,
+        step: width,
+    });
+    let view = View {
+        source,
+        outer: &axes,
+        last,
+    };
     // With a constant width, each copy is one move.
     match width {
         _ if last.step == width => view.copy_rows(output, last.size * width),
@@ -71,7 +93,8 @@ impl View<'_> {
                 let start = self.start_of(row) + first * self.last.step;
                 let elements = target[first * width..].chunks_exact_mut(width).take(TILE);
                 for (column, element) in elements.enumerate() {
-                    element.copy_from_slice(&self.source[start + column * self.last.step..][..width]);
+                    element
+                        .copy_from_slice(&self.source[start + column * self.last.step..][..width]);
                 }
             }
         }

@@ -21,14 +21,23 @@ pub(crate) fn unreadable(error: io::Error) -> Error {
         io::ErrorKind::UnexpectedEof => {
             malformed("the data is truncated: expected more bytes, found its end")
         }
-        _ if error.raw_os_error().is_none() => malformed(format_args!("the data is damaged: {error}")),
-        _ => Error::new(ErrorKind::Io, format_args!("cannot read the file: {error}")).with_source(error),
+        _ if error.raw_os_error().is_none() => {
+            malformed(format_args!("the data is damaged: {error}"))
+        }
+        _ => Error::new(ErrorKind::Io, format_args!("cannot read the file: {error}"))
+            .with_source(error),
     }
 }
 
 /// Puts what a file calls something in front of an error, cut to a length that suits a message.
 pub(crate) fn naming(what: &str, name: &str) -> impl Fn(Error) -> Error {
-    move |error| if name.is_empty() { error } else { error.context(format_args!("{what} `{name:.80}`")) }
+    move |error| {
+        if name.is_empty() {
+            error
+        } else {
+            error.context(format_args!("{what} `{name:.80}`"))
+        }
+    }
 }
 
 /// The number of elements, if a tensor can have these dims.

@@ -85,8 +85,14 @@ impl<T: Field> Columns<T> {
     pub(super) fn plan(specs: &[AnySpec], subject: Subject) -> Result<Self> {
         let root = Column::plan(Some(T::__describe()), specs, subject)?;
         let awaits_portable = root.any_within(&is_bf16);
-        let schema =
-            encode::schema(&root, if awaits_portable { Style::Portable } else { Style::TensorTypes })?;
+        let schema = encode::schema(
+            &root,
+            if awaits_portable {
+                Style::Portable
+            } else {
+                Style::TensorTypes
+            },
+        )?;
         Ok(Self {
             root: Arc::new(root),
             schema,
@@ -119,7 +125,12 @@ impl<T: Field> Columns<T> {
     /// If a tensor has more than 16 axes, or a ragged one has a dense axis whose size only the spec gives.
     pub fn portable(self) -> Result<Self> {
         let schema = encode::schema(&self.root, Style::Portable)?;
-        Ok(Self { schema, style: Style::Portable, awaits_portable: false, ..self })
+        Ok(Self {
+            schema,
+            style: Style::Portable,
+            awaits_portable: false,
+            ..self
+        })
     }
 
     /// Refuses `bf16` in columns that are not portable.
@@ -142,10 +153,16 @@ impl<T: Field> Columns<T> {
     ///
     /// If a tensor has another dtype or shape than its column, an opaque field differs from its
     /// default, or a column of lists or strings would pass 2³¹ − 1 elements.
-    pub fn to_record_batch<'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Result<RecordBatch> {
+    pub fn to_record_batch<'a>(
+        &self,
+        values: impl IntoIterator<Item = &'a T>,
+    ) -> Result<RecordBatch> {
         self.check_ready()?;
         let values: Vec<&T> = values.into_iter().collect();
-        values.iter().enumerate().try_for_each(|(row, value)| self.fit(value, row).map(drop))?;
+        values
+            .iter()
+            .enumerate()
+            .try_for_each(|(row, value)| self.fit(value, row).map(drop))?;
         self.encode_rows(values)
     }
 
@@ -173,9 +190,17 @@ impl<T: Field> Columns<T> {
     }
 
     /// The values have passed [`fit`](Self::fit).
-    pub(super) fn encode_rows<'a>(&self, values: impl IntoIterator<Item = &'a T>) -> Result<RecordBatch> {
+    pub(super) fn encode_rows<'a>(
+        &self,
+        values: impl IntoIterator<Item = &'a T>,
+    ) -> Result<RecordBatch> {
         let cells = values.into_iter().map(|value| Cell::of_row(value.__node()));
-        encode::record_batch(&self.root, &self.schema, &cells.collect::<Vec<_>>(), self.style)
+        encode::record_batch(
+            &self.root,
+            &self.schema,
+            &cells.collect::<Vec<_>>(),
+            self.style,
+        )
     }
 }
 
@@ -195,12 +220,18 @@ pub(super) fn unstacked<T: Field>(batch: &T) -> Result<Vec<T>> {
 
 impl<T> Clone for Columns<T> {
     fn clone(&self) -> Self {
-        Self { root: self.root.clone(), schema: self.schema.clone(), ..*self }
+        Self {
+            root: self.root.clone(),
+            schema: self.schema.clone(),
+            ..*self
+        }
     }
 }
 
 impl<T> fmt::Debug for Columns<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Columns").field(self.schema.fields()).finish()
+        f.debug_tuple("Columns")
+            .field(self.schema.fields())
+            .finish()
     }
 }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type,
-    UInt32Type, UInt64Type,
+    Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type,
+    UInt16Type, UInt32Type, UInt64Type,
 };
-use arrow_array::{Array, ArrayRef, BooleanArray, PrimitiveArray, StringArray, downcast_dictionary_array};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, PrimitiveArray, StringArray, downcast_dictionary_array,
+};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
@@ -85,7 +87,10 @@ fn strings(array: &dyn Array) -> Result<DynTensor> {
 pub(super) fn is_text(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(_, values) => is_text(values),
-        other => matches!(other, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View),
+        other => matches!(
+            other,
+            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View
+        ),
     }
 }
 
@@ -93,7 +98,10 @@ pub(super) fn is_text(data_type: &DataType) -> bool {
 pub(super) fn is_binary(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(_, values) => is_binary(values),
-        other => matches!(other, DataType::Binary | DataType::LargeBinary | DataType::BinaryView),
+        other => matches!(
+            other,
+            DataType::Binary | DataType::LargeBinary | DataType::BinaryView
+        ),
     }
 }
 
@@ -103,7 +111,8 @@ pub(super) fn text(array: &dyn Array, index: usize) -> &str {
         DataType::Utf8 => array.as_string::<i32>().value(index),
         DataType::LargeUtf8 => array.as_string::<i64>().value(index),
         DataType::Utf8View => array.as_string_view().value(index),
-        _ => dictionary_key(array, index).map_or("", |key| text(array.as_any_dictionary().values(), key)),
+        _ => dictionary_key(array, index)
+            .map_or("", |key| text(array.as_any_dictionary().values(), key)),
     }
 }
 
@@ -113,7 +122,8 @@ pub(super) fn bytes(array: &dyn Array, index: usize) -> &[u8] {
         DataType::Binary => array.as_binary::<i32>().value(index),
         DataType::LargeBinary => array.as_binary::<i64>().value(index),
         DataType::BinaryView => array.as_binary_view().value(index),
-        _ => dictionary_key(array, index).map_or(&[], |key| bytes(array.as_any_dictionary().values(), key)),
+        _ => dictionary_key(array, index)
+            .map_or(&[], |key| bytes(array.as_any_dictionary().values(), key)),
     }
 }
 
@@ -138,15 +148,27 @@ pub(super) fn text_bytes(array: &dyn Array, entries: Range<usize>) -> usize {
 pub(super) fn text_array(texts: &[impl AsRef<str>], nulls: Option<NullBuffer>) -> Result<ArrayRef> {
     let offsets = offsets(texts.iter().map(|text| (text.as_ref().len(), 1)))?;
     let mut bytes = reserve::<u8>(offsets.last() as usize)?;
-    texts.iter().for_each(|text| bytes.extend_from_slice(text.as_ref().as_bytes()));
-    Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), nulls).map_err(failure)?))
+    texts
+        .iter()
+        .for_each(|text| bytes.extend_from_slice(text.as_ref().as_bytes()));
+    Ok(Arc::new(
+        StringArray::try_new(offsets, bytes.into(), nulls).map_err(failure)?,
+    ))
 }
 
 /// The offsets of lists, from each length and how many lists in a row have it.
-pub(super) fn offsets(lengths: impl Iterator<Item = (usize, usize)> + Clone) -> Result<OffsetBuffer<i32>> {
-    let (lists, total) = lengths.clone().fold((1usize, 0usize), |(lists, total), (length, times)| {
-        (lists.saturating_add(times), total.saturating_add(length.saturating_mul(times)))
-    });
+pub(super) fn offsets(
+    lengths: impl Iterator<Item = (usize, usize)> + Clone,
+) -> Result<OffsetBuffer<i32>> {
+    let (lists, total) =
+        lengths
+            .clone()
+            .fold((1usize, 0usize), |(lists, total), (length, times)| {
+                (
+                    lists.saturating_add(times),
+                    total.saturating_add(length.saturating_mul(times)),
+                )
+            });
     small(total)?;
     let (mut offsets, mut end) = (reserve(lists)?, 0);
     offsets.push(0);
@@ -161,12 +183,19 @@ pub(super) fn offsets(lengths: impl Iterator<Item = (usize, usize)> + Clone) -> 
 pub(super) fn small(count: usize) -> Result<i32> {
     match i32::try_from(count) {
         Ok(count) => Ok(count),
-        Err(_) => bail!(Limit, "expected at most {} elements in one Arrow column, found {count}", i32::MAX),
+        Err(_) => bail!(
+            Limit,
+            "expected at most {} elements in one Arrow column, found {count}",
+            i32::MAX
+        ),
     }
 }
 
 /// The elements of all the pieces on one axis. A single piece is not copied.
-pub(super) fn joined(dtype: DType, pieces: impl IntoIterator<Item = DynTensor>) -> Result<DynTensor> {
+pub(super) fn joined(
+    dtype: DType,
+    pieces: impl IntoIterator<Item = DynTensor>,
+) -> Result<DynTensor> {
     let flat = |piece: DynTensor| {
         let len = piece.len();
         piece.with_dims(&[len])

@@ -21,7 +21,9 @@ pub(super) fn failure(error: impl StdError + Send + Sync + 'static) -> Error {
 }
 
 fn kind_of(cause: &(dyn StdError + 'static)) -> Option<ErrorKind> {
-    if let Some(ArrowError::MemoryError(_) | ArrowError::OffsetOverflowError(_)) = cause.downcast_ref() {
+    if let Some(ArrowError::MemoryError(_) | ArrowError::OffsetOverflowError(_)) =
+        cause.downcast_ref()
+    {
         return Some(ErrorKind::Limit);
     }
     Some(match cause.downcast_ref::<io::Error>()?.kind() {
@@ -32,7 +34,9 @@ fn kind_of(cause: &(dyn StdError + 'static)) -> Option<ErrorKind> {
 }
 
 /// Makes a [`failure`] that names its file.
-pub(super) fn failure_at<E: StdError + Send + Sync + 'static>(path: &Path) -> impl FnOnce(E) -> Error {
+pub(super) fn failure_at<E: StdError + Send + Sync + 'static>(
+    path: &Path,
+) -> impl FnOnce(E) -> Error {
     move |error| in_file(failure(error), Some(path))
 }
 
@@ -48,8 +52,13 @@ pub(super) fn in_file(error: Error, path: Option<&Path>) -> Error {
 pub(super) fn guarded<R>(decode: impl FnOnce() -> Result<R>) -> Result<R> {
     catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|panic| {
         let reason = panic.downcast_ref::<String>().map(String::as_str);
-        let reason =
-            reason.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("the decoder gave up");
-        bail!(Format, "the data is damaged: {}", clip(reason, LONGEST_QUOTE))
+        let reason = reason
+            .or_else(|| panic.downcast_ref::<&str>().copied())
+            .unwrap_or("the decoder gave up");
+        bail!(
+            Format,
+            "the data is damaged: {}",
+            clip(reason, LONGEST_QUOTE)
+        )
     })
 }

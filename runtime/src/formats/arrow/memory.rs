@@ -34,7 +34,12 @@ pub(super) fn total(sizes: impl IntoIterator<Item = usize>) -> usize {
 
 /// Roughly the bytes that a copy of a record batch takes.
 pub(super) fn table_bytes(table: &RecordBatch) -> usize {
-    total(table.columns().iter().map(|column| copied_bytes(column, 0..table.num_rows())))
+    total(
+        table
+            .columns()
+            .iter()
+            .map(|column| copied_bytes(column, 0..table.num_rows())),
+    )
 }
 
 /// Roughly the bytes that a copy of some entries takes. It shares what views and keys point to.
@@ -66,7 +71,9 @@ pub(super) fn copied_bytes(array: &dyn Array, entries: Range<usize>) -> usize {
             let list = array.as_list::<i64>();
             copied_bytes(list.values(), large(list.offsets()))
         }
-        DataType::Map(..) => copied_bytes(array.as_map().entries(), small(array.as_map().offsets())),
+        DataType::Map(..) => {
+            copied_bytes(array.as_map().entries(), small(array.as_map().offsets()))
+        }
         DataType::RunEndEncoded(..) if !entries.is_empty() => downcast_run_array! {
             array => {
                 let runs = array.get_physical_index(entries.start)..array.get_physical_index(entries.end - 1) + 1;

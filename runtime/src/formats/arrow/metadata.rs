@@ -22,7 +22,10 @@ const VARIABLE: &str = "arrow.variable_shape_tensor";
 const RAY_FIXED: [&str; 2] = ["ray.data.arrow_tensor", "ray.data.arrow_tensor_v2"];
 
 pub(super) fn versioned(fields: Fields) -> Schema {
-    Schema::new_with_metadata(fields, HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_owned())]))
+    Schema::new_with_metadata(
+        fields,
+        HashMap::from([(VERSION_KEY.to_owned(), VERSION.to_owned())]),
+    )
 }
 
 pub(super) fn is_ours(schema: &Schema) -> bool {
@@ -33,7 +36,11 @@ pub(super) fn is_ours(schema: &Schema) -> bool {
 pub(super) fn check_version(schema: &Schema) -> Result<()> {
     match schema.metadata().get(VERSION_KEY) {
         Some(found) if found != VERSION => {
-            bail!(Format, "expected version {VERSION} of the column mapping, found {:?}", brief(found))
+            bail!(
+                Format,
+                "expected version {VERSION} of the column mapping, found {:?}",
+                brief(found)
+            )
         }
         _ => Ok(()),
     }
@@ -68,7 +75,10 @@ pub(super) struct TensorType {
 impl TensorType {
     pub(super) fn of(field: &Field) -> Result<Self> {
         let name = field.extension_type_name().unwrap_or_default();
-        let text = field.extension_type_metadata().filter(|text| !text.is_empty()).unwrap_or("{}");
+        let text = field
+            .extension_type_metadata()
+            .filter(|text| !text.is_empty())
+            .unwrap_or("{}");
         let parsed = match name {
             FIXED | VARIABLE => Self::parse(text, name == FIXED),
             _ if RAY_FIXED.contains(&name) => Self::parse_shape(text),
@@ -76,19 +86,30 @@ impl TensorType {
         };
         match parsed {
             Some(parsed) => Ok(parsed),
-            None => bail!(Format, "expected the metadata of an {name}, found {}", brief(text)),
+            None => bail!(
+                Format,
+                "expected the metadata of an {name}, found {}",
+                brief(text)
+            ),
         }
     }
 
     fn parse_shape(text: &str) -> Option<Self> {
         let shape = serde_json::from_str(text).ok()?;
-        Some(Self { shape: Some(shape), ..Self::default() })
+        Some(Self {
+            shape: Some(shape),
+            ..Self::default()
+        })
     }
 
     fn parse(text: &str, fixed: bool) -> Option<Self> {
-        let Value::Object(mut object) = serde_json::from_str(text).ok()? else { return None };
-        let uniform = serde_json::from_value(object.remove("uniform_shape").into()).unwrap_or_default();
-        let mut sizes = |key| serde_json::from_value::<Option<Vec<usize>>>(object.remove(key).into()).ok();
+        let Value::Object(mut object) = serde_json::from_str(text).ok()? else {
+            return None;
+        };
+        let uniform =
+            serde_json::from_value(object.remove("uniform_shape").into()).unwrap_or_default();
+        let mut sizes =
+            |key| serde_json::from_value::<Option<Vec<usize>>>(object.remove(key).into()).ok();
         let shape = if fixed { Some(sizes("shape")??) } else { None };
         // The second spelling is arrow-schema's.
         let permutation = sizes("permutation")?.or(sizes("permutations")?);
@@ -98,6 +119,10 @@ impl TensorType {
             let rank = shape.as_ref().map_or(axes.len(), Vec::len);
             sorted.into_iter().eq(0..rank).then_some(())?;
         }
-        Some(Self { shape, uniform, permutation: permutation.filter(|axes| !axes.is_sorted()) })
+        Some(Self {
+            shape,
+            uniform,
+            permutation: permutation.filter(|axes| !axes.is_sorted()),
+        })
     }
 }

@@ -52,7 +52,11 @@ use crate::spec::Labels;
 /// elements; a 128-bit integer; an opaque field without a default; a recursive type; or two fields with
 /// one column name.
 pub fn schema<S: TypeSpec>(spec: &S) -> Result<SchemaRef> {
-    let root = Column::plan(S::__value_type(), &[spec.erase().labelled(Labels::None)], Subject::Row)?;
+    let root = Column::plan(
+        S::__value_type(),
+        &[spec.erase().labelled(Labels::None)],
+        Subject::Row,
+    )?;
     encode::schema(&root, encode::Style::TensorTypes)
 }
 
@@ -63,9 +67,14 @@ pub fn schema<S: TypeSpec>(spec: &S) -> Result<SchemaRef> {
 /// # Errors
 ///
 /// As for [`schema`] and [`Columns::to_record_batch`].
-pub fn to_record_batch<'a, T: Field>(values: impl IntoIterator<Item = &'a T>) -> Result<RecordBatch> {
+pub fn to_record_batch<'a, T: Field>(
+    values: impl IntoIterator<Item = &'a T>,
+) -> Result<RecordBatch> {
     let values: Vec<&T> = values.into_iter().collect();
-    let specs: Vec<_> = values.iter().map(|value| exact_spec(value.__node())).collect();
+    let specs: Vec<_> = values
+        .iter()
+        .map(|value| exact_spec(value.__node()))
+        .collect();
     Columns::plan(&specs, Subject::Row)?.to_record_batch(values)
 }
 

@@ -10,8 +10,8 @@ use crate::field::{FieldInfo, TypeInfo, declared_spec};
 use crate::path::Segment;
 use crate::scalar::StaticType;
 use crate::spec::{
-    AnySpec, Axes, Declaration, DimCursor, DimMap, FieldDeclaration, Labels, Layout, RecordSpec, Shared,
-    SpecNode, TensorShape,
+    AnySpec, Axes, Declaration, DimCursor, DimMap, FieldDeclaration, Labels, Layout, RecordSpec,
+    Shared, SpecNode, TensorShape,
 };
 use crate::tensor::wrong_dtype;
 use crate::text::Name;
@@ -78,7 +78,11 @@ pub(super) enum Subject {
 
 impl Column {
     /// The columns for values that fit any of `specs`; with none, for what the type declares.
-    pub(super) fn plan(info: Option<TypeInfo>, specs: &[AnySpec], subject: Subject) -> Result<Self> {
+    pub(super) fn plan(
+        info: Option<TypeInfo>,
+        specs: &[AnySpec],
+        subject: Subject,
+    ) -> Result<Self> {
         let declared = info.map(|info| declared_spec(info).labelled(Labels::None));
         let given: Vec<&AnySpec> = specs.iter().collect();
         let dims = info.map_or_else(|| DimMap::new(&given), |info| DimMap::new(&info));
@@ -133,7 +137,12 @@ impl Column {
 
     /// Whether this column or one inside it passes the test.
     pub(super) fn any_within(&self, test: &dyn Fn(&Self) -> bool) -> bool {
-        let in_group = |group: &Group| group.members.iter().any(|member| member.column.any_within(test));
+        let in_group = |group: &Group| {
+            group
+                .members
+                .iter()
+                .any(|member| member.column.any_within(test))
+        };
         test(self)
             || match self {
                 Self::Struct(group) => in_group(group),
@@ -147,7 +156,11 @@ impl Column {
 
     /// The part of a table's root that the column `name` holds.
     pub(super) fn top_level(&self, name: &str) -> Option<Child<'_>> {
-        if self.is_table() { self.child(name) } else { (name == VALUE).then_some(Child::Column(self)) }
+        if self.is_table() {
+            self.child(name)
+        } else {
+            (name == VALUE).then_some(Child::Column(self))
+        }
     }
 
     /// The part that the child `name` of this column's Arrow struct holds.
@@ -182,7 +195,9 @@ impl Group {
     }
 
     pub(super) fn is_void(&self) -> bool {
-        self.members.iter().all(|member| member.name.is_none() && member.column.is_void())
+        self.members
+            .iter()
+            .all(|member| member.name.is_none() && member.column.is_void())
     }
 
     /// Whether this is a one-field tuple variant, whose field is the variant's column.
@@ -196,11 +211,13 @@ impl Group {
 
     /// The member that has the name or that alias, perhaps in a flattened struct.
     pub(super) fn member(&self, name: &str) -> Option<&Member> {
-        self.members.iter().find_map(|member| match (&member.name, &member.column) {
-            (Some(own), _) => (own == name || member.aliases.contains(&name)).then_some(member),
-            (None, Column::Struct(inner)) => inner.member(name),
-            (None, _) => None,
-        })
+        self.members
+            .iter()
+            .find_map(|member| match (&member.name, &member.column) {
+                (Some(own), _) => (own == name || member.aliases.contains(&name)).then_some(member),
+                (None, Column::Struct(inner)) => inner.member(name),
+                (None, _) => None,
+            })
     }
 }
 
@@ -226,13 +243,23 @@ impl Place<'_> {
             | TypeInfo::Option(inner) => Some(inner()),
             _ => None,
         });
-        let declared = self.declared.and_then(|spec| children([spec]).first().copied());
+        let declared = self
+            .declared
+            .and_then(|spec| children([spec]).first().copied());
         let is_in_entry = self.is_in_entry || self.rows.has_entries();
-        Self { info, declared, rows: self.rows.content(), is_in_entry, ..self }
+        Self {
+            info,
+            declared,
+            rows: self.rows.content(),
+            is_in_entry,
+            ..self
+        }
     }
 
     fn field_info(self, variant: usize, index: usize) -> Option<&'static FieldInfo> {
-        let TypeInfo::Record(record) = self.info? else { return None };
+        let TypeInfo::Record(record) = self.info? else {
+            return None;
+        };
         Some(&record.fields[variant][index])
     }
 }
@@ -240,7 +267,10 @@ impl Place<'_> {
 /// `given` holds every spec at this place: one for each element of a sequence, say.
 fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
     let Some(model) = place.declared.or(given.first().copied()) else {
-        bail!(Unsupported, "expected a spec that says what this holds, found one that allows only nothing")
+        bail!(
+            Unsupported,
+            "expected a spec that says what this holds, found one that allows only nothing"
+        )
     };
     if place.subject != Subject::Row {
         place.rows.check_rows_by_type()?;
@@ -249,34 +279,50 @@ fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
     let every = || content().map_err(|error| error.under(Segment::Every));
     Ok(match &model.0 {
         SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, place)?.into()),
-        SpecNode::Shape(_) => Column::Shape(RowAxis::of(place.rows, place.is_in_entry, place.subject)?),
-        SpecNode::Static(StaticType::Opaque, _) if !place.reach.is_some_and(|field| field.has_default) => {
-            bail!(Unsupported, "Arrow cannot hold an opaque field; give it a `default`, and it is left out")
+        SpecNode::Shape(_) => {
+            Column::Shape(RowAxis::of(place.rows, place.is_in_entry, place.subject)?)
+        }
+        SpecNode::Static(StaticType::Opaque, _)
+            if !place.reach.is_some_and(|field| field.has_default) =>
+        {
+            bail!(
+                Unsupported,
+                "Arrow cannot hold an opaque field; give it a `default`, and it is left out"
+            )
         }
         SpecNode::Static(StaticType::Unit | StaticType::Opaque, _) => Column::Nothing,
         SpecNode::Static(ty, _) => Column::Static(*ty),
         SpecNode::Record(record) => {
-            let groups = record.variants.iter().map(|(variant, _)| group(record, *variant, place, given));
+            let groups = record
+                .variants
+                .iter()
+                .map(|(variant, _)| group(record, *variant, place, given));
             let mut groups = groups.collect::<Result<Vec<_>>>()?;
             match groups.pop_if(|_| !record.declaration.is_enum) {
                 Some(only) => Column::Struct(only),
                 None => Column::Union(groups),
             }
         }
-        SpecNode::Items(_) | SpecNode::Repeated(_) => {
-            Column::List { item: every()?, is_rows: place.rows.has_entries() }
-        }
+        SpecNode::Items(_) | SpecNode::Repeated(_) => Column::List {
+            item: every()?,
+            is_rows: place.rows.has_entries(),
+        },
         SpecNode::Map(map) => Column::Map(map.key, every()?),
         SpecNode::Option { .. } => Column::Option(content()?),
         SpecNode::Recursive(name) => {
-            bail!(Unsupported, "Arrow cannot hold {name}, a type that contains itself")
+            bail!(
+                Unsupported,
+                "Arrow cannot hold {name}, a type that contains itself"
+            )
         }
     })
 }
 
 fn children<'a>(specs: impl IntoIterator<Item = &'a AnySpec>) -> Vec<&'a AnySpec> {
     let mut children = Vec::new();
-    specs.into_iter().for_each(|spec| spec.for_each_child(|_, child| children.push(child)));
+    specs
+        .into_iter()
+        .for_each(|spec| spec.for_each_child(|_, child| children.push(child)));
     children
 }
 
@@ -301,7 +347,8 @@ fn group<'a>(
             ..owner
         };
         let specs = Vec::from_iter(given.iter().copied().filter_map(field_of));
-        let column = plan(place, &specs).map_err(|error| declaration.locate(variant, index, error))?;
+        let column =
+            plan(place, &specs).map_err(|error| declaration.locate(variant, index, error))?;
         let name = match (&field.stored, &column) {
             _ if column.is_void() => None,
             (Some(stored), _) => Some(stored),
@@ -309,11 +356,23 @@ fn group<'a>(
             (None, Column::Struct(_)) => None,
             (None, _) => Some(&field.name),
         };
-        Ok(Member { name: name.cloned(), aliases: info.map_or(&[], |info| info.aliases), column })
+        Ok(Member {
+            name: name.cloned(),
+            aliases: info.map_or(&[], |info| info.aliases),
+            column,
+        })
     };
-    let members =
-        declaration.variants[variant].fields.iter().enumerate().map(member).collect::<Result<_>>()?;
-    Ok(Group { declaration: declaration.clone(), variant, members })
+    let members = declaration.variants[variant]
+        .fields
+        .iter()
+        .enumerate()
+        .map(member)
+        .collect::<Result<_>>()?;
+    Ok(Group {
+        declaration: declaration.clone(),
+        variant,
+        members,
+    })
 }
 
 /// The layout, the dtype and the shape that all the specs fit.
@@ -322,29 +381,43 @@ fn common(leaves: &[&AnySpec]) -> Result<(Layout, Option<DType>, TensorShape)> {
         SpecNode::Leaf(layout, spec) => Some((*layout, spec.dtype, spec.shape.without_names())),
         _ => None,
     });
-    let (mut layout, mut dtype, mut shape) = leaves.next().unwrap_or((Layout::Dense, None, <_>::default()));
+    let (mut layout, mut dtype, mut shape) =
+        leaves
+            .next()
+            .unwrap_or((Layout::Dense, None, <_>::default()));
     for (other_layout, other_dtype, other_shape) in leaves {
         dtype = match (dtype, other_dtype) {
             (Some(one), Some(other)) if one != other => return Err(wrong_dtype(one, other)),
             (one, other) => one.and(other),
         };
-        layout = if layout == other_layout { layout } else { Layout::Ragged(None) };
+        layout = if layout == other_layout {
+            layout
+        } else {
+            Layout::Ragged(None)
+        };
         shape = shape.most_specific_compatible_shape(&other_shape);
     }
     Ok((layout, dtype, shape))
 }
 
 fn tensor(model: &AnySpec, given: &[&AnySpec], place: Place<'_>) -> Result<TensorColumn> {
-    let (mut layout, dtype, mut shape) =
-        common(if given.is_empty() { std::slice::from_ref(&model) } else { given })?;
+    let (mut layout, dtype, mut shape) = common(if given.is_empty() {
+        std::slice::from_ref(&model)
+    } else {
+        given
+    })?;
     let pattern = place.reach.and_then(|field| field.pattern.as_ref());
     let axis = RowAxis::of(place.rows, place.is_in_entry, place.subject)?;
     if layout != Layout::Dense && matches!(axis, RowAxis::At(1..) | RowAxis::FromEnd(_)) {
-        bail!(Unsupported, "expected the rows of a ragged or sparse tensor on axis 0, found them on another");
+        bail!(
+            Unsupported,
+            "expected the rows of a ragged or sparse tensor on axis 0, found them on another"
+        );
     }
     // No value lacks the axis of a plain name, so no spec does.
     let is_plain = axis != RowAxis::Uncut && place.rows.stack_axis().is_err();
-    let is_as_declared = shape.rest().is_some() && pattern.is_some_and(|own| own.axes.len() == shape.len());
+    let is_as_declared =
+        shape.rest().is_some() && pattern.is_some_and(|own| own.axes.len() == shape.len());
     // Whether the `..` is the batch, with none of its axes given.
     let is_open = match axis {
         _ if is_plain => false,
@@ -360,13 +433,27 @@ fn tensor(model: &AnySpec, given: &[&AnySpec], place: Place<'_>) -> Result<Tenso
     }
     // A bare `[..]` says nothing, unless it is what a pattern such as `[batch @ ..]` leaves.
     let says_something = shape.len() > 0 || pattern.is_some();
-    let row_shape =
-        if is_open && says_something { Axes { rest: None, ..shape.axes() }.finish() } else { shape.clone() };
+    let row_shape = if is_open && says_something {
+        Axes {
+            rest: None,
+            ..shape.axes()
+        }
+        .finish()
+    } else {
+        shape.clone()
+    };
     let declared_shape = match given {
         [] => row_shape.clone(),
         _ => tensor(model, &[], place)?.row_shape,
     };
-    Ok(TensorColumn { layout, dtype, axis, shape, row_shape, declared_shape })
+    Ok(TensorColumn {
+        layout,
+        dtype,
+        axis,
+        shape,
+        row_shape,
+        declared_shape,
+    })
 }
 
 /// The size that `hint` gives one of `rank` axes. The two are matched from their last axes.
@@ -379,7 +466,9 @@ impl TensorColumn {
     pub(super) fn ragged_rank(&self) -> usize {
         match self.layout {
             Layout::Ragged(Some(rank)) => rank,
-            _ => (0..self.row_shape.len()).rfind(|&axis| self.row_shape.size(axis).is_none()).unwrap_or(0),
+            _ => (0..self.row_shape.len())
+                .rfind(|&axis| self.row_shape.size(axis).is_none())
+                .unwrap_or(0),
         }
     }
 }

@@ -57,7 +57,11 @@ impl RowAxis {
             Self::At(axis) if axis < rank => Ok(Some(axis)),
             Self::FromEnd(count) if count <= rank => Ok(Some(rank - count)),
             Self::At(_) | Self::FromEnd(_) => {
-                bail!(Shape, "expected the rows on {}, found rank {rank}", describe(self.mark().as_deref()))
+                bail!(
+                    Shape,
+                    "expected the rows on {}, found rank {rank}",
+                    describe(self.mark().as_deref())
+                )
             }
             Self::Uncut => bail!(
                 Shape,
@@ -99,7 +103,9 @@ impl RowAxis {
     }
 
     pub(super) fn write_on(self, field: &mut Field) {
-        field.metadata_mut().extend(self.mark().map(|mark| (KEY.to_owned(), mark)));
+        field
+            .metadata_mut()
+            .extend(self.mark().map(|mark| (KEY.to_owned(), mark)));
     }
 
     /// Fails if the column's rows were cut otherwise. Another tool's rows are simply rows.
@@ -115,7 +121,10 @@ impl RowAxis {
             (_, None) if self == (Self::Nowhere { is_in_entry: true }) => Ok(()),
             (own, stored) => {
                 let expected = format!("rows that were cut from {}", describe(own));
-                let found = format!("a column that was written with its rows on {}", describe(stored));
+                let found = format!(
+                    "a column that was written with its rows on {}",
+                    describe(stored)
+                );
                 let advice = match self {
                     Self::Uncut => "read it as batches of the type that wrote it",
                     _ => "read it with the `rows`, `shared` and `len` that the type had then",
@@ -156,5 +165,8 @@ fn swap_groups(tensor: DynTensor, middle: usize, end: usize) -> Result<DynTensor
     let mut order = reserve(outer * inner)?;
     order.extend((0..inner).flat_map(|second| (0..outer).map(move |first| first * inner + second)));
     let blocks = DimVec::new(&[order.len(), tensor.len() / order.len()]);
-    tensor.with_dims(&blocks)?.gather_axis(0, &order)?.with_dims(&dims)
+    tensor
+        .with_dims(&blocks)?
+        .gather_axis(0, &order)?
+        .with_dims(&dims)
 }

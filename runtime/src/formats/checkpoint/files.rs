@@ -57,10 +57,17 @@ pub(super) struct Open<'a> {
 impl Open<'_> {
     /// Gives the path of the file or the index too. An error names it.
     pub(super) fn find(&self, path: &Path) -> Result<(PathBuf, Files<'static>)> {
-        let found = if path.is_dir() { folder::checkpoint_in(path) } else { Ok(path.to_owned()) };
+        let found = if path.is_dir() {
+            folder::checkpoint_in(path)
+        } else {
+            Ok(path.to_owned())
+        };
         let path = found.map_err(|error| error.context(path.display()))?;
-        let files =
-            if is_index(&path) { self.sharded(&path) } else { (self.input)(&path).and_then(Files::of) };
+        let files = if is_index(&path) {
+            self.sharded(&path)
+        } else {
+            (self.input)(&path).and_then(Files::of)
+        };
         let files = files.map_err(|error| error.context(path.display()))?;
         Ok((path, files))
     }
@@ -84,33 +91,50 @@ impl Open<'_> {
     fn shards(&self, index: &Index) -> Result<Files<'static>> {
         let own = index.own()?;
         let ties = own.iter().flat_map(|own| &own.tied);
-        let sources: HashSet<&String> =
-            ties.filter(|(key, _)| (self.needs)(key)).map(|(_, source)| source).collect();
-        let mut files = Files { metadata: index.metadata(), ..Files::default() };
+        let sources: HashSet<&String> = ties
+            .filter(|(key, _)| (self.needs)(key))
+            .map(|(_, source)| source)
+            .collect();
+        let mut files = Files {
+            metadata: index.metadata(),
+            ..Files::default()
+        };
         let mut absent = HashSet::new();
         for (name, keys) in index.shards() {
-            let is_needed = keys.iter().any(|key| sources.contains(key) || (self.needs)(key));
+            let is_needed = keys
+                .iter()
+                .any(|key| sources.contains(key) || (self.needs)(key));
             // The others are tried too, as a shard may hold tensors that the index omits.
             match self.shard(index, name, keys) {
                 Ok(listed) => {
                     let counts = |key: &str| index.shard_of(key).is_none_or(|owner| owner == name);
                     let pushed = files.push(listed, Some(name.clone()), counts);
-                    pushed
-                        .map_err(|error| error.hint("list it in the index, under the shard that counts"))?;
+                    pushed.map_err(|error| {
+                        error.hint("list it in the index, under the shard that counts")
+                    })?;
                 }
                 Err(error) if is_needed => return Err(in_shard(Some(name), error)),
                 Err(_) => absent.extend(keys.iter().map(String::as_str)),
             }
         }
-        own.into_iter().try_for_each(|own| files.adopt(own, absent.clone()))?;
+        own.into_iter()
+            .try_for_each(|own| files.adopt(own, absent.clone()))?;
         Ok(files)
     }
 
     fn shard(&self, index: &Index, name: &str, keys: &[String]) -> Result<Listed<'static>> {
         let listed = format::list((self.input)(&index.path_of(name))?)?;
-        let held: HashSet<&str> = listed.entries.iter().map(|entry| entry.key.as_str()).collect();
+        let held: HashSet<&str> = listed
+            .entries
+            .iter()
+            .map(|entry| entry.key.as_str())
+            .collect();
         if let Some(key) = keys.iter().find(|key| !held.contains(key.as_str())) {
-            bail!(Format, "expected the tensor `{}`, as the index says, found none", brief(key));
+            bail!(
+                Format,
+                "expected the tensor `{}`, as the index says, found none",
+                brief(key)
+            );
         }
         Ok(listed)
     }
@@ -119,7 +143,10 @@ impl Open<'_> {
 impl<'a> Files<'a> {
     pub(super) fn of(input: Input<'a>) -> Result<Self> {
         let mut listed = format::list(input)?;
-        let mut files = Self { stored: listed.stored.take(), ..Self::default() };
+        let mut files = Self {
+            stored: listed.stored.take(),
+            ..Self::default()
+        };
         files.push(listed, None, |_| true)?;
         Ok(files)
     }
@@ -132,7 +159,10 @@ impl<'a> Files<'a> {
         counts: impl Fn(&str) -> bool,
     ) -> Result<()> {
         let member = self.members.len();
-        self.members.push(Member { read: listed.read, name });
+        self.members.push(Member {
+            read: listed.read,
+            name,
+        });
         for (key, value) in listed.metadata {
             self.metadata.entry(key).or_insert(value);
         }
@@ -146,8 +176,16 @@ impl<'a> Files<'a> {
     }
 
     fn push_entry(&mut self, entry: Entry, place: Place) -> Result<()> {
-        if self.positions.insert(entry.key.clone(), self.entries.len()).is_some() {
-            bail!(Format, "expected each key once, found the duplicate `{}`", brief(&entry.key));
+        if self
+            .positions
+            .insert(entry.key.clone(), self.entries.len())
+            .is_some()
+        {
+            bail!(
+                Format,
+                "expected each key once, found the duplicate `{}`",
+                brief(&entry.key)
+            );
         }
         self.entries.push(entry);
         self.places.push(place);
@@ -156,13 +194,20 @@ impl<'a> Files<'a> {
 
     /// Takes the ties and the spec of an index of ours. The `absent` keys are in shards that are not open.
     fn adopt(&mut self, own: Own, absent: HashSet<&str>) -> Result<()> {
-        let (unreachable, ties): (Vec<_>, Vec<_>) =
-            own.tied.iter().partition(|(_, source)| absent.contains(source.as_str()));
+        let (unreachable, ties): (Vec<_>, Vec<_>) = own
+            .tied
+            .iter()
+            .partition(|(_, source)| absent.contains(source.as_str()));
         for (source, entry) in stored_spec::tied_entries(ties, &self.entries)? {
             self.push_entry(entry, self.places[source])?;
         }
-        let absent = absent.into_iter().chain(unreachable.iter().map(|(key, _)| key.as_str())).collect();
-        own.spec.iter().try_for_each(|spec| stored_spec::check(spec, &self.entries, &absent))?;
+        let absent = absent
+            .into_iter()
+            .chain(unreachable.iter().map(|(key, _)| key.as_str()))
+            .collect();
+        own.spec
+            .iter()
+            .try_for_each(|spec| stored_spec::check(spec, &self.entries, &absent))?;
         self.stored = own.spec;
         Ok(())
     }
@@ -176,29 +221,44 @@ impl<'a> Files<'a> {
         let mut by_member = BTreeMap::<usize, Vec<usize>>::new();
         for &position in positions {
             if !matches!(self.entries[position].content, Content::Scalar(_)) {
-                by_member.entry(self.places[position].member).or_default().push(position);
+                by_member
+                    .entry(self.places[position].member)
+                    .or_default()
+                    .push(position);
             }
         }
         let mut tensors = HashMap::with_capacity(positions.len());
         for (member, positions) in by_member {
-            tensors.extend(positions.iter().copied().zip(self.read_from(member, &positions)?));
+            tensors.extend(
+                positions
+                    .iter()
+                    .copied()
+                    .zip(self.read_from(member, &positions)?),
+            );
         }
         Ok(tensors)
     }
 
     pub(super) fn read_one(&self, position: usize) -> Result<DynTensor> {
         match &self.entries[position].content {
-            Content::Tensor(_) | Content::Packed { .. } => {
-                Ok(self.read_from(self.places[position].member, &[position])?.swap_remove(0))
-            }
+            Content::Tensor(_) | Content::Packed { .. } => Ok(self
+                .read_from(self.places[position].member, &[position])?
+                .swap_remove(0)),
             Content::Scalar(value) => Ok(value.clone()),
-            other => Err(Error::mismatch(ErrorKind::Unsupported, "a tensor", other.title())),
+            other => Err(Error::mismatch(
+                ErrorKind::Unsupported,
+                "a tensor",
+                other.title(),
+            )),
         }
     }
 
     fn read_from(&self, member: usize, positions: &[usize]) -> Result<Vec<DynTensor>> {
         let Member { read, name } = &self.members[member];
-        let own: Vec<usize> = positions.iter().map(|&position| self.places[position].position).collect();
+        let own: Vec<usize> = positions
+            .iter()
+            .map(|&position| self.places[position].position)
+            .collect();
         read(&own).map_err(|error| in_shard(name.as_deref(), error))
     }
 }

@@ -12,31 +12,55 @@ const INDEX: &str = ".index.json";
 const USUAL_NAMES: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 
 /// A folder often has one model in several formats, of which safetensors is preferred.
-const EXTENSIONS: [&[&str]; 2] = [&["safetensors"], &["pt", "pth", "bin", "ckpt", "npz", "npy"]];
+const EXTENSIONS: [&[&str]; 2] = [
+    &["safetensors"],
+    &["pt", "pth", "bin", "ckpt", "npz", "npy"],
+];
 
 pub(super) fn checkpoint_in(folder: &Path) -> Result<PathBuf> {
     let mut names = Vec::new();
     for entry in fs::read_dir(folder).map_err(cannot("list the folder"))? {
         let name = entry.map_err(cannot("list the folder"))?.file_name();
-        names.extend(name.into_string().ok().filter(|name| !name.starts_with('.') && !is_shard(name)));
+        names.extend(
+            name.into_string()
+                .ok()
+                .filter(|name| !name.starts_with('.') && !is_shard(name)),
+        );
     }
     names.retain(|name| !folder.join(name).is_dir());
     names.sort();
 
     let matching = |test: &dyn Fn(&str) -> bool| -> Vec<&String> {
-        names.iter().filter(|name| test(name.strip_suffix(INDEX).unwrap_or(name))).collect()
+        names
+            .iter()
+            .filter(|name| test(name.strip_suffix(INDEX).unwrap_or(name)))
+            .collect()
     };
     let by_name = USUAL_NAMES.map(|usual| matching(&|name| name == usual));
     let by_extension = EXTENSIONS.map(|extensions| {
-        matching(&|name| name.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension)))
+        matching(&|name| {
+            name.rsplit_once('.')
+                .is_some_and(|(_, extension)| extensions.contains(&extension))
+        })
     });
-    match by_name.iter().chain(&by_extension).find(|found| !found.is_empty()).map(Vec::as_slice) {
+    match by_name
+        .iter()
+        .chain(&by_extension)
+        .find(|found| !found.is_empty())
+        .map(Vec::as_slice)
+    {
         Some([only]) => Ok(folder.join(only)),
         Some(several) => {
             let names = few(several.iter().map(|name| format!("`{name}`")));
-            bail!(Io, "expected one checkpoint in the folder, found {names}; name the one to open")
+            bail!(
+                Io,
+                "expected one checkpoint in the folder, found {names}; name the one to open"
+            )
         }
-        None => bail!(Io, "expected a checkpoint or an index of shards in the folder, found none"),
+        None => bail!(
+            Io,
+            "expected a checkpoint or an index of shards in the folder, found none"
+        ),
     }
 }
 

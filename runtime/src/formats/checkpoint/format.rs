@@ -31,7 +31,12 @@ impl<'a> Listed<'a> {
         read: fn(&F, &[usize]) -> Result<Vec<DynTensor>>,
     ) -> Self {
         let read = Box::new(move |positions: &[usize]| read(&file, positions));
-        Self { entries, metadata: BTreeMap::new(), stored: None, read }
+        Self {
+            entries,
+            metadata: BTreeMap::new(),
+            stored: None,
+            read,
+        }
     }
 }
 
@@ -43,7 +48,9 @@ pub(super) fn list(input: Input<'_>) -> Result<Listed<'_>> {
         #[cfg(any(feature = "npz", feature = "torch"))]
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => list_archive(Archive::open(input)?)?,
         #[cfg(feature = "npz")]
-        start if start.starts_with(npz::MAGIC) => Listed::new(npz::Arrays::of_npy(input)?, npz::Arrays::read),
+        start if start.starts_with(npz::MAGIC) => {
+            Listed::new(npz::Arrays::of_npy(input)?, npz::Arrays::read)
+        }
         #[cfg(feature = "torch")]
         start if torch::is_legacy(start) => {
             Listed::new(torch::Tensors::of_legacy(input)?, torch::Tensors::read)
@@ -57,29 +64,48 @@ pub(super) fn list(input: Input<'_>) -> Result<Listed<'_>> {
             Content::Packed { dims, .. } => dims,
             _ => continue,
         };
-        element_count(dims).map_err(|error| in_tensor(&entry.key)(error.with_kind(ErrorKind::Format)))?;
+        element_count(dims)
+            .map_err(|error| in_tensor(&entry.key)(error.with_kind(ErrorKind::Format)))?;
     }
     Ok(listed)
 }
 
 fn list_safetensors(input: Input<'_>) -> Result<Listed<'_>> {
-    let Shard { entries, metadata, stored, tensors } = Shard::open(input)?;
-    Ok(Listed { metadata, stored, ..Listed::new((entries, tensors), Tensors::read) })
+    let Shard {
+        entries,
+        metadata,
+        stored,
+        tensors,
+    } = Shard::open(input)?;
+    Ok(Listed {
+        metadata,
+        stored,
+        ..Listed::new((entries, tensors), Tensors::read)
+    })
 }
 
 #[cfg(any(feature = "npz", feature = "torch"))]
 fn list_archive(archive: Archive<'_>) -> Result<Listed<'_>> {
-    let has_pickle = archive.members.iter().any(|member| member.name.ends_with("/data.pkl"));
+    let has_pickle = archive
+        .members
+        .iter()
+        .any(|member| member.name.ends_with("/data.pkl"));
     match has_pickle {
         #[cfg(feature = "torch")]
-        true => Ok(Listed::new(torch::Tensors::of_archive(archive)?, torch::Tensors::read)),
+        true => Ok(Listed::new(
+            torch::Tensors::of_archive(archive)?,
+            torch::Tensors::read,
+        )),
         #[cfg(not(feature = "torch"))]
         true => crate::error::bail!(
             Format,
             "expected an .npz, found a PyTorch pickle; the feature `torch` reads those"
         ),
         #[cfg(feature = "npz")]
-        false => Ok(Listed::new(npz::Arrays::of_npz(archive)?, npz::Arrays::read)),
+        false => Ok(Listed::new(
+            npz::Arrays::of_npz(archive)?,
+            npz::Arrays::read,
+        )),
         #[cfg(not(feature = "npz"))]
         false => crate::error::bail!(
             Format,

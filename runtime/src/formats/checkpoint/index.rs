@@ -34,7 +34,8 @@ struct StoredIndex {
 }
 
 pub(crate) fn is_index(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "json")
+    path.extension()
+        .is_some_and(|extension| extension == "json")
 }
 
 /// Only the spelling is held to the folder: a download cache links each file to a store
@@ -48,7 +49,8 @@ impl Index {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let mut file = open_file(path)?;
         let mut json = Vec::new();
-        file.read_to_end(&mut json).map_err(cannot("read the file"))?;
+        file.read_to_end(&mut json)
+            .map_err(cannot("read the file"))?;
         if let Some(other) = other_format(&json).filter(|_| !json.starts_with(b"{")) {
             bail!(Format, "expected an index of shards, found {other}");
         }
@@ -57,7 +59,10 @@ impl Index {
 
         let mut keys_by_shard = BTreeMap::<String, Vec<String>>::new();
         for (key, shard_name) in &stored.weight_map.0 {
-            keys_by_shard.entry(shard_name.clone()).or_default().push(key.clone());
+            keys_by_shard
+                .entry(shard_name.clone())
+                .or_default()
+                .push(key.clone());
         }
         let index = Self {
             path: path.to_owned(),
@@ -68,7 +73,11 @@ impl Index {
             leftovers: stored.extype_leftovers,
         };
         if let Some(name) = index.files().find(|name| !stays_inside(name)) {
-            bail!(Format, "expected a shard inside the index's folder, found `{}`", brief(name));
+            bail!(
+                Format,
+                "expected a shard inside the index's folder, found `{}`",
+                brief(name)
+            );
         }
         Ok(index)
     }
@@ -93,14 +102,25 @@ impl Index {
 
     /// The members that are text. Numbers, such as `total_size`, describe only this set of shards.
     pub(super) fn metadata(&self) -> BTreeMap<String, String> {
-        let members = self.metadata.as_object().into_iter().flatten().filter(|(key, _)| *key != OWN_KEY);
-        members.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
+        let members = self
+            .metadata
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| *key != OWN_KEY);
+        members
+            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
+            .collect()
     }
 
     pub(super) fn own(&self) -> Result<Option<Own>> {
         match self.metadata.get(OWN_KEY) {
             Some(Value::String(json)) => Own::parse(json, &mut []).map(Some),
-            Some(other) => bail!(Format, "expected a string under `{OWN_KEY}`, found {}", brief(other)),
+            Some(other) => bail!(
+                Format,
+                "expected a string under `{OWN_KEY}`, found {}",
+                brief(other)
+            ),
             None => Ok(None),
         }
     }

@@ -52,9 +52,18 @@ impl Loader {
         self.build(&Files::of(Input::from_bytes(bytes))?)
     }
 
-    fn open<T: Field>(&self, path: &Path, input: &dyn Fn(&Path) -> Result<Input<'static>>) -> Result<T> {
-        let (path, files) = Open { input, needs: &|key| self.may_take(key) }.find(path)?;
-        self.build(&files).map_err(|error| error.context(path.display()))
+    fn open<T: Field>(
+        &self,
+        path: &Path,
+        input: &dyn Fn(&Path) -> Result<Input<'static>>,
+    ) -> Result<T> {
+        let (path, files) = Open {
+            input,
+            needs: &|key| self.may_take(key),
+        }
+        .find(path)?;
+        self.build(&files)
+            .map_err(|error| error.context(path.display()))
     }
 
     fn build<T: Field>(&self, files: &Files<'_>) -> Result<T> {
@@ -66,7 +75,10 @@ impl Loader {
             other => other?,
         };
         // A tensor that is converted is read alone when its turn comes, and freed at once.
-        binding
-            .build(&mut |position| kept.get(&position).cloned().map_or_else(|| files.read_one(position), Ok))
+        binding.build(&mut |position| {
+            kept.get(&position)
+                .cloned()
+                .map_or_else(|| files.read_one(position), Ok)
+        })
     }
 }

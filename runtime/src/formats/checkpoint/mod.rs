@@ -51,7 +51,10 @@ impl Checkpoint {
     /// If a file cannot be read, or its header is malformed or does not fit its size. If a folder has no
     /// checkpoint, or several of which none is the obvious one.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let how = Open { input: &|path| Input::open(path), needs: &|_| true };
+        let how = Open {
+            input: &|path| Input::open(path),
+            needs: &|_| true,
+        };
         let (path, files) = how.find(path.as_ref())?;
         Ok(Self { path, files })
     }
@@ -94,17 +97,27 @@ impl Checkpoint {
     /// As for [`read`](Self::read), or if an element does not fit `dtype`.
     pub fn read_as(&self, key: &str, dtype: DType) -> Result<DynTensor> {
         self.with_entry(key, |position| {
-            let Content::Packed { dtype: name, dims, .. } = &self.files.entries[position].content else {
+            let Content::Packed {
+                dtype: name, dims, ..
+            } = &self.files.entries[position].content
+            else {
                 return self.files.read_one(position)?.cast(dtype);
             };
             let Some(packed) = PackedFloat::named(name) else {
-                bail!(Unsupported, "expected a dtype whose values extype knows, found {name}");
+                bail!(
+                    Unsupported,
+                    "expected a dtype whose values extype knows, found {name}"
+                );
             };
             packed.decode(&self.files.read_one(position)?, dims, dtype)
         })
     }
 
-    fn with_entry(&self, key: &str, read: impl FnOnce(usize) -> Result<DynTensor>) -> Result<DynTensor> {
+    fn with_entry(
+        &self,
+        key: &str,
+        read: impl FnOnce(usize) -> Result<DynTensor>,
+    ) -> Result<DynTensor> {
         let find_and_read = || match self.files.position(key) {
             Some(position) => read(position).map_err(in_tensor(key)),
             None => bail!(Structure, "expected the key `{}`, found none", brief(key)),
@@ -116,6 +129,9 @@ impl Checkpoint {
 impl fmt::Debug for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Checkpoint");
-        fields.field("path", &self.path).field("entries", &self.entries().len()).finish_non_exhaustive()
+        fields
+            .field("path", &self.path)
+            .field("entries", &self.entries().len())
+            .finish_non_exhaustive()
     }
 }

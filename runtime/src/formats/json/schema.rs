@@ -58,10 +58,16 @@ pub(super) struct Schemas {
 
 impl Schemas {
     /// Adds a definition under a free name like `title`. `define` is given the reference to it.
-    pub(super) fn define(&mut self, title: &str, define: impl FnOnce(&mut Self, &str) -> Value) -> Value {
+    pub(super) fn define(
+        &mut self,
+        title: &str,
+        define: impl FnOnce(&mut Self, &str) -> Value,
+    ) -> Value {
         // A reference is a URI, and a type's name may be any text.
-        let stem =
-            title.replace(|character: char| !character.is_ascii_alphanumeric() && character != '.', "_");
+        let stem = title.replace(
+            |character: char| !character.is_ascii_alphanumeric() && character != '.',
+            "_",
+        );
         let mut name = stem.clone();
         for number in 2.. {
             if !self.definitions.contains_key(&name) {
@@ -102,18 +108,32 @@ impl Schemas {
             }
             TypeView::Optional(inner) => {
                 let some = self.of(inner);
-                let some = if is_nullable(inner) { array(some, 1..=1) } else { some };
+                let some = if is_nullable(inner) {
+                    array(some, 1..=1)
+                } else {
+                    some
+                };
                 json!({ "anyOf": [some, { "type": "null" }] })
             }
-            #[allow(unreachable_patterns, reason = "outside this crate, the enum is not exhaustive")]
+            #[allow(
+                unreachable_patterns,
+                reason = "outside this crate, the enum is not exhaustive"
+            )]
             _ => nothing(),
         }
     }
 
     fn record(&mut self, ty: Type, record: Record<'static>) -> Value {
         let mut schema = if record.is_enum() {
-            let variants: Vec<Value> = record.variants().map(|variant| self.variant(ty, variant)).collect();
-            if variants.is_empty() { nothing() } else { json!({ "anyOf": variants }) }
+            let variants: Vec<Value> = record
+                .variants()
+                .map(|variant| self.variant(ty, variant))
+                .collect();
+            if variants.is_empty() {
+                nothing()
+            } else {
+                json!({ "anyOf": variants })
+            }
         } else {
             self.fields(ty, 0)
         };
@@ -155,8 +175,9 @@ impl Schemas {
         }
         let mut required = Vec::new();
         required_entries(layout, &layout.fields, &mut required);
-        let (plain, aliased): (Vec<_>, Vec<_>) =
-            required.into_iter().partition(|entry| entry.ty.aliases().is_empty());
+        let (plain, aliased): (Vec<_>, Vec<_>) = required
+            .into_iter()
+            .partition(|entry| entry.ty.aliases().is_empty());
         let keys = Vec::from_iter(plain.into_iter().flat_map(Entry::keys));
         let mut schema = json!({ "type": "object", "properties": properties, "required": keys, "additionalProperties": others });
         if !aliased.is_empty() {
@@ -173,13 +194,17 @@ fn one_of_its_keys(entry: &Entry) -> Value {
 fn required_entries<'a>(layout: &'a Object, fields: &[Placed], entries: &mut Vec<&'a Entry>) {
     for field in fields {
         match field {
-            Placed::Flattened { fields, without_keys: Absence::Empty, .. } => {
-                required_entries(layout, fields, entries)
-            }
+            Placed::Flattened {
+                fields,
+                without_keys: Absence::Empty,
+                ..
+            } => required_entries(layout, fields, entries),
             Placed::Flattened { .. } => {}
             &Placed::Entry(position) => {
                 let entry = &layout.entries[position];
-                entries.extend((!entry.member.has_default() && !is_nullable(entry.ty)).then_some(entry));
+                entries.extend(
+                    (!entry.member.has_default() && !is_nullable(entry.ty)).then_some(entry),
+                );
             }
         }
     }
@@ -191,7 +216,9 @@ fn of_static(ty: StaticType) -> Value {
         StaticType::Bool => json!({ "type": "boolean" }),
         StaticType::Char => json!({ "type": "string", "minLength": 1, "maxLength": 1 }),
         StaticType::String => json!({ "type": "string" }),
-        StaticType::DType => json!({ "enum": Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name())) }),
+        StaticType::DType => {
+            json!({ "enum": Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name())) })
+        }
         StaticType::F32 | StaticType::F64 => float(),
         _ => integer(ty),
     }
@@ -199,7 +226,11 @@ fn of_static(ty: StaticType) -> Value {
 
 fn key_pattern(ty: StaticType) -> Option<&'static str> {
     let (least, _) = integer_range(ty)?;
-    Some(if least < 0 { "^(0|-?[1-9][0-9]*)$" } else { "^(0|[1-9][0-9]*)$" })
+    Some(if least < 0 {
+        "^(0|-?[1-9][0-9]*)$"
+    } else {
+        "^(0|[1-9][0-9]*)$"
+    })
 }
 
 pub(super) fn nothing() -> Value {

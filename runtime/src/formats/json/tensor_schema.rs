@@ -22,10 +22,16 @@ pub fn leaf(schemas: &mut Schemas, ty: Type, declared: &LeafSpec) -> Value {
         LeafSpec::Tensor(spec) => dense(schemas, &dtypes, &axes(ty, spec.shape())),
         LeafSpec::Ragged(_) => object([
             ("values", dense(schemas, &dtypes, &[Some(ANY), None])),
-            ("row_splits", array(dense(schemas, &[DType::I64], &[Some(ANY)]), ANY)),
+            (
+                "row_splits",
+                array(dense(schemas, &[DType::I64], &[Some(ANY)]), ANY),
+            ),
         ]),
         LeafSpec::Sparse(spec) => object([
-            ("indices", dense(schemas, &[DType::I64], &[Some(ANY), Some(ANY)])),
+            (
+                "indices",
+                dense(schemas, &[DType::I64], &[Some(ANY), Some(ANY)]),
+            ),
             ("values", dense(schemas, &dtypes, &[Some(ANY)])),
             ("dense_shape", dims(&axes(ty, spec.shape()))),
         ]),
@@ -37,7 +43,9 @@ pub fn leaf(schemas: &mut Schemas, ty: Type, declared: &LeafSpec) -> Value {
 
 fn axes(ty: Type, shape: &TensorShape) -> Vec<Option<Sizes>> {
     let items = Axis::list(shape);
-    let rest = items.iter().position(|item| matches!(item, Axis::Rest { .. }));
+    let rest = items
+        .iter()
+        .position(|item| matches!(item, Axis::Rest { .. }));
     let written_out = items.len() - usize::from(rest.is_some());
     let mut axes: Vec<_> = (0..written_out).map(|axis| Some(ty.sizes(axis))).collect();
     if let Some(position) = rest {
@@ -49,10 +57,16 @@ fn axes(ty: Type, shape: &TensorShape) -> Vec<Option<Sizes>> {
 fn dense(schemas: &mut Schemas, dtypes: &[DType], axes: &Axes) -> Value {
     let tagged = |element| {
         let names: Vec<&str> = dtypes.iter().map(|dtype| dtype.name()).collect();
-        object([("dtype", json!({ "enum": names })), ("shape", dims(axes)), ("data", array(element, ANY))])
+        object([
+            ("dtype", json!({ "enum": names })),
+            ("shape", dims(axes)),
+            ("data", array(element, ANY)),
+        ])
     };
     match *dtypes {
-        [dtype] => json!({ "anyOf": [nested(schemas, element(dtype), axes), tagged(element(dtype))] }),
+        [dtype] => {
+            json!({ "anyOf": [nested(schemas, element(dtype), axes), tagged(element(dtype))] })
+        }
         _ => tagged(json!({})),
     }
 }
@@ -60,9 +74,10 @@ fn dense(schemas: &mut Schemas, dtypes: &[DType], axes: &Axes) -> Value {
 fn nested(schemas: &mut Schemas, element: Value, axes: &Axes) -> Value {
     axes.iter().rev().fold(element, |inner, axis| match axis {
         Some(sizes) => array(inner, sizes.clone()),
-        None => {
-            schemas.define("axes", |_, own| json!({ "anyOf": [inner, array(json!({ "$ref": own }), ANY)] }))
-        }
+        None => schemas.define(
+            "axes",
+            |_, own| json!({ "anyOf": [inner, array(json!({ "$ref": own }), ANY)] }),
+        ),
     })
 }
 
@@ -70,8 +85,11 @@ fn nested(schemas: &mut Schemas, element: Value, axes: &Axes) -> Value {
 /// are free.
 fn dims(axes: &Axes) -> Value {
     let leading: Vec<Value> = axes.iter().map_while(Option::clone).map(size).collect();
-    let ranks =
-        if leading.len() == axes.len() { axes.len()..=axes.len() } else { axes.len() - 1..=usize::MAX };
+    let ranks = if leading.len() == axes.len() {
+        axes.len()..=axes.len()
+    } else {
+        axes.len() - 1..=usize::MAX
+    };
     let mut list = array(size(ANY), ranks);
     if !leading.is_empty() {
         list["prefixItems"] = leading.into();
@@ -108,7 +126,9 @@ pub fn float() -> Value {
 
 /// A bound that takes more than 64 bits is left out, as a `Value` cannot hold it.
 pub fn integer(ty: StaticType) -> Value {
-    let Some((least, greatest)) = integer_range(ty) else { return nothing() };
+    let Some((least, greatest)) = integer_range(ty) else {
+        return nothing();
+    };
     let mut schema = json!({ "type": "integer" });
     if let Ok(least) = i64::try_from(least) {
         schema["minimum"] = least.into();
@@ -138,6 +158,9 @@ pub fn bound(schema: &mut Value, [least, greatest]: [&str; 2], sizes: Sizes) {
 /// An object that has just these keys.
 pub fn object<const N: usize>(entries: [(&str, Value); N]) -> Value {
     let required: Vec<&str> = entries.iter().map(|(key, _)| *key).collect();
-    let properties: Map<_, _> = entries.into_iter().map(|(key, schema)| (key.into(), schema)).collect();
+    let properties: Map<_, _> = entries
+        .into_iter()
+        .map(|(key, schema)| (key.into(), schema))
+        .collect();
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }

@@ -5,8 +5,11 @@ use serde::de::DeserializeSeed;
 
 pub fn from_utf8(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|cause| {
-        Error::new(ErrorKind::Format, format_args!("expected JSON in UTF-8, found an {cause}"))
-            .with_source(cause)
+        Error::new(
+            ErrorKind::Format,
+            format_args!("expected JSON in UTF-8, found an {cause}"),
+        )
+        .with_source(cause)
     })
 }
 
@@ -15,7 +18,9 @@ pub fn parse<'de, S: DeserializeSeed<'de>>(text: &'de str, seed: S) -> Result<S:
     // Editors on Windows start a file with a byte order mark.
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut parser = serde_json::Deserializer::from_str(text);
-    let parsed = seed.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value));
+    let parsed = seed
+        .deserialize(&mut parser)
+        .and_then(|value| parser.end().map(|()| value));
     parsed.map_err(|cause| unread(text, cause))
 }
 
@@ -37,7 +42,9 @@ fn unread(text: &str, cause: serde_json::Error) -> Error {
 fn bare_float(text: &str, cause: &serde_json::Error) -> Option<&'static str> {
     let line = text.split('\n').nth(cause.line().checked_sub(1)?)?;
     let rest = line.get(cause.column().checked_sub(1)?..)?;
-    ["NaN", "Infinity"].into_iter().find(|name| rest.starts_with(name))
+    ["NaN", "Infinity"]
+        .into_iter()
+        .find(|name| rest.starts_with(name))
 }
 
 #[cold]

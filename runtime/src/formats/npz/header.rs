@@ -58,7 +58,11 @@ pub(super) type Parsed = Result<Header, String>;
 
 impl Element {
     pub(super) fn dtype(self) -> DType {
-        if let Self::Number(dtype) = self { dtype } else { DType::String }
+        if let Self::Number(dtype) = self {
+            dtype
+        } else {
+            DType::String
+        }
     }
 
     pub(super) fn width(self) -> usize {
@@ -72,12 +76,18 @@ impl Element {
     fn named(code: &str) -> Result<Self, String> {
         // A width of 0 would let a few bytes claim any number of strings. NumPy gives empty strings 1.
         let len = |kind| code.strip_prefix(kind)?.parse().ok().filter(|&len| len > 0);
-        let number = CODES.iter().find(|(known, _)| *known == code).map(|&(_, dtype)| Self::Number(dtype));
-        let element = number.or(len('U').map(Self::Text)).or(len('S').map(Self::Bytes));
+        let number = CODES
+            .iter()
+            .find(|(known, _)| *known == code)
+            .map(|&(_, dtype)| Self::Number(dtype));
+        let element = number
+            .or(len('U').map(Self::Text))
+            .or(len('S').map(Self::Bytes));
         element.ok_or_else(|| match code {
             "O" => "an object array, which is a pickle and is never run".into(),
             "V2" => {
-                "an array of raw bytes, as NumPy saves bfloat16; save it with `.astype('float32')`".into()
+                "an array of raw bytes, as NumPy saves bfloat16; save it with `.astype('float32')`"
+                    .into()
             }
             _ => format!("an array of NumPy's dtype `{code:.20}`"),
         })
@@ -92,20 +102,26 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
         Some([1, 0]) => 2,
         Some([2 | 3, 0]) => 4,
         Some([major, minor]) => {
-            return Err(malformed(format_args!("expected .npy version 1, 2 or 3, found {major}.{minor}")));
+            return Err(malformed(format_args!(
+                "expected .npy version 1, 2 or 3, found {major}.{minor}"
+            )));
         }
         _ => return Err(malformed("expected a NumPy array, found other bytes")),
     };
     let mut length = [0; 4];
-    from.read_exact(&mut length[..length_width]).map_err(unreadable)?;
+    from.read_exact(&mut length[..length_width])
+        .map_err(unreadable)?;
     bytes.extend(&length[..length_width]);
     let text_start = bytes.len();
     let length = u32::from_le_bytes(length) as usize;
     if length > LONGEST {
-        return Err(malformed(format_args!("expected a header of at most {LONGEST} bytes, found {length}")));
+        return Err(malformed(format_args!(
+            "expected a header of at most {LONGEST} bytes, found {length}"
+        )));
     }
     bytes.resize(text_start + length, 0);
-    from.read_exact(&mut bytes[text_start..]).map_err(unreadable)?;
+    from.read_exact(&mut bytes[text_start..])
+        .map_err(unreadable)?;
 
     let text = String::from_utf8_lossy(&bytes[text_start..]);
     let Some(members) = Parser(&text).members() else {
@@ -114,7 +130,12 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
             text.trim()
         )));
     };
-    let Members::Plain { descr, is_fortran, dims } = members else {
+    let Members::Plain {
+        descr,
+        is_fortran,
+        dims,
+    } = members
+    else {
         return Ok(Err("a structured array".into()));
     };
     let element = match Element::named(descr.trim_start_matches(['<', '>', '|', '='])) {
@@ -123,7 +144,11 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
     };
     let expected = bytes.len() as u128 + element_count(&dims)? as u128 * element.width() as u128;
     if expected != size.into() {
-        let cause = if expected > size.into() { "the array is truncated: " } else { "" };
+        let cause = if expected > size.into() {
+            "the array is truncated: "
+        } else {
+            ""
+        };
         return Err(malformed(format_args!(
             "{cause}expected {expected} bytes for {descr}{dims:?}, found {size}"
         )));
@@ -139,7 +164,11 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
 }
 
 enum Members<'a> {
-    Plain { descr: &'a str, is_fortran: bool, dims: Vec<usize> },
+    Plain {
+        descr: &'a str,
+        is_fortran: bool,
+        dims: Vec<usize>,
+    },
     Structured,
 }
 
@@ -189,7 +218,11 @@ impl<'a> Parser<'a> {
     }
 
     fn flag(&mut self) -> Option<bool> {
-        if self.eat("True") { Some(true) } else { self.eat("False").then_some(false) }
+        if self.eat("True") {
+            Some(true)
+        } else {
+            self.eat("False").then_some(false)
+        }
     }
 
     fn sizes(&mut self) -> Option<Vec<usize>> {
@@ -198,17 +231,28 @@ impl<'a> Parser<'a> {
         self.0 = rest;
         // Python 2 wrote `3L`.
         let size = |text: &str| text.trim().trim_end_matches('L').parse().ok();
-        inside.trim().split_terminator(',').take(MAX_RANK + 1).map(size).collect()
+        inside
+            .trim()
+            .split_terminator(',')
+            .take(MAX_RANK + 1)
+            .map(size)
+            .collect()
     }
 }
 
 /// NumPy's code for a dtype. That of strings still lacks their length.
 pub(super) fn code_of(dtype: DType) -> Result<&'static str> {
-    let number = CODES.iter().find(|(_, known)| *known == dtype).map(|(code, _)| *code);
-    number.or((dtype == DType::String).then_some("U")).ok_or_else(|| {
-        let message = format_args!("expected a dtype that NumPy has, found {dtype}; cast it to f32");
-        Error::new(ErrorKind::Unsupported, message)
-    })
+    let number = CODES
+        .iter()
+        .find(|(_, known)| *known == dtype)
+        .map(|(code, _)| *code);
+    number
+        .or((dtype == DType::String).then_some("U"))
+        .ok_or_else(|| {
+            let message =
+                format_args!("expected a dtype that NumPy has, found {dtype}; cast it to f32");
+            Error::new(ErrorKind::Unsupported, message)
+        })
 }
 
 /// All the bytes before the elements, in version 1.
@@ -224,5 +268,11 @@ pub(super) fn write(element: Element, dims: &[usize]) -> Result<Vec<u8>> {
     let start = MAGIC.len() + 4;
     let length = (start + text.len() + 1).next_multiple_of(ALIGNMENT) - start;
     let padded = format!("{text:0$}\n", length - 1);
-    Ok([MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat())
+    Ok([
+        MAGIC,
+        &[1, 0],
+        &(length as u16).to_le_bytes(),
+        padded.as_bytes(),
+    ]
+    .concat())
 }

@@ -45,7 +45,9 @@ use super::arrays::naming;
 /// 8-bit floats, a string that ends in NUL, an integer of over 64 bits, a `TensorShape`, or an `opaque`
 /// field that differs from its default.
 pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
-    write::save(path.as_ref(), |writer| value::write(Value::checked(value)?, None, writer))
+    write::save(path.as_ref(), |writer| {
+        value::write(Value::checked(value)?, None, writer)
+    })
 }
 
 /// Like [`save`], for tensors that are not all in memory. `entries` are those of a
@@ -64,12 +66,16 @@ pub fn save_entries(
 ) -> Result<()> {
     let entries: Vec<Entry> = entries.iter().cloned().map(Into::into).collect();
     let mut fetch = |position, content: &Content| match content {
-        Content::Tensor(spec) => read(position).and_then(|tensor| spec.check(&tensor).map(|_| tensor)),
+        Content::Tensor(spec) => {
+            read(position).and_then(|tensor| spec.check(&tensor).map(|_| tensor))
+        }
         Content::Scalar(value) => Ok(value.clone()),
         other => Err(no_array(other)),
     };
     write::save(path.as_ref(), |writer| {
-        entries.iter().try_for_each(|entry| check(&entry.content).map_err(naming("tensor", &entry.key)))?;
+        entries
+            .iter()
+            .try_for_each(|entry| check(&entry.content).map_err(naming("tensor", &entry.key)))?;
         for (position, Entry { key, content, .. }) in entries.iter().enumerate() {
             let written = fetch(position, content).and_then(|tensor| writer.add(key, &tensor));
             written.map_err(naming("tensor", key))?;
@@ -80,9 +86,10 @@ pub fn save_entries(
 
 fn check(content: &Content) -> Result<()> {
     match content {
-        Content::Tensor(spec) => {
-            spec.dtype().into_iter().try_for_each(|dtype| header::code_of(dtype).map(drop))
-        }
+        Content::Tensor(spec) => spec
+            .dtype()
+            .into_iter()
+            .try_for_each(|dtype| header::code_of(dtype).map(drop)),
         Content::Scalar(_) => Ok(()),
         other => Err(no_array(other)),
     }

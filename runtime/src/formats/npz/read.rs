@@ -34,7 +34,11 @@ struct Array {
 
 impl<'a> Arrays<'a> {
     fn new(source: Source<'a>) -> Self {
-        Self { source, arrays: Vec::new(), scalar_bytes: MOST_SCALAR_BYTES }
+        Self {
+            source,
+            arrays: Vec::new(),
+            scalar_bytes: MOST_SCALAR_BYTES,
+        }
     }
 
     /// The one array has the empty key.
@@ -46,8 +50,11 @@ impl<'a> Arrays<'a> {
     }
 
     pub(crate) fn of_npz(archive: Archive<'a>) -> Result<(Vec<Entry>, Self)> {
-        let members: Vec<_> =
-            archive.members.iter().map(|member| (member.name.clone(), member.size)).collect();
+        let members: Vec<_> = archive
+            .members
+            .iter()
+            .map(|member| (member.name.clone(), member.size))
+            .collect();
         let has_arrays = members.iter().any(|(name, _)| name.ends_with(".npy"));
         if !has_arrays && let Some((name, _)) = members.first() {
             return Err(malformed(format_args!(
@@ -58,9 +65,16 @@ impl<'a> Arrays<'a> {
         let mut entries = Vec::new();
         for (member, (name, size)) in members.into_iter().enumerate() {
             if let Some(key) = name.strip_suffix(".npy") {
-                entries.push(arrays.list(key.into(), member, size).map_err(naming("array", key))?);
+                entries.push(
+                    arrays
+                        .list(key.into(), member, size)
+                        .map_err(naming("array", key))?,
+                );
             } else if !name.ends_with('/') {
-                entries.push(Entry::new(name, Content::Unreadable("a file that is no array".into())));
+                entries.push(Entry::new(
+                    name,
+                    Content::Unreadable("a file that is no array".into()),
+                ));
                 arrays.arrays.push(None);
             }
         }
@@ -87,7 +101,11 @@ impl<'a> Arrays<'a> {
         Ok(Entry::new(key, content))
     }
 
-    fn with_bytes<R>(&self, member: usize, read: impl FnOnce(&mut dyn Read) -> Result<R>) -> Result<R> {
+    fn with_bytes<R>(
+        &self,
+        member: usize,
+        read: impl FnOnce(&mut dyn Read) -> Result<R>,
+    ) -> Result<R> {
         match &self.source {
             Source::Npy(input) => read(&mut input.clone()),
             Source::Npz(archive) => archive.read(member, true, read),
@@ -107,19 +125,25 @@ impl<'a> Arrays<'a> {
             Source::Npy(_) => 0,
             Source::Npz(archive) => archive.members[*member].start?,
         };
-        let is_plain =
-            matches!(header.element, Element::Number(_)) && !header.is_big_endian && !header.is_fortran;
+        let is_plain = matches!(header.element, Element::Number(_))
+            && !header.is_big_endian
+            && !header.is_fortran;
         is_plain.then_some(start + header.len)
     }
 
     /// Reads the arrays at these positions among the entries. The plain ones share one buffer.
     pub(crate) fn read(&self, positions: &[usize]) -> Result<Vec<DynTensor>> {
-        let wanted: Vec<&Array> =
-            positions.iter().filter_map(|&position| self.arrays[position].as_ref()).collect();
+        let wanted: Vec<&Array> = positions
+            .iter()
+            .filter_map(|&position| self.arrays[position].as_ref())
+            .collect();
         let mut plain = Vec::new();
         for array in &wanted {
             if let Some(offset) = self.offset_of(array) {
-                plain.push((offset, spec_of(array.header.element.dtype(), &array.header.dims)?));
+                plain.push((
+                    offset,
+                    spec_of(array.header.element.dtype(), &array.header.dims)?,
+                ));
             }
         }
         let (Source::Npy(input) | Source::Npz(Archive { input, .. })) = &self.source;
@@ -139,7 +163,9 @@ impl<'a> Arrays<'a> {
     }
 
     fn verify(&self, array: &Array, tensor: &DynTensor) -> Result<()> {
-        let Source::Npz(archive) = &self.source else { return Ok(()) };
+        let Source::Npz(archive) = &self.source else {
+            return Ok(());
+        };
         let mut sum = crc32fast::Hasher::new_with_initial(array.header.checksum);
         sum.update(tensor.as_bytes().unwrap_or_default());
         let found = sum.finalize();

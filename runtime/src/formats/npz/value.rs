@@ -10,26 +10,42 @@ use super::write::Writer;
 /// `key` is `None` at the root, which differs from an empty key in a map.
 pub(super) fn write(value: Value<'_>, key: Option<&str>, writer: &mut Writer<'_>) -> Result<()> {
     let own_key = key.unwrap_or_default();
-    let below = |name: &dyn Display| key.map_or_else(|| name.to_string(), |key| format!("{key}.{name}"));
+    let below =
+        |name: &dyn Display| key.map_or_else(|| name.to_string(), |key| format!("{key}.{name}"));
     match value.view() {
-        ValueView::Leaf(spec) => value.tensors()?.iter().enumerate().try_for_each(|(position, part)| {
-            let key = part_name(&spec, position).map(|name| below(&name));
-            writer.add(key.as_deref().unwrap_or(own_key), part)
-        }),
+        ValueView::Leaf(spec) => {
+            value
+                .tensors()?
+                .iter()
+                .enumerate()
+                .try_for_each(|(position, part)| {
+                    let key = part_name(&spec, position).map(|name| below(&name));
+                    writer.add(key.as_deref().unwrap_or(own_key), part)
+                })
+        }
         ValueView::Static(_, Static::Unit | Static::Opaque { is_default: true }) => Ok(()),
         ValueView::Static(_, value) => writer.add(own_key, &to_array(value)?),
-        ValueView::Record { variant, fields } if variant.record().is_enum() && fields.is_empty() => {
+        ValueView::Record { variant, fields }
+            if variant.record().is_enum() && fields.is_empty() =>
+        {
             writer.add(own_key, &scalar(variant.name().to_owned()))
         }
         ValueView::Record { variant, fields } => {
-            variant.members().zip(fields).try_for_each(|(member, field)| {
-                let field_key = member.key().map(|name| below(&name));
-                write(field, field_key.as_deref().or(key), writer).map_err(|error| member.locate(error))
+            variant
+                .members()
+                .zip(fields)
+                .try_for_each(|(member, field)| {
+                    let field_key = member.key().map(|name| below(&name));
+                    write(field, field_key.as_deref().or(key), writer)
+                        .map_err(|error| member.locate(error))
+                })
+        }
+        ValueView::Sequence(items) => {
+            items.into_iter().enumerate().try_for_each(|(index, item)| {
+                write(item, Some(&below(&index)), writer)
+                    .map_err(|error| error.within(Segment::Index(index)))
             })
         }
-        ValueView::Sequence(items) => items.into_iter().enumerate().try_for_each(|(index, item)| {
-            write(item, Some(&below(&index)), writer).map_err(|error| error.within(Segment::Index(index)))
-        }),
         ValueView::Map(entries) => entries.into_iter().try_for_each(|(name, item)| {
             let item_key = match name {
                 Static::Str(text) => below(&text),
@@ -67,7 +83,9 @@ fn to_array(value: Static<'_>) -> Result<DynTensor> {
         Static::Char(letter) => scalar(letter.to_string()),
         Static::DType(dtype) => scalar(dtype.long_name().to_owned()),
         Static::Int(number) => {
-            let array = i64::try_from(number).map(scalar).or_else(|_| u64::try_from(number).map(scalar));
+            let array = i64::try_from(number)
+                .map(scalar)
+                .or_else(|_| u64::try_from(number).map(scalar));
             array.map_err(|_| no_array(number))?
         }
         Static::LargeInt(number) => return Err(no_array(number)),
@@ -76,5 +94,8 @@ fn to_array(value: Static<'_>) -> Result<DynTensor> {
 }
 
 fn no_array(found: impl Display) -> Error {
-    Error::new(ErrorKind::Unsupported, format_args!("expected something that NumPy can hold, found {found}"))
+    Error::new(
+        ErrorKind::Unsupported,
+        format_args!("expected something that NumPy can hold, found {found}"),
+    )
 }

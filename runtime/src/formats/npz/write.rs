@@ -23,20 +23,34 @@ pub(super) struct Writer<'a> {
 
 fn cannot_write(error: impl Into<io::Error>) -> Error {
     let error = error.into();
-    Error::new(ErrorKind::Io, format_args!("cannot write the file: {error}")).with_source(error)
+    Error::new(
+        ErrorKind::Io,
+        format_args!("cannot write the file: {error}"),
+    )
+    .with_source(error)
 }
 
-pub(super) fn save(path: &Path, add_arrays: impl FnOnce(&mut Writer<'_>) -> Result<()>) -> Result<()> {
+pub(super) fn save(
+    path: &Path,
+    add_arrays: impl FnOnce(&mut Writer<'_>) -> Result<()>,
+) -> Result<()> {
     let save = || {
-        if let Some(other) = path.extension().filter(|extension| *extension == "npy" || *extension == "json")
+        if let Some(other) = path
+            .extension()
+            .filter(|extension| *extension == "npy" || *extension == "json")
         {
-            let message =
-                format!("expected a name such as `arrays.npz`, found one in `.{}`", other.display());
+            let message = format!(
+                "expected a name such as `arrays.npz`, found one in `.{}`",
+                other.display()
+            );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         let mut file = BufWriter::new(AtomicFile::create(path).map_err(cannot_write)?);
         write_archive(&mut file, add_arrays)?;
-        file.into_inner().map_err(cannot_write)?.commit().map_err(cannot_write)
+        file.into_inner()
+            .map_err(cannot_write)?
+            .commit()
+            .map_err(cannot_write)
     };
     save().map_err(|error| error.context(path.display()))
 }
@@ -45,7 +59,10 @@ fn write_archive(
     file: &mut BufWriter<AtomicFile>,
     add_arrays: impl FnOnce(&mut Writer<'_>) -> Result<()>,
 ) -> Result<()> {
-    let mut writer = Writer { archive: ZipWriter::new(file), keys: HashSet::new() };
+    let mut writer = Writer {
+        archive: ZipWriter::new(file),
+        keys: HashSet::new(),
+    };
     match add_arrays(&mut writer) {
         Ok(()) => writer.archive.finish().map(drop).map_err(cannot_write),
         Err(error) if error.kind() == ErrorKind::Io => {
@@ -60,8 +77,9 @@ fn write_archive(
 impl Writer<'_> {
     pub(super) fn add(&mut self, key: &str, tensor: &DynTensor) -> Result<()> {
         if key.len() > LONGEST_KEY || key.contains('\0') {
-            let message =
-                format_args!("expected a key of at most {LONGEST_KEY} bytes and no NUL, found {key:.80?}");
+            let message = format_args!(
+                "expected a key of at most {LONGEST_KEY} bytes and no NUL, found {key:.80?}"
+            );
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         if !self.keys.insert(key.into()) {
@@ -78,7 +96,9 @@ impl Writer<'_> {
             .large_file(size >= ZIP64_BYTES_THR.into())
             // So that a mapping of the file needs no copies.
             .with_alignment(header::ALIGNMENT as u16);
-        self.archive.start_file(format!("{key}{EXTENSION}"), options).map_err(cannot_write)?;
+        self.archive
+            .start_file(format!("{key}{EXTENSION}"), options)
+            .map_err(cannot_write)?;
         self.archive.write_all(&header).map_err(cannot_write)?;
         elements::write(tensor, element, &mut self.archive).map_err(cannot_write)
     }

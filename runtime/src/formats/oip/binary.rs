@@ -25,11 +25,16 @@ fn read_text<'a>(rest: &mut &'a [u8], index: usize) -> Result<&'a str> {
         mismatch(ErrorKind::Format, expected, "that it runs past it")
     };
     let (length, after) = rest.split_first_chunk().ok_or_else(ends_early)?;
-    let (text, after) =
-        after.split_at_checked(u32::from_le_bytes(*length) as usize).ok_or_else(ends_early)?;
+    let (text, after) = after
+        .split_at_checked(u32::from_le_bytes(*length) as usize)
+        .ok_or_else(ends_early)?;
     *rest = after;
     str::from_utf8(text).map_err(|cause| {
-        mismatch(ErrorKind::Format, format_args!("element {index} to be text"), format_args!("an {cause}"))
+        mismatch(
+            ErrorKind::Format,
+            format_args!("element {index} to be text"),
+            format_args!("an {cause}"),
+        )
     })
 }
 

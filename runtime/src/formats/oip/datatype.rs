@@ -23,11 +23,23 @@ const DATATYPES: [(&str, DType); 14] = [
 ];
 
 pub fn parse(datatype: &str) -> Result<DType> {
-    let found = DATATYPES.iter().find(|(name, _)| *name == datatype).map(|&(_, dtype)| dtype);
+    let found = DATATYPES
+        .iter()
+        .find(|(name, _)| *name == datatype)
+        .map(|&(_, dtype)| dtype);
     found.ok_or_else(|| unknown("datatype", datatype, &DATATYPES.map(|(name, _)| name)))
 }
 
 pub fn name(dtype: DType) -> Result<&'static str> {
-    let found = DATATYPES.iter().find(|(_, known)| *known == dtype).map(|&(name, _)| name);
-    found.ok_or_else(|| mismatch(ErrorKind::Unsupported, "a dtype that the protocol has", dtype))
+    let found = DATATYPES
+        .iter()
+        .find(|(_, known)| *known == dtype)
+        .map(|&(name, _)| name);
+    found.ok_or_else(|| {
+        mismatch(
+            ErrorKind::Unsupported,
+            "a dtype that the protocol has",
+            dtype,
+        )
+    })
 }

@@ -40,7 +40,11 @@ pub fn read(json: &str) -> Result<Envelope> {
 fn with_lifted_integers(json: &str) -> Option<Envelope> {
     let (emptied, arrays) = integers::lift(json)?;
     let mut envelope = parse(&emptied).ok()?;
-    let places: Vec<&mut Data> = envelope.inputs.iter_mut().filter_map(|input| input.data.as_mut()).collect();
+    let places: Vec<&mut Data> = envelope
+        .inputs
+        .iter_mut()
+        .filter_map(|input| input.data.as_mut())
+        .collect();
     if places.len() != arrays.len() {
         return None;
     }
@@ -53,10 +57,18 @@ fn with_lifted_integers(json: &str) -> Option<Envelope> {
 fn parse(json: &str) -> Result<Envelope> {
     let trail = Trail::default();
     let mut current = None;
-    let read = text::parse(json, Seed(ReadEnvelope { current: &mut current, trail: &trail }));
+    let read = text::parse(
+        json,
+        Seed(ReadEnvelope {
+            current: &mut current,
+            trail: &trail,
+        }),
+    );
     read.map_err(|cause| {
         let error = trail.into_error(|| cause);
-        let Some(Current { position, name }) = current else { return error };
+        let Some(Current { position, name }) = current else {
+            return error;
+        };
         match name.or_else(|| find_name(json, position)) {
             Some(name) => naming("input", &name)(error),
             None => error.context(format_args!("input {position}")),
@@ -111,19 +123,42 @@ impl<'de> Expect<'de> for ReadEnvelope<'_> {
     fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Envelope, A::Error> {
         let Self { current, trail } = self;
         // Some clients repeat the model's name and version, which the URL has already settled.
-        let mut keys =
-            Keys::new(&["id", "parameters", "inputs", "outputs", "model_name", "model_version"], trail);
+        let mut keys = Keys::new(
+            &[
+                "id",
+                "parameters",
+                "inputs",
+                "outputs",
+                "model_name",
+                "model_version",
+            ],
+            trail,
+        );
         let mut id = None;
         let mut parameters = None;
         let mut inputs = None;
         let mut outputs = None;
         while let Some(key) = keys.next(&mut object)? {
             match key {
-                "id" => id = object.next_value_seed(or_null(Text { what: "the id", trail }))?,
-                "parameters" => parameters = object.next_value_seed(or_null(ReadParameters { trail }))?,
-                "inputs" => inputs = Some(object.next_value_seed(Seed(ReadInputs { current, trail }))?),
+                "id" => {
+                    id = object.next_value_seed(or_null(Text {
+                        what: "the id",
+                        trail,
+                    }))?
+                }
+                "parameters" => {
+                    parameters = object.next_value_seed(or_null(ReadParameters { trail }))?
+                }
+                "inputs" => {
+                    inputs = Some(object.next_value_seed(Seed(ReadInputs { current, trail }))?)
+                }
                 "outputs" => {
-                    let list = List { item: ReadOutput { trail }, what: "outputs", is_in_path: false, trail };
+                    let list = List {
+                        item: ReadOutput { trail },
+                        what: "outputs",
+                        is_in_path: false,
+                        trail,
+                    };
                     outputs = object.next_value_seed(or_null(list))?;
                 }
                 _ => drop(object.next_value_seed(or_null(Text { what: key, trail }))?),
@@ -151,9 +186,14 @@ impl<'de> Expect<'de> for ReadInputs<'_> {
     fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Vec<Input>, A::Error> {
         let mut inputs = Vec::new();
         loop {
-            let current = self.current.insert(Current { position: inputs.len(), name: None });
-            let next =
-                array.next_element_seed(Seed(ReadInput { name: &mut current.name, trail: self.trail }))?;
+            let current = self.current.insert(Current {
+                position: inputs.len(),
+                name: None,
+            });
+            let next = array.next_element_seed(Seed(ReadInput {
+                name: &mut current.name,
+                trail: self.trail,
+            }))?;
             *self.current = None;
             let Some(input) = next else { return Ok(inputs) };
             inputs.push(input);
@@ -180,13 +220,23 @@ impl<'de> Expect<'de> for ReadInput<'_> {
         let mut data = None;
         while let Some(key) = keys.next(&mut object)? {
             match key {
-                "name" => *name = Some(object.next_value_seed(Seed(Text { what: "the name", trail }))?),
+                "name" => {
+                    *name = Some(object.next_value_seed(Seed(Text {
+                        what: "the name",
+                        trail,
+                    }))?)
+                }
                 "shape" => dims = Some(object.next_value_seed(read_dims(trail))?),
                 "datatype" => {
-                    let spelled = object.next_value_seed(Seed(Text { what: "the datatype", trail }))?;
+                    let spelled = object.next_value_seed(Seed(Text {
+                        what: "the datatype",
+                        trail,
+                    }))?;
                     dtype = Some(datatype::parse(&spelled).map_err(|error| trail.refuse(error))?);
                 }
-                "parameters" => parameters = object.next_value_seed(or_null(ReadParameters { trail }))?,
+                "parameters" => {
+                    parameters = object.next_value_seed(or_null(ReadParameters { trail }))?
+                }
                 _ => data = object.next_value_seed(or_null(ReadData { dtype, trail }))?,
             }
         }
@@ -218,7 +268,10 @@ impl<'de> Expect<'de> for ReadOutput<'_> {
         while let Some(key) = keys.next(&mut object)? {
             match key {
                 "name" => {
-                    name = Some(object.next_value_seed(Seed(Text { what: "an output's name", trail }))?)
+                    name = Some(object.next_value_seed(Seed(Text {
+                        what: "an output's name",
+                        trail,
+                    }))?)
                 }
                 _ => parameters = object.next_value_seed(or_null(ReadParameters { trail }))?,
             }
@@ -242,7 +295,10 @@ impl<'de> Expect<'de> for ReadParameters<'_> {
             if parameters.contains_key(&name) {
                 return Err(self.trail.refuse(repeated_key(&name)));
             }
-            let value = object.next_value_seed(Seed(ReadParameter { name: &name, trail: self.trail }))?;
+            let value = object.next_value_seed(Seed(ReadParameter {
+                name: &name,
+                trail: self.trail,
+            }))?;
             parameters.insert(name, value);
         }
         parameters.retain(|_, value| !value.is_null());
@@ -299,7 +355,11 @@ impl<'de, X: Expect<'de>> Expect<'de> for OrNull<X> {
     }
 
     fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Self::Output, E> {
-        if found == Static::Unit { Ok(None) } else { self.0.scalar(found).map(Some) }
+        if found == Static::Unit {
+            Ok(None)
+        } else {
+            self.0.scalar(found).map(Some)
+        }
     }
 
     fn array<A: SeqAccess<'de>>(self, array: A) -> Result<Self::Output, A::Error> {

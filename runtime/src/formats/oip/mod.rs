@@ -64,7 +64,11 @@ pub struct Reply {
 impl<I: Field, O: Field> Codec<I, O> {
     /// A codec for the model of this name.
     pub fn new(model: impl Into<String>) -> Self {
-        Self { model: model.into(), outputs: Signature::of::<O>(), types: PhantomData }
+        Self {
+            model: model.into(),
+            outputs: Signature::of::<O>(),
+            types: PhantomData,
+        }
     }
 
     /// Reads a request, and runs the checks of `I`. `json_length` is the value of the header
@@ -85,7 +89,12 @@ impl<I: Field, O: Field> Codec<I, O> {
     /// If the value lacks an output that was asked for, or holds something that the protocol has no
     /// form for, such as a complex tensor.
     pub fn encode(&self, output: &O, reply: &Reply) -> Result<Response> {
-        response::write(&self.model, &extype::tree::to_named(output)?, Value::of(output), reply)
+        response::write(
+            &self.model,
+            &extype::tree::to_named(output)?,
+            Value::of(output),
+            reply,
+        )
     }
 
     /// The model's metadata: the name, datatype and shape of each input and output. `platform` says what
@@ -106,21 +115,36 @@ impl<I: Field, O: Field> Codec<I, O> {
 
 impl<I, O> Clone for Codec<I, O> {
     fn clone(&self) -> Self {
-        Self { model: self.model.clone(), outputs: self.outputs.clone(), types: PhantomData }
+        Self {
+            model: self.model.clone(),
+            outputs: self.outputs.clone(),
+            types: PhantomData,
+        }
     }
 }
 
 impl<I, O> fmt::Debug for Codec<I, O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Codec").field("model", &self.model).finish_non_exhaustive()
+        f.debug_struct("Codec")
+            .field("model", &self.model)
+            .finish_non_exhaustive()
     }
 }
 
 /// Puts `input "ids"` or the like in front of an error.
 fn naming(noun: &str, name: &str) -> impl FnOnce(extype::Error) -> extype::Error {
-    move |error| error.context(format_args!("{noun} {}", super::serde_form::trail::quoted(name)))
+    move |error| {
+        error.context(format_args!(
+            "{noun} {}",
+            super::serde_form::trail::quoted(name)
+        ))
+    }
 }
 
 fn dotted(parent: &str, child: impl fmt::Display) -> String {
-    if parent.is_empty() { child.to_string() } else { format!("{parent}.{child}") }
+    if parent.is_empty() {
+        child.to_string()
+    } else {
+        format!("{parent}.{child}")
+    }
 }

@@ -54,7 +54,11 @@ struct Flat<'a>(&'a DynTensor);
 
 impl Serialize for Flat<'_> {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        Arrays { tensor: self.0, dims: &[self.0.len()] }.serialize(to)
+        Arrays {
+            tensor: self.0,
+            dims: &[self.0.len()],
+        }
+        .serialize(to)
     }
 }
 
@@ -71,16 +75,31 @@ pub fn write(
         let mut elements = Elements::Json(Flat(tensor));
         if in_binary {
             let bytes = binary::write(tensor).map_err(naming("output", name))?;
-            elements = Elements::Binary { binary_data_size: bytes.len() };
+            elements = Elements::Binary {
+                binary_data_size: bytes.len(),
+            };
             binaries.push(bytes);
         }
-        outputs.push(Output { name, datatype, shape: tensor.dims(), elements });
+        outputs.push(Output {
+            name,
+            datatype,
+            shape: tensor.dims(),
+            elements,
+        });
     }
     let trail = Trail::default();
-    let mut parameters = Parameters { found: BTreeMap::new(), trail: &trail };
+    let mut parameters = Parameters {
+        found: BTreeMap::new(),
+        trail: &trail,
+    };
     parameters.gather("", value)?;
     let id = reply.id.as_deref();
-    let envelope = Envelope { model_name: model, id, parameters: parameters.found, outputs };
+    let envelope = Envelope {
+        model_name: model,
+        id,
+        parameters: parameters.found,
+        outputs,
+    };
     let json = serde_json::to_vec(&envelope).map_err(text::unwritten)?;
     Ok(assemble(json, &binaries))
 }
@@ -92,26 +111,44 @@ fn choose<'a>(
 ) -> Result<Vec<(&'a str, &'a DynTensor, bool)>> {
     let all = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor));
     if reply.chosen.is_empty() {
-        return Ok(all.map(|(name, tensor)| (name, tensor, reply.all_in_binary)).collect());
+        return Ok(all
+            .map(|(name, tensor)| (name, tensor, reply.all_in_binary))
+            .collect());
     }
     let by_name: HashMap<_, _> = all.collect();
     let mut chosen = Vec::new();
     for (name, in_binary) in &reply.chosen {
-        let absent =
-            || naming("output", name)(mismatch(ErrorKind::Structure, "the model to give it", "none"));
-        chosen.push((name.as_str(), *by_name.get(name.as_str()).ok_or_else(absent)?, *in_binary));
+        let absent = || {
+            naming("output", name)(mismatch(
+                ErrorKind::Structure,
+                "the model to give it",
+                "none",
+            ))
+        };
+        chosen.push((
+            name.as_str(),
+            *by_name.get(name.as_str()).ok_or_else(absent)?,
+            *in_binary,
+        ));
     }
     Ok(chosen)
 }
 
 fn assemble(mut body: Vec<u8>, binaries: &[Cow<'_, [u8]>]) -> Response {
     if binaries.is_empty() {
-        return Response { headers: vec![("content-type", "application/json".into())], body };
+        return Response {
+            headers: vec![("content-type", "application/json".into())],
+            body,
+        };
     }
-    let headers =
-        vec![("content-type", "application/octet-stream".into()), (JSON_LENGTH, body.len().to_string())];
+    let headers = vec![
+        ("content-type", "application/octet-stream".into()),
+        (JSON_LENGTH, body.len().to_string()),
+    ];
     body.reserve_exact(binaries.iter().map(|bytes| bytes.len()).sum());
-    binaries.iter().for_each(|bytes| body.extend_from_slice(bytes));
+    binaries
+        .iter()
+        .for_each(|bytes| body.extend_from_slice(bytes));
     Response { headers, body }
 }
 
@@ -127,22 +164,27 @@ impl<'a> Parameters<'a> {
             ValueView::Leaf(_) | ValueView::Optional(None) => Ok(()),
             ValueView::Static(_, Static::Unit | Static::Opaque { is_default: true }) => Ok(()),
             ValueView::Static(ty, value) if ty != StaticType::Opaque => self.add(name, ty, value),
-            ValueView::Record { variant, fields } if variant.record().is_enum() && fields.is_empty() => {
+            ValueView::Record { variant, fields }
+                if variant.record().is_enum() && fields.is_empty() =>
+            {
                 self.add(name, StaticType::String, Static::Str(variant.name()))
             }
             ValueView::Record { variant, fields } => {
-                variant.members().zip(fields).try_for_each(|(member, field)| match member.key() {
-                    Some(key) => self.gather(&dotted(name, key), field),
-                    None => self.gather(name, field),
-                })
+                variant
+                    .members()
+                    .zip(fields)
+                    .try_for_each(|(member, field)| match member.key() {
+                        Some(key) => self.gather(&dotted(name, key), field),
+                        None => self.gather(name, field),
+                    })
             }
             ValueView::Sequence(items) => items
                 .into_iter()
                 .enumerate()
                 .try_for_each(|(index, item)| self.gather(&dotted(name, index), item)),
-            ValueView::Map(entries) => {
-                entries.into_iter().try_for_each(|(key, value)| self.gather(&dotted(name, key), value))
-            }
+            ValueView::Map(entries) => entries
+                .into_iter()
+                .try_for_each(|(key, value)| self.gather(&dotted(name, key), value)),
             ValueView::Optional(Some(inner)) => self.gather(name, inner),
             _ => {
                 let found = format!("{value:?}");
@@ -156,9 +198,24 @@ impl<'a> Parameters<'a> {
     }
 
     fn add(&mut self, name: &str, ty: StaticType, value: Static<'a>) -> Result<()> {
-        if self.found.insert(name.into(), WriteStatic { ty, value, trail: self.trail }).is_none() {
+        if self
+            .found
+            .insert(
+                name.into(),
+                WriteStatic {
+                    ty,
+                    value,
+                    trail: self.trail,
+                },
+            )
+            .is_none()
+        {
             return Ok(());
         }
-        Err(naming("parameter", name)(mismatch(ErrorKind::Structure, "one field of that name", "two")))
+        Err(naming("parameter", name)(mismatch(
+            ErrorKind::Structure,
+            "one field of that name",
+            "two",
+        )))
     }
 }

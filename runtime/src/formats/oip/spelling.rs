@@ -10,7 +10,9 @@ use super::dotted;
 pub fn as_spelled(mut ty: Type, path: &Path, request_names: &[&str]) -> String {
     let is_used = |prefix: &String| {
         let below = format!("{prefix}.");
-        request_names.iter().any(|name| name == prefix || name.starts_with(&below))
+        request_names
+            .iter()
+            .any(|name| name == prefix || name.starts_with(&below))
     };
     let mut name = String::new();
     for segment in path.segments() {
@@ -18,7 +20,9 @@ pub fn as_spelled(mut ty: Type, path: &Path, request_names: &[&str]) -> String {
         name = match segment {
             Segment::Field { key: Some(key), .. } => {
                 let keys = [key].into_iter().chain(ty.aliases().iter().copied());
-                keys.map(|key| dotted(&name, key)).find(is_used).unwrap_or_else(|| dotted(&name, key))
+                keys.map(|key| dotted(&name, key))
+                    .find(is_used)
+                    .unwrap_or_else(|| dotted(&name, key))
             }
             Segment::Index(index) => dotted(&name, index),
             Segment::Key(key) => dotted(&name, key),
@@ -31,10 +35,16 @@ pub fn as_spelled(mut ty: Type, path: &Path, request_names: &[&str]) -> String {
 fn child(ty: Type, segment: Segment<'_>) -> Option<Type> {
     match (ty.view(), segment) {
         (TypeView::Optional(inner), _) => child(inner, segment),
-        (TypeView::Sequence { item: inner, .. } | TypeView::Map { value: inner, .. }, _) => Some(inner),
+        (TypeView::Sequence { item: inner, .. } | TypeView::Map { value: inner, .. }, _) => {
+            Some(inner)
+        }
         (TypeView::Record { record, .. }, Segment::Field { name, .. }) => {
-            let mut fields = record.variants().flat_map(|variant| ty.fields(variant.index()));
-            fields.find(|(member, _)| member.name() == name).map(|(_, field)| field)
+            let mut fields = record
+                .variants()
+                .flat_map(|variant| ty.fields(variant.index()));
+            fields
+                .find(|(member, _)| member.name() == name)
+                .map(|(_, field)| field)
         }
         _ => None,
     }

@@ -69,7 +69,10 @@ impl Binder {
     /// Lets an `Option`, a `Vec`, a map or a `default` field match none of the model's names, so that one
     /// type serves several models. Without this it is an error, as it is usually a misspelling.
     pub fn allow_absent(self) -> Self {
-        Self { allow_absent: true, ..self }
+        Self {
+            allow_absent: true,
+            ..self
+        }
     }
 
     fn with(mut self, relaxed: Relaxed) -> Self {
@@ -94,7 +97,9 @@ impl Binder {
         }
         let declared = Signature::of(&session)?;
         let mut signature = declared.clone();
-        self.relaxed.iter().try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
+        self.relaxed
+            .iter()
+            .try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
 
         let fed = self
             .bind_inputs(In::__describe(), &signature.inputs)
@@ -105,7 +110,10 @@ impl Binder {
         if fetched.binding.used.is_empty() {
             let tensors = signature.outputs().iter().map(TensorSpec::name);
             let names = few(tensors.chain(signature.unsupported_outputs().map(|(name, _)| name)));
-            bail!(Structure, "expected a type that takes one of the model's outputs ({names}), found none");
+            bail!(
+                Structure,
+                "expected a type that takes one of the model's outputs ({names}), found none"
+            );
         }
         TypedSession::assemble(session, signature, &fed, fetched, self.tied_dims.clone())
     }
@@ -115,7 +123,10 @@ impl Binder {
             return Err(no_tensor(required));
         }
         let slots = inputs.specs();
-        let binder = named::Binder { never_built: true, ..Default::default() };
+        let binder = named::Binder {
+            never_built: true,
+            ..Default::default()
+        };
         let binding = binder.bind(info, &slots)?;
         let (spec, absent) = binding.survey(info, &slots, slots.len());
 
@@ -136,10 +147,18 @@ impl Binder {
         let first_made_up = slots.len();
         slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
         // The fields that match nothing are judged below.
-        let binder = named::Binder { ignore_unused: true, allow_empty: true, ..Default::default() };
+        let binder = named::Binder {
+            ignore_unused: true,
+            allow_empty: true,
+            ..Default::default()
+        };
         let binding = binder.bind(info, &slots).map_err(|error| {
             let path = error.path().to_dotted();
-            outputs.others.iter().filter(|other| other.holds(&path)).fold(error, suggest_type)
+            outputs
+                .others
+                .iter()
+                .filter(|other| other.holds(&path))
+                .fold(error, suggest_type)
         })?;
         let (spec, absent) = binding.survey(info, &slots, first_made_up);
 
@@ -155,7 +174,10 @@ impl Binder {
         }
         self.check_absent(&absent, outputs)?;
         conform(&spec, info)?;
-        Ok(Fetched { binding, containers })
+        Ok(Fetched {
+            binding,
+            containers,
+        })
     }
 
     /// `absent` has the paths of the parts of a type that could hold tensors and match no name.
@@ -177,12 +199,17 @@ fn taken_names<'a>(binding: &Binding, slots: &'a [TensorSpec]) -> HashSet<&'a st
 }
 
 fn no_tensor(slot: &OtherSlot) -> Error {
-    let expected = format!("a tensor of one of our dtypes for `{}`", brief(slot.spec.name()));
+    let expected = format!(
+        "a tensor of one of our dtypes for `{}`",
+        brief(slot.spec.name())
+    );
     Error::mismatch(ErrorKind::Unsupported, expected, brief(&slot.onnx_type))
 }
 
 fn suggest_type(error: Error, output: &OtherSlot) -> Error {
-    let Some(contents) = &output.contents else { return error };
+    let Some(contents) = &output.contents else {
+        return error;
+    };
     let name = brief(output.spec.name());
     error.hint(format_args!("`{name}` binds to a `{}`", contents.rust_type))
 }

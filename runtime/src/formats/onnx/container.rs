@@ -30,7 +30,10 @@ impl Contents {
             ValueType::Optional(inner) => Self::of(name, inner),
             ValueType::Sequence(item) => {
                 let inner = Self::of(&format!("{name}.0"), item)?;
-                Some(Self { rust_type: format!("Vec<{}>", inner.rust_type), ..inner })
+                Some(Self {
+                    rust_type: format!("Vec<{}>", inner.rust_type),
+                    ..inner
+                })
             }
             ValueType::Map { key, value } => {
                 let (sample_key, key_type) = match key {
@@ -53,7 +56,10 @@ impl Contents {
             DType::F32 | DType::F64 | DType::I64 => format!("Tensor<{dtype}>"),
             _ => "DynTensor".into(),
         };
-        Some(Self { item: TensorSpec::new(dtype, shape).with_name(name), rust_type })
+        Some(Self {
+            item: TensorSpec::new(dtype, shape).with_name(name),
+            rust_type,
+        })
     }
 }
 
@@ -73,7 +79,12 @@ pub(super) fn unpack(
             // SAFETY: the value is alive.
             let count = unsafe { fetch(0, |out| (ort::api().GetValueCount)(value.as_ptr(), out)) }?;
             for index in 0..count {
-                unpack(&format!("{name}.{index}"), part_of(&value, index)?, take, named)?;
+                unpack(
+                    &format!("{name}.{index}"),
+                    part_of(&value, index)?,
+                    take,
+                    named,
+                )?;
             }
         }
         Some(ONNXType::ONNX_TYPE_MAP) => {
@@ -99,14 +110,21 @@ fn kind_of(value: &Owned<OrtValue>) -> Result<Option<ONNXType>> {
         if fetch(0, |out| (api.HasValue)(value.as_ptr(), out))? == 0 {
             return Ok(None);
         }
-        fetch(ONNXType::ONNX_TYPE_UNKNOWN, |out| (api.GetValueType)(value.as_ptr(), out)).map(Some)
+        fetch(ONNXType::ONNX_TYPE_UNKNOWN, |out| {
+            (api.GetValueType)(value.as_ptr(), out)
+        })
+        .map(Some)
     }
 }
 
 /// A copy of an item of a sequence. Of a map, part 0 is the keys and part 1 the values.
 fn part_of(container: &Owned<OrtValue>, index: usize) -> Result<Owned<OrtValue>> {
     let Ok(index) = i32::try_from(index) else {
-        bail!(Limit, "expected a sequence of at most {} items, found more", i32::MAX);
+        bail!(
+            Limit,
+            "expected a sequence of at most {} items, found more",
+            i32::MAX
+        );
     };
     let api = ort::api();
     let mut allocator = Allocator::default();

@@ -30,12 +30,18 @@ const DTYPES: [(DType, TensorElementType); 18] = [
 ];
 
 pub(super) fn dtype_of(element: TensorElementType) -> Option<DType> {
-    DTYPES.iter().find(|(_, theirs)| *theirs == element).map(|&(dtype, _)| dtype)
+    DTYPES
+        .iter()
+        .find(|(_, theirs)| *theirs == element)
+        .map(|&(dtype, _)| dtype)
 }
 
 /// ONNX Runtime refuses `Undefined`, should a dtype ever lack its entry.
 pub(super) fn element_of(dtype: DType) -> TensorElementType {
-    DTYPES.iter().find(|(ours, _)| *ours == dtype).map_or(TensorElementType::Undefined, |&(_, theirs)| theirs)
+    DTYPES
+        .iter()
+        .find(|(ours, _)| *ours == dtype)
+        .map_or(TensorElementType::Undefined, |&(_, theirs)| theirs)
 }
 
 /// An error of the kind [`ErrorKind::Backend`], so that `?` works on ort's results in a closure.
@@ -69,10 +75,17 @@ impl<T> Owned<T> {
     /// # Safety
     ///
     /// `pointer` must be null, or an object that `release` frees and nothing else does.
-    pub(super) unsafe fn new(pointer: *mut T, release: unsafe extern "system" fn(*mut T)) -> Result<Self> {
+    pub(super) unsafe fn new(
+        pointer: *mut T,
+        release: unsafe extern "system" fn(*mut T),
+    ) -> Result<Self> {
         match NonNull::new(pointer) {
             Some(pointer) => Ok(Self { pointer, release }),
-            None => Err(Error::mismatch(ErrorKind::Backend, "an object from ONNX Runtime", "null")),
+            None => Err(Error::mismatch(
+                ErrorKind::Backend,
+                "an object from ONNX Runtime",
+                "null",
+            )),
         }
     }
 

@@ -18,15 +18,22 @@ impl Relaxed {
     pub(super) fn apply(&self, declared: &Signature, relaxed: &mut Signature) -> Result<()> {
         let slots = || declared.inputs().iter().chain(declared.outputs());
         let mut found = matches!(self, Self::Name(name) if declared.has_placeholder(name));
-        for (slot, relaxed) in
-            slots().zip(relaxed.inputs.tensors.iter_mut().chain(&mut relaxed.outputs.tensors))
-        {
+        for (slot, relaxed) in slots().zip(
+            relaxed
+                .inputs
+                .tensors
+                .iter_mut()
+                .chain(&mut relaxed.outputs.tensors),
+        ) {
             if matches!(self, Self::Shape(pattern) if matches(pattern, slot.name())) {
                 (relaxed.shape, found) = (TensorShape::unknown(), true);
             }
             for axis in (0..slot.shape.len()).filter(|&axis| self.covers(slot, axis)) {
                 let mut axes = relaxed.shape.axes();
-                axes.dims.get_mut(axis).into_iter().for_each(|dim| *dim = Dim::default());
+                axes.dims
+                    .get_mut(axis)
+                    .into_iter()
+                    .for_each(|dim| *dim = Dim::default());
                 (relaxed.shape, found) = (axes.finish(), true);
             }
         }
@@ -34,12 +41,27 @@ impl Relaxed {
         match self {
             _ if found => Ok(()),
             Self::Name(name) => {
-                bail!(Invalid, "expected a dim `{}` to relax, found {}", brief(name), names())
+                bail!(
+                    Invalid,
+                    "expected a dim `{}` to relax, found {}",
+                    brief(name),
+                    names()
+                )
             }
             Self::Axis(slot, axis) => {
-                bail!(Invalid, "expected a `{}` with an axis {axis} to relax, found {}", brief(slot), names())
+                bail!(
+                    Invalid,
+                    "expected a `{}` with an axis {axis} to relax, found {}",
+                    brief(slot),
+                    names()
+                )
             }
-            Self::Shape(slot) => bail!(Invalid, "expected a `{}` to relax, found {}", brief(slot), names()),
+            Self::Shape(slot) => bail!(
+                Invalid,
+                "expected a `{}` to relax, found {}",
+                brief(slot),
+                names()
+            ),
         }
     }
 

@@ -95,10 +95,15 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
             let key = aliased.map_or_else(|| slot.name.clone(), |(key, _)| Name::new(key));
             inputs.insert(key, (at, c_name(slot.name())?));
         }
-        let Fetched { binding, containers } = fetched;
+        let Fetched {
+            binding,
+            containers,
+        } = fetched;
         let mut tensor_outputs = binding.used.clone();
         tensor_outputs.retain(|&at| at < signature.outputs().len());
-        let tensor_names = tensor_outputs.iter().map(|&at| signature.outputs()[at].name());
+        let tensor_names = tensor_outputs
+            .iter()
+            .map(|&at| signature.outputs()[at].name());
         let names = tensor_names.chain(containers.iter().map(String::as_str));
         let outputs = names.map(c_name).collect::<Result<_>>()?;
         Ok(Self {
@@ -139,21 +144,37 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
         let tied_dims = tied_dims.map_err(|error| error.context("the inputs of this run"))?;
         let output: Out = self.run_model(input, options)?;
         for dim in tied_dims {
-            dim.check_output(output.__node()).map_err(|error| error.context("the outputs of this run"))?;
+            dim.check_output(output.__node())
+                .map_err(|error| error.context("the outputs of this run"))?;
         }
         Ok(output)
     }
 
     fn run_model(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
-        let Self { session, signature, inputs, outputs, tensor_outputs, binding, .. } = self;
+        let Self {
+            session,
+            signature,
+            inputs,
+            outputs,
+            tensor_outputs,
+            binding,
+            ..
+        } = self;
         let mut sizes = Sizes::new();
-        let feeds = checked_feeds(tree::to_named(input)?, signature.inputs(), inputs, &mut sizes)?;
+        let feeds = checked_feeds(
+            tree::to_named(input)?,
+            signature.inputs(),
+            inputs,
+            &mut sizes,
+        )?;
         let results = value::run(session, options, &feeds, outputs, tensor_outputs.len())?;
 
         let slots = signature.outputs();
         let mut tensors = vec![None; slots.len()];
         for (&at, result) in tensor_outputs.iter().zip(results.tensors) {
-            result.iter().try_for_each(|tensor| sizes.check("output", &slots[at], tensor))?;
+            result
+                .iter()
+                .try_for_each(|tensor| sizes.check("output", &slots[at], tensor))?;
             tensors[at] = result;
         }
         let has_containers = outputs.len() > tensor_outputs.len();
@@ -164,10 +185,13 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
             for (slot, tensor) in slots.iter().zip(tensors) {
                 named.extend(tensor.map(|tensor| (slot.name().to_owned(), tensor)));
             }
-            return tree::from_named(named).map_err(|error| error.context("the outputs of this run"));
+            return tree::from_named(named)
+                .map_err(|error| error.context("the outputs of this run"));
         }
         binding.build(&mut |at| {
-            tensors[at].take().ok_or_else(|| Error::mismatch(ErrorKind::Structure, "an output", "none"))
+            tensors[at]
+                .take()
+                .ok_or_else(|| Error::mismatch(ErrorKind::Structure, "an output", "none"))
         })
     }
 
@@ -201,16 +225,28 @@ fn checked_feeds<'a>(
     for (name, tensor) in named {
         let Some((at, c_name)) = positions.get(name.as_str()) else {
             let known = few(slots.iter().map(TensorSpec::name));
-            bail!(Structure, "expected one of the model's inputs ({known}), found `{}`", brief(name));
+            bail!(
+                Structure,
+                "expected one of the model's inputs ({known}), found `{}`",
+                brief(name)
+            );
         };
         sizes.check("input", &slots[*at], &tensor)?;
         given[*at] = true;
         feeds.push((c_name.as_c_str(), tensor));
     }
-    match slots.iter().zip(given).find(|(slot, given)| !given && !slot.optional) {
+    match slots
+        .iter()
+        .zip(given)
+        .find(|(slot, given)| !given && !slot.optional)
+    {
         None => Ok(feeds),
         Some((slot, _)) => {
-            let error = Error::mismatch(ErrorKind::Structure, "a tensor, as the model requires it", "none");
+            let error = Error::mismatch(
+                ErrorKind::Structure,
+                "a tensor, as the model requires it",
+                "none",
+            );
             Err(error.context(place("input", slot.name())))
         }
     }
@@ -219,6 +255,9 @@ fn checked_feeds<'a>(
 impl<In, Out> fmt::Debug for TypedSession<In, Out> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (inputs, outputs) = (self.signature.inputs(), self.signature.outputs());
-        f.debug_struct("TypedSession").field("inputs", &inputs).field("outputs", &outputs).finish()
+        f.debug_struct("TypedSession")
+            .field("inputs", &inputs)
+            .field("outputs", &outputs)
+            .finish()
     }
 }

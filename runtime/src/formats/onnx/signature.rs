@@ -63,7 +63,8 @@ impl OtherSlot {
     }
 }
 
-type GetTypeInfo = unsafe extern "system" fn(*const OrtSession, usize, *mut *mut OrtTypeInfo) -> OrtStatusPtr;
+type GetTypeInfo =
+    unsafe extern "system" fn(*const OrtSession, usize, *mut *mut OrtTypeInfo) -> OrtStatusPtr;
 
 impl Signature {
     /// Reads the signature of the session's model.
@@ -137,7 +138,9 @@ impl Slots {
     }
 
     fn unsupported(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.others.iter().map(|slot| (slot.spec.name(), slot.onnx_type.as_str()))
+        self.others
+            .iter()
+            .map(|slot| (slot.spec.name(), slot.onnx_type.as_str()))
     }
 
     fn add(
@@ -150,12 +153,23 @@ impl Slots {
         let named = |spec: TensorSpec| spec.with_name(name).with_optional(optional);
         match (ty, ty.tensor_type().and_then(dtype_of)) {
             (ValueType::Optional(inner), _) => return self.add(name, inner, true, has_rank),
-            (ValueType::Tensor { shape, dimension_symbols, .. }, Some(dtype)) => {
+            (
+                ValueType::Tensor {
+                    shape,
+                    dimension_symbols,
+                    ..
+                },
+                Some(dtype),
+            ) => {
                 let spec = if shape.is_empty() && !has_rank()? {
                     TensorSpec::new(dtype, TensorShape::unknown())
                 } else {
-                    let shape = TensorShape::new(shape.iter().map(|&size| usize::try_from(size).ok()))?;
-                    let names: Vec<_> = dimension_symbols.iter().map(|name| self.dim_name(name)).collect();
+                    let shape =
+                        TensorShape::new(shape.iter().map(|&size| usize::try_from(size).ok()))?;
+                    let names: Vec<_> = dimension_symbols
+                        .iter()
+                        .map(|name| self.dim_name(name))
+                        .collect();
                     TensorSpec::new(dtype, shape).with_dim_names(&names)?
                 };
                 self.tensors.push(named(spec));
@@ -186,12 +200,17 @@ fn has_rank(session: &Session, get: GetTypeInfo, index: usize) -> Result<bool> {
     // for another kind of type. The type inside an optional is a new object.
     unsafe {
         let mut info = Owned::create(api.ReleaseTypeInfo, |out| get(session.ptr(), index, out))?;
-        let optional = fetch(ptr::null(), |out| (api.CastTypeInfoToOptionalTypeInfo)(info.as_ptr(), out))?;
+        let optional = fetch(ptr::null(), |out| {
+            (api.CastTypeInfoToOptionalTypeInfo)(info.as_ptr(), out)
+        })?;
         if !optional.is_null() {
-            info =
-                Owned::create(api.ReleaseTypeInfo, |out| (api.GetOptionalContainedTypeInfo)(optional, out))?;
+            info = Owned::create(api.ReleaseTypeInfo, |out| {
+                (api.GetOptionalContainedTypeInfo)(optional, out)
+            })?;
         }
-        let tensor = fetch(ptr::null(), |out| (api.CastTypeInfoToTensorInfo)(info.as_ptr(), out))?;
+        let tensor = fetch(ptr::null(), |out| {
+            (api.CastTypeInfoToTensorInfo)(info.as_ptr(), out)
+        })?;
         Ok(!tensor.is_null() && (api.TensorTypeAndShape_HasShape)(tensor))
     }
 }

@@ -20,13 +20,21 @@ impl<'a> Sizes<'a> {
         Self(ShapeNames::new())
     }
 
-    pub(super) fn check(&mut self, side: &str, slot: &'a TensorSpec, tensor: &DynTensor) -> Result<()> {
-        self.fit(slot, tensor).map_err(|error| error.context(place(side, slot.name())))
+    pub(super) fn check(
+        &mut self,
+        side: &str,
+        slot: &'a TensorSpec,
+        tensor: &DynTensor,
+    ) -> Result<()> {
+        self.fit(slot, tensor)
+            .map_err(|error| error.context(place(side, slot.name())))
     }
 
     fn fit(&mut self, slot: &'a TensorSpec, tensor: &DynTensor) -> Result<()> {
         slot.check_sizes(tensor)?;
-        let Err(clash) = self.0.bind(&slot.shape, tensor.dims(), || slot.name()) else { return Ok(()) };
+        let Err(clash) = self.0.bind(&slot.shape, tensor.dims(), || slot.name()) else {
+            return Ok(());
+        };
         let (first, size) = self.0.get(clash.slot);
         bail!(
             Shape,

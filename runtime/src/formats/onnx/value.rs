@@ -38,8 +38,14 @@ pub(super) fn run(
     tensor_count: usize,
 ) -> Result<Results> {
     let (api, host) = (ort::api(), MemoryInfo::default());
-    let lent = inputs.iter().map(|(_, tensor)| Lent::new(tensor, &host)).collect::<Result<Vec<_>>>()?;
-    let values: Vec<_> = lent.iter().map(|lent| lent.value.as_ptr().cast_const()).collect();
+    let lent = inputs
+        .iter()
+        .map(|(_, tensor)| Lent::new(tensor, &host))
+        .collect::<Result<Vec<_>>>()?;
+    let values: Vec<_> = lent
+        .iter()
+        .map(|lent| lent.value.as_ptr().cast_const())
+        .collect();
     let input_names: Vec<_> = inputs.iter().map(|(name, _)| name.as_ptr()).collect();
     let output_names: Vec<_> = outputs.iter().map(|name| name.as_ptr()).collect();
     // SAFETY: each array has the length that is passed with it, and all that they point to outlives the
@@ -58,7 +64,10 @@ pub(super) fn run(
                 results.as_mut_ptr(),
             )
         })?;
-        results.into_iter().map(|result| Owned::new(result, api.ReleaseValue)).collect()
+        results
+            .into_iter()
+            .map(|result| Owned::new(result, api.ReleaseValue))
+            .collect()
     };
     let lenders = Lenders::new(inputs.iter().map(|(_, tensor)| tensor));
     let take = |value| take(value, session.inner(), &lenders);
@@ -108,18 +117,32 @@ impl<'a> Lent<'a> {
             None => unsafe {
                 let mut allocator = Allocator::default();
                 let value = Owned::create(api.ReleaseValue, |out| {
-                    (api.CreateTensorAsOrtValue)(allocator.ptr_mut(), dims.as_ptr(), dims.len(), element, out)
+                    (api.CreateTensorAsOrtValue)(
+                        allocator.ptr_mut(),
+                        dims.as_ptr(),
+                        dims.len(),
+                        element,
+                        out,
+                    )
                 })?;
                 for (index, text) in tensor.as_slice::<String>()?.iter().enumerate() {
                     let buffer = fetch(ptr::null_mut(), |out| {
-                        (api.GetResizedStringTensorElementBuffer)(value.as_ptr(), index, text.len(), out)
+                        (api.GetResizedStringTensorElementBuffer)(
+                            value.as_ptr(),
+                            index,
+                            text.len(),
+                            out,
+                        )
                     })?;
                     ptr::copy_nonoverlapping(text.as_ptr(), buffer.cast(), text.len());
                 }
                 value
             },
         };
-        Ok(Self { value, tensor: PhantomData })
+        Ok(Self {
+            value,
+            tensor: PhantomData,
+        })
     }
 }
 
@@ -144,7 +167,8 @@ impl<'a> Lenders<'a> {
     }
 
     fn of(&self, address: usize) -> Option<&'a DynTensor> {
-        let &(_, end, tensor) = self.0[..self.0.partition_point(|&(start, ..)| start <= address)].last()?;
+        let &(_, end, tensor) =
+            self.0[..self.0.partition_point(|&(start, ..)| start <= address)].last()?;
         (address < end).then_some(tensor)
     }
 }
@@ -183,34 +207,69 @@ fn take(
     let (dtype, dims) = describe(&value)?;
     let count = element_count(&dims)?;
     let Some(size) = dtype.size_in_bytes() else {
-        return DynTensor::flat(strings(&value, count)?).with_dims(&dims).map(Some);
+        return DynTensor::flat(strings(&value, count)?)
+            .with_dims(&dims)
+            .map(Some);
     };
     // SAFETY: the value is a tensor.
-    let data = unsafe { fetch(ptr::null_mut(), |out| (api.GetTensorMutableData)(value.as_ptr(), out)) }?;
+    let data = unsafe {
+        fetch(ptr::null_mut(), |out| {
+            (api.GetTensorMutableData)(value.as_ptr(), out)
+        })
+    }?;
     let Some(data) = NonNull::new(data.cast::<u8>()).filter(|_| count > 0) else {
         return DynTensor::from_bytes(dtype, dims, &[]).map(Some);
     };
     // `Run` brings every output that it allocates to the host.
     let bytes = NonNull::slice_from_raw_parts(data, count * size);
     let lender = lenders.of(data.addr().get()).cloned();
-    DynTensor::flat(Taken { _value: value, _lender: lender, _session: session, bytes })
-        .reinterpret(dtype, &dims)
-        .map(Some)
+    DynTensor::flat(Taken {
+        _value: value,
+        _lender: lender,
+        _session: session,
+        bytes,
+    })
+    .reinterpret(dtype, &dims)
+    .map(Some)
 }
 
 fn describe(value: &Owned<OrtValue>) -> Result<(DType, SmallVec<[usize; 4]>)> {
-    let unset = (ONNXTensorElementDataType::ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED, ptr::null(), 0);
+    let unset = (
+        ONNXTensorElementDataType::ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED,
+        ptr::null(),
+        0,
+    );
     // SAFETY: the call gives `rank` sizes that live as long as the value, or null for a scalar.
     let (element, dims) = unsafe {
         let (element, dims, rank) = fetch(unset, |(element, dims, rank)| {
-            (ort::api().GetTensorElementTypeAndShapeDataReference)(value.as_ptr(), element, dims, rank)
+            (ort::api().GetTensorElementTypeAndShapeDataReference)(
+                value.as_ptr(),
+                element,
+                dims,
+                rank,
+            )
         })?;
-        (element.into(), if rank == 0 { &[] } else { std::slice::from_raw_parts(dims, rank) })
+        (
+            element.into(),
+            if rank == 0 {
+                &[]
+            } else {
+                std::slice::from_raw_parts(dims, rank)
+            },
+        )
     };
     let Some(dtype) = dtype_of(element) else {
-        bail!(Unsupported, "expected a dtype that extype has, found {element}");
+        bail!(
+            Unsupported,
+            "expected a dtype that extype has, found {element}"
+        );
     };
-    Ok((dtype, dims.iter().map(|&size| usize::try_from(size).unwrap_or(usize::MAX)).collect()))
+    Ok((
+        dtype,
+        dims.iter()
+            .map(|&size| usize::try_from(size).unwrap_or(usize::MAX))
+            .collect(),
+    ))
 }
 
 fn strings(value: &Owned<OrtValue>, count: usize) -> Result<Vec<String>> {
@@ -218,7 +277,9 @@ fn strings(value: &Owned<OrtValue>, count: usize) -> Result<Vec<String>> {
     for index in 0..count {
         // SAFETY: the value has `count` strings, and the buffer has the length that is passed with it.
         let bytes = unsafe {
-            let len = fetch(0, |out| (api.GetStringTensorElementLength)(value.as_ptr(), index, out))?;
+            let len = fetch(0, |out| {
+                (api.GetStringTensorElementLength)(value.as_ptr(), index, out)
+            })?;
             let mut bytes = reserve::<u8>(len)?;
             bytes.resize(len, 0);
             fetch(bytes, |bytes| {
@@ -226,7 +287,11 @@ fn strings(value: &Owned<OrtValue>, count: usize) -> Result<Vec<String>> {
             })?
         };
         strings.push(String::from_utf8(bytes).map_err(|error| {
-            Error::mismatch(ErrorKind::Format, format_args!("UTF-8 in element {index}"), error)
+            Error::mismatch(
+                ErrorKind::Format,
+                format_args!("UTF-8 in element {index}"),
+                error,
+            )
         })?);
     }
     Ok(strings)

@@ -49,20 +49,39 @@ impl<'a> Item<'a> {
             _ => (element_count(dims)? as u64).saturating_mul(dtype.stride() as u64),
         };
         let file_dtype = FileDType::carrying(dtype)?;
-        Ok(Self { key: String::new(), dtype: Some(dtype), dims: DimVec::new(dims), file_dtype, size, data })
+        Ok(Self {
+            key: String::new(),
+            dtype: Some(dtype),
+            dims: DimVec::new(dims),
+            file_dtype,
+            size,
+            data,
+        })
     }
 
     fn host(tensor: DynTensor) -> Result<Self> {
-        Self::new(tensor.dtype(), &tensor.dim_vec().clone(), Data::Host(tensor))
+        Self::new(
+            tensor.dtype(),
+            &tensor.dim_vec().clone(),
+            Data::Host(tensor),
+        )
     }
 
     fn packed(name: &str, dims: &[usize], position: usize) -> Result<Self> {
         let Some(file_dtype) = FileDType::named(name).filter(|dtype| dtype.ours.is_none()) else {
-            bail!(Unsupported, "expected a packed dtype of safetensors, found `{}`", brief(name));
+            bail!(
+                Unsupported,
+                "expected a packed dtype of safetensors, found `{}`",
+                brief(name)
+            );
         };
         let bits = element_count(dims)? as u128 * u128::from(file_dtype.bits);
         if !bits.is_multiple_of(8) {
-            bail!(Shape, "expected elements that fill whole bytes, found {name}{}", show_dims(dims));
+            bail!(
+                Shape,
+                "expected elements that fill whole bytes, found {name}{}",
+                show_dims(dims)
+            );
         }
         let data = Data::Supplied(position);
         Ok(Self {
@@ -84,11 +103,19 @@ impl<'a> Item<'a> {
         };
         let Some((dtype, dims)) = layout else {
             let expected = "a tensor with its dtype and every dim";
-            return Err(Error::mismatch(ErrorKind::Invalid, expected, content.title()));
+            return Err(Error::mismatch(
+                ErrorKind::Invalid,
+                expected,
+                content.title(),
+            ));
         };
         let item = Self::new(dtype, dims, Data::Supplied(position))?;
         // The header needs the size of the text.
-        if dtype == DType::String { Self::host(item.fetch(supply)?) } else { Ok(item) }
+        if dtype == DType::String {
+            Self::host(item.fetch(supply)?)
+        } else {
+            Ok(item)
+        }
     }
 
     /// Whether the header's dtype and shape are not the tensor's own.
@@ -145,15 +172,29 @@ impl<'a> Contents<'a> {
         let mut items = Vec::with_capacity(keys.len());
         let mut parts = Vec::new();
         value.try_leaves(&mut |&leaf| {
-            if leaf.host.is_none() && leaf.layout() == Layout::Dense && leaf.dtype() != DType::String {
+            if leaf.host.is_none()
+                && leaf.layout() == Layout::Dense
+                && leaf.dtype() != DType::String
+            {
                 items.push(Item::new(leaf.dtype(), &leaf.dims(), Data::Foreign(leaf))?);
                 return Ok(());
             }
             leaf.push_parts(&mut parts)?;
-            parts.drain(..).try_for_each(|part| Item::host(part).map(|item| items.push(item)))
+            parts
+                .drain(..)
+                .try_for_each(|part| Item::host(part).map(|item| items.push(item)))
         })?;
-        items.iter_mut().zip(keys).for_each(|(item, key)| item.key = key);
-        Ok(Self { own: Own { spec: Some(spec), tied: BTreeMap::new() }, items })
+        items
+            .iter_mut()
+            .zip(keys)
+            .for_each(|(item, key)| item.key = key);
+        Ok(Self {
+            own: Own {
+                spec: Some(spec),
+                tied: BTreeMap::new(),
+            },
+            items,
+        })
     }
 
     pub(super) fn of_entries(
@@ -163,15 +204,30 @@ impl<'a> Contents<'a> {
     ) -> Result<Self> {
         let keys = entries.iter().map(|entry| entry.key.as_str());
         if let Some(key) = first_repeated(keys.chain([METADATA])) {
-            bail!(Invalid, "expected each key once, and none that is `{METADATA}`, found `{}`", brief(key));
+            bail!(
+                Invalid,
+                "expected each key once, and none that is `{METADATA}`, found `{}`",
+                brief(key)
+            );
         }
         let mut items = Vec::with_capacity(entries.len());
         for (position, Entry { key, content, .. }) in entries.iter().enumerate() {
             let item = Item::listed(content, position, supply).map_err(in_tensor(key))?;
-            items.push(Item { key: key.clone(), ..item });
+            items.push(Item {
+                key: key.clone(),
+                ..item
+            });
         }
-        let spec = spec.map(|spec| stored_spec::fitted_to(spec, entries)).transpose()?;
-        Ok(Self { own: Own { spec, tied: BTreeMap::new() }, items })
+        let spec = spec
+            .map(|spec| stored_spec::fitted_to(spec, entries))
+            .transpose()?;
+        Ok(Self {
+            own: Own {
+                spec,
+                tied: BTreeMap::new(),
+            },
+            items,
+        })
     }
 
     /// Leaves out the first key of each pair, once its tensor is known to be that of the second.
@@ -179,17 +235,25 @@ impl<'a> Contents<'a> {
         if ties.is_empty() {
             return Ok(());
         }
-        let by_key: HashMap<&str, &Item<'_>> =
-            self.items.iter().map(|item| (item.key.as_str(), item)).collect();
+        let by_key: HashMap<&str, &Item<'_>> = self
+            .items
+            .iter()
+            .map(|item| (item.key.as_str(), item))
+            .collect();
         let find = |key: &str| {
-            by_key.get(key).ok_or_else(|| stored_spec::no_tensor(key).with_kind(ErrorKind::Invalid))
+            by_key
+                .get(key)
+                .ok_or_else(|| stored_spec::no_tensor(key).with_kind(ErrorKind::Invalid))
         };
         let left_out: HashSet<&String> = ties.iter().map(|(key, _)| key).collect();
         for (key, source) in ties {
             let mut check = || {
                 let pair = [find(key)?, find(source)?];
                 if left_out.contains(source) {
-                    bail!(Invalid, "expected a second key that is written, found one that is tied itself");
+                    bail!(
+                        Invalid,
+                        "expected a second key that is written, found one that is tied itself"
+                    );
                 }
                 if !pair[0].has_the_bits_of(pair[1], supply)? {
                     bail!(

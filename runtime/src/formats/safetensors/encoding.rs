@@ -45,7 +45,9 @@ const FILE_DTYPES: [(&str, u8, Option<DType>); 22] = [
 
 impl FileDType {
     fn all() -> impl Iterator<Item = Self> {
-        FILE_DTYPES.into_iter().map(|(name, bits, ours)| Self { name, bits, ours })
+        FILE_DTYPES
+            .into_iter()
+            .map(|(name, bits, ours)| Self { name, bits, ours })
     }
 
     pub(super) fn named(name: &str) -> Option<Self> {
@@ -60,7 +62,9 @@ impl FileDType {
             other => other,
         };
         let found = Self::all().find(|dtype| dtype.ours == Some(carrier));
-        found.ok_or_else(|| Error::mismatch(ErrorKind::Unsupported, "a dtype that can be stored", dtype))
+        found.ok_or_else(|| {
+            Error::mismatch(ErrorKind::Unsupported, "a dtype that can be stored", dtype)
+        })
     }
 }
 
@@ -74,8 +78,12 @@ pub(super) fn write(tensor: &DynTensor, to: &mut dyn Write) -> io::Result<()> {
     let Some(strings) = tensor.elements::<String>() else {
         return to.write_all(tensor.as_bytes().unwrap_or_default());
     };
-    strings.iter().try_for_each(|text| to.write_all(&(text.len() as u64).to_le_bytes()))?;
-    strings.iter().try_for_each(|text| to.write_all(text.as_bytes()))
+    strings
+        .iter()
+        .try_for_each(|text| to.write_all(&(text.len() as u64).to_le_bytes()))?;
+    strings
+        .iter()
+        .try_for_each(|text| to.write_all(text.as_bytes()))
 }
 
 /// Whether a tensor with the `stored` dims can carry one of `dtype` and `dims`.
@@ -90,13 +98,24 @@ pub(super) fn can_carry(stored: &[usize], dtype: DType, dims: &[usize]) -> bool 
 pub(super) fn read_strings(dims: &[usize], bytes: &[u8]) -> Result<DynTensor> {
     let count = element_count(dims)?;
     let Some((lengths, mut rest)) = bytes.split_at_checked(count.saturating_mul(LENGTH)) else {
-        bail!(Format, "expected the lengths of {count} strings, found {} bytes", bytes.len());
+        bail!(
+            Format,
+            "expected the lengths of {count} strings, found {} bytes",
+            bytes.len()
+        );
     };
     let mut strings = reserve(count)?;
     for (index, &length) in lengths.as_chunks::<LENGTH>().0.iter().enumerate() {
         let length = u64::from_le_bytes(length);
-        let Some(text) = usize::try_from(length).ok().and_then(|length| rest.split_off(..length)) else {
-            bail!(Format, "expected {length} bytes for string {index}, found {}", rest.len());
+        let Some(text) = usize::try_from(length)
+            .ok()
+            .and_then(|length| rest.split_off(..length))
+        else {
+            bail!(
+                Format,
+                "expected {length} bytes for string {index}, found {}",
+                rest.len()
+            );
         };
         let mut owned = reserve(text.len())?;
         owned.extend_from_slice(text);
@@ -106,7 +125,11 @@ pub(super) fn read_strings(dims: &[usize], bytes: &[u8]) -> Result<DynTensor> {
         }
     }
     if !rest.is_empty() {
-        bail!(Format, "expected the bytes to end with the last string, found {} more", rest.len());
+        bail!(
+            Format,
+            "expected the bytes to end with the last string, found {} more",
+            rest.len()
+        );
     }
     DynTensor::flat(strings).with_dims(dims)
 }

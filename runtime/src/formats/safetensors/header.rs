@@ -50,7 +50,9 @@ pub(crate) fn plausible_length(start: &[u8]) -> Option<u64> {
 }
 
 fn opens_json(start: &[u8]) -> bool {
-    start.get(PREAMBLE).is_none_or(|&byte| byte == b'{' || byte.is_ascii_whitespace())
+    start
+        .get(PREAMBLE)
+        .is_none_or(|&byte| byte == b'{' || byte.is_ascii_whitespace())
 }
 
 /// The length of the header, given the first [`SIGNATURE`] bytes of a file of `size` bytes.
@@ -67,7 +69,10 @@ pub(super) fn length(start: &[u8], size: u64) -> Result<usize> {
             "expected a header of at most {LONGEST_HEADER} bytes, found a length of {length} in a file of {size} bytes"
         ),
         (None, ..) => {
-            bail!(Format, "expected a safetensors file, found no JSON header after its first 8 bytes")
+            bail!(
+                Format,
+                "expected a safetensors file, found no JSON header after its first 8 bytes"
+            )
         }
     }
 }
@@ -89,10 +94,14 @@ pub(crate) fn other_format(start: &[u8]) -> Option<&'static str> {
             "a zip archive, such as a PyTorch pickle or an .npz; the features `torch` and `npz` read those"
         }
         [b'G', b'G', b'U', b'F', ..] => "a GGUF file",
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => "a NumPy .npy file; the feature `npz` reads those",
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+            "a NumPy .npy file; the feature `npz` reads those"
+        }
         [0x89, b'H', b'D', b'F', ..] => "an HDF5 file",
         [b'<', b'!' | b'h' | b'?', ..] => "a web page",
-        [b'{', b'"' | b' ' | b'\n' | b'\r', ..] => "JSON; the name of an index of shards must end in `.json`",
+        [b'{', b'"' | b' ' | b'\n' | b'\r', ..] => {
+            "JSON; the name of an index of shards must end in `.json`"
+        }
         _ => return None,
     })
 }
@@ -100,7 +109,10 @@ pub(crate) fn other_format(start: &[u8]) -> Option<&'static str> {
 /// Parses JSON, with an error that stays short whatever it quotes.
 pub(crate) fn parse_json<'a, T: Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(|error| {
-        Error::new(ErrorKind::Format, format_args!("malformed {what}: {}", clip(error, 300)))
+        Error::new(
+            ErrorKind::Format,
+            format_args!("malformed {what}: {}", clip(error, 300)),
+        )
     })
 }
 
@@ -109,8 +121,9 @@ impl Header {
         let RawHeader { tensors, metadata } = parse_json("header", json)?;
         distinct(tensors.iter().map(|(key, _)| key))?;
         let data_start = (PREAMBLE + json.len()) as u64;
-        let entries =
-            tensors.into_iter().map(|(key, raw)| raw.check(&key, data_start).map_err(in_tensor(&key)));
+        let entries = tensors
+            .into_iter()
+            .map(|(key, raw)| raw.check(&key, data_start).map_err(in_tensor(&key)));
         let mut entries: Vec<Entry> = entries.collect::<Result<_>>()?;
         entries.sort_by_key(|entry| (entry.bytes.start, entry.bytes.end));
 
@@ -122,8 +135,10 @@ impl Header {
                 } else {
                     "leaves a gap".into()
                 };
-                let (expected, found) =
-                    (format!("the offset {}", end - data_start), bytes.start - data_start);
+                let (expected, found) = (
+                    format!("the offset {}", end - data_start),
+                    bytes.start - data_start,
+                );
                 return Err(in_tensor(key)(Error::mismatch(
                     ErrorKind::Format,
                     expected,
@@ -135,7 +150,10 @@ impl Header {
         if end > size {
             return Err(truncated("", end, size));
         } else if end < size {
-            bail!(Format, "expected the file to end with its last tensor, at {end} bytes, found {size}");
+            bail!(
+                Format,
+                "expected the file to end with its last tensor, at {end} bytes, found {size}"
+            );
         }
         Ok(Self { entries, metadata })
     }
@@ -143,7 +161,11 @@ impl Header {
 
 fn distinct<'a>(keys: impl Iterator<Item = &'a (impl AsRef<str> + 'a)>) -> Result<()> {
     match first_repeated(keys.map(AsRef::as_ref)) {
-        Some(key) => bail!(Format, "expected each key once, found the duplicate `{}`", brief(key)),
+        Some(key) => bail!(
+            Format,
+            "expected each key once, found the duplicate `{}`",
+            brief(key)
+        ),
         None => Ok(()),
     }
 }
@@ -165,17 +187,30 @@ impl RawEntry {
     fn check(self, key: &str, data_start: u64) -> Result<Entry> {
         let (Shape(dims), [start, end]) = (self.shape, self.data_offsets);
         let Some(file_dtype) = FileDType::named(&self.dtype) else {
-            bail!(Format, "expected a safetensors dtype, found `{}`", brief(&self.dtype));
+            bail!(
+                Format,
+                "expected a safetensors dtype, found `{}`",
+                brief(&self.dtype)
+            );
         };
         let Some(last) = data_start.checked_add(end).filter(|_| start <= end) else {
-            bail!(Format, "expected ascending offsets inside the file, found [{start}, {end}]");
+            bail!(
+                Format,
+                "expected ascending offsets inside the file, found [{start}, {end}]"
+            );
         };
-        let bits =
-            dims.iter().try_fold(u128::from(file_dtype.bits), |bits, &size| bits.checked_mul(size as u128));
+        let bits = dims
+            .iter()
+            .try_fold(u128::from(file_dtype.bits), |bits, &size| {
+                bits.checked_mul(size as u128)
+            });
         if bits != Some(u128::from(end - start) * 8) {
             let needed = bits.map_or("countless".into(), |bits| bits.div_ceil(8).to_string());
             let (name, dims) = (file_dtype.name, brief(show_dims(&dims)));
-            bail!(Format, "expected {needed} bytes for {name}{dims}, found the offsets [{start}, {end}]");
+            bail!(
+                Format,
+                "expected {needed} bytes for {name}{dims}, found the offsets [{start}, {end}]"
+            );
         }
         Ok(Entry {
             key: key.into(),
@@ -200,11 +235,15 @@ impl<'de> Deserialize<'de> for RawHeader {
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RawHeader, A::Error> {
                 let (mut tensors, mut metadata) = (Vec::new(), None::<Option<Pairs<String>>>);
                 while let Some(key) = map.next_key::<String>()? {
-                    let located = |error| de::Error::custom(format_args!("`{}`: {error}", brief(&key)));
+                    let located =
+                        |error| de::Error::custom(format_args!("`{}`: {error}", brief(&key)));
                     if key != METADATA {
                         let entry = map.next_value().map_err(located)?;
                         tensors.push((key, entry));
-                    } else if metadata.replace(map.next_value().map_err(located)?).is_some() {
+                    } else if metadata
+                        .replace(map.next_value().map_err(located)?)
+                        .is_some()
+                    {
                         return Err(de::Error::duplicate_field(METADATA));
                     }
                 }
@@ -258,8 +297,11 @@ impl<'de> Deserialize<'de> for Shape {
             fn visit_seq<A: SeqAccess<'de>>(self, mut sizes: A) -> Result<Shape, A::Error> {
                 let (mut dims, mut rank) = ([0; MAX_RANK + 1], 0);
                 while let Some(size) = sizes.next_element()? {
-                    let too_many =
-                        || de::Error::custom(format_args!("expected at most {MAX_RANK} axes, found more"));
+                    let too_many = || {
+                        de::Error::custom(format_args!(
+                            "expected at most {MAX_RANK} axes, found more"
+                        ))
+                    };
                     *dims.get_mut(rank).ok_or_else(too_many)? = size;
                     rank += 1;
                 }

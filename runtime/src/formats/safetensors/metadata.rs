@@ -82,26 +82,56 @@ impl Own {
         let metadata: Metadata<Pairs<Encoded<Shape>>, Pairs<String>> =
             parse_json("extype metadata", json.as_bytes())?;
         if version == 1 && (metadata.spec.is_none() || metadata.tied.is_some()) {
-            bail!(Format, "malformed extype metadata: expected a `spec` and no `tied` in version 1");
+            bail!(
+                Format,
+                "malformed extype metadata: expected a `spec` and no `tied` in version 1"
+            );
         }
-        metadata.encoded.into_iter().try_for_each(|encoded| decode(encoded, entries))?;
+        metadata
+            .encoded
+            .into_iter()
+            .try_for_each(|encoded| decode(encoded, entries))?;
         Ok(Self {
-            spec: metadata.spec.map(StoredSpec::into_spec).transpose().map_err(in_stored_spec)?,
-            tied: metadata.tied.into_iter().flat_map(|pairs| pairs.0).collect(),
+            spec: metadata
+                .spec
+                .map(StoredSpec::into_spec)
+                .transpose()
+                .map_err(in_stored_spec)?,
+            tied: metadata
+                .tied
+                .into_iter()
+                .flat_map(|pairs| pairs.0)
+                .collect(),
         })
     }
 }
 
 fn decode(encoded: Pairs<Encoded<Shape>>, entries: &mut [Entry]) -> Result<()> {
-    let mut by_key: HashMap<_, _> = entries.iter_mut().map(|entry| (entry.key.clone(), entry)).collect();
-    for (key, Encoded { dtype, shape: Shape(dims) }) in encoded.0 {
-        let entry = by_key.get_mut(key.as_str()).ok_or_else(|| no_tensor(&key))?;
+    let mut by_key: HashMap<_, _> = entries
+        .iter_mut()
+        .map(|entry| (entry.key.clone(), entry))
+        .collect();
+    for (
+        key,
+        Encoded {
+            dtype,
+            shape: Shape(dims),
+        },
+    ) in encoded.0
+    {
+        let entry = by_key
+            .get_mut(key.as_str())
+            .ok_or_else(|| no_tensor(&key))?;
         let is_carrier = entry.file_dtype.ours == FileDType::carrying(dtype)?.ours;
         if !is_carrier || !can_carry(&entry.dims, dtype, &dims) {
             let expected = format!("the encoding of {dtype}{}", brief(show_dims(&dims)));
             let name = entry.dtype.map_or(entry.file_dtype.name, DType::name);
             let found = brief(format_args!("{name}{}", show_dims(&entry.dims)));
-            return Err(in_tensor(&key)(Error::mismatch(ErrorKind::Format, expected, found)));
+            return Err(in_tensor(&key)(Error::mismatch(
+                ErrorKind::Format,
+                expected,
+                found,
+            )));
         }
         entry.dtype = Some(dtype);
         entry.dims = dims;

@@ -126,7 +126,9 @@ pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {
 /// If the file cannot be read, or its header is malformed or does not fit its size.
 pub fn read_spec(path: impl AsRef<Path>) -> Result<AnySpec> {
     let checkpoint = Checkpoint::open(path)?;
-    Ok(checkpoint.spec().unwrap_or_else(|| outline::of(checkpoint.entries())))
+    Ok(checkpoint
+        .spec()
+        .unwrap_or_else(|| outline::of(checkpoint.entries())))
 }
 
 /// The text that was saved beside the tensors of a file or a `.json` index, less our own key `extype`.

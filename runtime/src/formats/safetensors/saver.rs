@@ -46,7 +46,11 @@ impl Default for Saver {
     fn default() -> Self {
         // Some versions of transformers refuse a file whose metadata has no `format`.
         let metadata = BTreeMap::from([("format".into(), "pt".into())]);
-        Self { metadata, max_shard_bytes: None, ties: Vec::new() }
+        Self {
+            metadata,
+            max_shard_bytes: None,
+            ties: Vec::new(),
+        }
     }
 }
 
@@ -89,8 +93,10 @@ impl Saver {
     /// end in `.json`, or a file that the old index does not list is in the way: a whole checkpoint of the
     /// same stem, or one with a new shard's name.
     pub fn save<T: Field>(&self, value: &T, path: impl AsRef<Path>) -> Result<()> {
-        let contents = check_again(value.__erased()).and_then(|()| Contents::of_value(value.__erased()));
-        let saved = contents.and_then(|contents| self.write(contents, &mut no_supply, path.as_ref()));
+        let contents =
+            check_again(value.__erased()).and_then(|()| Contents::of_value(value.__erased()));
+        let saved =
+            contents.and_then(|contents| self.write(contents, &mut no_supply, path.as_ref()));
         saved.map_err(|error| error.context(path.as_ref().display()))
     }
 
@@ -120,9 +126,17 @@ impl Saver {
         saved.map_err(|error| error.context(path.as_ref().display()))
     }
 
-    fn write(&self, mut contents: Contents<'_>, supply: &mut Supply<'_>, path: &Path) -> Result<()> {
+    fn write(
+        &self,
+        mut contents: Contents<'_>,
+        supply: &mut Supply<'_>,
+        path: &Path,
+    ) -> Result<()> {
         if self.metadata.contains_key(OWN_KEY) {
-            bail!(Invalid, "expected a metadata key of your own, found `{OWN_KEY}`, which is reserved");
+            bail!(
+                Invalid,
+                "expected a metadata key of your own, found `{OWN_KEY}`, which is reserved"
+            );
         }
         contents.tie(&self.ties, supply)?;
         if let Some(max_bytes) = self.max_shard_bytes {
@@ -136,7 +150,10 @@ impl Saver {
         }
         let layout = FileLayout::new(&contents.items, Some(&contents.own), &self.metadata)?;
         let file = AtomicFile::create(path).map_err(cannot("create the file"))?;
-        layout.write_file(file, supply)?.commit().map_err(cannot("write the file"))
+        layout
+            .write_file(file, supply)?
+            .commit()
+            .map_err(cannot("write the file"))
     }
 }
 

@@ -58,11 +58,19 @@ pub(super) fn save(
         bail!(Invalid, "expected `max_shard_bytes` above 0, found 0");
     }
     if metadata.contains_key(TOTAL_SIZE) {
-        bail!(Invalid, "expected a metadata key of your own, found `{TOTAL_SIZE}`, which an index reserves");
+        bail!(
+            Invalid,
+            "expected a metadata key of your own, found `{TOTAL_SIZE}`, which an index reserves"
+        );
     }
-    let mut index_metadata: BTreeMap<_, _> =
-        metadata.iter().map(|(key, value)| (key.as_str(), Value::from(value.as_str()))).collect();
-    let total_size = contents.items.iter().fold(0u64, |total, item| total.saturating_add(item.size));
+    let mut index_metadata: BTreeMap<_, _> = metadata
+        .iter()
+        .map(|(key, value)| (key.as_str(), Value::from(value.as_str())))
+        .collect();
+    let total_size = contents
+        .items
+        .iter()
+        .fold(0u64, |total, item| total.saturating_add(item.size));
     index_metadata.insert(TOTAL_SIZE, total_size.into());
     index_metadata.insert(OWN_KEY, contents.own.to_json(Encodings::new())?.into());
 
@@ -70,20 +78,35 @@ pub(super) fn save(
     let path = &std::path::absolute(path).map_err(cannot("create the file"))?;
     let shards = split(&contents.items, max_bytes);
     let count = shards.len();
-    let usual_names =
-        (1..=count).map(|number| format!("{stem}-{number:05}-of-{count:05}{EXTENSION}")).collect();
-    let save =
-        Save { path, folder: path.parent().unwrap_or(path), stem, shards, usual_names, index_metadata };
+    let usual_names = (1..=count)
+        .map(|number| format!("{stem}-{number:05}-of-{count:05}{EXTENSION}"))
+        .collect();
+    let save = Save {
+        path,
+        folder: path.parent().unwrap_or(path),
+        stem,
+        shards,
+        usual_names,
+        index_metadata,
+    };
 
     // Whatever would refuse the save does so before the long part.
     save.old_files()?;
-    let layouts = save.shards.iter().map(|items| FileLayout::new(items, None, metadata));
+    let layouts = save
+        .shards
+        .iter()
+        .map(|items| FileLayout::new(items, None, metadata));
     let layouts: Vec<_> = layouts.collect::<Result<_>>()?;
     let mut hidden = Vec::with_capacity(count);
     for layout in layouts {
         // transformers goes by the extension of a shard.
         let file = AtomicFile::with_suffix(path, EXTENSION).map_err(cannot("create the file"))?;
-        hidden.push(layout.write_file(file, supply)?.finish().map_err(cannot("write the file"))?);
+        hidden.push(
+            layout
+                .write_file(file, supply)?
+                .finish()
+                .map_err(cannot("write the file"))?,
+        );
     }
     save.publish(hidden)
 }
@@ -91,7 +114,9 @@ pub(super) fn save(
 /// `model` for `model.safetensors.index.json`.
 fn stem_of(index: &Path) -> Result<&str> {
     let name = index.file_name().and_then(|name| name.to_str());
-    let Some(mut stem) = name.and_then(|name| name.strip_suffix(".json")).filter(|stem| !stem.is_empty())
+    let Some(mut stem) = name
+        .and_then(|name| name.strip_suffix(".json"))
+        .filter(|stem| !stem.is_empty())
     else {
         bail!(
             Invalid,
@@ -147,12 +172,23 @@ impl Save<'_> {
                     target.display()
                 );
             }
-            let index = Index::read(self.path).map_err(|error| error.context("the file to replace"))?;
-            old.extend(index.files().filter(|name| self.folder.join(name) != self.path).cloned());
+            let index =
+                Index::read(self.path).map_err(|error| error.context("the file to replace"))?;
+            old.extend(
+                index
+                    .files()
+                    .filter(|name| self.folder.join(name) != self.path)
+                    .cloned(),
+            );
         }
-        let is_in_the_way = |name: &&String| !old.contains(*name) && exists(&self.folder.join(name));
+        let is_in_the_way =
+            |name: &&String| !old.contains(*name) && exists(&self.folder.join(name));
         if let Some(name) = self.usual_names.iter().find(is_in_the_way) {
-            bail!(Io, "expected no `{}` unless the old index lists it, found one; remove it", brief(name));
+            bail!(
+                Io,
+                "expected no `{}` unless the old index lists it, found one; remove it",
+                brief(name)
+            );
         }
         Ok(old)
     }
@@ -162,20 +198,33 @@ impl Save<'_> {
         let _lock = File::open(self.folder).and_then(|folder| folder.lock().map(|()| folder));
         let mut leftovers = self.old_files()?;
         leftovers.extend(self.usual_names.iter().cloned());
-        let hidden_names: Vec<String> =
-            hidden.iter().map(|path| path.file_name().unwrap_or_default().display().to_string()).collect();
+        let hidden_names: Vec<String> = hidden
+            .iter()
+            .map(|path| path.file_name().unwrap_or_default().display().to_string())
+            .collect();
 
-        let interim = self.index(&hidden_names, &leftovers).map_err(cannot("write the index"))?;
+        let interim = self
+            .index(&hidden_names, &leftovers)
+            .map_err(cannot("write the index"))?;
         // Even a commit that reports a failure may have put the index in place.
-        hidden.iter_mut().for_each(|path| path.disable_cleanup(true));
+        hidden
+            .iter_mut()
+            .for_each(|path| path.disable_cleanup(true));
         interim.commit().map_err(cannot("write the index"))?;
 
-        let tidied =
-            self.take_usual_names(&hidden, &leftovers).map_err(cannot("give the shards their names"));
-        tidied.map_err(|error| error.hint("the index leads to the new checkpoint, under hidden names"))
+        let tidied = self
+            .take_usual_names(&hidden, &leftovers)
+            .map_err(cannot("give the shards their names"));
+        tidied.map_err(|error| {
+            error.hint("the index leads to the new checkpoint, under hidden names")
+        })
     }
 
-    fn take_usual_names(&self, hidden: &[TempPath], leftovers: &BTreeSet<String>) -> io::Result<()> {
+    fn take_usual_names(
+        &self,
+        hidden: &[TempPath],
+        leftovers: &BTreeSet<String>,
+    ) -> io::Result<()> {
         for name in leftovers {
             match fs::remove_file(self.folder.join(name)) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
@@ -195,7 +244,11 @@ impl Save<'_> {
         for (items, name) in self.shards.iter().zip(names) {
             weight_map.extend(items.iter().map(|item| (item.key.as_str(), name.as_str())));
         }
-        let index = StoredIndex { metadata: &self.index_metadata, weight_map, extype_leftovers: leftovers };
+        let index = StoredIndex {
+            metadata: &self.index_metadata,
+            weight_map,
+            extype_leftovers: leftovers,
+        };
         let mut file = AtomicFile::create(self.path)?;
         file.write_all((serde_json::to_string_pretty(&index)? + "\n").as_bytes())?;
         sync_folder(self.folder)?;

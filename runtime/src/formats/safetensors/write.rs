@@ -46,7 +46,15 @@ impl<'a> FileLayout<'a> {
 
         let encoded = items.iter().filter(|item| item.is_encoded());
         let encoded: BTreeMap<_, _> = encoded
-            .filter_map(|item| Some((item.key.as_str(), Encoded { dtype: item.dtype?, shape: &*item.dims })))
+            .filter_map(|item| {
+                Some((
+                    item.key.as_str(),
+                    Encoded {
+                        dtype: item.dtype?,
+                        shape: &*item.dims,
+                    },
+                ))
+            })
             .collect();
         let own_json = match own {
             Some(own) if own.is_empty() && encoded.is_empty() => None,
@@ -59,7 +67,10 @@ impl<'a> FileLayout<'a> {
 
         let mut header =
             header_json(&metadata, &items).map_err(|error| Error::new(ErrorKind::Format, error))?;
-        header.resize((PREAMBLE + header.len()).next_multiple_of(ALIGNMENT) - PREAMBLE, b' ');
+        header.resize(
+            (PREAMBLE + header.len()).next_multiple_of(ALIGNMENT) - PREAMBLE,
+            b' ',
+        );
         if header.len() > LONGEST_HEADER {
             bail!(
                 Limit,
@@ -72,12 +83,15 @@ impl<'a> FileLayout<'a> {
 
     pub(super) fn size(&self) -> u64 {
         let start = (PREAMBLE + self.header.len()) as u64;
-        self.items.iter().fold(start, |end, item| end.saturating_add(item.size))
+        self.items
+            .iter()
+            .fold(start, |end, item| end.saturating_add(item.size))
     }
 
     pub(super) fn write(&self, to: &mut dyn Write, supply: &mut Supply<'_>) -> Result<()> {
         let failed = cannot("write the file");
-        to.write_all(&(self.header.len() as u64).to_le_bytes()).map_err(&failed)?;
+        to.write_all(&(self.header.len() as u64).to_le_bytes())
+            .map_err(&failed)?;
         to.write_all(&self.header).map_err(&failed)?;
         self.items.iter().try_for_each(|item| {
             encoding::write(&item.fetch(supply).map_err(in_tensor(&item.key))?, to).map_err(&failed)
@@ -85,14 +99,24 @@ impl<'a> FileLayout<'a> {
     }
 
     /// Gives the file back, not yet committed.
-    pub(super) fn write_file(&self, file: AtomicFile, supply: &mut Supply<'_>) -> Result<AtomicFile> {
+    pub(super) fn write_file(
+        &self,
+        file: AtomicFile,
+        supply: &mut Supply<'_>,
+    ) -> Result<AtomicFile> {
         let mut buffered = BufWriter::with_capacity(WRITE_BUFFER, file);
         self.write(&mut buffered, supply)?;
-        buffered.into_inner().map_err(io::IntoInnerError::into_error).map_err(cannot("write the file"))
+        buffered
+            .into_inner()
+            .map_err(io::IntoInnerError::into_error)
+            .map_err(cannot("write the file"))
     }
 }
 
-fn header_json(metadata: &BTreeMap<String, String>, items: &[&Item<'_>]) -> serde_json::Result<Vec<u8>> {
+fn header_json(
+    metadata: &BTreeMap<String, String>,
+    items: &[&Item<'_>],
+) -> serde_json::Result<Vec<u8>> {
     let mut json = serde_json::Serializer::new(Vec::new());
     let mut map = json.serialize_map(None)?;
     map.serialize_entry(METADATA, metadata)?;

@@ -163,7 +163,11 @@ impl Expect<'_> for Text<'_> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.trail.mismatch(ErrorKind::Structure, format_args!("a string as {}", self.what), found)
+        self.trail.mismatch(
+            ErrorKind::Structure,
+            format_args!("a string as {}", self.what),
+            found,
+        )
     }
 
     fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<String, E> {
@@ -191,7 +195,11 @@ impl<'de, X: Expect<'de> + Copy> Expect<'de> for List<'_, X> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.trail.mismatch(ErrorKind::Structure, format_args!("an array of {}", self.what), found)
+        self.trail.mismatch(
+            ErrorKind::Structure,
+            format_args!("an array of {}", self.what),
+            found,
+        )
     }
 
     fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Self::Output, A::Error> {
@@ -222,8 +230,14 @@ pub fn has_more<'de, A: SeqAccess<'de>>(array: &mut A) -> Result<bool, A::Error>
     Ok(array.next_element_seed(Unread)?.is_some())
 }
 
-pub fn next_key<'de, A: MapAccess<'de>>(object: &mut A, trail: &Trail) -> Result<Option<String>, A::Error> {
-    object.next_key_seed(Seed(Text { what: "a key", trail }))
+pub fn next_key<'de, A: MapAccess<'de>>(
+    object: &mut A,
+    trail: &Trail,
+) -> Result<Option<String>, A::Error> {
+    object.next_key_seed(Seed(Text {
+        what: "a key",
+        trail,
+    }))
 }
 
 /// The keys of an object that has a few fixed ones, each at most once.
@@ -236,11 +250,20 @@ pub struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     pub fn new(known: &'static [&'static str], trail: &'a Trail) -> Self {
-        Self { known, seen: 0, trail }
+        Self {
+            known,
+            seen: 0,
+            trail,
+        }
     }
 
-    pub fn next<'de, A: MapAccess<'de>>(&mut self, object: &mut A) -> Result<Option<&'static str>, A::Error> {
-        let Some(key) = next_key(object, self.trail)? else { return Ok(None) };
+    pub fn next<'de, A: MapAccess<'de>>(
+        &mut self,
+        object: &mut A,
+    ) -> Result<Option<&'static str>, A::Error> {
+        let Some(key) = next_key(object, self.trail)? else {
+            return Ok(None);
+        };
         let Some(position) = self.known.iter().position(|known| *known == key) else {
             return Err(self.trail.refuse(unknown("key", &key, self.known)));
         };
@@ -270,15 +293,25 @@ pub fn unknown(what: &str, found: &str, known: &[&str]) -> Error {
         None if known.is_empty() => "expected none".into(),
         None => format!("expected one of {}", listed.join(", ")),
     };
-    Error::new(ErrorKind::Structure, format_args!("unknown {what} {}; {advice}", quoted(found)))
+    Error::new(
+        ErrorKind::Structure,
+        format_args!("unknown {what} {}; {advice}", quoted(found)),
+    )
 }
 
 #[cold]
 pub fn repeated_key(key: &str) -> Error {
-    mismatch(ErrorKind::Structure, "each key once", format_args!("{} twice", quoted(key)))
+    mismatch(
+        ErrorKind::Structure,
+        "each key once",
+        format_args!("{} twice", quoted(key)),
+    )
 }
 
 #[cold]
 pub fn missing_key(key: &str) -> Error {
-    Error::new(ErrorKind::Structure, format_args!("the key {} is missing", quoted(key)))
+    Error::new(
+        ErrorKind::Structure,
+        format_args!("the key {} is missing", quoted(key)),
+    )
 }

@@ -29,8 +29,12 @@ const MOST_LEVELS: usize = 127;
 /// The body of a derived `Serialize`.
 pub fn serialize<T: Field, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
     let trail = Trail::default();
-    let written = Writing::new(Value::checked(value).map_err(ser::Error::custom)?, Type::of::<T>(), &trail)
-        .serialize(to);
+    let written = Writing::new(
+        Value::checked(value).map_err(ser::Error::custom)?,
+        Type::of::<T>(),
+        &trail,
+    )
+    .serialize(to);
     written.map_err(|cause| trail.into_fault().map_or(cause, ser::Error::custom))
 }
 
@@ -54,5 +58,8 @@ fn check_levels(levels: usize) -> extype::Result<()> {
 
 /// For a kind of field that a later `reflect` has and this form lacks.
 pub fn unsupported(found: impl std::fmt::Debug) -> Error {
-    Error::new(ErrorKind::Unsupported, format_args!("expected a field that has a form, found {found:?}"))
+    Error::new(
+        ErrorKind::Unsupported,
+        format_args!("expected a field that has a form, found {found:?}"),
+    )
 }

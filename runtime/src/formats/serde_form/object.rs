@@ -60,7 +60,9 @@ impl Body {
     ///
     /// If `flatten` gives two fields one key.
     pub fn of(ty: Type, variant: usize) -> Result<Self> {
-        let TypeView::Record { record, id } = ty.view() else { return Err(super::unsupported(ty)) };
+        let TypeView::Record { record, id } = ty.view() else {
+            return Err(super::unsupported(ty));
+        };
         let fields = ty.fields(variant);
         if record.is_enum() || record.name().is_empty() {
             match fields[..] {
@@ -72,9 +74,18 @@ impl Body {
                 _ => {}
             }
         }
-        let mut object = Object { entries: Vec::with_capacity(fields.len()), fields: Vec::new() };
+        let mut object = Object {
+            entries: Vec::with_capacity(fields.len()),
+            fields: Vec::new(),
+        };
         let is_flat = fields.iter().all(|(member, _)| member.key().is_some());
-        object.fields = object.place(fields, &mut Route { types: vec![id], members: Vec::new() });
+        object.fields = object.place(
+            fields,
+            &mut Route {
+                types: vec![id],
+                members: Vec::new(),
+            },
+        );
         if !is_flat {
             object.check_keys()?;
         }
@@ -88,7 +99,10 @@ impl Body {
 }
 
 fn is_positional(member: Member<'_>) -> bool {
-    member.key() == Some(member.name()) && member.name().starts_with(|first: char| first.is_ascii_digit())
+    member.key() == Some(member.name())
+        && member
+            .name()
+            .starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// The way from the object's record to a flattened struct, outermost first.
@@ -100,14 +114,21 @@ struct Route {
 impl Object {
     /// The position of the entry that takes a key: its own, or else the flattened map.
     pub fn find(&self, key: &str) -> Option<usize> {
-        let own = self.entries.iter().position(|entry| entry.keys().any(|own| own == key));
+        let own = self
+            .entries
+            .iter()
+            .position(|entry| entry.keys().any(|own| own == key));
         own.or_else(|| self.entries.iter().position(|entry| entry.key.is_none()))
     }
 
     fn place(&mut self, fields: Vec<(Member<'static>, Type)>, route: &mut Route) -> Vec<Placed> {
         let mut placed = Vec::with_capacity(fields.len());
         for (member, ty) in fields {
-            let flattened = if member.key().is_none() { self.flatten(member, ty, route) } else { None };
+            let flattened = if member.key().is_none() {
+                self.flatten(member, ty, route)
+            } else {
+                None
+            };
             placed.push(flattened.unwrap_or_else(|| self.add(member, ty, route)));
         }
         placed
@@ -120,7 +141,12 @@ impl Object {
             && self.entries.iter().all(|entry| entry.key.is_some());
         let key = (!takes_others).then(|| member.key().unwrap_or(member.name()));
         let outer = route.members.iter().rev().copied().collect();
-        self.entries.push(Entry { key, member, ty, outer });
+        self.entries.push(Entry {
+            key,
+            member,
+            ty,
+            outer,
+        });
         Placed::Entry(self.entries.len() - 1)
     }
 
@@ -132,7 +158,9 @@ impl Object {
             _ if member.has_default() => (ty, Absence::Default),
             _ => (ty, Absence::Empty),
         };
-        let TypeView::Record { record, id } = inner.view() else { return None };
+        let TypeView::Record { record, id } = inner.view() else {
+            return None;
+        };
         let fields = inner.fields(0);
         let always_has_a_key = fields.iter().any(|(member, _)| member.key().is_some());
         let is_struct = !record.is_enum() && !record.name().is_empty();
@@ -146,7 +174,11 @@ impl Object {
         let fields = self.place(fields, route);
         route.types.pop();
         route.members.pop();
-        Some(Placed::Flattened { fields, entries: start..self.entries.len(), without_keys })
+        Some(Placed::Flattened {
+            fields,
+            entries: start..self.entries.len(),
+            without_keys,
+        })
     }
 
     fn check_keys(&self) -> Result<()> {
@@ -162,7 +194,9 @@ impl Object {
 impl Entry {
     /// The keys that it is read from: its own, then its aliases.
     pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.key.into_iter().chain(self.ty.aliases().iter().copied())
+        self.key
+            .into_iter()
+            .chain(self.ty.aliases().iter().copied())
     }
 
     /// The members from this one out to the object.
@@ -171,11 +205,14 @@ impl Entry {
     }
 
     pub fn locate(&self, error: extype::Error) -> extype::Error {
-        self.members().fold(error, |error, member| member.locate(error))
+        self.members()
+            .fold(error, |error, member| member.locate(error))
     }
 
     pub fn leave<E>(&self, trail: &Trail, signal: E) -> E {
-        self.members().fold(signal, |signal, member| trail.leave(Step::Member(member), signal))
+        self.members().fold(signal, |signal, member| {
+            trail.leave(Step::Member(member), signal)
+        })
     }
 
     /// The most levels between the object and the value of a key. A flattened `Option` of a struct is two.
@@ -191,5 +228,8 @@ pub fn shared_key(key: &str) -> extype::Error {
 
 /// Whether a value of the type can be written as null. A `Some` of one is an array of one item.
 pub fn is_nullable(ty: Type) -> bool {
-    matches!(ty.view(), TypeView::Optional(_) | TypeView::Static(StaticType::Unit))
+    matches!(
+        ty.view(),
+        TypeView::Optional(_) | TypeView::Static(StaticType::Unit)
+    )
 }

@@ -24,11 +24,19 @@ pub struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn new(ty: Type, trail: &'a Trail) -> Self {
-        Self { ty, level: 1, trail }
+        Self {
+            ty,
+            level: 1,
+            trail,
+        }
     }
 
     pub(super) fn child(self, ty: Type) -> Self {
-        Self { ty, level: self.level + 1, ..self }
+        Self {
+            ty,
+            level: self.level + 1,
+            ..self
+        }
     }
 }
 
@@ -43,10 +51,17 @@ impl<'de> DeserializeSeed<'de> for Reading<'_> {
             TypeView::Static(ty) => Seed(ReadStatic { ty, trail }).deserialize(from),
             TypeView::Shape => shape::read(from, trail).map(Draft::shape),
             TypeView::Record { record, .. } => ReadRecord { node: self, record }.deserialize(from),
-            TypeView::Sequence { item, .. } => Seed(ReadSequence(self.child(item))).deserialize(from),
-            TypeView::Map { key, value } => Seed(ReadMap::new(key, self.child(value))).deserialize(from),
+            TypeView::Sequence { item, .. } => {
+                Seed(ReadSequence(self.child(item))).deserialize(from)
+            }
+            TypeView::Map { key, value } => {
+                Seed(ReadMap::new(key, self.child(value))).deserialize(from)
+            }
             TypeView::Optional(inner) => from.deserialize_option(ReadOption(self.child(inner))),
-            #[allow(unreachable_patterns, reason = "outside this crate, the enum is not exhaustive")]
+            #[allow(
+                unreachable_patterns,
+                reason = "outside this crate, the enum is not exhaustive"
+            )]
             _ => Err(trail.refuse(unsupported(self.ty))),
         }
     }
@@ -63,7 +78,9 @@ impl<'de> Expect<'de> for ReadSequence<'_> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.0.trail.mismatch(ErrorKind::Structure, "an array", found)
+        self.0
+            .trail
+            .mismatch(ErrorKind::Structure, "an array", found)
     }
 
     fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Draft, A::Error> {
@@ -89,7 +106,12 @@ pub(super) struct ReadMap<'a> {
 impl<'a> ReadMap<'a> {
     /// `value` is the node of each entry's value.
     pub(super) fn new(key: StaticType, value: Reading<'a>) -> Self {
-        Self { key, value, keys: Vec::new(), values: Vec::new() }
+        Self {
+            key,
+            value,
+            keys: Vec::new(),
+            values: Vec::new(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -118,7 +140,11 @@ impl<'a> ReadMap<'a> {
 
     pub(super) fn finish(self) -> extype::Result<Draft> {
         let keys = self.keys.iter().map(|key| Static::parse(key, self.key));
-        Draft::map(keys.collect::<extype::Result<Vec<_>>>()?.into_iter().zip(self.values))
+        Draft::map(
+            keys.collect::<extype::Result<Vec<_>>>()?
+                .into_iter()
+                .zip(self.values),
+        )
     }
 }
 
@@ -130,7 +156,9 @@ impl<'de> Expect<'de> for ReadMap<'_> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.value.trail.mismatch(ErrorKind::Structure, "an object", found)
+        self.value
+            .trail
+            .mismatch(ErrorKind::Structure, "an object", found)
     }
 
     fn object<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Draft, A::Error> {
@@ -181,11 +209,21 @@ impl<'de> Expect<'de> for ReadWrapped<'_> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.0.trail.mismatch(ErrorKind::Structure, "null, or an array of one item for a `Some`", found)
+        self.0.trail.mismatch(
+            ErrorKind::Structure,
+            "null, or an array of one item for a `Some`",
+            found,
+        )
     }
 
     fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Draft, A::Error> {
-        let Some(inner) = array.next_element_seed(self.0)? else { return Err(self.refuse("an empty array")) };
-        if has_more(&mut array)? { Err(self.refuse("a longer array")) } else { Ok(inner) }
+        let Some(inner) = array.next_element_seed(self.0)? else {
+            return Err(self.refuse("an empty array"));
+        };
+        if has_more(&mut array)? {
+            Err(self.refuse("a longer array"))
+        } else {
+            Ok(inner)
+        }
     }
 }

@@ -4,7 +4,9 @@ use extype::ErrorKind;
 use extype::reflect::{Draft, Member, Record, Static, StaticType, Type, TypeView};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess};
 
-use super::expect::{Expect, Hint, Seed, describe, has_more, missing_key, next_key, repeated_key, unknown};
+use super::expect::{
+    Expect, Hint, Seed, describe, has_more, missing_key, next_key, repeated_key, unknown,
+};
 use super::object::{Absence, Body, Entry, Object, Placed};
 use super::read::{ReadMap, Reading};
 use super::statics::ReadStatic;
@@ -20,22 +22,41 @@ impl<'de> DeserializeSeed<'de> for ReadRecord<'_> {
     type Value = Draft;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Draft, D::Error> {
-        if self.record.is_enum() { Seed(self).deserialize(from) } else { self.fields(0)?.deserialize(from) }
+        if self.record.is_enum() {
+            Seed(self).deserialize(from)
+        } else {
+            self.fields(0)?.deserialize(from)
+        }
     }
 }
 
 impl<'a> ReadRecord<'a> {
     fn fields<E: de::Error>(self, variant: usize) -> Result<ReadFields<'a>, E> {
-        let body = Body::of(self.node.ty, variant).map_err(|error| self.node.trail.refuse(error))?;
-        let below = if self.record.is_enum() { body.levels_under_tag() } else { 0 };
-        Ok(ReadFields { owner: Reading { level: self.node.level + below, ..self.node }, variant, body })
+        let body =
+            Body::of(self.node.ty, variant).map_err(|error| self.node.trail.refuse(error))?;
+        let below = if self.record.is_enum() {
+            body.levels_under_tag()
+        } else {
+            0
+        };
+        Ok(ReadFields {
+            owner: Reading {
+                level: self.node.level + below,
+                ..self.node
+            },
+            variant,
+            body,
+        })
     }
 
     fn variant<E: de::Error>(self, name: &str) -> Result<ReadFields<'a>, E> {
         let names = self.record.variants().map(|variant| variant.name());
         match names.clone().position(|known| known == name) {
             Some(variant) => self.fields(variant),
-            None => Err(self.node.trail.refuse(unknown("variant", name, &Vec::from_iter(names)))),
+            None => Err(self
+                .node
+                .trail
+                .refuse(unknown("variant", name, &Vec::from_iter(names)))),
         }
     }
 }
@@ -49,24 +70,35 @@ impl<'de> Expect<'de> for ReadRecord<'_> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        let expected =
-            format!("a variant of {}: a name, or an object with a name as its one key", self.record.name());
-        self.node.trail.mismatch(ErrorKind::Structure, expected, found)
+        let expected = format!(
+            "a variant of {}: a name, or an object with a name as its one key",
+            self.record.name()
+        );
+        self.node
+            .trail
+            .mismatch(ErrorKind::Structure, expected, found)
     }
 
     fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Draft, E> {
-        let Static::Str(name) = found else { return Err(self.refuse(&describe(found))) };
+        let Static::Str(name) = found else {
+            return Err(self.refuse(&describe(found)));
+        };
         let fields = self.variant(name)?;
         if matches!(fields.body, Body::Empty) {
             return Ok(Draft::record(fields.variant, []));
         }
         let expected = format!("the variant's fields, as in {{{}: ..}}", quoted(name));
-        Err(self.node.trail.mismatch(ErrorKind::Structure, expected, "its name alone"))
+        Err(self
+            .node
+            .trail
+            .mismatch(ErrorKind::Structure, expected, "its name alone"))
     }
 
     fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Draft, A::Error> {
         let trail = self.node.trail;
-        let Some(name) = next_key(&mut object, trail)? else { return Err(self.refuse("an empty object")) };
+        let Some(name) = next_key(&mut object, trail)? else {
+            return Err(self.refuse("an empty object"));
+        };
         let draft = object.next_value_seed(self.variant(&name)?)?;
         match next_key(&mut object, trail)? {
             Some(second) => Err(self.refuse(&format!("a second key, {}", quoted(&second)))),
@@ -86,16 +118,26 @@ impl<'de> DeserializeSeed<'de> for ReadFields<'_> {
     type Value = Draft;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Draft, D::Error> {
-        let Self { owner, variant, body } = self;
+        let Self {
+            owner,
+            variant,
+            body,
+        } = self;
         let trail = owner.trail;
         let fields = match body {
             Body::Empty => {
-                Seed(ReadStatic { ty: StaticType::Unit, trail }).deserialize(from)?;
+                Seed(ReadStatic {
+                    ty: StaticType::Unit,
+                    trail,
+                })
+                .deserialize(from)?;
                 Vec::new()
             }
             Body::Lone(member, ty) => {
                 let field = owner.child(ty).deserialize(from);
-                vec![Some(field.map_err(|signal| trail.leave(Step::Member(member), signal))?)]
+                vec![Some(field.map_err(|signal| {
+                    trail.leave(Step::Member(member), signal)
+                })?)]
             }
             Body::Array(fields) => Seed(ReadArray { owner, fields }).deserialize(from)?,
             Body::Object(layout) => Seed(ReadObject::new(owner, &layout)).deserialize(from)?,
@@ -133,7 +175,11 @@ impl<'de> Expect<'de> for ReadArray<'_> {
                 Err(signal) => return Err(self.owner.trail.leave(Step::Member(member), signal)),
             }
         }
-        if has_more(&mut array)? { Err(self.refuse("a longer one")) } else { Ok(drafts) }
+        if has_more(&mut array)? {
+            Err(self.refuse("a longer one"))
+        } else {
+            Ok(drafts)
+        }
     }
 }
 
@@ -164,11 +210,14 @@ impl<'de> Expect<'de> for ReadObject<'_> {
     fn object<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self::Output, A::Error> {
         let trail = self.owner.trail;
         while let Some(key) = next_key(&mut object, trail)? {
-            let Some(position) = self.layout.find(&key) else { return Err(trail.refuse(self.unknown(&key))) };
+            let Some(position) = self.layout.find(&key) else {
+                return Err(trail.refuse(self.unknown(&key)));
+            };
             let read = self.read_entry(position, key, &mut object);
             read.map_err(|signal| self.layout.entries[position].leave(trail, signal))?;
         }
-        self.assemble(&self.layout.fields).map_err(|error| trail.refuse(error))
+        self.assemble(&self.layout.fields)
+            .map_err(|error| trail.refuse(error))
     }
 }
 
@@ -177,14 +226,25 @@ fn repeated_field(entry: &Entry, key: &str) -> extype::Error {
     if entry.ty.aliases().is_empty() {
         return repeated_key(key);
     }
-    let expected = format!("only one of the keys {}", Vec::from_iter(entry.keys().map(quoted)).join(", "));
-    mismatch(ErrorKind::Structure, expected, format_args!("{} as a second", quoted(key)))
+    let expected = format!(
+        "only one of the keys {}",
+        Vec::from_iter(entry.keys().map(quoted)).join(", ")
+    );
+    mismatch(
+        ErrorKind::Structure,
+        expected,
+        format_args!("{} as a second", quoted(key)),
+    )
 }
 
 impl Reading<'_> {
     /// The node of a value of type `ty` under a key of this object.
     fn under(self, entry: &Entry, ty: Type) -> Self {
-        Self { level: self.level + entry.levels_between(), ..self }.child(ty)
+        Self {
+            level: self.level + entry.levels_between(),
+            ..self
+        }
+        .child(ty)
     }
 }
 
@@ -195,11 +255,21 @@ impl<'a> ReadObject<'a> {
             TypeView::Map { key, value } => Some(ReadMap::new(key, owner.under(entry, value))),
             _ => None,
         });
-        Self { owner, layout, found: layout.entries.iter().map(|_| None).collect(), others }
+        Self {
+            owner,
+            layout,
+            found: layout.entries.iter().map(|_| None).collect(),
+            others,
+        }
     }
 
     fn unknown(&self, key: &str) -> extype::Error {
-        let known: Vec<_> = self.layout.entries.iter().filter_map(|entry| entry.key).collect();
+        let known: Vec<_> = self
+            .layout
+            .entries
+            .iter()
+            .filter_map(|entry| entry.key)
+            .collect();
         unknown("key", key, &known)
     }
 
@@ -228,13 +298,20 @@ impl<'a> ReadObject<'a> {
     fn take(&mut self, field: &Placed) -> extype::Result<Option<Draft>> {
         let (fields, entries, without_keys) = match field {
             &Placed::Entry(position) => return self.take_entry(position),
-            Placed::Flattened { fields, entries, without_keys } => (fields, entries, *without_keys),
+            Placed::Flattened {
+                fields,
+                entries,
+                without_keys,
+            } => (fields, entries, *without_keys),
         };
         let has_keys = entries.clone().any(|position| self.has_key(position));
         Ok(match without_keys {
             Absence::Default if !has_keys => None,
             Absence::None if !has_keys => Some(Draft::option(None)),
-            Absence::None => Some(Draft::option(Some(Draft::record(0, self.assemble(fields)?)))),
+            Absence::None => Some(Draft::option(Some(Draft::record(
+                0,
+                self.assemble(fields)?,
+            )))),
             Absence::Default | Absence::Empty => Some(Draft::record(0, self.assemble(fields)?)),
         })
     }
@@ -242,13 +319,20 @@ impl<'a> ReadObject<'a> {
     fn has_key(&self, position: usize) -> bool {
         match self.layout.entries[position].key {
             Some(_) => self.found[position].is_some(),
-            None => self.others.as_ref().is_some_and(|others| !others.is_empty()),
+            None => self
+                .others
+                .as_ref()
+                .is_some_and(|others| !others.is_empty()),
         }
     }
 
     fn take_entry(&mut self, position: usize) -> extype::Result<Option<Draft>> {
-        let entry @ Entry { key, member, ty, .. } = &self.layout.entries[position];
-        let Some(key) = key else { return self.others.take().map(ReadMap::finish).transpose() };
+        let entry @ Entry {
+            key, member, ty, ..
+        } = &self.layout.entries[position];
+        let Some(key) = key else {
+            return self.others.take().map(ReadMap::finish).transpose();
+        };
         let found = self.found[position].take();
         if found.is_some() || member.has_default() {
             return Ok(found);

@@ -19,10 +19,15 @@ pub fn write<S: Serializer>(shape: &TensorShape, to: S, trail: &Trail) -> Result
     let plain = Axis::list(shape).into_iter().map(|axis| match axis {
         Axis::One { size, name } => Ok((false, size, name)),
         Axis::Rest { name } => Ok((true, None, name)),
-        #[allow(unreachable_patterns, reason = "outside this crate, the enum is not exhaustive")]
+        #[allow(
+            unreachable_patterns,
+            reason = "outside this crate, the enum is not exhaustive"
+        )]
         other => Err(trail.abandon(super::unsupported(other))),
     });
-    plain.collect::<Result<Vec<PlainAxis<&str>>, _>>()?.serialize(to)
+    plain
+        .collect::<Result<Vec<PlainAxis<&str>>, _>>()?
+        .serialize(to)
 }
 
 pub fn read<'de, D: Deserializer<'de>>(from: D, trail: &Trail) -> Result<TensorShape, D::Error> {
@@ -32,7 +37,11 @@ pub fn read<'de, D: Deserializer<'de>>(from: D, trail: &Trail) -> Result<TensorS
     let plain = Vec::<PlainAxis<String>>::deserialize(from)?;
     let axes = plain.iter().map(|(is_rest, size, name)| {
         let name = name.as_deref();
-        if *is_rest { Axis::Rest { name } } else { Axis::One { size: *size, name } }
+        if *is_rest {
+            Axis::Rest { name }
+        } else {
+            Axis::One { size: *size, name }
+        }
     });
     Axis::join(axes).map_err(|error| trail.refuse(error))
 }

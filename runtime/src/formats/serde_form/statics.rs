@@ -11,14 +11,19 @@ use super::trail::{Trail, mismatch};
 const EXACT_INTEGERS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// The strings that stand for the floats which JSON lacks.
-pub const NOT_FINITE: [(&str, f64); 3] =
-    [("NaN", f64::NAN), ("Infinity", f64::INFINITY), ("-Infinity", f64::NEG_INFINITY)];
+pub const NOT_FINITE: [(&str, f64); 3] = [
+    ("NaN", f64::NAN),
+    ("Infinity", f64::INFINITY),
+    ("-Infinity", f64::NEG_INFINITY),
+];
 
 #[inline]
 pub fn to_integer(found: Static<'_>) -> Option<i128> {
     match found {
         Static::Int(number) => Some(number),
-        Static::F64(number) if number.fract() == 0.0 && number.abs() < EXACT_INTEGERS => Some(number as i128),
+        Static::F64(number) if number.fract() == 0.0 && number.abs() < EXACT_INTEGERS => {
+            Some(number as i128)
+        }
         _ => None,
     }
 }
@@ -29,7 +34,10 @@ pub fn to_f64(found: Static<'_>) -> Option<f64> {
         Static::F64(number) => Some(number),
         Static::F32(number) => Some(number.into()),
         Static::Int(number) => Some(number as f64),
-        Static::Str(text) => NOT_FINITE.iter().find(|(name, _)| *name == text).map(|&(_, number)| number),
+        Static::Str(text) => NOT_FINITE
+            .iter()
+            .find(|(name, _)| *name == text)
+            .map(|&(_, number)| number),
         _ => None,
     }
 }
@@ -130,11 +138,14 @@ impl Expect<'_> for ReadStatic<'_> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.trail.mismatch(ErrorKind::Static, expected(self.ty), found)
+        self.trail
+            .mismatch(ErrorKind::Static, expected(self.ty), found)
     }
 
     fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Draft, E> {
-        convert(found, self.ty).and_then(Draft::value).map_err(|error| self.trail.refuse(error))
+        convert(found, self.ty)
+            .and_then(Draft::value)
+            .map_err(|error| self.trail.refuse(error))
     }
 }
 
@@ -162,8 +173,11 @@ impl Serialize for WriteStatic<'_> {
             (Static::Str(text), _) => to.serialize_str(text),
             (Static::DType(dtype), _) => to.serialize_str(dtype.name()),
             _ => {
-                let expected = "an opaque field at its `default`, the only value that can be stored";
-                Err(self.trail.abandon(mismatch(ErrorKind::Unsupported, expected, "another value")))
+                let expected =
+                    "an opaque field at its `default`, the only value that can be stored";
+                Err(self
+                    .trail
+                    .abandon(mismatch(ErrorKind::Unsupported, expected, "another value")))
             }
         }
     }
@@ -180,6 +194,9 @@ where
         return number.serialize(to);
     }
     let [nan, infinite @ ..] = NOT_FINITE;
-    let (name, _) = infinite.into_iter().find(|&(_, number)| number == wide).unwrap_or(nan);
+    let (name, _) = infinite
+        .into_iter()
+        .find(|&(_, number)| number == wide)
+        .unwrap_or(nan);
     to.serialize_str(name)
 }

@@ -37,7 +37,12 @@ impl Trail {
 
     /// Ends a read with "expected this, found that".
     #[cold]
-    pub fn mismatch<E: de::Error>(&self, kind: ErrorKind, expected: impl Display, found: impl Display) -> E {
+    pub fn mismatch<E: de::Error>(
+        &self,
+        kind: ErrorKind,
+        expected: impl Display,
+        found: impl Display,
+    ) -> E {
         self.refuse(mismatch(kind, expected, found))
     }
 
@@ -65,14 +70,20 @@ impl Trail {
     /// Our own error or else the format's, with its path.
     pub fn into_error(self, of_format: impl FnOnce() -> Error) -> Error {
         let error = self.fault.take().unwrap_or_else(of_format);
-        self.steps.take().iter().fold(error, |error, step| match step {
-            Step::Member(member) => member.locate(error),
-            Step::Index(index) => error.within(Segment::Index(*index)),
-            Step::Key(text, ty) => {
-                error.within(Segment::Key(Static::parse(text, *ty).unwrap_or(Static::Str(text))))
-            }
-            Step::Part(name) => error.within(Segment::Field { name, key: Some(name) }),
-        })
+        self.steps
+            .take()
+            .iter()
+            .fold(error, |error, step| match step {
+                Step::Member(member) => member.locate(error),
+                Step::Index(index) => error.within(Segment::Index(*index)),
+                Step::Key(text, ty) => error.within(Segment::Key(
+                    Static::parse(text, *ty).unwrap_or(Static::Str(text)),
+                )),
+                Step::Part(name) => error.within(Segment::Field {
+                    name,
+                    key: Some(name),
+                }),
+            })
     }
 }
 

@@ -22,11 +22,21 @@ pub struct Writing<'a> {
 
 impl<'a> Writing<'a> {
     pub fn new(value: Value<'a>, ty: Type, trail: &'a Trail) -> Self {
-        Self { value, ty, level: 1, trail }
+        Self {
+            value,
+            ty,
+            level: 1,
+            trail,
+        }
     }
 
     fn child(self, value: Value<'a>, ty: Type) -> Self {
-        Self { value, ty, level: self.level + 1, ..self }
+        Self {
+            value,
+            ty,
+            level: self.level + 1,
+            ..self
+        }
     }
 
     fn array<S: Serializer>(
@@ -49,7 +59,11 @@ impl<'a> Writing<'a> {
         value: Value<'a>,
         object: &mut M,
     ) -> Result<(), M::Error> {
-        let TypeView::Map { key: key_type, value: ty } = self.ty.view() else {
+        let TypeView::Map {
+            key: key_type,
+            value: ty,
+        } = self.ty.view()
+        else {
             return Err(self.trail.abandon(unsupported(self.ty)));
         };
         let written = object.serialize_entry(&key, &self.child(value, ty));
@@ -64,26 +78,49 @@ impl<'a> Writing<'a> {
     ) -> Result<S::Ok, S::Error> {
         let body = Body::of(self.ty, variant.index()).map_err(|error| self.trail.abandon(error))?;
         if !variant.record().is_enum() {
-            return Fields { owner: self, body, values }.serialize(to);
+            return Fields {
+                owner: self,
+                body,
+                values,
+            }
+            .serialize(to);
         }
         if matches!(body, Body::Empty) && to.is_human_readable() {
             return to.serialize_str(variant.name());
         }
         let level = self.level + body.levels_under_tag();
         let mut tagged = to.serialize_map(Some(1))?;
-        tagged.serialize_entry(variant.name(), &Fields { owner: Self { level, ..self }, body, values })?;
+        tagged.serialize_entry(
+            variant.name(),
+            &Fields {
+                owner: Self { level, ..self },
+                body,
+                values,
+            },
+        )?;
         tagged.end()
     }
 }
 
 impl Serialize for Writing<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Self { value, level, trail, .. } = *self;
+        let Self {
+            value,
+            level,
+            trail,
+            ..
+        } = *self;
         check_levels(level).map_err(|error| trail.abandon(error))?;
         match (value.view(), self.ty.view()) {
             (ValueView::Leaf(_), TypeView::Leaf(declared)) => {
                 let tensors = value.tensors().map_err(|error| trail.abandon(error))?;
-                WriteLeaf { tensors, declared, level, trail }.serialize(to)
+                WriteLeaf {
+                    tensors,
+                    declared,
+                    level,
+                    trail,
+                }
+                .serialize(to)
             }
             (ValueView::Static(ty, value), _) => WriteStatic { ty, value, trail }.serialize(to),
             (ValueView::Shape(found), _) => {
@@ -94,7 +131,10 @@ impl Serialize for Writing<'_> {
             (ValueView::Record { variant, fields }, _) => self.record(variant, fields, to),
             (ValueView::Sequence(items), TypeView::Sequence { item, .. }) => {
                 let items = items.into_iter().enumerate();
-                self.array(items.map(|(index, value)| (value, item, Step::Index(index))), to)
+                self.array(
+                    items.map(|(index, value)| (value, item, Step::Index(index))),
+                    to,
+                )
             }
             (ValueView::Map(entries), _) => {
                 let mut object = to.serialize_map(Some(entries.len()))?;
@@ -124,7 +164,11 @@ struct Fields<'a> {
 
 impl Serialize for Fields<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Self { owner, body, values } = self;
+        let Self {
+            owner,
+            body,
+            values,
+        } = self;
         check_levels(owner.level).map_err(|error| owner.trail.abandon(error))?;
         match body {
             Body::Empty => to.serialize_none(),
@@ -133,8 +177,9 @@ impl Serialize for Fields<'_> {
                 written.map_err(|signal| owner.trail.leave(Step::Member(member), signal))
             }
             Body::Array(fields) => {
-                let item =
-                    |(&value, &(member, ty)): (_, &(Member<'static>, _))| (value, ty, Step::Member(member));
+                let item = |(&value, &(member, ty)): (_, &(Member<'static>, _))| {
+                    (value, ty, Step::Member(member))
+                };
                 owner.array(values.iter().zip(fields).map(item), to)
             }
             Body::Object(object) => write_object(*owner, object, values, to),
@@ -156,13 +201,21 @@ fn write_object<'a, S: Serializer>(
     to: S,
 ) -> Result<S::Ok, S::Error> {
     let mut keys = Vec::with_capacity(layout.entries.len());
-    gather(layout, &layout.fields, values, &mut keys).map_err(|error| owner.trail.abandon(error))?;
+    gather(layout, &layout.fields, values, &mut keys)
+        .map_err(|error| owner.trail.abandon(error))?;
     let mut object = to.serialize_map(Some(keys.len()))?;
     for (entry, held) in keys {
-        let parent = Writing { level: owner.level + entry.levels_between(), ..owner };
+        let parent = Writing {
+            level: owner.level + entry.levels_between(),
+            ..owner
+        };
         let written = match held {
             Held::Field(key, value) => object.serialize_entry(key, &parent.child(value, entry.ty)),
-            Held::Other(key, value) => Writing { ty: entry.ty, ..parent }.map_entry(key, value, &mut object),
+            Held::Other(key, value) => Writing {
+                ty: entry.ty,
+                ..parent
+            }
+            .map_entry(key, value, &mut object),
         };
         written.map_err(|signal| entry.leave(owner.trail, signal))?;
     }
@@ -178,7 +231,9 @@ fn gather<'o, 'a>(
 ) -> extype::Result<()> {
     for (field, &value) in fields.iter().zip(values) {
         match field {
-            Placed::Flattened { fields, .. } => gather(layout, fields, &struct_fields(value), keys)?,
+            Placed::Flattened { fields, .. } => {
+                gather(layout, fields, &struct_fields(value), keys)?
+            }
             &Placed::Entry(position) => match &layout.entries[position] {
                 entry @ Entry { key: Some(key), .. } => keys.push((entry, Held::Field(key, value))),
                 _ => gather_map(layout, position, value, keys)?,

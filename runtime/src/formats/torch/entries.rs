@@ -37,13 +37,27 @@ struct Walk<'a> {
 pub(super) fn list(pickle: &Pickle, storages: &Storages) -> Result<Vec<(Entry, Option<Located>)>> {
     if let Meaning::Unknown(what) = pickle.meaning(pickle.root)? {
         let advice = "of a model, save the `state_dict()`";
-        return Err(malformed(format_args!("expected tensors in dicts and lists, found {what}; {advice}")));
+        return Err(malformed(format_args!(
+            "expected tensors in dicts and lists, found {what}; {advice}"
+        )));
     }
     // Each text may be listed once for free.
-    let text_len = |object: &Object| if let Object::Text(text) = object { text.len() } else { 0 };
+    let text_len = |object: &Object| {
+        if let Object::Text(text) = object {
+            text.len()
+        } else {
+            0
+        }
+    };
     let budget = GREATEST_BUDGET.min(BASE_BUDGET + BUDGET_PER_INSTRUCTION * pickle.instructions)
         + pickle.objects.iter().map(text_len).sum::<usize>();
-    let mut walk = Walk { pickle, storages, budget, listed: Vec::new(), firsts: HashMap::new() };
+    let mut walk = Walk {
+        pickle,
+        storages,
+        budget,
+        listed: Vec::new(),
+        firsts: HashMap::new(),
+    };
     walk.visit(pickle.root, None, 1)?;
     Ok(walk.listed)
 }
@@ -53,17 +67,25 @@ impl Walk<'_> {
     fn visit(&mut self, id: Id, key: Option<&str>, level: usize) -> Result<()> {
         let own_key = key.unwrap_or_default();
         if level > MOST_LEVELS {
-            let message =
-                format_args!("expected at most {MOST_LEVELS} levels of nesting, found more, or a cycle");
-            return Err(naming("key", own_key)(Error::new(ErrorKind::Limit, message)));
+            let message = format_args!(
+                "expected at most {MOST_LEVELS} levels of nesting, found more, or a cycle"
+            );
+            return Err(naming("key", own_key)(Error::new(
+                ErrorKind::Limit,
+                message,
+            )));
         }
         let content = match self.pickle.meaning(id).map_err(naming("key", own_key))? {
             Meaning::Tensor(storage, view) => {
-                return self.tensor(own_key, storage, view).map_err(naming("tensor", own_key));
+                return self
+                    .tensor(own_key, storage, view)
+                    .map_err(naming("tensor", own_key));
             }
             Meaning::Sequence(items) if !items.is_empty() => {
                 let mut items = items.iter().enumerate();
-                return items.try_for_each(|(index, &item)| self.child(item, key, &index.to_string(), level));
+                return items.try_for_each(|(index, &item)| {
+                    self.child(item, key, &index.to_string(), level)
+                });
             }
             Meaning::Dict(items) if !items.is_empty() => return self.dict(&items, key, level),
             Meaning::Sequence(_) | Meaning::Dict(_) if key.is_none() => return Ok(()),
@@ -84,17 +106,27 @@ impl Walk<'_> {
         self.pay(size_of_val(items))?;
         let pickle = self.pickle;
         let pairs = items.as_chunks().0;
-        let is_name = |id| matches!(pickle.get(id), Object::Text(_) | Object::Int(_) | Object::Unsigned(_));
+        let is_name = |id| {
+            matches!(
+                pickle.get(id),
+                Object::Text(_) | Object::Int(_) | Object::Unsigned(_)
+            )
+        };
         if !pairs.iter().all(|&[name, _]| is_name(name)) {
             let what = "a dict with a key that is neither a string nor an integer";
-            self.listed.push((Entry::new(key.unwrap_or_default(), Content::Unreadable(what.into())), None));
+            self.listed.push((
+                Entry::new(key.unwrap_or_default(), Content::Unreadable(what.into())),
+                None,
+            ));
             return Ok(());
         }
-        pairs.iter().try_for_each(|&[name, value]| match pickle.get(name) {
-            Object::Int(number) => self.child(value, key, &number.to_string(), level),
-            Object::Unsigned(number) => self.child(value, key, &number.to_string(), level),
-            _ => self.child(value, key, pickle.text(name).unwrap_or_default(), level),
-        })
+        pairs
+            .iter()
+            .try_for_each(|&[name, value]| match pickle.get(name) {
+                Object::Int(number) => self.child(value, key, &number.to_string(), level),
+                Object::Unsigned(number) => self.child(value, key, &number.to_string(), level),
+                _ => self.child(value, key, pickle.text(name).unwrap_or_default(), level),
+            })
     }
 
     fn child(&mut self, id: Id, parent: Option<&str>, name: &str, level: usize) -> Result<()> {
@@ -108,7 +140,10 @@ impl Walk<'_> {
         let storage = self.storages.find(storage, view.storage_size)?;
         let mut entry = Entry::new(key, view.check()?);
         if !view.is_empty() && !matches!(entry.content, Content::Unreadable(_)) {
-            let first = *self.firsts.entry((storage, view.clone())).or_insert(self.listed.len());
+            let first = *self
+                .firsts
+                .entry((storage, view.clone()))
+                .or_insert(self.listed.len());
             entry.tied_to = self.listed.get(first).map(|(first, _)| first.key.clone());
         }
         self.pay(entry.tied_to.as_ref().map_or(0, String::len))?;

@@ -72,19 +72,29 @@ impl Pickle {
             Object::Sequence(items) => Meaning::Sequence(items),
             Object::Dict(items) => Meaning::Dict(items.clone()),
             Object::Global(name) => {
-                match name.strip_prefix("torch.").filter(|name| name.parse::<DType>().is_ok()) {
+                match name
+                    .strip_prefix("torch.")
+                    .filter(|name| name.parse::<DType>().is_ok())
+                {
                     Some(dtype) => Meaning::Text(dtype),
                     None => Meaning::Unknown(format!("the Python name `{name:.80}`")),
                 }
             }
-            Object::Call { function, arguments, items } => self.call(*function, *arguments, items)?,
+            Object::Call {
+                function,
+                arguments,
+                items,
+            } => self.call(*function, *arguments, items)?,
             Object::Persistent(_) => Meaning::Unknown("a bare storage".into()),
             Object::Other(what) => Meaning::Unknown((*what).into()),
         })
     }
 
     fn call(&self, function: Id, arguments: Id, items: &[Id]) -> Result<Meaning<'_>> {
-        let initial = match (self.global(function), self.sequence(arguments).unwrap_or_default()) {
+        let initial = match (
+            self.global(function),
+            self.sequence(arguments).unwrap_or_default(),
+        ) {
             (Some("torch.Size"), &[sizes]) => {
                 return Ok(Meaning::Sequence(self.sequence(sizes).unwrap_or_default()));
             }
@@ -103,13 +113,18 @@ impl Pickle {
         if let Object::Dict(items) = self.get(id) {
             return Some(items.clone());
         }
-        let pairs = self.sequence(id)?.iter().map(|&pair| self.sequence(pair).filter(|pair| pair.len() == 2));
+        let pairs = self
+            .sequence(id)?
+            .iter()
+            .map(|&pair| self.sequence(pair).filter(|pair| pair.len() == 2));
         Some(pairs.collect::<Option<Vec<_>>>()?.concat())
     }
 
     fn tensor(&self, mut function: Id, mut arguments: Id) -> Result<Meaning<'_>> {
         for _ in 0..MOST_WRAPPERS {
-            let Some(name) = self.global(function) else { break };
+            let Some(name) = self.global(function) else {
+                break;
+            };
             let given = self.sequence(arguments).unwrap_or_default();
             (function, arguments) = match (name, given) {
                 ("torch._utils._rebuild_tensor" | "torch._utils._rebuild_tensor_v2", _) => {
@@ -119,10 +134,18 @@ impl Pickle {
                     return self.view(given, Some(dtype), given.get(7));
                 }
                 (
-                    "torch._utils._rebuild_parameter" | "torch._utils._rebuild_parameter_with_state",
+                    "torch._utils._rebuild_parameter"
+                    | "torch._utils._rebuild_parameter_with_state",
                     &[data, ..],
                 ) => {
-                    let Object::Call { function, arguments, .. } = self.get(data) else { break };
+                    let Object::Call {
+                        function,
+                        arguments,
+                        ..
+                    } = self.get(data)
+                    else {
+                        break;
+                    };
                     (*function, *arguments)
                 }
                 ("torch._tensor._rebuild_from_type_v2", &[inner, class, inner_arguments, _]) => {
@@ -141,63 +164,114 @@ impl Pickle {
                 ("torch._utils._rebuild_meta_tensor_no_storage", _) => {
                     return unknown("a meta tensor, which has no data");
                 }
-                _ => return unknown(format!("an object of `{name:.80}`, whose code is never run")),
+                _ => {
+                    return unknown(format!(
+                        "an object of `{name:.80}`, whose code is never run"
+                    ));
+                }
             };
         }
         unknown("an object whose code is never run")
     }
 
     fn view(&self, arguments: &[Id], dtype: Option<Id>, flags: Option<&Id>) -> Result<Meaning<'_>> {
-        let parts = arguments.first_chunk().and_then(|&[storage, offset, dims, strides]| {
-            let Object::Persistent(name) = self.get(storage) else { return None };
-            let layout = self
-                .sizes(dims)
-                .zip(self.sizes(strides))
-                .filter(|(dims, strides)| dims.len() == strides.len());
-            Some((self.storage(*name)?, self.size(offset)?, layout?))
-        });
+        let parts = arguments
+            .first_chunk()
+            .and_then(|&[storage, offset, dims, strides]| {
+                let Object::Persistent(name) = self.get(storage) else {
+                    return None;
+                };
+                let layout = self
+                    .sizes(dims)
+                    .zip(self.sizes(strides))
+                    .filter(|(dims, strides)| dims.len() == strides.len());
+                Some((self.storage(*name)?, self.size(offset)?, layout?))
+            });
         let Some((storage, offset, (dims, strides))) = parts else {
             return Err(malformed(format_args!(
                 "expected a storage, an offset, and up to {MAX_RANK} sizes with their strides, found something else"
             )));
         };
         // PyTorch can put off a conjugation or a negation, and the storage then has the old elements.
-        if flags.is_some_and(|&flags| matches!(self.get(flags), Object::Dict(items) if !items.is_empty())) {
+        if flags.is_some_and(
+            |&flags| matches!(self.get(flags), Object::Dict(items) if !items.is_empty()),
+        ) {
             return unknown("a lazy view; save its `.resolve_conj().resolve_neg()`");
         }
         let name = dtype.map(|dtype| self.global(dtype).unwrap_or_default());
-        let Some(element) = name.map_or(storage.dtype.map(ElementType::Plain), ElementType::named) else {
-            return unknown(format!("a tensor of the dtype `{:.80}`", name.unwrap_or("quantised")));
+        let Some(element) = name.map_or(storage.dtype.map(ElementType::Plain), ElementType::named)
+        else {
+            return unknown(format!(
+                "a tensor of the dtype `{:.80}`",
+                name.unwrap_or("quantised")
+            ));
         };
         let storage_size = storage.count.saturating_mul(storage.width as u64);
-        Ok(Meaning::Tensor(storage.key, View { element, offset, dims, strides, storage_size }))
+        Ok(Meaning::Tensor(
+            storage.key,
+            View {
+                element,
+                offset,
+                dims,
+                strides,
+                storage_size,
+            },
+        ))
     }
 
     /// `name` is what a persistent object holds.
     pub(super) fn storage(&self, name: Id) -> Option<StorageName<'_>> {
         // The format before PyTorch 1.6 ends in `None`, for a storage that is no part of another.
-        let &[kind, class, key, _device, count, ref rest @ ..] = self.sequence(name)? else { return None };
-        let is_whole = rest.first().is_none_or(|&id| matches!(self.get(id), Object::None));
-        let (_, class) = self.global(class)?.strip_prefix("torch")?.rsplit_once('.')?;
+        let &[kind, class, key, _device, count, ref rest @ ..] = self.sequence(name)? else {
+            return None;
+        };
+        let is_whole = rest
+            .first()
+            .is_none_or(|&id| matches!(self.get(id), Object::None));
+        let (_, class) = self
+            .global(class)?
+            .strip_prefix("torch")?
+            .rsplit_once('.')?;
         let &(_, width, dtype) = STORAGE_CLASSES.iter().find(|(known, ..)| *known == class)?;
-        let storage = StorageName { key: self.text(key)?, dtype, width, count: self.size(count)? as u64 };
+        let storage = StorageName {
+            key: self.text(key)?,
+            dtype,
+            width,
+            count: self.size(count)? as u64,
+        };
         (is_whole && self.text(kind)? == "storage").then_some(storage)
     }
 
     fn global(&self, id: Id) -> Option<&str> {
-        if let Object::Global(name) = self.get(id) { Some(name) } else { None }
+        if let Object::Global(name) = self.get(id) {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     pub(super) fn text(&self, id: Id) -> Option<&str> {
-        if let Object::Text(text) = self.get(id) { Some(text) } else { None }
+        if let Object::Text(text) = self.get(id) {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub(super) fn sequence(&self, id: Id) -> Option<&[Id]> {
-        if let Object::Sequence(items) = self.get(id) { Some(items) } else { None }
+        if let Object::Sequence(items) = self.get(id) {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     fn size(&self, id: Id) -> Option<usize> {
-        if let Object::Int(size) = self.get(id) { usize::try_from(*size).ok() } else { None }
+        if let Object::Int(size) = self.get(id) {
+            usize::try_from(*size).ok()
+        } else {
+            None
+        }
     }
 
     fn sizes(&self, id: Id) -> Option<Vec<usize>> {

@@ -57,17 +57,27 @@ pub(super) struct Pickle {
 impl Pickle {
     /// Reads up to the pickle's end, and no further.
     pub(super) fn read(from: &mut dyn BufRead) -> Result<Self> {
-        let mut machine =
-            Machine { from, objects: Vec::new(), stack: Vec::new(), marks: Vec::new(), memo: HashMap::new() };
+        let mut machine = Machine {
+            from,
+            objects: Vec::new(),
+            stack: Vec::new(),
+            marks: Vec::new(),
+            memo: HashMap::new(),
+        };
         for instructions in 1..=MOST_INSTRUCTIONS {
             let [code] = machine.bytes()?;
             if code == code::STOP {
-                return Ok(Self { root: machine.pop()?, objects: machine.objects, instructions });
+                return Ok(Self {
+                    root: machine.pop()?,
+                    objects: machine.objects,
+                    instructions,
+                });
             }
             machine.run(code)?;
         }
-        let message =
-            format_args!("expected a pickle of at most {MOST_INSTRUCTIONS} instructions, found more");
+        let message = format_args!(
+            "expected a pickle of at most {MOST_INSTRUCTIONS} instructions, found more"
+        );
         Err(Error::new(ErrorKind::Limit, message))
     }
 
@@ -86,13 +96,19 @@ struct Machine<'a> {
 }
 
 fn broken(expected: &str, found: impl std::fmt::Display) -> Error {
-    malformed(format_args!("malformed pickle: expected {expected}, found {found}"))
+    malformed(format_args!(
+        "malformed pickle: expected {expected}, found {found}"
+    ))
 }
 
 /// Makes room for one more, with an error where growing would abort.
 fn grow<T>(list: &mut Vec<T>) -> Result<&mut Vec<T>> {
-    list.try_reserve(1)
-        .map_err(|error| Error::new(ErrorKind::Limit, format_args!("cannot hold the pickle: {error}")))?;
+    list.try_reserve(1).map_err(|error| {
+        Error::new(
+            ErrorKind::Limit,
+            format_args!("cannot hold the pickle: {error}"),
+        )
+    })?;
     Ok(list)
 }
 
@@ -107,14 +123,19 @@ impl Machine<'_> {
             POP | BUILD => drop(self.pop()?),
             POP_MARK | ADDITEMS => drop(self.pop_to_mark()?),
             BINPUT | LONG_BINPUT | MEMOIZE => {
-                let slot =
-                    if code == MEMOIZE { self.memo.len() as u32 } else { self.slot(code == LONG_BINPUT)? };
+                let slot = if code == MEMOIZE {
+                    self.memo.len() as u32
+                } else {
+                    self.slot(code == LONG_BINPUT)?
+                };
                 self.memo.insert(slot, self.top()?);
             }
             BINGET | LONG_BINGET => {
                 let slot = self.slot(code == LONG_BINGET)?;
-                let id =
-                    self.memo.get(&slot).ok_or_else(|| broken("a remembered object", "an empty slot"))?;
+                let id = self
+                    .memo
+                    .get(&slot)
+                    .ok_or_else(|| broken("a remembered object", "an empty slot"))?;
                 grow(&mut self.stack)?.push(*id);
             }
             APPEND | APPENDS | SETITEM | SETITEMS => self.add_items(code)?,
@@ -135,7 +156,11 @@ impl Machine<'_> {
             BININT1 => Object::Int(u8::from_le_bytes(self.bytes()?).into()),
             BININT2 => Object::Int(u16::from_le_bytes(self.bytes()?).into()),
             BININT => Object::Int(i32::from_le_bytes(self.bytes()?).into()),
-            INT => Object::Int(self.line()?.parse().map_err(|error| broken("an integer", error))?),
+            INT => Object::Int(
+                self.line()?
+                    .parse()
+                    .map_err(|error| broken("an integer", error))?,
+            ),
             LONG1 => integer(&self.counted::<1>()?),
             LONG4 => integer(&self.counted::<4>()?),
             BINFLOAT => Object::Float(f64::from_be_bytes(self.bytes()?)),
@@ -156,9 +181,18 @@ impl Machine<'_> {
             BINPERSID => Object::Persistent(self.pop()?),
             REDUCE | NEWOBJ | NEWOBJ_EX => {
                 let operands = self.pop_many(if code == NEWOBJ_EX { 3 } else { 2 })?;
-                Object::Call { function: operands[0], arguments: operands[1], items: Vec::new() }
+                Object::Call {
+                    function: operands[0],
+                    arguments: operands[1],
+                    items: Vec::new(),
+                }
             }
-            _ => return Err(broken("an instruction of protocols 2 to 5", format_args!("{code:#04x}"))),
+            _ => {
+                return Err(broken(
+                    "an instruction of protocols 2 to 5",
+                    format_args!("{code:#04x}"),
+                ));
+            }
         })
     }
 
@@ -189,12 +223,18 @@ impl Machine<'_> {
             [Object::Text(module), Object::Text(name)] => {
                 Ok(Object::Global(format!("{module:.40}.{name:.40}")))
             }
-            _ => Err(broken("the names of a module and its member", "other objects")),
+            _ => Err(broken(
+                "the names of a module and its member",
+                "other objects",
+            )),
         }
     }
 
     fn top(&self) -> Result<Id> {
-        self.stack.last().copied().ok_or_else(|| broken("an object", "an empty stack"))
+        self.stack
+            .last()
+            .copied()
+            .ok_or_else(|| broken("an object", "an empty stack"))
     }
 
     fn pop(&mut self) -> Result<Id> {
@@ -203,8 +243,14 @@ impl Machine<'_> {
 
     fn pop_many(&mut self, count: usize) -> Result<Vec<Id>> {
         let floor = self.marks.last().copied().unwrap_or(0);
-        let start = self.stack.len().checked_sub(count).filter(|&start| start >= floor);
-        Ok(self.stack.split_off(start.ok_or_else(|| broken("an object", "an empty stack"))?))
+        let start = self
+            .stack
+            .len()
+            .checked_sub(count)
+            .filter(|&start| start >= floor);
+        Ok(self
+            .stack
+            .split_off(start.ok_or_else(|| broken("an object", "an empty stack"))?))
     }
 
     fn pop_to_mark(&mut self) -> Result<Vec<Id>> {
@@ -219,7 +265,11 @@ impl Machine<'_> {
     }
 
     fn slot(&mut self, is_long: bool) -> Result<u32> {
-        Ok(if is_long { self.count::<4>()? } else { self.count::<1>()? } as u32)
+        Ok(if is_long {
+            self.count::<4>()?
+        } else {
+            self.count::<1>()?
+        } as u32)
     }
 
     /// An unsigned number of `N` bytes.
@@ -233,7 +283,11 @@ impl Machine<'_> {
     fn counted<const N: usize>(&mut self) -> Result<Vec<u8>> {
         let count = self.count::<N>()?;
         let mut bytes = Vec::new();
-        let found = self.from.take(count).read_to_end(&mut bytes).map_err(unreadable)?;
+        let found = self
+            .from
+            .take(count)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)?;
         all_there(count, found as u64).map(|()| bytes)
     }
 
@@ -245,7 +299,10 @@ impl Machine<'_> {
 
     fn line(&mut self) -> Result<String> {
         let mut line = String::new();
-        self.from.take(LONGEST_LINE).read_line(&mut line).map_err(unreadable)?;
+        self.from
+            .take(LONGEST_LINE)
+            .read_line(&mut line)
+            .map_err(unreadable)?;
         if line.pop() != Some('\n') {
             return Err(malformed(
                 "the pickle is truncated or malformed: expected the end of a line, found none",
@@ -274,7 +331,9 @@ fn integer(bytes: &[u8]) -> Object {
     const TOO_LARGE: Object = Object::Other("an integer of over 64 bits");
     let is_negative = bytes.last().is_some_and(|last| *last >= 0x80);
     let mut wide = [if is_negative { 0xff } else { 0 }; 16];
-    let Some(low) = wide.get_mut(..bytes.len()) else { return TOO_LARGE };
+    let Some(low) = wide.get_mut(..bytes.len()) else {
+        return TOO_LARGE;
+    };
     low.copy_from_slice(bytes);
     let number = i128::from_le_bytes(wide);
     i64::try_from(number)

@@ -33,7 +33,11 @@ struct Run {
 
 impl Run {
     fn of((storage, view): &Located) -> Self {
-        Self { storage: *storage, dtype: view.dtype(), elements: view.span() }
+        Self {
+            storage: *storage,
+            dtype: view.dtype(),
+            elements: view.span(),
+        }
     }
 
     /// From the start of the storage, in bytes.
@@ -58,19 +62,36 @@ impl<'a> Tensors<'a> {
         Self::list(&pickle, storages, Container::Legacy(input))
     }
 
-    fn list(pickle: &Pickle, storages: Storages, container: Container<'a>) -> Result<(Vec<Entry>, Self)> {
+    fn list(
+        pickle: &Pickle,
+        storages: Storages,
+        container: Container<'a>,
+    ) -> Result<(Vec<Entry>, Self)> {
         let (entries, views) = entries::list(pickle, &storages)?.into_iter().unzip();
-        Ok((entries, Self { container, storages, views }))
+        Ok((
+            entries,
+            Self {
+                container,
+                storages,
+                views,
+            },
+        ))
     }
 
     /// Reads the tensors at these positions among the entries. Those that lie row-major share one buffer,
     /// and where they overlap in their storage they do so in memory.
     pub(crate) fn read(&self, positions: &[usize]) -> Result<Vec<DynTensor>> {
-        let wanted: Vec<&Located> =
-            positions.iter().filter_map(|&position| self.views[position].as_ref()).collect();
+        let wanted: Vec<&Located> = positions
+            .iter()
+            .filter_map(|&position| self.views[position].as_ref())
+            .collect();
         let is_shared = |view: &View| view.is_contiguous() && !view.is_empty();
-        let runs =
-            self.merged(wanted.iter().filter(|(_, view)| is_shared(view)).map(|located| Run::of(located)));
+        let runs = self.merged(
+            wanted
+                .iter()
+                .filter(|(_, view)| is_shared(view))
+                .map(|located| Run::of(located)),
+        );
         let read = self.read_runs(&runs)?;
         let tensor_of = |located: &Located| {
             let (_, view) = located;
@@ -80,7 +101,9 @@ impl<'a> Tensors<'a> {
             let own = Run::of(located);
             let at = runs.partition_point(|run| run.order() <= own.order()) - 1;
             let start = own.elements.start - runs[at].elements.start;
-            read[at].slice(start..start + own.elements.len())?.reshape(&view.dims)
+            read[at]
+                .slice(start..start + own.elements.len())?
+                .reshape(&view.dims)
         };
         wanted.into_iter().map(tensor_of).collect()
     }
@@ -103,7 +126,9 @@ impl<'a> Tensors<'a> {
 
     /// Where a run is in the file, if it can be used as it lies.
     fn offset_of(&self, run: &Run) -> Option<u64> {
-        let start = self.storages.all[run.storage].start.filter(|_| !self.storages.is_big_endian)?;
+        let start = self.storages.all[run.storage]
+            .start
+            .filter(|_| !self.storages.is_big_endian)?;
         Some(start + run.offset())
     }
 
@@ -117,7 +142,9 @@ impl<'a> Tensors<'a> {
         let (Container::Legacy(input) | Container::Zip(Archive { input, .. })) = &self.container;
         let mut plain = input.tensors(&plain)?.into_iter();
         // The older format has only plain storages.
-        let Container::Zip(archive) = &self.container else { return Ok(plain.collect()) };
+        let Container::Zip(archive) = &self.container else {
+            return Ok(plain.collect());
+        };
         let mut tensors = Vec::with_capacity(runs.len());
         for run in runs {
             if self.offset_of(run).is_some() {
@@ -146,7 +173,13 @@ impl<'a> Tensors<'a> {
         let (_, view) = located;
         let source = self.read_runs(&[Run::of(located)])?.swap_remove(0);
         write_tensor(view.dtype(), &view.dims, |bytes| {
-            gather(source.as_bytes().unwrap_or_default(), view.width(), &view.dims, &view.strides, bytes);
+            gather(
+                source.as_bytes().unwrap_or_default(),
+                view.width(),
+                &view.dims,
+                &view.strides,
+                bytes,
+            );
             Ok(())
         })
     }

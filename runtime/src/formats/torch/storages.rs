@@ -40,13 +40,21 @@ pub(super) struct Storages {
 }
 
 pub(crate) fn is_legacy(start: &[u8]) -> bool {
-    start.starts_with(&[0x80]) && start.windows(LEGACY_MAGIC.len()).any(|window| window == LEGACY_MAGIC)
+    start.starts_with(&[0x80])
+        && start
+            .windows(LEGACY_MAGIC.len())
+            .any(|window| window == LEGACY_MAGIC)
 }
 
 /// The position of the one pickle, and the folder that holds it.
 fn find_pickle<'a>(archive: &'a Archive<'_>) -> Option<(usize, &'a str)> {
-    let folders = archive.members.iter().map(|member| member.name.strip_suffix(PICKLE));
-    let mut pickles = folders.enumerate().filter_map(|(position, folder)| Some((position, folder?)));
+    let folders = archive
+        .members
+        .iter()
+        .map(|member| member.name.strip_suffix(PICKLE));
+    let mut pickles = folders
+        .enumerate()
+        .filter_map(|(position, folder)| Some((position, folder?)));
     pickles.next().filter(|_| pickles.next().is_none())
 }
 
@@ -64,7 +72,9 @@ impl Storages {
             Some((_, found)) => Err(malformed(format_args!(
                 "expected {size} bytes in the storage `{key:.80}`, found {found}"
             ))),
-            None => Err(malformed(format_args!("expected the storage `{key:.80}`, found none"))),
+            None => Err(malformed(format_args!(
+                "expected the storage `{key:.80}`, found none"
+            ))),
         }
     }
 
@@ -72,23 +82,40 @@ impl Storages {
         let (position, folder) = find_pickle(archive)
             .ok_or_else(|| malformed("expected one `data.pkl` in the archive, found several"))?;
         let size = archive.members[position].size;
-        let limit = archive.input.size().saturating_mul(GREATEST_RATIO).max(1 << 20);
+        let limit = archive
+            .input
+            .size()
+            .saturating_mul(GREATEST_RATIO)
+            .max(1 << 20);
         if size > limit {
-            let message =
-                format_args!("expected a pickle of at most {limit} bytes, found one that inflates to {size}");
+            let message = format_args!(
+                "expected a pickle of at most {limit} bytes, found one that inflates to {size}"
+            );
             return Err(Error::new(ErrorKind::Limit, message));
         }
         // PyTorch can be told to write no checksums, and does not verify them itself.
-        let pickle =
-            archive.read(position, false, |from| Pickle::read(&mut BufReader::new(from.take(size))))?;
+        let pickle = archive.read(position, false, |from| {
+            Pickle::read(&mut BufReader::new(from.take(size)))
+        })?;
 
         let mut storages = Self::default();
         for (index, member) in archive.members.iter().enumerate() {
-            let Some(name) = member.name.strip_prefix(folder).and_then(|name| name.strip_prefix('/')) else {
+            let Some(name) = member
+                .name
+                .strip_prefix(folder)
+                .and_then(|name| name.strip_prefix('/'))
+            else {
                 continue;
             };
             if let Some(key) = name.strip_prefix("data/") {
-                storages.push(key, Storage { start: member.start, member: index, size: member.size });
+                storages.push(
+                    key,
+                    Storage {
+                        start: member.start,
+                        member: index,
+                        size: member.size,
+                    },
+                );
             } else if name == "byteorder" {
                 storages.is_big_endian = archive.read(index, false, is_big_endian)?;
             }
@@ -119,9 +146,19 @@ impl Storages {
         let mut storages = Self::default();
         for &key in keys.sequence(keys.root).unwrap_or_default() {
             let key = keys.text(key).unwrap_or_default();
-            let width = widths.get(key).ok_or_else(unknown_storage).map_err(naming("storage", key))?;
+            let width = widths
+                .get(key)
+                .ok_or_else(unknown_storage)
+                .map_err(naming("storage", key))?;
             let (start, size) = locate(input, position, *width).map_err(naming("storage", key))?;
-            storages.push(key, Storage { start: Some(start), member: 0, size });
+            storages.push(
+                key,
+                Storage {
+                    start: Some(start),
+                    member: 0,
+                    size,
+                },
+            );
             position = start + size;
         }
         if position < input.size() {
@@ -145,7 +182,9 @@ fn unknown_storage() -> Error {
 fn locate(input: &Input<'_>, position: u64, width: usize) -> Result<(u64, u64)> {
     let mut count = [0; 8];
     let mut from = input.clone();
-    from.seek(SeekFrom::Start(position)).and_then(|_| from.read_exact(&mut count)).map_err(unreadable)?;
+    from.seek(SeekFrom::Start(position))
+        .and_then(|_| from.read_exact(&mut count))
+        .map_err(unreadable)?;
     let start = position + count.len() as u64;
     let size = u64::from_le_bytes(count).saturating_mul(width as u64);
     if size > input.size() - start {
@@ -159,9 +198,14 @@ fn locate(input: &Input<'_>, position: u64, width: usize) -> Result<(u64, u64)> 
 }
 
 fn is_big_endian(from: &mut dyn Read) -> Result<bool> {
-    match std::io::read_to_string(from.take(16)).map_err(unreadable)?.as_str() {
+    match std::io::read_to_string(from.take(16))
+        .map_err(unreadable)?
+        .as_str()
+    {
         "little" => Ok(false),
         "big" => Ok(true),
-        other => Err(malformed(format_args!("expected the byte order `little` or `big`, found {other:?}"))),
+        other => Err(malformed(format_args!(
+            "expected the byte order `little` or `big`, found {other:?}"
+        ))),
     }
 }

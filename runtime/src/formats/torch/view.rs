@@ -45,7 +45,11 @@ pub(super) struct View {
 impl View {
     /// What is read.
     pub(super) fn dtype(&self) -> DType {
-        if let ElementType::Plain(dtype) = self.element { dtype } else { DType::U8 }
+        if let ElementType::Plain(dtype) = self.element {
+            dtype
+        } else {
+            DType::U8
+        }
     }
 
     pub(super) fn width(&self) -> usize {
@@ -76,16 +80,28 @@ impl View {
         if self.is_empty() {
             return 0..0;
         }
-        let reaches =
-            self.dims.iter().zip(&self.strides).map(|(size, stride)| (size - 1).saturating_mul(*stride));
-        self.offset..reaches.fold(self.offset, usize::saturating_add).saturating_add(1)
+        let reaches = self
+            .dims
+            .iter()
+            .zip(&self.strides)
+            .map(|(size, stride)| (size - 1).saturating_mul(*stride));
+        self.offset
+            ..reaches
+                .fold(self.offset, usize::saturating_add)
+                .saturating_add(1)
     }
 
     /// Holds the view to its storage, and says what a checkpoint lists for it.
     pub(super) fn check(&mut self) -> Result<Content> {
         let size = element_count(&self.dims)? as u128 * self.width() as u128;
         let needed = self.span().end as u128 * self.width() as u128;
-        let Self { offset, dims, strides, storage_size, .. } = &*self;
+        let Self {
+            offset,
+            dims,
+            strides,
+            storage_size,
+            ..
+        } = &*self;
         if needed > u128::from(*storage_size) {
             return Err(malformed(format_args!(
                 "expected a view inside its storage of {storage_size} bytes, found the offset {offset}, \

@@ -39,13 +39,23 @@ enum Treatment {
 
 impl Above {
     fn field(&self) -> Option<&FieldDeclaration> {
-        self.field.as_ref().map(|(owner, index)| &owner.struct_fields()[*index])
+        self.field
+            .as_ref()
+            .map(|(owner, index)| &owner.struct_fields()[*index])
     }
 
     /// What holds inside a container, a tuple or a variant.
     fn inside(&self, is_whole: bool) -> Self {
-        let treatment = if is_whole { Treatment::KeptWhole } else { self.treatment };
-        Self { is_past_len: true, treatment, ..self.clone() }
+        let treatment = if is_whole {
+            Treatment::KeptWhole
+        } else {
+            self.treatment
+        };
+        Self {
+            is_past_len: true,
+            treatment,
+            ..self.clone()
+        }
     }
 }
 
@@ -57,7 +67,10 @@ struct MapBuilder<T: TypeTree> {
 
 impl DimMap {
     pub(crate) fn new<T: TypeTree>(root: &T) -> Self {
-        let mut builder = MapBuilder { map: Self::default(), known: HashMap::new() };
+        let mut builder = MapBuilder {
+            map: Self::default(),
+            known: HashMap::new(),
+        };
         builder.add(root, &Above::default());
         builder.map.find_partial_names();
         builder.map
@@ -67,7 +80,9 @@ impl DimMap {
     fn find_partial_names(&mut self) {
         let sizes: Vec<&Dependence> = self.places.iter().flat_map(DimPlace::sizes).collect();
         let is_partial = |(inner, outer): &(Name, Name)| {
-            sizes.iter().any(|size| size.on(outer).is_some() && size.on(inner).is_none())
+            sizes
+                .iter()
+                .any(|size| size.on(outer).is_some() && size.on(inner).is_none())
         };
         self.partial_names.retain(is_partial);
     }
@@ -79,13 +94,20 @@ impl<T: TypeTree> MapBuilder<T> {
         let node = tree.node();
         let position = self.map.places.len();
         if let TypeNode::Record(record) = &node {
-            let first = *self.known.entry((record.id, above.clone())).or_insert(position);
+            let first = *self
+                .known
+                .entry((record.id, above.clone()))
+                .or_insert(position);
             if first != position {
                 return first;
             }
         }
         let is_whole = above.treatment == Treatment::KeptWhole;
-        let mut place = DimPlace::new(if is_whole { RowPlace::Whole } else { RowPlace::FirstAxis });
+        let mut place = DimPlace::new(if is_whole {
+            RowPlace::Whole
+        } else {
+            RowPlace::FirstAxis
+        });
         self.map.places.push(DimPlace::new(RowPlace::Whole));
         match &node {
             TypeNode::Static => {}
@@ -114,8 +136,11 @@ impl<T: TypeTree> MapBuilder<T> {
         let mut variants = Vec::new();
         for (variant, trees) in record.declaration.variants.iter().zip(&record.fields) {
             let fields = variant.fields.iter().zip(trees).enumerate();
-            variants
-                .push(fields.map(|(index, (field, tree))| self.add(tree, &above(index, field))).collect());
+            variants.push(
+                fields
+                    .map(|(index, (field, tree))| self.add(tree, &above(index, field)))
+                    .collect(),
+            );
         }
         variants
     }
@@ -123,20 +148,35 @@ impl<T: TypeTree> MapBuilder<T> {
     fn place_struct(&mut self, place: &mut DimPlace, record: &RecordType<T>, above: &Above) {
         let declaration = &record.declaration;
         let outline = Outline::of(record);
-        let mut inner = Above { is_past_len: false, ..above.clone() };
+        let mut inner = Above {
+            is_past_len: false,
+            ..above.clone()
+        };
         inner.meanings = above.meanings.tied(above.field(), declaration);
-        for (meaning, name) in inner.meanings.0.iter_mut().zip(declaration.dim_names.iter()) {
+        for (meaning, name) in inner
+            .meanings
+            .0
+            .iter_mut()
+            .zip(declaration.dim_names.iter())
+        {
             meaning.is_measured |= outline.has_axis(name);
             if inner.declared.insert(name.clone()) {
-                self.map
-                    .partial_names
-                    .extend(meaning.names.keys().map(|outer| (name.clone(), outer.clone())));
+                self.map.partial_names.extend(
+                    meaning
+                        .names
+                        .keys()
+                        .map(|outer| (name.clone(), outer.clone())),
+                );
                 meaning.names.insert(name.clone(), Relation::Same);
                 self.map.names.insert(name.clone());
             }
         }
         if above.treatment == Treatment::KeptWhole || declaration.custom_batch {
-            inner.meanings.0.iter_mut().for_each(|meaning| meaning.rows = None);
+            inner
+                .meanings
+                .0
+                .iter_mut()
+                .for_each(|meaning| meaning.rows = None);
             if above.treatment != Treatment::KeptWhole {
                 inner.treatment = Treatment::Unreached;
             }
@@ -147,7 +187,11 @@ impl<T: TypeTree> MapBuilder<T> {
         place.meanings = inner.meanings.clone();
         place.children = self.add_fields(record, |index, field| Above {
             field: Some((declaration.clone(), index)),
-            treatment: if field.is_shared { Treatment::KeptWhole } else { inner.treatment },
+            treatment: if field.is_shared {
+                Treatment::KeptWhole
+            } else {
+                inner.treatment
+            },
             ..inner.clone()
         });
     }
@@ -165,14 +209,20 @@ fn settle_rows<T: TypeTree>(
     inner.treatment = Treatment::Cut;
     match (inner.meanings.rows_slot(), outline.rows(declaration)) {
         (Some(tied), _) => {
-            if let Some(own) = declaration.rows.filter(|&own| !inner.meanings.0[own].is_rows()) {
+            if let Some(own) = declaration
+                .rows
+                .filter(|&own| !inner.meanings.0[own].is_rows())
+            {
                 inner.meanings.0[own].rows = Some(Relation::Same);
                 outcome = Err(refusals::other_rows(declaration, tied, own));
             }
         }
         (None, OwnRows::Named(own)) => {
             inner.meanings.0[own].rows = Some(Relation::Same);
-            if let Some(outer) = above.field().and_then(|field| field.tie_of(&declaration.dim_names[own])) {
+            if let Some(outer) = above
+                .field()
+                .and_then(|field| field.tie_of(&declaration.dim_names[own]))
+            {
                 let owner = above.field.as_ref().map_or(declaration, |(owner, _)| owner);
                 outcome = Err(refusals::tied_elsewhere(declaration, own, outer, owner));
             }
@@ -202,17 +252,34 @@ fn check_field(
 ) -> Result<()> {
     let name = &owner.dim_names[slot];
     let on_rows = |term: &Term| meanings.of_term(term).rows;
-    let group = field.pattern.as_ref().and_then(|pattern| on_rows(&Term::Slot(pattern.rest?.slot?)));
-    let axes: Vec<Relation> =
-        field.pattern.iter().flat_map(|pattern| pattern.axes.iter()).filter_map(on_rows).collect();
-    let ties: Vec<Relation> = field.ties.iter().filter_map(|tie| on_rows(&tie.outer)).collect();
+    let group = field
+        .pattern
+        .as_ref()
+        .and_then(|pattern| on_rows(&Term::Slot(pattern.rest?.slot?)));
+    let axes: Vec<Relation> = field
+        .pattern
+        .iter()
+        .flat_map(|pattern| pattern.axes.iter())
+        .filter_map(on_rows)
+        .collect();
+    let ties: Vec<Relation> = field
+        .ties
+        .iter()
+        .filter_map(|tie| on_rows(&tie.outer))
+        .collect();
     let length = field.len.as_ref().and_then(|length| on_rows(&length.size));
 
     let is_in_pattern = group.is_some() || !axes.is_empty();
     let is_in_content = is_in_pattern || !ties.is_empty();
-    let is_computed = axes.iter().chain(&ties).chain(&length).any(|relation| *relation != Relation::Same);
+    let is_computed = axes
+        .iter()
+        .chain(&ties)
+        .chain(&length)
+        .any(|relation| *relation != Relation::Same);
     match &field.pattern {
-        _ if field.is_shared && (is_in_content || length.is_some()) => Err(refusals::shared_with_rows(name)),
+        _ if field.is_shared && (is_in_content || length.is_some()) => {
+            Err(refusals::shared_with_rows(name))
+        }
         _ if is_computed => Err(refusals::computed_from_rows(name)),
         _ if (length.is_some() && is_in_content) || (group.is_some() && !axes.is_empty()) => {
             Err(refusals::rows_twice(name))
@@ -229,14 +296,27 @@ fn check_nested_rows<T: TypeTree>(record: &RecordType<T>, meanings: &Meanings) -
     let owner = &*record.declaration;
     let own_name = meanings.rows_slot().map(|slot| &owner.dim_names[slot]);
     let mut first_with: BTreeMap<Name, usize> = BTreeMap::new();
-    for (index, (field, tree)) in owner.struct_fields().iter().zip(&record.fields[0]).enumerate() {
-        let is_entries = field.len.as_ref().is_some_and(|length| meanings.of_term(&length.size).is_rows());
+    for (index, (field, tree)) in owner
+        .struct_fields()
+        .iter()
+        .zip(&record.fields[0])
+        .enumerate()
+    {
+        let is_entries = field
+            .len
+            .as_ref()
+            .is_some_and(|length| meanings.of_term(&length.size).is_rows());
         for (nested, is_shared) in structs_within(tree) {
-            let is_tied = meanings.tied(Some(field), &nested.declaration).rows_slot().is_some();
+            let is_tied = meanings
+                .tied(Some(field), &nested.declaration)
+                .rows_slot()
+                .is_some();
             if field.is_shared || is_shared || is_entries || is_tied || nested.id == record.id {
                 continue;
             }
-            let OwnRows::Named(slot) = Outline::of(&nested).rows(&nested.declaration) else { continue };
+            let OwnRows::Named(slot) = Outline::of(&nested).rows(&nested.declaration) else {
+                continue;
+            };
             let name = &nested.declaration.dim_names[slot];
             let has_twin = telling_name(&nested.declaration, slot)
                 .is_some_and(|name| *first_with.entry(name.clone()).or_insert(index) != index);
@@ -249,26 +329,50 @@ fn check_nested_rows<T: TypeTree>(record: &RecordType<T>, meanings: &Meanings) -
 }
 
 fn place_tensor(place: &mut DimPlace, above: &Above) {
-    let (Some((owner, field)), Some(pattern)) =
-        (&above.field, above.field().and_then(|own| own.pattern.as_ref()))
-    else {
+    let (Some((owner, field)), Some(pattern)) = (
+        &above.field,
+        above.field().and_then(|own| own.pattern.as_ref()),
+    ) else {
         return;
     };
-    let axes: Vec<Dependence> = pattern.axes.iter().map(|term| above.meanings.of_term(term)).collect();
-    let group =
-        above.meanings.of_term(&pattern.rest.and_then(|rest| rest.slot).map_or(Term::Any, Term::Slot));
+    let axes: Vec<Dependence> = pattern
+        .axes
+        .iter()
+        .map(|term| above.meanings.of_term(term))
+        .collect();
+    let group = above.meanings.of_term(
+        &pattern
+            .rest
+            .and_then(|rest| rest.slot)
+            .map_or(Term::Any, Term::Slot),
+    );
     if above.treatment == Treatment::Cut {
         place.rows = rows_in(pattern, &axes, &group, above.meanings.rows_slot().is_some());
     }
-    place.pattern = Some(PatternDims { owner: owner.clone(), field: *field, axes, group });
+    place.pattern = Some(PatternDims {
+        owner: owner.clone(),
+        field: *field,
+        axes,
+        group,
+    });
 }
 
-fn rows_in(pattern: &Pattern, axes: &[Dependence], group: &Dependence, rows_have_name: bool) -> RowPlace {
+fn rows_in(
+    pattern: &Pattern,
+    axes: &[Dependence],
+    group: &Dependence,
+    rows_have_name: bool,
+) -> RowPlace {
     let other_axes = axes.len();
-    let named: Vec<usize> = (0..other_axes).filter(|&index| axes[index].is_rows()).collect();
+    let named: Vec<usize> = (0..other_axes)
+        .filter(|&index| axes[index].is_rows())
+        .collect();
     match pattern.rest {
         Some(rest) if group.is_rows() || (!rows_have_name && rest.position == 0) => {
-            RowPlace::Group { position: rest.position, other_axes }
+            RowPlace::Group {
+                position: rest.position,
+                other_axes,
+            }
         }
         _ if !named.is_empty() => RowPlace::Axes(named),
         // `[_, 3]` has no room for another axis, and `[_, ..]` has.
@@ -278,18 +382,27 @@ fn rows_in(pattern: &Pattern, axes: &[Dependence], group: &Dependence, rows_have
 }
 
 fn place_container<T: TypeTree>(place: &mut DimPlace, node: &TypeNode<T>, above: &Above) {
-    let declared = above.field().and_then(|field| field.len.as_ref()).filter(|_| !above.is_past_len);
+    let declared = above
+        .field()
+        .and_then(|field| field.len.as_ref())
+        .filter(|_| !above.is_past_len);
     place.length = declared.map(|length| above.meanings.of_term(&length.size));
     if above.treatment != Treatment::Cut {
         return;
     }
     match (node, &place.length) {
-        (TypeNode::Map(_), Some(length)) if length.is_rows() => place.refusal = Some(refusals::map_as_dim()),
+        (TypeNode::Map(_), Some(length)) if length.is_rows() => {
+            place.refusal = Some(refusals::map_as_dim())
+        }
         (_, Some(length)) if length.is_rows() => place.rows = RowPlace::Entries,
         (_, Some(length)) if length.is_measured => {}
         (TypeNode::Vec(item), _) => {
             let held = holdings(item);
-            let owner = above.field.as_ref().filter(|_| !above.is_past_len).map(|(owner, _)| &**owner);
+            let owner = above
+                .field
+                .as_ref()
+                .filter(|_| !above.is_past_len)
+                .map(|(owner, _)| &**owner);
             place.loose = (held.statics || !held.tensors).then(|| LooseVec {
                 may_hold_tensors: held.tensors,
                 row_names: above.row_names.clone(),

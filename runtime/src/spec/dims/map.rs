@@ -86,7 +86,10 @@ impl DimPlace {
     }
 
     pub(super) fn sizes(&self) -> impl Iterator<Item = &Dependence> {
-        let axes = self.pattern.iter().flat_map(|pattern| pattern.axes.iter().chain([&pattern.group]));
+        let axes = self
+            .pattern
+            .iter()
+            .flat_map(|pattern| pattern.axes.iter().chain([&pattern.group]));
         axes.chain(&self.length)
     }
 }
@@ -94,7 +97,10 @@ impl DimPlace {
 impl DimMap {
     #[inline]
     pub(crate) fn root(&self) -> DimCursor<'_> {
-        DimCursor { map: self, place: &self.places[0] }
+        DimCursor {
+            map: self,
+            place: &self.places[0],
+        }
     }
 
     pub(crate) fn has_loose_vecs(&self) -> bool {
@@ -106,9 +112,17 @@ impl DimMap {
         if self.names.contains(name) {
             return Ok(());
         }
-        let declared = if self.names.is_empty() { "there are none".into() } else { few(&self.names) };
+        let declared = if self.names.is_empty() {
+            "there are none".into()
+        } else {
+            few(&self.names)
+        };
         let expected = format!("a dim name from a `shape` attribute ({declared})");
-        Err(Error::mismatch(ErrorKind::Invalid, expected, format_args!("`{}`", brief(name))))
+        Err(Error::mismatch(
+            ErrorKind::Invalid,
+            expected,
+            format_args!("`{}`", brief(name)),
+        ))
     }
 
     /// Fails unless a call can cut or pad all that has the dim `name`.
@@ -134,8 +148,16 @@ impl<'a> DimCursor<'a> {
     /// A field of the record that is here. A spec may go on where the map of its type ends, and then stays.
     #[inline(always)]
     pub(crate) fn field(self, variant: usize, index: usize) -> Self {
-        match self.place.children.get(variant).and_then(|fields| fields.get(index)) {
-            Some(&child) => Self { place: &self.map.places[child], ..self },
+        match self
+            .place
+            .children
+            .get(variant)
+            .and_then(|fields| fields.get(index))
+        {
+            Some(&child) => Self {
+                place: &self.map.places[child],
+                ..self
+            },
             None => self,
         }
     }
@@ -158,7 +180,10 @@ impl<'a> DimCursor<'a> {
     /// Fails if the struct or the map that is here has no rows.
     #[inline]
     pub(crate) fn check_rows(self) -> Result<()> {
-        self.place.refusal.as_ref().map_or(Ok(()), |refusal| Err(refusal.clone()))
+        self.place
+            .refusal
+            .as_ref()
+            .map_or(Ok(()), |refusal| Err(refusal.clone()))
     }
 
     /// [`check_rows`](Self::check_rows) for a caller that has no value, and so knows a `Vec` only by its type.
@@ -199,14 +224,20 @@ impl<'a> DimCursor<'a> {
     /// Whether the tensor's pattern has a `..` with a name, in a struct that has no rows.
     #[cfg(feature = "arrow")]
     pub(crate) fn has_group_without_rows(self) -> bool {
-        let has_group = self.pattern().and_then(|(pattern, _)| pattern.rest?.slot).is_some();
+        let has_group = self
+            .pattern()
+            .and_then(|(pattern, _)| pattern.rest?.slot)
+            .is_some();
         has_group && matches!(self.place.rows, RowPlace::FirstAxis)
     }
 
     /// Whether a single row is the tensor without its axis 0.
     #[inline(always)]
     pub(crate) fn has_rows_in_front(self) -> bool {
-        matches!(self.place.rows, RowPlace::FirstAxis | RowPlace::Group { position: 0, .. })
+        matches!(
+            self.place.rows,
+            RowPlace::FirstAxis | RowPlace::Group { position: 0, .. }
+        )
     }
 
     /// The axes that are the rows, in a tensor of this rank. There are none in a part that is kept whole.
@@ -215,8 +246,16 @@ impl<'a> DimCursor<'a> {
         match (&self.place.rows, rank) {
             (RowPlace::Whole | RowPlace::Entries, _) => Ok(AxisList::new()),
             (RowPlace::FirstAxis, 1..) => Ok(smallvec![0]),
-            (&RowPlace::Group { position, other_axes }, _) if rank > other_axes => Ok(smallvec![position]),
-            (RowPlace::Axes(indices), _) => self.axes_at(indices, rank).ok_or_else(|| self.no_batch_axis()),
+            (
+                &RowPlace::Group {
+                    position,
+                    other_axes,
+                },
+                _,
+            ) if rank > other_axes => Ok(smallvec![position]),
+            (RowPlace::Axes(indices), _) => self
+                .axes_at(indices, rank)
+                .ok_or_else(|| self.no_batch_axis()),
             _ => Err(self.no_batch_axis()),
         }
     }
@@ -224,7 +263,12 @@ impl<'a> DimCursor<'a> {
     fn axes_at(self, indices: &[usize], rank: usize) -> Option<AxisList> {
         let (pattern, _) = self.pattern()?;
         let spare = pattern.spare_axes(rank)?;
-        Some(indices.iter().map(|&index| pattern.axis_of(index, spare)).collect())
+        Some(
+            indices
+                .iter()
+                .map(|&index| pattern.axis_of(index, spare))
+                .collect(),
+        )
     }
 
     #[cold]
@@ -258,7 +302,9 @@ impl<'a> DimCursor<'a> {
 
     #[cold]
     fn no_room(self) -> Error {
-        let declared = self.pattern().map(|(pattern, owner)| pattern.show(owner).to_string());
+        let declared = self
+            .pattern()
+            .map(|(pattern, owner)| pattern.show(owner).to_string());
         let message = format!(
             "the declared shape {} has no room to gain or lose a batch axis; make the rows a group, as in \
              `[batch @ .., seq]`, or use batches of one row with `batch::concat` and `batch::slice`",
@@ -269,7 +315,13 @@ impl<'a> DimCursor<'a> {
 
     /// The axes under the `..` group that the rows lead, if the pattern has that group.
     pub(crate) fn batch_axes(self, rank: usize) -> Option<Range<usize>> {
-        let RowPlace::Group { position, other_axes } = self.place.rows else { return None };
+        let RowPlace::Group {
+            position,
+            other_axes,
+        } = self.place.rows
+        else {
+            return None;
+        };
         Some(position..position + rank.saturating_sub(other_axes))
     }
 }
@@ -278,23 +330,49 @@ impl<'a> DimCursor<'a> {
 impl<'a> DimCursor<'a> {
     /// What each axis of a tensor of this rank depends on. A `..` that covers several axes names none of them.
     pub(crate) fn axis_sizes(self, rank: usize) -> impl Iterator<Item = (usize, &'a Dependence)> {
-        let known = self.place.pattern.as_ref().zip(self.pattern()).and_then(|(sizes, (pattern, _))| {
-            let spare = pattern.spare_axes(rank)?;
-            let axes =
-                sizes.axes.iter().enumerate().map(move |(index, size)| (pattern.axis_of(index, spare), size));
-            Some(axes.chain(pattern.rest.filter(|_| spare == 1).map(|rest| (rest.position, &sizes.group))))
-        });
+        let known =
+            self.place
+                .pattern
+                .as_ref()
+                .zip(self.pattern())
+                .and_then(|(sizes, (pattern, _))| {
+                    let spare = pattern.spare_axes(rank)?;
+                    let axes = sizes
+                        .axes
+                        .iter()
+                        .enumerate()
+                        .map(move |(index, size)| (pattern.axis_of(index, spare), size));
+                    Some(
+                        axes.chain(
+                            pattern
+                                .rest
+                                .filter(|_| spare == 1)
+                                .map(|rest| (rest.position, &sizes.group)),
+                        ),
+                    )
+                });
         known.into_iter().flatten()
     }
 
     /// The axes that follow from the dim `name`, for padding and for undoing it.
-    pub(crate) fn axes_following(self, name: &str, rank: usize) -> Result<SmallVec<[(usize, Relation); 2]>> {
-        let Some(sizes) = &self.place.pattern else { return Ok(SmallVec::new()) };
+    pub(crate) fn axes_following(
+        self,
+        name: &str,
+        rank: usize,
+    ) -> Result<SmallVec<[(usize, Relation); 2]>> {
+        let Some(sizes) = &self.place.pattern else {
+            return Ok(SmallVec::new());
+        };
         let spare = rank.saturating_sub(sizes.axes.len());
         if spare != 1 && sizes.group.on(name).is_some() {
-            bail!(Shape, "expected `{name} @ ..` to cover one axis, found {spare}");
+            bail!(
+                Shape,
+                "expected `{name} @ ..` to cover one axis, found {spare}"
+            );
         }
-        let following = self.axis_sizes(rank).filter_map(|(axis, size)| Some((axis, size.on(name)?)));
+        let following = self
+            .axis_sizes(rank)
+            .filter_map(|(axis, size)| Some((axis, size.on(name)?)));
         let checked = |(axis, relation)| match relation {
             Relation::Other => Err(computed(format_args!("axis {axis}"), name)),
             _ => Ok((axis, relation)),
@@ -308,7 +386,10 @@ impl<'a> DimCursor<'a> {
             Relation::Same => Ok(axis),
             _ => Err(computed(format_args!("axis {axis}"), name)),
         };
-        self.axes_following(name, rank)?.into_iter().map(plain).collect()
+        self.axes_following(name, rank)?
+            .into_iter()
+            .map(plain)
+            .collect()
     }
 
     /// The one axis that is the dim `name`, for a call that joins along it.
@@ -318,7 +399,12 @@ impl<'a> DimCursor<'a> {
 
     /// How the length of the container here follows from the dim `name`.
     pub(crate) fn length_following(self, name: &str) -> Result<Option<Relation>> {
-        match self.place.length.as_ref().and_then(|length| length.on(name)) {
+        match self
+            .place
+            .length
+            .as_ref()
+            .and_then(|length| length.on(name))
+        {
             Some(Relation::Other) => Err(computed("its length", name)),
             relation => Ok(relation),
         }
@@ -335,7 +421,10 @@ impl<'a> DimCursor<'a> {
 
     /// Whether the struct, the tensor or the container here has a size that depends on the dim `name`.
     pub(crate) fn has_name(self, name: &str) -> bool {
-        self.place.sizes().chain(&self.place.meanings.0).any(|size| size.on(name).is_some())
+        self.place
+            .sizes()
+            .chain(&self.place.meanings.0)
+            .any(|size| size.on(name).is_some())
     }
 }
 
@@ -344,7 +433,11 @@ fn only_axis(axes: &[usize], dim: impl std::fmt::Display) -> Result<Option<usize
     match *axes {
         [] => Ok(None),
         [axis] => Ok(Some(axis)),
-        _ => bail!(Unsupported, "expected one axis to join along, found {dim} on {}", axes.len()),
+        _ => bail!(
+            Unsupported,
+            "expected one axis to join along, found {dim} on {}",
+            axes.len()
+        ),
     }
 }
 

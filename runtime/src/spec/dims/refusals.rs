@@ -11,11 +11,23 @@ fn refusal(message: impl std::fmt::Display) -> Error {
 
 pub(super) fn in_doubt(declaration: &Declaration, is_nested: bool) -> Error {
     let own = &declaration.name;
-    let cut = || declaration.struct_fields().iter().filter(|field| !field.is_shared);
-    let patterns = few(cut().filter_map(|field| Some(field.pattern.as_ref()?.show(declaration).to_string())));
-    let patterns = if patterns.is_empty() { patterns } else { format!(" ({patterns})") };
+    let cut = || {
+        declaration
+            .struct_fields()
+            .iter()
+            .filter(|field| !field.is_shared)
+    };
+    let patterns =
+        few(cut().filter_map(|field| Some(field.pattern.as_ref()?.show(declaration).to_string())));
+    let patterns = if patterns.is_empty() {
+        patterns
+    } else {
+        format!(" ({patterns})")
+    };
     let declare = match (declaration.slot_of(BATCH), &*declaration.dim_names) {
-        (Some(_), _) => format!("if `{BATCH}` counts them, declare `#[extype(rows = {BATCH})]` on it"),
+        (Some(_), _) => {
+            format!("if `{BATCH}` counts them, declare `#[extype(rows = {BATCH})]` on it")
+        }
         (None, []) => format!("start its patterns with `{BATCH} @ ..`"),
         (None, names) => format!(
             "declare `#[extype(rows = NAME)]` on it with the dim that counts them ({}), or start its patterns \
@@ -23,8 +35,11 @@ pub(super) fn in_doubt(declaration: &Declaration, is_nested: bool) -> Error {
             few(names)
         ),
     };
-    let whole =
-        if is_nested { "; if all of it is the same for every row, mark this field `shared`" } else { "" };
+    let whole = if is_nested {
+        "; if all of it is the same for every row, mark this field `shared`"
+    } else {
+        ""
+    };
     let message = format!(
         "expected a type with rows, found `{own}`, whose attributes{patterns} do not say where they are; \
          {declare}, and mark each field that has no rows `shared`{whole}"
@@ -40,7 +55,12 @@ pub(super) fn other_rows(nested: &Declaration, tied: usize, own: usize) -> Error
     ))
 }
 
-pub(super) fn tied_elsewhere(nested: &Declaration, slot: usize, outer: &Term, owner: &Declaration) -> Error {
+pub(super) fn tied_elsewhere(
+    nested: &Declaration,
+    slot: usize,
+    outer: &Term,
+    owner: &Declaration,
+) -> Error {
     refusal(format_args!(
         "expected its rows, `{}`, to be those of `{}`, found them tied to `{}`; if the field is the same for \
          every row, mark it `shared`",
@@ -58,7 +78,9 @@ pub(super) fn rows_kept_apart(name: &str) -> Error {
 }
 
 pub(super) fn shared_with_rows(name: &str) -> Error {
-    refusal(format_args!("a `shared` field has no rows, but this one has `{name}`; remove one of the two"))
+    refusal(format_args!(
+        "a `shared` field has no rows, but this one has `{name}`; remove one of the two"
+    ))
 }
 
 pub(super) fn computed_from_rows(name: &str) -> Error {
@@ -68,7 +90,9 @@ pub(super) fn computed_from_rows(name: &str) -> Error {
 }
 
 pub(super) fn rows_twice(name: &str) -> Error {
-    refusal(format_args!("each row has no `{name}` of its own, but this field has it twice; keep the first"))
+    refusal(format_args!(
+        "each row has no `{name}` of its own, but this field has it twice; keep the first"
+    ))
 }
 
 pub(super) fn pattern_without_rows(name: &str, pattern: &Pattern, owner: &Declaration) -> Error {
@@ -82,9 +106,14 @@ pub(super) fn loose_vec(owner: Option<&Declaration>, rows: Option<usize>) -> Err
     let for_each_row = match (owner, rows) {
         (Some(owner), Some(rows)) => format!("declare `len = {}` on it", owner.dim_names[rows]),
         (Some(owner), None) => {
-            format!("declare `len = {BATCH}` on it, and `rows = {BATCH}` on `{}`", owner.name)
+            format!(
+                "declare `len = {BATCH}` on it, and `rows = {BATCH}` on `{}`",
+                owner.name
+            )
         }
-        (None, _) => format!("make it a field with `len = {BATCH}`, in a struct with `rows = {BATCH}`"),
+        (None, _) => {
+            format!("make it a field with `len = {BATCH}`, in a struct with `rows = {BATCH}`")
+        }
     };
     let message = format!(
         "a `Vec` without tensors must say whether its entries belong to the rows; if it has one for each row, \
@@ -95,7 +124,6 @@ pub(super) fn loose_vec(owner: Option<&Declaration>, rows: Option<usize>) -> Err
 }
 
 pub(crate) fn map_as_dim() -> Error {
-    let message =
-        "a map has no order, so it cannot be cut or joined by its length; hold the entries in a `Vec`";
+    let message = "a map has no order, so it cannot be cut or joined by its length; hold the entries in a `Vec`";
     Error::new(ErrorKind::Unsupported, message)
 }

@@ -74,8 +74,11 @@ impl Outline {
     pub(super) fn of<T: TypeTree>(record: &RecordType<T>) -> Self {
         let names = record.declaration.dim_names.iter();
         let meanings = Meanings(names.map(|name| named(name.clone())).collect());
-        let mut collector =
-            Collector { root: &record.declaration, enclosing: Vec::new(), outline: Self::default() };
+        let mut collector = Collector {
+            root: &record.declaration,
+            enclosing: Vec::new(),
+            outline: Self::default(),
+        };
         collector.add_struct(record, &meanings, &Surroundings::default());
         collector.outline
     }
@@ -88,32 +91,52 @@ impl Outline {
         if let Some(slot) = declaration.rows {
             return OwnRows::Named(slot);
         }
-        let mut first_names = self.patterns.iter().filter_map(|pattern| match &pattern.start {
-            Start::Name { name, .. } => Some(name),
-            _ => None,
-        });
+        let mut first_names = self
+            .patterns
+            .iter()
+            .filter_map(|pattern| match &pattern.start {
+                Start::Name { name, .. } => Some(name),
+                _ => None,
+            });
         if let Some(name) = first_names.find(|name| self.is_led_by(name)) {
-            return declaration.slot_of(name).map_or(OwnRows::FirstAxis, OwnRows::Named);
+            return declaration
+                .slot_of(name)
+                .map_or(OwnRows::FirstAxis, OwnRows::Named);
         }
         let all = |test: fn(&PatternOutline) -> bool| self.patterns.iter().all(test);
         let starts_alike = all(|pattern| pattern.start == Start::UnnamedGroup)
             || all(|pattern| pattern.start == Start::AnySize && pattern.others.is_empty());
-        if starts_alike && !self.mentions(BATCH) { OwnRows::FirstAxis } else { OwnRows::InDoubt }
+        if starts_alike && !self.mentions(BATCH) {
+            OwnRows::FirstAxis
+        } else {
+            OwnRows::InDoubt
+        }
     }
 
     /// Whether the patterns leave no doubt that `name` is the rows.
     fn is_led_by(&self, name: &Name) -> bool {
         let mut all_are_groups = true;
         // The entries of a `Vec` that is the rows are moved whole, whatever their patterns are.
-        for pattern in self.patterns.iter().filter(|pattern| !pattern.inside.contains(name)) {
+        for pattern in self
+            .patterns
+            .iter()
+            .filter(|pattern| !pattern.inside.contains(name))
+        {
             match &pattern.start {
-                Start::Name { name: first, is_group } if first == name => all_are_groups &= is_group,
+                Start::Name {
+                    name: first,
+                    is_group,
+                } if first == name => all_are_groups &= is_group,
                 _ => return false,
             }
         }
-        let is_in_entry = |pattern: &PatternOutline| pattern.inside.contains(name) && pattern.start.is(name);
+        let is_in_entry =
+            |pattern: &PatternOutline| pattern.inside.contains(name) && pattern.start.is(name);
         let stands_elsewhere = self.uncut.contains(name)
-            || self.patterns.iter().any(|pattern| pattern.others.contains(name) || is_in_entry(pattern));
+            || self
+                .patterns
+                .iter()
+                .any(|pattern| pattern.others.contains(name) || is_in_entry(pattern));
         let is_alone = |pattern: &PatternOutline| {
             pattern.others.is_empty()
                 && (pattern.start.is(name) || !matches!(pattern.start, Start::Name { .. }))
@@ -124,7 +147,9 @@ impl Outline {
     }
 
     fn mentions(&self, name: &str) -> bool {
-        [&self.on_axes, &self.lengths, &self.uncut].iter().any(|names| names.contains(name))
+        [&self.on_axes, &self.lengths, &self.uncut]
+            .iter()
+            .any(|names| names.contains(name))
     }
 }
 
@@ -135,7 +160,10 @@ impl Start {
 
     fn of(size: &Dependence, is_group: bool) -> Self {
         match size.names.first_key_value() {
-            Some((name, Relation::Same)) => Self::Name { name: name.clone(), is_group },
+            Some((name, Relation::Same)) => Self::Name {
+                name: name.clone(),
+                is_group,
+            },
             None if size.free.is_some() => Self::AnySize,
             _ => Self::Fixed,
         }
@@ -148,7 +176,10 @@ pub(super) fn telling_name(declaration: &Declaration, slot: usize) -> Option<&Na
 }
 
 fn named(name: Name) -> Dependence {
-    Dependence { names: [(name, Relation::Same)].into(), ..Dependence::unbound() }
+    Dependence {
+        names: [(name, Relation::Same)].into(),
+        ..Dependence::unbound()
+    }
 }
 
 fn names_of(size: &Dependence) -> impl Iterator<Item = Name> + '_ {
@@ -164,9 +195,16 @@ struct Collector<'a, T: TypeTree> {
 impl<T: TypeTree> Collector<'_, T> {
     fn add_struct(&mut self, record: &RecordType<T>, meanings: &Meanings, around: &Surroundings) {
         self.enclosing.push(record.id);
-        for (field, tree) in record.declaration.struct_fields().iter().zip(&record.fields[0]) {
-            let mut around =
-                Surroundings { is_shared: around.is_shared || field.is_shared, ..around.clone() };
+        for (field, tree) in record
+            .declaration
+            .struct_fields()
+            .iter()
+            .zip(&record.fields[0])
+        {
+            let mut around = Surroundings {
+                is_shared: around.is_shared || field.is_shared,
+                ..around.clone()
+            };
             if let Some(length) = &field.len {
                 self.add_length(&meanings.of_term(&length.size), &mut around);
             }
@@ -177,7 +215,10 @@ impl<T: TypeTree> Collector<'_, T> {
                 continue;
             }
             for (nested, is_shared) in structs_within(tree) {
-                let around = Surroundings { is_shared: around.is_shared || is_shared, ..around.clone() };
+                let around = Surroundings {
+                    is_shared: around.is_shared || is_shared,
+                    ..around.clone()
+                };
                 self.add_nested(field, &nested, meanings, &around);
             }
         }
@@ -200,16 +241,31 @@ impl<T: TypeTree> Collector<'_, T> {
             if field.tie_of(name).is_none() {
                 // No dim name has a prime, so this one differs from the outer name that is spelled alike.
                 let is_taken = self.root.slot_of(name).is_some();
-                *meaning = named(if is_taken { format!("{name}'").into() } else { name.clone() });
+                *meaning = named(if is_taken {
+                    format!("{name}'").into()
+                } else {
+                    name.clone()
+                });
             }
         }
-        let Some(rows) = declaration.rows else { return self.add_struct(nested, &meanings, around) };
-        let others =
-            field.ties.iter().filter_map(|tie| declaration.slot_of(&tie.inner)).filter(|&slot| slot != rows);
-        let others: Vec<Name> = others.flat_map(|slot| names_of(&meanings.0[slot])).collect();
+        let Some(rows) = declaration.rows else {
+            return self.add_struct(nested, &meanings, around);
+        };
+        let others = field
+            .ties
+            .iter()
+            .filter_map(|tie| declaration.slot_of(&tie.inner))
+            .filter(|&slot| slot != rows);
+        let others: Vec<Name> = others
+            .flat_map(|slot| names_of(&meanings.0[slot]))
+            .collect();
         self.outline.on_axes.extend(others.iter().cloned());
         self.outline.uncut.extend(others);
-        self.add_axes(Start::of(&meanings.0[rows], true), &meanings.0[rows..=rows], around);
+        self.add_axes(
+            Start::of(&meanings.0[rows], true),
+            &meanings.0[rows..=rows],
+            around,
+        );
     }
 
     fn add_length(&mut self, length: &Dependence, around: &mut Surroundings) {
@@ -223,8 +279,14 @@ impl<T: TypeTree> Collector<'_, T> {
     }
 
     fn add_pattern(&mut self, pattern: &Pattern, meanings: &Meanings, around: &Surroundings) {
-        let mut sizes: Vec<Dependence> = pattern.axes.iter().map(|term| meanings.of_term(term)).collect();
-        let group = pattern.rest.map(|rest| (rest.position, rest.slot.map_or(Term::Any, Term::Slot)));
+        let mut sizes: Vec<Dependence> = pattern
+            .axes
+            .iter()
+            .map(|term| meanings.of_term(term))
+            .collect();
+        let group = pattern
+            .rest
+            .map(|rest| (rest.position, rest.slot.map_or(Term::Any, Term::Slot)));
         if let Some((position, term)) = &group {
             sizes.insert(*position, meanings.of_term(term));
         }
@@ -243,6 +305,10 @@ impl<T: TypeTree> Collector<'_, T> {
             return self.outline.uncut.extend(names_from(0));
         }
         let others = names_from(usize::from(matches!(start, Start::Name { .. }))).collect();
-        self.outline.patterns.push(PatternOutline { start, others, inside: around.inside.clone() });
+        self.outline.patterns.push(PatternOutline {
+            start,
+            others,
+            inside: around.inside.clone(),
+        });
     }
 }

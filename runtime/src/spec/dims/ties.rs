@@ -22,7 +22,9 @@ pub(crate) enum Relation {
 impl Relation {
     fn of(term: &Term) -> Self {
         use {Operator as O, Term::Slot};
-        let Term::Binary(operator, operands) = term else { return Self::Same };
+        let Term::Binary(operator, operands) = term else {
+            return Self::Same;
+        };
         let [left, right] = &**operands;
         match (operator, (left, left.constant()), (right, right.constant())) {
             (O::Add, (Slot(_), _), (_, Some(more))) | (O::Add, (_, Some(more)), (Slot(_), _)) => {
@@ -78,7 +80,10 @@ pub(crate) struct Dependence {
 impl Dependence {
     /// Of a size that nothing else determines.
     pub(super) fn unbound() -> Self {
-        Self { free: Some(Relation::Same), ..Self::default() }
+        Self {
+            free: Some(Relation::Same),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn on(&self, name: &str) -> Option<Relation> {
@@ -86,7 +91,9 @@ impl Dependence {
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = (&str, Relation)> {
-        self.names.iter().map(|(name, relation)| (name.as_str(), *relation))
+        self.names
+            .iter()
+            .map(|(name, relation)| (name.as_str(), *relation))
     }
 
     pub(crate) fn on_any_dim(&self) -> Option<Relation> {
@@ -104,7 +111,10 @@ pub(super) struct Meanings(pub(super) Vec<Dependence>);
 
 impl Meanings {
     pub(super) fn of_term(&self, term: &Term) -> Dependence {
-        let mut whole = Dependence { is_measured: true, ..Dependence::default() };
+        let mut whole = Dependence {
+            is_measured: true,
+            ..Dependence::default()
+        };
         self.add_atoms(term, Relation::of(term), &mut whole);
         whole
     }
@@ -114,15 +124,24 @@ impl Meanings {
             Term::Size(_) => {}
             Term::Own(_) => whole.is_measured = false,
             Term::Any => *whole = Dependence::unbound(),
-            Term::Binary(_, operands) => {
-                operands.iter().for_each(|part| self.add_atoms(part, relation, whole))
-            }
+            Term::Binary(_, operands) => operands
+                .iter()
+                .for_each(|part| self.add_atoms(part, relation, whole)),
             Term::Slot(slot) => {
-                let Dependence { rows, names, free, is_measured } = &self.0[*slot];
+                let Dependence {
+                    rows,
+                    names,
+                    free,
+                    is_measured,
+                } = &self.0[*slot];
                 let onward = |inner: Relation| inner.then(relation);
                 whole.rows = whole.rows.or(rows.map(onward));
                 whole.free = whole.free.or(free.map(onward));
-                whole.names.extend(names.iter().map(|(name, inner)| (name.clone(), onward(*inner))));
+                whole.names.extend(
+                    names
+                        .iter()
+                        .map(|(name, inner)| (name.clone(), onward(*inner))),
+                );
                 whole.is_measured &= is_measured;
             }
         }

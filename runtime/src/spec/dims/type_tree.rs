@@ -38,15 +38,24 @@ fn visit<T: TypeTree>(root: &T, mut enter: impl FnMut(&TypeNode<T>, bool) -> boo
     let mut waiting = vec![(root.clone(), false)];
     while let Some((tree, is_shared)) = waiting.pop() {
         let node = tree.node();
-        let is_repeated = matches!(&node, TypeNode::Record(record) if !seen.insert((record.id, is_shared)));
+        let is_repeated =
+            matches!(&node, TypeNode::Record(record) if !seen.insert((record.id, is_shared)));
         if is_repeated || !enter(&node, is_shared) {
             continue;
         }
         match node {
-            TypeNode::Record(RecordType { declaration, fields, .. }) => {
-                let declared = declaration.variants.iter().flat_map(|variant| variant.fields.iter());
+            TypeNode::Record(RecordType {
+                declaration,
+                fields,
+                ..
+            }) => {
+                let declared = declaration
+                    .variants
+                    .iter()
+                    .flat_map(|variant| variant.fields.iter());
                 let children = fields.into_iter().flatten().zip(declared);
-                waiting.extend(children.map(|(child, field)| (child, is_shared || field.is_shared)));
+                waiting
+                    .extend(children.map(|(child, field)| (child, is_shared || field.is_shared)));
             }
             TypeNode::Vec(inner)
             | TypeNode::Array(inner)
@@ -65,9 +74,17 @@ pub(super) fn structs_within<T: TypeTree>(field: &T) -> Vec<(RecordType<T>, bool
     let mut found = Vec::new();
     visit(field, |node, is_shared| match node {
         TypeNode::Record(record) if !record.declaration.passes_ties_on() => {
-            let RecordType { id, declaration, fields } = record;
+            let RecordType {
+                id,
+                declaration,
+                fields,
+            } = record;
             if !declaration.custom_batch {
-                let copy = RecordType { id: *id, declaration: declaration.clone(), fields: fields.clone() };
+                let copy = RecordType {
+                    id: *id,
+                    declaration: declaration.clone(),
+                    fields: fields.clone(),
+                };
                 found.push((copy, is_shared));
             }
             false
@@ -105,11 +122,15 @@ impl TypeTree for Vec<&AnySpec> {
     fn node(&self) -> TypeNode<Self> {
         let content = || {
             let mut children = Vec::new();
-            self.iter().for_each(|spec| spec.for_each_child(|_, child| children.push(child)));
+            self.iter()
+                .for_each(|spec| spec.for_each_child(|_, child| children.push(child)));
             children
         };
         // Where the specs show nothing, as inside a `None`, no walk over them arrives.
-        let Some(&first) = self.iter().find(|spec| !matches!(spec.0, SpecNode::Recursive(_))) else {
+        let Some(&first) = self
+            .iter()
+            .find(|spec| !matches!(spec.0, SpecNode::Recursive(_)))
+        else {
             return TypeNode::Tensor;
         };
         match &first.0 {
@@ -123,10 +144,16 @@ impl TypeTree for Vec<&AnySpec> {
             SpecNode::Record(record) => {
                 let variants = record.declaration.variants.iter().enumerate();
                 let fields = variants.map(|(variant, declared)| {
-                    (0..declared.fields.len()).map(|index| specs_of_field(self, variant, index)).collect()
+                    (0..declared.fields.len())
+                        .map(|index| specs_of_field(self, variant, index))
+                        .collect()
                 });
                 let declaration = record.declaration.clone();
-                TypeNode::Record(RecordType { id: first, declaration, fields: fields.collect() })
+                TypeNode::Record(RecordType {
+                    id: first,
+                    declaration,
+                    fields: fields.collect(),
+                })
             }
         }
     }

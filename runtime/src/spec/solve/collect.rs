@@ -32,8 +32,17 @@ struct Place<'a> {
 
 impl<'a> System<'a> {
     pub(super) fn collect(spec: &'a AnySpec, labels: Labels) -> Self {
-        let system = Self { labels, ..Self::default() };
-        let mut collector = Collector { system, labels, written_names: HashMap::new(), regions: 0, nodes: 0 };
+        let system = Self {
+            labels,
+            ..Self::default()
+        };
+        let mut collector = Collector {
+            system,
+            labels,
+            written_names: HashMap::new(),
+            regions: 0,
+            nodes: 0,
+        };
         collector.visit(spec, Place::default(), &mut Path::default());
         collector.system
     }
@@ -60,29 +69,62 @@ impl<'a> Collector<'a> {
                 self.regions += 1;
                 inner.region = self.regions;
             }
-            inner.is_entry |= matches!(step, SpecStep::Index(_) | SpecStep::Key(_) | SpecStep::Every);
+            inner.is_entry |= matches!(
+                step,
+                SpecStep::Index(_) | SpecStep::Key(_) | SpecStep::Every
+            );
             match step {
                 SpecStep::Field { record, .. } if record.declaration.passes_ties_on() => {
                     inner.nested = true;
                     inner.is_entry = true;
                 }
-                SpecStep::Field { record, variant, index } => {
+                SpecStep::Field {
+                    record,
+                    variant,
+                    index,
+                } => {
                     inner.nested = true;
                     inner.is_entry = false;
-                    inner.field =
-                        scope.map(|scope| (&record.declaration.variants[variant].fields[index], scope));
+                    inner.field = scope
+                        .map(|scope| (&record.declaration.variants[variant].fields[index], scope));
                 }
                 SpecStep::Every => inner.repeated = true,
                 _ => {}
             }
-            let segment = if self.labels == Labels::Qualified { step.segment() } else { None };
+            let segment = if self.labels == Labels::Qualified {
+                step.segment()
+            } else {
+                None
+            };
             path.with(segment, |path| self.visit(child, inner, path));
         });
     }
 
-    fn length(&mut self, count: usize, Place { region, field, is_entry, .. }: Place<'a>) {
-        if let Some((FieldDeclaration { len: Some(declared), .. }, scope)) = field.filter(|_| !is_entry) {
-            self.system.lengths.push(LengthRule { node: self.nodes - 1, region, count, declared, scope });
+    fn length(
+        &mut self,
+        count: usize,
+        Place {
+            region,
+            field,
+            is_entry,
+            ..
+        }: Place<'a>,
+    ) {
+        if let Some((
+            FieldDeclaration {
+                len: Some(declared),
+                ..
+            },
+            scope,
+        )) = field.filter(|_| !is_entry)
+        {
+            self.system.lengths.push(LengthRule {
+                node: self.nodes - 1,
+                region,
+                count,
+                declared,
+                scope,
+            });
         }
     }
 
@@ -93,24 +135,55 @@ impl<'a> Collector<'a> {
         if shape.has_names() {
             let mut variable = |name: &'a Name| {
                 let variables = &mut self.system.variables;
-                *self.written_names.entry(name).or_insert_with(|| add_variable(variables, 0, None))
+                *self
+                    .written_names
+                    .entry(name)
+                    .or_insert_with(|| add_variable(variables, 0, None))
             };
-            let axes = (0..shape.len())
-                .map(|at| shape.name(at).map_or(Axis::Any, |name| Axis::Variable(variable(name))));
+            let axes = (0..shape.len()).map(|at| {
+                shape
+                    .name(at)
+                    .map_or(Axis::Any, |name| Axis::Variable(variable(name)))
+            });
             let axes = axes.collect();
-            let rest = shape.rest().map(|position| (position, shape.rest_name().map(variable)));
-            self.system.rules.push(Rule { node, leaf, region, axes, rest, declared: None });
+            let rest = shape
+                .rest()
+                .map(|position| (position, shape.rest_name().map(variable)));
+            self.system.rules.push(Rule {
+                node,
+                leaf,
+                region,
+                axes,
+                rest,
+                declared: None,
+            });
         }
-        if let Some((FieldDeclaration { pattern: Some(pattern), .. }, scope)) = field {
+        if let Some((
+            FieldDeclaration {
+                pattern: Some(pattern),
+                ..
+            },
+            scope,
+        )) = field
+        {
             let variables = &self.system.scopes[scope].variables;
             let axes = pattern.axes.iter().map(|term| match *term {
                 Term::Any => Axis::Any,
                 Term::Slot(slot) => Axis::Variable(variables[slot]),
                 _ => Axis::Term(term, scope),
             });
-            let rest = pattern.rest.map(|rest| (rest.position, rest.slot.map(|slot| variables[slot])));
+            let rest = pattern
+                .rest
+                .map(|rest| (rest.position, rest.slot.map(|slot| variables[slot])));
             let declared = Some((pattern, scope));
-            self.system.rules.push(Rule { node, leaf, region, axes: axes.collect(), rest, declared });
+            self.system.rules.push(Rule {
+                node,
+                leaf,
+                region,
+                axes: axes.collect(),
+                rest,
+                declared,
+            });
         }
     }
 
@@ -149,14 +222,27 @@ impl<'a> Collector<'a> {
             }
         });
         let variables = variables.collect();
-        let own = declaration.own_sizes.iter().map(|text| (own_size(record, text), label(text))).collect();
-        system.scopes.push(Scope { declaration, variables, own });
+        let own = declaration
+            .own_sizes
+            .iter()
+            .map(|text| (own_size(record, text), label(text)))
+            .collect();
+        system.scopes.push(Scope {
+            declaration,
+            variables,
+            own,
+        });
         Some(scope)
     }
 }
 
 fn add_variable(variables: &mut Vec<Variable>, region: Region, label: Option<Name>) -> usize {
-    variables.push(Variable { known: TensorShape::unknown(), count: None, region, label });
+    variables.push(Variable {
+        known: TensorShape::unknown(),
+        count: None,
+        region,
+        label,
+    });
     variables.len() - 1
 }
 
@@ -165,7 +251,11 @@ fn own_size(record: &RecordSpec, text: &str) -> Option<usize> {
     let access = text.strip_prefix("self.")?;
     let (name, deeper) = access.split_at(access.find('.').unwrap_or(access.len()));
     let name = name.trim_start_matches("r#");
-    let index = record.declaration.struct_fields().iter().position(|field| field.name == name)?;
+    let index = record
+        .declaration
+        .struct_fields()
+        .iter()
+        .position(|field| field.name == name)?;
     match &record.fields(0)?[index].0 {
         SpecNode::Record(inner) => own_size(inner, &format!("self{deeper}")),
         SpecNode::Static(_, Some(value)) if deeper.is_empty() => match value.as_ref() {

@@ -7,18 +7,24 @@ use crate::text::{Name, display};
 impl System<'_> {
     /// A term in the labels of its variables, if they all have one.
     pub(super) fn label_of(&self, term: &Term, scope: usize) -> Option<Name> {
-        let Term::Binary(_, operands) = term else { return self.label_of_atom(term, scope) };
+        let Term::Binary(_, operands) = term else {
+            return self.label_of_atom(term, scope);
+        };
         // A value may leave a name unbound, and then its arithmetic allows any size on each axis.
         if self.labels == Labels::Unique {
             return None;
         }
-        let has_label =
-            |operand: &Term| matches!(operand, Term::Size(_)) || self.label_of(operand, scope).is_some();
+        let has_label = |operand: &Term| {
+            matches!(operand, Term::Size(_)) || self.label_of(operand, scope).is_some()
+        };
         let spell = |atom: &Term| match self.label_of_atom(atom, scope).unwrap_or_default() {
             text if text.contains(' ') => format!("({text})"),
             text => text.into(),
         };
-        operands.iter().all(has_label).then(|| display(|f| term.write(f, 0, &spell)).to_string().into())
+        operands
+            .iter()
+            .all(has_label)
+            .then(|| display(|f| term.write(f, 0, &spell)).to_string().into())
     }
 
     fn label_of_atom(&self, atom: &Term, scope: usize) -> Option<Name> {
@@ -33,11 +39,18 @@ impl System<'_> {
     /// The label with the range of that axis, where it is only for people to read.
     fn with_range(&self, rule: &Rule<'_>, index: usize, label: Option<Name>) -> Option<Name> {
         let (pattern, scope) = rule.declared?;
-        let Some(range) = pattern.range_of(index).filter(|_| self.labels == Labels::Local) else {
+        let Some(range) = pattern
+            .range_of(index)
+            .filter(|_| self.labels == Labels::Local)
+        else {
             return label;
         };
         let range = range.show(self.scopes[scope].declaration);
-        Some(label.map_or_else(|| range.to_string(), |name| format!("{name} @ {range}")).into())
+        Some(
+            label
+                .map_or_else(|| range.to_string(), |name| format!("{name} @ {range}"))
+                .into(),
+        )
     }
 
     /// Puts the declared names on the axes that have neither a size nor a name.
@@ -47,7 +60,10 @@ impl System<'_> {
             let mut axes = shape.axes();
             let count = rule.axes.len();
             let mut put = |at: Option<usize>, label: Option<Name>| {
-                if let Some(dim) = at.map(|at| &mut axes.dims[at]).filter(|dim| **dim == Dim::default()) {
+                if let Some(dim) = at
+                    .map(|at| &mut axes.dims[at])
+                    .filter(|dim| **dim == Dim::default())
+                {
                     dim.name = label;
                 }
             };
@@ -58,7 +74,10 @@ impl System<'_> {
                     Axis::Term(term, scope) => self.label_of(term, scope),
                 };
                 let label = self.with_range(rule, index, label);
-                put(shape.counterpart(count, rule.rest.map(|(position, _)| position), index), label);
+                put(
+                    shape.counterpart(count, rule.rest.map(|(position, _)| position), index),
+                    label,
+                );
             }
             if let Some((position, Some(variable))) = rule.rest
                 && let Some(label) = &self.variables[variable].label

@@ -7,8 +7,18 @@ use crate::spec::{TensorShape, Term, Unevaluated};
 impl System<'_> {
     /// Says whether a variable changed, or `None` for a contradiction.
     pub(super) fn apply_length(&mut self, rule: &LengthRule<'_>) -> Option<bool> {
-        let &LengthRule { region, count, declared, scope, .. } = rule;
-        if declared.range.as_ref().is_some_and(|range| !range.admits(count, &self.lookup(scope))) {
+        let &LengthRule {
+            region,
+            count,
+            declared,
+            scope,
+            ..
+        } = rule;
+        if declared
+            .range
+            .as_ref()
+            .is_some_and(|range| !range.admits(count, &self.lookup(scope)))
+        {
             return None;
         }
         match self.required_length(rule) {
@@ -16,7 +26,9 @@ impl System<'_> {
             Err(Unevaluated::NotASize) => return None,
             _ => {}
         }
-        let Term::Slot(slot) = declared.size else { return self.solve(&declared.size, scope, count, region) };
+        let Term::Slot(slot) = declared.size else {
+            return self.solve(&declared.size, scope, count, region);
+        };
         let position = self.scopes[scope].variables[slot];
         let variable = &mut self.variables[position];
         let mut changed = false;
@@ -36,7 +48,10 @@ impl System<'_> {
             return self.evaluate(&rule.declared.size, rule.scope);
         };
         let variable = &self.variables[self.scopes[rule.scope].variables[slot]];
-        let positions = variable.known.num_elements().map_err(|_| Unevaluated::Unbound)?;
+        let positions = variable
+            .known
+            .num_elements()
+            .map_err(|_| Unevaluated::Unbound)?;
         positions.or(variable.count).ok_or(Unevaluated::Unbound)
     }
 

@@ -113,7 +113,12 @@ impl AnySpec {
         }
         let conflict = system.narrow(|region| region == 0).err();
         system.label();
-        WriteBack { shapes: system.leaves.into_iter(), conflict, next_node: 0 }.visit(self)
+        WriteBack {
+            shapes: system.leaves.into_iter(),
+            conflict,
+            next_node: 0,
+        }
+        .visit(self)
     }
 
     /// [`solved`](Self::solved) for callers that cannot fail. A contradictory spec stays as written.
@@ -124,16 +129,26 @@ impl AnySpec {
     /// Fails if no value fits, or if some optional part could never be present.
     pub(crate) fn check_feasible(&self) -> Result<()> {
         let mut system = System::collect(self, Labels::None);
-        let Err(conflict) = system.narrow(|_| true) else { return Ok(()) };
+        let Err(conflict) = system.narrow(|_| true) else {
+            return Ok(());
+        };
         // Writing back fails at the conflict's node, which gives the error its path.
         let shapes = system.leaves.into_iter();
-        WriteBack { shapes, conflict: Some(conflict), next_node: 0 }.visit(self).map(drop)
+        WriteBack {
+            shapes,
+            conflict: Some(conflict),
+            next_node: 0,
+        }
+        .visit(self)
+        .map(drop)
     }
 
     /// The spec of a struct's field, with the struct's names on it.
     pub(crate) fn field(&self, index: usize) -> Self {
         match self.labelled(Labels::Root).0 {
-            SpecNode::Record(record) if record.variants.len() == 1 => record.variants[0].1[index].clone(),
+            SpecNode::Record(record) if record.variants.len() == 1 => {
+                record.variants[0].1[index].clone()
+            }
             other => Self(other),
         }
     }
@@ -156,6 +171,12 @@ impl WriteBack {
             return spec.map_children(|_, child| self.visit(child));
         };
         let shape = self.shapes.next().unwrap_or_default();
-        Ok(AnySpec(SpecNode::Leaf(*layout, TensorSpec { shape, ..leaf.clone() })))
+        Ok(AnySpec(SpecNode::Leaf(
+            *layout,
+            TensorSpec {
+                shape,
+                ..leaf.clone()
+            },
+        )))
     }
 }

@@ -36,7 +36,9 @@ impl System<'_> {
             for rule in &lengths {
                 match self.apply_length(rule) {
                     Some(learned) => changed |= learned,
-                    None if counts(rule.region) => return Err((rule.node, self.length_conflict(rule))),
+                    None if counts(rule.region) => {
+                        return Err((rule.node, self.length_conflict(rule)));
+                    }
                     None => {}
                 }
             }
@@ -55,12 +57,16 @@ impl System<'_> {
         let position = rule.rest.map(|(position, _)| position);
         let mut changed = false;
         for (index, axis) in rule.axes.iter().enumerate() {
-            let Some(dim) = shape.counterpart(rule.axes.len(), position, index).map(|at| shape.dim(at))
+            let Some(dim) = shape
+                .counterpart(rule.axes.len(), position, index)
+                .map(|at| shape.dim(at))
             else {
                 continue;
             };
             if let Some(((pattern, scope), size)) = rule.declared.zip(dim.size)
-                && pattern.range_of(index).is_some_and(|range| !range.admits(size, &self.lookup(scope)))
+                && pattern
+                    .range_of(index)
+                    .is_some_and(|range| !range.admits(size, &self.lookup(scope)))
             {
                 return None;
             }
@@ -68,7 +74,9 @@ impl System<'_> {
                 (&Axis::Variable(variable), _) => {
                     self.teach(variable, &TensorShape::of_dim(dim), rule.region)?
                 }
-                (&Axis::Term(term, scope), Some(size)) => self.solve(term, scope, size, rule.region)?,
+                (&Axis::Term(term, scope), Some(size)) => {
+                    self.solve(term, scope, size, rule.region)?
+                }
                 _ => false,
             };
         }
@@ -82,7 +90,12 @@ impl System<'_> {
     }
 
     /// Narrows a variable by what a part of the spec in `region` shows. The result is as for `apply`.
-    pub(super) fn teach(&mut self, variable: usize, axes: &TensorShape, region: Region) -> Option<bool> {
+    pub(super) fn teach(
+        &mut self,
+        variable: usize,
+        axes: &TensorShape,
+        region: Region,
+    ) -> Option<bool> {
         let variable = &mut self.variables[variable];
         if variable.region != region {
             return Some(false);
@@ -95,16 +108,25 @@ impl System<'_> {
 
     /// Solves `term = size` for a name that appears only in arithmetic, if the term has one,
     /// and narrows that name's variable. The result is as for `apply`.
-    pub(super) fn solve(&mut self, term: &Term, scope: usize, size: usize, region: Region) -> Option<bool> {
+    pub(super) fn solve(
+        &mut self,
+        term: &Term,
+        scope: usize,
+        size: usize,
+        region: Region,
+    ) -> Option<bool> {
         let unknown = term.sole_unknown(&self.lookup(scope));
-        let Some(slot) = unknown.filter(|&slot| self.scopes[scope].declaration.is_solved(slot)) else {
+        let Some(slot) = unknown.filter(|&slot| self.scopes[scope].declaration.is_solved(slot))
+        else {
             return Some(false);
         };
         let solution = term.solve(size, &self.lookup(scope));
         match solution {
-            Solution::Size(solved) => {
-                self.teach(self.scopes[scope].variables[slot], &TensorShape::from([solved]), region)
-            }
+            Solution::Size(solved) => self.teach(
+                self.scopes[scope].variables[slot],
+                &TensorShape::from([solved]),
+                region,
+            ),
             Solution::Open => Some(false),
             Solution::Impossible => None,
         }
@@ -119,7 +141,10 @@ impl System<'_> {
                 Axis::Variable(variable) => self.single(variable)?,
                 Axis::Term(term, scope) => match self.evaluate(term, scope) {
                     Err(Unevaluated::NotASize) => return None,
-                    size => Dim { size: size.ok(), name: None },
+                    size => Dim {
+                        size: size.ok(),
+                        name: None,
+                    },
                 },
             });
         }
@@ -133,7 +158,9 @@ impl System<'_> {
             axes.dims.insert_many(position, group.dims);
         }
         // A pattern refuses a foreign tensor with too many axes; a hand-written shape can accept one.
-        axes.try_finish().ok().or_else(|| rule.declared.is_none().then(TensorShape::unknown))
+        axes.try_finish()
+            .ok()
+            .or_else(|| rule.declared.is_none().then(TensorShape::unknown))
     }
 
     /// A variable as one axis; `None` if it is a group of another rank.
@@ -166,13 +193,19 @@ impl System<'_> {
             Some(required) if found.intersect(&required).is_none() => {
                 format!("expected shape {required}, found {found}")
             }
-            _ if rule.declared.is_some_and(|(pattern, scope)| self.has_more_than_names(pattern, scope)) => {
+            _ if rule
+                .declared
+                .is_some_and(|(pattern, scope)| self.has_more_than_names(pattern, scope)) =>
+            {
                 format!("expected the declared shape, found {found}")
             }
             _ => format!("expected one size for each dim name, found {found}"),
         };
         if let Some((pattern, scope)) = rule.declared {
-            message += &format!("; declared {}", pattern.show(self.scopes[scope].declaration));
+            message += &format!(
+                "; declared {}",
+                pattern.show(self.scopes[scope].declaration)
+            );
             message += pattern.advice(found.len());
         }
         Error::new(ErrorKind::Shape, message)
@@ -181,6 +214,10 @@ impl System<'_> {
     /// Whether the pattern has a range or a solved name, which its required shape does not show.
     fn has_more_than_names(&self, pattern: &Pattern, scope: usize) -> bool {
         let mut is_solved = |slot| self.scopes[scope].declaration.is_solved(slot);
-        !pattern.ranges.is_empty() || pattern.axes.iter().any(|term| term.any_slot(&mut is_solved))
+        !pattern.ranges.is_empty()
+            || pattern
+                .axes
+                .iter()
+                .any(|term| term.any_slot(&mut is_solved))
     }
 }

@@ -98,31 +98,45 @@ fn known_version<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
 /// serde quotes an unknown key or a misplaced string whole, however long it is.
 fn shortened<E: de::Error>(error: E) -> E {
     let message = crate::text::clip(&error, 500);
-    if message.ends_with('…') { E::custom(message) } else { error }
+    if message.ends_with('…') {
+        E::custom(message)
+    } else {
+        error
+    }
 }
 
 fn check_nesting(depth: usize) -> Result<()> {
     if depth >= MAX_NESTING {
-        bail!(Limit, "expected at most {MAX_NESTING} levels of nesting in a stored spec, found more");
+        bail!(
+            Limit,
+            "expected at most {MAX_NESTING} levels of nesting in a stored spec, found more"
+        );
     }
     Ok(())
 }
 
 impl Serialize for AnySpec {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        StoredSpec::from_spec(self).map_err(ser::Error::custom)?.serialize(to)
+        StoredSpec::from_spec(self)
+            .map_err(ser::Error::custom)?
+            .serialize(to)
     }
 }
 
 impl<'de> Deserialize<'de> for AnySpec {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        StoredSpec::deserialize(from).map_err(shortened)?.into_spec().map_err(de::Error::custom)
+        StoredSpec::deserialize(from)
+            .map_err(shortened)?
+            .into_spec()
+            .map_err(de::Error::custom)
     }
 }
 
 impl Serialize for TensorShape {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        shapes::store(self).map_err(ser::Error::custom)?.serialize(to)
+        shapes::store(self)
+            .map_err(ser::Error::custom)?
+            .serialize(to)
     }
 }
 
@@ -140,6 +154,8 @@ impl Serialize for DType {
 
 impl<'de> Deserialize<'de> for DType {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        String::deserialize(from)?.parse().map_err(de::Error::custom)
+        String::deserialize(from)?
+            .parse()
+            .map_err(de::Error::custom)
     }
 }

@@ -5,7 +5,9 @@ use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shape
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::path::Segment;
 use crate::scalar::{Key, Static, StaticRef, StaticType};
-use crate::spec::{AnySpec, Declaration, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
+use crate::spec::{
+    AnySpec, Declaration, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec,
+};
 use crate::tensor::check_rank;
 use crate::text::{Name, brief};
 
@@ -19,7 +21,10 @@ struct Reader {
 
 impl StoredSpec {
     pub(crate) fn into_spec(self) -> Result<AnySpec> {
-        let types = self.types.into_iter().map(|stored| StoredType::restore(stored).map(Arc::new));
+        let types = self
+            .types
+            .into_iter()
+            .map(|stored| StoredType::restore(stored).map(Arc::new));
         let types: Vec<Arc<Declaration>> = types.collect::<Result<_>>()?;
         let mut variants = HashMap::new();
         for (position, ty) in types.iter().enumerate() {
@@ -27,18 +32,29 @@ impl StoredSpec {
                 variants.insert((position, variant.name.clone()), at);
             }
         }
-        let mut reader =
-            Reader { types, variants, nodes: self.nodes.into_iter(), enclosing_types: Vec::new() };
+        let mut reader = Reader {
+            types,
+            variants,
+            nodes: self.nodes.into_iter(),
+            enclosing_types: Vec::new(),
+        };
         let spec = reader.read(0)?;
         match reader.nodes.len() {
             0 => Ok(spec),
-            extra => bail!(Format, "expected the nodes to end with the spec, found {extra} more"),
+            extra => bail!(
+                Format,
+                "expected the nodes to end with the spec, found {extra} more"
+            ),
         }
     }
 }
 
 fn wrong(expected: impl std::fmt::Display, found: &str) -> Error {
-    Error::mismatch(ErrorKind::Format, expected, brief(format_args!("{found:?}")))
+    Error::mismatch(
+        ErrorKind::Format,
+        expected,
+        brief(format_args!("{found:?}")),
+    )
 }
 
 impl Reader {
@@ -60,29 +76,46 @@ impl Reader {
             StoredNode::Static { r#type, value } => {
                 let ty = static_type(&r#type)?;
                 let parse = |text: String| {
-                    parse_static(ty, &text).ok_or_else(|| wrong(format_args!("a value of {type}"), &text))
+                    parse_static(ty, &text)
+                        .ok_or_else(|| wrong(format_args!("a value of {type}"), &text))
                 };
                 SpecNode::Static(ty, value.map(parse).transpose()?)
             }
             StoredNode::Struct(position) => self.record(position, None, depth)?,
             StoredNode::Enum { r#type, variants } => self.record(r#type, Some(variants), depth)?,
             StoredNode::Items(count) => SpecNode::Items(
-                (0..count).map(|at| self.child(Segment::Index(at), depth)).collect::<Result<_>>()?,
+                (0..count)
+                    .map(|at| self.child(Segment::Index(at), depth))
+                    .collect::<Result<_>>()?,
             ),
-            StoredNode::Repeated {} => SpecNode::Repeated(self.child(Segment::Every, depth)?.into()),
-            StoredNode::Map { key_type, keys, optional, others } => {
-                self.map(static_type(&key_type)?, &keys, &optional, others, depth)?
+            StoredNode::Repeated {} => {
+                SpecNode::Repeated(self.child(Segment::Every, depth)?.into())
             }
-            StoredNode::Option { none: false, some: false } => {
+            StoredNode::Map {
+                key_type,
+                keys,
+                optional,
+                others,
+            } => self.map(static_type(&key_type)?, &keys, &optional, others, depth)?,
+            StoredNode::Option {
+                none: false,
+                some: false,
+            } => {
                 bail!(Format, "expected `none` or `some`, found neither")
             }
-            StoredNode::Option { none, some } => {
-                SpecNode::Option { none, some: some.then(|| self.read(depth + 1)).transpose()?.map(Arc::new) }
-            }
+            StoredNode::Option { none, some } => SpecNode::Option {
+                none,
+                some: some
+                    .then(|| self.read(depth + 1))
+                    .transpose()?
+                    .map(Arc::new),
+            },
             StoredNode::Recursive(name) if self.enclosing_types.iter().any(|ty| *ty == name) => {
                 SpecNode::Recursive(name.into())
             }
-            StoredNode::Recursive(name) => return Err(wrong("the name of an enclosing type", &name)),
+            StoredNode::Recursive(name) => {
+                return Err(wrong("the name of an enclosing type", &name));
+            }
         }))
     }
 
@@ -90,34 +123,59 @@ impl Reader {
         self.read(depth + 1).map_err(|error| error.under(segment))
     }
 
-    fn record(&mut self, position: usize, names: Option<Vec<String>>, depth: usize) -> Result<SpecNode> {
-        let Some(declaration) = self.types.get(position).filter(|ty| ty.is_enum == names.is_some()).cloned()
+    fn record(
+        &mut self,
+        position: usize,
+        names: Option<Vec<String>>,
+        depth: usize,
+    ) -> Result<SpecNode> {
+        let Some(declaration) = self
+            .types
+            .get(position)
+            .filter(|ty| ty.is_enum == names.is_some())
+            .cloned()
         else {
-            let kind = if names.is_some() { "an enum" } else { "a struct" };
+            let kind = if names.is_some() {
+                "an enum"
+            } else {
+                "a struct"
+            };
             bail!(
                 Format,
                 "expected the position of {kind} among {} types, found {position}",
                 self.types.len()
             );
         };
-        let mut record =
-            RecordSpec { declaration: Shared::Owned(declaration.clone()), variants: Default::default() };
+        let mut record = RecordSpec {
+            declaration: Shared::Owned(declaration.clone()),
+            variants: Default::default(),
+        };
         self.enclosing_types.push(declaration.name.clone());
         for name in names.unwrap_or_else(|| vec![String::new()]) {
-            let at = self.variants.get(&(position, name.as_str().into())).copied();
-            let Some(at) = at.filter(|at| record.variants.last().is_none_or(|(last, _)| last < at)) else {
+            let at = self
+                .variants
+                .get(&(position, name.as_str().into()))
+                .copied();
+            let Some(at) = at.filter(|at| record.variants.last().is_none_or(|(last, _)| last < at))
+            else {
                 return Err(wrong(
                     format_args!("variants of {} in their order", brief(&declaration.name)),
                     &name,
                 ));
             };
-            let fields = (0..declaration.variants[at].fields.len())
-                .map(|index| self.read(depth + 1).map_err(|error| declaration.locate(at, index, error)));
+            let fields = (0..declaration.variants[at].fields.len()).map(|index| {
+                self.read(depth + 1)
+                    .map_err(|error| declaration.locate(at, index, error))
+            });
             record.variants.push((at, fields.collect::<Result<_>>()?));
         }
         self.enclosing_types.pop();
         if record.variants.is_empty() && !declaration.variants.is_empty() {
-            bail!(Format, "expected at least one variant of {}, found none", brief(&declaration.name));
+            bail!(
+                Format,
+                "expected at least one variant of {}, found none",
+                brief(&declaration.name)
+            );
         }
         Ok(SpecNode::Record(record))
     }
@@ -135,29 +193,50 @@ impl Reader {
         }
         let mut entries: Vec<Entry> = Vec::new();
         for text in keys {
-            let key = parse_key(ty, text).filter(|key| entries.last().is_none_or(|last| last.key < *key));
             let key =
-                key.ok_or_else(|| wrong(format_args!("{} keys in ascending order", ty.name()), text))?;
-            entries.push(Entry { spec: self.child(Segment::Key(key.clone()), depth)?, key, optional: false });
+                parse_key(ty, text).filter(|key| entries.last().is_none_or(|last| last.key < *key));
+            let key = key.ok_or_else(|| {
+                wrong(format_args!("{} keys in ascending order", ty.name()), text)
+            })?;
+            entries.push(Entry {
+                spec: self.child(Segment::Key(key.clone()), depth)?,
+                key,
+                optional: false,
+            });
         }
         for &at in optional {
             match entries.get_mut(at) {
                 Some(entry) => entry.optional = true,
-                None => bail!(Format, "expected the position of one of {} keys, found {at}", keys.len()),
+                None => bail!(
+                    Format,
+                    "expected the position of one of {} keys, found {at}",
+                    keys.len()
+                ),
             }
         }
-        let others = others.then(|| self.child(Segment::Every, depth)).transpose()?.map(Arc::new);
+        let others = others
+            .then(|| self.child(Segment::Every, depth))
+            .transpose()?
+            .map(Arc::new);
         Ok(SpecNode::Map(MapSpec::new(ty, entries.into(), others)))
     }
 }
 
 fn read_leaf(layout: Layout, leaf: StoredLeaf) -> Result<SpecNode> {
     if let Some(rank) = leaf.ragged_rank {
-        bail!(Format, "expected no `ragged_rank` on this kind of tensor, found {rank}");
+        bail!(
+            Format,
+            "expected no `ragged_rank` on this kind of tensor, found {rank}"
+        );
     }
-    let dtype = (leaf.dtype != "any").then(|| leaf.dtype.parse()).transpose()?;
+    let dtype = (leaf.dtype != "any")
+        .then(|| leaf.dtype.parse())
+        .transpose()?;
     let spec = TensorSpec::of(dtype, shapes::restore(leaf.shape)?);
-    Ok(SpecNode::Leaf(layout, spec.with_name(leaf.name).with_optional(leaf.optional)))
+    Ok(SpecNode::Leaf(
+        layout,
+        spec.with_name(leaf.name).with_optional(leaf.optional),
+    ))
 }
 
 fn static_type(name: &str) -> Result<StaticType> {
@@ -168,7 +247,10 @@ fn parse_key(ty: StaticType, text: &str) -> Option<Key> {
     if ty == StaticType::String {
         return Some(Key::Str(text.into()));
     }
-    text.parse().ok().filter(|&number| ty.holds(number)).map(Key::Int)
+    text.parse()
+        .ok()
+        .filter(|&number| ty.holds(number))
+        .map(Key::Int)
 }
 
 fn parse_static(ty: StaticType, text: &str) -> Option<Static> {

@@ -69,29 +69,50 @@ impl StoredAxis {
             Self::Postfix(_) => "a list".into(),
             _ => "something else".into(),
         };
-        Error::mismatch(ErrorKind::Format, format_args!("a size, a name or null for axis {position}"), found)
+        Error::mismatch(
+            ErrorKind::Format,
+            format_args!("a size, a name or null for axis {position}"),
+            found,
+        )
     }
 }
 
 pub(super) fn store(shape: &TensorShape) -> Result<Vec<StoredAxis>> {
     check_rank(shape.len())?;
-    let Axes { dims, rest, rest_name } = shape.axes();
+    let Axes {
+        dims,
+        rest,
+        rest_name,
+    } = shape.axes();
     let mut axes: Vec<_> = (dims.into_iter())
         .map(|dim| match (dim.name, dim.size) {
             (None, None) => StoredAxis::Any,
             (None, Some(size)) => StoredAxis::Size(size),
             (Some(name), None) => StoredAxis::Name(name.into()),
-            (Some(name), Some(size)) => StoredAxis::Sized { name: name.into(), size },
+            (Some(name), Some(size)) => StoredAxis::Sized {
+                name: name.into(),
+                size,
+            },
         })
         .collect();
     if let Some(position) = rest {
-        axes.insert(position, StoredAxis::Rest { rest: rest_name.unwrap_or_default().into() });
+        axes.insert(
+            position,
+            StoredAxis::Rest {
+                rest: rest_name.unwrap_or_default().into(),
+            },
+        );
     }
     Ok(axes)
 }
 
 pub(super) fn restore(stored: Vec<StoredAxis>) -> Result<TensorShape> {
-    check_rank(stored.iter().filter(|axis| !matches!(axis, StoredAxis::Rest { .. })).count())?;
+    check_rank(
+        stored
+            .iter()
+            .filter(|axis| !matches!(axis, StoredAxis::Rest { .. }))
+            .count(),
+    )?;
     let name = |text: String| -> Result<Option<Name>> {
         if text.is_empty() {
             bail!(Format, "expected a dim name, found \"\"");
@@ -102,11 +123,18 @@ pub(super) fn restore(stored: Vec<StoredAxis>) -> Result<TensorShape> {
     for (position, axis) in stored.into_iter().enumerate() {
         match axis {
             StoredAxis::Any => axes.dims.push(Dim::default()),
-            StoredAxis::Size(size) => axes.dims.push(Dim { size: Some(size), name: None }),
-            StoredAxis::Name(text) => axes.dims.push(Dim { size: None, name: name(text)? }),
-            StoredAxis::Sized { name: text, size } => {
-                axes.dims.push(Dim { size: Some(size), name: name(text)? })
-            }
+            StoredAxis::Size(size) => axes.dims.push(Dim {
+                size: Some(size),
+                name: None,
+            }),
+            StoredAxis::Name(text) => axes.dims.push(Dim {
+                size: None,
+                name: name(text)?,
+            }),
+            StoredAxis::Sized { name: text, size } => axes.dims.push(Dim {
+                size: Some(size),
+                name: name(text)?,
+            }),
             StoredAxis::Rest { rest } if axes.rest.is_none() => {
                 axes.rest = Some(position);
                 axes.rest_name = (!rest.is_empty()).then(|| rest.into());

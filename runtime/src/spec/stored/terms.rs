@@ -48,12 +48,27 @@ pub(super) fn store_pattern(pattern: &Pattern, owner: &Declaration) -> Vec<Store
     axes
 }
 
-pub(super) fn store_ranged(term: &Term, range: Option<&SizeRange>, owner: &Declaration) -> StoredAxis {
-    let Some(range) = range else { return store_term(term, owner) };
+pub(super) fn store_ranged(
+    term: &Term,
+    range: Option<&SizeRange>,
+    owner: &Declaration,
+) -> StoredAxis {
+    let Some(range) = range else {
+        return store_term(term, owner);
+    };
     let end = store_bound(&range.end, owner);
-    let (max, below) = if range.is_inclusive { (end, None) } else { (None, end) };
+    let (max, below) = if range.is_inclusive {
+        (end, None)
+    } else {
+        (None, end)
+    };
     let name = term.as_slot().map(|slot| owner.dim_names[slot].to_string());
-    StoredAxis::Range(StoredRange { name, min: store_bound(&range.start, owner), max, below })
+    StoredAxis::Range(StoredRange {
+        name,
+        min: store_bound(&range.start, owner),
+        max,
+        below,
+    })
 }
 
 pub(super) fn store_term(term: &Term, owner: &Declaration) -> StoredAxis {
@@ -79,7 +94,9 @@ fn push_postfix(term: &Term, owner: &Declaration, tokens: &mut Vec<Token>) {
     let token = match term {
         Term::Size(size) => Token::Size(*size),
         Term::Binary(operator, operands) => {
-            operands.iter().for_each(|operand| push_postfix(operand, owner, tokens));
+            operands
+                .iter()
+                .for_each(|operand| push_postfix(operand, owner, tokens));
             Token::Word(operator.symbol().into())
         }
         _ => Token::Word(term.show(owner).to_string()),
@@ -97,8 +114,14 @@ enum Word {
 
 impl Words {
     pub(super) fn new(dim_names: &[String], own_sizes: &[String]) -> Self {
-        let slots = dim_names.iter().enumerate().map(|(slot, name)| (name.clone(), Word::Slot(slot)));
-        let own = own_sizes.iter().enumerate().map(|(index, text)| (format!("{{{text}}}"), Word::Own(index)));
+        let slots = dim_names
+            .iter()
+            .enumerate()
+            .map(|(slot, name)| (name.clone(), Word::Slot(slot)));
+        let own = own_sizes
+            .iter()
+            .enumerate()
+            .map(|(index, text)| (format!("{{{text}}}"), Word::Own(index)));
         Self(slots.chain(own).collect())
     }
 
@@ -106,7 +129,11 @@ impl Words {
         match self.0.get(word) {
             Some(&Word::Slot(slot)) => Ok(Term::Slot(slot)),
             Some(&Word::Own(index)) => Ok(Term::Own(index)),
-            None => bail!(Format, "expected a name from `dim_names` or `own_sizes`, found `{}`", brief(word)),
+            None => bail!(
+                Format,
+                "expected a name from `dim_names` or `own_sizes`, found `{}`",
+                brief(word)
+            ),
         }
     }
 
@@ -114,7 +141,11 @@ impl Words {
     pub(super) fn slot(&self, key: &str, name: &str) -> Result<usize> {
         match self.atom(name)? {
             Term::Slot(slot) => Ok(slot),
-            _ => bail!(Format, "expected a dim name for `{key}`, found `{}`", brief(name)),
+            _ => bail!(
+                Format,
+                "expected a dim name for `{key}`, found `{}`",
+                brief(name)
+            ),
         }
     }
 
@@ -125,7 +156,9 @@ impl Words {
         for (position, axis) in stored.into_iter().enumerate() {
             match axis {
                 StoredAxis::Rest { rest: name } if rest.is_none() => {
-                    let slot = (!name.is_empty()).then(|| self.slot("rest", &name)).transpose()?;
+                    let slot = (!name.is_empty())
+                        .then(|| self.slot("rest", &name))
+                        .transpose()?;
                     rest = Some(Rest { position, slot });
                 }
                 axis => {
@@ -136,24 +169,46 @@ impl Words {
             }
             check_rank(axes.len())?;
         }
-        Ok(Pattern { axes: axes.into_iter().collect(), rest, ranges: ranges.into_iter().collect() })
+        Ok(Pattern {
+            axes: axes.into_iter().collect(),
+            rest,
+            ranges: ranges.into_iter().collect(),
+        })
     }
 
     /// One size, with its range if it has one.
     pub(super) fn ranged(&self, stored: StoredAxis, position: usize) -> Result<Length> {
-        let StoredAxis::Range(StoredRange { name, min, max, below }) = stored else {
-            return Ok(Length { size: self.term(stored, position)?, range: None });
+        let StoredAxis::Range(StoredRange {
+            name,
+            min,
+            max,
+            below,
+        }) = stored
+        else {
+            return Ok(Length {
+                size: self.term(stored, position)?,
+                range: None,
+            });
         };
-        if (max.is_some() && below.is_some()) || (min.is_none() && max.is_none() && below.is_none()) {
-            bail!(Format, "expected a range with a `min`, or one of `max` and `below`, for axis {position}");
+        if (max.is_some() && below.is_some()) || (min.is_none() && max.is_none() && below.is_none())
+        {
+            bail!(
+                Format,
+                "expected a range with a `min`, or one of `max` and `below`, for axis {position}"
+            );
         }
-        let size = name.map_or(Ok(Term::Any), |name| self.slot("name", &name).map(Term::Slot))?;
+        let size = name.map_or(Ok(Term::Any), |name| {
+            self.slot("name", &name).map(Term::Slot)
+        })?;
         let range = SizeRange {
             is_inclusive: max.is_some(),
             start: self.bound(min)?,
             end: self.bound(max.or(below))?,
         };
-        Ok(Length { size, range: Some(range) })
+        Ok(Length {
+            size,
+            range: Some(range),
+        })
     }
 
     fn bound(&self, stored: Option<StoredBound>) -> Result<Term> {
@@ -163,7 +218,10 @@ impl Words {
             Some(StoredBound::Postfix(tokens)) => self.postfix(tokens)?,
         };
         if bound.any_slot(&mut |_| true) {
-            bail!(Format, "expected no dim name in the bound of a range, found one");
+            bail!(
+                Format,
+                "expected no dim name in the bound of a range, found one"
+            );
         }
         Ok(bound)
     }
@@ -180,15 +238,23 @@ impl Words {
 
     fn postfix(&self, tokens: Vec<Token>) -> Result<Term> {
         check_tokens(tokens.len())?;
-        let malformed =
-            || Error::mismatch(ErrorKind::Format, "arithmetic in postfix order", "unbalanced operands");
+        let malformed = || {
+            Error::mismatch(
+                ErrorKind::Format,
+                "arithmetic in postfix order",
+                "unbalanced operands",
+            )
+        };
         let mut stack = Vec::new();
         for token in tokens {
             let term = match token {
                 Token::Size(size) => Term::Size(size),
                 Token::Word(word) => {
                     let operators = [Operator::Add, Operator::Sub, Operator::Mul, Operator::Div];
-                    match operators.into_iter().find(|operator| word.chars().eq([operator.symbol()])) {
+                    match operators
+                        .into_iter()
+                        .find(|operator| word.chars().eq([operator.symbol()]))
+                    {
                         None => self.atom(&word)?,
                         Some(operator) => {
                             let right = stack.pop().ok_or_else(malformed)?;
@@ -200,6 +266,9 @@ impl Words {
             };
             stack.push(term);
         }
-        stack.pop().filter(|_| stack.is_empty()).ok_or_else(malformed)
+        stack
+            .pop()
+            .filter(|_| stack.is_empty())
+            .ok_or_else(malformed)
     }
 }

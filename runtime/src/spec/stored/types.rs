@@ -18,7 +18,10 @@ const MOST_NAMES: usize = 256;
 fn check_names(dim_names: usize, own_sizes: usize) -> Result<()> {
     let count = dim_names.max(own_sizes);
     if count > MOST_NAMES {
-        bail!(Limit, "expected at most {MOST_NAMES} dim names or own sizes in a stored type, found {count}");
+        bail!(
+            Limit,
+            "expected at most {MOST_NAMES} dim names or own sizes in a stored type, found {count}"
+        );
     }
     Ok(())
 }
@@ -74,7 +77,10 @@ struct StoredField {
 impl StoredType {
     pub(super) fn store(owner: &Declaration) -> Self {
         let fields = |fields: &[FieldDeclaration]| {
-            fields.iter().map(|field| StoredField::store(field, owner)).collect()
+            fields
+                .iter()
+                .map(|field| StoredField::store(field, owner))
+                .collect()
         };
         let variant = |variant: &Variant| StoredVariant {
             name: variant.name.to_string(),
@@ -83,7 +89,9 @@ impl StoredType {
         Self {
             name: owner.name.to_string(),
             fields: (!owner.is_enum).then(|| fields(owner.struct_fields())),
-            variants: owner.is_enum.then(|| owner.variants.iter().map(variant).collect()),
+            variants: owner
+                .is_enum
+                .then(|| owner.variants.iter().map(variant).collect()),
             dim_names: owner.dim_names.iter().map(Name::to_string).collect(),
             own_sizes: owner.own_sizes.iter().map(Name::to_string).collect(),
             custom_batch: owner.custom_batch,
@@ -94,7 +102,11 @@ impl StoredType {
     /// Refuses to write what [`restore`](Self::restore) would not read.
     pub(super) fn check_limits(&self) -> Result<()> {
         check_names(self.dim_names.len(), self.own_sizes.len())?;
-        self.fields.iter().flatten().flat_map(StoredField::sizes).try_for_each(terms::check_limits)
+        self.fields
+            .iter()
+            .flatten()
+            .flat_map(StoredField::sizes)
+            .try_for_each(terms::check_limits)
     }
 
     pub(super) fn restore(self) -> Result<Declaration> {
@@ -102,9 +114,19 @@ impl StoredType {
         let located = |error: Error| error.in_type(&name);
         check_names(self.dim_names.len(), self.own_sizes.len()).map_err(located)?;
         let words = Words::new(&self.dim_names, &self.own_sizes);
-        let rows = self.rows.map(|name| words.slot("rows", &name)).transpose().map_err(located)?;
+        let rows = self
+            .rows
+            .map(|name| words.slot("rows", &name))
+            .transpose()
+            .map_err(located)?;
         let (is_enum, variants) = match (self.fields, self.variants) {
-            (Some(fields), None) => (false, vec![StoredVariant { name: String::new(), fields }]),
+            (Some(fields), None) => (
+                false,
+                vec![StoredVariant {
+                    name: String::new(),
+                    fields,
+                }],
+            ),
             (None, Some(variants)) => (true, variants),
             _ => {
                 return Err(located(Error::mismatch(
@@ -120,9 +142,14 @@ impl StoredType {
             distinct("field", fields.iter().map(|field| &field.name))?;
             let fields = fields.into_iter().map(|field| {
                 let segment = Segment::field(&field.name);
-                field.restore(&words, is_enum).map_err(|error| error.under(segment))
+                field
+                    .restore(&words, is_enum)
+                    .map_err(|error| error.under(segment))
             });
-            Ok(Variant { name: name.into(), fields: fields.collect::<Result<_>>()? })
+            Ok(Variant {
+                name: name.into(),
+                fields: fields.collect::<Result<_>>()?,
+            })
         });
         let variants: Shared<[Variant]> = variants.collect::<Result<_>>().map_err(located)?;
         let fields = || variants.iter().flat_map(|variant| variant.fields.iter());
@@ -141,7 +168,11 @@ impl StoredType {
 
 fn distinct<'a>(what: &str, names: impl Iterator<Item = &'a String>) -> Result<()> {
     match first_repeated(names.map(String::as_str)) {
-        Some(name) => bail!(Format, "expected each {what} once, found `{}` twice", brief(name)),
+        Some(name) => bail!(
+            Format,
+            "expected each {what} once, found `{}` twice",
+            brief(name)
+        ),
         None => Ok(()),
     }
 }
@@ -151,25 +182,43 @@ impl StoredField {
         let store_tie = |tie: &Tie| (tie.inner.to_string(), store_term(&tie.outer, owner));
         Self {
             name: field.name.to_string(),
-            rename: field.stored.as_ref().filter(|&stored| *stored != field.name).map(Name::to_string),
+            rename: field
+                .stored
+                .as_ref()
+                .filter(|&stored| *stored != field.name)
+                .map(Name::to_string),
             flatten: field.stored.is_none() && !field.name.is_empty(),
             default: field.has_default,
             dtype: field.dtype.map(|dtype| dtype.name().into()),
-            shape: field.pattern.as_ref().map(|pattern| store_pattern(pattern, owner)),
-            len: field.len.as_ref().map(|len| store_ranged(&len.size, len.range.as_ref(), owner)),
+            shape: field
+                .pattern
+                .as_ref()
+                .map(|pattern| store_pattern(pattern, owner)),
+            len: field
+                .len
+                .as_ref()
+                .map(|len| store_ranged(&len.size, len.range.as_ref(), owner)),
             shared: field.is_shared,
             dims: field.ties.iter().map(store_tie).collect(),
         }
     }
 
     fn sizes(&self) -> impl Iterator<Item = &StoredAxis> {
-        self.shape.iter().flatten().chain(self.dims.iter().map(|(_, outer)| outer)).chain(&self.len)
+        self.shape
+            .iter()
+            .flatten()
+            .chain(self.dims.iter().map(|(_, outer)| outer))
+            .chain(&self.len)
     }
 
     fn restore(self, words: &Words, in_enum: bool) -> Result<FieldDeclaration> {
         let nameless = self.flatten || self.name.is_empty();
-        let restore_tie =
-            |(inner, outer): (String, _)| Ok(Tie { inner: inner.into(), outer: words.term(outer, 0)? });
+        let restore_tie = |(inner, outer): (String, _)| {
+            Ok(Tie {
+                inner: inner.into(),
+                outer: words.term(outer, 0)?,
+            })
+        };
         let ties = self.dims.into_iter().map(restore_tie);
         let len = self.len.map(|len| words.ranged(len, 0)).transpose()?;
         let field = FieldDeclaration {
@@ -183,13 +232,18 @@ impl StoredField {
             ties: ties.collect::<Result<_>>()?,
         };
         if in_enum && field.has_rules() {
-            bail!(Format, "expected no `shape`, `dtype`, `len` or `dims` in an enum, found one");
+            bail!(
+                Format,
+                "expected no `shape`, `dtype`, `len` or `dims` in an enum, found one"
+            );
         }
         Ok(field)
     }
 }
 
 fn dtype_rule(text: &str) -> Result<DTypeRule> {
-    let class = [DTypeRule::Float, DTypeRule::Int].into_iter().find(|class| class.name() == text);
+    let class = [DTypeRule::Float, DTypeRule::Int]
+        .into_iter()
+        .find(|class| class.name() == text);
     class.map_or_else(|| text.parse().map(DTypeRule::Exactly), Ok)
 }

@@ -1,6 +1,8 @@
 use std::collections::HashMap;
 
-use super::{LATEST_VERSION, StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
+use super::{
+    LATEST_VERSION, StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes,
+};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::scalar::{KeyRef, StaticRef};
@@ -14,10 +16,21 @@ struct Writer<'a> {
 
 impl StoredSpec {
     pub(crate) fn from_spec(spec: &AnySpec) -> Result<Self> {
-        let stored = Self { version: LATEST_VERSION, types: Vec::new(), nodes: Vec::new() };
-        let mut writer = Writer { stored, positions: HashMap::new() };
+        let stored = Self {
+            version: LATEST_VERSION,
+            types: Vec::new(),
+            nodes: Vec::new(),
+        };
+        let mut writer = Writer {
+            stored,
+            positions: HashMap::new(),
+        };
         writer.write(spec, 0)?;
-        writer.stored.types.iter().try_for_each(StoredType::check_limits)?;
+        writer
+            .stored
+            .types
+            .iter()
+            .try_for_each(StoredType::check_limits)?;
         Ok(writer.stored)
     }
 }
@@ -52,14 +65,20 @@ impl<'a> Writer<'a> {
                 };
                 match *layout {
                     Layout::Dense => StoredNode::Tensor(leaf),
-                    Layout::Ragged(ragged_rank) => StoredNode::Ragged(StoredLeaf { ragged_rank, ..leaf }),
+                    Layout::Ragged(ragged_rank) => StoredNode::Ragged(StoredLeaf {
+                        ragged_rank,
+                        ..leaf
+                    }),
                     Layout::Sparse => StoredNode::Sparse(leaf),
                 }
             }
             SpecNode::Shape(shape) => StoredNode::Shape(shapes::store(shape)?),
             SpecNode::Static(ty, value) => StoredNode::Static {
                 r#type: ty.name().into(),
-                value: value.as_ref().map(|value| static_text(value.as_ref())).transpose()?,
+                value: value
+                    .as_ref()
+                    .map(|value| static_text(value.as_ref()))
+                    .transpose()?,
             },
             SpecNode::Record(record) => {
                 let declaration = &record.declaration;
@@ -67,19 +86,33 @@ impl<'a> Writer<'a> {
                 if !declaration.is_enum {
                     return Ok(StoredNode::Struct(position));
                 }
-                let variants =
-                    record.variants.iter().map(|(at, _)| declaration.variants[*at].name.to_string());
-                StoredNode::Enum { r#type: position, variants: variants.collect() }
+                let variants = record
+                    .variants
+                    .iter()
+                    .map(|(at, _)| declaration.variants[*at].name.to_string());
+                StoredNode::Enum {
+                    r#type: position,
+                    variants: variants.collect(),
+                }
             }
             SpecNode::Items(items) => StoredNode::Items(items.len()),
             SpecNode::Repeated(_) => StoredNode::Repeated {},
             SpecNode::Map(map) => StoredNode::Map {
                 key_type: map.key.name().into(),
-                keys: map.entries.iter().map(|entry| key_text(entry.key.as_ref())).collect(),
-                optional: (0..map.entries.len()).filter(|&at| map.entries[at].optional).collect(),
+                keys: map
+                    .entries
+                    .iter()
+                    .map(|entry| key_text(entry.key.as_ref()))
+                    .collect(),
+                optional: (0..map.entries.len())
+                    .filter(|&at| map.entries[at].optional)
+                    .collect(),
                 others: map.others.is_some(),
             },
-            SpecNode::Option { none, some } => StoredNode::Option { none: *none, some: some.is_some() },
+            SpecNode::Option { none, some } => StoredNode::Option {
+                none: *none,
+                some: some.is_some(),
+            },
             SpecNode::Recursive(name) => StoredNode::Recursive(name.to_string()),
         })
     }

@@ -70,7 +70,11 @@ impl Plain {
     pub(super) fn new(field: &FieldRef, array: &ArrayRef) -> Result<Self> {
         let array = decoded(array)?;
         let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
-        Ok(Self { field: field.clone(), array, nulls })
+        Ok(Self {
+            field: field.clone(),
+            array,
+            nulls,
+        })
     }
 
     /// `None` if nothing is null, whatever the field allows.
@@ -79,13 +83,17 @@ impl Plain {
     }
 
     pub(super) fn is_null(&self, index: usize) -> bool {
-        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(index))
+        self.nulls
+            .as_ref()
+            .is_some_and(|nulls| nulls.is_null(index))
     }
 
     /// The offsets and the items, if this is any kind of list. A map is a list of pairs, and a binary
     /// entry one of `u8`.
     pub(super) fn as_list(&self) -> Result<Option<(Offsets, Self)>> {
-        let Some((offsets, items)) = list_parts(&self.array)? else { return Ok(None) };
+        let Some((offsets, items)) = list_parts(&self.array)? else {
+            return Ok(None);
+        };
         let field = match self.array.data_type() {
             DataType::List(item)
             | DataType::LargeList(item)
@@ -100,18 +108,30 @@ impl Plain {
     }
 
     pub(super) fn list(&self) -> Result<(Offsets, Self)> {
-        self.as_list()?.ok_or_else(|| self.unexpected(ErrorKind::Structure, "a list"))
+        self.as_list()?
+            .ok_or_else(|| self.unexpected(ErrorKind::Structure, "a list"))
     }
 
     /// The child of a struct with this name.
     pub(super) fn find(&self, name: &str) -> Result<Option<Self>> {
-        let parent =
-            self.array.as_struct_opt().ok_or_else(|| self.unexpected(ErrorKind::Structure, "a struct"))?;
-        let mut named =
-            parent.fields().iter().zip(parent.columns()).filter(|(field, _)| field.name() == name);
+        let parent = self
+            .array
+            .as_struct_opt()
+            .ok_or_else(|| self.unexpected(ErrorKind::Structure, "a struct"))?;
+        let mut named = parent
+            .fields()
+            .iter()
+            .zip(parent.columns())
+            .filter(|(field, _)| field.name() == name);
         match (named.next(), named.next()) {
-            (Some(_), Some(_)) => bail!(Format, "expected one column named {:?}, found several", brief(name)),
-            (found, _) => found.map(|(field, array)| Self::new(field, array)).transpose(),
+            (Some(_), Some(_)) => bail!(
+                Format,
+                "expected one column named {:?}, found several",
+                brief(name)
+            ),
+            (found, _) => found
+                .map(|(field, array)| Self::new(field, array))
+                .transpose(),
         }
     }
 
@@ -130,7 +150,9 @@ impl Plain {
         let array = &*self.array;
         macro_rules! integer {
             ($arrow:ty) => {
-                StaticRef::Int(Integer::signed(array.as_primitive::<$arrow>().value(index).into()))
+                StaticRef::Int(Integer::signed(
+                    array.as_primitive::<$arrow>().value(index).into(),
+                ))
             };
         }
         Some(match array.data_type() {
@@ -156,7 +178,9 @@ impl Plain {
     pub(super) fn size(&self, index: usize) -> Result<Option<usize>> {
         match self.scalar(index) {
             _ if self.is_null(index) => Ok(None),
-            Some(StaticRef::Int(size)) if size.to::<i64>().is_some_and(|size| size >= 0) => Ok(size.to()),
+            Some(StaticRef::Int(size)) if size.to::<i64>().is_some_and(|size| size >= 0) => {
+                Ok(size.to())
+            }
             Some(other) => Err(Error::mismatch(ErrorKind::Shape, "a size", brief(other))),
             None => Err(self.unexpected(ErrorKind::Shape, "a size")),
         }
@@ -164,37 +188,55 @@ impl Plain {
 }
 
 fn list_parts(array: &ArrayRef) -> Result<Option<(Offsets, ArrayRef)>> {
-    let numbers = |bytes: &Buffer| Arc::new(UInt8Array::new(bytes.clone().into(), None)) as ArrayRef;
+    let numbers =
+        |bytes: &Buffer| Arc::new(UInt8Array::new(bytes.clone().into(), None)) as ArrayRef;
     let compacted = |(offsets, items)| (Offsets::Large(offsets), items);
     Ok(Some(match array.data_type() {
         DataType::List(_) => {
             let list = array.as_list::<i32>();
-            (Offsets::Small(list.offsets().clone()), list.values().clone())
+            (
+                Offsets::Small(list.offsets().clone()),
+                list.values().clone(),
+            )
         }
         DataType::LargeList(_) => {
             let list = array.as_list::<i64>();
-            (Offsets::Large(list.offsets().clone()), list.values().clone())
+            (
+                Offsets::Large(list.offsets().clone()),
+                list.values().clone(),
+            )
         }
-        &DataType::FixedSizeList(_, size) => {
-            (Offsets::Fixed(size as usize), array.as_fixed_size_list().values().clone())
-        }
+        &DataType::FixedSizeList(_, size) => (
+            Offsets::Fixed(size as usize),
+            array.as_fixed_size_list().values().clone(),
+        ),
         DataType::Map(..) => {
             let map = array.as_map();
-            (Offsets::Small(map.offsets().clone()), Arc::new(map.entries().clone()))
+            (
+                Offsets::Small(map.offsets().clone()),
+                Arc::new(map.entries().clone()),
+            )
         }
         DataType::ListView(_) => compacted(compact_lists(array.as_list_view::<i32>())?),
         DataType::LargeListView(_) => compacted(compact_lists(array.as_list_view::<i64>())?),
         DataType::Binary => {
             let binary = array.as_binary::<i32>();
-            (Offsets::Small(binary.offsets().clone()), numbers(binary.values()))
+            (
+                Offsets::Small(binary.offsets().clone()),
+                numbers(binary.values()),
+            )
         }
         DataType::LargeBinary => {
             let binary = array.as_binary::<i64>();
-            (Offsets::Large(binary.offsets().clone()), numbers(binary.values()))
+            (
+                Offsets::Large(binary.offsets().clone()),
+                numbers(binary.values()),
+            )
         }
-        &DataType::FixedSizeBinary(size) => {
-            (Offsets::Fixed(size as usize), numbers(array.as_fixed_size_binary().values()))
-        }
+        &DataType::FixedSizeBinary(size) => (
+            Offsets::Fixed(size as usize),
+            numbers(array.as_fixed_size_binary().values()),
+        ),
         other if is_binary(other) => compacted(compact_bytes(array)?),
         _ => return Ok(None),
     }))

@@ -22,7 +22,9 @@ impl OtherDtype {
     ) -> Result<V> {
         match self {
             Self::Refuse => Err(refusal()),
-            Self::SuggestCast if cast().is_ok() => Err(refusal().hint("`Reader::cast` converts it")),
+            Self::SuggestCast if cast().is_ok() => {
+                Err(refusal().hint("`Reader::cast` converts it"))
+            }
             Self::SuggestCast => Err(refusal()),
             Self::Cast => cast(),
         }
@@ -55,9 +57,21 @@ pub(super) fn static_dtype(ty: StaticType) -> Option<DType> {
 }
 
 /// A static, cast as the one element of a tensor. `target` is from [`static_target`].
-pub(super) fn cast_static(found: StaticRef<'_>, ty: StaticType, target: DType) -> Result<StaticRef<'static>> {
-    let unfit = || Error::mismatch(ErrorKind::Static, format_args!("a value that fits {}", ty.name()), found);
-    let cast = as_tensor(found).and_then(|tensor| tensor.cast(target).ok()).ok_or_else(unfit)?;
+pub(super) fn cast_static(
+    found: StaticRef<'_>,
+    ty: StaticType,
+    target: DType,
+) -> Result<StaticRef<'static>> {
+    let unfit = || {
+        Error::mismatch(
+            ErrorKind::Static,
+            format_args!("a value that fits {}", ty.name()),
+            found,
+        )
+    };
+    let cast = as_tensor(found)
+        .and_then(|tensor| tensor.cast(target).ok())
+        .ok_or_else(unfit)?;
     let integer = match target {
         DType::Bool => return Ok(StaticRef::Bool(cast.as_slice()?[0])),
         DType::F32 => return Ok(StaticRef::F32(cast.as_slice()?[0])),
@@ -65,7 +79,11 @@ pub(super) fn cast_static(found: StaticRef<'_>, ty: StaticType, target: DType) -
         DType::I64 => Integer::signed(cast.as_slice::<i64>()?[0].into()),
         _ => Integer::unsigned(cast.as_slice::<u64>()?[0].into()),
     };
-    if ty.holds(integer) { Ok(StaticRef::Int(integer)) } else { Err(unfit()) }
+    if ty.holds(integer) {
+        Ok(StaticRef::Int(integer))
+    } else {
+        Err(unfit())
+    }
 }
 
 fn as_tensor(value: StaticRef<'_>) -> Option<DynTensor> {

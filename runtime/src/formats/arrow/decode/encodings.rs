@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int16Type, Int32Type, Int64Type, RunEndIndexType};
 use arrow_array::{
-    Array, ArrayRef, DictionaryArray, GenericListViewArray, OffsetSizeTrait, UInt8Array, UInt64Array,
-    make_array,
+    Array, ArrayRef, DictionaryArray, GenericListViewArray, OffsetSizeTrait, UInt8Array,
+    UInt64Array, make_array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
@@ -35,9 +35,10 @@ pub(super) fn decoded(array: &ArrayRef) -> Result<ArrayRef> {
             _ => runs_as_dictionary::<Int64Type>(array)?,
         },
         DataType::Date32 | DataType::Time32(_) => retyped(array, DataType::Int32)?,
-        DataType::Date64 | DataType::Time64(_) | DataType::Timestamp(..) | DataType::Duration(_) => {
-            retyped(array, DataType::Int64)?
-        }
+        DataType::Date64
+        | DataType::Time64(_)
+        | DataType::Timestamp(..)
+        | DataType::Duration(_) => retyped(array, DataType::Int64)?,
         // It has no buffer, however long it is, until its nulls are asked for.
         DataType::Null => return check_room(array.len() / 8).map(|()| array.clone()),
         _ => return Ok(array.clone()),
@@ -59,7 +60,11 @@ fn runs_as_dictionary<R: RunEndIndexType>(array: &ArrayRef) -> Result<ArrayRef> 
 }
 
 /// The entries of `values` at `indices`, of which `chosen` lists those that are not null.
-fn taken(values: &ArrayRef, indices: &dyn Array, chosen: impl Iterator<Item = usize>) -> Result<ArrayRef> {
+fn taken(
+    values: &ArrayRef,
+    indices: &dyn Array,
+    chosen: impl Iterator<Item = usize>,
+) -> Result<ArrayRef> {
     let bytes = match values.data_type().primitive_width() {
         Some(width) => indices.len().saturating_mul(width),
         // `take` grows its buffers by doubling.
@@ -73,14 +78,24 @@ fn taken(values: &ArrayRef, indices: &dyn Array, chosen: impl Iterator<Item = us
 pub(super) fn compact_lists<O: OffsetSizeTrait>(
     view: &GenericListViewArray<O>,
 ) -> Result<(OffsetBuffer<i64>, ArrayRef)> {
-    let size = |index: usize| if view.is_null(index) { 0 } else { view.sizes()[index].as_usize() };
+    let size = |index: usize| {
+        if view.is_null(index) {
+            0
+        } else {
+            view.sizes()[index].as_usize()
+        }
+    };
     let sizes = (0..view.len()).map(size);
     let mut indices = reserve(total(sizes.clone()))?;
     for (start, size) in view.offsets().iter().zip(sizes.clone()) {
         indices.extend((0..size).map(|step| (start.as_usize() + step) as u64));
     }
     let indices = UInt64Array::from(indices);
-    let items = taken(view.values(), &indices, indices.values().iter().map(|&index| index as usize))?;
+    let items = taken(
+        view.values(),
+        &indices,
+        indices.values().iter().map(|&index| index as usize),
+    )?;
     Ok((OffsetBuffer::from_lengths(sizes), items))
 }
 
@@ -90,5 +105,8 @@ pub(super) fn compact_bytes(array: &dyn Array) -> Result<(OffsetBuffer<i64>, Arr
     let sizes = entries.clone().map(<[u8]>::len);
     let mut all = reserve(total(sizes.clone()))?;
     entries.for_each(|entry| all.extend_from_slice(entry));
-    Ok((OffsetBuffer::from_lengths(sizes), Arc::new(UInt8Array::from(all))))
+    Ok((
+        OffsetBuffer::from_lengths(sizes),
+        Arc::new(UInt8Array::from(all)),
+    ))
 }

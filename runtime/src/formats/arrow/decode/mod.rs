@@ -52,7 +52,11 @@ impl Decoder {
         let specs = Vec::from_iter(spec.map(|spec| spec.labelled(Labels::None)));
         let mut root = Column::plan(Some(T::__describe()), &specs, Subject::Row)?;
         if subject == Subject::Batch && !root.batches_its_own_way() {
-            let subject = if spec.is_some() { Subject::RowOfBatch } else { Subject::Batch };
+            let subject = if spec.is_some() {
+                Subject::RowOfBatch
+            } else {
+                Subject::Batch
+            };
             root = Column::plan(Some(T::__describe()), &specs, subject)?;
         }
         if other_dtype == OtherDtype::Cast && !root.any_within(&can_be_cast_to) {
@@ -61,7 +65,12 @@ impl Decoder {
                 "`cast` has no dtype to convert to; declare one, or give a `row_spec` that has one"
             );
         }
-        Ok(Self { root, strict: spec.is_some(), named_dims: spec.and_then(NamedDims::of), other_dtype })
+        Ok(Self {
+            root,
+            strict: spec.is_some(),
+            named_dims: spec.and_then(NamedDims::of),
+            other_dtype,
+        })
     }
 
     pub(super) fn root(&self) -> &Column {
@@ -69,14 +78,19 @@ impl Decoder {
     }
 
     pub(super) fn rows<T: Field>(&self, table: &RecordBatch) -> Result<Values<T>> {
-        Ok(Values { table: self.bind(table)?, value: PhantomData })
+        Ok(Values {
+            table: self.bind(table)?,
+            value: PhantomData,
+        })
     }
 
     pub(super) fn all_rows<T: Field>(&self, table: &RecordBatch) -> Result<Vec<T>> {
-        self.bind(table)?.all_rows(table.num_rows()).map_err(|fault| match fault.row {
-            Some(row) => in_row(fault.error, row),
-            None => fault.error,
-        })
+        self.bind(table)?
+            .all_rows(table.num_rows())
+            .map_err(|fault| match fault.row {
+                Some(row) => in_row(fault.error, row),
+                None => fault.error,
+            })
     }
 
     /// Adjacent rows as a batch. Errors count rows from `first_row`.
@@ -85,7 +99,10 @@ impl Decoder {
         let batch = self.collate(table);
         batch.map_err(|Fault { error, row }| match row {
             Some(row) => in_row(error, first_row + row),
-            None => error.context(format_args!("rows {first_row}..{}", first_row + table.num_rows())),
+            None => error.context(format_args!(
+                "rows {first_row}..{}",
+                first_row + table.num_rows()
+            )),
         })
     }
 
@@ -103,18 +120,31 @@ impl Decoder {
             return stacked(&bound.all_rows(count)?);
         }
         // Rows that take no bytes are all alike, and there may be any number of them.
-        let mut suspects = 0..if table_bytes(table) == 0 { count.min(1) } else { count };
+        let mut suspects = 0..if table_bytes(table) == 0 {
+            count.min(1)
+        } else {
+            count
+        };
         if let Some(named_dims) = &self.named_dims {
             for row in suspects.clone() {
                 // Whatever keeps a row from being built is for the batch to report.
                 let alone = |batched| bound.build::<T>(row..row + 1, batched);
-                let Ok(value) = alone(false).or_else(|_| alone(true)) else { continue };
-                named_dims.check(value.__node()).map_err(|error| Fault::of_row(error, row))?;
+                let Ok(value) = alone(false).or_else(|_| alone(true)) else {
+                    continue;
+                };
+                named_dims
+                    .check(value.__node())
+                    .map_err(|error| Fault::of_row(error, row))?;
             }
         }
         bound.build(0..count, true).map_err(|fault| {
             // A row that is wrong by itself is the better culprit: the first may be the odd one out.
-            let alone = |row| Some(Fault::of_row(bound.build::<T>(row..row + 1, true).err()?.error, row));
+            let alone = |row| {
+                Some(Fault::of_row(
+                    bound.build::<T>(row..row + 1, true).err()?.error,
+                    row,
+                ))
+            };
             suspects.find_map(alone).unwrap_or(fault)
         })
     }
@@ -123,8 +153,10 @@ impl Decoder {
         check_version(table.schema_ref())?;
         let array: ArrayRef = Arc::new(StructArray::from(table.clone()));
         let field = Arc::new(ArrowField::new("", array.data_type().clone(), false));
-        let view =
-            Binder { is_ours: is_ours(table.schema_ref()) }.root(&self.root, &Plain::new(&field, &array)?);
+        let view = Binder {
+            is_ours: is_ours(table.schema_ref()),
+        }
+        .root(&self.root, &Plain::new(&field, &array)?);
         Ok(Bound {
             static_bytes: view.static_bytes(0..array.len()),
             view,
@@ -143,7 +175,10 @@ pub(super) struct Fault {
 
 impl Fault {
     pub(super) fn of_row(error: Error, row: usize) -> Self {
-        Self { error, row: Some(row) }
+        Self {
+            error,
+            row: Some(row),
+        }
     }
 }
 
@@ -157,7 +192,10 @@ impl From<Error> for Fault {
 fn stacked<T: Field>(rows: &[T]) -> Result<T, Fault> {
     batch::stack(rows).map_err(|error| {
         let clashes = |row: &T| batch::stack(&[rows[0].clone(), row.clone()]).is_err();
-        Fault { error, row: rows.iter().position(clashes) }
+        Fault {
+            error,
+            row: rows.iter().position(clashes),
+        }
     })
 }
 
@@ -165,7 +203,10 @@ fn stacked<T: Field>(rows: &[T]) -> Result<T, Fault> {
 fn check_row_count<T: Field>(batch: &T, rows: usize) -> Result<()> {
     match batch::count_rows(batch)? {
         Some(found) if found != rows => {
-            bail!(Shape, "expected one entry for each of {rows} rows, found {found}")
+            bail!(
+                Shape,
+                "expected one entry for each of {rows} rows, found {found}"
+            )
         }
         _ => Ok(()),
     }
@@ -193,7 +234,9 @@ struct Bound {
 
 impl Bound {
     fn row<T: Field>(&self, row: usize) -> Result<T> {
-        let value: T = self.build(row..row + 1, false).map_err(|fault| fault.error)?;
+        let value: T = self
+            .build(row..row + 1, false)
+            .map_err(|fault| fault.error)?;
         if let Some(named_dims) = &self.named_dims {
             named_dims.check(value.__node())?;
         }
@@ -216,10 +259,16 @@ impl Bound {
             check_room(bytes)?;
         }
         let odd_row = Cell::new(None);
-        let mut table =
-            Table { batched, odd_row: &odd_row, strict: self.strict, other_dtype: self.other_dtype };
-        T::__build(&mut table, &Place::root(&self.view, run))
-            .map_err(|error| Fault { error, row: odd_row.get() })
+        let mut table = Table {
+            batched,
+            odd_row: &odd_row,
+            strict: self.strict,
+            other_dtype: self.other_dtype,
+        };
+        T::__build(&mut table, &Place::root(&self.view, run)).map_err(|error| Fault {
+            error,
+            row: odd_row.get(),
+        })
     }
 }
 

@@ -18,7 +18,9 @@ impl NamedDims {
         if self.0.admits(row, Fit::Certain) {
             return Ok(());
         }
-        with_named_leaves(&exact_spec(row), &self.0)?.check_node(row).map(drop)
+        with_named_leaves(&exact_spec(row), &self.0)?
+            .check_node(row)
+            .map(drop)
     }
 }
 

@@ -34,7 +34,9 @@ impl<'a> Rows<'a> {
         show: impl Fn(&V) -> String,
     ) -> Result<Option<V>> {
         let mut indices = self.indices().enumerate();
-        let Some(first) = indices.next().map(|(_, index)| read(index)).transpose()? else { return Ok(None) };
+        let Some(first) = indices.next().map(|(_, index)| read(index)).transpose()? else {
+            return Ok(None);
+        };
         for (row, index) in indices {
             let other = read(index)?;
             if other != first {
@@ -65,14 +67,19 @@ impl<'a> Rows<'a> {
 
 #[cold]
 pub(super) fn no_rows() -> Error {
-    Error::new(ErrorKind::Invalid, "a batch of no rows does not hold this value; read it as rows")
+    Error::new(
+        ErrorKind::Invalid,
+        "a batch of no rows does not hold this value; read it as rows",
+    )
 }
 
 /// How many entries of `runs` are null.
 #[inline]
 pub(super) fn count_nulls(nulls: Option<&NullBuffer>, runs: &[Range<usize>]) -> usize {
     let Some(nulls) = nulls else { return 0 };
-    runs.iter().map(|run| nulls.slice(run.start, run.len()).null_count()).sum()
+    runs.iter()
+        .map(|run| nulls.slice(run.start, run.len()).null_count())
+        .sum()
 }
 
 #[inline]

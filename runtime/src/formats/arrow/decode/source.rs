@@ -33,7 +33,10 @@ pub(super) struct Place<'a> {
 
 impl<'a> Place<'a> {
     pub(super) fn root(view: &'a View, run: Range<usize>) -> Self {
-        Self { view, runs: SmallVec::from_buf([run]) }
+        Self {
+            view,
+            runs: SmallVec::from_buf([run]),
+        }
     }
 
     /// One item of each row's list.
@@ -49,13 +52,23 @@ impl<'a> Place<'a> {
     }
 
     fn in_column(&self, view: &'a View) -> Self {
-        Self { view, runs: self.runs.clone() }
+        Self {
+            view,
+            runs: self.runs.clone(),
+        }
     }
 }
 
 impl<'a> Table<'a> {
     fn cursor<'r>(&self, at: &'r Place<'a>) -> Cursor<'a, 'r> {
-        Cursor { view: at.view, rows: Rows { runs: &at.runs, batched: self.batched, odd_row: self.odd_row } }
+        Cursor {
+            view: at.view,
+            rows: Rows {
+                runs: &at.runs,
+                batched: self.batched,
+                odd_row: self.odd_row,
+            },
+        }
     }
 }
 
@@ -79,16 +92,22 @@ impl<'a> Cursor<'a, '_> {
     fn unusable(self) -> Error {
         match &self.view.kind {
             Kind::Unfit(error) => Error::new(error.kind(), error),
-            Kind::Missing(name) => {
-                Error::mismatch(ErrorKind::Structure, format_args!("a column {:?}", brief(name)), "none")
-            }
+            Kind::Missing(name) => Error::mismatch(
+                ErrorKind::Structure,
+                format_args!("a column {:?}", brief(name)),
+                "none",
+            ),
             _ => Error::new(ErrorKind::Structure, "the column belongs to another type"),
         }
     }
 
     /// The scalar that all rows share.
     fn shared(self, plain: &'a Plain, kind: ErrorKind, expected: &str) -> Result<StaticRef<'a>> {
-        let read = |index| plain.scalar(index).ok_or_else(|| plain.unexpected(kind, expected));
+        let read = |index| {
+            plain
+                .scalar(index)
+                .ok_or_else(|| plain.unexpected(kind, expected))
+        };
         // Each entry against the next, as whole buffers: much quicker than one at a time.
         if let [run] = self.rows.runs
             && run.len() > 1
@@ -97,7 +116,9 @@ impl<'a> Cursor<'a, '_> {
         {
             return read(run.start);
         }
-        self.rows.agreed(kind, read, |value| brief(value))?.ok_or_else(no_rows)
+        self.rows
+            .agreed(kind, read, |value| brief(value))?
+            .ok_or_else(no_rows)
     }
 
     fn length(self, offsets: &Offsets, unit: &str) -> Result<usize> {
@@ -105,7 +126,12 @@ impl<'a> Cursor<'a, '_> {
             return Ok(if self.rows.count() == 0 { 0 } else { length });
         }
         let length = |index| Ok(offsets.at(index).len());
-        Ok(self.rows.agreed(ErrorKind::Structure, length, |length| format!("{length} {unit}"))?.unwrap_or(0))
+        Ok(self
+            .rows
+            .agreed(ErrorKind::Structure, length, |length| {
+                format!("{length} {unit}")
+            })?
+            .unwrap_or(0))
     }
 }
 
@@ -120,7 +146,11 @@ fn sorted_keys(keys: &Plain, entries: Range<usize>) -> Result<Vec<(KeyRef<'_>, u
     let mut sorted = entries.map(key).collect::<Result<Vec<_>>>()?;
     sorted.sort_unstable();
     match sorted.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        Some(pair) => bail!(Structure, "expected each key once, found {} twice", brief(pair[0].0)),
+        Some(pair) => bail!(
+            Structure,
+            "expected each key once, found {} twice",
+            brief(pair[0].0)
+        ),
         None => Ok(sorted),
     }
 }
@@ -130,11 +160,15 @@ impl<'a> Source for Table<'a> {
 
     fn leaf(&mut self, at: &Self::Place, _: LeafInfo) -> Result<OwnedLeaf> {
         let cursor = self.cursor(at);
-        let Kind::Tensor(tensor) = cursor.present()? else { return Err(cursor.unusable()) };
+        let Kind::Tensor(tensor) = cursor.present()? else {
+            return Err(cursor.unusable());
+        };
         let read = || tensor.read(cursor.rows, self.strict);
         match tensor.dtype_mismatch() {
             None => read(),
-            Some((expected, found)) => self.other_dtype.settle(read, || wrong_dtype(expected, found)),
+            Some((expected, found)) => self
+                .other_dtype
+                .settle(read, || wrong_dtype(expected, found)),
         }
     }
 
@@ -149,29 +183,50 @@ impl<'a> Source for Table<'a> {
         let found = cursor.shared(plain, ErrorKind::Static, ty.name())?;
         if let Some(target) = static_target(found, ty) {
             let refusal = || plain.unexpected(ErrorKind::Static, ty.name());
-            return self.other_dtype.settle(|| cast_static(found, ty, target), refusal);
+            return self
+                .other_dtype
+                .settle(|| cast_static(found, ty, target), refusal);
         }
         // The type refuses what is not one of its values, such as an integer out of its range.
         Ok(match (ty, found) {
             (StaticType::DType, StaticRef::Str(name)) => StaticRef::DType(name.parse()?),
-            (StaticType::Char, found @ StaticRef::Str(text)) => text.parse().map_or(found, StaticRef::Char),
+            (StaticType::Char, found @ StaticRef::Str(text)) => {
+                text.parse().map_or(found, StaticRef::Char)
+            }
             (_, found) => found,
         })
     }
 
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
         let cursor = self.cursor(at);
-        let Kind::Shape { axis, unknown, offsets, sizes } = cursor.present()? else {
+        let Kind::Shape {
+            axis,
+            unknown,
+            offsets,
+            sizes,
+        } = cursor.present()?
+        else {
             return Err(cursor.unusable());
         };
         let read = |index| {
-            if unknown.as_ref().is_some_and(|unknown| unknown.is_null(index)) {
+            if unknown
+                .as_ref()
+                .is_some_and(|unknown| unknown.is_null(index))
+            {
                 return Ok(TensorShape::unknown());
             }
             check_rank(offsets.at(index).len())?;
-            TensorShape::new(offsets.at(index).map(|at| sizes.size(at)).collect::<Result<Vec<_>>>()?)
+            TensorShape::new(
+                offsets
+                    .at(index)
+                    .map(|at| sizes.size(at))
+                    .collect::<Result<Vec<_>>>()?,
+            )
         };
-        let shape = cursor.rows.agreed(ErrorKind::Shape, read, ToString::to_string)?.unwrap_or_default();
+        let shape = cursor
+            .rows
+            .agreed(ErrorKind::Shape, read, ToString::to_string)?
+            .unwrap_or_default();
         if cursor.rows.batched && !axis.is_whole() {
             shape.batched(Some(cursor.rows.count()))
         } else {
@@ -188,11 +243,23 @@ impl<'a> Source for Table<'a> {
         };
         no_nulls(tags.nulls().as_ref(), cursor.rows.runs)?;
         let tag = cursor.shared(tags, ErrorKind::Structure, "the name of a variant")?;
-        let names = info.declaration.variants.iter().map(|variant| &variant.name);
+        let names = info
+            .declaration
+            .variants
+            .iter()
+            .map(|variant| &variant.name);
         let Some(variant) = names.clone().position(|name| tag == StaticRef::Str(name)) else {
-            bail!(Structure, "expected one of the variants {}, found {}", few(names), brief(tag));
+            bail!(
+                Structure,
+                "expected one of the variants {}, found {}",
+                few(names),
+                brief(tag)
+            );
         };
-        cursor.at(&views[variant]).present().map(|_| Start::Variant(variant))
+        cursor
+            .at(&views[variant])
+            .present()
+            .map(|_| Start::Variant(variant))
     }
 
     fn enter_field(
@@ -207,8 +274,13 @@ impl<'a> Source for Table<'a> {
             Kind::Union { variants, .. } => &variants[variant],
             _ => cursor.view,
         };
-        let Kind::Struct(members) = &group.kind else { return Err(cursor.at(group).unusable()) };
-        let (field, member) = (&info.declaration.variants[variant].fields[index], &members[index]);
+        let Kind::Struct(members) = &group.kind else {
+            return Err(cursor.at(group).unusable());
+        };
+        let (field, member) = (
+            &info.declaration.variants[variant].fields[index],
+            &members[index],
+        );
         let is_void = matches!(member.kind, Kind::Nothing);
         if field.has_default && !is_void && member.is_absent(field.stored.is_none()) {
             return Ok(None);
@@ -218,21 +290,45 @@ impl<'a> Source for Table<'a> {
 
     fn sequence(&mut self, at: &Self::Place, _: Describe) -> Result<usize> {
         let cursor = self.cursor(at);
-        let Kind::List { offsets, is_rows, .. } = cursor.present()? else { return Err(cursor.unusable()) };
+        let Kind::List {
+            offsets, is_rows, ..
+        } = cursor.present()?
+        else {
+            return Err(cursor.unusable());
+        };
         let per_row = cursor.length(offsets, "items")?;
-        Ok(if *is_rows { per_row * cursor.rows.count() } else { per_row })
+        Ok(if *is_rows {
+            per_row * cursor.rows.count()
+        } else {
+            per_row
+        })
     }
 
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
         let cursor = self.cursor(at);
-        let Kind::List { offsets, items, is_rows } = &cursor.view.kind else { return Err(cursor.unusable()) };
+        let Kind::List {
+            offsets,
+            items,
+            is_rows,
+        } = &cursor.view.kind
+        else {
+            return Err(cursor.unusable());
+        };
         let mut lists = cursor.rows.indices();
         if !is_rows {
-            return Ok(Place::of_items(items, lists.map(|list| offsets.at(list).start + index)));
+            return Ok(Place::of_items(
+                items,
+                lists.map(|list| offsets.at(list).start + index),
+            ));
         }
         // The rows' entries lie end to end, and `sequence` has seen that each row has as many.
-        let per_row = lists.clone().next().map_or(1, |first| offsets.at(first).len());
-        let entry = lists.nth(index / per_row).map(|list| offsets.at(list).start + index % per_row);
+        let per_row = lists
+            .clone()
+            .next()
+            .map_or(1, |first| offsets.at(first).len());
+        let entry = lists
+            .nth(index / per_row)
+            .map(|list| offsets.at(list).start + index % per_row);
         Ok(Place::of_items(items, entry.into_iter()))
     }
 
@@ -242,9 +338,19 @@ impl<'a> Source for Table<'a> {
         mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
     ) -> Result<()> {
         let cursor = self.cursor(at);
-        let Kind::Map { offsets, keys, values } = cursor.present()? else { return Err(cursor.unusable()) };
+        let Kind::Map {
+            offsets,
+            keys,
+            values,
+        } = cursor.present()?
+        else {
+            return Err(cursor.unusable());
+        };
         let count = cursor.length(offsets, "keys")?;
-        let maps = cursor.rows.indices().map(|row| sorted_keys(keys, offsets.at(row)));
+        let maps = cursor
+            .rows
+            .indices()
+            .map(|row| sorted_keys(keys, offsets.at(row)));
         let maps = maps.collect::<Result<Vec<_>>>()?;
         (0..count).try_for_each(|position| {
             let key = maps[0][position].0;
@@ -257,13 +363,19 @@ impl<'a> Source for Table<'a> {
                     brief(maps[row][position].0),
                 ));
             }
-            build(self, &key, &Place::of_items(values, maps.iter().map(|map| map[position].1)))
+            build(
+                self,
+                &key,
+                &Place::of_items(values, maps.iter().map(|map| map[position].1)),
+            )
         })
     }
 
     fn enter_some(&mut self, at: &Self::Place) -> Result<Option<Self::Place>> {
         let cursor = self.cursor(at);
-        let Kind::Option(inner) = &cursor.view.kind else { return Err(cursor.unusable()) };
+        let Kind::Option(inner) = &cursor.view.kind else {
+            return Err(cursor.unusable());
+        };
         let nulls = cursor.view.nulls.as_ref();
         match count_nulls(nulls, cursor.rows.runs) {
             0 => Ok(Some(at.in_column(inner))),
@@ -271,7 +383,10 @@ impl<'a> Source for Table<'a> {
             _ => {
                 let is_null = |index| Ok(nulls.is_some_and(|nulls| nulls.is_null(index)));
                 let show = |&null: &bool| if null { "null" } else { "a value" }.to_owned();
-                cursor.rows.agreed(ErrorKind::Structure, is_null, show).map(|_| None)
+                cursor
+                    .rows
+                    .agreed(ErrorKind::Structure, is_null, show)
+                    .map(|_| None)
             }
         }
     }

@@ -60,19 +60,30 @@ impl TensorView {
             (Layout::Sparse, _) => {
                 let part = |name, dtype| Lists::bind(&plain.child(name)?, dtype);
                 let index = Some(DType::I64);
-                let parts =
-                    [part("indices", index)?, part("values", column.dtype)?, part("dense_shape", index)?];
+                let parts = [
+                    part("indices", index)?,
+                    part("values", column.dtype)?,
+                    part("dense_shape", index)?,
+                ];
                 Form::Sparse(parts.into())
             }
             // Spark drops the extension type and keeps the struct.
             (Layout::Dense, DataType::Struct(_)) => {
-                let (data, shape) =
-                    (Lists::bind(&plain.child("data")?, column.dtype)?, plain.child("shape")?);
+                let (data, shape) = (
+                    Lists::bind(&plain.child("data")?, column.dtype)?,
+                    plain.child("shape")?,
+                );
                 if data.levels.len() != 1 || data.block.shape.is_some() {
-                    return Err(plain.unexpected(ErrorKind::Structure, "a tensor whose data is a flat list"));
+                    return Err(plain
+                        .unexpected(ErrorKind::Structure, "a tensor whose data is a flat list"));
                 }
                 let ty = TensorType::of(&plain.field)?;
-                Form::Variable { data, nulls: shape.nulls(), shapes: shape.list()?.into(), ty }
+                Form::Variable {
+                    data,
+                    nulls: shape.nulls(),
+                    shapes: shape.list()?.into(),
+                    ty,
+                }
             }
             _ => Form::Lists(Lists::bind(plain, column.dtype)?),
         };
@@ -80,9 +91,16 @@ impl TensorView {
             Form::Lists(lists) | Form::Variable { data: lists, .. } => std::slice::from_ref(lists),
             Form::Sparse(parts) => &**parts,
         };
-        let dtype_mismatch = parts.iter().find_map(|part| Some((part.cast_to?, part.elements.dtype())));
+        let dtype_mismatch = parts
+            .iter()
+            .find_map(|part| Some((part.cast_to?, part.elements.dtype())));
         let takes_no_bytes = plain.array.get_buffer_memory_size() == 0;
-        Ok(Self { column: column.clone(), form, dtype_mismatch, takes_no_bytes })
+        Ok(Self {
+            column: column.clone(),
+            form,
+            dtype_mismatch,
+            takes_no_bytes,
+        })
     }
 
     /// The declared dtype and the column's, if [`read`](Self::read) would cast one to the other.
@@ -108,13 +126,28 @@ impl TensorView {
     fn shared(&self, rows: Rows<'_>, strict: bool) -> Result<OwnedLeaf> {
         let alone = |index: usize| {
             let run = index..index + 1;
-            self.as_stored(Rows { runs: std::slice::from_ref(&run), batched: false, ..rows }, strict)
+            self.as_stored(
+                Rows {
+                    runs: std::slice::from_ref(&run),
+                    batched: false,
+                    ..rows
+                },
+                strict,
+            )
         };
-        let mut indices = rows.indices().enumerate().take(if self.takes_no_bytes { 1 } else { usize::MAX });
+        let mut indices =
+            rows.indices()
+                .enumerate()
+                .take(if self.takes_no_bytes { 1 } else { usize::MAX });
         let first = alone(indices.next().ok_or_else(no_rows)?.1)?;
         for (row, index) in indices {
             if !are_identical(&first, &alone(index)?) {
-                return Err(rows.differs(row, ErrorKind::Invalid, "the same `shared` tensor", "another"));
+                return Err(rows.differs(
+                    row,
+                    ErrorKind::Invalid,
+                    "the same `shared` tensor",
+                    "another",
+                ));
             }
         }
         Ok(first)
@@ -123,9 +156,13 @@ impl TensorView {
     /// A batch has its rows on axis 0 here.
     fn as_stored(&self, rows: Rows<'_>, strict: bool) -> Result<OwnedLeaf> {
         let (hint, batch_axes) = (&self.column.row_shape, usize::from(rows.batched));
-        let check = |dims: &[usize]| match !strict || self.column.shape.admits(&dims[batch_axes..]) {
+        let check = |dims: &[usize]| match !strict || self.column.shape.admits(&dims[batch_axes..])
+        {
             true => Ok(()),
-            false => Err(wrong_shape(&self.column.shape, &TensorShape::of_dims(&dims[batch_axes..]))),
+            false => Err(wrong_shape(
+                &self.column.shape,
+                &TensorShape::of_dims(&dims[batch_axes..]),
+            )),
         };
         let tensor = match (&self.form, self.column.layout) {
             (Form::Lists(lists), Layout::Ragged(_)) => {
@@ -133,16 +170,29 @@ impl TensorView {
                 return check(&dims).map(|()| OwnedLeaf::Parts(parts));
             }
             (Form::Lists(lists), _) => lists.dense(rows, hint)?,
-            (Form::Variable { data, nulls, shapes, ty }, _) => {
+            (
+                Form::Variable {
+                    data,
+                    nulls,
+                    shapes,
+                    ty,
+                },
+                _,
+            ) => {
                 no_nulls(nulls.as_ref(), rows.runs)?;
                 variable(data, shapes, ty, rows, hint)?
             }
             (Form::Sparse(parts), _) => {
                 let any = TensorShape::unknown();
                 let (values, shape) = (parts[1].dense(rows, &any)?, parts[2].dense(rows, &any)?);
-                let dims: Sizes = shape.as_slice::<i64>()?.iter().map(|&size| size as usize).collect();
+                let dims: Sizes = shape
+                    .as_slice::<i64>()?
+                    .iter()
+                    .map(|&size| size as usize)
+                    .collect();
                 check_rank(dims.len()).and_then(|()| check(&dims))?;
-                let indices = parts[0].dense(rows, &TensorShape::from([values.len(), dims.len()]))?;
+                let indices =
+                    parts[0].dense(rows, &TensorShape::from([values.len(), dims.len()]))?;
                 return Ok(OwnedLeaf::Parts(vec![indices, values, shape]));
             }
         };
@@ -153,7 +203,9 @@ impl TensorView {
 fn are_identical(a: &OwnedLeaf, b: &OwnedLeaf) -> bool {
     match (a, b) {
         (OwnedLeaf::Host(a), OwnedLeaf::Host(b)) => a.is_identical_to(b),
-        (OwnedLeaf::Parts(a), OwnedLeaf::Parts(b)) => a.iter().zip(b).all(|(a, b)| a.is_identical_to(b)),
+        (OwnedLeaf::Parts(a), OwnedLeaf::Parts(b)) => {
+            a.iter().zip(b).all(|(a, b)| a.is_identical_to(b))
+        }
         _ => false,
     }
 }
@@ -172,15 +224,25 @@ impl Lists {
         let elements = match (to_tensor(&inner.array)?, dtype) {
             (Some(elements), _) => elements,
             // The type that writers give to lists that are all empty. Any element of it is a null.
-            (None, Some(dtype)) if inner.array.data_type().is_null() => DynTensor::zeros(dtype, [0])?,
+            (None, Some(dtype)) if inner.array.data_type().is_null() => {
+                DynTensor::zeros(dtype, [0])?
+            }
             (None, Some(dtype)) => {
                 return Err(inner.unexpected(ErrorKind::DType, format_args!("dtype {dtype}")));
             }
-            (None, None) => return Err(inner.unexpected(ErrorKind::DType, "the elements of a tensor")),
+            (None, None) => {
+                return Err(inner.unexpected(ErrorKind::DType, "the elements of a tensor"));
+            }
         };
         block.permutation.take_if(|_| block.shape.is_none());
         let cast_to = dtype.filter(|&dtype| dtype != elements.dtype());
-        Ok(Self { levels, block, elements, cast_to, nulls: inner.nulls() })
+        Ok(Self {
+            levels,
+            block,
+            elements,
+            cast_to,
+            nulls: inner.nulls(),
+        })
     }
 
     /// From the lists at `runs` of one level to their items.
@@ -194,10 +256,16 @@ impl Lists {
     /// The elements at `runs` under `dims`. One run of the right dtype is not copied.
     fn elements(&self, runs: &[Range<usize>], dims: &[usize]) -> Result<DynTensor> {
         if count_nulls(self.nulls.as_ref(), runs) > 0 {
-            bail!(Structure, "expected a tensor's elements, found a null among them");
+            bail!(
+                Structure,
+                "expected a tensor's elements, found a null among them"
+            );
         }
         let window = |run: &Range<usize>| {
-            self.elements.window(if run.is_empty() { 0 } else { run.start }, DimVec::new(&[run.len()]))
+            self.elements.window(
+                if run.is_empty() { 0 } else { run.start },
+                DimVec::new(&[run.len()]),
+            )
         };
         let stored = match runs {
             [run] => window(run).with_dims(dims),
@@ -222,13 +290,21 @@ impl Lists {
         let (outer, mut per_outer) = (dims.len(), 1usize);
         for (level, (offsets, nulls)) in self.levels.iter().enumerate().skip(from) {
             no_nulls(nulls.as_ref(), &runs)?;
-            let mut lengths = runs.iter().cloned().flatten().map(|index| offsets.at(index).len());
+            let mut lengths = runs
+                .iter()
+                .cloned()
+                .flatten()
+                .map(|index| offsets.at(index).len());
             let size = match (offsets, lengths.next()) {
                 (&Offsets::Fixed(size), _) => size,
-                (_, Some(first)) => match lengths.enumerate().find(|&(_, length)| length != first) {
-                    Some((at, other)) => return Err(odd((at + 1) / per_outer, level, [first, other])),
-                    None => first,
-                },
+                (_, Some(first)) => {
+                    match lengths.enumerate().find(|&(_, length)| length != first) {
+                        Some((at, other)) => {
+                            return Err(odd((at + 1) / per_outer, level, [first, other]));
+                        }
+                        None => first,
+                    }
+                }
                 // Under an empty list, only the declaration knows the size.
                 (_, None) => match &self.block.shape {
                     Some(block) if level + 1 == self.levels.len() => element_count(block)?,
@@ -251,17 +327,29 @@ impl Lists {
             }
             _ => {}
         }
-        permuted(self.elements(&runs, &dims)?, self.block.permutation.as_deref())
+        permuted(
+            self.elements(&runs, &dims)?,
+            self.block.permutation.as_deref(),
+        )
     }
 
     fn dense(&self, rows: Rows<'_>, hint: &TensorShape) -> Result<DynTensor> {
         let dims = rows.batched.then(|| rows.count()).into_iter().collect();
-        self.rectangular(0, rows.runs.into(), dims, hint, |row, axis, lengths| match lengths {
-            [first, other] if row > 0 => {
-                rows.differs(row, ErrorKind::Shape, format_args!("{first} on axis {axis}"), other)
-            }
-            _ => uneven(axis, lengths),
-        })
+        self.rectangular(
+            0,
+            rows.runs.into(),
+            dims,
+            hint,
+            |row, axis, lengths| match lengths {
+                [first, other] if row > 0 => rows.differs(
+                    row,
+                    ErrorKind::Shape,
+                    format_args!("{first} on axis {axis}"),
+                    other,
+                ),
+                _ => uneven(axis, lengths),
+            },
+        )
     }
 
     /// The values and the row splits of a ragged tensor, and its dims.
@@ -279,14 +367,19 @@ impl Lists {
         let depth = match column.layout {
             Layout::Ragged(Some(rank)) if rank < lists => rank + 1,
             Layout::Ragged(Some(rank)) => {
-                bail!(Shape, "expected ragged rank {rank}, found lists that give at most {}", lists - 1)
+                bail!(
+                    Shape,
+                    "expected ragged rank {rank}, found lists that give at most {}",
+                    lists - 1
+                )
             }
             _ => (1..lists).rfind(|&level| !is_dense(level)).unwrap_or(0) + 1,
         };
         let (mut runs, mut parts) = (Runs::from(rows.runs), Vec::new());
         for (level, (offsets, _)) in self.levels[..depth].iter().enumerate() {
             if rows.batched || level > 0 {
-                let mut splits = reserve(runs.iter().map(Range::len).sum::<usize>().saturating_add(1))?;
+                let mut splits =
+                    reserve(runs.iter().map(Range::len).sum::<usize>().saturating_add(1))?;
                 splits.push(0i64);
                 let mut end = 0;
                 splits.extend(runs.iter().cloned().flatten().map(|index| {
@@ -298,8 +391,10 @@ impl Lists {
             self.descend(level, &mut runs)?;
         }
         let count = runs.iter().map(Range::len).sum();
-        let values = self
-            .rectangular(depth, runs, [count][..].into(), hint, |_, axis, lengths| uneven(axis, lengths))?;
+        let values =
+            self.rectangular(depth, runs, [count][..].into(), hint, |_, axis, lengths| {
+                uneven(axis, lengths)
+            })?;
         let mut dims: Sizes = values.dims().into();
         dims[0] = parts.first().map_or(count, |outer| outer.len() - 1);
         dims.insert_many(1, parts.iter().map(|_| RAGGED));
@@ -311,29 +406,47 @@ impl Lists {
 #[cold]
 fn uneven(axis: usize, [first, other]: [usize; 2]) -> Error {
     let expected = format_args!("lists of one length on axis {axis}");
-    Error::mismatch(ErrorKind::Shape, expected, format_args!("lengths {first} and {other}"))
+    Error::mismatch(
+        ErrorKind::Shape,
+        expected,
+        format_args!("lengths {first} and {other}"),
+    )
 }
 
 fn check_length(dims: &[usize], length: usize) -> Result<()> {
     let count = element_count(dims)?;
     if count != length {
-        bail!(Shape, "expected {count} elements for shape {}, found {length}", show_dims(dims));
+        bail!(
+            Shape,
+            "expected {count} elements for shape {}, found {length}",
+            show_dims(dims)
+        );
     }
     Ok(())
 }
 
 /// The dims of a flat list, which are certain if at most one size is open.
 fn unflattened(shape: &TensorShape, length: usize) -> Result<Sizes> {
-    let mut dims: Sizes = (0..shape.len()).map(|axis| shape.size(axis).unwrap_or(1)).collect();
+    let mut dims: Sizes = (0..shape.len())
+        .map(|axis| shape.size(axis).unwrap_or(1))
+        .collect();
     let known = element_count(&dims)?;
     let mut open = (0..shape.len()).filter(|&axis| shape.size(axis).is_none());
     match (open.next(), open.next()) {
         (None, _) => check_length(&dims, length)?,
-        (Some(axis), None) if known > 0 && length.is_multiple_of(known) => dims[axis] = length / known,
-        (Some(_), None) if known > 0 => {
-            bail!(Shape, "expected a multiple of {known} elements for shape {shape}, found {length}")
+        (Some(axis), None) if known > 0 && length.is_multiple_of(known) => {
+            dims[axis] = length / known
         }
-        _ => bail!(Shape, "a flat list of {length} leaves shape {shape} open; give a spec with the sizes"),
+        (Some(_), None) if known > 0 => {
+            bail!(
+                Shape,
+                "expected a multiple of {known} elements for shape {shape}, found {length}"
+            )
+        }
+        _ => bail!(
+            Shape,
+            "a flat list of {length} leaves shape {shape} open; give a spec with the sizes"
+        ),
     }
     Ok(dims)
 }
@@ -350,34 +463,59 @@ fn variable(
     data.descend(0, &mut runs)?;
     let stored = |index: usize| {
         check_rank(offsets.at(index).len())?;
-        let size = |at| sizes.size(at)?.ok_or_else(|| Error::mismatch(ErrorKind::Shape, "a size", "null"));
+        let size = |at| {
+            sizes
+                .size(at)?
+                .ok_or_else(|| Error::mismatch(ErrorKind::Shape, "a size", "null"))
+        };
         let dims = offsets.at(index).map(size).collect::<Result<Sizes>>()?;
         check_length(&dims, lists.at(index).len()).map(|()| dims)
     };
     // Rows that are stored alike need only the first one decoded.
-    let plain_sizes = sizes.array.as_primitive_opt::<Int32Type>().filter(|sizes| sizes.null_count() == 0);
+    let plain_sizes = sizes
+        .array
+        .as_primitive_opt::<Int32Type>()
+        .filter(|sizes| sizes.null_count() == 0);
     let first = rows.indices().next().filter(|&first| {
         plain_sizes.is_some_and(|sizes| {
             let (shape, length) = (&sizes.values()[offsets.at(first)], lists.at(first).len());
-            rows.indices()
-                .all(|at| lists.at(at).len() == length && sizes.values()[offsets.at(at)].iter().eq(shape))
+            rows.indices().all(|at| {
+                lists.at(at).len() == length && sizes.values()[offsets.at(at)].iter().eq(shape)
+            })
         })
     });
     let agreed = match first {
         Some(first) => Some(stored(first)?),
-        None => rows.agreed(ErrorKind::Shape, stored, |dims| format!("shape {}", show_dims(dims)))?,
+        None => rows.agreed(ErrorKind::Shape, stored, |dims| {
+            format!("shape {}", show_dims(dims))
+        })?,
     };
     let Some(mut dims) = agreed else {
-        let rank = if let &Offsets::Fixed(rank) = offsets { rank } else { hint.len() };
+        let rank = if let &Offsets::Fixed(rank) = offsets {
+            rank
+        } else {
+            hint.len()
+        };
         check_rank(rank)?;
         let uniform = |axis: usize| {
-            *ty.uniform.as_ref()?.get(*permutation.map_or(Some(&axis), |axes| axes.get(axis))?)?
+            *ty.uniform
+                .as_ref()?
+                .get(*permutation.map_or(Some(&axis), |axes| axes.get(axis))?)?
         };
-        let size = |axis: usize| uniform(axis).or(declared_size(hint, axis, rank)).unwrap_or(0);
+        let size = |axis: usize| {
+            uniform(axis)
+                .or(declared_size(hint, axis, rank))
+                .unwrap_or(0)
+        };
         return data.elements(&runs, &DimVec::prepend(0, &DimVec::from_fn(rank, size)));
     };
     if let Some(axes) = permutation.filter(|axes| axes.len() != dims.len()) {
-        bail!(Format, "expected a permutation of {} axes, found one of {}", dims.len(), axes.len());
+        bail!(
+            Format,
+            "expected a permutation of {} axes, found one of {}",
+            dims.len(),
+            axes.len()
+        );
     }
     dims.insert_many(0, rows.batched.then(|| rows.count()));
     permuted(data.elements(&runs, &dims)?, permutation)
@@ -385,8 +523,13 @@ fn variable(
 
 /// `stored` with its last axes in their logical order.
 fn permuted(stored: DynTensor, permutation: Option<&[usize]>) -> Result<DynTensor> {
-    fn transpose<T: crate::Element>(from: &[T], dims: &[usize], strides: &[usize]) -> Result<DynTensor> {
-        let (mut to, mut position, mut at) = (reserve(from.len())?, Sizes::from_elem(0, dims.len()), 0);
+    fn transpose<T: crate::Element>(
+        from: &[T],
+        dims: &[usize],
+        strides: &[usize],
+    ) -> Result<DynTensor> {
+        let (mut to, mut position, mut at) =
+            (reserve(from.len())?, Sizes::from_elem(0, dims.len()), 0);
         while to.len() < from.len() {
             to.push(from[at].clone());
             for axis in (0..dims.len()).rev() {
@@ -400,10 +543,18 @@ fn permuted(stored: DynTensor, permutation: Option<&[usize]>) -> Result<DynTenso
         }
         DynTensor::flat(to).with_dims(dims)
     }
-    let Some(permutation) = permutation else { return Ok(stored) };
+    let Some(permutation) = permutation else {
+        return Ok(stored);
+    };
     let outer = stored.dims().len() - permutation.len();
     let axes = (0..outer).chain(permutation.iter().map(|axis| outer + axis));
-    let (dims, strides): (Sizes, Sizes) =
-        axes.map(|axis| (stored.dims()[axis], stored.dims()[axis + 1..].iter().product::<usize>())).unzip();
+    let (dims, strides): (Sizes, Sizes) = axes
+        .map(|axis| {
+            (
+                stored.dims()[axis],
+                stored.dims()[axis + 1..].iter().product::<usize>(),
+            )
+        })
+        .unzip();
     crate::dtype::with_element!(stored.dtype(), T => transpose::<T>(stored.as_slice()?, &dims, &strides))
 }

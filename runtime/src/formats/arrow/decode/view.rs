@@ -61,7 +61,11 @@ pub(super) struct Binder {
 
 impl Binder {
     pub(super) fn root(self, root: &Column, table: &Plain) -> View {
-        if root.is_table() { self.bind(root, table) } else { self.named(root, VALUE, &[], table) }
+        if root.is_table() {
+            self.bind(root, table)
+        } else {
+            self.named(root, VALUE, &[], table)
+        }
     }
 
     fn named(self, column: &Column, name: &str, aliases: &[&str], parent: &Plain) -> View {
@@ -74,9 +78,19 @@ impl Binder {
     fn bind(self, column: &Column, plain: &Plain) -> View {
         match column {
             // Other tools have a plain column for what has one entry in each row. A null is then the entry's.
-            Column::List { item, is_rows: true } if !matches!(plain.as_list(), Ok(Some(_))) => {
+            Column::List {
+                item,
+                is_rows: true,
+            } if !matches!(plain.as_list(), Ok(Some(_))) => {
                 let items = self.bind(item, plain).into();
-                View::new(None, Ok(Kind::List { offsets: Offsets::Fixed(1), items, is_rows: true }))
+                View::new(
+                    None,
+                    Ok(Kind::List {
+                        offsets: Offsets::Fixed(1),
+                        items,
+                        is_rows: true,
+                    }),
+                )
             }
             _ => View::new(plain.nulls(), self.kind(column, plain)),
         }
@@ -92,7 +106,12 @@ impl Binder {
             &Column::Shape(axis) => {
                 let dims = plain.child("dims")?;
                 let (offsets, sizes) = dims.list()?;
-                Kind::Shape { axis, unknown: dims.nulls(), offsets, sizes }
+                Kind::Shape {
+                    axis,
+                    unknown: dims.nulls(),
+                    offsets,
+                    sizes,
+                }
             }
             Column::Tensor(column) => Kind::Tensor(TensorView::bind(column, plain)?.into()),
             Column::Struct(group) => self.members(group, Some(plain))?,
@@ -102,23 +121,37 @@ impl Binder {
                 let tags = parent.map_or_else(|| Ok(plain.clone()), |parent| parent.child(TAG))?;
                 Kind::Union {
                     tags,
-                    variants: groups.iter().map(|group| self.variant(group, parent)).collect(),
+                    variants: groups
+                        .iter()
+                        .map(|group| self.variant(group, parent))
+                        .collect(),
                 }
             }
             &Column::List { ref item, is_rows } => {
                 let (offsets, items) = plain.list()?;
-                Kind::List { offsets, items: self.bind(item, &items).into(), is_rows }
+                Kind::List {
+                    offsets,
+                    items: self.bind(item, &items).into(),
+                    is_rows,
+                }
             }
             Column::Map(_, value) => {
                 let not_a_map = || plain.unexpected(ErrorKind::Structure, "a map");
                 let (offsets, pairs) = plain.as_list()?.ok_or_else(not_a_map)?;
-                let pairs = pairs.array.as_struct_opt().filter(|pairs| pairs.num_columns() == 2);
+                let pairs = pairs
+                    .array
+                    .as_struct_opt()
+                    .filter(|pairs| pairs.num_columns() == 2);
                 let pairs = pairs.filter(|pairs| arrow_array::Array::null_count(*pairs) == 0);
                 let pairs = pairs.ok_or_else(not_a_map)?;
                 // The names vary with the writer; the order is fixed, unless the names say otherwise.
                 let key = usize::from(pairs.fields()[1].name() == "key");
                 let part = |at: usize| Plain::new(&pairs.fields()[at], pairs.column(at));
-                Kind::Map { offsets, keys: part(key)?, values: self.bind(value, &part(1 - key)?).into() }
+                Kind::Map {
+                    offsets,
+                    keys: part(key)?,
+                    values: self.bind(value, &part(1 - key)?).into(),
+                }
             }
             Column::Option(inner) => Kind::Option(Box::new(match **inner {
                 Column::Option(_) => self.named(inner, VALUE, &[], plain),
@@ -128,12 +161,15 @@ impl Binder {
     }
 
     fn variant(self, group: &Group, union: Option<&Plain>) -> View {
-        match union.filter(|_| !group.is_newtype() && !group.is_void()).map(|union| union.find(group.name()))
+        match union
+            .filter(|_| !group.is_newtype() && !group.is_void())
+            .map(|union| union.find(group.name()))
         {
             None => View::new(None, self.members(group, union)),
-            Some(Ok(own)) => {
-                View::new(own.as_ref().and_then(Plain::nulls), self.members(group, own.as_ref()))
-            }
+            Some(Ok(own)) => View::new(
+                own.as_ref().and_then(Plain::nulls),
+                self.members(group, own.as_ref()),
+            ),
             Some(Err(error)) => View::new(None, Err(error)),
         }
     }
@@ -144,12 +180,20 @@ impl Binder {
         {
             return Err(parent.unexpected(ErrorKind::Structure, "a struct"));
         }
-        let members = group.members.iter().map(|member| match (&member.name, &member.column, parent) {
-            (Some(name), column, Some(parent)) => self.named(column, name, member.aliases, parent),
-            (Some(name), _, None) => View::new(None, Ok(Kind::Missing(Name::new(name)))),
-            (None, Column::Struct(inner), _) => View::new(None, self.members(inner, parent)),
-            (None, ..) => View::new(None, Ok(Kind::Nothing)),
-        });
+        let members =
+            group
+                .members
+                .iter()
+                .map(|member| match (&member.name, &member.column, parent) {
+                    (Some(name), column, Some(parent)) => {
+                        self.named(column, name, member.aliases, parent)
+                    }
+                    (Some(name), _, None) => View::new(None, Ok(Kind::Missing(Name::new(name)))),
+                    (None, Column::Struct(inner), _) => {
+                        View::new(None, self.members(inner, parent))
+                    }
+                    (None, ..) => View::new(None, Ok(Kind::Nothing)),
+                });
         Ok(Kind::Struct(members.collect()))
     }
 }
@@ -161,7 +205,10 @@ fn find_by_any_name(parent: &Plain, name: &str, aliases: &[&str]) -> Result<Opti
         match (&found, parent.find(alias)?) {
             (Some(first), Some(_)) => {
                 let first = first.field.name();
-                bail!(Structure, "expected one column for the field, found {first:?} and {alias:?}")
+                bail!(
+                    Structure,
+                    "expected one column for the field, found {first:?} and {alias:?}"
+                )
             }
             (None, aliased) => found = aliased,
             (Some(_), None) => {}
@@ -172,23 +219,38 @@ fn find_by_any_name(parent: &Plain, name: &str, aliases: &[&str]) -> Result<Opti
 
 impl View {
     fn new(nulls: Option<NullBuffer>, kind: Result<Kind>) -> Self {
-        Self { nulls, kind: kind.unwrap_or_else(Kind::Unfit) }
+        Self {
+            nulls,
+            kind: kind.unwrap_or_else(Kind::Unfit),
+        }
     }
 
     /// The heap that the static strings and the keys of some entries take, once they are built.
     pub(super) fn static_bytes(&self, entries: Range<usize>) -> usize {
         match &self.kind {
             Kind::Static(plain) => text_bytes(&plain.array, entries),
-            Kind::Struct(parts) | Kind::Union { variants: parts, .. } => {
-                total(parts.iter().map(|part| part.static_bytes(entries.clone())))
-            }
+            Kind::Struct(parts)
+            | Kind::Union {
+                variants: parts, ..
+            } => total(parts.iter().map(|part| part.static_bytes(entries.clone()))),
             Kind::List { offsets, items, .. } => items.static_bytes(offsets.span(&entries)),
-            Kind::Map { offsets, keys, values } => {
+            Kind::Map {
+                offsets,
+                keys,
+                values,
+            } => {
                 let pairs = offsets.span(&entries);
-                total([text_bytes(&keys.array, pairs.clone()), values.static_bytes(pairs)])
+                total([
+                    text_bytes(&keys.array, pairs.clone()),
+                    values.static_bytes(pairs),
+                ])
             }
             Kind::Option(inner) => inner.static_bytes(entries),
-            Kind::Nothing | Kind::Shape { .. } | Kind::Tensor(_) | Kind::Missing(_) | Kind::Unfit(_) => 0,
+            Kind::Nothing
+            | Kind::Shape { .. }
+            | Kind::Tensor(_)
+            | Kind::Missing(_)
+            | Kind::Unfit(_) => 0,
         }
     }
 
@@ -196,7 +258,9 @@ impl View {
     pub(super) fn is_absent(&self, flattened: bool) -> bool {
         match &self.kind {
             Kind::Missing(_) | Kind::Nothing => true,
-            Kind::Struct(members) => flattened && members.iter().all(|member| member.is_absent(true)),
+            Kind::Struct(members) => {
+                flattened && members.iter().all(|member| member.is_absent(true))
+            }
             _ => false,
         }
     }

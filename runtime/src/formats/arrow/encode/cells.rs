@@ -26,11 +26,19 @@ pub(in crate::formats::arrow) struct Cell<'a> {
 
 impl<'a> Cell<'a> {
     pub(in crate::formats::arrow) fn of_row(node: Node<'a>) -> Self {
-        Self { node: Some(node), rows: None, batch_len: 1 }
+        Self {
+            node: Some(node),
+            rows: None,
+            batch_len: 1,
+        }
     }
 
     pub(in crate::formats::arrow) fn of_batch(node: Node<'a>, batch_len: usize) -> Self {
-        Self { node: Some(node), rows: Some(0..batch_len), batch_len }
+        Self {
+            node: Some(node),
+            rows: Some(0..batch_len),
+            batch_len,
+        }
     }
 
     pub(super) fn count(&self) -> usize {
@@ -48,32 +56,55 @@ pub(super) struct Cells<'a, 'b> {
 
 impl<'a, 'b> Cells<'a, 'b> {
     pub(super) fn required(cells: &'b [Cell<'a>]) -> Self {
-        Self { cells, nullable: false }
+        Self {
+            cells,
+            nullable: false,
+        }
     }
 
     pub(super) fn count(self) -> usize {
-        self.cells.iter().fold(0, |count, cell| count.saturating_add(cell.count()))
+        self.cells
+            .iter()
+            .fold(0, |count, cell| count.saturating_add(cell.count()))
     }
 
     /// The same rows, each with one child of its node.
     pub(super) fn map(self, child: impl Fn(Node<'a>) -> Option<Node<'a>>) -> Vec<Cell<'a>> {
-        self.cells.iter().map(|cell| Cell { node: cell.node.and_then(&child), ..cell.clone() }).collect()
+        self.cells
+            .iter()
+            .map(|cell| Cell {
+                node: cell.node.and_then(&child),
+                ..cell.clone()
+            })
+            .collect()
     }
 
     /// A cell for each row, with the whole of its node.
     pub(super) fn repeated(self) -> Result<Vec<Cell<'a>>> {
         let mut rows = reserve(self.count())?;
         for cell in self.cells {
-            rows.extend(std::iter::repeat_n(Cell { rows: None, ..cell.clone() }, cell.count()));
+            rows.extend(std::iter::repeat_n(
+                Cell {
+                    rows: None,
+                    ..cell.clone()
+                },
+                cell.count(),
+            ));
         }
         Ok(rows)
     }
 
     /// One item for each row, which is the default where `item` has none.
-    pub(super) fn spread<T: Clone + Default>(self, item: impl Fn(Node<'a>) -> Option<T>) -> Result<Vec<T>> {
+    pub(super) fn spread<T: Clone + Default>(
+        self,
+        item: impl Fn(Node<'a>) -> Option<T>,
+    ) -> Result<Vec<T>> {
         let mut items = reserve(self.count())?;
         for cell in self.cells {
-            items.extend(std::iter::repeat_n(cell.node.and_then(&item).unwrap_or_default(), cell.count()));
+            items.extend(std::iter::repeat_n(
+                cell.node.and_then(&item).unwrap_or_default(),
+                cell.count(),
+            ));
         }
         Ok(items)
     }
@@ -84,7 +115,9 @@ impl<'a, 'b> Cells<'a, 'b> {
         }
         let bits = reserve::<u8>(self.count().div_ceil(8))?;
         let mut valid = BooleanBufferBuilder::new_from_buffer(bits.into(), 0);
-        self.cells.iter().for_each(|cell| valid.append_n(cell.count(), cell.node.is_some()));
+        self.cells
+            .iter()
+            .for_each(|cell| valid.append_n(cell.count(), cell.node.is_some()));
         Ok(Some(valid.finish().into()))
     }
 
@@ -100,11 +133,18 @@ impl<'a, 'b> Cells<'a, 'b> {
         let mut names: Vec<&str> = children.iter().map(|&(name, _)| name).collect();
         names.sort_unstable();
         if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
-            bail!(Unsupported, "two fields would share the column {:?}; rename one", brief(pair[0]));
+            bail!(
+                Unsupported,
+                "two fields would share the column {:?}; rename one",
+                brief(pair[0])
+            );
         }
-        let (fields, arrays): (Vec<_>, _) =
-            children.into_iter().map(|(name, child)| child.named(name)).unzip();
-        let array = StructArray::try_new_with_length(fields.into(), arrays, self.nulls()?, self.count());
+        let (fields, arrays): (Vec<_>, _) = children
+            .into_iter()
+            .map(|(name, child)| child.named(name))
+            .unzip();
+        let array =
+            StructArray::try_new_with_length(fields.into(), arrays, self.nulls()?, self.count());
         Ok(self.column(Arc::new(array.map_err(failure)?)))
     }
 }
@@ -117,19 +157,32 @@ pub(super) struct Encoded {
 
 impl Encoded {
     pub(super) fn new(array: ArrayRef, nullable: bool) -> Self {
-        Self { field: Field::new_list_field(array.data_type().clone(), nullable), array }
+        Self {
+            field: Field::new_list_field(array.data_type().clone(), nullable),
+            array,
+        }
     }
 
     pub(super) fn named(self, name: &str) -> (FieldRef, ArrayRef) {
         (self.field.with_name(name).into(), self.array)
     }
 
-    pub(super) fn into_list(self, offsets: OffsetBuffer<i32>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        Ok(Arc::new(ListArray::try_new(self.field.into(), offsets, self.array, nulls).map_err(failure)?))
+    pub(super) fn into_list(
+        self,
+        offsets: OffsetBuffer<i32>,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
+        Ok(Arc::new(
+            ListArray::try_new(self.field.into(), offsets, self.array, nulls).map_err(failure)?,
+        ))
     }
 
     /// `size` is not zero.
-    pub(super) fn into_fixed_list(self, size: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    pub(super) fn into_fixed_list(
+        self,
+        size: usize,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
         let list = FixedSizeListArray::try_new(self.field.into(), small(size)?, self.array, nulls);
         Ok(Arc::new(list.map_err(failure)?))
     }

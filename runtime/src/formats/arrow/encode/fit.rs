@@ -18,12 +18,20 @@ pub(in crate::formats::arrow) fn fit(
 ) -> Result<usize> {
     let mut bytes = size_of::<u64>();
     match (column, node) {
-        (Column::Tensor(column), Node::Leaf(leaf)) => return fit_tensor(column, leaf, batched, style),
+        (Column::Tensor(column), Node::Leaf(leaf)) => {
+            return fit_tensor(column, leaf, batched, style);
+        }
         (_, Node::Static(_, StaticRef::Str(text))) => bytes += text.len(),
         (_, Node::Static(_, value @ StaticRef::Opaque(..))) if value != StaticRef::Default => {
-            bail!(Unsupported, "expected an opaque field to equal its default, found {}", node.title())
+            bail!(
+                Unsupported,
+                "expected an opaque field to equal its default, found {}",
+                node.title()
+            )
         }
-        (Column::Shape(axis), Node::Shape(shape)) => drop(stored_dims(shape, batched && !axis.is_whole())?),
+        (Column::Shape(axis), Node::Shape(shape)) => {
+            drop(stored_dims(shape, batched && !axis.is_whole())?)
+        }
         _ => {}
     }
     node.try_children(Order::ByKey, |step, child| {
@@ -32,34 +40,62 @@ pub(in crate::formats::arrow) fn fit(
             (Column::Union(groups), Step::Field(record, index)) => {
                 &groups[record.variant].members[index].column
             }
-            (Column::List { item: inner, .. } | Column::Map(_, inner) | Column::Option(inner), _) => inner,
-            _ => bail!(Structure, "expected a value of the columns' type, found {}", node.title()),
+            (
+                Column::List { item: inner, .. } | Column::Map(_, inner) | Column::Option(inner),
+                _,
+            ) => inner,
+            _ => bail!(
+                Structure,
+                "expected a value of the columns' type, found {}",
+                node.title()
+            ),
         };
-        bytes = bytes.saturating_add(fit(inner, child, batched, style).map_err(|error| step.locate(error))?);
+        bytes = bytes
+            .saturating_add(fit(inner, child, batched, style).map_err(|error| step.locate(error))?);
         Ok(())
     })?;
     Ok(bytes)
 }
 
-fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool, style: Style) -> Result<usize> {
+fn fit_tensor(
+    column: &TensorColumn,
+    leaf: LeafRef<'_>,
+    batched: bool,
+    style: Style,
+) -> Result<usize> {
     if let Some(dtype) = column.dtype.filter(|&dtype| dtype != leaf.dtype()) {
         return Err(wrong_dtype(dtype, leaf.dtype()));
     }
     let all_dims = leaf.dims();
-    let row_axis = if batched { column.axis.in_rank(all_dims.len())? } else { None };
-    let dims = row_axis.map_or_else(|| DimVec::new(&all_dims), |axis| DimVec::remove(&all_dims, axis));
+    let row_axis = if batched {
+        column.axis.in_rank(all_dims.len())?
+    } else {
+        None
+    };
+    let dims = row_axis.map_or_else(
+        || DimVec::new(&all_dims),
+        |axis| DimVec::remove(&all_dims, axis),
+    );
     let dims = &*dims;
     let fits = match leaf.layout() {
         Layout::Dense => column.row_shape.admits(dims),
         Layout::Sparse => column.shape.admits(dims),
         Layout::Ragged(found) => {
             let rank = column.ragged_rank();
-            let (expected, found) = (rank + usize::from(row_axis.is_some()), found.unwrap_or_default());
+            let (expected, found) = (
+                rank + usize::from(row_axis.is_some()),
+                found.unwrap_or_default(),
+            );
             if found != expected {
-                return Err(Error::mismatch(ErrorKind::Shape, format_args!("ragged rank {expected}"), found));
+                return Err(Error::mismatch(
+                    ErrorKind::Shape,
+                    format_args!("ragged rank {expected}"),
+                    found,
+                ));
             }
             dims.len() == column.row_shape.len()
-                && (rank + 1..dims.len()).all(|axis| column.row_shape.size(axis) == Some(dims[axis]))
+                && (rank + 1..dims.len())
+                    .all(|axis| column.row_shape.size(axis) == Some(dims[axis]))
         }
     };
     if !fits {
@@ -73,20 +109,36 @@ fn fit_tensor(column: &TensorColumn, leaf: LeafRef<'_>, batched: bool, style: St
             check_dims_are_kept(column, dims)?;
         }
     }
-    let count = leaf.dense_part().with_dims(|dims| dims.iter().product::<usize>());
-    let text = leaf.dense_part().host.and_then(|host| host.elements::<String>());
+    let count = leaf
+        .dense_part()
+        .with_dims(|dims| dims.iter().product::<usize>());
+    let text = leaf
+        .dense_part()
+        .host
+        .and_then(|host| host.elements::<String>());
     let text: usize = text.unwrap_or_default().iter().map(String::len).sum();
-    Ok(count.saturating_mul(style.stored(leaf.dtype()).stride()).saturating_add(text))
+    Ok(count
+        .saturating_mul(style.stored(leaf.dtype()).stride())
+        .saturating_add(text))
 }
 
 /// The sizes that a row stores for a shape field; `None` for unknown rank.
 pub(super) fn stored_dims(shape: &TensorShape, batched: bool) -> Result<Option<Vec<Option<i64>>>> {
-    let shape = &if batched { shape.unbatched()? } else { shape.clone() };
+    let shape = &if batched {
+        shape.unbatched()?
+    } else {
+        shape.clone()
+    };
     let sizes = shape.dims().map(|dims| {
-        dims.into_iter().map(|size| size.map(i64::try_from).transpose()).collect::<Result<Vec<_>, _>>()
+        dims.into_iter()
+            .map(|size| size.map(i64::try_from).transpose())
+            .collect::<Result<Vec<_>, _>>()
     });
     match sizes.transpose() {
         Ok(sizes) if !shape.has_names() && (sizes.is_some() || shape.len() == 0) => Ok(sizes),
-        _ => bail!(Unsupported, "expected `[..]`, or a shape of 63-bit sizes and `_`, found {shape}"),
+        _ => bail!(
+            Unsupported,
+            "expected `[..]`, or a shape of 63-bit sizes and `_`, found {shape}"
+        ),
     }
 }

@@ -51,9 +51,18 @@ fn table(root: &Column, cells: &[Cell<'_>], style: Style) -> Result<StructArray>
 }
 
 fn encode(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
-    let Some(axis) = column.row_axis() else { return contents(column, cells, style) };
+    let Some(axis) = column.row_axis() else {
+        return contents(column, cells, style);
+    };
     let mut encoded = match axis {
-        RowAxis::Nowhere { .. } => contents(column, Cells { cells: &cells.repeated()?, ..cells }, style)?,
+        RowAxis::Nowhere { .. } => contents(
+            column,
+            Cells {
+                cells: &cells.repeated()?,
+                ..cells
+            },
+            style,
+        )?,
         _ => contents(column, cells, style)?,
     };
     axis.write_on(&mut encoded.field);
@@ -64,9 +73,10 @@ fn contents(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encod
     match column {
         Column::Struct(group) if !group.is_void() => structure(group, cells, style),
         // Parquet has no empty struct, and Spark no column of nulls.
-        Column::Nothing | Column::Struct(_) => {
-            Ok(cells.column(to_array(DynTensor::flat(cells.spread(|_| Some(true))?), cells.nulls()?)?))
-        }
+        Column::Nothing | Column::Struct(_) => Ok(cells.column(to_array(
+            DynTensor::flat(cells.spread(|_| Some(true))?),
+            cells.nulls()?,
+        )?)),
         Column::Static(ty) => statics(*ty, cells),
         Column::Shape(_) => shapes(cells),
         Column::Tensor(column) => tensors::encode(column, cells, style),
@@ -74,9 +84,17 @@ fn contents(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encod
         Column::List { item, is_rows } => list(item, *is_rows, cells, style),
         Column::Map(key, value) => map(*key, value, cells, style),
         Column::Option(inner) => {
-            let some =
-                cells.map(|node| if let Node::Option(inner) = node { Some(inner?.__node()) } else { None });
-            let some = Cells { cells: &some, nullable: true };
+            let some = cells.map(|node| {
+                if let Node::Option(inner) = node {
+                    Some(inner?.__node())
+                } else {
+                    None
+                }
+            });
+            let some = Cells {
+                cells: &some,
+                nullable: true,
+            };
             match **inner {
                 Column::Option(_) => some.structure(vec![(VALUE, encode(inner, some, style)?)]),
                 _ => encode(inner, some, style),
@@ -88,7 +106,9 @@ fn contents(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encod
 fn structure(group: &Group, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let mut children = Vec::new();
     members(group, Cells::required(cells.cells), style, &mut children)?;
-    cells.structure(children).map_err(|error| error.in_type(&group.declaration.name))
+    cells
+        .structure(children)
+        .map_err(|error| error.in_type(&group.declaration.name))
 }
 
 fn members<'g>(
@@ -97,21 +117,41 @@ fn members<'g>(
     style: Style,
     out: &mut Vec<(&'g str, Encoded)>,
 ) -> Result<()> {
-    group.members.iter().enumerate().try_for_each(|(index, member)| {
-        let field =
-            cells.map(|node| if let Node::Record(record) = node { Some(record.field(index)) } else { None });
-        let field = Cells { cells: &field, ..cells };
-        let outcome = match (&member.name, &member.column) {
-            (Some(name), column) => encode(column, field, style).map(|encoded| out.push((name, encoded))),
-            (None, Column::Struct(inner)) => members(inner, field, style, out),
-            (None, _) => Ok(()),
-        };
-        outcome.map_err(|error| group.declaration.locate(group.variant, index, error))
-    })
+    group
+        .members
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, member)| {
+            let field = cells.map(|node| {
+                if let Node::Record(record) = node {
+                    Some(record.field(index))
+                } else {
+                    None
+                }
+            });
+            let field = Cells {
+                cells: &field,
+                ..cells
+            };
+            let outcome = match (&member.name, &member.column) {
+                (Some(name), column) => {
+                    encode(column, field, style).map(|encoded| out.push((name, encoded)))
+                }
+                (None, Column::Struct(inner)) => members(inner, field, style, out),
+                (None, _) => Ok(()),
+            };
+            outcome.map_err(|error| group.declaration.locate(group.variant, index, error))
+        })
 }
 
 fn union(groups: &[Group], cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
-    let variant = |node| if let Node::Record(record) = node { Some(record.variant) } else { None };
+    let variant = |node| {
+        if let Node::Record(record) = node {
+            Some(record.variant)
+        } else {
+            None
+        }
+    };
     let tags = cells.spread(|node| Some(groups[variant(node)?].name().as_str()))?;
     if groups.iter().all(Group::is_void) {
         return Ok(cells.column(text_array(&tags, cells.nulls()?)?));
@@ -119,7 +159,10 @@ fn union(groups: &[Group], cells: Cells<'_, '_>, style: Style) -> Result<Encoded
     let mut children = vec![(TAG, Encoded::new(text_array(&tags, None)?, false))];
     for group in groups.iter().filter(|group| !group.is_void()) {
         let chosen = cells.map(|node| (variant(node) == Some(group.variant)).then_some(node));
-        let chosen = Cells { cells: &chosen, nullable: true };
+        let chosen = Cells {
+            cells: &chosen,
+            nullable: true,
+        };
         if group.is_newtype() {
             members(group, chosen, style, &mut children)?;
         } else {
@@ -134,17 +177,31 @@ fn items<'a>(
     cells: Cells<'a, '_>,
     items_of: impl Fn(Node<'a>) -> Vec<Node<'a>>,
 ) -> Result<(OffsetBuffer<i32>, Vec<Cell<'a>>)> {
-    let lists: Vec<_> =
-        cells.cells.iter().map(|cell| (cell.node.map(&items_of).unwrap_or_default(), cell)).collect();
-    let offsets = offsets(lists.iter().map(|(nodes, cell)| (nodes.len(), cell.count())))?;
+    let lists: Vec<_> = cells
+        .cells
+        .iter()
+        .map(|cell| (cell.node.map(&items_of).unwrap_or_default(), cell))
+        .collect();
+    let offsets = offsets(
+        lists
+            .iter()
+            .map(|(nodes, cell)| (nodes.len(), cell.count())),
+    )?;
     let mut items = reserve(offsets.last() as usize)?;
     for &(ref nodes, cell) in &lists {
         match (&cell.rows, &**nodes) {
             (None, _) | (_, [] | [_]) => {
-                items.extend(nodes.iter().map(|&node| Cell { node: Some(node), ..cell.clone() }));
+                items.extend(nodes.iter().map(|&node| Cell {
+                    node: Some(node),
+                    ..cell.clone()
+                }));
             }
             (Some(rows), _) => items.extend(rows.clone().flat_map(|row| {
-                nodes.iter().map(move |&node| Cell { node: Some(node), rows: Some(row..row + 1), ..*cell })
+                nodes.iter().map(move |&node| Cell {
+                    node: Some(node),
+                    rows: Some(row..row + 1),
+                    ..*cell
+                })
             })),
         }
     }
@@ -162,7 +219,9 @@ fn row_entries<'a>(cells: Cells<'a, '_>) -> Result<(OffsetBuffer<i32>, Vec<Cell<
         let rows = cell.rows.clone().unwrap_or(0..1);
         let per_row = all.count().checked_div(cell.batch_len).unwrap_or(0);
         lengths.push((per_row, rows.len()));
-        entries.extend((rows.start * per_row..rows.end * per_row).map(|index| Cell::of_row(all.item(index))));
+        entries.extend(
+            (rows.start * per_row..rows.end * per_row).map(|index| Cell::of_row(all.item(index))),
+        );
     }
     Ok((offsets(lengths.iter().copied())?, entries))
 }
@@ -176,28 +235,53 @@ fn list(item: &Column, is_rows: bool, cells: Cells<'_, '_>, style: Style) -> Res
         Node::Sequence(items) => (0..items.count()).map(|index| items.item(index)).collect(),
         _ => Vec::new(),
     };
-    let (offsets, items) = if is_rows { row_entries(cells)? } else { items(cells, items_of)? };
-    cells.list(offsets, encode(item, Cells::required(&items), style).map_err(in_every)?)
+    let (offsets, items) = if is_rows {
+        row_entries(cells)?
+    } else {
+        items(cells, items_of)?
+    };
+    cells.list(
+        offsets,
+        encode(item, Cells::required(&items), style).map_err(in_every)?,
+    )
 }
 
 fn map(key: StaticType, value: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
-    let entries = |node| if let Node::Map(map) = node { map.entries() } else { Vec::new() };
+    let entries = |node| {
+        if let Node::Map(map) = node {
+            map.entries()
+        } else {
+            Vec::new()
+        }
+    };
     let key_node = |(found, _)| match found {
         KeyRef::Int(number) => Node::Static(key, StaticRef::Int(number)),
         KeyRef::Str(text) => Node::Static(key, StaticRef::Str(text)),
     };
-    let (offsets, keys) = items(cells, |node| entries(node).into_iter().map(key_node).collect())?;
-    let (_, values) = items(cells, |node| entries(node).into_iter().map(|(_, value)| value).collect())?;
+    let (offsets, keys) = items(cells, |node| {
+        entries(node).into_iter().map(key_node).collect()
+    })?;
+    let (_, values) = items(cells, |node| {
+        entries(node).into_iter().map(|(_, value)| value).collect()
+    })?;
     let (keys, values) = (Cells::required(&keys), Cells::required(&values));
-    let pairs =
-        vec![("key", statics(key, keys)?), ("value", encode(value, values, style).map_err(in_every)?)];
+    let pairs = vec![
+        ("key", statics(key, keys)?),
+        ("value", encode(value, values, style).map_err(in_every)?),
+    ];
     let pairs = keys.structure(pairs)?;
     // Hugging Face's `datasets` has no map type.
     if style == Style::Portable {
         return cells.list(offsets, pairs);
     }
     let (field, pairs) = pairs.named("entries");
-    let array = MapArray::try_new(field, offsets, pairs.as_struct().clone(), cells.nulls()?, false);
+    let array = MapArray::try_new(
+        field,
+        offsets,
+        pairs.as_struct().clone(),
+        cells.nulls()?,
+        false,
+    );
     Ok(cells.column(Arc::new(array.map_err(failure)?)))
 }
 
@@ -248,7 +332,11 @@ fn shapes(cells: Cells<'_, '_>) -> Result<Encoded> {
         };
         shapes.extend(std::iter::repeat_n(dims, cell.count()));
     }
-    let offsets = offsets(shapes.iter().map(|dims| (dims.as_ref().map_or(0, Vec::len), 1)))?;
+    let offsets = offsets(
+        shapes
+            .iter()
+            .map(|dims| (dims.as_ref().map_or(0, Vec::len), 1)),
+    )?;
     let sizes: Int64Array = shapes.iter().flatten().flatten().collect();
     let known = shapes.iter().map(Option::is_some).collect();
     let dims = Encoded::new(Arc::new(sizes), true).into_list(offsets, Some(known))?;

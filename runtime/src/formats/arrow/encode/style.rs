@@ -26,14 +26,19 @@ impl Style {
 
 pub(super) fn check_portable_rank(rank: usize) -> Result<()> {
     if rank > HIGHEST_PORTABLE_RANK {
-        bail!(Limit, "expected at most {HIGHEST_PORTABLE_RANK} axes in a portable column, found {rank}");
+        bail!(
+            Limit,
+            "expected at most {HIGHEST_PORTABLE_RANK} axes in a portable column, found {rank}"
+        );
     }
     Ok(())
 }
 
 /// An empty list holds no lists to show the sizes of later axes. A reader takes those from the type, or as 0.
 pub(super) fn check_dims_are_kept(column: &TensorColumn, dims: &[usize]) -> Result<()> {
-    let Some(empty) = dims.iter().position(|&size| size == 0) else { return Ok(()) };
+    let Some(empty) = dims.iter().position(|&size| size == 0) else {
+        return Ok(());
+    };
     let read_back = |axis| declared_size(&column.declared_shape, axis, dims.len()).unwrap_or(0);
     if let Some(axis) = (empty + 1..dims.len()).find(|&axis| read_back(axis) != dims[axis]) {
         bail!(

@@ -16,9 +16,15 @@ use crate::tensor::{DimVec, DynTensor, element_count, reserve};
 
 pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
     let Some(dtype) = column.dtype else {
-        bail!(Unsupported, "a column needs a dtype: declare one, or give a spec that has it")
+        bail!(
+            Unsupported,
+            "a column needs a dtype: declare one, or give a spec that has it"
+        )
     };
-    let dtypes = Dtypes { given: dtype, stored: style.stored(dtype) };
+    let dtypes = Dtypes {
+        given: dtype,
+        stored: style.stored(dtype),
+    };
     if column.layout == Layout::Sparse {
         return sparse(dtypes, cells);
     }
@@ -35,9 +41,15 @@ pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) 
     if let Layout::Ragged(_) = column.layout {
         return ragged(column, dtypes, &sizes, cells, style);
     }
-    let tensors = cells.cells.iter().map(|cell| dense(cell, column.axis)).collect::<Result<_>>()?;
+    let tensors = cells
+        .cells
+        .iter()
+        .map(|cell| dense(cell, column.axis))
+        .collect::<Result<_>>()?;
     match column.row_shape.as_fully_defined() {
-        _ if style == Style::Portable && !sizes.is_empty() => nested(dtypes, sizes.len(), tensors, cells),
+        _ if style == Style::Portable && !sizes.is_empty() => {
+            nested(dtypes, sizes.len(), tensors, cells)
+        }
         // Parquet readers fail on fixed-size lists of nothing.
         Some(dims) if !dims.contains(&0) => fixed(dtypes, dims, tensors, cells),
         _ => variable(dtypes, &sizes, tensors, cells),
@@ -46,7 +58,11 @@ pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) 
 
 /// The dense tensors of a cell's leaf; none for a null.
 fn parts(cell: &Cell<'_>) -> Result<Vec<DynTensor>> {
-    if let Some(Node::Leaf(leaf)) = cell.node { leaf.parts() } else { Ok(Vec::new()) }
+    if let Some(Node::Leaf(leaf)) = cell.node {
+        leaf.parts()
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 /// What [`dense`] gives for each cell.
@@ -54,11 +70,17 @@ type ByCell = Vec<Option<DynTensor>>;
 
 /// A cell's dense tensor. Of a batch it is the cell's rows, on axis 0.
 fn dense(cell: &Cell<'_>, row_axis: RowAxis) -> Result<Option<DynTensor>> {
-    let Some(Node::Leaf(leaf)) = cell.node else { return Ok(None) };
-    let Some(rows) = cell.rows.clone() else {
-        return leaf.host.map_or_else(|| Ok(leaf.parts()?.pop()), |host| Ok(Some(host.clone())));
+    let Some(Node::Leaf(leaf)) = cell.node else {
+        return Ok(None);
     };
-    let axis = row_axis.in_rank(leaf.with_dims(<[usize]>::len))?.unwrap_or(0);
+    let Some(rows) = cell.rows.clone() else {
+        return leaf
+            .host
+            .map_or_else(|| Ok(leaf.parts()?.pop()), |host| Ok(Some(host.clone())));
+    };
+    let axis = row_axis
+        .in_rank(leaf.with_dims(<[usize]>::len))?
+        .unwrap_or(0);
     let tensor = match leaf.host {
         Some(host) => Some(host.slice_axis(axis, rows)?),
         // Sliced first, so that a foreign tensor is not copied whole for each of its rows.
@@ -85,8 +107,14 @@ struct Dtypes {
 }
 
 impl Dtypes {
-    const SIZES: Self = Self { given: DType::I32, stored: DType::I32 };
-    const INDICES: Self = Self { given: DType::I64, stored: DType::I64 };
+    const SIZES: Self = Self {
+        given: DType::I32,
+        stored: DType::I32,
+    };
+    const INDICES: Self = Self {
+        given: DType::I64,
+        stored: DType::I64,
+    };
 
     fn join(self, pieces: impl IntoIterator<Item = DynTensor>) -> Result<DynTensor> {
         joined(self.given, pieces)?.cast(self.stored)
@@ -102,21 +130,33 @@ fn nested(dtypes: Dtypes, rank: usize, tensors: ByCell, cells: Cells<'_, '_>) ->
     // For each axis, each cell's length and how many lists have it.
     let mut levels = vec![Vec::new(); rank];
     for (tensor, cell) in tensors.iter().zip(cells.cells) {
-        let dims =
-            tensor.as_ref().map_or(&[0][..], |tensor| &tensor.dims()[usize::from(cell.rows.is_some())..]);
+        let dims = tensor.as_ref().map_or(&[0][..], |tensor| {
+            &tensor.dims()[usize::from(cell.rows.is_some())..]
+        });
         let mut lists = cell.count();
         for (level, &length) in levels.iter_mut().zip(dims) {
             level.push((length, lists));
             lists = lists.saturating_mul(length);
         }
     }
-    in_lists(elements(dtypes, tensors.into_iter().flatten())?, &levels, cells)
+    in_lists(
+        elements(dtypes, tensors.into_iter().flatten())?,
+        &levels,
+        cells,
+    )
 }
 
 /// `items` under lists, from the outermost level. Each level has its lengths as [`offsets`] takes them.
-fn in_lists(mut items: Encoded, levels: &[Vec<(usize, usize)>], cells: Cells<'_, '_>) -> Result<Encoded> {
+fn in_lists(
+    mut items: Encoded,
+    levels: &[Vec<(usize, usize)>],
+    cells: Cells<'_, '_>,
+) -> Result<Encoded> {
     for level in levels[1..].iter().rev() {
-        items = Encoded::new(items.into_list(offsets(level.iter().copied())?, None)?, false);
+        items = Encoded::new(
+            items.into_list(offsets(level.iter().copied())?, None)?,
+            false,
+        );
     }
     cells.list(offsets(levels[0].iter().copied())?, items)
 }
@@ -124,17 +164,23 @@ fn in_lists(mut items: Encoded, levels: &[Vec<(usize, usize)>], cells: Cells<'_,
 fn fixed(dtypes: Dtypes, dims: &[usize], tensors: ByCell, cells: Cells<'_, '_>) -> Result<Encoded> {
     let size = element_count(dims)?;
     small(size)?;
-    let filled = tensors.into_iter().zip(cells.cells).map(|(tensor, cell)| match tensor {
-        Some(tensor) => Ok(tensor),
-        None => DynTensor::zeros(dtypes.given, [cell.count(), size]),
-    });
+    let filled = tensors
+        .into_iter()
+        .zip(cells.cells)
+        .map(|(tensor, cell)| match tensor {
+            Some(tensor) => Ok(tensor),
+            None => DynTensor::zeros(dtypes.given, [cell.count(), size]),
+        });
     let pieces = filled.collect::<Result<Vec<_>>>()?;
     if dims.is_empty() {
         return Ok(cells.column(to_array(dtypes.join(pieces)?, cells.nulls()?)?));
     }
     let Encoded { field, array } =
         cells.column(elements(dtypes, pieces)?.into_fixed_list(size, cells.nulls()?)?);
-    Ok(Encoded { field: fixed_shape(field, dims), array })
+    Ok(Encoded {
+        field: fixed_shape(field, dims),
+        array,
+    })
 }
 
 fn variable(
@@ -145,12 +191,21 @@ fn variable(
 ) -> Result<Encoded> {
     // Filler is as small as the uniform sizes allow.
     let filler = DimVec::from_fn(sizes.len(), |axis| sizes[axis].unwrap_or(0));
-    let rows = tensors.iter().zip(cells.cells).map(|(tensor, cell)| match tensor {
-        Some(tensor) => (&tensor.dims()[usize::from(cell.rows.is_some())..], cell.count()),
-        None => (&*filler, cell.count()),
-    });
+    let rows = tensors
+        .iter()
+        .zip(cells.cells)
+        .map(|(tensor, cell)| match tensor {
+            Some(tensor) => (
+                &tensor.dims()[usize::from(cell.rows.is_some())..],
+                cell.count(),
+            ),
+            None => (&*filler, cell.count()),
+        });
     element_count(&filler)?;
-    let offsets = offsets(rows.clone().map(|(dims, times)| (dims.iter().product(), times)))?;
+    let offsets = offsets(
+        rows.clone()
+            .map(|(dims, times)| (dims.iter().product(), times)),
+    )?;
     let mut shapes = reserve(cells.count().saturating_mul(sizes.len()))?;
     for (dims, times) in rows {
         let start = shapes.len();
@@ -159,12 +214,20 @@ fn variable(
         }
         (1..times).for_each(|_| shapes.extend_from_within(start..start + dims.len()));
     }
-    let shape = elements(Dtypes::SIZES, [DynTensor::flat(shapes)])?.into_fixed_list(sizes.len(), None)?;
+    let shape =
+        elements(Dtypes::SIZES, [DynTensor::flat(shapes)])?.into_fixed_list(sizes.len(), None)?;
     let data = elements(dtypes, tensors.into_iter().flatten())?.into_list(offsets, None)?;
-    let children = vec![("data", Encoded::new(data, false)), ("shape", Encoded::new(shape, false))];
+    let children = vec![
+        ("data", Encoded::new(data, false)),
+        ("shape", Encoded::new(shape, false)),
+    ];
     let Encoded { field, array } = cells.structure(children)?;
     // pyarrow refuses a whole file in which this type holds strings.
-    let field = if dtypes.stored == DType::String { field } else { variable_shape(field, sizes) };
+    let field = if dtypes.stored == DType::String {
+        field
+    } else {
+        variable_shape(field, sizes)
+    };
     Ok(Encoded { field, array })
 }
 
@@ -177,9 +240,12 @@ fn ragged(
     style: Style,
 ) -> Result<Encoded> {
     let depth = column.ragged_rank() + 1;
-    let inner = sizes
-        .get(depth..)
-        .and_then(|inner| inner.iter().map(|size| size.filter(|&size| size > 0)).collect::<Option<Vec<_>>>());
+    let inner = sizes.get(depth..).and_then(|inner| {
+        inner
+            .iter()
+            .map(|size| size.filter(|&size| size > 0))
+            .collect::<Option<Vec<_>>>()
+    });
     let Some(inner) = inner else {
         bail!(
             Unsupported,
@@ -195,13 +261,19 @@ fn ragged(
             continue;
         };
         let mut rows: Range<usize> = cell.rows.clone().unwrap_or_else(|| {
-            let count = splits.first().map_or_else(|| values.dims()[0], |outer| outer.len() - 1);
+            let count = splits
+                .first()
+                .map_or_else(|| values.dims()[0], |outer| outer.len() - 1);
             levels[0].push((count, 1));
             0..count
         });
         for (level, splits) in levels[depth - splits.len()..].iter_mut().zip(splits) {
             let splits = &splits.as_slice::<i64>()?[rows.start..=rows.end];
-            level.extend(splits.windows(2).map(|pair| ((pair[1] - pair[0]) as usize, 1)));
+            level.extend(
+                splits
+                    .windows(2)
+                    .map(|pair| ((pair[1] - pair[0]) as usize, 1)),
+            );
             rows = splits[0] as usize..splits[rows.len()] as usize;
         }
         pieces.push(values.slice(rows)?);
@@ -227,14 +299,22 @@ fn sparse(dtypes: Dtypes, cells: Cells<'_, '_>) -> Result<Encoded> {
     let all = cells.cells.iter().map(parts).collect::<Result<Vec<_>>>()?;
     let part = |index: usize| all.iter().filter_map(move |parts| parts.get(index));
     let list = |index: usize, items: Encoded| {
-        let lengths = all.iter().map(|parts| (parts.get(index).map_or(0, |part| part.dims()[0]), 1));
-        Ok::<_, crate::Error>(Encoded::new(items.into_list(offsets(lengths)?, None)?, false))
+        let lengths = all
+            .iter()
+            .map(|parts| (parts.get(index).map_or(0, |part| part.dims()[0]), 1));
+        Ok::<_, crate::Error>(Encoded::new(
+            items.into_list(offsets(lengths)?, None)?,
+            false,
+        ))
     };
     let ranks = offsets(part(0).map(|indices| (indices.dims()[1], indices.dims()[0])))?;
     let coordinates = elements(Dtypes::INDICES, part(0).cloned())?.into_list(ranks, None)?;
     cells.structure(vec![
         ("indices", list(0, Encoded::new(coordinates, false))?),
         ("values", list(1, elements(dtypes, part(1).cloned())?)?),
-        ("dense_shape", list(2, elements(Dtypes::INDICES, part(2).cloned())?)?),
+        (
+            "dense_shape",
+            list(2, elements(Dtypes::INDICES, part(2).cloned())?)?,
+        ),
     ])
 }

@@ -55,9 +55,17 @@ pub(super) struct Chunks<'a> {
 }
 
 impl<'a> Chunks<'a> {
-    pub(super) fn open(origin: Origin, tables: impl FnOnce() -> Result<Tables<'a>>) -> Result<Self> {
+    pub(super) fn open(
+        origin: Origin,
+        tables: impl FnOnce() -> Result<Tables<'a>>,
+    ) -> Result<Self> {
         let tables = guarded(tables).map_err(|error| origin.in_file(error))?;
-        Ok(Self { tables, origin, long: None, has_checked_units: false })
+        Ok(Self {
+            tables,
+            origin,
+            long: None,
+            has_checked_units: false,
+        })
     }
 
     /// Up to `most_rows` more rows. It is not to be called again after an error.
@@ -70,15 +78,25 @@ impl<'a> Chunks<'a> {
         guarded(|| self.advance(most_rows, root, units)).map_err(|error| self.origin.in_file(error))
     }
 
-    fn advance(&mut self, most_rows: usize, root: &Column, units: &mut Units) -> Result<Option<Chunk>> {
+    fn advance(
+        &mut self,
+        most_rows: usize,
+        root: &Column,
+        units: &mut Units,
+    ) -> Result<Option<Chunk>> {
         loop {
             if let Some(table) = self.cut(most_rows) {
                 let origin = self.origin.clone();
                 self.origin.first_row = origin.first_row.saturating_add(table.num_rows());
                 let keys = origin.part.as_ref().map_or(&[][..], |part| &part.keys);
-                return Ok(Some(Chunk { table: folder::with_keys(table, keys, root)?, origin }));
+                return Ok(Some(Chunk {
+                    table: folder::with_keys(table, keys, root)?,
+                    origin,
+                }));
             }
-            let Some(table) = self.tables.next().transpose()? else { return Ok(None) };
+            let Some(table) = self.tables.next().transpose()? else {
+                return Ok(None);
+            };
             if !self.has_checked_units && table.num_rows() > 0 {
                 units.check(table.schema_ref(), root)?;
                 self.has_checked_units = true;

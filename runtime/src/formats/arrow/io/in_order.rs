@@ -22,7 +22,13 @@ pub(super) struct InOrder<'a> {
 impl<'a> InOrder<'a> {
     pub(super) fn new(decoder: Decoder, inputs: Vec<Input<'a>>, batch_size: usize) -> Self {
         let inputs = inputs.into_iter();
-        Self { decoder, batch_size, inputs, chunks: None, units: Units::default() }
+        Self {
+            decoder,
+            batch_size,
+            inputs,
+            chunks: None,
+            units: Units::default(),
+        }
     }
 
     /// An error ends its input.
@@ -35,14 +41,23 @@ impl<'a> InOrder<'a> {
                 self.chunks = Some(chunks);
                 return Ok(Some(chunk));
             }
-            let Some(input) = self.inputs.next() else { return Ok(None) };
-            let origin = Origin { part: input.part(), first_row: 0 };
-            self.chunks = Some(Chunks::open(origin, || input.tables(root, self.batch_size))?);
+            let Some(input) = self.inputs.next() else {
+                return Ok(None);
+            };
+            let origin = Origin {
+                part: input.part(),
+                first_row: 0,
+            };
+            self.chunks = Some(Chunks::open(origin, || {
+                input.tables(root, self.batch_size)
+            })?);
         }
     }
 
     pub(super) fn next_batch<T: Field>(&mut self) -> Result<Option<T>> {
-        let Some(Chunk { table, origin }) = self.next_chunk()? else { return Ok(None) };
+        let Some(Chunk { table, origin }) = self.next_chunk()? else {
+            return Ok(None);
+        };
         let batch = self.decoder.batch(&table, origin.first_row);
         batch.map(Some).map_err(|error| origin.in_file(error))
     }
@@ -56,7 +71,10 @@ pub(super) struct RowsInOrder<'a, T> {
 
 impl<'a, T: Field> RowsInOrder<'a, T> {
     pub(super) fn new(chunks: InOrder<'a>) -> Self {
-        Self { chunks, ready: None }
+        Self {
+            chunks,
+            ready: None,
+        }
     }
 
     pub(super) fn next_row(&mut self) -> Result<Option<T>> {
@@ -64,12 +82,21 @@ impl<'a, T: Field> RowsInOrder<'a, T> {
             if let Some((values, origin, rows)) = &mut self.ready
                 && let Some(row) = rows.next()
             {
-                return values.get(row).map(Some).map_err(|error| origin.in_row(error, row));
+                return values
+                    .get(row)
+                    .map(Some)
+                    .map_err(|error| origin.in_row(error, row));
             }
             // The last chunk is freed before the next is read.
             self.ready = None;
-            let Some(Chunk { table, origin }) = self.chunks.next_chunk()? else { return Ok(None) };
-            let values = self.chunks.decoder.rows(&table).map_err(|error| origin.in_file(error))?;
+            let Some(Chunk { table, origin }) = self.chunks.next_chunk()? else {
+                return Ok(None);
+            };
+            let values = self
+                .chunks
+                .decoder
+                .rows(&table)
+                .map_err(|error| origin.in_file(error))?;
             self.ready = Some((values, origin, 0..table.num_rows()));
         }
     }

@@ -36,7 +36,8 @@ impl Format {
 /// Enough of a file to tell its format.
 pub(super) fn first_bytes(file: &mut File) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    file.take(IPC_FILE_START.len() as u64).read_to_end(&mut start)?;
+    file.take(IPC_FILE_START.len() as u64)
+        .read_to_end(&mut start)?;
     Ok(start)
 }
 
@@ -54,7 +55,10 @@ pub(super) struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub(super) fn whole(tables: Tables<'a>) -> Self {
-        Self { first_row: 0, read: Box::new(|| Ok(tables)) }
+        Self {
+            first_row: 0,
+            read: Box::new(|| Ok(tables)),
+        }
     }
 }
 
@@ -96,7 +100,9 @@ impl<'a> Input<'a> {
     #[cfg_attr(not(feature = "parquet"), expect(unused_variables))]
     fn open(self, root: &Column, batch_size: usize) -> Result<Opened<'a>> {
         let mut file = match self {
-            Self::Stream(stream) => return Ok(Opened::Stream(Box::new(ipc::stream(stream, root)?))),
+            Self::Stream(stream) => {
+                return Ok(Opened::Stream(Box::new(ipc::stream(stream, root)?)));
+            }
             Self::File(part) => File::open(&part.path).map_err(failure)?,
         };
         let start = first_bytes(&mut file).map_err(failure)?;
@@ -127,5 +133,8 @@ fn unknown_format(start: &[u8]) -> Error {
 
 #[cfg(not(feature = "parquet"))]
 pub(super) fn no_parquet() -> Error {
-    Error::new(ErrorKind::Unsupported, "reading a Parquet file needs the `parquet` feature of extype")
+    Error::new(
+        ErrorKind::Unsupported,
+        "reading a Parquet file needs the `parquet` feature of extype",
+    )
 }

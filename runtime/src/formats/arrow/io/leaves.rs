@@ -20,13 +20,20 @@ pub(super) enum Need {
 }
 
 pub(super) fn leaves<'s>(schema: &'s Schema, root: &'s Column) -> Vec<Leaf<'s>> {
-    let mut walk = Walk { names: Vec::new(), leaves: Vec::new() };
-    walk.children(schema.fields(), Child::Column(root), &|name| root.top_level(name));
+    let mut walk = Walk {
+        names: Vec::new(),
+        leaves: Vec::new(),
+    };
+    walk.children(schema.fields(), Child::Column(root), &|name| {
+        root.top_level(name)
+    });
     walk.leaves
 }
 
 fn own_name<'s>(parent: Child<'s>, name: &str) -> Option<&'s str> {
-    let (Child::Variant(group) | Child::Column(Column::Struct(group))) = parent else { return None };
+    let (Child::Variant(group) | Child::Column(Column::Struct(group))) = parent else {
+        return None;
+    };
     group.member(name)?.name.as_deref()
 }
 
@@ -36,9 +43,15 @@ struct Walk<'s> {
 }
 
 impl<'s> Walk<'s> {
-    fn children(&mut self, fields: &'s Fields, parent: Child<'s>, child: &dyn Fn(&str) -> Option<Child<'s>>) {
+    fn children(
+        &mut self,
+        fields: &'s Fields,
+        parent: Child<'s>,
+        child: &dyn Fn(&str) -> Option<Child<'s>>,
+    ) {
         for field in fields {
-            self.names.push(own_name(parent, field.name()).unwrap_or(field.name()));
+            self.names
+                .push(own_name(parent, field.name()).unwrap_or(field.name()));
             match child(field.name()) {
                 Some(child) => self.part(field.data_type(), child),
                 None => self.whole(field.data_type(), Need::Nothing),
@@ -93,7 +106,11 @@ impl<'s> Walk<'s> {
             | DataType::Map(item, _)
             | DataType::RunEndEncoded(_, item) => self.whole(item.data_type(), need),
             DataType::Dictionary(_, values) => self.whole(values, need),
-            _ => self.leaves.push(Leaf { names: self.names.clone(), data_type, need }),
+            _ => self.leaves.push(Leaf {
+                names: self.names.clone(),
+                data_type,
+                need,
+            }),
         }
     }
 }

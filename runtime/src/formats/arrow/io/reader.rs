@@ -69,7 +69,12 @@ impl<'a, T: Field> Reader<'a, T> {
     }
 
     fn of_files(parts: Vec<Part>) -> Self {
-        Self::new(parts.into_iter().map(|part| Input::File(part.into())).collect())
+        Self::new(
+            parts
+                .into_iter()
+                .map(|part| Input::File(part.into()))
+                .collect(),
+        )
     }
 
     fn new(inputs: Vec<Input<'a>>) -> Self {
@@ -94,7 +99,10 @@ impl<'a, T: Field> Reader<'a, T> {
     /// The most rows in a batch; 1024 by default. Without a shuffle, a batch also ends with its file, or
     /// with the record batch that an IPC writer made.
     pub fn batch_size(self, rows: usize) -> Self {
-        Self { batch_size: rows, ..self }
+        Self {
+            batch_size: rows,
+            ..self
+        }
     }
 
     /// Requires each row's tensors to have the dtypes and sizes in `spec`. They also give a flat list
@@ -103,7 +111,10 @@ impl<'a, T: Field> Reader<'a, T> {
     /// Statics, lengths and variants stay free. So do the sizes on which the items of one list or
     /// map differ in `spec`, as those items share a column.
     pub fn row_spec(self, spec: T::Spec) -> Self {
-        Self { spec: Some(spec.erase()), ..self }
+        Self {
+            spec: Some(spec.erase()),
+            ..self
+        }
     }
 
     /// Converts each column to the dtype that the type or the [`row_spec`](Self::row_spec) declares, by
@@ -112,7 +123,10 @@ impl<'a, T: Field> Reader<'a, T> {
     /// A float takes the nearest value, and an integer must hold each element exactly. An element that
     /// does not fit is an error of its row.
     pub fn cast(self) -> Self {
-        Self { other_dtype: OtherDtype::Cast, ..self }
+        Self {
+            other_dtype: OtherDtype::Cast,
+            ..self
+        }
     }
 
     /// Gives each row once, in a random order, with a buffer of `rows` rows in memory.
@@ -121,7 +135,13 @@ impl<'a, T: Field> Reader<'a, T> {
     /// [`batches`](Self::batches) rounds it down to whole batches, but not below one. The same files, sizes
     /// and `seed` give the same order on any machine, so use another seed for each epoch.
     pub fn shuffle(self, rows: usize, seed: u64) -> Self {
-        Self { shuffle: Some(Shuffle { buffer_rows: rows, seed }), ..self }
+        Self {
+            shuffle: Some(Shuffle {
+                buffer_rows: rows,
+                seed,
+            }),
+            ..self
+        }
     }
 
     /// One value for each row. Reading goes on after an error, with the next row or the next file.
@@ -135,7 +155,11 @@ impl<'a, T: Field> Reader<'a, T> {
     pub fn rows(self) -> Result<Rows<'a, T>> {
         let decoder = self.decoder(Subject::Row)?;
         let order = match self.shuffle {
-            None => Order::Stored(RowsInOrder::new(InOrder::new(decoder, self.inputs, self.batch_size))),
+            None => Order::Stored(RowsInOrder::new(InOrder::new(
+                decoder,
+                self.inputs,
+                self.batch_size,
+            ))),
             Some(shuffle) => Order::Shuffled(ShuffledRows::new(decoder, self.inputs, shuffle)),
         };
         Ok(Rows { order })
@@ -151,18 +175,27 @@ impl<'a, T: Field> Reader<'a, T> {
         let decoder = self.decoder(Subject::Batch)?;
         let order = match self.shuffle {
             None => Order::Stored(InOrder::new(decoder, self.inputs, self.batch_size)),
-            Some(shuffle) => {
-                Order::Shuffled(ShuffledBatches::new(decoder, self.inputs, shuffle, self.batch_size))
-            }
+            Some(shuffle) => Order::Shuffled(ShuffledBatches::new(
+                decoder,
+                self.inputs,
+                shuffle,
+                self.batch_size,
+            )),
         };
-        Ok(Batches { order, values: PhantomData })
+        Ok(Batches {
+            order,
+            values: PhantomData,
+        })
     }
 
     /// Checks the options.
     fn decoder(&self, subject: Subject) -> Result<Decoder> {
         check_batch_size(self.batch_size)?;
         if self.shuffle.is_some_and(|shuffle| shuffle.buffer_rows == 0) {
-            bail!(Invalid, "expected a shuffle buffer of at least 1 row, found 0");
+            bail!(
+                Invalid,
+                "expected a shuffle buffer of at least 1 row, found 0"
+            );
         }
         Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)
     }

@@ -36,10 +36,15 @@ pub(super) fn ipc_options(compression: Option<Compression>) -> Result<IpcWriteOp
         Some(Compression::Lz4) => Some(CompressionType::LZ4_FRAME),
         Some(Compression::Zstd) => Some(CompressionType::ZSTD),
         Some(Compression::Snappy) => {
-            bail!(Unsupported, "expected LZ4 or Zstandard for Arrow IPC, found Snappy")
+            bail!(
+                Unsupported,
+                "expected LZ4 or Zstandard for Arrow IPC, found Snappy"
+            )
         }
     };
-    IpcWriteOptions::default().try_with_compression(codec).map_err(failure)
+    IpcWriteOptions::default()
+        .try_with_compression(codec)
+        .map_err(failure)
 }
 
 impl Sink for FileWriter<AtomicFile> {
@@ -48,14 +53,19 @@ impl Sink for FileWriter<AtomicFile> {
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        self.into_inner().map_err(failure)?.commit().map_err(failure)
+        self.into_inner()
+            .map_err(failure)?
+            .commit()
+            .map_err(failure)
     }
 }
 
 impl<W: Write + Send> Sink for StreamWriter<BufWriter<W>> {
     // The other end of a pipe may be waiting for this batch before it sends more.
     fn write(&mut self, table: &RecordBatch) -> Result<()> {
-        StreamWriter::write(self, table).and_then(|()| self.flush()).map_err(failure)
+        StreamWriter::write(self, table)
+            .and_then(|()| self.flush())
+            .map_err(failure)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

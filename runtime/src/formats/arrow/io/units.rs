@@ -15,13 +15,21 @@ pub(super) struct Units(HashMap<String, &'static str>);
 
 impl Units {
     pub(super) fn check(&mut self, schema: &Schema, root: &Column) -> Result<()> {
-        for leaf in leaves(schema, root).iter().filter(|leaf| leaf.need == Need::Values) {
-            let Some(found) = unit(leaf.data_type) else { continue };
+        for leaf in leaves(schema, root)
+            .iter()
+            .filter(|leaf| leaf.need == Need::Values)
+        {
+            let Some(found) = unit(leaf.data_type) else {
+                continue;
+            };
             let name = leaf.names.join(".");
             let first = *self.0.entry(name.clone()).or_insert(found);
             if found != first {
                 let name = brief(name);
-                bail!(DType, "expected the column {name:?} in {first}, as in an earlier file, found {found}");
+                bail!(
+                    DType,
+                    "expected the column {name:?} in {first}, as in an earlier file, found {found}"
+                );
             }
         }
         Ok(())

@@ -91,19 +91,28 @@ impl WriteOptions {
 
     /// The default is Snappy for Parquet and none for Arrow IPC.
     pub fn compression(self, compression: Compression) -> Self {
-        Self { compression: Some(compression), ..self }
+        Self {
+            compression: Some(compression),
+            ..self
+        }
     }
 
     /// How many single rows are gathered into a record batch; 1024 by default.
     pub fn batch_size(self, rows: usize) -> Self {
-        Self { batch_size: rows, ..self }
+        Self {
+            batch_size: rows,
+            ..self
+        }
     }
 
     /// A Parquet row group is held in memory, and ends with the batch that takes it to this many
     /// encoded bytes; 4 MiB by default.
     #[cfg(feature = "parquet")]
     pub fn row_group_bytes(self, bytes: usize) -> Self {
-        Self { row_group_bytes: bytes, ..self }
+        Self {
+            row_group_bytes: bytes,
+            ..self
+        }
     }
 
     /// Starts a Parquet file.
@@ -118,7 +127,12 @@ impl WriteOptions {
         columns: &Columns<T>,
     ) -> Result<Writer<'static, T>> {
         self.file(path.as_ref(), columns, |file| {
-            super::parquet::ParquetSink::new(file, columns.schema(), self.compression, self.row_group_bytes)
+            super::parquet::ParquetSink::new(
+                file,
+                columns.schema(),
+                self.compression,
+                self.row_group_bytes,
+            )
         })
     }
 
@@ -151,7 +165,8 @@ impl WriteOptions {
         check_batch_size(self.batch_size)?;
         columns.check_ready()?;
         let options = ipc_options(self.compression)?;
-        let sink = StreamWriter::try_new_with_options(BufWriter::new(output), columns.schema(), options);
+        let sink =
+            StreamWriter::try_new_with_options(BufWriter::new(output), columns.schema(), options);
         Ok(self.writer(Box::new(sink.map_err(failure)?), None, columns))
     }
 
@@ -231,15 +246,17 @@ impl<'a, T: Field> Writer<'a, T> {
             let bytes = writer.columns.fit(value, writer.rows)?;
             // Only so large a row can pass a column's limit, and it must not take others with it.
             if bytes >= MOST_WAITING_BYTES {
-                let table =
-                    writer.columns.encode_rows([value]).map_err(|error| in_row(error, writer.rows))?;
+                let table = writer
+                    .columns
+                    .encode_rows([value])
+                    .map_err(|error| in_row(error, writer.rows))?;
                 return writer.append(table);
             }
             writer.waiting.push(snapshot(value)?);
             writer.waiting_bytes += bytes;
             writer.rows += 1;
-            let full =
-                writer.waiting.len() >= writer.batch_size || writer.waiting_bytes >= MOST_WAITING_BYTES;
+            let full = writer.waiting.len() >= writer.batch_size
+                || writer.waiting_bytes >= MOST_WAITING_BYTES;
             if full { writer.send_waiting() } else { Ok(()) }
         })
     }
@@ -269,7 +286,10 @@ impl<'a, T: Field> Writer<'a, T> {
     fn sink(&mut self) -> Result<&mut (dyn Sink + 'a)> {
         match &mut self.sink {
             Some(sink) => Ok(&mut **sink),
-            None => bail!(Io, "an earlier write failed, so the data would be incomplete"),
+            None => bail!(
+                Io,
+                "an earlier write failed, so the data would be incomplete"
+            ),
         }
     }
 
@@ -290,7 +310,9 @@ impl<'a, T: Field> Writer<'a, T> {
     }
 
     fn send(&mut self, table: Result<RecordBatch>) -> Result<()> {
-        table.and_then(|table| self.sink()?.write(&table)).inspect_err(|_| self.sink = None)
+        table
+            .and_then(|table| self.sink()?.write(&table))
+            .inspect_err(|_| self.sink = None)
     }
 
     fn located(&mut self, act: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
@@ -308,14 +330,19 @@ fn snapshot<T: Field>(value: &T) -> Result<T> {
     if !has_foreign_leaf {
         return Ok(value.clone());
     }
-    replace_leaves([value.__erased()], (), |_, [leaf], _| match leaf.dense_part().host {
-        Some(_) => Ok(leaf.duplicate()),
-        None => Ok(OwnedLeaf::Host(leaf.parts()?.swap_remove(0))),
+    replace_leaves([value.__erased()], (), |_, [leaf], _| {
+        match leaf.dense_part().host {
+            Some(_) => Ok(leaf.duplicate()),
+            None => Ok(OwnedLeaf::Host(leaf.parts()?.swap_remove(0))),
+        }
     })
 }
 
 impl<T> fmt::Debug for Writer<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Writer").field("path", &self.path).field("rows", &self.rows).finish_non_exhaustive()
+        f.debug_struct("Writer")
+            .field("path", &self.path)
+            .field("rows", &self.rows)
+            .finish_non_exhaustive()
     }
 }

@@ -74,7 +74,14 @@ fn pairs<F: Copy>(parts: &[F]) -> DynTensor
 where
     Complex<F>: Element,
 {
-    vector(parts.as_chunks().0.iter().map(|&[re, im]| Complex::new(re, im)).collect())
+    vector(
+        parts
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[re, im]| Complex::new(re, im))
+            .collect(),
+    )
 }
 
 fn narrowed(wide: Vec<f64>, dtype: DType) -> Result<DynTensor> {
@@ -88,7 +95,11 @@ fn narrowed(wide: Vec<f64>, dtype: DType) -> Result<DynTensor> {
 }
 
 fn misfit(index: usize, dtype: DType, found: Static<'_>) -> extype::Error {
-    mismatch(ErrorKind::DType, format_args!("element {index} to fit {dtype}"), describe(found))
+    mismatch(
+        ErrorKind::DType,
+        format_args!("element {index} to fit {dtype}"),
+        describe(found),
+    )
 }
 
 /// Elements that came before their dtype, as they do where keys are sorted.
@@ -109,7 +120,10 @@ enum Scalar {
 
 impl Untyped {
     pub fn of_integers(integers: Vec<i64>) -> Self {
-        Self { integers, others: Vec::new() }
+        Self {
+            integers,
+            others: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -135,7 +149,10 @@ impl Untyped {
         if dtype == DType::I64 && self.others.is_empty() {
             return Ok(vector(self.integers));
         }
-        let integers = self.integers.iter().map(|&number| Static::Int(number.into()));
+        let integers = self
+            .integers
+            .iter()
+            .map(|&number| Static::Int(number.into()));
         let others = self.others.iter().map(|scalar| match *scalar {
             Scalar::Bool(flag) => Static::Bool(flag),
             Scalar::Signed(number) => Static::Int(number.into()),
@@ -145,7 +162,9 @@ impl Untyped {
         });
         let mut typed = Elements::new(Some(dtype));
         for (index, found) in integers.chain(others).enumerate() {
-            typed.push(found).ok_or_else(|| misfit(index, dtype, found))?;
+            typed
+                .push(found)
+                .ok_or_else(|| misfit(index, dtype, found))?;
         }
         typed.finish(dtype)
     }

@@ -24,5 +24,8 @@ pub fn swap_if_big_endian(bytes: &[u8], dtype: DType) -> Cow<'_, [u8]> {
     }
     let parts = if is_complex(dtype) { 2 } else { 1 };
     let width = dtype.size_in_bytes().unwrap_or(1) / parts;
-    bytes.chunks(width).flat_map(|number| number.iter().rev().copied()).collect()
+    bytes
+        .chunks(width)
+        .flat_map(|number| number.iter().rev().copied())
+        .collect()
 }

@@ -32,16 +32,34 @@ struct Fault {
 impl Nested {
     /// Without a dtype, the elements are kept until [`finish`](Self::finish) gives one.
     pub fn new(dtype: Option<DType>) -> Self {
-        Self { dtype, elements: Elements::new(dtype), rank: UNKNOWN, dims: Vec::new(), fault: None }
+        Self {
+            dtype,
+            elements: Elements::new(dtype),
+            rank: UNKNOWN,
+            dims: Vec::new(),
+            fault: None,
+        }
     }
 
     pub fn read_scalar<E: de::Error>(&mut self, found: Static<'_>, trail: &Trail) -> Result<(), E> {
-        let read = Level { nested: self, depth: 0 }.scalar(found);
+        let read = Level {
+            nested: self,
+            depth: 0,
+        }
+        .scalar(found);
         read.map_err(|signal| self.explain(signal, trail))
     }
 
-    pub fn read_array<'de, A: SeqAccess<'de>>(&mut self, array: A, trail: &Trail) -> Result<(), A::Error> {
-        let read = Level { nested: self, depth: 0 }.array(array);
+    pub fn read_array<'de, A: SeqAccess<'de>>(
+        &mut self,
+        array: A,
+        trail: &Trail,
+    ) -> Result<(), A::Error> {
+        let read = Level {
+            nested: self,
+            depth: 0,
+        }
+        .array(array);
         read.map_err(|signal| self.explain(signal, trail))
     }
 
@@ -59,13 +77,26 @@ impl Nested {
     #[cold]
     fn fail<E: de::Error>(&mut self, kind: ErrorKind, expected: String, found: &str) -> E {
         let signal = E::custom(&expected);
-        self.fault = Some(Fault { kind, expected, found: found.into(), at: Vec::new() });
+        self.fault = Some(Fault {
+            kind,
+            expected,
+            found: found.into(),
+            at: Vec::new(),
+        });
         signal
     }
 
     #[cold]
     fn explain<E: de::Error>(&mut self, signal: E, trail: &Trail) -> E {
-        let Some(Fault { kind, mut expected, found, mut at }) = self.fault.take() else { return signal };
+        let Some(Fault {
+            kind,
+            mut expected,
+            found,
+            mut at,
+        }) = self.fault.take()
+        else {
+            return signal;
+        };
         if kind != ErrorKind::Limit && !at.is_empty() {
             at.reverse();
             expected = format!("{expected} at {at:?}");
@@ -74,7 +105,9 @@ impl Nested {
     }
 
     fn element_name(&self) -> String {
-        self.dtype.map_or("an element".into(), |dtype| format!("an element of {dtype}"))
+        self.dtype.map_or("an element".into(), |dtype| {
+            format!("an element of {dtype}")
+        })
     }
 
     /// The first element, or the first empty array, settles the rank.
@@ -89,13 +122,22 @@ impl From<Tensor<i64>> for Nested {
     fn from(integers: Tensor<i64>) -> Self {
         let dims = integers.dims().to_vec();
         let elements = Elements::Untyped(Untyped::of_integers(integers.into_vec()));
-        Self { elements, rank: dims.len(), dims, ..Self::new(None) }
+        Self {
+            elements,
+            rank: dims.len(),
+            dims,
+            ..Self::new(None)
+        }
     }
 }
 
 fn not_a_pair(parts: Option<usize>) -> Error {
     let found = parts.map_or("one number".into(), |parts| format!("an array of {parts}"));
-    mismatch(ErrorKind::Shape, "each complex number as [real, imaginary]", found)
+    mismatch(
+        ErrorKind::Shape,
+        "each complex number as [real, imaginary]",
+        found,
+    )
 }
 
 /// One value inside `depth` arrays.
@@ -111,7 +153,9 @@ impl Level<'_> {
             self.nested.settle_rank(self.depth);
             return Ok(());
         }
-        Err(self.nested.fail(ErrorKind::Shape, "an array".into(), &describe(found)))
+        Err(self
+            .nested
+            .fail(ErrorKind::Shape, "an array".into(), &describe(found)))
     }
 
     fn check_depth<E: de::Error>(&mut self) -> Result<(), E> {
@@ -121,7 +165,11 @@ impl Level<'_> {
         }
         // One more may hold the parts of a complex number.
         if self.depth > MAX_RANK {
-            return Err(self.nested.fail(ErrorKind::Limit, format!("at most {MAX_RANK} axes"), "more"));
+            return Err(self.nested.fail(
+                ErrorKind::Limit,
+                format!("at most {MAX_RANK} axes"),
+                "more",
+            ));
         }
         Ok(())
     }
@@ -136,7 +184,9 @@ impl Level<'_> {
             return Ok(());
         }
         let expected = format!("a row of {size}, like those before it,");
-        Err(self.nested.fail(ErrorKind::Shape, expected, &format!("one of {length}")))
+        Err(self
+            .nested
+            .fail(ErrorKind::Shape, expected, &format!("one of {length}")))
     }
 }
 
@@ -170,11 +220,17 @@ impl<'de> Expect<'de> for Level<'_> {
         self.check_depth()?;
         let mut length = 0;
         loop {
-            match array.next_element_seed(Seed(Level { nested: self.nested, depth: self.depth + 1 })) {
+            match array.next_element_seed(Seed(Level {
+                nested: self.nested,
+                depth: self.depth + 1,
+            })) {
                 Ok(Some(())) => length += 1,
                 Ok(None) => return self.check_length(length),
                 Err(signal) => {
-                    self.nested.fault.iter_mut().for_each(|fault| fault.at.push(length));
+                    self.nested
+                        .fault
+                        .iter_mut()
+                        .for_each(|fault| fault.at.push(length));
                     return Err(signal);
                 }
             }

@@ -19,18 +19,30 @@ pub fn read_leaf<'de, D: Deserializer<'de>>(
     declared: &LeafSpec,
     trail: &Trail,
 ) -> Result<Vec<DynTensor>, D::Error> {
-    let values = |dtype| ReadTensor { dtype, shape: &ANY_SHAPE, trail };
+    let values = |dtype| ReadTensor {
+        dtype,
+        shape: &ANY_SHAPE,
+        trail,
+    };
     match declared {
         LeafSpec::Tensor(spec) => {
-            let dense = ReadTensor { dtype: spec.dtype(), shape: spec.shape(), trail };
+            let dense = ReadTensor {
+                dtype: spec.dtype(),
+                shape: spec.shape(),
+                trail,
+            };
             Ok(vec![Seed(dense).deserialize(from)?])
         }
-        LeafSpec::Ragged(spec) => {
-            Seed(ReadParts { keys: RAGGED_KEYS, values: values(spec.dtype()) }).deserialize(from)
-        }
-        LeafSpec::Sparse(spec) => {
-            Seed(ReadParts { keys: SPARSE_KEYS, values: values(spec.dtype()) }).deserialize(from)
-        }
+        LeafSpec::Ragged(spec) => Seed(ReadParts {
+            keys: RAGGED_KEYS,
+            values: values(spec.dtype()),
+        })
+        .deserialize(from),
+        LeafSpec::Sparse(spec) => Seed(ReadParts {
+            keys: SPARSE_KEYS,
+            values: values(spec.dtype()),
+        })
+        .deserialize(from),
         other => Err(trail.refuse(unsupported(other))),
     }
 }
@@ -52,12 +64,23 @@ impl ReadTensor<'_> {
         }
         let declared = self.shape.dims().unwrap_or_default();
         let hidden = declared[found.len()..].iter().copied();
-        match found.iter().copied().map(Some).chain(hidden).collect::<Option<Vec<usize>>>() {
+        match found
+            .iter()
+            .copied()
+            .map(Some)
+            .chain(hidden)
+            .collect::<Option<Vec<usize>>>()
+        {
             Some(dims) => tensor.reshape(dims),
             None => {
                 let expected = format!("rank {}", declared.len());
-                let advice = r#"write a tensor without elements as {"dtype": .., "shape": .., "data": []}"#;
-                Err(mismatch(ErrorKind::Shape, expected, format_args!("shape {found:?}; {advice}")))
+                let advice =
+                    r#"write a tensor without elements as {"dtype": .., "shape": .., "data": []}"#;
+                Err(mismatch(
+                    ErrorKind::Shape,
+                    expected,
+                    format_args!("shape {found:?}; {advice}"),
+                ))
             }
         }
     }
@@ -95,7 +118,9 @@ impl<'de> Expect<'de> for ReadTensor<'_> {
     }
 
     fn array<A: SeqAccess<'de>>(self, array: A) -> Result<DynTensor, A::Error> {
-        let Some(dtype) = self.dtype else { return Err(self.refuse("an array")) };
+        let Some(dtype) = self.dtype else {
+            return Err(self.refuse("an array"));
+        };
         let mut nested = Nested::new(self.dtype);
         nested.read_array(array, self.trail)?;
         self.finish(nested, dtype)
@@ -110,7 +135,10 @@ impl<'de> Expect<'de> for ReadTensor<'_> {
         while let Some(key) = keys.next(&mut object)? {
             match key {
                 "dtype" => {
-                    let name = object.next_value_seed(Seed(Text { what: "the dtype", trail }))?;
+                    let name = object.next_value_seed(Seed(Text {
+                        what: "the dtype",
+                        trail,
+                    }))?;
                     dtype = Some(name.parse().map_err(|error| trail.refuse(error))?);
                 }
                 "shape" => dims = Some(object.next_value_seed(read_dims(trail))?),
@@ -119,13 +147,20 @@ impl<'de> Expect<'de> for ReadTensor<'_> {
         }
         let dtype = keys.require("dtype", dtype)?;
         let dims = keys.require("shape", dims)?;
-        keys.require("data", data)?.into_tensor(dtype, &dims).map_err(|error| trail.refuse(error))
+        keys.require("data", data)?
+            .into_tensor(dtype, &dims)
+            .map_err(|error| trail.refuse(error))
     }
 }
 
 /// The sizes under the key `shape`.
 pub fn read_dims<'de>(trail: &Trail) -> impl DeserializeSeed<'de, Value = Vec<usize>> {
-    Seed(List { item: ReadSize(trail), what: "sizes as the shape", is_in_path: false, trail })
+    Seed(List {
+        item: ReadSize(trail),
+        what: "sizes as the shape",
+        is_in_path: false,
+        trail,
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -143,7 +178,9 @@ impl Expect<'_> for ReadSize<'_> {
     }
 
     fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<usize, E> {
-        to_integer(found).and_then(|size| size.try_into().ok()).ok_or_else(|| self.refuse(&describe(found)))
+        to_integer(found)
+            .and_then(|size| size.try_into().ok())
+            .ok_or_else(|| self.refuse(&describe(found)))
     }
 }
 
@@ -167,9 +204,15 @@ impl Data {
         if found.len() == 1 || is_nested_so {
             return tensor.reshape(dims);
         }
-        let expected =
-            format!("data that is flat or has the shape {:?}", &dims[..dims.len().min(extype::MAX_RANK)]);
-        Err(mismatch(ErrorKind::Shape, expected, format_args!("shape {found:?}")))
+        let expected = format!(
+            "data that is flat or has the shape {:?}",
+            &dims[..dims.len().min(extype::MAX_RANK)]
+        );
+        Err(mismatch(
+            ErrorKind::Shape,
+            expected,
+            format_args!("shape {found:?}"),
+        ))
     }
 }
 
@@ -191,7 +234,8 @@ impl<'de> Expect<'de> for ReadData<'_> {
     }
 
     fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.trail.mismatch(ErrorKind::Structure, "an array as the data", found)
+        self.trail
+            .mismatch(ErrorKind::Structure, "an array as the data", found)
     }
 
     fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Data, E> {
@@ -234,7 +278,10 @@ impl<'de> Expect<'de> for ReadParts<'_> {
 
     fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Output, A::Error> {
         let trail = self.values.trail;
-        let integers = ReadTensor { dtype: Some(DType::I64), ..self.values };
+        let integers = ReadTensor {
+            dtype: Some(DType::I64),
+            ..self.values
+        };
         let mut keys = Keys::new(self.keys, trail);
         let mut parts = std::collections::HashMap::new();
         while let Some(key) = keys.next(&mut object)? {
@@ -245,10 +292,17 @@ impl<'de> Expect<'de> for ReadParts<'_> {
                     is_in_path: true,
                     trail,
                 })),
-                "values" => object.next_value_seed(Seed(self.values)).map(|tensor| vec![tensor]),
-                _ => object.next_value_seed(Seed(integers)).map(|tensor| vec![tensor]),
+                "values" => object
+                    .next_value_seed(Seed(self.values))
+                    .map(|tensor| vec![tensor]),
+                _ => object
+                    .next_value_seed(Seed(integers))
+                    .map(|tensor| vec![tensor]),
             };
-            parts.insert(key, part.map_err(|signal| trail.leave(Step::Part(key), signal))?);
+            parts.insert(
+                key,
+                part.map_err(|signal| trail.leave(Step::Part(key), signal))?,
+            );
         }
         let mut tensors = Vec::new();
         for key in self.keys {

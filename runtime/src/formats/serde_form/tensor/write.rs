@@ -29,7 +29,10 @@ impl Serialize for WriteLeaf<'_> {
         match (&self.declared, &self.tensors[..]) {
             (LeafSpec::Tensor(spec), [tensor]) => part(tensor, spec.dtype(), 0).serialize(to),
             (LeafSpec::Ragged(spec), [values, splits @ ..]) => {
-                let splits: Vec<_> = splits.iter().map(|splits| part(splits, integers, 2)).collect();
+                let splits: Vec<_> = splits
+                    .iter()
+                    .map(|splits| part(splits, integers, 2))
+                    .collect();
                 let mut object = to.serialize_map(Some(2))?;
                 object.serialize_entry("values", &part(values, spec.dtype(), 1))?;
                 object.serialize_entry("row_splits", &splits)?;
@@ -56,14 +59,20 @@ struct WriteTensor<'a> {
 
 impl Serialize for WriteTensor<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Self { tensor, level, trail, .. } = *self;
+        let Self {
+            tensor,
+            level,
+            trail,
+            ..
+        } = *self;
         let dims = tensor.dims();
         // A tensor made from an ndarray may have more axes than can be read.
         tensor.reshape(dims).map_err(|error| trail.abandon(error))?;
         let hides_sizes = tensor.is_empty() && dims.len() > 1;
         let is_text = to.is_human_readable();
         let is_plain = is_text && self.has_fixed_dtype && !hides_sizes;
-        let arrays = usize::from(is_complex(tensor.dtype())) + if is_plain { dims.len() } else { 2 };
+        let arrays =
+            usize::from(is_complex(tensor.dtype())) + if is_plain { dims.len() } else { 2 };
         check_levels(level + arrays - 1).map_err(|error| trail.abandon(error))?;
         if is_plain {
             return Arrays { tensor, dims }.serialize(to);
@@ -72,10 +81,15 @@ impl Serialize for WriteTensor<'_> {
         object.serialize_entry("dtype", tensor.dtype().name())?;
         object.serialize_entry("shape", dims)?;
         match tensor.as_bytes().filter(|_| !is_text) {
-            Some(bytes) => {
-                object.serialize_entry("data", &Bytes(&swap_if_big_endian(bytes, tensor.dtype())))?
-            }
-            None => object.serialize_entry("data", &Arrays { tensor, dims: &[tensor.len()] })?,
+            Some(bytes) => object
+                .serialize_entry("data", &Bytes(&swap_if_big_endian(bytes, tensor.dtype())))?,
+            None => object.serialize_entry(
+                "data",
+                &Arrays {
+                    tensor,
+                    dims: &[tensor.len()],
+                },
+            )?,
         }
         object.end()
     }
@@ -98,7 +112,11 @@ pub struct Arrays<'a> {
 impl Arrays<'_> {
     fn of<T: WriteElement, S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let elements = self.tensor.as_slice::<T>().map_err(ser::Error::custom)?;
-        Rows { elements, dims: self.dims }.serialize(to)
+        Rows {
+            elements,
+            dims: self.dims,
+        }
+        .serialize(to)
     }
 }
 
@@ -121,7 +139,11 @@ impl Serialize for Arrays<'_> {
             DType::String => self.of::<String, S>(to),
             _ => {
                 let widened = self.tensor.cast(DType::F32).map_err(ser::Error::custom)?;
-                Arrays { tensor: &widened, dims: self.dims }.of::<f32, S>(to)
+                Arrays {
+                    tensor: &widened,
+                    dims: self.dims,
+                }
+                .of::<f32, S>(to)
             }
         }
     }

@@ -19,11 +19,19 @@ pub(in crate::formats::arrow::io) fn chosen_parts(paths: Vec<PathBuf>) -> Result
         by_folder.entry(folder_of(path)).or_default().push(path);
     }
     delta::check_chosen(&by_folder)?;
-    Ok(paths.into_iter().map(|path| Part { keys: keys_in(folder_of(&path)), path }).collect())
+    Ok(paths
+        .into_iter()
+        .map(|path| Part {
+            keys: keys_in(folder_of(&path)),
+            path,
+        })
+        .collect())
 }
 
 fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    file.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 fn check_distinct_files(paths: &[PathBuf]) -> Result<()> {
@@ -31,12 +39,19 @@ fn check_distinct_files(paths: &[PathBuf]) -> Result<()> {
     for path in paths {
         let place = path.display();
         if fs::metadata(path).map_err(failure_at(path))?.is_dir() {
-            bail!(Invalid, "{place}: expected a file, found a folder; `Reader::open` reads one");
+            bail!(
+                Invalid,
+                "{place}: expected a file, found a folder; `Reader::open` reads one"
+            );
         }
         // A pipe has no other path than the one given.
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.clone());
         if let Some(first) = seen.insert(target, path) {
-            bail!(Invalid, "{place}: expected each file once, found it already as {}", first.display());
+            bail!(
+                Invalid,
+                "{place}: expected each file once, found it already as {}",
+                first.display()
+            );
         }
     }
     Ok(())
@@ -44,8 +59,12 @@ fn check_distinct_files(paths: &[PathBuf]) -> Result<()> {
 
 /// The `key=value` folders of a path, from the outermost. Those before a `..` need not hold the file.
 fn keys_in(folder: &Path) -> Vec<Key> {
-    let names = folder.components().rev().take_while(|&name| name != Component::ParentDir);
-    let mut keys = Vec::from_iter(names.filter_map(|name| key_of(&name.as_os_str().to_string_lossy())));
+    let names = folder
+        .components()
+        .rev()
+        .take_while(|&name| name != Component::ParentDir);
+    let mut keys =
+        Vec::from_iter(names.filter_map(|name| key_of(&name.as_os_str().to_string_lossy())));
     keys.reverse();
     keys
 }

@@ -41,8 +41,12 @@ pub(super) fn check_chosen(by_folder: &BTreeMap<&Path, Vec<&Path>>) -> Result<()
     let mut by_table: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
     for (folder, files) in by_folder {
         let whole = fs::canonicalize(folder).map_err(failure_at(folder))?;
-        if let Some((root, partition)) = possible_roots(&whole).find(|(root, _)| root.join(LOG).is_dir()) {
-            let within = files.iter().filter_map(|file| Some(partition.join(file.file_name()?)));
+        if let Some((root, partition)) =
+            possible_roots(&whole).find(|(root, _)| root.join(LOG).is_dir())
+        {
+            let within = files
+                .iter()
+                .filter_map(|file| Some(partition.join(file.file_name()?)));
             by_table.entry(root.to_owned()).or_default().extend(within);
         }
     }
@@ -58,8 +62,14 @@ pub(super) fn check_chosen(by_folder: &BTreeMap<&Path, Vec<&Path>>) -> Result<()
 fn possible_roots(folder: &Path) -> impl Iterator<Item = (&Path, &Path)> {
     let is_partition =
         |path: &&Path| key_of(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
-    let above = folder.ancestors().take_while(is_partition).filter_map(Path::parent);
-    [folder].into_iter().chain(above).filter_map(|root| Some((root, folder.strip_prefix(root).ok()?)))
+    let above = folder
+        .ancestors()
+        .take_while(is_partition)
+        .filter_map(Path::parent);
+    [folder]
+        .into_iter()
+        .chain(above)
+        .filter_map(|root| Some((root, folder.strip_prefix(root).ok()?)))
 }
 
 impl Table {
@@ -70,7 +80,11 @@ impl Table {
             return Ok(None);
         }
         let entries = entries(&log)?;
-        let mut table = Self { log, files: BTreeMap::new(), renamed: None };
+        let mut table = Self {
+            log,
+            files: BTreeMap::new(),
+            renamed: None,
+        };
         entries.iter().try_for_each(|entry| table.replay(entry))?;
         Ok((!entries.is_empty()).then_some(table))
     }
@@ -86,11 +100,17 @@ impl Table {
                 self.files.remove(&path);
             }
             if let Some(schema) = action["metaData"]["schemaString"].as_str() {
-                self.renamed = serde_json::from_str(schema).ok().as_ref().and_then(renamed_column);
+                self.renamed = serde_json::from_str(schema)
+                    .ok()
+                    .as_ref()
+                    .and_then(renamed_column);
             }
         })?;
         for sidecar in sidecars {
-            let sidecar = self.log.join("_sidecars").join(sidecar.file_name().unwrap_or_default());
+            let sidecar = self
+                .log
+                .join("_sidecars")
+                .join(sidecar.file_name().unwrap_or_default());
             for_each_action(&sidecar, &mut |action| added.extend(addition(action)))?;
         }
         // A commit may remove a file and add it again, in either order.
@@ -100,12 +120,17 @@ impl Table {
 
     /// Refuses `files`, which lie under `folder`, unless they are what the log has under `partition`.
     pub(super) fn check(&self, folder: &Path, partition: &Path, files: &[&Path]) -> Result<()> {
-        let within = files.iter().filter_map(|file| file.strip_prefix(folder).ok());
+        let within = files
+            .iter()
+            .filter_map(|file| file.strip_prefix(folder).ok());
         let found: Vec<PathBuf> = within.map(|file| partition.join(file)).collect();
         let present: BTreeSet<&PathBuf> = found.iter().collect();
         let mut listed = self.files.keys().filter(|file| file.starts_with(partition));
         if let Some(file) = listed.find(|file| !present.contains(file)) {
-            let what = format!("the Delta log lists {}, which the folder lacks", file.display());
+            let what = format!(
+                "the Delta log lists {}, which the folder lacks",
+                file.display()
+            );
             return self.refusal(ErrorKind::Format, what);
         }
         self.check_files(&found)
@@ -114,18 +139,30 @@ impl Table {
     /// Refuses `files`, which are paths within the table, unless all their rows are the table's.
     fn check_files(&self, files: &[PathBuf]) -> Result<()> {
         let export = "write the table's rows to plain Parquet with a Delta reader";
-        if let Some(file) = files.iter().find(|&file| self.files.get(file) == Some(&true)) {
+        if let Some(file) = files
+            .iter()
+            .find(|&file| self.files.get(file) == Some(&true))
+        {
             let what = format!("the Delta log marks rows of {} as deleted", file.display());
             return self.refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
         }
         if let Some(column) = &self.renamed {
-            let what = format!("the Delta log keeps the column {:?} under another name", brief(column));
+            let what = format!(
+                "the Delta log keeps the column {:?} under another name",
+                brief(column)
+            );
             return self.refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
         }
         // This comes last, since its advice would not cure the others.
         if let Some(file) = files.iter().find(|&file| !self.files.contains_key(file)) {
-            let what = format!("the folder has {}, which the Delta log does not list", file.display());
-            return self.refusal(ErrorKind::Format, format!("{what}; have a vacuum remove it, or {export}"));
+            let what = format!(
+                "the folder has {}, which the Delta log does not list",
+                file.display()
+            );
+            return self.refusal(
+                ErrorKind::Format,
+                format!("{what}; have a vacuum remove it, or {export}"),
+            );
         }
         Ok(())
     }
@@ -148,7 +185,9 @@ fn addition(action: &Value) -> Option<(PathBuf, bool)> {
 fn renamed_column(schema: &Value) -> Option<String> {
     let stored = &schema["metadata"]["delta.columnMapping.physicalName"];
     match schema {
-        _ if stored.is_string() && *stored != schema["name"] => schema["name"].as_str().map(Into::into),
+        _ if stored.is_string() && *stored != schema["name"] => {
+            schema["name"].as_str().map(Into::into)
+        }
         Value::Object(parts) => parts.values().find_map(renamed_column),
         Value::Array(fields) => fields.iter().find_map(renamed_column),
         _ => None,

@@ -24,14 +24,19 @@ pub(super) fn entries(log: &Path) -> Result<Vec<Entry>> {
         let path = file.map_err(failure_at(log))?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let words: Vec<&str> = name.split('.').collect();
-        let Ok(version) = words[0].parse::<u64>() else { continue };
+        let Ok(version) = words[0].parse::<u64>() else {
+            continue;
+        };
         match words[1..] {
             ["json"] => drop(commits.insert(version, path)),
             ["checkpoint", "parquet"] | ["checkpoint", _, "parquet" | "json"] => {
                 checkpoints.insert((version, 1), vec![path]);
             }
             ["checkpoint", _, parts, "parquet"] => {
-                checkpoints.entry((version, parts.parse().unwrap_or(0))).or_default().push(path);
+                checkpoints
+                    .entry((version, parts.parse().unwrap_or(0)))
+                    .or_default()
+                    .push(path);
             }
             _ => {}
         }
@@ -39,16 +44,28 @@ pub(super) fn entries(log: &Path) -> Result<Vec<Entry>> {
 
     let mut entries = Vec::new();
     let mut next = 0;
-    let whole = checkpoints.into_iter().rfind(|((_, parts), files)| files.len() == *parts);
+    let whole = checkpoints
+        .into_iter()
+        .rfind(|((_, parts), files)| files.len() == *parts);
     if let Some(((version, _), files)) = whole {
-        entries.extend(files.into_iter().map(|path| Entry { path, is_checkpoint: true }));
+        entries.extend(files.into_iter().map(|path| Entry {
+            path,
+            is_checkpoint: true,
+        }));
         next = version.saturating_add(1);
     }
     for (version, path) in commits.split_off(&next) {
         if version != next {
-            bail!(Format, "{}: expected version {next} of the Delta log, found {version}", log.display());
+            bail!(
+                Format,
+                "{}: expected version {next} of the Delta log, found {version}",
+                log.display()
+            );
         }
-        entries.push(Entry { path, is_checkpoint: false });
+        entries.push(Entry {
+            path,
+            is_checkpoint: false,
+        });
         next = next.saturating_add(1);
     }
     Ok(entries)
@@ -57,8 +74,14 @@ pub(super) fn entries(log: &Path) -> Result<Vec<Entry>> {
 /// Visits the lines of a JSON file, or the rows of a Parquet file, which have the same form.
 pub(super) fn for_each_action(path: &Path, visit: &mut dyn FnMut(&Value)) -> Result<()> {
     let file = File::open(path).map_err(failure_at(path))?;
-    let is_json = path.extension().is_some_and(|extension| extension == "json");
-    let outcome = if is_json { lines(file, visit) } else { guarded(|| rows(file, visit)) };
+    let is_json = path
+        .extension()
+        .is_some_and(|extension| extension == "json");
+    let outcome = if is_json {
+        lines(file, visit)
+    } else {
+        guarded(|| rows(file, visit))
+    };
     outcome.map_err(|error| error.context(path.display()))
 }
 

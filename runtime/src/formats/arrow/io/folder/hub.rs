@@ -18,10 +18,12 @@ const CARD: &str = "README.md";
 
 /// Documents, their pictures, settings and scripts. CSV and JSON Lines are data, so they are not here.
 const OTHER_EXTENSIONS: [&str; 21] = [
-    "bib", "cff", "gif", "html", "ipynb", "jpeg", "jpg", "json", "lock", "md", "pdf", "png", "py", "rst",
-    "sh", "svg", "toml", "txt", "webp", "yaml", "yml",
+    "bib", "cff", "gif", "html", "ipynb", "jpeg", "jpg", "json", "lock", "md", "pdf", "png", "py",
+    "rst", "sh", "svg", "toml", "txt", "webp", "yaml", "yml",
 ];
-const OTHER_NAMES: [&str; 6] = ["citation", "copying", "licence", "license", "notice", "readme"];
+const OTHER_NAMES: [&str; 6] = [
+    "citation", "copying", "licence", "license", "notice", "readme",
+];
 
 /// Whether a file is to be passed over. That goes by its name, so damage to a data file never hides it.
 pub(super) fn is_not_data(path: &Path, name: &str) -> Result<bool> {
@@ -49,15 +51,28 @@ pub(super) fn saved_files(folder: &Path) -> Result<Option<Vec<PathBuf>>> {
         return Ok(None);
     }
     let state = json(&path)?;
-    let Some(files) = state["_data_files"].as_array() else { return Ok(None) };
-    if state["_indices_data_files"].as_array().is_some_and(|indices| !indices.is_empty()) {
+    let Some(files) = state["_data_files"].as_array() else {
+        return Ok(None);
+    };
+    if state["_indices_data_files"]
+        .as_array()
+        .is_some_and(|indices| !indices.is_empty())
+    {
         let place = path.display();
-        bail!(Unsupported, "{place}: the rows are chosen by a file of indices; save the data set again");
+        bail!(
+            Unsupported,
+            "{place}: the rows are chosen by a file of indices; save the data set again"
+        );
     }
     let in_folder = |file: &Value| match file["filename"].as_str().map(Path::new) {
         Some(name) if name.file_name() == Some(name.as_os_str()) => Ok(folder.join(name)),
         _ => {
-            bail!(Format, "{}: expected the name of a file beside it, found {}", path.display(), brief(file))
+            bail!(
+                Format,
+                "{}: expected the name of a file beside it, found {}",
+                path.display(),
+                brief(file)
+            )
         }
     };
     files.iter().map(in_folder).collect::<Result<_>>().map(Some)
@@ -83,15 +98,23 @@ pub(super) fn declared_names(files: &[PathBuf]) -> Result<Declared> {
 
 /// The values of a key at any depth of the YAML that a card starts with.
 fn card_values(card: &str, key: &str) -> BTreeSet<String> {
-    let mut lines = card.trim_start_matches('\u{FEFF}').trim_start().lines().map(str::trim);
+    let mut lines = card
+        .trim_start_matches('\u{FEFF}')
+        .trim_start()
+        .lines()
+        .map(str::trim);
     if lines.next() != Some("---") {
         return BTreeSet::new();
     }
     let header = lines.take_while(|&line| line != "---");
     let entries = header.filter_map(|line| line.trim_start_matches(['-', ' ']).split_once(':'));
-    let values =
-        entries.filter(|&(name, _)| name == key).map(|(_, value)| value.trim_matches([' ', '"', '\'']));
-    values.filter(|value| !value.is_empty()).map(Into::into).collect()
+    let values = entries
+        .filter(|&(name, _)| name == key)
+        .map(|(_, value)| value.trim_matches([' ', '"', '\'']));
+    values
+        .filter(|value| !value.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
 fn json(path: &Path) -> Result<Value> {

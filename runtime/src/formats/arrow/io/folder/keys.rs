@@ -32,7 +32,9 @@ pub(super) fn unescaped(text: &str) -> String {
     let mut pieces = text.split('%');
     let mut bytes = Vec::from(pieces.next().unwrap_or_default());
     for piece in pieces {
-        let digits = piece.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        let digits = piece
+            .get(..2)
+            .filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
         match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
             Some(byte) => bytes.extend([byte].iter().chain(&piece.as_bytes()[2..])),
             None => bytes.extend(b"%".iter().chain(piece.as_bytes())),
@@ -48,14 +50,15 @@ pub(in crate::formats::arrow::io) fn with_keys(
     root: &Column,
 ) -> Result<RecordBatch> {
     keys.iter().rev().try_fold(table, |table, (key, text)| {
-        let (Some(Child::Column(column)), None) = (root.top_level(key), table.column_by_name(key)) else {
+        let (Some(Child::Column(column)), None) = (root.top_level(key), table.column_by_name(key))
+        else {
             return Ok(table);
         };
         let array: ArrayRef = if text == NULL_VALUE {
             Arc::new(NullArray::new(table.num_rows()))
         } else {
-            let value =
-                parsed(text, column).map_err(|error| error.context(format_args!("key {}", brief(key))))?;
+            let value = parsed(text, column)
+                .map_err(|error| error.context(format_args!("key {}", brief(key))))?;
             repeated(&to_array(value, None)?, table.num_rows())?
         };
         let (schema, mut arrays, _) = table.into_parts();
@@ -79,7 +82,11 @@ fn parsed(text: &str, column: &Column) -> Result<DynTensor> {
     }
     let integer = || parse::<i64>(text).or_else(|| parse::<u64>(text));
     let dtype = match column {
-        Column::Option(inner) | Column::List { item: inner, is_rows: true } => return parsed(text, inner),
+        Column::Option(inner)
+        | Column::List {
+            item: inner,
+            is_rows: true,
+        } => return parsed(text, inner),
         Column::Tensor(tensor) => tensor.dtype.unwrap_or(DType::String),
         Column::Static(StaticType::Bool) => DType::Bool,
         Column::Static(StaticType::F32) => DType::F32,
@@ -97,6 +104,10 @@ fn parsed(text: &str, column: &Column) -> Result<DynTensor> {
     };
     match value {
         Some(value) => value.cast(dtype),
-        None => bail!(DType, "expected a value of {dtype}, found {:?}", brief(text)),
+        None => bail!(
+            DType,
+            "expected a value of {dtype}, found {:?}",
+            brief(text)
+        ),
     }
 }

@@ -34,7 +34,11 @@ pub(super) fn parts(path: &Path) -> Result<Vec<Part>> {
     }
     // A partitioned job with no rows leaves only its marker.
     if listing.parts.is_empty() && !listing.has_index && !path.join("_SUCCESS").exists() {
-        bail!(Io, "{}: expected part files, found a folder without any", path.display());
+        bail!(
+            Io,
+            "{}: expected part files, found a folder without any",
+            path.display()
+        );
     }
     // A folder of data files alone is one data set, whatever their names.
     if !listing.descriptions.is_empty() {
@@ -57,14 +61,27 @@ struct Listing {
 impl Listing {
     fn visit(&mut self, path: &Path, keys: &[Key]) -> Result<()> {
         if !fs::metadata(path).map_err(failure_at(path))?.is_dir() {
-            self.parts.push(Part { path: path.to_owned(), keys: keys.to_vec() });
+            self.parts.push(Part {
+                path: path.to_owned(),
+                keys: keys.to_vec(),
+            });
             return Ok(());
         }
-        if !self.folders.insert(fs::canonicalize(path).map_err(failure_at(path))?) {
-            bail!(Io, "{}: a link leads to a folder that the data set already has", path.display());
+        if !self
+            .folders
+            .insert(fs::canonicalize(path).map_err(failure_at(path))?)
+        {
+            bail!(
+                Io,
+                "{}: a link leads to a folder that the data set already has",
+                path.display()
+            );
         }
         if let Some(files) = hub::saved_files(path)? {
-            self.parts.extend(files.into_iter().map(|path| Part { path, keys: keys.to_vec() }));
+            self.parts.extend(files.into_iter().map(|path| Part {
+                path,
+                keys: keys.to_vec(),
+            }));
             self.descriptions.push(path.join(hub::STATE));
             self.has_index = true;
             return Ok(());
@@ -107,8 +124,17 @@ fn sorted_names(folder: &Path) -> io::Result<Vec<OsString>> {
 
 /// A key under which `part-2` comes before `part-10`.
 fn in_natural_order(name: &str) -> Vec<u8> {
-    let chunks = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let padding =
-        |chunk: &[u8]| if chunk[0].is_ascii_digit() { 20usize.saturating_sub(chunk.len()) } else { 0 };
-    chunks.flat_map(|chunk| std::iter::repeat_n(b'0', padding(chunk)).chain(chunk.iter().copied())).collect()
+    let chunks = name
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let padding = |chunk: &[u8]| {
+        if chunk[0].is_ascii_digit() {
+            20usize.saturating_sub(chunk.len())
+        } else {
+            0
+        }
+    };
+    chunks
+        .flat_map(|chunk| std::iter::repeat_n(b'0', padding(chunk)).chain(chunk.iter().copied()))
+        .collect()
 }

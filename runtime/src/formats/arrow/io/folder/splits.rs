@@ -7,8 +7,18 @@ use super::keys::key_of;
 use crate::error::{Result, bail};
 use crate::text::few;
 
-const USUAL_SPLITS: [&str; 10] =
-    ["train", "training", "validation", "valid", "val", "dev", "test", "testing", "eval", "evaluation"];
+const USUAL_SPLITS: [&str; 10] = [
+    "train",
+    "training",
+    "validation",
+    "valid",
+    "val",
+    "dev",
+    "test",
+    "testing",
+    "eval",
+    "evaluation",
+];
 
 /// The names that a data set gives its own parts.
 #[derive(Default)]
@@ -31,11 +41,20 @@ pub(super) fn check_one(root: &Path, files: &[&Path], declared: &Declared) -> Re
         let split = Split::of(file.strip_prefix(root).unwrap_or(file), declared);
         splits.entry(split).or_default().push(file);
     }
-    let Some(first) = splits.values().next().filter(|_| splits.len() > 1) else { return Ok(()) };
+    let Some(first) = splits.values().next().filter(|_| splits.len() > 1) else {
+        return Ok(());
+    };
     let folders: BTreeSet<&Path> = splits.keys().map(|split| &*split.folder).collect();
-    let titles = splits.iter().map(|(split, files)| split.title(files[0], folders.len() > 1));
+    let titles = splits
+        .iter()
+        .map(|(split, files)| split.title(files[0], folders.len() > 1));
     let advice = how_to_open(first, files);
-    bail!(Invalid, "{}: expected one split, found {}; {advice}", root.display(), few(titles))
+    bail!(
+        Invalid,
+        "{}: expected one split, found {}; {advice}",
+        root.display(),
+        few(titles)
+    )
 }
 
 impl Split {
@@ -44,7 +63,11 @@ impl Split {
         let mut folder = PathBuf::new();
         let mut is_named = false;
         // A `key=value` folder is a column, which keeps its rows apart.
-        let folders = file.parent().unwrap_or(file).iter().map(|name| name.to_string_lossy());
+        let folders = file
+            .parent()
+            .unwrap_or(file)
+            .iter()
+            .map(|name| name.to_string_lossy());
         let folders = folders.filter(|name| key_of(name).is_none());
         let file_name = file.file_name().unwrap_or_default().to_string_lossy();
         for name in folders.chain([file_name.clone()]) {
@@ -64,8 +87,16 @@ impl Split {
     }
 
     fn title(&self, file: &Path, with_folder: bool) -> String {
-        let mut title = if with_folder { self.folder.clone() } else { PathBuf::new() };
-        title.extend(self.names.iter().filter(|&name| !self.folder.iter().any(|part| part == &**name)));
+        let mut title = if with_folder {
+            self.folder.clone()
+        } else {
+            PathBuf::new()
+        };
+        title.extend(
+            self.names
+                .iter()
+                .filter(|&name| !self.folder.iter().any(|part| part == &**name)),
+        );
         if title.as_os_str().is_empty() {
             title.extend(file.file_name());
         }
@@ -82,7 +113,11 @@ fn names_in(name: &str, declared: &Declared) -> Option<Vec<String>> {
         Some(prefix) => return Some(vec![prefix.to_owned()]),
         None => {}
     }
-    let own = declared.splits.iter().chain(&declared.subsets).map(String::as_str);
+    let own = declared
+        .splits
+        .iter()
+        .chain(&declared.subsets)
+        .map(String::as_str);
     let found = own.chain(USUAL_SPLITS).filter(|word| has_word(name, word));
     Some(Vec::from_iter(found.map(String::from))).filter(|found| !found.is_empty())
 }
@@ -107,8 +142,9 @@ pub(super) fn shard_prefix(name: &str) -> Option<&str> {
 fn how_to_open(split: &[&Path], all: &[&Path]) -> String {
     let count_under =
         |files: &[&Path], path: &Path| files.iter().filter(|file| file.starts_with(path)).count();
-    let is_own =
-        |path: &&Path| count_under(split, path) == split.len() && count_under(all, path) == split.len();
+    let is_own = |path: &&Path| {
+        count_under(split, path) == split.len() && count_under(all, path) == split.len()
+    };
     match split[0].ancestors().filter(is_own).last() {
         Some(path) => {
             format!(
@@ -116,14 +152,21 @@ fn how_to_open(split: &[&Path], all: &[&Path]) -> String {
                 path.display()
             )
         }
-        None => format!("give the files of one to `Reader::open_files`, such as {}", listed(split)),
+        None => format!(
+            "give the files of one to `Reader::open_files`, such as {}",
+            listed(split)
+        ),
     }
 }
 
 /// The first few paths, each in full.
 fn listed(files: &[&Path]) -> String {
     const SHOWN: usize = 3;
-    let paths: Vec<_> = files.iter().take(SHOWN).map(|file| file.display().to_string()).collect();
+    let paths: Vec<_> = files
+        .iter()
+        .take(SHOWN)
+        .map(|file| file.display().to_string())
+        .collect();
     match files.len() - paths.len() {
         0 => paths.join(", "),
         more => format!("{} and the {more} others of that split", paths.join(", ")),

@@ -19,9 +19,14 @@ use crate::text::brief;
 const ROWS_AT_A_TIME: usize = 1024;
 
 /// Reads the timestamps that the type needs, and refuses the file if one would wrap around.
-pub(super) fn check_range(file: &File, footer: &ParquetMetaData, leaves: &[Leaf<'_>]) -> Result<()> {
+pub(super) fn check_range(
+    file: &File,
+    footer: &ParquetMetaData,
+    leaves: &[Leaf<'_>],
+) -> Result<()> {
     let in_nanoseconds = |leaf: &Leaf<'_>| {
-        leaf.need == Need::Values && matches!(leaf.data_type, DataType::Timestamp(TimeUnit::Nanosecond, _))
+        leaf.need == Need::Values
+            && matches!(leaf.data_type, DataType::Timestamp(TimeUnit::Nanosecond, _))
     };
     for group in footer.row_groups() {
         for (chunk, leaf) in group.columns().iter().zip(leaves) {
@@ -39,7 +44,12 @@ fn check_chunk(file: File, chunk: &ColumnChunkMetaData, rows: usize) -> Result<(
     let mut reader = ColumnReaderImpl::<Int96Type>::new(chunk.column_descr_ptr(), Box::new(pages));
     loop {
         let mut moments = Vec::new();
-        let read = reader.read_records(ROWS_AT_A_TIME, Some(&mut vec![]), Some(&mut vec![]), &mut moments);
+        let read = reader.read_records(
+            ROWS_AT_A_TIME,
+            Some(&mut vec![]),
+            Some(&mut vec![]),
+            &mut moments,
+        );
         let (_, _, levels) = read.map_err(failure)?;
         if levels == 0 {
             return Ok(());

@@ -21,8 +21,14 @@ struct Place {
 
 /// The same buffers under looser fields.
 pub(super) fn loosened(table: &RecordBatch) -> Result<RecordBatch> {
-    let loose = children(table.schema_ref().fields(), table.columns(), Place::default());
-    loose.and_then(|(fields, arrays)| RecordBatch::try_new(versioned(fields).into(), arrays)).map_err(failure)
+    let loose = children(
+        table.schema_ref().fields(),
+        table.columns(),
+        Place::default(),
+    );
+    loose
+        .and_then(|(fields, arrays)| RecordBatch::try_new(versioned(fields).into(), arrays))
+        .map_err(failure)
 }
 
 fn children(
@@ -30,20 +36,34 @@ fn children(
     arrays: &[ArrayRef],
     place: Place,
 ) -> Result<(Fields, Vec<ArrayRef>), ArrowError> {
-    let columns = fields.iter().zip(arrays).map(|(field, array)| column(field, array, place));
-    columns.collect::<Result<(Vec<_>, Vec<_>), _>>().map(|(fields, arrays)| (fields.into(), arrays))
+    let columns = fields
+        .iter()
+        .zip(arrays)
+        .map(|(field, array)| column(field, array, place));
+    columns
+        .collect::<Result<(Vec<_>, Vec<_>), _>>()
+        .map(|(fields, arrays)| (fields.into(), arrays))
 }
 
-fn column(field: &FieldRef, array: &ArrayRef, place: Place) -> Result<(FieldRef, ArrayRef), ArrowError> {
+fn column(
+    field: &FieldRef,
+    array: &ArrayRef,
+    place: Place,
+) -> Result<(FieldRef, ArrayRef), ArrowError> {
     let is_fixed = matches!(field.data_type(), DataType::FixedSizeList(..));
     let nullable = field.is_nullable() || place.in_tensor || (is_fixed && place.under_null);
     // A null list has no items, so only a struct passes its nulls down.
-    let inside =
-        Place { in_tensor: place.in_tensor || field.extension_type_name().is_some(), under_null: false };
+    let inside = Place {
+        in_tensor: place.in_tensor || field.extension_type_name().is_some(),
+        under_null: false,
+    };
     let nulls = array.nulls().cloned();
     let array: ArrayRef = match field.data_type() {
         DataType::Struct(fields) => {
-            let inside = Place { under_null: place.under_null || nullable, ..inside };
+            let inside = Place {
+                under_null: place.under_null || nullable,
+                ..inside
+            };
             let (fields, arrays) = children(fields, array.as_struct().columns(), inside)?;
             Arc::new(StructArray::try_new(fields, arrays, nulls)?)
         }
@@ -54,7 +74,12 @@ fn column(field: &FieldRef, array: &ArrayRef, place: Place) -> Result<(FieldRef,
         DataType::List(item) => {
             let list = array.as_list::<i32>();
             let (item, items) = column(item, list.values(), inside)?;
-            Arc::new(ListArray::try_new(item, list.offsets().clone(), items, nulls)?)
+            Arc::new(ListArray::try_new(
+                item,
+                list.offsets().clone(),
+                items,
+                nulls,
+            )?)
         }
         DataType::Map(entry, sorted) => {
             let map = array.as_map();
@@ -69,6 +94,10 @@ fn column(field: &FieldRef, array: &ArrayRef, place: Place) -> Result<(FieldRef,
         }
         _ => array.clone(),
     };
-    let field = field.as_ref().clone().with_data_type(array.data_type().clone()).with_nullable(nullable);
+    let field = field
+        .as_ref()
+        .clone()
+        .with_data_type(array.data_type().clone())
+        .with_nullable(nullable);
     Ok((field.into(), array))
 }

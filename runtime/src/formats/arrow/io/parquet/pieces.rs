@@ -35,22 +35,46 @@ pub(super) struct Sizes {
 
 impl Sizes {
     /// `columns` are the leaves that are read.
-    pub(super) fn new(footer: &ParquetMetaData, columns: &[usize], file_rows: usize, batch: usize) -> Self {
-        let row_bytes = footer.row_groups().iter().map(|group| row_bytes(group, columns)).max().unwrap_or(0);
+    pub(super) fn new(
+        footer: &ParquetMetaData,
+        columns: &[usize],
+        file_rows: usize,
+        batch: usize,
+    ) -> Self {
+        let row_bytes = footer
+            .row_groups()
+            .iter()
+            .map(|group| row_bytes(group, columns))
+            .max()
+            .unwrap_or(0);
         let allowed = PIECE_BYTES.max(columns.len() * PIECE_BYTES_A_COLUMN);
         let batch_rows = batch.min(file_rows).max(1);
         let batch_bytes = batch_rows.saturating_mul(row_bytes);
-        let pieces = if batch_bytes <= WHOLE_BATCH_BYTES { 1 } else { batch_bytes.div_ceil(allowed) };
+        let pieces = if batch_bytes <= WHOLE_BATCH_BYTES {
+            1
+        } else {
+            batch_bytes.div_ceil(allowed)
+        };
         let mut piece_rows = batch_rows.div_ceil(pieces);
-        if footer.row_groups().iter().any(|group| shares_prefixes(group, columns)) {
+        if footer
+            .row_groups()
+            .iter()
+            .any(|group| shares_prefixes(group, columns))
+        {
             piece_rows = piece_rows.min(PIECE_ROWS_WITH_PREFIXES);
         }
-        Self { batch_rows, piece_rows, piece_bytes: piece_rows.saturating_mul(row_bytes) }
+        Self {
+            batch_rows,
+            piece_rows,
+            piece_bytes: piece_rows.saturating_mul(row_bytes),
+        }
     }
 }
 
 fn shares_prefixes(group: &RowGroupMetaData, columns: &[usize]) -> bool {
-    let mut encodings = columns.iter().flat_map(|&column| group.column(column).encodings());
+    let mut encodings = columns
+        .iter()
+        .flat_map(|&column| group.column(column).encodings());
     encodings.any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY)
 }
 
@@ -60,7 +84,11 @@ fn count(stored: i64) -> usize {
 
 /// Roughly what decoding an average row takes.
 fn row_bytes(group: &RowGroupMetaData, columns: &[usize]) -> usize {
-    let bytes = total(columns.iter().map(|&column| chunk_bytes(group.column(column))));
+    let bytes = total(
+        columns
+            .iter()
+            .map(|&column| chunk_bytes(group.column(column))),
+    );
     bytes / count(group.num_rows()).max(1)
 }
 
@@ -75,7 +103,9 @@ fn chunk_bytes(chunk: &ColumnChunkMetaData) -> usize {
         // Each value is a view of its page.
         Type::BYTE_ARRAY => (16, chunk.uncompressed_size()),
     };
-    count(chunk.num_values()).saturating_mul(value_bytes + LEVEL_BYTES).saturating_add(count(pages))
+    count(chunk.num_values())
+        .saturating_mul(value_bytes + LEVEL_BYTES)
+        .saturating_add(count(pages))
 }
 
 /// The batches of one file or row group.
@@ -99,7 +129,14 @@ impl Pieces {
         rows_stated: usize,
     ) -> Self {
         let schema = Schema::new_with_metadata(reader.schema().fields().clone(), metadata);
-        Self { reader, schema: schema.into(), sizes, rest: None, rows_stated, rows_read: 0 }
+        Self {
+            reader,
+            schema: schema.into(),
+            sizes,
+            rest: None,
+            rows_stated,
+            rows_read: 0,
+        }
     }
 
     fn batch(&mut self) -> Result<Option<RecordBatch>> {
@@ -118,13 +155,24 @@ impl Pieces {
         match pieces.len() {
             // Rows that are missing are reported once those that are there have been given.
             0 if self.rows_read < self.rows_stated => {
-                bail!(Format, "expected the footer's {} rows, found {}", self.rows_stated, self.rows_read)
+                bail!(
+                    Format,
+                    "expected the footer's {} rows, found {}",
+                    self.rows_stated,
+                    self.rows_read
+                )
             }
             0 => Ok(None),
-            1 => pieces.remove(0).with_schema(self.schema.clone()).map(Some).map_err(failure),
+            1 => pieces
+                .remove(0)
+                .with_schema(self.schema.clone())
+                .map(Some)
+                .map_err(failure),
             _ => {
                 check_room(total(pieces.iter().map(table_bytes)))?;
-                concat_batches(&self.schema, &pieces).map(Some).map_err(failure)
+                concat_batches(&self.schema, &pieces)
+                    .map(Some)
+                    .map_err(failure)
             }
         }
     }
@@ -140,7 +188,11 @@ impl Pieces {
         let piece = self.reader.next().transpose().map_err(failure)?;
         self.rows_read += piece.as_ref().map_or(0, RecordBatch::num_rows);
         if self.rows_read > self.rows_stated {
-            bail!(Format, "expected the footer's {} rows, found more", self.rows_stated);
+            bail!(
+                Format,
+                "expected the footer's {} rows, found more",
+                self.rows_stated
+            );
         }
         Ok(piece)
     }

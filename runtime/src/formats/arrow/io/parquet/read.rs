@@ -9,7 +9,8 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetStatisticsPolicy,
 };
 
 use super::int96;
@@ -33,7 +34,11 @@ pub(in crate::formats::arrow::io) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub(in crate::formats::arrow::io) fn open(file: File, root: &Column, batch_size: usize) -> Result<Self> {
+    pub(in crate::formats::arrow::io) fn open(
+        file: File,
+        root: &Column,
+        batch_size: usize,
+    ) -> Result<Self> {
         let (footer, rows) = footer(&file)?;
         let stored = as_stored(&footer)?;
         check_version(stored.schema())?;
@@ -50,17 +55,28 @@ impl ParquetFile {
         let fields: Fields = stored.schema().fields().iter().map(with_views).collect();
         let options = ArrowReaderOptions::new().with_schema(Schema::new(fields).into());
         let viewed = ArrowReaderMetadata::try_new(footer, options).map_err(failure)?;
-        Ok(Self { file, viewed, metadata: stored.schema().metadata().clone(), mask, sizes, rows })
+        Ok(Self {
+            file,
+            viewed,
+            metadata: stored.schema().metadata().clone(),
+            mask,
+            sizes,
+            rows,
+        })
     }
 
     pub(in crate::formats::arrow::io) fn tables<'a>(&self) -> Result<Tables<'a>> {
-        self.read((0..self.viewed.metadata().num_row_groups()).collect(), self.rows)
+        self.read(
+            (0..self.viewed.metadata().num_row_groups()).collect(),
+            self.rows,
+        )
     }
 
     /// One for each row group.
     pub(in crate::formats::arrow::io) fn blocks<'a>(self) -> Result<Vec<Block<'a>>> {
         let groups = self.viewed.metadata().row_groups().iter();
-        let lengths = Vec::from_iter(groups.map(|group| group.num_rows().try_into().unwrap_or(usize::MAX)));
+        let lengths =
+            Vec::from_iter(groups.map(|group| group.num_rows().try_into().unwrap_or(usize::MAX)));
         // Where the groups are miscounted, only reading them in order tells their rows' numbers.
         if total(lengths.iter().copied()) != self.rows {
             return Ok(vec![Block::whole(self.tables()?)]);
@@ -70,7 +86,10 @@ impl ParquetFile {
         let mut first_row = 0;
         for (group, length) in lengths.into_iter().enumerate() {
             let file = file.clone();
-            blocks.push(Block { first_row, read: Box::new(move || file.read(vec![group], length)) });
+            blocks.push(Block {
+                first_row,
+                read: Box::new(move || file.read(vec![group], length)),
+            });
             first_row = first_row.saturating_add(length);
         }
         Ok(blocks)
@@ -84,7 +103,12 @@ impl ParquetFile {
             .with_batch_size(self.sizes.piece_rows)
             .build()
             .map_err(failure)?;
-        Ok(Box::new(Pieces::new(reader, self.metadata.clone(), self.sizes, rows)))
+        Ok(Box::new(Pieces::new(
+            reader,
+            self.metadata.clone(),
+            self.sizes,
+            rows,
+        )))
     }
 }
 
@@ -99,7 +123,11 @@ fn footer(file: &File) -> Result<(Arc<ParquetMetaData>, usize)> {
     let footer = reader.parse_and_finish(file).map_err(failure)?;
 
     let stated = footer.file_metadata();
-    let in_groups = footer.row_groups().iter().map(|group| group.num_rows()).fold(0, i64::saturating_add);
+    let in_groups = footer
+        .row_groups()
+        .iter()
+        .map(|group| group.num_rows())
+        .fold(0, i64::saturating_add);
     let rows = stated.num_rows().max(in_groups).max(0);
     // The parquet crate reads no more rows at a time than the file states, and so none if that is 0.
     let corrected = FileMetaData::new(
@@ -111,7 +139,10 @@ fn footer(file: &File) -> Result<(Arc<ParquetMetaData>, usize)> {
         stated.column_orders().cloned(),
     );
     let groups = footer.into_builder().take_row_groups();
-    Ok((ParquetMetaData::new(corrected, groups).into(), rows.try_into().unwrap_or(usize::MAX)))
+    Ok((
+        ParquetMetaData::new(corrected, groups).into(),
+        rows.try_into().unwrap_or(usize::MAX),
+    ))
 }
 
 /// The columns under the Arrow schema that their writer stored, if it did.
@@ -120,7 +151,8 @@ fn as_stored(footer: &Arc<ParquetMetaData>) -> Result<ArrowReaderMetadata> {
     open(ArrowReaderOptions::new()).or_else(|error| {
         // Without that schema, a tensor would lose its shape.
         open(ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
-        let message = "the footer's Arrow schema is damaged, or has pickled parts, as from Ray 2.49 to 2.54";
+        let message =
+            "the footer's Arrow schema is damaged, or has pickled parts, as from Ray 2.49 to 2.54";
         Err(Error::new(ErrorKind::Format, message).with_source(error))
     })
 }

@@ -36,8 +36,12 @@ impl ParquetSink {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
         let schema = loosened(&RecordBatch::new_empty(schema.clone()))?.schema();
-        let writer = ArrowWriter::try_new(file, schema, Some(properties.build())).map_err(failure)?;
-        Ok(Self { writer, row_group_bytes })
+        let writer =
+            ArrowWriter::try_new(file, schema, Some(properties.build())).map_err(failure)?;
+        Ok(Self {
+            writer,
+            row_group_bytes,
+        })
     }
 }
 
@@ -51,6 +55,10 @@ impl Sink for ParquetSink {
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        self.writer.into_inner().map_err(failure)?.commit().map_err(failure)
+        self.writer
+            .into_inner()
+            .map_err(failure)?
+            .commit()
+            .map_err(failure)
     }
 }

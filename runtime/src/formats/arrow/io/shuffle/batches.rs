@@ -27,8 +27,21 @@ impl<'a> ShuffledBatches<'a> {
     ) -> Self {
         // A batch that lay across two buffers would keep both in memory.
         let buffer_rows = (shuffle.buffer_rows / batch_size).max(1) * batch_size;
-        let buffers = Buffers::new(inputs, Shuffle { buffer_rows, ..shuffle });
-        Self { decoder, buffers, batch_size, chunks: Forms::default(), picks: Vec::new(), given: 0 }
+        let buffers = Buffers::new(
+            inputs,
+            Shuffle {
+                buffer_rows,
+                ..shuffle
+            },
+        );
+        Self {
+            decoder,
+            buffers,
+            batch_size,
+            chunks: Forms::default(),
+            picks: Vec::new(),
+            given: 0,
+        }
     }
 
     pub(in crate::formats::arrow::io) fn next_batch<T: Field>(&mut self) -> Result<Option<T>> {
@@ -37,7 +50,9 @@ impl<'a> ShuffledBatches<'a> {
             self.chunks = Forms::default();
             self.picks = Vec::new();
             self.given = 0;
-            let Some(buffer) = self.buffers.next(self.decoder.root())? else { return Ok(None) };
+            let Some(buffer) = self.buffers.next(self.decoder.root())? else {
+                return Ok(None);
+            };
             self.chunks = Forms::new(buffer.chunks);
             self.picks = buffer.picks;
         }
@@ -54,7 +69,9 @@ impl<'a> ShuffledBatches<'a> {
 
     fn of_one_form<T: Field>(&self, picks: &[Pick]) -> Result<T> {
         let table = self.chunks.table(picks).map_err(Fault::from);
-        table.and_then(|table| self.decoder.collate(&table)).map_err(|fault| self.located(fault, picks))
+        table
+            .and_then(|table| self.decoder.collate(&table))
+            .map_err(|fault| self.located(fault, picks))
     }
 
     /// Makes a batch of each form's rows, joins those, and puts the rows back in the order of `picks`.
@@ -62,11 +79,17 @@ impl<'a> ShuffledBatches<'a> {
         let mut positions = Vec::from_iter(0..picks.len());
         positions.sort_by_key(|&position| self.chunks.form(picks[position]));
         let sorted = Vec::from_iter(positions.iter().map(|&position| picks[position]));
-        let groups = Vec::from_iter(sorted.chunk_by(|&a, &b| self.chunks.form(a) == self.chunks.form(b)));
-        let parts = groups.iter().map(|group| self.of_one_form(group)).collect::<Result<Vec<T>>>()?;
+        let groups =
+            Vec::from_iter(sorted.chunk_by(|&a, &b| self.chunks.form(a) == self.chunks.form(b)));
+        let parts = groups
+            .iter()
+            .map(|group| self.of_one_form(group))
+            .collect::<Result<Vec<T>>>()?;
 
         let joined = batch::concat(&parts).map_err(|error| {
-            let clash = parts.iter().position(|part| batch::concat([&parts[0], part]).is_err());
+            let clash = parts
+                .iter()
+                .position(|part| batch::concat([&parts[0], part]).is_err());
             match clash {
                 Some(group) => self.located(Fault::of_row(error, 0), groups[group]),
                 None => self.located(error.into(), picks),

@@ -27,7 +27,10 @@ struct OpenFile<'a> {
 
 impl<'a> Blocks<'a> {
     pub(super) fn new(inputs: Vec<Input<'a>>) -> Self {
-        Self { unopened: inputs.into_iter(), open: Vec::new() }
+        Self {
+            unopened: inputs.into_iter(),
+            open: Vec::new(),
+        }
     }
 
     /// Starts to read one of the open files' blocks, each as likely as any other.
@@ -42,7 +45,10 @@ impl<'a> Blocks<'a> {
         for file in &mut self.open {
             if index < file.blocks.len() {
                 let block = file.blocks.swap_remove(index);
-                let origin = Origin { part: file.part.clone(), first_row: block.first_row };
+                let origin = Origin {
+                    part: file.part.clone(),
+                    first_row: block.first_row,
+                };
                 self.open.retain(|file| !file.blocks.is_empty());
                 return Chunks::open(origin, block.read).map(Some);
             }
@@ -55,10 +61,17 @@ impl<'a> Blocks<'a> {
         while self.open.len() < OPEN_FILES
             && let Some(input) = self.unopened.next()
         {
-            let start = Origin { part: input.part(), first_row: 0 };
-            let blocks = guarded(|| input.blocks(root, chunk_rows)).map_err(|error| start.in_file(error))?;
+            let start = Origin {
+                part: input.part(),
+                first_row: 0,
+            };
+            let blocks =
+                guarded(|| input.blocks(root, chunk_rows)).map_err(|error| start.in_file(error))?;
             if !blocks.is_empty() {
-                self.open.push(OpenFile { part: start.part, blocks });
+                self.open.push(OpenFile {
+                    part: start.part,
+                    blocks,
+                });
             }
         }
         Ok(())

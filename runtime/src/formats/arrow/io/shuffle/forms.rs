@@ -41,7 +41,12 @@ impl Forms {
             if known.is_none() && !is_encoded(columns.data_type()) {
                 shared_forms.push(index);
             }
-            chunks.push(SortedChunk { columns, is_ours, origin, form: known.unwrap_or(index) });
+            chunks.push(SortedChunk {
+                columns,
+                is_ours,
+                origin,
+                form: known.unwrap_or(index),
+            });
         }
         Self { chunks }
     }
@@ -65,7 +70,10 @@ impl Forms {
             if array == arrays.len() {
                 arrays.push(&self.chunks[chunk].columns);
             }
-            spans.push(Span { array, entries: row..row + 1 });
+            spans.push(Span {
+                array,
+                entries: row..row + 1,
+            });
         }
         let table = RecordBatch::from(guarded(|| gather(&arrays, &spans))?.as_struct());
         if !self.chunks[picks[0].chunk].is_ours {

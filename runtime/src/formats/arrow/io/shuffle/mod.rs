@@ -56,9 +56,15 @@ impl Buffer {
         let rows = chunk.table.num_rows();
         if self.picks.try_reserve(rows).is_err() {
             let held = self.picks.len();
-            bail!(Limit, "there is no memory to shuffle over {held} rows, so the next {rows} are left out");
+            bail!(
+                Limit,
+                "there is no memory to shuffle over {held} rows, so the next {rows} are left out"
+            );
         }
-        self.picks.extend((0..rows).map(|row| Pick { chunk: self.chunks.len(), row }));
+        self.picks.extend((0..rows).map(|row| Pick {
+            chunk: self.chunks.len(),
+            row,
+        }));
         self.chunks.push(chunk);
         Ok(())
     }
@@ -112,7 +118,9 @@ impl<'a> Buffers<'a> {
             {
                 self.reading.push_back(block);
             }
-            let Some(mut block) = self.reading.pop_front() else { return Ok(None) };
+            let Some(mut block) = self.reading.pop_front() else {
+                return Ok(None);
+            };
             if let Some(chunk) = block.next(most_rows, root, &mut self.units)? {
                 self.reading.push_back(block);
                 return Ok(Some(chunk));
