@@ -1,12 +1,12 @@
 //! What the fuzz targets share: types, seeds, laws and a mutator for JSON.
 
-#[path = "../../tests/tests/laws/dice.rs"]
+#[path = "../../tests/tests/spec_laws/dice.rs"]
 pub mod dice;
 pub mod json;
 pub mod laws;
 #[path = "../../tests/tests/checkpoint/state.rs"]
 mod state;
-#[path = "../../tests/tests/laws/types.rs"]
+#[path = "../../tests/tests/spec_laws/types.rs"]
 pub mod types;
 
 use std::fs;

@@ -30,7 +30,7 @@ fn seeds() -> Vec<String> {
         .concat()
         .into_iter()
         .chain([State::declared_spec().erase()]);
-    let fixture = include_str!("../../tests/tests/core/spec_v1.json").to_owned();
+    let fixture = include_str!("../../tests/tests/tensors_and_specs/spec_v1.json").to_owned();
     specs
         .map(|spec| serde_json::to_string(&spec).unwrap())
         .chain([fixture])

@@ -44,14 +44,7 @@
 // The derive names this crate `extype`, here as everywhere.
 extern crate self as extype;
 
-#[cfg(any(feature = "arrow", feature = "safetensors"))]
-mod atomic_file;
-mod dtype;
-mod error;
-mod key;
-mod path;
-mod scalar;
-mod text;
+mod base;
 
 mod spec;
 mod tensor;
@@ -59,15 +52,12 @@ mod tensor;
 mod field;
 
 pub mod batch;
-mod named;
+mod load;
 pub mod tree;
 
 mod composite;
-pub mod control;
-mod function;
-mod layer;
+mod flow;
 pub mod reflect;
-mod tensor_array;
 
 mod backend;
 mod formats;
@@ -79,42 +69,42 @@ pub mod __private;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
+pub use crate::base::dtype::{DType, Element, F8E4M3, F8E5M2};
+pub use crate::base::error::{Error, ErrorKind, Result};
+pub use crate::base::path::Path;
 pub use crate::batch::buffer::{GrowingBuffer, RingBuffer};
 pub use crate::batch::join::Stacker;
 pub use crate::batch::pad::{GroupKey, Pad, Padder, Padding};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };
-pub use crate::control::{loops::Loop, scan::Scan};
-pub use crate::dtype::{DType, Element, F8E4M3, F8E5M2};
-pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::field::{
     Bindings, CustomBatch, Dims, ExtensionType, Field, Leaf, SpecOf, SpecOrValue, TypeSpec,
     infer_spec, spec_of,
 };
+pub use crate::flow::control::{self, loops::Loop, scan::Scan};
+pub use crate::flow::function::{CacheStats, Function, FunctionBuilder, Specialization};
+pub use crate::flow::layer::{Chain, Layer, LayerSummary, Model};
+pub use crate::flow::tensor_array::{TensorArray, TensorArrayBuilder};
 #[cfg(feature = "arrow")]
 pub use crate::formats::arrow;
 #[cfg(feature = "safetensors")]
 pub use crate::formats::checkpoint::Checkpoint;
-#[cfg(feature = "json")]
-pub use crate::formats::json;
 #[cfg(feature = "npz")]
-pub use crate::formats::npz;
-#[cfg(feature = "oip")]
-pub use crate::formats::oip;
+pub use crate::formats::checkpoint::npz;
+#[cfg(feature = "safetensors")]
+pub use crate::formats::checkpoint::safetensors;
 #[cfg(feature = "ort")]
 pub use crate::formats::onnx;
-#[cfg(feature = "safetensors")]
-pub use crate::formats::safetensors;
-pub use crate::function::{CacheStats, Function, FunctionBuilder, Specialization};
-pub use crate::layer::{Chain, Layer, LayerSummary, Model};
-pub use crate::named::Loader;
-pub use crate::path::Path;
+#[cfg(feature = "json")]
+pub use crate::formats::serde::json;
+#[cfg(feature = "oip")]
+pub use crate::formats::serde::oip;
+pub use crate::load::Loader;
 pub use crate::spec::{
     AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec,
 };
 pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
-pub use crate::tensor_array::{TensorArray, TensorArrayBuilder};
 pub use crate::tree::diff::{Difference, DifferenceKind};
 pub use crate::tree::summary::Summary;
 

@@ -7,7 +7,9 @@ use std::hash::Hash;
 
 pub use crate::__serde_for_spec as serde_for_spec;
 pub use crate::__serde_for_value as serde_for_value;
-use crate::dtype::Number;
+use crate::base::dtype::Number;
+use crate::base::scalar::{IsDefault, StaticRef, StaticType};
+pub use crate::base::text::Name;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
@@ -19,14 +21,12 @@ pub use crate::field::{
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]
-pub use crate::formats::serde_form::{deserialize, serialize};
-use crate::scalar::{IsDefault, StaticRef, StaticType};
+pub use crate::formats::serde::form::{deserialize, serialize};
 pub use crate::spec::{
     DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, ShapePart, Shared,
     SizeRange, Term, Tie, Variant, build_shape,
 };
 use crate::spec::{RecordSpec, SpecNode};
-pub use crate::text::Name;
 pub use crate::tree::assertion::{AsField, assert_close};
 pub use crate::{
     AnySpec, Complex, DType, ExtensionType, F8E4M3, F8E5M2, Field, Result, TypeSpec, bf16, f16,

@@ -1,6 +1,6 @@
 //! A user's program: a detector's outputs, filtered, batched, described and saved.
 //!
-//! `.ci/lanes/6-install` builds it outside the repository. With the feature `renamed`, the dependency is
+//! `.ci/lanes/install` builds it outside the repository. With the feature `renamed`, the dependency is
 //! called `tensors` and nothing is called `extype`.
 
 #[cfg(not(feature = "renamed"))]

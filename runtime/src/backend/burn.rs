@@ -10,14 +10,14 @@ use burn_tensor::{
     BoolStore, DType as BurnDType, Device, Int, Slice, Tensor as BurnTensor, TensorData,
 };
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::list;
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
     DimVec, DynTensor, Output, axis_size, check_count, check_fill, check_index, check_room,
     concat_dims, element_count, padded_dims, range_within, show_dims,
 };
-use crate::text::list;
 
 const SHARED_DTYPES: [(DType, BurnDType, Kind); 13] = [
     (DType::F16, BurnDType::F16, Kind::Float),

@@ -8,14 +8,14 @@ use std::ops::Range;
 use candle_core::{DType as CandleDType, Device, Tensor as CandleTensor, WithDType};
 use half::{bf16, f16};
 
-use crate::dtype::{DType, Element};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::{DType, Element};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::list;
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
     DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index,
     check_room, concat_dims, element_count, no_items, padded_dims, range_within, reserve,
 };
-use crate::text::list;
 
 const SHARED_DTYPES: [(DType, CandleDType); 10] = [
     (DType::U8, CandleDType::U8),

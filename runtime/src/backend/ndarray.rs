@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use ndarray::{ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, Axis, Data, Dimension, IxDyn};
 
-use crate::dtype::{DType, Element};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::dtype::{DType, Element};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::field::{Dims, Leaf, typed_leaf_markers};
 use crate::tensor::{
     DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve, show_dims,

@@ -9,7 +9,7 @@ use super::pad::PaddedDim;
 use super::parts::cut;
 use super::picks::Picks;
 use super::rows::check_entries_follow;
-use crate::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, bail};
 use crate::field::{CustomBatcher, Field, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, dim_map};
 use crate::spec::{DimCursor, Relation, TensorShape, map_as_dim};
 use crate::tensor::{check_index, close_range, no_items, range_within};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::parts::cut;
 use super::rows::{check_has_rows, count_rows};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::{
     Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope, dim_map,
 };

@@ -4,7 +4,7 @@ use std::iter::{Fuse, FusedIterator};
 use std::marker::PhantomData;
 
 use super::{Padder, Padding, stack};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::field::Field;
 
 /// Stacks every `size` samples, owned or borrowed, into a batch. The last may be shorter.

@@ -5,7 +5,7 @@ use std::any::Any;
 use super::many::{Combine, Leaves, Sequences, combine, disagreement, same_shape};
 use super::parts::concat_owned;
 use super::rows::{check_item, count_rows};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Read, dim_map};
 use crate::spec::{DimCursor, Layout, TensorShape};
 use crate::tensor::{self, DimVec, Pool, no_items};

@@ -3,12 +3,12 @@
 use std::any::Any;
 use std::fmt::Display;
 
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::{
     AnyLeaf, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Mapping, Node, Order, OwnedLeaf,
 };
 use crate::field::{Read, RecordInfo, Scope, Source, Start, Step, TypeInfo, lost_step};
-use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::{TensorShape, map_as_dim};
 use crate::tensor::{DynTensor, no_items, reserve};
 

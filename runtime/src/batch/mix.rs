@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::join::Concat;
 use super::many::{Combine, Leaves, Sequences, combine};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::field::{CustomBatcher, Field, OwnedLeaf, Read, dim_map};
 use crate::spec::{DimCursor, TensorShape};
 use crate::tensor::{check_index, reserve};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{AnyLeaf, Field, LeafRef, OwnedLeaf, Rewrite, lost_step, rewrite};
 use crate::tensor::{DimVec, axis_size, check_index};
 

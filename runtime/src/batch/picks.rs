@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{CustomBatcher, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, from_host};
 use crate::spec::{DimCursor, TensorShape};
 use crate::tensor::reserve;

@@ -1,9 +1,9 @@
 //! How many rows a value has. Every call that cuts, reorders, adds or joins rows asks here first, and so refuses
 //! a type without rows before it copies anything.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::Path;
 use crate::field::{Field, Node, Order, Read, RecordRef, Scope, Step, dim_map};
-use crate::path::Path;
 use crate::spec::DimCursor;
 
 /// The number of rows, which every tensor must share.

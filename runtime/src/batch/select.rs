@@ -7,7 +7,7 @@ use std::ops::{Range, RangeBounds};
 use super::len;
 use super::parts::cut;
 use super::picks::{Picks, Rows};
-use crate::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, bail};
 use crate::field::{Field, dim_map};
 
 use crate::tensor::{check_index, range_within};

@@ -3,8 +3,8 @@
 use std::any::{Any, type_name};
 
 use super::{DenseTensor, Ragged, Sparse};
-use crate::dtype::Element;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::dtype::Element;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::field::{
     AnyLeaf, Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf,
     Read, Source, TypeInfo,
@@ -37,7 +37,7 @@ pub(super) fn boxed(composite: impl AnyLeaf) -> OwnedLeaf {
 /// The methods of `AnyLeaf` that only forward, to a kind's methods and its module's `stack` and `concat`.
 macro_rules! common_methods {
     ($values:ty) => {
-        fn element_type(&self) -> crate::dtype::DType {
+        fn element_type(&self) -> crate::base::dtype::DType {
             self.dtype()
         }
 

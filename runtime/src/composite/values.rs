@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 use std::ops::Range;
 
-use crate::dtype::Element;
-use crate::error::{Result, bail};
+use crate::base::dtype::Element;
+use crate::base::error::{Result, bail};
 use crate::field::Leaf;
 use crate::tensor::{DimVec, DynTensor, Output, Tensor, check_fill, show_dims};
 

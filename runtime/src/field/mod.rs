@@ -15,7 +15,7 @@ pub use impls::*;
 pub use specs::*;
 pub use walk::*;
 
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// A type that can be a field of an extension type.
 ///

@@ -1,6 +1,6 @@
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::Name;
 use crate::spec::{Axes, Dim, TensorShape};
-use crate::text::Name;
 
 /// One item of a [`TensorShape`], as it is written between the brackets.
 ///

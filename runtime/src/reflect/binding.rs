@@ -3,9 +3,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::Field;
-use crate::named::{self, Content, Entry, Loader};
+use crate::load::{self, Content, Entry, Loader};
 use crate::tensor::DynTensor;
 
 /// A type matched to a list of named tensors, by the rules of [`tree::from_named`](crate::tree::from_named).
@@ -24,7 +24,7 @@ use crate::tensor::DynTensor;
 /// # Ok::<(), extype::Error>(())
 /// ```
 pub struct Binding<T> {
-    inner: named::Binding,
+    inner: load::Binding,
     listed: Vec<Entry>,
     used: Vec<usize>,
     of: PhantomData<fn() -> T>,

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::dtype::DType;
-use crate::error::Error;
+use crate::base::dtype::DType;
+use crate::base::error::Error;
 use crate::spec::{Declaration, FieldDeclaration, TensorShape};
 
 /// The declaration of a struct, an enum or a tuple.

@@ -1,12 +1,12 @@
 use std::fmt;
 
 use super::Static;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::brief;
 use crate::field::{Field, lost_step};
-use crate::named::{Plan, build_plan};
+use crate::load::{Plan, build_plan};
 use crate::spec::{MAX_NESTING, TensorShape};
 use crate::tensor::DynTensor;
-use crate::text::brief;
 
 /// The parts of a value, not yet checked. Make one from the leaves up, as a [`Type`](super::Type) leads
 /// you, and [`build`](Self::build) it.

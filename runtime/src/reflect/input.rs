@@ -6,11 +6,11 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail, cannot};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail, cannot};
+use crate::base::text::brief;
 use crate::spec::{TensorShape, TensorSpec};
 use crate::tensor::{DimVec, DynTensor, FileRange, element_count, read_exact_at, read_ranges};
-use crate::text::brief;
 
 /// A file to load from, or its bytes. Parse a header through [`Read`] and [`Seek`], which are not
 /// buffered, and then ask for [`tensors`](Self::tensors). A clone is cheap, and has a position of its own.

@@ -54,7 +54,7 @@ pub use types::{Type, TypeView};
 pub use value::{Value, ValueView};
 
 #[cfg(feature = "safetensors")]
-pub use crate::atomic_file::AtomicFile;
-pub use crate::named::near_miss;
-pub use crate::named::{Content, Entry};
-pub use crate::scalar::StaticType;
+pub use crate::base::atomic_file::AtomicFile;
+pub use crate::base::scalar::StaticType;
+pub use crate::load::near_miss;
+pub use crate::load::{Content, Entry};

@@ -1,7 +1,7 @@
 use super::Static;
-use crate::error::Error;
-use crate::path::{self, Path};
-use crate::scalar::Key;
+use crate::base::error::Error;
+use crate::base::path::{self, Path};
+use crate::base::scalar::Key;
 
 /// One step of a [`Path`].
 #[derive(Clone, Copy, Debug, PartialEq)]

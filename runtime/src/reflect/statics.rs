@@ -1,9 +1,9 @@
 use std::fmt;
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::{self, Integer, Key, KeyRef, StaticRef, StaticType};
-use crate::text::brief;
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{self, Integer, Key, KeyRef, StaticRef, StaticType};
+use crate::base::text::brief;
 
 /// A static value, or the key of a map.
 ///

@@ -3,7 +3,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use super::{Member, Record, StaticType, Variant};
-use crate::dtype::DType;
+use crate::base::dtype::DType;
 use crate::field::{Field, LeafInfo, TypeInfo, declared_leaf, declared_spec};
 use crate::spec::{FieldDeclaration, LeafSpec, Length, SizeRange, Term};
 

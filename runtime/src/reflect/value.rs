@@ -3,7 +3,7 @@ use std::convert::Infallible;
 use std::fmt;
 
 use super::{Record, Static, StaticType, Variant};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{Field, Node, Order, Read, check_again};
 use crate::spec::{LeafSpec, TensorShape};
 use crate::tensor::DynTensor;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Declaration, Layout, Shared, TensorShape, TensorSpec};
-use crate::error::{Error, Result};
-use crate::path::Segment;
-use crate::scalar::{Key, KeyRef, Static, StaticType};
-use crate::text::Name;
+use crate::base::error::{Error, Result};
+use crate::base::path::Segment;
+use crate::base::scalar::{Key, KeyRef, Static, StaticType};
+use crate::base::text::Name;
 
 /// The spec of any type, with the type erased: a shared, immutable tree.
 ///

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     AnySpec, DimCursor, Join, Labels, Layout, SpecNode, SpecStep, TensorShape, TensorSpec,
 };
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// A longer `Vec` of rows is given as one of any length. Its `len` still ties it to the tensors.
 const MOST_LISTED_ENTRIES: usize = 1 << 16;
@@ -127,7 +127,7 @@ impl AnySpec {
                 SpecNode::Leaf(layout, spec.clone().with_shape(TensorShape::unknown()))
             }
             SpecNode::Shape(_) => SpecNode::Shape(TensorShape::unknown()),
-            SpecNode::Static(ty, Some(_)) if *ty != crate::scalar::StaticType::Unit => {
+            SpecNode::Static(ty, Some(_)) if *ty != crate::base::scalar::StaticType::Unit => {
                 SpecNode::Static(*ty, None)
             }
             _ => {

@@ -6,11 +6,11 @@ use std::fmt::Display;
 use std::hash::{Hash, Hasher};
 
 use super::{Length, Pattern, Shared, SizeRange, Term};
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind};
-use crate::path::Segment;
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind};
+use crate::base::path::Segment;
+use crate::base::text::{Name, display, list};
 use crate::tensor::wrong_dtype;
-use crate::text::{Name, display, list};
 
 /// A struct, an enum or a tuple.
 #[derive(PartialEq, Eq)]
@@ -153,7 +153,7 @@ impl Declaration {
 
     #[cold]
     pub(crate) fn brief_title(&self) -> String {
-        crate::text::brief(self.title())
+        crate::base::text::brief(self.title())
     }
 
     /// Moves an error from a field out to this type.

@@ -6,7 +6,7 @@ use super::{
     AnySpec, DTypeRule, Declaration, FieldDeclaration, Labels, Layout, Length, RecordSpec,
     SpecNode, TensorSpec,
 };
-use crate::text::{brief, display, few};
+use crate::base::text::{brief, display, few};
 
 /// How a node is written.
 #[derive(Clone, Copy, Default)]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::any::{Slot, try_collect};
 use super::{AnySpec, Entry, Layout, MapSpec, RecordSpec, SpecNode, TensorSpec};
-use crate::error::{Error, ErrorKind, Result};
-use crate::path::Segment;
-use crate::text::Name;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::Segment;
+use crate::base::text::Name;
 
 /// How far a join may widen. Each allows what the one before does.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{AnySpec, Dim, Labels, SpecNode, TensorShape, TensorSpec};
-use crate::dtype::DType;
-use crate::path::{Path, Segment};
+use crate::base::dtype::DType;
+use crate::base::path::{Path, Segment};
 
 /// How a leaf is made of dense tensors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

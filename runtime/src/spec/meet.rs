@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::any::Slot;
 use super::{AnySpec, Entry, Labels, Layout, MapSpec, RecordSpec, SpecNode, TensorSpec};
-use crate::scalar::Key;
+use crate::base::scalar::Key;
 
 impl AnySpec {
     /// Whether one value could fit both. It may say yes where none does, but never a wrong no.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::term::show_ranged;
 use super::{Axes, Declaration, Dim, Shared, SizeRange, TensorShape, Term, axis_around};
-use crate::text::{display, list};
+use crate::base::text::{display, list};
 
 /// `shape = [..]`.
 #[derive(PartialEq, Eq)]

@@ -3,9 +3,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::{Name, brief, list};
 use crate::tensor::{DimVec, MAX_RANK, check_rank, element_count};
-use crate::text::{Name, brief, list};
 
 /// In the dims of a value, the size of an axis whose rows differ in length. No real axis is so long.
 pub(crate) const RAGGED: usize = usize::MAX;

@@ -1,7 +1,7 @@
 //! How two shapes relate, and the shapes made from others.
 
 use super::{AnySpec, Axes, Dim, Labels, SpecNode, TensorShape, TensorSpec};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::tensor::{MAX_RANK, check_rank};
 
 impl TensorShape {

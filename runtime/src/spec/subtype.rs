@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::any::Slot;
 use super::{AnySpec, Dim, Labels, MapSpec, SpecNode, TensorShape};
-use crate::text::Name;
+use crate::base::text::Name;
 
 impl AnySpec {
     /// Whether every value of `self` fits `other`. It may miss a proof, but never says a wrong yes.

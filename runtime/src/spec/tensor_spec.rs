@@ -1,10 +1,10 @@
 use std::fmt;
 
 use super::{Axes, Dim, TensorShape};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
+use crate::base::text::{Name, brief};
 use crate::tensor::{check_rank, wrong_dtype};
-use crate::text::{Name, brief};
 
 /// The size that [`TensorSpec::from_dims`] and [`TensorSpec::dims`] use for a dynamic axis.
 pub const DYNAMIC_DIM: i64 = -1;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::{Declaration, RAGGED, Shared};
-use crate::text::display;
+use crate::base::text::display;
 
 /// One axis of a pattern, or the right side of a tie.
 #[derive(PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::copy::{prefetch, uncached_bytes};
 use super::{DimVec, DynTensor, element_count};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 
 /// A tensor that is written in place, a few positions of one axis at a time.
 ///

@@ -1,7 +1,7 @@
 use half::{bf16, f16};
 
 use super::{DynTensor, threads};
-use crate::dtype::{DType, Element};
+use crate::base::dtype::{DType, Element};
 use crate::{F8E4M3, F8E5M2};
 
 /// Equal dtype, dims and elements. There is no broadcasting, and NaN differs from NaN.

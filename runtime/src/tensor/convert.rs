@@ -5,10 +5,10 @@ use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
 use super::{DynTensor, Tensor, reserve, threads};
-use crate::dtype::{DType, Element, Number, with_element};
-use crate::error::{Result, bail};
-use crate::scalar::StaticRef;
-use crate::text::brief;
+use crate::base::dtype::{DType, Element, Number, with_element};
+use crate::base::error::{Result, bail};
+use crate::base::scalar::StaticRef;
+use crate::base::text::brief;
 
 /// Elements pass through [`Number`] this many at a time, so that each dtype needs one reader and one
 /// writer and not a loop for every pair.

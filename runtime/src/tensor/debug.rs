@@ -1,8 +1,8 @@
 use std::fmt;
 
 use super::{DynTensor, show_dims};
-use crate::dtype::with_element;
-use crate::text::{brief, list};
+use crate::base::dtype::with_element;
+use crate::base::text::{brief, list};
 
 const SHOWN: usize = 8;
 

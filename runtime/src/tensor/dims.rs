@@ -3,8 +3,8 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::error::{Result, bail};
-use crate::text::{display, list};
+use crate::base::error::{Result, bail};
+use crate::base::text::{display, list};
 
 /// The most axes that a tensor or a shape can have.
 pub const MAX_RANK: usize = 64;

@@ -6,8 +6,8 @@ use std::mem::MaybeUninit;
 
 use super::output::{HUGE_PAGE, Memory};
 use super::{DimVec, DynTensor, threads};
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// Where a run of ranges starts in memory: on a cache line.
 const RUN_ALIGNMENT: usize = 64;

@@ -1,8 +1,8 @@
 //! Making one tensor from several: one output buffer, and one copy of each element.
 
 use super::{DimVec, DynTensor, Output, Pool, same_dims, show_dims};
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
 
 #[cold]
 pub(crate) fn no_items() -> Error {

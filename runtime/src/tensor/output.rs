@@ -8,8 +8,8 @@ use std::sync::Arc;
 use super::copy::{write, write_each, write_parallel};
 use super::storage::check_bytes;
 use super::{DimVec, DynTensor, Pool, element_count, threads};
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
 
 /// Aligned for every element type.
 pub(super) type Word = u64;

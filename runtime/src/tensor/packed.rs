@@ -1,8 +1,8 @@
 //! Floats that files hold and that have no [`DType`]: their bytes, and the values of the two in wide use.
 
 use super::{DynTensor, element_count, reserve};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 
 /// The magnitudes of a 4-bit float with two exponent bits. The fourth bit is the sign.
 const E2M1: [f32; 8] = [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0];

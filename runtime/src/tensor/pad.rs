@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{DimVec, DynTensor, Output, show_dims, wrong_dtype};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 
 /// How much padding goes before and after the elements, on one axis.
 pub(crate) type Widths = (usize, usize);

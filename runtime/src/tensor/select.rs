@@ -4,7 +4,7 @@ use std::ops::{Bound, Range, RangeBounds};
 
 use super::copy::{prefetch, uncached_bytes};
 use super::{DimVec, DynTensor, Output, show_dims};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 
 /// How many rows before their copy a gather asks for them.
 const ROWS_AHEAD: usize = 4;

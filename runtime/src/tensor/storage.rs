@@ -6,8 +6,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::{DimVec, MAX_RANK, check_count, element_count, show_dims};
-use crate::dtype::{DType, Element};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::{DType, Element};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 
 /// A tensor whose dtype is known at run time. Otherwise it is like a [`Tensor`](crate::Tensor), and the
 /// two convert without a copy.
@@ -234,7 +234,7 @@ impl DynTensor {
         let Some(bytes) = self.as_bytes() else {
             bail!(DType, "expected numbers, found strings")
         };
-        let alignment = crate::dtype::with_element!(dtype, T => align_of::<T>());
+        let alignment = crate::base::dtype::with_element!(dtype, T => align_of::<T>());
         if !self.data.addr().get().is_multiple_of(alignment) {
             return Self::from_bytes(dtype, dims, bytes);
         }

@@ -3,8 +3,8 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
 use super::{DimVec, DynTensor, wrong_dtype};
-use crate::dtype::{DType, Element};
-use crate::error::{Error, Result};
+use crate::base::dtype::{DType, Element};
+use crate::base::error::{Error, Result};
 
 /// An immutable, contiguous, row-major tensor.
 ///

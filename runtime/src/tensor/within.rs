@@ -6,8 +6,8 @@ use std::ops::{BitOr, RangeInclusive};
 use half::{bf16, f16};
 
 use super::DynTensor;
-use crate::dtype::{DType, Element, F8E4M3, F8E5M2, Number};
-use crate::error::{Result, bail};
+use crate::base::dtype::{DType, Element, F8E4M3, F8E5M2, Number};
+use crate::base::error::{Result, bail};
 
 /// Elements are tested this many at a time with no early exit, so that the compiler can use vectors.
 const CHUNK: usize = 1024;
@@ -94,7 +94,7 @@ impl DynTensor {
         macro_rules! integers {
             ($ty:ty, $signed:ty, $elements:expr) => {{
                 let allowed = interval.of_integers();
-                let pad = pad.and_then(<$ty as crate::dtype::Sealed>::__from_number);
+                let pad = pad.and_then(<$ty as crate::base::dtype::Sealed>::__from_number);
                 let least = <$ty>::try_from(*allowed.start().max(&<$ty>::MIN.into()));
                 let greatest = <$ty>::try_from(*allowed.end().min(&<$ty>::MAX.into()));
                 match (least, greatest) {

@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
+use crate::base::path::Path;
 use crate::field::{Scope, Step};
-use crate::path::Path;
 
 /// The scope that keeps the path. One path serves the whole walk, and a place knows how much of it is its own.
 pub(super) struct AtPath<'a> {

@@ -1,6 +1,6 @@
 //! Comparing the elements of two tensors of one dtype and shape.
 
-use crate::dtype::{DType, Number};
+use crate::base::dtype::{DType, Number};
 use crate::tensor::DynTensor;
 
 /// `a` is close to `b` if they are equal, or `|a - b| <= atol + rtol * |b|`.

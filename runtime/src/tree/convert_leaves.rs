@@ -6,9 +6,9 @@ use std::cell::RefCell;
 use super::at_path::AtPath;
 use super::leaves::{check_can_hold, short_name};
 use super::map_dyn::{check_layout, rebuilt};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::path::Path;
 use crate::field::{Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, replace_leaves};
-use crate::path::Path;
 use crate::spec::Layout;
 use crate::tensor::DynTensor;
 

@@ -4,10 +4,10 @@ use std::fmt::{self, Display};
 
 use super::closeness::{Gap, Tolerance, excess, gap};
 use super::elements::values_position;
-use crate::dtype::Number;
+use crate::base::dtype::Number;
+use crate::base::path::Path;
+use crate::base::scalar::StaticRef;
 use crate::field::{Field, LeafRef, Mapping, Node, Order, Step};
-use crate::path::Path;
-use crate::scalar::StaticRef;
 use crate::spec::{TensorShape, TensorSpec};
 use crate::tensor::{DynTensor, show_dims};
 

@@ -1,8 +1,8 @@
 //! The size of a dim name in a value.
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::brief;
 use crate::field::{Field, dim_map, find_dim_size};
-use crate::text::brief;
 
 /// The size of the dim `name`. It allocates nothing.
 ///

@@ -1,6 +1,6 @@
 //! A leaf's elements, apart from the row splits or coordinates that place them.
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::field::LeafRef;
 use crate::spec::Layout;
 use crate::tensor::DynTensor;

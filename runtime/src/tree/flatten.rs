@@ -1,7 +1,7 @@
 //! A value to its tensors, and back with its spec.
 
 use super::from_spec::{Supply, build_from_spec};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::field::{Field, TypeSpec};
 use crate::spec::{AnySpec, Layout, TensorSpec};
 use crate::tensor::DynTensor;

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::marker::PhantomData;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::{
     Describe, Field, Leaf, LeafInfo, OwnedLeaf, RecordInfo, Source, Start, from_host, lost_step,
 };
-use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::tensor::DynTensor;
 

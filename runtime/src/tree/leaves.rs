@@ -2,10 +2,10 @@
 
 use std::any::{TypeId, type_name};
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::path::Path;
+use crate::base::text::brief;
 use crate::field::{Field, Leaf, Node, TypeInfo};
-use crate::path::Path;
-use crate::text::brief;
 
 /// The leaves of type `L`, in the order of [`flatten`](super::flatten).
 ///

@@ -8,11 +8,11 @@ use std::marker::PhantomData;
 use super::at_path::AtPath;
 use super::elements::check_same_places;
 use super::leaves::check_can_hold;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::Path;
 use crate::field::{
     Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, lost_step, rewrite,
 };
-use crate::path::Path;
 
 /// A copy of `value` with `change` applied to each leaf of type `L`. All else is kept.
 ///

@@ -15,7 +15,7 @@ mod map_dyn;
 mod ravel;
 pub(crate) mod summary;
 
-pub use crate::named::{from_named, to_named};
+pub use crate::load::{from_named, to_named};
 pub use convert_leaves::convert_leaves;
 pub use diff::{allclose, diff};
 pub use dim_size::dim_size;

@@ -2,9 +2,9 @@
 
 use super::leaves::leaves_with_paths;
 use super::map::try_map;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::path::Path;
 use crate::field::{AnyLeaf, Field, Leaf, from_host};
-use crate::path::Path;
 use crate::tensor::{DynTensor, element_count, show_dims, wrong_dtype};
 
 /// The elements of all leaves of type `L`, end to end in the order of [`leaves`](super::leaves).

@@ -3,11 +3,11 @@
 use std::convert::Infallible;
 use std::fmt;
 
+use crate::base::path::Path;
+use crate::base::text::list;
 use crate::field::{Field, LeafRef, Node, Order};
-use crate::path::Path;
 use crate::spec::{Layout, RAGGED};
 use crate::tensor::DynTensor;
-use crate::text::list;
 
 /// The table that [`tree::summary`](summary) makes. Print it with `{}`.
 #[derive(Clone, Default)]

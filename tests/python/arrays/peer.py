@@ -1,4 +1,4 @@
-"""Python's side of tests/tests/arrays/python.rs: `peer.py ACTION PATH`."""
+"""Python's side of tests/tests/numpy_and_torch_files/python.rs: `peer.py ACTION PATH`."""
 
 import sys
 import zipfile

@@ -1,4 +1,4 @@
-//! What settles a doubtful declaration. `ui/doubts` has the errors of those that are not settled.
+//! What settles a doubtful declaration. `compile_errors/doubts` has the errors of those that are not settled.
 
 use std::collections::BTreeMap;
 

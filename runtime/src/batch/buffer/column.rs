@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::{display, list};
 use crate::field::{AnyLeaf, LeafRef, OwnedLeaf, lost_step};
 use crate::tensor::{Arena, DimVec, same_dims, show_dims};
-use crate::text::{display, list};
 
 pub(super) struct Column {
     pub(super) axis: usize,

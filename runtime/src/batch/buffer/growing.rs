@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::column::{Column, Form};
 use super::table::{Axes, Table, WrittenDim, axes_of, detached_value};
+use crate::base::error::{Result, bail};
 use crate::batch::along::root_for;
 use crate::batch::{concat_along, slice_along};
-use crate::error::{Result, bail};
 use crate::field::Field;
 
 /// A value that grows along a named dim, as the cache of a decoder does.

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::column::{Column, Form};
 use super::table::{Table, WrittenDim, axes_of, detached_value};
+use crate::base::error::{Result, bail};
 use crate::batch;
-use crate::error::{Result, bail};
 use crate::field::{Field, dim_map, lost_step};
 
 use crate::tensor::{DynTensor, check_index, check_room, reserve};

@@ -2,9 +2,9 @@
 
 use super::column::{Column, Form, detached};
 
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::batch::many::is_kept;
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, LeafRef, Node, Order, OwnedLeaf, Read, Scope, Step};
 use crate::field::{key_mismatch, lost_step, replace_leaves, same_kind};
 use crate::spec::{DimCursor, Layout};

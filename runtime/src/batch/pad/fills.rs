@@ -1,12 +1,12 @@
 //! The value that each tensor is padded with.
 
 use super::rules::PadRules;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::{Path, Segment};
+use crate::base::scalar::Static;
+use crate::base::text::{brief, few};
 use crate::field::TypeInfo;
-use crate::path::{Path, Segment};
-use crate::scalar::Static;
 use crate::spec::{DimCursor, Layout};
-use crate::text::{brief, few};
 
 /// The fills of a padder, during one call.
 pub(super) struct Fills<'a> {

@@ -4,9 +4,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::rules::PadRules;
-use crate::dtype::DType;
+use crate::base::dtype::DType;
+use crate::base::scalar::{Key, Static};
 use crate::field::{LeafRef, Node, Scope};
-use crate::scalar::{Key, Static};
 use crate::spec::{DimCursor, Layout, TensorShape};
 use crate::tensor::DynTensor;
 

@@ -5,15 +5,15 @@ use std::any::Any;
 use super::fills::Fills;
 use super::padding::{Padded, Padding};
 use super::rules::{AxisPads, PadRules, padded_dims};
+use crate::base::error::Result;
+use crate::base::path::Path;
+use crate::base::scalar::Static;
 use crate::batch::join::{
     Concat, SHARED, Stack, check_rank_is_free, concat_leaves, stack_foreign, stack_leaves,
 };
 use crate::batch::many::{Combine, Leaves, Sequences, combine};
 use crate::batch::rows::{check_item, len};
-use crate::error::Result;
 use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Read, Scope, Step, dim_map};
-use crate::path::Path;
-use crate::scalar::Static;
 use crate::spec::{DimCursor, Layout, Relation, TensorShape};
 use crate::tensor::{self, DimVec, DynTensor, Output, Sides, element_count, no_items, pad_widths};
 

@@ -4,9 +4,9 @@ use super::group_key::GroupKey;
 use super::join::PadAndJoin;
 use super::padding::Padding;
 use super::rules::{Pad, PadRules};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::scalar::Static;
 use crate::field::{Field, PadValue, dim_map};
-use crate::scalar::Static;
 
 /// Pads each tensor on the right to the largest size on every axis, then stacks the items.
 ///

@@ -5,11 +5,11 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::path::Path;
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::path::Path;
+use crate::base::text::{brief, few};
 use crate::spec::Relation;
 use crate::tensor::{self, DimVec, DynTensor, Output, Sides, Tensor, Widths, pad_widths};
-use crate::text::{brief, few};
 
 /// What a [`Padder`](crate::Padder) did: the dims that each tensor had in each item.
 ///

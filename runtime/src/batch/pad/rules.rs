@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::brief;
 use crate::batch::many::disagreement;
-use crate::error::{Error, ErrorKind, Result, bail};
 use crate::spec::{DimCursor, DimMap, Relation};
 use crate::tensor::{DimVec, Sides, show_dims};
-use crate::text::brief;
 
 /// How a [`Padder`](crate::Padder) pads one dim: on which side, and to what length. By default that
 /// is the length of the longest item.

@@ -3,16 +3,16 @@
 use std::any::Any;
 
 use super::padding::{Padded, Padding};
+use crate::base::error::{Error, Result, bail};
+use crate::base::path::Path;
 use crate::batch::along::unpad_item;
 use crate::batch::parts::cut;
 use crate::batch::picks::{Picks, Rows};
 use crate::batch::rows::{check_has_rows, count_rows};
-use crate::error::{Error, Result, bail};
 use crate::field::{
     CustomBatcher, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope,
 };
 use crate::field::{dim_map, lost_step, wrong_shape};
-use crate::path::Path;
 use crate::spec::{DimCursor, Layout, TensorShape};
 
 /// The items of a padded batch, at their original dims. It undoes [`pad_stack`](super::pad_stack).

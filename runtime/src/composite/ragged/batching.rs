@@ -3,10 +3,10 @@
 use std::ops::{Range, RangeBounds};
 
 use super::{Levels, Ragged, partition};
+use crate::base::error::{Result, bail};
 use crate::composite::DenseTensor;
 use crate::composite::leaf::{boxed, common_methods};
 use crate::composite::values::copy_rows;
-use crate::error::{Result, bail};
 use crate::field::{AnyLeaf, Dims, OwnedLeaf};
 use crate::spec::{Layout, TensorShape};
 use crate::tensor::{

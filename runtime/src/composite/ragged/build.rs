@@ -1,10 +1,10 @@
 //! The ways to make a ragged tensor. Each checks all that it is given.
 
 use super::{Levels, Ragged, RaggedTensor, batching, partition};
+use crate::base::dtype::Element;
+use crate::base::error::{Result, bail};
 use crate::composite::DenseTensor;
 use crate::composite::values::vector;
-use crate::dtype::Element;
-use crate::error::{Result, bail};
 use crate::field::from_host;
 use crate::tensor::{DynTensor, Tensor, check_rank, show_dims};
 

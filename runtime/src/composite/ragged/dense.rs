@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::{Ragged, partition};
+use crate::base::error::{Result, bail};
 use crate::batch::pad::Pad;
 use crate::composite::DenseTensor;
 use crate::composite::values::{copy_rows, filler, vector};
-use crate::error::{Result, bail};
 use crate::tensor::{DimVec, DynTensor, Output, Tensor, show_dims};
 
 impl<V: DenseTensor> Ragged<V> {

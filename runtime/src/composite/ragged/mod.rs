@@ -10,8 +10,8 @@ use std::ops::{Range, RangeBounds};
 use smallvec::SmallVec;
 
 use super::DenseTensor;
-use crate::dtype::DType;
-use crate::error::Result;
+use crate::base::dtype::DType;
+use crate::base::error::Result;
 use crate::spec::RAGGED;
 use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve};
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::base::error::{Result, bail};
 use crate::composite::values::checked_total;
-use crate::error::{Result, bail};
 use crate::tensor::{Tensor, reserve};
 
 pub(super) fn lengths(splits: &[i64]) -> impl ExactSizeIterator<Item = i64> + Clone {

@@ -1,12 +1,12 @@
 //! Sparse tensors to and from dense ones.
 
 use super::Sparse;
+use crate::base::dtype::{Element, with_element};
+use crate::base::error::{Result, bail};
+use crate::base::text::list;
 use crate::composite::DenseTensor;
 use crate::composite::values::filler;
-use crate::dtype::{Element, with_element};
-use crate::error::{Result, bail};
 use crate::tensor::{DynTensor, Output, Tensor, element_count, reserve};
-use crate::text::list;
 
 fn nonzero_positions<T: Element>(elements: &[T]) -> Result<Vec<usize>> {
     let zero = T::default();

@@ -5,11 +5,11 @@ mod dense;
 
 use super::DenseTensor;
 use super::values::{check_sizes, vector};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
+use crate::base::text::list;
 use crate::field::from_host;
 use crate::tensor::{DimVec, DynTensor, Tensor, check_rank, show_dims};
-use crate::text::list;
 
 /// A [`Sparse`] tensor of `T`.
 pub type SparseTensor<T> = Sparse<Tensor<T>>;

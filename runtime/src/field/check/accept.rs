@@ -3,15 +3,15 @@
 use super::Bindings;
 use super::patterns::check_against;
 use super::shape_names::{Clash, ShapeNames};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::Path;
+use crate::base::scalar::{KeyRef, StaticRef};
+use crate::base::text::{brief, few, list};
 use crate::field::{LeafRef, Mapping, Node, Order, Read, RecordRef, Step};
-use crate::path::Path;
-use crate::scalar::{KeyRef, StaticRef};
 use crate::spec::{
     AnySpec, Entry, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec,
 };
 use crate::tensor::{DimVec, DynTensor, wrong_dtype};
-use crate::text::{brief, few, list};
 
 /// How well a value must fit.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,7 +3,7 @@
 //! A value passed them when it was made, unless the module that defines it used a struct literal.
 
 use super::check_record;
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::field::{Node, Order, Read, Step};
 
 /// Formats refuse less than this, but only after a walk that a far deeper value would not survive.

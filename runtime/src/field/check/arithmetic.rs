@@ -2,7 +2,7 @@
 
 use super::patterns::Check;
 use super::subject::Given;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{Node, RecordRef};
 use crate::spec::{
     FieldDeclaration, Length, Lookup, Pattern, SizeRange, Solution, Term, Unevaluated,

@@ -2,8 +2,8 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
+use crate::base::text::Name;
 use crate::tensor::DimVec;
-use crate::text::Name;
 
 /// The size that each dim name had in a value that [`check`](crate::TypeSpec::check) accepted.
 ///

@@ -4,7 +4,7 @@ use super::patterns::Check;
 use super::sizes::Sizes;
 use super::subject::{Arguments, Given, Subject};
 use super::values::ValueRange;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::spec::{Declaration, TensorShape};
 
 /// The attributes of a function. Its two declarations have its name, and the same names and `{..}` sizes.

@@ -2,11 +2,11 @@
 
 use super::patterns::Check;
 use super::sizes::Sizes;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+#[cfg(feature = "ort")]
+use crate::base::text::Name;
 use crate::field::{Node, Order, Step};
 use crate::spec::TensorShape;
-#[cfg(feature = "ort")]
-use crate::text::Name;
 
 /// The size in the outermost types that declare the name; `None` if nothing that is present carries it.
 pub(crate) fn find_dim_size(node: Node<'_>, name: &str) -> Result<Option<usize>> {

@@ -3,11 +3,11 @@
 use std::fmt::Display;
 
 use super::patterns::Check;
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::path::Path;
+use crate::base::text::display;
 use crate::field::{Node, Order, RecordRef, Step};
-use crate::path::Path;
 use crate::spec::{FieldDeclaration, Length, Pattern, RAGGED, SizeRange, TensorShape, Term, Tie};
-use crate::text::display;
 
 impl<'a> Check<'a> {
     #[cold]

@@ -6,7 +6,7 @@
 use super::Bindings;
 use super::sizes::Sizes;
 use super::subject::Subject;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::field::{LeafRef, Node, Order, Read, RecordRef};
 use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Length, Pattern, Rest, Term};
 use crate::tensor::{DimVec, check_rank};

@@ -6,8 +6,8 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::sizes::Sizes;
+use crate::base::text::Name;
 use crate::spec::{TensorShape, axis_around};
-use crate::text::Name;
 
 /// Up to this many names, a linear search is quickest and needs no allocation.
 const FEW_NAMES: usize = 12;

@@ -1,8 +1,8 @@
 //! What a declaration is held against: the fields of a value, or the arguments of a call.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::path::Path;
 use crate::field::{Node, Order, Read, Step};
-use crate::path::Path;
 use crate::spec::{Declaration, Unevaluated};
 use crate::tensor::DynTensor;
 

@@ -3,10 +3,10 @@
 use super::patterns::Check;
 use super::sizes::Sizes;
 use super::subject::Given;
-use crate::dtype::Number;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::dtype::Number;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{Static, StaticRef};
 use crate::field::{Node, Order, RecordRef};
-use crate::scalar::{Static, StaticRef};
 use crate::tensor::{DynTensor, Interval};
 
 /// The attribute of one field, with its `{..}` bounds worked out.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::dtype::DType;
+use crate::base::dtype::DType;
 use crate::field::{Field, Leaf};
 
 /// A type, through containers, tuples and enums, down to its tensors and structs.

@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 use super::{Reach, refuse};
-use crate::dtype::DType;
+use crate::base::dtype::DType;
 use crate::spec::DTypeRule;
 
 /// The value of a `pad` attribute.
@@ -121,7 +121,7 @@ const fn is_below(number: f64, bound: f64) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scalar::{Integer, StaticRef};
+    use crate::base::scalar::{Integer, StaticRef};
     use crate::tensor::DynTensor;
 
     #[test]

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::path::Segment;
 use crate::field::{
     Field, Node, Read, Sequence, Source, SpecInput, SpecOf, TypeInfo, wrong_length,
 };
-use crate::path::Segment;
 use crate::spec::SpecNode;
 use crate::tensor::reserve;
 

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, Range};
 
-use crate::dtype::{DType, Element};
-use crate::error::{Result, bail};
+use crate::base::dtype::{DType, Element};
+use crate::base::error::{Result, bail};
 use crate::field::{
     Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, OwnedLeaf, typed_leaf_markers,
 };

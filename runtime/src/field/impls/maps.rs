@@ -7,12 +7,12 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
 use super::containers::container_items;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::Segment;
+use crate::base::scalar::{Integer, KeyRef, StaticType};
+use crate::base::text::brief;
 use crate::field::{Field, Mapping, Node, Order, Read, Source, SpecInput, SpecOf, TypeInfo};
-use crate::path::Segment;
-use crate::scalar::{Integer, KeyRef, StaticType};
 use crate::spec::{Entry, MapSpec, SpecNode};
-use crate::text::brief;
 
 /// A string or an integer. Its own order is that of [`KeyRef`].
 #[diagnostic::on_unimplemented(

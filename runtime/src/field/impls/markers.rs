@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use half::{bf16, f16};
 
-use crate::dtype::{F8E4M3, F8E5M2};
-use crate::scalar::{Integer, Static, StaticRef};
+use crate::base::dtype::{F8E4M3, F8E5M2};
+use crate::base::scalar::{Integer, Static, StaticRef};
 
 /// A leaf, or a container of leaves: what `shape` and `pad` reach.
 #[diagnostic::on_unimplemented(

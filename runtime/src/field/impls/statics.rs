@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{Integer, StaticRef, StaticType};
+use crate::base::text::brief;
 use crate::field::{
     Field, Handle, Node, Reach, Read, Source, SpecInput, SpecOf, SpecOutput, TypeInfo, exact_spec,
 };
-use crate::scalar::{Integer, StaticRef, StaticType};
 use crate::spec::{AnySpec, SpecNode, TensorShape};
-use crate::text::brief;
 
 macro_rules! static_field {
     ([$($generics:tt)*] $ty:ty, $variant:ident, |$this:pat_param| $read:expr, $found:pat => $build:expr $(, $reach:expr)?) => {

@@ -3,11 +3,11 @@
 use std::any::TypeId;
 
 use super::containers::container_items;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::text::Name;
 use crate::field::{Derived, Field, FieldInfo, Fields, Node, Read, RecordInfo, RecordRef, Source};
 use crate::field::{SpecInput, SpecOf, TypeInfo, no_such_child};
 use crate::spec::{Declaration, FieldDeclaration, RecordSpec, Shared, SpecNode, Variant};
-use crate::text::Name;
 
 const fn tuple_field(position: &'static str) -> FieldDeclaration {
     FieldDeclaration {

@@ -2,10 +2,10 @@
 
 use std::any::TypeId;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{Static, StaticRef, StaticType};
 use crate::field::wrong_length;
 use crate::field::{LeafInfo, RecordInfo, TypeInfo};
-use crate::scalar::{Static, StaticRef, StaticType};
 use crate::spec::{
     AnySpec, DTypeRule, FieldDeclaration, Layout, MapSpec, RecordSpec, Shared, SpecNode, SpecStep,
     TensorShape, TensorSpec,

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{Field, Handle, Leaf, Node, Order};
 use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::field::{Field, TypeInfo, TypeSpec, conform, declared_spec};
 use crate::spec::{AnySpec, Layout, RaggedSpec, SparseSpec, SpecNode, TensorSpec};
 

@@ -3,7 +3,7 @@
 //! A merge copies the spec so far, which grows if examples bring new map keys. So examples are taken in
 //! runs as long as that spec is large, and each run is first merged by halves.
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{Node, exact_spec};
 use crate::spec::{AnySpec, Join};
 use crate::tensor::no_items;

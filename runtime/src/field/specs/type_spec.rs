@@ -2,9 +2,9 @@ use std::any::TypeId;
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::path::Path;
 use crate::field::{Bindings, Field, Fit, Handle, TypeInfo, conform, dim_map_under};
-use crate::path::Path;
 use crate::spec::{AnySpec, DimCursor, DimMap, Join, LeafSpec, TensorSpec};
 
 /// A set of values, described by their structure, statics, dtypes and shapes.

@@ -3,9 +3,9 @@
 use std::any::Any;
 
 use super::{Derived, Read, RecordInfo, Source, Start, lost_step};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{StaticRef, StaticType};
 use crate::field::{Field, Node, check_record};
-use crate::scalar::{StaticRef, StaticType};
 
 /// The fields of a record that is being built.
 ///

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::field::{Field, Read};
 use crate::tensor::reserve;
 

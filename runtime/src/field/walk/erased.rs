@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::ops::Range;
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Dims, Leaf};
 use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::tensor::{self, DynTensor, Widths};

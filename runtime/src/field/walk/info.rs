@@ -3,9 +3,9 @@
 use std::any::{Any, TypeId};
 use std::collections::HashSet;
 
-use crate::dtype::DType;
+use crate::base::dtype::DType;
+use crate::base::scalar::{Static, StaticType};
 use crate::field::{CustomBatcher, Leaf};
-use crate::scalar::{Static, StaticType};
 use crate::spec::{Declaration, Layout};
 
 /// A child type. It is a function so that the tables of recursive types end.

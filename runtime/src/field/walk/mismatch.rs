@@ -1,6 +1,6 @@
 //! Why two values cannot be walked side by side.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::field::{Mapping, Node};
 
 /// Checks that two nodes of one type agree in all but their children and their tensors.

@@ -4,10 +4,10 @@ use std::any::Any;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::path::Segment;
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::{LeafRef, RecordInfo, lost_step};
-use crate::path::Segment;
-use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::{Declaration, Entry, FieldDeclaration, TensorShape};
 use crate::tensor::DynTensor;
 
@@ -168,7 +168,7 @@ impl dyn Mapping {
     /// The first few keys that `other` lacks, for a message; empty if it has them all.
     #[cold]
     pub(crate) fn keys_not_in(&self, other: &dyn Mapping) -> String {
-        crate::text::few(
+        crate::base::text::few(
             self.entries()
                 .iter()
                 .map(|entry| entry.0)
@@ -323,7 +323,7 @@ impl<'a> Node<'a> {
     pub(crate) fn title(self) -> String {
         match self {
             Self::Leaf(leaf) => leaf.spec().to_string(),
-            Self::Static(_, value) => crate::text::brief(value),
+            Self::Static(_, value) => crate::base::text::brief(value),
             Self::Shape(shape) => format!("the shape {shape}"),
             Self::Record(record) if record.declaration().is_enum => {
                 let declaration = record.declaration();

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, rewrite};
 
 /// Makes the leaf that `LeafInfo` describes from the leaf of each input.

@@ -7,9 +7,9 @@ use std::marker::PhantomData;
 use super::mismatch::{key_mismatch, same_kind};
 use super::{CustomBatcher, Describe, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, RecordInfo};
 use super::{RecordRef, Source, Start, Step, lost_step};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::{Field, Leaf};
-use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
 
 /// What an operation needs to know of the place where a walk is.

@@ -3,9 +3,9 @@
 use std::any::Any;
 
 use super::{Describe, LeafInfo, OwnedLeaf, RecordInfo};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::Leaf;
-use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
 
 /// A cursor that a type pulls its parts from. An operation that makes values is an implementation of this.

@@ -17,8 +17,8 @@ use arrow_schema::DataType;
 
 use super::foreign::failure;
 use super::memory::{check_room, total};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 use crate::tensor::{self, DynTensor, reserve};
 
 macro_rules! numbers {

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use arrow_schema::ArrowError;
 
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::text::clip;
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::clip;
 
 const LONGEST_QUOTE: usize = 300;
 

@@ -10,7 +10,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch, downcast_run_array};
 use arrow_schema::DataType;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::tensor::reserve;
 
 /// Less than this is not worth a question to the allocator.

@@ -9,8 +9,8 @@ use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_K
 use arrow_schema::{Field, Fields, Schema};
 use serde_json::{Value, json};
 
-use crate::error::{Result, bail};
-use crate::text::brief;
+use crate::base::error::{Result, bail};
+use crate::base::text::brief;
 
 const VERSION_KEY: &str = "extype.version";
 const VERSION: &str = "1";

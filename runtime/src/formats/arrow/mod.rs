@@ -40,7 +40,7 @@ pub use self::columns::Columns;
 use self::decode::{Decoder, OtherDtype};
 pub use self::io::{Batches, Compression, Reader, Rows, WriteOptions, Writer};
 use self::plan::{Column, Subject};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{Field, TypeSpec, exact_spec, spec_of};
 use crate::spec::Labels;
 

@@ -4,17 +4,17 @@
 //! and shapes.
 
 use super::row_axis::RowAxis;
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
+use crate::base::path::Segment;
+use crate::base::scalar::StaticType;
+use crate::base::text::Name;
 use crate::field::{FieldInfo, TypeInfo, declared_spec};
-use crate::path::Segment;
-use crate::scalar::StaticType;
 use crate::spec::{
     AnySpec, Axes, Declaration, DimCursor, DimMap, FieldDeclaration, Labels, Layout, RecordSpec,
     Shared, SpecNode, TensorShape,
 };
 use crate::tensor::wrong_dtype;
-use crate::text::Name;
 
 /// The column of a union that names each row's variant.
 pub(super) const TAG: &str = "_variant";

@@ -6,10 +6,10 @@
 use arrow_schema::Field;
 
 use super::plan::Subject;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::brief;
 use crate::spec::{DimCursor, TensorShape};
 use crate::tensor::{DimVec, DynTensor, reserve};
-use crate::text::brief;
 
 const KEY: &str = "extype.row_axis";
 const NO_AXIS: &str = "none";

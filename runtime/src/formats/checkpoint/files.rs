@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use super::folder;
 use super::format::{self, Listed, Reader};
 use super::index::{Index, is_index};
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::formats::safetensors::{Own, stored_spec};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::brief;
+use crate::formats::checkpoint::safetensors::{Own, stored_spec};
 use crate::reflect::{Content, Entry, Input};
 use crate::spec::AnySpec;
 use crate::tensor::DynTensor;
-use crate::text::brief;
 
 /// How often the shards are opened anew, while saves keep replacing their index.
 const MOST_TRIES: usize = 100;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Result, bail, cannot};
-use crate::text::few;
+use crate::base::error::{Result, bail, cannot};
+use crate::base::text::few;
 
 const INDEX: &str = ".index.json";
 

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 #[cfg(any(feature = "npz", feature = "torch"))]
-use crate::formats::arrays::Archive;
+use crate::formats::checkpoint::arrays::Archive;
 #[cfg(feature = "npz")]
-use crate::formats::npz;
-use crate::formats::safetensors::{SIGNATURE, Shard, Tensors, in_tensor, plausible_length};
+use crate::formats::checkpoint::npz;
+use crate::formats::checkpoint::safetensors::{
+    SIGNATURE, Shard, Tensors, in_tensor, plausible_length,
+};
 #[cfg(feature = "torch")]
-use crate::formats::torch;
+use crate::formats::checkpoint::torch;
 use crate::reflect::{Content, Entry, Input};
 use crate::spec::AnySpec;
 use crate::tensor::{DynTensor, element_count};
@@ -97,7 +99,7 @@ fn list_archive(archive: Archive<'_>) -> Result<Listed<'_>> {
             torch::Tensors::read,
         )),
         #[cfg(not(feature = "torch"))]
-        true => crate::error::bail!(
+        true => crate::base::error::bail!(
             Format,
             "expected an .npz, found a PyTorch pickle; the feature `torch` reads those"
         ),
@@ -107,7 +109,7 @@ fn list_archive(archive: Archive<'_>) -> Result<Listed<'_>> {
             npz::Arrays::read,
         )),
         #[cfg(not(feature = "npz"))]
-        false => crate::error::bail!(
+        false => crate::base::error::bail!(
             Format,
             "expected a PyTorch pickle, found another zip archive; the feature `npz` reads an .npz"
         ),

@@ -8,10 +8,10 @@ use std::path::{Component, Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::error::{Result, bail, cannot};
-use crate::formats::safetensors::{OWN_KEY, Own, Pairs, other_format, parse_json};
+use crate::base::error::{Result, bail, cannot};
+use crate::base::text::brief;
+use crate::formats::checkpoint::safetensors::{OWN_KEY, Own, Pairs, other_format, parse_json};
 use crate::reflect::open_file;
-use crate::text::brief;
 
 pub(crate) struct Index {
     path: PathBuf,

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::files::{Files, Open};
-use crate::error::{ErrorKind, Result, cannot};
+use crate::base::error::{ErrorKind, Result, cannot};
 use crate::field::Field;
-use crate::named::Loader;
+use crate::load::Loader;
 use crate::reflect::{Input, open_file};
 
 impl Loader {

@@ -1,23 +1,30 @@
 //! A checkpoint of any format: finding its files, telling what they are, and loading from them.
 
+#[cfg(any(feature = "npz", feature = "torch"))]
+mod arrays;
 mod files;
 mod folder;
 mod format;
 pub(super) mod index;
 mod loader;
+#[cfg(feature = "npz")]
+pub mod npz;
+pub mod safetensors;
+#[cfg(feature = "torch")]
+mod torch;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use self::files::{Files, Open};
-use super::safetensors::{in_tensor, stored_spec};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use self::safetensors::{in_tensor, stored_spec};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
+use crate::base::text::brief;
 use crate::reflect::{Content, Entry, Input};
 use crate::spec::AnySpec;
 use crate::tensor::{DynTensor, PackedFloat};
-use crate::text::brief;
 
 /// An open checkpoint of any format, with no type to load it into.
 ///

@@ -8,12 +8,12 @@ use super::relaxed::Relaxed;
 use super::session::Fetched;
 use super::signature::{OtherSlot, Slots};
 use super::{Signature, TypedSession};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::{Name, brief, few};
 use crate::field::dim_map;
 use crate::field::{Field, TypeInfo, conform};
-use crate::named::{self, Binding};
+use crate::load::{self, Binding};
 use crate::spec::TensorSpec;
-use crate::text::{Name, brief, few};
 
 /// Makes a [`TypedSession`] with options.
 ///
@@ -123,7 +123,7 @@ impl Binder {
             return Err(no_tensor(required));
         }
         let slots = inputs.specs();
-        let binder = named::Binder {
+        let binder = load::Binder {
             never_built: true,
             ..Default::default()
         };
@@ -147,7 +147,7 @@ impl Binder {
         let first_made_up = slots.len();
         slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
         // The fields that match nothing are judged below.
-        let binder = named::Binder {
+        let binder = load::Binder {
             ignore_unused: true,
             allow_empty: true,
             ..Default::default()

@@ -9,8 +9,8 @@ use ort::sys::{ONNXType, OrtValue};
 use ort::value::{TensorElementType, ValueType};
 
 use super::ffi::{Owned, dtype_of, fetch};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 use crate::spec::{TensorShape, TensorSpec};
 use crate::tensor::{DimVec, DynTensor};
 

@@ -5,8 +5,8 @@ use std::ptr::{self, NonNull};
 use ort::sys::OrtStatusPtr;
 use ort::value::TensorElementType;
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result};
 
 const DTYPES: [(DType, TensorElementType); 18] = [
     (DType::F32, TensorElementType::Float32),

@@ -1,10 +1,10 @@
 //! Taking what a model declares wrongly out of its signature.
 
 use super::Signature;
-use crate::error::{Result, bail};
-use crate::named::pattern::matches;
+use crate::base::error::{Result, bail};
+use crate::base::text::{brief, few};
+use crate::load::pattern::matches;
 use crate::spec::{Dim, TensorShape, TensorSpec};
-use crate::text::{brief, few};
 
 #[derive(Clone, Debug)]
 pub(super) enum Relaxed {

@@ -9,12 +9,12 @@ use ort::session::{RunOptions, Session};
 
 use super::sizes::{Sizes, place};
 use super::{Binder, Signature, value};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::{Name, brief, few};
 use crate::field::{Field, TiedDim};
-use crate::named::Binding;
+use crate::load::Binding;
 use crate::spec::TensorSpec;
 use crate::tensor::DynTensor;
-use crate::text::{Name, brief, few};
 use crate::tree;
 
 /// An ONNX Runtime session from `In` to `Out`, bound by name.

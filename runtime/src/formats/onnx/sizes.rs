@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::{brief, list};
 use crate::field::ShapeNames;
 use crate::spec::TensorSpec;
 use crate::tensor::DynTensor;
-use crate::text::{brief, list};
 
 /// Each dim name so far, with the name of the slot that gave its size.
 pub(super) struct Sizes<'a>(ShapeNames<'a, &'a str>);

@@ -16,8 +16,8 @@ use smallvec::SmallVec;
 
 use super::container::unpack;
 use super::ffi::{Owned, dtype_of, element_of, fetch};
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::tensor::{DynTensor, element_count, reserve};
 
 /// What a run gave.

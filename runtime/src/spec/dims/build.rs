@@ -7,9 +7,9 @@ use super::refusals;
 use super::rows::{Outline, OwnRows, telling_name};
 use super::ties::{Dependence, Meanings, Relation};
 use super::type_tree::{RecordType, TypeNode, TypeTree, holdings, structs_within};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::text::Name;
 use crate::spec::{Declaration, FieldDeclaration, Pattern, Shared, Term};
-use crate::text::Name;
 
 /// What the attributes above say of one place in a type.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

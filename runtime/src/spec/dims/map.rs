@@ -6,9 +6,9 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 
 use super::ties::{Dependence, Meanings, Relation};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::{Name, brief, few};
 use crate::spec::{Declaration, Pattern, Shared};
-use crate::text::{Name, brief, few};
 
 /// Some axes of one tensor, ascending. A dim is on two in `[n, n]`.
 pub(crate) type AxisList = SmallVec<[usize; 2]>;

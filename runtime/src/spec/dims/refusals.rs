@@ -1,9 +1,9 @@
 //! Why a call on rows refuses a type. Each error names the attribute that settles it.
 
 use super::rows::BATCH;
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::text::few;
 use crate::spec::{Declaration, Pattern, Term};
-use crate::text::few;
 
 fn refusal(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Shape, message)

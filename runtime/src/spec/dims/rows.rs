@@ -16,8 +16,8 @@ use std::collections::BTreeSet;
 
 use super::ties::{Dependence, Meanings, Relation};
 use super::type_tree::{RecordType, TypeTree, structs_within};
+use crate::base::text::Name;
 use crate::spec::{Declaration, FieldDeclaration, Pattern, Term};
-use crate::text::Name;
 
 /// The one name that means the rows by convention.
 pub(crate) const BATCH: &str = "batch";

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::text::Name;
 use crate::spec::{Declaration, FieldDeclaration, Operator, Term};
-use crate::text::Name;
 
 /// How a size follows from a dim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

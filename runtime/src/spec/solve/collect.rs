@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::{Axis, Labels, LengthRule, Region, Rule, Scope, System, Variable};
-use crate::path::Path;
-use crate::scalar::StaticRef;
+use crate::base::path::Path;
+use crate::base::scalar::StaticRef;
+use crate::base::text::Name;
 use crate::spec::{AnySpec, FieldDeclaration, RecordSpec, SpecNode, SpecStep, TensorShape, Term};
-use crate::text::Name;
 
 struct Collector<'a> {
     system: System<'a>,

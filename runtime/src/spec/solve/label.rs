@@ -1,8 +1,8 @@
 //! Writes the declared names on the axes that stay unknown.
 
 use super::{Axis, Labels, Rule, System};
+use crate::base::text::{Name, display};
 use crate::spec::{Dim, Term};
-use crate::text::{Name, display};
 
 impl System<'_> {
     /// A term in the labels of its variables, if they all have one.

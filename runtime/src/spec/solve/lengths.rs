@@ -1,7 +1,7 @@
 //! Holds the known lengths of sequences and maps to their `len`.
 
 use super::{LengthRule, System};
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 use crate::spec::{TensorShape, Term, Unevaluated};
 
 impl System<'_> {

@@ -12,8 +12,8 @@ mod lengths;
 mod narrow;
 
 use super::{AnySpec, Declaration, Length, Pattern, SpecNode, TensorShape, TensorSpec, Term};
-use crate::error::{Error, Result};
-use crate::text::Name;
+use crate::base::error::{Error, Result};
+use crate::base::text::Name;
 
 /// Which declared names go on the axes that stay unknown.
 #[derive(Clone, Copy, Default, PartialEq)]

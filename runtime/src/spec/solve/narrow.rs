@@ -1,7 +1,7 @@
 //! Passes sizes between leaves and variables.
 
 use super::{Axis, Conflict, Region, Rule, System};
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 use crate::spec::{Axes, Dim, Lookup, Pattern, Solution, TensorShape, Term, Unevaluated};
 
 /// Each round carries a size across one more link of names. Stopping early only leaves sizes unknown,

@@ -14,8 +14,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use self::shapes::StoredAxis;
 use self::types::StoredType;
 use super::{AnySpec, MAX_NESTING, TensorShape};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 
 const FIRST_VERSION: u64 = 1;
 /// It adds ranges, solved names, dtype classes, `len`, `rows` and `shared`.
@@ -97,7 +97,7 @@ fn known_version<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
 
 /// serde quotes an unknown key or a misplaced string whole, however long it is.
 fn shortened<E: de::Error>(error: E) -> E {
-    let message = crate::text::clip(&error, 500);
+    let message = crate::base::text::clip(&error, 500);
     if message.ends_with('…') {
         E::custom(message)
     } else {

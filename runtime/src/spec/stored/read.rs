@@ -2,14 +2,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::path::Segment;
-use crate::scalar::{Key, Static, StaticRef, StaticType};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::path::Segment;
+use crate::base::scalar::{Key, Static, StaticRef, StaticType};
+use crate::base::text::{Name, brief};
 use crate::spec::{
     AnySpec, Declaration, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec,
 };
 use crate::tensor::check_rank;
-use crate::text::{Name, brief};
 
 struct Reader {
     types: Vec<Arc<Declaration>>,

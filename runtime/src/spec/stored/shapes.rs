@@ -3,10 +3,10 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::{Name, brief};
 use crate::spec::{Axes, Dim, TensorShape};
 use crate::tensor::check_rank;
-use crate::text::{Name, brief};
 
 /// Anything parses as one of these, so that a wrong axis is reported with its path.
 #[derive(Serialize, Deserialize)]

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::shapes::{StoredAxis, StoredBound, StoredRange, Token};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::brief;
 use crate::spec::{Declaration, Length, Operator, Pattern, Rest, Shared, SizeRange, Term};
 use crate::tensor::check_rank;
-use crate::text::brief;
 
 /// Terms are evaluated recursively, so their size is bounded.
 const LONGEST_TERM: usize = 255;

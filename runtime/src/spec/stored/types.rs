@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::is_false;
 use super::shapes::StoredAxis;
 use super::terms::{self, Words, store_pattern, store_ranged, store_term};
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::path::Segment;
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::path::Segment;
+use crate::base::text::{Name, brief, first_repeated};
 use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Shared, Tie, Variant};
-use crate::text::{Name, brief, first_repeated};
 
 /// Each use of a type gets a variable for each of its names, so their number is bounded too.
 const MOST_NAMES: usize = 256;

@@ -3,11 +3,11 @@ use std::collections::HashMap;
 use super::{
     LATEST_VERSION, StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes,
 };
-use crate::dtype::DType;
-use crate::error::{Result, bail};
-use crate::scalar::{KeyRef, StaticRef};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
+use crate::base::scalar::{KeyRef, StaticRef};
+use crate::base::text::brief;
 use crate::spec::{AnySpec, Declaration, Layout, Shared, SpecNode};
-use crate::text::brief;
 
 struct Writer<'a> {
     stored: StoredSpec,

@@ -13,10 +13,10 @@ use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, FieldRef};
 
 use super::encodings::{compact_bytes, compact_lists, decoded};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::scalar::{Integer, StaticRef};
+use crate::base::text::brief;
 use crate::formats::arrow::elements::{is_binary, is_text, text};
-use crate::scalar::{Integer, StaticRef};
-use crate::text::brief;
 
 /// An array as [`decoded`] leaves it, and its field.
 #[derive(Clone)]

@@ -1,8 +1,8 @@
 //! What becomes of a column whose dtype is not the declared one.
 
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::{Integer, StaticRef, StaticType};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::scalar::{Integer, StaticRef, StaticType};
 use crate::tensor::{DynTensor, Tensor};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -12,7 +12,7 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
 use arrow_select::take::take;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::arrow::elements::{bytes, dictionary_key, is_binary, is_text};
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::memory::{check_room, copied_bytes, total};

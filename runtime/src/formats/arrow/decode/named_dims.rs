@@ -1,6 +1,6 @@
 //! The dim names of a reader's row spec. A name ties axes together, which no one column can check.
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::{Fit, Node, exact_spec};
 use crate::spec::{AnySpec, SpecNode};
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use arrow_buffer::NullBuffer;
 
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a> {

@@ -9,12 +9,12 @@ use super::arrays::{Offsets, Plain};
 use super::dtypes::{OtherDtype, cast_static, static_target};
 use super::rows::{Rows, count_nulls, no_nulls, no_rows};
 use super::view::{Kind, View};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
+use crate::base::text::{brief, few};
 use crate::field::{Describe, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
-use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::TensorShape;
 use crate::tensor::{check_rank, wrong_dtype};
-use crate::text::{brief, few};
 
 /// The source itself knows only what holds for a whole value.
 pub(super) struct Table<'a> {

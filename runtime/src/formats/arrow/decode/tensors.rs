@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::arrays::{Offsets, Plain};
 use super::rows::{Rows, count_nulls, no_nulls, no_rows};
-use crate::dtype::DType;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::{OwnedLeaf, wrong_shape};
 use crate::formats::arrow::elements::{joined, to_tensor};
 use crate::formats::arrow::metadata::TensorType;
@@ -556,5 +556,5 @@ fn permuted(stored: DynTensor, permutation: Option<&[usize]>) -> Result<DynTenso
             )
         })
         .unzip();
-    crate::dtype::with_element!(stored.dtype(), T => transpose::<T>(stored.as_slice()?, &dims, &strides))
+    crate::base::dtype::with_element!(stored.dtype(), T => transpose::<T>(stored.as_slice()?, &dims, &strides))
 }

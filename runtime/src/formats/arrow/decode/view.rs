@@ -7,12 +7,12 @@ use arrow_buffer::NullBuffer;
 
 use super::arrays::{Offsets, Plain};
 use super::tensors::TensorView;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::Name;
 use crate::formats::arrow::elements::text_bytes;
 use crate::formats::arrow::memory::total;
 use crate::formats::arrow::plan::{Column, Group, TAG, VALUE};
 use crate::formats::arrow::row_axis::RowAxis;
-use crate::text::Name;
 
 pub(super) struct View {
     pub(super) nulls: Option<NullBuffer>,

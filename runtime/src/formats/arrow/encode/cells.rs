@@ -7,12 +7,12 @@ use arrow_array::{Array, ArrayRef, FixedSizeListArray, ListArray, StructArray};
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use arrow_schema::{Field, FieldRef};
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::brief;
 use crate::field::Node;
 use crate::formats::arrow::elements::small;
 use crate::formats::arrow::foreign::failure;
 use crate::tensor::reserve;
-use crate::text::brief;
 
 #[derive(Clone)]
 pub(in crate::formats::arrow) struct Cell<'a> {

@@ -1,11 +1,11 @@
 //! Whether columns can hold a value. It is asked first, so that a refusal writes nothing.
 
 use super::style::{Style, check_dims_are_kept};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::scalar::StaticRef;
 use crate::field::{LeafRef, Node, Order, Step, wrong_shape};
 use crate::formats::arrow::elements::small;
 use crate::formats::arrow::plan::{Column, TensorColumn};
-use crate::scalar::StaticRef;
 use crate::spec::{Layout, TensorShape};
 use crate::tensor::{DimVec, wrong_dtype};
 

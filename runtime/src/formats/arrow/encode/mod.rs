@@ -21,10 +21,10 @@ use super::foreign::failure;
 use super::metadata::versioned;
 use super::plan::{Column, Group, TAG, VALUE};
 use super::row_axis::RowAxis;
-use crate::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, bail};
+use crate::base::path::Segment;
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::Node;
-use crate::path::Segment;
-use crate::scalar::{KeyRef, StaticRef, StaticType};
 use crate::tensor::{DynTensor, reserve};
 
 pub(super) fn schema(root: &Column, style: Style) -> Result<SchemaRef> {

@@ -1,7 +1,7 @@
 //! The two ways to store tensors: under Arrow's tensor types, or as lists that any tool reads.
 
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::plan::{TensorColumn, declared_size};
 use crate::tensor::show_dims;
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::cells::{Cell, Cells, Encoded};
 use super::style::{Style, check_dense_axes_are_kept, check_portable_rank};
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
 use crate::field::{Node, OwnedLeaf};
 use crate::formats::arrow::elements::{joined, offsets, small, to_array};
 use crate::formats::arrow::metadata::{fixed_shape, variable_shape};

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use super::folder::{self, Part};
 use super::input::Tables;
 use super::units::Units;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::formats::arrow::decode::in_row;
 use crate::formats::arrow::foreign::guarded;
 use crate::formats::arrow::plan::Column;

@@ -6,7 +6,7 @@ use std::vec;
 use super::chunks::{Chunk, Chunks, Origin};
 use super::input::Input;
 use super::units::Units;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::Field;
 use crate::formats::arrow::decode::{Decoder, Values};
 

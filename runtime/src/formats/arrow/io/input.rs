@@ -8,7 +8,7 @@ use arrow_array::RecordBatch;
 
 use super::folder::Part;
 use super::ipc;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::plan::Column;
 

@@ -10,7 +10,7 @@ use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::Schema;
 
 use super::input::{Block, Tables};
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::metadata::check_version;
 use crate::formats::arrow::plan::Column;

@@ -6,8 +6,8 @@ use arrow_array::RecordBatch;
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 
-use crate::atomic_file::AtomicFile;
-use crate::error::{Result, bail};
+use crate::base::atomic_file::AtomicFile;
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure;
 
 /// How a [`Writer`](super::Writer) compresses. A reader needs no setting.

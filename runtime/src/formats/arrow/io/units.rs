@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use arrow_schema::{DataType, Schema, TimeUnit};
 
 use super::leaves::{Need, leaves};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::brief;
 use crate::formats::arrow::plan::Column;
-use crate::text::brief;
 
 /// The unit of each column, from the first file that has it.
 #[derive(Default)]

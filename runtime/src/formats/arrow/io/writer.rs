@@ -8,9 +8,9 @@ use arrow_array::RecordBatch;
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 
 use super::sink::{Compression, Sink, ipc_options};
-use crate::atomic_file::AtomicFile;
+use crate::base::atomic_file::AtomicFile;
+use crate::base::error::{Result, bail};
 use crate::batch::check_batch_size;
-use crate::error::{Result, bail};
 use crate::field::{Field, OwnedLeaf, replace_leaves};
 use crate::formats::arrow::Columns;
 use crate::formats::arrow::decode::in_row;

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::keys::{Key, key_of};
 use super::{Part, delta};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure_at;
 
 pub(in crate::formats::arrow::io) fn chosen_parts(paths: Vec<PathBuf>) -> Result<Vec<Part>> {

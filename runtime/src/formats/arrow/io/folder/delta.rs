@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::delta_log::{Entry, entries, for_each_action};
 use super::keys::{key_of, unescaped};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::brief;
 use crate::formats::arrow::foreign::failure_at;
-use crate::text::brief;
 
 const LOG: &str = "_delta_log";
 

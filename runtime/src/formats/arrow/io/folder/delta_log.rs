@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::{failure, failure_at, guarded};
 
 pub(super) struct Entry {

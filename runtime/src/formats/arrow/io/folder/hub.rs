@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::splits::{Declared, shard_prefix};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::brief;
 use crate::formats::arrow::foreign::failure_at;
 use crate::formats::arrow::io::input::{Format, first_bytes};
-use crate::text::brief;
 
 pub(super) const STATE: &str = "state.json";
 const INFO: &str = "dataset_info.json";

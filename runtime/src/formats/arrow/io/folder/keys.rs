@@ -6,15 +6,15 @@ use arrow_array::{ArrayRef, NullArray, RecordBatch, UInt8Array};
 use arrow_schema::{Field, Schema};
 use arrow_select::take::take;
 
-use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
+use crate::base::scalar::StaticType;
+use crate::base::text::brief;
 use crate::formats::arrow::elements::to_array;
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::memory::{check_room, copied_bytes};
 use crate::formats::arrow::plan::{Child, Column};
-use crate::scalar::StaticType;
 use crate::tensor::{DynTensor, Tensor};
-use crate::text::brief;
 
 /// How Hive, Spark and pyarrow spell a null in a folder's name.
 const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";

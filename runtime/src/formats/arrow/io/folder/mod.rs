@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 pub(super) use self::chosen::chosen_parts;
 pub(super) use self::keys::with_keys;
 use self::keys::{Key, key_of};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure_at;
 
 pub(super) struct Part {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::keys::key_of;
-use crate::error::{Result, bail};
-use crate::text::few;
+use crate::base::error::{Result, bail};
+use crate::base::text::few;
 
 const USUAL_SPLITS: [&str; 10] = [
     "train",

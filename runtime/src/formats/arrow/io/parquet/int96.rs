@@ -11,10 +11,10 @@ use parquet::data_type::{Int96, Int96Type};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::brief;
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::io::leaves::{Leaf, Need};
-use crate::text::brief;
 
 const ROWS_AT_A_TIME: usize = 1024;
 

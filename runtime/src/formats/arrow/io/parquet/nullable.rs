@@ -9,7 +9,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, FixedSizeListArray, ListArray, MapArray, RecordBatch, StructArray};
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::metadata::versioned;
 

@@ -10,7 +10,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::basic::{Encoding, Type};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::memory::{LARGE, check_room, table_bytes, total};
 

@@ -15,7 +15,7 @@ use parquet::file::metadata::{
 
 use super::int96;
 use super::pieces::{Pieces, Sizes};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::arrow::elements::{is_binary, is_text};
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::io::input::{Block, Tables};

@@ -7,8 +7,8 @@ use parquet::basic::Compression as Codec;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::nullable::loosened;
-use crate::atomic_file::AtomicFile;
-use crate::error::Result;
+use crate::base::atomic_file::AtomicFile;
+use crate::base::error::Result;
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::io::sink::{Compression, Sink};
 

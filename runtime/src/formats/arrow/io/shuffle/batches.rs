@@ -2,8 +2,8 @@
 
 use super::forms::Forms;
 use super::{Buffers, Pick, Shuffle};
+use crate::base::error::{Error, Result};
 use crate::batch;
-use crate::error::{Error, Result};
 use crate::field::Field;
 use crate::formats::arrow::decode::{Decoder, Fault};
 use crate::formats::arrow::io::input::Input;

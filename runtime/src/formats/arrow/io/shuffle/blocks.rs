@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::vec;
 
 use super::random::Random;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::arrow::foreign::guarded;
 use crate::formats::arrow::io::chunks::{Chunks, Origin};
 use crate::formats::arrow::io::folder::Part;

@@ -9,7 +9,7 @@ use arrow_schema::DataType;
 
 use super::Pick;
 use super::gather::{Span, gather};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::arrow::foreign::{failure, guarded};
 use crate::formats::arrow::io::chunks::{Chunk, Origin};
 use crate::formats::arrow::metadata;

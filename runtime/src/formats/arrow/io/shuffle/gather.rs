@@ -19,7 +19,7 @@ use arrow_schema::{DataType, FieldRef, Fields};
 use arrow_select::interleave::interleave;
 use arrow_select::take::take;
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::memory::{check_room, copied_bytes, total};
 use crate::tensor::reserve;

@@ -21,7 +21,7 @@ pub(super) use self::rows::ShuffledRows;
 use super::chunks::{Chunk, Chunks};
 use super::input::Input;
 use super::units::Units;
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::formats::arrow::plan::Column;
 
 /// The blocks that are read side by side. Each holds what a whole plain read does.

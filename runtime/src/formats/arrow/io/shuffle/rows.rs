@@ -3,7 +3,7 @@
 use std::vec;
 
 use super::{Buffers, Pick, Shuffle};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::field::Field;
 use crate::formats::arrow::decode::{Decoder, Values};
 use crate::formats::arrow::io::chunks::{Chunk, Origin};

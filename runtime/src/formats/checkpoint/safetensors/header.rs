@@ -1,0 +1,313 @@
+//! The header of a file: parsed, and held to the file's size before any tensor is read.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::encoding::FileDType;
+use super::in_tensor;
+use crate::base::dtype::DType;
+use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::{Name, brief, clip, first_repeated};
+use crate::tensor::{DimVec, MAX_RANK, show_dims};
+
+/// The bytes before the header, which hold its length.
+pub(super) const PREAMBLE: usize = 8;
+
+/// The format's own limit on the header's length.
+pub(super) const LONGEST_HEADER: usize = 100_000_000;
+
+/// The one key of a header that names no tensor.
+pub(super) const METADATA: &str = "__metadata__";
+
+/// Enough of a file's start to tell what kind of file it is.
+pub(crate) const SIGNATURE: usize = 64;
+
+pub(super) struct Header {
+    /// In the order of their bytes.
+    pub(super) entries: Vec<Entry>,
+    pub(super) metadata: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub(super) key: Name,
+    pub(super) file_dtype: FileDType,
+    /// With `dims`, what the tensor is once decoded.
+    pub(super) dtype: Option<DType>,
+    pub(super) dims: DimVec,
+    /// From the start of the file.
+    pub(super) bytes: Range<u64>,
+}
+
+/// The length that a file claims for its header, if it starts as one of ours can.
+pub(crate) fn plausible_length(start: &[u8]) -> Option<u64> {
+    let claimed = u64::from_le_bytes(*start.first_chunk()?);
+    (opens_json(start) && claimed <= LONGEST_HEADER as u64).then_some(claimed)
+}
+
+fn opens_json(start: &[u8]) -> bool {
+    start
+        .get(PREAMBLE)
+        .is_none_or(|&byte| byte == b'{' || byte.is_ascii_whitespace())
+}
+
+/// The length of the header, given the first [`SIGNATURE`] bytes of a file of `size` bytes.
+pub(super) fn length(start: &[u8], size: u64) -> Result<usize> {
+    let claimed = start.first_chunk().map(|&bytes| u64::from_le_bytes(bytes));
+    // A good length can start like a pickle, so signatures only explain a bad one.
+    match (plausible_length(start), claimed, other_format(start)) {
+        (Some(length), ..) if length + PREAMBLE as u64 <= size => Ok(length as usize),
+        (Some(length), ..) => Err(truncated("at least ", length + PREAMBLE as u64, size)),
+        (None, None, _) => Err(truncated("at least ", PREAMBLE as u64, size)),
+        (None, _, Some(other)) => bail!(Format, "expected a safetensors file, found {other}"),
+        (None, Some(length), None) if opens_json(start) => bail!(
+            Format,
+            "expected a header of at most {LONGEST_HEADER} bytes, found a length of {length} in a file of {size} bytes"
+        ),
+        (None, ..) => {
+            bail!(
+                Format,
+                "expected a safetensors file, found no JSON header after its first 8 bytes"
+            )
+        }
+    }
+}
+
+fn truncated(bound: &str, expected: u64, found: u64) -> Error {
+    let message = format!("the file is truncated: expected {bound}{expected} bytes, found {found}");
+    Error::new(ErrorKind::Format, message)
+}
+
+pub(crate) fn other_format(start: &[u8]) -> Option<&'static str> {
+    Some(match start {
+        _ if start.starts_with(b"version https://git-lfs") => {
+            "a Git LFS pointer; `git lfs pull` fetches the file"
+        }
+        [0x80, 2..=5, ..] => {
+            "a Python pickle, which is never run; the feature `torch` reads those of `torch.save`"
+        }
+        [b'P', b'K', 3, 4, ..] => {
+            "a zip archive, such as a PyTorch pickle or an .npz; the features `torch` and `npz` read those"
+        }
+        [b'G', b'G', b'U', b'F', ..] => "a GGUF file",
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+            "a NumPy .npy file; the feature `npz` reads those"
+        }
+        [0x89, b'H', b'D', b'F', ..] => "an HDF5 file",
+        [b'<', b'!' | b'h' | b'?', ..] => "a web page",
+        [b'{', b'"' | b' ' | b'\n' | b'\r', ..] => {
+            "JSON; the name of an index of shards must end in `.json`"
+        }
+        _ => return None,
+    })
+}
+
+/// Parses JSON, with an error that stays short whatever it quotes.
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|error| {
+        Error::new(
+            ErrorKind::Format,
+            format_args!("malformed {what}: {}", clip(error, 300)),
+        )
+    })
+}
+
+impl Header {
+    pub(super) fn parse(json: &[u8], size: u64) -> Result<Self> {
+        let RawHeader { tensors, metadata } = parse_json("header", json)?;
+        distinct(tensors.iter().map(|(key, _)| key))?;
+        let data_start = (PREAMBLE + json.len()) as u64;
+        let entries = tensors
+            .into_iter()
+            .map(|(key, raw)| raw.check(&key, data_start).map_err(in_tensor(&key)));
+        let mut entries: Vec<Entry> = entries.collect::<Result<_>>()?;
+        entries.sort_by_key(|entry| (entry.bytes.start, entry.bytes.end));
+
+        let (mut end, mut previous) = (data_start, "");
+        for Entry { key, bytes, .. } in &entries {
+            if bytes.start != end {
+                let fault = if bytes.start < end {
+                    format!("overlaps `{}`", brief(previous))
+                } else {
+                    "leaves a gap".into()
+                };
+                let (expected, found) = (
+                    format!("the offset {}", end - data_start),
+                    bytes.start - data_start,
+                );
+                return Err(in_tensor(key)(Error::mismatch(
+                    ErrorKind::Format,
+                    expected,
+                    format!("{found}, which {fault}"),
+                )));
+            }
+            (end, previous) = (bytes.end, key);
+        }
+        if end > size {
+            return Err(truncated("", end, size));
+        } else if end < size {
+            bail!(
+                Format,
+                "expected the file to end with its last tensor, at {end} bytes, found {size}"
+            );
+        }
+        Ok(Self { entries, metadata })
+    }
+}
+
+fn distinct<'a>(keys: impl Iterator<Item = &'a (impl AsRef<str> + 'a)>) -> Result<()> {
+    match first_repeated(keys.map(AsRef::as_ref)) {
+        Some(key) => bail!(
+            Format,
+            "expected each key once, found the duplicate `{}`",
+            brief(key)
+        ),
+        None => Ok(()),
+    }
+}
+
+struct RawHeader {
+    tensors: Vec<(String, RawEntry)>,
+    metadata: Vec<(String, String)>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a tensor's dtype, shape and data_offsets")]
+struct RawEntry {
+    dtype: String,
+    shape: Shape,
+    data_offsets: [u64; 2],
+}
+
+impl RawEntry {
+    fn check(self, key: &str, data_start: u64) -> Result<Entry> {
+        let (Shape(dims), [start, end]) = (self.shape, self.data_offsets);
+        let Some(file_dtype) = FileDType::named(&self.dtype) else {
+            bail!(
+                Format,
+                "expected a safetensors dtype, found `{}`",
+                brief(&self.dtype)
+            );
+        };
+        let Some(last) = data_start.checked_add(end).filter(|_| start <= end) else {
+            bail!(
+                Format,
+                "expected ascending offsets inside the file, found [{start}, {end}]"
+            );
+        };
+        let bits = dims
+            .iter()
+            .try_fold(u128::from(file_dtype.bits), |bits, &size| {
+                bits.checked_mul(size as u128)
+            });
+        if bits != Some(u128::from(end - start) * 8) {
+            let needed = bits.map_or("countless".into(), |bits| bits.div_ceil(8).to_string());
+            let (name, dims) = (file_dtype.name, brief(show_dims(&dims)));
+            bail!(
+                Format,
+                "expected {needed} bytes for {name}{dims}, found the offsets [{start}, {end}]"
+            );
+        }
+        Ok(Entry {
+            key: key.into(),
+            file_dtype,
+            dtype: file_dtype.ours,
+            dims,
+            bytes: data_start + start..last,
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for RawHeader {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Keys;
+        impl<'de> Visitor<'de> for Keys {
+            type Value = RawHeader;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object of tensors")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RawHeader, A::Error> {
+                let (mut tensors, mut metadata) = (Vec::new(), None::<Option<Pairs<String>>>);
+                while let Some(key) = map.next_key::<String>()? {
+                    let located =
+                        |error| de::Error::custom(format_args!("`{}`: {error}", brief(&key)));
+                    if key != METADATA {
+                        let entry = map.next_value().map_err(located)?;
+                        tensors.push((key, entry));
+                    } else if metadata
+                        .replace(map.next_value().map_err(located)?)
+                        .is_some()
+                    {
+                        return Err(de::Error::duplicate_field(METADATA));
+                    }
+                }
+                Ok(RawHeader {
+                    tensors,
+                    metadata: metadata.flatten().map(|pairs| pairs.0).unwrap_or_default(),
+                })
+            }
+        }
+        from.deserialize_map(Keys)
+    }
+}
+
+/// A JSON object that refuses duplicate keys, of which a map would silently keep the last.
+pub(crate) struct Pairs<V>(pub(crate) Vec<(String, V)>);
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Pairs<V> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Keys<V>(PhantomData<V>);
+        impl<'de, V: Deserialize<'de>> Visitor<'de> for Keys<V> {
+            type Value = Pairs<V>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Pairs<V>, A::Error> {
+                let pairs = std::iter::from_fn(|| map.next_entry().transpose());
+                let pairs: Vec<(String, V)> = pairs.collect::<Result<_, _>>()?;
+                distinct(pairs.iter().map(|(key, _)| key)).map_err(de::Error::custom)?;
+                Ok(Pairs(pairs))
+            }
+        }
+        from.deserialize_map(Keys(PhantomData))
+    }
+}
+
+/// Dims, refused as soon as they are too many. A c128 tensor is stored with one axis more than it has.
+pub(super) struct Shape(pub(super) DimVec);
+
+impl<'de> Deserialize<'de> for Shape {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Sizes;
+        impl<'de> Visitor<'de> for Sizes {
+            type Value = Shape;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a list of sizes")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut sizes: A) -> Result<Shape, A::Error> {
+                let (mut dims, mut rank) = ([0; MAX_RANK + 1], 0);
+                while let Some(size) = sizes.next_element()? {
+                    let too_many = || {
+                        de::Error::custom(format_args!(
+                            "expected at most {MAX_RANK} axes, found more"
+                        ))
+                    };
+                    *dims.get_mut(rank).ok_or_else(too_many)? = size;
+                    rank += 1;
+                }
+                Ok(Shape(DimVec::new(&dims[..rank])))
+            }
+        }
+        from.deserialize_seq(Sizes)
+    }
+}

@@ -1,0 +1,172 @@
+//! The options of a save.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::contents::{Contents, Supply};
+use super::metadata::OWN_KEY;
+use super::sharding;
+use super::write::FileLayout;
+use crate::base::atomic_file::AtomicFile;
+use crate::base::error::{Result, bail, cannot};
+use crate::field::{Field, Read, check_again, lost_step};
+use crate::formats::checkpoint::index::is_index;
+use crate::reflect::Entry;
+use crate::spec::AnySpec;
+use crate::tensor::{DynTensor, reserve};
+
+/// Saves a checkpoint with options.
+///
+/// ```
+/// use extype::safetensors::{self, Saver};
+/// use extype::Tensor;
+///
+/// let folder = std::env::temp_dir().join(format!("run-{}", std::process::id()));
+/// std::fs::create_dir_all(&folder)?;
+/// let index = folder.join("model.safetensors.index.json");
+///
+/// let layers = vec![Tensor::<f32>::zeros([100])?; 3];
+/// Saver::new().metadata("run", "7").max_shard_bytes(800).save(&layers, &index)?;
+///
+/// assert!(folder.join("model-00002-of-00002.safetensors").exists());
+/// assert_eq!(safetensors::read_metadata(&index)?["run"], "7");
+/// assert_eq!(safetensors::load::<Vec<Tensor<f32>>>(&folder)?, layers);
+/// # std::fs::remove_dir_all(folder)?;
+/// # Ok::<(), extype::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Saver {
+    metadata: BTreeMap<String, String>,
+    max_shard_bytes: Option<u64>,
+    ties: Vec<(String, String)>,
+}
+
+impl Default for Saver {
+    fn default() -> Self {
+        // Some versions of transformers refuse a file whose metadata has no `format`.
+        let metadata = BTreeMap::from([("format".into(), "pt".into())]);
+        Self {
+            metadata,
+            max_shard_bytes: None,
+            ties: Vec::new(),
+        }
+    }
+}
+
+impl Saver {
+    /// A saver that writes one file, with every tensor and the metadata `format = "pt"`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds text to the metadata, or replaces it. The key `extype` is reserved, and with shards so is
+    /// `total_size`.
+    pub fn metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// Writes shards whose tensors take at most this many bytes. A larger tensor gets a shard of its own.
+    ///
+    /// The path to save to is then that of the index, such as `model.safetensors.index.json`.
+    pub fn max_shard_bytes(mut self, bytes: u64) -> Self {
+        self.max_shard_bytes = Some(bytes);
+        self
+    }
+
+    /// Leaves out the tensor `key`, which must have the same bits as `source`. A load gives the two the
+    /// same memory. Other programs see only `source`.
+    pub fn tie(mut self, key: impl Into<String>, source: impl Into<String>) -> Self {
+        self.ties.push((key.into(), source.into()));
+        self
+    }
+
+    /// Writes a value, with its structure and its statics.
+    ///
+    /// The save is atomic and durable, in shards too: once it returns the new checkpoint is on the disk, and
+    /// at every moment before, the path leads to all of the old one or all of the new.
+    ///
+    /// # Errors
+    ///
+    /// As for [`save`](super::save), or if an option cannot apply. With shards, also if the path does not
+    /// end in `.json`, or a file that the old index does not list is in the way: a whole checkpoint of the
+    /// same stem, or one with a new shard's name.
+    pub fn save<T: Field>(&self, value: &T, path: impl AsRef<Path>) -> Result<()> {
+        let contents =
+            check_again(value.__erased()).and_then(|()| Contents::of_value(value.__erased()));
+        let saved =
+            contents.and_then(|contents| self.write(contents, &mut no_supply, path.as_ref()));
+        saved.map_err(|error| error.context(path.as_ref().display()))
+    }
+
+    /// Like [`save`](Self::save), for tensors that are not all in memory. `entries` are those of a
+    /// [`Checkpoint`](crate::Checkpoint), or named [`TensorSpec`](crate::TensorSpec)s.
+    ///
+    /// `read` gives the tensor at a position in that list. It is asked in the order of the file, and each
+    /// tensor is dropped before the next, but for strings and the two of a [`tie`](Self::tie).
+    ///
+    /// With the `spec` of the value that they came from, its structure and statics are stored, under the
+    /// dtypes of the entries. Without one, the file loads by its keys.
+    ///
+    /// # Errors
+    ///
+    /// As for [`save`](Self::save). Also the error of `read`, an entry that is no tensor or scalar, a tensor
+    /// that is not as listed, and a `spec` that has other tensors.
+    pub fn save_entries(
+        &self,
+        entries: &[impl Clone + Into<Entry>],
+        spec: Option<&AnySpec>,
+        mut read: impl FnMut(usize) -> Result<DynTensor>,
+        path: impl AsRef<Path>,
+    ) -> Result<()> {
+        let entries: Vec<Entry> = entries.iter().cloned().map(Into::into).collect();
+        let contents = Contents::of_entries(&entries, spec, &mut read);
+        let saved = contents.and_then(|contents| self.write(contents, &mut read, path.as_ref()));
+        saved.map_err(|error| error.context(path.as_ref().display()))
+    }
+
+    fn write(
+        &self,
+        mut contents: Contents<'_>,
+        supply: &mut Supply<'_>,
+        path: &Path,
+    ) -> Result<()> {
+        if self.metadata.contains_key(OWN_KEY) {
+            bail!(
+                Invalid,
+                "expected a metadata key of your own, found `{OWN_KEY}`, which is reserved"
+            );
+        }
+        contents.tie(&self.ties, supply)?;
+        if let Some(max_bytes) = self.max_shard_bytes {
+            return sharding::save(&contents, &self.metadata, max_bytes, supply, path);
+        }
+        if is_index(path) {
+            bail!(
+                Invalid,
+                "expected a name such as `model.safetensors`, found one that ends in `.json`, which loads as an index of shards"
+            );
+        }
+        let layout = FileLayout::new(&contents.items, Some(&contents.own), &self.metadata)?;
+        let file = AtomicFile::create(path).map_err(cannot("create the file"))?;
+        layout
+            .write_file(file, supply)?
+            .commit()
+            .map_err(cannot("write the file"))
+    }
+}
+
+/// What a saver without options would write.
+pub(super) fn to_bytes(value: &dyn Read) -> Result<Vec<u8>> {
+    let contents = Contents::of_value(value)?;
+    let layout = FileLayout::new(&contents.items, Some(&contents.own), &Saver::new().metadata)?;
+    let mut bytes = reserve(usize::try_from(layout.size()).unwrap_or(usize::MAX))?;
+    layout.write(&mut bytes, &mut no_supply)?;
+    Ok(bytes)
+}
+
+/// A value has all its tensors itself.
+fn no_supply(_: usize) -> Result<DynTensor> {
+    Err(lost_step())
+}

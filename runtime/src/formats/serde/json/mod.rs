@@ -1,0 +1,76 @@
+//! Any value as JSON, checked when it is read, and a JSON Schema for its type.
+//!
+//! ```
+//! use extype::{ExtensionType, Tensor, json};
+//!
+//! #[derive(Clone, Debug, ExtensionType)]
+//! struct Tokens {
+//!     #[extype(shape = [seq])]
+//!     ids: Tensor<i64>,
+//!     #[extype(shape = [seq])]
+//!     mask: Tensor<bool>,
+//! }
+//!
+//! let text = r#"{"ids":[7,8],"mask":[true,false]}"#;
+//! let tokens: Tokens = json::from_str(text)?;
+//! assert_eq!(json::to_string(&tokens)?, text);
+//! assert!(json::from_str::<Tokens>(r#"{"ids": [7, 8], "mask": [true]}"#).is_err());
+//! # Ok::<(), extype::Error>(())
+//! ```
+//!
+//! The manual's page `json.md` gives the form of each kind of field.
+
+mod schema;
+mod tensor_schema;
+pub(super) mod text;
+
+use extype::reflect::{Draft, Type, Value};
+use extype::{Field, Result};
+
+pub use self::schema::schema;
+use super::form::read::Reading;
+use super::form::trail::Trail;
+use super::form::write::Writing;
+
+/// A value as JSON, on one line.
+///
+/// # Errors
+///
+/// If the value fails its type's checks, an `opaque` field differs from its `default`, `flatten` gives two fields one key, the value nests too
+/// deep to be read again, or a foreign leaf cannot be copied to the host.
+pub fn to_string<T: Field>(value: &T) -> Result<String> {
+    write(Value::checked(value)?, Type::of::<T>())
+}
+
+/// Reads a value, and runs its type's checks.
+///
+/// # Errors
+///
+/// With the path: [`Format`](extype::ErrorKind::Format) for text that is not JSON, and the kind of the
+/// mismatch for JSON that does not fit the type.
+pub fn from_str<T: Field>(text: &str) -> Result<T> {
+    read(text, Type::of::<T>())?.build()
+}
+
+/// [`from_str`] for bytes.
+///
+/// # Errors
+///
+/// As for [`from_str`], and if the bytes are not UTF-8.
+pub fn from_slice<T: Field>(bytes: &[u8]) -> Result<T> {
+    from_str(text::from_utf8(bytes)?)
+}
+
+// These two are not generic, so that they are compiled once and not in each crate that calls them.
+
+fn write(value: Value<'_>, ty: Type) -> Result<String> {
+    let trail = Trail::default();
+    let written = serde_json::to_string(&Writing::new(value, ty, &trail));
+    written.map_err(|cause| trail.into_error(|| text::unwritten(cause)))
+}
+
+fn read(text: &str, ty: Type) -> Result<Draft> {
+    let trail = Trail::default();
+    let read = text::parse(text, Reading::new(ty, &trail));
+    read.map_err(|cause| trail.into_error(|| cause))
+}

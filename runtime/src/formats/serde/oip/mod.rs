@@ -1,0 +1,145 @@
+//! The HTTP bodies of the Open Inference Protocol, which KServe and Triton speak, with Triton's binary
+//! tensors. It is a codec: bring your own server.
+//!
+//! ```
+//! use extype::oip::Codec;
+//! use extype::{ExtensionType, Tensor};
+//!
+//! #[derive(Clone, Debug, ExtensionType)]
+//! struct Points {
+//!     #[extype(shape = [rows, 2])]
+//!     points: Tensor<i32>,
+//! }
+//!
+//! let codec = Codec::<Points, Points>::new("echo");
+//! let tensor = r#"{"name":"points","datatype":"INT32","shape":[1,2],"data":[3,4]}"#;
+//! let (input, reply) = codec.decode(format!(r#"{{"inputs":[{tensor}]}}"#).as_bytes(), None)?;
+//! let response = codec.encode(&input, &reply)?;
+//! assert_eq!(response.body, format!(r#"{{"model_name":"echo","outputs":[{tensor}]}}"#).as_bytes());
+//! # Ok::<(), extype::Error>(())
+//! ```
+
+mod binary;
+mod datatype;
+mod envelope;
+mod integers;
+mod metadata;
+mod request;
+mod response;
+mod spelling;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use extype::reflect::Value;
+use extype::{Field, Result};
+
+use self::metadata::Signature;
+pub use self::response::Response;
+
+/// The HTTP header that says how many bytes of a body are JSON, where binary tensors follow.
+pub const JSON_LENGTH: &str = "inference-header-content-length";
+
+/// One model's requests as values of `I`, and values of `O` as its responses.
+///
+/// Tensors go by their dotted names, as in [`tree::to_named`](extype::tree::to_named), and statics are
+/// `parameters`. Make one codec, and share it between requests.
+pub struct Codec<I, O> {
+    model: String,
+    outputs: Signature,
+    types: PhantomData<fn(O) -> I>,
+}
+
+/// What a request asks of its response: its `id`, which outputs, and which of them in binary.
+///
+/// The default asks for all outputs, in JSON.
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    id: Option<String>,
+    /// Each name, and whether it is wanted in binary. If there is none, all are wanted.
+    chosen: Vec<(String, bool)>,
+    all_in_binary: bool,
+}
+
+impl<I: Field, O: Field> Codec<I, O> {
+    /// A codec for the model of this name.
+    pub fn new(model: impl Into<String>) -> Self {
+        Self {
+            model: model.into(),
+            outputs: Signature::of::<O>(),
+            types: PhantomData,
+        }
+    }
+
+    /// Reads a request, and runs the checks of `I`. `json_length` is the value of the header
+    /// [`JSON_LENGTH`], if the request has one.
+    ///
+    /// # Errors
+    ///
+    /// Each is the client's fault, and names the input, parameter or output as the client spelled it.
+    pub fn decode(&self, body: &[u8], json_length: Option<&[u8]>) -> Result<(I, Reply)> {
+        let (inputs, reply) = request::read(body, json_length, &self.outputs)?;
+        Ok((inputs.build()?, reply))
+    }
+
+    /// Writes the response that a request asked for.
+    ///
+    /// # Errors
+    ///
+    /// If the value lacks an output that was asked for, or holds something that the protocol has no
+    /// form for, such as a complex tensor.
+    pub fn encode(&self, output: &O, reply: &Reply) -> Result<Response> {
+        response::write(
+            &self.model,
+            &extype::tree::to_named(output)?,
+            Value::of(output),
+            reply,
+        )
+    }
+
+    /// The model's metadata: the name, datatype and shape of each input and output. `platform` says what
+    /// runs it, as in `onnx_onnxv1`.
+    ///
+    /// # Errors
+    ///
+    /// If a tensor has no fixed dtype, or one that the protocol lacks.
+    pub fn metadata(&self, platform: &str) -> Result<serde_json::Value> {
+        Ok(serde_json::json!({
+            "name": self.model,
+            "platform": platform,
+            "inputs": Signature::of::<I>().describe("input")?,
+            "outputs": self.outputs.describe("output")?,
+        }))
+    }
+}
+
+impl<I, O> Clone for Codec<I, O> {
+    fn clone(&self) -> Self {
+        Self {
+            model: self.model.clone(),
+            outputs: self.outputs.clone(),
+            types: PhantomData,
+        }
+    }
+}
+
+impl<I, O> fmt::Debug for Codec<I, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Codec")
+            .field("model", &self.model)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Puts `input "ids"` or the like in front of an error.
+fn naming(noun: &str, name: &str) -> impl FnOnce(extype::Error) -> extype::Error {
+    move |error| error.context(format_args!("{noun} {}", super::form::trail::quoted(name)))
+}
+
+fn dotted(parent: &str, child: impl fmt::Display) -> String {
+    if parent.is_empty() {
+        child.to_string()
+    } else {
+        format!("{parent}.{child}")
+    }
+}

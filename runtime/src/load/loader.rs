@@ -1,0 +1,247 @@
+//! The options of a load. The formats add the methods that read.
+
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use super::fill::Fill;
+use super::listing::Listing;
+use super::report::quoted;
+use super::{Binder, Binding, Entry, guide};
+use crate::base::error::{Result, bail};
+use crate::field::{Field, TypeInfo, exact_spec};
+use crate::spec::AnySpec;
+
+/// Loads a checkpoint with options.
+///
+/// Its options serve every format, and [`reflect::Binding`](crate::reflect::Binding) for one of your own.
+///
+/// A file of ours gives the structure and the statics itself. In any other, the keys give the structure,
+/// as in [`tree::from_named`](crate::tree::from_named), and statics come from `default` or a template.
+///
+/// Keys go through [`rename_keys`](Self::rename_keys), then [`ignore`](Self::ignore), then
+/// [`tie`](Self::tie), in whatever order you call them. Every option names whole keys, prefix and all. In a
+/// pattern, `*` is one segment and `**` any number. It is an error if one of those three, or
+/// [`set`](Self::set) or [`fill_from`](Self::fill_from), matches nothing.
+///
+/// ```
+/// # #[cfg(feature = "safetensors")] {
+/// use std::collections::BTreeMap;
+///
+/// use extype::{ExtensionType, Loader, Tensor, f16, safetensors};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Norm {
+///     weight: Tensor<f32>,
+/// }
+///
+/// let half = Tensor::from([f16::ONE; 2]);
+/// let keys = ["model.norm.weight", "model.norm.steps", "head.weight"];
+/// let bytes = safetensors::to_bytes(&BTreeMap::from(keys.map(|key| (key.to_string(), half.clone()))))?;
+///
+/// let loader = Loader::new().prefix("model.norm").ignore("**.steps").cast_floats();
+/// let norm: Norm = loader.from_bytes(&bytes)?;
+/// assert_eq!(norm.weight().as_slice(), [1.0, 1.0]);
+/// # }
+/// # Ok::<(), extype::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Loader {
+    prefix: String,
+    ignore_unused: bool,
+    cast_floats: bool,
+    template: Option<AnySpec>,
+    ignored: Vec<String>,
+    settings: Vec<Setting>,
+    ties: Vec<Tie>,
+    renames: Vec<Rename>,
+    fill: Option<Arc<FillOutcome>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    pub(super) pattern: String,
+    /// The exact spec of the value.
+    pub(super) value: AnySpec,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tie {
+    pub(crate) key: String,
+    pub(crate) source: String,
+}
+
+/// An option returns no `Result`, so its error waits for the load.
+type FillOutcome = AssertUnwindSafe<Result<Fill>>;
+
+type MapKey = dyn Fn(&str) -> Result<String> + Send + Sync;
+
+/// The loader only ever calls the closure, so a panic in it leaves nothing of the loader's half done.
+#[derive(Clone)]
+pub(super) struct Rename(Arc<AssertUnwindSafe<Box<MapKey>>>);
+
+impl Rename {
+    pub(super) fn apply(&self, key: &str) -> Result<String> {
+        (self.0.0)(key).map_err(|error| error.context(format_args!("renaming {}", quoted(key))))
+    }
+}
+
+impl fmt::Debug for Rename {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rename").finish_non_exhaustive()
+    }
+}
+
+impl Loader {
+    /// A loader that takes the whole file, leaves nothing unused and converts nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Loads the part under a dotted path, with or without its last dot. The rest of the file is not
+    /// read, and does not count as unused. A shard that holds none of the part may be absent.
+    pub fn prefix(mut self, prefix: impl AsRef<str>) -> Self {
+        let prefix = prefix.as_ref();
+        self.prefix = prefix.strip_suffix('.').unwrap_or(prefix).to_owned();
+        self
+    }
+
+    /// Passes over the tensors and stored statics that the type has no place for.
+    ///
+    /// A `Vec` or a map of tensors that gets none, beside keys that are passed over, is taken to be
+    /// misnamed and is an error. Give it a `default` if it may be empty.
+    pub fn ignore_unused(mut self) -> Self {
+        self.ignore_unused = true;
+        self
+    }
+
+    /// Converts a float tensor to the float dtype that its field declares, to the nearest value. A finite
+    /// element that is too large for that dtype is an error.
+    pub fn cast_floats(mut self) -> Self {
+        self.cast_floats = true;
+        self
+    }
+
+    /// Takes the statics and variants that the file lacks from `value`, ahead of any `default`.
+    /// It is of the type that is loaded. Its tensors are neither kept nor compared, so they may be empty.
+    pub fn template<T: Field>(mut self, value: &T) -> Self {
+        self.template = Some(exact_spec(value.__node()));
+        self
+    }
+
+    /// Passes over the keys that match, as if the file did not have them.
+    pub fn ignore(mut self, pattern: impl Into<String>) -> Self {
+        self.ignored.push(pattern.into());
+        self
+    }
+
+    /// Gives `value` to each place of its type whose key matches, ahead of the file, a template and any
+    /// `default`. It is a static, or a struct, an enum or a container of statics.
+    ///
+    /// A number takes the type of its field, if that holds it. Of two calls that match one place the later
+    /// counts, and one for a field counts before one for its struct.
+    pub fn set(mut self, pattern: impl Into<String>, value: impl Field) -> Self {
+        self.settings.push(Setting {
+            pattern: pattern.into(),
+            value: exact_spec(value.__node()),
+        });
+        self
+    }
+
+    /// If the file lacks `key`, it is the tensor `source`, in the same memory. That counts as a use of
+    /// `source`, which may lie outside the prefix.
+    pub fn tie(mut self, key: impl Into<String>, source: impl Into<String>) -> Self {
+        self.ties.push(Tie {
+            key: key.into(),
+            source: source.into(),
+        });
+        self
+    }
+
+    /// Maps each key of the file to the one that the type and the other options see. Several calls apply
+    /// in turn.
+    ///
+    /// A file of ours then loads by its keys like any other. Its statics have keys too, and are kept.
+    pub fn rename_keys(
+        mut self,
+        rename: impl Fn(&str) -> Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.renames
+            .push(Rename(Arc::new(AssertUnwindSafe(Box::new(rename)))));
+        self
+    }
+
+    /// Takes the tensors that the file lacks from `value`. Without a [`template`](Self::template), it is
+    /// that too.
+    ///
+    /// It is of the type that is loaded, or a struct with just some of its fields. Our own tensors are
+    /// shared, and a backend's are copied to the host now.
+    pub fn fill_from<T: Field>(mut self, value: &T) -> Self {
+        self.fill = Some(Arc::new(AssertUnwindSafe(Fill::of(value.__erased()))));
+        self
+    }
+
+    /// Whether a load may take the tensor that has this key in the file.
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn may_take(&self, key: &str) -> bool {
+        let renamed = self
+            .renames
+            .iter()
+            .try_fold(key.to_owned(), |key, rename| rename.apply(&key));
+        let Ok(key) = renamed else { return true };
+        let is_inside = super::scope::is_within(&key, &self.prefix);
+        is_inside || self.ties.iter().any(|tie| tie.source == key)
+    }
+
+    /// `stored` is the spec that the file holds, if it is ours. With `advises`, a report names the options
+    /// that would settle it.
+    pub(crate) fn bind(
+        &self,
+        info: TypeInfo,
+        entries: &[Entry],
+        stored: Option<&AnySpec>,
+        advises: bool,
+    ) -> Result<Binding> {
+        if let Some(setting) = self
+            .settings
+            .iter()
+            .find(|setting| guide::holds_tensors(&setting.value))
+        {
+            let pattern = &setting.pattern;
+            bail!(
+                Invalid,
+                "expected only statics for `set({pattern:?}, ..)`, found a tensor; use `fill_from`"
+            );
+        }
+        let fill = self
+            .fill
+            .as_ref()
+            .map(|outcome| outcome.0.as_ref())
+            .transpose();
+        let fill = fill.map_err(|error| error.clone().context("`fill_from`"))?;
+
+        let mut listing = Listing::new(entries, stored)?;
+        listing.rename(&self.renames, stored)?;
+        listing.ignore(&self.ignored)?;
+        listing.tie(&self.ties);
+        let binder = Binder {
+            prefix: &self.prefix,
+            ignore_unused: self.ignore_unused,
+            cast_floats: self.cast_floats,
+            template: self.template.as_ref(),
+            stored: listing
+                .stored
+                .as_ref()
+                .filter(|stored| !guide::is_hole(stored)),
+            origins: &listing.origins,
+            added: &listing.added,
+            settings: &self.settings,
+            fill,
+            faults: &listing.faults,
+            advises,
+            ..Binder::default()
+        };
+        binder.bind(info, &listing.slots)
+    }
+}
