@@ -28,8 +28,7 @@ impl Source {
             Err(error) => error,
         };
         // A folder may hold a damaged checkpoint, or several, beside other things. That is then the news.
-        let has_none = no_checkpoint.kind() == ErrorKind::Io
-            && no_checkpoint.to_string().ends_with("found none");
+        let has_none = no_checkpoint.kind() == ErrorKind::NotFound;
         if path.is_dir() && !has_none {
             return Err(no_checkpoint);
         }

@@ -29,13 +29,13 @@ pub struct Error(Box<Details>);
 #[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
-    place: Place,
+    place: Location,
     message: String,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Place {
+struct Location {
     /// What lies outside the value, innermost first: an item, a row, a file.
     contexts: Vec<String>,
     root: Option<Name>,
@@ -78,6 +78,8 @@ pub enum ErrorKind {
     Format,
     /// Reading or writing a file failed.
     Io,
+    /// A file or folder is not there, or a folder holds nothing of the kind asked for.
+    NotFound,
     /// Another library, such as candle or ONNX Runtime, failed.
     Backend,
     /// An error of your own, from [`Error::other`].
@@ -91,7 +93,7 @@ impl Error {
         let message = clip(message, LONGEST_MESSAGE);
         Self(Box::new(Details {
             kind,
-            place: Place::default(),
+            place: Location::default(),
             message,
             source: None,
         }))
@@ -204,7 +206,14 @@ impl Error {
 /// Makes the error for a failed action on a file, such as "open the file".
 pub(crate) fn cannot(action: &'static str) -> impl Fn(std::io::Error) -> Error {
     move |error| {
-        Error::new(ErrorKind::Io, format_args!("cannot {action}: {error}")).with_source(error)
+        Error::new(kind_of(&error), format_args!("cannot {action}: {error}")).with_source(error)
+    }
+}
+
+fn kind_of(error: &std::io::Error) -> ErrorKind {
+    match error.kind() {
+        std::io::ErrorKind::NotFound => ErrorKind::NotFound,
+        _ => ErrorKind::Io,
     }
 }
 
@@ -229,7 +238,7 @@ impl std::error::Error for Details {
     }
 }
 
-impl Display for Place {
+impl Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for context in self.contexts.iter().rev() {
             write!(f, "{context}: ")?;
@@ -252,11 +261,13 @@ impl fmt::Debug for Error {
     }
 }
 
-/// An error of the kind [`ErrorKind::Io`], so that `?` works on files in a closure.
+/// An error of the kind [`ErrorKind::Io`] or [`ErrorKind::NotFound`], so that `?` works on files
+/// in a closure.
 impl From<std::io::Error> for Error {
     #[cold]
     fn from(error: std::io::Error) -> Self {
-        Self::other(error).with_kind(ErrorKind::Io)
+        let kind = kind_of(&error);
+        Self::other(error).with_kind(kind)
     }
 }
 

@@ -178,11 +178,9 @@ fn links_long_names_and_folders() {
     safetensors::save(&one(2.0), beside("latest")).unwrap();
     assert_eq!(safetensors::load::<T>(&scratch.path).unwrap(), one(2.0));
     safetensors::save(&one(2.0), beside(&"n".repeat(255))).unwrap();
-    for path in [beside(""), beside("no/such/folder")] {
-        assert_eq!(
-            safetensors::save(&one(2.0), path).unwrap_err().kind(),
-            ErrorKind::Io
-        );
+    for (path, kind) in [("", ErrorKind::Io), ("no/such/folder", ErrorKind::NotFound)] {
+        let error = safetensors::save(&one(2.0), beside(path)).unwrap_err();
+        assert_eq!(error.kind(), kind);
     }
     assert_eq!(sizes(&scratch).len(), 3);
 }
@@ -225,12 +223,8 @@ fn a_link_that_leads_nowhere_is_an_error_and_stays() {
         symlink(target, inside(link)).unwrap();
     }
     for (link, target) in links {
-        assert_eq!(
-            safetensors::save(&one(1.0), inside(link))
-                .unwrap_err()
-                .kind(),
-            ErrorKind::Io
-        );
+        let error = safetensors::save(&one(1.0), inside(link)).unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::Io | ErrorKind::NotFound));
         assert_eq!(fs::read_link(inside(link)).unwrap(), Path::new(target));
     }
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), links.len());

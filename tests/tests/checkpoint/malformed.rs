@@ -273,7 +273,7 @@ fn what_is_no_file() {
     let scratch = Scratch::new();
     for path in [&scratch.path, scratch.folder.path()] {
         let error = Loader::new().load::<()>(path).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Io);
+        assert_eq!(error.kind(), ErrorKind::NotFound);
         assert!(
             error.to_string().starts_with(path.to_str().unwrap()),
             "{error}"

@@ -134,7 +134,7 @@ fn a_folder_that_leaves_doubt_is_an_error() {
     assert_fails(both, ErrorKind::Io, "expected one checkpoint in the folder");
     assert_fails(
         found_among(&["model-00001-of-00002.safetensors", "config.json"]),
-        ErrorKind::Io,
+        ErrorKind::NotFound,
         "found none",
     );
 }

@@ -107,7 +107,7 @@ fn shards_fill_in_order_and_the_index_has_the_rest() -> Result<()> {
     );
     assert_fails(
         Loader::new().prefix("0.5").load::<T>(scratch.index()),
-        ErrorKind::Io,
+        ErrorKind::NotFound,
         &names[0],
     );
 

@@ -130,7 +130,7 @@ fn shard_names_stay_inside_the_folder() {
 fn an_index_must_agree_with_its_shards() {
     assert_refused(
         json!({"0": "gone"}),
-        ErrorKind::Io,
+        ErrorKind::NotFound,
         "shard `gone`: cannot open the file",
     );
     assert_refused(
@@ -190,7 +190,11 @@ fn a_prefix_needs_the_shards_of_renamed_keys_and_of_ties() {
         .rename_keys(|key| Ok(key.replace('0', "head")))
         .prefix("head");
     for loader in [renamed, Loader::new().tie("head", "0").prefix("head")] {
-        assert_fails(loader.load::<T>(&index), ErrorKind::Io, "shard `gone`");
+        assert_fails(
+            loader.load::<T>(&index),
+            ErrorKind::NotFound,
+            "shard `gone`",
+        );
     }
     assert_eq!(
         Loader::new()

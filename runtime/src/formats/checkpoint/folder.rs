@@ -58,7 +58,7 @@ pub(super) fn checkpoint_in(folder: &Path) -> Result<PathBuf> {
             )
         }
         None => bail!(
-            Io,
+            NotFound,
             "expected a checkpoint or an index of shards in the folder, found none"
         ),
     }
