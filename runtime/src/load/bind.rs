@@ -16,7 +16,7 @@ use super::scope::{Names, Scope};
 use super::statics::convert;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::path::{Path, Segment};
-use crate::base::scalar::{KeyRef, Static, StaticRef, StaticType};
+use crate::base::scalar::{KeyRef, OwnedStatic, Static, StaticRef, StaticType};
 use crate::field::{TypeInfo, declared_spec};
 use crate::spec::{AnySpec, FieldDeclaration, MAX_NESTING, SpecNode, TensorSpec};
 
@@ -187,13 +187,15 @@ impl<'a> Walk<'a> {
         }
         match place.info {
             TypeInfo::Leaf(leaf) => Ok(self.leaf(place, leaf)),
-            TypeInfo::Static(StaticType::Unit) => Ok(Plan::Static(Static::Plain(StaticRef::Unit))),
+            TypeInfo::Static(StaticType::Unit) => {
+                Ok(Plan::Static(OwnedStatic::Plain(StaticRef::Unit)))
+            }
             TypeInfo::Static(ty) => Ok(self.constant(place, ty.name(), |spec| match &spec.0 {
                 SpecNode::Static(found, Some(value)) if *found == ty => {
                     Some(Plan::Static(value.clone()))
                 }
                 SpecNode::Static(_, Some(value)) if place.is_set => {
-                    convert(value.as_ref(), ty).map(Plan::Static)
+                    convert(Static::of(value.as_ref()), ty).map(Plan::Static)
                 }
                 _ => None,
             })),

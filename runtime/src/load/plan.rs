@@ -10,7 +10,7 @@ use super::entry::Content;
 use super::stack_use::StackUse;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::scalar::{Key, KeyRef, Static, StaticRef, StaticType};
+use crate::base::scalar::{Key, KeyRef, OwnedStatic, StaticRef, StaticType};
 use crate::base::text::brief;
 use crate::field::{Describe, Field, Leaf, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
 use crate::spec::{Layout, MAX_NESTING, TensorShape};
@@ -22,7 +22,7 @@ pub(crate) enum Plan {
     Given(Vec<DynTensor>),
     Dense(Part),
     Composite(Vec<Part>),
-    Static(Static),
+    Static(OwnedStatic),
     Shape(TensorShape),
     Record(usize, Vec<Plan>),
     Items(Vec<Plan>),

@@ -9,10 +9,9 @@ use super::pattern;
 use super::plan::Plan;
 use super::report::{Note, full_name};
 use super::scope::Scope;
-use crate::base::dtype::{DType, Number};
 use crate::base::error::ErrorKind;
 use crate::base::path::Path;
-use crate::base::scalar::{Integer, Static, StaticRef, StaticType};
+use crate::base::scalar::{OwnedStatic, Static, StaticType};
 use crate::field::{TypeInfo, declared_spec};
 use crate::spec::AnySpec;
 use crate::tensor::DynTensor;
@@ -116,7 +115,8 @@ impl<'a> Walk<'a> {
                 return None;
             }
             (Content::Scalar(value), TypeInfo::Static(ty)) => {
-                if let Some(value) = read_scalar(value).and_then(|value| convert(value, ty)) {
+                if let Some(value) = Static::from_tensor(value).and_then(|value| convert(value, ty))
+                {
                     self.take(slot);
                     return Some(Plan::Static(value));
                 }
@@ -162,47 +162,7 @@ fn wanted(info: TypeInfo) -> String {
     }
 }
 
-fn read_scalar(value: &DynTensor) -> Option<StaticRef<'_>> {
-    if let Some([text]) = value.elements::<String>() {
-        return Some(StaticRef::Str(text));
-    }
-    let mut numbers = Vec::new();
-    value.read_numbers(0, &mut numbers);
-    match (numbers.as_slice(), value.dtype()) {
-        ([Number::Int(flag)], DType::Bool) => Some(StaticRef::Bool(*flag == 1)),
-        ([Number::Int(number)], _) => Some(StaticRef::Int(Integer::signed(*number))),
-        ([Number::Float(number)], dtype) if dtype.is_float() => Some(StaticRef::F64(number.re)),
-        _ => None,
-    }
-}
-
 /// A value whose type was not written down, such as a literal or a Python number, as one of `ty`.
-///
-/// An integer must be held exactly. A float goes to the nearest, which must not be zero or infinite
-/// unless it is.
-pub(super) fn convert(value: StaticRef<'_>, ty: StaticType) -> Option<Static> {
-    let converted = match (value, ty) {
-        (StaticRef::Int(number), _) if ty.holds(number) => value,
-        (StaticRef::Int(number), StaticType::F64) => {
-            let number: i64 = number.to()?;
-            (number as f64 as i128 == number.into()).then_some(StaticRef::F64(number as f64))?
-        }
-        (StaticRef::Int(number), StaticType::F32) => {
-            let number: i64 = number.to()?;
-            (number as f32 as i128 == number.into()).then_some(StaticRef::F32(number as f32))?
-        }
-        (StaticRef::F32(number), StaticType::F64) => StaticRef::F64(number.into()),
-        (StaticRef::F64(wide), StaticType::F32) => {
-            let narrow = wide as f32;
-            let fits = narrow.is_finite() == wide.is_finite() && (narrow == 0.0) == (wide == 0.0);
-            fits.then_some(StaticRef::F32(narrow))?
-        }
-        (StaticRef::Str(text), StaticType::Char) => StaticRef::Char(text.parse().ok()?),
-        (StaticRef::Str(text), StaticType::DType) => StaticRef::DType(text.parse().ok()?),
-        (StaticRef::F64(_), StaticType::F64)
-        | (StaticRef::Bool(_), StaticType::Bool)
-        | (StaticRef::Str(_), StaticType::String) => value,
-        _ => return None,
-    };
-    Some(converted.to_static())
+pub(super) fn convert(value: Static<'_>, ty: StaticType) -> Option<OwnedStatic> {
+    value.convert(ty).ok()?.to_owned_static()
 }

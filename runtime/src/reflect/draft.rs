@@ -47,7 +47,7 @@ impl Draft {
             )
         };
         value
-            .to_owned()
+            .to_owned_static()
             .map(|value| Self::end(Plan::Static(value)))
             .ok_or_else(unknown)
     }

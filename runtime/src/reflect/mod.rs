@@ -36,7 +36,6 @@ mod draft;
 mod input;
 mod segment;
 mod spec;
-mod statics;
 mod types;
 mod value;
 
@@ -49,12 +48,11 @@ pub use input::{Input, write_tensor};
 pub(crate) use input::{blame_the_file, open_file};
 pub use segment::Segment;
 pub use spec::SpecView;
-pub use statics::Static;
 pub use types::{Type, TypeView};
 pub use value::{Value, ValueView};
 
 #[cfg(feature = "safetensors")]
 pub use crate::base::atomic_file::AtomicFile;
-pub use crate::base::scalar::StaticType;
+pub use crate::base::scalar::{Static, StaticType};
 pub use crate::load::near_miss;
 pub use crate::load::{Content, Entry};

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Declaration, Layout, Shared, TensorShape, TensorSpec};
 use crate::base::error::{Error, Result};
 use crate::base::path::Segment;
-use crate::base::scalar::{Key, KeyRef, Static, StaticType};
+use crate::base::scalar::{Key, KeyRef, OwnedStatic, StaticType};
 use crate::base::text::Name;
 
 /// The spec of any type, with the type erased: a shared, immutable tree.
@@ -28,7 +28,7 @@ pub(crate) enum SpecNode {
     Leaf(Layout, TensorSpec),
     Shape(TensorShape),
     /// `None` is any value.
-    Static(StaticType, Option<Static>),
+    Static(StaticType, Option<OwnedStatic>),
     Record(RecordSpec),
     /// A sequence of known length.
     Items(Arc<[AnySpec]>),

@@ -13,6 +13,7 @@ mod packed;
 mod pad;
 mod pool;
 mod select;
+mod statics;
 mod storage;
 mod threads;
 mod typed;

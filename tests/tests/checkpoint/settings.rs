@@ -131,7 +131,8 @@ fn a_number_must_fit_its_field() {
         ErrorKind::Static,
         "expected a value of u8, found the i32 256",
     );
-    assert_fails(set::<usize>(1.0), ErrorKind::Static, "found the f64 1.0");
+    assert_eq!(set::<usize>(1.0).unwrap(), 1);
+    assert_fails(set::<usize>(1.5), ErrorKind::Static, "found the f64 1.5");
     assert_fails(
         set::<f32>(16_777_217),
         ErrorKind::Static,

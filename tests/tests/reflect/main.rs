@@ -3,6 +3,7 @@
 mod binding;
 mod drafts;
 mod own_format;
+mod statics;
 mod views;
 
 use std::collections::BTreeMap;

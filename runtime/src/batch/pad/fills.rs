@@ -3,20 +3,20 @@
 use super::rules::PadRules;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::{Path, Segment};
-use crate::base::scalar::Static;
+use crate::base::scalar::OwnedStatic;
 use crate::base::text::{brief, few};
 use crate::field::TypeInfo;
 use crate::spec::{DimCursor, Layout};
 
 /// The fills of a padder, during one call.
 pub(super) struct Fills<'a> {
-    by_path: &'a [(String, Static)],
+    by_path: &'a [(String, OwnedStatic)],
     /// Which of them lead to a tensor that was padded.
     is_used: Vec<bool>,
 }
 
 impl<'a> Fills<'a> {
-    pub(super) fn new(by_path: &'a [(String, Static)]) -> Self {
+    pub(super) fn new(by_path: &'a [(String, OwnedStatic)]) -> Self {
         Self {
             by_path,
             is_used: vec![false; by_path.len()],
@@ -24,7 +24,7 @@ impl<'a> Fills<'a> {
     }
 
     /// The fill of the longest path that leads to this one.
-    pub(super) fn take(&mut self, path: &Path) -> Option<Static> {
+    pub(super) fn take(&mut self, path: &Path) -> Option<OwnedStatic> {
         let mut longest = None;
         for (position, (text, value)) in self.by_path.iter().enumerate() {
             let Some(depth) = path.depth_of(text) else {

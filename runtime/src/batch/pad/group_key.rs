@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 
 use super::rules::PadRules;
 use crate::base::dtype::DType;
-use crate::base::scalar::{Key, Static};
+use crate::base::scalar::{Key, OwnedStatic};
 use crate::field::{LeafRef, Node, Scope};
 use crate::spec::{DimCursor, Layout, TensorShape};
 use crate::tensor::DynTensor;
@@ -23,7 +23,7 @@ enum Fact {
     /// The size of axis 0, where no pattern says whether that is the rows.
     FirstSize(usize),
     Key(Key),
-    Static(Static),
+    Static(OwnedStatic),
     Shape(TensorShape),
     Tensor(Layout, DType),
     Shared(Elements),
@@ -75,7 +75,7 @@ impl Collector<'_> {
     fn visit(&mut self, node: Node<'_>, at: DimCursor<'static>) {
         match node {
             Node::Leaf(leaf) => self.visit_leaf(leaf, at),
-            Node::Static(_, value) => self.facts.push(Fact::Static(value.to_static())),
+            Node::Static(_, value) => self.facts.push(Fact::Static(value.into_owned())),
             Node::Shape(shape) => {
                 match shape
                     .as_fully_defined()

@@ -7,7 +7,7 @@ use super::padding::{Padded, Padding};
 use super::rules::{AxisPads, PadRules, padded_dims};
 use crate::base::error::Result;
 use crate::base::path::Path;
-use crate::base::scalar::Static;
+use crate::base::scalar::OwnedStatic;
 use crate::batch::join::{
     Concat, SHARED, Stack, check_rank_is_free, concat_leaves, stack_foreign, stack_leaves,
 };
@@ -28,7 +28,7 @@ pub(super) struct PadScope {
     at: DimCursor<'static>,
     path: Path,
     /// The `pad` attribute that reaches here.
-    pad: Option<fn() -> Static>,
+    pad: Option<fn() -> OwnedStatic>,
 }
 
 impl Scope for PadScope {
@@ -52,7 +52,7 @@ impl Scope for PadScope {
 impl<'a> PadAndJoin<'a> {
     pub(super) fn new<T: Field>(
         rules: &'a PadRules,
-        fills: &'a [(String, Static)],
+        fills: &'a [(String, OwnedStatic)],
     ) -> Result<Self> {
         rules.check(dim_map::<T>())?;
         Ok(Self {
@@ -231,7 +231,7 @@ impl Combine for PadAndJoin<'_> {
                     .or_else(|| place.pad.map(|pad| pad()))
             })
             .flatten();
-        let fill = DynTensor::padding(first.dtype(), fill.as_ref().map(Static::as_ref))?;
+        let fill = DynTensor::padding(first.dtype(), fill.as_ref().map(OwnedStatic::as_ref))?;
         let joined = self.join_padded(leaves, &part, &fill)?;
         self.padding.parts.push(part);
         Ok(joined)

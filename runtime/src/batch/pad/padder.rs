@@ -5,7 +5,7 @@ use super::join::PadAndJoin;
 use super::padding::Padding;
 use super::rules::{Pad, PadRules};
 use crate::base::error::Result;
-use crate::base::scalar::Static;
+use crate::base::scalar::OwnedStatic;
 use crate::field::{Field, PadValue, dim_map};
 
 /// Pads each tensor on the right to the largest size on every axis, then stacks the items.
@@ -60,7 +60,7 @@ pub fn pad_stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result
 #[must_use]
 pub struct Padder {
     rules: PadRules,
-    fills: Vec<(String, Static)>,
+    fills: Vec<(String, OwnedStatic)>,
 }
 
 impl Padder {

@@ -5,7 +5,7 @@ use super::sizes::Sizes;
 use super::subject::Given;
 use crate::base::dtype::Number;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::scalar::{Static, StaticRef};
+use crate::base::scalar::{OwnedStatic, StaticRef};
 use crate::field::{Node, Order, RecordRef};
 use crate::tensor::{DynTensor, Interval};
 
@@ -67,7 +67,7 @@ impl ValueRange {
         &self,
         given: Given<'_>,
         sizes: &Sizes,
-        pad: Option<&Static>,
+        pad: Option<&OwnedStatic>,
     ) -> Result<()> {
         let number = |bound| match bound {
             ValueBound::Open => None,

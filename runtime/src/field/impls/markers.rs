@@ -10,7 +10,7 @@ use std::sync::Arc;
 use half::{bf16, f16};
 
 use crate::base::dtype::{F8E4M3, F8E5M2};
-use crate::base::scalar::{Integer, Static, StaticRef};
+use crate::base::scalar::{Integer, OwnedStatic, StaticRef};
 
 /// A leaf, or a container of leaves: what `shape` and `pad` reach.
 #[diagnostic::on_unimplemented(
@@ -146,16 +146,16 @@ reach_through! {
 )]
 #[doc(hidden)]
 pub trait PadValue {
-    fn into_static(self) -> Static;
+    fn into_static(self) -> OwnedStatic;
 }
 
 macro_rules! pad_values {
     ($($($ty:ty),* => |$value:ident| $static:expr;)*) => {$($(
         #[diagnostic::do_not_recommend]
         impl PadValue for $ty {
-            fn into_static(self) -> Static {
+            fn into_static(self) -> OwnedStatic {
                 let $value = self;
-                $static.to_static()
+                $static.into_owned()
             }
         }
     )*)*};

@@ -3,9 +3,8 @@
 use std::marker::PhantomData;
 
 use crate::base::dtype::DType;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::Result;
 use crate::base::scalar::{Integer, StaticRef, StaticType};
-use crate::base::text::brief;
 use crate::field::{
     Field, Handle, Node, Reach, Read, Source, SpecInput, SpecOf, SpecOutput, TypeInfo, exact_spec,
 };
@@ -41,7 +40,7 @@ macro_rules! static_field {
             fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
                 let found = source.scalar(at, StaticType::$variant)?;
                 let value = if let $found = found { $build } else { None };
-                value.ok_or_else(|| wrong_static(StaticType::$variant, found))
+                value.ok_or_else(|| StaticType::$variant.refusal(found))
             }
         }
 
@@ -88,15 +87,6 @@ static_field!([] DType, DType, |&x| StaticRef::DType(x), StaticRef::DType(x) => 
 static_field!([] String, String, |text| StaticRef::Str(text), StaticRef::Str(text) => Some(text.to_owned()));
 static_field!([] (), Unit, |_| StaticRef::Unit, StaticRef::Unit => Some(()));
 static_field!([T: ?Sized + 'static] PhantomData<T>, Unit, |_| StaticRef::Unit, StaticRef::Unit => Some(PhantomData));
-
-#[cold]
-fn wrong_static(expected: StaticType, found: StaticRef<'_>) -> Error {
-    Error::mismatch(
-        ErrorKind::Static,
-        format_args!("a value of {}", expected.name()),
-        brief(found),
-    )
-}
 
 impl Read for TensorShape {
     fn __node(&self) -> Node<'_> {

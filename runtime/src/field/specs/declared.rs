@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::scalar::{Static, StaticRef, StaticType};
+use crate::base::scalar::{OwnedStatic, StaticRef, StaticType};
 use crate::field::wrong_length;
 use crate::field::{LeafInfo, RecordInfo, TypeInfo};
 use crate::spec::{
@@ -50,7 +50,7 @@ impl Enclosing {
             TypeInfo::Leaf(leaf) => SpecNode::Leaf(leaf.layout, declared_leaf(leaf, reach)),
             TypeInfo::Static(ty) => SpecNode::Static(
                 ty,
-                (ty == StaticType::Unit).then_some(Static::Plain(StaticRef::Unit)),
+                (ty == StaticType::Unit).then_some(OwnedStatic::Plain(StaticRef::Unit)),
             ),
             TypeInfo::Shape => SpecNode::Shape(TensorShape::unknown()),
             // A tuple has no name to refer to, and recurs only through a type that has one.

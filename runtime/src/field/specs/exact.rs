@@ -47,7 +47,7 @@ pub(crate) fn exact_spec(node: Node<'_>) -> AnySpec {
 fn exact_branch(node: Node<'_>) -> SpecNode {
     match node {
         Node::Leaf(leaf) => leaf.spec().0,
-        Node::Static(ty, value) => SpecNode::Static(ty, Some(value.to_static())),
+        Node::Static(ty, value) => SpecNode::Static(ty, Some(value.into_owned())),
         Node::Shape(shape) => SpecNode::Shape(shape.clone()),
         Node::Record(record) => {
             let fields = (0..record.fields().len())

@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::HashSet;
 
 use crate::base::dtype::DType;
-use crate::base::scalar::{Static, StaticType};
+use crate::base::scalar::{OwnedStatic, StaticType};
 use crate::field::{CustomBatcher, Leaf};
 use crate::spec::{Declaration, Layout};
 
@@ -115,6 +115,6 @@ pub struct RecordInfo {
 pub struct FieldInfo {
     pub describe: Describe,
     /// The attributes that are not part of specs.
-    pub pad: Option<fn() -> Static>,
+    pub pad: Option<fn() -> OwnedStatic>,
     pub aliases: &'static [&'static str],
 }

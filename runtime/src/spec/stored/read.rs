@@ -4,7 +4,7 @@ use std::sync::Arc;
 use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::path::Segment;
-use crate::base::scalar::{Key, Static, StaticRef, StaticType};
+use crate::base::scalar::{Key, OwnedStatic, Static, StaticType};
 use crate::base::text::{Name, brief};
 use crate::spec::{
     AnySpec, Declaration, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec,
@@ -188,7 +188,7 @@ impl Reader {
         others: bool,
         depth: usize,
     ) -> Result<SpecNode> {
-        if ty != StaticType::String && parse_key(ty, "0").is_none() {
+        if parse_key(ty, "0").is_none() {
             return Err(wrong("a string or integer key type", ty.name()));
         }
         let mut entries: Vec<Entry> = Vec::new();
@@ -244,25 +244,9 @@ fn static_type(name: &str) -> Result<StaticType> {
 }
 
 fn parse_key(ty: StaticType, text: &str) -> Option<Key> {
-    if ty == StaticType::String {
-        return Some(Key::Str(text.into()));
-    }
-    text.parse()
-        .ok()
-        .filter(|&number| ty.holds(number))
-        .map(Key::Int)
+    Static::parse(text, ty).ok()?.to_key()
 }
 
-fn parse_static(ty: StaticType, text: &str) -> Option<Static> {
-    Some(Static::Plain(match ty {
-        StaticType::String => return Some(Static::Str(text.into())),
-        StaticType::Unit => (text == "()").then_some(StaticRef::Unit)?,
-        StaticType::Opaque => (text == "default").then_some(StaticRef::Default)?,
-        StaticType::Bool => StaticRef::Bool(text.parse().ok()?),
-        StaticType::Char => StaticRef::Char(text.parse().ok()?),
-        StaticType::F32 => StaticRef::F32(text.parse().ok()?),
-        StaticType::F64 => StaticRef::F64(text.parse().ok()?),
-        StaticType::DType => StaticRef::DType(text.parse().ok()?),
-        _ => StaticRef::Int(text.parse().ok().filter(|&number| ty.holds(number))?),
-    }))
+fn parse_static(ty: StaticType, text: &str) -> Option<OwnedStatic> {
+    Static::parse(text, ty).ok()?.to_owned_static()
 }

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
-use crate::base::scalar::{KeyRef, StaticRef};
+use crate::base::scalar::{Static, StaticRef};
 use crate::base::text::brief;
 use crate::spec::{AnySpec, Declaration, Layout, Shared, SpecNode};
 
@@ -102,7 +102,7 @@ impl<'a> Writer<'a> {
                 keys: map
                     .entries
                     .iter()
-                    .map(|entry| key_text(entry.key.as_ref()))
+                    .map(|entry| Static::of_key(entry.key.as_ref()).to_string())
                     .collect(),
                 optional: (0..map.entries.len())
                     .filter(|&at| map.entries[at].optional)
@@ -120,23 +120,12 @@ impl<'a> Writer<'a> {
 
 /// Values are text, because JSON's numbers hold neither NaN nor 128 bits.
 fn static_text(value: StaticRef<'_>) -> Result<String> {
-    match value {
-        StaticRef::Str(text) => Ok(text.into()),
-        StaticRef::Char(character) => Ok(character.into()),
-        StaticRef::Opaque(..) => {
-            bail!(
-                Unsupported,
-                "expected an opaque field to equal its `default` when stored, found {}",
-                brief(value)
-            )
-        }
-        _ => Ok(value.to_string()),
+    if matches!(value, StaticRef::Opaque(..)) {
+        bail!(
+            Unsupported,
+            "expected an opaque field to equal its `default` when stored, found {}",
+            brief(value)
+        );
     }
-}
-
-fn key_text(key: KeyRef<'_>) -> String {
-    match key {
-        KeyRef::Int(number) => number.to_string(),
-        KeyRef::Str(text) => text.into(),
-    }
+    Ok(Static::of(value).to_string())
 }

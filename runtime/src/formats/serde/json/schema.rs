@@ -8,7 +8,6 @@ use extype::{DType, Field};
 use serde_json::{Map, Value, json};
 
 use super::super::form::object::{Absence, Body, Entry, Object, Placed, is_nullable};
-use super::super::form::statics::integer_range;
 use super::tensor_schema::{self, array, bound, float, integer, object};
 
 /// A JSON Schema, of draft 2020-12, that admits all that [`to_string`](super::to_string) writes for `T`.
@@ -225,7 +224,7 @@ fn of_static(ty: StaticType) -> Value {
 }
 
 fn key_pattern(ty: StaticType) -> Option<&'static str> {
-    let (least, _) = integer_range(ty)?;
+    let (least, _) = ty.integer_range()?;
     Some(if least < 0 {
         "^(0|-?[1-9][0-9]*)$"
     } else {

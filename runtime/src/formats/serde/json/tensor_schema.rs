@@ -6,7 +6,7 @@ use extype::reflect::{Axis, StaticType, Type};
 use extype::{DType, LeafSpec, TensorShape};
 use serde_json::{Map, Value, json};
 
-use super::super::form::statics::{NOT_FINITE, integer_range};
+use super::super::form::statics::NOT_FINITE;
 use super::schema::{Schemas, nothing};
 
 type Sizes = RangeInclusive<usize>;
@@ -126,7 +126,7 @@ pub fn float() -> Value {
 
 /// A bound that takes more than 64 bits is left out, as a `Value` cannot hold it.
 pub fn integer(ty: StaticType) -> Value {
-    let Some((least, greatest)) = integer_range(ty) else {
+    let Some((least, greatest)) = ty.integer_range() else {
         return nothing();
     };
     let mut schema = json!({ "type": "integer" });

@@ -4,7 +4,6 @@ use extype::reflect::Static;
 use extype::{Complex, DType, DynTensor, Element, ErrorKind, Result, Tensor};
 
 use super::super::expect::describe;
-use super::super::statics::{to_f32, to_f64, to_integer};
 use super::super::trail::mismatch;
 
 macro_rules! elements {
@@ -35,9 +34,9 @@ macro_rules! elements {
             #[inline(always)]
             pub fn push(&mut self, found: Static<'_>) -> Option<()> {
                 match (self, found) {
-                    $((Self::$variant(held), _) => held.push(to_integer(found)?.try_into().ok()?),)*
-                    (Self::F32(held), _) => held.push(to_f32(found)?),
-                    (Self::F64(held), _) => held.push(to_f64(found)?),
+                    $((Self::$variant(held), _) => held.push(found.try_into().ok()?),)*
+                    (Self::F32(held), _) => held.push(found.try_into().ok().or_else(|| rounded(found))?),
+                    (Self::F64(held), _) => held.push(nearest_f64(found)?),
                     (Self::Bool(held), Static::Bool(flag)) => held.push(flag),
                     (Self::String(held), Static::Str(text)) => held.push(text.into()),
                     (Self::Untyped(held), _) => held.push(found)?,
@@ -63,6 +62,24 @@ macro_rules! elements {
     };
 }
 elements!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64);
+
+/// Unlike a static, an element may round to zero, and a large integer to a float near it.
+#[cold]
+fn rounded(found: Static<'_>) -> Option<f32> {
+    match found {
+        Static::Int(number) => Some(number as f32),
+        Static::F64(number) if number.abs() < 1.0 => Some(number as f32),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn nearest_f64(found: Static<'_>) -> Option<f64> {
+    match found {
+        Static::Int(number) => Some(number as f64),
+        _ => found.try_into().ok(),
+    }
+}
 
 /// A value keeps its tensors, so the room that the `Vec` had for growing is given back.
 fn vector<T: Element>(mut held: Vec<T>) -> DynTensor {
@@ -139,7 +156,7 @@ impl Untyped {
             },
             Static::Bool(flag) => Scalar::Bool(flag),
             Static::Str(text) => Scalar::Text(text.into()),
-            _ => Scalar::Float(to_f64(found)?),
+            _ => Scalar::Float(nearest_f64(found)?),
         };
         self.others.push(scalar);
         Some(())

@@ -5,7 +5,6 @@ use extype::{DType, DynTensor, ErrorKind, LeafSpec, TensorShape};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess};
 
 use super::super::expect::{Expect, Hint, Keys, List, Seed, Text, describe};
-use super::super::statics::to_integer;
 use super::super::trail::{Step, Trail, mismatch};
 use super::super::unsupported;
 use super::nested::Nested;
@@ -178,9 +177,7 @@ impl Expect<'_> for ReadSize<'_> {
     }
 
     fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<usize, E> {
-        to_integer(found)
-            .and_then(|size| size.try_into().ok())
-            .ok_or_else(|| self.refuse(&describe(found)))
+        usize::try_from(found).map_err(|_| self.refuse(&describe(found)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Static values, with their Rust types erased.
+//! A static as the walk and specs hold it, which may be an opaque value of any type.
 
 use std::any::Any;
 use std::fmt::{self, Debug, Display};
@@ -7,41 +7,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::base::dtype::DType;
-pub(crate) use crate::base::key::{Integer, Key, KeyRef};
+use crate::base::key::Integer;
 use crate::base::text::{Name, same_text};
-
-macro_rules! static_types {
-    ($($variant:ident $name:literal)*; $($integer:ident $primitive:ident)*) => {
-        /// The Rust type of a static value or a map key. `Unit` stands for `PhantomData` too.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum StaticType {
-            $(#[doc = concat!("`", $name, "`")] $variant,)*
-            $(#[doc = concat!("`", stringify!($primitive), "`")] $integer,)*
-        }
-
-        impl StaticType {
-            /// The name in Rust, such as `u32`.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* $(Self::$integer => stringify!($primitive),)* }
-            }
-
-            #[cfg(feature = "serde")]
-            pub(crate) fn from_name(name: &str) -> Option<Self> {
-                [$(Self::$variant,)* $(Self::$integer,)*].into_iter().find(|ty| ty.name() == name)
-            }
-
-            /// Whether this is an integer type that can hold `value`.
-            pub(crate) fn holds(self, value: Integer) -> bool {
-                match self { $(Self::$integer => value.to::<$primitive>().is_some(),)* _ => false }
-            }
-        }
-    };
-}
-static_types! {
-    Unit "()" Bool "bool" Char "char" F32 "f32" F64 "f64" String "String" DType "DType" Opaque "opaque";
-    I8 i8 I16 i16 I32 i32 I64 i64 I128 i128 Isize isize U8 u8 U16 u16 U32 u32 U64 u64 U128 u128 Usize usize
-}
 
 /// A field marked `opaque`, with its type erased.
 pub trait OpaqueValue: Any + Debug + Send + Sync {
@@ -87,23 +54,23 @@ pub enum StaticRef<'a> {
 
 /// An owned static value.
 #[derive(Clone)]
-pub enum Static {
+pub enum OwnedStatic {
     /// Any value that borrows nothing.
     Plain(StaticRef<'static>),
     Str(Name),
     Opaque(Arc<dyn OpaqueValue>),
 }
 
-// Nothing is ever changed through a `Static`.
-impl UnwindSafe for Static {}
-impl RefUnwindSafe for Static {}
+// Nothing is ever changed through an `OwnedStatic`.
+impl UnwindSafe for OwnedStatic {}
+impl RefUnwindSafe for OwnedStatic {}
 
 impl StaticRef<'_> {
     #[inline]
-    pub(crate) fn to_static(self) -> Static {
-        Static::Plain(match self.settled() {
-            Self::Str(text) => return Static::Str(Name::new(text)),
-            Self::Opaque(value, _) => return Static::Opaque(value.share()),
+    pub(crate) fn into_owned(self) -> OwnedStatic {
+        OwnedStatic::Plain(match self.settled() {
+            Self::Str(text) => return OwnedStatic::Str(Name::new(text)),
+            Self::Opaque(value, _) => return OwnedStatic::Opaque(value.share()),
             Self::Unit => StaticRef::Unit,
             Self::Bool(value) => StaticRef::Bool(value),
             Self::Char(value) => StaticRef::Char(value),
@@ -207,7 +174,7 @@ impl Display for StaticRef<'_> {
     }
 }
 
-impl Static {
+impl OwnedStatic {
     #[inline]
     pub(crate) fn as_ref(&self) -> StaticRef<'_> {
         match self {
@@ -218,21 +185,21 @@ impl Static {
     }
 }
 
-impl PartialEq for Static {
+impl PartialEq for OwnedStatic {
     fn eq(&self, other: &Self) -> bool {
         self.as_ref() == other.as_ref()
     }
 }
 
-impl Eq for Static {}
+impl Eq for OwnedStatic {}
 
-impl Debug for Static {
+impl Debug for OwnedStatic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(&self.as_ref(), f)
     }
 }
 
-impl Hash for Static {
+impl Hash for OwnedStatic {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.as_ref().hash(hasher);
     }

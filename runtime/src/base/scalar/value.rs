@@ -1,13 +1,24 @@
+//! A static as formats and users see it.
+
 use std::fmt;
 
+use super::erased::{OwnedStatic, StaticRef};
 use crate::base::dtype::DType;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::scalar::{self, Integer, Key, KeyRef, StaticRef, StaticType};
-use crate::base::text::brief;
+use crate::base::key::{Integer, Key, KeyRef};
 
 /// A static value, or the key of a map.
 ///
 /// It displays as plain text, with no quotes, and [`parse`](Self::parse) reads that back.
+/// [`convert`](Self::convert) gives it another type, and `try_from` makes a Rust number of it by
+/// the same rules.
+///
+/// ```
+/// use extype::reflect::Static;
+///
+/// assert_eq!(u8::try_from(Static::F64(2.0))?, 2);
+/// assert!(f32::try_from(Static::F64(1e300)).is_err());
+/// # Ok::<(), extype::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Static<'a> {
@@ -55,53 +66,7 @@ impl fmt::Display for Static<'_> {
 }
 
 impl<'a> Static<'a> {
-    /// A value of the type `ty`, from its text.
-    ///
-    /// ```
-    /// use extype::reflect::{Static, StaticType};
-    ///
-    /// assert_eq!(Static::parse(&Static::F32(0.1).to_string(), StaticType::F32)?, Static::F32(0.1));
-    /// assert!(Static::parse("256", StaticType::U8).is_err());
-    /// # Ok::<(), extype::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If the text is no value of that type. Of an opaque field, only the `default` is.
-    pub fn parse(text: &'a str, ty: StaticType) -> Result<Self> {
-        // `parse` turns a number that is too large into infinity, whose own names have no digit.
-        let fits = |number: f64| {
-            number.is_finite() || !text.contains(|digit: char| digit.is_ascii_digit())
-        };
-        let parsed = match ty {
-            StaticType::Unit => (text == "()").then_some(Self::Unit),
-            StaticType::Opaque => (text == "default").then_some(Self::Opaque { is_default: true }),
-            StaticType::Bool => text.parse().ok().map(Self::Bool),
-            StaticType::Char => text.parse().ok().map(Self::Char),
-            StaticType::F32 => text
-                .parse()
-                .ok()
-                .filter(|&number: &f32| fits(number.into()))
-                .map(Self::F32),
-            StaticType::F64 => text
-                .parse()
-                .ok()
-                .filter(|&number| fits(number))
-                .map(Self::F64),
-            StaticType::String => Some(Self::Str(text)),
-            StaticType::DType => text.parse().ok().map(Self::DType),
-            _ => {
-                let number = text.parse().ok().filter(|&number| ty.holds(number));
-                number.map(|number| Self::of_key(KeyRef::Int(number)))
-            }
-        };
-        parsed.ok_or_else(|| {
-            let expected = format!("a value of {}", ty.name());
-            Error::mismatch(ErrorKind::Static, expected, brief(format_args!("{text:?}")))
-        })
-    }
-
-    pub(super) fn of(value: StaticRef<'a>) -> Self {
+    pub(crate) fn of(value: StaticRef<'a>) -> Self {
         match value {
             StaticRef::Unit => Self::Unit,
             StaticRef::Bool(flag) => Self::Bool(flag),
@@ -117,7 +82,7 @@ impl<'a> Static<'a> {
         }
     }
 
-    pub(super) fn of_key(key: KeyRef<'a>) -> Self {
+    pub(crate) fn of_key(key: KeyRef<'a>) -> Self {
         match key {
             KeyRef::Str(text) => Self::Str(text),
             KeyRef::Int(number) => match number.to() {
@@ -128,7 +93,7 @@ impl<'a> Static<'a> {
     }
 
     /// `None` for an opaque value that is not known.
-    pub(super) fn to_owned(self) -> Option<scalar::Static> {
+    pub(crate) fn to_owned_static(self) -> Option<OwnedStatic> {
         let value = match self {
             Self::Unit => StaticRef::Unit,
             Self::Bool(flag) => StaticRef::Bool(flag),
@@ -141,11 +106,11 @@ impl<'a> Static<'a> {
             Self::DType(dtype) => StaticRef::DType(dtype),
             Self::Opaque { is_default } => is_default.then_some(StaticRef::Default)?,
         };
-        Some(value.to_static())
+        Some(value.into_owned())
     }
 
     /// `None` unless it is a string or an integer.
-    pub(super) fn to_key(self) -> Option<Key> {
+    pub(crate) fn to_key(self) -> Option<Key> {
         match self {
             Self::Str(text) => Some(Key::Str(text.into())),
             Self::Int(number) => Some(Key::Int(Integer::signed(number))),
