@@ -2,6 +2,7 @@
 
 #[cfg(any(feature = "arrow", feature = "safetensors"))]
 pub(crate) mod atomic_file;
+pub(crate) mod dotted;
 pub(crate) mod dtype;
 pub(crate) mod error;
 pub(crate) mod key;

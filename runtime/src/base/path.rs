@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::{self, Display, Write};
 
+use crate::base::dotted;
 use crate::base::key::{Key, KeyRef};
 use crate::base::text::{Name, brief, display};
 
@@ -55,6 +56,21 @@ impl Path {
             };
         }
         out
+    }
+
+    /// Whether the [dotted](Self::to_dotted) path fits a pattern, in which `*` stands for one segment
+    /// and `**` for any number or none. [`Loader`](crate::Loader) takes the same patterns.
+    ///
+    /// ```
+    /// use extype::{Tensor, tree};
+    ///
+    /// let layers = vec![(Tensor::from([1f32]), Tensor::from([2f32])); 3];
+    /// let leaves = tree::leaves_with_paths::<Tensor<f32>>(&layers)?;
+    /// assert_eq!(leaves.iter().filter(|(path, _)| path.matches("**.1")).count(), 3);
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    pub fn matches(&self, pattern: &str) -> bool {
+        dotted::matches(pattern, &self.to_dotted())
     }
 
     /// How many steps `text` spells, if it is this path or leads to it. It is written as in messages or as in

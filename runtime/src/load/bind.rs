@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use super::aliases::Aliased;
-use super::binding::Binding;
+use super::binding::Matched;
 use super::fill::{Fill, Leaves};
 use super::guide::{self, Guides};
 use super::listing::Origin;
@@ -83,7 +83,7 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Binder<'a> {
     /// Matches a type to `slots`, whose dtypes and shapes may be partly unknown.
-    pub(crate) fn bind(self, info: TypeInfo, slots: &'a [TensorSpec]) -> Result<Binding> {
+    pub(crate) fn bind(self, info: TypeInfo, slots: &'a [TensorSpec]) -> Result<Matched> {
         if let Some(template) = self
             .template
             .filter(|template| !guide::could_guide(template, info))
@@ -113,7 +113,7 @@ impl<'a> Binder<'a> {
         info: TypeInfo,
         slots: &'a [TensorSpec],
         stored: Option<&'a AnySpec>,
-    ) -> Result<Binding> {
+    ) -> Result<Matched> {
         let names = Names::new(slots)?;
         let scope = names.at(self.prefix);
         let mut walk = Walk {
@@ -151,7 +151,7 @@ impl<'a> Binder<'a> {
             Note::Aliased(key, slot) => Some((key.clone(), *slot)),
             _ => None,
         });
-        Ok(Binding {
+        Ok(Matched {
             plan,
             decided: decided.collect(),
             aliased: aliased.collect(),

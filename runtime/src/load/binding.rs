@@ -10,7 +10,7 @@ use crate::field::Field;
 use crate::spec::AnySpec;
 
 /// A type matched to a list of named tensors.
-pub(crate) struct Binding {
+pub(crate) struct Matched {
     pub(super) plan: Plan,
     /// The slots that the value takes, in no order.
     #[cfg_attr(not(feature = "ort"), expect(dead_code))]
@@ -24,7 +24,7 @@ pub(crate) struct Binding {
     pub(super) template: Option<AnySpec>,
 }
 
-impl Binding {
+impl Matched {
     /// Builds the type that was bound, and runs its checks. `fetch` gives the tensor at a position of
     /// the list that was bound, and is asked for each once, or for a tied one once for each type that it becomes.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {

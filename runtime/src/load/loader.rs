@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::fill::Fill;
 use super::listing::Listing;
 use super::report::quoted;
-use super::{Binder, Binding, Entry, guide};
+use super::{Binder, Entry, Matched, guide};
 use crate::base::error::{Result, bail};
 use crate::field::{Field, TypeInfo, exact_spec};
 use crate::spec::AnySpec;
@@ -202,7 +202,7 @@ impl Loader {
         entries: &[Entry],
         stored: Option<&AnySpec>,
         advises: bool,
-    ) -> Result<Binding> {
+    ) -> Result<Matched> {
         if let Some(setting) = self
             .settings
             .iter()

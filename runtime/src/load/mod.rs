@@ -1,7 +1,7 @@
 //! A value to its tensors by dotted name, and back from the names alone.
 //!
 //! The way back has two steps. A [`Binder`] matches names, dtypes and shapes to a type, and reports all
-//! that does not fit. The [`Binding`] that it gives then builds values, with no more name lookups.
+//! that does not fit. The [`Matched`] that it gives then builds values, with no more name lookups.
 //!
 //! | step | files |
 //! |---|---|
@@ -23,7 +23,7 @@ mod hints;
 mod leaves;
 mod listing;
 mod loader;
-pub(crate) mod pattern;
+mod pattern;
 mod plan;
 mod report;
 mod saved;
@@ -39,13 +39,11 @@ mod verdict;
 use std::collections::HashMap;
 
 pub(crate) use bind::Binder;
-pub(crate) use binding::Binding;
+pub(crate) use binding::Matched;
 pub use entry::{Content, Entry};
 pub use hints::near_miss;
 pub use loader::Loader;
 pub(crate) use plan::{Plan, build_plan};
-#[cfg(feature = "ort")]
-pub(crate) use scope::is_under;
 
 use crate::base::error::{Result, bail};
 use crate::base::path::Path;
@@ -162,4 +160,25 @@ fn visit_tensors(
         path.with(segments, |path| each(path, tensor))?;
     }
     Ok(())
+}
+
+/// Matches a type to a model's inputs. Its values are only taken apart, so its statics need no source.
+#[cfg(feature = "ort")]
+pub(crate) fn match_inputs(info: crate::field::TypeInfo, slots: &[TensorSpec]) -> Result<Matched> {
+    Binder {
+        never_built: true,
+        ..Binder::default()
+    }
+    .bind(info, slots)
+}
+
+/// Matches a type to a model's outputs, of which it may take only some.
+#[cfg(feature = "ort")]
+pub(crate) fn match_outputs(info: crate::field::TypeInfo, slots: &[TensorSpec]) -> Result<Matched> {
+    Binder {
+        ignore_unused: true,
+        allow_empty: true,
+        ..Binder::default()
+    }
+    .bind(info, slots)
 }

@@ -1,40 +1,4 @@
-//! Patterns of dotted keys, in which `*` is one segment and `**` any number.
-
-/// The empty key has no segments.
-fn segments(key: &str) -> impl Iterator<Item = &str> + Clone {
-    (!key.is_empty())
-        .then(|| key.split('.'))
-        .into_iter()
-        .flatten()
-}
-
-pub(crate) fn matches(pattern: &str, key: &str) -> bool {
-    let mut wanted = segments(pattern);
-    let mut found = segments(key);
-    // Where both stood after the last `**`. On a mismatch, that `**` takes one more segment.
-    let mut retry = None;
-    loop {
-        let next = wanted.next();
-        if next == Some("**") {
-            retry = Some((wanted.clone(), found.clone()));
-            continue;
-        }
-        match (next, found.next()) {
-            (None, None) => return true,
-            (Some(wanted), Some(found)) if wanted == "*" || wanted == found => {}
-            _ => {
-                let Some((after_stars, rest)) = &mut retry else {
-                    return false;
-                };
-                if rest.next().is_none() {
-                    return false;
-                }
-                wanted = after_stars.clone();
-                found = rest.clone();
-            }
-        }
-    }
-}
+pub(super) use crate::base::dotted::matches;
 
 /// A wider pattern that matches one of `keys`, as advice for a pattern that matches none.
 pub(super) fn widened<'a>(
@@ -45,31 +9,4 @@ pub(super) fn widened<'a>(
     wider
         .into_iter()
         .find(|wider| keys.clone().any(|key| matches(wider, key)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn a_star_is_one_segment_and_two_are_any_number() {
-        let cases = [
-            ("a.*.c", "a.b.c", true),
-            ("a.*.c", "a.c", false),
-            ("a.*", "a.b.c", false),
-            ("a*", "ab", false),
-            ("**.c", "c", true),
-            ("**.c", "a.c.b.c", true),
-            ("**.c", "a.c.b", false),
-            ("a.**", "a", true),
-            ("a.**", "ab.c", false),
-            ("**.a.*.**.z", "a.a.a.z", true),
-            ("**.a.*.**.z", "b.a.z", false),
-            ("**", "", true),
-            ("*", "", false),
-        ];
-        for (pattern, key, expected) in cases {
-            assert_eq!(matches(pattern, key), expected, "{pattern} on {key}");
-        }
-    }
 }

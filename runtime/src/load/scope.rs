@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+pub(super) use crate::base::dotted::is_under;
 use crate::base::error::{Result, bail};
 use crate::base::text::brief;
 use crate::spec::TensorSpec;
@@ -46,12 +47,6 @@ fn compare(a: &str, b: &str) -> Ordering {
             .map(|&byte| (byte != b'.', byte))
     };
     rank(a).cmp(&rank(b))
-}
-
-/// Whether `name` is `path` or lies below it.
-pub(crate) fn is_under(name: &str, path: &str) -> bool {
-    name.strip_prefix(path)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// [`is_under`], where the empty prefix holds every name.

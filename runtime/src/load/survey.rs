@@ -1,7 +1,7 @@
 //! A binding as a spec, for slots that have no tensors yet.
 
 use super::plan::Part;
-use super::{Binding, Plan};
+use super::{Matched, Plan};
 use crate::base::path::{Path, Segment};
 use crate::field::{TypeInfo, declared_spec};
 use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
@@ -14,7 +14,7 @@ struct Survey<'a> {
     absent: Vec<String>,
 }
 
-impl Binding {
+impl Matched {
     /// The spec of the bound type with the slots at its leaves, and the dotted paths of the parts that
     /// could hold tensors and have no slot.
     ///

@@ -24,7 +24,7 @@ use crate::tensor::DynTensor;
 /// # Ok::<(), extype::Error>(())
 /// ```
 pub struct Binding<T> {
-    inner: load::Binding,
+    inner: load::Matched,
     listed: Vec<Entry>,
     used: Vec<usize>,
     of: PhantomData<fn() -> T>,

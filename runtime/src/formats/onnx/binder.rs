@@ -12,7 +12,7 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::{Name, brief, few};
 use crate::field::dim_map;
 use crate::field::{Field, TypeInfo, conform};
-use crate::load::{self, Binding};
+use crate::load::{self, Matched};
 use crate::spec::TensorSpec;
 
 /// Makes a [`TypedSession`] with options.
@@ -118,16 +118,12 @@ impl Binder {
         TypedSession::assemble(session, signature, &fed, fetched, self.tied_dims.clone())
     }
 
-    fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<Binding> {
+    fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<Matched> {
         if let Some(required) = inputs.others.iter().find(|other| !other.spec.optional) {
             return Err(no_tensor(required));
         }
         let slots = inputs.specs();
-        let binder = load::Binder {
-            never_built: true,
-            ..Default::default()
-        };
-        let binding = binder.bind(info, &slots)?;
+        let binding = load::match_inputs(info, &slots)?;
         let (spec, absent) = binding.survey(info, &slots, slots.len());
 
         let taken = taken_names(&binding, &slots);
@@ -147,12 +143,7 @@ impl Binder {
         let first_made_up = slots.len();
         slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
         // The fields that match nothing are judged below.
-        let binder = load::Binder {
-            ignore_unused: true,
-            allow_empty: true,
-            ..Default::default()
-        };
-        let binding = binder.bind(info, &slots).map_err(|error| {
+        let binding = load::match_outputs(info, &slots).map_err(|error| {
             let path = error.path().to_dotted();
             outputs
                 .others
@@ -194,7 +185,7 @@ impl Binder {
     }
 }
 
-fn taken_names<'a>(binding: &Binding, slots: &'a [TensorSpec]) -> HashSet<&'a str> {
+fn taken_names<'a>(binding: &Matched, slots: &'a [TensorSpec]) -> HashSet<&'a str> {
     binding.used.iter().map(|&at| slots[at].name()).collect()
 }
 

@@ -1,9 +1,9 @@
 //! Taking what a model declares wrongly out of its signature.
 
 use super::Signature;
+use crate::base::dotted::matches;
 use crate::base::error::{Result, bail};
 use crate::base::text::{brief, few};
-use crate::load::pattern::matches;
 use crate::spec::{Dim, TensorShape, TensorSpec};
 
 #[derive(Clone, Debug)]

@@ -12,7 +12,7 @@ use super::{Binder, Signature, value};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::{Name, brief, few};
 use crate::field::{Field, TiedDim};
-use crate::load::Binding;
+use crate::load::Matched;
 use crate::spec::TensorSpec;
 use crate::tensor::DynTensor;
 use crate::tree;
@@ -58,7 +58,7 @@ pub struct TypedSession<In, Out> {
     outputs: Vec<CString>,
     /// The position in the signature of each tensor output that `Out` takes.
     tensor_outputs: Vec<usize>,
-    binding: Binding,
+    binding: Matched,
     tied_dims: Vec<Name>,
     types: PhantomData<fn(&In) -> Out>,
 }
@@ -66,7 +66,7 @@ pub struct TypedSession<In, Out> {
 /// What an output type takes of a model.
 pub(super) struct Fetched {
     /// Its first slots are the tensor outputs of the signature.
-    pub(super) binding: Binding,
+    pub(super) binding: Matched,
     /// The names of the sequences and maps.
     pub(super) containers: Vec<String>,
 }
@@ -85,7 +85,7 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     pub(super) fn assemble(
         session: Session,
         signature: Signature,
-        fed: &Binding,
+        fed: &Matched,
         fetched: Fetched,
         tied_dims: Vec<Name>,
     ) -> Result<Self> {

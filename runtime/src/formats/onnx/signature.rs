@@ -10,8 +10,8 @@ use ort::value::ValueType;
 
 use super::container::Contents;
 use super::ffi::{Owned, dtype_of, fetch};
+use crate::base::dotted::is_under;
 use crate::base::error::Result;
-use crate::load::is_under;
 use crate::spec::{TensorShape, TensorSpec};
 
 /// What exporters write as the name of any axis that has no fixed size. Two such axes need

@@ -1,0 +1,71 @@
+//! Dotted keys, such as `layers.0.weight`, and patterns of them.
+
+/// Whether `key` is `path` or lies below it.
+pub(crate) fn is_under(key: &str, path: &str) -> bool {
+    key.strip_prefix(path)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// The empty key has no segments.
+fn segments(key: &str) -> impl Iterator<Item = &str> + Clone {
+    (!key.is_empty())
+        .then(|| key.split('.'))
+        .into_iter()
+        .flatten()
+}
+
+/// In a pattern, `*` stands for one segment and `**` for any number.
+pub(crate) fn matches(pattern: &str, key: &str) -> bool {
+    let mut wanted = segments(pattern);
+    let mut found = segments(key);
+    // Where both stood after the last `**`. On a mismatch, that `**` takes one more segment.
+    let mut retry = None;
+    loop {
+        let next = wanted.next();
+        if next == Some("**") {
+            retry = Some((wanted.clone(), found.clone()));
+            continue;
+        }
+        match (next, found.next()) {
+            (None, None) => return true,
+            (Some(wanted), Some(found)) if wanted == "*" || wanted == found => {}
+            _ => {
+                let Some((after_stars, rest)) = &mut retry else {
+                    return false;
+                };
+                if rest.next().is_none() {
+                    return false;
+                }
+                wanted = after_stars.clone();
+                found = rest.clone();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_is_one_segment_and_two_are_any_number() {
+        let cases = [
+            ("a.*.c", "a.b.c", true),
+            ("a.*.c", "a.c", false),
+            ("a.*", "a.b.c", false),
+            ("a*", "ab", false),
+            ("**.c", "c", true),
+            ("**.c", "a.c.b.c", true),
+            ("**.c", "a.c.b", false),
+            ("a.**", "a", true),
+            ("a.**", "ab.c", false),
+            ("**.a.*.**.z", "a.a.a.z", true),
+            ("**.a.*.**.z", "b.a.z", false),
+            ("**", "", true),
+            ("*", "", false),
+        ];
+        for (pattern, key, expected) in cases {
+            assert_eq!(matches(pattern, key), expected, "{pattern} on {key}");
+        }
+    }
+}
