@@ -114,7 +114,7 @@ impl Subject<'_> {
             .iter()
             .flat_map(|attrs| attrs.inner_names())
             .map(names::text);
-        quote!(__p::Nested { name: #name, reach: #reach, settled: &[#(#settled),*], owner: #owner })
+        quote!(__p::NestedField { name: #name, reach: #reach, settled: &[#(#settled),*], owner: #owner })
     }
 
     /// The check that its type has none of its owner's `dim_names`, unless `dims` mentions them.

@@ -74,7 +74,7 @@ pub use crate::base::error::{Error, ErrorKind, Result};
 pub use crate::base::path::Path;
 pub use crate::batch::buffer::{GrowingBuffer, RingBuffer};
 pub use crate::batch::join::Stacker;
-pub use crate::batch::pad::{GroupKey, Pad, Padder, Padding};
+pub use crate::batch::pad::{GroupKey, Padder, Padding};
 pub use crate::composite::{
     DenseTensor, DynRaggedTensor, DynSparseTensor, Ragged, RaggedTensor, Sparse, SparseTensor,
 };
@@ -104,7 +104,7 @@ pub use crate::load::Loader;
 pub use crate::spec::{
     AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec,
 };
-pub use crate::tensor::{DynTensor, MAX_RANK, Tensor};
+pub use crate::tensor::{DynTensor, MAX_RANK, Pad, Tensor};
 pub use crate::tree::diff::{Difference, DifferenceKind};
 pub use crate::tree::summary::Summary;
 

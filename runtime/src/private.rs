@@ -4,6 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
+use std::marker::PhantomData;
 
 pub use crate::__serde_for_spec as serde_for_spec;
 pub use crate::__serde_for_value as serde_for_value;
@@ -13,11 +14,10 @@ pub use crate::base::text::Name;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
-    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, Handle, HasEntries, HasLength,
-    HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, Nested, NoField, Node, PadProbe, PadValue,
-    Probe, Reach, Read, RecordInfo, Signature, Source, SpecInput, SpecOutput, StructNames,
-    TypeInfo, ValueBound, ValueRange, check_values, checked, classes, equal, no_such_child,
-    refuse_twins,
+    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, FnAttributes, Handle, HasEntries,
+    HasLength, HoldsDType, HoldsNumbers, HoldsTensors, NestedField, Node, PadProbe, PadValue,
+    Reach, Read, RecordInfo, Source, SpecInput, SpecOutput, StructNames, TypeInfo, TypedLeaf,
+    ValueBound, ValueRange, check_values, checked, classes, equal, no_such_child, refuse_twins,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]
@@ -92,6 +92,19 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
         downcast_opaque(value.as_ref()).or_else(|| Some(default?()))
     }
 }
+
+/// `Probe::<T>::REACH` is this type's constant where `T` is a `Field`, and else that of [`NoField`].
+pub struct Probe<T: ?Sized>(PhantomData<T>);
+
+impl<T: Field> Probe<T> {
+    pub const REACH: Reach = T::__REACH_3;
+}
+
+pub trait NoField {
+    const REACH: Reach = Reach::Unknown;
+}
+
+impl<T: ?Sized> NoField for Probe<T> {}
 
 /// Fails the build with a message of the macro's.
 #[track_caller]
@@ -180,7 +193,7 @@ impl<T: IntoBound> IntoBound for &T {
     label = "expected a `Result` whose error is `From<extype::Error>`",
     note = "a failed check is returned as an error; return `extype::Result<..>`, or give your error a `From` impl"
 )]
-pub trait Outcome {
+pub trait CheckedReturn {
     type Value;
 
     fn failed(error: Error) -> Self;
@@ -189,7 +202,7 @@ pub trait Outcome {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T, E: From<Error>> Outcome for Result<T, E> {
+impl<T, E: From<Error>> CheckedReturn for Result<T, E> {
     type Value = T;
 
     #[cold]

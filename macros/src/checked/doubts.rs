@@ -121,7 +121,7 @@ fn reach(ty: &TokenStream) -> TokenStream {
 }
 
 fn result_reach(function: &ItemFn, returned: &Type, part: Option<usize>) -> TokenStream {
-    let whole = || reach(&quote!(<#returned as __p::Outcome>::Value));
+    let whole = || reach(&quote!(<#returned as __p::CheckedReturn>::Value));
     match (spelled_result(function), part) {
         (Some(Type::Tuple(tuple)), Some(index)) => {
             reach(&held(&tuple.elems[index]).to_token_stream())

@@ -101,7 +101,7 @@ impl Context<'_> {
             .sizes
             .declaration(&head, &[(String::new(), parts.collect())]);
         let origins = self.sizes.dim_names.iter().map(|name| self.origin(name));
-        quote!(__p::Signature { arguments: #arguments, result: #result, origins: &[#(#origins),*] })
+        quote!(__p::FnAttributes { arguments: #arguments, result: #result, origins: &[#(#origins),*] })
     }
 
     /// Which argument gives a name its size, for the errors of the result.
@@ -170,7 +170,7 @@ impl Context<'_> {
     /// A call of `<Returned as Outcome>::item`, with the span of the return type.
     fn outcome(&self, item: &str, argument: &TokenStream) -> TokenStream {
         let ty = self.nameable();
-        let function = trait_item(&ty, &quote!(__p::Outcome), item);
+        let function = trait_item(&ty, &quote!(__p::CheckedReturn), item);
         let (_, last) = ends(&ty);
         let arguments = quote_spanned!(last=> (#argument));
         quote!(#function #arguments)

@@ -68,10 +68,14 @@ fn build(cx: &Context<'_>) -> TokenStream {
 fn build_variant(cx: &Context<'_>, position: usize) -> TokenStream {
     let variant = &cx.model.variants[position];
     let pulls = variant.fields.iter().enumerate().map(|(index, field)| {
-        let build = item_of(field, "__build_field");
         let default = cx.default(position, index);
         let index = number(index);
-        quote!(#build(__fields, #index, #default))
+        if field.attrs.opaque {
+            let build = item_of(field, "__build_field");
+            return quote!(#build(__fields, #index, #default));
+        }
+        let build = item_of(field, "__build");
+        quote!(__fields.get(#index, #default, #build))
     });
     let locals: Vec<_> = (0..variant.fields.len()).map(local).collect();
     let members = variant.fields.iter().map(|field| &field.member);

@@ -15,7 +15,7 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::list;
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Output, axis_size, check_count, check_fill, check_index, check_room,
+    DimVec, DynTensor, Output, axis_size, check_count, check_fill, check_indices, check_room,
     concat_dims, element_count, padded_dims, range_within, show_dims,
 };
 
@@ -114,10 +114,7 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
     }
 
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
-        let rows = axis_size(&leaf.dims(), 0)?;
-        indices
-            .iter()
-            .try_for_each(|&index| check_index(index, rows))?;
+        check_indices(indices, axis_size(&leaf.dims(), 0)?)?;
         made(
             leaf,
             &DimVec::replace(&leaf.dims(), 0, indices.len()),

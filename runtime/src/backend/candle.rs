@@ -13,8 +13,8 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::list;
 use crate::field::{Dims, Leaf};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_alike, check_count, check_fill, check_index,
-    check_room, concat_dims, element_count, no_items, padded_dims, range_within, reserve,
+    DimVec, DynTensor, Tensor, axis_size, check_count, check_fill, check_index, check_indices,
+    check_room, concat_dims, element_count, padded_dims, range_within, reserve, stack_dims,
 };
 
 const SHARED_DTYPES: [(DType, CandleDType); 10] = [
@@ -131,25 +131,12 @@ impl Leaf for CandleTensor {
     }
 
     fn stack(items: &[&Self]) -> Result<Self> {
-        let first = *items.first().ok_or_else(no_items)?;
-        for (index, item) in items.iter().enumerate() {
-            check_alike(
-                (dtype_of(first)?, first.dims()),
-                (dtype_of(item)?, item.dims()),
-                index,
-                None,
-            )?;
-        }
-        let dims = DimVec::prepend(items.len(), first.dims());
-        copied(first, &dims, || Self::stack(items, 0))
+        let dims = stack_dims(parts_of(items)?, 0)?;
+        copied(items[0], &dims, || Self::stack(items, 0))
     }
 
     fn concat(items: &[&Self], axis: usize) -> Result<Self> {
-        let parts = items
-            .iter()
-            .map(|item| Ok((dtype_of(item)?, item.dims())))
-            .collect::<Result<Vec<_>>>()?;
-        let dims = concat_dims(parts.into_iter(), axis)?;
+        let dims = concat_dims(parts_of(items)?, axis)?;
         copied(items[0], &dims, || {
             Self::cat(
                 &items
@@ -177,10 +164,7 @@ impl Leaf for CandleTensor {
     }
 
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
-        let rows = axis_size(leaf.dims(), 0)?;
-        indices
-            .iter()
-            .try_for_each(|&index| check_index(index, rows))?;
+        check_indices(indices, axis_size(leaf.dims(), 0)?)?;
         if !leaf.is_contiguous() {
             count_with_room(leaf, leaf.dims())?;
         }
@@ -272,6 +256,13 @@ fn dtype_of(tensor: &CandleTensor) -> Result<DType> {
             tensor.dtype().as_str()
         ),
     }
+}
+
+fn parts_of<'a>(
+    items: &[&'a CandleTensor],
+) -> Result<impl ExactSizeIterator<Item = (DType, &'a [usize])>> {
+    let parts = items.iter().map(|item| Ok((dtype_of(item)?, item.dims())));
+    parts.collect::<Result<Vec<_>>>().map(Vec::into_iter)
 }
 
 fn empty(like: &CandleTensor, dims: &[usize]) -> Result<CandleTensor> {

@@ -163,13 +163,13 @@ array_leaf!(
 );
 
 /// A part of an `Array` is copied out of a view; a part of an `ArcArray` shares its memory.
-trait Part {
+trait ArrayPart {
     type Leaf;
 
     fn into_owned_or_shared(self) -> Self::Leaf;
 }
 
-impl<T: Clone, D: Dimension> Part for ArrayView<'_, T, D> {
+impl<T: Clone, D: Dimension> ArrayPart for ArrayView<'_, T, D> {
     type Leaf = Array<T, D>;
 
     fn into_owned_or_shared(self) -> Self::Leaf {
@@ -177,7 +177,7 @@ impl<T: Clone, D: Dimension> Part for ArrayView<'_, T, D> {
     }
 }
 
-impl<T, D> Part for ArcArray<T, D> {
+impl<T, D> ArrayPart for ArcArray<T, D> {
     type Leaf = Self;
 
     fn into_owned_or_shared(self) -> Self {

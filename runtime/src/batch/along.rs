@@ -1,18 +1,16 @@
 //! Joining, slicing and gathering by dim name.
 
-use std::any::Any;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
-use super::join::concat_leaves;
-use super::many::{Combine, Leaves, Sequences, combine, same_shape};
-use super::pad::PaddedDim;
-use super::parts::cut;
-use super::picks::Picks;
+use super::dim::BatchDim;
+use super::join::JoinAlong;
+use super::many::combine;
+use super::picks::{Picks, along_each, cut};
 use super::rows::check_entries_follow;
-use crate::base::error::{Error, Result, bail};
-use crate::field::{CustomBatcher, Field, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, dim_map};
-use crate::spec::{DimCursor, Relation, TensorShape, map_as_dim};
-use crate::tensor::{check_index, close_range, no_items, range_within};
+use crate::base::error::{Error, Result};
+use crate::field::{Field, Read, Rewrite, Step, TypedLeaf, dim_map, rewrite};
+use crate::spec::{DimCursor, Relation, map_as_dim};
+use crate::tensor::{check_indices, close_range, no_items, range_within};
 
 /// Joins values along whichever axis carries the dim `name` in each tensor.
 ///
@@ -44,8 +42,8 @@ use crate::tensor::{check_index, close_range, no_items, range_within};
 /// items, or they differ in anything but that dim.
 pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'a T>) -> Result<T> {
     let mut items = items.into_iter().peekable();
-    let root = root_for(name, *items.peek().ok_or_else(no_items)?)?;
-    combine(items, &mut ConcatAlong(name), root)
+    check_name(name, *items.peek().ok_or_else(no_items)?)?;
+    combine(items, &mut JoinAlong::Dim(BatchDim::Named(name)), ())
 }
 
 /// A range along every axis that carries the dim `name`. Tensors without that dim are kept.
@@ -56,41 +54,22 @@ pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'
 /// fails its type's checks.
 pub fn slice_along<T: Field>(name: &str, value: &T, range: impl RangeBounds<usize>) -> Result<T> {
     let range = (range.start_bound().cloned(), range.end_bound().cloned());
-    cut(
-        value,
-        &mut Along {
-            name,
-            wanted: Wanted::Range(range),
-        },
-        root_for(name, value)?,
-    )
+    take_along(name, value, PositionsAlong::Range(range))
 }
 
-/// The positions that one item had, on a dim that was padded and on the axes that follow from it.
-pub(super) fn unpad_item<T: Field>(
-    name: &str,
-    value: &T,
-    dim: &PaddedDim,
-    item: usize,
-) -> Result<T> {
-    cut(
-        value,
-        &mut Along {
-            name,
-            wanted: Wanted::Unpadded(dim, item),
-        },
-        root_for(name, value)?,
-    )
+pub(super) fn take_along<T: Field>(name: &str, value: &T, wanted: PositionsAlong<'_>) -> Result<T> {
+    check_name(name, value)?;
+    cut(value, &mut TakeAlong { name, wanted })
 }
 
-/// Where a walk along the dim `name` starts, if it may cut the value.
-pub(super) fn root_for<T: Field>(name: &str, value: &T) -> Result<DimCursor<'static>> {
+/// Fails unless a call may cut or join the value along the dim `name`.
+pub(super) fn check_name<T: Field>(name: &str, value: &T) -> Result<()> {
     let map = dim_map::<T>();
     map.check_name(name)?;
     if map.has_loose_vecs() {
         check_entries_follow(name, value.__node(), map.root())?;
     }
-    Ok(map.root())
+    Ok(())
 }
 
 /// The positions `indices`, in that order and with any repeats, along every axis that carries the dim
@@ -116,99 +95,40 @@ pub(super) fn root_for<T: Field>(name: &str, value: &T) -> Result<DimCursor<'sta
 ///
 /// As for [`slice_along`], and if an index is out of range.
 pub fn gather_along<T: Field>(name: &str, value: &T, indices: &[usize]) -> Result<T> {
-    cut(
-        value,
-        &mut Along {
-            name,
-            wanted: Wanted::Indices(indices),
-        },
-        root_for(name, value)?,
-    )
-}
-
-struct ConcatAlong<'n>(&'n str);
-
-impl Combine for ConcatAlong<'_> {
-    type Scope = DimCursor<'static>;
-
-    fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        match at.axis_named(self.0, leaves.first.dims().len())? {
-            Some(axis) => concat_leaves(leaves, axis),
-            None => leaves.the_same(format_args!("a tensor without `{}` must be equal", self.0)),
-        }
-    }
-
-    fn shapes(&mut self, _: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        same_shape(shapes).cloned()
-    }
-
-    fn custom(
-        &mut self,
-        _: &Self::Scope,
-        _: &CustomBatcher,
-        _: &[&dyn Read],
-    ) -> Result<Option<Box<dyn Any>>> {
-        Ok(None)
-    }
-
-    fn sequences(&self, at: &Self::Scope) -> Sequences {
-        if matches!(at.is_length(self.0), Ok(true)) {
-            Sequences::EndToEnd
-        } else {
-            Sequences::SideBySide
-        }
-    }
-
-    fn check_container(&self, at: &Self::Scope) -> Result<()> {
-        at.is_length(self.0).map(drop)
-    }
+    take_along(name, value, PositionsAlong::Indices(indices))
 }
 
 /// Takes some positions of the dim `name`.
-struct Along<'n> {
+struct TakeAlong<'n> {
     name: &'n str,
-    wanted: Wanted<'n>,
+    wanted: PositionsAlong<'n>,
 }
 
 #[derive(Clone, Copy)]
-enum Wanted<'n> {
+pub(super) enum PositionsAlong<'n> {
     Range((Bound<usize>, Bound<usize>)),
     Indices(&'n [usize]),
-    /// Those of one item.
-    Unpadded(&'n PaddedDim, usize),
+    /// The range of an axis of this size, which follows from the dim in this way. So unlike the
+    /// others, it cuts computed axes too.
+    Unpadded(&'n dyn Fn(usize, Relation) -> Result<Range<usize>>),
 }
 
-impl<'n> Along<'n> {
+impl<'n> TakeAlong<'n> {
     /// The positions to take of `size`, which follows from the dim by `relation`. They are not checked.
     fn picks(&self, size: usize, relation: Relation) -> Result<Picks<'n>> {
         Ok(match self.wanted {
-            Wanted::Range(range) => Picks::Range(close_range(range, size)),
-            Wanted::Indices(indices) => Picks::Indices(indices),
-            Wanted::Unpadded(dim, _) if relation.size_from(dim.size) != size => {
-                let (name, found) = (self.name, relation.dim_from(size));
-                bail!(
-                    Shape,
-                    "expected `{name}` to be {}, which it was padded to, found {found}",
-                    dim.size
-                )
-            }
-            Wanted::Unpadded(dim, item) => Picks::Range(dim.own_range(item, relation)),
+            PositionsAlong::Range(range) => Picks::Range(close_range(range, size)),
+            PositionsAlong::Indices(indices) => Picks::Indices(indices),
+            PositionsAlong::Unpadded(range_of) => Picks::Range(range_of(size, relation)?),
         })
     }
 
     /// How the length of the container here follows from the dim.
     fn length_relation(&self, at: DimCursor<'_>) -> Result<Option<Relation>> {
         match self.wanted {
-            Wanted::Unpadded(..) => at.length_following(self.name),
+            PositionsAlong::Unpadded(_) => at.length_following(self.name),
             _ => Ok(at.is_length(self.name)?.then_some(Relation::Same)),
         }
-    }
-
-    fn take(&self, leaf: LeafRef<'_>, (axis, relation): (usize, Relation)) -> Result<OwnedLeaf> {
-        let picks = self.picks(leaf.dims()[axis], relation)?;
-        picks
-            .take(leaf, axis)
-            .map_err(|error| self.naming("axis", error))
     }
 
     fn naming(&self, what: &str, error: Error) -> Error {
@@ -216,56 +136,45 @@ impl<'n> Along<'n> {
     }
 }
 
-impl Rewrite for Along<'_> {
+impl Rewrite for TakeAlong<'_> {
     type Scope = DimCursor<'static>;
 
-    fn leaf(
-        &mut self,
-        at: &Self::Scope,
-        [leaf]: [LeafRef<'_>; 1],
-        _: LeafInfo,
-    ) -> Result<OwnedLeaf> {
-        let rank = leaf.dims().len();
-        let axes = match self.wanted {
-            Wanted::Unpadded(..) => at.axes_following(self.name, rank)?,
-            _ => at
-                .axes_named(self.name, rank)?
-                .into_iter()
-                .map(|axis| (axis, Relation::Same))
-                .collect(),
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Scope, [input]: [&dyn Read; 1]) -> Result<L> {
+        let leaf = input.downcast::<L>()?;
+        let dims = leaf.extent();
+        let take = |leaf: &L, (axis, relation): (usize, Relation)| {
+            let taken = self.picks(dims[axis], relation)?.take(leaf, axis);
+            taken.map_err(|error| self.naming("axis", error))
         };
-        leaf.along_each(axes, |leaf, axis| self.take(leaf, axis))
+        if let PositionsAlong::Unpadded(_) = self.wanted {
+            return along_each(leaf, at.axes_following(self.name, dims.len())?, take);
+        }
+        let axes = at.axes_named(self.name, dims.len())?;
+        along_each(leaf, axes, |leaf, axis| take(leaf, (axis, Relation::Same)))
     }
 
-    fn item_count(&self, at: &Self::Scope, count: usize) -> Result<usize> {
+    fn entries<T: Field>(&mut self, at: &Self::Scope, input: &dyn Read) -> Result<Option<Vec<T>>> {
         let Some(relation) = self.length_relation(*at)? else {
-            return Ok(count);
+            return Ok(None);
         };
-        let in_bounds = match self.wanted {
-            Wanted::Range(range) => range_within(range, count).map(drop),
-            Wanted::Indices(indices) => indices
-                .iter()
-                .try_for_each(|&index| check_index(index, count)),
-            Wanted::Unpadded(..) => Ok(()),
+        let entries = input.downcast::<Vec<T>>()?;
+        let picks = self.picks(entries.len(), relation)?;
+        let in_bounds = match &picks {
+            Picks::Indices(indices) => check_indices(indices, entries.len()),
+            Picks::Range(range) => range_within(range.clone(), entries.len()).map(drop),
+            Picks::One(_) => Ok(()),
         };
         in_bounds.map_err(|error| self.naming("length", error))?;
-        Ok(self.picks(count, relation)?.len())
-    }
-
-    fn item_position(&self, at: &Self::Scope, items: &dyn Read, index: usize) -> usize {
-        // `item_count` has given any error.
-        let Ok(Some(relation)) = self.length_relation(*at) else {
-            return index;
-        };
-        self.picks(items.__node().length().unwrap_or(0), relation)
-            .map_or(index, |picks| picks.get(index))
+        // An entry may have the dim too.
+        let entries = picks.iter().enumerate().map(|(index, position)| {
+            let entry = rewrite([entries[position].__erased()], self, at.content());
+            entry.map_err(|error| Step::Index(index).locate(error))
+        });
+        entries.collect::<Result<_>>().map(Some)
     }
 
     fn check_map(&self, at: &Self::Scope) -> Result<()> {
-        if self.length_relation(*at)?.is_some() {
-            Err(map_as_dim())
-        } else {
-            Ok(())
-        }
+        self.length_relation(*at)?
+            .map_or(Ok(()), |_| Err(map_as_dim()))
     }
 }

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::parts::cut;
+use smallvec::SmallVec;
+
+use super::picks::cut;
 use super::rows::{check_has_rows, count_rows};
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::field::{
-    Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope, dim_map,
-};
+use crate::field::{Below, Field, Node, Read, Rewrite, TypedLeaf, dim_map};
 use crate::spec::{DimCursor, Layout};
-use crate::tensor::{DimVec, element_count, same_dims, show_dims};
+use crate::tensor::{DimVec, DynTensor, element_count, same_dims, show_dims};
 
 /// The sizes of the batch axes: those under the `..` group that the rows lead.
 /// A lone item has none. A tensor without a pattern must start with them.
@@ -56,11 +56,8 @@ pub fn reshape<T: Field>(batch: &T, dims: impl AsRef<[usize]>) -> Result<T> {
         );
         return Err(Error::mismatch(ErrorKind::Shape, expected, show_dims(to)));
     }
-    cut(
-        batch,
-        &mut Reshape { from: &from, to },
-        dim_map::<T>().root(),
-    )
+    let how = AxesChange::Reshape(to);
+    cut(batch, &mut Rearrange { from, how })
 }
 
 /// The value with two of its [batch axes](shape) exchanged, as from time-major to batch-major.
@@ -82,58 +79,34 @@ pub fn swap_axes<T: Field>(batch: &T, first: usize, second: usize) -> Result<T> 
             format_args!("axis {}", first.max(second)),
         ));
     }
-    cut(
-        batch,
-        &mut Swap {
-            from: &from,
-            first,
-            second,
-        },
-        dim_map::<T>().root(),
-    )
+    let how = AxesChange::Swap(first, second);
+    cut(batch, &mut Rearrange { from, how })
 }
 
 fn batch_shape<T: Field>(batch: &T) -> Result<DimVec> {
     check_has_rows(batch)?;
-    let (node, root) = (batch.__node(), dim_map::<T>().root());
-    let Some(shape) = first_batch_shape(node, &root)? else {
+    let root = dim_map::<T>().root();
+    let walk = |each: &mut dyn FnMut(Node<'_>, &DimCursor<'static>) -> Result<()>| {
+        batch
+            .__node()
+            .try_walk(&root, &mut |node, at| match at.is_whole() {
+                true => Ok(Below::Skip),
+                false => each(node, at).map(|()| Below::Visit),
+            })
+    };
+    let mut first = None;
+    walk(&mut |node, at| declared_batch_shape(node, at).map(|own| first = first.take().or(own)))?;
+    let Some(shape) = first else {
         bail!(
             Shape,
             "expected a tensor whose pattern has a group of batch axes, such as `batch @ ..`, found none"
         );
     };
-    check_parts(node, &root, &shape)?;
+    walk(&mut |node, at| check_part(node, at, &shape))?;
     if !shape.is_empty() {
         count_rows(batch)?;
     }
     Ok(shape)
-}
-
-/// The batch axes of the first tensor that declares them.
-fn first_batch_shape(node: Node<'_>, at: &DimCursor<'static>) -> Result<Option<DimVec>> {
-    if at.is_whole() {
-        return Ok(None);
-    }
-    let mut found = declared_batch_shape(node, at)?;
-    node.try_children(Order::ByKey, |step, child| -> Result<()> {
-        if found.is_none() {
-            found =
-                first_batch_shape(child, &at.enter(step)).map_err(|error| step.locate(error))?;
-        }
-        Ok(())
-    })?;
-    Ok(found)
-}
-
-/// Fails unless every node that has rows has these batch axes.
-fn check_parts(node: Node<'_>, at: &DimCursor<'static>, shape: &[usize]) -> Result<()> {
-    if at.is_whole() {
-        return Ok(());
-    }
-    check_part(node, at, shape)?;
-    node.try_children(Order::ByKey, |step, child| {
-        check_parts(child, &at.enter(step), shape).map_err(|error| step.locate(error))
-    })
 }
 
 fn declared_batch_shape(node: Node<'_>, at: &DimCursor<'static>) -> Result<Option<DimVec>> {
@@ -158,6 +131,7 @@ fn declared_batch_shape(node: Node<'_>, at: &DimCursor<'static>) -> Result<Optio
     }
 }
 
+/// Fails unless a node that has rows has these batch axes.
 fn check_part(node: Node<'_>, at: &DimCursor<'static>, shape: &[usize]) -> Result<()> {
     let fits = match (declared_batch_shape(node, at)?, node) {
         (Some(own), _) => same_dims(&own, shape),
@@ -193,79 +167,49 @@ fn group(at: &DimCursor<'static>, rank: usize) -> Result<Option<Range<usize>>> {
     }
 }
 
-/// Where the batch axes start in a tensor, unless it is kept whole.
-fn first_batch_axis(at: &DimCursor<'static>, leaf: LeafRef<'_>) -> Result<Option<usize>> {
-    if at.is_whole() {
-        return Ok(None);
-    }
-    Ok(Some(
-        group(at, leaf.dims().len())?.map_or(0, |axes| axes.start),
-    ))
+/// Changes the batch axes, which are `from`.
+struct Rearrange<'a> {
+    from: DimVec,
+    how: AxesChange<'a>,
 }
 
-struct Reshape<'a> {
-    from: &'a [usize],
-    to: &'a [usize],
+#[derive(Clone, Copy)]
+enum AxesChange<'a> {
+    Reshape(&'a [usize]),
+    Swap(usize, usize),
 }
 
-impl Rewrite for Reshape<'_> {
+impl Rewrite for Rearrange<'_> {
     type Scope = DimCursor<'static>;
 
-    fn leaf(
-        &mut self,
-        at: &DimCursor<'static>,
-        [leaf]: [LeafRef<'_>; 1],
-        _: LeafInfo,
-    ) -> Result<OwnedLeaf> {
-        let Some(start) = first_batch_axis(at, leaf)? else {
-            return Ok(leaf.duplicate());
-        };
-        let dims = leaf.dims();
-        let sizes = dims[..start]
-            .iter()
-            .chain(self.to)
-            .chain(&dims[start + self.from.len()..]);
-        leaf.reshape(&sizes.copied().collect::<smallvec::SmallVec<[usize; 8]>>())
-    }
-}
-
-struct Swap<'a> {
-    from: &'a [usize],
-    first: usize,
-    second: usize,
-}
-
-impl Rewrite for Swap<'_> {
-    type Scope = DimCursor<'static>;
-
-    fn leaf(
-        &mut self,
-        at: &DimCursor<'static>,
-        [leaf]: [LeafRef<'_>; 1],
-        _: LeafInfo,
-    ) -> Result<OwnedLeaf> {
-        match first_batch_axis(at, leaf)? {
-            Some(start) => leaf.swap_axes(start + self.first, start + self.second),
-            None => Ok(leaf.duplicate()),
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Scope, [input]: [&dyn Read; 1]) -> Result<L> {
+        let leaf = input.downcast::<L>()?;
+        if at.is_whole() {
+            return Ok(leaf.clone());
+        }
+        let dims = leaf.extent();
+        let start = group(at, dims.len())?.map_or(0, |axes| axes.start);
+        match self.how {
+            AxesChange::Swap(first, second) => leaf.swapped(start + first, start + second),
+            AxesChange::Reshape(to) => {
+                let after = &dims[start + self.from.len()..];
+                let sizes = dims[..start].iter().chain(to).chain(after);
+                leaf.reshaped(&sizes.copied().collect::<SmallVec<[usize; 8]>>())
+            }
         }
     }
 
     /// Entries are in row-major order, so they move as the elements of a tensor do.
-    fn item_position(&self, at: &DimCursor<'static>, _: &dyn Read, index: usize) -> usize {
-        if !at.has_entries() {
-            return index;
-        }
-        let mut coordinates = DimVec::swap(self.from, self.first, self.second).to_vec();
-        let mut rest = index;
-        for size in coordinates.iter_mut().rev() {
-            (*size, rest) = (rest % *size, rest / *size);
-        }
-        coordinates.swap(self.first, self.second);
-        coordinates
-            .iter()
-            .zip(self.from)
-            .fold(0, |position, (coordinate, size)| {
-                position * size + coordinate
-            })
+    fn entries<T: Field>(&mut self, at: &Self::Scope, input: &dyn Read) -> Result<Option<Vec<T>>> {
+        let (true, AxesChange::Swap(first, second)) = (at.has_entries(), self.how) else {
+            return Ok(None);
+        };
+        let entries = input.downcast::<Vec<T>>()?;
+        let positions = DynTensor::flat(Vec::from_iter(0..entries.len() as u64));
+        let moved = positions.with_dims(&self.from)?.swap_axes(first, second)?;
+        let moved = moved.as_slice::<u64>()?.iter();
+        Ok(Some(
+            moved.map(|&at| entries[at as usize].clone()).collect(),
+        ))
     }
 }

@@ -42,7 +42,7 @@ pub(crate) fn check_batch_size(size: usize) -> Result<()> {
 
 /// What [`batches`] takes: a value, a reference to one, or a `Result` of one. The trait is sealed, and
 /// `Kind` is inferred.
-pub trait Sample<Kind>: Sealed<Kind> {
+pub trait Sample<Kind>: SealedSample<Kind> {
     /// The type of the value, and of its batches.
     type Value: Field;
 
@@ -50,22 +50,22 @@ pub trait Sample<Kind>: Sealed<Kind> {
     fn __value(&self) -> Result<&Self::Value>;
 }
 
-pub trait Sealed<Kind> {}
+pub trait SealedSample<Kind> {}
 
 #[derive(Clone, Debug)]
-pub enum Owned {}
+pub enum OwnedSample {}
 
 #[derive(Clone, Debug)]
-pub enum Borrowed {}
+pub enum BorrowedSample {}
 
 #[derive(Clone, Debug)]
-pub enum Fallible {}
+pub enum FallibleSample {}
 
-impl<T: Field> Sealed<Owned> for T {}
-impl<T: Field> Sealed<Borrowed> for &T {}
-impl<T: Field> Sealed<Fallible> for Result<T> {}
+impl<T: Field> SealedSample<OwnedSample> for T {}
+impl<T: Field> SealedSample<BorrowedSample> for &T {}
+impl<T: Field> SealedSample<FallibleSample> for Result<T> {}
 
-impl<T: Field> Sample<Owned> for T {
+impl<T: Field> Sample<OwnedSample> for T {
     type Value = T;
 
     fn __value(&self) -> Result<&T> {
@@ -73,7 +73,7 @@ impl<T: Field> Sample<Owned> for T {
     }
 }
 
-impl<T: Field> Sample<Borrowed> for &T {
+impl<T: Field> Sample<BorrowedSample> for &T {
     type Value = T;
 
     fn __value(&self) -> Result<&T> {
@@ -81,7 +81,7 @@ impl<T: Field> Sample<Borrowed> for &T {
     }
 }
 
-impl<T: Field> Sample<Fallible> for Result<T> {
+impl<T: Field> Sample<FallibleSample> for Result<T> {
     type Value = T;
 
     fn __value(&self) -> Result<&T> {

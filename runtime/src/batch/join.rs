@@ -2,13 +2,13 @@
 
 use std::any::Any;
 
-use super::many::{Combine, Leaves, Sequences, combine, disagreement, same_shape};
-use super::parts::concat_owned;
+use super::dim::BatchDim;
+use super::many::{Combine, JoinScope, Sequences, combine, disagreement, is_kept};
 use super::rows::{check_item, count_rows};
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::field::{AnyLeaf, CustomBatcher, Field, LeafRef, OwnedLeaf, Read, dim_map};
+use crate::field::{CustomBatcher, Field, TypedLeaf};
 use crate::spec::{DimCursor, Layout, TensorShape};
-use crate::tensor::{self, DimVec, Pool, no_items};
+use crate::tensor::{Pool, no_items};
 
 /// One batch from items of one structure and shape: each tensor gains an axis for the rows.
 ///
@@ -26,7 +26,7 @@ fn stack_into<'a, T: Field>(
 ) -> Result<T> {
     let mut items = items.into_iter().peekable();
     check_item(*items.peek().ok_or_else(no_items)?)?;
-    combine(items, &mut Stack(pool), dim_map::<T>().root())
+    combine(items, &mut JoinAlong::NewAxis(pool), ())
 }
 
 /// A [`stack`] that reuses the memory of its earlier batches, once every tensor using it is dropped.
@@ -75,219 +75,162 @@ pub fn concat<'a, T: Field>(batches: impl IntoIterator<Item = &'a T>) -> Result<
     for (index, batch) in batches.iter().enumerate() {
         count_rows(*batch).map_err(|error| error.context(format_args!("item {index}")))?;
     }
-    combine(batches, &mut Concat, dim_map::<T>().root())
+    combine(batches, &mut JoinAlong::Dim(BatchDim::Rows), ())
 }
 
-/// Fails if the leaf's type cannot gain an axis. That comes first, as no other pattern would help.
-#[inline]
-pub(super) fn check_rank_is_free(leaf: LeafRef<'_>, at: DimCursor<'_>) -> Result<()> {
-    if leaf.host.is_none() && !at.is_whole() && leaf.any.has_fixed_rank() {
-        let rank = leaf.dims().len();
-        bail!(
-            Shape,
-            "expected rank {rank}, the rank of the field's type, but a stack has rank {}; stack items whose \
-             rank is free, as that of a `Tensor` or an `ArrayD` is, and `tree::convert` the batch into a type \
-             of that rank",
-            rank + 1
-        );
-    }
-    Ok(())
+/// Joins the items' tensors along new rows, or along a dim that they have.
+pub(super) enum JoinAlong<'a> {
+    NewAxis(Option<&'a mut Pool>),
+    Dim(BatchDim<'a>),
 }
 
-pub(super) struct Stack<'a>(pub(super) Option<&'a mut Pool>);
-
-/// Why the items must agree on a tensor without rows.
-pub(super) const SHARED: &str = "a `shared` field must be equal in all";
-
-#[inline]
-pub(super) fn stack_leaves(
-    leaves: Leaves<'_, '_>,
-    axis: usize,
-    pool: Option<&mut Pool>,
-) -> Result<OwnedLeaf> {
-    match (leaves.hosts(), axis) {
-        (Some(hosts), 0) => tensor::stack(hosts, pool).map(OwnedLeaf::Host),
-        (Some(hosts), _) => tensor::stack_at(hosts, axis, pool).map(OwnedLeaf::Host),
-        (None, _) => stack_foreign(&leaves.erased(), axis),
-    }
-}
-
-/// A leaf stacks on axis 0 only. On another, each gets an axis of one, and they are joined along it.
-pub(super) fn stack_foreign(leaves: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
-    let first = leaves[0];
-    if axis == 0 {
-        return first.stacked(leaves);
-    }
-    let dims = first.extent();
-    let with_axis = DimVec::insert(&dims, axis, 1);
-    let parts = leaves.iter().enumerate().map(|(index, leaf)| {
-        tensor::check_alike(
-            (first.element_type(), &dims),
-            (leaf.element_type(), &leaf.extent()),
-            index,
-            None,
-        )?;
-        leaf.reshaped(&with_axis)
-    });
-    concat_owned(&parts.collect::<Result<Vec<_>>>()?, axis)
-}
-
-pub(super) fn concat_leaves(leaves: Leaves<'_, '_>, axis: usize) -> Result<OwnedLeaf> {
-    match leaves.hosts() {
-        Some(hosts) => tensor::concat(hosts, axis).map(OwnedLeaf::Host),
-        None => leaves.first.any.concatenated(&leaves.erased(), axis),
-    }
-}
-
-/// Sparse tensors are joined at the largest size on each axis. On one with a name that would be padding.
-#[inline]
-fn check_named_sizes(
-    leaves: Leaves<'_, '_>,
-    at: DimCursor<'_>,
-    row_axis: Option<usize>,
-) -> Result<()> {
-    if leaves.first.layout() != Layout::Sparse {
-        return Ok(());
-    }
-    let first = leaves.first.dims();
-    for (axis, size) in at
-        .axis_sizes(first.len())
-        .filter(|&(axis, _)| Some(axis) != row_axis)
-    {
-        let Some((name, _)) = size.names().next() else {
-            continue;
-        };
-        let mut others = leaves
-            .iter()
-            .map(|leaf| leaf.dims().get(axis).copied())
-            .enumerate();
-        if let Some((index, Some(found))) = others.find(|(_, found)| *found != Some(first[axis])) {
-            let error = disagreement(
-                ErrorKind::Shape,
-                index,
-                format_args!("{found} for `{name}`"),
-                first[axis],
-            );
-            return Err(error.hint(format_args!(
-                "a `Padder` with `.pad({name:?}, Pad::right())` widens it"
-            )));
-        }
-    }
-    Ok(())
-}
-
-impl Combine for Stack<'_> {
-    type Scope = DimCursor<'static>;
-
-    fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        check_rank_is_free(leaves.first, *at)?;
-        let Some(axis) = at.stack_axis()? else {
-            return leaves.the_same(SHARED);
-        };
-        check_named_sizes(leaves, *at, None)?;
-        stack_leaves(leaves, axis, self.0.as_deref_mut()).map_err(|error: Error| {
-            let ranks_agree = || {
-                leaves
-                    .iter()
-                    .all(|leaf| leaf.dims().len() == leaves.first.dims().len())
-            };
-            let uneven = || {
-                leaves
-                    .iter()
-                    .any(|leaf| *leaf.dims() != *leaves.first.dims())
-            };
-            let can_pad = error.kind() == ErrorKind::Shape
-                && leaves.first.any.values().is_none()
-                && ranks_agree()
-                && uneven();
-            if can_pad {
-                error.hint("`batch::pad_stack` pads uneven items")
-            } else {
-                error
-            }
-        })
-    }
-
-    fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        let shape = same_shape(shapes)?;
-        if at.is_whole() {
-            Ok(shape.clone())
-        } else {
-            shape.batched(Some(shapes.len()))
+impl<'a> JoinAlong<'a> {
+    fn dim(&self) -> BatchDim<'a> {
+        match *self {
+            Self::NewAxis(_) => BatchDim::Rows,
+            Self::Dim(dim) => dim,
         }
     }
 
-    fn custom(
-        &mut self,
-        at: &Self::Scope,
-        batcher: &CustomBatcher,
-        items: &[&dyn Read],
-    ) -> Result<Option<Box<dyn Any>>> {
-        (!at.is_whole()).then(|| (batcher.stack)(items)).transpose()
+    /// The axis of the result that the leaves are joined along; `None` if they are kept whole.
+    #[inline]
+    pub(super) fn axis<L: TypedLeaf>(&self, at: DimCursor<'_>, first: &L) -> Result<Option<usize>> {
+        match (self, L::info().rank) {
+            (Self::Dim(dim), _) => dim.axis(at, first.extent().len()),
+            // This comes before the pattern's error, as no other pattern would help.
+            (Self::NewAxis(_), Some(rank)) if !at.is_whole() => bail!(
+                Shape,
+                "expected rank {rank}, the rank of the field's type, but a stack has rank {}; stack items \
+                 whose rank is free, as that of a `Tensor` or an `ArrayD` is, and `tree::convert` the \
+                 batch into a type of that rank",
+                rank + 1
+            ),
+            (Self::NewAxis(_), _) => at.stack_axis(),
+        }
     }
 
     #[inline]
-    fn sequences(&self, at: &Self::Scope) -> Sequences {
-        if at.has_entries() {
-            Sequences::Stacked
-        } else {
-            Sequences::SideBySide
+    pub(super) fn join<L: TypedLeaf>(&mut self, leaves: &[&L], axis: usize) -> Result<L> {
+        match self {
+            Self::NewAxis(pool) => L::stacked(leaves, axis, pool.as_deref_mut()),
+            Self::Dim(_) => L::concatenated(leaves, axis),
         }
+    }
+
+    /// The first leaf, once all are known to equal it.
+    fn keep_whole<L: TypedLeaf>(&self, leaves: &[&L]) -> Result<L> {
+        let first = leaves[0].as_leaf();
+        let mut others = leaves.iter().map(|leaf| leaf.as_leaf()).enumerate().skip(1);
+        let Some((index, other)) = others.find(|&(_, other)| !is_kept(first, other)) else {
+            return Ok(leaves[0].clone());
+        };
+        let rule = match self.dim() {
+            BatchDim::Rows => "a `shared` field must be equal in all".into(),
+            BatchDim::Named(name) => format!("a tensor without `{name}` must be equal"),
+        };
+        let (other, first) = (other.spec(), first.spec());
+        bail!(
+            Invalid,
+            "item {index} ({other}) differs from item 0 ({first}), but {rule}"
+        )
     }
 }
 
-pub(super) struct Concat;
-
-impl Combine for Concat {
-    type Scope = DimCursor<'static>;
-
-    fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        match at.row_axis(leaves.first.dims().len())? {
-            Some(axis) => check_named_sizes(leaves, *at, Some(axis))
-                .and_then(|()| concat_leaves(leaves, axis)),
-            None => leaves.the_same(SHARED),
+/// Sparse tensors are stacked at the largest size on each axis. On one with a name that would be
+/// padding.
+fn check_named_sizes<L: TypedLeaf>(leaves: &[&L], at: DimCursor<'_>) -> Result<()> {
+    let first = leaves[0].extent();
+    for (axis, size) in at.axis_sizes(first.len()) {
+        let mut sizes = leaves
+            .iter()
+            .map(|leaf| leaf.extent().get(axis).copied())
+            .enumerate();
+        if let Some((name, _)) = size.names().next()
+            && let Some((index, Some(found))) = sizes.find(|(_, own)| *own != Some(first[axis]))
+        {
+            let found = format!("{found} for `{name}`");
+            let advice = format!("a `Padder` with `.pad({name:?}, Pad::right())` widens it");
+            return Err(disagreement(ErrorKind::Shape, index, found, first[axis]).hint(advice));
         }
     }
+    Ok(())
+}
 
-    fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        if at.is_whole() {
-            return same_shape(shapes).cloned();
+#[cold]
+fn advise_padding<L: TypedLeaf>(error: Error, leaves: &[&L]) -> Error {
+    let first = leaves[0].extent();
+    let can_pad = error.kind() == ErrorKind::Shape
+        && L::info().layout == Layout::Dense
+        && leaves.iter().all(|leaf| leaf.extent().len() == first.len())
+        && leaves.iter().any(|leaf| leaf.extent() != first);
+    if can_pad {
+        error.hint("`batch::pad_stack` pads uneven items")
+    } else {
+        error
+    }
+}
+
+impl Combine for JoinAlong<'_> {
+    type Scope = ();
+
+    #[inline]
+    fn leaves<L: TypedLeaf>(&mut self, &(at, ()): &JoinScope<Self>, leaves: &[&L]) -> Result<L> {
+        let Some(axis) = self.axis(at, leaves[0])? else {
+            return self.keep_whole(leaves);
+        };
+        if let Self::Dim(_) = self {
+            return self.join(leaves, axis);
         }
-        let row = shapes[0].with_first_size(None);
-        if let Some(index) = shapes
-            .iter()
-            .position(|shape| shape.with_first_size(None) != row)
-        {
-            return Err(disagreement(
-                ErrorKind::Shape,
-                index,
-                format_args!("shape {}", shapes[index]),
-                shapes[0],
-            ));
+        if L::info().layout == Layout::Sparse {
+            check_named_sizes(leaves, at)?;
         }
-        Ok(
-            row.with_first_size(shapes.iter().try_fold(0usize, |total, shape| {
-                total.checked_add(shape.first_size()?)
-            })),
-        )
+        self.join(leaves, axis)
+            .map_err(|error| advise_padding(error, leaves))
+    }
+
+    fn shapes(
+        &mut self,
+        &(at, ()): &JoinScope<Self>,
+        shapes: &[&TensorShape],
+    ) -> Result<TensorShape> {
+        let has_rows = self.dim().is_rows_of(at);
+        let adds_rows = has_rows && matches!(self, Self::Dim(_));
+        let common = |shape: &TensorShape| match adds_rows {
+            true => shape.with_first_size(None),
+            false => shape.clone(),
+        };
+        let first = common(shapes[0]);
+        if let Some(index) = shapes.iter().position(|shape| common(shape) != first) {
+            let found = format!("shape {}", shapes[index]);
+            return Err(disagreement(ErrorKind::Shape, index, found, shapes[0]));
+        }
+        let add = |total: usize, shape: &&TensorShape| total.checked_add(shape.first_size()?);
+        match (has_rows, adds_rows) {
+            (_, true) => Ok(first.with_first_size(shapes.iter().try_fold(0, add))),
+            (true, _) => first.batched(Some(shapes.len())),
+            _ => Ok(first),
+        }
     }
 
     fn custom(
         &mut self,
-        at: &Self::Scope,
+        &(at, ()): &JoinScope<Self>,
         batcher: &CustomBatcher,
-        batches: &[&dyn Read],
+        items: &[&dyn Any],
     ) -> Result<Option<Box<dyn Any>>> {
-        (!at.is_whole())
-            .then(|| (batcher.concat)(batches))
-            .transpose()
+        match self {
+            _ if !self.dim().is_rows_of(at) => Ok(None),
+            Self::NewAxis(_) => (batcher.stack)(items).map(Some),
+            Self::Dim(_) => (batcher.concat)(items).map(Some),
+        }
     }
 
-    fn sequences(&self, at: &Self::Scope) -> Sequences {
-        if at.has_entries() {
-            Sequences::EndToEnd
-        } else {
-            Sequences::SideBySide
-        }
+    #[inline]
+    fn sequences(&self, &(at, ()): &JoinScope<Self>) -> Result<Sequences> {
+        Ok(match self {
+            _ if !self.dim().is_length(at)? => Sequences::SideBySide,
+            Self::NewAxis(_) => Sequences::Stacked,
+            Self::Dim(_) => Sequences::EndToEnd,
+        })
     }
 }

@@ -3,43 +3,43 @@
 use std::any::Any;
 use std::fmt::Display;
 
-use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::{
-    AnyLeaf, CustomBatcher, Describe, Field, LeafInfo, LeafRef, Mapping, Node, Order, OwnedLeaf,
+    CustomBatcher, Describe, Field, LeafInfo, LeafRef, Mapping, Node, Order, OwnedLeaf, Read,
 };
-use crate::field::{Read, RecordInfo, Scope, Source, Start, Step, TypeInfo, lost_step};
-use crate::spec::{TensorShape, map_as_dim};
+use crate::field::{RecordInfo, RecordStart, Scope, Source, Step, TypeInfo, TypedLeaf};
+use crate::field::{build_items, dim_map, lost_step};
+use crate::spec::{DimCursor, Layout, TensorShape, map_as_dim};
 use crate::tensor::{DynTensor, no_items, reserve};
 
-/// How the items' tensors become one.
+/// How the items' parts at one place become one.
 pub(super) trait Combine {
+    /// What it must know of a place, beyond its dims.
     type Scope: Scope;
 
-    fn leaves(&mut self, scope: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf>;
+    fn leaves<L: TypedLeaf>(&mut self, at: &JoinScope<Self>, leaves: &[&L]) -> Result<L>;
 
-    fn shapes(&mut self, scope: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape>;
+    fn shapes(&mut self, at: &JoinScope<Self>, shapes: &[&TensorShape]) -> Result<TensorShape>;
 
     /// `None` goes on field by field.
     fn custom(
         &mut self,
-        scope: &Self::Scope,
+        at: &JoinScope<Self>,
         batcher: &CustomBatcher,
-        items: &[&dyn Read],
+        items: &[&dyn Any],
     ) -> Result<Option<Box<dyn Any>>>;
 
-    fn sequences(&self, scope: &Self::Scope) -> Sequences;
+    /// It fails if a sequence or a map cannot be here.
+    fn sequences(&self, at: &JoinScope<Self>) -> Result<Sequences>;
 
     /// Which to keep of the entries that were laid end to end.
-    fn pick_entries<'a>(&self, entries: Vec<&'a dyn Read>) -> Result<Vec<&'a dyn Read>> {
+    fn pick_entries<T: Clone>(&self, entries: Vec<T>) -> Result<Vec<T>> {
         Ok(entries)
     }
-
-    /// Fails if a sequence or a map cannot be here.
-    fn check_container(&self, _: &Self::Scope) -> Result<()> {
-        Ok(())
-    }
 }
+
+pub(super) type JoinScope<C> = (DimCursor<'static>, <C as Combine>::Scope);
 
 /// How the items' sequences at one place become one.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,60 +50,6 @@ pub(super) enum Sequences {
     EndToEnd,
     /// As `EndToEnd`, and they have one length.
     Stacked,
-}
-
-/// The leaf at one path of each item. One of the two lists is empty.
-#[derive(Clone, Copy)]
-pub(super) struct Leaves<'s, 'a> {
-    pub(super) first: LeafRef<'a>,
-    hosts: &'s [&'a DynTensor],
-    others: &'s [&'a dyn Read],
-}
-
-impl<'s, 'a> Leaves<'s, 'a> {
-    pub(super) fn iter(self) -> impl Iterator<Item = LeafRef<'a>> + use<'s, 'a> {
-        let others = self
-            .others
-            .iter()
-            .filter_map(|other| other.__node().as_leaf());
-        self.hosts
-            .iter()
-            .map(|&host| LeafRef::dense(host))
-            .chain(others)
-    }
-
-    /// Their storage, if they are our own tensors.
-    #[inline]
-    pub(super) fn hosts(
-        self,
-    ) -> Option<impl ExactSizeIterator<Item = &'a DynTensor> + Clone + use<'s, 'a>> {
-        self.first.host.map(|_| self.hosts.iter().copied())
-    }
-
-    /// The first, once all are known to equal it. `rule` says why they must.
-    pub(super) fn the_same(self, rule: impl Display) -> Result<OwnedLeaf> {
-        let first = self.first;
-        match self
-            .iter()
-            .enumerate()
-            .skip(1)
-            .find(|&(_, leaf)| !is_kept(first, leaf))
-        {
-            Some((index, leaf)) => {
-                bail!(
-                    Invalid,
-                    "item {index} ({}) differs from item 0 ({}), but {rule}",
-                    leaf.spec(),
-                    first.spec()
-                )
-            }
-            None => Ok(first.duplicate()),
-        }
-    }
-
-    pub(super) fn erased(self) -> Vec<&'a dyn AnyLeaf> {
-        self.iter().map(|leaf| leaf.any).collect()
-    }
 }
 
 /// Whether keeping `a` loses nothing of `b`. Unlike `==`, it holds for a NaN and its copy, and takes no
@@ -129,17 +75,13 @@ pub(super) fn combine<'a, T: Field, C: Combine>(
     operation: &mut C,
     scope: C::Scope,
 ) -> Result<T> {
-    let items = items.into_iter();
-    let mut values = Vec::with_capacity(items.size_hint().0);
-    for item in items {
-        values.push(item.__erased());
-    }
-    let root = Place {
+    let parts: Vec<_> = items.into_iter().map(T::__erased).collect();
+    let root = StackedParts {
         start: 0,
-        count: values.len(),
-        scope,
+        count: parts.len(),
+        scope: (dim_map::<T>().root(), scope),
     };
-    T::__build(&mut Many::new(values, operation)?, &root)
+    T::__build(&mut Many::new(parts, operation)?, &root)
 }
 
 /// The items of a join, side by side.
@@ -149,12 +91,10 @@ struct Many<'o, 'a, C> {
     parts: Vec<&'a dyn Read>,
     /// At one of our own tensors, that of each item. They bypass the stack.
     hosts: Vec<&'a DynTensor>,
-    /// In sequences that are laid end to end, all their entries.
-    entries: Vec<&'a dyn Read>,
 }
 
-struct Place<S> {
-    /// Where the items' parts are on the stack. Inside an entry that is taken whole, there is one.
+/// Where the items' parts at one place are on the stack.
+struct StackedParts<S> {
     start: usize,
     count: usize,
     scope: S,
@@ -217,16 +157,15 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
             operation,
             parts,
             hosts,
-            entries: Vec::new(),
         })
     }
 
     #[inline]
-    fn parts_at(&self, at: &Place<C::Scope>) -> &[&'a dyn Read] {
+    fn parts_at(&self, at: &StackedParts<JoinScope<C>>) -> &[&'a dyn Read] {
         &self.parts[at.start..][..at.count]
     }
 
-    fn first_at(&self, at: &Place<C::Scope>) -> Node<'a> {
+    fn first_at(&self, at: &StackedParts<JoinScope<C>>) -> Node<'a> {
         self.parts[at.start].__node()
     }
 
@@ -234,11 +173,11 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
     #[inline]
     fn enter(
         &mut self,
-        at: &Place<C::Scope>,
+        at: &StackedParts<JoinScope<C>>,
         step: Step<'_>,
         child: impl Fn(&'a dyn Read) -> Option<&'a dyn Read>,
         host: impl Fn(&'a dyn Read) -> Option<&'a DynTensor>,
-    ) -> Result<Place<C::Scope>> {
+    ) -> Result<StackedParts<JoinScope<C>>> {
         let parents = at.start..at.start + at.count;
         self.parts.truncate(parents.end);
         self.hosts.clear();
@@ -256,50 +195,19 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
                     .push(child(self.parts[parent]).ok_or_else(lost_step)?);
             }
         }
-        Ok(Place {
+        Ok(StackedParts {
             start: at.start + at.count,
             count: at.count,
             scope: at.scope.enter(step),
         })
     }
 
-    fn enter_entry(&mut self, at: &Place<C::Scope>, index: usize) -> Place<C::Scope> {
-        let start = at.start + at.count;
-        let entry = self.entries[index];
-        self.parts.truncate(start);
-        self.parts.push(entry);
-        self.hosts.clear();
-        self.hosts.extend(entry.__host());
-        Place {
-            start,
-            count: 1,
-            scope: at.scope.enter(Step::Index(index)),
-        }
-    }
-
-    /// Lays the entries of the sequences here end to end, and gives their number.
-    fn gather_entries(&mut self, at: &Place<C::Scope>) -> Result<usize> {
-        let sequences = &self.parts[at.start..][..at.count];
-        let length = |part: &dyn Read| part.__node().length().unwrap_or(0);
-        let mut entries = reserve(
-            sequences
-                .iter()
-                .map(|&part| length(part))
-                .fold(0, usize::saturating_add),
-        )?;
-        for &part in sequences {
-            entries.extend((0..length(part)).map(|index| part.__child(index)));
-        }
-        self.entries = self.operation.pick_entries(entries)?;
-        Ok(self.entries.len())
-    }
-
     fn enter_child(
         &mut self,
-        at: &Place<C::Scope>,
+        at: &StackedParts<JoinScope<C>>,
         step: Step<'_>,
         index: usize,
-    ) -> Result<Place<C::Scope>> {
+    ) -> Result<StackedParts<JoinScope<C>>> {
         self.enter(
             at,
             step,
@@ -310,23 +218,19 @@ impl<'o, 'a, C: Combine> Many<'o, 'a, C> {
 }
 
 impl<'a, C: Combine> Source for Many<'_, 'a, C> {
-    type Place = Place<C::Scope>;
+    type Place = StackedParts<JoinScope<C>>;
 
-    fn leaf(&mut self, at: &Self::Place, _: LeafInfo) -> Result<OwnedLeaf> {
-        let others = &self.parts[at.start..];
-        let leaves = match self.hosts.first() {
-            Some(&first) => Leaves {
-                first: LeafRef::dense(first),
-                hosts: &self.hosts,
-                others: &[],
-            },
-            None => Leaves {
-                first: self.first_at(at).as_leaf().ok_or_else(lost_step)?,
-                hosts: &[],
-                others,
-            },
-        };
-        self.operation.leaves(&at.scope, leaves)
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
+        let LeafInfo {
+            is_ours, layout, ..
+        } = L::info();
+        if is_ours && layout == Layout::Dense {
+            let joined = self.operation.leaves(&at.scope, &self.hosts)?;
+            return L::from_owned(OwnedLeaf::Host(joined));
+        }
+        let leaves = self.parts_at(at).iter().map(|&part| part.downcast::<L>());
+        let leaves = leaves.collect::<Result<Vec<_>>>()?;
+        self.operation.leaves(&at.scope, &leaves)
     }
 
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, _: StaticType) -> Result<StaticRef<'s>> {
@@ -350,14 +254,14 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         self.operation.shapes(&at.scope, &shapes)
     }
 
-    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
+    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<RecordStart> {
         let Node::Record(first) = self.first_at(at) else {
             return Err(lost_step());
         };
         if let Some(batcher) = info.batcher {
-            let items = &self.parts[at.start..][..at.count];
-            if let Some(whole) = self.operation.custom(&at.scope, batcher, items)? {
-                return Ok(Start::Whole(whole));
+            let items = Vec::from_iter(self.parts_at(at).iter().map(|&part| part as &dyn Any));
+            if let Some(whole) = self.operation.custom(&at.scope, batcher, &items)? {
+                return Ok(RecordStart::Whole(whole));
             }
         }
         if info.declaration.is_enum {
@@ -367,7 +271,7 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
             };
             agree(self.parts_at(at), ErrorKind::Structure, is_same)?;
         }
-        Ok(Start::Variant(first.variant))
+        Ok(RecordStart::Variant(first.variant))
     }
 
     fn enter_field(
@@ -387,33 +291,38 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
             return Err(lost_step());
         };
         let count = first.count();
-        self.operation.check_container(&at.scope)?;
-        let how = self.operation.sequences(&at.scope);
-        if how == Sequences::EndToEnd {
-            return self.gather_entries(at);
-        }
-        let is_same =
-            |node: &Node<'_>| matches!(node, Node::Sequence(items) if items.count() == count);
+        let is_same = |node: &Node<'_>| node.length() == Some(count);
         agree(self.parts_at(at), ErrorKind::Structure, is_same).map_err(|error| {
             match element() {
-                TypeInfo::Static(_) if how == Sequences::SideBySide => {
+                TypeInfo::Static(_) if !at.scope.0.has_entries() => {
                     error.hint("a `Vec` that is not the rows is the same for a whole batch")
                 }
                 _ => error,
             }
         })?;
-        if how == Sequences::Stacked {
-            self.gather_entries(at)
-        } else {
-            Ok(count)
-        }
+        Ok(count)
     }
 
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
-        match self.operation.sequences(&at.scope) {
-            Sequences::SideBySide => self.enter_child(at, Step::Index(index), index),
-            Sequences::EndToEnd | Sequences::Stacked => Ok(self.enter_entry(at, index)),
+        self.enter_child(at, Step::Index(index), index)
+    }
+
+    fn items<T: Field>(&mut self, at: &Self::Place) -> Result<Vec<T>> {
+        match self.operation.sequences(&at.scope)? {
+            Sequences::SideBySide => return build_items(self, at),
+            Sequences::Stacked => drop(self.sequence(at, T::__describe)?),
+            Sequences::EndToEnd => {}
         }
+        let lists = self
+            .parts_at(at)
+            .iter()
+            .map(|part| part.downcast::<Vec<T>>());
+        let lengths = lists.clone().flatten().map(Vec::len);
+        let mut entries = reserve(lengths.fold(0, usize::saturating_add))?;
+        for list in lists {
+            entries.extend_from_slice(list?);
+        }
+        self.operation.pick_entries(entries)
     }
 
     fn entries(
@@ -424,8 +333,7 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         let Node::Map(first) = self.first_at(at) else {
             return Err(lost_step());
         };
-        self.operation.check_container(&at.scope)?;
-        if self.operation.sequences(&at.scope) != Sequences::SideBySide {
+        if self.operation.sequences(&at.scope)? != Sequences::SideBySide {
             return Err(map_as_dim());
         }
         for (index, part) in self.parts_at(at).iter().enumerate().skip(1) {
@@ -462,18 +370,5 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         is_some
             .then(|| self.enter(at, Step::Inner, inner, |part| inner(part)?.__host()))
             .transpose()
-    }
-}
-
-/// The shape that every item has.
-pub(super) fn same_shape<'a>(shapes: &[&'a TensorShape]) -> Result<&'a TensorShape> {
-    match shapes.iter().position(|shape| *shape != shapes[0]) {
-        Some(index) => Err(disagreement(
-            ErrorKind::Shape,
-            index,
-            format_args!("shape {}", shapes[index]),
-            shapes[0],
-        )),
-        None => Ok(shapes[0]),
     }
 }

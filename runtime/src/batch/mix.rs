@@ -3,12 +3,15 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use super::join::Concat;
-use super::many::{Combine, Leaves, Sequences, combine};
+use super::dim::BatchDim;
+use super::join::JoinAlong;
+use super::many::{Combine, JoinScope, Sequences, combine};
+use super::picks::Picks;
+use super::rows::rows_of_item;
 use crate::base::error::{Result, bail};
-use crate::field::{CustomBatcher, Field, OwnedLeaf, Read, dim_map};
-use crate::spec::{DimCursor, TensorShape};
-use crate::tensor::{check_index, reserve};
+use crate::field::{CustomBatcher, Field, TypedLeaf};
+use crate::spec::TensorShape;
+use crate::tensor::{check_indices, reserve};
 
 /// Each row from `where_true` if its entry of `mask` is true, and else from `where_false`.
 ///
@@ -28,7 +31,7 @@ use crate::tensor::{check_index, reserve};
 pub fn choose<T: Field>(mask: &[bool], where_true: &T, where_false: &T) -> Result<T> {
     let rows = mask.len();
     for (index, batch) in [where_true, where_false].into_iter().enumerate() {
-        let found = rows_of(batch, index)?;
+        let found = rows_of_item(batch, index)?;
         if found != rows {
             bail!(
                 Shape,
@@ -44,7 +47,7 @@ pub fn choose<T: Field>(mask: &[bool], where_true: &T, where_false: &T) -> Resul
             positions,
             total: 2 * rows,
         },
-        dim_map::<T>().root(),
+        (),
     )
 }
 
@@ -63,8 +66,8 @@ pub fn choose<T: Field>(mask: &[bool], where_true: &T, where_false: &T) -> Resul
 /// If an index is out of range or comes twice, `rows` does not have a row for each, or the two batches differ
 /// in anything but their rows.
 pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
-    let count = rows_of(batch, 0)?;
-    let given = rows_of(rows, 1)?;
+    let count = rows_of_item(batch, 0)?;
+    let given = rows_of_item(rows, 1)?;
     if given != indices.len() {
         bail!(
             Shape,
@@ -73,9 +76,8 @@ pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
         );
     }
     let mut seen = HashMap::with_capacity(given);
+    check_indices(indices, count)?;
     for (position, &index) in indices.iter().enumerate() {
-        check_index(index, count)
-            .map_err(|error| error.context(format_args!("item {position}")))?;
         if let Some(earlier) = seen.insert(index, position) {
             bail!(
                 Invalid,
@@ -94,12 +96,8 @@ pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
             positions,
             total: count + given,
         },
-        dim_map::<T>().root(),
+        (),
     )
-}
-
-fn rows_of<T: Field>(batch: &T, index: usize) -> Result<usize> {
-    super::len(batch).map_err(|error| error.context(format_args!("item {index}")))
 }
 
 /// A concat and then a gather, tensor by tensor: the joined value might not pass the type's checks.
@@ -109,48 +107,46 @@ struct Mix {
     total: usize,
 }
 
-impl Combine for Mix {
-    type Scope = DimCursor<'static>;
+fn concat() -> JoinAlong<'static> {
+    JoinAlong::Dim(BatchDim::Rows)
+}
 
-    fn leaves(&mut self, at: &Self::Scope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        let joined = Concat.leaves(at, leaves)?;
-        match at.row_axis(leaves.first.dims().len())? {
-            Some(axis) => joined.as_ref()?.gather(axis, &self.positions),
+impl Combine for Mix {
+    type Scope = ();
+
+    fn leaves<L: TypedLeaf>(&mut self, at: &JoinScope<Self>, leaves: &[&L]) -> Result<L> {
+        let joined = concat().leaves(at, leaves)?;
+        match concat().axis(at.0, &joined)? {
+            Some(axis) => joined.gathered(axis, &self.positions),
             None => Ok(joined),
         }
     }
 
-    fn shapes(&mut self, at: &Self::Scope, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        let joined = Concat.shapes(at, shapes)?;
-        Ok(if at.is_whole() {
-            joined
-        } else {
-            joined.with_first_size(Some(self.positions.len()))
+    fn shapes(&mut self, at: &JoinScope<Self>, shapes: &[&TensorShape]) -> Result<TensorShape> {
+        let joined = concat().shapes(at, shapes)?;
+        Ok(match at.0.is_whole() {
+            true => joined,
+            false => joined.with_first_size(Some(self.positions.len())),
         })
     }
 
     fn custom(
         &mut self,
-        at: &Self::Scope,
+        at: &JoinScope<Self>,
         batcher: &CustomBatcher,
-        batches: &[&dyn Read],
+        batches: &[&dyn Any],
     ) -> Result<Option<Box<dyn Any>>> {
-        (!at.is_whole())
-            .then(|| (batcher.concat_and_gather)(batches, &self.positions))
+        let joined = concat().custom(at, batcher, batches)?;
+        joined
+            .map(|joined| (batcher.gather)(&*joined, &self.positions))
             .transpose()
     }
 
-    fn sequences(&self, at: &Self::Scope) -> Sequences {
-        Concat.sequences(at)
+    fn sequences(&self, at: &JoinScope<Self>) -> Result<Sequences> {
+        concat().sequences(at)
     }
 
-    fn pick_entries<'a>(&self, entries: Vec<&'a dyn Read>) -> Result<Vec<&'a dyn Read>> {
-        // More than one, under a `..` of several axes.
-        let per_row = entries.len().checked_div(self.total).unwrap_or(0);
-        let rows = self
-            .positions
-            .iter()
-            .map(|position| &entries[position * per_row..][..per_row]);
-        Ok(rows.flatten().copied().collect())
+    fn pick_entries<T: Clone>(&self, entries: Vec<T>) -> Result<Vec<T>> {
+        Picks::Indices(&self.positions).entries(&entries, self.total)
     }
 }

@@ -30,11 +30,12 @@ mod axes;
 mod batches;
 pub(crate) mod buffer;
 
+mod dim;
 pub(crate) mod join;
 mod many;
 mod mix;
 pub(crate) mod pad;
-mod parts;
+
 mod picks;
 
 mod rows;

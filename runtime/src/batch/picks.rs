@@ -4,9 +4,32 @@ use std::any::Any;
 use std::ops::Range;
 
 use crate::base::error::Result;
-use crate::field::{CustomBatcher, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, from_host};
+use crate::field::{CustomBatcher, Field, Read, Rewrite, TypedLeaf, dim_map, rewrite};
 use crate::spec::{DimCursor, TensorShape};
 use crate::tensor::reserve;
+
+/// The value with the part of each tensor that `operation` takes.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn cut<T: Field>(
+    value: &T,
+    operation: &mut impl Rewrite<Scope = DimCursor<'static>>,
+) -> Result<T> {
+    rewrite([value.__erased()], operation, dim_map::<T>().root())
+}
+
+/// The leaf after `take` has been applied to each of the axes; as it is, if there are none.
+#[inline]
+pub(super) fn along_each<L: TypedLeaf, Axis>(
+    leaf: &L,
+    axes: impl IntoIterator<Item = Axis>,
+    take: impl Fn(&L, Axis) -> Result<L>,
+) -> Result<L> {
+    let mut axes = axes.into_iter();
+    let Some(first) = axes.next() else {
+        return Ok(leaf.clone());
+    };
+    axes.try_fold(take(leaf, first)?, |leaf, axis| take(&leaf, axis))
+}
 
 /// Some positions of a dim, in the order that they are wanted.
 pub(super) enum Picks<'a> {
@@ -17,72 +40,56 @@ pub(super) enum Picks<'a> {
 }
 
 impl Picks<'_> {
-    pub(super) fn len(&self) -> usize {
-        match self {
+    pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = usize> {
+        let count = match self {
             Self::One(_) => 1,
             Self::Range(range) => range.len(),
             Self::Indices(indices) => indices.len(),
-        }
-    }
-
-    pub(super) fn get(&self, position: usize) -> usize {
-        match self {
+        };
+        (0..count).map(move |position| match self {
             Self::One(index) => *index,
             Self::Range(range) => range.start + position,
             Self::Indices(indices) => indices[position],
+        })
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn take<L: TypedLeaf>(&self, leaf: &L, axis: usize) -> Result<L> {
+        match self {
+            Self::One(index) => leaf.indexed(axis, *index),
+            Self::Range(range) => leaf.sliced(axis, range.clone()),
+            Self::Indices(indices) => leaf.gathered(axis, indices),
         }
     }
 
-    pub(super) fn take(&self, leaf: LeafRef<'_>, axis: usize) -> Result<OwnedLeaf> {
-        match self {
-            Self::One(index) => leaf.row(axis, *index),
-            Self::Range(range) => leaf.slice(axis, range.clone()),
-            Self::Indices(indices) => leaf.gather(axis, indices),
+    /// The entries at these of `positions`. Under a `..` of several axes, each has more than one.
+    pub(super) fn entries<T: Clone>(&self, entries: &[T], positions: usize) -> Result<Vec<T>> {
+        let each = entries.len().checked_div(positions).unwrap_or(0);
+        let mut picked = reserve(self.iter().len().saturating_mul(each))?;
+        for position in self.iter().take_while(|_| each > 0) {
+            picked.extend_from_slice(&entries[position * each..][..each]);
         }
+        Ok(picked)
     }
 }
 
-/// Some rows of a batch of `rows`.
-pub(super) struct Rows<'a> {
+/// Takes some rows of a batch of `rows`.
+pub(super) struct TakeRows<'a> {
     pub(super) picks: Picks<'a>,
     pub(super) rows: usize,
 }
 
-impl Rows<'_> {
-    /// More than one, under a `..` of several axes.
-    fn entries_per_row(&self, count: usize) -> usize {
-        count.checked_div(self.rows).unwrap_or(0)
-    }
-}
-
-impl Rewrite for Rows<'_> {
+impl Rewrite for TakeRows<'_> {
     type Scope = DimCursor<'static>;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn dense<L: Leaf>(&mut self, at: &Self::Scope, [input]: [&dyn Read; 1]) -> Result<L> {
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Scope, [input]: [&dyn Read; 1]) -> Result<L> {
         let leaf = input.downcast::<L>()?;
-        // Not `host.index`: taking the row out of a `Result` would move it once more.
-        if let (Some(host), &Picks::One(index)) = (leaf.__erased().__host(), &self.picks)
-            && at.has_rows_in_front()
-            && let Some(row) = host.row(index)
-        {
-            return from_host(row);
-        }
-        self.leaf(at, [LeafRef::dense(leaf)], LeafInfo::dense::<L>())?
-            .into_leaf()
-    }
-
-    #[inline(never)]
-    fn leaf(
-        &mut self,
-        at: &Self::Scope,
-        [leaf]: [LeafRef<'_>; 1],
-        _: LeafInfo,
-    ) -> Result<OwnedLeaf> {
-        let take = |leaf: LeafRef<'_>, axis| self.picks.take(leaf, axis);
+        let take = |leaf: &L, axis| self.picks.take(leaf, axis);
         match self.picks {
-            Picks::One(_) => leaf.along_each(at.stack_axis()?, take),
-            _ => leaf.along_each(at.row_axes(leaf.dims().len())?, take),
+            _ if at.has_rows_in_front() => self.picks.take(leaf, 0),
+            Picks::One(_) => along_each(leaf, at.stack_axis()?, take),
+            _ => along_each(leaf, at.row_axes(leaf.extent().len())?, take),
         }
     }
 
@@ -90,7 +97,7 @@ impl Rewrite for Rows<'_> {
         match self.picks {
             _ if at.is_whole() => Ok(shape.clone()),
             Picks::One(_) => shape.unbatched(),
-            _ => Ok(shape.with_first_size(Some(self.picks.len()))),
+            _ => Ok(shape.with_first_size(Some(self.picks.iter().len()))),
         }
     }
 
@@ -100,32 +107,20 @@ impl Rewrite for Rows<'_> {
         batcher: &CustomBatcher,
         batch: &dyn Read,
     ) -> Result<Option<Box<dyn Any>>> {
-        match &self.picks {
+        match self.picks {
             _ if at.is_whole() => Ok(None),
-            Picks::One(index) => (batcher.index)(batch, *index).map(Some),
-            Picks::Indices(indices) => (batcher.gather)(batch, indices).map(Some),
-            Picks::Range(rows) => {
-                let mut indices = reserve(rows.len())?;
-                indices.extend(rows.clone());
+            Picks::One(index) => (batcher.index)(batch, index).map(Some),
+            _ => {
+                let mut indices = reserve(self.picks.iter().len())?;
+                indices.extend(self.picks.iter());
                 (batcher.gather)(batch, &indices).map(Some)
             }
         }
     }
 
     #[inline]
-    fn item_count(&self, at: &Self::Scope, count: usize) -> Result<usize> {
-        if !at.has_entries() {
-            return Ok(count);
-        }
-        Ok(self.entries_per_row(count).saturating_mul(self.picks.len()))
-    }
-
-    #[inline]
-    fn item_position(&self, at: &Self::Scope, items: &dyn Read, index: usize) -> usize {
-        if !at.has_entries() {
-            return index;
-        }
-        let per_row = self.entries_per_row(items.__node().length().unwrap_or(0));
-        self.picks.get(index / per_row) * per_row + index % per_row
+    fn entries<T: Field>(&mut self, at: &Self::Scope, input: &dyn Read) -> Result<Option<Vec<T>>> {
+        let take = || self.picks.entries(input.downcast::<Vec<T>>()?, self.rows);
+        at.has_entries().then(take).transpose()
     }
 }

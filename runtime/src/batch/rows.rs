@@ -3,7 +3,7 @@
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Path;
-use crate::field::{Field, Node, Order, Read, RecordRef, Scope, Step, dim_map};
+use crate::field::{Below, Field, Node, Order, Read, RecordRef, Step, dim_map};
 use crate::spec::DimCursor;
 
 /// The number of rows, which every tensor must share.
@@ -23,21 +23,26 @@ pub fn len<T: Field>(batch: &T) -> Result<usize> {
     count_rows(batch)?.ok_or_else(nothing)
 }
 
+/// [`len`] of one of several batches.
+pub(super) fn rows_of_item<T: Field>(batch: &T, item: usize) -> Result<usize> {
+    len(batch).map_err(|error| error.context(format_args!("item {item}")))
+}
+
 /// As [`len`], with `None` if nothing in the value has rows.
 #[inline]
 pub(crate) fn count_rows<T: Field>(batch: &T) -> Result<Option<usize>> {
-    RowCounter::run(batch.__erased(), dim_map::<T>().root(), Task::Count)
+    RowCounter::run(batch.__erased(), dim_map::<T>().root(), RowTask::Count)
 }
 
 /// Fails unless the value may be an item of a stack.
 #[inline]
 pub(super) fn check_item<T: Field>(item: &T) -> Result<()> {
-    RowCounter::run(item.__erased(), dim_map::<T>().root(), Task::CheckItem).map(drop)
+    RowCounter::run(item.__erased(), dim_map::<T>().root(), RowTask::CheckItem).map(drop)
 }
 
 /// Fails if the type has no rows. The value may be an item or a batch.
 pub(super) fn check_has_rows<T: Field>(value: &T) -> Result<()> {
-    RowCounter::run(value.__erased(), dim_map::<T>().root(), Task::CheckType).map(drop)
+    RowCounter::run(value.__erased(), dim_map::<T>().root(), RowTask::CheckType).map(drop)
 }
 
 /// Fails if the dim `name` is the rows around a `Vec` that may have an entry for each, and would stay behind.
@@ -46,19 +51,19 @@ pub(super) fn check_entries_follow(
     value: Node<'_>,
     at: DimCursor<'static>,
 ) -> Result<()> {
-    if at
-        .loose_vec()
-        .is_some_and(|loose| loose.row_names.contains(name))
-    {
-        check_vec(value, at)?;
-    }
-    value.try_children(Order::ByKey, |step, child| {
-        check_entries_follow(name, child, at.enter(step)).map_err(|error| step.locate(error))
+    value.try_walk(&at, &mut |node, at| {
+        if at
+            .loose_vec()
+            .is_some_and(|vec| vec.row_names.contains(name))
+        {
+            check_vec(node, *at)?;
+        }
+        Ok(Below::Visit)
     })
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Task {
+enum RowTask {
     Count,
     CheckItem,
     CheckType,
@@ -66,7 +71,7 @@ enum Task {
     FindFirst,
 }
 
-impl Task {
+impl RowTask {
     fn counts(self) -> bool {
         matches!(self, Self::Count | Self::FindFirst)
     }
@@ -74,7 +79,7 @@ impl Task {
 
 struct RowCounter<'a> {
     root: (&'a dyn Read, DimCursor<'static>),
-    task: Task,
+    task: RowTask,
     rows: Option<usize>,
     seen: SeenOfDim,
 }
@@ -91,7 +96,7 @@ struct SeenOfDim {
 
 impl<'a> RowCounter<'a> {
     #[inline(never)]
-    fn run(value: &'a dyn Read, at: DimCursor<'static>, task: Task) -> Result<Option<usize>> {
+    fn run(value: &'a dyn Read, at: DimCursor<'static>, task: RowTask) -> Result<Option<usize>> {
         let mut counter = Self {
             root: (value, at),
             task,
@@ -125,19 +130,13 @@ impl<'a> RowCounter<'a> {
                 self.seen.entries = Some(entries.count());
                 Ok(())
             }
-            node @ Node::Sequence(items) => {
+            node => {
                 check_vec(node, at)?;
-                (0..items.count()).try_for_each(|index| {
-                    let visited = self.visit(items.__child(index), at.content());
-                    visited.map_err(|error| Step::Index(index).locate(error))
+                node.try_values(Order::ByKey, |step, child| {
+                    self.visit(child, at.content())
+                        .map_err(|error| step.locate(error))
                 })
             }
-            Node::Map(map) => map.try_values(Order::ByKey, |key, value| {
-                self.visit(value, at.content())
-                    .map_err(|error| Step::Key(*key).locate(error))
-            }),
-            Node::Option(Some(inner)) => self.visit(inner, at.content()),
-            Node::Option(None) | Node::Static(..) | Node::Shape(_) => Ok(()),
         }
     }
 
@@ -178,9 +177,9 @@ impl<'a> RowCounter<'a> {
 
     fn count_entries(&mut self, entries: usize) -> Result<()> {
         match self.task {
-            Task::CheckType => Ok(()),
-            Task::CheckItem if entries == 1 => Ok(()),
-            Task::CheckItem => {
+            RowTask::CheckType => Ok(()),
+            RowTask::CheckItem if entries == 1 => Ok(()),
+            RowTask::CheckItem => {
                 let expected =
                     "one entry in an item, where a `len` is the rows and no tensor has them";
                 Err(Error::mismatch(ErrorKind::Shape, expected, entries)
@@ -196,14 +195,14 @@ impl<'a> RowCounter<'a> {
     fn count(&mut self, found: usize) -> Result<()> {
         match self.rows.replace(found) {
             Some(rows) if rows != found => Err(self.wrong_count(rows, found)),
-            None if self.task == Task::FindFirst => Err(Error::new(ErrorKind::Other, "")),
+            None if self.task == RowTask::FindFirst => Err(Error::new(ErrorKind::Other, "")),
             _ => Ok(()),
         }
     }
 
     #[cold]
     fn wrong_count(&self, rows: usize, found: usize) -> Error {
-        let stopped = Self::run(self.root.0, self.root.1, Task::FindFirst).err();
+        let stopped = Self::run(self.root.0, self.root.1, RowTask::FindFirst).err();
         let first = stopped.map_or_else(Path::default, |error| error.path().clone());
         Error::mismatch(
             ErrorKind::Shape,

@@ -4,13 +4,12 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::{Range, RangeBounds};
 
-use super::len;
-use super::parts::cut;
-use super::picks::{Picks, Rows};
+use super::picks::{Picks, TakeRows, cut};
+use super::rows::len;
 use crate::base::error::{Error, Result, bail};
-use crate::field::{Field, dim_map};
+use crate::field::Field;
 
-use crate::tensor::{check_index, range_within};
+use crate::tensor::{check_index, check_indices, range_within};
 
 /// One item of a batch. Our own tensors share their memory with the batch.
 ///
@@ -40,16 +39,14 @@ pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
 /// If the value is not a batch, an index is out of range, or the result fails its type's checks.
 pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
     let rows = len(batch)?;
-    for (position, &index) in indices.iter().enumerate() {
-        check_index(index, rows).map_err(|error| error.context(format_args!("item {position}")))?;
-    }
+    check_indices(indices, rows)?;
     take(batch, Picks::Indices(indices), rows)
 }
 
 /// Some rows of a batch that is known to have `rows`.
 #[inline]
-pub(super) fn take<T: Field>(batch: &T, picks: Picks<'_>, rows: usize) -> Result<T> {
-    cut(batch, &mut Rows { picks, rows }, dim_map::<T>().root())
+fn take<T: Field>(batch: &T, picks: Picks<'_>, rows: usize) -> Result<T> {
+    cut(batch, &mut TakeRows { picks, rows })
 }
 
 /// Consecutive batches of the given lengths. It undoes [`concat`](super::concat).

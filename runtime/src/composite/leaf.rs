@@ -1,89 +1,83 @@
-//! What makes a composite a field. Each kind supplies `from_parts` and its `AnyLeaf` impl.
+//! What makes a composite a field.
 
-use std::any::{Any, type_name};
-
-use super::{DenseTensor, Ragged, Sparse};
-use crate::base::dtype::Element;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::field::{
-    AnyLeaf, Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafInfo, LeafRef, Node, OwnedLeaf,
-    Read, Source, TypeInfo,
-};
-use crate::spec::{Layout, RaggedSpec, SparseSpec};
-use crate::tensor::{DynTensor, Tensor};
-
-fn build<C: Any>(leaf: OwnedLeaf, from_parts: fn(Vec<DynTensor>) -> Result<C>) -> Result<C> {
-    let wrong = |found| {
-        Error::mismatch(
-            ErrorKind::Structure,
-            format_args!("a {}", type_name::<C>()),
-            found,
-        )
-    };
-    match leaf {
-        OwnedLeaf::Parts(parts) => from_parts(parts),
-        OwnedLeaf::Boxed(leaf) => (leaf as Box<dyn Any>)
-            .downcast()
-            .map(|leaf| *leaf)
-            .map_err(|_| wrong("another type of tensor")),
-        OwnedLeaf::Host(_) => Err(wrong("a dense tensor")),
-    }
-}
-
-pub(super) fn boxed(composite: impl AnyLeaf) -> OwnedLeaf {
-    OwnedLeaf::Boxed(Box::new(composite))
-}
-
-/// The methods of `AnyLeaf` that only forward, to a kind's methods and its module's `stack` and `concat`.
-macro_rules! common_methods {
-    ($values:ty) => {
-        fn element_type(&self) -> crate::base::dtype::DType {
-            self.dtype()
-        }
-
-        fn equals(&self, other: &dyn AnyLeaf) -> bool {
-            (other as &dyn std::any::Any).downcast_ref() == Some(self)
-        }
-
-        fn duplicate(&self) -> OwnedLeaf {
-            boxed(self.clone())
-        }
-
-        fn values(&self) -> Option<crate::field::LeafRef<'_>> {
-            Some(crate::field::LeafRef::dense(&self.values))
-        }
-
-        fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {
-            self.with_values(values.into_leaf::<$values>()?).map(boxed)
-        }
-
-        fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
-            stack::<$values>(&crate::field::downcast_all(items)?).map(boxed)
-        }
-
-        fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
-            concat::<$values>(&crate::field::downcast_all(items)?, axis).map(boxed)
-        }
-
-        fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
-            self.slice_axis(axis, range).map(boxed)
-        }
-
-        fn row(&self, index: usize) -> Result<OwnedLeaf> {
-            self.row(index).map(boxed)
-        }
-    };
-}
-pub(super) use common_methods;
-
+/// Implements the walk's traits for a kind, in its `batching` module. That has `stack` and `concat`,
+/// and the type has `from_parts`, `slice_axis`, `row` and `gather`. The braces hold the other
+/// functions of `AnyLeaf` and of `TypedLeaf`.
 macro_rules! composite_field {
-    ($composite:ident, $spec:ty, $layout:expr) => {
+    ($composite:ident, $spec:ty, $layout:expr, { $($any:tt)* }, { $($typed:tt)* }) => { const _: () = {
+        use std::any::{Any, TypeId};
+
+        use $crate::base::dtype::{DType, Element};
+        use $crate::base::error::Error;
+        use $crate::field::*;
+        use $crate::tensor::{Pool, Tensor};
+
+        impl<V: DenseTensor> AnyLeaf for $composite<V> {
+            $($any)*
+
+            fn element_type(&self) -> DType {
+                self.dtype()
+            }
+
+            fn equals(&self, other: &dyn AnyLeaf) -> bool {
+                (other as &dyn Any).downcast_ref() == Some(self)
+            }
+
+            fn duplicate(&self) -> OwnedLeaf {
+                OwnedLeaf::Boxed(Box::new(self.clone()))
+            }
+
+            fn values(&self) -> Option<LeafRef<'_>> {
+                Some(self.values.as_leaf())
+            }
+
+            fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {
+                Ok(OwnedLeaf::Boxed(Box::new(self.with_values(V::from_owned(values)?)?)))
+            }
+        }
+
+        impl<V: DenseTensor> TypedLeaf for $composite<V> {
+            $($typed)*
+
+            fn info() -> LeafInfo {
+                LeafInfo { id: TypeId::of::<Self>, layout: $layout, rank: None, ..V::info() }
+            }
+
+            fn as_leaf(&self) -> LeafRef<'_> {
+                LeafRef { any: self, host: None }
+            }
+
+            fn from_owned(leaf: OwnedLeaf) -> Result<Self> {
+                match leaf {
+                    OwnedLeaf::Parts(parts) => Self::from_parts(parts),
+                    other => other.unbox(),
+                }
+            }
+
+            fn stacked(items: &[&Self], axis: usize, _: Option<&mut Pool>) -> Result<Self> {
+                if axis == 0 { stack(items) } else { Err(not_dense()) }
+            }
+
+            fn concatenated(items: &[&Self], axis: usize) -> Result<Self> {
+                concat(items, axis)
+            }
+
+            fn sliced(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+                self.slice_axis(axis, range)
+            }
+
+            fn indexed(&self, axis: usize, index: usize) -> Result<Self> {
+                if axis == 0 { self.row(index) } else { Err(not_dense()) }
+            }
+
+            fn gathered(&self, axis: usize, indices: &[usize]) -> Result<Self> {
+                if axis == 0 { self.gather(indices) } else { gather_by_slices(self, axis, indices) }
+            }
+        }
+
         impl<V: DenseTensor> Read for $composite<V> {
             fn __node(&self) -> Node<'_> {
-                Node::Leaf(LeafRef {
-                    any: self,
-                    host: None,
-                })
+                Node::Leaf(self.as_leaf())
             }
         }
 
@@ -91,11 +85,7 @@ macro_rules! composite_field {
             type Spec = $spec;
             type SpecInput = $spec;
             type SpecOutput = $spec;
-
-            const __REACH_0: $crate::field::Reach = $crate::field::Reach::Tensor {
-                rank: None,
-                dtype: V::DTYPE,
-            };
+            const __REACH_0: Reach = Reach::Tensor { rank: None, dtype: V::DTYPE };
 
             #[inline]
             fn __erased(&self) -> &dyn Read {
@@ -103,14 +93,11 @@ macro_rules! composite_field {
             }
 
             fn __describe() -> TypeInfo {
-                TypeInfo::Leaf(LeafInfo::composite::<Self, V>($layout))
+                TypeInfo::Leaf(Self::info())
             }
 
             fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
-                build(
-                    source.leaf(at, LeafInfo::composite::<Self, V>($layout))?,
-                    Self::from_parts,
-                )
+                source.leaf(at)
             }
         }
 
@@ -134,7 +121,6 @@ macro_rules! composite_field {
                 Ok(erased.holding(erased.values().clone().try_into()?))
             }
         }
-    };
+    };};
 }
-composite_field!(Ragged, RaggedSpec, Layout::Ragged(None));
-composite_field!(Sparse, SparseSpec, Layout::Sparse);
+pub(super) use composite_field;

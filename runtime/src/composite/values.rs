@@ -10,7 +10,7 @@ use crate::tensor::{DimVec, DynTensor, Output, Tensor, check_fill, show_dims};
 
 /// What holds the values of a [`Ragged`](crate::Ragged) or a [`Sparse`](crate::Sparse): a [`Tensor`] or
 /// a [`DynTensor`]. The trait is sealed.
-pub trait DenseTensor: Leaf + Sealed + Debug + PartialEq + Send + Sync {
+pub trait DenseTensor: Leaf + OwnTensor + Debug + PartialEq + Send + Sync {
     /// One element: a `T` for a `Tensor<T>`, and a scalar tensor for a `DynTensor`.
     type Scalar;
 
@@ -18,7 +18,7 @@ pub trait DenseTensor: Leaf + Sealed + Debug + PartialEq + Send + Sync {
     fn __from_scalar(scalar: Self::Scalar) -> DynTensor;
 }
 
-pub trait Sealed {
+pub trait OwnTensor {
     fn erased(&self) -> &DynTensor;
 
     /// For a tensor whose elements came from one of this type.
@@ -33,7 +33,7 @@ impl<T: Element> DenseTensor for Tensor<T> {
     }
 }
 
-impl<T: Element> Sealed for Tensor<T> {
+impl<T: Element> OwnTensor for Tensor<T> {
     fn erased(&self) -> &DynTensor {
         self.as_dyn()
     }
@@ -51,7 +51,7 @@ impl DenseTensor for DynTensor {
     }
 }
 
-impl Sealed for DynTensor {
+impl OwnTensor for DynTensor {
     fn erased(&self) -> &Self {
         self
     }

@@ -12,7 +12,9 @@ use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{Key, KeyRef, OwnedStatic, StaticRef, StaticType};
 use crate::base::text::brief;
-use crate::field::{Describe, Field, Leaf, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
+use crate::field::{
+    Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, RecordStart, Source, TypedLeaf,
+};
 use crate::spec::{Layout, MAX_NESTING, TensorShape};
 use crate::tensor::{DimVec, DynTensor, PackedFloat, dims_of_bytes};
 
@@ -146,10 +148,8 @@ impl<'a> FromPlan<'a, '_> {
     }
 }
 
-impl<'a> Source for FromPlan<'a, '_> {
-    type Place = Place<'a>;
-
-    fn leaf(&mut self, at: &Self::Place, info: LeafInfo) -> Result<OwnedLeaf> {
+impl FromPlan<'_, '_> {
+    fn owned_leaf(&mut self, at: &Place<'_>, info: LeafInfo) -> Result<OwnedLeaf> {
         match (at.plan, info.layout) {
             (Plan::Dense(part), _) => self.tensor(part).map(OwnedLeaf::Host),
             (Plan::Composite(parts), _) => parts
@@ -166,8 +166,12 @@ impl<'a> Source for FromPlan<'a, '_> {
             (other, _) => Err(other.is_not("a tensor")),
         }
     }
+}
 
-    fn dense<L: Leaf>(&mut self, at: &Self::Place) -> Result<L> {
+impl<'a> Source for FromPlan<'a, '_> {
+    type Place = Place<'a>;
+
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
         let tie = match at.plan {
             Plan::Dense(part) if part.is_tied => {
                 Some((part.position, part.cast, TypeId::of::<L>()))
@@ -177,7 +181,7 @@ impl<'a> Source for FromPlan<'a, '_> {
         if let Some(made) = tie.and_then(|tie| self.tied.get(&tie)?.downcast_ref::<L>()) {
             return Ok(made.clone());
         }
-        let leaf: L = self.leaf(at, LeafInfo::dense::<L>())?.into_leaf()?;
+        let leaf = L::from_owned(self.owned_leaf(at, L::info())?)?;
         if let Some(tie) = tie {
             self.tied.insert(tie, Box::new(leaf.clone()));
         }
@@ -198,7 +202,7 @@ impl<'a> Source for FromPlan<'a, '_> {
         Ok(shape.clone())
     }
 
-    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
+    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<RecordStart> {
         match at.plan {
             &Plan::Record(variant, ref fields)
                 if info
@@ -206,7 +210,7 @@ impl<'a> Source for FromPlan<'a, '_> {
                     .get(variant)
                     .is_some_and(|own| own.len() == fields.len()) =>
             {
-                Ok(Start::Variant(variant))
+                Ok(RecordStart::Variant(variant))
             }
             other => Err(other.is_not(info.declaration.brief_title())),
         }

@@ -1,5 +1,7 @@
 //! Making one tensor from several: one output buffer, and one copy of each element.
 
+use std::ops::Deref;
+
 use super::{DimVec, DynTensor, Output, Pool, same_dims, show_dims};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -22,7 +24,7 @@ pub(crate) fn check_item_dtype(first: DType, found: DType, index: usize) -> Resu
 
 /// Checks that item `index` can be joined to the first: they may differ only along `free_axis`.
 #[inline]
-pub(crate) fn check_alike(
+fn check_alike(
     (first_dtype, first): (DType, &[usize]),
     (dtype, dims): (DType, &[usize]),
     index: usize,
@@ -50,61 +52,47 @@ pub(crate) fn check_alike(
     Ok(())
 }
 
-/// Joins tensors of one shape along a new first axis.
-#[inline]
-pub(crate) fn stack<'a>(
-    parts: impl ExactSizeIterator<Item = &'a DynTensor> + Clone,
-    mut pool: Option<&mut Pool>,
-) -> Result<DynTensor> {
-    let first = parts.clone().next().ok_or_else(no_items)?;
-    // One pass checks and copies. Only if that fails is there a second, to find the part to blame.
-    let output = Output::from_pool(
-        first.dtype(),
-        DimVec::prepend(parts.len(), first.dims()),
-        pool.as_deref_mut(),
-    );
-    let stacked = output.and_then(|output| output.stack(first, parts.clone()));
-    match (&stacked, pool) {
-        (Ok(stacked), Some(pool)) => pool.watch(stacked),
-        (Ok(_), None) => {}
-        (Err(_), _) => {
-            for (index, part) in parts.enumerate() {
-                check_alike(
-                    (first.dtype(), first.dims()),
-                    (part.dtype(), part.dims()),
-                    index,
-                    None,
-                )?;
-            }
-        }
+/// The dims that stacking tensors at `axis` gives, if they can be stacked.
+pub(crate) fn stack_dims<D: Deref<Target = [usize]>>(
+    mut parts: impl ExactSizeIterator<Item = (DType, D)>,
+    axis: usize,
+) -> Result<DimVec> {
+    let count = parts.len();
+    let (first_dtype, first) = parts.next().ok_or_else(no_items)?;
+    for (index, (dtype, dims)) in parts.enumerate() {
+        check_alike((first_dtype, &first), (dtype, &dims), index + 1, None)?;
     }
-    stacked
+    Ok(DimVec::insert(&first, axis, count))
 }
 
 /// Joins tensors of one shape along a new axis, which has `axis` others before it.
-pub(crate) fn stack_at<'a>(
+#[inline]
+pub(crate) fn stack<'a>(
     parts: impl ExactSizeIterator<Item = &'a DynTensor> + Clone,
     axis: usize,
     mut pool: Option<&mut Pool>,
 ) -> Result<DynTensor> {
     let first = parts.clone().next().ok_or_else(no_items)?;
-    for (index, part) in parts.clone().enumerate() {
-        check_alike(
-            (first.dtype(), first.dims()),
-            (part.dtype(), part.dims()),
-            index,
-            None,
-        )?;
-    }
+    let check = || stack_dims(parts.clone().map(|part| (part.dtype(), part.dims())), axis);
     let dims = DimVec::insert(first.dims(), axis, parts.len());
-    let output = Output::from_pool(first.dtype(), dims, pool.as_deref_mut())?;
-    let stacked = interleave(output, parts, first.dims()[..axis].iter().product())?;
-    pool.into_iter().for_each(|pool| pool.watch(&stacked));
-    Ok(stacked)
+    let stacked = Output::from_pool(first.dtype(), dims, pool.as_deref_mut()).and_then(|output| {
+        if axis == 0 {
+            // One pass checks and copies. Only if it fails is there a second, to find the part to blame.
+            return output.stack(first, parts.clone());
+        }
+        check()?;
+        interleave(output, parts.clone(), first.dims()[..axis].iter().product())
+    });
+    match (&stacked, pool) {
+        (Ok(stacked), Some(pool)) => pool.watch(stacked),
+        (Ok(_), None) => {}
+        (Err(_), _) => drop(check()?),
+    }
+    stacked
 }
 
 /// The dims that joining tensors along `axis` gives, if they can be joined.
-pub(crate) fn concat_dims<D: std::ops::Deref<Target = [usize]>>(
+pub(crate) fn concat_dims<D: Deref<Target = [usize]>>(
     mut parts: impl Iterator<Item = (DType, D)>,
     axis: usize,
 ) -> Result<DimVec> {

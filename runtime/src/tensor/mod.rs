@@ -11,6 +11,7 @@ mod join;
 mod output;
 mod packed;
 mod pad;
+mod pad_length;
 mod pool;
 mod select;
 mod statics;
@@ -23,14 +24,15 @@ pub(crate) use arena::Arena;
 pub use dims::MAX_RANK;
 pub(crate) use dims::{DimVec, check_count, check_rank, element_count, same_dims, show_dims};
 pub(crate) use input::{FileRange, read_exact_at, read_ranges};
-pub(crate) use join::{
-    check_alike, check_item_dtype, concat, concat_dims, no_items, stack, stack_at,
-};
+pub(crate) use join::{check_item_dtype, concat, concat_dims, no_items, stack, stack_dims};
 pub(crate) use output::{Output, check_room, reserve};
 pub(crate) use packed::{PackedFloat, dims_of_bytes};
 pub(crate) use pad::{Sides, Widths, check_fill, pad_each, pad_widths, padded_dims};
-pub(crate) use pool::Pool;
-pub(crate) use select::{axis_size, check_index, close_range, range_within};
+pub use pad_length::Pad;
+pub use pool::Pool;
+pub(crate) use select::{
+    axis_size, check_index, check_indices, close_range, range_within, unravel,
+};
 pub use storage::DynTensor;
 pub(crate) use storage::wrong_dtype;
 pub use typed::Tensor;

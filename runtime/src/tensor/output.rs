@@ -6,15 +6,13 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::copy::{write, write_each, write_parallel};
+use super::pool::Word;
 use super::storage::check_bytes;
 use super::{DimVec, DynTensor, Pool, element_count, threads};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 
-/// Aligned for every element type.
-pub(super) type Word = u64;
-
-pub(super) const HUGE_PAGE: usize = 2 << 20;
+pub(super) use super::threads::HUGE_PAGE;
 
 /// From this many bytes on, page faults cost more than the copy, and huge pages pay.
 const HUGE_FROM: usize = 2 * HUGE_PAGE;
@@ -127,10 +125,10 @@ impl Memory {
 pub(crate) struct Output {
     dtype: DType,
     dims: DimVec,
-    store: Store,
+    store: OutputStore,
 }
 
-enum Store {
+enum OutputStore {
     Bytes { memory: Memory, written: usize },
     Strings(Vec<String>),
 }
@@ -143,11 +141,11 @@ impl Output {
     pub(super) fn from_pool(dtype: DType, dims: DimVec, pool: Option<&mut Pool>) -> Result<Self> {
         let count = element_count(&dims)?;
         let store = match dtype.size_in_bytes() {
-            Some(size) => Store::Bytes {
+            Some(size) => OutputStore::Bytes {
                 memory: Memory::from_pool(count, size, pool)?,
                 written: 0,
             },
-            None => Store::Strings(reserve(count)?),
+            None => OutputStore::Strings(reserve(count)?),
         };
         Ok(Self { dtype, dims, store })
     }
@@ -162,14 +160,14 @@ impl Output {
     pub(crate) fn copy(&mut self, from: &DynTensor, elements: Range<usize>) {
         assert!(from.dtype() == self.dtype, "an output takes one dtype");
         match &mut self.store {
-            Store::Bytes { memory, written } => {
+            OutputStore::Bytes { memory, written } => {
                 let size = self.dtype.stride();
                 let bytes = &from.as_bytes().unwrap_or_default()
                     [elements.start * size..elements.end * size];
                 write(&mut memory.bytes()[*written..][..bytes.len()], bytes);
                 *written += bytes.len();
             }
-            Store::Strings(strings) => {
+            OutputStore::Strings(strings) => {
                 strings.extend_from_slice(&from.elements().unwrap_or_default()[elements])
             }
         }
@@ -178,7 +176,7 @@ impl Output {
     /// Appends the whole of each part.
     #[inline]
     pub(crate) fn copy_all<'a>(&mut self, parts: impl Iterator<Item = &'a DynTensor>) {
-        let Store::Bytes { memory, written } = &mut self.store else {
+        let OutputStore::Bytes { memory, written } = &mut self.store else {
             return parts.for_each(|part| self.copy(part, 0..part.len()));
         };
         if memory.len >= threads::PARALLEL_FROM {
@@ -215,7 +213,7 @@ impl Output {
     ) -> Result<DynTensor> {
         let count = parts.len();
         let are_alike = match &mut self.store {
-            Store::Bytes { memory, written } if memory.len < threads::PARALLEL_FROM => {
+            OutputStore::Bytes { memory, written } if memory.len < threads::PARALLEL_FROM => {
                 assert!(first.dtype() == self.dtype, "an output takes one dtype");
                 let len = first.len() * self.dtype.stride();
                 let copied = write_each(
@@ -250,7 +248,7 @@ impl Output {
         }
         self.copy(value, 0..1);
         match &mut self.store {
-            Store::Bytes { memory, written } => {
+            OutputStore::Bytes { memory, written } => {
                 let mut done = self.dtype.stride();
                 let run = &mut memory.bytes()[*written - done..][..count * done];
                 *written += run.len() - done;
@@ -260,18 +258,18 @@ impl Output {
                     done += more;
                 }
             }
-            Store::Strings(_) => (1..count).for_each(|_| self.copy(value, 0..1)),
+            OutputStore::Strings(_) => (1..count).for_each(|_| self.copy(value, 0..1)),
         }
     }
 
     pub(crate) fn finish(self) -> Result<DynTensor> {
         match self.store {
-            Store::Bytes { memory, written } => {
+            OutputStore::Bytes { memory, written } => {
                 assert!(written == memory.len, "an output is written whole");
                 // SAFETY: every byte was written, in whole elements from tensors of this dtype.
                 Ok(unsafe { memory.into_tensor(self.dtype, self.dims) })
             }
-            Store::Strings(strings) => DynTensor::flat(strings).with_dims(&self.dims),
+            OutputStore::Strings(strings) => DynTensor::flat(strings).with_dims(&self.dims),
         }
     }
 }

@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::DynTensor;
-use super::output::Word;
+
+/// Aligned for every element type.
+pub(super) type Word = u64;
 
 /// Enough for a consumer that runs a few batches behind.
 const ROUNDS: usize = 4;
@@ -14,7 +16,7 @@ const ROUNDS: usize = 4;
 const SMALLEST: usize = 64 << 10;
 
 #[derive(Debug, Default)]
-pub(crate) struct Pool {
+pub struct Pool {
     /// The owners of outputs, oldest first, each with the round that made it.
     owners: VecDeque<(usize, Arc<dyn Any + Send + Sync>)>,
     round: usize,

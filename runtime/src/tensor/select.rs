@@ -30,6 +30,23 @@ pub(crate) fn check_index(index: usize, size: usize) -> Result<()> {
     Ok(())
 }
 
+#[inline]
+pub(crate) fn check_indices(indices: &[usize], size: usize) -> Result<()> {
+    let Some(position) = indices.iter().position(|&index| index >= size) else {
+        return Ok(());
+    };
+    Err(out_of_range(indices[position], size).context(format_args!("item {position}")))
+}
+
+/// The index of an element on each axis, from its row-major position.
+pub(crate) fn unravel(mut position: usize, dims: &[usize]) -> Vec<usize> {
+    let mut index = dims.to_vec();
+    for slot in index.iter_mut().rev() {
+        (position, *slot) = (position / *slot, position % *slot);
+    }
+    index
+}
+
 #[cold]
 fn no_such_row(dims: &[usize], index: usize) -> Error {
     axis_size(dims, 0).map_or_else(|error| error, |rows| out_of_range(index, rows))
@@ -137,9 +154,7 @@ impl DynTensor {
     /// The positions `indices` of any axis, copied in that order.
     pub(crate) fn gather_axis(&self, axis: usize, indices: &[usize]) -> Result<Self> {
         let (size, row) = (axis_size(self.dims(), axis)?, self.row_len(axis));
-        indices
-            .iter()
-            .try_for_each(|&index| check_index(index, size))?;
+        check_indices(indices, size)?;
         let dims = DimVec::replace(self.dims(), axis, indices.len());
         let blocks = if dims.contains(&0) {
             0

@@ -5,14 +5,14 @@
 //! it waits for a pool whose threads may be waiting for the caller, and meanwhile runs the pool's other
 //! jobs, which may want a lock that the caller holds.
 
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+
 /// From this many bytes on, a second thread saves more than waking it costs.
 pub(super) const PARALLEL_FROM: usize = 2 << 20;
 
 /// The size of the pieces for this many bytes: small enough to share evenly, and at most a huge page.
 pub(super) fn piece_size(bytes: usize) -> usize {
-    (bytes / 64)
-        .clamp(128 << 10, super::output::HUGE_PAGE)
-        .next_power_of_two()
+    (bytes / 64).clamp(128 << 10, HUGE_PAGE).next_power_of_two()
 }
 
 /// Runs `work` on each piece of a job of `bytes` bytes, in any order, until it fails on one.

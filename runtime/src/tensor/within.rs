@@ -94,7 +94,7 @@ impl DynTensor {
         macro_rules! integers {
             ($ty:ty, $signed:ty, $elements:expr) => {{
                 let allowed = interval.of_integers();
-                let pad = pad.and_then(<$ty as crate::base::dtype::Sealed>::__from_number);
+                let pad = pad.and_then(<$ty as crate::base::dtype::ElementNumber>::__from_number);
                 let least = <$ty>::try_from(*allowed.start().max(&<$ty>::MIN.into()));
                 let greatest = <$ty>::try_from(*allowed.end().min(&<$ty>::MAX.into()));
                 match (least, greatest) {
@@ -137,16 +137,6 @@ impl DynTensor {
             ),
         })
     }
-
-    /// The index of an element on each axis, from its row-major position.
-    pub(crate) fn show_index(&self, mut position: usize) -> String {
-        let mut index = vec![0; self.dims().len()];
-        for (at, &size) in index.iter_mut().zip(self.dims()).rev() {
-            *at = position % size;
-            position /= size;
-        }
-        format!("{index:?}")
-    }
 }
 
 fn first_float_outside<T: Element + Copy>(
@@ -167,7 +157,7 @@ fn first_float_outside<T: Element + Copy>(
 
 /// The first element, other than `pad`, for which `mark` is negative.
 #[inline]
-fn first_marked<T: Copy + PartialEq, M: Mark>(
+fn first_marked<T: Copy + PartialEq, M: SignWord>(
     elements: &[T],
     pad: Option<T>,
     mark: impl Fn(T) -> M,
@@ -185,7 +175,7 @@ fn first_marked<T: Copy + PartialEq, M: Mark>(
 }
 
 #[inline]
-fn first_negative<T: Copy, M: Mark>(elements: &[T], mark: impl Fn(T) -> M) -> Option<usize> {
+fn first_negative<T: Copy, M: SignWord>(elements: &[T], mark: impl Fn(T) -> M) -> Option<usize> {
     let zero = M::default();
     let has_one = |chunk: &[T]| {
         chunk
@@ -203,6 +193,6 @@ fn first_negative<T: Copy, M: Mark>(elements: &[T], mark: impl Fn(T) -> M) -> Op
 }
 
 /// A signed integer as wide as an element, so that both fill a vector alike.
-trait Mark: Copy + Default + PartialOrd + BitOr<Output = Self> {}
+trait SignWord: Copy + Default + PartialOrd + BitOr<Output = Self> {}
 
-impl<M: Copy + Default + PartialOrd + BitOr<Output = M>> Mark for M {}
+impl<M: Copy + Default + PartialOrd + BitOr<Output = M>> SignWord for M {}

@@ -3,12 +3,11 @@
 use std::any::{Any, TypeId, type_name};
 use std::cell::RefCell;
 
-use super::at_path::AtPath;
 use super::leaves::{check_can_hold, short_name};
 use super::map_dyn::{check_layout, rebuilt};
 use crate::base::error::{Result, bail};
 use crate::base::path::Path;
-use crate::field::{Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, replace_leaves};
+use crate::field::{AtPath, Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, replace_leaves};
 use crate::spec::Layout;
 use crate::tensor::DynTensor;
 

@@ -9,7 +9,7 @@ use crate::base::path::Path;
 use crate::base::scalar::StaticRef;
 use crate::field::{Field, LeafRef, Mapping, Node, Order, Step};
 use crate::spec::{TensorShape, TensorSpec};
-use crate::tensor::{DynTensor, show_dims};
+use crate::tensor::{DynTensor, show_dims, unravel};
 
 /// One place where two values differ, as [`tree::diff`](diff) finds it. It displays on one line.
 #[derive(Clone, PartialEq)]
@@ -116,7 +116,7 @@ pub(super) fn differences(
     tolerance: Tolerance,
     limit: usize,
 ) -> Vec<Difference> {
-    let mut walk = Walk {
+    let mut walk = DiffWalk {
         tolerance,
         limit,
         found: Vec::new(),
@@ -125,14 +125,14 @@ pub(super) fn differences(
     walk.found
 }
 
-struct Walk {
+struct DiffWalk {
     tolerance: Tolerance,
     /// The walk ends once it has found this many.
     limit: usize,
     found: Vec<Difference>,
 }
 
-impl Walk {
+impl DiffWalk {
     fn report(&mut self, path: &Path, kind: DifferenceKind, message: String) {
         self.found.push(Difference {
             path: path.clone(),
@@ -299,13 +299,4 @@ impl Walk {
             largest_error: largest,
         });
     }
-}
-
-/// A row-major position as an index on each axis.
-fn unravel(mut position: usize, dims: &[usize]) -> Vec<usize> {
-    let mut index = dims.to_vec();
-    for slot in index.iter_mut().rev() {
-        (position, *slot) = (position / *slot, position % *slot);
-    }
-    index
 }

@@ -38,7 +38,7 @@ pub fn unflatten<T: Field>(
     tensors: impl IntoIterator<Item = DynTensor>,
 ) -> Result<T> {
     let spec = spec.__as_any();
-    let mut supply = Flat {
+    let mut supply = GivenTensors {
         tensors: tensors.into_iter(),
         spec: &spec,
         taken: 0,
@@ -55,7 +55,7 @@ pub fn unflatten<T: Field>(
 }
 
 /// The tensors that [`unflatten`] was given.
-struct Flat<'a, I> {
+struct GivenTensors<'a, I> {
     tensors: I,
     spec: &'a AnySpec,
     taken: usize,
@@ -63,7 +63,7 @@ struct Flat<'a, I> {
     needs_full_check: bool,
 }
 
-impl<I: Iterator<Item = DynTensor>> Flat<'_, I> {
+impl<I: Iterator<Item = DynTensor>> GivenTensors<'_, I> {
     #[inline(always)]
     fn next(&mut self) -> Result<DynTensor> {
         let Some(tensor) = self.tensors.next() else {
@@ -87,7 +87,7 @@ impl<I: Iterator<Item = DynTensor>> Flat<'_, I> {
     }
 }
 
-impl<I: Iterator<Item = DynTensor>> Supply for Flat<'_, I> {
+impl<I: Iterator<Item = DynTensor>> Supply for GivenTensors<'_, I> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn dense(&mut self, expected: &TensorSpec) -> Result<DynTensor> {
         self.needs_full_check |= expected.shape.has_names();

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::{
-    Describe, Field, Leaf, LeafInfo, OwnedLeaf, RecordInfo, Source, Start, from_host, lost_step,
+    Describe, Field, OwnedLeaf, RecordInfo, RecordStart, Source, TypedLeaf, lost_step,
 };
 use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::tensor::DynTensor;
@@ -38,23 +38,20 @@ fn unusable(spec: &AnySpec, needed: impl Display) -> Error {
 impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
     type Place = &'a AnySpec;
 
-    fn leaf(&mut self, spec: &Self::Place, info: LeafInfo) -> Result<OwnedLeaf> {
-        match (&spec.0, info.layout) {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn leaf<L: TypedLeaf>(&mut self, spec: &Self::Place) -> Result<L> {
+        L::from_owned(match (&spec.0, L::info().layout) {
+            (SpecNode::Leaf(Layout::Dense, leaf), Layout::Dense) => {
+                OwnedLeaf::Host(self.0.dense(leaf)?)
+            }
             (SpecNode::Leaf(layout @ Layout::Sparse, leaf), Layout::Sparse)
             | (SpecNode::Leaf(layout @ Layout::Ragged(Some(_)), leaf), Layout::Ragged(_)) => {
-                self.0.parts(*layout, leaf).map(OwnedLeaf::Parts)
+                OwnedLeaf::Parts(self.0.parts(*layout, leaf)?)
             }
-            (_, Layout::Sparse) => Err(unusable(spec, "a sparse tensor")),
-            _ => Err(unusable(spec, "a ragged tensor with its ragged rank")),
-        }
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn dense<L: Leaf>(&mut self, spec: &Self::Place) -> Result<L> {
-        let SpecNode::Leaf(Layout::Dense, leaf) = &spec.0 else {
-            return Err(unusable(spec, "a dense tensor"));
-        };
-        from_host(self.0.dense(leaf)?)
+            (_, Layout::Dense) => return Err(unusable(spec, "a dense tensor")),
+            (_, Layout::Sparse) => return Err(unusable(spec, "a sparse tensor")),
+            _ => return Err(unusable(spec, "a ragged tensor with its ragged rank")),
+        })
     }
 
     #[inline]
@@ -73,13 +70,13 @@ impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn record(&mut self, spec: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
+    fn record(&mut self, spec: &Self::Place, info: &'static RecordInfo) -> Result<RecordStart> {
         match &spec.0 {
             SpecNode::Record(record) if record.declaration.has_layout_of(&info.declaration) => {
                 let [(variant, _)] = *record.variants else {
                     return Err(unusable(spec, "one variant"));
                 };
-                Ok(Start::Variant(variant))
+                Ok(RecordStart::Variant(variant))
             }
             _ => Err(unusable(spec, info.declaration.brief_title())),
         }

@@ -5,7 +5,7 @@ use std::any::{TypeId, type_name};
 use crate::base::error::{Result, bail};
 use crate::base::path::Path;
 use crate::base::text::brief;
-use crate::field::{Field, Leaf, Node, TypeInfo};
+use crate::field::{Field, Leaf, TypeInfo};
 
 /// The leaves of type `L`, in the order of [`flatten`](super::flatten).
 ///
@@ -57,22 +57,19 @@ pub fn leaves<L: Leaf>(value: &impl Field) -> Result<Vec<&L>> {
 pub fn leaves_with_paths<L: Leaf>(value: &impl Field) -> Result<Vec<(Path, &L)>> {
     fn collect<T: Field, L: Leaf>(value: &T) -> Result<Vec<(Path, &L)>> {
         let mut found = Vec::new();
-        collect_below(value.__node(), &mut Path::default(), &mut found);
+        value.__node().for_each_leaf(|path, leaf| {
+            found.extend(
+                leaf.dense_part()
+                    .downcast()
+                    .map(|leaf| (path.clone(), leaf)),
+            );
+        });
         if found.is_empty() {
             check_can_hold::<T, L>()?;
         }
         Ok(found)
     }
     collect(value)
-}
-
-fn collect_below<'a, L: Leaf>(node: Node<'a>, path: &mut Path, found: &mut Vec<(Path, &'a L)>) {
-    if let Some(leaf) = node.as_leaf().and_then(|leaf| leaf.dense_part().downcast()) {
-        found.push((path.clone(), leaf));
-    }
-    node.for_each_child(|step, child| {
-        path.with(step.segment(), |path| collect_below(child, path, found))
-    });
 }
 
 /// A call for a leaf type that cannot be there is a mistake, which would otherwise do nothing.

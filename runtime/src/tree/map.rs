@@ -5,14 +5,11 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 
-use super::at_path::AtPath;
 use super::elements::check_same_places;
 use super::leaves::check_can_hold;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Path;
-use crate::field::{
-    Field, Leaf, LeafInfo, LeafRef, OwnedLeaf, Read, Rewrite, Scope, lost_step, rewrite,
-};
+use crate::field::{AtPath, Field, Leaf, Read, Rewrite, Scope, TypedLeaf, lost_step, rewrite};
 
 /// A copy of `value` with `change` applied to each leaf of type `L`. All else is kept.
 ///
@@ -171,41 +168,40 @@ where
     const COMPARES_STATICS: bool = COMPARES_STATICS;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn dense<Target: Leaf>(&mut self, known: &Known, inputs: [&dyn Read; N]) -> Result<Target> {
+    fn leaf<Target: TypedLeaf>(&mut self, known: &Known, inputs: [&dyn Read; N]) -> Result<Target> {
         // The compiler knows both types, and keeps one branch.
-        if TypeId::of::<Target>() != TypeId::of::<L>() {
+        if (Target::info().values)() != TypeId::of::<L>() {
             return inputs[0].downcast().cloned();
+        }
+        self.has_changed = true;
+        if TypeId::of::<Target>() != TypeId::of::<L>() {
+            return map_values(inputs, |values| (self.change)(known, values));
         }
         let mut leaves = [inputs[0].downcast()?; N];
         for other in 1..N {
             leaves[other] = inputs[other].downcast()?;
         }
-        self.has_changed = true;
         let mut changed = Some((self.change)(known, leaves));
         let as_target = (&mut changed as &mut dyn Any)
             .downcast_mut()
             .and_then(Option::take);
         as_target.unwrap_or_else(|| Err(lost_step()))
     }
+}
 
-    /// For a ragged or sparse tensor.
-    fn leaf(&mut self, known: &Known, leaves: [LeafRef<'_>; N], _: LeafInfo) -> Result<OwnedLeaf> {
-        let Some(first) = leaves[0].dense_part().downcast::<L>() else {
-            return Ok(leaves[0].duplicate());
-        };
-        let mut values = [first; N];
-        for other in 1..N {
-            check_same_places(leaves[0], leaves[other])?;
-            values[other] = leaves[other]
-                .dense_part()
-                .downcast()
-                .ok_or_else(lost_step)?;
-        }
-        self.has_changed = true;
-        leaves[0]
-            .any
-            .with_values((self.change)(known, values)?.__into_owned())
+/// A ragged or sparse tensor with the values that `change` makes from those of the inputs.
+fn map_values<Composite: TypedLeaf, L: Leaf, const N: usize>(
+    inputs: [&dyn Read; N],
+    change: impl FnOnce([&L; N]) -> Result<L>,
+) -> Result<Composite> {
+    let first = inputs[0].downcast::<Composite>()?.as_leaf();
+    let mut values = [first.dense_part().downcast().ok_or_else(lost_step)?; N];
+    for other in 1..N {
+        let leaf = inputs[other].downcast::<Composite>()?.as_leaf();
+        check_same_places(first, leaf)?;
+        values[other] = leaf.dense_part().downcast().ok_or_else(lost_step)?;
     }
+    Composite::from_owned(first.any.with_values(change(values)?.__into_owned())?)
 }
 
 #[inline]

@@ -4,12 +4,11 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::mem::discriminant;
 
-use super::at_path::AtPath;
 use super::elements::{on_host, values_position};
 use super::map::Stash;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Path;
-use crate::field::{Field, LeafInfo, LeafRef, OwnedLeaf, Scope, replace_leaves};
+use crate::field::{AtPath, Field, LeafInfo, LeafRef, OwnedLeaf, Scope, replace_leaves};
 use crate::spec::Layout;
 use crate::tensor::DynTensor;
 

@@ -1,7 +1,7 @@
 //! Functions over whole values. Each result has passed its type's checks.
 
 pub(crate) mod assertion;
-mod at_path;
+
 mod closeness;
 mod convert_leaves;
 pub(crate) mod diff;

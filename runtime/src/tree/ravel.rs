@@ -4,7 +4,7 @@ use super::leaves::leaves_with_paths;
 use super::map::try_map;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::path::Path;
-use crate::field::{AnyLeaf, Field, Leaf, from_host};
+use crate::field::{Field, Leaf, TypedLeaf, from_host};
 use crate::tensor::{DynTensor, element_count, show_dims, wrong_dtype};
 
 /// The elements of all leaves of type `L`, end to end in the order of [`leaves`](super::leaves).
@@ -41,18 +41,14 @@ pub fn ravel<L: Leaf>(value: &impl Field) -> Result<L> {
         }
         vectors.push(as_vector(leaf).map_err(|error| error.at(&path))?);
     }
-    let parts: Vec<&dyn AnyLeaf> = vectors
-        .iter()
-        .map(|vector| vector as &dyn AnyLeaf)
-        .collect();
-    match parts.first() {
-        Some(first) => first.concatenated(&parts, 0)?.into_leaf(),
-        None => from_host(DynTensor::zeros(dtype, [0])?),
+    if vectors.is_empty() {
+        return from_host(DynTensor::zeros(dtype, [0])?);
     }
+    L::concatenated(&Vec::from_iter(&vectors), 0)
 }
 
 fn as_vector<L: Leaf>(leaf: &L) -> Result<L> {
-    leaf.reshaped(&[element_count(&leaf.dims())?])?.into_leaf()
+    leaf.reshaped(&[element_count(&leaf.dims())?])
 }
 
 /// Undoes [`ravel`]: a copy of `like` whose leaves of type `L` are cut from `flat`.
@@ -85,7 +81,6 @@ pub fn unravel<T: Field, L: Leaf>(like: &T, flat: &L) -> Result<T> {
         }
         let start = end;
         end += element_count(&leaf.dims())?;
-        let part: L = flat.sliced(0, start..end)?.into_leaf()?;
-        part.reshaped(&leaf.dims())?.into_leaf()
+        flat.sliced(0, start..end)?.reshaped(&leaf.dims())
     })
 }

@@ -1,11 +1,10 @@
 //! A table of a value's tensors.
 
-use std::convert::Infallible;
 use std::fmt;
 
 use crate::base::path::Path;
 use crate::base::text::list;
-use crate::field::{Field, LeafRef, Node, Order};
+use crate::field::{Field, LeafRef};
 use crate::spec::{Layout, RAGGED};
 use crate::tensor::DynTensor;
 
@@ -36,7 +35,9 @@ pub struct Summary {
 /// ```
 pub fn summary<T: Field>(value: &T) -> Summary {
     let mut summary = Summary::default();
-    summary.add_node(&mut Path::default(), value.__node());
+    value
+        .__node()
+        .for_each_leaf(|path, leaf| summary.add_leaf(path, leaf));
     summary
 }
 
@@ -54,16 +55,6 @@ impl Summary {
     /// The size of all tensors. Memory that two of them share counts twice.
     pub fn bytes(&self) -> usize {
         self.bytes
-    }
-
-    fn add_node(&mut self, path: &mut Path, node: Node<'_>) {
-        if let Node::Leaf(leaf) = node {
-            return self.add_leaf(path, leaf);
-        }
-        let Ok(()) = node.try_children::<Infallible>(Order::ByKey, |step, child| {
-            path.with(step.segment(), |path| self.add_node(path, child));
-            Ok(())
-        });
     }
 
     fn add_leaf(&mut self, path: &Path, leaf: LeafRef<'_>) {

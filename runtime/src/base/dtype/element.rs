@@ -15,7 +15,9 @@ use super::{DType, F8E4M3, F8E5M2};
     note = "for `usize` or `isize`, use `i64`, as their width differs between machines",
     note = "for a `Vec` of rows, use `Tensor::from_rows` or `RaggedTensor::from_rows`"
 )]
-pub trait Element: Sealed + Clone + Debug + Default + PartialEq + Send + Sync + 'static {
+pub trait Element:
+    ElementNumber + Clone + Debug + Default + PartialEq + Send + Sync + 'static
+{
     /// The dtype of this type.
     const DTYPE: DType;
 }
@@ -81,7 +83,7 @@ impl Number {
     }
 }
 
-pub trait Sealed: Sized {
+pub trait ElementNumber: Sized {
     /// `None` for strings.
     fn __to_number(&self) -> Option<Number>;
     /// Floats round to the nearest; integers must hold the number exactly.
@@ -94,7 +96,7 @@ macro_rules! elements {
             const DTYPE: DType = DType::$dtype;
         }
 
-        impl Sealed for $ty {
+        impl ElementNumber for $ty {
             #[inline]
             fn __to_number(&self) -> Option<Number> {
                 let $element = self;

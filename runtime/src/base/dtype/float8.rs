@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-struct Format {
+struct Float8Format {
     mantissa_bits: u8,
     bias: i32,
     /// The bits of the largest finite value.
@@ -14,7 +14,7 @@ struct Format {
 const SIGN: u8 = 0x80;
 const NAN: u8 = 0x7f;
 
-impl Format {
+impl Float8Format {
     /// The value of the bits without their sign, as if the exponent had no upper limit.
     fn magnitude(&self, bits: u8) -> f64 {
         let steps = 1 << self.mantissa_bits;
@@ -138,9 +138,9 @@ macro_rules! float8 {
 }
 float8! {
     /// An 8-bit float with 4 exponent bits and no infinity. Its largest value is 448; overflow gives NaN.
-    F8E4M3 Format { mantissa_bits: 3, bias: 7, largest: 0x7e, overflow: f64::NAN }
+    F8E4M3 Float8Format { mantissa_bits: 3, bias: 7, largest: 0x7e, overflow: f64::NAN }
 }
 float8! {
     /// An 8-bit float with 5 exponent bits. Its largest finite value is 57,344.
-    F8E5M2 Format { mantissa_bits: 2, bias: 15, largest: 0x7b, overflow: f64::INFINITY }
+    F8E5M2 Float8Format { mantissa_bits: 2, bias: 15, largest: 0x7b, overflow: f64::INFINITY }
 }

@@ -7,7 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use element::Element;
-pub(crate) use element::{Number, Sealed, with_element};
+pub(crate) use element::{ElementNumber, Number, with_element};
 pub use float8::{F8E4M3, F8E5M2};
 
 use crate::base::error::{Error, ErrorKind};

@@ -1,22 +1,23 @@
 //! One tensor of a buffer, with room to spare on one axis.
 
+use std::any::Any;
 use std::ops::Range;
 
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::{display, list};
-use crate::field::{AnyLeaf, LeafRef, OwnedLeaf, lost_step};
+use crate::field::{AnyLeaf, LeafRef, OwnedLeaf, TypedLeaf, lost_step};
 use crate::tensor::{Arena, DimVec, same_dims, show_dims};
 
-pub(super) struct Column {
+pub(super) struct BufferColumn {
     pub(super) axis: usize,
     dtype: DType,
     /// With the capacity on `axis`.
     dims: DimVec,
-    store: Store,
+    store: ColumnStore,
 }
 
-enum Store {
+enum ColumnStore {
     /// For our tensors, and for leaves without [`Leaf::new_buffer`](crate::Leaf::new_buffer).
     Host(Arena),
     Foreign(Box<dyn AnyLeaf>),
@@ -24,19 +25,19 @@ enum Store {
 
 /// How a value holds what it adds to a column.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Form {
+pub(super) enum Added {
     /// One position, without the axis.
     Item,
     Batch,
 }
 
-impl Column {
+impl BufferColumn {
     /// An empty column for tensors that are `like` this one but for their size on `axis`.
     pub(super) fn new(like: LeafRef<'_>, axis: usize, capacity: usize) -> Result<Self> {
         let (dtype, dims) = (like.dtype(), DimVec::replace(&like.dims(), axis, capacity));
         let store = match like.any.buffer_like(&dims)? {
-            Some(buffer) => Store::Foreign(buffer),
-            None => Store::Host(Arena::new(dtype, dims.clone(), axis)?),
+            Some(buffer) => ColumnStore::Foreign(buffer),
+            None => ColumnStore::Host(Arena::new(dtype, dims.clone(), axis)?),
         };
         Ok(Self {
             axis,
@@ -48,9 +49,16 @@ impl Column {
 
     /// A column of another capacity, with a copy of the first `len` positions.
     pub(super) fn resized(&self, len: usize, capacity: usize) -> Result<Self> {
-        let kept = self.prefix(len)?;
-        let mut column = Self::new(kept.as_ref()?, self.axis, capacity)?;
-        column.write(0, &kept.as_ref()?, 0..len)?;
+        let kept;
+        let like = match &self.store {
+            ColumnStore::Host(arena) => {
+                kept = arena.prefix(len)?;
+                kept.as_leaf()
+            }
+            ColumnStore::Foreign(buffer) => foreign(&**buffer),
+        };
+        let mut column = Self::new(like, self.axis, capacity)?;
+        column.write(0, &like, 0..len)?;
         Ok(column)
     }
 
@@ -61,20 +69,20 @@ impl Column {
     /// The memory of a full column, unless a backend holds it, perhaps on a device.
     pub(super) fn host_bytes(&self) -> usize {
         match self.store {
-            Store::Host(_) => self.dims.iter().product::<usize>() * self.dtype.stride(),
-            Store::Foreign(_) => 0,
+            ColumnStore::Host(_) => self.dims.iter().product::<usize>() * self.dtype.stride(),
+            ColumnStore::Foreign(_) => 0,
         }
     }
 
     /// Fails unless the leaf has the column's dtype and, apart from the axis, its dims.
     #[inline]
-    pub(super) fn check(&self, leaf: &LeafRef<'_>, form: Form) -> Result<()> {
+    pub(super) fn check(&self, leaf: &LeafRef<'_>, form: Added) -> Result<()> {
         if !leaf.has_dtype(self.dtype) {
             return Err(leaf
                 .wrong_dtype(self.dtype)
                 .hint("that is the dtype in the buffer"));
         }
-        let after = self.axis + usize::from(form == Form::Batch);
+        let after = self.axis + usize::from(form == Added::Batch);
         leaf.with_dims(|dims| {
             let fits = dims.len() >= after
                 && same_dims(&dims[..self.axis], &self.dims[..self.axis])
@@ -88,23 +96,31 @@ impl Column {
     }
 
     #[cold]
-    fn wrong_shape(&self, found: &[usize], form: Form) -> Error {
+    fn wrong_shape(&self, found: &[usize], form: Added) -> Error {
         let mut sizes: Vec<String> = self.dims.iter().map(usize::to_string).collect();
         match form {
-            Form::Item => drop(sizes.remove(self.axis)),
-            Form::Batch => sizes[self.axis] = "_".into(),
+            Added::Item => drop(sizes.remove(self.axis)),
+            Added::Batch => sizes[self.axis] = "_".into(),
         }
         let expected = display(|f| write!(f, "shape [{}], as in the buffer", list(&sizes)));
         Error::mismatch(ErrorKind::Shape, expected, show_dims(found))
     }
 
-    /// A copy of a foreign leaf, beside the column and in its form, so that writing it can no longer fail.
-    pub(super) fn stage(&self, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-        let Store::Foreign(buffer) = &self.store else {
-            return on_host(leaf);
+    /// A copy of a foreign leaf beside the column, so that writing it can no longer fail.
+    pub(super) fn stage(&self, leaf: LeafRef<'_>) -> Result<Box<dyn AnyLeaf>> {
+        let ColumnStore::Foreign(buffer) = &self.store else {
+            return Ok(Box::new(leaf.parts()?.swap_remove(0)));
         };
-        let with_axis = self.with_axis(leaf)?;
-        copy_beside(&**buffer, with_axis.as_ref()?.any)
+        let dims = leaf.dims();
+        let count = if dims.len() < self.dims.len() {
+            1
+        } else {
+            dims[self.axis]
+        };
+        let copy = buffer.buffer_like(&DimVec::replace(&self.dims, self.axis, count))?;
+        let mut copy = copy.ok_or_else(lost_step)?;
+        copy.write_part(self.axis, 0, leaf.any, 0..count)?;
+        Ok(copy)
     }
 
     /// Copies the positions `taken` of a leaf that passed [`check`](Self::check) to those from `start` on.
@@ -116,17 +132,10 @@ impl Column {
         taken: Range<usize>,
     ) -> Result<()> {
         match (&mut self.store, leaf.host) {
-            (Store::Host(arena), Some(host)) => arena.write(start, host, taken),
-            (Store::Host(arena), None) => arena.write(start, &leaf.parts()?[0], taken),
-            (Store::Foreign(buffer), _) if taken.len() == leaf.dims()[self.axis] => {
-                buffer.write_part(self.axis, start, leaf.any)?;
-            }
-            (Store::Foreign(buffer), _) => {
-                buffer.write_part(
-                    self.axis,
-                    start,
-                    leaf.slice(self.axis, taken)?.as_ref()?.any,
-                )?;
+            (ColumnStore::Host(arena), Some(host)) => arena.write(start, host, taken),
+            (ColumnStore::Host(arena), None) => arena.write(start, &leaf.parts()?[0], taken),
+            (ColumnStore::Foreign(buffer), _) => {
+                buffer.write_part(self.axis, start, leaf.any, taken)?
             }
         }
         Ok(())
@@ -134,64 +143,52 @@ impl Column {
 
     /// The first `len` positions, which must never be written again. It is a view where the leaf allows one.
     #[inline]
-    pub(super) fn prefix(&self, len: usize) -> Result<OwnedLeaf> {
+    pub(super) fn prefix<L: TypedLeaf>(&self, len: usize) -> Result<L> {
         match &self.store {
-            Store::Host(arena) => arena.prefix(len).map(OwnedLeaf::Host),
-            Store::Foreign(buffer) => buffer.sliced(self.axis, 0..len),
+            ColumnStore::Host(arena) => L::from_owned(OwnedLeaf::Host(arena.prefix(len)?)),
+            ColumnStore::Foreign(buffer) => typed::<L>(&**buffer)?.sliced(self.axis, 0..len),
         }
     }
 
     /// A copy of these positions.
-    pub(super) fn gather(&self, positions: &[usize]) -> Result<OwnedLeaf> {
+    pub(super) fn gather<L: TypedLeaf>(&self, positions: &[usize]) -> Result<L> {
         let buffer = match &self.store {
-            Store::Host(arena) => return arena.gather(positions).map(OwnedLeaf::Host),
-            Store::Foreign(buffer) => LeafRef {
-                any: &**buffer,
-                host: None,
-            },
+            ColumnStore::Host(arena) => {
+                return L::from_owned(OwnedLeaf::Host(arena.gather(positions)?));
+            }
+            ColumnStore::Foreign(buffer) => typed::<L>(&**buffer)?,
         };
-        let gathered = buffer.gather(self.axis, positions)?;
+        let gathered = buffer.gathered(self.axis, positions)?;
         // On a later axis, a gather joins slices, and may leave a lone one as a view.
         if self.axis == 0 {
             Ok(gathered)
         } else {
-            detached(gathered.as_ref()?)
-        }
-    }
-
-    fn with_axis(&self, leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-        match leaf.dims() {
-            dims if dims.len() == self.dims.len() => Ok(leaf.duplicate()),
-            dims => leaf.reshape(&DimVec::insert(&dims, self.axis, 1)),
+            detached(&gathered)
         }
     }
 }
 
-fn on_host(leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-    leaf.parts()?
-        .pop()
-        .map(OwnedLeaf::Host)
-        .ok_or_else(lost_step)
+pub(super) fn foreign(any: &dyn AnyLeaf) -> LeafRef<'_> {
+    LeafRef { any, host: None }
 }
 
-/// A copy of `leaf`, which has at least one axis, on the device of `buffer`.
-fn copy_beside(buffer: &dyn AnyLeaf, leaf: &dyn AnyLeaf) -> Result<OwnedLeaf> {
-    let mut copy = buffer.buffer_like(&leaf.extent())?.ok_or_else(lost_step)?;
-    copy.write_part(0, 0, leaf)?;
-    Ok(OwnedLeaf::Boxed(copy))
+fn typed<L: Any>(buffer: &dyn AnyLeaf) -> Result<&L> {
+    foreign(buffer).downcast().ok_or_else(lost_step)
 }
 
 /// The leaf's elements, apart from its gradient graph and from later changes to a variable that it is.
-pub(super) fn detached(leaf: LeafRef<'_>) -> Result<OwnedLeaf> {
-    let dims = leaf.dims();
+pub(super) fn detached<L: TypedLeaf>(leaf: &L) -> Result<L> {
+    let dims = leaf.extent();
     let is_scalar = dims.is_empty();
-    let Some(mut copy) = leaf.any.buffer_like(if is_scalar { &[1] } else { &dims })? else {
-        return Ok(leaf.duplicate());
+    let with_axis: &[usize] = if is_scalar { &[1] } else { &dims };
+    let Some(mut copy) = leaf.buffer_like(with_axis)? else {
+        return Ok(leaf.clone());
     };
+    copy.write_part(0, 0, leaf, 0..with_axis[0])?;
+    let copy: L = OwnedLeaf::Boxed(copy).unbox()?;
     if is_scalar {
-        copy.write_part(0, 0, leaf.reshape(&[1])?.as_ref()?.any)?;
-        return copy.reshaped(&[]);
+        copy.reshaped(&[])
+    } else {
+        Ok(copy)
     }
-    copy.write_part(0, 0, leaf.any)?;
-    Ok(OwnedLeaf::Boxed(copy))
 }

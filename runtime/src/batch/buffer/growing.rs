@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use super::column::{Column, Form};
-use super::table::{Axes, Table, WrittenDim, axes_of, detached_value};
+use super::column::{Added, BufferColumn};
+use super::table::{BufferTable, LeafAxes, Taken, axes_of, detached_value};
 use crate::base::error::{Result, bail};
-use crate::batch::along::root_for;
+use crate::batch::along::check_name;
+use crate::batch::dim::BatchDim;
 use crate::batch::{concat_along, slice_along};
 use crate::field::Field;
 
@@ -32,18 +33,18 @@ use crate::field::Field;
 /// ```
 pub struct GrowingBuffer<T> {
     name: String,
-    store: Store<T>,
+    store: GrowingStore<T>,
 }
 
-enum Store<T> {
+enum GrowingStore<T> {
     /// Each column has its own length, as types that no `dims` ties may each have the name.
-    Columns(Table<T>, Vec<Extent>),
+    Columns(BufferTable<T>, Vec<ColumnLength>),
     /// What was appended, to be joined on demand.
     Steps(Vec<T>),
 }
 
 #[derive(Clone, Copy)]
-struct Extent {
+struct ColumnLength {
     len: usize,
     /// How far the column was ever written. A value that was handed out may still see that much.
     written: usize,
@@ -67,13 +68,10 @@ impl<T: Field> GrowingBuffer<T> {
     /// from it.
     pub fn along(name: &str, start: &T) -> Result<Self> {
         refuse_gradients(start)?;
-        let store = match axes_of(
-            start.__node(),
-            WrittenDim::Named(name),
-            root_for(name, start)?,
-        )? {
+        check_name(name, start)?;
+        let store = match axes_of(start, BatchDim::Named(name))? {
             Some(axes) => in_columns(start, &axes)?,
-            None => Store::Steps(vec![detached_value(&concat_along(name, [start])?)?]),
+            None => GrowingStore::Steps(vec![detached_value(&concat_along(name, [start])?)?]),
         };
         Ok(Self {
             name: name.into(),
@@ -89,8 +87,8 @@ impl<T: Field> GrowingBuffer<T> {
     pub fn append(&mut self, step: &T) -> Result<()> {
         refuse_gradients(step)?;
         match &mut self.store {
-            Store::Columns(table, extents) => append_to_columns(table, extents, step),
-            Store::Steps(steps) => {
+            GrowingStore::Columns(table, extents) => append_to_columns(table, extents, step),
+            GrowingStore::Steps(steps) => {
                 concat_along(&self.name, steps.last().into_iter().chain([step]))?;
                 steps.push(detached_value(step)?);
                 Ok(())
@@ -105,7 +103,7 @@ impl<T: Field> GrowingBuffer<T> {
     /// If there are fewer.
     pub fn truncate(&mut self, len: usize) -> Result<()> {
         match &mut self.store {
-            Store::Columns(table, extents) => {
+            GrowingStore::Columns(table, extents) => {
                 let lengths = table
                     .columns
                     .iter()
@@ -123,7 +121,7 @@ impl<T: Field> GrowingBuffer<T> {
                 }
                 extents.iter_mut().for_each(|extent| extent.len = len);
             }
-            Store::Steps(steps) => {
+            GrowingStore::Steps(steps) => {
                 *steps = vec![slice_along(
                     &self.name,
                     &concat_along(&self.name, &*steps)?,
@@ -142,10 +140,10 @@ impl<T: Field> GrowingBuffer<T> {
     /// If the value fails its type's checks, as one that has grown past the dim's range does.
     pub fn value(&self) -> Result<T> {
         match &self.store {
-            Store::Columns(table, extents) => {
-                table.value(|position, column| column.prefix(extents[position].len))
+            GrowingStore::Columns(table, extents) => {
+                table.value(Taken::Prefixes(&|position| extents[position].len))
             }
-            Store::Steps(steps) => concat_along(&self.name, steps),
+            GrowingStore::Steps(steps) => concat_along(&self.name, steps),
         }
     }
 }
@@ -156,35 +154,37 @@ fn refuse_gradients<T: Field>(value: &T) -> Result<()> {
         .try_leaves(&mut |leaf| leaf.refuse_gradient("a `GrowingBuffer`", "`batch::concat_along`"))
 }
 
-fn in_columns<T: Field>(start: &T, axes: &Axes<'_>) -> Result<Store<T>> {
+fn in_columns<T: Field>(start: &T, axes: &LeafAxes<'_>) -> Result<GrowingStore<T>> {
     let mut columns = Vec::with_capacity(axes.len());
     let mut extents = Vec::with_capacity(axes.len());
     for &(leaf, axis) in axes {
         let len = axis.map_or(0, |axis| leaf.dims()[axis]);
         let mut column = axis
-            .map(|axis| Column::new(leaf, axis, capacity_for(len)))
+            .map(|axis| BufferColumn::new(leaf, axis, capacity_for(len)))
             .transpose()?;
         column
             .iter_mut()
             .try_for_each(|column| column.write(0, &leaf, 0..len))?;
         columns.push(column);
-        extents.push(Extent { len, written: len });
+        extents.push(ColumnLength { len, written: len });
     }
-    let table = Table::new(start, columns, |position, column| {
-        column.prefix(extents[position].len)
-    })?;
-    Ok(Store::Columns(table, extents))
+    let table = BufferTable::new(
+        start,
+        columns,
+        Taken::Prefixes(&|position| extents[position].len),
+    )?;
+    Ok(GrowingStore::Columns(table, extents))
 }
 
 fn append_to_columns<T: Field>(
-    table: &mut Table<T>,
-    extents: &mut [Extent],
+    table: &mut BufferTable<T>,
+    extents: &mut [ColumnLength],
     step: &T,
 ) -> Result<()> {
-    table.check(step, Form::Batch, |_, _| Ok(()))?;
+    table.check(step, Added::Batch, |_, _| Ok(()))?;
     // What is written past `len` is not seen until every column has taken its part.
     table.write(step, |position, column, leaf| {
-        let Extent { len, written } = extents[position];
+        let ColumnLength { len, written } = extents[position];
         let count = leaf.dims()[column.axis];
         let end = len.saturating_add(count);
         if end > column.capacity() || written > len {

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::column::{Column, Form};
-use super::table::{Table, WrittenDim, axes_of, detached_value};
+use super::column::{Added, BufferColumn, foreign};
+use super::table::{BufferTable, Taken, axes_of, detached_value};
 use crate::base::error::{Result, bail};
-use crate::batch;
-use crate::field::{Field, dim_map, lost_step};
+use crate::batch::{self, dim::BatchDim};
+use crate::field::{Field, lost_step};
 
-use crate::tensor::{DynTensor, check_index, check_room, reserve};
+use crate::tensor::{DynTensor, check_index, check_indices, check_room, reserve};
 
 /// The last `capacity` rows that were written, as a replay buffer keeps them. Row 0 is the oldest.
 ///
@@ -30,7 +30,7 @@ use crate::tensor::{DynTensor, check_index, check_room, reserve};
 /// ```
 pub struct RingBuffer<T> {
     ring: Ring,
-    store: Store<T>,
+    store: RingStore<T>,
     /// Whether an item was seen to stack. One type's items all do, or none.
     takes_items: bool,
 }
@@ -43,15 +43,15 @@ struct Ring {
     oldest: usize,
 }
 
-enum Store<T> {
+enum RingStore<T> {
     Empty,
-    Columns(Table<T>),
+    Columns(BufferTable<T>),
     /// A batch of one row in each slot.
     Rows(Vec<T>),
 }
 
 /// Some rows of a value, and the slot where they start.
-type Run = (usize, Range<usize>);
+type SlotRun = (usize, Range<usize>);
 
 impl Ring {
     /// The slot of a row, which may be the one after the newest.
@@ -67,7 +67,7 @@ impl Ring {
 
     /// Where `count` new rows go, and the ring after that. Of more than fit, the last are kept.
     #[inline]
-    fn after_adding(self, count: usize) -> ([Run; 2], Self) {
+    fn after_adding(self, count: usize) -> ([SlotRun; 2], Self) {
         if count >= self.capacity {
             let runs = [(0, count - self.capacity..count), (0, 0..0)];
             return (
@@ -107,7 +107,7 @@ impl<T: Field> RingBuffer<T> {
                 len: 0,
                 oldest: 0,
             },
-            store: Store::Empty,
+            store: RingStore::Empty,
             takes_items: false,
         })
     }
@@ -163,35 +163,31 @@ impl<T: Field> RingBuffer<T> {
     ///
     /// If the buffer is empty, an index is out of range, or the batch fails its type's checks.
     pub fn gather(&self, indices: &[usize]) -> Result<T> {
-        let mut slots = reserve(indices.len())?;
-        for (position, &index) in indices.iter().enumerate() {
-            check_index(index, self.ring.len)
-                .map_err(|error| error.context(format_args!("item {position}")))?;
-            slots.push(self.ring.slot(index));
-        }
+        check_indices(indices, self.ring.len)?;
+        let slots = Vec::from_iter(indices.iter().map(|&index| self.ring.slot(index)));
         match &self.store {
-            Store::Empty => {
+            RingStore::Empty => {
                 bail!(
                     Invalid,
                     "expected a row to take the batch's shapes from, found an empty buffer"
                 )
             }
-            Store::Columns(table) => table.value(|_, column| column.gather(&slots)),
-            Store::Rows(rows) if slots.is_empty() => batch::slice(&rows[0], 0..0),
-            Store::Rows(rows) => batch::concat(slots.iter().map(|&slot| &rows[slot])),
+            RingStore::Columns(table) => table.value(Taken::Positions(&slots)),
+            RingStore::Rows(rows) if slots.is_empty() => batch::slice(&rows[0], 0..0),
+            RingStore::Rows(rows) => batch::concat(slots.iter().map(|&slot| &rows[slot])),
         }
     }
 
     #[inline]
-    fn write_item(&mut self, item: &T, runs: &[Run]) -> Result<()> {
+    fn write_item(&mut self, item: &T, runs: &[SlotRun]) -> Result<()> {
         match &mut self.store {
-            Store::Columns(table) if self.takes_items => {
-                write_columns(table, item, Form::Item, runs)
+            RingStore::Columns(table) if self.takes_items => {
+                write_columns(table, item, Added::Item, runs)
             }
             store => {
                 // First, so that a wrong shape is given as the item has it.
-                if let Store::Columns(table) = store {
-                    table.check(item, Form::Item, |_, _| Ok(()))?;
+                if let RingStore::Columns(table) = store {
+                    table.check(item, Added::Item, |_, _| Ok(()))?;
                 }
                 self.write_batch(&batch::stack([item])?, runs)?;
                 self.takes_items = true;
@@ -200,21 +196,21 @@ impl<T: Field> RingBuffer<T> {
         }
     }
 
-    fn write_batch(&mut self, batch: &T, runs: &[Run]) -> Result<()> {
+    fn write_batch(&mut self, batch: &T, runs: &[SlotRun]) -> Result<()> {
         match &mut self.store {
-            Store::Empty if runs[0].1.is_empty() => Ok(()),
-            Store::Empty => {
+            RingStore::Empty if runs[0].1.is_empty() => Ok(()),
+            RingStore::Empty => {
                 first_store(batch, runs, self.ring.capacity).map(|store| self.store = store)
             }
-            Store::Columns(table) => write_columns(table, batch, Form::Batch, runs),
-            Store::Rows(rows) => write_rows(rows, batch, runs),
+            RingStore::Columns(table) => write_columns(table, batch, Added::Batch, runs),
+            RingStore::Rows(rows) => write_rows(rows, batch, runs),
         }
     }
 }
 
 /// A store that holds the first batch, whose rows start at slot 0.
-fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Store<T>> {
-    let Some(axes) = axes_of(batch.__node(), WrittenDim::Rows, dim_map::<T>().root())? else {
+fn first_store<T: Field>(batch: &T, runs: &[SlotRun], capacity: usize) -> Result<RingStore<T>> {
+    let Some(axes) = axes_of(batch, BatchDim::Rows)? else {
         let mut rows = reserve(capacity)?;
         let row = batch::slice(batch, 0..1)?;
         check_memory(
@@ -222,13 +218,13 @@ fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Sto
             capacity,
         )?;
         write_rows(&mut rows, batch, runs)?;
-        return Ok(Store::Rows(rows));
+        return Ok(RingStore::Rows(rows));
     };
     let mut columns = Vec::with_capacity(axes.len());
     let mut row_bytes = 0;
     for &(leaf, axis) in &axes {
         let mut column = axis
-            .map(|axis| Column::new(leaf, axis, capacity))
+            .map(|axis| BufferColumn::new(leaf, axis, capacity))
             .transpose()?;
         if let Some(column) = &mut column {
             row_bytes += column.host_bytes() / capacity;
@@ -237,7 +233,7 @@ fn first_store<T: Field>(batch: &T, runs: &[Run], capacity: usize) -> Result<Sto
         }
         columns.push(column);
     }
-    Table::new(batch, columns, |_, column| column.gather(&[0])).map(Store::Columns)
+    BufferTable::new(batch, columns, Taken::Positions(&[0])).map(RingStore::Columns)
 }
 
 fn byte_count(tensor: &DynTensor) -> usize {
@@ -252,10 +248,10 @@ fn check_memory(row_bytes: usize, capacity: usize) -> Result<()> {
 
 #[inline]
 fn write_columns<T: Field>(
-    table: &mut Table<T>,
+    table: &mut BufferTable<T>,
     value: &T,
-    form: Form,
-    runs: &[Run],
+    form: Added,
+    runs: &[SlotRun],
 ) -> Result<()> {
     // All that can fail comes before the first row is overwritten.
     let mut staged = Vec::new();
@@ -270,14 +266,14 @@ fn write_columns<T: Field>(
         let leaf = if leaf.host.is_some() {
             leaf
         } else {
-            &staged.next().ok_or_else(lost_step)?.as_ref()?
+            &foreign(&**staged.next().ok_or_else(lost_step)?)
         };
         let mut runs = runs.iter().filter(|(_, rows)| !rows.is_empty());
         runs.try_for_each(|(slot, rows)| column.write(*slot, leaf, rows.clone()))
     })
 }
 
-fn write_rows<T: Field>(held: &mut Vec<T>, batch: &T, runs: &[Run]) -> Result<()> {
+fn write_rows<T: Field>(held: &mut Vec<T>, batch: &T, runs: &[SlotRun]) -> Result<()> {
     let mut new_rows = Vec::new();
     for (start, rows) in runs {
         for (slot, row) in (*start..).zip(rows.clone()) {

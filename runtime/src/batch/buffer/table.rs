@@ -1,114 +1,121 @@
 //! The columns of a buffer, and the template that says where they go in a value.
 
-use super::column::{Column, Form, detached};
-
+use super::column::{Added, BufferColumn, detached};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::batch::dim::BatchDim;
 use crate::batch::many::is_kept;
-use crate::field::{Field, LeafRef, Node, Order, OwnedLeaf, Read, Scope, Step};
-use crate::field::{key_mismatch, lost_step, replace_leaves, same_kind};
-use crate::spec::{DimCursor, Layout};
+use crate::field::{Below, Field, LeafRef, Node, Order, Read, Rewrite, Step, TypedLeaf};
+use crate::field::{dim_map, key_mismatch, lost_step, rewrite, same_kind};
+use crate::spec::Layout;
 
-pub(super) struct Table<T> {
+pub(super) struct BufferTable<T> {
     template: T,
     /// One for each leaf, in order; `None` for a leaf that is kept whole, in the template.
-    pub(super) columns: Vec<Option<Column>>,
+    pub(super) columns: Vec<Option<BufferColumn>>,
 }
 
 // SAFETY: a column holds our own memory, or a tensor of the type of one that the template holds.
-unsafe impl<T: Send> Send for Table<T> {}
+unsafe impl<T: Send> Send for BufferTable<T> {}
 // SAFETY: as for `Send`; a shared table only reads its columns.
-unsafe impl<T: Sync> Sync for Table<T> {}
-
-/// The dim that a buffer is written along.
-#[derive(Clone, Copy)]
-pub(super) enum WrittenDim<'n> {
-    Rows,
-    Named(&'n str),
-}
-
-impl WrittenDim<'_> {
-    fn axis_in(self, at: DimCursor<'_>, rank: usize) -> Result<Option<usize>> {
-        match self {
-            Self::Rows => at.row_axis(rank),
-            Self::Named(name) => at.axis_named(name, rank),
-        }
-    }
-
-    /// Whether this node has the dim, other than as an axis of tensors.
-    fn is_in_branch(self, at: DimCursor<'_>, node: Node<'_>) -> Result<bool> {
-        let batches_itself = node
-            .as_record()
-            .is_some_and(|record| record.info.batcher.is_some());
-        match self {
-            Self::Named(name) => at.is_length(name),
-            Self::Rows => Ok(!at.is_whole()
-                && (at.has_entries() || batches_itself || matches!(node, Node::Shape(_)))),
-        }
-    }
-}
+unsafe impl<T: Sync> Sync for BufferTable<T> {}
 
 /// Each leaf of a value, with its axis that has the dim.
-pub(super) type Axes<'a> = Vec<(LeafRef<'a>, Option<usize>)>;
+pub(super) type LeafAxes<'a> = Vec<(LeafRef<'a>, Option<usize>)>;
 
 /// The leaves and their axes, or `None` if the value does not fit in columns.
-pub(super) fn axes_of<'a>(
-    value: Node<'a>,
-    dim: WrittenDim<'_>,
-    root: DimCursor<'static>,
-) -> Result<Option<Axes<'a>>> {
-    let mut axes = Some(Vec::new());
-    find_axes(value, dim, root, &mut axes)?;
-    Ok(axes)
+pub(super) fn axes_of<'a, T: Field>(
+    value: &'a T,
+    dim: BatchDim<'_>,
+) -> Result<Option<LeafAxes<'a>>> {
+    let mut axes = Vec::new();
+    let mut fits = true;
+    value
+        .__node()
+        .try_walk(&dim_map::<T>().root(), &mut |node, &at| {
+            fits &= match node {
+                Node::Leaf(leaf) => {
+                    let axis = dim.axis(at, leaf.dims().len())?;
+                    axes.push((leaf, axis));
+                    axis.is_none()
+                        || (leaf.layout() == Layout::Dense && leaf.dtype() != DType::String)
+                }
+                Node::Shape(_) => !dim.is_rows_of(at),
+                Node::Record(record) => record.info.batcher.is_none() || !dim.is_rows_of(at),
+                _ => !dim.is_length(at)?,
+            };
+            Ok(if fits { Below::Visit } else { Below::Skip })
+        })?;
+    Ok(fits.then_some(axes))
 }
 
-fn find_axes<'a>(
-    node: Node<'a>,
-    dim: WrittenDim<'_>,
-    at: DimCursor<'static>,
-    axes: &mut Option<Axes<'a>>,
-) -> Result<()> {
-    if dim.is_in_branch(at, node)? {
-        *axes = None;
-        return Ok(());
+/// What a value takes from each column.
+#[derive(Clone, Copy)]
+pub(super) enum Taken<'a> {
+    /// By the position of its leaf: how many of its first positions.
+    Prefixes(&'a dyn Fn(usize) -> usize),
+    Positions(&'a [usize]),
+}
+
+/// Builds a value whose leaves come from the columns. Those without one are cloned, or `detached`.
+struct FromColumns<'a> {
+    columns: &'a [Option<BufferColumn>],
+    taken: Taken<'a>,
+    detaches: bool,
+    position: usize,
+}
+
+impl Rewrite for FromColumns<'_> {
+    type Scope = ();
+
+    #[inline]
+    fn leaf<L: TypedLeaf>(&mut self, (): &(), [input]: [&dyn Read; 1]) -> Result<L> {
+        let position = self.position;
+        self.position += 1;
+        match (self.columns.get(position), self.taken) {
+            (Some(Some(column)), Taken::Prefixes(len)) => column.prefix(len(position)),
+            (Some(Some(column)), Taken::Positions(positions)) => column.gather(positions),
+            _ if self.detaches => detached(input.downcast()?),
+            _ => input.downcast().cloned(),
+        }
     }
-    let Node::Leaf(leaf) = node else {
-        return node.try_children(Order::ByKey, |step, child| {
-            find_axes(child, dim, at.enter(step), axes).map_err(|error| step.locate(error))
-        });
+}
+
+#[inline]
+fn build<T: Field>(
+    like: &T,
+    columns: &[Option<BufferColumn>],
+    taken: Taken<'_>,
+    detaches: bool,
+) -> Result<T> {
+    let mut operation = FromColumns {
+        columns,
+        taken,
+        detaches,
+        position: 0,
     };
-    let axis = dim.axis_in(at, leaf.dims().len())?;
-    if axis.is_some() && (leaf.layout() != Layout::Dense || leaf.dtype() == DType::String) {
-        *axes = None;
-    }
-    axes.iter_mut().for_each(|axes| axes.push((leaf, axis)));
-    Ok(())
+    rewrite([like.__erased()], &mut operation, ())
 }
 
 /// The value with [`detached`] leaves.
 pub(super) fn detached_value<T: Field>(value: &T) -> Result<T> {
-    replace_leaves([value.__erased()], (), |_, [leaf], _| detached(leaf))
+    build(value, &[], Taken::Positions(&[]), true)
 }
 
-impl<T: Field> Table<T> {
-    /// The template is `first` with what `take` gives for each column, so it holds none of the memory of `first`.
+impl<T: Field> BufferTable<T> {
+    /// The template is `first` with what is `taken` of each column, so it holds none of its memory.
     pub(super) fn new(
         first: &T,
-        columns: Vec<Option<Column>>,
-        take: impl FnMut(usize, &Column) -> Result<OwnedLeaf>,
+        columns: Vec<Option<BufferColumn>>,
+        taken: Taken<'_>,
     ) -> Result<Self> {
-        Ok(Self {
-            template: build(first, &columns, take, detached)?,
-            columns,
-        })
+        let template = build(first, &columns, taken, true)?;
+        Ok(Self { template, columns })
     }
 
-    /// The value that has what `take` gives for each column. It gets the column's position too.
     #[inline]
-    pub(super) fn value(&self, take: impl FnMut(usize, &Column) -> Result<OwnedLeaf>) -> Result<T> {
-        build(&self.template, &self.columns, take, |leaf| {
-            Ok(leaf.duplicate())
-        })
+    pub(super) fn value(&self, taken: Taken<'_>) -> Result<T> {
+        build(&self.template, &self.columns, taken, false)
     }
 
     /// Fails unless the value is like the template in all but what goes into columns. Those leaves go to `each`.
@@ -116,8 +123,8 @@ impl<T: Field> Table<T> {
     pub(super) fn check(
         &self,
         value: &T,
-        form: Form,
-        mut each: impl FnMut(&Column, &LeafRef<'_>) -> Result<()>,
+        form: Added,
+        mut each: impl FnMut(&BufferColumn, &LeafRef<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut columns = self.columns.iter();
         pair_leaves(
@@ -141,7 +148,7 @@ impl<T: Field> Table<T> {
     pub(super) fn write(
         &mut self,
         value: &T,
-        mut write: impl FnMut(usize, &mut Column, &LeafRef<'_>) -> Result<()>,
+        mut write: impl FnMut(usize, &mut BufferColumn, &LeafRef<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut columns = self.columns.iter_mut().enumerate();
         value
@@ -151,22 +158,6 @@ impl<T: Field> Table<T> {
                 (_, None) => Ok(()),
             })
     }
-}
-
-#[inline]
-fn build<T: Field>(
-    like: &T,
-    columns: &[Option<Column>],
-    mut take: impl FnMut(usize, &Column) -> Result<OwnedLeaf>,
-    keep: impl Fn(LeafRef<'_>) -> Result<OwnedLeaf>,
-) -> Result<T> {
-    let mut columns = columns.iter().enumerate();
-    replace_leaves([like.__erased()], (), |_, [leaf], _| {
-        match columns.next().ok_or_else(lost_step)? {
-            (position, Some(column)) => take(position, column),
-            (_, None) => keep(leaf),
-        }
-    })
 }
 
 /// Visits the leaves of two values side by side, and fails where their structures or statics differ.
@@ -188,27 +179,17 @@ fn pair_children(
     each: &mut impl FnMut(&LeafRef<'_>, &LeafRef<'_>) -> Result<()>,
 ) -> Result<()> {
     same_kind(*held, *new).map_err(|error| unlike(error.kind(), *held, *new))?;
-    match (*held, *new) {
-        (Node::Record(held), Node::Record(new)) => (0..held.fields().len()).try_for_each(|index| {
-            let paired = pair_leaves(held.value.__child(index), new.value.__child(index), each);
-            paired.map_err(|error| Step::Field(held, index).locate(error))
-        }),
-        (Node::Sequence(held), Node::Sequence(new)) => (0..held.count()).try_for_each(|index| {
-            let paired = pair_leaves(held.__child(index), new.__child(index), each);
-            paired.map_err(|error| Step::Index(index).locate(error))
-        }),
-        (Node::Map(held_map), Node::Map(new_map)) => {
-            held_map.try_values(Order::ByKey, |key, held_value| {
-                let new_value = new_map
-                    .value_at(*key)
-                    .ok_or_else(|| unlike(ErrorKind::Structure, *held, *new))?;
-                pair_leaves(held_value, new_value, each)
-                    .map_err(|error| Step::Key(*key).locate(error))
-            })
-        }
-        (Node::Option(Some(held)), Node::Option(Some(new))) => pair_leaves(held, new, each),
-        _ => Ok(()),
-    }
+    held.try_values(Order::ByKey, |step, held_child| {
+        let new_child = match (step, *new) {
+            (Step::Field(_, index), Node::Record(record)) => Some(record.value.__child(index)),
+            (Step::Index(index), Node::Sequence(items)) => Some(items.__child(index)),
+            (Step::Key(key), Node::Map(map)) => map.value_at(key),
+            (Step::Inner, Node::Option(inner)) => inner,
+            _ => None,
+        };
+        let new_child = new_child.ok_or_else(|| unlike(ErrorKind::Structure, *held, *new))?;
+        pair_leaves(held_child, new_child, each).map_err(|error| step.locate(error))
+    })
 }
 
 #[cold]

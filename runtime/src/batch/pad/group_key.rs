@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use super::padding::known_dims;
 use super::rules::PadRules;
 use crate::base::dtype::DType;
 use crate::base::scalar::{Key, OwnedStatic};
@@ -26,27 +27,27 @@ enum Fact {
     Static(OwnedStatic),
     Shape(TensorShape),
     Tensor(Layout, DType),
-    Shared(Elements),
+    Shared(SameBits),
 }
 
 #[derive(Clone)]
-struct Elements(DynTensor);
+struct SameBits(DynTensor);
 
-impl PartialEq for Elements {
+impl PartialEq for SameBits {
     fn eq(&self, other: &Self) -> bool {
         self.0.is_identical_to(&other.0)
     }
 }
 
-impl Eq for Elements {}
+impl Eq for SameBits {}
 
-impl Hash for Elements {
+impl Hash for SameBits {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.0.as_bytes().hash(hasher);
     }
 }
 
-struct Collector<'a> {
+struct FactFinder<'a> {
     rules: &'a PadRules,
     facts: Vec<Fact>,
     /// Whether some pattern shows that the value is a batch, and not an item.
@@ -55,13 +56,13 @@ struct Collector<'a> {
 
 impl GroupKey {
     pub(super) fn of(value: Node<'_>, root: DimCursor<'static>, rules: &PadRules) -> Self {
-        let mut collector = Collector {
+        let mut collector = FactFinder {
             rules,
             facts: Vec::new(),
             is_batch: false,
         };
         collector.visit(value, root);
-        let Collector {
+        let FactFinder {
             mut facts,
             is_batch,
             ..
@@ -71,20 +72,15 @@ impl GroupKey {
     }
 }
 
-impl Collector<'_> {
+impl FactFinder<'_> {
     fn visit(&mut self, node: Node<'_>, at: DimCursor<'static>) {
         match node {
             Node::Leaf(leaf) => self.visit_leaf(leaf, at),
             Node::Static(_, value) => self.facts.push(Fact::Static(value.into_owned())),
-            Node::Shape(shape) => {
-                match shape
-                    .as_fully_defined()
-                    .filter(|_| !shape.has_names() && !at.is_whole())
-                {
-                    Some(dims) => self.visit_dims(dims, at),
-                    None => self.facts.push(Fact::Shape(shape.clone())),
-                }
-            }
+            Node::Shape(shape) => match known_dims(shape).filter(|_| !at.is_whole()) {
+                Some(dims) => self.visit_dims(dims, at),
+                None => self.facts.push(Fact::Shape(shape.clone())),
+            },
             Node::Record(record) if record.info.batcher.is_some() && !at.is_whole() => return,
             Node::Sequence(_) if at.has_entries() => return,
             Node::Record(record) => self.facts.push(Fact::Count(record.variant)),
@@ -109,7 +105,7 @@ impl Collector<'_> {
             let parts = leaf.parts().unwrap_or_default();
             return self
                 .facts
-                .extend(parts.into_iter().map(|part| Fact::Shared(Elements(part))));
+                .extend(parts.into_iter().map(|part| Fact::Shared(SameBits(part))));
         }
         match leaf.layout() {
             // Ragged tensors may differ in their number of rows, and are not padded.

@@ -1,133 +1,88 @@
 //! The walk that pads each tensor of the items, joins them, and records what it did.
 
 use std::any::Any;
+use std::cell::RefCell;
 
 use super::fills::Fills;
-use super::padding::{Padded, Padding};
+use super::padding::{Padded, Padding, known_dims};
 use super::rules::{AxisPads, PadRules, padded_dims};
 use crate::base::error::Result;
-use crate::base::path::Path;
 use crate::base::scalar::OwnedStatic;
-use crate::batch::join::{
-    Concat, SHARED, Stack, check_rank_is_free, concat_leaves, stack_foreign, stack_leaves,
+use crate::batch::dim::BatchDim;
+use crate::batch::join::JoinAlong;
+use crate::batch::many::{Combine, JoinScope, Sequences, combine};
+use crate::field::{
+    AtPath, CustomBatcher, Field, OwnedLeaf, Scope, Step, TypedLeaf, dim_map, hosts,
 };
-use crate::batch::many::{Combine, Leaves, Sequences, combine};
-use crate::batch::rows::{check_item, len};
-use crate::field::{CustomBatcher, Field, LeafRef, OwnedLeaf, Read, Scope, Step, dim_map};
-use crate::spec::{DimCursor, Layout, Relation, TensorShape};
-use crate::tensor::{self, DimVec, DynTensor, Output, Sides, element_count, no_items, pad_widths};
+use crate::spec::{Layout, Relation, TensorShape};
+use crate::tensor::{self, DimVec, DynTensor, Output, element_count, pad_widths};
 
-pub(super) struct PadAndJoin<'a> {
+/// Pads and joins the items, and completes `padding`, which says whether they are batches.
+pub(super) fn pad_and_join<T: Field>(
+    rules: &PadRules,
+    fills: &[(String, OwnedStatic)],
+    items: Vec<&T>,
+    padding: Padding,
+) -> Result<(T, Padding)> {
+    let path = RefCell::default();
+    let mut walk = PadAndJoin {
+        rules,
+        fills: Fills::new(fills),
+        join: match padding.joins_batches() {
+            true => JoinAlong::Dim(BatchDim::Rows),
+            false => JoinAlong::NewAxis(None),
+        },
+        padding,
+    };
+    let batch = combine(items, &mut walk, (AtPath::root(&path), DeclaredFill(None)))?;
+    walk.fills
+        .check_used(T::__describe(), dim_map::<T>().root(), rules)?;
+    Ok((batch, walk.padding))
+}
+
+struct PadAndJoin<'a> {
     rules: &'a PadRules,
     fills: Fills<'a>,
+    join: JoinAlong<'static>,
     padding: Padding,
 }
 
-/// What padding needs to know of one place in a value.
-pub(super) struct PadScope {
-    at: DimCursor<'static>,
-    path: Path,
-    /// The `pad` attribute that reaches here.
-    pad: Option<fn() -> OwnedStatic>,
-}
+/// The `pad` attribute that reaches a place.
+struct DeclaredFill(Option<fn() -> OwnedStatic>);
 
-impl Scope for PadScope {
+impl Scope for DeclaredFill {
     fn enter(&self, step: Step<'_>) -> Self {
-        let mut path = self.path.clone();
-        step.segment()
-            .into_iter()
-            .for_each(|segment| path.push(segment));
-        let pad = match step {
-            Step::Field(record, index) => record.info.fields[record.variant][index].pad,
-            _ => self.pad,
-        };
-        Self {
-            at: self.at.enter(step),
-            path,
-            pad,
+        match step {
+            Step::Field(record, index) => Self(record.info.fields[record.variant][index].pad),
+            _ => Self(self.0),
         }
     }
 }
 
-impl<'a> PadAndJoin<'a> {
-    pub(super) fn new<T: Field>(
-        rules: &'a PadRules,
-        fills: &'a [(String, OwnedStatic)],
-    ) -> Result<Self> {
-        rules.check(dim_map::<T>())?;
-        Ok(Self {
-            rules,
-            fills: Fills::new(fills),
-            padding: Padding::of_items(0),
-        })
-    }
-
-    pub(super) fn stack<T: Field>(mut self, items: Vec<&T>) -> Result<(T, Padding)> {
-        check_item(*items.first().ok_or_else(no_items)?)?;
-        self.padding = Padding::of_items(items.len());
-        self.join(items)
-    }
-
-    pub(super) fn concat<T: Field>(mut self, batches: Vec<&T>) -> Result<(T, Padding)> {
-        let rows = batches.iter().enumerate();
-        let rows = rows.map(|(index, batch)| {
-            len(*batch).map_err(|error| error.context(format_args!("item {index}")))
-        });
-        self.padding = Padding::of_batches(rows.collect::<Result<_>>()?)?;
-        self.join(batches)
-    }
-
-    fn join<T: Field>(mut self, items: Vec<&T>) -> Result<(T, Padding)> {
-        let at = dim_map::<T>().root();
-        let batch = combine(
-            items,
-            &mut self,
-            PadScope {
-                at,
-                path: Path::default(),
-                pad: None,
-            },
-        )?;
-        self.fills.check_used(T::__describe(), at, self.rules)?;
-        Ok((batch, self.padding))
-    }
-
-    /// The axis of the result that is the rows, for items of this rank; `None` in a part that is kept whole.
-    fn row_axis(&self, place: &PadScope, rank: usize) -> Result<Option<usize>> {
-        if self.padding.joins_batches() {
-            place.at.row_axis(rank)
-        } else {
-            place.at.stack_axis()
-        }
-    }
-
+impl PadAndJoin<'_> {
     /// Works out what the items' tensors here become, and how each axis is padded.
     fn plan(
         &self,
-        place: &PadScope,
+        (at, (path, _)): &JoinScope<Self>,
         items: Vec<DimVec>,
         row_axis: usize,
     ) -> Result<(Padded, AxisPads)> {
-        let (rank, own_row_axis) = (
-            items[0].len(),
-            self.padding.joins_batches().then_some(row_axis),
-        );
-        let pads = self.rules.for_axes(place.at, rank, own_row_axis)?;
-        let (dims, sides) = padded_dims(place.at, &pads, &items, own_row_axis)?;
-        let sizes = place
-            .at
+        let rank = items[0].len();
+        let own_row_axis = self.padding.joins_batches().then_some(row_axis);
+        let pads = self.rules.for_axes(*at, rank, own_row_axis)?;
+        let (dims, sides) = padded_dims(*at, &pads, &items, own_row_axis)?;
+        let mut names = Vec::new();
+        for (axis, size) in at
             .axis_sizes(rank)
-            .filter(|&(axis, _)| Some(axis) != own_row_axis);
-        let names = sizes.flat_map(|(axis, size)| {
-            size.names()
-                .map(move |(name, relation)| (name, axis, relation))
-        });
-        let names = names
-            .filter(|&(.., relation)| relation != Relation::Other)
-            .collect();
+            .filter(|&(axis, _)| Some(axis) != own_row_axis)
+        {
+            let followed = size.names().filter(|&(_, how)| how != Relation::Other);
+            names.extend(followed.map(|(name, relation)| (name, axis, relation)));
+        }
+        let path = path.path().clone();
         Ok((
             Padded {
-                path: place.path.clone(),
+                path,
                 dims,
                 items,
                 names,
@@ -138,118 +93,75 @@ impl<'a> PadAndJoin<'a> {
         ))
     }
 
-    fn join_ragged(&self, leaves: Leaves<'_, '_>, row_axis: usize) -> Result<OwnedLeaf> {
-        if self.padding.joins_batches() {
-            concat_leaves(leaves, row_axis)
-        } else {
-            stack_leaves(leaves, row_axis, None)
-        }
-    }
-
-    fn join_padded(
-        &self,
-        leaves: Leaves<'_, '_>,
+    fn join_padded<L: TypedLeaf>(
+        &mut self,
+        leaves: &[&L],
         part: &Padded,
         fill: &DynTensor,
-    ) -> Result<OwnedLeaf> {
-        let joins_batches = self.padding.joins_batches();
-        if let Some(hosts) = leaves.hosts().filter(|_| part.row_axis == 0) {
+    ) -> Result<L> {
+        if let Some(hosts) = hosts(leaves).filter(|_| part.row_axis == 0) {
             let output = Output::new(fill.dtype(), self.padding.batch_dims(part))?;
-            return tensor::pad_each(output, hosts, (&part.dims, part.sides), joins_batches, fill)
-                .map(OwnedLeaf::Host);
+            let are_batches = self.padding.joins_batches();
+            let joined =
+                tensor::pad_each(output, hosts, (&part.dims, part.sides), are_batches, fill)?;
+            return L::from_owned(OwnedLeaf::Host(joined));
         }
-        let padded = leaves.iter().enumerate().map(|(index, leaf)| {
-            pad_leaf(
-                leaf,
-                &self.padding.padded_dims(part, index),
-                part.sides,
-                fill,
-            )
+        let mut widths = Vec::new();
+        let padded = leaves.iter().enumerate().map(|(item, &leaf)| {
+            let dims = self.padding.padded_dims(part, item);
+            if *leaf.extent() == *dims {
+                return Ok(leaf.clone());
+            }
+            pad_widths(&leaf.extent(), &dims, part.sides, &mut widths)?;
+            leaf.padded(&widths, fill)
         });
         let padded = padded.collect::<Result<Vec<_>>>()?;
-        let padded = padded
-            .iter()
-            .map(|leaf| Ok(leaf.as_ref()?.any))
-            .collect::<Result<Vec<_>>>()?;
-        if joins_batches {
-            padded[0].concatenated(&padded, part.row_axis)
-        } else {
-            stack_foreign(&padded, part.row_axis)
-        }
+        self.join.join(&Vec::from_iter(&padded), part.row_axis)
     }
 }
 
-fn pad_leaf(
-    leaf: LeafRef<'_>,
-    dims: &[usize],
-    sides: Sides,
-    fill: &DynTensor,
-) -> Result<OwnedLeaf> {
-    if *leaf.dims() == *dims {
-        return Ok(leaf.duplicate());
-    }
-    let mut widths = Vec::new();
-    pad_widths(&leaf.dims(), dims, sides, &mut widths)?;
-    leaf.any.padded(&widths, fill)
-}
+impl<'a> Combine for PadAndJoin<'a> {
+    type Scope = (AtPath<'a>, DeclaredFill);
 
-impl Combine for PadAndJoin<'_> {
-    type Scope = PadScope;
-
-    fn leaves(&mut self, place: &PadScope, leaves: Leaves<'_, '_>) -> Result<OwnedLeaf> {
-        let first = leaves.first;
-        if !self.padding.joins_batches() {
-            check_rank_is_free(first, place.at)?;
-        }
-        let rank = first.dims().len();
-        let has_name = |name: &str| place.at.has_name(name);
-        let Some(row_axis) = self.row_axis(place, rank)? else {
-            self.rules
-                .refuse_if("a tensor that is kept whole", has_name)?;
-            return leaves.the_same(SHARED);
+    fn leaves<L: TypedLeaf>(&mut self, place: &JoinScope<Self>, leaves: &[&L]) -> Result<L> {
+        let (at, (path, declared)) = place;
+        let layout = L::info().layout;
+        let row_axis = match (self.join.axis(*at, leaves[0])?, layout) {
+            (Some(axis), Layout::Dense | Layout::Sparse) => axis,
+            (axis, _) => {
+                let what = axis.map_or("a tensor that is kept whole", |_| "a ragged tensor");
+                self.rules.refuse_names(what, *at)?;
+                return self.join.leaves(&(*at, ()), leaves);
+            }
         };
-        if let Layout::Ragged(_) = first.layout() {
-            self.rules.refuse_if("a ragged tensor", has_name)?;
-            return self.join_ragged(leaves, row_axis);
-        }
-        let items = leaves
-            .iter()
-            .map(|leaf| leaf.with_dims(DimVec::new))
-            .collect();
+        let dtype = leaves[0].element_type();
         for (index, leaf) in leaves.iter().enumerate() {
-            tensor::check_item_dtype(first.dtype(), leaf.dtype(), index)?;
+            tensor::check_item_dtype(dtype, leaf.element_type(), index)?;
         }
-        let (part, pads) = self.plan(place, items, row_axis)?;
-        if first.layout() == Layout::Dense {
+        let items = leaves.iter().map(|leaf| DimVec::new(&leaf.extent()));
+        let (part, pads) = self.plan(place, items.collect(), row_axis)?;
+        if layout == Layout::Dense {
             element_count(&self.padding.batch_dims(&part))?;
         }
-        let is_padded = pads.iter().any(Option::is_some);
-        let fill = is_padded
-            .then(|| {
-                self.fills
-                    .take(&place.path)
-                    .or_else(|| place.pad.map(|pad| pad()))
-            })
-            .flatten();
-        let fill = DynTensor::padding(first.dtype(), fill.as_ref().map(OwnedStatic::as_ref))?;
+        let mut fill = None;
+        if pads.iter().any(Option::is_some) {
+            fill = self
+                .fills
+                .take(&path.path())
+                .or_else(|| Some(declared.0?()));
+        }
+        let fill = DynTensor::padding(dtype, fill.as_ref().map(OwnedStatic::as_ref))?;
         let joined = self.join_padded(leaves, &part, &fill)?;
         self.padding.parts.push(part);
         Ok(joined)
     }
 
-    fn shapes(&mut self, place: &PadScope, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        let dims = |shape: &&TensorShape| {
-            shape
-                .as_fully_defined()
-                .filter(|_| !shape.has_names())
-                .map(DimVec::new)
-        };
-        let items = shapes.iter().map(dims).collect::<Option<Vec<_>>>();
-        let Some(items) = items.filter(|_| !place.at.is_whole()) else {
-            return match self.padding.joins_batches() {
-                true => Concat.shapes(&place.at, shapes),
-                false => Stack(None).shapes(&place.at, shapes),
-            };
+    fn shapes(&mut self, place: &JoinScope<Self>, shapes: &[&TensorShape]) -> Result<TensorShape> {
+        let items = shapes
+            .iter()
+            .map(|shape| known_dims(shape).map(DimVec::new));
+        let Some(items) = items.collect::<Option<_>>().filter(|_| !place.0.is_whole()) else {
+            return self.join.shapes(&(place.0, ()), shapes);
         };
         let (part, _) = self.plan(place, items, 0)?;
         let dims = self.padding.batch_dims(&part);
@@ -260,28 +172,17 @@ impl Combine for PadAndJoin<'_> {
 
     fn custom(
         &mut self,
-        place: &PadScope,
+        &(at, _): &JoinScope<Self>,
         batcher: &CustomBatcher,
-        items: &[&dyn Read],
+        items: &[&dyn Any],
     ) -> Result<Option<Box<dyn Any>>> {
-        self.rules
-            .refuse_if("a `custom_batch` type", |name| place.at.has_name(name))?;
-        match self.padding.joins_batches() {
-            true => Concat.custom(&place.at, batcher, items),
-            false => Stack(None).custom(&place.at, batcher, items),
-        }
+        self.rules.refuse_names("a `custom_batch` type", at)?;
+        self.join.custom(&(at, ()), batcher, items)
     }
 
-    fn sequences(&self, place: &PadScope) -> Sequences {
-        match self.padding.joins_batches() {
-            true => Concat.sequences(&place.at),
-            false => Stack(None).sequences(&place.at),
-        }
-    }
-
-    fn check_container(&self, place: &PadScope) -> Result<()> {
-        let has_name = |name: &str| place.at.has_name(name);
+    fn sequences(&self, &(at, _): &JoinScope<Self>) -> Result<Sequences> {
         self.rules
-            .refuse_if("the length of a `Vec` or a map", has_name)
+            .refuse_names("the length of a `Vec` or a map", at)?;
+        self.join.sequences(&(at, ()))
     }
 }

@@ -10,7 +10,7 @@ mod unpad;
 
 pub use group_key::GroupKey;
 pub use padder::{Padder, pad_stack};
-pub(super) use padding::PaddedDim;
+
 pub use padding::Padding;
-pub use rules::Pad;
+
 pub use unpad::{unpad, unpad_along};

@@ -1,12 +1,14 @@
 //! Stacking items of uneven shapes, and its options.
 
 use super::group_key::GroupKey;
-use super::join::PadAndJoin;
+use super::join::pad_and_join;
 use super::padding::Padding;
-use super::rules::{Pad, PadRules};
+use super::rules::PadRules;
 use crate::base::error::Result;
 use crate::base::scalar::OwnedStatic;
+use crate::batch::rows::{check_item, rows_of_item};
 use crate::field::{Field, PadValue, dim_map};
+use crate::tensor::{Pad, no_items};
 
 /// Pads each tensor on the right to the largest size on every axis, then stacks the items.
 ///
@@ -104,7 +106,11 @@ impl Padder {
         &self,
         items: impl IntoIterator<Item = &'a T>,
     ) -> Result<(T, Padding)> {
-        PadAndJoin::new::<T>(&self.rules, &self.fills)?.stack(items.into_iter().collect())
+        self.rules.check(dim_map::<T>())?;
+        let items = Vec::from_iter(items);
+        check_item(*items.first().ok_or_else(no_items)?)?;
+        let padding = Padding::of_items(items.len());
+        pad_and_join(&self.rules, &self.fills, items, padding)
     }
 
     /// Pads batches, which may have any number of rows each, and joins their rows.
@@ -119,7 +125,14 @@ impl Padder {
         &self,
         batches: impl IntoIterator<Item = &'a T>,
     ) -> Result<(T, Padding)> {
-        PadAndJoin::new::<T>(&self.rules, &self.fills)?.concat(batches.into_iter().collect())
+        self.rules.check(dim_map::<T>())?;
+        let batches = Vec::from_iter(batches);
+        let rows = batches
+            .iter()
+            .enumerate()
+            .map(|(item, batch)| rows_of_item(*batch, item));
+        let padding = Padding::of_batches(rows.collect::<Result<_>>()?)?;
+        pad_and_join(&self.rules, &self.fills, batches, padding)
     }
 
     /// A key that is equal for values that can be in one [`stack`](Self::stack) or [`concat`](Self::concat).

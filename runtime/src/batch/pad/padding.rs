@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::path::Path;
 use crate::base::text::{brief, few};
-use crate::spec::Relation;
+use crate::spec::{Relation, TensorShape};
 use crate::tensor::{self, DimVec, DynTensor, Output, Sides, Tensor, Widths, pad_widths};
 
 /// What a [`Padder`](crate::Padder) did: the dims that each tensor had in each item.
@@ -23,21 +23,21 @@ pub struct Padding {
     starts: Option<Vec<usize>>,
     /// In the order of leaves.
     pub(super) parts: Vec<Padded>,
-    positions: Positions,
+    positions: PartPositions,
 }
 
 /// The position of each part under both spellings of its path, made by the first lookup.
 #[derive(Clone, Default)]
-struct Positions(OnceLock<HashMap<String, usize>>);
+struct PartPositions(OnceLock<HashMap<String, usize>>);
 
 /// It says nothing that the parts do not.
-impl PartialEq for Positions {
+impl PartialEq for PartPositions {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for Positions {}
+impl Eq for PartPositions {}
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Padded {
@@ -54,8 +54,8 @@ pub(super) struct Padded {
 
 /// What was done to one named dim.
 #[derive(PartialEq)]
-pub(in crate::batch) struct PaddedDim {
-    pub(in crate::batch) size: usize,
+pub(super) struct PaddedDim {
+    pub(super) size: usize,
     /// In each item.
     pub(super) lengths: Vec<usize>,
     in_front: bool,
@@ -86,13 +86,18 @@ impl Padded {
 
 impl PaddedDim {
     /// On an axis that follows from the dim by `relation`.
-    pub(in crate::batch) fn own_range(&self, item: usize, relation: Relation) -> Range<usize> {
+    pub(super) fn own_range(&self, item: usize, relation: Relation) -> Range<usize> {
         own_range(
             relation.size_from(self.lengths[item]),
             relation.size_from(self.size),
             self.in_front,
         )
     }
+}
+
+/// The dims of a shape field that is padded as a tensor is. Others are joined as they are.
+pub(super) fn known_dims(shape: &TensorShape) -> Option<&[usize]> {
+    shape.as_fully_defined().filter(|_| !shape.has_names())
 }
 
 /// Where an item's own elements lie on an axis.
@@ -110,7 +115,7 @@ impl Padding {
             items,
             starts: None,
             parts: Vec::new(),
-            positions: Positions::default(),
+            positions: PartPositions::default(),
         }
     }
 
@@ -190,7 +195,7 @@ impl Padding {
     pub fn mask(&self, path: impl fmt::Display) -> Result<Tensor<bool>> {
         let part = self.part(path)?;
         if part.row_axis == 0 {
-            let mut mask = Mask::new(self.batch_dims(part))?;
+            let mut mask = MaskWriter::new(self.batch_dims(part))?;
             for (item, own) in part.items.iter().enumerate() {
                 mask.push(own, &self.padded_dims(part, item), part.sides)?;
             }
@@ -198,14 +203,14 @@ impl Padding {
         }
         let masks = part.items.iter().enumerate().map(|(item, own)| {
             let padded = self.padded_dims(part, item);
-            let mut mask = Mask::new(padded.clone())?;
+            let mut mask = MaskWriter::new(padded.clone())?;
             mask.push(own, &padded, part.sides)
                 .and_then(|()| mask.output.finish())
         });
         let masks = masks.collect::<Result<Vec<_>>>()?;
         match self.joins_batches() {
             true => tensor::concat(masks.iter(), part.row_axis)?.try_into(),
-            false => tensor::stack_at(masks.iter(), part.row_axis, None)?.try_into(),
+            false => tensor::stack(masks.iter(), part.row_axis, None)?.try_into(),
         }
     }
 
@@ -226,7 +231,7 @@ impl Padding {
     /// As for [`lengths_along`](Self::lengths_along), or if the memory cannot be had.
     pub fn mask_along(&self, name: &str) -> Result<Tensor<bool>> {
         let dim = self.along(name)?;
-        let mut mask = Mask::new(DimVec::new(&[self.rows(), dim.size]))?;
+        let mut mask = MaskWriter::new(DimVec::new(&[self.rows(), dim.size]))?;
         for (item, &length) in dim.lengths.iter().enumerate() {
             let rows = self.rows_of(item).len();
             mask.push(&[rows, length], &[rows, dim.size], Sides::all(dim.in_front))?;
@@ -289,14 +294,14 @@ impl Padding {
 }
 
 /// A mask that is being written, one item after the other.
-struct Mask {
+struct MaskWriter {
     output: Output,
     /// Scalars of false and true.
     flags: [DynTensor; 2],
     widths: Vec<Widths>,
 }
 
-impl Mask {
+impl MaskWriter {
     fn new(dims: DimVec) -> Result<Self> {
         let flags = [false, true].map(|flag| DynTensor::from(Tensor::scalar(flag)));
         Ok(Self {

@@ -6,63 +6,9 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::brief;
 use crate::batch::many::disagreement;
 use crate::spec::{DimCursor, DimMap, Relation};
-use crate::tensor::{DimVec, Sides, show_dims};
-
-/// How a [`Padder`](crate::Padder) pads one dim: on which side, and to what length. By default that
-/// is the length of the longest item.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct Pad {
-    pub(crate) in_front: bool,
-    pub(crate) length: Option<usize>,
-    pub(super) multiple: Option<usize>,
-}
+use crate::tensor::{DimVec, Pad, Sides, show_dims};
 
 impl Pad {
-    /// Puts the padding before the elements.
-    pub fn left() -> Self {
-        Self {
-            in_front: true,
-            length: None,
-            multiple: None,
-        }
-    }
-
-    /// Puts the padding after the elements.
-    pub fn right() -> Self {
-        Self {
-            in_front: false,
-            length: None,
-            multiple: None,
-        }
-    }
-
-    /// Pads to this length. A longer item is an error: nothing is cut off.
-    pub fn length(self, length: usize) -> Self {
-        Self {
-            length: Some(length),
-            ..self
-        }
-    }
-
-    /// Rounds the padded length up to a multiple of this, also one that `length` gives.
-    pub fn multiple_of(self, multiple: usize) -> Self {
-        Self {
-            multiple: Some(multiple),
-            ..self
-        }
-    }
-
-    pub(crate) fn check(self) -> Result<()> {
-        if self.multiple == Some(0) {
-            bail!(
-                Invalid,
-                "expected a multiple of at least 1 to pad to, found 0"
-            );
-        }
-        Ok(())
-    }
-
     /// The padded size of `axis`, which follows from the padded dim by `relation`.
     fn size(self, items: &[DimVec], axis: usize, relation: Relation) -> Result<usize> {
         let lengths = items.iter().map(|dims| relation.dim_from(dims[axis]));
@@ -77,13 +23,6 @@ impl Pad {
             );
         }
         Ok(relation.size_from(self.size_from(lengths.max().unwrap_or(0))))
-    }
-
-    /// The padded size, where no item is longer than `length` and the longest has `largest`.
-    pub(crate) fn size_from(self, largest: usize) -> usize {
-        let size = self.length.unwrap_or(largest);
-        size.checked_next_multiple_of(self.multiple.unwrap_or(1))
-            .unwrap_or(usize::MAX)
     }
 }
 
@@ -160,8 +99,8 @@ impl PadRules {
     }
 
     /// Fails if a dim that `pad` names is on something that cannot be padded, which `what` describes.
-    pub(super) fn refuse_if(&self, what: &str, has_name: impl Fn(&str) -> bool) -> Result<()> {
-        match self.by_name.iter().find(|(name, _)| has_name(name)) {
+    pub(super) fn refuse_names(&self, what: &str, at: DimCursor<'_>) -> Result<()> {
+        match self.by_name.iter().find(|(name, _)| at.has_name(name)) {
             Some((name, _)) => bail!(
                 Invalid,
                 "`{}` cannot be padded, as {what} has it",

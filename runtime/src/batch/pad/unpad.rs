@@ -1,19 +1,16 @@
 //! Undoing the padding.
 
 use std::any::Any;
+use std::cell::RefCell;
 
-use super::padding::{Padded, Padding};
+use super::padding::{Padded, Padding, known_dims};
 use crate::base::error::{Error, Result, bail};
-use crate::base::path::Path;
-use crate::batch::along::unpad_item;
-use crate::batch::parts::cut;
-use crate::batch::picks::{Picks, Rows};
+use crate::batch::along::{PositionsAlong, take_along};
+use crate::batch::picks::{Picks, TakeRows, along_each, cut};
 use crate::batch::rows::{check_has_rows, count_rows};
-use crate::field::{
-    CustomBatcher, Field, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, Rewrite, Scope,
-};
+use crate::field::{AtPath, Below, CustomBatcher, Field, Node, Read, Rewrite, TypedLeaf};
 use crate::field::{dim_map, lost_step, wrong_shape};
-use crate::spec::{DimCursor, Layout, TensorShape};
+use crate::spec::{DimCursor, Layout, Relation, TensorShape};
 
 /// The items of a padded batch, at their original dims. It undoes [`pad_stack`](super::pad_stack).
 ///
@@ -33,7 +30,7 @@ pub fn unpad<T: Field>(batch: &T, padding: &Padding) -> Result<Vec<T>> {
             item,
             parts: padding.parts.iter(),
         };
-        cut(batch, &mut unpad, dim_map::<T>().root()).map_err(in_item(item))
+        cut(batch, &mut unpad).map_err(in_item(item))
     };
     (0..padding.items).map(item).collect()
 }
@@ -66,8 +63,18 @@ pub fn unpad_along<T: Field>(name: &str, batch: &T, padding: &Padding) -> Result
     let dim = padding.along(name)?;
     padding.check_rows(batch)?;
     let item = |item| {
-        cut(batch, &mut padding.select(item), dim_map::<T>().root())
-            .and_then(|rows| unpad_item(name, &rows, &dim, item))
+        let own_range = |size, relation: Relation| {
+            if relation.size_from(dim.size) != size {
+                let (padded, found) = (dim.size, relation.dim_from(size));
+                bail!(
+                    Shape,
+                    "expected `{name}` to be {padded}, which it was padded to, found {found}"
+                )
+            }
+            Ok(dim.own_range(item, relation))
+        };
+        cut(batch, &mut padding.select(item))
+            .and_then(|rows| take_along(name, &rows, PositionsAlong::Unpadded(&own_range)))
             .map_err(in_item(item))
     };
     (0..padding.items).map(item).collect()
@@ -79,7 +86,7 @@ fn in_item(item: usize) -> impl Fn(Error) -> Error {
 
 /// Takes the rows of one item, and cuts each tensor to the dims that it had there.
 struct Unpad<'a> {
-    rows: Rows<'static>,
+    rows: TakeRows<'static>,
     item: usize,
     parts: std::slice::Iter<'a, Padded>,
 }
@@ -87,28 +94,21 @@ struct Unpad<'a> {
 impl Rewrite for Unpad<'_> {
     type Scope = DimCursor<'static>;
 
-    fn leaf(
-        &mut self,
-        at: &Self::Scope,
-        [leaf]: [LeafRef<'_>; 1],
-        target: LeafInfo,
-    ) -> Result<OwnedLeaf> {
-        let rows = self.rows.leaf(at, [leaf], target)?;
-        if at.is_whole() || !is_padded_leaf(leaf) {
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Scope, input: [&dyn Read; 1]) -> Result<L> {
+        let rows: L = self.rows.leaf(at, input)?;
+        if at.is_whole() || !is_padded(L::info().layout) {
             return Ok(rows);
         }
         let part = self.parts.next().ok_or_else(lost_step)?;
-        let rows = rows.as_ref()?;
-        let own = &part.items[self.item];
-        let dims = rows.dims();
+        let (own, dims) = (&part.items[self.item], rows.extent());
         let padded_axes = (0..own.len()).filter(|&axis| own[axis] != dims[axis]);
-        rows.along_each(padded_axes, |leaf, axis| {
-            leaf.slice(axis, part.own_range(self.item, axis))
+        along_each(&rows, padded_axes, |leaf, axis| {
+            leaf.sliced(axis, part.own_range(self.item, axis))
         })
     }
 
     fn shape(&mut self, at: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
-        if at.is_whole() || !is_padded_shape(shape) {
+        if at.is_whole() || known_dims(shape).is_none() {
             return self.rows.shape(at, shape);
         }
         Ok(TensorShape::exact(
@@ -125,24 +125,20 @@ impl Rewrite for Unpad<'_> {
         self.rows.custom(at, batcher, batch)
     }
 
-    fn item_count(&self, at: &Self::Scope, count: usize) -> Result<usize> {
-        self.rows.item_count(at, count)
-    }
-
-    fn item_position(&self, at: &Self::Scope, items: &dyn Read, index: usize) -> usize {
-        self.rows.item_position(at, items, index)
+    fn entries<T: Field>(&mut self, at: &Self::Scope, input: &dyn Read) -> Result<Option<Vec<T>>> {
+        self.rows.entries(at, input)
     }
 }
 
 impl Padding {
     /// The rows of one item: a batch of them, if it was a batch.
-    fn select(&self, item: usize) -> Rows<'static> {
+    fn select(&self, item: usize) -> TakeRows<'static> {
         let picks = if self.joins_batches() {
             Picks::Range(self.rows_of(item))
         } else {
             Picks::One(item)
         };
-        Rows {
+        TakeRows {
             picks,
             rows: self.rows(),
         }
@@ -164,8 +160,16 @@ impl Padding {
     /// Fails unless the batch has the tensors that were padded, with the dims they were padded to.
     fn check(&self, batch: Node<'_>, root: DimCursor<'static>) -> Result<()> {
         let mut parts = self.parts.iter();
-        visit_padded(batch, root, &mut Path::default(), &mut |path, found| {
-            let Some(part) = parts.next().filter(|part| part.path == *path) else {
+        let path = RefCell::default();
+        batch.try_walk(&(root, AtPath::root(&path)), &mut |node, (at, path)| {
+            let found = match node {
+                _ if at.is_whole() => return Ok(Below::Skip),
+                Node::Record(record) if record.info.batcher.is_some() => return Ok(Below::Skip),
+                Node::Leaf(leaf) if is_padded(leaf.layout()) => leaf.with_dims(TensorShape::of_dims),
+                Node::Shape(shape) if known_dims(shape).is_some() => shape.clone(),
+                _ => return Ok(Below::Visit),
+            };
+            let Some(part) = parts.next().filter(|part| part.path == *path.path()) else {
                 bail!(
                     Structure,
                     "expected only the tensors that were padded, found this one; `batch::unpad_along` takes any type"
@@ -175,8 +179,8 @@ impl Padding {
             if found != expected {
                 return Err(wrong_shape(&expected, &found).hint("that is what it was padded to"));
             }
-            Ok(())
-        })?;
+            Ok(Below::Skip)
+})?;
         match parts.next() {
             Some(missing) => {
                 bail!(
@@ -190,33 +194,6 @@ impl Padding {
     }
 }
 
-/// Visits the shape of each part that a [`Padding`] would record, in the order of leaves.
-fn visit_padded(
-    node: Node<'_>,
-    at: DimCursor<'static>,
-    path: &mut Path,
-    each: &mut dyn FnMut(&Path, TensorShape) -> Result<()>,
-) -> Result<()> {
-    match node {
-        _ if at.is_whole() => Ok(()),
-        Node::Leaf(leaf) if is_padded_leaf(leaf) => {
-            each(path, leaf.with_dims(TensorShape::of_dims))
-        }
-        Node::Shape(shape) if is_padded_shape(shape) => each(path, shape.clone()),
-        Node::Record(record) if record.info.batcher.is_some() => Ok(()),
-        _ => node.try_children(Order::ByKey, |step, child| {
-            let outcome = path.with(step.segment(), |path| {
-                visit_padded(child, at.enter(step), path, each)
-            });
-            outcome.map_err(|error| step.locate(error))
-        }),
-    }
-}
-
-fn is_padded_leaf(leaf: LeafRef<'_>) -> bool {
-    !matches!(leaf.layout(), Layout::Ragged(_))
-}
-
-fn is_padded_shape(shape: &TensorShape) -> bool {
-    shape.is_fully_defined() && !shape.has_names()
+fn is_padded(layout: Layout) -> bool {
+    !matches!(layout, Layout::Ragged(_))
 }

@@ -5,23 +5,23 @@ use std::ops::{Range, RangeBounds};
 use super::{Levels, Ragged, partition};
 use crate::base::error::{Result, bail};
 use crate::composite::DenseTensor;
-use crate::composite::leaf::{boxed, common_methods};
+use crate::composite::leaf::composite_field;
 use crate::composite::values::copy_rows;
-use crate::field::{AnyLeaf, Dims, OwnedLeaf};
-use crate::spec::{Layout, TensorShape};
+
+use crate::spec::{Layout, RaggedSpec, TensorShape};
 use crate::tensor::{
-    self, DimVec, DynTensor, axis_size, check_index, check_rank, close_range, no_items, reserve,
+    self, DimVec, DynTensor, axis_size, check_indices, check_rank, close_range, no_items, reserve,
 };
 
 /// Some rows, at one level, of one tensor.
-type Run<'a, V> = (&'a Ragged<V>, Range<usize>);
+type RowRun<'a, V> = (&'a Ragged<V>, Range<usize>);
 
 /// Joins runs of the rows at `level`, under the levels `outer`. The tensors are all like `first`.
 fn assemble<V: DenseTensor>(
     first: &Ragged<V>,
     mut outer: Levels,
     level: usize,
-    mut runs: Vec<Run<'_, V>>,
+    mut runs: Vec<RowRun<'_, V>>,
 ) -> Result<Ragged<V>> {
     for level in level..first.ragged_rank() {
         let count = runs
@@ -48,7 +48,7 @@ fn assemble<V: DenseTensor>(
     })
 }
 
-fn whole<'a, V: DenseTensor>(items: &[&'a Ragged<V>]) -> Vec<Run<'a, V>> {
+fn whole<'a, V: DenseTensor>(items: &[&'a Ragged<V>]) -> Vec<RowRun<'a, V>> {
     items.iter().map(|&item| (item, 0..item.nrows())).collect()
 }
 
@@ -90,9 +90,12 @@ fn aligned<V: DenseTensor>(
 pub(super) fn stack<V: DenseTensor>(items: &[&Ragged<V>]) -> Result<Ragged<V>> {
     aligned(items, 0, |items| {
         if items[0].rank() == 0 {
-            return Ok(
-                V::restore(tensor::stack(items.iter().map(|item| item.flat()), None)?).into(),
-            );
+            return Ok(V::restore(tensor::stack(
+                items.iter().map(|item| item.flat()),
+                0,
+                None,
+            )?)
+            .into());
         }
         check_rank(items[0].rank() + 1)?;
         let outer = partition::accumulate(items.len(), items.iter().map(|item| item.nrows()))?;
@@ -173,14 +176,20 @@ impl<V: DenseTensor> Ragged<V> {
         Ok(raised)
     }
 
+    fn gather(&self, rows: &[usize]) -> Result<Self> {
+        check_indices(rows, axis_size(&self.dims(), 0)?)?;
+        let runs = rows.iter().map(|&row| (self, row..row + 1));
+        assemble(self, Levels::new(), 0, runs.collect())
+    }
+
     /// This tensor with new contents for the rows at `level`: `runs_per_row` of `runs` for each.
     fn with_rows_of(
         &self,
         level: usize,
-        runs: Vec<Run<'_, V>>,
+        runs: Vec<RowRun<'_, V>>,
         runs_per_row: usize,
     ) -> Result<Self> {
-        let length = |row: &[Run<'_, V>]| {
+        let length = |row: &[RowRun<'_, V>]| {
             row.iter()
                 .fold(0usize, |sum, (_, run)| sum.saturating_add(run.len()))
         };
@@ -244,32 +253,24 @@ impl<V: DenseTensor> Ragged<V> {
     }
 }
 
-impl<V: DenseTensor> AnyLeaf for Ragged<V> {
-    common_methods!(V);
+composite_field!(
+    Ragged,
+    RaggedSpec,
+    Layout::Ragged(None),
+    {
+        fn layout(&self) -> Layout {
+            Layout::Ragged(Some(self.ragged_rank()))
+        }
 
-    fn layout(&self) -> Layout {
-        Layout::Ragged(Some(self.ragged_rank()))
-    }
+        fn extent(&self) -> Dims<'_> {
+            Dims::owned(self.dims())
+        }
 
-    fn extent(&self) -> Dims<'_> {
-        Dims::owned(self.dims())
-    }
-
-    fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
-        parts.push(self.flat().clone());
-        parts.extend(self.row_splits.iter().map(|splits| splits.as_dyn().clone()));
-        Ok(())
-    }
-
-    fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
-        let rows = axis_size(&self.dims(), 0)?;
-        indices
-            .iter()
-            .try_for_each(|&index| check_index(index, rows))?;
-        let runs = indices
-            .iter()
-            .map(|&index| (self, index..index + 1))
-            .collect();
-        assemble(self, Levels::new(), 0, runs).map(boxed)
-    }
-}
+        fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
+            parts.push(self.flat().clone());
+            parts.extend(self.row_splits.iter().map(|splits| splits.as_dyn().clone()));
+            Ok(())
+        }
+    },
+    {}
+);

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::{Ragged, partition};
 use crate::base::error::{Result, bail};
-use crate::batch::pad::Pad;
+
 use crate::composite::DenseTensor;
 use crate::composite::values::{copy_rows, filler, vector};
-use crate::tensor::{DimVec, DynTensor, Output, Tensor, show_dims};
+use crate::tensor::{DimVec, DynTensor, Output, Pad, Tensor, show_dims};
 
 impl<V: DenseTensor> Ragged<V> {
     /// Row `i` is the first `lengths[i]` items of row `i` of `padded`.
@@ -116,7 +116,7 @@ impl<V: DenseTensor> Ragged<V> {
         let mut dims = self.bounding_shape();
         dims[1] = pad.size_from(dims[1]);
         let fill = filler(&self.values, Some(fill))?;
-        self.dense(&Target {
+        self.dense(&DenseTarget {
             dims: &dims,
             fill: &fill,
             in_front: pad.in_front,
@@ -127,14 +127,14 @@ impl<V: DenseTensor> Ragged<V> {
         if self.row_splits.is_empty() {
             return Ok(self.values.clone());
         }
-        self.dense(&Target {
+        self.dense(&DenseTarget {
             dims: &self.bounding_shape(),
             fill,
             in_front: false,
         })
     }
 
-    fn dense(&self, target: &Target<'_>) -> Result<V> {
+    fn dense(&self, target: &DenseTarget<'_>) -> Result<V> {
         let mut output = Output::new(self.dtype(), DimVec::new(target.dims))?;
         if !output.is_empty() {
             self.write_rows(&mut output, target, 0, 0..self.nrows());
@@ -146,7 +146,7 @@ impl<V: DenseTensor> Ragged<V> {
     fn write_rows(
         &self,
         output: &mut Output,
-        target: &Target<'_>,
+        target: &DenseTarget<'_>,
         level: usize,
         rows: Range<usize>,
     ) {
@@ -171,7 +171,7 @@ impl<V: DenseTensor> Ragged<V> {
 }
 
 /// The dense tensor to write.
-struct Target<'a> {
+struct DenseTarget<'a> {
     dims: &'a [usize],
     fill: &'a DynTensor,
     /// Whether the padding of axis 1 comes first.

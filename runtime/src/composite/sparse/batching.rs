@@ -5,13 +5,13 @@ use std::ops::{Range, RangeBounds};
 use super::Sparse;
 use crate::base::error::{Result, bail};
 use crate::composite::DenseTensor;
-use crate::composite::leaf::{boxed, common_methods};
+use crate::composite::leaf::composite_field;
 use crate::composite::values::{check_sizes, checked_total};
-use crate::field::{AnyLeaf, Dims, OwnedLeaf};
-use crate::spec::Layout;
+
+use crate::spec::{Layout, SparseSpec};
 use crate::tensor::{
-    self, DimVec, DynTensor, Tensor, Widths, axis_size, check_index, check_rank, no_items,
-    padded_dims, range_within, reserve, show_dims,
+    self, DimVec, DynTensor, Tensor, Widths, axis_size, check_index, check_indices, check_rank,
+    no_items, padded_dims, range_within, reserve, show_dims,
 };
 
 /// Makes a tensor of `values`, whose coordinates `write` appends.
@@ -185,8 +185,7 @@ impl<V: DenseTensor> Sparse<V> {
     }
 
     fn gather(&self, rows: &[usize]) -> Result<Self> {
-        let size = axis_size(self.dense_shape(), 0)?;
-        rows.iter().try_for_each(|&row| check_index(row, size))?;
+        check_indices(rows, axis_size(self.dense_shape(), 0)?)?;
         let row_of = |entry: usize| self.at(entry)[0] as usize;
         let order = (!self.by_row).then(|| {
             let mut order: Vec<usize> = (0..self.nnz()).collect();
@@ -213,39 +212,40 @@ impl<V: DenseTensor> Sparse<V> {
     }
 }
 
-impl<V: DenseTensor> AnyLeaf for Sparse<V> {
-    common_methods!(V);
+composite_field!(
+    Sparse,
+    SparseSpec,
+    Layout::Sparse,
+    {
+        fn layout(&self) -> Layout {
+            Layout::Sparse
+        }
 
-    fn layout(&self) -> Layout {
-        Layout::Sparse
-    }
+        fn extent(&self) -> Dims<'_> {
+            self.dense_shape().into()
+        }
 
-    fn extent(&self) -> Dims<'_> {
-        self.dense_shape().into()
+        fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
+            let dense_shape: Tensor<i64> =
+                self.dense_shape.iter().map(|&size| size as i64).collect();
+            parts.extend([
+                self.indices.clone().into(),
+                self.values.erased().clone(),
+                dense_shape.into(),
+            ]);
+            Ok(())
+        }
+    },
+    {
+        /// The padding has no entries, so the fill is not used.
+        fn padded(&self, widths: &[Widths], _: &DynTensor) -> Result<Self> {
+            let dims = padded_dims(self.dense_shape(), widths)?;
+            check_sizes(&dims)?;
+            let moved = self.indices.as_slice().iter().zip(widths.iter().cycle());
+            let write = |indices: &mut Vec<i64>| {
+                indices.extend(moved.map(|(at, &(before, _))| at + before as i64))
+            };
+            assemble::<V>(self.values.erased().clone(), dims, write)
+        }
     }
-
-    fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
-        let dense_shape: Tensor<i64> = self.dense_shape.iter().map(|&size| size as i64).collect();
-        parts.extend([
-            self.indices.clone().into(),
-            self.values.erased().clone(),
-            dense_shape.into(),
-        ]);
-        Ok(())
-    }
-
-    fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
-        self.gather(indices).map(boxed)
-    }
-
-    /// The padding has no entries, so the fill is not used.
-    fn padded(&self, widths: &[Widths], _: &DynTensor) -> Result<OwnedLeaf> {
-        let dims = padded_dims(self.dense_shape(), widths)?;
-        check_sizes(&dims)?;
-        let moved = self.indices.as_slice().iter().zip(widths.iter().cycle());
-        let write = |indices: &mut Vec<i64>| {
-            indices.extend(moved.map(|(at, &(before, _))| at + before as i64))
-        };
-        assemble::<V>(self.values.erased().clone(), dims, write).map(boxed)
-    }
-}
+);

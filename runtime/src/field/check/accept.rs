@@ -2,7 +2,7 @@
 
 use super::Bindings;
 use super::patterns::check_against;
-use super::shape_names::{Clash, ShapeNames};
+use super::shape_names::{NameClash, ShapeNames};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Path;
 use crate::base::scalar::{KeyRef, StaticRef};
@@ -24,15 +24,15 @@ pub(crate) enum Fit {
 }
 
 /// A mismatch, with its explanation if one was asked for.
-type Outcome = Result<(), Option<Error>>;
+type Admission = Result<(), Option<Error>>;
 
 /// The hand-written names so far. To explain with, each has the path where it was bound.
-type Names<'s> = ShapeNames<'s, Option<Box<Path>>>;
+type WrittenNames<'s> = ShapeNames<'s, Option<Box<Path>>>;
 
-struct Walk<'s, const EXPLAIN: bool> {
+struct SpecWalk<'s, const EXPLAIN: bool> {
     fit: Fit,
     /// Most specs have none, and then pay nothing to set these up.
-    names: Option<Names<'s>>,
+    names: Option<WrittenNames<'s>>,
     /// To explain with: where the walk is.
     path: Path,
 }
@@ -40,7 +40,7 @@ struct Walk<'s, const EXPLAIN: bool> {
 impl AnySpec {
     #[inline]
     pub(crate) fn admits(&self, value: Node<'_>, fit: Fit) -> bool {
-        Walk::<false>::new(fit).node(self, &value).is_ok()
+        SpecWalk::<false>::new(fit).node(self, &value).is_ok()
     }
 
     /// Holds a value to a signature or an invariant: any mismatch is `Incompatible`, and says `place`.
@@ -55,9 +55,9 @@ impl AnySpec {
     }
 
     pub(crate) fn check_node(&self, value: Node<'_>) -> Result<Bindings> {
-        let mut walk = Walk::<false>::new(Fit::Certain);
+        let mut walk = SpecWalk::<false>::new(Fit::Certain);
         if walk.node(self, &value).is_err() {
-            let explained = Walk::<true>::new(Fit::Certain)
+            let explained = SpecWalk::<true>::new(Fit::Certain)
                 .node(self, &value)
                 .err()
                 .flatten();
@@ -78,7 +78,7 @@ impl AnySpec {
     }
 }
 
-impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
+impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
     #[inline]
     fn new(fit: Fit) -> Self {
         Self {
@@ -89,7 +89,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
     }
 
     #[inline]
-    fn require(holds: bool, explain: impl FnOnce() -> Error) -> Outcome {
+    fn require(holds: bool, explain: impl FnOnce() -> Error) -> Admission {
         if holds {
             Ok(())
         } else {
@@ -104,7 +104,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         step: impl FnOnce() -> Step<'v>,
         spec: &'s AnySpec,
         value: &dyn Read,
-    ) -> Outcome {
+    ) -> Admission {
         if !EXPLAIN {
             if let SpecNode::Leaf(Layout::Dense, spec) = &spec.0
                 && let Some(host) = value.__host()
@@ -123,7 +123,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         outcome.map_err(|error| error.map(|error| step.locate(error)))
     }
 
-    fn node(&mut self, spec: &'s AnySpec, value: &Node<'_>) -> Outcome {
+    fn node(&mut self, spec: &'s AnySpec, value: &Node<'_>) -> Admission {
         let mismatch = |kind| move || Error::mismatch(kind, spec.title(), value.title());
         match (&spec.0, value) {
             (SpecNode::Leaf(layout, leaf_spec), Node::Leaf(leaf)) => {
@@ -191,7 +191,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         expected: &RecordSpec,
         fields: &'s [AnySpec],
         record: &RecordRef<'_>,
-    ) -> Outcome {
+    ) -> Admission {
         for (index, spec) in fields.iter().enumerate() {
             self.child(
                 || Step::Field(*record, index),
@@ -202,7 +202,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         check_against(&expected.declaration, record.value, None).map_err(Some)
     }
 
-    fn map(&mut self, expected: &'s MapSpec, map: &dyn Mapping) -> Outcome {
+    fn map(&mut self, expected: &'s MapSpec, map: &dyn Mapping) -> Admission {
         if map.is_tensors_of(&expected.entries) {
             return Ok(());
         }
@@ -235,7 +235,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
     }
 
     #[inline(always)]
-    fn own_tensor(&mut self, spec: &'s TensorSpec, tensor: &DynTensor) -> Outcome {
+    fn own_tensor(&mut self, spec: &'s TensorSpec, tensor: &DynTensor) -> Admission {
         if !spec.admits_sizes(tensor) {
             return Err(None);
         }
@@ -246,7 +246,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
         }
     }
 
-    fn leaf(&mut self, spec: &'s TensorSpec, leaf: LeafRef<'_>) -> Outcome {
+    fn leaf(&mut self, spec: &'s TensorSpec, leaf: LeafRef<'_>) -> Admission {
         if let Some(dtype) = spec.dtype {
             Self::require(leaf.has_dtype(dtype), || leaf.wrong_dtype(dtype))?;
         }
@@ -263,7 +263,7 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
     }
 
     #[inline(never)]
-    fn bind_names(&mut self, shape: &'s TensorShape, dims: &[usize]) -> Outcome {
+    fn bind_names(&mut self, shape: &'s TensorShape, dims: &[usize]) -> Admission {
         let names = self.names.get_or_insert_with(ShapeNames::new);
         let bound = names.bind(shape, dims, || EXPLAIN.then(|| Box::new(self.path.clone())));
         bound.map_err(|clash| EXPLAIN.then(|| explain_clash(names, &clash, shape, dims)))
@@ -271,7 +271,12 @@ impl<'s, const EXPLAIN: bool> Walk<'s, EXPLAIN> {
 }
 
 #[cold]
-fn explain_clash(names: &Names<'_>, clash: &Clash, shape: &TensorShape, dims: &[usize]) -> Error {
+fn explain_clash(
+    names: &WrittenNames<'_>,
+    clash: &NameClash,
+    shape: &TensorShape,
+    dims: &[usize],
+) -> Error {
     let (first, sizes) = names.get(clash.slot);
     let name = brief(first.name);
     let reason = if dims[clash.axes.clone()].contains(&RAGGED) {

@@ -1,6 +1,6 @@
 //! The passes that need every name bound: solving for names, and checking arithmetic and ranges.
 
-use super::patterns::Check;
+use super::patterns::DeclarationCheck;
 use super::subject::Given;
 use crate::base::error::Result;
 use crate::field::{Node, RecordRef};
@@ -8,7 +8,7 @@ use crate::spec::{
     FieldDeclaration, Length, Lookup, Pattern, SizeRange, Solution, Term, Unevaluated,
 };
 
-impl<'a> Check<'a> {
+impl<'a> DeclarationCheck<'a> {
     /// Gives a size to each name that appears only in arithmetic. One solution may lead to the next.
     #[inline(never)]
     pub(super) fn solve_all(&mut self) -> Result<()> {

@@ -1,15 +1,15 @@
 //! What `#[checked]` runs: the arguments of a function, and then its result, against their attributes.
 
-use super::patterns::Check;
-use super::sizes::Sizes;
-use super::subject::{Arguments, Given, Subject};
+use super::patterns::DeclarationCheck;
+use super::sizes::DimSizes;
+use super::subject::{CallParts, CheckSubject, Given};
 use super::values::ValueRange;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::spec::{Declaration, TensorShape};
 
 /// The attributes of a function. Its two declarations have its name, and the same names and `{..}` sizes.
 #[doc(hidden)]
-pub struct Signature {
+pub struct FnAttributes {
     pub arguments: Declaration,
     /// A field for each part of the result.
     pub result: Declaration,
@@ -21,19 +21,19 @@ pub struct Signature {
 /// One call, with the sizes that its arguments gave the names.
 #[doc(hidden)]
 pub struct Call {
-    signature: &'static Signature,
-    sizes: Sizes,
+    signature: &'static FnAttributes,
+    sizes: DimSizes,
 }
 
 impl Call {
     pub fn enter(
-        signature: &'static Signature,
+        signature: &'static FnAttributes,
         given: &[Given<'_>],
         own_sizes: &[Option<usize>],
         values: &[ValueRange],
     ) -> Result<Self> {
-        let arguments = Arguments { given, own_sizes };
-        let mut check = Check::new(&signature.arguments, Subject::Call(&arguments));
+        let arguments = CallParts { given, own_sizes };
+        let mut check = DeclarationCheck::new(&signature.arguments, CheckSubject::Call(&arguments));
         run(&mut check, values)?;
         Ok(Self {
             signature,
@@ -47,8 +47,8 @@ impl Call {
         own_sizes: &[Option<usize>],
         values: &[ValueRange],
     ) -> Result<()> {
-        let parts = Arguments { given, own_sizes };
-        let mut check = Check::new(&self.signature.result, Subject::Call(&parts));
+        let parts = CallParts { given, own_sizes };
+        let mut check = DeclarationCheck::new(&self.signature.result, CheckSubject::Call(&parts));
         check.sizes.clone_from(&self.sizes);
         check.earlier = Some((&self.sizes, self.signature.origins));
         run(&mut check, values)
@@ -76,7 +76,7 @@ impl Call {
 }
 
 #[inline(never)]
-fn run(check: &mut Check<'_>, values: &[ValueRange]) -> Result<()> {
+fn run(check: &mut DeclarationCheck<'_>, values: &[ValueRange]) -> Result<()> {
     let outcome = check.run().and_then(|()| {
         values
             .iter()
@@ -85,7 +85,7 @@ fn run(check: &mut Check<'_>, values: &[ValueRange]) -> Result<()> {
     outcome.map_err(|error| error.context(&check.declaration.name))
 }
 
-fn check_values(check: &Check<'_>, range: &ValueRange) -> Result<()> {
+fn check_values(check: &DeclarationCheck<'_>, range: &ValueRange) -> Result<()> {
     let outcome = range.check(check.subject.field(range.field), &check.sizes, None);
     outcome.map_err(|error| check.subject.locate(check.declaration, range.field, error))
 }

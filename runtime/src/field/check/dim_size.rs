@@ -1,11 +1,11 @@
 //! The size of one dim name in a value, or in several.
 
-use super::patterns::Check;
-use super::sizes::Sizes;
+use super::patterns::DeclarationCheck;
+use super::sizes::DimSizes;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 #[cfg(feature = "ort")]
 use crate::base::text::Name;
-use crate::field::{Node, Order, Step};
+use crate::field::{Below, Node, Order};
 use crate::spec::TensorShape;
 
 /// The size in the outermost types that declare the name; `None` if nothing that is present carries it.
@@ -42,7 +42,7 @@ pub(crate) fn find_dim_size(node: Node<'_>, name: &str) -> Result<Option<usize>>
 pub(crate) struct TiedDim {
     name: Name,
     /// It has one slot.
-    held: Sizes,
+    held: DimSizes,
 }
 
 #[cfg(feature = "ort")]
@@ -50,7 +50,7 @@ impl TiedDim {
     pub(crate) fn of_input(name: Name, input: Node<'_>) -> Result<Self> {
         let mut tied = Self {
             name,
-            held: Sizes::new(),
+            held: DimSizes::new(),
         };
         tied.bind(input, "elsewhere in the input").map(|()| tied)
     }
@@ -65,7 +65,7 @@ impl TiedDim {
     }
 
     fn bind(&mut self, value: Node<'_>, origin: &str) -> Result<()> {
-        let show = |sizes: &Sizes, slot| match sizes.get(slot).unwrap_or_default() {
+        let show = |sizes: &DimSizes, slot| match sizes.get(slot).unwrap_or_default() {
             [size] => size.to_string(),
             axes => TensorShape::of_dims(axes).to_string(),
         };
@@ -88,14 +88,15 @@ impl TiedDim {
 fn for_each_declarer(
     node: Node<'_>,
     name: &str,
-    each: &mut impl FnMut(&Sizes, usize) -> Result<()>,
+    each: &mut impl FnMut(&DimSizes, usize) -> Result<()>,
 ) -> Result<()> {
-    if let Some(record) = node.as_record()
-        && let Some(slot) = record.declaration().slot_of(name)
-    {
-        return each(&Check::bound(record, Order::Any)?.sizes, slot);
-    }
-    node.try_children(Order::Any, |step: Step<'_>, child| {
-        for_each_declarer(child, name, each).map_err(|error| step.locate(error))
+    node.try_walk(&(), &mut |node, ()| {
+        let Some(record) = node.as_record() else {
+            return Ok(Below::Visit);
+        };
+        let Some(slot) = record.declaration().slot_of(name) else {
+            return Ok(Below::Visit);
+        };
+        each(&DeclarationCheck::bound(record, Order::Any)?.sizes, slot).map(|()| Below::Skip)
     })
 }

@@ -2,14 +2,14 @@
 
 use std::fmt::Display;
 
-use super::patterns::Check;
+use super::patterns::DeclarationCheck;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::path::Path;
 use crate::base::text::display;
 use crate::field::{Node, Order, RecordRef, Step};
 use crate::spec::{FieldDeclaration, Length, Pattern, RAGGED, SizeRange, TensorShape, Term, Tie};
 
-impl<'a> Check<'a> {
+impl<'a> DeclarationCheck<'a> {
     #[cold]
     pub(super) fn wrong_rank(&self, pattern: &Pattern, dims: &[usize]) -> Error {
         let bound = if pattern.rest.is_some() {

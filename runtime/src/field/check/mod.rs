@@ -16,7 +16,7 @@ mod values;
 pub(crate) use accept::{Fit, wrong_shape};
 pub(crate) use again::check_again;
 pub use bindings::Bindings;
-pub use call::{Call, Signature};
+pub use call::{Call, FnAttributes};
 #[cfg(feature = "ort")]
 pub(crate) use dim_size::TiedDim;
 pub(crate) use dim_size::find_dim_size;

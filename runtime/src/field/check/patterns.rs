@@ -4,19 +4,19 @@
 //! `arithmetic` has the passes that need all the names. `explain` words the errors.
 
 use super::Bindings;
-use super::sizes::Sizes;
-use super::subject::Subject;
+use super::sizes::DimSizes;
+use super::subject::CheckSubject;
 use crate::base::error::{Error, Result};
 use crate::field::{LeafRef, Node, Order, Read, RecordRef};
 use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Length, Pattern, Rest, Term};
 use crate::tensor::{DimVec, check_rank};
 
-pub(super) struct Check<'a> {
+pub(super) struct DeclarationCheck<'a> {
     pub(super) declaration: &'a Declaration,
-    pub(super) subject: Subject<'a>,
-    pub(super) sizes: Sizes,
+    pub(super) subject: CheckSubject<'a>,
+    pub(super) sizes: DimSizes,
     /// For the result of a call: what its arguments bound, and where each name came from.
-    pub(super) earlier: Option<(&'a Sizes, &'a [&'a str])>,
+    pub(super) earlier: Option<(&'a DimSizes, &'a [&'a str])>,
     pub(super) order: Order,
     needs_second_pass: bool,
 }
@@ -46,7 +46,7 @@ fn check_rules(
     record: &dyn Read,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    let mut check = Check::new(declaration, Subject::Record(record));
+    let mut check = DeclarationCheck::new(declaration, CheckSubject::Record(record));
     check.run()?;
     if let Some(bindings) = bindings {
         check.export(bindings);
@@ -54,10 +54,10 @@ fn check_rules(
     Ok(())
 }
 
-impl<'a> Check<'a> {
+impl<'a> DeclarationCheck<'a> {
     #[inline(always)]
-    pub(super) fn new(declaration: &'a Declaration, subject: Subject<'a>) -> Self {
-        let sizes = Sizes::new();
+    pub(super) fn new(declaration: &'a Declaration, subject: CheckSubject<'a>) -> Self {
+        let sizes = DimSizes::new();
         Self {
             declaration,
             subject,
@@ -73,7 +73,7 @@ impl<'a> Check<'a> {
     pub(super) fn bound(record: RecordRef<'a>, order: Order) -> Result<Self> {
         let mut check = Self {
             order,
-            ..Self::new(record.declaration(), Subject::Record(record.value))
+            ..Self::new(record.declaration(), CheckSubject::Record(record.value))
         };
         check.bind_all().map(|()| check)
     }
@@ -99,7 +99,7 @@ impl<'a> Check<'a> {
     fn in_key_order(&mut self, error: Error) -> Error {
         self.sizes = self
             .earlier
-            .map_or_else(Sizes::new, |(sizes, _)| sizes.clone());
+            .map_or_else(DimSizes::new, |(sizes, _)| sizes.clone());
         self.order = Order::ByKey;
         self.passes().err().unwrap_or(error)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::sizes::Sizes;
+use super::sizes::DimSizes;
 use crate::base::text::Name;
 use crate::spec::{TensorShape, axis_around};
 
@@ -15,20 +15,20 @@ const FEW_NAMES: usize = 12;
 /// Each name that has been seen, with its size and the caller's note of the tensor that gave it.
 pub(crate) struct ShapeNames<'s, Note> {
     /// By slot.
-    seen: SmallVec<[Seen<'s, Note>; FEW_NAMES]>,
+    seen: SmallVec<[SeenName<'s, Note>; FEW_NAMES]>,
     /// The slots of those after the first few.
     later_slots: Option<HashMap<&'s Name, usize>>,
-    sizes: Sizes,
+    sizes: DimSizes,
 }
 
-pub(crate) struct Seen<'s, Note> {
+pub(crate) struct SeenName<'s, Note> {
     pub(crate) name: &'s Name,
     pub(crate) note: Note,
     pub(crate) axis: usize,
 }
 
 /// A tensor that does not give a name its one size.
-pub(crate) struct Clash {
+pub(crate) struct NameClash {
     /// The name's.
     pub(crate) slot: usize,
     /// The tensor's axes that carry it.
@@ -41,7 +41,7 @@ impl<'s, Note> ShapeNames<'s, Note> {
         Self {
             seen: SmallVec::new(),
             later_slots: None,
-            sizes: Sizes::new(),
+            sizes: DimSizes::new(),
         }
     }
 
@@ -52,7 +52,7 @@ impl<'s, Note> ShapeNames<'s, Note> {
         shape: &'s TensorShape,
         dims: &[usize],
         note: impl Fn() -> Note,
-    ) -> Result<(), Clash> {
+    ) -> Result<(), NameClash> {
         let spare = dims.len() - shape.len();
         let singles = (0..shape.len()).filter_map(|index| {
             let axis = axis_around(shape.rest(), spare, index);
@@ -64,25 +64,25 @@ impl<'s, Note> ShapeNames<'s, Note> {
             .map(|(name, start)| (name, start..start + spare));
         for (name, axes) in singles.chain(group) {
             let slot = self.slot_of(name).unwrap_or_else(|| {
-                self.add(Seen {
+                self.add(SeenName {
                     name,
                     note: note(),
                     axis: axes.start,
                 })
             });
             if !self.sizes.bind_axes(slot, &dims[axes.clone()]) {
-                return Err(Clash { slot, axes });
+                return Err(NameClash { slot, axes });
             }
         }
         Ok(())
     }
 
     /// Where a name was first seen, and its sizes; there are none if that was on a ragged axis.
-    pub(crate) fn get(&self, slot: usize) -> (&Seen<'s, Note>, &[usize]) {
+    pub(crate) fn get(&self, slot: usize) -> (&SeenName<'s, Note>, &[usize]) {
         (&self.seen[slot], self.sizes.get(slot).unwrap_or_default())
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&Seen<'s, Note>, &[usize])> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&SeenName<'s, Note>, &[usize])> {
         (0..self.seen.len()).map(|slot| self.get(slot))
     }
 
@@ -95,7 +95,7 @@ impl<'s, Note> ShapeNames<'s, Note> {
         early.or_else(|| self.later_slots.as_ref()?.get(name).copied())
     }
 
-    fn add(&mut self, seen: Seen<'s, Note>) -> usize {
+    fn add(&mut self, seen: SeenName<'s, Note>) -> usize {
         let slot = self.seen.len();
         if slot >= FEW_NAMES {
             self.later_slots

@@ -12,15 +12,15 @@ const FIRST: usize = 8;
 ///
 /// Up to 16 names need no allocation.
 #[derive(Clone)]
-pub(crate) struct Sizes {
-    first: [Held; FIRST],
-    later: SmallVec<[Held; 8]>,
+pub(crate) struct DimSizes {
+    first: [HeldSize; FIRST],
+    later: SmallVec<[HeldSize; 8]>,
     /// The axes of each `name @ ..`, end to end.
     groups: SmallVec<[usize; 16]>,
 }
 
 #[derive(Clone, Copy)]
-enum Held {
+enum HeldSize {
     Nothing,
     One(usize),
     /// Only a `len` has been seen. Any axes with this many positions agree with it.
@@ -31,11 +31,11 @@ enum Held {
     },
 }
 
-impl Sizes {
+impl DimSizes {
     #[inline(always)]
     pub(super) fn new() -> Self {
         Self {
-            first: [Held::Nothing; FIRST],
+            first: [HeldSize::Nothing; FIRST],
             later: SmallVec::new(),
             groups: SmallVec::new(),
         }
@@ -49,9 +49,9 @@ impl Sizes {
             .get(slot)
             .or_else(|| self.later.get(slot - FIRST))?
         {
-            Held::Nothing => None,
-            Held::One(size) | Held::Count(size) => Some(std::slice::from_ref(size)),
-            &Held::Group { start, len } => Some(&self.groups[start as usize..][..len as usize]),
+            HeldSize::Nothing => None,
+            HeldSize::One(size) | HeldSize::Count(size) => Some(std::slice::from_ref(size)),
+            &HeldSize::Group { start, len } => Some(&self.groups[start as usize..][..len as usize]),
         }
     }
 
@@ -66,7 +66,7 @@ impl Sizes {
     }
 
     #[inline(always)]
-    fn held(&mut self, slot: usize) -> &mut Held {
+    fn held(&mut self, slot: usize) -> &mut HeldSize {
         if slot < FIRST {
             &mut self.first[slot]
         } else {
@@ -75,9 +75,9 @@ impl Sizes {
     }
 
     #[cold]
-    fn held_later(&mut self, position: usize) -> &mut Held {
+    fn held_later(&mut self, position: usize) -> &mut HeldSize {
         self.later
-            .resize(self.later.len().max(position + 1), Held::Nothing);
+            .resize(self.later.len().max(position + 1), HeldSize::Nothing);
         &mut self.later[position]
     }
 
@@ -85,12 +85,12 @@ impl Sizes {
     #[inline(always)]
     pub(super) fn bind(&mut self, slot: usize, size: usize) -> bool {
         match self.held(slot) {
-            Held::One(held) => *held == size,
-            held @ Held::Nothing if size != RAGGED => {
-                *held = Held::One(size);
+            HeldSize::One(held) => *held == size,
+            held @ HeldSize::Nothing if size != RAGGED => {
+                *held = HeldSize::One(size);
                 true
             }
-            Held::Count(_) => self.settle_count(slot, &[size]),
+            HeldSize::Count(_) => self.settle_count(slot, &[size]),
             _ => false,
         }
     }
@@ -110,7 +110,7 @@ impl Sizes {
         if axes.contains(&RAGGED) {
             return false;
         }
-        *self.held(slot) = Held::Group {
+        *self.held(slot) = HeldSize::Group {
             start: self.groups.len() as u32,
             len: axes.len() as u32,
         };
@@ -123,7 +123,7 @@ impl Sizes {
         if let Some(axes) = self.get(slot) {
             return positions(axes) == Some(count);
         }
-        *self.held(slot) = Held::Count(count);
+        *self.held(slot) = HeldSize::Count(count);
         true
     }
 
@@ -142,7 +142,7 @@ impl Sizes {
             self.first
                 .get(slot)
                 .or_else(|| self.later.get(slot - FIRST)),
-            Some(Held::Count(_))
+            Some(HeldSize::Count(_))
         )
     }
 
@@ -152,7 +152,7 @@ impl Sizes {
         if axes.contains(&RAGGED) || self.get(slot).and_then(positions) != positions(axes) {
             return false;
         }
-        *self.held(slot) = Held::Nothing;
+        *self.held(slot) = HeldSize::Nothing;
         self.bind_axes(slot, axes)
     }
 }

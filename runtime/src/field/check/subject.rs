@@ -7,13 +7,13 @@ use crate::spec::{Declaration, Unevaluated};
 use crate::tensor::DynTensor;
 
 #[derive(Clone, Copy)]
-pub(super) enum Subject<'a> {
+pub(super) enum CheckSubject<'a> {
     Record(&'a dyn Read),
-    Call(&'a Arguments<'a>),
+    Call(&'a CallParts<'a>),
 }
 
 /// The arguments of a checked function, or the parts of its result.
-pub(super) struct Arguments<'a> {
+pub(super) struct CallParts<'a> {
     pub(super) given: &'a [Given<'a>],
     /// The value of each `{..}`.
     pub(super) own_sizes: &'a [Option<usize>],
@@ -35,9 +35,9 @@ pub trait Slice {
     fn item(&self, index: usize) -> &dyn Read;
 }
 
-pub(super) type Visit<'v, 'a> = &'v mut dyn FnMut(Node<'a>) -> Result<()>;
+pub(super) type ReachVisit<'v, 'a> = &'v mut dyn FnMut(Node<'a>) -> Result<()>;
 
-impl<'a> Subject<'a> {
+impl<'a> CheckSubject<'a> {
     #[inline(always)]
     pub(super) fn host(self, index: usize) -> Option<&'a DynTensor> {
         match self {
@@ -125,7 +125,7 @@ impl<'a> Given<'a> {
 
     /// Visits what a field's attributes reach, through containers, tuples and enums: tensors, statics
     /// and structs.
-    pub(super) fn reach(self, order: Order, each: Visit<'_, 'a>) -> Result<()> {
+    pub(super) fn reach(self, order: Order, each: ReachVisit<'_, 'a>) -> Result<()> {
         self.try_each(|step, node| reach(node, order, each).map_err(|error| step.locate(error)))
     }
 
@@ -139,7 +139,7 @@ impl<'a> Given<'a> {
     }
 }
 
-fn reach<'a>(node: Node<'a>, order: Order, each: Visit<'_, 'a>) -> Result<()> {
+fn reach<'a>(node: Node<'a>, order: Order, each: ReachVisit<'_, 'a>) -> Result<()> {
     match node {
         Node::Leaf(_) | Node::Static(..) => each(node),
         Node::Record(record) if !record.declaration().passes_ties_on() => each(node),

@@ -1,13 +1,13 @@
 //! `values = 0..vocabulary`: every element against a range. The scan itself is in `tensor/within.rs`.
 
-use super::patterns::Check;
-use super::sizes::Sizes;
+use super::patterns::DeclarationCheck;
+use super::sizes::DimSizes;
 use super::subject::Given;
 use crate::base::dtype::Number;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::scalar::{OwnedStatic, StaticRef};
 use crate::field::{Node, Order, RecordRef};
-use crate::tensor::{DynTensor, Interval};
+use crate::tensor::{DynTensor, Interval, unravel};
 
 /// The attribute of one field, with its `{..}` bounds worked out.
 #[doc(hidden)]
@@ -38,7 +38,7 @@ pub fn check_values(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
     let sizes = if ranges.iter().any(ValueRange::has_dim) {
         bound_sizes(record)?
     } else {
-        Sizes::new()
+        DimSizes::new()
     };
     for range in ranges {
         let pad = record.info.fields[0][range.field].pad.map(|pad| pad());
@@ -52,8 +52,8 @@ pub fn check_values(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
     Ok(())
 }
 
-fn bound_sizes(record: RecordRef<'_>) -> Result<Sizes> {
-    Check::bound(record, Order::Any).map(|check| check.sizes)
+fn bound_sizes(record: RecordRef<'_>) -> Result<DimSizes> {
+    DeclarationCheck::bound(record, Order::Any).map(|check| check.sizes)
 }
 
 impl ValueRange {
@@ -66,7 +66,7 @@ impl ValueRange {
     pub(super) fn check(
         &self,
         given: Given<'_>,
-        sizes: &Sizes,
+        sizes: &DimSizes,
         pad: Option<&OwnedStatic>,
     ) -> Result<()> {
         let number = |bound| match bound {
@@ -126,7 +126,7 @@ impl ValueRange {
         let Some(position) = tensor.first_outside(interval, pad)? else {
             return Ok(());
         };
-        let place = format!("{noun} {}", tensor.show_index(position));
+        let place = format!("{noun} {:?}", unravel(position, tensor.dims()));
         Err(self.refusal(&place, tensor.show_element(position), interval))
     }
 

@@ -8,33 +8,10 @@
 
 mod names;
 mod reach;
+mod refuse;
 mod tensors;
 
-pub use names::{Nested, refuse_twins};
+pub use names::{NestedField, refuse_twins};
 pub(crate) use reach::reaches;
-pub use reach::{NoField, Probe, Reach, StructNames};
+pub use reach::{Reach, StructNames};
 pub use tensors::PadProbe;
-
-/// Fails the build with the parts as one message. A constant cannot format text.
-#[track_caller]
-const fn refuse(parts: &[&str]) -> ! {
-    let mut buffer = [0; 2048];
-    let mut length = 0;
-    let mut rest = parts;
-    while let [part, others @ ..] = rest
-        && length + part.len() <= buffer.len()
-    {
-        buffer
-            .split_at_mut(length)
-            .1
-            .split_at_mut(part.len())
-            .0
-            .copy_from_slice(part.as_bytes());
-        length += part.len();
-        rest = others;
-    }
-    match std::str::from_utf8(buffer.split_at(length).0) {
-        Ok(message) => panic!("{}", message),
-        Err(_) => unreachable!(),
-    }
-}

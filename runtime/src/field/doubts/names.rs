@@ -1,11 +1,12 @@
 //! Dim names that two types share. Only `dims` can say whether they are one size.
 
-use super::{Reach, StructNames, refuse};
+use super::reach::{Reach, StructNames};
+use super::refuse::refuse;
 use crate::spec::BATCH;
 
 /// A field or an argument that may hold structs.
 #[doc(hidden)]
-pub struct Nested {
+pub struct NestedField {
     pub name: &'static str,
     pub reach: Reach,
     /// The names that its `dims` mentions.
@@ -15,7 +16,7 @@ pub struct Nested {
 }
 
 #[derive(Clone, Copy)]
-enum Wanted {
+enum SoughtName {
     Dim(&'static str),
     Rows(&'static str),
 }
@@ -23,20 +24,20 @@ enum Wanted {
 impl Reach {
     /// Whether `dims` may mention the name.
     pub const fn can_tie(self, name: &'static str) -> bool {
-        self.has(Wanted::Dim(name), "", true)
+        self.has(SoughtName::Dim(name), "", true)
     }
 
     /// Whether a struct other than `exempt` has the name. A type that is not known gives `if_unknown`.
-    const fn has(self, wanted: Wanted, exempt: &str, if_unknown: bool) -> bool {
+    const fn has(self, wanted: SoughtName, exempt: &str, if_unknown: bool) -> bool {
         match (self, wanted) {
             (Self::Unknown, _) => if_unknown,
             (Self::Struct(names), _) if same(names.path, exempt) => false,
-            (Self::Struct(names), Wanted::Dim(name)) => contains(names.dims, name),
+            (Self::Struct(names), SoughtName::Dim(name)) => contains(names.dims, name),
             (
                 Self::Struct(StructNames {
                     rows: Some(rows), ..
                 }),
-                Wanted::Rows(name),
+                SoughtName::Rows(name),
             ) => same(rows, name),
             (Self::Within(mut rest), _) => {
                 while let [first, others @ ..] = rest {
@@ -52,12 +53,12 @@ impl Reach {
     }
 }
 
-impl Nested {
+impl NestedField {
     /// Fails if it holds a struct with one of its owner's names, which `dims` does not mention.
     #[track_caller]
     pub const fn refuse_untied(&self, mut outer_names: &[&'static str]) {
         while let [name, others @ ..] = outer_names {
-            if self.leaves_open(Wanted::Dim(name)) {
+            if self.leaves_open(SoughtName::Dim(name)) {
                 refuse(&[
                     "the type of `",
                     self.name,
@@ -77,8 +78,8 @@ impl Nested {
         }
     }
 
-    const fn leaves_open(&self, wanted: Wanted) -> bool {
-        let (Wanted::Dim(name) | Wanted::Rows(name)) = wanted;
+    const fn leaves_open(&self, wanted: SoughtName) -> bool {
+        let (SoughtName::Dim(name) | SoughtName::Rows(name)) = wanted;
         !contains(self.settled, name) && self.reach.has(wanted, self.owner, false)
     }
 
@@ -87,9 +88,9 @@ impl Nested {
     const fn refuse_twin_rows(&self, within: Reach, all: &[Self], outer_names: &[&'static str]) {
         match within {
             Reach::Struct(names) => {
-                self.refuse_twin(Wanted::Dim(BATCH), all, outer_names);
+                self.refuse_twin(SoughtName::Dim(BATCH), all, outer_names);
                 if let Some(rows) = names.rows {
-                    self.refuse_twin(Wanted::Rows(rows), all, outer_names);
+                    self.refuse_twin(SoughtName::Rows(rows), all, outer_names);
                 }
             }
             Reach::Within(mut rest) => {
@@ -103,8 +104,13 @@ impl Nested {
     }
 
     #[track_caller]
-    const fn refuse_twin(&self, wanted: Wanted, mut rest: &[Self], outer_names: &[&'static str]) {
-        let (Wanted::Dim(name) | Wanted::Rows(name)) = wanted;
+    const fn refuse_twin(
+        &self,
+        wanted: SoughtName,
+        mut rest: &[Self],
+        outer_names: &[&'static str],
+    ) {
+        let (SoughtName::Dim(name) | SoughtName::Rows(name)) = wanted;
         // A name that the owner has too is for `refuse_untied` to report.
         if contains(outer_names, name) || !self.leaves_open(wanted) {
             return;
@@ -134,7 +140,7 @@ impl Nested {
 /// Fails if two fields hold structs that both have `batch`, or the same declared rows, and `dims` does not
 /// mention it on each.
 #[track_caller]
-pub const fn refuse_twins(all: &[Nested], outer_names: &[&'static str]) {
+pub const fn refuse_twins(all: &[NestedField], outer_names: &[&'static str]) {
     let mut rest = all;
     while let [field, others @ ..] = rest {
         field.refuse_twin_rows(field.reach, all, outer_names);

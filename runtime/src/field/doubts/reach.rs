@@ -1,9 +1,6 @@
 //! What a field's attributes reach, as a constant.
 
-use std::marker::PhantomData;
-
 use crate::base::dtype::DType;
-use crate::field::{Field, Leaf};
 
 /// A type, through containers, tuples and enums, down to its tensors and structs.
 ///
@@ -33,13 +30,6 @@ pub struct StructNames {
 }
 
 impl Reach {
-    pub const fn leaf<L: Leaf>() -> Self {
-        Self::Tensor {
-            rank: L::RANK,
-            dtype: L::DTYPE,
-        }
-    }
-
     /// One part of a tuple.
     pub const fn part(self, index: usize) -> Self {
         match self {
@@ -52,21 +42,6 @@ impl Reach {
         matches!(self, Self::Integer)
     }
 }
-
-/// `Probe::<T>::REACH` is this type's constant where `T` is a `Field`, and else that of [`NoField`].
-#[doc(hidden)]
-pub struct Probe<T: ?Sized>(PhantomData<T>);
-
-impl<T: Field> Probe<T> {
-    pub const REACH: Reach = T::__REACH_3;
-}
-
-#[doc(hidden)]
-pub trait NoField {
-    const REACH: Reach = Reach::Unknown;
-}
-
-impl<T: ?Sized> NoField for Probe<T> {}
 
 /// The constants of a type that is no level of its own, and holds values of these types.
 macro_rules! reaches {

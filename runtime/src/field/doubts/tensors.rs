@@ -2,7 +2,8 @@
 
 use half::{bf16, f16};
 
-use super::{Reach, refuse};
+use super::reach::Reach;
+use super::refuse::refuse;
 use crate::base::dtype::DType;
 use crate::spec::DTypeRule;
 

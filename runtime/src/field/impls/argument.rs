@@ -25,14 +25,14 @@ pub trait Argument<Kind> {
     }
 }
 
-pub enum Owned {}
-pub enum Items {}
-pub enum BorrowedItems {}
-pub struct Borrowed<Kind>(PhantomData<Kind>);
+pub enum ByValue {}
+pub enum AsSlice {}
+pub enum AsSliceOfReferences {}
+pub struct ByReference<Kind>(PhantomData<Kind>);
 pub struct Optional<Kind>(PhantomData<Kind>);
 
 #[diagnostic::do_not_recommend]
-impl<T: Field> Argument<Owned> for T {
+impl<T: Field> Argument<ByValue> for T {
     type Owned = T;
 
     #[inline]
@@ -44,7 +44,7 @@ impl<T: Field> Argument<Owned> for T {
 macro_rules! borrowed_arguments {
     ($($mutability:ident)?) => {
         #[diagnostic::do_not_recommend]
-        impl<Kind, A: Argument<Kind>> Argument<Borrowed<Kind>> for &$($mutability)? A {
+        impl<Kind, A: Argument<Kind>> Argument<ByReference<Kind>> for &$($mutability)? A {
             type Owned = A::Owned;
 
             #[inline]
@@ -67,7 +67,7 @@ macro_rules! borrowed_arguments {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Field> Argument<Items> for &$($mutability)? [T] {
+        impl<T: Field> Argument<AsSlice> for &$($mutability)? [T] {
             type Owned = Vec<T>;
 
             fn given(&self) -> Given<'_> {
@@ -90,7 +90,7 @@ borrowed_arguments!();
 borrowed_arguments!(mut);
 
 #[diagnostic::do_not_recommend]
-impl<T: Field> Argument<BorrowedItems> for &[&T] {
+impl<T: Field> Argument<AsSliceOfReferences> for &[&T] {
     type Owned = Vec<T>;
 
     fn given(&self) -> Given<'_> {

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use crate::base::error::Result;
-use crate::base::path::Segment;
+
 use crate::field::{
     Field, Node, Read, Sequence, Source, SpecInput, SpecOf, TypeInfo, wrong_length,
 };
 use crate::spec::SpecNode;
-use crate::tensor::reserve;
 
 /// What the `Field` impls of all containers have in common.
 macro_rules! container_items {
@@ -106,7 +105,7 @@ macro_rules! sequence_field {
             }
 
             fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
-                let items = build_items::<T, S>(source, at)?;
+                let items = source.items::<T>(at)?;
                 let found = items.len();
                 items.try_into().map_err(|_| wrong_length($len.unwrap_or(found), found))
             }
@@ -127,18 +126,3 @@ macro_rules! sequence_field {
 }
 sequence_field!([] Vec<T>, Vec<T::SpecInput>, None::<usize>);
 sequence_field!([const N: usize] [T; N], [T::SpecInput; N], Some(N));
-
-fn build_items<T: Field, S: Source>(source: &mut S, at: &S::Place) -> Result<Vec<T>> {
-    let count = source.sequence(at, T::__describe)?;
-    let mut items = reserve(count)?;
-    for index in 0..count {
-        let item = source
-            .enter_item(at, index)
-            .and_then(|place| T::__build(source, &place));
-        match item {
-            Ok(item) => items.push(item),
-            Err(error) => return Err(error.under(Segment::Index(index))),
-        }
-    }
-    Ok(items)
-}

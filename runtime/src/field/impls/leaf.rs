@@ -1,16 +1,13 @@
 //! The trait for tensor types, and its impls for ours.
 
-use std::any::Any;
-use std::fmt;
-use std::ops::{Deref, Range};
+use std::ops::Range;
 
 use crate::base::dtype::{DType, Element};
 use crate::base::error::{Result, bail};
-use crate::field::{
-    Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, OwnedLeaf, typed_leaf_markers,
-};
+use crate::field::typed_leaf_markers;
+use crate::field::{Dims, Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, OwnedLeaf};
 use crate::spec::TensorSpec;
-use crate::tensor::{self, DimVec, DynTensor, Tensor};
+use crate::tensor::{self, DynTensor, Tensor};
 
 /// A tensor type that can be a field.
 ///
@@ -86,7 +83,7 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
 
     /// Joins one or more tensors of one dtype and shape along a new first axis.
     fn stack(items: &[&Self]) -> Result<Self> {
-        from_host(tensor::stack(to_host(items)?.iter(), None)?)
+        from_host(tensor::stack(to_host(items)?.iter(), 0, None)?)
     }
 
     /// Joins one or more tensors that differ only along `axis`.
@@ -154,6 +151,14 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
     }
 }
 
+impl<'a> LeafRef<'a> {
+    #[inline]
+    pub(crate) fn dense<L: Leaf>(leaf: &'a L) -> Self {
+        let host = leaf.__erased().__host();
+        Self { any: leaf, host }
+    }
+}
+
 fn to_host<L: Leaf>(items: &[&L]) -> Result<Vec<DynTensor>> {
     items.iter().map(|item| for_round_trip(*item)).collect()
 }
@@ -180,94 +185,6 @@ pub(crate) fn from_host<L: Leaf>(tensor: DynTensor) -> Result<L> {
         );
     }
     L::from_dyn(tensor)
-}
-
-impl OwnedLeaf {
-    #[inline(always)]
-    pub(crate) fn into_leaf<L: Leaf>(self) -> Result<L> {
-        match self {
-            Self::Host(tensor) => from_host(tensor),
-            Self::Boxed(leaf) => match (leaf as Box<dyn Any>).downcast() {
-                Ok(leaf) => Ok(*leaf),
-                Err(_) => bail!(
-                    Structure,
-                    "expected a {}, found another type of tensor",
-                    std::any::type_name::<L>()
-                ),
-            },
-            Self::Parts(_) => bail!(
-                Structure,
-                "expected a dense tensor, found a ragged or sparse one"
-            ),
-        }
-    }
-}
-
-/// The dims that [`Leaf::dims`] returns: a borrowed slice, or a copy of an array.
-#[derive(Clone)]
-pub struct Dims<'a>(Storage<'a>);
-
-#[derive(Clone)]
-enum Storage<'a> {
-    Borrowed(&'a [usize]),
-    Owned(DimVec),
-}
-
-impl Dims<'_> {
-    pub(crate) fn owned(dims: DimVec) -> Self {
-        Self(Storage::Owned(dims))
-    }
-}
-
-impl Deref for Dims<'_> {
-    type Target = [usize];
-
-    #[inline]
-    fn deref(&self) -> &[usize] {
-        match &self.0 {
-            Storage::Borrowed(dims) => dims,
-            Storage::Owned(dims) => dims,
-        }
-    }
-}
-
-impl AsRef<[usize]> for Dims<'_> {
-    fn as_ref(&self) -> &[usize] {
-        self
-    }
-}
-
-impl PartialEq for Dims<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
-    }
-}
-
-impl Eq for Dims<'_> {}
-
-impl<'a> From<&'a [usize]> for Dims<'a> {
-    #[inline]
-    fn from(dims: &'a [usize]) -> Self {
-        Self(Storage::Borrowed(dims))
-    }
-}
-
-impl<const N: usize> From<[usize; N]> for Dims<'_> {
-    fn from(dims: [usize; N]) -> Self {
-        Self(Storage::Owned(DimVec::new(&dims)))
-    }
-}
-
-impl From<Vec<usize>> for Dims<'_> {
-    fn from(dims: Vec<usize>) -> Self {
-        Self(Storage::Owned(DimVec::new(&dims)))
-    }
-}
-
-impl fmt::Debug for Dims<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
-    }
 }
 
 /// Makes a type that implements [`Leaf`] a [`Field`].
@@ -298,7 +215,7 @@ macro_rules! __field_for_leaf {
         impl<$($generics)*> $crate::__private::Read for $leaf {
             #[inline]
             fn __node(&self) -> $crate::__private::Node<'_> {
-                $crate::__private::Node::Leaf($crate::__private::LeafRef::dense(self))
+                $crate::__private::Node::Leaf($crate::__private::TypedLeaf::as_leaf(self))
             }
 
             $($($host)*)?
@@ -309,7 +226,10 @@ macro_rules! __field_for_leaf {
             type SpecInput = $crate::TensorSpec;
             type SpecOutput = $crate::TensorSpec;
 
-            const __REACH_0: $crate::__private::Reach = $crate::__private::Reach::leaf::<Self>();
+            const __REACH_0: $crate::__private::Reach = $crate::__private::Reach::Tensor {
+                rank: <Self as $crate::Leaf>::RANK,
+                dtype: <Self as $crate::Leaf>::DTYPE,
+            };
 
             #[inline]
             fn __erased(&self) -> &dyn $crate::__private::Read {
@@ -317,12 +237,12 @@ macro_rules! __field_for_leaf {
             }
 
             fn __describe() -> $crate::__private::TypeInfo {
-                $crate::__private::TypeInfo::leaf::<Self>()
+                $crate::__private::TypeInfo::Leaf(<Self as $crate::__private::TypedLeaf>::info())
             }
 
             #[inline(always)]
             fn __build<__S: $crate::__private::Source>(source: &mut __S, at: &__S::Place) -> $crate::Result<Self> {
-                source.dense(at)
+                source.leaf(at)
             }
         }
     };

@@ -2,17 +2,24 @@
 
 mod argument;
 mod containers;
+mod dense;
+mod handles;
 mod leaf;
 mod maps;
 mod markers;
+mod spec_serde;
 mod statics;
 mod tuples;
 
 pub use argument::Argument;
+pub(crate) use dense::hosts;
+pub use handles::SpecOf;
+pub use leaf::Leaf;
 pub(crate) use leaf::from_host;
-pub use leaf::{Dims, Leaf};
 pub(crate) use markers::typed_leaf_markers;
 pub use markers::{
     FloatElement, HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, IntElement,
 };
 pub use markers::{PadValue, classes};
+#[cfg(feature = "serde")]
+pub use spec_serde::deserialize_spec;

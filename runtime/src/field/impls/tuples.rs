@@ -33,7 +33,7 @@ macro_rules! tuple_fields {
 
             fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
                 let mut fields = Fields::new(source, at, Self::__info());
-                let mut build = || Some(($(fields.get::<$T>($index, None)?,)+));
+                let mut build = || Some(($(fields.get($index, None, $T::__build)?,)+));
                 build().ok_or_else(|| fields.take_error())
             }
         }

@@ -13,7 +13,7 @@ use crate::spec::{
 use crate::tensor::wrong_dtype;
 
 /// The field whose attributes reach a leaf.
-type Reach<'a> = Option<&'a FieldDeclaration>;
+type Attributes<'a> = Option<&'a FieldDeclaration>;
 
 /// The types that a walk is inside of.
 #[derive(Default)]
@@ -45,9 +45,9 @@ impl Enclosing {
         result
     }
 
-    fn declared(&mut self, info: TypeInfo, reach: Reach<'_>) -> AnySpec {
+    fn declared(&mut self, info: TypeInfo, attributes: Attributes<'_>) -> AnySpec {
         AnySpec(match info {
-            TypeInfo::Leaf(leaf) => SpecNode::Leaf(leaf.layout, declared_leaf(leaf, reach)),
+            TypeInfo::Leaf(leaf) => SpecNode::Leaf(leaf.layout, declared_leaf(leaf, attributes)),
             TypeInfo::Static(ty) => SpecNode::Static(
                 ty,
                 (ty == StaticType::Unit).then_some(OwnedStatic::Plain(StaticRef::Unit)),
@@ -79,7 +79,7 @@ impl Enclosing {
                 })
             }),
             TypeInfo::Sequence { element, len } => {
-                let element = self.declared(element(), reach);
+                let element = self.declared(element(), attributes);
                 match len {
                     Some(len) => SpecNode::Items(std::iter::repeat_n(element, len).collect()),
                     None => SpecNode::Repeated(element.into()),
@@ -88,16 +88,21 @@ impl Enclosing {
             TypeInfo::Map { key, value } => SpecNode::Map(MapSpec::new(
                 key,
                 [].into(),
-                Some(self.declared(value(), reach).into()),
+                Some(self.declared(value(), attributes).into()),
             )),
             TypeInfo::Option(inner) => SpecNode::Option {
                 none: true,
-                some: Some(self.declared(inner(), reach).into()),
+                some: Some(self.declared(inner(), attributes).into()),
             },
         })
     }
 
-    fn narrowed(&mut self, spec: &AnySpec, info: TypeInfo, reach: Reach<'_>) -> Result<AnySpec> {
+    fn narrowed(
+        &mut self,
+        spec: &AnySpec,
+        info: TypeInfo,
+        attributes: Attributes<'_>,
+    ) -> Result<AnySpec> {
         let child = match (&spec.0, info) {
             (SpecNode::Leaf(layout, spec), TypeInfo::Leaf(leaf))
                 if *layout == leaf.layout
@@ -108,7 +113,7 @@ impl Enclosing {
             {
                 return Ok(AnySpec(SpecNode::Leaf(
                     *layout,
-                    narrow_leaf(spec, leaf, reach)?,
+                    narrow_leaf(spec, leaf, attributes)?,
                 )));
             }
             (SpecNode::Static(found, _), TypeInfo::Static(ty)) if *found == ty => {
@@ -132,7 +137,7 @@ impl Enclosing {
             }
             (SpecNode::Repeated(element), TypeInfo::Sequence { len: Some(len), .. }) => {
                 let items = std::iter::repeat_n(AnySpec::clone(element), len).collect();
-                return self.narrowed(&AnySpec(SpecNode::Items(items)), info, reach);
+                return self.narrowed(&AnySpec(SpecNode::Items(items)), info, attributes);
             }
             (SpecNode::Items(_) | SpecNode::Repeated(_), TypeInfo::Sequence { element, .. }) => {
                 element
@@ -148,7 +153,7 @@ impl Enclosing {
                 ));
             }
         };
-        spec.map_children(|_, spec| self.narrowed(spec, child(), reach))
+        spec.map_children(|_, spec| self.narrowed(spec, child(), attributes))
     }
 
     fn narrowed_record(
@@ -176,16 +181,20 @@ impl Enclosing {
 }
 
 /// The spec of every leaf of this type in this field.
-pub(crate) fn declared_leaf(leaf: LeafInfo, reach: Reach<'_>) -> TensorSpec {
+pub(crate) fn declared_leaf(leaf: LeafInfo, attributes: Attributes<'_>) -> TensorSpec {
     // Attributes that contradict the leaf's type fail each value's own check.
-    narrow_leaf(&TensorSpec::any(), leaf, reach)
+    narrow_leaf(&TensorSpec::any(), leaf, attributes)
         .unwrap_or(TensorSpec::of(leaf.dtype, TensorShape::unknown()))
 }
 
 /// Adds the dtype and the rank that the leaf's type and its field's attributes fix.
-fn narrow_leaf(spec: &TensorSpec, leaf: LeafInfo, reach: Reach<'_>) -> Result<TensorSpec> {
+fn narrow_leaf(
+    spec: &TensorSpec,
+    leaf: LeafInfo,
+    attributes: Attributes<'_>,
+) -> Result<TensorSpec> {
     let mut spec = spec.clone();
-    let rule = reach.and_then(|field| field.dtype);
+    let rule = attributes.and_then(|field| field.dtype);
     for declared in [leaf.dtype, rule.and_then(DTypeRule::exact)]
         .into_iter()
         .flatten()
@@ -205,7 +214,7 @@ fn narrow_leaf(spec: &TensorSpec, leaf: LeafInfo, reach: Reach<'_>) -> Result<Te
         spec.shape = spec.shape.with_rank(rank)?;
     }
     // A shape that contradicts the pattern is left for `check_feasible`, which explains it better.
-    if let Some(outline) = reach.and_then(|field| Some(field.pattern.as_ref()?.outline()))
+    if let Some(outline) = attributes.and_then(|field| Some(field.pattern.as_ref()?.outline()))
         && let Some(shape) = spec.shape.intersect(&outline)
     {
         // A merge across ranks gives `[..]`. A shape that says only what is declared is

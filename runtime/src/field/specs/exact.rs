@@ -2,39 +2,8 @@
 
 use std::convert::Infallible;
 
-use crate::base::error::Result;
-use crate::field::{Field, Handle, Leaf, Node, Order};
-use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
-
-/// The exact spec of a value: its structure, statics, dtypes and dims.
-///
-/// ```
-/// use extype::{Tensor, spec_of};
-///
-/// let value = (Tensor::from([[1u8, 2, 3]]), Some("left".to_string()));
-/// assert_eq!(spec_of(&value).to_string(), r#"(u8[1, 3], Some("left"))"#);
-/// ```
-pub fn spec_of<T: Field>(value: &T) -> T::Spec {
-    T::Spec::__from_any(exact_spec(value.__node()))
-}
-
-/// One spec for a whole data set: the [`merge`](crate::TypeSpec::merge) of every example's spec.
-///
-/// ```
-/// use extype::{Tensor, infer_spec};
-///
-/// let examples = [vec![Tensor::from([[1, 2]])], vec![Tensor::from([[3, 4], [5, 6]]); 2]];
-/// assert_eq!(infer_spec(&examples)?.to_string(), "[i32[_, 2]; _]");
-/// # Ok::<(), extype::Error>(())
-/// ```
-///
-/// # Errors
-///
-/// If there are no examples, or two have different dtypes at one path.
-pub fn infer_spec<'a, T: Field>(examples: impl IntoIterator<Item = &'a T>) -> Result<T::Spec> {
-    super::infer::merge_all(&mut examples.into_iter().map(|example| example.__node()))
-        .map(T::Spec::__from_any)
-}
+use crate::field::{Node, Order};
+use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode};
 
 #[inline(always)]
 pub(crate) fn exact_spec(node: Node<'_>) -> AnySpec {
@@ -89,19 +58,5 @@ fn exact_branch(node: Node<'_>) -> SpecNode {
             none: inner.is_none(),
             some: inner.map(|inner| exact_spec(inner.__node()).into()),
         },
-    }
-}
-
-impl TensorSpec {
-    /// The dtype and dims of a tensor of any leaf type.
-    pub fn from_tensor(tensor: &impl Leaf) -> Self {
-        spec_of(tensor)
-    }
-
-    /// The spec of each tensor, named by its position: `"0"`, `"1"` and so on.
-    pub fn from_tensors<'a, L: Leaf>(tensors: impl IntoIterator<Item = &'a L>) -> Vec<Self> {
-        let named =
-            |(position, tensor): (usize, &L)| spec_of(tensor).with_name(position.to_string());
-        tensors.into_iter().enumerate().map(named).collect()
     }
 }

@@ -8,7 +8,7 @@ use crate::field::{Node, exact_spec};
 use crate::spec::{AnySpec, Join};
 use crate::tensor::no_items;
 
-pub(super) fn merge_all(examples: &mut dyn Iterator<Item = Node<'_>>) -> Result<AnySpec> {
+pub(crate) fn merge_all(examples: &mut dyn Iterator<Item = Node<'_>>) -> Result<AnySpec> {
     let mut examples = examples.fuse();
     let mut merged = exact_spec(examples.next().ok_or_else(no_items)?);
     let mut seen = 1;

@@ -1,12 +1,11 @@
-//! The [`DimMap`] of each type, made at its first use, and its cursor as the scope of a walk.
+//! The [`DimMap`] of each type, made at its first use.
 
 use std::any::TypeId;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
-use super::{BuiltField, Scope, Step, TypeInfo};
-use crate::field::Field;
-use crate::spec::{DimCursor, DimMap, RecordType, Shared, TypeNode, TypeTree};
+use super::TypeInfo;
+use crate::spec::{DimMap, RecordType, Shared, TypeNode, TypeTree};
 
 /// A hash table that only grows, so that reading it takes no lock. A `static` in a generic function would not
 /// do, as all its instantiations share it.
@@ -16,11 +15,6 @@ struct KnownMap {
     id: TypeId,
     map: DimMap,
     next: OnceLock<Box<Self>>,
-}
-
-#[inline]
-pub(crate) fn dim_map<T: Field>() -> &'static DimMap {
-    dim_map_under(TypeId::of::<T>(), T::__describe)
 }
 
 #[inline]
@@ -69,20 +63,5 @@ impl TypeTree for TypeInfo {
                 })
             }
         }
-    }
-}
-
-impl Scope for DimCursor<'static> {
-    #[inline(always)]
-    fn enter(&self, step: Step<'_>) -> Self {
-        match step {
-            Step::Field(record, index) => self.field(record.variant, index),
-            Step::Index(_) | Step::Key(_) | Step::Inner => self.content(),
-        }
-    }
-
-    #[inline(always)]
-    fn enter_field<'a>(&self, (variant, index): BuiltField, _: impl FnOnce() -> Step<'a>) -> Self {
-        self.field(variant, index)
     }
 }

@@ -1,15 +1,15 @@
-//! Leaves with their types erased: what operations see of a tensor, dense or not.
+//! Leaves with their types erased: what a walk that only reads sees of a tensor, dense or not.
 
 use std::any::Any;
 use std::ops::Range;
 
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::field::{Dims, Leaf};
+use crate::field::Dims;
 use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
-use crate::tensor::{self, DynTensor, Widths};
+use crate::tensor::{self, DynTensor};
 
-/// A dense [`Leaf`], or a composite such as a ragged tensor. `items` always have the type of `self`.
+/// A dense [`Leaf`](crate::Leaf), or a composite such as a ragged tensor.
 pub trait AnyLeaf: Any {
     fn layout(&self) -> Layout;
 
@@ -38,34 +38,10 @@ pub trait AnyLeaf: Any {
         Ok(values)
     }
 
-    fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf>;
-
-    fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf>;
-
-    fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf>;
-
-    fn row(&self, index: usize) -> Result<OwnedLeaf>;
-
-    fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf>;
-
-    /// `dims` hold as many elements.
-    fn reshaped(&self, _dims: &[usize]) -> Result<OwnedLeaf> {
-        bail!(
-            Unsupported,
-            "a ragged or sparse tensor can gain or lose only its first axis"
-        )
-    }
-
-    fn swapped(&self, _first: usize, _second: usize) -> Result<OwnedLeaf> {
-        bail!(
-            Unsupported,
-            "the axes of a ragged or sparse tensor cannot be swapped"
-        )
-    }
-
-    /// Whether the leaf's type fixes its rank.
-    fn has_fixed_rank(&self) -> bool {
-        false
+    /// A range of a dense leaf on the host. The rest is not copied.
+    #[cfg(feature = "arrow")]
+    fn range_on_host(&self, _axis: usize, _range: Range<usize>) -> Result<DynTensor> {
+        Err(not_dense())
     }
 
     fn is_in_graph(&self) -> bool {
@@ -76,26 +52,28 @@ pub trait AnyLeaf: Any {
         true
     }
 
-    /// [`Leaf::new_buffer`].
+    /// [`Leaf::new_buffer`](crate::Leaf::new_buffer).
     fn buffer_like(&self, _dims: &[usize]) -> Result<Option<Box<dyn AnyLeaf>>> {
         Ok(None)
     }
 
-    /// [`Leaf::write_buffer`]. The part has the buffer's dtype, and fits there.
-    fn write_part(&mut self, _axis: usize, _start: usize, _part: &dyn AnyLeaf) -> Result<()> {
-        bail!(
-            Unsupported,
-            "a ragged or sparse tensor cannot be written in place"
-        )
+    /// Copies the positions `taken` of `part` into this buffer, from `start` on. The part has the
+    /// buffer's type, dtype and other dims. It may lack the axis if it is one position.
+    fn write_part(
+        &mut self,
+        _axis: usize,
+        _start: usize,
+        _part: &dyn AnyLeaf,
+        _taken: Range<usize>,
+    ) -> Result<()> {
+        Err(not_dense())
     }
+}
 
-    /// A ragged tensor is never padded.
-    fn padded(&self, _widths: &[Widths], _fill: &DynTensor) -> Result<OwnedLeaf> {
-        bail!(
-            Unsupported,
-            "expected a dense or sparse tensor to pad, found a ragged one"
-        )
-    }
+#[cold]
+pub(crate) fn not_dense() -> Error {
+    let found = "a ragged or sparse one";
+    Error::mismatch(ErrorKind::Unsupported, "a dense tensor", found)
 }
 
 /// A leaf on its way into a value.
@@ -108,6 +86,22 @@ pub enum OwnedLeaf {
     Parts(Vec<DynTensor>),
 }
 
+impl OwnedLeaf {
+    /// The leaf of type `L` that is boxed here. Any other is a mistake of whoever converts a value.
+    pub(crate) fn unbox<L: Any>(self) -> Result<L> {
+        let found = match self {
+            Self::Boxed(leaf) => match (leaf as Box<dyn Any>).downcast() {
+                Ok(leaf) => return Ok(*leaf),
+                Err(_) => "another type of tensor",
+            },
+            Self::Host(_) => "a dense tensor",
+            Self::Parts(_) => "a ragged or sparse tensor",
+        };
+        let expected = std::any::type_name::<L>();
+        bail!(Structure, "expected a {expected}, found {found}")
+    }
+}
+
 /// A borrowed leaf.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
@@ -118,14 +112,6 @@ pub struct LeafRef<'a> {
 }
 
 impl<'a> LeafRef<'a> {
-    #[inline]
-    pub fn dense<L: Leaf>(leaf: &'a L) -> Self {
-        Self {
-            any: leaf,
-            host: leaf.__erased().__host(),
-        }
-    }
-
     #[inline(always)]
     pub(crate) fn layout(self) -> Layout {
         if self.host.is_some() {
@@ -259,140 +245,5 @@ impl<'a> LeafRef<'a> {
     #[inline]
     pub(crate) fn downcast<L: Any>(self) -> Option<&'a L> {
         (self.any as &dyn Any).downcast_ref()
-    }
-}
-
-/// The items of an [`AnyLeaf`] call, under their own type.
-pub(crate) fn downcast_all<'a, L: Any>(items: &[&'a dyn AnyLeaf]) -> Result<Vec<&'a L>> {
-    let typed = items
-        .iter()
-        .map(|&item| (item as &dyn Any).downcast_ref())
-        .collect::<Option<_>>();
-    typed.ok_or_else(another_type::<L>)
-}
-
-#[cold]
-fn another_type<L>() -> Error {
-    Error::mismatch(
-        ErrorKind::Structure,
-        std::any::type_name::<L>(),
-        "another type of tensor",
-    )
-}
-
-// Arguments are checked here, so that every backend gives the same errors and none sees bad input.
-impl<L: Leaf> AnyLeaf for L {
-    fn layout(&self) -> Layout {
-        Layout::Dense
-    }
-
-    fn element_type(&self) -> DType {
-        self.dtype()
-    }
-
-    fn check_element_type(&self) -> Result<()> {
-        self.__check_dtype()
-    }
-
-    fn extent(&self) -> Dims<'_> {
-        self.dims()
-    }
-
-    fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
-        self.to_dyn().map(|tensor| parts.push(tensor))
-    }
-
-    fn equals(&self, other: &dyn AnyLeaf) -> bool {
-        let other = (other as &dyn Any).downcast_ref::<L>();
-        other.is_some_and(|other| {
-            self.dtype() == other.dtype() && *self.dims() == *other.dims() && L::equal(self, other)
-        })
-    }
-
-    fn duplicate(&self) -> OwnedLeaf {
-        self.clone().__into_owned()
-    }
-
-    fn stacked(&self, items: &[&dyn AnyLeaf]) -> Result<OwnedLeaf> {
-        let (items, dims) = (downcast_all::<L>(items)?, self.dims());
-        for (index, item) in items.iter().enumerate() {
-            tensor::check_alike(
-                (self.dtype(), &dims),
-                (item.dtype(), &item.dims()),
-                index,
-                None,
-            )?;
-        }
-        tensor::element_count(&tensor::DimVec::prepend(items.len(), &dims))?;
-        L::stack(&items).map(L::__into_owned)
-    }
-
-    fn concatenated(&self, items: &[&dyn AnyLeaf], axis: usize) -> Result<OwnedLeaf> {
-        let items = downcast_all::<L>(items)?;
-        tensor::element_count(&tensor::concat_dims(
-            items.iter().map(|item| (item.dtype(), item.dims())),
-            axis,
-        )?)?;
-        L::concat(&items, axis).map(L::__into_owned)
-    }
-
-    fn sliced(&self, axis: usize, range: Range<usize>) -> Result<OwnedLeaf> {
-        let range = tensor::range_within(range, tensor::axis_size(&self.dims(), axis)?)?;
-        L::slice_axis(self, axis, range).map(L::__into_owned)
-    }
-
-    fn row(&self, index: usize) -> Result<OwnedLeaf> {
-        tensor::check_index(index, tensor::axis_size(&self.dims(), 0)?)?;
-        L::index(self, index).map(L::__into_owned)
-    }
-
-    fn gathered(&self, indices: &[usize]) -> Result<OwnedLeaf> {
-        let rows = tensor::axis_size(&self.dims(), 0)?;
-        indices
-            .iter()
-            .try_for_each(|&index| tensor::check_index(index, rows))?;
-        L::gather(self, indices).map(L::__into_owned)
-    }
-
-    fn reshaped(&self, dims: &[usize]) -> Result<OwnedLeaf> {
-        tensor::element_count(dims)?;
-        L::reshape(self, dims).map(L::__into_owned)
-    }
-
-    fn swapped(&self, first: usize, second: usize) -> Result<OwnedLeaf> {
-        tensor::axis_size(&self.dims(), first.max(second))?;
-        L::swap_axes(self, first, second).map(L::__into_owned)
-    }
-
-    fn has_fixed_rank(&self) -> bool {
-        L::RANK.is_some()
-    }
-
-    fn is_in_graph(&self) -> bool {
-        L::has_gradient(self)
-    }
-
-    fn is_where_it_would_be_made(&self) -> bool {
-        L::is_on_default_device(self)
-    }
-
-    fn buffer_like(&self, dims: &[usize]) -> Result<Option<Box<dyn AnyLeaf>>> {
-        tensor::element_count(dims)?;
-        Ok(L::new_buffer(self, dims)?.map(|buffer| Box::new(buffer) as Box<dyn AnyLeaf>))
-    }
-
-    fn write_part(&mut self, axis: usize, start: usize, part: &dyn AnyLeaf) -> Result<()> {
-        let part = (part as &dyn Any)
-            .downcast_ref::<L>()
-            .ok_or_else(another_type::<L>)?;
-        if part.dims().contains(&0) {
-            Ok(())
-        } else {
-            L::write_buffer(self, axis, start, part)
-        }
-    }
-
-    fn padded(&self, widths: &[Widths], fill: &DynTensor) -> Result<OwnedLeaf> {
-        L::pad(self, widths, fill).map(L::__into_owned)
     }
 }

@@ -4,14 +4,15 @@ use std::any::{Any, TypeId};
 use std::collections::HashSet;
 
 use crate::base::dtype::DType;
+use crate::base::error::Result;
 use crate::base::scalar::{OwnedStatic, StaticType};
-use crate::field::{CustomBatcher, Leaf};
+
 use crate::spec::{Declaration, Layout};
 
 /// A child type. It is a function so that the tables of recursive types end.
 pub type Describe = fn() -> TypeInfo;
 
-/// The description of a [`Field`](super::Field) type.
+/// The description of a [`Field`](crate::Field) type.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
 pub enum TypeInfo {
@@ -43,36 +44,7 @@ pub struct LeafInfo {
     pub(crate) is_ours: bool,
 }
 
-impl LeafInfo {
-    #[inline]
-    pub(crate) fn dense<L: Leaf>() -> Self {
-        Self {
-            id: TypeId::of::<L>,
-            values: TypeId::of::<L>,
-            layout: Layout::Dense,
-            dtype: L::DTYPE,
-            rank: L::RANK,
-            is_ours: L::__IS_OURS,
-        }
-    }
-
-    /// A ragged or sparse tensor `C`, whose values are a `V`.
-    pub(crate) fn composite<C: Any, V: Leaf>(layout: Layout) -> Self {
-        Self {
-            id: TypeId::of::<C>,
-            layout,
-            rank: None,
-            ..Self::dense::<V>()
-        }
-    }
-}
-
 impl TypeInfo {
-    /// The description of a dense leaf type.
-    pub fn leaf<L: Leaf>() -> Self {
-        Self::Leaf(LeafInfo::dense::<L>())
-    }
-
     /// The description of a field marked `opaque`.
     pub fn opaque() -> Self {
         Self::Static(StaticType::Opaque)
@@ -117,4 +89,16 @@ pub struct FieldInfo {
     /// The attributes that are not part of specs.
     pub pad: Option<fn() -> OwnedStatic>,
     pub aliases: &'static [&'static str],
+}
+
+type AnyValue = Result<Box<dyn Any>>;
+
+/// [`CustomBatch`](crate::CustomBatch) with the type erased.
+#[doc(hidden)]
+pub struct CustomBatcher {
+    pub(crate) stack: fn(&[&dyn Any]) -> AnyValue,
+    pub(crate) concat: fn(&[&dyn Any]) -> AnyValue,
+    pub(crate) len: fn(&dyn Any) -> Result<usize>,
+    pub(crate) index: fn(&dyn Any, usize) -> AnyValue,
+    pub(crate) gather: fn(&dyn Any, &[usize]) -> AnyValue,
 }

@@ -51,3 +51,12 @@ pub(crate) fn key_mismatch(a: &dyn Mapping, b: &dyn Mapping) -> Error {
         format_args!("expected the same keys, but {}", sides.join(", and ")),
     )
 }
+
+#[cold]
+pub(crate) fn wrong_length(expected: usize, found: usize) -> Error {
+    Error::mismatch(
+        ErrorKind::Structure,
+        format_args!("a sequence of {expected}"),
+        format_args!("one of {found}"),
+    )
+}

@@ -4,10 +4,10 @@ use std::any::Any;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Segment;
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
-use crate::field::{LeafRef, RecordInfo, lost_step};
+use crate::field::{LeafRef, RecordInfo};
 use crate::spec::{Declaration, Entry, FieldDeclaration, TensorShape};
 use crate::tensor::DynTensor;
 
@@ -66,7 +66,16 @@ pub fn no_such_child() -> ! {
     unreachable!("callers of `Read::__child` keep the index in range")
 }
 
-/// What the derive tells the runtime beyond [`Field`].
+/// A type asked for a kind of node other than the one it reads as. No impl of ours does.
+#[cold]
+pub(crate) fn lost_step() -> Error {
+    Error::new(
+        ErrorKind::Structure,
+        "a field is built differently from how it is read",
+    )
+}
+
+/// What the derive tells the runtime beyond [`Field`](crate::Field).
 #[doc(hidden)]
 pub trait Derived: Read + Sized {
     /// Whether there are attributes to check or a `validate` function to call.
@@ -240,15 +249,6 @@ impl Step<'_> {
 
 impl<'a> Node<'a> {
     #[inline(always)]
-    pub(crate) fn as_leaf(&self) -> Option<LeafRef<'a>> {
-        if let Self::Leaf(leaf) = *self {
-            Some(leaf)
-        } else {
-            None
-        }
-    }
-
-    #[inline(always)]
     pub(crate) fn as_record(&self) -> Option<RecordRef<'a>> {
         if let Self::Record(record) = *self {
             Some(record)
@@ -269,21 +269,31 @@ impl<'a> Node<'a> {
 
     /// Visits the children until one fails. With [`Order::ByKey`] this is the order of leaves.
     #[inline(always)]
+    pub(crate) fn try_values<E>(
+        self,
+        order: Order,
+        mut each: impl FnMut(Step<'a>, &'a dyn Read) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self {
+            Self::Record(record) => (0..record.fields().len()).try_for_each(|index| {
+                each(Step::Field(record, index), record.value.__child(index))
+            }),
+            Self::Sequence(items) => (0..items.count())
+                .try_for_each(|index| each(Step::Index(index), items.__child(index))),
+            Self::Map(map) => map.try_values(order, |key, value| each(Step::Key(*key), value)),
+            Self::Option(Some(inner)) => each(Step::Inner, inner),
+            Self::Option(None) | Self::Leaf(_) | Self::Static(..) | Self::Shape(_) => Ok(()),
+        }
+    }
+
+    /// [`try_values`](Self::try_values) with each child as a node.
+    #[inline(always)]
     pub(crate) fn try_children<E>(
         self,
         order: Order,
         mut each: impl FnMut(Step<'a>, Node<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        match self {
-            Self::Record(record) => (0..record.fields().len())
-                .try_for_each(|i| each(Step::Field(record, i), record.field(i))),
-            Self::Sequence(items) => {
-                (0..items.count()).try_for_each(|i| each(Step::Index(i), items.item(i)))
-            }
-            Self::Map(map) => map.try_each(order, |key, child| each(Step::Key(key), child)),
-            Self::Option(Some(inner)) => each(Step::Inner, inner.__node()),
-            Self::Option(None) | Self::Leaf(_) | Self::Static(..) | Self::Shape(_) => Ok(()),
-        }
+        self.try_values(order, |step, child| each(step, child.__node()))
     }
 
     /// Visits the children, in the order of leaves.
@@ -296,27 +306,9 @@ impl<'a> Node<'a> {
     }
 
     fn try_leaves_below(&self, each: &mut impl FnMut(&LeafRef<'a>) -> Result<()>) -> Result<()> {
-        match *self {
-            Self::Record(record) => (0..record.fields().len()).try_for_each(|index| {
-                let field = record.value.__child(index);
-                field
-                    .try_leaves(each)
-                    .map_err(|error| Step::Field(record, index).locate(error))
-            }),
-            Self::Sequence(items) => (0..items.count()).try_for_each(|index| {
-                items
-                    .__child(index)
-                    .try_leaves(each)
-                    .map_err(|error| Step::Index(index).locate(error))
-            }),
-            Self::Map(map) => map.try_values(Order::ByKey, |key, value| {
-                value
-                    .try_leaves(each)
-                    .map_err(|error| Step::Key(*key).locate(error))
-            }),
-            Self::Option(Some(inner)) => inner.try_leaves(each),
-            _ => Ok(()),
-        }
+        self.try_values(Order::ByKey, |step, child| {
+            child.try_leaves(each).map_err(|error| step.locate(error))
+        })
     }
 
     /// What the node is, without its children, for a message.

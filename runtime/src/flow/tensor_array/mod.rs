@@ -17,9 +17,9 @@ pub(crate) use zeros::empty_stack;
 
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::brief;
-use crate::batch::pad::Pad;
 use crate::batch::{self, Padder, Padding};
 use crate::field::{Field, Handle};
+use crate::tensor::Pad;
 use crate::tensor::{no_items, reserve};
 
 /// Slots that are each written once, for tensors or for any batchable value.

@@ -12,7 +12,7 @@ use super::view::{Kind, View};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::base::text::{brief, few};
-use crate::field::{Describe, LeafInfo, OwnedLeaf, RecordInfo, Source, Start};
+use crate::field::{Describe, RecordInfo, RecordStart, Source, TypedLeaf};
 use crate::spec::TensorShape;
 use crate::tensor::{check_rank, wrong_dtype};
 
@@ -158,18 +158,18 @@ fn sorted_keys(keys: &Plain, entries: Range<usize>) -> Result<Vec<(KeyRef<'_>, u
 impl<'a> Source for Table<'a> {
     type Place = Place<'a>;
 
-    fn leaf(&mut self, at: &Self::Place, _: LeafInfo) -> Result<OwnedLeaf> {
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
         let cursor = self.cursor(at);
         let Kind::Tensor(tensor) = cursor.present()? else {
             return Err(cursor.unusable());
         };
         let read = || tensor.read(cursor.rows, self.strict);
-        match tensor.dtype_mismatch() {
+        L::from_owned(match tensor.dtype_mismatch() {
             None => read(),
             Some((expected, found)) => self
                 .other_dtype
                 .settle(read, || wrong_dtype(expected, found)),
-        }
+        }?)
     }
 
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, ty: StaticType) -> Result<StaticRef<'s>> {
@@ -234,10 +234,10 @@ impl<'a> Source for Table<'a> {
         }
     }
 
-    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
+    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<RecordStart> {
         let cursor = self.cursor(at);
         let (tags, views) = match cursor.present()? {
-            Kind::Struct(_) => return Ok(Start::Variant(0)),
+            Kind::Struct(_) => return Ok(RecordStart::Variant(0)),
             Kind::Union { tags, variants } => (tags, variants),
             _ => return Err(cursor.unusable()),
         };
@@ -259,7 +259,7 @@ impl<'a> Source for Table<'a> {
         cursor
             .at(&views[variant])
             .present()
-            .map(|_| Start::Variant(variant))
+            .map(|_| RecordStart::Variant(variant))
     }
 
     fn enter_field(

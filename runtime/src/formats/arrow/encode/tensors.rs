@@ -6,7 +6,7 @@ use super::cells::{Cell, Cells, Encoded};
 use super::style::{Style, check_dense_axes_are_kept, check_portable_rank};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
-use crate::field::{Node, OwnedLeaf};
+use crate::field::Node;
 use crate::formats::arrow::elements::{joined, offsets, small, to_array};
 use crate::formats::arrow::metadata::{fixed_shape, variable_shape};
 use crate::formats::arrow::plan::TensorColumn;
@@ -84,19 +84,9 @@ fn dense(cell: &Cell<'_>, row_axis: RowAxis) -> Result<Option<DynTensor>> {
     let tensor = match leaf.host {
         Some(host) => Some(host.slice_axis(axis, rows)?),
         // Sliced first, so that a foreign tensor is not copied whole for each of its rows.
-        None => on_host(leaf.any.sliced(axis, rows)?)?,
+        None => Some(leaf.any.range_on_host(axis, rows)?),
     };
     tensor.map(|tensor| rows_first(tensor, axis)).transpose()
-}
-
-fn on_host(leaf: OwnedLeaf) -> Result<Option<DynTensor>> {
-    let mut parts = Vec::new();
-    match leaf {
-        OwnedLeaf::Boxed(leaf) => leaf.push_parts(&mut parts)?,
-        OwnedLeaf::Host(host) => parts.push(host),
-        OwnedLeaf::Parts(own) => parts = own,
-    }
-    Ok(parts.pop())
 }
 
 /// The dtype of some tensors, and that of their column.

@@ -1,4 +1,4 @@
-//! Typed handles on an [`AnySpec`], and how specs of fields go in and out of them.
+//! Typed handles on an [`AnySpec`].
 
 use std::borrow::Cow;
 use std::fmt;
@@ -6,44 +6,8 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::field::{Field, TypeInfo, TypeSpec, conform, declared_spec};
+use crate::field::{Field, Handle, SpecInput, TypeInfo, TypeSpec, conform, declared_spec};
 use crate::spec::{AnySpec, Layout, RaggedSpec, SparseSpec, SpecNode, TensorSpec};
-
-/// A wrapper of an [`AnySpec`]. It is hidden, which seals [`TypeSpec`].
-///
-/// `SpecOf<T>` has it for any `T`. So where a field is a `Vec` of an unsupported type, its spec's
-/// constructor and getter give no errors of their own.
-#[doc(hidden)]
-pub trait Handle: Sized {
-    fn __as_any(&self) -> Cow<'_, AnySpec>;
-
-    /// Wraps a spec that is known to describe the right type.
-    fn __from_any(spec: AnySpec) -> Self;
-}
-
-/// An argument of a spec's constructor.
-#[doc(hidden)]
-pub trait SpecInput {
-    fn into_spec(self) -> AnySpec;
-}
-
-/// The result of a spec's getter.
-#[doc(hidden)]
-pub trait SpecOutput {
-    fn from_spec(spec: AnySpec) -> Self;
-}
-
-impl<S: Handle> SpecInput for S {
-    fn into_spec(self) -> AnySpec {
-        self.__as_any().into_owned()
-    }
-}
-
-impl<S: Handle> SpecOutput for S {
-    fn from_spec(spec: AnySpec) -> Self {
-        Self::__from_any(spec)
-    }
-}
 
 impl TypeSpec for AnySpec {
     fn __value_type() -> Option<TypeInfo> {

@@ -2,10 +2,9 @@
 
 use std::any::Any;
 
-use super::{Derived, Read, RecordInfo, Source, Start, lost_step};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::scalar::{StaticRef, StaticType};
-use crate::field::{Field, Node, check_record};
+use crate::field::{Derived, Node, Read, RecordInfo, RecordStart, Source, check_record, lost_step};
 
 /// The fields of a record that is being built.
 ///
@@ -22,7 +21,7 @@ pub struct Fields<'a, S: Source> {
     source: &'a mut S,
     at: &'a S::Place,
     info: &'static RecordInfo,
-    progress: Result<Start>,
+    progress: Result<RecordStart>,
 }
 
 // A debug build gives each inlined call its own stack slots, which a wide recursive type cannot afford.
@@ -43,15 +42,21 @@ impl<'a, S: Source> Fields<'a, S> {
     /// Whether this variant is to be built field by field.
     #[inline]
     pub fn is_building(&self, variant: usize) -> bool {
-        matches!(self.progress, Ok(Start::Variant(chosen)) if chosen == variant)
+        matches!(self.progress, Ok(RecordStart::Variant(chosen)) if chosen == variant)
     }
 
+    /// `build` is the field's `__build`. A bound `T: Field` would report a wrong type a second time.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn get<T: Field>(&mut self, index: usize, default: Option<fn() -> T>) -> Option<T> {
+    pub fn get<T>(
+        &mut self,
+        index: usize,
+        default: Option<fn() -> T>,
+        build: impl FnOnce(&mut S, &S::Place) -> Result<T>,
+    ) -> Option<T> {
         let Some(place) = self.enter(index, default.is_some())? else {
             return default.map(|make| make());
         };
-        match T::__build(self.source, &place) {
+        match build(self.source, &place) {
             Ok(value) => Some(value),
             Err(error) => {
                 self.fail(index, error);
@@ -65,20 +70,15 @@ impl<'a, S: Source> Fields<'a, S> {
         index: usize,
         default: Option<fn() -> T>,
     ) -> Option<T> {
-        let Some(place) = self.enter(index, default.is_some())? else {
-            return default.map(|make| make());
-        };
-        let value = self
-            .source
-            .scalar(&place, StaticType::Opaque)
-            .and_then(|found| opaque(found, default));
-        value.map_err(|error| self.fail(index, error)).ok()
+        self.get(index, default, |source, at| {
+            opaque(source.scalar(at, StaticType::Opaque)?, default)
+        })
     }
 
     /// The field's place, or `Some(None)` if it takes its default.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter(&mut self, index: usize, has_default: bool) -> Option<Option<S::Place>> {
-        let Ok(Start::Variant(variant)) = self.progress else {
+        let Ok(RecordStart::Variant(variant)) = self.progress else {
             return None;
         };
         match self.source.enter_field(self.at, self.info, variant, index) {
@@ -92,7 +92,7 @@ impl<'a, S: Source> Fields<'a, S> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn fail(&mut self, index: usize, error: Error) {
-        if let Ok(Start::Variant(variant)) = self.progress {
+        if let Ok(RecordStart::Variant(variant)) = self.progress {
             self.progress = Err(self.info.declaration.locate(variant, index, error));
         }
     }
@@ -100,19 +100,19 @@ impl<'a, S: Source> Fields<'a, S> {
     /// Why the record was not built field by field.
     #[inline]
     pub fn take_error(&mut self) -> Error {
-        std::mem::replace(&mut self.progress, Ok(Start::Variant(0)))
+        std::mem::replace(&mut self.progress, Ok(RecordStart::Variant(0)))
             .err()
             .unwrap_or_else(lost_step)
     }
 
     /// [`take_error`](Self::take_error) for a `custom_batch` type, which may have come whole.
     pub fn take_whole<T: Any>(&mut self) -> Result<T> {
-        match std::mem::replace(&mut self.progress, Ok(Start::Variant(0)))? {
-            Start::Whole(whole) => whole
+        match std::mem::replace(&mut self.progress, Ok(RecordStart::Variant(0)))? {
+            RecordStart::Whole(whole) => whole
                 .downcast()
                 .map(|whole| *whole)
                 .map_err(|_| lost_step()),
-            Start::Variant(_) => Err(lost_step()),
+            RecordStart::Variant(_) => Err(lost_step()),
         }
     }
 }
@@ -138,15 +138,6 @@ pub(crate) fn downcast_opaque<T: Clone + 'static>(value: StaticRef<'_>) -> Optio
         StaticRef::Opaque(value, _) => (value as &dyn Any).downcast_ref().cloned(),
         _ => None,
     }
-}
-
-#[cold]
-pub(crate) fn wrong_length(expected: usize, found: usize) -> Error {
-    Error::mismatch(
-        ErrorKind::Structure,
-        format_args!("a sequence of {expected}"),
-        format_args!("one of {found}"),
-    )
 }
 
 /// Runs a value's declared checks, then its `validate` function. Every way in ends here.

@@ -1,11 +1,156 @@
-use std::any::TypeId;
+//! The traits that name each other: a [`Field`] has a [`TypeSpec`], and is built from a [`Source`].
+
+use std::any::{Any, TypeId};
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
 
+use super::check::{Bindings, Fit};
+use super::doubts::Reach;
+use super::specs::{Handle, SpecInput, SpecOutput, conform};
+use super::walk::{Describe, Node, Read, RecordInfo, TypeInfo, TypedLeaf, dim_map_under};
 use crate::base::error::Result;
-use crate::base::path::Path;
-use crate::field::{Bindings, Field, Fit, Handle, TypeInfo, conform, dim_map_under};
-use crate::spec::{AnySpec, DimCursor, DimMap, Join, LeafSpec, TensorSpec};
+use crate::base::path::{Path, Segment};
+use crate::base::scalar::{KeyRef, StaticRef, StaticType};
+use crate::spec::{AnySpec, DimCursor, DimMap, Join, LeafSpec, TensorShape, TensorSpec};
+use crate::tensor::reserve;
+
+/// A type that can be a field of an extension type.
+///
+/// It is implemented for:
+///
+/// - leaves: [`Tensor`](crate::Tensor), [`DynTensor`](crate::DynTensor) and any other [`Leaf`](crate::Leaf);
+/// - static values: integers, floats, `bool`, `char`, `String`, `()`, [`DType`](crate::DType) and
+///   `PhantomData`;
+/// - [`TensorShape`](crate::TensorShape), which is related and batched like a tensor's shape;
+/// - `Option`, `Box`, `Arc`, tuples up to 12, arrays, `Vec`, and `BTreeMap` and `HashMap` with string
+///   or integer keys;
+/// - types that derive [`ExtensionType`](macro@crate::ExtensionType).
+///
+/// Do not implement it by hand: derive it, or use [`impl_leaf!`](crate::impl_leaf).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a field of an extension type",
+    label = "not a tensor, a static value, a container of fields or an extension type",
+    note = "derive `ExtensionType` on it, or mark the field `#[extype(opaque)]` to keep it as a static value",
+    note = "`Cell`, `RefCell`, `Mutex` and references are not fields: a value could change after its checks"
+)]
+pub trait Field: Clone + 'static {
+    /// The spec of this type: a [`TensorSpec`](crate::TensorSpec) for a leaf, `FooSpec` for a derived
+    /// `Foo`, and a [`SpecOf`](crate::SpecOf) for the others.
+    type Spec: TypeSpec;
+
+    /// What a spec's constructor takes for this field: the value of a static, else its spec.
+    type SpecInput: SpecInput;
+
+    /// What a spec's getter returns for this field: an `Option` of a static (`None` is any value),
+    /// else its spec.
+    type SpecOutput: SpecOutput;
+
+    #[doc(hidden)]
+    const __REACH_0: Reach = Reach::Nothing;
+    #[doc(hidden)]
+    const __REACH_1: Reach = Self::__REACH_0;
+    #[doc(hidden)]
+    const __REACH_2: Reach = Self::__REACH_1;
+    #[doc(hidden)]
+    const __REACH_3: Reach = Self::__REACH_2;
+
+    /// The value with its type erased. A pointer gives what it holds.
+    #[doc(hidden)]
+    fn __erased(&self) -> &dyn Read;
+
+    #[doc(hidden)]
+    #[inline]
+    fn __node(&self) -> Node<'_> {
+        self.__erased().__node()
+    }
+
+    #[doc(hidden)]
+    fn __describe() -> TypeInfo;
+
+    #[doc(hidden)]
+    fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self>;
+}
+
+#[inline]
+pub(crate) fn dim_map<T: Field>() -> &'static DimMap {
+    dim_map_under(TypeId::of::<T>(), T::__describe)
+}
+
+/// A cursor that a type pulls its parts from. An operation that makes values is an implementation of this.
+///
+/// A type asks the one question for its kind of node about a *place*, then enters each child in order,
+/// which gives the child's place. To leave a child is to drop its place. Every child uses the same source,
+/// so the compiler sees one instance of each type's `__build`, even for a recursive type.
+///
+/// The type puts the child's path on errors.
+#[doc(hidden)]
+pub trait Source: Sized {
+    /// What the source must know of one node.
+    type Place;
+
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L>;
+
+    fn scalar<'a>(&'a mut self, at: &'a Self::Place, ty: StaticType) -> Result<StaticRef<'a>>;
+
+    fn shape(&mut self, at: &Self::Place) -> Result<TensorShape>;
+
+    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<RecordStart>;
+
+    /// `None` says that the field is absent, and the type uses its default.
+    fn enter_field(
+        &mut self,
+        at: &Self::Place,
+        info: &'static RecordInfo,
+        variant: usize,
+        index: usize,
+    ) -> Result<Option<Self::Place>>;
+
+    /// The length of a sequence.
+    fn sequence(&mut self, at: &Self::Place, element: Describe) -> Result<usize>;
+
+    fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place>;
+
+    /// The items of a sequence. A source that can take them whole overrides it.
+    #[inline]
+    fn items<T: Field>(&mut self, at: &Self::Place) -> Result<Vec<T>> {
+        build_items(self, at)
+    }
+
+    /// Calls `build` for each entry of a map, by ascending key. It is a loop of the source's own, as a map
+    /// cannot be entered by position.
+    fn entries(
+        &mut self,
+        at: &Self::Place,
+        build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
+    ) -> Result<()>;
+
+    /// The place of what an option holds, if it is a `Some`.
+    fn enter_some(&mut self, at: &Self::Place) -> Result<Option<Self::Place>>;
+}
+
+/// How a record is to be built.
+pub enum RecordStart {
+    /// Field by field; 0 for a struct or a tuple.
+    Variant(usize),
+    /// The source has the finished value, which a `custom_batch` type made.
+    Whole(Box<dyn Any>),
+}
+
+/// The items of a sequence, one place at a time.
+pub(crate) fn build_items<T: Field, S: Source>(source: &mut S, at: &S::Place) -> Result<Vec<T>> {
+    let count = source.sequence(at, T::__describe)?;
+    let mut items = reserve(count)?;
+    for index in 0..count {
+        let item = source
+            .enter_item(at, index)
+            .and_then(|place| T::__build(source, &place));
+        match item {
+            Ok(item) => items.push(item),
+            Err(error) => return Err(error.under(Segment::Index(index))),
+        }
+    }
+    Ok(items)
+}
 
 /// A set of values, described by their structure, statics, dtypes and shapes.
 ///

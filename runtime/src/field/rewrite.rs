@@ -4,41 +4,13 @@ use std::any::Any;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
-use super::mismatch::{key_mismatch, same_kind};
-use super::{CustomBatcher, Describe, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read, RecordInfo};
-use super::{RecordRef, Source, Start, Step, lost_step};
+use super::traits::{Field, RecordStart, Source, build_items};
+use super::walk::{CustomBatcher, Describe, LeafInfo, LeafRef, Node, Order, OwnedLeaf, Read};
+use super::walk::{RecordInfo, RecordRef, Scope, Step, TypedLeaf};
+use super::walk::{key_mismatch, lost_step, same_kind};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
-use crate::field::{Field, Leaf};
 use crate::spec::TensorShape;
-
-/// What an operation needs to know of the place where a walk is.
-pub(crate) trait Scope: Sized {
-    fn enter(&self, step: Step<'_>) -> Self;
-
-    /// [`enter`](Self::enter) where the step costs time to find.
-    #[inline(always)]
-    fn enter_with<'a>(&self, step: impl FnOnce() -> Step<'a>) -> Self {
-        self.enter(step())
-    }
-
-    /// [`enter_with`](Self::enter_with) for a field, which the type that is being built knows at no cost.
-    #[inline(always)]
-    fn enter_field<'a>(&self, _built: BuiltField, step: impl FnOnce() -> Step<'a>) -> Self {
-        self.enter_with(step)
-    }
-}
-
-/// The positions of a variant and of a field in it.
-pub(crate) type BuiltField = (usize, usize);
-
-impl Scope for () {
-    #[inline]
-    fn enter(&self, _: Step<'_>) {}
-
-    #[inline(always)]
-    fn enter_with<'a>(&self, _: impl FnOnce() -> Step<'a>) {}
-}
 
 /// How the leaves of `N` inputs become those of the result. All else is that of the first input.
 pub(crate) trait Rewrite<const N: usize = 1> {
@@ -47,20 +19,7 @@ pub(crate) trait Rewrite<const N: usize = 1> {
     /// Whether the inputs must agree on their statics.
     const COMPARES_STATICS: bool = true;
 
-    /// Makes the leaf that `target` describes.
-    fn leaf(
-        &mut self,
-        scope: &Self::Scope,
-        leaves: [LeafRef<'_>; N],
-        target: LeafInfo,
-    ) -> Result<OwnedLeaf>;
-
-    /// [`leaf`](Self::leaf) for a dense target, where an operation can do without erasing it.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn dense<L: Leaf>(&mut self, scope: &Self::Scope, inputs: [&dyn Read; N]) -> Result<L> {
-        self.leaf(scope, leaves(inputs)?, LeafInfo::dense::<L>())?
-            .into_leaf()
-    }
+    fn leaf<L: TypedLeaf>(&mut self, scope: &Self::Scope, inputs: [&dyn Read; N]) -> Result<L>;
 
     fn shape(&mut self, _: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
         Ok(shape.clone())
@@ -76,16 +35,10 @@ pub(crate) trait Rewrite<const N: usize = 1> {
         Ok(None)
     }
 
-    /// How many items to take of a sequence of `count`.
+    /// A `Vec` made whole from `input`, which is one of the same type. `None` goes on item by item.
     #[inline(always)]
-    fn item_count(&self, _: &Self::Scope, count: usize) -> Result<usize> {
-        Ok(count)
-    }
-
-    /// Where item `index` of the result is in the input, `items`.
-    #[inline(always)]
-    fn item_position(&self, _: &Self::Scope, _items: &dyn Read, index: usize) -> usize {
-        index
+    fn entries<T: Field>(&mut self, _: &Self::Scope, _input: &dyn Read) -> Result<Option<Vec<T>>> {
+        Ok(None)
     }
 
     /// Fails if a map cannot be here.
@@ -104,19 +57,46 @@ pub(crate) fn rewrite<T: Field, R: Rewrite<N>, const N: usize>(
 ) -> Result<T> {
     T::__build(
         &mut Rewriter(operation, PhantomData),
-        &Place { inputs, scope },
+        &Inputs { inputs, scope },
     )
+}
+
+/// A rewrite whose leaves come from a closure, which is told the type that is wanted.
+struct ReplaceLeaves<S, F>(F, PhantomData<S>);
+
+impl<S: Scope, F> Rewrite for ReplaceLeaves<S, F>
+where
+    F: FnMut(&S, [LeafRef<'_>; 1], LeafInfo) -> Result<OwnedLeaf>,
+{
+    type Scope = S;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn leaf<L: TypedLeaf>(&mut self, scope: &S, [input]: [&dyn Read; 1]) -> Result<L> {
+        let Node::Leaf(leaf) = input.__node() else {
+            return Err(unlike("a tensor", input));
+        };
+        L::from_owned(self.0(scope, [leaf], L::info())?)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn replace_leaves<T: Field, S: Scope>(
+    input: [&dyn Read; 1],
+    scope: S,
+    change: impl FnMut(&S, [LeafRef<'_>; 1], LeafInfo) -> Result<OwnedLeaf>,
+) -> Result<T> {
+    rewrite(input, &mut ReplaceLeaves(change, PhantomData), scope)
 }
 
 struct Rewriter<'r, 'a, R, const N: usize>(&'r mut R, PhantomData<&'a dyn Read>);
 
-struct Place<'a, S, const N: usize> {
+struct Inputs<'a, S, const N: usize> {
     inputs: [&'a dyn Read; N],
     scope: S,
 }
 
 // A debug build gives each inlined call its own stack slots, which a recursive type cannot afford.
-impl<S: Scope, const N: usize> Place<'_, S, N> {
+impl<S: Scope, const N: usize> Inputs<'_, S, N> {
     /// Checks that the other inputs agree with the first, in all but their children and their tensors.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn agree(&self) -> Result<()> {
@@ -136,21 +116,6 @@ impl<S: Scope, const N: usize> Place<'_, S, N> {
     }
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn leaves<const N: usize>(inputs: [&dyn Read; N]) -> Result<[LeafRef<'_>; N]> {
-    let Node::Leaf(first) = inputs[0].__node() else {
-        return Err(unlike("a tensor", inputs[0]));
-    };
-    let mut leaves = [first; N];
-    for other in 1..N {
-        let Node::Leaf(leaf) = inputs[other].__node() else {
-            return Err(unlike("a tensor", inputs[other]));
-        };
-        leaves[other] = leaf;
-    }
-    Ok(leaves)
-}
-
 /// For a type that is built from a value of another.
 #[cold]
 fn unlike(expected: impl Display, found: &dyn Read) -> Error {
@@ -158,15 +123,11 @@ fn unlike(expected: impl Display, found: &dyn Read) -> Error {
 }
 
 impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
-    type Place = Place<'a, R::Scope, N>;
-
-    fn leaf(&mut self, at: &Self::Place, info: LeafInfo) -> Result<OwnedLeaf> {
-        self.0.leaf(&at.scope, leaves(at.inputs)?, info)
-    }
+    type Place = Inputs<'a, R::Scope, N>;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn dense<L: Leaf>(&mut self, at: &Self::Place) -> Result<L> {
-        self.0.dense(&at.scope, at.inputs)
+    fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
+        self.0.leaf(&at.scope, at.inputs)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -189,7 +150,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<Start> {
+    fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<RecordStart> {
         at.agree()?;
         let variant = match at.inputs[0].__node() {
             Node::Record(record) if record.declaration().has_fields_of(&info.declaration) => {
@@ -200,9 +161,9 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
         if let Some(batcher) = info.batcher
             && let Some(whole) = self.0.custom(&at.scope, batcher, at.inputs[0])?
         {
-            return Ok(Start::Whole(whole));
+            return Ok(RecordStart::Whole(whole));
         }
-        Ok(Start::Variant(variant))
+        Ok(RecordStart::Variant(variant))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -214,32 +175,39 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
         index: usize,
     ) -> Result<Option<Self::Place>> {
         let value = at.inputs[0];
-        // The input may be of another type, with names of its own in files.
-        let record = || {
-            value.__node().as_record().unwrap_or(RecordRef {
-                value,
-                info,
-                variant,
-            })
+        let built = RecordRef {
+            value,
+            info,
+            variant,
         };
-        let scope = at
-            .scope
-            .enter_field((variant, index), || Step::Field(record(), index));
+        // The input may be of another type, with names of its own in files.
+        let record = match R::Scope::READS_NAMES {
+            true => value.__node().as_record().unwrap_or(built),
+            false => built,
+        };
+        let scope = at.scope.enter(Step::Field(record, index));
         Ok(Some(at.child(index, scope)))
     }
 
     fn sequence(&mut self, at: &Self::Place, _: Describe) -> Result<usize> {
         at.agree()?;
         match at.inputs[0].__node() {
-            Node::Sequence(items) => self.0.item_count(&at.scope, items.count()),
+            Node::Sequence(items) => Ok(items.count()),
             _ => Err(unlike("a sequence", at.inputs[0])),
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
-        let position = self.0.item_position(&at.scope, at.inputs[0], index);
-        Ok(at.child(position, at.scope.enter(Step::Index(position))))
+        Ok(at.child(index, at.scope.enter(Step::Index(index))))
+    }
+
+    #[inline]
+    fn items<T: Field>(&mut self, at: &Self::Place) -> Result<Vec<T>> {
+        match self.0.entries(&at.scope, at.inputs[0])? {
+            Some(entries) => Ok(entries),
+            None => build_items(self, at),
+        }
     }
 
     #[inline]
@@ -264,9 +232,9 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
             build(
                 self,
                 key,
-                &Place {
+                &Inputs {
                     inputs,
-                    scope: at.scope.enter_with(|| Step::Key(*key)),
+                    scope: at.scope.enter(Step::Key(*key)),
                 },
             )
         })
@@ -283,7 +251,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
                 _ => return Err(unlike("an option", *input)),
             }
         }
-        Ok(Some(Place {
+        Ok(Some(Inputs {
             inputs,
             scope: at.scope.enter(Step::Inner),
         }))

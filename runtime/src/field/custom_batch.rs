@@ -2,8 +2,8 @@
 
 use std::any::Any;
 
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::field::{Field, Read};
+use crate::base::error::Result;
+use crate::field::{CustomBatcher, Field, lost_step};
 use crate::tensor::reserve;
 
 /// Replaces leafwise stacking for a type marked `#[extype(custom_batch)]`.
@@ -90,33 +90,13 @@ fn restack<T: CustomBatch>(count: usize, rows: impl Iterator<Item = Result<T>>) 
     T::stack(&items.iter().collect::<Vec<_>>())
 }
 
-type Erased = Result<Box<dyn Any>>;
-
-/// [`CustomBatch`] with the type erased.
-#[doc(hidden)]
-pub struct CustomBatcher {
-    pub(crate) stack: fn(&[&dyn Read]) -> Erased,
-    pub(crate) concat: fn(&[&dyn Read]) -> Erased,
-    pub(crate) len: fn(&dyn Read) -> Result<usize>,
-    pub(crate) index: fn(&dyn Read, usize) -> Erased,
-    pub(crate) gather: fn(&dyn Read, &[usize]) -> Erased,
-    pub(crate) concat_and_gather: fn(&[&dyn Read], &[usize]) -> Erased,
-}
-
 impl CustomBatcher {
     pub const fn of<T: CustomBatch>() -> &'static Self {
-        fn typed<T: Any>(record: &dyn Read) -> Result<&T> {
-            let typed = (record as &dyn Any).downcast_ref();
-            typed.ok_or_else(|| {
-                Error::mismatch(
-                    ErrorKind::Structure,
-                    std::any::type_name::<T>(),
-                    "another type",
-                )
-            })
+        fn typed<T: Any>(value: &dyn Any) -> Result<&T> {
+            value.downcast_ref().ok_or_else(lost_step)
         }
-        fn all<'a, T: Any>(records: &[&'a dyn Read]) -> Result<Vec<&'a T>> {
-            records.iter().map(|&record| typed(record)).collect()
+        fn all<'a, T: Any>(values: &[&'a dyn Any]) -> Result<Vec<&'a T>> {
+            values.iter().map(|&value| typed(value)).collect()
         }
         const {
             &Self {
@@ -125,9 +105,6 @@ impl CustomBatcher {
                 len: |batch| T::len(typed(batch)?),
                 index: |batch, index| Ok(Box::new(T::index(typed(batch)?, index)?)),
                 gather: |batch, indices| Ok(Box::new(T::gather(typed(batch)?, indices)?)),
-                concat_and_gather: |batches, indices| {
-                    Ok(Box::new(T::gather(&T::concat(&all(batches)?)?, indices)?))
-                },
             }
         }
     }
