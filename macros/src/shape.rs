@@ -1,12 +1,12 @@
 //! `shape![..]`.
 
 use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::errors::{Errors, fail};
 use crate::names;
 use crate::pattern::{self, Axis, AxisKind, Term};
-use crate::tokens::is_punct;
+use crate::tokens::{is_punct, option};
 
 /// Expands `path::to::extype; axes`.
 pub fn expand(input: TokenStream) -> TokenStream {
@@ -22,8 +22,7 @@ pub fn expand(input: TokenStream) -> TokenStream {
         .iter()
         .filter_map(|axis| errors.keep(part(axis)))
         .collect();
-    let shape =
-        quote!(#krate::__private::build_shape(&[#(#krate::__private::ShapePart::#parts),*]));
+    let shape = quote!(#krate::__private::build_shape(&[#(#krate::__private::Axis::#parts),*]));
     if errors.is_empty() {
         return shape;
     }
@@ -50,12 +49,12 @@ fn check_groups(axes: &[Axis], errors: &mut Errors) {
 }
 
 fn part(axis: &Axis) -> syn::Result<TokenStream> {
-    Ok(match &axis.kind {
-        AxisKind::Any => quote!(Any),
-        AxisKind::Rest(None) => quote!(Rest(::core::option::Option::None)),
-        AxisKind::Rest(Some(group)) => {
-            let group = names::text(group);
-            quote!(Rest(::core::option::Option::Some(#group)))
+    let text = |name| names::text(name).to_token_stream();
+    let (size, name) = match &axis.kind {
+        AxisKind::Any => (None, None),
+        AxisKind::Rest(group) => {
+            let name = option(group.as_ref().map(text));
+            return Ok(quote!(Rest { name: #name }));
         }
         AxisKind::Label(label) if label.value().is_empty() => {
             return fail(
@@ -63,22 +62,18 @@ fn part(axis: &Axis) -> syn::Result<TokenStream> {
                 "a label cannot be empty; write `_` for an axis without a name",
             );
         }
-        AxisKind::Label(label) => quote!(Name(#label)),
+        AxisKind::Label(label) => (None, Some(label.to_token_stream())),
         AxisKind::Range(..) => {
             return fail(
                 &axis.tokens,
                 "`shape!` has no ranges; declare one on a field, with `#[extype(shape = ..)]`",
             );
         }
-        AxisKind::Term(Term::Name(name)) => {
-            let name = names::text(name);
-            quote!(Name(#name))
-        }
-        AxisKind::Term(term) => {
-            let size = size(term)?;
-            quote!(Size(#size))
-        }
-    })
+        AxisKind::Term(Term::Name(name)) => (None, Some(text(name))),
+        AxisKind::Term(term) => (Some(size(term)?), None),
+    };
+    let [size, name] = [size, name].map(option);
+    Ok(quote!(One { size: #size, name: #name }))
 }
 
 /// A term without dim names, as a Rust expression.

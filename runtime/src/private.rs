@@ -14,16 +14,17 @@ pub use crate::base::text::Name;
 #[cfg(feature = "serde")]
 pub use crate::field::deserialize_spec;
 pub use crate::field::{
-    Argument, Call, CustomBatcher, Derived, FieldInfo, Fields, FnAttributes, Handle, HasEntries,
-    HasLength, HoldsDType, HoldsNumbers, HoldsTensors, NestedField, Node, PadProbe, PadValue,
-    Reach, Read, RecordInfo, Source, SpecInput, SpecOutput, StructNames, TypeInfo, TypedLeaf,
-    ValueBound, ValueRange, check_values, checked, classes, equal, no_such_child, refuse_twins,
+    Argument, Call, CustomBatcher, Derived, FieldInfo, FieldPuller, FnAttributes, Handle,
+    HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, NestedField, Node, PadProbe,
+    PadValue, Reach, Read, RecordInfo, Source, SpecInput, SpecOutput, StructNames, TypeInfo,
+    TypedLeaf, ValueBound, ValueRange, check_values, checked, classes, equal, no_such_child,
+    refuse_twins,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]
 pub use crate::formats::serde::form::{deserialize, serialize};
 pub use crate::spec::{
-    DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, ShapePart, Shared,
+    Axis, DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, Shared,
     SizeRange, Term, Tie, Variant, build_shape,
 };
 use crate::spec::{RecordSpec, SpecNode};
@@ -50,7 +51,7 @@ pub trait Opaque: Sized {
     fn __equals(this: &Self, other: &dyn Any) -> bool;
 
     fn __build_field<S: Source>(
-        fields: &mut Fields<'_, S>,
+        fields: &mut FieldPuller<'_, S>,
         index: usize,
         default: Option<fn() -> Self>,
     ) -> Option<Self>;
@@ -74,7 +75,7 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Opaque for T {
     }
 
     fn __build_field<S: Source>(
-        fields: &mut Fields<'_, S>,
+        fields: &mut FieldPuller<'_, S>,
         index: usize,
         default: Option<fn() -> Self>,
     ) -> Option<Self> {

@@ -64,7 +64,9 @@ def definer(module: Module, path: list[str]) -> Module | None:
         return definer(jumps[first], rest)
     if (*module, first) in FILES:
         return definer((*module, first), rest)
-    if re.search(rf"\b(?:struct|enum|trait|type|fn|const|static|mod|macro_rules!) {first}\b", code(module)):
+    # An indented function or constant belongs to a type, and not to the module.
+    definition = rf"(?:\b(?:struct|enum|trait|mod|macro_rules!)|^(?:\w[\w():]* )*(?:type|fn|const|static)) {first}\b"
+    if re.search(definition, code(module), re.MULTILINE):
         return module
     exports = [export.split("::") for export in paths(module, True) if export != first]
     named = [export for export in exports if export[-1] == first]

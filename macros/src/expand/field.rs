@@ -59,7 +59,7 @@ fn build(cx: &Context<'_>) -> TokenStream {
         None => quote!(::core::result::Result::Err(__fields.take_error())),
     };
     quote! {
-        let __fields = &mut __p::Fields::new(__source, __at, <Self as __p::Derived>::__info());
+        let __fields = &mut __p::FieldPuller::new(__source, __at, <Self as __p::Derived>::__info());
         #(#arms)*
         #otherwise
     }

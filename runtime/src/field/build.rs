@@ -17,7 +17,7 @@ use crate::field::{Derived, Node, Read, RecordInfo, RecordStart, Source, check_r
 ///
 /// A `?` for each field would drop all earlier fields at each exit, which takes quadratic time to compile.
 #[doc(hidden)]
-pub struct Fields<'a, S: Source> {
+pub struct FieldPuller<'a, S: Source> {
     source: &'a mut S,
     at: &'a S::Place,
     info: &'static RecordInfo,
@@ -25,7 +25,7 @@ pub struct Fields<'a, S: Source> {
 }
 
 // A debug build gives each inlined call its own stack slots, which a wide recursive type cannot afford.
-impl<'a, S: Source> Fields<'a, S> {
+impl<'a, S: Source> FieldPuller<'a, S> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(source: &'a mut S, at: &'a S::Place, info: &'static RecordInfo) -> Self {
         let progress = source
@@ -45,9 +45,19 @@ impl<'a, S: Source> Fields<'a, S> {
         matches!(self.progress, Ok(RecordStart::Variant(chosen)) if chosen == variant)
     }
 
-    /// `build` is the field's `__build`. A bound `T: Field` would report a wrong type a second time.
+    /// `build` is the field's `__build`. Any bound here would report a wrong type a second time.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get<T>(
+        &mut self,
+        index: usize,
+        default: Option<fn() -> T>,
+        build: fn(&mut S, &S::Place) -> Result<T>,
+    ) -> Option<T> {
+        self.build(index, default, build)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn build<T>(
         &mut self,
         index: usize,
         default: Option<fn() -> T>,
@@ -70,7 +80,7 @@ impl<'a, S: Source> Fields<'a, S> {
         index: usize,
         default: Option<fn() -> T>,
     ) -> Option<T> {
-        self.get(index, default, |source, at| {
+        self.build(index, default, |source, at| {
             opaque(source.scalar(at, StaticType::Opaque)?, default)
         })
     }

@@ -57,7 +57,7 @@ pub(crate) fn rewrite<T: Field, R: Rewrite<N>, const N: usize>(
 ) -> Result<T> {
     T::__build(
         &mut Rewriter(operation, PhantomData),
-        &Inputs { inputs, scope },
+        &RewritePlace { inputs, scope },
     )
 }
 
@@ -90,13 +90,13 @@ pub(crate) fn replace_leaves<T: Field, S: Scope>(
 
 struct Rewriter<'r, 'a, R, const N: usize>(&'r mut R, PhantomData<&'a dyn Read>);
 
-struct Inputs<'a, S, const N: usize> {
+struct RewritePlace<'a, S, const N: usize> {
     inputs: [&'a dyn Read; N],
     scope: S,
 }
 
 // A debug build gives each inlined call its own stack slots, which a recursive type cannot afford.
-impl<S: Scope, const N: usize> Inputs<'_, S, N> {
+impl<S: Scope, const N: usize> RewritePlace<'_, S, N> {
     /// Checks that the other inputs agree with the first, in all but their children and their tensors.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn agree(&self) -> Result<()> {
@@ -123,7 +123,7 @@ fn unlike(expected: impl Display, found: &dyn Read) -> Error {
 }
 
 impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
-    type Place = Inputs<'a, R::Scope, N>;
+    type Place = RewritePlace<'a, R::Scope, N>;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
@@ -232,7 +232,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
             build(
                 self,
                 key,
-                &Inputs {
+                &RewritePlace {
                     inputs,
                     scope: at.scope.enter(Step::Key(*key)),
                 },
@@ -251,7 +251,7 @@ impl<'a, R: Rewrite<N>, const N: usize> Source for Rewriter<'_, 'a, R, N> {
                 _ => return Err(unlike("an option", *input)),
             }
         }
-        Ok(Some(Inputs {
+        Ok(Some(RewritePlace {
             inputs,
             scope: at.scope.enter(Step::Inner),
         }))

@@ -31,6 +31,7 @@ use crate::tensor::reserve;
     message = "`{Self}` cannot be a field of an extension type",
     label = "not a tensor, a static value, a container of fields or an extension type",
     note = "derive `ExtensionType` on it, or mark the field `#[extype(opaque)]` to keep it as a static value",
+    note = "files cannot hold an opaque value; to store one, keep a number or a `String` instead, as for a `Duration` or a `PathBuf`",
     note = "`Cell`, `RefCell`, `Mutex` and references are not fields: a value could change after its checks"
 )]
 pub trait Field: Clone + 'static {

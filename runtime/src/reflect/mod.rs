@@ -29,7 +29,6 @@
 //! assert_eq!(count_tensors(Value::of(&value)), 3);
 //! ```
 
-mod axis;
 mod binding;
 mod declaration;
 mod draft;
@@ -39,7 +38,6 @@ mod spec;
 mod types;
 mod value;
 
-pub use axis::Axis;
 pub use binding::Binding;
 pub use declaration::{Member, Record, Variant};
 pub use draft::Draft;
@@ -56,3 +54,4 @@ pub use crate::base::atomic_file::AtomicFile;
 pub use crate::base::scalar::{Static, StaticType};
 pub use crate::load::near_miss;
 pub use crate::load::{Content, Entry};
+pub use crate::spec::Axis;

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Declaration, Layout, Shared, TensorShape, TensorSpec};
+use super::{Declaration, Shared, TensorShape, TensorSpec};
 use crate::base::error::{Error, Result};
 use crate::base::path::Segment;
 use crate::base::scalar::{Key, KeyRef, OwnedStatic, StaticType};
 use crate::base::text::Name;
+
+/// The most levels that a spec or a value read from outside has.
+pub(crate) const MAX_NESTING: usize = 128;
 
 /// The spec of any type, with the type erased: a shared, immutable tree.
 ///
@@ -42,6 +45,23 @@ pub(crate) enum SpecNode {
     },
     /// Any value of the enclosing type with this name.
     Recursive(Name),
+}
+
+/// How a leaf is made of dense tensors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    Dense,
+    /// With this many ragged axes, if that is known.
+    Ragged(Option<usize>),
+    Sparse,
+}
+
+impl Layout {
+    /// Whether every leaf of the layout `other` has this one.
+    #[inline]
+    pub(crate) fn admits(self, other: Self) -> bool {
+        self == other || matches!((self, other), (Self::Ragged(None), Self::Ragged(_)))
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -124,13 +144,13 @@ impl MapSpec {
         self.others.is_none() && self.required == self.entries.len()
     }
 
-    pub(super) fn slot(&self, key: &Key) -> Slot<'_> {
+    pub(super) fn slot(&self, key: &Key) -> Presence<'_> {
         self.entry(key.as_ref())
             .map_or(self.other_slot(), Entry::slot)
     }
 
-    pub(super) fn other_slot(&self) -> Slot<'_> {
-        Slot {
+    pub(super) fn other_slot(&self) -> Presence<'_> {
+        Presence {
             spec: self.others.as_deref(),
             may_be_absent: true,
         }
@@ -149,7 +169,7 @@ impl MapSpec {
     pub(super) fn pair_with<'a>(
         &'a self,
         other: &'a Self,
-    ) -> impl Iterator<Item = (&'a Key, [Slot<'a>; 2])> {
+    ) -> impl Iterator<Item = (&'a Key, [Presence<'a>; 2])> {
         let mut ours = self.entries.iter().peekable();
         let mut theirs = other.entries.iter().peekable();
         std::iter::from_fn(move || {
@@ -166,8 +186,8 @@ impl MapSpec {
 }
 
 impl Entry {
-    pub(super) fn slot(&self) -> Slot<'_> {
-        Slot {
+    pub(super) fn slot(&self) -> Presence<'_> {
+        Presence {
             spec: Some(&self.spec),
             may_be_absent: self.optional,
         }
@@ -176,13 +196,13 @@ impl Entry {
 
 /// What a map says of one key, or an option of its content.
 #[derive(Clone, Copy)]
-pub(super) struct Slot<'a> {
+pub(super) struct Presence<'a> {
     /// `None` if it cannot be present.
     pub(super) spec: Option<&'a AnySpec>,
     pub(super) may_be_absent: bool,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> Presence<'a> {
     pub(super) fn of_option(none: bool, some: &'a Option<Arc<AnySpec>>) -> Self {
         Self {
             spec: some.as_deref(),

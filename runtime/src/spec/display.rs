@@ -10,7 +10,7 @@ use crate::base::text::{brief, display, few};
 
 /// How a node is written.
 #[derive(Clone, Copy, Default)]
-struct Style<'a> {
+struct SpecStyle<'a> {
     /// The indentation of a tree, or `None` for one line.
     depth: Option<usize>,
     /// What the field above declares that the nodes do not show.
@@ -19,22 +19,22 @@ struct Style<'a> {
 }
 
 /// One child of a group.
-struct Member<'a> {
+struct ShownChild<'a> {
     label: Option<String>,
     spec: &'a AnySpec,
     field: Option<(&'a FieldDeclaration, &'a Declaration)>,
 }
 
-impl<'a> Member<'a> {
-    fn write(&self, f: &mut Formatter<'_>, above: Style<'a>) -> fmt::Result {
+impl<'a> ShownChild<'a> {
+    fn write(&self, f: &mut Formatter<'_>, above: SpecStyle<'a>) -> fmt::Result {
         let Some((field, owner)) = self.field else {
-            return self.spec.write(f, Style { len: None, ..above });
+            return self.spec.write(f, SpecStyle { len: None, ..above });
         };
         f.write_str(if field.is_shared { "shared " } else { "" })?;
         let len = field.len.as_deref().map(|len| (len, owner));
         self.spec.write(
             f,
-            Style {
+            SpecStyle {
                 depth: above.depth,
                 dtype: field.dtype,
                 len,
@@ -43,7 +43,7 @@ impl<'a> Member<'a> {
     }
 }
 
-impl Style<'_> {
+impl SpecStyle<'_> {
     /// The spec, with the class of dtypes in place of `any`.
     fn leaf(self, spec: &TensorSpec) -> impl Display {
         let text = spec.to_string();
@@ -60,9 +60,9 @@ impl Style<'_> {
 
 impl Display for AnySpec {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let style = Style {
+        let style = SpecStyle {
             depth: f.alternate().then_some(0),
-            ..Style::default()
+            ..SpecStyle::default()
         };
         self.labelled(Labels::Local).write(f, style)
     }
@@ -75,7 +75,7 @@ impl fmt::Debug for AnySpec {
 }
 
 impl AnySpec {
-    fn write(&self, f: &mut Formatter<'_>, style: Style<'_>) -> fmt::Result {
+    fn write(&self, f: &mut Formatter<'_>, style: SpecStyle<'_>) -> fmt::Result {
         let mut wrapped = |open, inner: &Self, style, close: &str| {
             f.write_str(open)?;
             inner.write(f, style)?;
@@ -84,7 +84,7 @@ impl AnySpec {
         match &self.0 {
             SpecNode::Repeated(element) => {
                 let close = format!("; {}]", style.length().as_deref().unwrap_or("_"));
-                wrapped("[", element, Style { len: None, ..style }, &close)
+                wrapped("[", element, SpecStyle { len: None, ..style }, &close)
             }
             SpecNode::Option {
                 none: true,
@@ -107,7 +107,7 @@ impl AnySpec {
             SpecNode::Recursive(name) => write!(f, "{name} {{ .. }}"),
             SpecNode::Record(record) => write_record(record, f, style),
             SpecNode::Items(items) => {
-                let members = items.iter().map(|spec| Member {
+                let members = items.iter().map(|spec| ShownChild {
                     label: None,
                     spec,
                     field: None,
@@ -115,7 +115,7 @@ impl AnySpec {
                 write_group(f, style, ["[", "]"], members)
             }
             SpecNode::Map(map) => {
-                let member = |label, spec| Member {
+                let member = |label, spec| ShownChild {
                     label: Some(label),
                     spec,
                     field: None,
@@ -156,7 +156,7 @@ impl AnySpec {
             } => "an option".into(),
             SpecNode::Option { none: false, .. } => "Some".into(),
             SpecNode::Static(ty, None) => format!("any {}", ty.name()),
-            _ => brief(display(|f| self.write(f, Style::default()))),
+            _ => brief(display(|f| self.write(f, SpecStyle::default()))),
         }
     }
 
@@ -178,7 +178,7 @@ impl AnySpec {
     }
 }
 
-fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, style: Style<'_>) -> fmt::Result {
+fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, style: SpecStyle<'_>) -> fmt::Result {
     let declaration = &*record.declaration;
     if record.variants.is_empty() {
         return write!(f, "{}", declaration.name);
@@ -205,7 +205,7 @@ fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, style: Style<'_>) ->
             .fields
             .iter()
             .zip(specs.iter())
-            .map(|(field, spec)| Member {
+            .map(|(field, spec)| ShownChild {
                 label: named.then(|| field.name.to_string()),
                 spec,
                 field: Some((field, declaration)),
@@ -230,9 +230,9 @@ fn write_record(record: &RecordSpec, f: &mut Formatter<'_>, style: Style<'_>) ->
 
 fn write_group<'a>(
     f: &mut Formatter<'_>,
-    style: Style<'a>,
+    style: SpecStyle<'a>,
     [open, close]: [&str; 2],
-    members: impl Iterator<Item = Member<'a>>,
+    members: impl Iterator<Item = ShownChild<'a>>,
 ) -> fmt::Result {
     let mut members = members.enumerate().peekable();
     let depth = style.depth.filter(|_| members.peek().is_some());
@@ -252,7 +252,7 @@ fn write_group<'a>(
         }
         member.write(
             f,
-            Style {
+            SpecStyle {
                 depth: depth.map(|depth| depth + 1),
                 ..style
             },

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::any::{Slot, try_collect};
+use super::any::{Presence, try_collect};
 use super::{AnySpec, Entry, Layout, MapSpec, RecordSpec, SpecNode, TensorSpec};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Segment;
@@ -114,8 +114,8 @@ impl AnySpec {
                     some: b,
                 },
             ) => {
-                let a = Slot::of_option(*a_none, a);
-                let b = Slot::of_option(*b_none, b);
+                let a = Presence::of_option(*a_none, a);
+                let b = Presence::of_option(*b_none, b);
                 if !open && a.excludes(b) {
                     return Err(clash());
                 }
@@ -135,7 +135,7 @@ impl AnySpec {
         let all = |a: &[Self], b: &[Self]| {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.absorbs(b))
         };
-        let fits = |a: Slot<'_>, b: Slot<'_>| {
+        let fits = |a: Presence<'_>, b: Presence<'_>| {
             (a.may_be_absent || !b.may_be_absent)
                 && b.spec.is_none_or(|b| a.spec.is_some_and(|a| a.absorbs(b)))
         };
@@ -165,7 +165,10 @@ impl AnySpec {
                     none: b_none,
                     some: b,
                 },
-            ) => fits(Slot::of_option(*a_none, a), Slot::of_option(*b_none, b)),
+            ) => fits(
+                Presence::of_option(*a_none, a),
+                Presence::of_option(*b_none, b),
+            ),
             (N::Leaf(..) | N::Shape(_) | N::Static(..) | N::Recursive(_), _) => self
                 .join(other, Join::Shapes)
                 .is_ok_and(|joined| joined == *self),
@@ -183,7 +186,7 @@ impl AnySpec {
     }
 }
 
-impl Slot<'_> {
+impl Presence<'_> {
     /// Whether one of the two must be present and the other cannot be.
     fn excludes(self, other: Self) -> bool {
         (self.spec.is_none() && !other.may_be_absent)

@@ -2,18 +2,9 @@
 
 use std::fmt;
 
-use super::{AnySpec, Dim, Labels, SpecNode, TensorShape, TensorSpec};
+use super::{AnySpec, Dim, Labels, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::base::dtype::DType;
 use crate::base::path::{Path, Segment};
-
-/// How a leaf is made of dense tensors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Layout {
-    Dense,
-    /// With this many ragged axes, if that is known.
-    Ragged(Option<usize>),
-    Sparse,
-}
 
 /// The spec at one path, as [`leaf_specs`](crate::TypeSpec::leaf_specs) lists them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -118,12 +109,6 @@ macro_rules! composite_spec {
 composite_spec!(RaggedSpec, SparseSpec);
 
 impl Layout {
-    /// Whether every leaf of the layout `other` has this one.
-    #[inline]
-    pub(crate) fn admits(self, other: Self) -> bool {
-        self == other || matches!((self, other), (Self::Ragged(None), Self::Ragged(_)))
-    }
-
     pub(crate) fn leaf_spec(self, whole: TensorSpec) -> LeafSpec {
         match self {
             Self::Dense => LeafSpec::Tensor(whole),
@@ -133,7 +118,7 @@ impl Layout {
     }
 
     /// The dense tensors that a leaf flattens to, in order, each with its path from the leaf.
-    pub(crate) fn parts(self, whole: &TensorSpec) -> Vec<Part> {
+    pub(crate) fn parts(self, whole: &TensorSpec) -> Vec<LeafPart> {
         match self {
             Self::Dense => vec![(Vec::new(), whole.clone())],
             Self::Sparse => sparse_parts(whole),
@@ -143,9 +128,9 @@ impl Layout {
 }
 
 /// One dense tensor of a leaf, with its path from the leaf.
-type Part = (Vec<Segment>, TensorSpec);
+type LeafPart = (Vec<Segment>, TensorSpec);
 
-fn part(name: &str, spec: TensorSpec) -> Part {
+fn part(name: &str, spec: TensorSpec) -> LeafPart {
     (vec![Segment::field(name)], spec)
 }
 
@@ -154,7 +139,7 @@ fn indices<const RANK: usize>(sizes: [Option<usize>; RANK]) -> TensorSpec {
     TensorSpec::new(DType::I64, TensorShape::new(sizes).unwrap_or_default())
 }
 
-fn sparse_parts(whole: &TensorSpec) -> Vec<Part> {
+fn sparse_parts(whole: &TensorSpec) -> Vec<LeafPart> {
     let rank = whole.shape.rank();
     let values = TensorSpec::of(whole.dtype, TensorShape::of_dim(Dim::default()));
     vec![
@@ -164,7 +149,7 @@ fn sparse_parts(whole: &TensorSpec) -> Vec<Part> {
     ]
 }
 
-fn ragged_parts(whole: &TensorSpec, ragged_rank: Option<usize>) -> Vec<Part> {
+fn ragged_parts(whole: &TensorSpec, ragged_rank: Option<usize>) -> Vec<LeafPart> {
     let shape = ragged_rank.and_then(|rank| shape_of_values(&whole.shape, rank));
     let values = TensorSpec::of(whole.dtype, shape.unwrap_or_default());
     let splits = |level: Segment, len| (vec![Segment::field("row_splits"), level], indices([len]));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::any::Slot;
+use super::any::Presence;
 use super::{AnySpec, Entry, Labels, Layout, MapSpec, RecordSpec, SpecNode, TensorSpec};
 use crate::base::scalar::Key;
 
@@ -66,8 +66,8 @@ impl AnySpec {
                     some: b,
                 },
             ) => {
-                let a = Slot::of_option(*a_none, a);
-                let (some, none) = meet_slots(a, Slot::of_option(*b_none, b))?;
+                let a = Presence::of_option(*a_none, a);
+                let (some, none) = meet_slots(a, Presence::of_option(*b_none, b))?;
                 N::Option {
                     none,
                     some: some.map(Arc::new),
@@ -101,7 +101,7 @@ fn meet_records(a: &RecordSpec, b: &RecordSpec) -> Option<RecordSpec> {
 
 fn meet_maps(a: &MapSpec, b: &MapSpec) -> Option<MapSpec> {
     let mut entries = Vec::new();
-    let mut add = |key: &Key, [ours, theirs]: [Slot<'_>; 2]| {
+    let mut add = |key: &Key, [ours, theirs]: [Presence<'_>; 2]| {
         let (spec, optional) = meet_slots(ours, theirs)?;
         entries.extend(spec.map(|spec| Entry {
             key: key.clone(),
@@ -138,7 +138,7 @@ fn meet_all(a: &[AnySpec], b: &[AnySpec]) -> Option<Arc<[AnySpec]>> {
 }
 
 /// What can be present, and whether it may be absent; `None` if it can be neither.
-fn meet_slots(a: Slot<'_>, b: Slot<'_>) -> Option<(Option<AnySpec>, bool)> {
+fn meet_slots(a: Presence<'_>, b: Presence<'_>) -> Option<(Option<AnySpec>, bool)> {
     let present = a.spec.zip(b.spec).and_then(|(a, b)| a.meet(b));
     let may_be_absent = a.may_be_absent && b.may_be_absent;
     (present.is_some() || may_be_absent).then_some((present, may_be_absent))

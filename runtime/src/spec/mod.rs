@@ -1,6 +1,7 @@
 //! Specs and their rules. Each rule is written once, on [`AnySpec`].
 
 mod any;
+mod axis;
 mod batching;
 mod declaration;
 mod dims;
@@ -19,19 +20,21 @@ mod stored;
 mod subtype;
 mod tensor_spec;
 mod term;
+mod written;
 
-pub use any::AnySpec;
-pub(crate) use any::{Entry, MapSpec, RecordSpec, SpecNode, SpecStep};
+pub use any::{AnySpec, Layout};
+pub(crate) use any::{Entry, MAX_NESTING, MapSpec, RecordSpec, SpecNode, SpecStep};
+pub use axis::{Axis, build_shape};
 pub use declaration::{DTypeRule, Declaration, FieldDeclaration, Tie, Variant};
 pub(crate) use dims::{
     BATCH, DimCursor, DimMap, RecordType, Relation, TypeNode, TypeTree, map_as_dim,
 };
 pub(crate) use join::Join;
-pub use leaves::{Layout, LeafSpec, RaggedSpec, SparseSpec};
+pub use leaves::{LeafSpec, RaggedSpec, SparseSpec};
 pub use pattern::{Length, Pattern, Rest};
 
+pub use shape::TensorShape;
 pub(crate) use shape::{Axes, Dim, RAGGED, axis_around};
-pub use shape::{ShapePart, TensorShape, build_shape};
 pub use shared::Shared;
 pub(crate) use solve::Labels;
 #[cfg(feature = "safetensors")]
@@ -39,6 +42,3 @@ pub(crate) use stored::StoredSpec;
 pub use tensor_spec::{DYNAMIC_DIM, TensorSpec};
 pub(crate) use term::{Lookup, Solution, Unevaluated};
 pub use term::{Operator, SizeRange, Term};
-
-/// The most levels that a spec or a value read from outside has.
-pub(crate) const MAX_NESTING: usize = 128;

@@ -1,10 +1,6 @@
 //! The attributes `shape` and `len`.
 
-use std::fmt::Display;
-
-use super::term::show_ranged;
-use super::{Axes, Declaration, Dim, Shared, SizeRange, TensorShape, Term, axis_around};
-use crate::base::text::{display, list};
+use super::{Axes, Dim, Shared, SizeRange, TensorShape, Term, axis_around};
 
 /// `shape = [..]`.
 #[derive(PartialEq, Eq)]
@@ -105,40 +101,5 @@ impl Pattern {
             rest_name: None,
         }
         .finish()
-    }
-
-    /// The [`outline`](Self::outline), with each name or piece of arithmetic as a label.
-    pub(crate) fn labelled(&self, owner: &Declaration) -> TensorShape {
-        let mut axes = self.outline().axes();
-        for (dim, term) in axes.dims.iter_mut().zip(self.axes.iter()) {
-            if dim.size.is_none() && *term != Term::Any {
-                dim.name = Some(term.show(owner).to_string().into());
-            }
-        }
-        axes.rest_name = self
-            .rest
-            .and_then(|rest| Some(owner.dim_names[rest.slot?].clone()));
-        axes.finish()
-    }
-
-    pub(crate) fn show<'a>(&'a self, owner: &'a Declaration) -> impl Display + 'a {
-        display(move |f| {
-            let show_axis = |index| show_ranged(&self.axes[index], self.range_of(index), owner);
-            let mut axes: Vec<String> = (0..self.axes.len()).map(show_axis).collect();
-            if let Some(Rest { position, slot }) = self.rest {
-                let group = match slot {
-                    Some(slot) => format!("{} @ ..", owner.dim_names[slot]),
-                    None => "..".into(),
-                };
-                axes.insert(position, group);
-            }
-            write!(f, "[{}]", list(&axes))
-        })
-    }
-}
-
-impl Length {
-    pub(crate) fn show(&self, owner: &Declaration) -> String {
-        show_ranged(&self.size, self.range.as_ref(), owner)
     }
 }

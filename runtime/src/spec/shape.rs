@@ -1,10 +1,9 @@
-use std::fmt;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use crate::base::error::{Error, Result};
-use crate::base::text::{Name, brief, list};
+use crate::base::text::Name;
 use crate::tensor::{DimVec, MAX_RANK, check_rank, element_count};
 
 /// In the dims of a value, the size of an axis whose rows differ in length. No real axis is so long.
@@ -332,63 +331,4 @@ impl TryFrom<&[usize]> for TensorShape {
     fn try_from(dims: &[usize]) -> Result<Self> {
         Self::new(dims.iter().copied())
     }
-}
-
-impl fmt::Display for TensorShape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A label may hold anything, and a spec prints on one line.
-        let label = |name: &Name| brief(name.escape_debug());
-        let mut axes: Vec<String> = (0..self.len())
-            .map(|index| match (self.name(index), self.size(index)) {
-                (Some(name), Some(size)) => format!("{} = {size}", label(name)),
-                (Some(name), None) => label(name),
-                (None, Some(size)) => size.to_string(),
-                (None, None) => "_".into(),
-            })
-            .collect();
-        if let Some(position) = self.rest() {
-            let group = self.rest_name().map(|name| format!("{} @ ..", label(name)));
-            axes.insert(position, group.unwrap_or_else(|| "..".into()));
-        }
-        write!(f, "[{}]", list(&axes))
-    }
-}
-
-impl fmt::Debug for TensorShape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-/// One item of `shape![..]`.
-#[doc(hidden)]
-pub enum ShapePart {
-    Size(usize),
-    Any,
-    Name(&'static str),
-    Rest(Option<&'static str>),
-}
-
-/// The body of `shape!`, which has checked the rank and that there is at most one `..`.
-pub fn build_shape(parts: &[ShapePart]) -> TensorShape {
-    let name = |text: &'static str| (!text.is_empty()).then(|| Name::new_static(text));
-    let mut axes = Axes::default();
-    for part in parts {
-        match *part {
-            ShapePart::Size(size) => axes.dims.push(Dim {
-                size: Some(size),
-                name: None,
-            }),
-            ShapePart::Any => axes.dims.push(Dim::default()),
-            ShapePart::Name(text) => axes.dims.push(Dim {
-                size: None,
-                name: name(text),
-            }),
-            ShapePart::Rest(text) => {
-                axes.rest = Some(axes.dims.len());
-                axes.rest_name = text.and_then(name);
-            }
-        }
-    }
-    axes.finish()
 }

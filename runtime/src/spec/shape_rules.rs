@@ -2,6 +2,7 @@
 
 use super::{AnySpec, Axes, Dim, Labels, SpecNode, TensorShape, TensorSpec};
 use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::text::Name;
 use crate::tensor::{MAX_RANK, check_rank};
 
 impl TensorShape {
@@ -325,5 +326,30 @@ impl TensorShape {
             axes.rest_name = extra.rest_name().cloned();
         }
         Some(axes.finish())
+    }
+}
+
+impl TensorSpec {
+    /// Names each axis; `""` leaves one unnamed. Names are labels, and are never parsed.
+    ///
+    /// # Errors
+    ///
+    /// Unless there is one name for each axis, or if one name would stand for two sizes.
+    pub fn with_dim_names(self, names: &[impl AsRef<str>]) -> Result<Self> {
+        if self.shape.rank() != Some(names.len()) {
+            bail!(
+                Shape,
+                "expected one dim name for each axis of {}, found {}",
+                self.shape,
+                names.len()
+            );
+        }
+        let mut axes = self.shape.axes();
+        for (dim, name) in axes.dims.iter_mut().zip(names) {
+            dim.name = Some(Name::new(name)).filter(|name| !name.is_empty());
+        }
+        let named = self.with_shape(axes.finish());
+        AnySpec::dense(named.clone()).check_feasible()?;
+        Ok(named)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::any::Slot;
+use super::any::Presence;
 use super::{AnySpec, Dim, Labels, MapSpec, SpecNode, TensorShape};
 use crate::base::text::Name;
 
@@ -61,8 +61,8 @@ impl<'a> Proof<'a> {
                     some: b,
                 },
             ) => {
-                let a = Slot::of_option(*a_none, a);
-                self.slot_holds(a, Slot::of_option(*b_none, b), many)
+                let a = Presence::of_option(*a_none, a);
+                self.slot_holds(a, Presence::of_option(*b_none, b), many)
             }
             _ => false,
         }
@@ -91,7 +91,7 @@ impl<'a> Proof<'a> {
             .all(|(sub, sup)| self.holds(sub, sup, many))
     }
 
-    fn slot_holds(&mut self, sub: Slot<'_>, sup: Slot<'a>, many: bool) -> bool {
+    fn slot_holds(&mut self, sub: Presence<'_>, sup: Presence<'a>, many: bool) -> bool {
         (sup.may_be_absent || !sub.may_be_absent)
             && sub
                 .spec

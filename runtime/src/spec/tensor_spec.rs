@@ -113,29 +113,6 @@ impl TensorSpec {
         Self { optional, ..self }
     }
 
-    /// Names each axis; `""` leaves one unnamed. Names are labels, and are never parsed.
-    ///
-    /// # Errors
-    ///
-    /// Unless there is one name for each axis, or if one name would stand for two sizes.
-    pub fn with_dim_names(self, names: &[impl AsRef<str>]) -> Result<Self> {
-        if self.shape.rank() != Some(names.len()) {
-            bail!(
-                Shape,
-                "expected one dim name for each axis of {}, found {}",
-                self.shape,
-                names.len()
-            );
-        }
-        let mut axes = self.shape.axes();
-        for (dim, name) in axes.dims.iter_mut().zip(names) {
-            dim.name = Some(Name::new(name)).filter(|name| !name.is_empty());
-        }
-        let named = self.with_shape(axes.finish());
-        super::AnySpec::dense(named.clone()).check_feasible()?;
-        Ok(named)
-    }
-
     /// The dtype, or `None` if any will do.
     #[inline]
     pub fn dtype(&self) -> Option<DType> {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Declaration, RAGGED, Shared};
+use super::{RAGGED, Shared};
 use crate::base::text::display;
 
 /// One axis of a pattern, or the right side of a tie.
@@ -14,7 +14,7 @@ pub enum Term {
     Any,
     Size(usize),
     Slot(usize),
-    /// A position in [`Declaration::own_sizes`].
+    /// A position in the declaration's `own_sizes`.
     Own(usize),
     Binary(Operator, Shared<[Term; 2]>),
 }
@@ -149,16 +149,6 @@ impl Term {
         needed.map_or(Solution::Impossible, |needed| unknown.solve(needed, lookup))
     }
 
-    pub(crate) fn show<'a>(&'a self, owner: &'a Declaration) -> impl Display + 'a {
-        display(move |f| {
-            self.write(f, 0, &|term| match *term {
-                Self::Slot(slot) => owner.dim_names[slot].to_string(),
-                Self::Own(index) => format!("{{{}}}", owner.own_sizes[index]),
-                _ => String::new(),
-            })
-        })
-    }
-
     /// Writes the term, with `atom` spelling its names and `{self...}` parts.
     pub(crate) fn write(
         &self,
@@ -205,10 +195,6 @@ impl SizeRange {
             })
     }
 
-    pub(crate) fn show<'a>(&'a self, owner: &'a Declaration) -> impl Display + 'a {
-        self.show_with(move |bound| bound.show(owner).to_string())
-    }
-
     /// The range, with `spell` for each bound that it has.
     pub(crate) fn show_with<'a>(
         &'a self,
@@ -228,15 +214,6 @@ impl SizeRange {
                 if self.is_inclusive { "=" } else { "" }
             )
         })
-    }
-}
-
-/// A term with its range, as it is written: `seq`, `seq @ 1..=512` or `1..`.
-pub(super) fn show_ranged(term: &Term, range: Option<&SizeRange>, owner: &Declaration) -> String {
-    match (term, range) {
-        (_, None) => term.show(owner).to_string(),
-        (Term::Any, Some(range)) => range.show(owner).to_string(),
-        (_, Some(range)) => format!("{} @ {}", term.show(owner), range.show(owner)),
     }
 }
 

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::copy::{write, write_each, write_parallel};
-use super::pool::Word;
+use super::pool::AlignedWord;
 use super::storage::check_bytes;
 use super::{DimVec, DynTensor, Pool, element_count, threads};
 use crate::base::dtype::DType;
@@ -46,7 +46,7 @@ fn out_of_memory(count: usize, size: usize) -> Error {
 
 /// Uninitialised bytes. Large ones start on a huge page.
 pub(super) struct Memory {
-    words: Vec<Word>,
+    words: Vec<AlignedWord>,
     offset: usize,
     len: usize,
 }
@@ -69,17 +69,17 @@ impl Memory {
     fn allocated(
         count: usize,
         size: usize,
-        allocate: impl FnOnce(usize) -> Option<Vec<Word>>,
+        allocate: impl FnOnce(usize) -> Option<Vec<AlignedWord>>,
     ) -> Result<Self> {
         let failed = || out_of_memory(count, size);
         let len = count.checked_mul(size).ok_or_else(failed)?;
         let huge = cfg!(target_os = "linux") && len >= HUGE_FROM;
         let slack = if huge {
-            HUGE_PAGE / size_of::<Word>()
+            HUGE_PAGE / size_of::<AlignedWord>()
         } else {
             0
         };
-        let capacity = len.div_ceil(size_of::<Word>()) + slack;
+        let capacity = len.div_ceil(size_of::<AlignedWord>()) + slack;
         let words = allocate(capacity).ok_or_else(failed)?;
         let offset = if huge {
             words.as_ptr().addr().wrapping_neg() % HUGE_PAGE
@@ -331,7 +331,9 @@ impl DynTensor {
         // The system zeroes fresh pages when they are first touched, so this is quick at any size.
         let mut words = count
             .checked_mul(size)
-            .and_then(|len| bytemuck::try_zeroed_vec::<Word>(len.div_ceil(size_of::<Word>())).ok())
+            .and_then(|len| {
+                bytemuck::try_zeroed_vec::<AlignedWord>(len.div_ceil(size_of::<AlignedWord>())).ok()
+            })
             .ok_or_else(|| out_of_memory(count, size))?;
         let data = NonNull::from(words.as_mut_slice()).cast();
         // SAFETY: zero bytes are valid for every dtype of fixed size, and there are enough of them.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::DynTensor;
 
 /// Aligned for every element type.
-pub(super) type Word = u64;
+pub(super) type AlignedWord = u64;
 
 /// Enough for a consumer that runs a few batches behind.
 const ROUNDS: usize = 4;
@@ -24,8 +24,8 @@ pub struct Pool {
 
 impl Pool {
     /// An unused buffer of about this capacity.
-    pub(super) fn take(&mut self, capacity: usize) -> Option<Vec<Word>> {
-        if capacity < SMALLEST / size_of::<Word>() {
+    pub(super) fn take(&mut self, capacity: usize) -> Option<Vec<AlignedWord>> {
+        if capacity < SMALLEST / size_of::<AlignedWord>() {
             return None;
         }
         let (position, words) =
@@ -33,7 +33,7 @@ impl Pool {
                 .iter_mut()
                 .enumerate()
                 .find_map(|(position, (_, owner))| {
-                    let words = Arc::get_mut(owner)?.downcast_mut::<Vec<Word>>()?;
+                    let words = Arc::get_mut(owner)?.downcast_mut::<Vec<AlignedWord>>()?;
                     (capacity..=capacity.saturating_mul(2))
                         .contains(&words.capacity())
                         .then(|| (position, std::mem::take(words)))

@@ -1,6 +1,6 @@
 //! A value to its tensors, and back with its spec.
 
-use super::from_spec::{Supply, build_from_spec};
+use super::from_spec::{LeafSupply, build_from_spec};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::field::{Field, TypeSpec};
 use crate::spec::{AnySpec, Layout, TensorSpec};
@@ -87,7 +87,7 @@ impl<I: Iterator<Item = DynTensor>> GivenTensors<'_, I> {
     }
 }
 
-impl<I: Iterator<Item = DynTensor>> Supply for GivenTensors<'_, I> {
+impl<I: Iterator<Item = DynTensor>> LeafSupply for GivenTensors<'_, I> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn dense(&mut self, expected: &TensorSpec) -> Result<DynTensor> {
         self.needs_full_check |= expected.shape.has_names();

@@ -12,7 +12,7 @@ use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::tensor::DynTensor;
 
 /// Where the leaves come from, in order.
-pub(crate) trait Supply {
+pub(crate) trait LeafSupply {
     fn dense(&mut self, spec: &TensorSpec) -> Result<DynTensor>;
 
     /// The tensors that a ragged or sparse leaf is made of.
@@ -20,7 +20,7 @@ pub(crate) trait Supply {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn build_from_spec<T: Field>(spec: &AnySpec, supply: &mut impl Supply) -> Result<T> {
+pub(crate) fn build_from_spec<T: Field>(spec: &AnySpec, supply: &mut impl LeafSupply) -> Result<T> {
     T::__build(&mut FromSpec(supply, PhantomData), &spec)
 }
 
@@ -35,7 +35,7 @@ fn unusable(spec: &AnySpec, needed: impl Display) -> Error {
     )
 }
 
-impl<'a, S: Supply> Source for FromSpec<'_, 'a, S> {
+impl<'a, S: LeafSupply> Source for FromSpec<'_, 'a, S> {
     type Place = &'a AnySpec;
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -20,7 +20,7 @@ pub use convert_leaves::convert_leaves;
 pub use diff::{allclose, diff};
 pub use dim_size::dim_size;
 pub use flatten::{flatten, unflatten};
-pub(crate) use from_spec::{Supply, build_from_spec};
+pub(crate) use from_spec::{LeafSupply, build_from_spec};
 pub use leaves::{leaves, leaves_with_paths};
 pub use map::{map, map_many, try_map, try_zip_map, zip_map};
 pub use map_dyn::{convert, leaves_dyn, map_dyn, try_map_dyn};

@@ -43,7 +43,7 @@ fn an_error_keeps_its_source_through_a_clone() {
 
     let error =
         extype::Error::from(io::Error::new(io::ErrorKind::NotFound, "no such tensor")).clone();
-    assert_eq!(format!("{error:?}"), "no such tensor (Io)");
+    assert_eq!(format!("{error:?}"), "no such tensor (NotFound)");
     assert_eq!(
         error
             .source()

@@ -5,7 +5,9 @@ use std::any::TypeId;
 use super::containers::container_items;
 use crate::base::error::Result;
 use crate::base::text::Name;
-use crate::field::{Derived, Field, FieldInfo, Fields, Node, Read, RecordInfo, RecordRef, Source};
+use crate::field::{
+    Derived, Field, FieldInfo, FieldPuller, Node, Read, RecordInfo, RecordRef, Source,
+};
 use crate::field::{SpecInput, SpecOf, TypeInfo, no_such_child};
 use crate::spec::{Declaration, FieldDeclaration, RecordSpec, Shared, SpecNode, Variant};
 
@@ -32,7 +34,7 @@ macro_rules! tuple_fields {
             }
 
             fn __build<S: Source>(source: &mut S, at: &S::Place) -> Result<Self> {
-                let mut fields = Fields::new(source, at, Self::__info());
+                let mut fields = FieldPuller::new(source, at, Self::__info());
                 let mut build = || Some(($(fields.get($index, None, $T::__build)?,)+));
                 build().ok_or_else(|| fields.take_error())
             }

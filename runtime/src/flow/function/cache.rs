@@ -26,12 +26,12 @@ pub struct CacheStats {
 
 /// What a specialisation is wanted for.
 #[derive(Clone, Copy)]
-pub(super) enum Request<'a> {
+pub(super) enum Wanted<'a> {
     Value(Node<'a>),
     Spec(&'a AnySpec),
 }
 
-impl Request<'_> {
+impl Wanted<'_> {
     #[inline]
     pub(super) fn is_within(self, spec: &AnySpec) -> bool {
         match self {
@@ -63,7 +63,7 @@ fn has_same_signs(request: &AnySpec, spec: &AnySpec) -> bool {
 }
 
 /// One specialisation. It enters the cache before its body is made, so that racing callers wait for it.
-pub(super) struct Entry<Body> {
+pub(super) struct CacheEntry<Body> {
     pub(super) spec: AnySpec,
     /// Unset while it is being made, and `None` if that failed.
     pub(super) body: OnceLock<Option<Body>>,
@@ -75,7 +75,7 @@ pub(super) struct Entry<Body> {
     last_used: AtomicU64,
 }
 
-impl<Body> Entry<Body> {
+impl<Body> CacheEntry<Body> {
     #[inline]
     pub(super) fn ready(&self) -> Option<&Body> {
         self.body.get()?.as_ref()
@@ -94,13 +94,13 @@ struct Miss {
 pub(super) struct Cache<Body> {
     capacity: usize,
     fingerprints: Fingerprints,
-    exact: HashMap<u64, SmallVec<[Arc<Entry<Body>>; 1]>>,
+    exact: HashMap<u64, SmallVec<[Arc<CacheEntry<Body>>; 1]>>,
     /// In order of creation.
-    general: Vec<Arc<Entry<Body>>>,
-    by_number: BTreeMap<u64, Arc<Entry<Body>>>,
+    general: Vec<Arc<CacheEntry<Body>>>,
+    by_number: BTreeMap<u64, Arc<CacheEntry<Body>>>,
     /// The finished entries, each under a time at which it was used. A hit only stamps its entry, and
     /// eviction brings the stale keys up to date.
-    by_use: BTreeMap<u64, Arc<Entry<Body>>>,
+    by_use: BTreeMap<u64, Arc<CacheEntry<Body>>>,
     /// Ticks once for each hit and once for each finished entry.
     clock: AtomicU64,
     misses: u64,
@@ -129,13 +129,13 @@ impl<Body> Cache<Body> {
     /// The exact entries are searched first. One is made only when no earlier entry covers it, so
     /// no general entry that covers the request is older.
     #[inline]
-    pub(super) fn find(&self, request: Request<'_>) -> Option<&Arc<Entry<Body>>> {
+    pub(super) fn find(&self, request: Wanted<'_>) -> Option<&Arc<CacheEntry<Body>>> {
         let fingerprint = match request {
             _ if self.exact.is_empty() => None,
-            Request::Value(value) => Some(self.fingerprints.of_value(value)),
-            Request::Spec(spec) => self.fingerprints.of_spec(spec),
+            Wanted::Value(value) => Some(self.fingerprints.of_value(value)),
+            Wanted::Spec(spec) => self.fingerprints.of_spec(spec),
         };
-        let covers = |entry: &&Arc<Entry<Body>>| request.is_within(&entry.spec);
+        let covers = |entry: &&Arc<CacheEntry<Body>>| request.is_within(&entry.spec);
         let exact =
             fingerprint.and_then(|fingerprint| self.exact.get(&fingerprint)?.iter().find(covers));
         exact.or_else(|| self.general.iter().find(covers))
@@ -143,7 +143,7 @@ impl<Body> Cache<Body> {
 
     /// Counts a hit on a finished entry.
     #[inline]
-    pub(super) fn touch(&self, entry: &Entry<Body>) {
+    pub(super) fn touch(&self, entry: &CacheEntry<Body>) {
         entry
             .last_used
             .store(self.clock.fetch_add(1, Relaxed), Relaxed);
@@ -158,10 +158,10 @@ impl<Body> Cache<Body> {
 
     /// Counts a miss, and adds an entry that this thread must [`finish`](Self::finish) or
     /// [`remove`](Self::remove).
-    pub(super) fn begin(&mut self, request: AnySpec, spec: AnySpec) -> Arc<Entry<Body>> {
+    pub(super) fn begin(&mut self, request: AnySpec, spec: AnySpec) -> Arc<CacheEntry<Body>> {
         let number = self.misses;
         let fingerprint = self.fingerprints.of_spec(&spec);
-        let entry = Arc::new(Entry {
+        let entry = Arc::new(CacheEntry {
             spec,
             body: OnceLock::new(),
             maker: thread::current().id(),
@@ -190,9 +190,9 @@ impl<Body> Cache<Body> {
     /// Gives an entry its body. Returns the entry that had to go, to be dropped outside the lock.
     pub(super) fn finish(
         &mut self,
-        entry: &Arc<Entry<Body>>,
+        entry: &Arc<CacheEntry<Body>>,
         body: Body,
-    ) -> Option<Arc<Entry<Body>>> {
+    ) -> Option<Arc<CacheEntry<Body>>> {
         let evicted = if self.by_use.len() < self.capacity {
             None
         } else {
@@ -208,7 +208,7 @@ impl<Body> Cache<Body> {
         evicted
     }
 
-    fn evict(&mut self) -> Option<Arc<Entry<Body>>> {
+    fn evict(&mut self) -> Option<Arc<CacheEntry<Body>>> {
         loop {
             let (filed, entry) = self.by_use.pop_first()?;
             let used = entry.last_used.load(Relaxed);
@@ -222,7 +222,7 @@ impl<Body> Cache<Body> {
     }
 
     /// Takes out an entry that is not in `by_use`.
-    pub(super) fn remove(&mut self, entry: &Entry<Body>) {
+    pub(super) fn remove(&mut self, entry: &CacheEntry<Body>) {
         self.by_number.remove(&entry.number);
         let Some(fingerprint) = entry.fingerprint else {
             self.general.retain(|other| other.number != entry.number);
@@ -236,7 +236,7 @@ impl<Body> Cache<Body> {
     }
 
     /// In order of creation, unfinished ones included.
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Arc<Entry<Body>>> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Arc<CacheEntry<Body>>> {
         self.by_number.values()
     }
 

@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use crate::base::path::{Path, Segment};
+use crate::base::path::Path;
 use crate::base::text::{brief, display};
-use crate::spec::{AnySpec, MapSpec, SpecNode, SpecStep};
+use crate::spec::{AnySpec, SpecNode, SpecStep};
 
 const MOST_SHOWN: usize = 4;
 
@@ -53,46 +53,21 @@ impl Changes {
 
     fn compare(&mut self, path: &mut Path, old: &AnySpec, new: &AnySpec) {
         use SpecNode as N;
+        let goes_down = match (&old.0, &new.0) {
+            (N::Record(ours), N::Record(theirs)) => {
+                let is_allowed = |(variant, _): &(usize, _)| ours.fields(*variant).is_some();
+                ours.declaration.has_layout_of(&theirs.declaration)
+                    && theirs.variants.iter().all(is_allowed)
+            }
+            (N::Items(ours), N::Items(theirs)) => ours.len() == theirs.len(),
+            (N::Repeated(_), N::Items(_) | N::Repeated(_)) | (N::Map(_), N::Map(_)) => true,
+            (N::Option { some, .. }, N::Option { none, .. }) => some.is_some() && !none,
+            _ => false,
+        };
+        if goes_down {
+            return self.compare_children(path, old, new);
+        }
         match (&old.0, &new.0) {
-            (N::Record(ours), N::Record(theirs))
-                if ours.declaration.has_layout_of(&theirs.declaration)
-                    && theirs
-                        .variants
-                        .iter()
-                        .all(|(variant, _)| ours.fields(*variant).is_some()) =>
-            {
-                new.for_each_child(|step, new| {
-                    if let SpecStep::Field { variant, index, .. } = step
-                        && let Some(fields) = ours.fields(variant)
-                    {
-                        path.with(step.segment(), |path| {
-                            self.compare(path, &fields[index], new)
-                        });
-                    }
-                });
-            }
-            (N::Items(ours), N::Items(theirs)) if ours.len() == theirs.len() => {
-                for (index, (old, new)) in ours.iter().zip(theirs.iter()).enumerate() {
-                    path.with([Segment::Index(index)], |path| self.compare(path, old, new));
-                }
-            }
-            (N::Repeated(old), N::Items(_) | N::Repeated(_)) => {
-                new.for_each_child(|step, new| {
-                    path.with(step.segment(), |path| self.compare(path, old, new))
-                });
-            }
-            (N::Map(ours), N::Map(theirs)) => self.compare_maps(path, ours, theirs),
-            (
-                N::Option {
-                    some: Some(old), ..
-                },
-                N::Option {
-                    none: false,
-                    some: Some(new),
-                },
-            ) => {
-                self.compare(path, old, new);
-            }
             _ if new.is_subtype(old) => {}
             (N::Leaf(layout, ours), N::Leaf(other_layout, theirs))
                 if layout == other_layout && ours.dtype == theirs.dtype =>
@@ -103,26 +78,20 @@ impl Changes {
         }
     }
 
-    fn compare_maps(&mut self, path: &mut Path, old: &MapSpec, new: &MapSpec) {
-        for entry in new.entries.iter() {
-            let before = old
-                .entry(entry.key.as_ref())
-                .map(|entry| &entry.spec)
-                .or(old.others.as_deref());
-            path.with([Segment::Key(entry.key.clone())], |path| match before {
-                Some(before) => self.compare(path, before, &entry.spec),
-                None => self.note(path, "absent", title(&entry.spec)),
+    fn compare_children(&mut self, path: &mut Path, old: &AnySpec, new: &AnySpec) {
+        new.for_each_child(|step, child| {
+            path.with(step.segment(), |path| match old.child(step) {
+                Some(before) => self.compare(path, before, child),
+                None => self.note(path, "absent", title(child)),
             });
-        }
-        for entry in old
-            .entries
-            .iter()
-            .filter(|old| !old.optional && new.entry(old.key.as_ref()).is_none())
-        {
-            path.with([Segment::Key(entry.key.clone())], |path| {
-                self.note(path, title(&entry.spec), "absent")
-            });
-        }
+        });
+        old.for_each_child(|step, child| {
+            if matches!(step, SpecStep::Key(_)) && step.is_certain() && new.child(step).is_none() {
+                path.with(step.segment(), |path| {
+                    self.note(path, title(child), "absent")
+                });
+            }
+        });
     }
 }
 

@@ -11,7 +11,7 @@ use std::thread;
 
 pub use builder::FunctionBuilder;
 pub use cache::CacheStats;
-use cache::{Cache, Entry, Request};
+use cache::{Cache, CacheEntry, Wanted};
 use explain::{Changes, explain};
 
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -19,8 +19,9 @@ use crate::base::text::brief;
 use crate::field::{Field, Fit, Handle, Node, conform};
 use crate::spec::AnySpec;
 
-type Run<In, Out> = Box<dyn Fn(&In) -> Result<Out> + Send + Sync>;
-type Specializer<In, Out> = Box<dyn Fn(&<In as Field>::Spec) -> Result<Run<In, Out>> + Send + Sync>;
+type Runnable<In, Out> = Box<dyn Fn(&In) -> Result<Out> + Send + Sync>;
+type Specializer<In, Out> =
+    Box<dyn Fn(&<In as Field>::Spec) -> Result<Runnable<In, Out>> + Send + Sync>;
 
 /// A function that is specialised once for each spec of its input: `tf.function` without the graph.
 ///
@@ -52,12 +53,12 @@ pub struct Function<In: Field, Out> {
     specializer: Specializer<In, Out>,
     signature: Option<AnySpec>,
     reduce_retracing: bool,
-    cache: RwLock<Cache<Run<In, Out>>>,
+    cache: RwLock<Cache<Runnable<In, Out>>>,
 }
 
 /// A [`Function`] prepared for one spec. It stays usable after the cache has dropped it.
 #[doc(alias = "ConcreteFunction")]
-pub struct Specialization<In, Out>(Arc<Entry<Run<In, Out>>>);
+pub struct Specialization<In, Out>(Arc<CacheEntry<Runnable<In, Out>>>);
 
 impl<In: Field, Out> Function<In, Out> {
     /// A function with the default options: exact specialisations, and room for 128.
@@ -86,7 +87,7 @@ impl<In: Field, Out> Function<In, Out> {
     /// or a panic while specialising caches nothing, so the next call tries again.
     #[inline]
     pub fn call(&self, input: &In) -> Result<Out> {
-        self.resolve(Request::Value(input.__node()))?.run(input)
+        self.resolve(Wanted::Value(input.__node()))?.run(input)
     }
 
     /// The specialisation that covers every value of `spec`, made now if there is none.
@@ -96,7 +97,7 @@ impl<In: Field, Out> Function<In, Out> {
     /// If no value of `In` could fit the spec, it is not within the signature, or specialising fails.
     #[doc(alias = "get_concrete_function")]
     pub fn specialize(&self, spec: &In::Spec) -> Result<Specialization<In, Out>> {
-        self.resolve(Request::Spec(&conform(&spec.__as_any(), In::__describe())?))
+        self.resolve(Wanted::Spec(&conform(&spec.__as_any(), In::__describe())?))
     }
 
     /// The cached specialisations, in order of creation.
@@ -122,7 +123,7 @@ impl<In: Field, Out> Function<In, Out> {
     }
 
     #[inline]
-    fn resolve(&self, request: Request<'_>) -> Result<Specialization<In, Out>> {
+    fn resolve(&self, request: Wanted<'_>) -> Result<Specialization<In, Out>> {
         let cache = self.read();
         if let Some(entry) = cache.find(request).filter(|entry| entry.ready().is_some()) {
             cache.touch(entry);
@@ -133,7 +134,7 @@ impl<In: Field, Out> Function<In, Out> {
     }
 
     #[cold]
-    fn wait_or_make(&self, request: Request<'_>) -> Result<Specialization<In, Out>> {
+    fn wait_or_make(&self, request: Wanted<'_>) -> Result<Specialization<In, Out>> {
         self.check_signature(request)?;
         let wanted = request.to_spec();
         loop {
@@ -164,11 +165,11 @@ impl<In: Field, Out> Function<In, Out> {
         }
     }
 
-    fn make(&self, entry: Arc<Entry<Run<In, Out>>>) -> Result<Specialization<In, Out>> {
+    fn make(&self, entry: Arc<CacheEntry<Runnable<In, Out>>>) -> Result<Specialization<In, Out>> {
         /// Withdraws the entry and wakes its waiters after an error or a panic.
         struct Unfinished<'a, In: Field, Out> {
             function: &'a Function<In, Out>,
-            entry: &'a Entry<Run<In, Out>>,
+            entry: &'a CacheEntry<Runnable<In, Out>>,
         }
         impl<In: Field, Out> Drop for Unfinished<'_, In, Out> {
             fn drop(&mut self) {
@@ -188,11 +189,11 @@ impl<In: Field, Out> Function<In, Out> {
         Ok(Specialization(entry.clone()))
     }
 
-    fn check_signature(&self, request: Request<'_>) -> Result<()> {
+    fn check_signature(&self, request: Wanted<'_>) -> Result<()> {
         const PLACE: &str = "outside the input signature";
         match (&self.signature, request) {
-            (Some(signature), Request::Value(value)) => require(signature, value, PLACE),
-            (Some(signature), Request::Spec(spec)) if !spec.is_subtype(signature) => {
+            (Some(signature), Wanted::Value(value)) => require(signature, value, PLACE),
+            (Some(signature), Wanted::Spec(spec)) if !spec.is_subtype(signature) => {
                 let changes = Changes::between(signature, spec).shown.join("; ");
                 Err(Error::new(ErrorKind::Incompatible, changes).context(PLACE))
             }
@@ -203,11 +204,11 @@ impl<In: Field, Out> Function<In, Out> {
 
     // Neither closure runs under the lock, and the cache is whole wherever a user's `Eq` or `Hash` runs.
     #[inline]
-    fn read(&self) -> RwLockReadGuard<'_, Cache<Run<In, Out>>> {
+    fn read(&self) -> RwLockReadGuard<'_, Cache<Runnable<In, Out>>> {
         self.cache.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn write(&self) -> RwLockWriteGuard<'_, Cache<Run<In, Out>>> {
+    fn write(&self) -> RwLockWriteGuard<'_, Cache<Runnable<In, Out>>> {
         self.cache.write().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,6 +1,6 @@
 //! Layers in a row.
 
-use super::{Layer, Row, Rows, Spec};
+use super::{Layer, PlannedLayer, PlannedLayers, Spec};
 use crate::base::error::Result;
 use crate::field::{Field, spec_of};
 
@@ -39,11 +39,15 @@ impl<A: Layer, B: Layer<Input = A::Output>> Layer for Chain<A, B> {
         plan_and_run(self, input)
     }
 
-    fn __plan(&self, input: &Spec<A::Input>, rows: &mut Vec<Row>) -> Result<Spec<B::Output>> {
+    fn __plan(
+        &self,
+        input: &Spec<A::Input>,
+        rows: &mut Vec<PlannedLayer>,
+    ) -> Result<Spec<B::Output>> {
         self.1.__plan(&self.0.__plan(input, rows)?, rows)
     }
 
-    fn __run(&self, input: &A::Input, rows: &mut Rows<'_>) -> Result<B::Output> {
+    fn __run(&self, input: &A::Input, rows: &mut PlannedLayers<'_>) -> Result<B::Output> {
         self.1.__run(&self.0.__run(input, rows)?, rows)
     }
 }
@@ -61,12 +65,12 @@ impl<T: Field, L: Layer<Input = T, Output = T>> Layer for Vec<L> {
         plan_and_run(self, input)
     }
 
-    fn __plan(&self, input: &T::Spec, rows: &mut Vec<Row>) -> Result<T::Spec> {
+    fn __plan(&self, input: &T::Spec, rows: &mut Vec<PlannedLayer>) -> Result<T::Spec> {
         self.iter()
             .try_fold(input.clone(), |spec, layer| layer.__plan(&spec, rows))
     }
 
-    fn __run(&self, input: &T, rows: &mut Rows<'_>) -> Result<T> {
+    fn __run(&self, input: &T, rows: &mut PlannedLayers<'_>) -> Result<T> {
         let Some((first, others)) = self.split_first() else {
             return Ok(input.clone());
         };

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use chain::Chain;
 pub use model::Model;
 pub use summary::LayerSummary;
-use summary::{Row, Rows};
+use summary::{PlannedLayer, PlannedLayers};
 
 use crate::base::error::Result;
 use crate::field::{Field, TypeSpec};
@@ -121,13 +121,17 @@ pub trait Layer {
 
     /// [`output_spec`](Self::output_spec), adding a row for each layer that is not a chain.
     #[doc(hidden)]
-    fn __plan(&self, input: &Spec<Self::Input>, rows: &mut Vec<Row>) -> Result<Spec<Self::Output>> {
+    fn __plan(
+        &self,
+        input: &Spec<Self::Input>,
+        rows: &mut Vec<PlannedLayer>,
+    ) -> Result<Spec<Self::Output>> {
         let position = rows.len();
         let name = self.name();
         let output = self
             .output_spec(input)
             .map_err(|error| error.context(summary::place(position, &name)))?;
-        rows.push(Row {
+        rows.push(PlannedLayer {
             position,
             name,
             output: output.erase(),
@@ -137,7 +141,7 @@ pub trait Layer {
 
     /// [`call`](Self::call), holding each layer to its row of the plan.
     #[doc(hidden)]
-    fn __run(&self, input: &Self::Input, rows: &mut Rows<'_>) -> Result<Self::Output> {
+    fn __run(&self, input: &Self::Input, rows: &mut PlannedLayers<'_>) -> Result<Self::Output> {
         let row = rows.next();
         let output = self.call(input);
         let Some(row) = row else { return output };
@@ -168,11 +172,11 @@ macro_rules! layer_behind {
                 L::name(self)
             }
 
-            fn __plan(&self, input: &Spec<L::Input>, rows: &mut Vec<Row>) -> Result<Spec<L::Output>> {
+            fn __plan(&self, input: &Spec<L::Input>, rows: &mut Vec<PlannedLayer>) -> Result<Spec<L::Output>> {
                 L::__plan(self, input, rows)
             }
 
-            fn __run(&self, input: &L::Input, rows: &mut Rows<'_>) -> Result<L::Output> {
+            fn __run(&self, input: &L::Input, rows: &mut PlannedLayers<'_>) -> Result<L::Output> {
                 L::__run(self, input, rows)
             }
         }

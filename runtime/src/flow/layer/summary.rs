@@ -16,17 +16,17 @@ use crate::spec::AnySpec;
 #[derive(Clone, Debug)]
 pub struct LayerSummary {
     pub(super) input: AnySpec,
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Vec<PlannedLayer>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct PlannedLayer {
     pub(super) position: usize,
     pub(super) name: String,
     pub(super) output: AnySpec,
 }
 
-pub(super) type Rows<'a> = std::slice::Iter<'a, Row>;
+pub(super) type PlannedLayers<'a> = std::slice::Iter<'a, PlannedLayer>;
 
 impl LayerSummary {
     /// The name and the output spec of each layer, in order.
@@ -49,7 +49,7 @@ impl Display for LayerSummary {
         writeln!(f, "{:>digits$}  {:width$}  output", "#", "layer")?;
         write!(f, "{:digits$}  {INPUT:width$}  {}", "", self.input)?;
         self.rows.iter().try_for_each(
-            |Row {
+            |PlannedLayer {
                  position,
                  name,
                  output,

@@ -3,7 +3,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::TensorArray;
-use super::state::State;
+use super::state::ArrayState;
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::field::{Field, Leaf, TypeSpec, conform};
@@ -99,7 +99,7 @@ impl<T: Field> TensorArrayBuilder<T> {
                 .filter(|name| !name.is_empty())
                 .unwrap_or_else(unique),
             clear_after_read: self.clear_after_read,
-            state: Mutex::new(Some(State {
+            state: Mutex::new(Some(ArrayState {
                 size: self.size,
                 dynamic_size: self.dynamic_size,
                 element,

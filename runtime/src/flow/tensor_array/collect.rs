@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use super::TensorArray;
-use super::slots::{Slot, Values};
-use super::state::{Indices, Repeats, State, at_slot};
+use super::slots::{PageValues, SlotContent};
+use super::state::{ArrayState, Indices, Repeats, at_slot};
 use super::zeros::zeros;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::Field;
@@ -23,25 +23,25 @@ const NO_VALUE: u8 = u8::MAX;
 
 /// What some slots held at one moment.
 struct Snapshot<T> {
-    pages: Vec<Values<T>>,
+    pages: Vec<PageValues<T>>,
     /// For each slot, whether its value is in the next of `pages`, and its position there.
     picks: Vec<(bool, u8)>,
     first_unwritten: Option<usize>,
 }
 
 impl<T: Field> Snapshot<T> {
-    fn add(&mut self, state: &mut State<T>, indices: impl Indices, clear: bool) -> Result<()> {
+    fn add(&mut self, state: &mut ArrayState<T>, indices: impl Indices, clear: bool) -> Result<()> {
         let mut repeats = Repeats::among(indices.clone());
         for index in indices {
             check_index(index, state.size)?;
             let pick = match state.slots.get(index) {
-                Slot::Cleared => return Err(cleared(index)),
+                SlotContent::Cleared => return Err(cleared(index)),
                 _ if clear && repeats.saw(index) => return Err(cleared(index)),
-                Slot::Unwritten | Slot::Zeros => {
+                SlotContent::Unwritten | SlotContent::Zeros => {
                     self.first_unwritten.get_or_insert(index);
                     (false, NO_VALUE)
                 }
-                Slot::Held(values, position) => {
+                SlotContent::Held(values, position) => {
                     let turns = self
                         .pages
                         .last()
@@ -75,7 +75,7 @@ impl<T: Field> Snapshot<T> {
     }
 }
 
-impl<T: Field> State<T> {
+impl<T: Field> ArrayState<T> {
     /// The index of every slot.
     pub(super) fn whole(&self) -> Result<std::ops::Range<usize>> {
         let unwritten = self.size - self.slots.used();
@@ -94,9 +94,9 @@ impl<T: Field> State<T> {
         indices
             .zip(picks)
             .all(|(index, &(_, position))| match self.slots.get(index) {
-                Slot::Held(..) => position != NO_VALUE,
-                Slot::Unwritten | Slot::Zeros => true,
-                Slot::Cleared => false,
+                SlotContent::Held(..) => position != NO_VALUE,
+                SlotContent::Unwritten | SlotContent::Zeros => true,
+                SlotContent::Cleared => false,
             })
     }
 }
@@ -106,7 +106,7 @@ impl<T: Field> TensorArray<T> {
     /// of `empty` for the element spec.
     pub(super) fn collect<I: Indices, R>(
         &self,
-        choose: impl Fn(&State<T>) -> Result<I>,
+        choose: impl Fn(&ArrayState<T>) -> Result<I>,
         join: impl Fn(Vec<&T>) -> Result<R>,
         empty: impl Fn(&AnySpec) -> Result<R>,
     ) -> Result<R> {

@@ -10,8 +10,8 @@ use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use builder::TensorArrayBuilder;
-use slots::Slot;
-use state::{Indices, State};
+use slots::SlotContent;
+use state::{ArrayState, Indices};
 use zeros::empty_concat;
 pub(crate) use zeros::empty_stack;
 
@@ -46,7 +46,7 @@ pub struct TensorArray<T> {
     name: String,
     clear_after_read: bool,
     /// `None` once it is closed.
-    state: Mutex<Option<State<T>>>,
+    state: Mutex<Option<ArrayState<T>>>,
 }
 
 impl<T: Field> TensorArray<T> {
@@ -156,8 +156,8 @@ impl<T: Field> TensorArray<T> {
     pub fn read(&self, index: usize) -> Result<T> {
         let held = self.locked(|state| {
             Ok(match state.slots.get(index) {
-                Slot::Held(..) if self.clear_after_read => state.slots.take(index),
-                Slot::Held(values, position) => values[usize::from(position)].clone(),
+                SlotContent::Held(..) if self.clear_after_read => state.slots.take(index),
+                SlotContent::Held(values, position) => values[usize::from(position)].clone(),
                 _ => None,
             })
         })?;
@@ -189,7 +189,7 @@ impl<T: Field> TensorArray<T> {
     /// As for [`gather`](Self::gather); `Limit` if more than 2<sup>20</sup> slots are unwritten.
     #[doc(alias = "pack")]
     pub fn stack(&self) -> Result<T> {
-        self.collect(State::whole, |items| batch::stack(items), empty_stack)
+        self.collect(ArrayState::whole, |items| batch::stack(items), empty_stack)
     }
 
     /// Like [`stack`](Self::stack) for elements of uneven shapes, which it pads as [`batch::pad_stack`] does.
@@ -208,7 +208,7 @@ impl<T: Field> TensorArray<T> {
     /// As for [`pad_stack`](Self::pad_stack) and [`Padder::stack`].
     pub fn pad_stack_with(&self, padder: &Padder) -> Result<(T, Padding)> {
         self.collect(
-            State::whole,
+            ArrayState::whole,
             |items| padder.stack(items),
             |_| Err(no_items()),
         )
@@ -229,7 +229,7 @@ impl<T: Field> TensorArray<T> {
                 items.into_iter().map(batch::len).collect::<Result<_>>()?,
             ))
         };
-        self.collect(State::whole, join, |element| {
+        self.collect(ArrayState::whole, join, |element| {
             Ok((empty_concat(element)?, Vec::new()))
         })
     }
@@ -264,7 +264,7 @@ impl<T: Field> TensorArray<T> {
     }
 
     #[inline]
-    fn locked<R>(&self, action: impl FnOnce(&mut State<T>) -> Result<R>) -> Result<R> {
+    fn locked<R>(&self, action: impl FnOnce(&mut ArrayState<T>) -> Result<R>) -> Result<R> {
         let closed = || Error::mismatch(ErrorKind::Closed, "an open array", "a closed one");
         self.lock()
             .as_mut()
@@ -282,7 +282,7 @@ impl<T: Field> TensorArray<T> {
 impl<T> TensorArray<T> {
     // A leaf's own code may panic under the lock, but every check comes before the first change.
     #[inline]
-    fn lock(&self) -> MutexGuard<'_, Option<State<T>>> {
+    fn lock(&self) -> MutexGuard<'_, Option<ArrayState<T>>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -14,15 +14,15 @@ const CLEARED: u8 = u8::MAX - 2;
 
 /// A page's values, in the order of writing. They are shared so that a stack can copy from them without
 /// the array's lock; a page that changes meanwhile gets its own list.
-pub(super) type Values<T> = Arc<Vec<Option<T>>>;
+pub(super) type PageValues<T> = Arc<Vec<Option<T>>>;
 
 /// What one slot holds.
-pub(super) enum Slot<'a, T> {
+pub(super) enum SlotContent<'a, T> {
     Unwritten,
     /// It was read while unwritten, and so cannot be written any more.
     Zeros,
     Cleared,
-    Held(&'a Values<T>, u8),
+    Held(&'a PageValues<T>, u8),
 }
 
 struct Page<T> {
@@ -30,10 +30,10 @@ struct Page<T> {
     /// A bit for each slot that holds a value.
     held: u64,
     /// `None` while no slot holds one.
-    values: Option<Values<T>>,
+    values: Option<PageValues<T>>,
 }
 
-pub(super) struct Slots<T> {
+pub(super) struct PagedSlots<T> {
     pages: Vec<Page<T>>,
     /// From `index / PAGE` to a position in `pages`.
     directory: HashMap<usize, usize>,
@@ -45,7 +45,7 @@ pub(super) struct Slots<T> {
     end: usize,
 }
 
-impl<T> Default for Slots<T> {
+impl<T> Default for PagedSlots<T> {
     fn default() -> Self {
         Self {
             pages: Vec::new(),
@@ -57,7 +57,7 @@ impl<T> Default for Slots<T> {
     }
 }
 
-impl<T: Clone> Slots<T> {
+impl<T: Clone> PagedSlots<T> {
     pub(super) fn used(&self) -> usize {
         self.used
     }
@@ -98,16 +98,16 @@ impl<T: Clone> Slots<T> {
     }
 
     #[inline]
-    pub(super) fn get(&mut self, index: usize) -> Slot<'_, T> {
+    pub(super) fn get(&mut self, index: usize) -> SlotContent<'_, T> {
         let Some(position) = self.find(index) else {
-            return Slot::Unwritten;
+            return SlotContent::Unwritten;
         };
         let page = &self.pages[position];
         match (page.marks[index % PAGE], &page.values) {
-            (UNWRITTEN, _) => Slot::Unwritten,
-            (READ_AS_ZEROS, _) => Slot::Zeros,
-            (CLEARED, _) | (_, None) => Slot::Cleared,
-            (position, Some(values)) => Slot::Held(values, position),
+            (UNWRITTEN, _) => SlotContent::Unwritten,
+            (READ_AS_ZEROS, _) => SlotContent::Zeros,
+            (CLEARED, _) | (_, None) => SlotContent::Cleared,
+            (position, Some(values)) => SlotContent::Held(values, position),
         }
     }
 

@@ -2,23 +2,23 @@
 
 use foldhash::HashSet;
 
-use super::slots::{Slot, Slots};
+use super::slots::{PagedSlots, SlotContent};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, Fit, Node, declared_spec, exact_spec};
 use crate::spec::{AnySpec, Layout, SpecNode};
 use crate::tensor::{check_index, wrong_dtype};
 
-pub(super) struct State<T> {
+pub(super) struct ArrayState<T> {
     pub(super) size: usize,
     pub(super) dynamic_size: bool,
     /// `None` if any `T` will do.
     pub(super) element: Option<AnySpec>,
     /// Whether the next write fixes `element`.
     pub(super) learns_element: bool,
-    pub(super) slots: Slots<T>,
+    pub(super) slots: PagedSlots<T>,
 }
 
-impl<T: Field> State<T> {
+impl<T: Field> ArrayState<T> {
     pub(super) fn element_spec(&self) -> AnySpec {
         self.element
             .clone()
@@ -55,9 +55,9 @@ impl<T: Field> State<T> {
             check_element(element, value.__node())?;
         }
         match self.slots.get(index) {
-            Slot::Unwritten => Ok(()),
-            Slot::Held(..) => Err(occupied("that was written before")),
-            Slot::Zeros | Slot::Cleared => Err(occupied("that was read before")),
+            SlotContent::Unwritten => Ok(()),
+            SlotContent::Held(..) => Err(occupied("that was written before")),
+            SlotContent::Zeros | SlotContent::Cleared => Err(occupied("that was read before")),
         }
     }
 

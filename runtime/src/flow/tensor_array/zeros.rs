@@ -5,7 +5,7 @@ use crate::batch;
 use crate::field::{Field, dim_map};
 use crate::spec::{AnySpec, Labels, Layout, SpecNode, TensorSpec};
 use crate::tensor::{DynTensor, Tensor};
-use crate::tree::{Supply, build_from_spec};
+use crate::tree::{LeafSupply, build_from_spec};
 
 /// The one value of zeros that fits `spec`; `UnknownShape` if there are several.
 pub(super) fn zeros<T: Field>(spec: &AnySpec) -> Result<T> {
@@ -40,7 +40,7 @@ fn has_custom_batch(spec: &AnySpec) -> bool {
 
 struct Zeros;
 
-impl Supply for Zeros {
+impl LeafSupply for Zeros {
     fn dense(&mut self, spec: &TensorSpec) -> Result<DynTensor> {
         let dtype = spec.dtype.ok_or_else(|| open(spec))?;
         DynTensor::zeros(

@@ -33,7 +33,7 @@ pub(super) enum OwnRows {
 
 /// How a pattern starts.
 #[derive(PartialEq)]
-enum Start {
+enum PatternStart {
     Name {
         name: Name,
         is_group: bool,
@@ -45,7 +45,7 @@ enum Start {
 }
 
 struct PatternOutline {
-    start: Start,
+    start: PatternStart,
     /// The names on its other axes.
     others: BTreeSet<Name>,
     /// The names that are the `len` of a `Vec` around it.
@@ -74,7 +74,7 @@ impl Outline {
     pub(super) fn of<T: TypeTree>(record: &RecordType<T>) -> Self {
         let names = record.declaration.dim_names.iter();
         let meanings = Meanings(names.map(|name| named(name.clone())).collect());
-        let mut collector = Collector {
+        let mut collector = OutlineCollector {
             root: &record.declaration,
             enclosing: Vec::new(),
             outline: Self::default(),
@@ -95,7 +95,7 @@ impl Outline {
             .patterns
             .iter()
             .filter_map(|pattern| match &pattern.start {
-                Start::Name { name, .. } => Some(name),
+                PatternStart::Name { name, .. } => Some(name),
                 _ => None,
             });
         if let Some(name) = first_names.find(|name| self.is_led_by(name)) {
@@ -104,8 +104,8 @@ impl Outline {
                 .map_or(OwnRows::FirstAxis, OwnRows::Named);
         }
         let all = |test: fn(&PatternOutline) -> bool| self.patterns.iter().all(test);
-        let starts_alike = all(|pattern| pattern.start == Start::UnnamedGroup)
-            || all(|pattern| pattern.start == Start::AnySize && pattern.others.is_empty());
+        let starts_alike = all(|pattern| pattern.start == PatternStart::UnnamedGroup)
+            || all(|pattern| pattern.start == PatternStart::AnySize && pattern.others.is_empty());
         if starts_alike && !self.mentions(BATCH) {
             OwnRows::FirstAxis
         } else {
@@ -123,7 +123,7 @@ impl Outline {
             .filter(|pattern| !pattern.inside.contains(name))
         {
             match &pattern.start {
-                Start::Name {
+                PatternStart::Name {
                     name: first,
                     is_group,
                 } if first == name => all_are_groups &= is_group,
@@ -139,7 +139,7 @@ impl Outline {
                 .any(|pattern| pattern.others.contains(name) || is_in_entry(pattern));
         let is_alone = |pattern: &PatternOutline| {
             pattern.others.is_empty()
-                && (pattern.start.is(name) || !matches!(pattern.start, Start::Name { .. }))
+                && (pattern.start.is(name) || !matches!(pattern.start, PatternStart::Name { .. }))
         };
         let is_plainly_the_rows =
             !self.mentions(BATCH) && (all_are_groups || self.patterns.iter().all(is_alone));
@@ -153,7 +153,7 @@ impl Outline {
     }
 }
 
-impl Start {
+impl PatternStart {
     fn is(&self, wanted: &Name) -> bool {
         matches!(self, Self::Name { name, .. } if name == wanted)
     }
@@ -186,13 +186,13 @@ fn names_of(size: &Dependence) -> impl Iterator<Item = Name> + '_ {
     size.names.keys().cloned()
 }
 
-struct Collector<'a, T: TypeTree> {
+struct OutlineCollector<'a, T: TypeTree> {
     root: &'a Declaration,
     enclosing: Vec<T::Id>,
     outline: Outline,
 }
 
-impl<T: TypeTree> Collector<'_, T> {
+impl<T: TypeTree> OutlineCollector<'_, T> {
     fn add_struct(&mut self, record: &RecordType<T>, meanings: &Meanings, around: &Surroundings) {
         self.enclosing.push(record.id);
         for (field, tree) in record
@@ -262,15 +262,15 @@ impl<T: TypeTree> Collector<'_, T> {
         self.outline.on_axes.extend(others.iter().cloned());
         self.outline.uncut.extend(others);
         self.add_axes(
-            Start::of(&meanings.0[rows], true),
+            PatternStart::of(&meanings.0[rows], true),
             &meanings.0[rows..=rows],
             around,
         );
     }
 
     fn add_length(&mut self, length: &Dependence, around: &mut Surroundings) {
-        match Start::of(length, false) {
-            Start::Name { name, .. } if !around.is_shared => {
+        match PatternStart::of(length, false) {
+            PatternStart::Name { name, .. } if !around.is_shared => {
                 self.outline.lengths.insert(name.clone());
                 around.inside.insert(name);
             }
@@ -291,20 +291,20 @@ impl<T: TypeTree> Collector<'_, T> {
             sizes.insert(*position, meanings.of_term(term));
         }
         let start = match (group, sizes.first()) {
-            (Some((0, Term::Any)), _) => Start::UnnamedGroup,
-            (group, Some(first)) => Start::of(first, matches!(group, Some((0, _)))),
-            (_, None) => Start::Fixed,
+            (Some((0, Term::Any)), _) => PatternStart::UnnamedGroup,
+            (group, Some(first)) => PatternStart::of(first, matches!(group, Some((0, _)))),
+            (_, None) => PatternStart::Fixed,
         };
         self.add_axes(start, &sizes, around);
     }
 
-    fn add_axes(&mut self, start: Start, sizes: &[Dependence], around: &Surroundings) {
+    fn add_axes(&mut self, start: PatternStart, sizes: &[Dependence], around: &Surroundings) {
         let names_from = |first: usize| sizes[first..].iter().flat_map(names_of);
         self.outline.on_axes.extend(names_from(0));
         if around.is_shared {
             return self.outline.uncut.extend(names_from(0));
         }
-        let others = names_from(usize::from(matches!(start, Start::Name { .. }))).collect();
+        let others = names_from(usize::from(matches!(start, PatternStart::Name { .. }))).collect();
         self.outline.patterns.push(PatternOutline {
             start,
             others,

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::{Axis, Labels, LengthRule, Region, Rule, Scope, System, Variable};
+use super::system::{
+    Labels, LeafRule, LengthRule, RecordScope, Region, RuleAxis, System, Variable,
+};
 use crate::base::path::Path;
 use crate::base::scalar::StaticRef;
 use crate::base::text::Name;
 use crate::spec::{AnySpec, FieldDeclaration, RecordSpec, SpecNode, SpecStep, TensorShape, Term};
 
-struct Collector<'a> {
+struct RuleCollector<'a> {
     system: System<'a>,
     labels: Labels,
     written_names: HashMap<&'a Name, usize>,
@@ -18,7 +20,7 @@ struct Collector<'a> {
 
 /// Where in the spec the walk is.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
+struct SpecPlace<'a> {
     region: Region,
     /// Inside a record.
     nested: bool,
@@ -36,20 +38,20 @@ impl<'a> System<'a> {
             labels,
             ..Self::default()
         };
-        let mut collector = Collector {
+        let mut collector = RuleCollector {
             system,
             labels,
             written_names: HashMap::new(),
             regions: 0,
             nodes: 0,
         };
-        collector.visit(spec, Place::default(), &mut Path::default());
+        collector.visit(spec, SpecPlace::default(), &mut Path::default());
         collector.system
     }
 }
 
-impl<'a> Collector<'a> {
-    fn visit(&mut self, spec: &'a AnySpec, place: Place<'a>, path: &mut Path) {
+impl<'a> RuleCollector<'a> {
+    fn visit(&mut self, spec: &'a AnySpec, place: SpecPlace<'a>, path: &mut Path) {
         self.nodes += 1;
         match &spec.0 {
             SpecNode::Items(items) => self.length(items.len(), place),
@@ -103,12 +105,12 @@ impl<'a> Collector<'a> {
     fn length(
         &mut self,
         count: usize,
-        Place {
+        SpecPlace {
             region,
             field,
             is_entry,
             ..
-        }: Place<'a>,
+        }: SpecPlace<'a>,
     ) {
         if let Some((
             FieldDeclaration {
@@ -128,7 +130,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn leaf(&mut self, shape: &'a TensorShape, Place { region, field, .. }: Place<'a>) {
+    fn leaf(&mut self, shape: &'a TensorShape, SpecPlace { region, field, .. }: SpecPlace<'a>) {
         let node = self.nodes - 1;
         let leaf = self.system.leaves.len();
         self.system.leaves.push(shape.clone());
@@ -143,13 +145,13 @@ impl<'a> Collector<'a> {
             let axes = (0..shape.len()).map(|at| {
                 shape
                     .name(at)
-                    .map_or(Axis::Any, |name| Axis::Variable(variable(name)))
+                    .map_or(RuleAxis::Any, |name| RuleAxis::Variable(variable(name)))
             });
             let axes = axes.collect();
             let rest = shape
                 .rest()
                 .map(|position| (position, shape.rest_name().map(variable)));
-            self.system.rules.push(Rule {
+            self.system.rules.push(LeafRule {
                 node,
                 leaf,
                 region,
@@ -168,15 +170,15 @@ impl<'a> Collector<'a> {
         {
             let variables = &self.system.scopes[scope].variables;
             let axes = pattern.axes.iter().map(|term| match *term {
-                Term::Any => Axis::Any,
-                Term::Slot(slot) => Axis::Variable(variables[slot]),
-                _ => Axis::Term(term, scope),
+                Term::Any => RuleAxis::Any,
+                Term::Slot(slot) => RuleAxis::Variable(variables[slot]),
+                _ => RuleAxis::Term(term, scope),
             });
             let rest = pattern
                 .rest
                 .map(|rest| (rest.position, rest.slot.map(|slot| variables[slot])));
             let declared = Some((pattern, scope));
-            self.system.rules.push(Rule {
+            self.system.rules.push(LeafRule {
                 node,
                 leaf,
                 region,
@@ -188,7 +190,12 @@ impl<'a> Collector<'a> {
     }
 
     /// Makes the variables of one record. A name tied to a bare outer name shares its variable.
-    fn scope(&mut self, record: &'a RecordSpec, place: Place<'a>, path: &Path) -> Option<usize> {
+    fn scope(
+        &mut self,
+        record: &'a RecordSpec,
+        place: SpecPlace<'a>,
+        path: &Path,
+    ) -> Option<usize> {
         let declaration = &*record.declaration;
         let outer = place.field.filter(|(field, _)| !field.ties.is_empty());
         let out_of_reach = self.labels == Labels::Root && place.nested && outer.is_none();
@@ -227,7 +234,7 @@ impl<'a> Collector<'a> {
             .iter()
             .map(|text| (own_size(record, text), label(text)))
             .collect();
-        system.scopes.push(Scope {
+        system.scopes.push(RecordScope {
             declaration,
             variables,
             own,

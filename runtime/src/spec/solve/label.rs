@@ -1,6 +1,6 @@
 //! Writes the declared names on the axes that stay unknown.
 
-use super::{Axis, Labels, Rule, System};
+use super::system::{Labels, LeafRule, RuleAxis, System};
 use crate::base::text::{Name, display};
 use crate::spec::{Dim, Term};
 
@@ -37,7 +37,7 @@ impl System<'_> {
     }
 
     /// The label with the range of that axis, where it is only for people to read.
-    fn with_range(&self, rule: &Rule<'_>, index: usize, label: Option<Name>) -> Option<Name> {
+    fn with_range(&self, rule: &LeafRule<'_>, index: usize, label: Option<Name>) -> Option<Name> {
         let (pattern, scope) = rule.declared?;
         let Some(range) = pattern
             .range_of(index)
@@ -69,9 +69,9 @@ impl System<'_> {
             };
             for (index, axis) in rule.axes.iter().enumerate() {
                 let label = match *axis {
-                    Axis::Any => None,
-                    Axis::Variable(variable) => self.variables[variable].label.clone(),
-                    Axis::Term(term, scope) => self.label_of(term, scope),
+                    RuleAxis::Any => None,
+                    RuleAxis::Variable(variable) => self.variables[variable].label.clone(),
+                    RuleAxis::Term(term, scope) => self.label_of(term, scope),
                 };
                 let label = self.with_range(rule, index, label);
                 put(

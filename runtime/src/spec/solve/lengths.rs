@@ -1,6 +1,6 @@
 //! Holds the known lengths of sequences and maps to their `len`.
 
-use super::{LengthRule, System};
+use super::system::{LengthRule, System};
 use crate::base::error::{Error, ErrorKind};
 use crate::spec::{TensorShape, Term, Unevaluated};
 

@@ -10,97 +10,12 @@ mod collect;
 mod label;
 mod lengths;
 mod narrow;
+mod system;
 
-use super::{AnySpec, Declaration, Length, Pattern, SpecNode, TensorShape, TensorSpec, Term};
-use crate::base::error::{Error, Result};
-use crate::base::text::Name;
-
-/// Which declared names go on the axes that stay unknown.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Labels {
-    #[default]
-    None,
-    /// Each as its type spells it, for people to read.
-    Local,
-    /// Those of the outermost type only; a nested type keeps its own in its declaration.
-    Root,
-    /// Nested ones after their path, as in `layers.0.seq`.
-    Qualified,
-    /// Those that are one size in a whole value, spelled so that no two clash.
-    Unique,
-}
-
-/// A part of a value that is present or absent as a whole. 0 is the part that is always there.
-///
-/// A leaf that may be absent says nothing certain about the rest, so it teaches only the variables of
-/// its own region.
-type Region = usize;
-
-/// One dim name in one place.
-struct Variable {
-    /// Of one axis, or of all that a `..` covers.
-    known: TensorShape,
-    /// The length of a `Vec` that has it as its `len`.
-    count: Option<usize>,
-    region: Region,
-    label: Option<Name>,
-}
-
-/// One value of a declared type.
-struct Scope<'a> {
-    declaration: &'a Declaration,
-    /// By slot.
-    variables: Vec<usize>,
-    /// The size and the label of each `{self...}`.
-    own: Vec<(Option<usize>, Option<Name>)>,
-}
-
-enum Axis<'a> {
-    Any,
-    Variable(usize),
-    /// A constant or arithmetic, in a scope.
-    Term(&'a Term, usize),
-}
-
-/// What one leaf must fit.
-struct Rule<'a> {
-    node: NodeNumber,
-    leaf: usize,
-    region: Region,
-    axes: Vec<Axis<'a>>,
-    /// The position of the `..`, and its variable.
-    rest: Option<(usize, Option<usize>)>,
-    /// With its scope; `None` for the leaf's own hand-written names.
-    declared: Option<(&'a Pattern, usize)>,
-}
-
-/// A sequence or a map of known length, and its `len`.
-struct LengthRule<'a> {
-    node: NodeNumber,
-    region: Region,
-    count: usize,
-    declared: &'a Length,
-    scope: usize,
-}
-
-/// The position of a node in the spec, where each comes before its children.
-type NodeNumber = usize;
-
-/// The node that no value can fit, and why.
-type Conflict = (NodeNumber, Error);
-
-#[derive(Default)]
-struct System<'a> {
-    labels: Labels,
-    /// In the order of the tree.
-    leaves: Vec<TensorShape>,
-    variables: Vec<Variable>,
-    scopes: Vec<Scope<'a>>,
-    rules: Vec<Rule<'a>>,
-    lengths: Vec<LengthRule<'a>>,
-    /// A variable, and the term and scope that a tie gives it.
-    ties: Vec<(usize, &'a Term, usize)>,
-}
+pub(crate) use self::system::Labels;
+use self::system::{Conflict, NodeNumber, System};
+use super::{AnySpec, SpecNode, TensorShape, TensorSpec};
+use crate::base::error::Result;
 
 impl AnySpec {
     /// The same set of values, with all that is implied written on the leaves.

@@ -1,6 +1,6 @@
 //! Passes sizes between leaves and variables.
 
-use super::{Axis, Conflict, Region, Rule, System};
+use super::system::{Conflict, LeafRule, Region, RuleAxis, System};
 use crate::base::error::{Error, ErrorKind};
 use crate::spec::{Axes, Dim, Lookup, Pattern, Solution, TensorShape, Term, Unevaluated};
 
@@ -52,7 +52,7 @@ impl System<'_> {
 
     /// Narrows a leaf by its rule and the variables by the leaf. Says whether a variable changed, or
     /// `None` for a contradiction.
-    fn apply(&mut self, rule: &Rule<'_>) -> Option<bool> {
+    fn apply(&mut self, rule: &LeafRule<'_>) -> Option<bool> {
         let shape = self.leaves[rule.leaf].intersect(&self.required(rule)?)?;
         let position = rule.rest.map(|(position, _)| position);
         let mut changed = false;
@@ -71,10 +71,10 @@ impl System<'_> {
                 return None;
             }
             changed |= match (axis, dim.size) {
-                (&Axis::Variable(variable), _) => {
+                (&RuleAxis::Variable(variable), _) => {
                     self.teach(variable, &TensorShape::of_dim(dim), rule.region)?
                 }
-                (&Axis::Term(term, scope), Some(size)) => {
+                (&RuleAxis::Term(term, scope), Some(size)) => {
                     self.solve(term, scope, size, rule.region)?
                 }
                 _ => false,
@@ -133,13 +133,13 @@ impl System<'_> {
     }
 
     /// The shape that a rule asks for, given what is known of its variables.
-    fn required(&self, rule: &Rule<'_>) -> Option<TensorShape> {
+    fn required(&self, rule: &LeafRule<'_>) -> Option<TensorShape> {
         let mut axes = Axes::default();
         for axis in &rule.axes {
             axes.dims.push(match *axis {
-                Axis::Any => Dim::default(),
-                Axis::Variable(variable) => self.single(variable)?,
-                Axis::Term(term, scope) => match self.evaluate(term, scope) {
+                RuleAxis::Any => Dim::default(),
+                RuleAxis::Variable(variable) => self.single(variable)?,
+                RuleAxis::Term(term, scope) => match self.evaluate(term, scope) {
                     Err(Unevaluated::NotASize) => return None,
                     size => Dim {
                         size: size.ok(),
@@ -187,7 +187,7 @@ impl System<'_> {
     }
 
     #[cold]
-    fn conflict(&self, rule: &Rule<'_>) -> Error {
+    fn conflict(&self, rule: &LeafRule<'_>) -> Error {
         let found = &self.leaves[rule.leaf];
         let mut message = match self.required(rule) {
             Some(required) if found.intersect(&required).is_none() => {

@@ -1,7 +1,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes};
+use super::nodes::{StoredLeaf, StoredNode, StoredSpec, check_nesting};
+use super::shapes;
+use super::types::StoredType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::path::Segment;
 use crate::base::scalar::{Key, OwnedStatic, Static, StaticType};
@@ -11,7 +13,7 @@ use crate::spec::{
 };
 use crate::tensor::check_rank;
 
-struct Reader {
+struct SpecReader {
     types: Vec<Arc<Declaration>>,
     /// By the position of the type and the name of the variant.
     variants: HashMap<(usize, Name), usize>,
@@ -32,7 +34,7 @@ impl StoredSpec {
                 variants.insert((position, variant.name.clone()), at);
             }
         }
-        let mut reader = Reader {
+        let mut reader = SpecReader {
             types,
             variants,
             nodes: self.nodes.into_iter(),
@@ -57,7 +59,7 @@ fn wrong(expected: impl std::fmt::Display, found: &str) -> Error {
     )
 }
 
-impl Reader {
+impl SpecReader {
     fn read(&mut self, depth: usize) -> Result<AnySpec> {
         check_nesting(depth)?;
         let Some(node) = self.nodes.next() else {

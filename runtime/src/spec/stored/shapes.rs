@@ -3,9 +3,9 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::text::{Name, brief};
-use crate::spec::{Axes, Dim, TensorShape};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::brief;
+use crate::spec::{Axis, TensorShape};
 use crate::tensor::check_rank;
 
 /// Anything parses as one of these, so that a wrong axis is reported with its path.
@@ -79,68 +79,38 @@ impl StoredAxis {
 
 pub(super) fn store(shape: &TensorShape) -> Result<Vec<StoredAxis>> {
     check_rank(shape.len())?;
-    let Axes {
-        dims,
-        rest,
-        rest_name,
-    } = shape.axes();
-    let mut axes: Vec<_> = (dims.into_iter())
-        .map(|dim| match (dim.name, dim.size) {
+    let stored = |item| match item {
+        Axis::One { size, name } => match (name.map(String::from), size) {
             (None, None) => StoredAxis::Any,
             (None, Some(size)) => StoredAxis::Size(size),
-            (Some(name), None) => StoredAxis::Name(name.into()),
-            (Some(name), Some(size)) => StoredAxis::Sized {
-                name: name.into(),
-                size,
-            },
-        })
-        .collect();
-    if let Some(position) = rest {
-        axes.insert(
-            position,
-            StoredAxis::Rest {
-                rest: rest_name.unwrap_or_default().into(),
-            },
-        );
-    }
-    Ok(axes)
+            (Some(name), None) => StoredAxis::Name(name),
+            (Some(name), Some(size)) => StoredAxis::Sized { name, size },
+        },
+        Axis::Rest { name } => StoredAxis::Rest {
+            rest: name.unwrap_or_default().into(),
+        },
+    };
+    Ok(Axis::list(shape).into_iter().map(stored).collect())
 }
 
 pub(super) fn restore(stored: Vec<StoredAxis>) -> Result<TensorShape> {
-    check_rank(
-        stored
-            .iter()
-            .filter(|axis| !matches!(axis, StoredAxis::Rest { .. }))
-            .count(),
-    )?;
-    let name = |text: String| -> Result<Option<Name>> {
-        if text.is_empty() {
-            bail!(Format, "expected a dim name, found \"\"");
-        }
-        Ok(Some(text.into()))
-    };
-    let mut axes = Axes::default();
-    for (position, axis) in stored.into_iter().enumerate() {
-        match axis {
-            StoredAxis::Any => axes.dims.push(Dim::default()),
-            StoredAxis::Size(size) => axes.dims.push(Dim {
-                size: Some(size),
-                name: None,
-            }),
-            StoredAxis::Name(text) => axes.dims.push(Dim {
-                size: None,
-                name: name(text)?,
-            }),
-            StoredAxis::Sized { name: text, size } => axes.dims.push(Dim {
-                size: Some(size),
-                name: name(text)?,
-            }),
-            StoredAxis::Rest { rest } if axes.rest.is_none() => {
-                axes.rest = Some(position);
-                axes.rest_name = (!rest.is_empty()).then(|| rest.into());
+    let mut has_rest = false;
+    let items = stored.iter().enumerate().map(|(position, axis)| {
+        let (size, name) = match axis {
+            StoredAxis::Any => (None, None),
+            StoredAxis::Size(size) => (Some(*size), None),
+            StoredAxis::Name(name) => (None, Some(&**name)),
+            StoredAxis::Sized { name, size } => (Some(*size), Some(&**name)),
+            StoredAxis::Rest { rest } if !std::mem::replace(&mut has_rest, true) => {
+                let name = Some(&**rest).filter(|name| !name.is_empty());
+                return Ok(Axis::Rest { name });
             }
             wrong => return Err(wrong.refusal(position)),
-        }
-    }
-    axes.try_finish()
+        };
+        Ok(Axis::One { size, name })
+    });
+    Axis::join(items.collect::<Result<Vec<_>>>()?).map_err(|error| match error.kind() {
+        ErrorKind::Shape => error.with_kind(ErrorKind::Format),
+        _ => error,
+    })
 }

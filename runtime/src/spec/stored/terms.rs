@@ -105,9 +105,9 @@ fn push_postfix(term: &Term, owner: &Declaration, tokens: &mut Vec<Token>) {
 }
 
 /// The dim names and `{self...}` sizes of one type, by how each is written.
-pub(super) struct Words(HashMap<String, Word>);
+pub(super) struct Words(HashMap<String, Atom>);
 
-enum Word {
+enum Atom {
     Slot(usize),
     Own(usize),
 }
@@ -117,18 +117,18 @@ impl Words {
         let slots = dim_names
             .iter()
             .enumerate()
-            .map(|(slot, name)| (name.clone(), Word::Slot(slot)));
+            .map(|(slot, name)| (name.clone(), Atom::Slot(slot)));
         let own = own_sizes
             .iter()
             .enumerate()
-            .map(|(index, text)| (format!("{{{text}}}"), Word::Own(index)));
+            .map(|(index, text)| (format!("{{{text}}}"), Atom::Own(index)));
         Self(slots.chain(own).collect())
     }
 
     fn atom(&self, word: &str) -> Result<Term> {
         match self.0.get(word) {
-            Some(&Word::Slot(slot)) => Ok(Term::Slot(slot)),
-            Some(&Word::Own(index)) => Ok(Term::Own(index)),
+            Some(&Atom::Slot(slot)) => Ok(Term::Slot(slot)),
+            Some(&Atom::Own(index)) => Ok(Term::Own(index)),
             None => bail!(
                 Format,
                 "expected a name from `dim_names` or `own_sizes`, found `{}`",

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_false;
 use super::shapes::StoredAxis;
 use super::terms::{self, Words, store_pattern, store_ranged, store_term};
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -39,7 +38,7 @@ pub(super) struct StoredType {
     dim_names: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     own_sizes: Vec<String>,
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     custom_batch: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rows: Option<String>,
@@ -58,9 +57,9 @@ struct StoredField {
     name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rename: Option<String>,
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     flatten: bool,
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     default: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     dtype: Option<String>,
@@ -70,7 +69,7 @@ struct StoredField {
     dims: Vec<(String, StoredAxis)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     len: Option<StoredAxis>,
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     shared: bool,
 }
 

@@ -1,15 +1,15 @@
 use std::collections::HashMap;
 
-use super::{
-    LATEST_VERSION, StoredLeaf, StoredNode, StoredSpec, StoredType, check_nesting, shapes,
-};
+use super::nodes::{LATEST_VERSION, StoredLeaf, StoredNode, StoredSpec, check_nesting};
+use super::shapes;
+use super::types::StoredType;
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
 use crate::base::scalar::{Static, StaticRef};
 use crate::base::text::brief;
 use crate::spec::{AnySpec, Declaration, Layout, Shared, SpecNode};
 
-struct Writer<'a> {
+struct SpecWriter<'a> {
     stored: StoredSpec,
     positions: HashMap<&'a Shared<Declaration>, usize>,
 }
@@ -21,7 +21,7 @@ impl StoredSpec {
             types: Vec::new(),
             nodes: Vec::new(),
         };
-        let mut writer = Writer {
+        let mut writer = SpecWriter {
             stored,
             positions: HashMap::new(),
         };
@@ -35,7 +35,7 @@ impl StoredSpec {
     }
 }
 
-impl<'a> Writer<'a> {
+impl<'a> SpecWriter<'a> {
     fn write(&mut self, spec: &'a AnySpec, depth: usize) -> Result<()> {
         check_nesting(depth)?;
         let node = self.node(spec)?;

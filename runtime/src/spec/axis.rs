@@ -1,6 +1,10 @@
+//! A shape as the items between its brackets, which is how it is written, printed and stored.
+
+use std::fmt;
+
+use super::{Axes, Dim, TensorShape};
 use crate::base::error::{Result, bail};
-use crate::base::text::Name;
-use crate::spec::{Axes, Dim, TensorShape};
+use crate::base::text::{Name, brief, display, list};
 
 /// One item of a [`TensorShape`], as it is written between the brackets.
 ///
@@ -76,5 +80,36 @@ impl<'a> Axis<'a> {
             }
         }
         axes.try_finish()
+    }
+}
+
+/// The body of `shape!`.
+pub fn build_shape(items: &[Axis<'_>]) -> TensorShape {
+    Axis::join(items.iter().copied()).expect("the macro has checked the items")
+}
+
+impl fmt::Display for TensorShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A label may hold anything, and a spec prints on one line.
+        let label = |name: &str| brief(name.escape_debug());
+        let show = |item| {
+            display(move |f| match item {
+                Axis::One { size, name } => match (name.map(label), size) {
+                    (Some(name), Some(size)) => write!(f, "{name} = {size}"),
+                    (Some(name), None) => f.write_str(&name),
+                    (None, Some(size)) => write!(f, "{size}"),
+                    (None, None) => f.write_str("_"),
+                },
+                Axis::Rest { name: Some(name) } => write!(f, "{} @ ..", label(name)),
+                Axis::Rest { name: None } => f.write_str(".."),
+            })
+        };
+        write!(f, "[{}]", list(Axis::list(self).into_iter().map(show)))
+    }
+}
+
+impl fmt::Debug for TensorShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
