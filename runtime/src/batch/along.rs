@@ -10,7 +10,7 @@ use super::rows::check_entries_follow;
 use crate::base::error::{Error, Result};
 use crate::field::{Field, Read, Rewrite, Step, TypedLeaf, dim_map, rewrite};
 use crate::spec::{DimCursor, Relation, map_as_dim};
-use crate::tensor::{check_indices, close_range, no_items, range_within};
+use crate::tensor::{close_range, no_items};
 
 /// Joins values along whichever axis carries the dim `name` in each tensor.
 ///
@@ -159,11 +159,7 @@ impl Rewrite for TakeAlong<'_> {
         };
         let entries = input.downcast::<Vec<T>>()?;
         let picks = self.picks(entries.len(), relation)?;
-        let in_bounds = match &picks {
-            Picks::Indices(indices) => check_indices(indices, entries.len()),
-            Picks::Range(range) => range_within(range.clone(), entries.len()).map(drop),
-            Picks::One(_) => Ok(()),
-        };
+        let in_bounds = picks.check(entries.len());
         in_bounds.map_err(|error| self.naming("length", error))?;
         // An entry may have the dim too.
         let entries = picks.iter().enumerate().map(|(index, position)| {

@@ -138,9 +138,14 @@ impl<'a> JoinAlong<'a> {
 
 /// Sparse tensors are stacked at the largest size on each axis. On one with a name that would be
 /// padding.
-fn check_named_sizes<L: TypedLeaf>(leaves: &[&L], at: DimCursor<'_>) -> Result<()> {
+fn check_named_sizes<L: TypedLeaf>(
+    leaves: &[&L],
+    at: DimCursor<'_>,
+    joined_axis: Option<usize>,
+) -> Result<()> {
     let first = leaves[0].extent();
-    for (axis, size) in at.axis_sizes(first.len()) {
+    let sizes = at.axis_sizes(first.len());
+    for (axis, size) in sizes.filter(|(axis, _)| Some(*axis) != joined_axis) {
         let mut sizes = leaves
             .iter()
             .map(|leaf| leaf.extent().get(axis).copied())
@@ -178,11 +183,12 @@ impl Combine for JoinAlong<'_> {
         let Some(axis) = self.axis(at, leaves[0])? else {
             return self.keep_whole(leaves);
         };
-        if let Self::Dim(_) = self {
-            return self.join(leaves, axis);
-        }
+        let joined_axis = matches!(self, Self::Dim(_)).then_some(axis);
         if L::info().layout == Layout::Sparse {
-            check_named_sizes(leaves, at)?;
+            check_named_sizes(leaves, at, joined_axis)?;
+        }
+        if joined_axis.is_some() {
+            return self.join(leaves, axis);
         }
         self.join(leaves, axis)
             .map_err(|error| advise_padding(error, leaves))

@@ -33,10 +33,19 @@ pub(super) trait Combine {
     /// It fails if a sequence or a map cannot be here.
     fn sequences(&self, at: &JoinScope<Self>) -> Result<Sequences>;
 
-    /// Which to keep of the entries that were laid end to end.
-    fn pick_entries<T: Clone>(&self, entries: Vec<T>) -> Result<Vec<T>> {
-        Ok(entries)
+    /// One list from the items' lists, where their length is the dim that is joined.
+    fn entries<T: Clone>(&self, lists: &[&[T]]) -> Result<Vec<T>> {
+        end_to_end(lists)
     }
+}
+
+pub(super) fn end_to_end<T: Clone>(lists: &[&[T]]) -> Result<Vec<T>> {
+    let lengths = lists.iter().map(|list| list.len());
+    let mut entries = reserve(lengths.fold(0, usize::saturating_add))?;
+    lists
+        .iter()
+        .for_each(|list| entries.extend_from_slice(list));
+    Ok(entries)
 }
 
 pub(super) type JoinScope<C> = (DimCursor<'static>, <C as Combine>::Scope);
@@ -313,16 +322,9 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
             Sequences::Stacked => drop(self.sequence(at, T::__describe)?),
             Sequences::EndToEnd => {}
         }
-        let lists = self
-            .parts_at(at)
-            .iter()
-            .map(|part| part.downcast::<Vec<T>>());
-        let lengths = lists.clone().flatten().map(Vec::len);
-        let mut entries = reserve(lengths.fold(0, usize::saturating_add))?;
-        for list in lists {
-            entries.extend_from_slice(list?);
-        }
-        self.operation.pick_entries(entries)
+        let lists = self.parts_at(at).iter();
+        let lists = lists.map(|part| part.downcast::<Vec<T>>().map(Vec::as_slice));
+        self.operation.entries(&lists.collect::<Result<Vec<_>>>()?)
     }
 
     fn entries(
@@ -359,6 +361,8 @@ impl<'a, C: Combine> Source for Many<'_, 'a, C> {
         let is_some = matches!(self.first_at(at), Node::Option(Some(_)));
         agree(self.parts_at(at), ErrorKind::Structure, |node| {
             matches!(node, Node::Option(Some(_))) == is_some
+        }).map_err(|error| {
+            error.hint("an `Option` belongs to the whole batch; give every item a value, or batch only items whose `Padder::group_key` is equal")
         })?;
         let inner = |part: &'a dyn Read| {
             if let Node::Option(inner) = part.__node() {

@@ -1,16 +1,13 @@
 //! A batch with some rows from one batch and the rest from another.
 
-use std::any::Any;
 use std::collections::HashMap;
 
+use super::cut_and_join::{Cut, cut_and_join};
 use super::dim::BatchDim;
-use super::join::JoinAlong;
-use super::many::{Combine, JoinScope, Sequences, combine};
-use super::picks::Picks;
+use super::picks::{Picks, TakeRows};
 use super::rows::rows_of_item;
 use crate::base::error::{Result, bail};
-use crate::field::{CustomBatcher, Field, TypedLeaf};
-use crate::spec::TensorShape;
+use crate::field::Field;
 use crate::tensor::{check_indices, reserve};
 
 /// Each row from `where_true` if its entry of `mask` is true, and else from `where_false`.
@@ -40,15 +37,8 @@ pub fn choose<T: Field>(mask: &[bool], where_true: &T, where_false: &T) -> Resul
         }
     }
     let position = |(row, &is_first): (usize, &bool)| if is_first { row } else { rows + row };
-    let positions = mask.iter().enumerate().map(position).collect();
-    combine(
-        [where_true, where_false],
-        &mut Mix {
-            positions,
-            total: 2 * rows,
-        },
-        (),
-    )
+    let positions = Vec::from_iter(mask.iter().enumerate().map(position));
+    join_and_pick([where_true, where_false], &positions, 2 * rows)
 }
 
 /// A copy of `batch` in which row `indices[i]` is row `i` of `rows`. It undoes [`gather`](super::gather).
@@ -90,63 +80,15 @@ pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
     for (position, &index) in indices.iter().enumerate() {
         positions[index] = count + position;
     }
-    combine(
-        [batch, rows],
-        &mut Mix {
-            positions,
-            total: count + given,
-        },
-        (),
+    join_and_pick([batch, rows], &positions, count + given)
+}
+
+/// The rows at `positions`, among the `rows` that the two batches have end to end.
+fn join_and_pick<T: Field>(batches: [&T; 2], positions: &[usize], rows: usize) -> Result<T> {
+    let picks = Picks::Indices(positions);
+    cut_and_join(
+        BatchDim::Rows,
+        batches,
+        Cut::After(TakeRows { picks, rows }),
     )
-}
-
-/// A concat and then a gather, tensor by tensor: the joined value might not pass the type's checks.
-struct Mix {
-    /// Among the `total` rows of the batches, laid end to end.
-    positions: Vec<usize>,
-    total: usize,
-}
-
-fn concat() -> JoinAlong<'static> {
-    JoinAlong::Dim(BatchDim::Rows)
-}
-
-impl Combine for Mix {
-    type Scope = ();
-
-    fn leaves<L: TypedLeaf>(&mut self, at: &JoinScope<Self>, leaves: &[&L]) -> Result<L> {
-        let joined = concat().leaves(at, leaves)?;
-        match concat().axis(at.0, &joined)? {
-            Some(axis) => joined.gathered(axis, &self.positions),
-            None => Ok(joined),
-        }
-    }
-
-    fn shapes(&mut self, at: &JoinScope<Self>, shapes: &[&TensorShape]) -> Result<TensorShape> {
-        let joined = concat().shapes(at, shapes)?;
-        Ok(match at.0.is_whole() {
-            true => joined,
-            false => joined.with_first_size(Some(self.positions.len())),
-        })
-    }
-
-    fn custom(
-        &mut self,
-        at: &JoinScope<Self>,
-        batcher: &CustomBatcher,
-        batches: &[&dyn Any],
-    ) -> Result<Option<Box<dyn Any>>> {
-        let joined = concat().custom(at, batcher, batches)?;
-        joined
-            .map(|joined| (batcher.gather)(&*joined, &self.positions))
-            .transpose()
-    }
-
-    fn sequences(&self, at: &JoinScope<Self>) -> Result<Sequences> {
-        concat().sequences(at)
-    }
-
-    fn pick_entries<T: Clone>(&self, entries: Vec<T>) -> Result<Vec<T>> {
-        Picks::Indices(&self.positions).entries(&entries, self.total)
-    }
 }

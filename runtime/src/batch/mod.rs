@@ -30,6 +30,7 @@ mod axes;
 mod batches;
 pub(crate) mod buffer;
 
+mod cut_and_join;
 mod dim;
 pub(crate) mod join;
 mod many;

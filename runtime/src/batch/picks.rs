@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::base::error::Result;
 use crate::field::{CustomBatcher, Field, Read, Rewrite, TypedLeaf, dim_map, rewrite};
 use crate::spec::{DimCursor, TensorShape};
-use crate::tensor::reserve;
+use crate::tensor::{check_index, check_indices, range_within, reserve};
 
 /// The value with the part of each tensor that `operation` takes.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -62,6 +62,35 @@ impl Picks<'_> {
         }
     }
 
+    pub(super) fn of_shape(&self, shape: &TensorShape) -> Result<TensorShape> {
+        match self {
+            Self::One(_) => shape.unbatched(),
+            _ => Ok(shape.with_first_size(Some(self.iter().len()))),
+        }
+    }
+
+    pub(super) fn of_custom(
+        &self,
+        batcher: &CustomBatcher,
+        batch: &dyn Any,
+    ) -> Result<Box<dyn Any>> {
+        if let Self::One(index) = *self {
+            return (batcher.index)(batch, index);
+        }
+        let mut indices = reserve(self.iter().len())?;
+        indices.extend(self.iter());
+        (batcher.gather)(batch, &indices)
+    }
+
+    /// Fails unless a dim of this size has all the positions.
+    pub(super) fn check(&self, size: usize) -> Result<()> {
+        match self {
+            Self::One(index) => check_index(*index, size),
+            Self::Range(range) => range_within(range.clone(), size).map(drop),
+            Self::Indices(indices) => check_indices(indices, size),
+        }
+    }
+
     /// The entries at these of `positions`. Under a `..` of several axes, each has more than one.
     pub(super) fn entries<T: Clone>(&self, entries: &[T], positions: usize) -> Result<Vec<T>> {
         let each = entries.len().checked_div(positions).unwrap_or(0);
@@ -94,10 +123,9 @@ impl Rewrite for TakeRows<'_> {
     }
 
     fn shape(&mut self, at: &Self::Scope, shape: &TensorShape) -> Result<TensorShape> {
-        match self.picks {
-            _ if at.is_whole() => Ok(shape.clone()),
-            Picks::One(_) => shape.unbatched(),
-            _ => Ok(shape.with_first_size(Some(self.picks.iter().len()))),
+        match at.is_whole() {
+            true => Ok(shape.clone()),
+            false => self.picks.of_shape(shape),
         }
     }
 
@@ -107,15 +135,8 @@ impl Rewrite for TakeRows<'_> {
         batcher: &CustomBatcher,
         batch: &dyn Read,
     ) -> Result<Option<Box<dyn Any>>> {
-        match self.picks {
-            _ if at.is_whole() => Ok(None),
-            Picks::One(index) => (batcher.index)(batch, index).map(Some),
-            _ => {
-                let mut indices = reserve(self.picks.iter().len())?;
-                indices.extend(self.picks.iter());
-                (batcher.gather)(batch, &indices).map(Some)
-            }
-        }
+        let take = || self.picks.of_custom(batcher, batch);
+        (!at.is_whole()).then(take).transpose()
     }
 
     #[inline]

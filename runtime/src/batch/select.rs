@@ -9,7 +9,7 @@ use super::rows::len;
 use crate::base::error::{Error, Result, bail};
 use crate::field::Field;
 
-use crate::tensor::{check_index, check_indices, range_within};
+use crate::tensor::range_within;
 
 /// One item of a batch. Our own tensors share their memory with the batch.
 ///
@@ -17,9 +17,7 @@ use crate::tensor::{check_index, check_indices, range_within};
 ///
 /// If the value is not a batch, the index is out of range, or the item fails its type's checks.
 pub fn index<T: Field>(batch: &T, index: usize) -> Result<T> {
-    let rows = len(batch)?;
-    check_index(index, rows)?;
-    take(batch, Picks::One(index), rows)
+    take_checked(batch, Picks::One(index))
 }
 
 /// A range of rows, as a batch. Our own tensors share their memory with the batch.
@@ -38,9 +36,14 @@ pub fn slice<T: Field>(batch: &T, rows: impl RangeBounds<usize>) -> Result<T> {
 ///
 /// If the value is not a batch, an index is out of range, or the result fails its type's checks.
 pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
+    take_checked(batch, Picks::Indices(indices))
+}
+
+#[inline]
+fn take_checked<T: Field>(batch: &T, picks: Picks<'_>) -> Result<T> {
     let rows = len(batch)?;
-    check_indices(indices, rows)?;
-    take(batch, Picks::Indices(indices), rows)
+    picks.check(rows)?;
+    take(batch, picks, rows)
 }
 
 /// Some rows of a batch that is known to have `rows`.

@@ -147,7 +147,7 @@ fn gathering_reorders_and_repeats_through_a_tie() {
     fails(
         batch::gather_along("seq", &all, &[0, 3]),
         Index,
-        "Cache.layers[0].keys: expected an index below 3, found 3; the axis is `seq`",
+        "item 1: Cache.layers[0].keys: expected an index below 3, found 3; the axis is `seq`",
     );
 }
 

@@ -362,7 +362,7 @@ fn the_along_functions_cut_a_vec_by_its_name() -> Result<()> {
         batch::concat_along("seq", &[sentence("ab"), sentence(""), sentence("c")])?,
         sentence("abc")
     );
-    let message = "Ids.0: expected an index below 1, found 1; the length is `n`";
+    let message = "item 0: Ids.0: expected an index below 1, found 1; the length is `n`";
     fails(
         batch::gather_along("n", &Ids::new(vec![7])?, &[1]),
         Index,

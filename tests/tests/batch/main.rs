@@ -12,6 +12,7 @@ mod mix;
 mod pad_by_name;
 mod padding;
 mod row_laws;
+mod row_limits;
 mod rows;
 mod stacking;
 

@@ -137,7 +137,8 @@ fn uneven_items_name_the_path_and_the_item() {
     fails(
         batch::stack([&(Some(one()),), &(None,)]),
         Structure,
-        "0: item 1 has None, but item 0 has Some",
+        "0: item 1 has None, but item 0 has Some; an `Option` belongs to the whole batch; \
+         give every item a value, or batch only items whose `Padder::group_key` is equal",
     );
     fails(
         batch::stack([&Either::Left(one()), &Either::Right(one())]),

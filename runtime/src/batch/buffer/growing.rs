@@ -3,11 +3,13 @@
 use std::fmt;
 
 use super::column::{Added, BufferColumn};
-use super::table::{BufferTable, LeafAxes, Taken, axes_of, detached_value};
+use super::table::{BufferTable, ColumnPart, LeafAxes, axes_of, detached_value};
 use crate::base::error::{Result, bail};
 use crate::batch::along::check_name;
+use crate::batch::concat_along;
+use crate::batch::cut_and_join::{Cut, cut_and_join};
 use crate::batch::dim::BatchDim;
-use crate::batch::{concat_along, slice_along};
+use crate::batch::picks::{Picks, TakeRows};
 use crate::field::Field;
 
 /// A value that grows along a named dim, as the cache of a decoder does.
@@ -122,11 +124,9 @@ impl<T: Field> GrowingBuffer<T> {
                 extents.iter_mut().for_each(|extent| extent.len = len);
             }
             GrowingStore::Steps(steps) => {
-                *steps = vec![slice_along(
-                    &self.name,
-                    &concat_along(&self.name, &*steps)?,
-                    ..len,
-                )?];
+                let picks = Picks::Range(0..len);
+                let cut = Cut::After(TakeRows { picks, rows: len });
+                *steps = vec![cut_and_join(BatchDim::Named(&self.name), &*steps, cut)?];
             }
         }
         Ok(())
@@ -141,7 +141,7 @@ impl<T: Field> GrowingBuffer<T> {
     pub fn value(&self) -> Result<T> {
         match &self.store {
             GrowingStore::Columns(table, extents) => {
-                table.value(Taken::Prefixes(&|position| extents[position].len))
+                table.value(ColumnPart::Prefixes(&|position| extents[position].len))
             }
             GrowingStore::Steps(steps) => concat_along(&self.name, steps),
         }
@@ -171,7 +171,7 @@ fn in_columns<T: Field>(start: &T, axes: &LeafAxes<'_>) -> Result<GrowingStore<T
     let table = BufferTable::new(
         start,
         columns,
-        Taken::Prefixes(&|position| extents[position].len),
+        ColumnPart::Prefixes(&|position| extents[position].len),
     )?;
     Ok(GrowingStore::Columns(table, extents))
 }

@@ -2,10 +2,13 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::column::{Added, BufferColumn, foreign};
-use super::table::{BufferTable, Taken, axes_of, detached_value};
+use super::table::{BufferTable, ColumnPart, axes_of, detached_value};
 use crate::base::error::{Result, bail};
+use crate::batch::cut_and_join::{Cut, cut_and_join};
+use crate::batch::picks::{Picks, TakeRows};
 use crate::batch::{self, dim::BatchDim};
 use crate::field::{Field, lost_step};
 
@@ -46,8 +49,24 @@ struct Ring {
 enum RingStore<T> {
     Empty,
     Columns(BufferTable<T>),
-    /// A batch of one row in each slot.
-    Rows(Vec<T>),
+    Rows(Vec<HeldRow<T>>),
+}
+
+/// One row of a copy of what was written at once. The copy lives until all its rows are replaced.
+struct HeldRow<T> {
+    written: Arc<T>,
+    row: usize,
+    rows: usize,
+}
+
+impl<T> HeldRow<T> {
+    /// Takes the row, or none of it.
+    fn times(&self, count: usize) -> TakeRows<'static> {
+        TakeRows {
+            picks: Picks::Range(self.row..self.row + count),
+            rows: self.rows,
+        }
+    }
 }
 
 /// Some rows of a value, and the slot where they start.
@@ -172,9 +191,14 @@ impl<T: Field> RingBuffer<T> {
                     "expected a row to take the batch's shapes from, found an empty buffer"
                 )
             }
-            RingStore::Columns(table) => table.value(Taken::Positions(&slots)),
-            RingStore::Rows(rows) if slots.is_empty() => batch::slice(&rows[0], 0..0),
-            RingStore::Rows(rows) => batch::concat(slots.iter().map(|&slot| &rows[slot])),
+            RingStore::Columns(table) => table.value(ColumnPart::Positions(&slots)),
+            RingStore::Rows(held) if slots.is_empty() => batch::slice(&*held[0].written, 0..0),
+            RingStore::Rows(held) => {
+                let rows = slots.iter().map(|&slot| &held[slot]);
+                let each = Vec::from_iter(rows.clone().map(|row| row.times(1)));
+                let written = rows.map(|row| &*row.written);
+                cut_and_join(BatchDim::Rows, written, Cut::Before(&each))
+            }
         }
     }
 
@@ -212,11 +236,8 @@ impl<T: Field> RingBuffer<T> {
 fn first_store<T: Field>(batch: &T, runs: &[SlotRun], capacity: usize) -> Result<RingStore<T>> {
     let Some(axes) = axes_of(batch, BatchDim::Rows)? else {
         let mut rows = reserve(capacity)?;
-        let row = batch::slice(batch, 0..1)?;
-        check_memory(
-            row.__erased().tensors()?.iter().map(byte_count).sum(),
-            capacity,
-        )?;
+        let bytes: usize = batch.__erased().tensors()?.iter().map(byte_count).sum();
+        check_memory(bytes / batch::len(batch)?, capacity)?;
         write_rows(&mut rows, batch, runs)?;
         return Ok(RingStore::Rows(rows));
     };
@@ -233,7 +254,7 @@ fn first_store<T: Field>(batch: &T, runs: &[SlotRun], capacity: usize) -> Result
         }
         columns.push(column);
     }
-    BufferTable::new(batch, columns, Taken::Positions(&[0])).map(RingStore::Columns)
+    BufferTable::new(batch, columns, ColumnPart::Positions(&[0])).map(RingStore::Columns)
 }
 
 fn byte_count(tensor: &DynTensor) -> usize {
@@ -273,20 +294,31 @@ fn write_columns<T: Field>(
     })
 }
 
-fn write_rows<T: Field>(held: &mut Vec<T>, batch: &T, runs: &[SlotRun]) -> Result<()> {
-    let mut new_rows = Vec::new();
-    for (start, rows) in runs {
-        for (slot, row) in (*start..).zip(rows.clone()) {
-            new_rows.push((slot, detached_value(&batch::gather(batch, &[row])?)?));
-        }
-    }
-    if let Some(first) = held.first() {
-        batch::concat([first, new_rows.first().map_or(batch, |(_, row)| row)])?;
-    }
-    for (slot, row) in new_rows {
+fn write_rows<T: Field>(held: &mut Vec<HeldRow<T>>, batch: &T, runs: &[SlotRun]) -> Result<()> {
+    let kept = Vec::from_iter(runs.iter().flat_map(|(_, rows)| rows.clone()));
+    let new = TakeRows {
+        picks: Picks::Indices(&kept),
+        rows: batch::len(batch)?,
+    };
+    // Joining the new rows to none of the old ones shows that the two can be joined.
+    let old = held.first();
+    let each = Vec::from_iter(old.map(|old| old.times(0)).into_iter().chain([new]));
+    let both = old.map(|old| &*old.written).into_iter().chain([batch]);
+    let copy = cut_and_join(BatchDim::Rows, both, Cut::Before(&each))?;
+    let written = Arc::new(detached_value(&copy)?);
+
+    let slots = runs
+        .iter()
+        .flat_map(|(start, rows)| *start..start + rows.len());
+    for (row, slot) in slots.enumerate() {
+        let new = HeldRow {
+            written: written.clone(),
+            row,
+            rows: kept.len(),
+        };
         match held.get_mut(slot) {
-            Some(old) => *old = row,
-            None => held.push(row),
+            Some(old) => *old = new,
+            None => held.push(new),
         }
     }
     Ok(())

@@ -51,7 +51,7 @@ pub(super) fn axes_of<'a, T: Field>(
 
 /// What a value takes from each column.
 #[derive(Clone, Copy)]
-pub(super) enum Taken<'a> {
+pub(super) enum ColumnPart<'a> {
     /// By the position of its leaf: how many of its first positions.
     Prefixes(&'a dyn Fn(usize) -> usize),
     Positions(&'a [usize]),
@@ -60,7 +60,7 @@ pub(super) enum Taken<'a> {
 /// Builds a value whose leaves come from the columns. Those without one are cloned, or `detached`.
 struct FromColumns<'a> {
     columns: &'a [Option<BufferColumn>],
-    taken: Taken<'a>,
+    taken: ColumnPart<'a>,
     detaches: bool,
     position: usize,
 }
@@ -73,8 +73,8 @@ impl Rewrite for FromColumns<'_> {
         let position = self.position;
         self.position += 1;
         match (self.columns.get(position), self.taken) {
-            (Some(Some(column)), Taken::Prefixes(len)) => column.prefix(len(position)),
-            (Some(Some(column)), Taken::Positions(positions)) => column.gather(positions),
+            (Some(Some(column)), ColumnPart::Prefixes(len)) => column.prefix(len(position)),
+            (Some(Some(column)), ColumnPart::Positions(positions)) => column.gather(positions),
             _ if self.detaches => detached(input.downcast()?),
             _ => input.downcast().cloned(),
         }
@@ -85,7 +85,7 @@ impl Rewrite for FromColumns<'_> {
 fn build<T: Field>(
     like: &T,
     columns: &[Option<BufferColumn>],
-    taken: Taken<'_>,
+    taken: ColumnPart<'_>,
     detaches: bool,
 ) -> Result<T> {
     let mut operation = FromColumns {
@@ -99,7 +99,7 @@ fn build<T: Field>(
 
 /// The value with [`detached`] leaves.
 pub(super) fn detached_value<T: Field>(value: &T) -> Result<T> {
-    build(value, &[], Taken::Positions(&[]), true)
+    build(value, &[], ColumnPart::Positions(&[]), true)
 }
 
 impl<T: Field> BufferTable<T> {
@@ -107,14 +107,15 @@ impl<T: Field> BufferTable<T> {
     pub(super) fn new(
         first: &T,
         columns: Vec<Option<BufferColumn>>,
-        taken: Taken<'_>,
+        taken: ColumnPart<'_>,
     ) -> Result<Self> {
-        let template = build(first, &columns, taken, true)?;
+        // A type that refuses so few rows keeps the first value whole.
+        let template = build(first, &columns, taken, true).or_else(|_| detached_value(first))?;
         Ok(Self { template, columns })
     }
 
     #[inline]
-    pub(super) fn value(&self, taken: Taken<'_>) -> Result<T> {
+    pub(super) fn value(&self, taken: ColumnPart<'_>) -> Result<T> {
         build(&self.template, &self.columns, taken, false)
     }
 

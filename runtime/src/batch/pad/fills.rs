@@ -90,12 +90,11 @@ impl PaddedPaths<'_> {
     fn visit(&mut self, info: TypeInfo, at: DimCursor<'_>, path: &mut Path) {
         match info {
             _ if at.is_whole() => {}
-            TypeInfo::Leaf(leaf) if !matches!(leaf.layout, Layout::Ragged(_)) => {
-                if self.rules.others.is_some()
-                    || self.rules.by_name.iter().any(|(name, _)| at.has_name(name))
-                {
-                    self.found.push(path.clone());
-                }
+            TypeInfo::Leaf(leaf) => {
+                let is_padded = !matches!(leaf.layout, Layout::Ragged(_))
+                    && (self.rules.others.is_some()
+                        || self.rules.by_name.iter().any(|(name, _)| at.has_name(name)));
+                self.found.extend(is_padded.then(|| path.clone()));
             }
             TypeInfo::Record(record)
                 if record.batcher.is_none() && !self.enclosing.contains(&(record.id)()) =>
