@@ -110,6 +110,8 @@ fn a_binary_format_that_lies_about_a_length_costs_nothing() {
         all: Vec<((), [u8; 0])>,
         unit: Vec<()>,
     }
+    // The first use of a type works out its form, which is kept.
+    postcard::to_allocvec(&Units::new(vec![((), [])], Vec::new()).unwrap()).unwrap();
     for key in [&b"\x03all"[..], b"\x04unit"] {
         let bytes = [b"\x02", key, b"\xff\xff\xff\xff\xff\xff\xff\x7f"].concat();
         let (read, usage) = measure(|| postcard::from_bytes::<Units>(&bytes));

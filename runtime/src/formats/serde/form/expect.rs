@@ -2,16 +2,16 @@
 
 use std::fmt;
 
-use extype::reflect::{Static, near_miss};
-use extype::{Error, ErrorKind};
+use extype::reflect::{Segment, Static};
+use extype::{Error, ErrorKind, Result};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use smallvec::SmallVec;
 
-use super::trail::{Step, Trail, mismatch, quoted};
+use super::trail::{Trail, TrailStep, describe, mismatch, missing_key, repeated_key, unknown};
 
 /// What to ask of a format that cannot say what comes next.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Hint {
-    Any,
     Bool,
     I64,
     U64,
@@ -28,55 +28,55 @@ pub enum Hint {
 
 /// A reader of one value. It overrides the methods for the tokens that it takes.
 pub trait Expect<'de>: Sized {
-    type Output;
+    type Value;
 
-    fn hint(&self) -> Hint;
+    fn hint(&self) -> Hint {
+        Hint::Object
+    }
 
     /// The error for any other token.
-    fn refuse<E: de::Error>(self, found: &str) -> E;
+    fn refusal(&self, found: &str) -> Error;
+
+    /// Asks the format for the value, which then calls one of the methods below.
+    #[inline]
+    fn read<D: Deserializer<'de>>(self, from: D, trail: &Trail) -> Result<Self::Value, D::Error> {
+        Seed(self, trail).ask(from)
+    }
 
     /// A null comes as `Static::Unit`.
-    fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Self::Output, E> {
-        Err(self.refuse(&describe(found)))
+    fn scalar(self, found: Static<'_>) -> Result<Self::Value> {
+        Err(self.refusal(&describe(found)))
     }
 
-    fn bytes<E: de::Error>(self, _found: Vec<u8>) -> Result<Self::Output, E> {
-        Err(self.refuse("bytes"))
+    fn bytes(self, _: Vec<u8>) -> Result<Self::Value> {
+        Err(self.refusal("bytes"))
     }
 
-    fn array<A: SeqAccess<'de>>(self, _found: A) -> Result<Self::Output, A::Error> {
-        Err(self.refuse("an array"))
+    /// What a `Some` holds, for a reader that asked for an option.
+    fn some<D: Deserializer<'de>>(self, _: D, trail: &Trail) -> Result<Self::Value, D::Error> {
+        Err(trail.refuse(self.refusal("an option")))
     }
 
-    fn object<A: MapAccess<'de>>(self, _found: A) -> Result<Self::Output, A::Error> {
-        Err(self.refuse("an object"))
+    fn array<A: SeqAccess<'de>>(self, _: A, trail: &Trail) -> Result<Self::Value, A::Error> {
+        Err(trail.refuse(self.refusal("an array")))
     }
-}
 
-/// A scalar in a message.
-#[cold]
-pub fn describe(found: Static<'_>) -> String {
-    match found {
-        Static::Unit => "null".into(),
-        Static::Str(text) => quoted(text),
-        other => other.to_string(),
+    fn object<A: MapAccess<'de>>(self, _: A, trail: &Trail) -> Result<Self::Value, A::Error> {
+        Err(trail.refuse(self.refusal("an object")))
     }
 }
 
 /// An [`Expect`] under serde's traits.
-pub struct Seed<X>(pub X);
+pub struct Seed<'a, X>(pub X, pub &'a Trail);
 
-impl<'de, X: Expect<'de>> DeserializeSeed<'de> for Seed<X> {
-    type Value = X::Output;
-
+impl<'de, X: Expect<'de>> Seed<'_, X> {
     #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<X::Output, D::Error> {
+    pub fn ask<D: Deserializer<'de>>(self, from: D) -> Result<X::Value, D::Error> {
         match self.0.hint() {
             // Unasked, serde_json would read a large integer as a float.
             Hint::I128 => from.deserialize_i128(self),
             Hint::U128 => from.deserialize_u128(self),
             _ if from.is_human_readable() => from.deserialize_any(self),
-            Hint::Any => from.deserialize_any(self),
             Hint::Bool => from.deserialize_bool(self),
             Hint::I64 => from.deserialize_i64(self),
             Hint::U64 => from.deserialize_u64(self),
@@ -91,125 +91,149 @@ impl<'de, X: Expect<'de>> DeserializeSeed<'de> for Seed<X> {
     }
 }
 
-macro_rules! visit_scalars {
-    ($($method:ident($($found:ident: $ty:ty)?) => $scalar:expr;)*) => {$(
+impl<'de, X: Expect<'de>> DeserializeSeed<'de> for Seed<'_, X> {
+    type Value = X::Value;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<X::Value, D::Error> {
+        self.0.read(from, self.1)
+    }
+}
+
+macro_rules! visit {
+    ($($method:ident($($found:ident: $ty:ty)?) => $ours:ident($value:expr);)*) => {$(
         #[inline]
-        fn $method<E: de::Error>(self $(, $found: $ty)?) -> Result<X::Output, E> {
-            self.0.scalar($scalar)
+        fn $method<E: de::Error>(self $(, $found: $ty)?) -> Result<X::Value, E> {
+            self.0.$ours($value).map_err(|error| self.1.refuse(error))
         }
     )*};
 }
 
-impl<'de, X: Expect<'de>> Visitor<'de> for Seed<X> {
-    type Value = X::Output;
+impl<'de, X: Expect<'de>> Visitor<'de> for Seed<'_, X> {
+    type Value = X::Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.0.hint() {
-            Hint::Any => "a value",
-            Hint::Bool => "true or false",
-            Hint::I64 | Hint::U64 | Hint::I128 | Hint::U128 => "an integer",
-            Hint::F32 | Hint::F64 => "a number",
-            Hint::Text => "a string",
-            Hint::Bytes => "bytes",
-            Hint::Array => "an array",
-            Hint::Object => "an object",
-            Hint::Null => "null",
-        })
+        write!(f, "{:?}", self.0.hint())
     }
 
-    visit_scalars! {
-        visit_unit() => Static::Unit;
-        visit_none() => Static::Unit;
-        visit_bool(flag: bool) => Static::Bool(flag);
-        visit_i64(number: i64) => Static::Int(number.into());
-        visit_u64(number: u64) => Static::Int(number.into());
-        visit_i128(number: i128) => Static::Int(number);
-        visit_u128(number: u128) => number.try_into().map_or(Static::LargeInt(number), Static::Int);
-        visit_f32(number: f32) => Static::F32(number);
-        visit_f64(number: f64) => Static::F64(number);
-        visit_str(text: &str) => Static::Str(text);
+    visit! {
+        visit_unit() => scalar(Static::Unit);
+        visit_none() => scalar(Static::Unit);
+        visit_bool(flag: bool) => scalar(Static::Bool(flag));
+        visit_i64(number: i64) => scalar(Static::Int(number.into()));
+        visit_u64(number: u64) => scalar(Static::Int(number.into()));
+        visit_i128(number: i128) => scalar(Static::Int(number));
+        visit_u128(number: u128) => scalar(Static::LargeInt(number));
+        visit_f32(number: f32) => scalar(Static::F32(number));
+        visit_f64(number: f64) => scalar(Static::F64(number));
+        visit_str(text: &str) => scalar(Static::Str(text));
+        visit_bytes(bytes: &[u8]) => bytes(bytes.to_vec());
+        visit_byte_buf(bytes: Vec<u8>) => bytes(bytes);
     }
 
-    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<X::Output, E> {
-        self.0.bytes(bytes.to_vec())
-    }
-
-    fn visit_byte_buf<E: de::Error>(self, bytes: Vec<u8>) -> Result<X::Output, E> {
-        self.0.bytes(bytes)
+    fn visit_some<D: Deserializer<'de>>(self, from: D) -> Result<X::Value, D::Error> {
+        self.0.some(from, self.1)
     }
 
     #[inline]
-    fn visit_seq<A: SeqAccess<'de>>(self, array: A) -> Result<X::Output, A::Error> {
-        self.0.array(array)
+    fn visit_seq<A: SeqAccess<'de>>(self, array: A) -> Result<X::Value, A::Error> {
+        self.0.array(array, self.1)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<X::Output, A::Error> {
-        self.0.object(object)
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<X::Value, A::Error> {
+        self.0.object(object, self.1)
     }
 }
 
-/// A string. `what` says what it is for, as in "a key".
-#[derive(Clone, Copy)]
-pub struct Text<'a> {
-    pub what: &'static str,
-    pub trail: &'a Trail,
-}
+/// A string, which the function gets without a copy.
+pub struct FromText<F>(pub F);
 
-impl Expect<'_> for Text<'_> {
-    type Output = String;
+impl<T, F: FnOnce(&str) -> Result<T>> Expect<'_> for FromText<F> {
+    type Value = T;
 
     fn hint(&self) -> Hint {
         Hint::Text
     }
 
-    fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.trail.mismatch(
-            ErrorKind::Structure,
-            format_args!("a string as {}", self.what),
-            found,
-        )
+    fn refusal(&self, found: &str) -> Error {
+        mismatch(ErrorKind::Structure, "a string", found)
     }
 
-    fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<String, E> {
+    fn scalar(self, found: Static<'_>) -> Result<T> {
         match found {
-            Static::Str(text) => Ok(text.into()),
-            other => Err(self.refuse(&describe(other))),
+            Static::Str(text) => self.0(text),
+            other => Err(self.refusal(&describe(other))),
         }
     }
 }
 
-/// An array of any length. `what` names its items.
-pub struct List<'a, X> {
-    pub item: X,
-    pub what: &'static str,
-    /// Whether an error's path gets the item's position.
-    pub is_in_path: bool,
-    pub trail: &'a Trail,
+/// What `read` makes of the next key of an object.
+pub fn next_key<'de, A: MapAccess<'de>, T>(
+    object: &mut A,
+    trail: &Trail,
+    read: impl FnOnce(&str) -> Result<T>,
+) -> Result<Option<T>, A::Error> {
+    object.next_key_seed(Seed(FromText(read), trail))
 }
 
-impl<'de, X: Expect<'de> + Copy> Expect<'de> for List<'_, X> {
-    type Output = Vec<X::Output>;
+/// Reads an object that has each of the `required` keys once, and may have the `optional` ones.
+/// `read` is given each key, and reads its value.
+pub fn read_keys<'de, A: MapAccess<'de>>(
+    mut object: A,
+    [required, optional]: [&[&'static str]; 2],
+    trail: &Trail,
+    mut read: impl FnMut(&'static str, &mut A) -> Result<(), A::Error>,
+) -> Result<(), A::Error> {
+    let known = || required.iter().chain(optional).copied();
+    let mut seen = SmallVec::<[&str; 8]>::new();
+    let find = |key: &str| {
+        let found = known().find(|known| *known == key);
+        found.ok_or_else(|| unknown("key", key, &Vec::from_iter(known())))
+    };
+    while let Some(key) = next_key(&mut object, trail, find)? {
+        if seen.contains(&key) {
+            return Err(trail.refuse(repeated_key(key)));
+        }
+        seen.push(key);
+        read(key, &mut object)?;
+    }
+    match required.iter().find(|key| !seen.contains(key)) {
+        Some(key) => Err(trail.refuse(missing_key(key))),
+        None => Ok(()),
+    }
+}
+
+/// An array of any length.
+pub struct ArrayOf<X> {
+    pub item: X,
+    /// Whether an item's index is a step of an error's path.
+    pub is_in_path: bool,
+}
+
+impl<'de, X: Expect<'de> + Copy> Expect<'de> for ArrayOf<X> {
+    type Value = Vec<X::Value>;
 
     fn hint(&self) -> Hint {
         Hint::Array
     }
 
-    fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.trail.mismatch(
-            ErrorKind::Structure,
-            format_args!("an array of {}", self.what),
-            found,
-        )
+    fn refusal(&self, found: &str) -> Error {
+        mismatch(ErrorKind::Structure, "an array", found)
     }
 
-    fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Self::Output, A::Error> {
+    fn array<A: SeqAccess<'de>>(
+        self,
+        mut array: A,
+        trail: &Trail,
+    ) -> Result<Self::Value, A::Error> {
         let mut items = Vec::new();
         loop {
-            match array.next_element_seed(Seed(self.item)) {
+            match array.next_element_seed(Seed(self.item, trail)) {
                 Ok(Some(item)) => items.push(item),
                 Ok(None) => return Ok(items),
                 Err(signal) if self.is_in_path => {
-                    return Err(self.trail.leave(Step::Index(items.len()), signal));
+                    let step = TrailStep::Other(Segment::Index(items.len()));
+                    return Err(trail.leave(step, signal));
                 }
                 Err(signal) => return Err(signal),
             }
@@ -220,98 +244,10 @@ impl<'de, X: Expect<'de> + Copy> Expect<'de> for List<'_, X> {
 /// Whether an array has another item, which is left unread. The caller must then fail.
 pub fn has_more<'de, A: SeqAccess<'de>>(array: &mut A) -> Result<bool, A::Error> {
     struct Unread;
-    impl<'de> DeserializeSeed<'de> for Unread {
-        type Value = ();
-
-        fn deserialize<D: Deserializer<'de>>(self, _: D) -> Result<(), D::Error> {
-            Ok(())
+    impl<'de> de::Deserialize<'de> for Unread {
+        fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+            Ok(Self)
         }
     }
-    Ok(array.next_element_seed(Unread)?.is_some())
-}
-
-pub fn next_key<'de, A: MapAccess<'de>>(
-    object: &mut A,
-    trail: &Trail,
-) -> Result<Option<String>, A::Error> {
-    object.next_key_seed(Seed(Text {
-        what: "a key",
-        trail,
-    }))
-}
-
-/// The keys of an object that has a few fixed ones, each at most once.
-pub struct Keys<'a> {
-    known: &'static [&'static str],
-    /// A bit for each that has come.
-    seen: u32,
-    trail: &'a Trail,
-}
-
-impl<'a> Keys<'a> {
-    pub fn new(known: &'static [&'static str], trail: &'a Trail) -> Self {
-        Self {
-            known,
-            seen: 0,
-            trail,
-        }
-    }
-
-    pub fn next<'de, A: MapAccess<'de>>(
-        &mut self,
-        object: &mut A,
-    ) -> Result<Option<&'static str>, A::Error> {
-        let Some(key) = next_key(object, self.trail)? else {
-            return Ok(None);
-        };
-        let Some(position) = self.known.iter().position(|known| *known == key) else {
-            return Err(self.trail.refuse(unknown("key", &key, self.known)));
-        };
-        if self.seen & (1 << position) != 0 {
-            return Err(self.trail.refuse(repeated_key(&key)));
-        }
-        self.seen |= 1 << position;
-        Ok(Some(self.known[position]))
-    }
-
-    /// What was read under a key that must be there.
-    pub fn require<T, E: de::Error>(&self, key: &str, read: Option<T>) -> Result<T, E> {
-        read.ok_or_else(|| self.trail.refuse(missing_key(key)))
-    }
-}
-
-/// The error for a name that is not among those `known`. `what` is "key", "variant" or the like.
-#[cold]
-pub fn unknown(what: &str, found: &str, known: &[&str]) -> Error {
-    const SHOWN: usize = 12;
-    let mut listed: Vec<String> = known.iter().take(SHOWN).map(|name| quoted(name)).collect();
-    if known.len() > SHOWN {
-        listed.push(format!("{} more", known.len() - SHOWN));
-    }
-    let advice = match near_miss(found, known.iter().copied()) {
-        Some(near) => format!("is it {}?", quoted(near)),
-        None if known.is_empty() => "expected none".into(),
-        None => format!("expected one of {}", listed.join(", ")),
-    };
-    Error::new(
-        ErrorKind::Structure,
-        format_args!("unknown {what} {}; {advice}", quoted(found)),
-    )
-}
-
-#[cold]
-pub fn repeated_key(key: &str) -> Error {
-    mismatch(
-        ErrorKind::Structure,
-        "each key once",
-        format_args!("{} twice", quoted(key)),
-    )
-}
-
-#[cold]
-pub fn missing_key(key: &str) -> Error {
-    Error::new(
-        ErrorKind::Structure,
-        format_args!("the key {} is missing", quoted(key)),
-    )
+    Ok(array.next_element::<Unread>()?.is_some())
 }

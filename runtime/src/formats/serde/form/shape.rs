@@ -7,7 +7,7 @@ use extype::TensorShape;
 use extype::reflect::Axis;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::trail::Trail;
+use super::trail::{Trail, unsupported};
 
 /// Whether it is the `..`, its size and its name.
 type PlainAxis<Name> = (bool, Option<usize>, Option<Name>);
@@ -19,11 +19,8 @@ pub fn write<S: Serializer>(shape: &TensorShape, to: S, trail: &Trail) -> Result
     let plain = Axis::list(shape).into_iter().map(|axis| match axis {
         Axis::One { size, name } => Ok((false, size, name)),
         Axis::Rest { name } => Ok((true, None, name)),
-        #[allow(
-            unreachable_patterns,
-            reason = "outside this crate, the enum is not exhaustive"
-        )]
-        other => Err(trail.abandon(super::unsupported(other))),
+        #[allow(unreachable_patterns, reason = "not exhaustive outside this crate")]
+        other => Err(trail.abandon(unsupported(other))),
     });
     plain
         .collect::<Result<Vec<PlainAxis<&str>>, _>>()?

@@ -1,41 +1,37 @@
 //! Static values.
 
-use extype::ErrorKind;
-use extype::reflect::{Draft, Static, StaticType};
-use serde::{Serialize, Serializer, de};
+use extype::reflect::{Static, StaticType};
+use extype::{Error, ErrorKind, Result};
+use serde::{Serialize, Serializer};
 
-use super::expect::{Expect, Hint, describe};
-use super::trail::{Trail, mismatch};
+use super::expect::Hint;
+use super::trail::{describe, mismatch};
 
-/// The strings that stand for the floats which JSON lacks.
-pub const NOT_FINITE: [(&str, f64); 3] = [
-    ("NaN", f64::NAN),
-    ("Infinity", f64::INFINITY),
-    ("-Infinity", f64::NEG_INFINITY),
-];
-
-/// A scalar as a static of type `ty`.
-fn convert(found: Static<'_>, ty: StaticType) -> extype::Result<Static<'_>> {
+/// A scalar as a static of type `ty`. A null is `()`, or an opaque field at its default.
+#[inline]
+pub fn convert(found: Static<'_>, ty: StaticType) -> Result<Static<'_>> {
     match (found, ty) {
         (Static::Unit, StaticType::Unit) => Ok(found),
         (Static::Unit, StaticType::Opaque) => Ok(Static::Opaque { is_default: true }),
         (Static::Unit, _) | (_, StaticType::Unit | StaticType::Opaque) => {
-            Err(mismatch(ErrorKind::Static, expected(ty), describe(found)))
+            Err(refusal(ty, &describe(found)))
         }
         _ => found.convert(ty),
     }
 }
 
-fn expected(ty: StaticType) -> String {
-    match ty {
+pub fn refusal(ty: StaticType, found: &str) -> Error {
+    let expected = match ty {
         StaticType::Unit => "null".into(),
         StaticType::Opaque => "null for an opaque field".into(),
         _ => format!("a value of {}", ty.name()),
-    }
+    };
+    mismatch(ErrorKind::Static, expected, found)
 }
 
 /// How a static of this type is written.
-fn hint(ty: StaticType) -> Hint {
+#[inline]
+pub fn hint(ty: StaticType) -> Hint {
     match ty {
         StaticType::Unit | StaticType::Opaque => Hint::Null,
         StaticType::Bool => Hint::Bool,
@@ -51,78 +47,41 @@ fn hint(ty: StaticType) -> Hint {
     }
 }
 
-pub struct ReadStatic<'a> {
-    pub ty: StaticType,
-    pub trail: &'a Trail,
-}
-
-impl Expect<'_> for ReadStatic<'_> {
-    type Output = Draft;
-
-    fn hint(&self) -> Hint {
-        hint(self.ty)
-    }
-
-    fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.trail
-            .mismatch(ErrorKind::Static, expected(self.ty), found)
-    }
-
-    fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Draft, E> {
-        convert(found, self.ty)
-            .and_then(Draft::value)
-            .map_err(|error| self.trail.refuse(error))
-    }
-}
-
-pub struct WriteStatic<'a> {
-    pub ty: StaticType,
-    pub value: Static<'a>,
-    pub trail: &'a Trail,
-}
+/// A static of this type. An opaque one is taken to be at its default.
+pub struct WriteStatic<'a>(pub StaticType, pub Static<'a>);
 
 impl Serialize for WriteStatic<'_> {
+    #[inline]
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        // Each integer has the type `ty`, so no cast here changes it.
-        match (self.value, hint(self.ty)) {
+        // Each integer has its type, so no cast here changes it.
+        match (self.1, hint(self.0)) {
             // A unit would take no byte in some formats.
-            (Static::Unit | Static::Opaque { is_default: true }, _) => to.serialize_none(),
+            (_, Hint::Null) => to.serialize_none(),
             (Static::Bool(flag), _) => to.serialize_bool(flag),
-            (Static::Char(character), _) => to.collect_str(&character),
             (Static::Int(number), Hint::I64) => to.serialize_i64(number as i64),
             (Static::Int(number), Hint::U64) => to.serialize_u64(number as u64),
             (Static::Int(number), Hint::U128) => to.serialize_u128(number as u128),
             (Static::Int(number), _) => to.serialize_i128(number),
             (Static::LargeInt(number), _) => to.serialize_u128(number),
-            (Static::F32(number), _) => write_float(number, to),
-            (Static::F64(number), _) => write_float(number, to),
+            (Static::F32(number), _) => WriteFloat(number).serialize(to),
+            (Static::F64(number), _) => WriteFloat(number).serialize(to),
             (Static::Str(text), _) => to.serialize_str(text),
-            (Static::DType(dtype), _) => to.serialize_str(dtype.name()),
-            _ => {
-                let expected =
-                    "an opaque field at its `default`, the only value that can be stored";
-                Err(self
-                    .trail
-                    .abandon(mismatch(ErrorKind::Unsupported, expected, "another value")))
-            }
+            (text, _) => to.collect_str(&text),
         }
     }
 }
 
-#[inline]
-pub fn write_float<F, S>(number: F, to: S) -> Result<S::Ok, S::Error>
-where
-    F: Copy + Into<f64> + Serialize,
-    S: Serializer,
-{
-    let wide: f64 = number.into();
-    if wide.is_finite() || !to.is_human_readable() {
-        return number.serialize(to);
+/// A float, or in a text format the string that stands for one which JSON lacks.
+pub struct WriteFloat<F>(pub F);
+
+impl<F: Copy + Into<f64> + Serialize> Serialize for WriteFloat<F> {
+    #[inline]
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self.0.into() {
+            number if number.is_finite() || !to.is_human_readable() => self.0.serialize(to),
+            f64::INFINITY => to.serialize_str("Infinity"),
+            f64::NEG_INFINITY => to.serialize_str("-Infinity"),
+            _ => to.serialize_str("NaN"),
+        }
     }
-    let [nan, infinite @ ..] = NOT_FINITE;
-    let (name, _) = infinite
-        .into_iter()
-        .find(|&(_, number)| number == wide)
-        .unwrap_or(nan);
-    to.serialize_str(name)
 }

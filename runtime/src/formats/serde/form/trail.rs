@@ -1,29 +1,32 @@
 //! Our errors and their paths, carried beside a serde format's own error type.
 
 use std::cell::{Cell, RefCell};
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
 
-use extype::reflect::{Member, Segment, Static, StaticType};
-use extype::{Error, ErrorKind};
+use extype::reflect::{Member, Segment, Static, StaticType, near_miss};
+use extype::{Error, ErrorKind, Result};
 use serde::{de, ser};
 
-/// Why a walk failed, and where. A format's error can hold neither, so it only makes the walk end.
+/// serde_json reads no deeper, and a draft is built at this depth too.
+const MOST_LEVELS: usize = 127;
+
+/// Why a walk failed, and where. A format's error can hold neither, so it is only the *signal*
+/// that makes the walk end.
 #[derive(Default)]
 pub struct Trail {
     /// `None` if the format itself failed.
     fault: Cell<Option<Error>>,
     /// Innermost first.
-    steps: RefCell<Vec<Step>>,
+    steps: RefCell<Vec<TrailStep>>,
 }
 
 /// The way from a value to one child.
-pub enum Step {
-    Member(Member<'static>),
-    Index(usize),
-    /// The text of a key, and its type.
+pub enum TrailStep {
+    /// A field, and then the flattened fields that it lies in.
+    Field(&'static [Member<'static>]),
+    /// The text of a map's key, and its type.
     Key(String, StaticType),
-    /// A part of a ragged or a sparse tensor.
-    Part(&'static str),
+    Other(Segment<'static>),
 }
 
 impl Trail {
@@ -35,17 +38,6 @@ impl Trail {
         signal
     }
 
-    /// Ends a read with "expected this, found that".
-    #[cold]
-    pub fn mismatch<E: de::Error>(
-        &self,
-        kind: ErrorKind,
-        expected: impl Display,
-        found: impl Display,
-    ) -> E {
-        self.refuse(mismatch(kind, expected, found))
-    }
-
     /// Ends a write.
     #[cold]
     pub fn abandon<E: ser::Error>(&self, fault: Error) -> E {
@@ -54,9 +46,9 @@ impl Trail {
         signal
     }
 
-    /// Notes a step that a failed walk takes on its way out, and hands the format's error on.
+    /// Notes a step that a failed walk takes on its way out, and hands the signal on.
     #[cold]
-    pub fn leave<E>(&self, step: Step, signal: E) -> E {
+    pub fn leave<E>(&self, step: TrailStep, signal: E) -> E {
         self.steps.borrow_mut().push(step);
         signal
     }
@@ -73,23 +65,82 @@ impl Trail {
         self.steps
             .take()
             .iter()
-            .fold(error, |error, step| match step {
-                Step::Member(member) => member.locate(error),
-                Step::Index(index) => error.within(Segment::Index(*index)),
-                Step::Key(text, ty) => error.within(Segment::Key(
-                    Static::parse(text, *ty).unwrap_or(Static::Str(text)),
-                )),
-                Step::Part(name) => error.within(Segment::Field {
-                    name,
-                    key: Some(name),
-                }),
-            })
+            .fold(error, |error, step| step.locate(error))
     }
+}
+
+impl TrailStep {
+    pub fn locate(&self, error: Error) -> Error {
+        match self {
+            Self::Field(members) => members
+                .iter()
+                .fold(error, |error, member| member.locate(error)),
+            Self::Key(text, ty) => {
+                let key = Static::parse(text, *ty).unwrap_or(Static::Str(text));
+                error.within(Segment::Key(key))
+            }
+            Self::Other(segment) => error.within(*segment),
+        }
+    }
+}
+
+#[inline]
+pub fn check_levels(levels: usize) -> Result<()> {
+    if levels <= MOST_LEVELS {
+        return Ok(());
+    }
+    let expected = format!("at most {MOST_LEVELS} levels of nesting");
+    Err(mismatch(ErrorKind::Limit, expected, "more"))
 }
 
 #[cold]
 pub fn mismatch(kind: ErrorKind, expected: impl Display, found: impl Display) -> Error {
     Error::new(kind, format_args!("expected {expected}, found {found}"))
+}
+
+/// For a kind of field that a later `reflect` has and this form lacks.
+pub fn unsupported(found: impl Debug) -> Error {
+    let found = format!("{found:?}");
+    mismatch(ErrorKind::Unsupported, "a field that has a form", found)
+}
+
+/// The error for a name that is not among those `known`. `what` is "key", "variant" or the like.
+#[cold]
+pub fn unknown(what: &str, found: &str, known: &[&str]) -> Error {
+    const SHOWN: usize = 12;
+    let mut listed: Vec<String> = known.iter().take(SHOWN).map(|name| quoted(name)).collect();
+    if known.len() > SHOWN {
+        listed.push(format!("{} more", known.len() - SHOWN));
+    }
+    let advice = match near_miss(found, known.iter().copied()) {
+        Some(near) => format!("is it {}?", quoted(near)),
+        None if known.is_empty() => "expected none".into(),
+        None => format!("expected one of {}", listed.join(", ")),
+    };
+    let message = format!("unknown {what} {}; {advice}", quoted(found));
+    Error::new(ErrorKind::Structure, message)
+}
+
+pub fn repeated_key(key: &str) -> Error {
+    mismatch(
+        ErrorKind::Structure,
+        "each key once",
+        quoted(key) + " twice",
+    )
+}
+
+pub fn missing_key(key: &str) -> Error {
+    let message = format!("the key {} is missing", quoted(key));
+    Error::new(ErrorKind::Structure, message)
+}
+
+/// A scalar in a message.
+pub fn describe(found: Static<'_>) -> String {
+    match found {
+        Static::Unit => "null".into(),
+        Static::Str(text) => quoted(text),
+        other => other.to_string(),
+    }
 }
 
 /// Someone's text in a message: in quotes, and cut if it is long.

@@ -1,266 +1,261 @@
-//! A value as serde's tokens.
+//! A value as serde's tokens, led by its type's form.
 
-use extype::reflect::{Member, Type, TypeView, Value, ValueView, Variant};
+use extype::reflect::{Segment, Static, Value, ValueView};
+use extype::{ErrorKind, Result};
 use serde::ser::{SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
+use smallvec::SmallVec;
 
-use super::object::{Body, Entry, Object, Placed, is_nullable, shared_key};
+use super::layout::{
+    FieldForm, FieldPlace, FieldStyle, FormKind, TypeForm, VariantForm, shared_key,
+};
+use super::shape;
 use super::statics::WriteStatic;
-use super::tensor::write::WriteLeaf;
-use super::trail::{Step, Trail};
-use super::{check_levels, shape, unsupported};
+use super::tensor::write::write_leaf;
+use super::trail::{Trail, TrailStep, check_levels, mismatch, unsupported};
 
-/// One node of a value.
+pub fn root<'a>(value: Value<'a>, form: &'a TypeForm, trail: &'a Trail) -> impl Serialize {
+    WriteValue {
+        value,
+        form,
+        level: 1,
+        trail,
+    }
+}
+
 #[derive(Clone, Copy)]
-pub struct Writing<'a> {
+struct WriteValue<'a> {
     value: Value<'a>,
-    /// It says whether a tensor's dtype is fixed, and whether a `Some` could pass for a `None`.
-    ty: Type,
+    form: &'a TypeForm,
+    /// What is deeper than can be read is not written.
     level: usize,
     trail: &'a Trail,
 }
 
-impl<'a> Writing<'a> {
-    pub fn new(value: Value<'a>, ty: Type, trail: &'a Trail) -> Self {
+impl<'a> WriteValue<'a> {
+    fn child(self, value: Value<'a>, form: &'a TypeForm) -> Self {
         Self {
             value,
-            ty,
-            level: 1,
-            trail,
+            form,
+            level: self.level + 1,
+            ..self
         }
     }
 
-    fn child(self, value: Value<'a>, ty: Type) -> Self {
+    fn field(self, value: Value<'a>, field: &'a FieldForm) -> Self {
         Self {
             value,
-            ty,
-            level: self.level + 1,
+            form: &field.form,
+            level: self.level + field.levels,
             ..self
         }
     }
 
     fn array<S: Serializer>(
         self,
-        items: impl ExactSizeIterator<Item = (Value<'a>, Type, Step)>,
+        items: impl ExactSizeIterator<Item = (Self, TrailStep)>,
         to: S,
     ) -> Result<S::Ok, S::Error> {
         let mut array = to.serialize_seq(Some(items.len()))?;
-        for (item, ty, step) in items {
-            let written = array.serialize_element(&self.child(item, ty));
+        for (item, step) in items {
+            let written = array.serialize_element(&item);
             written.map_err(|signal| self.trail.leave(step, signal))?;
         }
         array.end()
     }
 
-    /// Writes one entry, where this node is the map.
-    fn map_entry<M: SerializeMap>(
+    /// Writes one entry of this map.
+    fn entry<M: SerializeMap>(
         self,
-        key: String,
+        key: Static<'_>,
         value: Value<'a>,
         object: &mut M,
     ) -> Result<(), M::Error> {
-        let TypeView::Map {
-            key: key_type,
-            value: ty,
-        } = self.ty.view()
-        else {
-            return Err(self.trail.abandon(unsupported(self.ty)));
+        let FormKind::Map(key_type, form) = &self.form.kind else {
+            return Err(self.trail.abandon(unsupported(self.form.ty)));
         };
-        let written = object.serialize_entry(&key, &self.child(value, ty));
-        written.map_err(|signal| self.trail.leave(Step::Key(key, key_type), signal))
+        let written = object.serialize_entry(&format_args!("{key}"), &self.child(value, form));
+        written.map_err(|signal| {
+            self.trail
+                .leave(TrailStep::Key(key.to_string(), *key_type), signal)
+        })
     }
 
     fn record<S: Serializer>(
         self,
-        variant: Variant<'static>,
-        values: Vec<Value<'a>>,
+        form: &'static VariantForm,
+        values: &[Value<'a>],
         to: S,
     ) -> Result<S::Ok, S::Error> {
-        let body = Body::of(self.ty, variant.index()).map_err(|error| self.trail.abandon(error))?;
-        if !variant.record().is_enum() {
-            return Fields {
-                owner: self,
-                body,
-                values,
-            }
-            .serialize(to);
+        let level = self.level + form.levels_under_tag();
+        let fields = WriteFields {
+            owner: Self { level, ..self },
+            form,
+            values,
+        };
+        if !form.variant.record().is_enum() {
+            return fields.serialize(to);
         }
-        if matches!(body, Body::Empty) && to.is_human_readable() {
-            return to.serialize_str(variant.name());
+        if form.style == FieldStyle::Empty && to.is_human_readable() {
+            return to.serialize_str(form.variant.name());
         }
-        let level = self.level + body.levels_under_tag();
-        let mut tagged = to.serialize_map(Some(1))?;
-        tagged.serialize_entry(
-            variant.name(),
-            &Fields {
-                owner: Self { level, ..self },
-                body,
-                values,
-            },
-        )?;
-        tagged.end()
+        check_levels(level).map_err(|error| self.trail.abandon(error))?;
+        to.collect_map([(form.variant.name(), fields)])
     }
 }
 
-impl Serialize for Writing<'_> {
+impl Serialize for WriteValue<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let Self {
             value,
+            form,
             level,
             trail,
-            ..
         } = *self;
-        check_levels(level).map_err(|error| trail.abandon(error))?;
-        match (value.view(), self.ty.view()) {
-            (ValueView::Leaf(_), TypeView::Leaf(declared)) => {
-                let tensors = value.tensors().map_err(|error| trail.abandon(error))?;
-                WriteLeaf {
-                    tensors,
-                    declared,
-                    level,
-                    trail,
-                }
-                .serialize(to)
+        let abandon = |error| trail.abandon(error);
+        check_levels(level).map_err(abandon)?;
+        if let FormKind::Leaf(declared) = &form.kind {
+            return write_leaf(
+                &value.tensors().map_err(abandon)?,
+                declared,
+                level,
+                to,
+                trail,
+            );
+        }
+        match (value.view(), &form.kind) {
+            (ValueView::Static(_, Static::Opaque { is_default: false }), _) => {
+                let expected =
+                    "an opaque field at its `default`, the only value that can be stored";
+                Err(abandon(mismatch(
+                    ErrorKind::Unsupported,
+                    expected,
+                    "another value",
+                )))
             }
-            (ValueView::Static(ty, value), _) => WriteStatic { ty, value, trail }.serialize(to),
+            (ValueView::Static(ty, value), _) => WriteStatic(ty, value).serialize(to),
             (ValueView::Shape(found), _) => {
                 // An axis may be an object.
-                check_levels(level + 1).map_err(|error| trail.abandon(error))?;
+                check_levels(level + 1).map_err(abandon)?;
                 shape::write(found, to, trail)
             }
-            (ValueView::Record { variant, fields }, _) => self.record(variant, fields, to),
-            (ValueView::Sequence(items), TypeView::Sequence { item, .. }) => {
-                let items = items.into_iter().enumerate();
-                self.array(
-                    items.map(|(index, value)| (value, item, Step::Index(index))),
-                    to,
-                )
+            (ValueView::Record { variant, fields }, FormKind::Record(record)) => self.record(
+                record.variant(variant.index()).map_err(abandon)?,
+                &fields,
+                to,
+            ),
+            (ValueView::Sequence(items), FormKind::Sequence(form)) => {
+                let item = |(index, item)| {
+                    (
+                        self.child(item, form),
+                        TrailStep::Other(Segment::Index(index)),
+                    )
+                };
+                self.array(items.into_iter().enumerate().map(item), to)
             }
             (ValueView::Map(entries), _) => {
                 let mut object = to.serialize_map(Some(entries.len()))?;
                 for (key, value) in entries {
-                    self.map_entry(key.to_string(), value, &mut object)?;
+                    self.entry(key, value, &mut object)?;
                 }
                 object.end()
             }
             (ValueView::Optional(None), _) => to.serialize_none(),
-            (ValueView::Optional(Some(inner)), TypeView::Optional(ty)) if is_nullable(ty) => {
-                to.serialize_some([self.child(inner, ty)].as_slice())
+            (ValueView::Optional(Some(inner)), FormKind::Optional(form)) if form.is_nullable() => {
+                to.serialize_some([self.child(inner, form)].as_slice())
             }
-            (ValueView::Optional(Some(inner)), TypeView::Optional(ty)) => {
-                to.serialize_some(&self.child(inner, ty))
+            (ValueView::Optional(Some(inner)), FormKind::Optional(form)) => {
+                to.serialize_some(&self.child(inner, form))
             }
-            _ => Err(trail.abandon(unsupported(value))),
+            _ => Err(abandon(unsupported(value))),
         }
     }
 }
 
 /// The fields of a record, without a variant's tag.
-struct Fields<'a> {
-    owner: Writing<'a>,
-    body: Body,
-    values: Vec<Value<'a>>,
+struct WriteFields<'a> {
+    owner: WriteValue<'a>,
+    form: &'static VariantForm,
+    values: &'a [Value<'a>],
 }
 
-impl Serialize for Fields<'_> {
+impl Serialize for WriteFields<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let Self {
             owner,
-            body,
+            form,
             values,
-        } = self;
-        check_levels(owner.level).map_err(|error| owner.trail.abandon(error))?;
-        match body {
-            Body::Empty => to.serialize_none(),
-            &Body::Lone(member, ty) => {
-                let written = owner.child(values[0], ty).serialize(to);
-                written.map_err(|signal| owner.trail.leave(Step::Member(member), signal))
-            }
-            Body::Array(fields) => {
-                let item = |(&value, &(member, ty)): (_, &(Member<'static>, _))| {
-                    (value, ty, Step::Member(member))
-                };
-                owner.array(values.iter().zip(fields).map(item), to)
-            }
-            Body::Object(object) => write_object(*owner, object, values, to),
-        }
-    }
-}
-
-/// What one key of an object holds.
-enum Held<'a> {
-    Field(&'static str, Value<'a>),
-    /// An entry of a flattened map.
-    Other(String, Value<'a>),
-}
-
-fn write_object<'a, S: Serializer>(
-    owner: Writing<'a>,
-    layout: &Object,
-    values: &[Value<'a>],
-    to: S,
-) -> Result<S::Ok, S::Error> {
-    let mut keys = Vec::with_capacity(layout.entries.len());
-    gather(layout, &layout.fields, values, &mut keys)
-        .map_err(|error| owner.trail.abandon(error))?;
-    let mut object = to.serialize_map(Some(keys.len()))?;
-    for (entry, held) in keys {
-        let parent = Writing {
-            level: owner.level + entry.levels_between(),
-            ..owner
-        };
-        let written = match held {
-            Held::Field(key, value) => object.serialize_entry(key, &parent.child(value, entry.ty)),
-            Held::Other(key, value) => Writing {
-                ty: entry.ty,
-                ..parent
-            }
-            .map_entry(key, value, &mut object),
-        };
-        written.map_err(|signal| entry.leave(owner.trail, signal))?;
-    }
-    object.end()
-}
-
-/// Lists the keys of some fields. A format must be told their number before the first.
-fn gather<'o, 'a>(
-    layout: &'o Object,
-    fields: &[Placed],
-    values: &[Value<'a>],
-    keys: &mut Vec<(&'o Entry, Held<'a>)>,
-) -> extype::Result<()> {
-    for (field, &value) in fields.iter().zip(values) {
-        match field {
-            Placed::Flattened { fields, .. } => {
-                gather(layout, fields, &struct_fields(value), keys)?
-            }
-            &Placed::Entry(position) => match &layout.entries[position] {
-                entry @ Entry { key: Some(key), .. } => keys.push((entry, Held::Field(key, value))),
-                _ => gather_map(layout, position, value, keys)?,
+        } = *self;
+        let trail = owner.trail;
+        let fields = form.fields.iter().zip(values);
+        let mut fields = fields.map(|(field, &value)| (owner.field(value, field), field.step()));
+        match form.style {
+            FieldStyle::Array => owner.array(fields, to),
+            FieldStyle::Object => self.object(to),
+            FieldStyle::Empty | FieldStyle::Lone => match fields.next() {
+                Some((field, step)) => field
+                    .serialize(to)
+                    .map_err(|signal| trail.leave(step, signal)),
+                None => to.serialize_none(),
             },
         }
     }
-    Ok(())
 }
 
-fn gather_map<'o, 'a>(
-    layout: &'o Object,
-    position: usize,
-    map: Value<'a>,
-    keys: &mut Vec<(&'o Entry, Held<'a>)>,
-) -> extype::Result<()> {
-    let entry = &layout.entries[position];
-    let ValueView::Map(pairs) = map.view() else {
-        return Err(entry.locate(unsupported(map)));
-    };
-    for (key, value) in pairs {
-        let key = key.to_string();
-        if layout.find(&key) != Some(position) {
-            return Err(entry.locate(shared_key(&key)));
+/// Each key of an object: its field, its value, and for a flattened map the key of the entry.
+type ObjectKeys<'a> = SmallVec<[(&'static FieldForm, Value<'a>, Option<Static<'a>>); 8]>;
+
+impl<'a> WriteFields<'a> {
+    fn object<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Self {
+            owner,
+            form,
+            values,
+        } = *self;
+        // A format must be told the number of keys before the first.
+        let mut keys = ObjectKeys::new();
+        self.list_keys(&form.places, values, &mut keys)
+            .map_err(|error| owner.trail.abandon(error))?;
+        let mut object = to.serialize_map(Some(keys.len()))?;
+        for &(field, value, map_key) in &keys {
+            let written = match map_key {
+                Some(key) => owner.field(value, field).entry(key, value, &mut object),
+                None => object.serialize_entry(field.keys[0], &owner.field(value, field)),
+            };
+            written.map_err(|signal| owner.trail.leave(field.step(), signal))?;
         }
-        keys.push((entry, Held::Other(key, value)));
+        object.end()
     }
-    Ok(())
+
+    fn list_keys(
+        &self,
+        places: &[FieldPlace],
+        values: &[Value<'a>],
+        keys: &mut ObjectKeys<'a>,
+    ) -> Result<()> {
+        for (place, &value) in places.iter().zip(values) {
+            let position = match place {
+                FieldPlace::At(position) => *position,
+                FieldPlace::Flattened(inner, ..) => {
+                    self.list_keys(inner, &struct_fields(value), keys)?;
+                    continue;
+                }
+            };
+            let field = &self.form.fields[position];
+            if !field.keys.is_empty() {
+                keys.push((field, value, None));
+            } else if let ValueView::Map(entries) = value.view() {
+                for (key, value) in entries {
+                    let text = key.to_string();
+                    if self.form.find(&text) != Some(position) {
+                        return Err(field.step().locate(shared_key(&text)));
+                    }
+                    keys.push((field, value, Some(key)));
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The fields of a flattened struct; none, if it is an absent `Option`.

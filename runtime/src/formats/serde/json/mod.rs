@@ -21,25 +21,25 @@
 //! The manual's page `json.md` gives the form of each kind of field.
 
 mod schema;
-mod tensor_schema;
 pub(super) mod text;
 
 use extype::reflect::{Draft, Type, Value};
 use extype::{Field, Result};
 
 pub use self::schema::schema;
-use super::form::read::Reading;
+use super::form::layout::TypeForm;
 use super::form::trail::Trail;
-use super::form::write::Writing;
+use super::form::{read, write};
 
 /// A value as JSON, on one line.
 ///
 /// # Errors
 ///
-/// If the value fails its type's checks, an `opaque` field differs from its `default`, `flatten` gives two fields one key, the value nests too
-/// deep to be read again, or a foreign leaf cannot be copied to the host.
+/// If the value fails its type's checks, an `opaque` field differs from its `default`, `flatten`
+/// gives two fields one key, the value nests too deep to be read again, or a foreign leaf cannot be
+/// copied to the host.
 pub fn to_string<T: Field>(value: &T) -> Result<String> {
-    write(Value::checked(value)?, Type::of::<T>())
+    to_text(Value::checked(value)?, Type::of::<T>())
 }
 
 /// Reads a value, and runs its type's checks.
@@ -49,7 +49,7 @@ pub fn to_string<T: Field>(value: &T) -> Result<String> {
 /// With the path: [`Format`](extype::ErrorKind::Format) for text that is not JSON, and the kind of the
 /// mismatch for JSON that does not fit the type.
 pub fn from_str<T: Field>(text: &str) -> Result<T> {
-    read(text, Type::of::<T>())?.build()
+    to_draft(text, Type::of::<T>())?.build()
 }
 
 /// [`from_str`] for bytes.
@@ -63,14 +63,14 @@ pub fn from_slice<T: Field>(bytes: &[u8]) -> Result<T> {
 
 // These two are not generic, so that they are compiled once and not in each crate that calls them.
 
-fn write(value: Value<'_>, ty: Type) -> Result<String> {
+fn to_text(value: Value<'_>, ty: Type) -> Result<String> {
     let trail = Trail::default();
-    let written = serde_json::to_string(&Writing::new(value, ty, &trail));
+    let written = serde_json::to_string(&write::root(value, &TypeForm::of(ty), &trail));
     written.map_err(|cause| trail.into_error(|| text::unwritten(cause)))
 }
 
-fn read(text: &str, ty: Type) -> Result<Draft> {
+fn to_draft(text: &str, ty: Type) -> Result<Draft> {
     let trail = Trail::default();
-    let read = text::parse(text, Reading::new(ty, &trail));
-    read.map_err(|cause| trail.into_error(|| cause))
+    let draft = text::parse(text, read::root(&TypeForm::of(ty), &trail));
+    draft.map_err(|cause| trail.into_error(|| cause))
 }

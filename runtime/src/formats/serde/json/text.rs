@@ -36,7 +36,13 @@ fn unread(text: &str, cause: serde_json::Error) -> Error {
         None if cause.is_data() => cause.to_string(),
         None => format!("malformed JSON: {cause}"),
     };
-    Error::new(ErrorKind::Format, message).with_source(cause)
+    // The parser refuses data only where a derived `Deserialize` does.
+    let kind = if cause.is_data() {
+        ErrorKind::Structure
+    } else {
+        ErrorKind::Format
+    };
+    Error::new(kind, message).with_source(cause)
 }
 
 fn bare_float(text: &str, cause: &serde_json::Error) -> Option<&'static str> {

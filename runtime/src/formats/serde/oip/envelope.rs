@@ -1,372 +1,249 @@
 //! The JSON of a request, read in one pass: elements go straight into their tensors' memory.
+//!
+//! Clients that are generated from the protocol's schema write null for what they leave out, so
+//! null stands for any absent key.
 
-use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use extype::reflect::Static;
-use extype::{DType, ErrorKind, Result};
-use serde::de::{self, MapAccess, SeqAccess};
-use serde_json::Value;
+use extype::{DType, Error, ErrorKind, Result};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess};
 
-use super::super::form::expect::{
-    Expect, Hint, Keys, List, Seed, Text, describe, next_key, repeated_key,
-};
-use super::super::form::tensor::read::{Data, ReadData, read_dims};
-use super::super::form::trail::{Trail, mismatch};
+use super::super::form::expect::{Expect, FromText, Seed, read_keys};
+use super::super::form::tensor::arrays::{NestedArrays, SIZES};
+use super::super::form::trail::{Trail, describe, mismatch};
 use super::super::json::text;
-use super::{datatype, integers, naming};
+use super::integers;
+use super::names::naming;
+use super::parameters::RequestParameters;
+use super::tensors::dtype_of;
 
-/// Each is a string, a number or a bool.
-pub type Parameters = BTreeMap<String, Value>;
-
-pub struct Envelope {
+#[derive(Default)]
+pub struct RequestJson {
+    pub inputs: Vec<InputJson>,
     pub id: Option<String>,
-    pub parameters: Parameters,
-    pub inputs: Vec<Input>,
-    pub outputs: Vec<(String, Parameters)>,
+    pub parameters: RequestParameters,
+    pub outputs: Vec<RequestedOutput>,
+    /// Whether the read ended within the last of the inputs.
+    is_within_input: bool,
 }
 
-pub struct Input {
+#[derive(Default)]
+pub struct InputJson {
     pub name: String,
-    pub dtype: DType,
     pub dims: Vec<usize>,
-    pub parameters: Parameters,
-    pub data: Option<Data>,
+    pub dtype: Option<DType>,
+    pub parameters: RequestParameters,
+    pub data: Option<NestedArrays>,
 }
 
-pub fn read(json: &str) -> Result<Envelope> {
-    with_lifted_integers(json).map_or_else(|| parse(json), Ok)
+#[derive(Default)]
+pub struct RequestedOutput {
+    pub name: String,
+    pub parameters: RequestParameters,
 }
 
-fn with_lifted_integers(json: &str) -> Option<Envelope> {
-    let (emptied, arrays) = integers::lift(json)?;
-    let mut envelope = parse(&emptied).ok()?;
-    let places: Vec<&mut Data> = envelope
-        .inputs
-        .iter_mut()
-        .filter_map(|input| input.data.as_mut())
-        .collect();
-    if places.len() != arrays.len() {
-        return None;
+impl RequestJson {
+    pub fn parse(json: &str) -> Result<Self> {
+        Self::with_lifted_integers(json).map_or_else(|| Self::parse_whole(json), Ok)
     }
-    for (place, array) in places.into_iter().zip(arrays) {
-        *place = Data::Arrays(array.into());
-    }
-    Some(envelope)
-}
 
-fn parse(json: &str) -> Result<Envelope> {
-    let trail = Trail::default();
-    let mut current = None;
-    let read = text::parse(
-        json,
-        Seed(ReadEnvelope {
-            current: &mut current,
-            trail: &trail,
-        }),
-    );
-    read.map_err(|cause| {
-        let error = trail.into_error(|| cause);
-        let Some(Current { position, name }) = current else {
+    fn with_lifted_integers(json: &str) -> Option<Self> {
+        let (emptied, tensors) = integers::lift(json)?;
+        let mut request = Self::parse_whole(&emptied).ok()?;
+        let mut tensors = tensors.into_iter();
+        for data in request.inputs.iter_mut().flat_map(|input| &mut input.data) {
+            *data = tensors.next()?.into();
+        }
+        // One that is left over was a parameter's.
+        tensors.next().is_none().then_some(request)
+    }
+
+    fn parse_whole(json: &str) -> Result<Self> {
+        let mut request = Self::default();
+        let trail = Trail::default();
+        match text::parse(json, Seed(FillObject(&mut request), &trail)) {
+            Ok(()) => Ok(request),
+            Err(cause) => Err(request.blame_input(json, trail.into_error(|| cause))),
+        }
+    }
+
+    #[cold]
+    fn blame_input(mut self, json: &str, error: Error) -> Error {
+        let Some(input) = self.inputs.pop().filter(|_| self.is_within_input) else {
             return error;
         };
+        let position = self.inputs.len();
+        let name = Some(input.name).filter(|name| !name.is_empty());
         match name.or_else(|| find_name(json, position)) {
             Some(name) => naming("input", &name)(error),
             None => error.context(format_args!("input {position}")),
         }
-    })
-}
-
-/// The input that is being read.
-struct Current {
-    position: usize,
-    name: Option<String>,
+    }
 }
 
 /// The name of an input whose fault came before it, as `data` does where keys are sorted.
-#[cold]
 fn find_name(json: &str, position: usize) -> Option<String> {
     #[derive(serde::Deserialize)]
-    struct Names {
-        inputs: Vec<Named>,
-    }
-    #[derive(serde::Deserialize)]
-    struct Named {
+    struct NamesOnly {
+        #[serde(default)]
+        inputs: Vec<Self>,
         name: Option<String>,
     }
-    let names: Names = text::parse(json, std::marker::PhantomData).ok()?;
-    names.inputs.into_iter().nth(position)?.name
+    let request: NamesOnly = text::parse(json, PhantomData).ok()?;
+    request.inputs.into_iter().nth(position)?.name
 }
 
-/// Implements the two methods of `Expect` that differ only in their words.
-macro_rules! expects {
-    ($hint:ident, $what:literal) => {
-        fn hint(&self) -> Hint {
-            Hint::$hint
-        }
+/// An object with fixed keys. It is filled in place, so that an error can tell how far it got.
+trait RequestObject: Default {
+    const EXPECTED: &str;
+    /// Those that it must have, and those that it may have.
+    const KEYS: [&[&str]; 2];
 
-        fn refuse<E: de::Error>(self, found: &str) -> E {
-            self.trail.mismatch(ErrorKind::Structure, $what, found)
-        }
-    };
+    fn read_value<'de, A: MapAccess<'de>>(
+        &mut self,
+        key: &str,
+        object: &mut A,
+        trail: &Trail,
+    ) -> Result<(), A::Error>;
 }
 
-struct ReadEnvelope<'a> {
-    current: &'a mut Option<Current>,
-    trail: &'a Trail,
-}
+impl RequestObject for RequestJson {
+    const EXPECTED: &str = "a request: an object with `inputs`";
+    const KEYS: [&[&str]; 2] = [
+        &["inputs"],
+        &["id", "parameters", "outputs", "model_name", "model_version"],
+    ];
 
-impl<'de> Expect<'de> for ReadEnvelope<'_> {
-    type Output = Envelope;
-
-    expects!(Object, "a request: an object with `inputs`");
-
-    fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Envelope, A::Error> {
-        let Self { current, trail } = self;
-        // Some clients repeat the model's name and version, which the URL has already settled.
-        let mut keys = Keys::new(
-            &[
-                "id",
-                "parameters",
-                "inputs",
-                "outputs",
-                "model_name",
-                "model_version",
-            ],
-            trail,
-        );
-        let mut id = None;
-        let mut parameters = None;
-        let mut inputs = None;
-        let mut outputs = None;
-        while let Some(key) = keys.next(&mut object)? {
-            match key {
-                "id" => {
-                    id = object.next_value_seed(or_null(Text {
-                        what: "the id",
-                        trail,
-                    }))?
-                }
-                "parameters" => {
-                    parameters = object.next_value_seed(or_null(ReadParameters { trail }))?
-                }
-                "inputs" => {
-                    inputs = Some(object.next_value_seed(Seed(ReadInputs { current, trail }))?)
-                }
-                "outputs" => {
-                    let list = List {
-                        item: ReadOutput { trail },
-                        what: "outputs",
-                        is_in_path: false,
-                        trail,
-                    };
-                    outputs = object.next_value_seed(or_null(list))?;
-                }
-                _ => drop(object.next_value_seed(or_null(Text { what: key, trail }))?),
+    fn read_value<'de, A: MapAccess<'de>>(
+        &mut self,
+        key: &str,
+        object: &mut A,
+        trail: &Trail,
+    ) -> Result<(), A::Error> {
+        match key {
+            "inputs" => {
+                self.is_within_input = true;
+                object.next_value_seed(Seed(FillArray(&mut self.inputs), trail))?;
+                self.is_within_input = false;
             }
+            "id" => self.id = object.next_value()?,
+            "parameters" => self.parameters = object.next_value()?,
+            "outputs" => object.next_value_seed(Seed(FillArray(&mut self.outputs), trail))?,
+            // The URL has already settled the model.
+            _ => _ = object.next_value::<IgnoredAny>()?,
         }
-        Ok(Envelope {
-            id,
-            parameters: parameters.unwrap_or_default(),
-            inputs: keys.require("inputs", inputs)?,
-            outputs: outputs.unwrap_or_default(),
+        Ok(())
+    }
+}
+
+impl RequestObject for InputJson {
+    const EXPECTED: &str = "an object with a name, a shape and a datatype";
+    const KEYS: [&[&str]; 2] = [&["name", "shape", "datatype"], &["parameters", "data"]];
+
+    fn read_value<'de, A: MapAccess<'de>>(
+        &mut self,
+        key: &str,
+        object: &mut A,
+        trail: &Trail,
+    ) -> Result<(), A::Error> {
+        match key {
+            "name" => self.name = object.next_value()?,
+            "shape" => self.dims = object.next_value_seed(Seed(SIZES, trail))?,
+            "datatype" => {
+                self.dtype = Some(object.next_value_seed(Seed(FromText(dtype_of), trail))?);
+            }
+            "parameters" => self.parameters = object.next_value()?,
+            _ => self.data = object.next_value_seed(Seed(ReadData(self.dtype), trail))?,
+        }
+        Ok(())
+    }
+}
+
+impl RequestObject for RequestedOutput {
+    const EXPECTED: &str = "an object with the name of an output";
+    const KEYS: [&[&str]; 2] = [&["name"], &["parameters"]];
+
+    fn read_value<'de, A: MapAccess<'de>>(
+        &mut self,
+        key: &str,
+        object: &mut A,
+        _: &Trail,
+    ) -> Result<(), A::Error> {
+        match key {
+            "name" => self.name = object.next_value()?,
+            _ => self.parameters = object.next_value()?,
+        }
+        Ok(())
+    }
+}
+
+struct FillObject<'a, T>(&'a mut T);
+
+impl<'de, T: RequestObject> Expect<'de> for FillObject<'_, T> {
+    type Value = ();
+
+    fn refusal(&self, found: &str) -> Error {
+        mismatch(ErrorKind::Structure, T::EXPECTED, found)
+    }
+
+    fn object<A: MapAccess<'de>>(self, object: A, trail: &Trail) -> Result<(), A::Error> {
+        read_keys(object, T::KEYS, trail, |key, object| {
+            self.0.read_value(key, object, trail)
         })
     }
 }
 
-struct ReadInputs<'a> {
-    current: &'a mut Option<Current>,
-    trail: &'a Trail,
-}
+struct FillArray<'a, T>(&'a mut Vec<T>);
 
-impl<'de> Expect<'de> for ReadInputs<'_> {
-    type Output = Vec<Input>;
+impl<'de, T: RequestObject> Expect<'de> for FillArray<'_, T> {
+    type Value = ();
 
-    expects!(Array, "an array of inputs");
+    fn refusal(&self, found: &str) -> Error {
+        mismatch(ErrorKind::Structure, "an array", found)
+    }
 
-    fn array<A: SeqAccess<'de>>(self, mut array: A) -> Result<Vec<Input>, A::Error> {
-        let mut inputs = Vec::new();
+    fn scalar(self, found: Static<'_>) -> Result<()> {
+        match found {
+            Static::Unit => Ok(()),
+            _ => Err(self.refusal(&describe(found))),
+        }
+    }
+
+    fn array<A: SeqAccess<'de>>(self, mut array: A, trail: &Trail) -> Result<(), A::Error> {
         loop {
-            let current = self.current.insert(Current {
-                position: inputs.len(),
-                name: None,
-            });
-            let next = array.next_element_seed(Seed(ReadInput {
-                name: &mut current.name,
-                trail: self.trail,
-            }))?;
-            *self.current = None;
-            let Some(input) = next else { return Ok(inputs) };
-            inputs.push(input);
-        }
-    }
-}
-
-struct ReadInput<'a> {
-    name: &'a mut Option<String>,
-    trail: &'a Trail,
-}
-
-impl<'de> Expect<'de> for ReadInput<'_> {
-    type Output = Input;
-
-    expects!(Object, "an object with a name, a shape and a datatype");
-
-    fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Input, A::Error> {
-        let Self { name, trail } = self;
-        let mut keys = Keys::new(&["name", "shape", "datatype", "parameters", "data"], trail);
-        let mut dims = None;
-        let mut dtype = None;
-        let mut parameters = None;
-        let mut data = None;
-        while let Some(key) = keys.next(&mut object)? {
-            match key {
-                "name" => {
-                    *name = Some(object.next_value_seed(Seed(Text {
-                        what: "the name",
-                        trail,
-                    }))?)
-                }
-                "shape" => dims = Some(object.next_value_seed(read_dims(trail))?),
-                "datatype" => {
-                    let spelled = object.next_value_seed(Seed(Text {
-                        what: "the datatype",
-                        trail,
-                    }))?;
-                    dtype = Some(datatype::parse(&spelled).map_err(|error| trail.refuse(error))?);
-                }
-                "parameters" => {
-                    parameters = object.next_value_seed(or_null(ReadParameters { trail }))?
-                }
-                _ => data = object.next_value_seed(or_null(ReadData { dtype, trail }))?,
+            let mut item = T::default();
+            let read = array.next_element_seed(Seed(FillObject(&mut item), trail));
+            if let Ok(None) = read {
+                return Ok(());
             }
-        }
-        Ok(Input {
-            dtype: keys.require("datatype", dtype)?,
-            dims: keys.require("shape", dims)?,
-            name: keys.require("name", name.take())?,
-            parameters: parameters.unwrap_or_default(),
-            data,
-        })
-    }
-}
-
-#[derive(Clone, Copy)]
-struct ReadOutput<'a> {
-    trail: &'a Trail,
-}
-
-impl<'de> Expect<'de> for ReadOutput<'_> {
-    type Output = (String, Parameters);
-
-    expects!(Object, "an object with the name of an output");
-
-    fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Output, A::Error> {
-        let trail = self.trail;
-        let mut keys = Keys::new(&["name", "parameters"], trail);
-        let mut name = None;
-        let mut parameters = None;
-        while let Some(key) = keys.next(&mut object)? {
-            match key {
-                "name" => {
-                    name = Some(object.next_value_seed(Seed(Text {
-                        what: "an output's name",
-                        trail,
-                    }))?)
-                }
-                _ => parameters = object.next_value_seed(or_null(ReadParameters { trail }))?,
-            }
-        }
-        Ok((keys.require("name", name)?, parameters.unwrap_or_default()))
-    }
-}
-
-struct ReadParameters<'a> {
-    trail: &'a Trail,
-}
-
-impl<'de> Expect<'de> for ReadParameters<'_> {
-    type Output = Parameters;
-
-    expects!(Object, "an object of parameters");
-
-    fn object<A: MapAccess<'de>>(self, mut object: A) -> Result<Parameters, A::Error> {
-        let mut parameters = Parameters::new();
-        while let Some(name) = next_key(&mut object, self.trail)? {
-            if parameters.contains_key(&name) {
-                return Err(self.trail.refuse(repeated_key(&name)));
-            }
-            let value = object.next_value_seed(Seed(ReadParameter {
-                name: &name,
-                trail: self.trail,
-            }))?;
-            parameters.insert(name, value);
-        }
-        parameters.retain(|_, value| !value.is_null());
-        Ok(parameters)
-    }
-}
-
-struct ReadParameter<'a> {
-    name: &'a str,
-    trail: &'a Trail,
-}
-
-impl Expect<'_> for ReadParameter<'_> {
-    type Output = Value;
-
-    fn hint(&self) -> Hint {
-        Hint::Any
-    }
-
-    fn refuse<E: de::Error>(self, found: &str) -> E {
-        let error = mismatch(ErrorKind::Static, "a string, a number or a bool", found);
-        self.trail.refuse(naming("parameter", self.name)(error))
-    }
-
-    fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Value, E> {
-        let value = match found {
-            Static::Unit => Some(Value::Null),
-            Static::Bool(flag) => Some(flag.into()),
-            Static::Int(number) => serde_json::Number::from_i128(number).map(Value::Number),
-            Static::F64(number) => Some(number.into()),
-            Static::Str(text) => Some(text.into()),
-            _ => None,
-        };
-        value.ok_or_else(|| self.refuse(&describe(found)))
-    }
-}
-
-/// Clients that are generated from the protocol's schema write null for what they leave out.
-fn or_null<'de, X: Expect<'de>>(inner: X) -> Seed<OrNull<X>> {
-    Seed(OrNull(inner))
-}
-
-struct OrNull<X>(X);
-
-impl<'de, X: Expect<'de>> Expect<'de> for OrNull<X> {
-    type Output = Option<X::Output>;
-
-    fn hint(&self) -> Hint {
-        Hint::Any
-    }
-
-    fn refuse<E: de::Error>(self, found: &str) -> E {
-        self.0.refuse(found)
-    }
-
-    fn scalar<E: de::Error>(self, found: Static<'_>) -> Result<Self::Output, E> {
-        if found == Static::Unit {
-            Ok(None)
-        } else {
-            self.0.scalar(found).map(Some)
+            self.0.push(item);
+            read?;
         }
     }
+}
 
-    fn array<A: SeqAccess<'de>>(self, array: A) -> Result<Self::Output, A::Error> {
-        self.0.array(array).map(Some)
+/// An input's `data`, or null. It has the dtype, if that came first.
+struct ReadData(Option<DType>);
+
+impl<'de> Expect<'de> for ReadData {
+    type Value = Option<NestedArrays>;
+
+    fn refusal(&self, found: &str) -> Error {
+        mismatch(ErrorKind::Structure, "an array", found)
     }
 
-    fn object<A: MapAccess<'de>>(self, object: A) -> Result<Self::Output, A::Error> {
-        self.0.object(object).map(Some)
+    fn read<D: Deserializer<'de>>(self, from: D, trail: &Trail) -> Result<Self::Value, D::Error> {
+        from.deserialize_option(Seed(self, trail))
+    }
+
+    fn scalar(self, _null: Static<'_>) -> Result<Self::Value> {
+        Ok(None)
+    }
+
+    fn some<D: Deserializer<'de>>(self, from: D, trail: &Trail) -> Result<Self::Value, D::Error> {
+        let mut arrays = NestedArrays::new(self.0);
+        (&mut arrays).read(from, trail)?;
+        Ok(Some(arrays))
     }
 }

@@ -11,7 +11,7 @@
 
 use extype::Tensor;
 
-const KEY: &str = r#""data":"#;
+const KEY: &str = r#""data""#;
 
 /// No number of so few digits overflows an `i64`.
 const MOST_DIGITS: usize = 18;
@@ -22,10 +22,16 @@ pub fn lift(json: &str) -> Option<(String, Vec<Tensor<i64>>)> {
     let mut tensors = Vec::new();
     let mut rest = json;
     while let Some((before, after)) = rest.split_once(KEY) {
-        let (tensor, left) = parse_tensor(after.trim_start_matches(' ').as_bytes())?;
-        tensors.push(tensor);
-        emptied.extend([before, KEY, "[]"]);
-        rest = &after[after.len() - left.len()..];
+        emptied.extend([before, KEY]);
+        rest = after;
+        // Before one of these, it is a name and no key.
+        if !after.starts_with([',', '}']) {
+            let array = after.strip_prefix(':')?.trim_start_matches(' ');
+            let (tensor, left) = parse_tensor(array.as_bytes())?;
+            tensors.push(tensor);
+            emptied.push_str(":[]");
+            rest = &after[after.len() - left.len()..];
+        }
     }
     if tensors.is_empty() {
         return None;

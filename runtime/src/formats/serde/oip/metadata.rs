@@ -2,30 +2,72 @@
 
 use std::any::TypeId;
 
-use extype::reflect::{Axis, SpecView, Type, TypeView};
-use extype::{AnySpec, ErrorKind, Field, Result, SpecOf, TensorSpec, TypeSpec};
+use extype::reflect::{Axis, Record, Type, TypeView};
+use extype::{ErrorKind, Field, Result, SpecOf, TensorSpec, TypeSpec};
 use serde_json::{Value, json};
 
-use super::super::form::expect::unknown;
-use super::super::form::trail::mismatch;
-use super::{datatype, dotted, naming};
+use super::super::form::trail::{mismatch, unknown};
+use super::names::{dotted, naming};
+use super::tensors::datatype_of;
 
 #[derive(Clone)]
-pub struct Signature {
+pub struct DeclaredTensors {
     /// A `*` in a name stands for each item of a map, or of a `Vec` of no fixed length.
     tensors: Vec<TensorSpec>,
     /// If so, the tensors are those of its first level.
     is_recursive: bool,
 }
 
-impl Signature {
+impl DeclaredTensors {
     pub fn of<T: Field>() -> Self {
-        let declared = SpecOf::<T>::declared().erase();
-        let mut tensors = declared.tensor_specs();
-        number_items(Type::of::<T>(), "", &mut Vec::new(), &mut tensors);
-        Self {
-            tensors,
-            is_recursive: is_recursive(&declared),
+        let mut declared = Self {
+            tensors: SpecOf::<T>::declared().erase().tensor_specs(),
+            is_recursive: false,
+        };
+        declared.number_items(Type::of::<T>(), "", &[]);
+        declared
+    }
+
+    /// Turns `past.*.key` into `past.0.key` and `past.1.key` where `past` has `len = 2`, for each
+    /// such `Vec` at or under `name`.
+    fn number_items(&mut self, ty: Type, name: &str, enclosing: &[(TypeId, Record<'_>)]) {
+        match ty.view() {
+            TypeView::Record { id, .. } if enclosing.iter().any(|(outer, _)| *outer == id) => {
+                self.is_recursive = true;
+            }
+            TypeView::Record { record, id } => {
+                let enclosing = [enclosing, &[(id, record)]].concat();
+                for (member, field) in record
+                    .variants()
+                    .flat_map(|variant| ty.fields(variant.index()))
+                {
+                    let name = member
+                        .key()
+                        .map_or(name.to_owned(), |key| dotted(name, key));
+                    self.number_items(field, &name, &enclosing);
+                }
+            }
+            TypeView::Sequence {
+                item,
+                len: Some(len),
+            } => {
+                (0..len).for_each(|index| self.number_items(item, &dotted(name, index), enclosing));
+            }
+            TypeView::Sequence { item, len: None } => {
+                self.number_items(item, &dotted(name, "*"), enclosing);
+                let (least, most) = ty.lengths().into_inner();
+                // The variants of an enum may give one name two lengths.
+                if least == most && !enclosing.iter().any(|(_, outer)| outer.is_enum()) {
+                    let all = self
+                        .tensors
+                        .iter()
+                        .flat_map(|spec| numbered(spec, name, most));
+                    self.tensors = all.collect();
+                }
+            }
+            TypeView::Map { value, .. } => self.number_items(value, &dotted(name, "*"), enclosing),
+            TypeView::Optional(inner) => self.number_items(inner, name, enclosing),
+            _ => {}
         }
     }
 
@@ -53,42 +95,6 @@ impl Signature {
     }
 }
 
-/// Turns `past.*.key` into `past.0.key` and `past.1.key` where `past` has `len = 2`, for each such `Vec` at or
-/// under `name`. It stays out of enums, whose variants may give one name two lengths.
-fn number_items(ty: Type, name: &str, enclosing: &mut Vec<TypeId>, tensors: &mut Vec<TensorSpec>) {
-    match ty.view() {
-        TypeView::Record { record, id } if !record.is_enum() && !enclosing.contains(&id) => {
-            enclosing.push(id);
-            for (member, field) in ty.fields(0) {
-                let field_name = member
-                    .key()
-                    .map_or(name.to_owned(), |key| dotted(name, key));
-                number_items(field, &field_name, enclosing, tensors);
-            }
-            enclosing.pop();
-        }
-        TypeView::Sequence {
-            item,
-            len: Some(len),
-        } => {
-            (0..len).for_each(|index| number_items(item, &dotted(name, index), enclosing, tensors));
-        }
-        TypeView::Sequence { item, len: None } => {
-            number_items(item, &dotted(name, "*"), enclosing, tensors);
-            let (least, most) = ty.lengths().into_inner();
-            if least == most {
-                *tensors = tensors
-                    .iter()
-                    .flat_map(|spec| numbered(spec, name, most))
-                    .collect();
-            }
-        }
-        TypeView::Map { value, .. } => number_items(value, &dotted(name, "*"), enclosing, tensors),
-        TypeView::Optional(inner) => number_items(inner, name, enclosing, tensors),
-        _ => {}
-    }
-}
-
 /// One spec for each item, if `spec` lies in the `Vec` of this name.
 fn numbered(spec: &TensorSpec, name: &str, len: usize) -> Vec<TensorSpec> {
     let Some(rest) = spec.name().strip_prefix(&dotted(name, "*")) else {
@@ -107,7 +113,7 @@ fn describe(spec: &TensorSpec) -> Result<Value> {
             "a choice of several",
         )
     };
-    let datatype = datatype::name(spec.dtype().ok_or_else(open)?)?;
+    let datatype = datatype_of(spec.dtype().ok_or_else(open)?)?;
     // The protocol has no unknown rank, so a `..` counts as one axis: a batch.
     let sizes = Axis::list(spec.shape()).into_iter().map(|axis| match axis {
         Axis::One {
@@ -116,24 +122,4 @@ fn describe(spec: &TensorSpec) -> Result<Value> {
         _ => json!(-1),
     });
     Ok(json!({ "name": spec.name(), "datatype": datatype, "shape": Vec::from_iter(sizes) }))
-}
-
-fn is_recursive(declared: &AnySpec) -> bool {
-    match SpecView::of(declared) {
-        SpecView::Recursive(_) => true,
-        SpecView::Record(variants) => variants
-            .iter()
-            .flat_map(|(_, fields)| *fields)
-            .any(is_recursive),
-        SpecView::Sequence(items) => items.iter().any(is_recursive),
-        SpecView::Repeated(inner)
-        | SpecView::Map {
-            others: Some(inner),
-            ..
-        }
-        | SpecView::Optional {
-            some: Some(inner), ..
-        } => is_recursive(inner),
-        _ => false,
-    }
 }

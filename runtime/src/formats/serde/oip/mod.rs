@@ -19,14 +19,15 @@
 //! # Ok::<(), extype::Error>(())
 //! ```
 
-mod binary;
-mod datatype;
 mod envelope;
 mod integers;
 mod metadata;
+mod names;
+mod parameters;
 mod request;
 mod response;
-mod spelling;
+mod tensors;
+mod value;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -34,11 +35,9 @@ use std::marker::PhantomData;
 use extype::reflect::Value;
 use extype::{Field, Result};
 
-use self::metadata::Signature;
-pub use self::response::Response;
-
-/// The HTTP header that says how many bytes of a body are JSON, where binary tensors follow.
-pub const JSON_LENGTH: &str = "inference-header-content-length";
+use self::metadata::DeclaredTensors;
+pub use self::names::JSON_LENGTH;
+pub use self::response::{Reply, Response};
 
 /// One model's requests as values of `I`, and values of `O` as its responses.
 ///
@@ -46,19 +45,8 @@ pub const JSON_LENGTH: &str = "inference-header-content-length";
 /// `parameters`. Make one codec, and share it between requests.
 pub struct Codec<I, O> {
     model: String,
-    outputs: Signature,
+    outputs: DeclaredTensors,
     types: PhantomData<fn(O) -> I>,
-}
-
-/// What a request asks of its response: its `id`, which outputs, and which of them in binary.
-///
-/// The default asks for all outputs, in JSON.
-#[derive(Clone, Debug, Default)]
-pub struct Reply {
-    id: Option<String>,
-    /// Each name, and whether it is wanted in binary. If there is none, all are wanted.
-    chosen: Vec<(String, bool)>,
-    all_in_binary: bool,
 }
 
 impl<I: Field, O: Field> Codec<I, O> {
@@ -66,7 +54,7 @@ impl<I: Field, O: Field> Codec<I, O> {
     pub fn new(model: impl Into<String>) -> Self {
         Self {
             model: model.into(),
-            outputs: Signature::of::<O>(),
+            outputs: DeclaredTensors::of::<O>(),
             types: PhantomData,
         }
     }
@@ -107,7 +95,7 @@ impl<I: Field, O: Field> Codec<I, O> {
         Ok(serde_json::json!({
             "name": self.model,
             "platform": platform,
-            "inputs": Signature::of::<I>().describe("input")?,
+            "inputs": DeclaredTensors::of::<I>().describe("input")?,
             "outputs": self.outputs.describe("output")?,
         }))
     }
@@ -128,18 +116,5 @@ impl<I, O> fmt::Debug for Codec<I, O> {
         f.debug_struct("Codec")
             .field("model", &self.model)
             .finish_non_exhaustive()
-    }
-}
-
-/// Puts `input "ids"` or the like in front of an error.
-fn naming(noun: &str, name: &str) -> impl FnOnce(extype::Error) -> extype::Error {
-    move |error| error.context(format_args!("{noun} {}", super::form::trail::quoted(name)))
-}
-
-fn dotted(parent: &str, child: impl fmt::Display) -> String {
-    if parent.is_empty() {
-        child.to_string()
-    } else {
-        format!("{parent}.{child}")
     }
 }

@@ -1,67 +1,64 @@
-//! A request's body as named tensors and parameters, and those as a value.
+//! A request's body as named tensors and parameters, and what it asks of the response.
 
-use std::collections::HashSet;
-
-use extype::reflect::{Binding, Content, Entry, Type};
-use extype::{DynTensor, Error, ErrorKind, Field, Loader, Result, Tensor, TensorSpec};
+use extype::{DynTensor, Error, ErrorKind, Result};
 use serde_json::Value;
+use smallvec::SmallVec;
 
-use super::super::form::object::Body;
-use super::super::form::trail::{mismatch, quoted};
+use super::super::form::trail::{mismatch, missing_key, quoted};
 use super::super::json::text;
-use super::envelope::{self, Envelope, Input, Parameters};
-use super::metadata::Signature;
-use super::spelling::as_spelled;
-use super::{JSON_LENGTH, Reply, binary, naming};
+use super::envelope::{InputJson, RequestJson, RequestedOutput};
+use super::metadata::DeclaredTensors;
+use super::names::{JSON_LENGTH, naming};
+use super::parameters::RequestParameters;
+use super::response::Reply;
+use super::tensors::from_binary;
+use super::value::RequestContents;
 
 const BINARY_SIZE: &str = "binary_data_size";
-
-/// What a value is built from.
-pub struct Inputs {
-    tensors: Vec<(String, DynTensor)>,
-    parameters: Parameters,
-}
 
 pub fn read(
     body: &[u8],
     json_length: Option<&[u8]>,
-    outputs: &Signature,
-) -> Result<(Inputs, Reply)> {
+    outputs: &DeclaredTensors,
+) -> Result<(RequestContents, Reply)> {
     let (json, mut binary) = split(body, json_length)?;
-    let envelope = text::from_utf8(json).and_then(envelope::read);
-    let mut envelope = envelope.map_err(|error| blame_header(error, body, json_length))?;
-    let reply = take_reply(&mut envelope, outputs)?;
+    let request = text::from_utf8(json).and_then(RequestJson::parse);
+    let mut request = request.map_err(|error| blame_header(error, body, json_length))?;
+    check_unique("input", request.inputs.iter().map(|input| &*input.name))?;
+    check_unique(
+        "parameter",
+        request.parameters.0.iter().map(|(name, _)| &**name),
+    )?;
+    let reply = take_reply(&mut request, outputs)?;
 
-    check_unique("input", envelope.inputs.iter().map(|input| &*input.name))?;
-    let mut tensors = Vec::with_capacity(envelope.inputs.len());
-    let last_in_binary = envelope
+    let last_in_binary = request
         .inputs
         .iter()
         .rposition(|input| input.data.is_none());
-    for mut input in envelope.inputs {
-        let tensor = take_tensor(&mut input, &mut binary).map_err(naming("input", &input.name))?;
-        tensors.push((input.name, tensor));
+    let mut tensors = Vec::with_capacity(request.inputs.len());
+    for input in &mut request.inputs {
+        let tensor = take_tensor(input, &mut binary).map_err(naming("input", &input.name))?;
+        tensors.push((std::mem::take(&mut input.name), tensor));
     }
     if !binary.is_empty() {
         let found = format!("{} more bytes", binary.len());
-        let Some(last) = last_in_binary else {
-            return Err(mismatch(
+        let too_long = |end| {
+            mismatch(
                 ErrorKind::Format,
-                "the body to end after the JSON",
+                format!("the body to end after {end}"),
                 found,
-            ));
+            )
         };
-        let error = mismatch(
-            ErrorKind::Format,
-            format_args!("the body to end after its `{BINARY_SIZE}`"),
-            found,
-        );
-        return Err(naming("input", &tensors[last].0)(error));
+        return Err(match last_in_binary {
+            Some(last) => naming("input", &tensors[last].0)(too_long("its `binary_data_size`")),
+            None => too_long("the JSON"),
+        });
     }
+    let parameters = request.parameters;
     Ok((
-        Inputs {
+        RequestContents {
             tensors,
-            parameters: envelope.parameters,
+            parameters,
         },
         reply,
     ))
@@ -77,212 +74,102 @@ fn split<'a>(body: &'a [u8], json_length: Option<&[u8]>) -> Result<(&'a [u8], &'
     length
         .and_then(|length| body.split_at_checked(length))
         .ok_or_else(|| {
-            let expected = format!(
-                "the header {JSON_LENGTH} to be from 1 to the body's {} bytes",
-                body.len()
-            );
+            let size = body.len();
+            let expected =
+                format!("the header {JSON_LENGTH} to be from 1 to the body's {size} bytes");
             mismatch(ErrorKind::Format, expected, quoted(&header))
         })
 }
 
 /// Without the header, binary tensors look like broken JSON.
 fn blame_header(error: Error, body: &[u8], json_length: Option<&[u8]>) -> Error {
-    let has_binary = || {
-        body.windows(BINARY_SIZE.len())
-            .any(|word| word == BINARY_SIZE.as_bytes())
-    };
+    let has_binary = || String::from_utf8_lossy(body).contains(BINARY_SIZE);
     if json_length.is_none() && error.kind() == ErrorKind::Format && has_binary() {
         return error.context(format_args!("binary inputs need the header {JSON_LENGTH}"));
     }
     error
 }
 
-fn check_unique<'a>(noun: &str, mut names: impl Iterator<Item = &'a str>) -> Result<()> {
-    let mut seen = HashSet::new();
-    let Some(name) = names.find(|&name| !seen.insert(name)) else {
-        return Ok(());
-    };
-    Err(naming(noun, name)(mismatch(
-        ErrorKind::Structure,
-        "it once",
-        "it twice",
-    )))
+fn check_unique<'a>(noun: &str, names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut names: SmallVec<[&str; 8]> = names.collect();
+    names.sort_unstable();
+    match names.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(naming(noun, pair[0])(mismatch(
+            ErrorKind::Structure,
+            "it once",
+            "it twice",
+        ))),
+        None => Ok(()),
+    }
 }
 
-fn take_reply(envelope: &mut Envelope, signature: &Signature) -> Result<Reply> {
-    let all_in_binary = take_flag(&mut envelope.parameters, "binary_data_output")?.unwrap_or(false);
-    check_unique("output", envelope.outputs.iter().map(|(name, _)| &**name))?;
+fn take_reply(request: &mut RequestJson, declared: &DeclaredTensors) -> Result<Reply> {
+    let take_flag = |parameters: &mut RequestParameters, name| {
+        parameters.take(name, "true or false", Value::as_bool)
+    };
+    let all_in_binary = take_flag(&mut request.parameters, "binary_data_output")?.unwrap_or(false);
+    let outputs = std::mem::take(&mut request.outputs);
+    check_unique("output", outputs.iter().map(|output| &*output.name))?;
     let mut chosen = Vec::new();
-    for (name, mut parameters) in envelope.outputs.drain(..) {
-        signature.check_output(&name)?;
+    for RequestedOutput {
+        name,
+        mut parameters,
+    } in outputs
+    {
+        declared.check_output(&name)?;
         let in_binary =
             take_flag(&mut parameters, "binary_data").map_err(naming("output", &name))?;
         refuse_others(&parameters).map_err(naming("output", &name))?;
         chosen.push((name, in_binary.unwrap_or(all_in_binary)));
     }
     Ok(Reply {
-        id: envelope.id.take(),
+        id: request.id.take(),
         chosen,
         all_in_binary,
     })
 }
 
-fn take_flag(parameters: &mut Parameters, name: &str) -> Result<Option<bool>> {
-    let Some(value) = parameters.remove(name) else {
-        return Ok(None);
-    };
-    value
-        .as_bool()
-        .map(Some)
-        .ok_or_else(|| wrong_parameter(name, "true or false", &value))
-}
-
-fn wrong_parameter(name: &str, expected: &str, found: &Value) -> Error {
-    let found = found.as_str().map_or_else(|| found.to_string(), quoted);
-    naming("parameter", name)(mismatch(ErrorKind::Static, expected, found))
-}
-
-/// Shared memory and classification would change what a tensor means, so no parameter of one is passed over.
-/// But for MLServer's `content_type`, which only names a Python class.
-fn refuse_others(parameters: &Parameters) -> Result<()> {
-    let Some(name) = parameters.keys().find(|name| *name != "content_type") else {
+/// Shared memory and classification would change what a tensor means, so no parameter of one is
+/// passed over. But for MLServer's `content_type`, which only names a Python class.
+fn refuse_others(parameters: &RequestParameters) -> Result<()> {
+    let Some((name, _)) = parameters.0.iter().find(|(name, _)| name != "content_type") else {
         return Ok(());
     };
-    Err(Error::new(
-        ErrorKind::Unsupported,
-        format_args!("the parameter {} is not supported", quoted(name)),
-    ))
+    let message = format!("the parameter {} is not supported", quoted(name));
+    Err(Error::new(ErrorKind::Unsupported, message))
 }
 
 /// Takes the elements from the input's `data`, or from the start of `binary`.
-fn take_tensor(input: &mut Input, binary: &mut &[u8]) -> Result<DynTensor> {
-    let size = input.parameters.remove(BINARY_SIZE);
+fn take_tensor(input: &mut InputJson, binary: &mut &[u8]) -> Result<DynTensor> {
+    let dtype = input.dtype.ok_or_else(|| missing_key("datatype"))?;
+    let size = input
+        .parameters
+        .take(BINARY_SIZE, "a number of bytes", Value::as_u64)?;
     refuse_others(&input.parameters)?;
     match (input.data.take(), size) {
-        (Some(data), None) => data.into_tensor(input.dtype, &input.dims),
-        (None, Some(size)) => binary::read(input.dtype, &input.dims, take_bytes(&size, binary)?),
-        (data, _) => {
+        (Some(data), None) => data.into_shaped(dtype, &input.dims),
+        (None, Some(size)) => from_binary(dtype, &input.dims, take_bytes(size, binary)?),
+        (data, ..) => {
             let found = if data.is_some() { "both" } else { "neither" };
             Err(mismatch(
                 ErrorKind::Structure,
-                format_args!("`data` or `{BINARY_SIZE}`"),
+                "`data` or `binary_data_size`",
                 found,
             ))
         }
     }
 }
 
-fn take_bytes<'a>(size: &Value, binary: &mut &'a [u8]) -> Result<&'a [u8]> {
-    let size = size
-        .as_u64()
-        .ok_or_else(|| wrong_parameter(BINARY_SIZE, "a number of bytes", size))?;
-    let left = binary.len();
-    usize::try_from(size)
+fn take_bytes<'a>(size: u64, binary: &mut &'a [u8]) -> Result<&'a [u8]> {
+    let bytes = usize::try_from(size)
         .ok()
-        .and_then(|size| binary.split_off(..size))
-        .ok_or_else(|| {
-            let expected = format!("the {size} bytes of its `{BINARY_SIZE}`");
-            mismatch(
-                ErrorKind::Format,
-                expected,
-                format_args!("{left} left in the body"),
-            )
-        })
-}
-
-impl Inputs {
-    pub fn build<I: Field>(&self) -> Result<I> {
-        let binding = Binding::<I>::new(&self.entries(Type::of::<I>()), &Loader::new());
-        let binding = binding.map_err(|error| self.explain_mismatch(error))?;
-        let built = binding.build(|position| Ok(self.tensors[position].1.clone()));
-        built.map_err(|error| self.name_the_place(&self.name_of::<I>(&error), error))
-    }
-
-    /// The tensors, in their order, and then the parameters.
-    fn entries(&self, ty: Type) -> Vec<Entry> {
-        let tensors = self.tensors.iter().map(|(name, tensor)| {
-            Entry::new(name, Content::Tensor(TensorSpec::from_tensor(tensor)))
-        });
-        let wanted = self
-            .parameters
-            .iter()
-            .filter(|(name, _)| !is_hint(name) || has_field(ty, name));
-        tensors
-            .chain(wanted.map(|(name, value)| Entry::new(name, Content::Scalar(scalar(value)))))
-            .collect()
-    }
-
-    /// For a static that is absent, a binding asks for a `default`, which no client can add.
-    fn explain_mismatch(&self, error: Error) -> Error {
-        let key = error.key();
-        if error.kind() != ErrorKind::Static
-            || error.path().is_empty()
-            || self.parameters.contains_key(&key)
-        {
-            return self.name_the_place(&key, error);
-        }
-        let missing = mismatch(
-            ErrorKind::Static,
-            "it among the request's `parameters`",
-            "none",
-        );
-        naming("parameter", &key)(error.path().segments().rev().fold(missing, Error::within))
-    }
-
-    /// A type's own checks know nothing of the aliases that were used.
-    fn name_of<I: Field>(&self, error: &Error) -> String {
-        let names = self
-            .tensors
-            .iter()
-            .map(|(name, _)| name)
-            .chain(self.parameters.keys());
-        as_spelled(
-            Type::of::<I>(),
-            error.path(),
-            &Vec::from_iter(names.map(String::as_str)),
+        .and_then(|size| binary.split_off(..size));
+    bytes.ok_or_else(|| {
+        let expected = format!("the {size} bytes of its `{BINARY_SIZE}`");
+        mismatch(
+            ErrorKind::Format,
+            expected,
+            format!("{} left in the body", binary.len()),
         )
-    }
-
-    /// A path has the names of Rust, which the client does not know.
-    fn name_the_place(&self, key: &str, error: Error) -> Error {
-        if error.path().is_empty() {
-            return error;
-        }
-        let noun = if self.parameters.contains_key(key) {
-            "parameter"
-        } else {
-            "input"
-        };
-        naming(noun, key)(error)
-    }
-}
-
-/// Whether clients send a parameter for the server's own use, which changes no answer.
-fn is_hint(name: &str) -> bool {
-    matches!(name, "priority" | "timeout" | "headers" | "content_type")
-        || name.starts_with("triton_")
-}
-
-fn has_field(ty: Type, key: &str) -> bool {
-    let Ok(Body::Object(object)) = Body::of(ty, 0) else {
-        return false;
-    };
-    object
-        .entries
-        .iter()
-        .any(|entry| entry.keys().any(|own| own == key))
-}
-
-fn scalar(value: &Value) -> DynTensor {
-    if let Some(flag) = value.as_bool() {
-        Tensor::scalar(flag).into()
-    } else if let Some(number) = value.as_i64() {
-        Tensor::scalar(number).into()
-    } else if let Some(number) = value.as_u64() {
-        Tensor::scalar(number).into()
-    } else if let Some(number) = value.as_f64() {
-        Tensor::scalar(number).into()
-    } else {
-        Tensor::scalar(value.as_str().unwrap_or_default().to_owned()).into()
-    }
+    })
 }

@@ -1,17 +1,29 @@
 //! A value as the body of a response.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
 
 use extype::reflect::{Static, StaticType, Value, ValueView};
 use extype::{DynTensor, ErrorKind, Result};
 use serde::Serialize;
 
 use super::super::form::statics::WriteStatic;
-use super::super::form::tensor::write::Arrays;
-use super::super::form::trail::{Trail, mismatch};
+use super::super::form::tensor::write::WriteData;
+use super::super::form::trail::mismatch;
 use super::super::json::text;
-use super::{JSON_LENGTH, Reply, binary, datatype, dotted, naming};
+use super::names::{JSON_LENGTH, dotted, naming};
+use super::tensors::{datatype_of, to_binary};
+
+/// What a request asks of its response: its `id`, which outputs, and which of them in binary.
+///
+/// The default asks for all outputs, in JSON.
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub(super) id: Option<String>,
+    /// Each name, and whether it is wanted in binary. If there is none, all are wanted.
+    pub(super) chosen: Vec<(String, bool)>,
+    pub(super) all_in_binary: bool,
+}
 
 /// The body of a response, and the HTTP headers that go with it.
 #[derive(Clone, Debug)]
@@ -24,84 +36,79 @@ pub struct Response {
 }
 
 #[derive(Serialize)]
-struct Envelope<'a> {
+struct ResponseJson<'a> {
     model_name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<&'a str>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    parameters: BTreeMap<String, WriteStatic<'a>>,
-    outputs: Vec<Output<'a>>,
+    parameters: ResponseParameters<'a>,
+    outputs: Vec<OutputJson<'a>>,
 }
 
+type ResponseParameters<'a> = BTreeMap<String, WriteStatic<'a>>;
+
 #[derive(Serialize)]
-struct Output<'a> {
+struct OutputJson<'a> {
     name: &'a str,
     datatype: &'static str,
     shape: &'a [usize],
     #[serde(flatten)]
-    elements: Elements<'a>,
+    elements: OutputElements<'a>,
 }
 
 #[derive(Serialize)]
-enum Elements<'a> {
-    #[serde(rename = "data")]
-    Json(Flat<'a>),
-    #[serde(rename = "parameters")]
-    Binary { binary_data_size: usize },
-}
-
-struct Flat<'a>(&'a DynTensor);
-
-impl Serialize for Flat<'_> {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        Arrays {
-            tensor: self.0,
-            dims: &[self.0.len()],
-        }
-        .serialize(to)
-    }
+#[serde(rename_all = "lowercase")]
+enum OutputElements<'a> {
+    Data(WriteData<'a>),
+    Parameters { binary_data_size: usize },
 }
 
 pub fn write(
-    model: &str,
+    model_name: &str,
     tensors: &[(String, DynTensor)],
     value: Value<'_>,
     reply: &Reply,
 ) -> Result<Response> {
-    let mut outputs = Vec::new();
+    let mut json = ResponseJson {
+        model_name,
+        id: reply.id.as_deref(),
+        parameters: BTreeMap::new(),
+        outputs: Vec::new(),
+    };
+    add_parameters(&mut json.parameters, "", value)?;
     let mut binaries = Vec::new();
     for (name, tensor, in_binary) in choose(tensors, reply)? {
-        let datatype = datatype::name(tensor.dtype()).map_err(naming("output", name))?;
-        let mut elements = Elements::Json(Flat(tensor));
+        let datatype = datatype_of(tensor.dtype()).map_err(naming("output", name))?;
+        let mut elements = OutputElements::Data(WriteData(tensor));
         if in_binary {
-            let bytes = binary::write(tensor).map_err(naming("output", name))?;
-            elements = Elements::Binary {
+            let bytes = to_binary(tensor).map_err(naming("output", name))?;
+            elements = OutputElements::Parameters {
                 binary_data_size: bytes.len(),
             };
             binaries.push(bytes);
         }
-        outputs.push(Output {
+        json.outputs.push(OutputJson {
             name,
             datatype,
             shape: tensor.dims(),
             elements,
         });
     }
-    let trail = Trail::default();
-    let mut parameters = Parameters {
-        found: BTreeMap::new(),
-        trail: &trail,
+    let binary_size: usize = binaries.iter().map(|bytes| bytes.len()).sum();
+    let mut body = Vec::with_capacity(binary_size + 128 * (1 + json.outputs.len()));
+    serde_json::to_writer(&mut body, &json).map_err(text::unwritten)?;
+    let headers = if binaries.is_empty() {
+        vec![("content-type", "application/json".into())]
+    } else {
+        vec![
+            ("content-type", "application/octet-stream".into()),
+            (JSON_LENGTH, body.len().to_string()),
+        ]
     };
-    parameters.gather("", value)?;
-    let id = reply.id.as_deref();
-    let envelope = Envelope {
-        model_name: model,
-        id,
-        parameters: parameters.found,
-        outputs,
-    };
-    let json = serde_json::to_vec(&envelope).map_err(text::unwritten)?;
-    Ok(assemble(json, &binaries))
+    binaries
+        .iter()
+        .for_each(|bytes| body.extend_from_slice(bytes));
+    Ok(Response { headers, body })
 }
 
 /// The outputs that were asked for, in the order of the request, and whether each is wanted in binary.
@@ -116,106 +123,66 @@ fn choose<'a>(
             .collect());
     }
     let by_name: HashMap<_, _> = all.collect();
-    let mut chosen = Vec::new();
-    for (name, in_binary) in &reply.chosen {
-        let absent = || {
-            naming("output", name)(mismatch(
-                ErrorKind::Structure,
-                "the model to give it",
-                "none",
-            ))
-        };
-        chosen.push((
-            name.as_str(),
-            *by_name.get(name.as_str()).ok_or_else(absent)?,
-            *in_binary,
-        ));
-    }
-    Ok(chosen)
-}
-
-fn assemble(mut body: Vec<u8>, binaries: &[Cow<'_, [u8]>]) -> Response {
-    if binaries.is_empty() {
-        return Response {
-            headers: vec![("content-type", "application/json".into())],
-            body,
-        };
-    }
-    let headers = vec![
-        ("content-type", "application/octet-stream".into()),
-        (JSON_LENGTH, body.len().to_string()),
-    ];
-    body.reserve_exact(binaries.iter().map(|bytes| bytes.len()).sum());
-    binaries
+    let absent = || mismatch(ErrorKind::Structure, "the model to give it", "none");
+    let chosen = reply
+        .chosen
         .iter()
-        .for_each(|bytes| body.extend_from_slice(bytes));
-    Response { headers, body }
+        .map(|(name, in_binary)| match by_name.get(&**name) {
+            Some(tensor) => Ok((&**name, *tensor, *in_binary)),
+            None => Err(naming("output", name)(absent())),
+        });
+    chosen.collect()
 }
 
-/// The statics of a value, under their dotted names.
-struct Parameters<'a> {
-    found: BTreeMap<String, WriteStatic<'a>>,
-    trail: &'a Trail,
-}
-
-impl<'a> Parameters<'a> {
-    fn gather(&mut self, name: &str, value: Value<'a>) -> Result<()> {
-        match value.view() {
-            ValueView::Leaf(_) | ValueView::Optional(None) => Ok(()),
-            ValueView::Static(_, Static::Unit | Static::Opaque { is_default: true }) => Ok(()),
-            ValueView::Static(ty, value) if ty != StaticType::Opaque => self.add(name, ty, value),
-            ValueView::Record { variant, fields }
-                if variant.record().is_enum() && fields.is_empty() =>
-            {
-                self.add(name, StaticType::String, Static::Str(variant.name()))
-            }
-            ValueView::Record { variant, fields } => {
-                variant
-                    .members()
-                    .zip(fields)
-                    .try_for_each(|(member, field)| match member.key() {
-                        Some(key) => self.gather(&dotted(name, key), field),
-                        None => self.gather(name, field),
-                    })
-            }
-            ValueView::Sequence(items) => items
-                .into_iter()
-                .enumerate()
-                .try_for_each(|(index, item)| self.gather(&dotted(name, index), item)),
-            ValueView::Map(entries) => entries
-                .into_iter()
-                .try_for_each(|(key, value)| self.gather(&dotted(name, key), value)),
-            ValueView::Optional(Some(inner)) => self.gather(name, inner),
-            _ => {
-                let found = format!("{value:?}");
-                Err(naming("parameter", name)(mismatch(
-                    ErrorKind::Unsupported,
-                    "a string, a number or a bool",
-                    found,
-                )))
-            }
-        }
-    }
-
-    fn add(&mut self, name: &str, ty: StaticType, value: Static<'a>) -> Result<()> {
-        if self
-            .found
-            .insert(
-                name.into(),
-                WriteStatic {
-                    ty,
-                    value,
-                    trail: self.trail,
-                },
-            )
-            .is_none()
+/// Adds the statics of a value, under their dotted names.
+fn add_parameters<'a>(
+    all: &mut ResponseParameters<'a>,
+    name: &str,
+    value: Value<'a>,
+) -> Result<()> {
+    let refuse =
+        |kind, expected, found| Err(naming("parameter", name)(mismatch(kind, expected, found)));
+    let mut add_below = |step: &dyn Display, child| add_parameters(all, &dotted(name, step), child);
+    let parameter = match value.view() {
+        ValueView::Leaf(_)
+        | ValueView::Optional(None)
+        | ValueView::Static(_, Static::Unit | Static::Opaque { is_default: true }) => return Ok(()),
+        ValueView::Static(ty, value) if ty != StaticType::Opaque => WriteStatic(ty, value),
+        ValueView::Record { variant, fields }
+            if variant.record().is_enum() && fields.is_empty() =>
         {
-            return Ok(());
+            WriteStatic(StaticType::String, Static::Str(variant.name()))
         }
-        Err(naming("parameter", name)(mismatch(
-            ErrorKind::Structure,
-            "one field of that name",
-            "two",
-        )))
+        ValueView::Record { variant, fields } => {
+            return variant
+                .members()
+                .zip(fields)
+                .try_for_each(|(member, field)| match member.key() {
+                    Some(key) => add_parameters(all, &dotted(name, key), field),
+                    None => add_parameters(all, name, field),
+                });
+        }
+        ValueView::Sequence(items) => {
+            return (0..)
+                .zip(items)
+                .try_for_each(|(index, item): (usize, _)| add_below(&index, item));
+        }
+        ValueView::Map(entries) => {
+            return entries
+                .into_iter()
+                .try_for_each(|(key, value)| add_below(&key, value));
+        }
+        ValueView::Optional(Some(inner)) => return add_parameters(all, name, inner),
+        _ => {
+            return refuse(
+                ErrorKind::Unsupported,
+                "a string, a number or a bool",
+                format!("{value:?}"),
+            );
+        }
+    };
+    match all.insert(name.into(), parameter) {
+        Some(_) => refuse(ErrorKind::Structure, "one field of that name", "two".into()),
+        None => Ok(()),
     }
 }

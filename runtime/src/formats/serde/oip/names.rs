@@ -1,18 +1,35 @@
-//! The name that a request has for a place, which may be an `alias`.
+//! The names that a client knows things by.
 
-use extype::Path;
+use std::fmt::Display;
+
 use extype::reflect::{Segment, Type, TypeView};
+use extype::{Error, Path};
 
-use super::dotted;
+use super::super::form::trail::quoted;
+
+/// The HTTP header that says how many bytes of a body are JSON, where binary tensors follow.
+pub const JSON_LENGTH: &str = "inference-header-content-length";
+
+/// Puts `input "ids"` or the like in front of an error.
+pub fn naming(noun: &str, name: &str) -> impl FnOnce(Error) -> Error {
+    move |error| error.context(format_args!("{noun} {}", quoted(name)))
+}
+
+pub fn dotted(parent: &str, child: impl Display) -> String {
+    match parent {
+        "" => child.to_string(),
+        _ => format!("{parent}.{child}"),
+    }
+}
 
 /// The dotted name of `path` in `ty`. Each field is under the first of its names that the request uses, and
 /// else under the one in the path.
 pub fn as_spelled(mut ty: Type, path: &Path, request_names: &[&str]) -> String {
     let is_used = |prefix: &String| {
-        let below = format!("{prefix}.");
-        request_names
+        let mut rests = request_names
             .iter()
-            .any(|name| name == prefix || name.starts_with(&below))
+            .filter_map(|name| name.strip_prefix(prefix));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
     };
     let mut name = String::new();
     for segment in path.segments() {
