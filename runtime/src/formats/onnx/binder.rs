@@ -1,12 +1,14 @@
 //! Matching two types to a model, before any run.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ffi::CString;
+use std::marker::PhantomData;
 
 use ort::session::Session;
 
 use super::relaxed::Relaxed;
-use super::session::Fetched;
-use super::signature::{OtherSlot, Slots};
+use super::session::BoundModel;
+use super::signature::{ModelSide, OtherSlot};
 use super::{Signature, TypedSession};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::{Name, brief, few};
@@ -34,6 +36,18 @@ pub struct Binder {
     relaxed: Vec<Relaxed>,
     tied_dims: Vec<Name>,
     allow_absent: bool,
+}
+
+impl<In: Field, Out: Field> TypedSession<In, Out> {
+    /// Binds `In` and `Out` to the session's model. A [`Binder`] has options.
+    ///
+    /// # Errors
+    ///
+    /// If a field matches none of the model's names, a required input has no field, a dtype or a shape
+    /// of the model contradicts the type's, or `Out` has a static field without a `default`.
+    pub fn new(session: Session) -> Result<Self> {
+        Binder::new().bind(session)
+    }
 }
 
 impl Binder {
@@ -101,13 +115,13 @@ impl Binder {
             .iter()
             .try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
 
-        let fed = self
+        let inputs = self
             .bind_inputs(In::__describe(), &signature.inputs)
             .map_err(|error| error.context("the model's inputs"))?;
-        let fetched = self
+        let (binding, containers) = self
             .bind_outputs(Out::__describe(), &signature.outputs)
             .map_err(|error| error.context("the model's outputs"))?;
-        if fetched.binding.used.is_empty() {
+        if binding.used.is_empty() {
             let tensors = signature.outputs().iter().map(TensorSpec::name);
             let names = few(tensors.chain(signature.unsupported_outputs().map(|(name, _)| name)));
             bail!(
@@ -115,10 +129,35 @@ impl Binder {
                 "expected a type that takes one of the model's outputs ({names}), found none"
             );
         }
-        TypedSession::assemble(session, signature, &fed, fetched, self.tied_dims.clone())
+        let mut tensor_outputs = binding.used.clone();
+        tensor_outputs.retain(|&at| at < signature.outputs().len());
+        let tensors = tensor_outputs
+            .iter()
+            .map(|&at| signature.outputs()[at].name());
+        let model = BoundModel {
+            inputs,
+            outputs: tensors
+                .chain(containers)
+                .map(c_name)
+                .collect::<Result<_>>()?,
+            tensor_outputs,
+            binding,
+            tied_dims: self.tied_dims.clone(),
+            signature,
+        };
+        Ok(TypedSession {
+            session,
+            model,
+            types: PhantomData,
+        })
     }
 
-    fn bind_inputs(&self, info: TypeInfo, inputs: &Slots) -> Result<Matched> {
+    /// Gives [`BoundModel::inputs`].
+    fn bind_inputs(
+        &self,
+        info: TypeInfo,
+        inputs: &ModelSide,
+    ) -> Result<HashMap<Name, (usize, CString)>> {
         if let Some(required) = inputs.others.iter().find(|other| !other.spec.optional) {
             return Err(no_tensor(required));
         }
@@ -135,10 +174,20 @@ impl Binder {
         }
         self.check_absent(&absent, inputs)?;
         conform(&spec, info)?;
-        Ok(binding)
+        let keyed = |(at, slot): (usize, &TensorSpec)| {
+            let aliased = binding.aliased.iter().find(|(_, position)| *position == at);
+            let key = aliased.map_or_else(|| slot.name.clone(), |(key, _)| Name::new(key));
+            Ok((key, (at, c_name(slot.name())?)))
+        };
+        inputs.tensors.iter().enumerate().map(keyed).collect()
     }
 
-    fn bind_outputs(&self, info: TypeInfo, outputs: &Slots) -> Result<Fetched> {
+    /// Gives a binding whose first slots are the tensor outputs, and the sequences and maps that it takes.
+    fn bind_outputs<'a>(
+        &self,
+        info: TypeInfo,
+        outputs: &'a ModelSide,
+    ) -> Result<(Matched, Vec<&'a str>)> {
         let mut slots = outputs.specs();
         let first_made_up = slots.len();
         slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
@@ -158,21 +207,18 @@ impl Binder {
         for other in &outputs.others {
             let name = other.spec.name();
             if other.item().is_some_and(|item| taken.contains(item.name())) {
-                containers.push(name.to_owned());
+                containers.push(name);
             } else if taken.contains(name) || absent.iter().any(|path| other.holds(path)) {
                 return Err(suggest_type(no_tensor(other), other));
             }
         }
         self.check_absent(&absent, outputs)?;
         conform(&spec, info)?;
-        Ok(Fetched {
-            binding,
-            containers,
-        })
+        Ok((binding, containers))
     }
 
     /// `absent` has the paths of the parts of a type that could hold tensors and match no name.
-    fn check_absent(&self, absent: &[String], side: &Slots) -> Result<()> {
+    fn check_absent(&self, absent: &[String], side: &ModelSide) -> Result<()> {
         if self.allow_absent || absent.is_empty() {
             return Ok(());
         }
@@ -183,6 +229,10 @@ impl Binder {
             few(side.specs().iter().map(|slot| format!("`{}`", slot.name())))
         )
     }
+}
+
+fn c_name(name: &str) -> Result<CString> {
+    CString::new(name).map_err(|error| Error::mismatch(ErrorKind::Invalid, "a name", error))
 }
 
 fn taken_names<'a>(binding: &Matched, slots: &'a [TensorSpec]) -> HashSet<&'a str> {

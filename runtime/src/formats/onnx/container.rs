@@ -8,7 +8,7 @@ use ort::memory::Allocator;
 use ort::sys::{ONNXType, OrtValue};
 use ort::value::{TensorElementType, ValueType};
 
-use super::ffi::{Owned, dtype_of, fetch};
+use super::ffi::{OrtObject, dtype_of, fetch};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
 use crate::spec::{TensorShape, TensorSpec};
@@ -16,14 +16,14 @@ use crate::tensor::{DimVec, DynTensor};
 
 /// What a sequence or a map holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Contents {
+pub(super) struct ContainerItem {
     /// The made-up item, under its dotted name.
     pub(super) item: TensorSpec,
     /// A Rust type that takes the whole output, for messages.
     pub(super) rust_type: String,
 }
 
-impl Contents {
+impl ContainerItem {
     /// `None` if the tensors inside are of a dtype that this crate lacks.
     pub(super) fn of(name: &str, ty: &ValueType) -> Option<Self> {
         match ty {
@@ -63,19 +63,27 @@ impl Contents {
     }
 }
 
-/// Makes a tensor of a value; `None` for an optional one that is empty.
-pub(super) type TakeTensor<'a> = &'a dyn Fn(Owned<OrtValue>) -> Result<Option<DynTensor>>;
+/// Makes a tensor of a value.
+pub(super) type TakeTensor<'a> = &'a dyn Fn(OrtObject<OrtValue>) -> Result<DynTensor>;
 
 /// Appends each tensor in `value` to `named`, under its dotted name.
 pub(super) fn unpack(
     name: &str,
-    value: Owned<OrtValue>,
+    value: OrtObject<OrtValue>,
     take: TakeTensor<'_>,
     named: &mut Vec<(String, DynTensor)>,
 ) -> Result<()> {
-    match kind_of(&value)? {
-        None => {}
-        Some(ONNXType::ONNX_TYPE_SEQUENCE) => {
+    if !value.is_present()? {
+        return Ok(());
+    }
+    // SAFETY: the value is alive.
+    let kind = unsafe {
+        fetch(ONNXType::ONNX_TYPE_UNKNOWN, |out| {
+            (ort::api().GetValueType)(value.as_ptr(), out)
+        })
+    }?;
+    match kind {
+        ONNXType::ONNX_TYPE_SEQUENCE => {
             // SAFETY: the value is alive.
             let count = unsafe { fetch(0, |out| (ort::api().GetValueCount)(value.as_ptr(), out)) }?;
             for index in 0..count {
@@ -87,38 +95,20 @@ pub(super) fn unpack(
                 )?;
             }
         }
-        Some(ONNXType::ONNX_TYPE_MAP) => {
+        ONNXType::ONNX_TYPE_MAP => {
             let keys = take(part_of(&value, 0)?)?;
             let values = take(part_of(&value, 1)?)?;
-            let (Some(keys), Some(values)) = (keys, values) else {
-                bail!(Backend, "expected the keys and values of a map, found none");
-            };
             for (index, key) in spelled(&keys)?.iter().enumerate() {
                 named.push((format!("{name}.{key}"), values.index(index)?));
             }
         }
-        Some(_) => named.extend(take(value)?.map(|tensor| (name.to_owned(), tensor))),
+        _ => named.push((name.to_owned(), take(value)?)),
     }
     Ok(())
 }
 
-/// `None` for an optional value that is empty.
-fn kind_of(value: &Owned<OrtValue>) -> Result<Option<ONNXType>> {
-    let api = ort::api();
-    // SAFETY: the value is alive.
-    unsafe {
-        if fetch(0, |out| (api.HasValue)(value.as_ptr(), out))? == 0 {
-            return Ok(None);
-        }
-        fetch(ONNXType::ONNX_TYPE_UNKNOWN, |out| {
-            (api.GetValueType)(value.as_ptr(), out)
-        })
-        .map(Some)
-    }
-}
-
 /// A copy of an item of a sequence. Of a map, part 0 is the keys and part 1 the values.
-fn part_of(container: &Owned<OrtValue>, index: usize) -> Result<Owned<OrtValue>> {
+fn part_of(container: &OrtObject<OrtValue>, index: usize) -> Result<OrtObject<OrtValue>> {
     let Ok(index) = i32::try_from(index) else {
         bail!(
             Limit,
@@ -131,7 +121,7 @@ fn part_of(container: &Owned<OrtValue>, index: usize) -> Result<Owned<OrtValue>>
     // SAFETY: the call checks the index, and gives a new value. The default allocator lives
     // as long as the process.
     unsafe {
-        Owned::create(api.ReleaseValue, |out| {
+        OrtObject::create(api.ReleaseValue, |out| {
             (api.GetValue)(container.as_ptr(), index, allocator.ptr_mut(), out)
         })
     }

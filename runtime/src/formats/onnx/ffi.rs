@@ -2,7 +2,7 @@
 
 use std::ptr::{self, NonNull};
 
-use ort::sys::OrtStatusPtr;
+use ort::sys::{OrtStatusPtr, OrtValue};
 use ort::value::TensorElementType;
 
 use crate::base::dtype::DType;
@@ -66,12 +66,12 @@ pub(super) unsafe fn fetch<T>(mut out: T, call: impl FnOnce(&mut T) -> OrtStatus
 }
 
 /// An object of the C API that is ours to release.
-pub(super) struct Owned<T> {
+pub(super) struct OrtObject<T> {
     pointer: NonNull<T>,
     release: unsafe extern "system" fn(*mut T),
 }
 
-impl<T> Owned<T> {
+impl<T> OrtObject<T> {
     /// # Safety
     ///
     /// `pointer` must be null, or an object that `release` frees and nothing else does.
@@ -105,7 +105,15 @@ impl<T> Owned<T> {
     }
 }
 
-impl<T> Drop for Owned<T> {
+impl OrtObject<OrtValue> {
+    /// False for an optional value that is empty.
+    pub(super) fn is_present(&self) -> Result<bool> {
+        // SAFETY: the value is alive.
+        Ok(unsafe { fetch(0, |out| (ort::api().HasValue)(self.as_ptr(), out)) }? != 0)
+    }
+}
+
+impl<T> Drop for OrtObject<T> {
     fn drop(&mut self) {
         // SAFETY: by the contract of `new`.
         unsafe { (self.release)(self.as_ptr()) }

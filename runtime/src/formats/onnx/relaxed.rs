@@ -18,51 +18,30 @@ impl Relaxed {
     pub(super) fn apply(&self, declared: &Signature, relaxed: &mut Signature) -> Result<()> {
         let slots = || declared.inputs().iter().chain(declared.outputs());
         let mut found = matches!(self, Self::Name(name) if declared.has_placeholder(name));
-        for (slot, relaxed) in slots().zip(
-            relaxed
-                .inputs
-                .tensors
-                .iter_mut()
-                .chain(&mut relaxed.outputs.tensors),
-        ) {
-            if matches!(self, Self::Shape(pattern) if matches(pattern, slot.name())) {
-                (relaxed.shape, found) = (TensorShape::unknown(), true);
-            }
+        let Signature { inputs, outputs } = relaxed;
+        for (slot, relaxed) in slots().zip(inputs.tensors.iter_mut().chain(&mut outputs.tensors)) {
+            let mut axes = relaxed.shape.axes();
             for axis in (0..slot.shape.len()).filter(|&axis| self.covers(slot, axis)) {
-                let mut axes = relaxed.shape.axes();
-                axes.dims
-                    .get_mut(axis)
-                    .into_iter()
-                    .for_each(|dim| *dim = Dim::default());
-                (relaxed.shape, found) = (axes.finish(), true);
+                found = true;
+                // An earlier option may have dropped the whole shape.
+                if let Some(dim) = axes.dims.get_mut(axis) {
+                    *dim = Dim::default();
+                }
+            }
+            relaxed.shape = axes.finish();
+            if matches!(self, Self::Shape(pattern) if matches(pattern, slot.name())) {
+                found = true;
+                relaxed.shape = TensorShape::unknown();
             }
         }
-        let names = || few(slots().map(|slot| format!("{}{}", slot.name(), slot.shape)));
-        match self {
-            _ if found => Ok(()),
-            Self::Name(name) => {
-                bail!(
-                    Invalid,
-                    "expected a dim `{}` to relax, found {}",
-                    brief(name),
-                    names()
-                )
-            }
-            Self::Axis(slot, axis) => {
-                bail!(
-                    Invalid,
-                    "expected a `{}` with an axis {axis} to relax, found {}",
-                    brief(slot),
-                    names()
-                )
-            }
-            Self::Shape(slot) => bail!(
-                Invalid,
-                "expected a `{}` to relax, found {}",
-                brief(slot),
-                names()
-            ),
-        }
+        let wanted = match self {
+            _ if found => return Ok(()),
+            Self::Name(name) => format!("dim `{}`", brief(name)),
+            Self::Axis(slot, axis) => format!("`{}` with an axis {axis}", brief(slot)),
+            Self::Shape(slot) => format!("`{}`", brief(slot)),
+        };
+        let names = few(slots().map(|slot| format!("{}{}", slot.name(), slot.shape)));
+        bail!(Invalid, "expected a {wanted} to relax, found {names}")
     }
 
     fn covers(&self, slot: &TensorSpec, axis: usize) -> bool {

@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 
 use ort::session::{RunOptions, Session};
 
-use super::sizes::{Sizes, place};
-use super::{Binder, Signature, value};
+use super::sizes::{LabelSizes, place};
+use super::{Signature, value};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::{Name, brief, few};
 use crate::field::{Field, TiedDim};
@@ -50,81 +50,32 @@ use crate::tree;
 /// # Ok::<(), extype::Error>(())
 /// ```
 pub struct TypedSession<In, Out> {
-    session: Session,
-    signature: Signature,
-    /// Each input's position in the signature, under the key that a value has for it.
-    inputs: HashMap<Name, (usize, CString)>,
-    /// The names of the outputs to fetch: those of `tensor_outputs`, then the containers.
-    outputs: Vec<CString>,
-    /// The position in the signature of each tensor output that `Out` takes.
-    tensor_outputs: Vec<usize>,
-    binding: Matched,
-    tied_dims: Vec<Name>,
-    types: PhantomData<fn(&In) -> Out>,
+    pub(super) session: Session,
+    pub(super) model: BoundModel,
+    pub(super) types: PhantomData<fn(&In) -> Out>,
 }
 
-/// What an output type takes of a model.
-pub(super) struct Fetched {
-    /// Its first slots are the tensor outputs of the signature.
+/// Which of a model's inputs and outputs belong to which parts of two types.
+pub(super) struct BoundModel {
+    pub(super) signature: Signature,
+    /// Each input's position in the signature, under the key that a value has for it.
+    pub(super) inputs: HashMap<Name, (usize, CString)>,
+    /// The names of the outputs to fetch: those of `tensor_outputs`, then the sequences and maps.
+    pub(super) outputs: Vec<CString>,
+    /// The position in the signature of each tensor output that the output type takes.
+    pub(super) tensor_outputs: Vec<usize>,
     pub(super) binding: Matched,
-    /// The names of the sequences and maps.
-    pub(super) containers: Vec<String>,
+    pub(super) tied_dims: Vec<Name>,
 }
 
 impl<In: Field, Out: Field> TypedSession<In, Out> {
-    /// Binds `In` and `Out` to the session's model. A [`Binder`] has options.
-    ///
-    /// # Errors
-    ///
-    /// If a field matches none of the model's names, a required input has no field, a dtype or a shape
-    /// of the model contradicts the type's, or `Out` has a static field without a `default`.
-    pub fn new(session: Session) -> Result<Self> {
-        Binder::new().bind(session)
-    }
-
-    pub(super) fn assemble(
-        session: Session,
-        signature: Signature,
-        fed: &Matched,
-        fetched: Fetched,
-        tied_dims: Vec<Name>,
-    ) -> Result<Self> {
-        let mut inputs = HashMap::new();
-        for (at, slot) in signature.inputs().iter().enumerate() {
-            let aliased = fed.aliased.iter().find(|(_, position)| *position == at);
-            let key = aliased.map_or_else(|| slot.name.clone(), |(key, _)| Name::new(key));
-            inputs.insert(key, (at, c_name(slot.name())?));
-        }
-        let Fetched {
-            binding,
-            containers,
-        } = fetched;
-        let mut tensor_outputs = binding.used.clone();
-        tensor_outputs.retain(|&at| at < signature.outputs().len());
-        let tensor_names = tensor_outputs
-            .iter()
-            .map(|&at| signature.outputs()[at].name());
-        let names = tensor_names.chain(containers.iter().map(String::as_str));
-        let outputs = names.map(c_name).collect::<Result<_>>()?;
-        Ok(Self {
-            session,
-            signature,
-            inputs,
-            outputs,
-            tensor_outputs,
-            binding,
-            tied_dims,
-            types: PhantomData,
-        })
-    }
-
     /// Runs the model.
     ///
     /// # Errors
     ///
     /// If the value lacks a required input or has one that the model does not, an input or an output
     /// breaks the model's dtypes, sizes or dim names, ONNX Runtime fails, `Out`'s own checks do, or a
-    /// [tied dim](Binder::tie_dim) has two sizes.
+    /// [tied dim](super::Binder::tie_dim) has two sizes.
     pub fn run(&mut self, input: &In) -> Result<Out> {
         self.run_with(input, None)
     }
@@ -140,7 +91,12 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
 
     fn run_with(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
         let tie = |name: &Name| TiedDim::of_input(name.clone(), input.__node());
-        let tied_dims = self.tied_dims.iter().map(tie).collect::<Result<Vec<_>>>();
+        let tied_dims = self
+            .model
+            .tied_dims
+            .iter()
+            .map(tie)
+            .collect::<Result<Vec<_>>>();
         let tied_dims = tied_dims.map_err(|error| error.context("the inputs of this run"))?;
         let output: Out = self.run_model(input, options)?;
         for dim in tied_dims {
@@ -151,23 +107,24 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     }
 
     fn run_model(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
-        let Self {
-            session,
+        let BoundModel {
             signature,
-            inputs,
             outputs,
             tensor_outputs,
             binding,
             ..
-        } = self;
-        let mut sizes = Sizes::new();
-        let feeds = checked_feeds(
-            tree::to_named(input)?,
-            signature.inputs(),
-            inputs,
-            &mut sizes,
+        } = &self.model;
+        let mut sizes = LabelSizes::new();
+        let feeds = self
+            .model
+            .checked_feeds(tree::to_named(input)?, &mut sizes)?;
+        let results = value::run(
+            &mut self.session,
+            options,
+            &feeds,
+            outputs,
+            tensor_outputs.len(),
         )?;
-        let results = value::run(session, options, &feeds, outputs, tensor_outputs.len())?;
 
         let slots = signature.outputs();
         let mut tensors = vec![None; slots.len()];
@@ -197,7 +154,7 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
 
     /// What each run is held to: the model's signature, less what was relaxed.
     pub fn signature(&self) -> &Signature {
-        &self.signature
+        &self.model.signature
     }
 
     /// The session, for its metadata.
@@ -211,50 +168,46 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     }
 }
 
-fn c_name(name: &str) -> Result<CString> {
-    CString::new(name).map_err(|error| Error::mismatch(ErrorKind::Invalid, "a name", error))
-}
-
-fn checked_feeds<'a>(
-    named: Vec<(String, DynTensor)>,
-    slots: &'a [TensorSpec],
-    positions: &'a HashMap<Name, (usize, CString)>,
-    sizes: &mut Sizes<'a>,
-) -> Result<Vec<(&'a CStr, DynTensor)>> {
-    let (mut feeds, mut given) = (Vec::with_capacity(named.len()), vec![false; slots.len()]);
-    for (name, tensor) in named {
-        let Some((at, c_name)) = positions.get(name.as_str()) else {
-            let known = few(slots.iter().map(TensorSpec::name));
+impl BoundModel {
+    /// The tensors under the model's names, if they are all that it requires and fit what it declares.
+    fn checked_feeds<'a>(
+        &'a self,
+        named: Vec<(String, DynTensor)>,
+        sizes: &mut LabelSizes<'a>,
+    ) -> Result<Vec<(&'a CStr, DynTensor)>> {
+        let slots = self.signature.inputs();
+        let mut feeds = Vec::with_capacity(named.len());
+        let mut is_settled = Vec::from_iter(slots.iter().map(|slot| slot.optional));
+        for (name, tensor) in named {
+            let Some((at, c_name)) = self.inputs.get(name.as_str()) else {
+                let known = few(slots.iter().map(TensorSpec::name));
+                let name = brief(name);
+                bail!(
+                    Structure,
+                    "expected one of the model's inputs ({known}), found `{name}`"
+                );
+            };
+            sizes.check("input", &slots[*at], &tensor)?;
+            is_settled[*at] = true;
+            feeds.push((c_name.as_c_str(), tensor));
+        }
+        if let Some(at) = is_settled.iter().position(|is_settled| !is_settled) {
+            let input = place("input", slots[at].name());
             bail!(
                 Structure,
-                "expected one of the model's inputs ({known}), found `{}`",
-                brief(name)
+                "{input}: expected a tensor, as the model requires it, found none"
             );
-        };
-        sizes.check("input", &slots[*at], &tensor)?;
-        given[*at] = true;
-        feeds.push((c_name.as_c_str(), tensor));
-    }
-    match slots
-        .iter()
-        .zip(given)
-        .find(|(slot, given)| !given && !slot.optional)
-    {
-        None => Ok(feeds),
-        Some((slot, _)) => {
-            let error = Error::mismatch(
-                ErrorKind::Structure,
-                "a tensor, as the model requires it",
-                "none",
-            );
-            Err(error.context(place("input", slot.name())))
         }
+        Ok(feeds)
     }
 }
 
 impl<In, Out> fmt::Debug for TypedSession<In, Out> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (inputs, outputs) = (self.signature.inputs(), self.signature.outputs());
+        let (inputs, outputs) = (
+            self.model.signature.inputs(),
+            self.model.signature.outputs(),
+        );
         f.debug_struct("TypedSession")
             .field("inputs", &inputs)
             .field("outputs", &outputs)

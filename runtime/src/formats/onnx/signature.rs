@@ -8,8 +8,8 @@ use ort::session::Session;
 use ort::sys::{OrtSession, OrtStatusPtr, OrtTypeInfo};
 use ort::value::ValueType;
 
-use super::container::Contents;
-use super::ffi::{Owned, dtype_of, fetch};
+use super::container::ContainerItem;
+use super::ffi::{OrtObject, dtype_of, fetch};
 use crate::base::dotted::is_under;
 use crate::base::error::Result;
 use crate::spec::{TensorShape, TensorSpec};
@@ -29,13 +29,13 @@ const PLACEHOLDERS: [&str; 3] = ["?", "None", "-1"];
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
-    pub(super) inputs: Slots,
-    pub(super) outputs: Slots,
+    pub(super) inputs: ModelSide,
+    pub(super) outputs: ModelSide,
 }
 
 /// One side of a model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Slots {
+pub(super) struct ModelSide {
     pub(super) tensors: Vec<TensorSpec>,
     pub(super) others: Vec<OtherSlot>,
     /// The [`PLACEHOLDERS`] that the model has where `tensors` have no dim name.
@@ -48,7 +48,7 @@ pub(super) struct OtherSlot {
     /// A spec of any tensor, under the slot's name.
     pub(super) spec: TensorSpec,
     pub(super) onnx_type: String,
-    pub(super) contents: Option<Contents>,
+    pub(super) contents: Option<ContainerItem>,
 }
 
 impl OtherSlot {
@@ -73,7 +73,8 @@ impl Signature {
     ///
     /// If a slot has more than [`MAX_RANK`](crate::MAX_RANK) axes, or ONNX Runtime fails.
     pub fn of(session: &Session) -> Result<Self> {
-        let (api, mut inputs, mut outputs) = (ort::api(), Slots::default(), Slots::default());
+        let (api, mut inputs, mut outputs) =
+            (ort::api(), ModelSide::default(), ModelSide::default());
         for (at, slot) in session.inputs().iter().enumerate() {
             inputs.add(slot.name(), slot.dtype(), false, &|| {
                 has_rank(session, api.SessionGetInputTypeInfo, at)
@@ -120,7 +121,7 @@ impl Signature {
     }
 }
 
-impl Slots {
+impl ModelSide {
     /// Every slot: the tensors, then the others.
     pub(super) fn specs(&self) -> Vec<TensorSpec> {
         let others = self.others.iter().map(|other| &other.spec);
@@ -177,7 +178,7 @@ impl Slots {
             _ => self.others.push(OtherSlot {
                 spec: named(TensorSpec::any()),
                 onnx_type: ty.to_string(),
-                contents: Contents::of(name, ty),
+                contents: ContainerItem::of(name, ty),
             }),
         }
         Ok(())
@@ -199,12 +200,13 @@ fn has_rank(session: &Session, get: GetTypeInfo, index: usize) -> Result<bool> {
     // SAFETY: the session checks the index. A cast borrows from its info, which is alive, and gives null
     // for another kind of type. The type inside an optional is a new object.
     unsafe {
-        let mut info = Owned::create(api.ReleaseTypeInfo, |out| get(session.ptr(), index, out))?;
+        let mut info =
+            OrtObject::create(api.ReleaseTypeInfo, |out| get(session.ptr(), index, out))?;
         let optional = fetch(ptr::null(), |out| {
             (api.CastTypeInfoToOptionalTypeInfo)(info.as_ptr(), out)
         })?;
         if !optional.is_null() {
-            info = Owned::create(api.ReleaseTypeInfo, |out| {
+            info = OrtObject::create(api.ReleaseTypeInfo, |out| {
                 (api.GetOptionalContainedTypeInfo)(optional, out)
             })?;
         }

@@ -9,13 +9,13 @@ use crate::spec::TensorSpec;
 use crate::tensor::DynTensor;
 
 /// Each dim name so far, with the name of the slot that gave its size.
-pub(super) struct Sizes<'a>(ShapeNames<'a, &'a str>);
+pub(super) struct LabelSizes<'a>(ShapeNames<'a, &'a str>);
 
 pub(super) fn place(side: &str, name: &str) -> impl Display + use<> {
     format!("{side} `{}`", brief(name))
 }
 
-impl<'a> Sizes<'a> {
+impl<'a> LabelSizes<'a> {
     pub(super) fn new() -> Self {
         Self(ShapeNames::new())
     }

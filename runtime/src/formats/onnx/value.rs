@@ -15,14 +15,14 @@ use ort::sys::{ONNXTensorElementDataType, OrtValue};
 use smallvec::SmallVec;
 
 use super::container::unpack;
-use super::ffi::{Owned, dtype_of, element_of, fetch};
+use super::ffi::{OrtObject, dtype_of, element_of, fetch};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::tensor::{DynTensor, element_count, reserve};
 
 /// What a run gave.
 #[derive(Default)]
-pub(super) struct Results {
+pub(super) struct RunResults {
     /// One for each tensor that was asked for. An optional output without a value is `None`.
     pub(super) tensors: Vec<Option<DynTensor>>,
     /// The tensors in the sequences and maps that were asked for, by dotted name.
@@ -36,11 +36,11 @@ pub(super) fn run(
     inputs: &[(&CStr, DynTensor)],
     outputs: &[CString],
     tensor_count: usize,
-) -> Result<Results> {
+) -> Result<RunResults> {
     let (api, host) = (ort::api(), MemoryInfo::default());
     let lent = inputs
         .iter()
-        .map(|(_, tensor)| Lent::new(tensor, &host))
+        .map(|(_, tensor)| LentTensor::new(tensor, &host))
         .collect::<Result<Vec<_>>>()?;
     let values: Vec<_> = lent
         .iter()
@@ -66,18 +66,20 @@ pub(super) fn run(
         })?;
         results
             .into_iter()
-            .map(|result| Owned::new(result, api.ReleaseValue))
+            .map(|result| OrtObject::new(result, api.ReleaseValue))
             .collect()
     };
     let lenders = Lenders::new(inputs.iter().map(|(_, tensor)| tensor));
     let take = |value| take(value, session.inner(), &lenders);
-    let mut taken = Results::default();
+    let mut taken = RunResults::default();
     for (position, (result, name)) in results.into_iter().zip(outputs).enumerate() {
         let name = name.to_string_lossy();
+        let result = result?;
         let outcome = if position < tensor_count {
-            take(result?).map(|tensor| taken.tensors.push(tensor))
+            let tensor = result.is_present()?.then(|| take(result)).transpose();
+            tensor.map(|tensor| taken.tensors.push(tensor))
         } else {
-            unpack(&name, result?, &take, &mut taken.items)
+            unpack(&name, result, &take, &mut taken.items)
         };
         outcome.map_err(|error| error.context(super::sizes::place("output", &name)))?;
     }
@@ -85,12 +87,12 @@ pub(super) fn run(
 }
 
 /// A value that points into a tensor. Only strings are copied.
-struct Lent<'a> {
-    value: Owned<OrtValue>,
+struct LentTensor<'a> {
+    value: OrtObject<OrtValue>,
     tensor: PhantomData<&'a DynTensor>,
 }
 
-impl<'a> Lent<'a> {
+impl<'a> LentTensor<'a> {
     fn new(tensor: &'a DynTensor, host: &MemoryInfo<'_>) -> Result<Self> {
         let (api, element) = (ort::api(), element_of(tensor.dtype()).into());
         // No size of a tensor is above `isize::MAX`.
@@ -100,7 +102,7 @@ impl<'a> Lent<'a> {
             // Runtime does not write to an input.
             Some(bytes) => unsafe {
                 let (data, len) = (bytes.as_ptr().cast_mut().cast(), bytes.len());
-                Owned::create(api.ReleaseValue, |out| {
+                OrtObject::create(api.ReleaseValue, |out| {
                     (api.CreateTensorWithDataAsOrtValue)(
                         host.ptr(),
                         data,
@@ -116,7 +118,7 @@ impl<'a> Lent<'a> {
             // each of ours, and each buffer is as long as was asked.
             None => unsafe {
                 let mut allocator = Allocator::default();
-                let value = Owned::create(api.ReleaseValue, |out| {
+                let value = OrtObject::create(api.ReleaseValue, |out| {
                     (api.CreateTensorAsOrtValue)(
                         allocator.ptr_mut(),
                         dims.as_ptr(),
@@ -174,8 +176,8 @@ impl<'a> Lenders<'a> {
 }
 
 /// An output's bytes, with all that keeps them alive. The value is declared first, so it goes first.
-struct Taken {
-    _value: Owned<OrtValue>,
+struct OutputMemory {
+    _value: OrtObject<OrtValue>,
     _lender: Option<DynTensor>,
     /// It keeps the allocators and the environment.
     _session: Arc<SharedSessionInner>,
@@ -183,11 +185,11 @@ struct Taken {
 }
 
 // SAFETY: the bytes are only read, and any thread may release a value.
-unsafe impl Send for Taken {}
+unsafe impl Send for OutputMemory {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Taken {}
+unsafe impl Sync for OutputMemory {}
 
-impl AsRef<[u8]> for Taken {
+impl AsRef<[u8]> for OutputMemory {
     fn as_ref(&self) -> &[u8] {
         // SAFETY: the bytes belong to the value or to the lender, and no later run writes to them.
         unsafe { self.bytes.as_ref() }
@@ -195,21 +197,15 @@ impl AsRef<[u8]> for Taken {
 }
 
 fn take(
-    value: Owned<OrtValue>,
+    value: OrtObject<OrtValue>,
     session: Arc<SharedSessionInner>,
     lenders: &Lenders<'_>,
-) -> Result<Option<DynTensor>> {
+) -> Result<DynTensor> {
     let api = ort::api();
-    // SAFETY: the value is alive.
-    if unsafe { fetch(0, |out| (api.HasValue)(value.as_ptr(), out)) }? == 0 {
-        return Ok(None);
-    }
     let (dtype, dims) = describe(&value)?;
     let count = element_count(&dims)?;
     let Some(size) = dtype.size_in_bytes() else {
-        return DynTensor::flat(strings(&value, count)?)
-            .with_dims(&dims)
-            .map(Some);
+        return DynTensor::flat(strings(&value, count)?).with_dims(&dims);
     };
     // SAFETY: the value is a tensor.
     let data = unsafe {
@@ -218,22 +214,21 @@ fn take(
         })
     }?;
     let Some(data) = NonNull::new(data.cast::<u8>()).filter(|_| count > 0) else {
-        return DynTensor::from_bytes(dtype, dims, &[]).map(Some);
+        return DynTensor::from_bytes(dtype, dims, &[]);
     };
     // `Run` brings every output that it allocates to the host.
     let bytes = NonNull::slice_from_raw_parts(data, count * size);
     let lender = lenders.of(data.addr().get()).cloned();
-    DynTensor::flat(Taken {
+    DynTensor::flat(OutputMemory {
         _value: value,
         _lender: lender,
         _session: session,
         bytes,
     })
     .reinterpret(dtype, &dims)
-    .map(Some)
 }
 
-fn describe(value: &Owned<OrtValue>) -> Result<(DType, SmallVec<[usize; 4]>)> {
+fn describe(value: &OrtObject<OrtValue>) -> Result<(DType, SmallVec<[usize; 4]>)> {
     let unset = (
         ONNXTensorElementDataType::ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED,
         ptr::null(),
@@ -272,7 +267,7 @@ fn describe(value: &Owned<OrtValue>) -> Result<(DType, SmallVec<[usize; 4]>)> {
     ))
 }
 
-fn strings(value: &Owned<OrtValue>, count: usize) -> Result<Vec<String>> {
+fn strings(value: &OrtObject<OrtValue>, count: usize) -> Result<Vec<String>> {
     let (api, mut strings) = (ort::api(), reserve(count)?);
     for index in 0..count {
         // SAFETY: the value has `count` strings, and the buffer has the length that is passed with it.
