@@ -54,11 +54,4 @@ impl TensorSpec {
     pub fn from_tensor(tensor: &impl Leaf) -> Self {
         spec_of(tensor)
     }
-
-    /// The spec of each tensor, named by its position: `"0"`, `"1"` and so on.
-    pub fn from_tensors<'a, L: Leaf>(tensors: impl IntoIterator<Item = &'a L>) -> Vec<Self> {
-        let named =
-            |(position, tensor): (usize, &L)| spec_of(tensor).with_name(position.to_string());
-        tensors.into_iter().enumerate().map(named).collect()
-    }
 }

@@ -157,14 +157,6 @@ impl TensorSpec {
             .map(Name::as_str)
     }
 
-    /// Whether the size of an axis is unknown. It is false past the rank.
-    pub fn dim_is_dynamic(&self, axis: usize) -> bool {
-        match self.shape.counterpart(0, None, axis) {
-            Some(index) => self.shape.size(index).is_none(),
-            None => self.shape.rank().is_none(),
-        }
-    }
-
     /// Whether the rank or any size is unknown.
     pub fn is_dynamic(&self) -> bool {
         !self.shape.is_fully_defined()

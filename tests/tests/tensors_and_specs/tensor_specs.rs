@@ -33,18 +33,6 @@ fn builders_and_getters() {
         [0, 1, 2].map(|axis| slot.dim_name(axis)),
         [Some("batch"), None, None]
     );
-    assert_eq!(
-        [0, 1, 2].map(|axis| slot.dim_is_dynamic(axis)),
-        [true, false, false]
-    );
-    let named = TensorSpec::from_tensors(&[floats(&[1]), floats(&[2])]);
-    assert_eq!(
-        named,
-        [
-            spec(shape![1]).with_name("0"),
-            spec(shape![2]).with_name("1")
-        ]
-    );
 }
 
 #[test]
