@@ -124,7 +124,8 @@ fn a_file_appears_whole_or_not_at_all() {
     let nowhere = folder.path().join("missing/data");
     let error = Writer::parquet(&nowhere, &columns).unwrap_err();
     assert!(
-        error.kind() == ErrorKind::Io && error.to_string().starts_with(nowhere.to_str().unwrap()),
+        error.kind() == ErrorKind::NotFound
+            && error.to_string().starts_with(nowhere.to_str().unwrap()),
         "{error}"
     );
 }
@@ -200,7 +201,7 @@ fn a_folder_is_one_data_set() {
     let at = |name: &str| folder.path().join(name);
     assert_eq!(
         read::<Image>(folder.path()).unwrap_err().kind(),
-        ErrorKind::Io
+        ErrorKind::NotFound
     );
     fs::write(at("_SUCCESS"), "").unwrap();
     assert_eq!(read::<Image>(folder.path()).unwrap(), []);

@@ -63,7 +63,10 @@ fn what_describes_the_data_is_passed_over() {
         .unwrap(),
         [0]
     );
-    assert_eq!(numbers(&[], &[README]).unwrap_err().kind(), ErrorKind::Io);
+    assert_eq!(
+        numbers(&[], &[README]).unwrap_err().kind(),
+        ErrorKind::NotFound
+    );
 }
 
 #[test]
@@ -263,7 +266,7 @@ fn a_list_that_is_not_of_distinct_files_is_refused() {
             ErrorKind::Invalid,
             "b: expected a file, found a folder",
         ),
-        (&["a", "gone"], ErrorKind::Io, "gone: "),
+        (&["a", "gone"], ErrorKind::NotFound, "gone: "),
         (
             &["a", "README.md"],
             ErrorKind::Format,

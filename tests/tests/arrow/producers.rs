@@ -153,7 +153,7 @@ fn a_saved_data_set_is_the_files_that_its_state_lists() {
     fs::remove_file(copy.path().join("train/data-00001-of-00002.arrow")).unwrap();
     assert_says(
         &column::<i64>(copy.path()).unwrap_err(),
-        ErrorKind::Io,
+        ErrorKind::NotFound,
         &["data-00001-of-00002.arrow"],
     );
 }

@@ -12,7 +12,8 @@ use crate::base::text::clip;
 
 const LONGEST_QUOTE: usize = 300;
 
-/// An error of kind `Limit` if memory ran out, `Io` if the system refused something else, or `Format`.
+/// An error of kind `Limit` if memory ran out, `NotFound` or `Io` if the system refused something
+/// else, or `Format`.
 #[cold]
 pub(super) fn failure(error: impl StdError + Send + Sync + 'static) -> Error {
     let mut causes = std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
@@ -28,6 +29,7 @@ fn kind_of(cause: &(dyn StdError + 'static)) -> Option<ErrorKind> {
     }
     Some(match cause.downcast_ref::<io::Error>()?.kind() {
         io::ErrorKind::OutOfMemory => ErrorKind::Limit,
+        io::ErrorKind::NotFound => ErrorKind::NotFound,
         io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData => ErrorKind::Format,
         _ => ErrorKind::Io,
     })

@@ -35,7 +35,7 @@ pub(super) fn parts(path: &Path) -> Result<Vec<Part>> {
     // A partitioned job with no rows leaves only its marker.
     if listing.parts.is_empty() && !listing.has_index && !path.join("_SUCCESS").exists() {
         bail!(
-            Io,
+            NotFound,
             "{}: expected part files, found a folder without any",
             path.display()
         );
