@@ -162,11 +162,13 @@ impl Target {
 fn write(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<()> {
     let checkpoint = &contents.checkpoint;
     let spec = checkpoint.spec();
-    let mut sources = contents.values(arguments.skip_unreadable)?;
-    if !target.is_npz {
-        // The statics come last, and the spec carries them.
-        sources.truncate(sources.len() - contents.statics.len());
-    }
+    let mut sources = contents.readable(arguments.skip_unreadable)?;
+    sources.retain(|entry| match entry.content {
+        Content::None | Content::Empty => false,
+        // A spec carries its own statics.
+        Content::Scalar(_) | Content::Literal(_) => target.is_npz || spec.is_none(),
+        _ => true,
+    });
     let entries: Vec<Entry> = sources
         .iter()
         .map(|entry| with_dtype(entry, arguments.dtype))

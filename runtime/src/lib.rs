@@ -91,9 +91,9 @@ pub use crate::formats::arrow;
 #[cfg(feature = "safetensors")]
 pub use crate::formats::checkpoint::Checkpoint;
 #[cfg(feature = "npz")]
-pub use crate::formats::checkpoint::npz;
+pub use crate::formats::checkpoint::public::npz;
 #[cfg(feature = "safetensors")]
-pub use crate::formats::checkpoint::safetensors;
+pub use crate::formats::checkpoint::public::safetensors;
 #[cfg(feature = "ort")]
 pub use crate::formats::onnx;
 #[cfg(feature = "json")]

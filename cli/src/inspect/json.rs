@@ -13,7 +13,7 @@ use crate::terminal::is_unsafe;
 pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> String {
     let mut tensors = Vec::new();
     let mut others = Vec::new();
-    for (position, entry) in contents.entries().enumerate() {
+    for (position, entry) in contents.entries.iter().enumerate() {
         let mut object = describe_entry(entry);
         if let Some(stats) = stats {
             object["stats"] = stats[position].map_or(Value::Null, describe_stats);

@@ -55,29 +55,22 @@ pub fn run(arguments: &Arguments) -> Result<String> {
 
 /// One for each entry.
 fn all_stats(contents: &Contents) -> Result<Vec<Option<Stats>>> {
-    let progress = terminal::progress(contents.entries().map(bytes_of));
+    let progress = terminal::progress(contents.entries.iter().map(bytes_of));
     let stats_of = |entry| {
         let stats =
             elements::values(contents, entry)?.map_or(Ok(None), |tensor| Stats::of(&tensor));
         progress.inc(bytes_of(entry));
         stats
     };
-    contents.entries().map(stats_of).collect()
+    contents.entries.iter().map(stats_of).collect()
 }
 
 /// The count of tensors and their size. A tensor that is tied to another adds nothing to the size.
 fn totals(contents: &Contents) -> (u64, Size) {
-    let tensors = || {
-        contents
-            .entries()
-            .filter(|entry| tensor_layout(entry).is_some())
-    };
-    (
-        tensors().count() as u64,
-        tensors().fold(Size::default(), |total, entry| {
-            total.plus(own_size(entry), 1)
-        }),
-    )
+    let tensors = contents.entries.iter().filter_map(tensor_layout);
+    let sizes = contents.entries.iter().map(own_size);
+    let size = sizes.fold(Size::default(), |total, size| total.plus(size, 1));
+    (tensors.count() as u64, size)
 }
 
 fn tensor_layout(entry: &Entry) -> Option<Layout<'_>> {

@@ -2,7 +2,7 @@
 
 use extype::{DType, DynTensor, Result};
 
-use crate::elements::{by_piece, integers, is_whole, piece};
+use crate::elements::{by_piece, is_whole};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Number {
@@ -23,19 +23,20 @@ pub struct Stats {
 impl Stats {
     /// `None` for strings and complex numbers, which have no order or no mean.
     pub fn of(tensor: &DynTensor) -> Result<Option<Self>> {
-        let pieces = match tensor.dtype() {
-            dtype if is_whole(dtype) => by_piece(tensor.len(), |range| {
-                Ok(of_integers(&integers(tensor, range)?))
-            }),
-            DType::F64 => by_piece(tensor.len(), |range| {
-                Ok(of_floats(piece::<f64>(tensor, range)?.as_slice()))
-            }),
-            dtype if dtype.is_float() => by_piece(tensor.len(), |range| {
-                Ok(of_floats(piece::<f32>(tensor, range)?.as_slice()))
-            }),
+        let of_piece: fn(&DynTensor) -> Result<Self> = match tensor.dtype() {
+            DType::U64 => |piece| Ok(of_integers(piece.as_slice::<u64>()?)),
+            DType::F64 => |piece| Ok(of_floats(piece.as_slice::<f64>()?)),
+            dtype if is_whole(dtype) => {
+                |piece| Ok(of_integers(piece.cast(DType::I64)?.as_slice::<i64>()?))
+            }
+            dtype if dtype.is_float() => {
+                |piece| Ok(of_floats(piece.cast(DType::F32)?.as_slice::<f32>()?))
+            }
             _ => return Ok(None),
         };
-        Ok(Some(joined(&pieces?)))
+        Ok(Some(joined(&by_piece([tensor], |piece| {
+            of_piece(&piece[0])
+        })?)))
     }
 }
 
@@ -59,11 +60,13 @@ fn joined(pieces: &[Stats]) -> Stats {
     }
 }
 
-fn of_integers(numbers: &[i128]) -> Stats {
+/// Past 2^53, neighbours would be one float.
+fn of_integers(numbers: &[impl Copy + Into<i128>]) -> Stats {
+    let wide = || numbers.iter().map(|&number| number.into());
     Stats {
-        min: numbers.iter().min().copied().map(Number::Whole),
-        max: numbers.iter().max().copied().map(Number::Whole),
-        mean: Some(numbers.iter().sum::<i128>() as f64 / numbers.len() as f64),
+        min: wide().min().map(Number::Whole),
+        max: wide().max().map(Number::Whole),
+        mean: Some(wide().sum::<i128>() as f64 / numbers.len() as f64),
         nans: 0,
         count: numbers.len() as u64,
     }

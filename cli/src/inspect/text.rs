@@ -23,11 +23,11 @@ enum Likeness<'a> {
 }
 
 pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> String {
-    let entries: Vec<&Entry> = contents.entries().collect();
-    let likeness = |position: usize| match tensor_layout(entries[position]) {
+    let entries = &contents.entries;
+    let likeness = |position: usize| match tensor_layout(&entries[position]) {
         _ if stats.is_some() => Likeness::Alone(position),
         Some(layout) if entries[position].tied_to.is_none() => Likeness::Tensor(layout),
-        _ => Likeness::Words(words(entries[position])),
+        _ => Likeness::Words(words(&entries[position])),
     };
     let size_of = |leaf: &Likeness<'_>| match leaf {
         Likeness::Tensor(layout) => Size {
@@ -35,7 +35,7 @@ pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> Strin
             bytes: layout.bytes(),
         },
         Likeness::Words(_) => Size::default(),
-        Likeness::Alone(position) => own_size(entries[*position]),
+        Likeness::Alone(position) => own_size(&entries[*position]),
     };
     let items = entries
         .iter()
@@ -51,7 +51,7 @@ pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> Strin
             Some(Likeness::Tensor(layout)) => (layout.to_string(), None),
             Some(Likeness::Words(words)) => (words, None),
             Some(Likeness::Alone(position)) => (
-                words(entries[position]),
+                words(&entries[position]),
                 stats.and_then(|all| all[position]),
             ),
             None => (String::new(), None),

@@ -1,52 +1,54 @@
-//! All that a checkpoint holds, by key: its entries, and the statics that extype stores in its spec.
+//! A checkpoint with all that it holds, by key.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
-use extype::reflect::{Content, Entry, SpecView, Static};
-use extype::{AnySpec, Checkpoint, DynTensor, Element, Result, Tensor};
+use extype::reflect::{Content, Entry};
+use extype::{Checkpoint, DynTensor, Result};
 
 pub struct Contents {
     pub checkpoint: Checkpoint,
-    /// Each is a `Content::Scalar`, as `npz::save` would write it.
-    pub statics: Vec<Entry>,
-    /// By key, the name of each enum variant that has fields.
-    pub variants: BTreeMap<String, String>,
+    /// All but the variants.
+    pub entries: Vec<Entry>,
+    /// By key, the name of each variant that has fields. One that holds only another enum shares
+    /// its key with that.
+    pub variants: BTreeMap<String, Vec<String>>,
 }
 
 impl Contents {
     pub fn of(checkpoint: Checkpoint) -> Self {
-        let spec = checkpoint.spec();
-        let mut contents = Self {
-            checkpoint,
-            statics: Vec::new(),
-            variants: BTreeMap::new(),
-        };
-        if let Some(spec) = spec {
-            contents.collect(&spec, None);
-            contents.make_keys_unique();
-        }
-        contents
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.checkpoint.entries().iter().chain(&self.statics)
-    }
-
-    /// The tensors and scalars. A `None` or an empty container holds nothing, and most formats have no trace of one.
-    pub fn values(&self, skip_unreadable: bool) -> Result<Vec<&Entry>> {
-        for Entry { key, content, .. } in self.entries() {
-            if let (Content::Unreadable(what), false) = (content, skip_unreadable) {
-                let message = format!(
-                    "expected `{key}` to be a tensor, found {what}; `--skip-unreadable` passes over it"
-                );
-                return Err(super::invalid(message).context(self.checkpoint.path().display()));
+        let mut entries = Vec::new();
+        let mut variants = BTreeMap::<_, Vec<_>>::new();
+        for entry in checkpoint.contents() {
+            match entry.content {
+                Content::Variant(name) => variants.entry(entry.key).or_default().push(name),
+                _ => entries.push(entry),
             }
         }
-        Ok(self
-            .entries()
-            .filter(|entry| Layout::of(&entry.content).is_some())
-            .collect())
+        Self {
+            checkpoint,
+            entries,
+            variants,
+        }
+    }
+
+    /// The entries that extype can read. Any other is an error, unless it may be skipped.
+    pub fn readable(&self, skip_unreadable: bool) -> Result<Vec<&Entry>> {
+        let mut readable = Vec::new();
+        for entry in &self.entries {
+            match &entry.content {
+                Content::Unreadable(_) if skip_unreadable => {}
+                Content::Unreadable(what) => {
+                    let message = format!(
+                        "expected `{}` to be a tensor, found {what}; `--skip-unreadable` passes over it",
+                        entry.key
+                    );
+                    return Err(super::invalid(message).context(self.checkpoint.path().display()));
+                }
+                _ => readable.push(entry),
+            }
+        }
+        Ok(readable)
     }
 
     pub fn read(&self, entry: &Entry) -> Result<DynTensor> {
@@ -55,96 +57,6 @@ impl Contents {
             _ => self.checkpoint.read(&entry.key),
         }
     }
-
-    /// `key` is `None` at the root, which differs from an empty key in a map.
-    fn collect(&mut self, spec: &AnySpec, key: Option<&str>) {
-        let below = |step: &dyn ToString| match key {
-            Some(key) => format!("{key}.{}", step.to_string()),
-            None => step.to_string(),
-        };
-        let own_key = key.unwrap_or_default();
-        match SpecView::of(spec) {
-            SpecView::Static(_, Some(value)) => self.add(own_key, to_scalar(value)),
-            SpecView::Shape(shape) => self.add(own_key, Some(scalar(shape.to_string()))),
-            SpecView::Record(variants) => {
-                for (variant, fields) in variants {
-                    if variant.record().is_enum() && fields.is_empty() {
-                        self.add(own_key, Some(scalar(variant.name().to_owned())));
-                    } else if variant.record().is_enum() {
-                        // A variant that holds only another enum shares its key.
-                        let names = self.variants.entry(own_key.into()).or_default();
-                        *names = format!("{names} {}", variant.name()).trim_start().into();
-                    }
-                    for (member, field) in variant.members().zip(fields) {
-                        self.collect(
-                            field,
-                            member.key().map(|step| below(&step)).as_deref().or(key),
-                        );
-                    }
-                }
-            }
-            SpecView::Sequence(items) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, item)| self.collect(item, Some(&below(&index))));
-            }
-            SpecView::Map { required, .. } => {
-                required
-                    .iter()
-                    .for_each(|(name, item)| self.collect(item, Some(&below(name))));
-            }
-            SpecView::Optional {
-                some: Some(inner), ..
-            } => self.collect(inner, key),
-            _ => {}
-        }
-    }
-
-    fn add(&mut self, key: &str, value: Option<DynTensor>) {
-        self.statics
-            .extend(value.map(|value| Entry::new(key, Content::Scalar(value))));
-    }
-
-    /// Two places can have one dotted path. The later gets a suffix, as a tensor does.
-    fn make_keys_unique(&mut self) {
-        let mut taken: HashSet<String> = self
-            .checkpoint
-            .entries()
-            .iter()
-            .map(|entry| entry.key.clone())
-            .collect();
-        for entry in &mut self.statics {
-            let path = entry.key.clone();
-            let mut suffix = 1;
-            while !taken.insert(entry.key.clone()) {
-                suffix += 1;
-                entry.key = format!("{path}#{suffix}");
-            }
-        }
-    }
-}
-
-fn scalar(element: impl Element) -> DynTensor {
-    Tensor::scalar(element).into()
-}
-
-fn to_scalar(value: Static<'_>) -> Option<DynTensor> {
-    let text = || scalar(value.to_string());
-    Some(match value {
-        Static::Unit | Static::Opaque { .. } => return None,
-        Static::Bool(flag) => scalar(flag),
-        Static::F32(number) => scalar(number),
-        Static::F64(number) => scalar(number),
-        Static::DType(dtype) => scalar(dtype.long_name().to_owned()),
-        Static::Int(number) => {
-            let narrow = i64::try_from(number)
-                .map(scalar)
-                .or_else(|_| u64::try_from(number).map(scalar));
-            narrow.unwrap_or_else(|_| text())
-        }
-        _ => text(),
-    })
 }
 
 /// What the header says of a tensor or a scalar.
@@ -200,11 +112,8 @@ pub fn bytes_of(entry: &Entry) -> u64 {
 
 /// `f32[2, 3]`, a scalar's value, or what else is there.
 pub fn describe(content: &Content) -> String {
-    match (content, Layout::of(content)) {
-        (Content::Scalar(value), _) => crate::elements::show_scalar(value),
-        (_, Some(layout)) => layout.to_string(),
-        (Content::Unreadable(what), _) => what.clone(),
-        (Content::None, _) => "None".into(),
-        _ => "empty".into(),
+    match content {
+        Content::Empty => "empty".into(),
+        _ => content.to_string(),
     }
 }

@@ -224,3 +224,23 @@ fn a_checkpoint_may_be_larger_than_memory() {
         );
     }
 }
+
+#[test]
+fn an_npz_is_the_same_file_from_the_library_and_from_the_command() {
+    let folder = tempdir().unwrap();
+    let [input, saved, converted] =
+        ["in.safetensors", "a.npz", "b.npz"].map(|name| folder.path().join(name));
+    let ragged = extype::RaggedTensor::from_row_splits(Tensor::from([1u8, 2]), [0i64, 2]).unwrap();
+    let value = (
+        Tensor::from([1u8]),
+        'é',
+        None::<u8>,
+        Tensor::from([0.5]),
+        ragged,
+        vec![7u32],
+    );
+    safetensors::save(&value, &input).unwrap();
+    extype::npz::save(&value, &saved).unwrap();
+    extype(&[&"convert", &input, &converted]).exits(0);
+    assert!(fs::read(saved).unwrap() == fs::read(converted).unwrap());
+}

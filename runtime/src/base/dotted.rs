@@ -6,6 +6,11 @@ pub(crate) fn is_under(key: &str, path: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
+/// [`is_under`], where the empty prefix holds every key.
+pub(crate) fn is_within(key: &str, prefix: &str) -> bool {
+    prefix.is_empty() || is_under(key, prefix)
+}
+
 /// The empty key has no segments.
 fn segments(key: &str) -> impl Iterator<Item = &str> + Clone {
     (!key.is_empty())

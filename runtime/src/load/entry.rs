@@ -1,8 +1,13 @@
 //! What a file holds under each key.
 
+use std::fmt;
+
+use crate::base::dtype::DType;
+use crate::base::error::{Result, bail};
+use crate::base::scalar::Static;
 use crate::base::text::brief;
 use crate::spec::{TensorShape, TensorSpec};
-use crate::tensor::{DynTensor, show_dims};
+use crate::tensor::{DynTensor, PackedFloat, dims_of_bytes, show_dims};
 
 /// One key of a checkpoint, and what its header says is there.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,13 +21,13 @@ pub struct Entry {
     pub tied_to: Option<String>,
 }
 
-/// What an [`Entry`] is.
+/// What an [`Entry`] is. It displays as a tensor's dtype and dims, as a scalar's value, or in a few words.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Content {
     /// A tensor of this dtype and shape.
     Tensor(TensorSpec),
-    /// A tensor of floats that have no [`DType`](crate::DType). It is read as bytes: a `u8` tensor with
+    /// A tensor of floats that have no [`DType`]. It is read as bytes: a `u8` tensor with
     /// the same dims, but for a last axis that counts bytes. If its rows do not fill whole bytes, it is flat.
     Packed {
         /// The dtype's name in safetensors, such as `F4` or `F8_E8M0`.
@@ -38,6 +43,10 @@ pub enum Content {
     None,
     /// A sequence or a map without items. It never counts as unused.
     Empty,
+    /// The name of an enum's variant, whose fields are other entries.
+    Variant(String),
+    /// A saved static that no scalar can hold, as text: a shape, or an integer of over 64 bits.
+    Literal(String),
     /// Something that cannot be read, in words that can follow "found".
     Unreadable(String),
 }
@@ -51,15 +60,84 @@ impl Content {
         )
     }
 
-    /// A few words for a message.
-    pub(crate) fn title(&self) -> String {
+    /// Whether a type need not take it.
+    pub(super) fn is_optional(&self) -> bool {
         match self {
-            Self::Tensor(spec) => brief(spec),
-            Self::Packed { dtype, dims, .. } => brief(format_args!("{dtype}{}", show_dims(dims))),
-            Self::Scalar(value) if !value.is_empty() => brief(value.show_element(0)),
-            Self::Scalar(_) | Self::Empty => "an empty container".into(),
-            Self::None => "None".into(),
-            Self::Unreadable(what) => what.clone(),
+            Self::Tensor(spec) => spec.optional,
+            _ => matches!(self, Self::None | Self::Empty | Self::Variant(_)),
+        }
+    }
+
+    pub(crate) fn dtype(&self) -> Option<DType> {
+        match self {
+            Self::Tensor(spec) => spec.dtype,
+            Self::Scalar(value) => Some(value.dtype()),
+            _ => None,
+        }
+    }
+
+    /// The dtype and the dims of a tensor or a scalar, if they are known.
+    pub(crate) fn layout(&self) -> Option<(DType, &[usize])> {
+        let dims = match self {
+            Self::Tensor(spec) => spec.shape.as_fully_defined()?,
+            Self::Scalar(value) => value.dims(),
+            _ => return None,
+        };
+        Some((self.dtype()?, dims))
+    }
+
+    /// The shape that a value gets. Packed floats come as bytes, unless they are cast.
+    pub(crate) fn shape(&self, is_cast: bool) -> TensorShape {
+        match self {
+            Self::Tensor(spec) => spec.shape.clone(),
+            Self::Scalar(value) => TensorShape::of_dims(value.dims()),
+            Self::Packed { dims, .. } if is_cast => TensorShape::of_dims(dims),
+            Self::Packed { bits, dims, .. } => TensorShape::of_dims(&dims_of_bytes(*bits, dims)),
+            _ => TensorShape::unknown(),
+        }
+    }
+
+    /// A string, or the name of a variant.
+    pub(super) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Scalar(value) => value.elements::<String>()?.first().map(String::as_str),
+            Self::Variant(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Converts the tensor that was read for this entry.
+    pub(crate) fn cast(&self, stored: &DynTensor, dtype: DType) -> Result<DynTensor> {
+        let Self::Packed {
+            dtype: name, dims, ..
+        } = self
+        else {
+            return stored.cast(dtype);
+        };
+        match PackedFloat::named(name) {
+            Some(packed) => packed.decode(stored, dims, dtype),
+            None => bail!(
+                Unsupported,
+                "expected a dtype whose values extype knows, found {name}"
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Content {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tensor(spec) => spec.fmt(f),
+            Self::Packed { dtype, dims, .. } => write!(f, "{dtype}{}", show_dims(dims)),
+            Self::Scalar(value) => match Static::from_tensor(value) {
+                Some(Static::Str(text)) => write!(f, "{text:?}"),
+                Some(other) => other.fmt(f),
+                None => write!(f, "{value:?}"),
+            },
+            Self::Empty => f.write_str("an empty container"),
+            Self::None => f.write_str("None"),
+            Self::Variant(name) => write!(f, "variant {}", brief(name)),
+            Self::Literal(text) | Self::Unreadable(text) => f.write_str(text),
         }
     }
 }
@@ -72,18 +150,6 @@ impl Entry {
             content,
             tied_to: None,
         }
-    }
-
-    /// The entry as a slot. All but a tensor leave the dtype and the shape open.
-    pub(crate) fn slot(&self) -> TensorSpec {
-        let spec = match &self.content {
-            Content::Tensor(spec) => spec.clone(),
-            Content::Scalar(value) => TensorSpec::from_tensor(value),
-            Content::Packed { dims, .. } => TensorSpec::of(None, TensorShape::of_dims(dims)),
-            Content::None | Content::Empty => TensorSpec::any().with_optional(true),
-            Content::Unreadable(_) => TensorSpec::any(),
-        };
-        spec.with_name(&self.key)
     }
 }
 

@@ -4,13 +4,12 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use super::fill::Fill;
-use super::listing::Listing;
-use super::report::quoted;
-use super::{Binder, Entry, Matched, guide};
-use crate::base::error::{Result, bail};
-use crate::field::{Field, TypeInfo, exact_spec};
+use crate::base::error::Result;
+use crate::base::path::Path;
+use crate::base::text::brief;
+use crate::field::{Field, exact_spec};
 use crate::spec::AnySpec;
+use crate::tensor::DynTensor;
 
 /// Loads a checkpoint with options.
 ///
@@ -48,48 +47,53 @@ use crate::spec::AnySpec;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Loader {
-    prefix: String,
-    ignore_unused: bool,
-    cast_floats: bool,
-    template: Option<AnySpec>,
-    ignored: Vec<String>,
-    settings: Vec<Setting>,
-    ties: Vec<Tie>,
-    renames: Vec<Rename>,
-    fill: Option<Arc<FillOutcome>>,
+    pub(super) prefix: String,
+    pub(super) ignore_unused: bool,
+    pub(super) cast_floats: bool,
+    pub(super) template: Option<AnySpec>,
+    pub(super) ignored: Vec<String>,
+    pub(super) settings: Vec<Setting>,
+    pub(super) ties: Vec<KeyTie>,
+    pub(super) renames: Vec<KeyMapping>,
+    /// An option returns no `Result`, so its error waits for the load.
+    fill: Option<Arc<AssertUnwindSafe<Result<FillValue>>>>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Setting {
+pub(super) struct Setting {
     pub(super) pattern: String,
     /// The exact spec of the value.
     pub(super) value: AnySpec,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Tie {
-    pub(crate) key: String,
-    pub(crate) source: String,
+pub(super) struct KeyTie {
+    pub(super) key: String,
+    pub(super) source: String,
 }
 
-/// An option returns no `Result`, so its error waits for the load.
-type FillOutcome = AssertUnwindSafe<Result<Fill>>;
+/// The value of `fill_from`. Its tensors are on the host, as a `Field` need not be `Sync`.
+#[derive(Debug)]
+pub(super) struct FillValue {
+    pub(super) spec: AnySpec,
+    pub(super) tensors: Vec<DynTensor>,
+}
 
-type MapKey = dyn Fn(&str) -> Result<String> + Send + Sync;
+type RenameKey = dyn Fn(&str) -> Result<String> + Send + Sync;
 
 /// The loader only ever calls the closure, so a panic in it leaves nothing of the loader's half done.
 #[derive(Clone)]
-pub(super) struct Rename(Arc<AssertUnwindSafe<Box<MapKey>>>);
+pub(super) struct KeyMapping(Arc<AssertUnwindSafe<Box<RenameKey>>>);
 
-impl Rename {
+impl KeyMapping {
     pub(super) fn apply(&self, key: &str) -> Result<String> {
-        (self.0.0)(key).map_err(|error| error.context(format_args!("renaming {}", quoted(key))))
+        (self.0.0)(key).map_err(|error| error.context(format_args!("renaming `{}`", brief(key))))
     }
 }
 
-impl fmt::Debug for Rename {
+impl fmt::Debug for KeyMapping {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Rename").finish_non_exhaustive()
+        f.debug_struct("KeyMapping").finish_non_exhaustive()
     }
 }
 
@@ -152,7 +156,7 @@ impl Loader {
     /// If the file lacks `key`, it is the tensor `source`, in the same memory. That counts as a use of
     /// `source`, which may lie outside the prefix.
     pub fn tie(mut self, key: impl Into<String>, source: impl Into<String>) -> Self {
-        self.ties.push(Tie {
+        self.ties.push(KeyTie {
             key: key.into(),
             source: source.into(),
         });
@@ -162,13 +166,13 @@ impl Loader {
     /// Maps each key of the file to the one that the type and the other options see. Several calls apply
     /// in turn.
     ///
-    /// A file of ours then loads by its keys like any other. Its statics have keys too, and are kept.
+    /// The statics of a file of ours have keys too. A saved variant moves with the keys of its fields.
     pub fn rename_keys(
         mut self,
         rename: impl Fn(&str) -> Result<String> + Send + Sync + 'static,
     ) -> Self {
         self.renames
-            .push(Rename(Arc::new(AssertUnwindSafe(Box::new(rename)))));
+            .push(KeyMapping(Arc::new(AssertUnwindSafe(Box::new(rename)))));
         self
     }
 
@@ -178,7 +182,12 @@ impl Loader {
     /// It is of the type that is loaded, or a struct with just some of its fields. Our own tensors are
     /// shared, and a backend's are copied to the host now.
     pub fn fill_from<T: Field>(mut self, value: &T) -> Self {
-        self.fill = Some(Arc::new(AssertUnwindSafe(Fill::of(value.__erased()))));
+        let spec = exact_spec(value.__node());
+        let fill = value
+            .__erased()
+            .tensors()
+            .map(|tensors| FillValue { spec, tensors });
+        self.fill = Some(Arc::new(AssertUnwindSafe(fill)));
         self
     }
 
@@ -190,58 +199,26 @@ impl Loader {
             .iter()
             .try_fold(key.to_owned(), |key, rename| rename.apply(&key));
         let Ok(key) = renamed else { return true };
-        let is_inside = super::scope::is_within(&key, &self.prefix);
+        let is_inside = crate::base::dotted::is_within(&key, &self.prefix);
         is_inside || self.ties.iter().any(|tie| tie.source == key)
     }
 
-    /// `stored` is the spec that the file holds, if it is ours. With `advises`, a report names the options
-    /// that would settle it.
-    pub(crate) fn bind(
-        &self,
-        info: TypeInfo,
-        entries: &[Entry],
-        stored: Option<&AnySpec>,
-        advises: bool,
-    ) -> Result<Matched> {
-        if let Some(setting) = self
-            .settings
-            .iter()
-            .find(|setting| guide::holds_tensors(&setting.value))
-        {
-            let pattern = &setting.pattern;
-            bail!(
-                Invalid,
-                "expected only statics for `set({pattern:?}, ..)`, found a tensor; use `fill_from`"
-            );
-        }
-        let fill = self
-            .fill
-            .as_ref()
-            .map(|outcome| outcome.0.as_ref())
-            .transpose();
-        let fill = fill.map_err(|error| error.clone().context("`fill_from`"))?;
+    pub(super) fn has_fill(&self) -> bool {
+        self.fill.is_some()
+    }
 
-        let mut listing = Listing::new(entries, stored)?;
-        listing.rename(&self.renames, stored)?;
-        listing.ignore(&self.ignored)?;
-        listing.tie(&self.ties);
-        let binder = Binder {
-            prefix: &self.prefix,
-            ignore_unused: self.ignore_unused,
-            cast_floats: self.cast_floats,
-            template: self.template.as_ref(),
-            stored: listing
-                .stored
-                .as_ref()
-                .filter(|stored| !guide::is_hole(stored)),
-            origins: &listing.origins,
-            added: &listing.added,
-            settings: &self.settings,
-            fill,
-            faults: &listing.faults,
-            advises,
-            ..Binder::default()
-        };
-        binder.bind(info, &listing.slots)
+    pub(super) fn fill(&self) -> Result<Option<&FillValue>> {
+        let fill = self.fill.as_ref().map(|outcome| outcome.0.as_ref());
+        fill.transpose()
+            .map_err(|error| error.clone().context("`fill_from`"))
+    }
+
+    /// The key that the file has for a path in the loaded type.
+    pub(super) fn whole_key(&self, path: &Path) -> String {
+        match (self.prefix.as_str(), path.to_dotted()) {
+            ("", key) => key,
+            (prefix, key) if key.is_empty() => prefix.into(),
+            (prefix, key) => format!("{prefix}.{key}"),
+        }
     }
 }

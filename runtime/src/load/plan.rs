@@ -1,12 +1,13 @@
-//! A value laid out as a tree, and the [`Source`] that builds it.
+//! The build step: a value laid out as a tree, and the [`Source`] that builds it.
 //!
 //! A plan may be a user's `reflect::Draft`, so nothing in it is trusted.
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::ops::Range;
 
-use super::entry::Content;
+use super::read::{Fetch, TensorRead};
 use super::stack_use::StackUse;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -16,14 +17,14 @@ use crate::field::{
     Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, RecordStart, Source, TypedLeaf,
 };
 use crate::spec::{Layout, MAX_NESTING, TensorShape};
-use crate::tensor::{DimVec, DynTensor, PackedFloat, dims_of_bytes};
+use crate::tensor::DynTensor;
 
 /// The structure of the value to build.
 pub(crate) enum Plan {
     /// A leaf whose tensors are at hand.
     Given(Vec<DynTensor>),
-    Dense(Part),
-    Composite(Vec<Part>),
+    /// A leaf whose tensors come from these of the reads.
+    Read(Range<usize>),
     Static(OwnedStatic),
     Shape(TensorShape),
     Record(usize, Vec<Plan>),
@@ -36,67 +37,28 @@ pub(crate) enum Plan {
     Absent,
 }
 
-pub(crate) struct Part {
-    pub(super) slot: usize,
-    /// What is fetched.
-    pub(super) position: usize,
-    /// Whether other parts may have that position too.
-    pub(super) is_tied: bool,
-    /// What the fetched bytes are, and their dims as floats.
-    pub(super) packed: Option<(PackedFloat, DimVec)>,
-    pub(super) cast: Option<DType>,
-    /// Whether the value holds the tensor's own memory, and not a conversion of it.
-    pub(super) is_shared: bool,
-}
-
-impl Part {
-    /// The shape that the value gets from an entry.
-    pub(super) fn shape_in(&self, content: &Content) -> TensorShape {
-        match content {
-            Content::Tensor(spec) => spec.shape.clone(),
-            Content::Scalar(value) => TensorShape::of_dims(value.dims()),
-            Content::Packed { dims, .. } if self.cast.is_some() => TensorShape::of_dims(dims),
-            Content::Packed { bits, dims, .. } => TensorShape::of_dims(&dims_of_bytes(*bits, dims)),
-            Content::None | Content::Empty | Content::Unreadable(_) => TensorShape::unknown(),
-        }
-    }
-}
-
-/// Gives the tensor at a position.
-pub(crate) type Fetch<'a> = dyn FnMut(usize) -> Result<DynTensor> + 'a;
-
-pub(crate) fn build_plan<T: Field>(plan: &Plan, fetch: &mut Fetch<'_>) -> Result<T> {
+pub(crate) fn build_plan<T: Field>(
+    plan: &Plan,
+    reads: &[TensorRead],
+    fetch: &mut Fetch<'_>,
+) -> Result<T> {
     T::__build(
         &mut FromPlan {
+            reads,
             fetch,
             stack: StackUse::new(),
             tied: HashMap::new(),
         },
-        &Place { plan, depth: 1 },
+        &PlanPlace { plan, depth: 1 },
     )
 }
 
 impl Plan {
-    /// This plan and all within it, in no order.
-    pub(super) fn nodes(&self) -> impl Iterator<Item = &Self> {
-        let mut pending = vec![self];
-        std::iter::from_fn(move || {
-            let plan = pending.pop()?;
-            match plan {
-                Self::Record(_, children) | Self::Items(children) => pending.extend(children),
-                Self::Map(entries) => pending.extend(entries.iter().map(|(_, child)| child)),
-                Self::Some(inner) => pending.push(inner),
-                _ => {}
-            }
-            Some(plan)
-        })
-    }
-
     #[cold]
     fn is_not(&self, expected: impl Display) -> Error {
         let found = match self {
             Self::Given(parts) if parts.len() != 1 => format!("{} tensors", parts.len()),
-            Self::Given(_) | Self::Dense(_) | Self::Composite(_) => "a tensor".into(),
+            Self::Given(_) | Self::Read(_) => "a tensor".into(),
             Self::Static(value) => brief(value.as_ref()),
             Self::Shape(shape) => format!("the shape {shape}"),
             Self::Record(variant, fields) => {
@@ -112,19 +74,20 @@ impl Plan {
 }
 
 struct FromPlan<'a, 'b> {
+    reads: &'a [TensorRead],
     fetch: &'a mut Fetch<'b>,
     stack: StackUse,
     /// The leaves made of tied parts. Their clones share memory, in a backend's tensor too.
     tied: HashMap<(usize, Option<DType>, TypeId), Box<dyn Any>>,
 }
 
-struct Place<'a> {
+struct PlanPlace<'a> {
     plan: &'a Plan,
     depth: usize,
 }
 
 impl<'a> FromPlan<'a, '_> {
-    fn enter(&mut self, at: &Place<'a>, child: &'a Plan) -> Result<Place<'a>> {
+    fn enter(&mut self, at: &PlanPlace<'a>, child: &'a Plan) -> Result<PlanPlace<'a>> {
         if at.depth >= MAX_NESTING {
             bail!(
                 Limit,
@@ -132,31 +95,23 @@ impl<'a> FromPlan<'a, '_> {
             );
         }
         self.stack.check()?;
-        Ok(Place {
+        Ok(PlanPlace {
             plan: child,
             depth: at.depth + 1,
         })
     }
 
-    fn tensor(&mut self, part: &Part) -> Result<DynTensor> {
-        let tensor = (self.fetch)(part.position)?;
-        match (part.cast, &part.packed) {
-            (Some(dtype), Some((packed, dims))) => packed.decode(&tensor, dims, dtype),
-            (Some(dtype), None) => tensor.cast(dtype),
-            (None, _) => Ok(tensor),
-        }
-    }
-}
-
-impl FromPlan<'_, '_> {
-    fn owned_leaf(&mut self, at: &Place<'_>, info: LeafInfo) -> Result<OwnedLeaf> {
+    fn owned_leaf(&mut self, at: &PlanPlace<'_>, info: LeafInfo) -> Result<OwnedLeaf> {
         match (at.plan, info.layout) {
-            (Plan::Dense(part), _) => self.tensor(part).map(OwnedLeaf::Host),
-            (Plan::Composite(parts), _) => parts
-                .iter()
-                .map(|part| self.tensor(part))
-                .collect::<Result<_>>()
-                .map(OwnedLeaf::Parts),
+            (Plan::Read(reads), Layout::Dense) => {
+                self.reads[reads.start].run(self.fetch).map(OwnedLeaf::Host)
+            }
+            (Plan::Read(reads), _) => {
+                let parts = self.reads[reads.clone()]
+                    .iter()
+                    .map(|read| read.run(self.fetch));
+                parts.collect::<Result<_>>().map(OwnedLeaf::Parts)
+            }
             (Plan::Given(parts), Layout::Dense) if parts.len() == 1 => {
                 Ok(OwnedLeaf::Host(parts[0].clone()))
             }
@@ -169,15 +124,16 @@ impl FromPlan<'_, '_> {
 }
 
 impl<'a> Source for FromPlan<'a, '_> {
-    type Place = Place<'a>;
+    type Place = PlanPlace<'a>;
 
     fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
         let tie = match at.plan {
-            Plan::Dense(part) if part.is_tied => {
-                Some((part.position, part.cast, TypeId::of::<L>()))
+            Plan::Read(reads) if reads.len() == 1 => {
+                Some(&self.reads[reads.start]).filter(|read| read.is_tied)
             }
             _ => None,
         };
+        let tie = tie.map(|read| (read.position, read.new_dtype(), TypeId::of::<L>()));
         if let Some(made) = tie.and_then(|tie| self.tied.get(&tie)?.downcast_ref::<L>()) {
             return Ok(made.clone());
         }

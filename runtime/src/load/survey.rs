@@ -1,22 +1,26 @@
-//! A binding as a spec, for slots that have no tensors yet.
+//! A plan as a spec, so that shapes can be checked before there are any tensors.
 
-use super::plan::Part;
-use super::{Matched, Plan};
+use super::pipeline::Matched;
+use super::plan::Plan;
+use super::read::TensorRead;
 use crate::base::path::{Path, Segment};
 use crate::field::{TypeInfo, declared_spec};
-use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
+use crate::spec::{AnySpec, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
 
 struct Survey<'a> {
-    tensor: &'a dyn Fn(&Part) -> TensorSpec,
-    first_made_up: usize,
-    /// Whether a container that no name reaches is known to be empty, as it is in a value that is loaded.
-    is_complete: bool,
+    reads: &'a [TensorRead],
+    tensor: &'a dyn Fn(&TensorRead) -> TensorSpec,
+    /// For a model, the position from which each entry stands for any number of items. A model says
+    /// nothing of a container that no name reaches, while in a file that is empty.
+    first_made_up: Option<usize>,
+    /// How many of the reads so far were of such entries.
+    made_up: usize,
     absent: Vec<String>,
 }
 
 impl Matched {
-    /// The spec of the bound type with the slots at its leaves, and the dotted paths of the parts that
-    /// could hold tensors and have no slot.
+    /// The spec of the matched type with a model's slots at its leaves, and the dotted paths of the
+    /// parts that could hold tensors and have no slot.
     ///
     /// Each slot from `first_made_up` on stands for any number of items, so it says nothing of a length.
     #[cfg(feature = "ort")]
@@ -26,16 +30,11 @@ impl Matched {
         slots: &[TensorSpec],
         first_made_up: usize,
     ) -> (AnySpec, Vec<String>) {
-        let tensor =
-            |part: &Part| TensorSpec::of(slots[part.slot].dtype, slots[part.slot].shape.clone());
-        let mut survey = Survey {
-            tensor: &tensor,
-            first_made_up,
-            is_complete: false,
-            absent: Vec::new(),
+        let tensor = |read: &TensorRead| {
+            let slot = &slots[read.position];
+            TensorSpec::of(slot.dtype, slot.shape.clone())
         };
-        let spec = survey.spec(&self.plan, info, &mut Path::default());
-        (spec, survey.absent)
+        self.to_spec(info, &tensor, Some(first_made_up))
     }
 
     /// Holds the sizes in a file's header to the type's ranges and lengths, which may depend on other
@@ -46,48 +45,60 @@ impl Matched {
         info: TypeInfo,
         entries: &[super::Entry],
     ) -> crate::Result<()> {
-        if !info.any_within(has_limits) {
-            return Ok(());
+        let has_limits = |info: TypeInfo| {
+            let TypeInfo::Record(record) = info else {
+                return false;
+            };
+            let mut fields = record.declaration.struct_fields().iter();
+            fields.any(|field| field.len.is_some() || field.ranges().next().is_some())
+        };
+        let tensor = |read: &TensorRead| {
+            let content = &entries[read.position].content;
+            TensorSpec::of(None, content.shape(read.cast.is_some()))
+        };
+        if info.any_within(has_limits) {
+            let (spec, _) = self.to_spec(info, &tensor, None);
+            spec.solved(crate::spec::Labels::None)?;
         }
-        let tensor =
-            |part: &Part| TensorSpec::of(None, part.shape_in(&entries[part.position].content));
+        Ok(())
+    }
+
+    fn to_spec(
+        &self,
+        info: TypeInfo,
+        tensor: &dyn Fn(&TensorRead) -> TensorSpec,
+        first_made_up: Option<usize>,
+    ) -> (AnySpec, Vec<String>) {
         let mut survey = Survey {
-            tensor: &tensor,
-            first_made_up: usize::MAX,
-            is_complete: true,
+            reads: &self.reads,
+            tensor,
+            first_made_up,
+            made_up: 0,
             absent: Vec::new(),
         };
-        survey
-            .spec(&self.plan, info, &mut Path::default())
-            .solved(crate::spec::Labels::None)
-            .map(drop)
+        let spec = survey.spec(&self.plan, info, &mut Path::default());
+        (spec, survey.absent)
     }
-}
-
-#[cfg(feature = "safetensors")]
-fn has_limits(info: TypeInfo) -> bool {
-    let TypeInfo::Record(record) = info else {
-        return false;
-    };
-    let mut fields = record.declaration.struct_fields().iter();
-    fields.any(|field| field.len.is_some() || field.ranges().next().is_some())
 }
 
 impl Survey<'_> {
     fn spec(&mut self, plan: &Plan, info: TypeInfo, path: &mut Path) -> AnySpec {
-        let Self {
-            tensor,
-            first_made_up,
-            is_complete,
-            ..
-        } = *self;
-        let is_made_up =
-            |plan: &Plan| matches!(plan, Plan::Dense(part) if part.slot >= first_made_up);
+        let (is_complete, made_up_before) = (self.first_made_up.is_none(), self.made_up);
         let mut child = |segment: Option<Segment>, plan, info| {
             path.with(segment, |path| self.spec(plan, info, path))
         };
         AnySpec(match (plan, info) {
-            (Plan::Dense(part), _) => return AnySpec::dense(tensor(part)),
+            (Plan::Read(reads), TypeInfo::Leaf(leaf)) => {
+                let read = &self.reads[reads.start];
+                if leaf.layout != Layout::Dense {
+                    return declared_spec(info);
+                }
+                self.made_up += usize::from(
+                    self.first_made_up
+                        .is_some_and(|first| read.position >= first),
+                );
+                return AnySpec::dense((self.tensor)(read));
+            }
             (Plan::Static(value), TypeInfo::Static(ty)) => {
                 SpecNode::Static(ty, Some(value.clone()))
             }
@@ -110,7 +121,7 @@ impl Survey<'_> {
                     .enumerate()
                     .map(|(at, plan)| child(Some(Segment::Index(at)), plan, element()));
                 match Vec::from_iter(specs).as_slice() {
-                    [item] if plan.nodes().any(is_made_up) => {
+                    [item] if self.made_up > made_up_before => {
                         SpecNode::Repeated(item.clone().into())
                     }
                     items => SpecNode::Items(items.into()),
@@ -127,11 +138,9 @@ impl Survey<'_> {
                         optional: false,
                     }
                 });
-                let others = plan
-                    .nodes()
-                    .any(is_made_up)
-                    .then(|| declared_spec(value()).into());
-                SpecNode::Map(MapSpec::new(key, entries.collect(), others))
+                let entries = entries.collect();
+                let others = (self.made_up > made_up_before).then(|| declared_spec(value()).into());
+                SpecNode::Map(MapSpec::new(key, entries, others))
             }
             (Plan::Some(plan), TypeInfo::Option(inner)) => SpecNode::Option {
                 none: false,
@@ -139,7 +148,7 @@ impl Survey<'_> {
             },
             _ => {
                 let declared = declared_spec(info);
-                if !matches!(plan, Plan::Composite(_)) && !declared.list_tensors().is_empty() {
+                if !declared.list_tensors().is_empty() {
                     self.absent.push(path.to_dotted());
                 }
                 match (plan, info) {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use crate::base::error::Result;
 use crate::field::Field;
-use crate::load::{self, Content, Entry, Loader};
+use crate::load::{Content, Entry, KeyList, Loader, MatchPurpose, Matched};
 use crate::tensor::DynTensor;
 
 /// A type matched to a list of named tensors, by the rules of [`tree::from_named`](crate::tree::from_named).
@@ -24,7 +24,7 @@ use crate::tensor::DynTensor;
 /// # Ok::<(), extype::Error>(())
 /// ```
 pub struct Binding<T> {
-    inner: load::Matched,
+    inner: Matched,
     listed: Vec<Entry>,
     used: Vec<usize>,
     of: PhantomData<fn() -> T>,
@@ -39,8 +39,12 @@ impl<T: Field> Binding<T> {
     /// One error lists all that is missing, unused or mismatched.
     pub fn new(listed: &[impl Clone + Into<Entry>], options: &Loader) -> Result<Self> {
         let listed: Vec<Entry> = listed.iter().cloned().map(Into::into).collect();
-        let inner = options.bind(T::__describe(), &listed, None, false)?;
-        let mut used = inner.fetched();
+        let inner = options.match_type(
+            T::__describe(),
+            KeyList::of_file(&listed, None)?,
+            MatchPurpose::Named,
+        )?;
+        let mut used = inner.used.clone();
         used.retain(|&position| !matches!(listed[position].content, Content::Scalar(_)));
         Ok(Self {
             inner,

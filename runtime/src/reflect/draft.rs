@@ -124,7 +124,7 @@ impl Draft {
                 self.levels
             );
         }
-        build_plan(&self.plan, &mut |_| Err(lost_step()))
+        build_plan(&self.plan, &[], &mut |_| Err(lost_step()))
     }
 
     fn end(plan: Plan) -> Self {

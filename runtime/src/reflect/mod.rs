@@ -55,3 +55,4 @@ pub use crate::base::scalar::{Static, StaticType};
 pub use crate::load::near_miss;
 pub use crate::load::{Content, Entry};
 pub use crate::spec::Axis;
+pub use crate::tree::closeness::Gap;

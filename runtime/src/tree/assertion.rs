@@ -51,6 +51,7 @@ pub fn assert_close<T: Field>(a: &T, b: &T, tolerance: Option<(f64, f64)>) {
         rtol,
         atol,
         for_integers: tolerance.is_some(),
+        nans_are_equal: false,
     };
     let found = differences(a.__node(), b.__node(), tolerance, usize::MAX);
     let mut lines = String::new();

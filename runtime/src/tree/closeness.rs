@@ -1,15 +1,21 @@
-//! Comparing the elements of two tensors of one dtype and shape.
+//! Comparing the elements of two tensors.
 
-use crate::base::dtype::{DType, Number};
-use crate::tensor::DynTensor;
+use crate::base::dtype::{DType, Element, Number};
+use crate::base::error::{Result, bail};
+use crate::tensor::{DynTensor, show_dims};
+
+/// Floats are widened this many at a time, so that they stay in the processor's cache.
+const PIECE: usize = 16 << 10;
 
 /// `a` is close to `b` if they are equal, or `|a - b| <= atol + rtol * |b|`.
 #[derive(Clone, Copy)]
 pub(super) struct Tolerance {
     pub(super) rtol: f64,
     pub(super) atol: f64,
-    /// Whether integers get `atol`. They never get `rtol`: a large id is no closer to its neighbour than a small one.
+    /// Whether integers get `atol`. They never get `rtol`: a large id is no closer to its neighbour
+    /// than a small one.
     pub(super) for_integers: bool,
+    pub(super) nans_are_equal: bool,
 }
 
 impl Tolerance {
@@ -17,79 +23,176 @@ impl Tolerance {
         rtol: 0.0,
         atol: 0.0,
         for_integers: false,
+        nans_are_equal: false,
     };
+
+    /// The distance between two numbers that differ, and whether they are close all the same.
+    #[inline(always)]
+    fn judge(self, a: Number, b: Number) -> Option<(f64, bool)> {
+        if let (Number::Int(a), Number::Int(b)) = (a, b) {
+            // Subtracted as integers: past 2^53, neighbours are one float.
+            let error = a.abs_diff(b) as f64;
+            return (a != b).then_some((error, self.for_integers && error <= self.atol));
+        }
+        let (a, b) = (a.to_complex(), b.to_complex());
+        let is_same = |a: f64, b: f64| a == b || (self.nans_are_equal && a.is_nan() && b.is_nan());
+        if is_same(a.re, b.re) && is_same(a.im, b.im) {
+            return None;
+        }
+        let (error, size) = if a.im == 0.0 && b.im == 0.0 {
+            ((a.re - b.re).abs(), b.re.abs())
+        } else {
+            ((a - b).norm(), b.norm())
+        };
+        // The tolerance of an infinite `b` would hold any error.
+        Some((
+            error,
+            error.is_finite() & (error <= self.atol + self.rtol * size),
+        ))
+    }
+
+    pub(super) fn admits(self, a: f64, b: f64) -> bool {
+        let judged = self.judge(Number::real(a), Number::real(b));
+        judged.is_none_or(|(_, is_close)| is_close)
+    }
 }
 
-/// The elements that are not close.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Gap {
-    pub(super) count: usize,
-    /// A row-major position.
+/// How far apart the elements of two tensors are.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Gap {
+    /// How many elements are not close.
+    pub count: usize,
+    /// The largest distance between two numbers that differ, close or not. It is NaN if only one of
+    /// them is, and `None` if no numbers differ.
+    pub largest: Option<f64>,
+    /// The row-major position of the first that is not close.
     pub(super) first: usize,
-    /// `None` for strings.
-    pub(super) largest: Option<f64>,
 }
 
-pub(super) fn gap(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Option<Gap> {
-    if a == b {
-        return None;
+impl Gap {
+    /// Compares stored tensors, as `extype diff` does. Floats are close as for
+    /// [`tree::allclose`](crate::tree::allclose), but the dtypes may differ, NaN equals NaN, and
+    /// integers must be equal.
+    ///
+    /// ```
+    /// use extype::Tensor;
+    /// use extype::reflect::Gap;
+    ///
+    /// let (a, b) = (Tensor::from([1.0f32, 2.0]), Tensor::from([1.25f64, 3.0]));
+    /// let gap = Gap::between(&a.into(), &b.into(), 0.0, 0.5)?;
+    /// assert_eq!((gap.count, gap.largest), (1, Some(1.0)));
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the dims differ, or only one of the two holds strings.
+    pub fn between(a: &DynTensor, b: &DynTensor, rtol: f64, atol: f64) -> Result<Self> {
+        if a.dims() != b.dims() {
+            bail!(
+                Shape,
+                "expected dims {}, found {}",
+                show_dims(a.dims()),
+                show_dims(b.dims())
+            );
+        }
+        if (a.dtype() == DType::String) != (b.dtype() == DType::String) {
+            bail!(DType, "cannot compare {} with {}", a.dtype(), b.dtype());
+        }
+        Ok(Self::of(
+            a,
+            b,
+            Tolerance {
+                rtol,
+                atol,
+                for_integers: false,
+                nans_are_equal: true,
+            },
+        ))
     }
-    if let (Some(a), Some(b)) = (a.elements::<String>(), b.elements::<String>()) {
-        let mut differing = (0..a.len()).filter(|&position| a[position] != b[position]);
-        return differing.next().map(|first| Gap {
-            count: 1 + differing.count(),
-            first,
-            largest: None,
-        });
+
+    /// The two have the same dims.
+    pub(super) fn of(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Self {
+        let mut gap = Self::default();
+        if a == b {
+            return gap;
+        }
+        if let (Some(a), Some(b)) = (a.elements::<String>(), b.elements::<String>()) {
+            let differing = (0..a.len()).filter(|&position| a[position] != b[position]);
+            differing.for_each(|position| gap.add_far(position));
+            return gap;
+        }
+        let quick = match (a.dtype(), b.dtype()) {
+            (a, b) if !a.is_float() || !b.is_float() => None,
+            (DType::F64, _) | (_, DType::F64) => Self::of_floats::<f64>(a, b, tolerance),
+            _ => Self::of_floats::<f32>(a, b, tolerance),
+        };
+        quick.unwrap_or_else(|| Self::of_numbers(a, b, tolerance))
     }
-    let tolerance = if a.dtype() == DType::Bool {
-        Tolerance::EXACT
-    } else {
-        tolerance
-    };
-    let (mut count, mut first, mut largest) = (0, None, 0f64);
-    let (mut start, mut ours, mut theirs) = (0, Vec::new(), Vec::new());
-    while start < a.len() {
-        a.read_numbers(start, &mut ours);
-        b.read_numbers(start, &mut theirs);
-        for (position, (&a, &b)) in (start..).zip(ours.iter().zip(&theirs)) {
-            let Some(error) = excess(a, b, tolerance) else {
+
+    /// A quick path for weights. It is `None` if there is no memory for it.
+    fn of_floats<T: Element + Copy + Into<f64>>(
+        a: &DynTensor,
+        b: &DynTensor,
+        tolerance: Tolerance,
+    ) -> Option<Self> {
+        let mut gap = Self::default();
+        for start in (0..a.len()).step_by(PIECE) {
+            let widened = |tensor: &DynTensor| {
+                let piece = tensor
+                    .reshape([a.len()])?
+                    .slice(start..a.len().min(start + PIECE));
+                piece?.cast(T::DTYPE)
+            };
+            let (ours, theirs) = (widened(a).ok()?, widened(b).ok()?);
+            let pairs = ours.elements::<T>()?.iter().zip(theirs.elements::<T>()?);
+            let reals = pairs.map(|(&a, &b)| (Number::real(a.into()), Number::real(b.into())));
+            gap.add(start, reals, tolerance);
+        }
+        Some(gap)
+    }
+
+    fn of_numbers(a: &DynTensor, b: &DynTensor, mut tolerance: Tolerance) -> Self {
+        tolerance.for_integers &= a.dtype() != DType::Bool;
+        let mut gap = Self::default();
+        let (mut start, mut ours, mut theirs) = (0, Vec::new(), Vec::new());
+        while start < a.len() {
+            a.read_numbers(start, &mut ours);
+            b.read_numbers(start, &mut theirs);
+            gap.add(
+                start,
+                ours.iter().copied().zip(theirs.iter().copied()),
+                tolerance,
+            );
+            start += ours.len();
+        }
+        gap
+    }
+
+    fn add(
+        &mut self,
+        start: usize,
+        pairs: impl Iterator<Item = (Number, Number)>,
+        tolerance: Tolerance,
+    ) {
+        for (position, (a, b)) in (start..).zip(pairs) {
+            let Some((error, is_close)) = tolerance.judge(a, b) else {
                 continue;
             };
-            count += 1;
-            first.get_or_insert(position);
             // Unlike `max`, this keeps a NaN.
-            if error > largest || error.is_nan() {
-                largest = error;
+            if error.is_nan() || self.largest.is_none_or(|largest| error > largest) {
+                self.largest = Some(error);
+            }
+            if !is_close {
+                self.add_far(position);
             }
         }
-        start += ours.len();
     }
-    first.map(|first| Gap {
-        count,
-        first,
-        largest: Some(largest),
-    })
-}
 
-/// The distance between two numbers, unless they are close.
-pub(super) fn excess(a: Number, b: Number, tolerance: Tolerance) -> Option<f64> {
-    let (error, allowed) = match (a, b) {
-        _ if a == b => return None,
-        // Subtracted as integers: past 2^53, neighbours are one float.
-        (Number::Int(a), Number::Int(b)) => (
-            a.abs_diff(b) as f64,
-            tolerance.for_integers.then_some(tolerance.atol),
-        ),
-        _ => {
-            let (a, b) = (a.to_complex(), b.to_complex());
-            let allowed = tolerance.atol + tolerance.rtol * b.norm();
-            (
-                (a - b).norm(),
-                (a.is_finite() && b.is_finite()).then_some(allowed),
-            )
+    fn add_far(&mut self, position: usize) {
+        if self.count == 0 {
+            self.first = position;
         }
-    };
-    let is_close = allowed.is_some_and(|allowed| error <= allowed);
-    (!is_close).then_some(error)
+        self.count += 1;
+    }
 }

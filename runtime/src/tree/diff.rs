@@ -2,9 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use super::closeness::{Gap, Tolerance, excess, gap};
+use super::closeness::{Gap, Tolerance};
 use super::elements::values_position;
-use crate::base::dtype::Number;
 use crate::base::path::Path;
 use crate::base::scalar::StaticRef;
 use crate::field::{Field, LeafRef, Mapping, Node, Order, Step};
@@ -104,6 +103,7 @@ pub fn allclose<T: Field>(a: &T, b: &T, rtol: f64, atol: f64) -> bool {
             rtol,
             atol,
             for_integers: true,
+            nans_are_equal: false,
         },
         1,
     )
@@ -184,11 +184,9 @@ impl DiffWalk {
     }
 
     fn are_close(&self, a: StaticRef<'_>, b: StaticRef<'_>) -> bool {
-        let floats =
-            |a: f64, b: f64| excess(Number::real(a), Number::real(b), self.tolerance).is_none();
         match (a, b) {
-            (StaticRef::F32(a), StaticRef::F32(b)) => floats(a.into(), b.into()),
-            (StaticRef::F64(a), StaticRef::F64(b)) => floats(a, b),
+            (StaticRef::F32(a), StaticRef::F32(b)) => self.tolerance.admits(a.into(), b.into()),
+            (StaticRef::F64(a), StaticRef::F64(b)) => self.tolerance.admits(a, b),
             _ => a.equals_as_value(&b),
         }
     }
@@ -274,14 +272,14 @@ impl DiffWalk {
         } else {
             Tolerance::EXACT
         };
-        let Some(Gap {
+        let Gap {
             count,
             first,
             largest,
-        }) = gap(a, b, tolerance)
-        else {
+        } = Gap::of(a, b, tolerance);
+        if count == 0 {
             return;
-        };
+        }
         let index = unravel(first, a.dims());
         let message = format!(
             "{count} of {} elements differ, first at {}: {} vs {}{}",

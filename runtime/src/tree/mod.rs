@@ -2,7 +2,7 @@
 
 pub(crate) mod assertion;
 
-mod closeness;
+pub(crate) mod closeness;
 mod convert_leaves;
 pub(crate) mod diff;
 mod dim_size;

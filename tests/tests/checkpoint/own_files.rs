@@ -58,7 +58,7 @@ fn what_is_ignored_is_absent_from_its_container() -> Result<()> {
         .prefix("0")
         .ignore("0.1.**")
         .from_bytes::<Vec<Linear>>(&bytes);
-    assert_fails(gap, ErrorKind::Structure, "1 missing: `0.1.weight`");
+    assert_fails(gap, ErrorKind::Structure, "1 missing: `0.1` (a gap");
     assert_eq!(Loader::new().ignore("**").from_bytes::<Vec<T>>(&bytes)?, []);
     Ok(())
 }
@@ -123,7 +123,7 @@ fn a_renamed_file_loses_nothing_unasked() -> Result<()> {
     assert_fails(
         loader.from_bytes::<()>(&cosine),
         ErrorKind::Structure,
-        "1 unused: `0`",
+        "2 unused: `0.steps`, `0.floor`",
     );
 
     let nested = safetensors::to_bytes(&BTreeMap::from([(1u8, Some(None::<u8>))]))?;
@@ -132,10 +132,7 @@ fn a_renamed_file_loses_nothing_unasked() -> Result<()> {
         (Some(None),)
     );
     let layer = safetensors::to_bytes(&BTreeMap::from([(1u8, Layer::Transposed(linear(1.0)))]))?;
-    assert_fails(
-        loader.from_bytes::<(Layer,)>(&layer),
-        ErrorKind::Structure,
-        "which Layer of Dense, Transposed",
-    );
+    let (loaded,) = loader.from_bytes::<(Layer,)>(&layer)?;
+    assert_eq!(loaded, Layer::Transposed(linear(1.0)));
     Ok(())
 }

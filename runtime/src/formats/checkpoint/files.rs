@@ -4,80 +4,65 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::folder;
-use super::format::{self, Listed, Reader};
-use super::index::{Index, is_index};
-use crate::base::error::{Error, ErrorKind, Result, bail};
+use super::format::{ListedFile, ReadTensors};
+use super::safetensors::{ShardIndex, in_stored_spec, is_index, no_tensor};
+use crate::base::error::{Error, Result, bail};
 use crate::base::text::brief;
-use crate::formats::checkpoint::safetensors::{Own, stored_spec};
-use crate::reflect::{Content, Entry, Input};
+use crate::load::{Content, Entry, KeyList};
+use crate::reflect::Input;
 use crate::spec::AnySpec;
 use crate::tensor::DynTensor;
 
 /// How often the shards are opened anew, while saves keep replacing their index.
 const MOST_TRIES: usize = 100;
 
+pub(super) type OpenInput<'a> = &'a dyn Fn(&Path) -> Result<Input<'static>>;
+
+/// Whether a key may be read. A shard that has no such key may be absent.
+type NeedsKey<'a> = &'a dyn Fn(&str) -> bool;
+
 #[derive(Default)]
-pub(super) struct Files<'a> {
+pub(super) struct OpenFiles<'a> {
     pub(super) entries: Vec<Entry>,
     pub(super) metadata: BTreeMap<String, String>,
-    pub(super) stored: Option<AnySpec>,
-    /// By entry.
-    places: Vec<Place>,
+    pub(super) saved: Option<AnySpec>,
+    /// By entry: the position of its file, and its own among that file's entries.
+    origins: Vec<(usize, usize)>,
     positions: HashMap<String, usize>,
-    members: Vec<Member<'a>>,
+    /// Each with its name in the index, if it is a shard.
+    files: Vec<(Option<String>, ReadTensors<'a>)>,
 }
 
-#[derive(Clone, Copy)]
-struct Place {
-    member: usize,
-    /// Among that file's own entries.
-    position: usize,
+fn in_shard(name: &str) -> impl Fn(Error) -> Error {
+    move |error| error.context(format_args!("shard `{}`", brief(name)))
 }
 
-struct Member<'a> {
-    read: Reader<'a>,
-    /// As the index spells it.
-    name: Option<String>,
-}
-
-fn in_shard(name: Option<&str>, error: Error) -> Error {
-    match name {
-        Some(name) => error.context(format_args!("shard `{}`", brief(name))),
-        None => error,
-    }
-}
-
-/// How to open a checkpoint.
-pub(super) struct Open<'a> {
-    pub(super) input: &'a dyn Fn(&Path) -> Result<Input<'static>>,
-    /// Whether a key may be read. A shard that has none such may be absent.
-    pub(super) needs: &'a dyn Fn(&str) -> bool,
-}
-
-impl Open<'_> {
+impl OpenFiles<'static> {
     /// Gives the path of the file or the index too. An error names it.
-    pub(super) fn find(&self, path: &Path) -> Result<(PathBuf, Files<'static>)> {
-        let found = if path.is_dir() {
-            folder::checkpoint_in(path)
-        } else {
-            Ok(path.to_owned())
-        };
-        let path = found.map_err(|error| error.context(path.display()))?;
+    pub(super) fn find(
+        path: &Path,
+        open: OpenInput<'_>,
+        needs: NeedsKey<'_>,
+    ) -> Result<(PathBuf, Self)> {
+        let mut path = path.to_owned();
+        if path.is_dir() {
+            path = folder::checkpoint_in(&path).map_err(|error| error.context(path.display()))?;
+        }
         let files = if is_index(&path) {
-            self.sharded(&path)
+            Self::of_index(&path, open, needs)
         } else {
-            (self.input)(&path).and_then(Files::of)
+            open(&path).and_then(Self::of)
         };
         let files = files.map_err(|error| error.context(path.display()))?;
         Ok((path, files))
     }
 
-    /// A save replaces the index before it touches a shard. So if the index is still the same file once all
-    /// its shards are open, they are of one save.
-    fn sharded(&self, path: &Path) -> Result<Files<'static>> {
+    /// A save replaces the index before it touches a shard. So if the index is still the same file
+    /// once all its shards are open, no save came between them.
+    fn of_index(path: &Path, open: OpenInput<'_>, needs: NeedsKey<'_>) -> Result<Self> {
         for _ in 0..MOST_TRIES {
-            let index = Index::read(path)?;
-            let files = self.shards(&index);
+            let index = ShardIndex::read(path)?;
+            let files = Self::of_shards(&index, open, needs);
             if index.is_current() {
                 return files;
             }
@@ -88,99 +73,93 @@ impl Open<'_> {
         )
     }
 
-    fn shards(&self, index: &Index) -> Result<Files<'static>> {
-        let own = index.own()?;
-        let ties = own.iter().flat_map(|own| &own.tied);
-        let sources: HashSet<&String> = ties
-            .filter(|(key, _)| (self.needs)(key))
-            .map(|(_, source)| source)
-            .collect();
-        let mut files = Files {
+    fn of_shards(index: &ShardIndex, open: OpenInput<'_>, needs: NeedsKey<'_>) -> Result<Self> {
+        let own = index.own()?.unwrap_or_default();
+        let needed_ties = own.tied.iter().filter(|(key, _)| needs(key));
+        let sources: HashSet<&String> = needed_ties.map(|(_, source)| source).collect();
+        let mut files = Self {
             metadata: index.metadata(),
-            ..Files::default()
+            saved: own.spec,
+            ..Self::default()
         };
-        let mut absent = HashSet::new();
         for (name, keys) in index.shards() {
-            let is_needed = keys
-                .iter()
-                .any(|key| sources.contains(key) || (self.needs)(key));
-            // The others are tried too, as a shard may hold tensors that the index omits.
-            match self.shard(index, name, keys) {
-                Ok(listed) => {
+            // Even a shard that is not needed is tried, as it may hold tensors that the index omits.
+            match open(&index.path_of(name)).and_then(|input| open_shard(input, keys)) {
+                Ok(shard) => {
                     let counts = |key: &str| index.shard_of(key).is_none_or(|owner| owner == name);
-                    let pushed = files.push(listed, Some(name.clone()), counts);
-                    pushed.map_err(|error| {
+                    let added = files.add_file(shard, Some(name.clone()), counts);
+                    added.map_err(|error| {
                         error.hint("list it in the index, under the shard that counts")
                     })?;
                 }
-                Err(error) if is_needed => return Err(in_shard(Some(name), error)),
-                Err(_) => absent.extend(keys.iter().map(String::as_str)),
+                Err(error) if keys.iter().any(|key| sources.contains(key) || needs(key)) => {
+                    return Err(in_shard(name)(error));
+                }
+                Err(_) => {
+                    let absent = Content::Unreadable("a tensor in a shard that is absent".into());
+                    for key in keys {
+                        files.add_entry(Entry::new(key, absent.clone()), (0, 0))?;
+                    }
+                }
             }
         }
-        own.into_iter()
-            .try_for_each(|own| files.adopt(own, absent.clone()))?;
-        Ok(files)
-    }
-
-    fn shard(&self, index: &Index, name: &str, keys: &[String]) -> Result<Listed<'static>> {
-        let listed = format::list((self.input)(&index.path_of(name))?)?;
-        let held: HashSet<&str> = listed
-            .entries
-            .iter()
-            .map(|entry| entry.key.as_str())
-            .collect();
-        if let Some(key) = keys.iter().find(|key| !held.contains(key.as_str())) {
-            bail!(
-                Format,
-                "expected the tensor `{}`, as the index says, found none",
-                brief(key)
-            );
+        for (key, source) in &own.tied {
+            files.add_tie(key, source)?;
         }
-        Ok(listed)
+        Ok(files)
     }
 }
 
-impl<'a> Files<'a> {
+/// `keys` are those that the index lists for it.
+fn open_shard<'a>(input: Input<'a>, keys: &[String]) -> Result<ListedFile<'a>> {
+    let shard = ListedFile::open(input)?;
+    let stored = shard.entries.iter().map(|entry| &entry.key);
+    let held: HashSet<&String> = stored.chain(shard.own.tied.keys()).collect();
+    if let Some(key) = keys.iter().find(|key| !held.contains(key)) {
+        bail!(
+            Format,
+            "expected the tensor `{}`, as the index says, found none",
+            brief(key)
+        );
+    }
+    Ok(shard)
+}
+
+impl<'a> OpenFiles<'a> {
     pub(super) fn of(input: Input<'a>) -> Result<Self> {
-        let mut listed = format::list(input)?;
+        let mut file = ListedFile::open(input)?;
         let mut files = Self {
-            stored: listed.stored.take(),
+            saved: file.own.spec.take(),
             ..Self::default()
         };
-        files.push(listed, None, |_| true)?;
+        files.add_file(file, None, |_| true)?;
         Ok(files)
     }
 
     /// Adds the entries whose keys count.
-    fn push(
+    fn add_file(
         &mut self,
-        listed: Listed<'a>,
+        file: ListedFile<'a>,
         name: Option<String>,
         counts: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        let member = self.members.len();
-        self.members.push(Member {
-            read: listed.read,
-            name,
-        });
-        for (key, value) in listed.metadata {
+        for (key, value) in file.metadata {
             self.metadata.entry(key).or_insert(value);
         }
-        for (position, mut entry) in listed.entries.into_iter().enumerate() {
+        for (position, mut entry) in file.entries.into_iter().enumerate() {
             if counts(&entry.key) {
                 entry.tied_to.take_if(|source| !counts(source));
-                self.push_entry(entry, Place { member, position })?;
+                self.add_entry(entry, (self.files.len(), position))?;
             }
         }
-        Ok(())
+        self.files.push((name, file.read));
+        let mut ties = file.own.tied.iter().filter(|(key, _)| counts(key));
+        ties.try_for_each(|(key, source)| self.add_tie(key, source))
     }
 
-    fn push_entry(&mut self, entry: Entry, place: Place) -> Result<()> {
-        if self
-            .positions
-            .insert(entry.key.clone(), self.entries.len())
-            .is_some()
-        {
+    fn add_entry(&mut self, entry: Entry, origin: (usize, usize)) -> Result<()> {
+        let earlier = self.positions.insert(entry.key.clone(), self.entries.len());
+        if earlier.is_some() {
             bail!(
                 Format,
                 "expected each key once, found the duplicate `{}`",
@@ -188,28 +167,24 @@ impl<'a> Files<'a> {
             );
         }
         self.entries.push(entry);
-        self.places.push(place);
+        self.origins.push(origin);
         Ok(())
     }
 
-    /// Takes the ties and the spec of an index of ours. The `absent` keys are in shards that are not open.
-    fn adopt(&mut self, own: Own, absent: HashSet<&str>) -> Result<()> {
-        let (unreachable, ties): (Vec<_>, Vec<_>) = own
-            .tied
-            .iter()
-            .partition(|(_, source)| absent.contains(source.as_str()));
-        for (source, entry) in stored_spec::tied_entries(ties, &self.entries)? {
-            self.push_entry(entry, self.places[source])?;
-        }
-        let absent = absent
-            .into_iter()
-            .chain(unreachable.iter().map(|(key, _)| key.as_str()))
-            .collect();
-        own.spec
-            .iter()
-            .try_for_each(|spec| stored_spec::check(spec, &self.entries, &absent))?;
-        self.stored = own.spec;
-        Ok(())
+    /// Adds a key that a save of ours left out, as it has the tensor of `source`.
+    fn add_tie(&mut self, key: &str, source: &str) -> Result<()> {
+        let stored = self
+            .position(source)
+            .filter(|&at| self.entries[at].tied_to.is_none());
+        let position = stored.ok_or_else(|| no_tensor(source).context("stored ties"))?;
+        let mut entry = Entry::new(key, self.entries[position].content.clone());
+        entry.tied_to = Some(source.into());
+        self.add_entry(entry, self.origins[position])
+    }
+
+    /// It fails if the stored spec is not that of the entries.
+    pub(super) fn keys(&self) -> Result<KeyList<'_>> {
+        KeyList::of_file(&self.entries, self.saved.as_ref()).map_err(in_stored_spec)
     }
 
     pub(super) fn position(&self, key: &str) -> Option<usize> {
@@ -218,47 +193,36 @@ impl<'a> Files<'a> {
 
     /// Reads tensors together, into one buffer a file. Scalars are left out, as they are at hand.
     pub(super) fn read_many(&self, positions: &[usize]) -> Result<HashMap<usize, DynTensor>> {
-        let mut by_member = BTreeMap::<usize, Vec<usize>>::new();
+        let mut by_file = vec![Vec::new(); self.files.len()];
         for &position in positions {
             if !matches!(self.entries[position].content, Content::Scalar(_)) {
-                by_member
-                    .entry(self.places[position].member)
-                    .or_default()
-                    .push(position);
+                by_file[self.origins[position].0].push(position);
             }
         }
         let mut tensors = HashMap::with_capacity(positions.len());
-        for (member, positions) in by_member {
-            tensors.extend(
-                positions
-                    .iter()
-                    .copied()
-                    .zip(self.read_from(member, &positions)?),
-            );
+        for positions in by_file.iter().filter(|positions| !positions.is_empty()) {
+            let read = self.read_from_one_file(positions)?;
+            tensors.extend(positions.iter().copied().zip(read));
         }
         Ok(tensors)
     }
 
     pub(super) fn read_one(&self, position: usize) -> Result<DynTensor> {
         match &self.entries[position].content {
-            Content::Tensor(_) | Content::Packed { .. } => Ok(self
-                .read_from(self.places[position].member, &[position])?
-                .swap_remove(0)),
             Content::Scalar(value) => Ok(value.clone()),
-            other => Err(Error::mismatch(
-                ErrorKind::Unsupported,
-                "a tensor",
-                other.title(),
-            )),
+            content if content.is_readable() => {
+                Ok(self.read_from_one_file(&[position])?.swap_remove(0))
+            }
+            other => bail!(Unsupported, "expected a tensor, found {other}"),
         }
     }
 
-    fn read_from(&self, member: usize, positions: &[usize]) -> Result<Vec<DynTensor>> {
-        let Member { read, name } = &self.members[member];
-        let own: Vec<usize> = positions
-            .iter()
-            .map(|&position| self.places[position].position)
-            .collect();
-        read(&own).map_err(|error| in_shard(name.as_deref(), error))
+    fn read_from_one_file(&self, positions: &[usize]) -> Result<Vec<DynTensor>> {
+        let (name, read) = &self.files[self.origins[positions[0]].0];
+        let in_file: Vec<usize> = positions.iter().map(|&at| self.origins[at].1).collect();
+        match name {
+            Some(name) => read(&in_file).map_err(in_shard(name)),
+            None => read(&in_file),
+        }
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::files::{Files, Open};
+use super::files::{OpenFiles, OpenInput};
 use crate::base::error::{ErrorKind, Result, cannot};
 use crate::field::Field;
-use crate::load::Loader;
+use crate::load::{Loader, MatchPurpose};
 use crate::reflect::{Input, open_file};
 
 impl Loader {
@@ -49,25 +49,17 @@ impl Loader {
     ///
     /// As for [`load`](Self::load).
     pub fn from_bytes<T: Field>(&self, bytes: &[u8]) -> Result<T> {
-        self.build(&Files::of(Input::from_bytes(bytes))?)
+        self.build(&OpenFiles::of(Input::from_bytes(bytes))?)
     }
 
-    fn open<T: Field>(
-        &self,
-        path: &Path,
-        input: &dyn Fn(&Path) -> Result<Input<'static>>,
-    ) -> Result<T> {
-        let (path, files) = Open {
-            input,
-            needs: &|key| self.may_take(key),
-        }
-        .find(path)?;
+    fn open<T: Field>(&self, path: &Path, open: OpenInput<'_>) -> Result<T> {
+        let (path, files) = OpenFiles::find(path, open, &|key| self.may_take(key))?;
         self.build(&files)
             .map_err(|error| error.context(path.display()))
     }
 
-    fn build<T: Field>(&self, files: &Files<'_>) -> Result<T> {
-        let binding = self.bind(T::__describe(), &files.entries, files.stored.as_ref(), true)?;
+    fn build<T: Field>(&self, files: &OpenFiles<'_>) -> Result<T> {
+        let binding = self.match_type(T::__describe(), files.keys()?, MatchPurpose::Checkpoint)?;
         binding.check_limits(T::__describe(), &files.entries)?;
         let kept = match files.read_many(&binding.kept()) {
             // Read alone, the malformed tensor fails again, and the error gets its path.

@@ -1,144 +1,20 @@
-//! A checkpoint of any format: finding its files, telling what they are, and loading from them.
+//! Checkpoints of any format.
+//!
+//! Imports go one way. `safetensors`, `npz` and `torch` each know one format. `format` tells them
+//! apart, `files` joins shards, and `open`, `loader` and `public` are what users call.
 
 #[cfg(any(feature = "npz", feature = "torch"))]
 mod arrays;
 mod files;
 mod folder;
 mod format;
-pub(super) mod index;
 mod loader;
 #[cfg(feature = "npz")]
-pub mod npz;
-pub mod safetensors;
+mod npz;
+mod open;
+pub(crate) mod public;
+mod safetensors;
 #[cfg(feature = "torch")]
 mod torch;
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::path::{Path, PathBuf};
-
-use self::files::{Files, Open};
-use self::safetensors::{in_tensor, stored_spec};
-use crate::base::dtype::DType;
-use crate::base::error::{Result, bail};
-use crate::base::text::brief;
-use crate::reflect::{Content, Entry, Input};
-use crate::spec::AnySpec;
-use crate::tensor::{DynTensor, PackedFloat};
-
-/// An open checkpoint of any format, with no type to load it into.
-///
-/// Opening one reads only its headers, and each tensor is read when you ask for it. So it may be larger
-/// than memory. [`Loader`](crate::Loader) loads one into a type.
-///
-/// ```
-/// use extype::{Checkpoint, Tensor, safetensors};
-///
-/// let path = std::env::temp_dir().join(format!("pair-{}.safetensors", std::process::id()));
-/// safetensors::save(&[Tensor::from([1i32, 2]), Tensor::from([3])], &path)?;
-///
-/// let checkpoint = Checkpoint::open(&path)?;
-/// let keys: Vec<&str> = checkpoint.entries().iter().map(|entry| entry.key.as_str()).collect();
-/// assert_eq!(keys, ["0", "1"]);
-/// assert_eq!(checkpoint.read("1")?.as_slice::<i32>()?, [3]);
-/// # std::fs::remove_file(path).unwrap();
-/// # Ok::<(), extype::Error>(())
-/// ```
-pub struct Checkpoint {
-    path: PathBuf,
-    files: Files<'static>,
-}
-
-impl Checkpoint {
-    /// Opens a file, the shards that a `.json` index lists, or the one checkpoint in a folder. A file's
-    /// content tells its format, not its name.
-    ///
-    /// # Errors
-    ///
-    /// If a file cannot be read, or its header is malformed or does not fit its size. If a folder has no
-    /// checkpoint, or several of which none is the obvious one.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let how = Open {
-            input: &|path| Input::open(path),
-            needs: &|_| true,
-        };
-        let (path, files) = how.find(path.as_ref())?;
-        Ok(Self { path, files })
-    }
-
-    /// The file or the index that was opened. For a folder, it is the one that was found there.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Every key with its dtype and shape, in the order of the file, and shard after shard. The statics of a
-    /// file of ours are in its [`spec`](Self::spec).
-    pub fn entries(&self) -> &[Entry] {
-        &self.files.entries
-    }
-
-    /// The text that was saved beside the tensors, less our own key `extype`. Only safetensors files and
-    /// indexes have any.
-    pub fn metadata(&self) -> &BTreeMap<String, String> {
-        &self.files.metadata
-    }
-
-    /// The exact spec of the value that was saved, if extype saved one.
-    pub fn spec(&self) -> Option<AnySpec> {
-        self.files.stored.as_ref().map(stored_spec::without_keys)
-    }
-
-    /// Reads one tensor into memory of its own. A [packed](Content::Packed) one comes as its bytes.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such key, it is no tensor or scalar, or the file cannot be read.
-    pub fn read(&self, key: &str) -> Result<DynTensor> {
-        self.with_entry(key, |position| self.files.read_one(position))
-    }
-
-    /// Reads one tensor and [casts](DynTensor::cast) it. Packed `F4` and `F8_E8M0` tensors give their values.
-    ///
-    /// # Errors
-    ///
-    /// As for [`read`](Self::read), or if an element does not fit `dtype`.
-    pub fn read_as(&self, key: &str, dtype: DType) -> Result<DynTensor> {
-        self.with_entry(key, |position| {
-            let Content::Packed {
-                dtype: name, dims, ..
-            } = &self.files.entries[position].content
-            else {
-                return self.files.read_one(position)?.cast(dtype);
-            };
-            let Some(packed) = PackedFloat::named(name) else {
-                bail!(
-                    Unsupported,
-                    "expected a dtype whose values extype knows, found {name}"
-                );
-            };
-            packed.decode(&self.files.read_one(position)?, dims, dtype)
-        })
-    }
-
-    fn with_entry(
-        &self,
-        key: &str,
-        read: impl FnOnce(usize) -> Result<DynTensor>,
-    ) -> Result<DynTensor> {
-        let find_and_read = || match self.files.position(key) {
-            Some(position) => read(position).map_err(in_tensor(key)),
-            None => bail!(Structure, "expected the key `{}`, found none", brief(key)),
-        };
-        find_and_read().map_err(|error| error.context(self.path.display()))
-    }
-}
-
-impl fmt::Debug for Checkpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Checkpoint");
-        fields
-            .field("path", &self.path)
-            .field("entries", &self.entries().len())
-            .finish_non_exhaustive()
-    }
-}
+pub use self::open::Checkpoint;

@@ -1,7 +1,9 @@
-//! A zip archive whose sizes have been held to the file's.
+//! A file as a list of members: a zip archive whose sizes have been held to the file's, or plain ranges.
 
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::sync::OnceLock;
 
+use crc32fast::Hasher;
 use extype::Result;
 use extype::reflect::Input;
 use zip::read::{ArchiveOffset, Config};
@@ -15,18 +17,70 @@ const GREATEST_RATIO: u64 = 1032;
 
 pub(crate) struct Archive<'a> {
     pub(crate) input: Input<'a>,
-    pub(crate) members: Vec<Member>,
-    directory: ZipArchive<BufReader<Input<'a>>>,
+    pub(crate) members: Vec<ArchiveMember>,
+    directory: Option<ZipArchive<BufReader<Input<'a>>>>,
 }
 
-pub(crate) struct Member {
+pub(crate) struct ArchiveMember {
     pub(crate) name: String,
     /// Once it is decompressed.
     pub(crate) size: u64,
     /// Where its bytes lie in the file, unless they are compressed.
     pub(crate) start: Option<u64>,
-    #[cfg_attr(not(feature = "npz"), expect(dead_code))]
-    pub(crate) checksum: u32,
+    /// The CRC-32 of its bytes, if the file has one.
+    pub(crate) checksum: Option<u32>,
+    /// A member that holds many tensors is summed only once.
+    verified: OnceLock<()>,
+}
+
+impl ArchiveMember {
+    /// A range of a file that is no zip archive.
+    pub(crate) fn plain(start: u64, size: u64) -> Self {
+        Self {
+            name: String::new(),
+            size,
+            start: Some(start),
+            checksum: None,
+            verified: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn needs_verifying(&self) -> bool {
+        self.checksum.is_some() && self.verified.get().is_none()
+    }
+
+    /// `sum` has taken in all of the member.
+    pub(super) fn verify(&self, sum: Hasher) -> Result<()> {
+        let found = sum.finalize();
+        if let Some(expected) = self.checksum.filter(|&expected| expected != found) {
+            return Err(malformed(format_args!(
+                "the data is damaged: expected the checksum {expected:08x}, found {found:08x}"
+            )));
+        }
+        self.verified.get_or_init(|| ());
+        Ok(())
+    }
+}
+
+/// Adds all that is read through it to a checksum.
+pub(super) struct SummingReader<'a>(pub(super) &'a mut dyn Read, pub(super) &'a mut Hasher);
+
+impl Read for SummingReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // A piece is summed while it is still in the processor's cache.
+        let len = buffer.len().min(256 << 10);
+        let count = self.0.read(&mut buffer[..len])?;
+        self.1.update(&buffer[..count]);
+        Ok(count)
+    }
+}
+
+pub(super) fn skip(from: impl Read) -> Result<()> {
+    let skipped = io::copy(
+        &mut BufReader::with_capacity(32 << 10, from),
+        &mut io::sink(),
+    );
+    skipped.map(drop).map_err(unreadable)
 }
 
 fn bad_archive(error: ZipError) -> extype::Error {
@@ -37,6 +91,14 @@ fn bad_archive(error: ZipError) -> extype::Error {
 }
 
 impl<'a> Archive<'a> {
+    pub(crate) fn plain(input: Input<'a>, members: Vec<ArchiveMember>) -> Self {
+        Self {
+            input,
+            members,
+            directory: None,
+        }
+    }
+
     pub(crate) fn open(input: Input<'a>) -> Result<Self> {
         let config = Config {
             archive_offset: ArchiveOffset::Known(0),
@@ -59,29 +121,52 @@ impl<'a> Archive<'a> {
         Ok(Self {
             input,
             members: members.collect::<Result<_>>()?,
-            directory,
+            directory: Some(directory),
         })
     }
 
-    /// Lends the decompressed bytes of a member. With `verifies`, reading past their end checks their sum.
+    /// Lends the decompressed bytes of a member, and does not verify them.
+    pub(crate) fn peek<R>(
+        &self,
+        index: usize,
+        read: impl FnOnce(&mut dyn Read) -> Result<R>,
+    ) -> Result<R> {
+        let ArchiveMember { start, size, .. } = self.members[index];
+        let (None, Some(directory)) = (start, &self.directory) else {
+            return read(&mut self.input_at(start.unwrap_or(0))?.take(size));
+        };
+        let mut input = self.input.clone();
+        let entry = directory.by_index_data(index).map_err(bad_archive)?;
+        let inflated = entry.with_reader(&mut input, ZipReadOptions::new().ignore_crc32(true));
+        read(&mut inflated.map_err(bad_archive)?.take(size))
+    }
+
+    /// Like [`peek`](Self::peek), and then holds all of the member to its checksum.
     pub(crate) fn read<R>(
         &self,
         index: usize,
-        verifies: bool,
         read: impl FnOnce(&mut dyn Read) -> Result<R>,
     ) -> Result<R> {
+        let member = &self.members[index];
+        if !member.needs_verifying() {
+            return self.peek(index, read);
+        }
+        self.peek(index, |from| {
+            let mut sum = Hasher::new();
+            let result = read(&mut SummingReader(from, &mut sum))?;
+            skip(SummingReader(from, &mut sum))?;
+            member.verify(sum).map(|()| result)
+        })
+    }
+
+    pub(crate) fn input_at(&self, offset: u64) -> Result<Input<'a>> {
         let mut input = self.input.clone();
-        let options = ZipReadOptions::new().ignore_crc32(!verifies);
-        let entry = self.directory.by_index_data(index).map_err(bad_archive)?;
-        read(
-            &mut entry
-                .with_reader(&mut input, options)
-                .map_err(bad_archive)?,
-        )
+        input.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
+        Ok(input)
     }
 }
 
-fn member(directory: &mut ZipArchive<BufReader<Input<'_>>>, index: usize) -> Result<Member> {
+fn member(directory: &mut ZipArchive<BufReader<Input<'_>>>, index: usize) -> Result<ArchiveMember> {
     let file = directory.by_index_raw(index).map_err(bad_archive)?;
     let name = file.name().map_err(bad_archive)?.into_owned();
     let size = file.size();
@@ -97,10 +182,11 @@ fn member(directory: &mut ZipArchive<BufReader<Input<'_>>>, index: usize) -> Res
             "expected no compression or deflate, found {other}"
         ))),
     };
-    Ok(Member {
+    Ok(ArchiveMember {
         start: start.map_err(naming("member", &name))?,
         name,
         size,
-        checksum: file.crc32(),
+        checksum: Some(file.crc32()),
+        verified: OnceLock::new(),
     })
 }

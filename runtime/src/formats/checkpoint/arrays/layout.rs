@@ -1,13 +1,14 @@
 //! Bringing elements into row-major order and this machine's byte order.
 
-use extype::DType;
+use extype::reflect::write_tensor;
+use extype::{DType, DynTensor, Result};
 
 /// A row is gathered this many elements at a time, for all rows. A transposed source is then read from
 /// the same few cache lines, row after row.
 const TILE: usize = 64;
 
 /// Reverses the bytes of each number. A complex element is two numbers.
-pub(crate) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
+pub(super) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
     let parts = if matches!(dtype, DType::C64 | DType::C128) {
         2
     } else {
@@ -17,30 +18,44 @@ pub(crate) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
     bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
 }
 
-/// Fills `output` with the elements of a view of `source`, whose strides count elements of `width` bytes.
-/// The view must lie inside `source`.
+/// A view of `source` in row-major order, as a tensor of one axis. The view must lie inside
+/// `source`, and its strides count items of `width` bytes.
 pub(crate) fn gather(
-    source: &[u8],
+    source: &DynTensor,
     width: usize,
     dims: &[usize],
     strides: &[usize],
-    output: &mut [u8],
-) {
+) -> Result<DynTensor> {
+    let per_item = width / source.dtype().size_in_bytes().unwrap_or(1);
+    let count = dims.iter().product::<usize>() * per_item;
+    write_tensor(source.dtype(), &[count], |output| {
+        copy_view(
+            source.as_bytes().unwrap_or_default(),
+            width,
+            dims,
+            strides,
+            output,
+        );
+        Ok(())
+    })
+}
+
+fn copy_view(source: &[u8], width: usize, dims: &[usize], strides: &[usize], output: &mut [u8]) {
     if output.is_empty() {
         return;
     }
     let axes = dims.iter().zip(strides).filter(|(size, _)| **size > 1);
-    let mut axes: Vec<Axis> = axes
-        .map(|(&size, stride)| Axis {
+    let mut axes: Vec<StridedAxis> = axes
+        .map(|(&size, stride)| StridedAxis {
             size,
             step: stride * width,
         })
         .collect();
-    let last = axes.pop().unwrap_or(Axis {
+    let last = axes.pop().unwrap_or(StridedAxis {
         size: 1,
         step: width,
     });
-    let view = View {
+    let view = StridedBytes {
         source,
         outer: &axes,
         last,
@@ -57,19 +72,19 @@ pub(crate) fn gather(
 }
 
 #[derive(Clone, Copy)]
-struct Axis {
+struct StridedAxis {
     size: usize,
     /// In bytes.
     step: usize,
 }
 
-struct View<'a> {
+struct StridedBytes<'a> {
     source: &'a [u8],
-    outer: &'a [Axis],
-    last: Axis,
+    outer: &'a [StridedAxis],
+    last: StridedAxis,
 }
 
-impl View<'_> {
+impl StridedBytes<'_> {
     /// Where a row starts in the source.
     fn start_of(&self, mut row: usize) -> usize {
         let mut start = 0;

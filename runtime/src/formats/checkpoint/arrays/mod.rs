@@ -2,14 +2,16 @@
 
 mod archive;
 mod layout;
+mod spans;
 
 use std::fmt::Display;
 use std::io;
 
 use extype::{DType, Error, ErrorKind, Result, TensorShape, TensorSpec};
 
-pub(crate) use self::archive::Archive;
-pub(crate) use self::layout::{gather, swap_bytes};
+pub(crate) use self::archive::{Archive, ArchiveMember};
+pub(crate) use self::layout::gather;
+pub(crate) use self::spans::MemberSpan;
 
 pub(crate) fn malformed(message: impl Display) -> Error {
     Error::new(ErrorKind::Format, message)

@@ -34,7 +34,7 @@ const CODES: [(&str, DType); 14] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Element {
+pub(super) enum NpyElement {
     Number(DType),
     /// This many UTF-32 characters, padded with NULs.
     Text(usize),
@@ -42,21 +42,19 @@ pub(super) enum Element {
     Bytes(usize),
 }
 
-pub(super) struct Header {
-    pub(super) element: Element,
+pub(super) struct NpyHeader {
+    pub(super) element: NpyElement,
     pub(super) is_big_endian: bool,
     pub(super) is_fortran: bool,
     pub(super) dims: Vec<usize>,
     /// The bytes before the elements.
     pub(super) len: u64,
-    /// The CRC-32 of those bytes.
-    pub(super) checksum: u32,
 }
 
 /// A header, or words for an array that cannot be read.
-pub(super) type Parsed = Result<Header, String>;
+pub(super) type ParsedHeader = Result<NpyHeader, String>;
 
-impl Element {
+impl NpyElement {
     pub(super) fn dtype(self) -> DType {
         if let Self::Number(dtype) = self {
             dtype
@@ -95,7 +93,7 @@ impl Element {
 }
 
 /// Reads the header of an array that has `size` bytes in all, and holds it to that size.
-pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
+pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<ParsedHeader> {
     let mut bytes = vec![0; MAGIC.len() + 2];
     from.read_exact(&mut bytes).map_err(unreadable)?;
     let length_width = match bytes.strip_prefix(MAGIC) {
@@ -124,13 +122,13 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
         .map_err(unreadable)?;
 
     let text = String::from_utf8_lossy(&bytes[text_start..]);
-    let Some(members) = Parser(&text).members() else {
+    let Some(members) = HeaderParser(&text).members() else {
         return Err(malformed(format_args!(
             "expected `descr`, `fortran_order` and `shape`, found {:.80?}",
             text.trim()
         )));
     };
-    let Members::Plain {
+    let HeaderMembers::Plain {
         descr,
         is_fortran,
         dims,
@@ -138,7 +136,7 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
     else {
         return Ok(Err("a structured array".into()));
     };
-    let element = match Element::named(descr.trim_start_matches(['<', '>', '|', '='])) {
+    let element = match NpyElement::named(descr.trim_start_matches(['<', '>', '|', '='])) {
         Ok(element) => element,
         Err(what) => return Ok(Err(what)),
     };
@@ -153,17 +151,16 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<Parsed> {
             "{cause}expected {expected} bytes for {descr}{dims:?}, found {size}"
         )));
     }
-    Ok(Ok(Header {
+    Ok(Ok(NpyHeader {
         element,
         is_big_endian: descr.starts_with('>'),
         is_fortran: is_fortran && dims.len() > 1,
         dims,
         len: bytes.len() as u64,
-        checksum: crc32fast::hash(&bytes),
     }))
 }
 
-enum Members<'a> {
+enum HeaderMembers<'a> {
     Plain {
         descr: &'a str,
         is_fortran: bool,
@@ -173,10 +170,10 @@ enum Members<'a> {
 }
 
 /// What is left of the text. Each method gives `None` where that is not as expected.
-struct Parser<'a>(&'a str);
+struct HeaderParser<'a>(&'a str);
 
-impl<'a> Parser<'a> {
-    fn members(mut self) -> Option<Members<'a>> {
+impl<'a> HeaderParser<'a> {
+    fn members(mut self) -> Option<HeaderMembers<'a>> {
         let mut descr = None;
         let mut is_fortran = None;
         let mut dims = None;
@@ -185,7 +182,7 @@ impl<'a> Parser<'a> {
             let key = self.string()?;
             self.require(":")?;
             match key {
-                "descr" if self.eat("[") => return Some(Members::Structured),
+                "descr" if self.eat("[") => return Some(HeaderMembers::Structured),
                 "descr" if descr.is_none() => descr = Some(self.string()?),
                 "fortran_order" if is_fortran.is_none() => is_fortran = Some(self.flag()?),
                 "shape" if dims.is_none() => dims = Some(self.sizes()?),
@@ -193,7 +190,7 @@ impl<'a> Parser<'a> {
             }
             self.eat(",");
         }
-        self.0.trim().is_empty().then_some(Members::Plain {
+        self.0.trim().is_empty().then_some(HeaderMembers::Plain {
             descr: descr?,
             is_fortran: is_fortran?,
             dims: dims?,
@@ -256,10 +253,10 @@ pub(super) fn code_of(dtype: DType) -> Result<&'static str> {
 }
 
 /// All the bytes before the elements, in version 1.
-pub(super) fn write(element: Element, dims: &[usize]) -> Result<Vec<u8>> {
+pub(super) fn write(element: NpyElement, dims: &[usize]) -> Result<Vec<u8>> {
     let code = code_of(element.dtype())?;
     let descr = match element {
-        Element::Text(len) => format!("<{code}{len}"),
+        NpyElement::Text(len) => format!("<{code}{len}"),
         _ if element.width() == 1 => format!("|{code}"),
         _ => format!("<{code}"),
     };

@@ -54,6 +54,16 @@ impl FileDType {
         Self::all().find(|dtype| dtype.name == name)
     }
 
+    pub(super) fn packed(name: &str) -> Result<Self> {
+        match Self::named(name) {
+            Some(dtype) if dtype.ours.is_none() => Ok(dtype),
+            _ => bail!(
+                Unsupported,
+                "expected a packed dtype of safetensors, found `{name:.80}`"
+            ),
+        }
+    }
+
     /// What a tensor of `dtype` is stored as.
     pub(super) fn carrying(dtype: DType) -> Result<Self> {
         let carrier = match dtype {

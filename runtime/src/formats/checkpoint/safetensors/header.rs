@@ -1,18 +1,19 @@
 //! The header of a file: parsed, and held to the file's size before any tensor is read.
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Range;
 
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::encoding::FileDType;
 use super::in_tensor;
+use super::json::{JsonPairs, StoredDims, distinct, parse_json};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::text::{Name, brief, clip, first_repeated};
-use crate::tensor::{DimVec, MAX_RANK, show_dims};
+use crate::base::text::{Name, brief};
+use crate::tensor::{DimVec, show_dims};
 
 /// The bytes before the header, which hold its length.
 pub(super) const PREAMBLE: usize = 8;
@@ -26,14 +27,7 @@ pub(super) const METADATA: &str = "__metadata__";
 /// Enough of a file's start to tell what kind of file it is.
 pub(crate) const SIGNATURE: usize = 64;
 
-pub(super) struct Header {
-    /// In the order of their bytes.
-    pub(super) entries: Vec<Entry>,
-    pub(super) metadata: Vec<(String, String)>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Entry {
+pub(super) struct StoredTensor {
     pub(super) key: Name,
     pub(super) file_dtype: FileDType,
     /// With `dims`, what the tensor is once decoded.
@@ -82,7 +76,7 @@ fn truncated(bound: &str, expected: u64, found: u64) -> Error {
     Error::new(ErrorKind::Format, message)
 }
 
-pub(crate) fn other_format(start: &[u8]) -> Option<&'static str> {
+pub(super) fn other_format(start: &[u8]) -> Option<&'static str> {
     Some(match start {
         _ if start.starts_with(b"version https://git-lfs") => {
             "a Git LFS pointer; `git lfs pull` fetches the file"
@@ -106,68 +100,46 @@ pub(crate) fn other_format(start: &[u8]) -> Option<&'static str> {
     })
 }
 
-/// Parses JSON, with an error that stays short whatever it quotes.
-pub(crate) fn parse_json<'a, T: Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
-    serde_json::from_slice(json).map_err(|error| {
-        Error::new(
-            ErrorKind::Format,
-            format_args!("malformed {what}: {}", clip(error, 300)),
-        )
-    })
-}
+/// The tensors in the order of their bytes, which must fill a file of `size` bytes, and the metadata.
+pub(super) fn parse(
+    json: &[u8],
+    size: u64,
+) -> Result<(Vec<StoredTensor>, BTreeMap<String, String>)> {
+    let RawHeader { tensors, metadata } = parse_json("header", json)?;
+    distinct(tensors.iter().map(|(key, _)| key))?;
+    let data_start = (PREAMBLE + json.len()) as u64;
+    let mut tensors = tensors
+        .into_iter()
+        .map(|(key, raw)| raw.check(&key, data_start).map_err(in_tensor(&key)))
+        .collect::<Result<Vec<_>>>()?;
+    tensors.sort_by_key(|tensor| (tensor.bytes.start, tensor.bytes.end));
 
-impl Header {
-    pub(super) fn parse(json: &[u8], size: u64) -> Result<Self> {
-        let RawHeader { tensors, metadata } = parse_json("header", json)?;
-        distinct(tensors.iter().map(|(key, _)| key))?;
-        let data_start = (PREAMBLE + json.len()) as u64;
-        let entries = tensors
-            .into_iter()
-            .map(|(key, raw)| raw.check(&key, data_start).map_err(in_tensor(&key)));
-        let mut entries: Vec<Entry> = entries.collect::<Result<_>>()?;
-        entries.sort_by_key(|entry| (entry.bytes.start, entry.bytes.end));
-
-        let (mut end, mut previous) = (data_start, "");
-        for Entry { key, bytes, .. } in &entries {
-            if bytes.start != end {
-                let fault = if bytes.start < end {
-                    format!("overlaps `{}`", brief(previous))
-                } else {
-                    "leaves a gap".into()
-                };
-                let (expected, found) = (
-                    format!("the offset {}", end - data_start),
-                    bytes.start - data_start,
-                );
-                return Err(in_tensor(key)(Error::mismatch(
-                    ErrorKind::Format,
-                    expected,
-                    format!("{found}, which {fault}"),
-                )));
-            }
-            (end, previous) = (bytes.end, key);
-        }
-        if end > size {
-            return Err(truncated("", end, size));
-        } else if end < size {
+    let (mut end, mut previous) = (data_start, "");
+    for StoredTensor { key, bytes, .. } in &tensors {
+        if bytes.start != end {
+            let fault = if bytes.start < end {
+                format!("overlaps `{}`", brief(previous))
+            } else {
+                "leaves a gap".into()
+            };
+            let [expected, found] = [end, bytes.start].map(|offset| offset - data_start);
+            let key = brief(key);
             bail!(
                 Format,
-                "expected the file to end with its last tensor, at {end} bytes, found {size}"
+                "tensor `{key}`: expected the offset {expected}, found {found}, which {fault}"
             );
         }
-        Ok(Self { entries, metadata })
+        (end, previous) = (bytes.end, key);
     }
-}
-
-fn distinct<'a>(keys: impl Iterator<Item = &'a (impl AsRef<str> + 'a)>) -> Result<()> {
-    match first_repeated(keys.map(AsRef::as_ref)) {
-        Some(key) => bail!(
+    if end > size {
+        return Err(truncated("", end, size));
+    } else if end < size {
+        bail!(
             Format,
-            "expected each key once, found the duplicate `{}`",
-            brief(key)
-        ),
-        None => Ok(()),
+            "expected the file to end with its last tensor, at {end} bytes, found {size}"
+        );
     }
+    Ok((tensors, metadata.into_iter().collect()))
 }
 
 struct RawHeader {
@@ -179,13 +151,13 @@ struct RawHeader {
 #[serde(expecting = "a tensor's dtype, shape and data_offsets")]
 struct RawEntry {
     dtype: String,
-    shape: Shape,
+    shape: StoredDims,
     data_offsets: [u64; 2],
 }
 
 impl RawEntry {
-    fn check(self, key: &str, data_start: u64) -> Result<Entry> {
-        let (Shape(dims), [start, end]) = (self.shape, self.data_offsets);
+    fn check(self, key: &str, data_start: u64) -> Result<StoredTensor> {
+        let (StoredDims(dims), [start, end]) = (self.shape, self.data_offsets);
         let Some(file_dtype) = FileDType::named(&self.dtype) else {
             bail!(
                 Format,
@@ -212,7 +184,7 @@ impl RawEntry {
                 "expected {needed} bytes for {name}{dims}, found the offsets [{start}, {end}]"
             );
         }
-        Ok(Entry {
+        Ok(StoredTensor {
             key: key.into(),
             file_dtype,
             dtype: file_dtype.ours,
@@ -224,8 +196,8 @@ impl RawEntry {
 
 impl<'de> Deserialize<'de> for RawHeader {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        struct Keys;
-        impl<'de> Visitor<'de> for Keys {
+        struct HeaderVisitor;
+        impl<'de> Visitor<'de> for HeaderVisitor {
             type Value = RawHeader;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -233,7 +205,7 @@ impl<'de> Deserialize<'de> for RawHeader {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RawHeader, A::Error> {
-                let (mut tensors, mut metadata) = (Vec::new(), None::<Option<Pairs<String>>>);
+                let (mut tensors, mut metadata) = (Vec::new(), None::<Option<JsonPairs<String>>>);
                 while let Some(key) = map.next_key::<String>()? {
                     let located =
                         |error| de::Error::custom(format_args!("`{}`: {error}", brief(&key)));
@@ -253,61 +225,6 @@ impl<'de> Deserialize<'de> for RawHeader {
                 })
             }
         }
-        from.deserialize_map(Keys)
-    }
-}
-
-/// A JSON object that refuses duplicate keys, of which a map would silently keep the last.
-pub(crate) struct Pairs<V>(pub(crate) Vec<(String, V)>);
-
-impl<'de, V: Deserialize<'de>> Deserialize<'de> for Pairs<V> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        struct Keys<V>(PhantomData<V>);
-        impl<'de, V: Deserialize<'de>> Visitor<'de> for Keys<V> {
-            type Value = Pairs<V>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Pairs<V>, A::Error> {
-                let pairs = std::iter::from_fn(|| map.next_entry().transpose());
-                let pairs: Vec<(String, V)> = pairs.collect::<Result<_, _>>()?;
-                distinct(pairs.iter().map(|(key, _)| key)).map_err(de::Error::custom)?;
-                Ok(Pairs(pairs))
-            }
-        }
-        from.deserialize_map(Keys(PhantomData))
-    }
-}
-
-/// Dims, refused as soon as they are too many. A c128 tensor is stored with one axis more than it has.
-pub(super) struct Shape(pub(super) DimVec);
-
-impl<'de> Deserialize<'de> for Shape {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        struct Sizes;
-        impl<'de> Visitor<'de> for Sizes {
-            type Value = Shape;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a list of sizes")
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, mut sizes: A) -> Result<Shape, A::Error> {
-                let (mut dims, mut rank) = ([0; MAX_RANK + 1], 0);
-                while let Some(size) = sizes.next_element()? {
-                    let too_many = || {
-                        de::Error::custom(format_args!(
-                            "expected at most {MAX_RANK} axes, found more"
-                        ))
-                    };
-                    *dims.get_mut(rank).ok_or_else(too_many)? = size;
-                    rank += 1;
-                }
-                Ok(Shape(DimVec::new(&dims[..rank])))
-            }
-        }
-        from.deserialize_seq(Sizes)
+        from.deserialize_map(HeaderVisitor)
     }
 }

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::encoding::{FileDType, can_carry};
-use super::header::{Entry, Pairs, Shape, parse_json};
+use super::header::StoredTensor;
 use super::in_tensor;
+use super::json::{JsonPairs, StoredDims, parse_json};
 use super::stored_spec::{in_stored_spec, no_tensor};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -14,14 +15,14 @@ use crate::base::text::brief;
 use crate::spec::{AnySpec, StoredSpec};
 use crate::tensor::show_dims;
 
-pub(crate) const OWN_KEY: &str = "extype";
+pub(super) const OWN_KEY: &str = "extype";
 
 /// Version 1 is one file, with a spec and no ties.
 const NEWEST_VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Metadata<E, T> {
+struct StoredMetadata<E, T> {
     version: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     spec: Option<StoredSpec>,
@@ -34,29 +35,29 @@ struct Metadata<E, T> {
 /// The true dtype and dims of a tensor that is stored as another.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Encoded<S> {
+pub(super) struct TrueLayout<S> {
     pub(super) dtype: DType,
     pub(super) shape: S,
 }
 
-pub(super) type Encodings<'a> = BTreeMap<&'a str, Encoded<&'a [usize]>>;
+pub(super) type Encodings<'a> = BTreeMap<&'a str, TrueLayout<&'a [usize]>>;
 
 /// What a file or an index of ours says of the whole checkpoint.
 #[derive(Default)]
-pub(crate) struct Own {
+pub(crate) struct OwnMetadata {
     pub(crate) spec: Option<AnySpec>,
     /// Each key that has no tensor of its own, with the key of the one that it shares.
     pub(crate) tied: BTreeMap<String, String>,
 }
 
-impl Own {
+impl OwnMetadata {
     pub(super) fn is_empty(&self) -> bool {
         self.spec.is_none() && self.tied.is_empty()
     }
 
     pub(super) fn to_json(&self, encoded: Encodings<'_>) -> Result<String> {
         let spec = self.spec.as_ref().map(StoredSpec::from_spec).transpose()?;
-        let metadata = Metadata {
+        let metadata = StoredMetadata {
             version: NEWEST_VERSION,
             spec,
             encoded: Some(encoded).filter(|encoded| !encoded.is_empty()),
@@ -66,7 +67,7 @@ impl Own {
     }
 
     /// The encoded ones among `entries` get their true dtypes and dims.
-    pub(crate) fn parse(json: &str, entries: &mut [Entry]) -> Result<Self> {
+    pub(super) fn parse(json: &str, entries: &mut [StoredTensor]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u64,
@@ -79,7 +80,7 @@ impl Own {
                 "expected checkpoint format version 1 or 2, found {version}; a newer extype may read it"
             );
         }
-        let metadata: Metadata<Pairs<Encoded<Shape>>, Pairs<String>> =
+        let metadata: StoredMetadata<JsonPairs<TrueLayout<StoredDims>>, JsonPairs<String>> =
             parse_json("extype metadata", json.as_bytes())?;
         if version == 1 && (metadata.spec.is_none() || metadata.tied.is_some()) {
             bail!(
@@ -87,38 +88,25 @@ impl Own {
                 "malformed extype metadata: expected a `spec` and no `tied` in version 1"
             );
         }
-        metadata
-            .encoded
-            .into_iter()
-            .try_for_each(|encoded| decode(encoded, entries))?;
+        if let Some(encoded) = metadata.encoded {
+            decode(encoded, entries)?;
+        }
+        let spec = metadata.spec.map(StoredSpec::into_spec).transpose();
+        let tied = metadata.tied.into_iter().flat_map(|pairs| pairs.0);
         Ok(Self {
-            spec: metadata
-                .spec
-                .map(StoredSpec::into_spec)
-                .transpose()
-                .map_err(in_stored_spec)?,
-            tied: metadata
-                .tied
-                .into_iter()
-                .flat_map(|pairs| pairs.0)
-                .collect(),
+            spec: spec.map_err(in_stored_spec)?,
+            tied: tied.collect(),
         })
     }
 }
 
-fn decode(encoded: Pairs<Encoded<Shape>>, entries: &mut [Entry]) -> Result<()> {
+fn decode(encoded: JsonPairs<TrueLayout<StoredDims>>, entries: &mut [StoredTensor]) -> Result<()> {
     let mut by_key: HashMap<_, _> = entries
         .iter_mut()
         .map(|entry| (entry.key.clone(), entry))
         .collect();
-    for (
-        key,
-        Encoded {
-            dtype,
-            shape: Shape(dims),
-        },
-    ) in encoded.0
-    {
+    for (key, TrueLayout { dtype, shape }) in encoded.0 {
+        let StoredDims(dims) = shape;
         let entry = by_key
             .get_mut(key.as_str())
             .ok_or_else(|| no_tensor(&key))?;

@@ -1,145 +1,31 @@
-//! Checkpoints in the safetensors format: our own, which hold any [`Field`], and other people's.
-//!
-//! ```
-//! use extype::{ExtensionType, Tensor, safetensors};
-//!
-//! #[derive(Clone, Debug, ExtensionType)]
-//! struct Embedding {
-//!     #[extype(shape = [vocabulary, hidden])]
-//!     weight: Tensor<f32>,
-//!     language: String,
-//! }
-//!
-//! let embedding = Embedding::new(Tensor::zeros([100, 8])?, "en".into())?;
-//! let bytes = safetensors::to_bytes(&embedding)?;
-//! assert_eq!(safetensors::from_bytes::<Embedding>(&bytes)?, embedding);
-//! # Ok::<(), extype::Error>(())
-//! ```
-//!
-//! [`Loader`] and [`Saver`] have the options. `docs/checkpoints.md` describes the format.
+//! The safetensors format, what we store in its metadata, and the index of a checkpoint's shards.
 
 // The safetensors crate is not used: its parser drops duplicate keys and needs the whole file in memory.
 
 mod contents;
 mod encoding;
 mod header;
+mod index;
+mod json;
 mod metadata;
-mod outline;
+mod read;
 mod saver;
-mod shard;
 mod sharding;
-pub(super) mod stored_spec;
+mod stored_spec;
 mod write;
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
-pub(super) use self::header::{Pairs, SIGNATURE, other_format, parse_json, plausible_length};
-pub(super) use self::metadata::{OWN_KEY, Own};
+pub(super) use self::header::{SIGNATURE, plausible_length};
+pub(super) use self::index::{ShardIndex, is_index};
+pub(super) use self::metadata::OwnMetadata;
+pub(super) use self::read::SafetensorsFile;
 pub use self::saver::Saver;
-pub(super) use self::shard::{Shard, Tensors};
-use super::Checkpoint;
-use crate::base::error::{Error, Result};
-use crate::field::{Field, check_again};
-use crate::load::Loader;
-use crate::spec::AnySpec;
+pub(super) use self::stored_spec::{in_stored_spec, no_tensor, without_keys};
+use crate::base::error::Error;
+use crate::base::text::brief;
 
 #[cfg(target_endian = "big")]
 compile_error!("the `safetensors` feature needs a little-endian target");
 
-/// Writes a value to a file, with its structure and its statics.
-///
-/// The save is atomic and durable: once it returns the new file is on the disk, and until then the old
-/// one is whole. Values with the same bits give the same bytes.
-///
-/// ```
-/// use extype::{Tensor, safetensors};
-///
-/// let path = std::env::temp_dir().join(format!("step-{}.safetensors", std::process::id()));
-/// safetensors::save(&(Tensor::from([0.5f32, 1.5]), 100u64), &path)?;
-///
-/// assert_eq!(safetensors::read_spec(&path)?.to_string(), "(f32[2], 100)");
-/// let (weights, step): (Tensor<f32>, u64) = safetensors::load(&path)?;
-/// assert_eq!((weights.as_slice(), step), (&[0.5, 1.5][..], 100));
-/// # std::fs::remove_file(path).unwrap();
-/// # Ok::<(), extype::Error>(())
-/// ```
-///
-/// # Errors
-///
-/// If the path ends in `.json`, the file cannot be written, an `opaque` field differs from its default,
-/// the value nests more than 128 levels deep, or its header would pass the format's limit of 100 MB.
-pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
-    Saver::new().save(value, path)
-}
-
-/// The bytes that [`save`] writes.
-///
-/// # Errors
-///
-/// As for [`save`], or if the memory cannot be had.
-pub fn to_bytes<T: Field>(value: &T) -> Result<Vec<u8>> {
-    check_again(value.__erased())?;
-    saver::to_bytes(value.__erased())
-}
-
-/// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its own.
-///
-/// # Errors
-///
-/// See [`Loader::load`].
-pub fn load<T: Field>(path: impl AsRef<Path>) -> Result<T> {
-    Loader::new().load(path)
-}
-
-/// Like [`load`], but the tensors point into a mapping of the file.
-///
-/// # Safety
-///
-/// See [`Loader::load_mapped`].
-///
-/// # Errors
-///
-/// See [`Loader::load`].
-pub unsafe fn load_mapped<T: Field>(path: impl AsRef<Path>) -> Result<T> {
-    // SAFETY: the caller makes the same promise.
-    unsafe { Loader::new().load_mapped(path) }
-}
-
-/// Reads a value from the bytes of a file, and copies its tensors out of them.
-///
-/// # Errors
-///
-/// See [`Loader::load`].
-pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {
-    Loader::new().from_bytes(bytes)
-}
-
-/// The spec of what a file or a `.json` index holds, from the headers alone.
-///
-/// For a file of ours it is the exact spec of the saved value. For any other it is a tree of maps and
-/// sequences made from the dotted keys, whose [`tensor_specs`](crate::TypeSpec::tensor_specs) have those
-/// keys as their names.
-///
-/// # Errors
-///
-/// If the file cannot be read, or its header is malformed or does not fit its size.
-pub fn read_spec(path: impl AsRef<Path>) -> Result<AnySpec> {
-    let checkpoint = Checkpoint::open(path)?;
-    Ok(checkpoint
-        .spec()
-        .unwrap_or_else(|| outline::of(checkpoint.entries())))
-}
-
-/// The text that was saved beside the tensors of a file or a `.json` index, less our own key `extype`.
-///
-/// # Errors
-///
-/// As for [`read_spec`].
-pub fn read_metadata(path: impl AsRef<Path>) -> Result<BTreeMap<String, String>> {
-    Ok(Checkpoint::open(path)?.metadata().clone())
-}
-
 pub(super) fn in_tensor(key: &str) -> impl Fn(Error) -> Error {
-    move |error| error.context(format_args!("tensor `{}`", crate::base::text::brief(key)))
+    move |error| error.context(format_args!("tensor `{}`", brief(key)))
 }

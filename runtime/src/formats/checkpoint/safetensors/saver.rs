@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::contents::{Contents, Supply};
+use super::contents::SaveContents;
+use super::header::METADATA;
+use super::index::is_index;
 use super::metadata::OWN_KEY;
-use super::sharding;
 use super::write::FileLayout;
+use super::{sharding, stored_spec};
 use crate::base::atomic_file::AtomicFile;
 use crate::base::error::{Result, bail, cannot};
-use crate::field::{Field, Read, check_again, lost_step};
-use crate::formats::checkpoint::index::is_index;
-use crate::reflect::Entry;
+use crate::base::text::{brief, first_repeated};
+use crate::field::{Field, Read, check_again, exact_spec};
+use crate::load::{Entry, Fetch, LazyTensor};
 use crate::spec::AnySpec;
 use crate::tensor::{DynTensor, reserve};
 
@@ -89,15 +91,24 @@ impl Saver {
     ///
     /// # Errors
     ///
-    /// As for [`save`](super::save), or if an option cannot apply. With shards, also if the path does not
+    /// As for [`save`](crate::safetensors::save), or if an option cannot apply. With shards, also if the path does not
     /// end in `.json`, or a file that the old index does not list is in the way: a whole checkpoint of the
     /// same stem, or one with a new shard's name.
     pub fn save<T: Field>(&self, value: &T, path: impl AsRef<Path>) -> Result<()> {
-        let contents =
-            check_again(value.__erased()).and_then(|()| Contents::of_value(value.__erased()));
-        let saved =
-            contents.and_then(|contents| self.write(contents, &mut no_supply, path.as_ref()));
-        saved.map_err(|error| error.context(path.as_ref().display()))
+        let path = path.as_ref();
+        let saved = with_value(value.__erased(), |contents, supply| {
+            self.write(contents, supply, path)
+        });
+        saved.map_err(|error| error.context(path.display()))
+    }
+
+    pub(crate) fn to_bytes(&self, value: &dyn Read) -> Result<Vec<u8>> {
+        with_value(value, |contents, supply| {
+            let layout = FileLayout::new(&contents.items, Some(&contents.own), &self.metadata)?;
+            let mut bytes = reserve(usize::try_from(layout.size()).unwrap_or(usize::MAX))?;
+            layout.write(&mut bytes, supply)?;
+            Ok(bytes)
+        })
     }
 
     /// Like [`save`](Self::save), for tensors that are not all in memory. `entries` are those of a
@@ -121,17 +132,12 @@ impl Saver {
         path: impl AsRef<Path>,
     ) -> Result<()> {
         let entries: Vec<Entry> = entries.iter().cloned().map(Into::into).collect();
-        let contents = Contents::of_entries(&entries, spec, &mut read);
+        let contents = listed(&entries, spec, &mut read);
         let saved = contents.and_then(|contents| self.write(contents, &mut read, path.as_ref()));
         saved.map_err(|error| error.context(path.as_ref().display()))
     }
 
-    fn write(
-        &self,
-        mut contents: Contents<'_>,
-        supply: &mut Supply<'_>,
-        path: &Path,
-    ) -> Result<()> {
+    fn write(&self, mut contents: SaveContents, supply: &mut Fetch<'_>, path: &Path) -> Result<()> {
         if self.metadata.contains_key(OWN_KEY) {
             bail!(
                 Invalid,
@@ -157,16 +163,36 @@ impl Saver {
     }
 }
 
-/// What a saver without options would write.
-pub(super) fn to_bytes(value: &dyn Read) -> Result<Vec<u8>> {
-    let contents = Contents::of_value(value)?;
-    let layout = FileLayout::new(&contents.items, Some(&contents.own), &Saver::new().metadata)?;
-    let mut bytes = reserve(usize::try_from(layout.size()).unwrap_or(usize::MAX))?;
-    layout.write(&mut bytes, &mut no_supply)?;
-    Ok(bytes)
+/// Lends what a save of the value writes, and a way to get its tensors.
+fn with_value<R>(
+    value: &dyn Read,
+    save: impl FnOnce(SaveContents, &mut Fetch<'_>) -> Result<R>,
+) -> Result<R> {
+    check_again(value)?;
+    let (spec, keys) = stored_spec::assign_keys(&exact_spec(value.__node()));
+    let tensors = LazyTensor::all_of(value)?;
+    let entries: Vec<Entry> = keys
+        .into_iter()
+        .zip(&tensors)
+        .map(|(key, tensor)| Entry::new(key, tensor.content()))
+        .collect();
+    let supply = &mut |position: usize| tensors[position].read();
+    save(SaveContents::new(&entries, Some(spec), supply)?, supply)
 }
 
-/// A value has all its tensors itself.
-fn no_supply(_: usize) -> Result<DynTensor> {
-    Err(lost_step())
+fn listed(
+    entries: &[Entry],
+    spec: Option<&AnySpec>,
+    supply: &mut Fetch<'_>,
+) -> Result<SaveContents> {
+    let keys = entries.iter().map(|entry| entry.key.as_str());
+    if let Some(key) = first_repeated(keys.chain([METADATA])) {
+        bail!(
+            Invalid,
+            "expected each key once, and none that is `{METADATA}`, found `{}`",
+            brief(key)
+        );
+    }
+    let spec = spec.map(|spec| stored_spec::fitted_to(spec, entries));
+    SaveContents::new(entries, spec.transpose()?, supply)
 }

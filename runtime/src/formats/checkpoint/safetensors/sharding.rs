@@ -18,40 +18,41 @@ use serde::Serialize;
 use serde_json::Value;
 use tempfile::TempPath;
 
-use super::contents::{Contents, Item, Supply};
+use super::contents::{SaveContents, SaveItem};
+use super::index::ShardIndex;
 use super::metadata::{Encodings, OWN_KEY};
 use super::write::FileLayout;
 use crate::base::atomic_file::{AtomicFile, sync_folder};
 use crate::base::error::{Result, bail, cannot};
 use crate::base::text::brief;
-use crate::formats::checkpoint::index::Index;
+use crate::load::Fetch;
 
 const EXTENSION: &str = ".safetensors";
 const TOTAL_SIZE: &str = "total_size";
 
 #[derive(Serialize)]
-struct StoredIndex<'a> {
+struct WrittenIndex<'a> {
     metadata: &'a BTreeMap<&'a str, Value>,
     weight_map: BTreeMap<&'a str, &'a str>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     extype_leftovers: &'a BTreeSet<String>,
 }
 
-struct Save<'a> {
+struct ShardedSave<'a> {
     /// The index, as an absolute path.
     path: &'a Path,
     folder: &'a Path,
     stem: &'a str,
-    shards: Vec<&'a [Item<'a>]>,
+    shards: Vec<&'a [SaveItem]>,
     usual_names: Vec<String>,
     index_metadata: BTreeMap<&'a str, Value>,
 }
 
 pub(super) fn save(
-    contents: &Contents<'_>,
+    contents: &SaveContents,
     metadata: &BTreeMap<String, String>,
     max_bytes: u64,
-    supply: &mut Supply<'_>,
+    supply: &mut Fetch<'_>,
     path: &Path,
 ) -> Result<()> {
     if max_bytes == 0 {
@@ -81,7 +82,7 @@ pub(super) fn save(
     let usual_names = (1..=count)
         .map(|number| format!("{stem}-{number:05}-of-{count:05}{EXTENSION}"))
         .collect();
-    let save = Save {
+    let save = ShardedSave {
         path,
         folder: path.parent().unwrap_or(path),
         stem,
@@ -129,7 +130,7 @@ fn stem_of(index: &Path) -> Result<&str> {
     Ok(stem)
 }
 
-fn split<'a>(items: &'a [Item<'a>], max_bytes: u64) -> Vec<&'a [Item<'a>]> {
+fn split(items: &[SaveItem], max_bytes: u64) -> Vec<&[SaveItem]> {
     let mut shards = Vec::new();
     let mut start = 0;
     let mut bytes = 0u64;
@@ -152,7 +153,7 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-impl Save<'_> {
+impl ShardedSave<'_> {
     /// The files that the old index lists, unless another is in the way.
     fn old_files(&self) -> Result<BTreeSet<String>> {
         let whole = format!("{}{EXTENSION}", self.stem);
@@ -172,8 +173,8 @@ impl Save<'_> {
                     target.display()
                 );
             }
-            let index =
-                Index::read(self.path).map_err(|error| error.context("the file to replace"))?;
+            let index = ShardIndex::read(self.path)
+                .map_err(|error| error.context("the file to replace"))?;
             old.extend(
                 index
                     .files()
@@ -244,7 +245,7 @@ impl Save<'_> {
         for (items, name) in self.shards.iter().zip(names) {
             weight_map.extend(items.iter().map(|item| (item.key.as_str(), name.as_str())));
         }
-        let index = StoredIndex {
+        let index = WrittenIndex {
             metadata: &self.index_metadata,
             weight_map,
             extype_leftovers: leftovers,

@@ -7,12 +7,13 @@ use std::io::{self, BufWriter, Write};
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
-use super::contents::{Item, Supply};
+use super::contents::SaveItem;
 use super::header::{LONGEST_HEADER, METADATA, PREAMBLE};
-use super::metadata::{Encoded, OWN_KEY, Own};
+use super::metadata::{OWN_KEY, OwnMetadata, TrueLayout};
 use super::{encoding, in_tensor};
 use crate::base::atomic_file::AtomicFile;
 use crate::base::error::{Error, ErrorKind, Result, bail, cannot};
+use crate::load::Fetch;
 
 /// The tensors start at a multiple of this.
 const ALIGNMENT: usize = 64;
@@ -23,7 +24,7 @@ const WRITE_BUFFER: usize = 256 << 10;
 /// A file that is ready to be written: all that can be wrong with its header has been found.
 pub(super) struct FileLayout<'a> {
     header: Vec<u8>,
-    items: Vec<&'a Item<'a>>,
+    items: Vec<&'a SaveItem>,
 }
 
 #[derive(Serialize)]
@@ -36,11 +37,11 @@ struct HeaderEntry {
 impl<'a> FileLayout<'a> {
     /// `own` is `None` for a shard, as its index has that.
     pub(super) fn new(
-        items: &'a [Item<'a>],
-        own: Option<&Own>,
+        items: &'a [SaveItem],
+        own: Option<&OwnMetadata>,
         metadata: &BTreeMap<String, String>,
     ) -> Result<Self> {
-        let mut items: Vec<&Item<'_>> = items.iter().collect();
+        let mut items: Vec<&SaveItem> = items.iter().collect();
         // The format allows no padding between tensors. Wider elements go first, which aligns them all.
         items.sort_by_key(|item| Reverse(item.file_dtype.bits));
 
@@ -49,7 +50,7 @@ impl<'a> FileLayout<'a> {
             .filter_map(|item| {
                 Some((
                     item.key.as_str(),
-                    Encoded {
+                    TrueLayout {
                         dtype: item.dtype?,
                         shape: &*item.dims,
                     },
@@ -60,7 +61,7 @@ impl<'a> FileLayout<'a> {
             Some(own) if own.is_empty() && encoded.is_empty() => None,
             Some(own) => Some(own.to_json(encoded)?),
             // A shard: its index holds the spec.
-            None => Some(Own::default().to_json(encoded)?),
+            None => Some(OwnMetadata::default().to_json(encoded)?),
         };
         let mut metadata = metadata.clone();
         metadata.extend(own_json.map(|json| (OWN_KEY.into(), json)));
@@ -88,7 +89,7 @@ impl<'a> FileLayout<'a> {
             .fold(start, |end, item| end.saturating_add(item.size))
     }
 
-    pub(super) fn write(&self, to: &mut dyn Write, supply: &mut Supply<'_>) -> Result<()> {
+    pub(super) fn write(&self, to: &mut dyn Write, supply: &mut Fetch<'_>) -> Result<()> {
         let failed = cannot("write the file");
         to.write_all(&(self.header.len() as u64).to_le_bytes())
             .map_err(&failed)?;
@@ -102,7 +103,7 @@ impl<'a> FileLayout<'a> {
     pub(super) fn write_file(
         &self,
         file: AtomicFile,
-        supply: &mut Supply<'_>,
+        supply: &mut Fetch<'_>,
     ) -> Result<AtomicFile> {
         let mut buffered = BufWriter::with_capacity(WRITE_BUFFER, file);
         self.write(&mut buffered, supply)?;
@@ -115,7 +116,7 @@ impl<'a> FileLayout<'a> {
 
 fn header_json(
     metadata: &BTreeMap<String, String>,
-    items: &[&Item<'_>],
+    items: &[&SaveItem],
 ) -> serde_json::Result<Vec<u8>> {
     let mut json = serde_json::Serializer::new(Vec::new());
     let mut map = json.serialize_map(None)?;

@@ -6,10 +6,10 @@ use extype::reflect::{Content, Entry};
 use extype::{Error, ErrorKind, Result, Tensor};
 
 use super::super::arrays::{malformed, naming};
-use super::objects::Meaning;
-use super::pickle::{Id, Object, Pickle};
+use super::objects::ObjectMeaning;
+use super::pickle::{ObjectId, Pickle, PickleObject};
 use super::storages::Storages;
-use super::view::View;
+use super::view::StorageView;
 
 /// As for every other way into a value.
 const MOST_LEVELS: usize = 128;
@@ -21,29 +21,32 @@ const BUDGET_PER_INSTRUCTION: usize = 256;
 const GREATEST_BUDGET: usize = 256 << 20;
 const COST_OF_AN_ITEM: usize = 64;
 
-/// A view, and the position of its storage.
-pub(super) type Located = (usize, View);
+/// A view, and the archive's member that is its storage.
+pub(super) type LocatedView = (usize, StorageView);
 
-struct Walk<'a> {
+struct KeyLister<'a> {
     pickle: &'a Pickle,
-    storages: &'a Storages,
+    storages: &'a Storages<'a>,
     budget: usize,
-    listed: Vec<(Entry, Option<Located>)>,
+    listed: Vec<(Entry, Option<LocatedView>)>,
     /// The position of the first entry with each view.
-    firsts: HashMap<Located, usize>,
+    firsts: HashMap<LocatedView, usize>,
 }
 
 /// Each entry, with where its tensor is if it is one.
-pub(super) fn list(pickle: &Pickle, storages: &Storages) -> Result<Vec<(Entry, Option<Located>)>> {
-    if let Meaning::Unknown(what) = pickle.meaning(pickle.root)? {
+pub(super) fn list(
+    pickle: &Pickle,
+    storages: &Storages<'_>,
+) -> Result<Vec<(Entry, Option<LocatedView>)>> {
+    if let ObjectMeaning::Unknown(what) = pickle.meaning(pickle.root)? {
         let advice = "of a model, save the `state_dict()`";
         return Err(malformed(format_args!(
             "expected tensors in dicts and lists, found {what}; {advice}"
         )));
     }
     // Each text may be listed once for free.
-    let text_len = |object: &Object| {
-        if let Object::Text(text) = object {
+    let text_len = |object: &PickleObject| {
+        if let PickleObject::Text(text) = object {
             text.len()
         } else {
             0
@@ -51,7 +54,7 @@ pub(super) fn list(pickle: &Pickle, storages: &Storages) -> Result<Vec<(Entry, O
     };
     let budget = GREATEST_BUDGET.min(BASE_BUDGET + BUDGET_PER_INSTRUCTION * pickle.instructions)
         + pickle.objects.iter().map(text_len).sum::<usize>();
-    let mut walk = Walk {
+    let mut walk = KeyLister {
         pickle,
         storages,
         budget,
@@ -62,9 +65,9 @@ pub(super) fn list(pickle: &Pickle, storages: &Storages) -> Result<Vec<(Entry, O
     Ok(walk.listed)
 }
 
-impl Walk<'_> {
+impl KeyLister<'_> {
     /// `key` is `None` at the root, which differs from an empty key in a dict.
-    fn visit(&mut self, id: Id, key: Option<&str>, level: usize) -> Result<()> {
+    fn visit(&mut self, id: ObjectId, key: Option<&str>, level: usize) -> Result<()> {
         let own_key = key.unwrap_or_default();
         if level > MOST_LEVELS {
             let message = format_args!(
@@ -76,40 +79,42 @@ impl Walk<'_> {
             )));
         }
         let content = match self.pickle.meaning(id).map_err(naming("key", own_key))? {
-            Meaning::Tensor(storage, view) => {
+            ObjectMeaning::Tensor(storage, view) => {
                 return self
                     .tensor(own_key, storage, view)
                     .map_err(naming("tensor", own_key));
             }
-            Meaning::Sequence(items) if !items.is_empty() => {
+            ObjectMeaning::Sequence(items) if !items.is_empty() => {
                 let mut items = items.iter().enumerate();
                 return items.try_for_each(|(index, &item)| {
                     self.child(item, key, &index.to_string(), level)
                 });
             }
-            Meaning::Dict(items) if !items.is_empty() => return self.dict(&items, key, level),
-            Meaning::Sequence(_) | Meaning::Dict(_) if key.is_none() => return Ok(()),
-            Meaning::Sequence(_) | Meaning::Dict(_) => Content::Empty,
-            Meaning::None => Content::None,
-            Meaning::Number(number) => Content::Scalar(number),
-            Meaning::Text(text) => {
+            ObjectMeaning::Dict(items) if !items.is_empty() => {
+                return self.dict(&items, key, level);
+            }
+            ObjectMeaning::Sequence(_) | ObjectMeaning::Dict(_) if key.is_none() => return Ok(()),
+            ObjectMeaning::Sequence(_) | ObjectMeaning::Dict(_) => Content::Empty,
+            ObjectMeaning::None => Content::None,
+            ObjectMeaning::Number(number) => Content::Scalar(number),
+            ObjectMeaning::Text(text) => {
                 self.pay(text.len())?;
                 Content::Scalar(Tensor::scalar(text.to_owned()).into())
             }
-            Meaning::Unknown(what) => Content::Unreadable(what),
+            ObjectMeaning::Unknown(what) => Content::Unreadable(what),
         };
         self.listed.push((Entry::new(own_key, content), None));
         Ok(())
     }
 
-    fn dict(&mut self, items: &[Id], key: Option<&str>, level: usize) -> Result<()> {
+    fn dict(&mut self, items: &[ObjectId], key: Option<&str>, level: usize) -> Result<()> {
         self.pay(size_of_val(items))?;
         let pickle = self.pickle;
         let pairs = items.as_chunks().0;
         let is_name = |id| {
             matches!(
                 pickle.get(id),
-                Object::Text(_) | Object::Int(_) | Object::Unsigned(_)
+                PickleObject::Text(_) | PickleObject::Int(_) | PickleObject::Unsigned(_)
             )
         };
         if !pairs.iter().all(|&[name, _]| is_name(name)) {
@@ -123,19 +128,27 @@ impl Walk<'_> {
         pairs
             .iter()
             .try_for_each(|&[name, value]| match pickle.get(name) {
-                Object::Int(number) => self.child(value, key, &number.to_string(), level),
-                Object::Unsigned(number) => self.child(value, key, &number.to_string(), level),
+                PickleObject::Int(number) => self.child(value, key, &number.to_string(), level),
+                PickleObject::Unsigned(number) => {
+                    self.child(value, key, &number.to_string(), level)
+                }
                 _ => self.child(value, key, pickle.text(name).unwrap_or_default(), level),
             })
     }
 
-    fn child(&mut self, id: Id, parent: Option<&str>, name: &str, level: usize) -> Result<()> {
+    fn child(
+        &mut self,
+        id: ObjectId,
+        parent: Option<&str>,
+        name: &str,
+        level: usize,
+    ) -> Result<()> {
         self.pay(COST_OF_AN_ITEM + parent.map_or(0, str::len) + name.len())?;
         let key = parent.map_or_else(|| name.to_owned(), |parent| format!("{parent}.{name}"));
         self.visit(id, Some(&key), level + 1)
     }
 
-    fn tensor(&mut self, key: &str, storage: &str, mut view: View) -> Result<()> {
+    fn tensor(&mut self, key: &str, storage: &str, mut view: StorageView) -> Result<()> {
         self.pay(storage.len() + 4 * size_of_val(view.dims.as_slice()))?;
         let storage = self.storages.find(storage, view.storage_size)?;
         let mut entry = Entry::new(key, view.check()?);

@@ -12,5 +12,5 @@ mod read;
 mod storages;
 mod view;
 
-pub(crate) use self::read::Tensors;
+pub(crate) use self::read::TorchFile;
 pub(crate) use self::storages::is_legacy;

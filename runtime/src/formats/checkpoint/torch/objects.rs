@@ -3,8 +3,8 @@
 use extype::{DType, DynTensor, Element, MAX_RANK, Result, Tensor};
 
 use super::super::arrays::malformed;
-use super::pickle::{Id, Object, Pickle};
-use super::view::{ElementType, View};
+use super::pickle::{ObjectId, Pickle, PickleObject};
+use super::view::{ElementType, StorageView};
 
 /// Each class of storage, with the width of its elements. Those without a dtype are quantised.
 const STORAGE_CLASSES: [(&str, usize, Option<DType>); 18] = [
@@ -31,14 +31,14 @@ const STORAGE_CLASSES: [(&str, usize, Option<DType>); 18] = [
 /// A parameter wraps a tensor, and one with attributes wraps that.
 const MOST_WRAPPERS: usize = 3;
 
-pub(super) enum Meaning<'a> {
+pub(super) enum ObjectMeaning<'a> {
     None,
     Number(DynTensor),
     Text(&'a str),
-    Sequence(&'a [Id]),
+    Sequence(&'a [ObjectId]),
     /// Keys and values in turn.
-    Dict(Vec<Id>),
-    Tensor(&'a str, View),
+    Dict(Vec<ObjectId>),
+    Tensor(&'a str, StorageView),
     /// In words that can follow "found".
     Unknown(String),
 }
@@ -52,51 +52,58 @@ pub(super) struct StorageName<'a> {
     pub(super) count: u64,
 }
 
-fn number<'a>(element: impl Element) -> Meaning<'a> {
-    Meaning::Number(Tensor::scalar(element).into())
+fn number<'a>(element: impl Element) -> ObjectMeaning<'a> {
+    ObjectMeaning::Number(Tensor::scalar(element).into())
 }
 
-fn unknown<'a>(what: impl Into<String>) -> Result<Meaning<'a>> {
-    Ok(Meaning::Unknown(what.into()))
+fn unknown<'a>(what: impl Into<String>) -> Result<ObjectMeaning<'a>> {
+    Ok(ObjectMeaning::Unknown(what.into()))
 }
 
 impl Pickle {
-    pub(super) fn meaning(&self, id: Id) -> Result<Meaning<'_>> {
+    pub(super) fn meaning(&self, id: ObjectId) -> Result<ObjectMeaning<'_>> {
         Ok(match self.get(id) {
-            Object::None => Meaning::None,
-            Object::Bool(flag) => number(*flag),
-            Object::Int(value) => number(*value),
-            Object::Unsigned(value) => number(*value),
-            Object::Float(value) => number(*value),
-            Object::Text(text) => Meaning::Text(text),
-            Object::Sequence(items) => Meaning::Sequence(items),
-            Object::Dict(items) => Meaning::Dict(items.clone()),
-            Object::Global(name) => {
+            PickleObject::None => ObjectMeaning::None,
+            PickleObject::Bool(flag) => number(*flag),
+            PickleObject::Int(value) => number(*value),
+            PickleObject::Unsigned(value) => number(*value),
+            PickleObject::Float(value) => number(*value),
+            PickleObject::Text(text) => ObjectMeaning::Text(text),
+            PickleObject::Sequence(items) => ObjectMeaning::Sequence(items),
+            PickleObject::Dict(items) => ObjectMeaning::Dict(items.clone()),
+            PickleObject::Global(name) => {
                 match name
                     .strip_prefix("torch.")
                     .filter(|name| name.parse::<DType>().is_ok())
                 {
-                    Some(dtype) => Meaning::Text(dtype),
-                    None => Meaning::Unknown(format!("the Python name `{name:.80}`")),
+                    Some(dtype) => ObjectMeaning::Text(dtype),
+                    None => ObjectMeaning::Unknown(format!("the Python name `{name:.80}`")),
                 }
             }
-            Object::Call {
+            PickleObject::Call {
                 function,
                 arguments,
                 items,
             } => self.call(*function, *arguments, items)?,
-            Object::Persistent(_) => Meaning::Unknown("a bare storage".into()),
-            Object::Other(what) => Meaning::Unknown((*what).into()),
+            PickleObject::Persistent(_) => ObjectMeaning::Unknown("a bare storage".into()),
+            PickleObject::Other(what) => ObjectMeaning::Unknown((*what).into()),
         })
     }
 
-    fn call(&self, function: Id, arguments: Id, items: &[Id]) -> Result<Meaning<'_>> {
+    fn call(
+        &self,
+        function: ObjectId,
+        arguments: ObjectId,
+        items: &[ObjectId],
+    ) -> Result<ObjectMeaning<'_>> {
         let initial = match (
             self.global(function),
             self.sequence(arguments).unwrap_or_default(),
         ) {
             (Some("torch.Size"), &[sizes]) => {
-                return Ok(Meaning::Sequence(self.sequence(sizes).unwrap_or_default()));
+                return Ok(ObjectMeaning::Sequence(
+                    self.sequence(sizes).unwrap_or_default(),
+                ));
             }
             (Some("collections.OrderedDict" | "collections.Counter"), [])
             | (Some("collections.defaultdict"), _) => Vec::new(),
@@ -105,12 +112,12 @@ impl Pickle {
                 .ok_or_else(|| malformed("expected the items of a dict, found another object"))?,
             _ => return self.tensor(function, arguments),
         };
-        Ok(Meaning::Dict([&initial, items].concat()))
+        Ok(ObjectMeaning::Dict([&initial, items].concat()))
     }
 
     /// The keys and values of a dict, or of a list of pairs, as Python 2 gave them to an `OrderedDict`.
-    fn pairs(&self, id: Id) -> Option<Vec<Id>> {
-        if let Object::Dict(items) = self.get(id) {
+    fn pairs(&self, id: ObjectId) -> Option<Vec<ObjectId>> {
+        if let PickleObject::Dict(items) = self.get(id) {
             return Some(items.clone());
         }
         let pairs = self
@@ -120,7 +127,7 @@ impl Pickle {
         Some(pairs.collect::<Option<Vec<_>>>()?.concat())
     }
 
-    fn tensor(&self, mut function: Id, mut arguments: Id) -> Result<Meaning<'_>> {
+    fn tensor(&self, mut function: ObjectId, mut arguments: ObjectId) -> Result<ObjectMeaning<'_>> {
         for _ in 0..MOST_WRAPPERS {
             let Some(name) = self.global(function) else {
                 break;
@@ -138,7 +145,7 @@ impl Pickle {
                     | "torch._utils._rebuild_parameter_with_state",
                     &[data, ..],
                 ) => {
-                    let Object::Call {
+                    let PickleObject::Call {
                         function,
                         arguments,
                         ..
@@ -174,11 +181,16 @@ impl Pickle {
         unknown("an object whose code is never run")
     }
 
-    fn view(&self, arguments: &[Id], dtype: Option<Id>, flags: Option<&Id>) -> Result<Meaning<'_>> {
+    fn view(
+        &self,
+        arguments: &[ObjectId],
+        dtype: Option<ObjectId>,
+        flags: Option<&ObjectId>,
+    ) -> Result<ObjectMeaning<'_>> {
         let parts = arguments
             .first_chunk()
             .and_then(|&[storage, offset, dims, strides]| {
-                let Object::Persistent(name) = self.get(storage) else {
+                let PickleObject::Persistent(name) = self.get(storage) else {
                     return None;
                 };
                 let layout = self
@@ -194,7 +206,7 @@ impl Pickle {
         };
         // PyTorch can put off a conjugation or a negation, and the storage then has the old elements.
         if flags.is_some_and(
-            |&flags| matches!(self.get(flags), Object::Dict(items) if !items.is_empty()),
+            |&flags| matches!(self.get(flags), PickleObject::Dict(items) if !items.is_empty()),
         ) {
             return unknown("a lazy view; save its `.resolve_conj().resolve_neg()`");
         }
@@ -207,9 +219,9 @@ impl Pickle {
             ));
         };
         let storage_size = storage.count.saturating_mul(storage.width as u64);
-        Ok(Meaning::Tensor(
+        Ok(ObjectMeaning::Tensor(
             storage.key,
-            View {
+            StorageView {
                 element,
                 offset,
                 dims,
@@ -220,14 +232,14 @@ impl Pickle {
     }
 
     /// `name` is what a persistent object holds.
-    pub(super) fn storage(&self, name: Id) -> Option<StorageName<'_>> {
+    pub(super) fn storage(&self, name: ObjectId) -> Option<StorageName<'_>> {
         // The format before PyTorch 1.6 ends in `None`, for a storage that is no part of another.
         let &[kind, class, key, _device, count, ref rest @ ..] = self.sequence(name)? else {
             return None;
         };
         let is_whole = rest
             .first()
-            .is_none_or(|&id| matches!(self.get(id), Object::None));
+            .is_none_or(|&id| matches!(self.get(id), PickleObject::None));
         let (_, class) = self
             .global(class)?
             .strip_prefix("torch")?
@@ -242,39 +254,39 @@ impl Pickle {
         (is_whole && self.text(kind)? == "storage").then_some(storage)
     }
 
-    fn global(&self, id: Id) -> Option<&str> {
-        if let Object::Global(name) = self.get(id) {
+    fn global(&self, id: ObjectId) -> Option<&str> {
+        if let PickleObject::Global(name) = self.get(id) {
             Some(name)
         } else {
             None
         }
     }
 
-    pub(super) fn text(&self, id: Id) -> Option<&str> {
-        if let Object::Text(text) = self.get(id) {
+    pub(super) fn text(&self, id: ObjectId) -> Option<&str> {
+        if let PickleObject::Text(text) = self.get(id) {
             Some(text)
         } else {
             None
         }
     }
 
-    pub(super) fn sequence(&self, id: Id) -> Option<&[Id]> {
-        if let Object::Sequence(items) = self.get(id) {
+    pub(super) fn sequence(&self, id: ObjectId) -> Option<&[ObjectId]> {
+        if let PickleObject::Sequence(items) = self.get(id) {
             Some(items)
         } else {
             None
         }
     }
 
-    fn size(&self, id: Id) -> Option<usize> {
-        if let Object::Int(size) = self.get(id) {
+    fn size(&self, id: ObjectId) -> Option<usize> {
+        if let PickleObject::Int(size) = self.get(id) {
             usize::try_from(*size).ok()
         } else {
             None
         }
     }
 
-    fn sizes(&self, id: Id) -> Option<Vec<usize>> {
+    fn sizes(&self, id: ObjectId) -> Option<Vec<usize>> {
         self.sequence(id)
             .filter(|sizes| sizes.len() <= MAX_RANK)?
             .iter()

@@ -20,9 +20,9 @@ const MOST_INSTRUCTIONS: usize = 1 << 23;
 const LONGEST_LINE: u64 = 1024;
 
 /// The position of an object.
-pub(super) type Id = u32;
+pub(super) type ObjectId = u32;
 
-pub(super) enum Object {
+pub(super) enum PickleObject {
     None,
     Bool(bool),
     Int(i64),
@@ -31,33 +31,33 @@ pub(super) enum Object {
     Float(f64),
     Text(String),
     /// A list or a tuple.
-    Sequence(Vec<Id>),
+    Sequence(Vec<ObjectId>),
     /// Keys and values in turn.
-    Dict(Vec<Id>),
+    Dict(Vec<ObjectId>),
     /// A class or a function, as `module.name`.
     Global(String),
     /// Something outside the pickle, with what names it.
-    Persistent(Id),
+    Persistent(ObjectId),
     /// `items` are those that were set on the result, as in a dict.
     Call {
-        function: Id,
-        arguments: Id,
-        items: Vec<Id>,
+        function: ObjectId,
+        arguments: ObjectId,
+        items: Vec<ObjectId>,
     },
     /// Something whose content is of no use, in words.
     Other(&'static str),
 }
 
 pub(super) struct Pickle {
-    pub(super) objects: Vec<Object>,
-    pub(super) root: Id,
+    pub(super) objects: Vec<PickleObject>,
+    pub(super) root: ObjectId,
     pub(super) instructions: usize,
 }
 
 impl Pickle {
     /// Reads up to the pickle's end, and no further.
     pub(super) fn read(from: &mut dyn BufRead) -> Result<Self> {
-        let mut machine = Machine {
+        let mut machine = Unpickler {
             from,
             objects: Vec::new(),
             stack: Vec::new(),
@@ -81,18 +81,18 @@ impl Pickle {
         Err(Error::new(ErrorKind::Limit, message))
     }
 
-    pub(super) fn get(&self, id: Id) -> &Object {
+    pub(super) fn get(&self, id: ObjectId) -> &PickleObject {
         &self.objects[id as usize]
     }
 }
 
-struct Machine<'a> {
+struct Unpickler<'a> {
     from: &'a mut dyn BufRead,
-    objects: Vec<Object>,
-    stack: Vec<Id>,
+    objects: Vec<PickleObject>,
+    stack: Vec<ObjectId>,
     /// The height of the stack at each open mark.
     marks: Vec<usize>,
-    memo: HashMap<u32, Id>,
+    memo: HashMap<u32, ObjectId>,
 }
 
 fn broken(expected: &str, found: impl std::fmt::Display) -> Error {
@@ -112,7 +112,7 @@ fn grow<T>(list: &mut Vec<T>) -> Result<&mut Vec<T>> {
     Ok(list)
 }
 
-impl Machine<'_> {
+impl Unpickler<'_> {
     fn run(&mut self, code: u8) -> Result<()> {
         use code::*;
         match code {
@@ -141,47 +141,49 @@ impl Machine<'_> {
             APPEND | APPENDS | SETITEM | SETITEMS => self.add_items(code)?,
             _ => {
                 let object = self.make(code)?;
-                grow(&mut self.stack)?.push(self.objects.len() as Id);
+                grow(&mut self.stack)?.push(self.objects.len() as ObjectId);
                 grow(&mut self.objects)?.push(object);
             }
         }
         Ok(())
     }
 
-    fn make(&mut self, code: u8) -> Result<Object> {
+    fn make(&mut self, code: u8) -> Result<PickleObject> {
         use code::*;
         Ok(match code {
-            NONE => Object::None,
-            NEWTRUE | NEWFALSE => Object::Bool(code == NEWTRUE),
-            BININT1 => Object::Int(u8::from_le_bytes(self.bytes()?).into()),
-            BININT2 => Object::Int(u16::from_le_bytes(self.bytes()?).into()),
-            BININT => Object::Int(i32::from_le_bytes(self.bytes()?).into()),
-            INT => Object::Int(
+            NONE => PickleObject::None,
+            NEWTRUE | NEWFALSE => PickleObject::Bool(code == NEWTRUE),
+            BININT1 => PickleObject::Int(u8::from_le_bytes(self.bytes()?).into()),
+            BININT2 => PickleObject::Int(u16::from_le_bytes(self.bytes()?).into()),
+            BININT => PickleObject::Int(i32::from_le_bytes(self.bytes()?).into()),
+            INT => PickleObject::Int(
                 self.line()?
                     .parse()
                     .map_err(|error| broken("an integer", error))?,
             ),
             LONG1 => integer(&self.counted::<1>()?),
             LONG4 => integer(&self.counted::<4>()?),
-            BINFLOAT => Object::Float(f64::from_be_bytes(self.bytes()?)),
+            BINFLOAT => PickleObject::Float(f64::from_be_bytes(self.bytes()?)),
             SHORT_BINUNICODE | SHORT_BINSTRING => text(self.counted::<1>()?),
             BINUNICODE | BINSTRING => text(self.counted::<4>()?),
             BINUNICODE8 => text(self.counted::<8>()?),
             SHORT_BINBYTES => self.skip_bytes::<1>()?,
             BINBYTES => self.skip_bytes::<4>()?,
             BINBYTES8 | BYTEARRAY8 => self.skip_bytes::<8>()?,
-            EMPTY_LIST | EMPTY_TUPLE => Object::Sequence(Vec::new()),
-            TUPLE => Object::Sequence(self.pop_to_mark()?),
-            TUPLE1..=TUPLE3 => Object::Sequence(self.pop_many(usize::from(code - TUPLE1) + 1)?),
-            EMPTY_DICT => Object::Dict(Vec::new()),
-            EMPTY_SET => Object::Other("a set"),
-            FROZENSET => self.pop_to_mark().map(|_| Object::Other("a set"))?,
-            GLOBAL => Object::Global(format!("{}.{}", self.line()?, self.line()?)),
+            EMPTY_LIST | EMPTY_TUPLE => PickleObject::Sequence(Vec::new()),
+            TUPLE => PickleObject::Sequence(self.pop_to_mark()?),
+            TUPLE1..=TUPLE3 => {
+                PickleObject::Sequence(self.pop_many(usize::from(code - TUPLE1) + 1)?)
+            }
+            EMPTY_DICT => PickleObject::Dict(Vec::new()),
+            EMPTY_SET => PickleObject::Other("a set"),
+            FROZENSET => self.pop_to_mark().map(|_| PickleObject::Other("a set"))?,
+            GLOBAL => PickleObject::Global(format!("{}.{}", self.line()?, self.line()?)),
             STACK_GLOBAL => self.global_from_stack()?,
-            BINPERSID => Object::Persistent(self.pop()?),
+            BINPERSID => PickleObject::Persistent(self.pop()?),
             REDUCE | NEWOBJ | NEWOBJ_EX => {
                 let operands = self.pop_many(if code == NEWOBJ_EX { 3 } else { 2 })?;
-                Object::Call {
+                PickleObject::Call {
                     function: operands[0],
                     arguments: operands[1],
                     items: Vec::new(),
@@ -205,23 +207,25 @@ impl Machine<'_> {
         let are_pairs = matches!(code, code::SETITEM | code::SETITEMS);
         let target = self.top()?;
         match (&mut self.objects[target as usize], are_pairs) {
-            (Object::Sequence(items), false) => items.extend(new),
-            (Object::Dict(items) | Object::Call { items, .. }, true) if new.len() % 2 == 0 => {
+            (PickleObject::Sequence(items), false) => items.extend(new),
+            (PickleObject::Dict(items) | PickleObject::Call { items, .. }, true)
+                if new.len() % 2 == 0 =>
+            {
                 items.extend(new)
             }
             // A subclass of `list`, which is not read.
-            (Object::Call { .. }, false) => {}
+            (PickleObject::Call { .. }, false) => {}
             _ => return Err(broken("a list or a dict to add items to", "another object")),
         }
         Ok(())
     }
 
-    fn global_from_stack(&mut self) -> Result<Object> {
+    fn global_from_stack(&mut self) -> Result<PickleObject> {
         let operands = self.pop_many(2)?;
         match [operands[0], operands[1]].map(|id| &self.objects[id as usize]) {
             // Cut short, as one long string could be used again and again.
-            [Object::Text(module), Object::Text(name)] => {
-                Ok(Object::Global(format!("{module:.40}.{name:.40}")))
+            [PickleObject::Text(module), PickleObject::Text(name)] => {
+                Ok(PickleObject::Global(format!("{module:.40}.{name:.40}")))
             }
             _ => Err(broken(
                 "the names of a module and its member",
@@ -230,18 +234,18 @@ impl Machine<'_> {
         }
     }
 
-    fn top(&self) -> Result<Id> {
+    fn top(&self) -> Result<ObjectId> {
         self.stack
             .last()
             .copied()
             .ok_or_else(|| broken("an object", "an empty stack"))
     }
 
-    fn pop(&mut self) -> Result<Id> {
+    fn pop(&mut self) -> Result<ObjectId> {
         self.pop_many(1).map(|popped| popped[0])
     }
 
-    fn pop_many(&mut self, count: usize) -> Result<Vec<Id>> {
+    fn pop_many(&mut self, count: usize) -> Result<Vec<ObjectId>> {
         let floor = self.marks.last().copied().unwrap_or(0);
         let start = self
             .stack
@@ -253,7 +257,7 @@ impl Machine<'_> {
             .split_off(start.ok_or_else(|| broken("an object", "an empty stack"))?))
     }
 
-    fn pop_to_mark(&mut self) -> Result<Vec<Id>> {
+    fn pop_to_mark(&mut self) -> Result<Vec<ObjectId>> {
         let start = self.marks.pop().ok_or_else(|| broken("a mark", "none"))?;
         Ok(self.stack.drain(start..).collect())
     }
@@ -291,10 +295,10 @@ impl Machine<'_> {
         all_there(count, found as u64).map(|()| bytes)
     }
 
-    fn skip_bytes<const N: usize>(&mut self) -> Result<Object> {
+    fn skip_bytes<const N: usize>(&mut self) -> Result<PickleObject> {
         let count = self.count::<N>()?;
         let found = io::copy(&mut self.from.take(count), &mut io::sink()).map_err(unreadable)?;
-        all_there(count, found).map(|()| Object::Other("bytes"))
+        all_there(count, found).map(|()| PickleObject::Other("bytes"))
     }
 
     fn line(&mut self) -> Result<String> {
@@ -322,13 +326,16 @@ fn all_there(count: u64, found: u64) -> Result<()> {
 }
 
 /// Python 2 wrote its strings as bytes, and Python 3 allows half a surrogate pair.
-fn text(bytes: Vec<u8>) -> Object {
-    String::from_utf8(bytes).map_or(Object::Other("a string that is not UTF-8"), Object::Text)
+fn text(bytes: Vec<u8>) -> PickleObject {
+    String::from_utf8(bytes).map_or(
+        PickleObject::Other("a string that is not UTF-8"),
+        PickleObject::Text,
+    )
 }
 
 /// From little-endian two's complement.
-fn integer(bytes: &[u8]) -> Object {
-    const TOO_LARGE: Object = Object::Other("an integer of over 64 bits");
+fn integer(bytes: &[u8]) -> PickleObject {
+    const TOO_LARGE: PickleObject = PickleObject::Other("an integer of over 64 bits");
     let is_negative = bytes.last().is_some_and(|last| *last >= 0x80);
     let mut wide = [if is_negative { 0xff } else { 0 }; 16];
     let Some(low) = wide.get_mut(..bytes.len()) else {
@@ -337,7 +344,7 @@ fn integer(bytes: &[u8]) -> Object {
     low.copy_from_slice(bytes);
     let number = i128::from_le_bytes(wide);
     i64::try_from(number)
-        .map(Object::Int)
-        .or_else(|_| u64::try_from(number).map(Object::Unsigned))
+        .map(PickleObject::Int)
+        .or_else(|_| u64::try_from(number).map(PickleObject::Unsigned))
         .unwrap_or(TOO_LARGE)
 }

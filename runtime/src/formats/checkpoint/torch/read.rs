@@ -1,186 +1,101 @@
 //! Reading views out of their storages.
 
-use std::io::{self, Read};
-use std::ops::Range;
-
-use extype::reflect::{Entry, Input, write_tensor};
+use extype::reflect::{Entry, Input};
 use extype::{DType, DynTensor, Result};
 
-use super::super::arrays::{Archive, gather, spec_of, swap_bytes, unreadable};
-use super::entries::{self, Located};
+use super::super::arrays::{Archive, MemberSpan, gather};
+use super::entries::{self, LocatedView};
 use super::pickle::Pickle;
 use super::storages::Storages;
-use super::view::View;
+use super::view::StorageView;
 
-pub(crate) struct Tensors<'a> {
-    container: Container<'a>,
-    storages: Storages,
+pub(crate) struct TorchFile<'a> {
+    storages: Storages<'a>,
     /// By entry.
-    views: Vec<Option<Located>>,
+    views: Vec<Option<LocatedView>>,
 }
 
-enum Container<'a> {
-    Legacy(Input<'a>),
-    Zip(Archive<'a>),
+/// Spans in this order ascend in each storage.
+fn order(span: &MemberSpan) -> (usize, DType, u64) {
+    (span.member, span.dtype, span.offset)
 }
 
-/// Neighbouring elements of a storage, which are read as one.
-struct Run {
-    storage: usize,
-    dtype: DType,
-    elements: Range<usize>,
+/// How many elements after the start of `outer` the other starts.
+fn distance(outer: &MemberSpan, inner: &MemberSpan) -> usize {
+    (inner.offset - outer.offset) as usize / outer.dtype.size_in_bytes().unwrap_or(1)
 }
 
-impl Run {
-    fn of((storage, view): &Located) -> Self {
-        Self {
-            storage: *storage,
-            dtype: view.dtype(),
-            elements: view.span(),
-        }
-    }
-
-    /// From the start of the storage, in bytes.
-    fn offset(&self) -> u64 {
-        self.elements.start as u64 * self.dtype.size_in_bytes().unwrap_or(1) as u64
-    }
-
-    /// Runs in this order ascend in the file.
-    fn order(&self) -> (usize, DType, usize) {
-        (self.storage, self.dtype, self.elements.start)
-    }
-}
-
-impl<'a> Tensors<'a> {
+impl<'a> TorchFile<'a> {
     pub(crate) fn of_archive(archive: Archive<'a>) -> Result<(Vec<Entry>, Self)> {
-        let (pickle, storages) = Storages::of_archive(&archive)?;
-        Self::list(&pickle, storages, Container::Zip(archive))
+        Storages::of_archive(archive).and_then(Self::list)
     }
 
     pub(crate) fn of_legacy(input: Input<'a>) -> Result<(Vec<Entry>, Self)> {
-        let (pickle, storages) = Storages::of_legacy(&input)?;
-        Self::list(&pickle, storages, Container::Legacy(input))
+        Storages::of_legacy(input).and_then(Self::list)
     }
 
-    fn list(
-        pickle: &Pickle,
-        storages: Storages,
-        container: Container<'a>,
-    ) -> Result<(Vec<Entry>, Self)> {
-        let (entries, views) = entries::list(pickle, &storages)?.into_iter().unzip();
-        Ok((
-            entries,
-            Self {
-                container,
-                storages,
-                views,
-            },
-        ))
+    fn list((pickle, storages): (Pickle, Storages<'a>)) -> Result<(Vec<Entry>, Self)> {
+        let (entries, views) = entries::list(&pickle, &storages)?.into_iter().unzip();
+        Ok((entries, Self { storages, views }))
     }
 
-    /// Reads the tensors at these positions among the entries. Those that lie row-major share one buffer,
-    /// and where they overlap in their storage they do so in memory.
+    /// Reads the tensors at these positions among the entries. Those that lie row-major share one
+    /// buffer, and where they overlap in their storage they do so in memory.
     pub(crate) fn read(&self, positions: &[usize]) -> Result<Vec<DynTensor>> {
-        let wanted: Vec<&Located> = positions
-            .iter()
-            .filter_map(|&position| self.views[position].as_ref())
-            .collect();
-        let is_shared = |view: &View| view.is_contiguous() && !view.is_empty();
-        let runs = self.merged(
-            wanted
+        let archive = &self.storages.archive;
+        let wanted = || {
+            positions
                 .iter()
-                .filter(|(_, view)| is_shared(view))
-                .map(|located| Run::of(located)),
-        );
-        let read = self.read_runs(&runs)?;
-        let tensor_of = |located: &Located| {
-            let (_, view) = located;
-            if !is_shared(view) {
-                return self.gathered(located);
-            }
-            let own = Run::of(located);
-            let at = runs.partition_point(|run| run.order() <= own.order()) - 1;
-            let start = own.elements.start - runs[at].elements.start;
-            read[at]
-                .slice(start..start + own.elements.len())?
-                .reshape(&view.dims)
+                .filter_map(|&position| self.views[position].as_ref())
         };
-        wanted.into_iter().map(tensor_of).collect()
+        let is_shared = |view: &StorageView| view.is_contiguous() && !view.is_empty();
+        let shared = wanted().filter(|(_, view)| is_shared(view));
+        let spans = self.joined(shared.map(|located| self.span_of(located)).collect());
+        let read = archive.read_spans(&spans)?;
+        let tensor_of = |located: &LocatedView| {
+            let (_, view) = located;
+            let own = self.span_of(located);
+            let flat = if is_shared(view) {
+                let at = spans.partition_point(|span| order(span) <= order(&own)) - 1;
+                let start = distance(&spans[at], &own);
+                read[at].slice(start..start + own.count)
+            } else {
+                gather(
+                    &archive.read_span(own)?,
+                    view.width(),
+                    &view.dims,
+                    &view.strides,
+                )
+            };
+            flat?.reshape(&view.dims)
+        };
+        wanted().map(tensor_of).collect()
     }
 
-    fn merged(&self, runs: impl Iterator<Item = Run>) -> Vec<Run> {
-        let mut runs: Vec<Run> = runs.collect();
-        runs.sort_by_key(Run::order);
-        runs.dedup_by(|next, run| {
+    fn span_of(&self, (member, view): &LocatedView) -> MemberSpan {
+        let elements = view.span();
+        MemberSpan {
+            member: *member,
+            offset: elements.start as u64 * view.width() as u64,
+            dtype: view.dtype(),
+            count: elements.len(),
+            is_big_endian: self.storages.is_big_endian,
+        }
+    }
+
+    /// The spans in order, with one in place of those that overlap.
+    fn joined(&self, mut spans: Vec<MemberSpan>) -> Vec<MemberSpan> {
+        spans.sort_by_key(order);
+        spans.dedup_by(|next, span| {
             // A storage that is decoded is read from its start, so that is done once.
-            let is_decoded = self.offset_of(run).is_none();
-            let joins = (next.storage, next.dtype) == (run.storage, run.dtype)
-                && (is_decoded || next.elements.start < run.elements.end);
+            let is_decoded = self.storages.archive.offset_of(span).is_none();
+            let joins = (next.member, next.dtype) == (span.member, span.dtype)
+                && (is_decoded || distance(span, next) < span.count);
             if joins {
-                run.elements.end = run.elements.end.max(next.elements.end);
+                span.count = span.count.max(distance(span, next) + next.count);
             }
             joins
         });
-        runs
-    }
-
-    /// Where a run is in the file, if it can be used as it lies.
-    fn offset_of(&self, run: &Run) -> Option<u64> {
-        let start = self.storages.all[run.storage]
-            .start
-            .filter(|_| !self.storages.is_big_endian)?;
-        Some(start + run.offset())
-    }
-
-    fn read_runs(&self, runs: &[Run]) -> Result<Vec<DynTensor>> {
-        let mut plain = Vec::new();
-        for run in runs {
-            if let Some(offset) = self.offset_of(run) {
-                plain.push((offset, spec_of(run.dtype, &[run.elements.len()])?));
-            }
-        }
-        let (Container::Legacy(input) | Container::Zip(Archive { input, .. })) = &self.container;
-        let mut plain = input.tensors(&plain)?.into_iter();
-        // The older format has only plain storages.
-        let Container::Zip(archive) = &self.container else {
-            return Ok(plain.collect());
-        };
-        let mut tensors = Vec::with_capacity(runs.len());
-        for run in runs {
-            if self.offset_of(run).is_some() {
-                tensors.extend(plain.next());
-            } else {
-                tensors.push(self.decode(archive, run)?);
-            }
-        }
-        Ok(tensors)
-    }
-
-    fn decode(&self, archive: &Archive<'_>, run: &Run) -> Result<DynTensor> {
-        write_tensor(run.dtype, &[run.elements.len()], |bytes| {
-            archive.read(self.storages.all[run.storage].member, false, |from| {
-                io::copy(&mut from.take(run.offset()), &mut io::sink()).map_err(unreadable)?;
-                from.read_exact(bytes).map_err(unreadable)
-            })?;
-            if self.storages.is_big_endian {
-                swap_bytes(bytes, run.dtype);
-            }
-            Ok(())
-        })
-    }
-
-    fn gathered(&self, located: &Located) -> Result<DynTensor> {
-        let (_, view) = located;
-        let source = self.read_runs(&[Run::of(located)])?.swap_remove(0);
-        write_tensor(view.dtype(), &view.dims, |bytes| {
-            gather(
-                source.as_bytes().unwrap_or_default(),
-                view.width(),
-                &view.dims,
-                &view.strides,
-                bytes,
-            );
-            Ok(())
-        })
+        spans
     }
 }

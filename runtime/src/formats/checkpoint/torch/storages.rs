@@ -9,8 +9,8 @@ use std::io::{BufReader, Read, Seek, SeekFrom};
 use extype::reflect::Input;
 use extype::{Error, ErrorKind, Result};
 
-use super::super::arrays::{Archive, malformed, naming, unreadable};
-use super::pickle::{Object, Pickle};
+use super::super::arrays::{Archive, ArchiveMember, malformed, naming, unreadable};
+use super::pickle::{Pickle, PickleObject};
 
 /// The number that the older format starts with, as a pickle spells it.
 const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
@@ -24,17 +24,9 @@ const LONGEST_KEY: usize = 64;
 /// many times the size of the whole file.
 const GREATEST_RATIO: u64 = 16;
 
-pub(super) struct Storage {
-    /// Where its bytes lie in the file, unless they are compressed.
-    pub(super) start: Option<u64>,
-    /// Its position in an archive.
-    pub(super) member: usize,
-    size: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Storages {
-    pub(super) all: Vec<Storage>,
+pub(super) struct Storages<'a> {
+    pub(super) archive: Archive<'a>,
+    /// By a storage's key, its position among the archive's members.
     positions: HashMap<String, usize>,
     pub(super) is_big_endian: bool,
 }
@@ -47,27 +39,22 @@ pub(crate) fn is_legacy(start: &[u8]) -> bool {
 }
 
 /// The position of the one pickle, and the folder that holds it.
-fn find_pickle<'a>(archive: &'a Archive<'_>) -> Option<(usize, &'a str)> {
+fn find_pickle(archive: &Archive<'_>) -> Option<(usize, String)> {
     let folders = archive
         .members
         .iter()
         .map(|member| member.name.strip_suffix(PICKLE));
     let mut pickles = folders
         .enumerate()
-        .filter_map(|(position, folder)| Some((position, folder?)));
+        .filter_map(|(position, folder)| Some((position, format!("{}/", folder?))));
     pickles.next().filter(|_| pickles.next().is_none())
 }
 
-impl Storages {
-    fn push(&mut self, key: &str, storage: Storage) {
-        self.positions.insert(key.to_owned(), self.all.len());
-        self.all.push(storage);
-    }
-
+impl<'a> Storages<'a> {
     /// The position of the storage that a pickle gives this key and size.
     pub(super) fn find(&self, key: &str, size: u64) -> Result<usize> {
         let position = self.positions.get(key).copied();
-        match position.map(|position| (position, self.all[position].size)) {
+        match position.map(|position| (position, self.archive.members[position].size)) {
             Some((position, found)) if found == size => Ok(position),
             Some((_, found)) => Err(malformed(format_args!(
                 "expected {size} bytes in the storage `{key:.80}`, found {found}"
@@ -78,8 +65,8 @@ impl Storages {
         }
     }
 
-    pub(super) fn of_archive(archive: &Archive<'_>) -> Result<(Pickle, Self)> {
-        let (position, folder) = find_pickle(archive)
+    pub(super) fn of_archive(mut archive: Archive<'a>) -> Result<(Pickle, Self)> {
+        let (position, folder) = find_pickle(&archive)
             .ok_or_else(|| malformed("expected one `data.pkl` in the archive, found several"))?;
         let size = archive.members[position].size;
         let limit = archive
@@ -94,37 +81,33 @@ impl Storages {
             return Err(Error::new(ErrorKind::Limit, message));
         }
         // PyTorch can be told to write no checksums, and does not verify them itself.
-        let pickle = archive.read(position, false, |from| {
-            Pickle::read(&mut BufReader::new(from.take(size)))
-        })?;
+        for member in &mut archive.members {
+            member.checksum = None;
+        }
+        let pickle = archive.read(position, |from| Pickle::read(&mut BufReader::new(from)))?;
 
-        let mut storages = Self::default();
+        let mut positions = HashMap::new();
+        let mut is_big_endian = false;
         for (index, member) in archive.members.iter().enumerate() {
-            let Some(name) = member
-                .name
-                .strip_prefix(folder)
-                .and_then(|name| name.strip_prefix('/'))
-            else {
-                continue;
-            };
+            let name = member.name.strip_prefix(&folder).unwrap_or_default();
             if let Some(key) = name.strip_prefix("data/") {
-                storages.push(
-                    key,
-                    Storage {
-                        start: member.start,
-                        member: index,
-                        size: member.size,
-                    },
-                );
+                positions.insert(key.to_owned(), index);
             } else if name == "byteorder" {
-                storages.is_big_endian = archive.read(index, false, is_big_endian)?;
+                is_big_endian = archive.read(index, says_big_endian)?;
             }
         }
-        Ok((pickle, storages))
+        Ok((
+            pickle,
+            Self {
+                archive,
+                positions,
+                is_big_endian,
+            },
+        ))
     }
 
     /// The older format is little-endian wherever it was written.
-    pub(super) fn of_legacy(input: &Input<'_>) -> Result<(Pickle, Self)> {
+    pub(super) fn of_legacy(input: Input<'a>) -> Result<(Pickle, Self)> {
         let mut from = BufReader::new(input.clone());
         // The magic number, a version that never changed, and the sizes of the machine's integers.
         for _ in 0..3 {
@@ -136,29 +119,23 @@ impl Storages {
 
         // A storage inside an object that is not understood takes its room too.
         let named = pickle.objects.iter().filter_map(|object| match object {
-            Object::Persistent(name) => pickle.storage(*name),
+            PickleObject::Persistent(name) => pickle.storage(*name),
             _ => None,
         });
         let widths: HashMap<&str, usize> = named
             .filter(|storage| storage.key.len() <= LONGEST_KEY)
             .map(|storage| (storage.key, storage.width))
             .collect();
-        let mut storages = Self::default();
+        let (mut members, mut positions) = (Vec::new(), HashMap::new());
         for &key in keys.sequence(keys.root).unwrap_or_default() {
             let key = keys.text(key).unwrap_or_default();
             let width = widths
                 .get(key)
                 .ok_or_else(unknown_storage)
                 .map_err(naming("storage", key))?;
-            let (start, size) = locate(input, position, *width).map_err(naming("storage", key))?;
-            storages.push(
-                key,
-                Storage {
-                    start: Some(start),
-                    member: 0,
-                    size,
-                },
-            );
+            let (start, size) = locate(&input, position, *width).map_err(naming("storage", key))?;
+            positions.insert(key.to_owned(), members.len());
+            members.push(ArchiveMember::plain(start, size));
             position = start + size;
         }
         if position < input.size() {
@@ -167,7 +144,15 @@ impl Storages {
                 "expected the file to end with its last storage, at {position} bytes, found {size}"
             )));
         }
-        Ok((pickle, storages))
+        let archive = Archive::plain(input, members);
+        Ok((
+            pickle,
+            Self {
+                archive,
+                positions,
+                is_big_endian: false,
+            },
+        ))
     }
 }
 
@@ -197,7 +182,7 @@ fn locate(input: &Input<'_>, position: u64, width: usize) -> Result<(u64, u64)> 
     Ok((start, size))
 }
 
-fn is_big_endian(from: &mut dyn Read) -> Result<bool> {
+fn says_big_endian(from: &mut dyn Read) -> Result<bool> {
     match std::io::read_to_string(from.take(16))
         .map_err(unreadable)?
         .as_str()

@@ -33,7 +33,7 @@ impl ElementType {
 
 /// The offset and the strides count elements.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct View {
+pub(super) struct StorageView {
     pub(super) element: ElementType,
     pub(super) offset: usize,
     pub(super) dims: Vec<usize>,
@@ -42,7 +42,7 @@ pub(super) struct View {
     pub(super) storage_size: u64,
 }
 
-impl View {
+impl StorageView {
     /// What is read.
     pub(super) fn dtype(&self) -> DType {
         if let ElementType::Plain(dtype) = self.element {

@@ -8,12 +8,14 @@ use std::path::{Component, Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::header::other_format;
+use super::json::{JsonPairs, parse_json};
+use super::metadata::{OWN_KEY, OwnMetadata};
 use crate::base::error::{Result, bail, cannot};
 use crate::base::text::brief;
-use crate::formats::checkpoint::safetensors::{OWN_KEY, Own, Pairs, other_format, parse_json};
 use crate::reflect::open_file;
 
-pub(crate) struct Index {
+pub(crate) struct ShardIndex {
     path: PathBuf,
     /// Kept open, so that the system gives no other file its identity.
     file: File,
@@ -28,7 +30,7 @@ pub(crate) struct Index {
 struct StoredIndex {
     #[serde(default)]
     metadata: Value,
-    weight_map: Pairs<String>,
+    weight_map: JsonPairs<String>,
     #[serde(default)]
     extype_leftovers: Vec<String>,
 }
@@ -45,7 +47,7 @@ fn stays_inside(shard_name: &str) -> bool {
     parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
-impl Index {
+impl ShardIndex {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let mut file = open_file(path)?;
         let mut json = Vec::new();
@@ -83,15 +85,15 @@ impl Index {
     }
 
     /// Each shard's name, with the keys that are listed for it.
-    pub(super) fn shards(&self) -> &BTreeMap<String, Vec<String>> {
+    pub(crate) fn shards(&self) -> &BTreeMap<String, Vec<String>> {
         &self.keys_by_shard
     }
 
-    pub(super) fn shard_of(&self, key: &str) -> Option<&String> {
+    pub(crate) fn shard_of(&self, key: &str) -> Option<&String> {
         self.shard_by_key.get(key)
     }
 
-    pub(super) fn path_of(&self, shard_name: &str) -> PathBuf {
+    pub(crate) fn path_of(&self, shard_name: &str) -> PathBuf {
         self.path.with_file_name(shard_name)
     }
 
@@ -101,7 +103,7 @@ impl Index {
     }
 
     /// The members that are text. Numbers, such as `total_size`, describe only this set of shards.
-    pub(super) fn metadata(&self) -> BTreeMap<String, String> {
+    pub(crate) fn metadata(&self) -> BTreeMap<String, String> {
         let members = self
             .metadata
             .as_object()
@@ -113,9 +115,9 @@ impl Index {
             .collect()
     }
 
-    pub(super) fn own(&self) -> Result<Option<Own>> {
+    pub(crate) fn own(&self) -> Result<Option<OwnMetadata>> {
         match self.metadata.get(OWN_KEY) {
-            Some(Value::String(json)) => Own::parse(json, &mut []).map(Some),
+            Some(Value::String(json)) => OwnMetadata::parse(json, &mut []).map(Some),
             Some(other) => bail!(
                 Format,
                 "expected a string under `{OWN_KEY}`, found {}",
@@ -126,7 +128,7 @@ impl Index {
     }
 
     /// Whether the path still leads to the file that was read.
-    pub(super) fn is_current(&self) -> bool {
+    pub(crate) fn is_current(&self) -> bool {
         let both = self.file.metadata().ok().zip(fs::metadata(&self.path).ok());
         both.is_some_and(|(read, current)| identity(&read) == identity(&current))
     }

@@ -7,33 +7,30 @@ use crate::reflect;
 use crate::spec::{AnySpec, Entry, MAX_NESTING, MapSpec, SpecNode, TensorSpec};
 
 /// What is left of a key, and its tensor.
-type Rest<'a> = (&'a str, &'a TensorSpec);
+type KeyRest<'a> = (&'a str, &'a reflect::Content);
 
 pub(super) fn of(entries: &[reflect::Entry]) -> AnySpec {
-    let slots: Vec<TensorSpec> = entries
-        .iter()
-        .filter(|entry| entry.content.is_readable())
-        .map(reflect::Entry::slot)
-        .collect();
+    let readable = entries.iter().filter(|entry| entry.content.is_readable());
     branch(
-        slots
-            .iter()
-            .map(|slot| (slot.name.as_str(), slot))
+        readable
+            .map(|entry| (&*entry.key, &entry.content))
             .collect(),
         1,
     )
 }
 
 /// Keys stay whole where they cannot be split: `a.b` beside a tensor `a`, and past the limit on nesting.
-fn branch(keys: Vec<Rest<'_>>, depth: usize) -> AnySpec {
-    let leaf = |tensor: &TensorSpec| AnySpec::dense(tensor.clone().with_name(""));
+fn branch(keys: Vec<KeyRest<'_>>, depth: usize) -> AnySpec {
+    let leaf = |tensor: &reflect::Content| {
+        AnySpec::dense(TensorSpec::of(tensor.dtype(), tensor.shape(true)))
+    };
     let (ends, longer): (Vec<_>, Vec<_>) =
         keys.into_iter().partition(|(key, _)| !key.contains('.'));
     let mut children: BTreeMap<&str, AnySpec> = ends
         .into_iter()
         .map(|(key, tensor)| (key, leaf(tensor)))
         .collect();
-    let mut groups = BTreeMap::<&str, Vec<Rest<'_>>>::new();
+    let mut groups = BTreeMap::<&str, Vec<KeyRest<'_>>>::new();
     for (key, tensor) in longer {
         match key
             .split_once('.')

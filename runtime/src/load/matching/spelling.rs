@@ -1,39 +1,31 @@
 //! Which dotted names a type can have, and where an index or a map's key ends in one.
 
 use std::any::TypeId;
-use std::fmt::Display;
-use std::str::FromStr;
 
-use super::scope::is_under;
+use crate::base::dotted::is_under;
 use crate::base::path::Segment;
 use crate::base::scalar::{Integer, StaticType};
 use crate::field::TypeInfo;
 use crate::spec::{Layout, TensorSpec};
 
-fn first_segment(rest: &str) -> &str {
+pub(super) fn first_segment(rest: &str) -> &str {
     rest.split_once('.').map_or(rest, |(first, _)| first)
 }
 
 /// The first segment as a number, if it is spelled as we would write it: `01` and `+1` are not.
-pub(super) fn leading_number<N: FromStr + Display>(rest: &str) -> Option<N> {
+pub(super) fn leading_number(rest: &str) -> Option<Integer> {
     let text = first_segment(rest);
-    text.parse()
-        .ok()
-        .filter(|number: &N| number.to_string() == text)
+    let is_plain = text == "0" || !text.trim_start_matches('-').starts_with(['0', '+']);
+    text.parse().ok().filter(|_| is_plain)
 }
 
 /// The key that a name starts with. Keys may hold dots, so it is the shortest one after which the map's
 /// value type can go on: in `a.b.weight`, all of it for a tensor, and `a.b` for a struct with a `weight`.
-pub(super) fn string_key(rest: &str, value: TypeInfo) -> &str {
-    for (dot, _) in rest.match_indices('.') {
-        if can_start(value, Some(&rest[dot + 1..])) {
-            return &rest[..dot];
-        }
-    }
-    if can_start(value, None) {
-        rest
-    } else {
-        first_segment(rest)
+pub(super) fn string_key(rest: &str, value: TypeInfo) -> Option<&str> {
+    let mut dots = rest.match_indices('.').map(|(dot, _)| dot);
+    match dots.find(|dot| can_start(value, Some(&rest[dot + 1..]))) {
+        Some(dot) => Some(&rest[..dot]),
+        None => can_start(value, None).then_some(rest),
     }
 }
 
@@ -58,9 +50,7 @@ fn can_start_unseen(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) 
             key: StaticType::String,
             ..
         } => rest.is_some(),
-        TypeInfo::Sequence { .. } | TypeInfo::Map { .. } => {
-            rest.and_then(leading_number::<Integer>).is_some()
-        }
+        TypeInfo::Sequence { .. } | TypeInfo::Map { .. } => rest.and_then(leading_number).is_some(),
         TypeInfo::Option(inner) => can_start_unseen(inner(), rest, seen),
         TypeInfo::Record(record) if seen.contains(&(record.id)()) => false,
         TypeInfo::Record(record) => {

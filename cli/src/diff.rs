@@ -1,16 +1,13 @@
 //! `extype diff`.
 
-mod gap;
-
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 
-use extype::reflect::{Content, Entry};
+use extype::reflect::{Content, Entry, Gap};
 use extype::{DType, Result};
 
-use self::gap::{Gap, Tolerance};
 use crate::source::checkpoint::{Contents, Layout, bytes_of, describe};
-use crate::source::{invalid, open_checkpoint};
+use crate::source::open_checkpoint;
 use crate::terminal::{self, counted, grouped, rounded};
 use crate::{Report, elements};
 
@@ -60,12 +57,9 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     let comparison = Comparison {
         a: Contents::of(open_checkpoint(&arguments.a)?),
         b: Contents::of(open_checkpoint(&arguments.b)?),
-        tolerance: Tolerance {
-            rtol: arguments.rtol,
-            atol: arguments.atol,
-        },
+        arguments,
     };
-    let findings = comparison.findings(arguments.skip_unreadable)?;
+    let findings = comparison.findings()?;
     let differing = findings
         .iter()
         .filter(|(_, finding)| !finding.is_tolerated)
@@ -83,18 +77,25 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     })
 }
 
-struct Comparison {
+struct Comparison<'a> {
     a: Contents,
     b: Contents,
-    tolerance: Tolerance,
+    arguments: &'a Arguments,
 }
 
-impl Comparison {
-    fn findings(&self, skip_unreadable: bool) -> Result<Vec<(&str, Finding)>> {
-        let ours = self.a.values(skip_unreadable)?;
-        let theirs = self.b.values(skip_unreadable)?;
-        let mut unmatched: HashMap<&str, &Entry> =
-            theirs.iter().map(|entry| (&*entry.key, *entry)).collect();
+impl Comparison<'_> {
+    fn findings(&self) -> Result<Vec<(&str, Finding)>> {
+        let mut ours = self.a.readable(self.arguments.skip_unreadable)?;
+        let mut theirs = self.b.readable(self.arguments.skip_unreadable)?;
+        for entries in [&mut ours, &mut theirs] {
+            entries.retain(|entry| !matches!(entry.content, Content::None | Content::Empty));
+        }
+        // A static can have the key of another entry. Those are paired in turn.
+        let mut positions = HashMap::<&str, VecDeque<usize>>::new();
+        for (position, entry) in theirs.iter().enumerate() {
+            positions.entry(&entry.key).or_default().push_back(position);
+        }
+        let mut unmatched: Vec<_> = theirs.into_iter().map(Some).collect();
         let only_in = |side: &str, entry: &Entry| {
             format!("only in {side}: {}", describe(&entry.content)).into()
         };
@@ -102,17 +103,20 @@ impl Comparison {
         let mut findings = Vec::new();
         let progress = terminal::progress(ours.iter().copied().map(bytes_of));
         for a in ours {
-            let finding = match unmatched.remove(&*a.key) {
+            let position = positions.get_mut(&*a.key).and_then(VecDeque::pop_front);
+            let finding = match position.and_then(|position| unmatched[position].take()) {
                 Some(b) => self.compare(a, b)?,
                 None => Some(only_in("A", a)),
             };
             findings.extend(finding.map(|finding| (&*a.key, finding)));
             progress.inc(bytes_of(a));
         }
-        let left_over = theirs
-            .into_iter()
-            .filter(|b| unmatched.contains_key(&*b.key));
-        findings.extend(left_over.map(|b| (&*b.key, only_in("B", b))));
+        findings.extend(
+            unmatched
+                .into_iter()
+                .flatten()
+                .map(|b| (&*b.key, only_in("B", b))),
+        );
         findings.extend(self.other_variants());
         Ok(findings)
     }
@@ -121,16 +125,14 @@ impl Comparison {
     fn other_variants(&self) -> impl Iterator<Item = (&str, Finding)> {
         self.a.variants.iter().filter_map(|(key, a)| {
             let b = self.b.variants.get(key).filter(|b| a != *b)?;
-            Some((key.as_str(), format!("variant {a} in A, {b} in B").into()))
+            let words = format!("variant {} in A, {} in B", a.join(" "), b.join(" "));
+            Some((key.as_str(), words.into()))
         })
     }
 
     fn compare(&self, a: &Entry, b: &Entry) -> Result<Option<Finding>> {
         let (Some(ours), Some(theirs)) = (Layout::of(&a.content), Layout::of(&b.content)) else {
-            return Err(invalid(format_args!(
-                "expected `{}` to be a tensor or a scalar",
-                a.key
-            )));
+            return Ok((a.content != b.content).then(|| both(a, b).into()));
         };
         let mut notes = Vec::new();
         if ours != theirs {
@@ -157,37 +159,45 @@ impl Comparison {
             let differ = is_one_dtype && self.a.read(a)? != self.b.read(b)?;
             return Ok(differ.then(|| "the bytes differ".to_owned().into()));
         };
-        let is_text = ours.dtype() == DType::String;
-        if is_text != (theirs.dtype() == DType::String) {
+        if (ours.dtype() == DType::String) != (theirs.dtype() == DType::String) {
             return Ok(None);
         }
-        let Gap {
-            beyond,
-            largest: Some(largest),
-        } = Gap::between(&ours, &theirs, self.tolerance)?
-        else {
-            return Ok(None);
-        };
+        let Arguments { rtol, atol, .. } = *self.arguments;
+        let gaps = elements::by_piece([&ours, &theirs], |pieces| {
+            Gap::between(&pieces[0], &pieces[1], rtol, atol)
+        })?;
+        let beyond: u64 = gaps.iter().map(|gap| gap.count as u64).sum();
+        // A distance has no sign, so in this order a NaN is the largest.
+        let largest = gaps
+            .iter()
+            .filter_map(|gap| gap.largest)
+            .map(f64::abs)
+            .max_by(f64::total_cmp);
         let share = format!(
             "{} of {} differ",
             grouped(beyond),
             grouped(ours.len() as u64)
         );
-        let words = match (&a.content, &b.content) {
-            _ if beyond == 0 => format!("largest error {}, within the tolerance", rounded(largest)),
-            (Content::Scalar(_), Content::Scalar(_)) => {
-                format!(
-                    "{} in A, {} in B",
-                    describe(&a.content),
-                    describe(&b.content)
-                )
+        let words = match (&a.content, &b.content, largest.map(rounded)) {
+            (.., None) if beyond == 0 => return Ok(None),
+            (.., Some(error)) if beyond == 0 => {
+                format!("largest error {error}, within the tolerance")
             }
-            _ if is_text => share,
-            _ => format!("largest error {}, {share}", rounded(largest)),
+            (Content::Scalar(_), Content::Scalar(_), _) => both(a, b),
+            (.., None) => share,
+            (.., Some(error)) => format!("largest error {error}, {share}"),
         };
         Ok(Some(Finding {
             words,
             is_tolerated: beyond == 0,
         }))
     }
+}
+
+fn both(a: &Entry, b: &Entry) -> String {
+    format!(
+        "{} in A, {} in B",
+        describe(&a.content),
+        describe(&b.content)
+    )
 }

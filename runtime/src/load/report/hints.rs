@@ -3,6 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use crate::base::dotted;
+use crate::base::text::clip;
+
 /// The most edits between a name and its misspelling.
 const MOST_EDITS: usize = 2;
 
@@ -68,16 +71,27 @@ pub fn near_miss<'a>(missing: &str, offered: impl IntoIterator<Item = &'a str>) 
     scored.min().map(|(_, name)| name)
 }
 
-/// The start of each longer name, with as many segments as `like`, unless it is `like` itself.
-pub(super) fn heads<'a>(
-    like: &str,
-    offered: impl Iterator<Item = &'a str>,
-) -> impl Iterator<Item = &'a str> {
-    let dots = like.matches('.').count();
-    offered.filter_map(move |name| {
-        let (end, _) = name.match_indices('.').nth(dots)?;
-        Some(&name[..end]).filter(|&head| head != like)
-    })
+/// For a pattern that matches none of `keys`: a wider one that does, as the end of a message.
+pub(in crate::load) fn wider_pattern<'a>(
+    pattern: &str,
+    keys: impl Iterator<Item = &'a str> + Clone,
+) -> String {
+    let wider = [format!("{pattern}.**"), format!("**.{pattern}")];
+    let found = wider
+        .iter()
+        .find(|wider| keys.clone().any(|key| dotted::matches(wider, key)));
+    found.map_or_else(String::new, |wider| format!(" (is it {wider:?}?)"))
+}
+
+/// A key in a message. Its end is what tells it from its neighbours, so a long one loses its middle.
+pub(in crate::load) fn quoted(key: &str) -> String {
+    const LONGEST: usize = 80;
+    const KEPT_AT_START: usize = 30;
+    let is_long = key.chars().nth(LONGEST).is_some();
+    match key.char_indices().nth_back(LONGEST - KEPT_AT_START - 1) {
+        Some((tail, _)) if is_long => format!("`{}{}`", clip(key, KEPT_AT_START), &key[tail..]),
+        _ => format!("`{key}`"),
+    }
 }
 
 pub(super) fn parent(name: &str) -> Option<&str> {

@@ -6,10 +6,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::hints::{near_miss, parent};
-use super::pattern;
-use super::report::quoted;
+use super::hints::{near_miss, parent, quoted};
+use super::message::MatchReport;
+use crate::base::dotted;
+use crate::base::error::ErrorKind;
 use crate::base::text::brief;
+use crate::load::matching::Problem;
 
 /// The most patterns that are suggested for one option.
 const MOST_PATTERNS: usize = 3;
@@ -20,22 +22,16 @@ const MOST_SEARCHED: usize = 8;
 /// Hashing every start of a key takes time with the square of its length.
 const MOST_SEGMENTS: usize = 8;
 
-/// The keys of a report, all with their prefix.
-pub(super) struct Keys<'a> {
-    pub(super) missing: Vec<&'a str>,
-    pub(super) undecided: Vec<&'a str>,
-    pub(super) unused: Vec<&'a str>,
-    /// Those that the type takes.
-    pub(super) used: Vec<&'a str>,
-}
-
-pub(super) fn advise(keys: Keys<'_>) -> Vec<String> {
-    let Keys {
-        mut missing,
-        undecided,
-        mut unused,
-        used,
-    } = keys;
+/// `used` has the keys that the type takes. Without `may_ignore`, no unused key is passed over.
+pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool, used: &[&str]) -> Vec<String> {
+    let missing = report.keys(Problem::Missing, ErrorKind::Structure);
+    let mut missing: Vec<&str> = missing.iter().map(String::as_str).collect();
+    let undecided = report.keys(Problem::Undecided, ErrorKind::Static);
+    let mut unused = if may_ignore {
+        report.unused.clone()
+    } else {
+        Vec::new()
+    };
     let mut advice = Vec::new();
     if set_misnamed_apart(&mut missing, &mut unused) {
         advice
@@ -53,7 +49,7 @@ pub(super) fn advise(keys: Keys<'_>) -> Vec<String> {
             brief(pattern)
         ));
     }
-    advice.extend(ways_to_ignore(unused, &used));
+    advice.extend(ways_to_ignore(unused, used));
     advice
 }
 
@@ -81,7 +77,7 @@ fn set_misnamed_apart<'a>(missing: &mut Vec<&'a str>, unused: &mut Vec<&'a str>)
 }
 
 /// One pattern for each name of a static.
-fn patterns_to_set(keys: &[&str]) -> Vec<String> {
+fn patterns_to_set(keys: &[String]) -> Vec<String> {
     let mut by_name = BTreeMap::<&str, BTreeSet<String>>::new();
     for key in keys {
         let name = key.rsplit('.').next().unwrap_or(key);
@@ -110,7 +106,7 @@ fn with_stars_for_numbers(key: &str) -> String {
 
 /// The start or the end of some keys, in whole segments.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Group<'a> {
+enum KeyGroup<'a> {
     Head(&'a str),
     Tail(&'a str),
 }
@@ -139,14 +135,14 @@ fn ways_to_ignore(mut unused: Vec<&str>, used: &[&str]) -> Vec<String> {
     let used_tails: HashSet<&str> = used.iter().copied().flat_map(tails).collect();
     let mut advice = Vec::new();
     while advice.len() < MOST_PATTERNS {
-        let mut counts = HashMap::<Group<'_>, usize>::new();
+        let mut counts = HashMap::<KeyGroup<'_>, usize>::new();
         for key in &unused {
             let head = heads(key)
                 .find(|head| !used_heads.contains(head))
-                .map(Group::Head);
+                .map(KeyGroup::Head);
             let tail = tails(key)
                 .find(|tail| !used_tails.contains(tail))
-                .map(Group::Tail);
+                .map(KeyGroup::Tail);
             for group in head.into_iter().chain(tail) {
                 *counts.entry(group).or_default() += 1;
             }
@@ -158,22 +154,22 @@ fn ways_to_ignore(mut unused: Vec<&str>, used: &[&str]) -> Vec<String> {
             break;
         };
         let (pattern, keys) = match group {
-            Group::Head(head) => (format!("{head}.**"), format!("start with {}", quoted(head))),
-            Group::Tail(tail) => (
+            KeyGroup::Head(head) => (format!("{head}.**"), format!("start with {}", quoted(head))),
+            KeyGroup::Tail(tail) => (
                 format!("**.{tail}"),
                 format!("end in {}", quoted(&format!(".{tail}"))),
             ),
         };
-        let covered = unused.iter().find(|key| pattern::matches(&pattern, key));
+        let covered = unused.iter().find(|key| dotted::matches(&pattern, key));
         let pattern = covered
             .filter(|_| count == 1)
             .map_or(pattern, |key| key.to_string());
         // A key may itself hold a `*`, and a pattern that is cut short would not work.
-        if brief(&pattern) != pattern || used.iter().any(|key| pattern::matches(&pattern, key)) {
+        if brief(&pattern) != pattern || used.iter().any(|key| dotted::matches(&pattern, key)) {
             break;
         }
         let before = unused.len();
-        unused.retain(|key| !pattern::matches(&pattern, key));
+        unused.retain(|key| !dotted::matches(&pattern, key));
         if unused.len() == before {
             break;
         }

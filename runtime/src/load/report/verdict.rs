@@ -1,0 +1,264 @@
+//! What the walk leaves to judge: the keys that are left over, and the options that matched nothing.
+
+use std::collections::HashSet;
+
+use super::advice::advise;
+use super::hints::{likely_prefix, near_miss, quoted, wider_pattern};
+use super::message::MatchReport;
+use crate::base::dotted::is_within;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::path::{Path, Segment};
+use crate::field::TypeInfo;
+use crate::load::list::Keyed;
+use crate::load::matching::{Fact, Matcher, Problem, Stand};
+use crate::spec::SpecNode;
+
+/// How many of the filled keys are searched for under another name. Each search reads every key.
+const MOST_SEARCHED: usize = 64;
+
+/// What the keys are.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(all(feature = "ort", feature = "safetensors")), expect(dead_code))]
+pub(crate) enum MatchPurpose {
+    /// A checkpoint's. An error names the options that would settle it.
+    Checkpoint,
+    /// Those of tensors that the caller has.
+    Named,
+    /// A model's inputs. No value is built, so statics and variants need no source.
+    ModelInputs,
+    /// A model's outputs. The type may take only some.
+    ModelOutputs,
+}
+
+/// Fails with the whole report, unless the type and the keys fit. `faults` are those of the rename step.
+pub(in crate::load) fn conclude(
+    matcher: &Matcher<'_>,
+    info: TypeInfo,
+    purpose: MatchPurpose,
+    faults: Vec<String>,
+) -> Result<()> {
+    let Matcher {
+        loader,
+        table,
+        findings,
+        ..
+    } = matcher;
+    let problems = findings.iter().filter_map(|finding| {
+        let (problem, detail) = finding.problem()?;
+        let is_needed = problem != Problem::Undecided || purpose != MatchPurpose::ModelInputs;
+        is_needed.then_some((problem, &finding.path, detail))
+    });
+    let mut report = MatchReport {
+        loader,
+        faults,
+        has_wrong_prefix: !loader.prefix.is_empty() && table.at(&loader.prefix).is_empty(),
+        problems: problems.collect(),
+        other_kind: None,
+        unused: Vec::new(),
+        empty: Vec::new(),
+        open: Vec::new(),
+    };
+    let mut advice = Vec::new();
+    if loader.ignore_unused && report.problems.is_empty() {
+        (report.empty, report.unused) = matcher.misnamed_containers();
+        if !report.empty.is_empty() {
+            advice.push("a field that may be empty needs a `default`".into());
+        }
+    } else if !loader.ignore_unused && purpose != MatchPurpose::ModelOutputs {
+        report.unused = matcher.unused_keys();
+        report.empty = matcher.empty_containers().map(|(path, _)| path).collect();
+    }
+    matcher.add_idle_options(&mut report);
+    if report.is_empty() {
+        return Ok(());
+    }
+
+    report.open = matcher.keys(true).map(|item| &*item.key).collect();
+    report.other_kind = matcher.other_kind(info);
+    if purpose == MatchPurpose::Checkpoint && advice.is_empty() {
+        let used: Vec<&str> = matcher.keys(false).map(|item| &*item.key).collect();
+        // Keys beside an empty container of tensors may be its items, under a wrong name.
+        let may_ignore = !matcher
+            .empty_containers()
+            .any(|(_, item)| has_tensors(item));
+        advice = advise(&report, may_ignore, &used);
+        if findings
+            .iter()
+            .any(|finding| matches!(finding.fact, Fact::Castable))
+        {
+            advice.push("floats are converted by `cast_floats()`".into());
+        }
+    }
+    Err(report.into_error(info, advice))
+}
+
+fn has_tensors(info: TypeInfo) -> bool {
+    info.any_within(|info| matches!(info, TypeInfo::Leaf(_)))
+}
+
+impl<'a> Matcher<'a> {
+    /// The file's open keys or its claimed ones, in its own order.
+    fn keys(&self, are_open: bool) -> impl Iterator<Item = &'a Keyed<'a>> + Clone {
+        let wanted = self
+            .table
+            .file_items()
+            .filter(move |&index| self.table.is_open(index) == are_open);
+        wanted
+            .map(|index| self.table.item(index))
+            .filter(|item| item.is_end())
+    }
+
+    fn unused_keys(&self) -> Vec<&'a str> {
+        let mut replaced = HashSet::new();
+        for finding in &self.findings {
+            if let Fact::Set(_, cursor) = finding.fact {
+                let items = self
+                    .table
+                    .within(cursor)
+                    .map(|index| self.table.item(index));
+                replaced.extend(
+                    items
+                        .filter(|item| !item.holds_tensors())
+                        .map(|item| &item.key),
+                );
+            }
+        }
+        let needed = self
+            .keys(true)
+            .filter(|item| !item.is_optional && !replaced.contains(&item.key));
+        needed
+            .map(|item| &*item.key)
+            .filter(|key| is_within(key, &self.loader.prefix))
+            .collect()
+    }
+
+    /// Each `Vec` and map that no key reaches, with the type of its items.
+    fn empty_containers(&self) -> impl Iterator<Item = (&Path, TypeInfo)> {
+        self.findings
+            .iter()
+            .filter_map(|finding| match (&finding.fact, finding.path.last()) {
+                // A flattened field has the key of its owner, which may well have items.
+                (_, Some(Segment::Field { stored: None, .. })) => None,
+                (
+                    &Fact::Unsaid {
+                        stand: Stand::NoItems(item),
+                        ..
+                    },
+                    _,
+                ) => Some((&finding.path, item)),
+                _ => None,
+            })
+    }
+
+    /// The empty containers of tensors that have open keys beside them, and those keys.
+    fn misnamed_containers(&self) -> (Vec<&Path>, Vec<&'a str>) {
+        let mut misnamed = Vec::new();
+        let mut beside = std::collections::BTreeSet::new();
+        for (path, item) in self.empty_containers() {
+            let mut owner = path.clone();
+            owner.pop();
+            let siblings = self
+                .table
+                .within(self.table.at(&self.loader.whole_key(&owner)));
+            let open = siblings.filter(|&index| {
+                self.table.is_open(index) && self.table.item(index).content().is_some()
+            });
+            if open.clone().next().is_some() && has_tensors(item) {
+                misnamed.push(path);
+                beside.extend(open);
+            }
+        }
+        (
+            misnamed,
+            beside
+                .into_iter()
+                .map(|index| &*self.table.item(index).key)
+                .collect(),
+        )
+    }
+
+    /// What was saved, if that is one value where a `Vec` of them is wanted, or the reverse.
+    fn other_kind(&self, info: TypeInfo) -> Option<String> {
+        let root = self.table.own(self.table.at(&self.loader.prefix)).next()?;
+        let saved = self.table.item(root).part()?;
+        let differs = matches!(
+            (&saved.0, info),
+            (SpecNode::Items(_), TypeInfo::Record(_) | TypeInfo::Leaf(_))
+                | (SpecNode::Record(_), TypeInfo::Sequence { .. })
+        );
+        differs.then(|| saved.title())
+    }
+
+    fn add_idle_options(&self, report: &mut MatchReport<'_>) {
+        for tie in &self.loader.ties {
+            let is_added = |item: &Keyed<'_>| {
+                item.key == tie.key && item.is_optional && item.content().is_some()
+            };
+            if self.keys(true).any(is_added) {
+                report.faults.push(format!(
+                    "`tie` adds {}, for which the type has no place",
+                    quoted(&tie.key)
+                ));
+            }
+        }
+        for (position, setting) in self.loader.settings.iter().enumerate() {
+            if !self
+                .findings
+                .iter()
+                .any(|finding| matches!(finding.fact, Fact::Set(at, _) if at == position))
+            {
+                let undecided = report.keys(Problem::Undecided, ErrorKind::Static);
+                let wider = wider_pattern(&setting.pattern, undecided.iter().map(String::as_str));
+                let (pattern, value) = (&setting.pattern, setting.value.title());
+                report.faults.push(format!(
+                    "`set({pattern:?}, ..)` matches no place for {value}{wider}"
+                ));
+            }
+        }
+        if self.loader.has_fill() {
+            report.faults.extend(self.needless_fill());
+        }
+    }
+
+    /// Refuses a `fill_from` that fills nothing, everything, or a tensor that seems misnamed. The model
+    /// would otherwise run with the value's numbers in place of the file's.
+    fn needless_fill(&self) -> Option<String> {
+        let filled = self
+            .findings
+            .iter()
+            .filter_map(|finding| match &finding.fact {
+                Fact::Filled(dims) => Some((&finding.path, dims)),
+                _ => None,
+            });
+        let filled: Vec<_> = filled.take(MOST_SEARCHED).collect();
+        if filled.is_empty() {
+            return Some("`fill_from` finds no absent tensor to fill".into());
+        }
+        if !self.keys(false).any(|item| item.content().is_some()) {
+            let keys = filled.iter().map(|(path, _)| path.to_dotted());
+            let prefix = likely_prefix(keys, self.keys(true).map(|item| &*item.key));
+            let advice = prefix.map(|prefix| format!(" (is the prefix {}?)", quoted(prefix)));
+            return Some(format!(
+                "`fill_from` would give every tensor, and the file none{}",
+                advice.unwrap_or_default()
+            ));
+        }
+        filled
+            .into_iter()
+            .find_map(|(path, dims)| self.misnamed_fill(path, dims))
+    }
+
+    /// The fault to report if the file has an unused tensor of these dims, under a similar key.
+    fn misnamed_fill(&self, path: &Path, dims: &[usize]) -> Option<String> {
+        let alike = self.keys(true).filter_map(|item| {
+            let (_, own_dims) = item.content()?.layout()?;
+            (own_dims == dims && is_within(&item.key, &self.loader.prefix)).then_some(&*item.key)
+        });
+        let key = self.loader.whole_key(path);
+        let [key, near] = [&key, near_miss(&key, alike)?].map(quoted);
+        Some(format!(
+            "`fill_from` would give {key} (is it {near}?): \
+             map that key with `rename_keys`, or `ignore` it"
+        ))
+    }
+}
