@@ -107,7 +107,7 @@ pub fn dataset(dataset: &Dataset) -> String {
     to_text(&json!({
         "kind": "dataset",
         "path": dataset.path.to_string_lossy(),
-        "files": Vec::from_iter(dataset.parts.iter().map(|part| part.path.to_string_lossy())),
+        "files": Vec::from_iter(dataset.parts.iter().map(|part| part.file.path().to_string_lossy())),
         "rows": dataset.rows(),
         "columns": Vec::from_iter(dataset.columns().map(|(name, ty)| json!({ "name": name, "type": ty }))),
     }))

@@ -3,38 +3,21 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use arrow_array::RecordBatchReader;
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use extype::arrow::Reader;
-use extype::{Error, ExtensionType, Result};
+use extype::arrow::DataFile;
+use extype::{Error, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::ParquetMetaData;
 
-#[derive(Clone, Copy)]
-pub enum Format {
-    Parquet,
-    IpcFile,
-    IpcStream,
-}
+const PARQUET_START: &[u8] = b"PAR1";
 
-impl Format {
-    pub fn of(start: &[u8]) -> Option<Self> {
-        match start {
-            [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
-            [b'A', b'R', b'R', b'O', b'W', b'1', ..] => Some(Self::IpcFile),
-            [0xFF, 0xFF, 0xFF, 0xFF, ..] => Some(Self::IpcStream),
-            _ => None,
-        }
-    }
-}
-
-/// A row type that any data set has. A struct without fields would need a column `value`.
-#[derive(Clone, ExtensionType)]
-struct NoColumns {
-    #[extype(rename = "\0", default)]
-    absent: bool,
+/// Whether a file starts as Parquet, an Arrow IPC file or an Arrow IPC stream does.
+pub fn starts_like_data(start: &[u8]) -> bool {
+    [PARQUET_START, b"ARROW1", &[0xFF; 4]]
+        .iter()
+        .any(|mark| start.starts_with(mark))
 }
 
 pub struct Dataset {
@@ -43,17 +26,16 @@ pub struct Dataset {
 }
 
 pub struct Part {
-    pub path: PathBuf,
+    pub file: DataFile,
     pub schema: SchemaRef,
     /// Only Parquet's footer counts them.
     pub rows: Option<u64>,
-    format: Format,
 }
 
 impl Dataset {
     pub fn open(path: &Path) -> Result<Self> {
-        let reader = Reader::<NoColumns>::open(path)?;
-        let parts = reader.files().map(Part::open).collect::<Result<_>>()?;
+        let files = DataFile::list(path)?;
+        let parts = files.into_iter().map(Part::open).collect::<Result<_>>()?;
         Ok(Self {
             path: path.to_owned(),
             parts,
@@ -87,90 +69,53 @@ impl Dataset {
     }
 }
 
-type Batches = Box<dyn RecordBatchReader>;
-
 impl Part {
-    fn open(path: &Path) -> Result<Self> {
-        check_lengths(path, 1)?;
-        let format = Format::of(&super::first_bytes(path)).unwrap_or(Format::Parquet);
-        let (schema, rows) = in_file(path, |file| match format {
-            Format::Parquet => {
-                let builder =
-                    ParquetRecordBatchReaderBuilder::try_new(file).map_err(Error::other)?;
-                let rows = builder
-                    .metadata()
-                    .row_groups()
-                    .iter()
-                    .map(|group| group.num_rows().max(0) as u64);
-                Ok((
-                    builder.schema().clone(),
-                    Some(rows.fold(0, u64::saturating_add)),
-                ))
-            }
-            _ => Ok((ipc_batches(file, format)?.schema(), None)),
-        })?;
-        Ok(Self {
-            path: path.to_owned(),
-            schema,
-            rows,
-            format,
-        })
+    fn open(file: DataFile) -> Result<Self> {
+        let schema = file.schema()?;
+        let count = |parquet: ParquetRecordBatchReaderBuilder<File>| {
+            let groups = parquet.metadata().row_groups().iter();
+            Ok(groups
+                .map(|group| group.num_rows().max(0) as u64)
+                .fold(0, u64::saturating_add))
+        };
+        let is_parquet = super::first_bytes(file.path()).starts_with(PARQUET_START);
+        let rows = is_parquet.then(|| in_parquet(&file, count)).transpose()?;
+        Ok(Self { file, schema, rows })
     }
 
     /// Visits each batch of the columns that may hold a null. Parquet's footer rules out most.
-    pub fn visit_nullable(
-        &self,
-        mut each: impl FnMut(&arrow_array::RecordBatch) -> Result<()>,
-    ) -> Result<()> {
-        if !matches!(self.format, Format::Parquet) {
-            check_lengths(&self.path, usize::MAX)?;
+    pub fn visit_nullable(&self, mut each: impl FnMut(&RecordBatch) -> Result<()>) -> Result<()> {
+        if self.rows.is_none() {
+            return self
+                .file
+                .record_batches()
+                .try_for_each(|batch| each(&batch?));
         }
-        in_file(&self.path, |file| {
-            let mut batches: Batches = match self.format {
-                Format::Parquet => {
-                    let builder =
-                        ParquetRecordBatchReaderBuilder::try_new(file).map_err(Error::other)?;
-                    let roots = roots_with_nulls(builder.metadata());
-                    if roots.is_empty() {
-                        return Ok(());
-                    }
-                    let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
-                    Box::new(
-                        builder
-                            .with_projection(mask)
-                            .build()
-                            .map_err(Error::other)?,
-                    )
-                }
-                format => ipc_batches(file, format)?,
-            };
+        in_parquet(&self.file, |parquet| {
+            let roots = roots_with_nulls(parquet.metadata());
+            if roots.is_empty() {
+                return Ok(());
+            }
+            let mask = ProjectionMask::roots(parquet.parquet_schema(), roots);
+            let mut batches = parquet
+                .with_projection(mask)
+                .build()
+                .map_err(Error::other)?;
             batches.try_for_each(|batch| each(&batch.map_err(Error::other)?))
         })
     }
 }
 
-/// As far as that many rows. The library holds a file's lengths to its size, which Arrow's own readers do not.
-fn check_lengths(path: &Path, rows: usize) -> Result<()> {
-    Reader::<NoColumns>::open(path)?
-        .rows()?
-        .take(rows)
-        .try_for_each(|row| row.map(drop))
-}
-
-fn in_file<T>(path: &Path, read: impl FnOnce(File) -> Result<T>) -> Result<T> {
+/// The library does not show a footer's counts and statistics.
+fn in_parquet<T>(
+    file: &DataFile,
+    read: impl FnOnce(ParquetRecordBatchReaderBuilder<File>) -> Result<T>,
+) -> Result<T> {
     let outcome = super::guarded("the file is damaged", || {
-        read(File::open(path).map_err(Error::other)?)
+        let parquet = ParquetRecordBatchReaderBuilder::try_new(File::open(file.path())?);
+        read(parquet.map_err(Error::other)?)
     });
-    outcome.map_err(|error| error.context(path.display()))
-}
-
-fn ipc_batches(file: File, format: Format) -> Result<Batches> {
-    Ok(match format {
-        Format::IpcFile => {
-            Box::new(FileReader::try_new_buffered(file, None).map_err(Error::other)?)
-        }
-        _ => Box::new(StreamReader::try_new_buffered(file, None).map_err(Error::other)?),
-    })
+    outcome.map_err(|error| error.context(file.path().display()))
 }
 
 /// The positions of the top-level columns that the statistics do not show to be free of nulls.

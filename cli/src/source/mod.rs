@@ -87,7 +87,7 @@ fn visible_entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 fn holds_data(path: &Path) -> bool {
     if !path.is_dir() {
-        return dataset::Format::of(&first_bytes(path)).is_some();
+        return dataset::starts_like_data(&first_bytes(path));
     }
     // A link to a folder could lead in a circle.
     visible_entries(path).any(|entry| !(entry.is_symlink() && entry.is_dir()) && holds_data(&entry))

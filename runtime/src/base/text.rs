@@ -69,7 +69,7 @@ pub(crate) fn clip(value: impl Display, limit: usize) -> String {
 }
 
 /// The first name that comes a second time.
-#[cfg(feature = "serde")]
+#[cfg(any(feature = "arrow", feature = "serde"))]
 pub(crate) fn first_repeated<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let mut seen = std::collections::HashSet::new();
     names.into_iter().find(|&name| !seen.insert(name))

@@ -105,8 +105,7 @@ fn statics_are_converted() {
     converts(&[0.1f64], &[0.1f32]);
     converts(&[0.5f32], &[0.5f64]);
     converts(&[-3.0f64], &[-3i8]);
-    converts(&[u64::MAX], &[u64::MAX as f64]);
-    converts(&[1e19f64], &[10_000_000_000_000_000_000u64]);
+    converts(&[1u64 << 63], &[(1u64 << 63) as f64]);
     converts(&[1u8, 0], &[true, false]);
     converts(
         &[BTreeMap::from([(1u8, vec![true])])],
@@ -128,10 +127,12 @@ fn what_does_not_fit_is_an_error_and_cast_is_not_suggested() {
     fails::<_, u8>(
         300.0,
         Static,
-        "row 0: expected a value that fits u8, found 300.0",
+        "row 0: expected a value of u8, found 300.0",
     );
-    fails::<_, i32>(f64::NAN, Static, "fits i32, found NaN");
-    fails::<_, bool>(2, Static, "fits bool, found 2");
+    fails::<_, i32>(f64::NAN, Static, "of i32, found NaN");
+    fails::<_, bool>(2, Static, "of bool, found 2");
+    fails::<_, f32>((1 << 24) + 1, Static, "of f32, found 16777217");
+    fails::<_, u64>(1e19, Static, "of u64, found 1e19");
 
     // This function has no such option.
     let table = arrow::to_record_batch(&[Tensor::from([1i64])]).unwrap();

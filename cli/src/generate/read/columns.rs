@@ -1,7 +1,6 @@
 //! The type of a data set's rows. Numbers and text are tensors, so that the type also serves for batches.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use arrow_schema::{DataType, Fields};
 use extype::{DType, Result};
@@ -15,9 +14,6 @@ use crate::generate::types::{Container, Field, Layout, Size, Type};
 use crate::source::dataset::Dataset;
 use crate::source::invalid;
 
-/// How a folder's name spells a null.
-const NULL_KEY: &str = "__HIVE_DEFAULT_PARTITION__";
-
 /// In a file that extype wrote, the axis of a batch that a column's rows were cut from, unless it is the first.
 const ROW_AXIS: &str = "extype.row_axis";
 
@@ -28,8 +24,10 @@ pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan
     };
     let mut by_part = dataset.parts.iter().map(|part| {
         let mut fields = reader.fields(part.schema.fields(), &[]);
-        let keys = folder_keys(dataset, &part.path)
-            .filter(|(key, _)| part.schema.field_with_name(key).is_err());
+        let keys = part
+            .file
+            .keys()
+            .filter(|(key, _)| !key.is_empty() && part.schema.field_with_name(key).is_err());
         fields.extend(keys.map(|(key, _)| Field::keyed(key, key_type(dataset, key))));
         fields
     });
@@ -63,34 +61,15 @@ pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan
     })
 }
 
-/// From each `key=value` folder between the data set and one of its files.
-fn folder_keys<'a>(
-    dataset: &Dataset,
-    file: &'a Path,
-) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-    let folders = file
-        .strip_prefix(&dataset.path)
-        .ok()
-        .and_then(Path::parent)
-        .into_iter()
-        .flatten();
-    let keys = folders.filter_map(|folder| folder.to_str()?.split_once('='));
-    // With an escape, the column has another name than the folder.
-    keys.filter(|(key, _)| !key.is_empty() && !key.contains('%'))
-}
-
 fn key_type(dataset: &Dataset, wanted: &str) -> Type {
-    let keys = dataset
-        .parts
-        .iter()
-        .flat_map(|part| folder_keys(dataset, &part.path));
-    let mut values: BTreeSet<&str> = keys
+    let keys = dataset.parts.iter().flat_map(|part| part.file.keys());
+    let mut values: BTreeSet<Option<&str>> = keys
         .filter(|(key, _)| *key == wanted)
         .map(|(_, value)| value)
         .collect();
-    let has_null = values.remove(NULL_KEY);
+    let has_null = values.remove(&None);
     // As a number, `007` would lose its zeros.
-    let are_numbers = values.iter().all(|text| {
+    let are_numbers = values.iter().flatten().all(|text| {
         text.parse()
             .is_ok_and(|number: i64| number.to_string() == *text)
     });

@@ -34,7 +34,7 @@ macro_rules! static_types {
                 }
             }
 
-            #[cfg(feature = "serde")]
+            #[cfg(any(feature = "arrow", feature = "serde"))]
             pub(crate) fn from_name(name: &str) -> Option<Self> {
                 let all = [$(Self::$variant,)* $(Self::$integer,)*];
                 all.into_iter().find(|ty| ty.name() == name)

@@ -94,7 +94,12 @@ impl<'a> Static<'a> {
 
     /// `None` for an opaque value that is not known.
     pub(crate) fn to_owned_static(self) -> Option<OwnedStatic> {
-        let value = match self {
+        self.to_static_ref().map(StaticRef::into_owned)
+    }
+
+    /// As for [`to_owned_static`](Self::to_owned_static).
+    pub(crate) fn to_static_ref(self) -> Option<StaticRef<'a>> {
+        Some(match self {
             Self::Unit => StaticRef::Unit,
             Self::Bool(flag) => StaticRef::Bool(flag),
             Self::Char(character) => StaticRef::Char(character),
@@ -105,8 +110,7 @@ impl<'a> Static<'a> {
             Self::Str(text) => StaticRef::Str(text),
             Self::DType(dtype) => StaticRef::DType(dtype),
             Self::Opaque { is_default } => is_default.then_some(StaticRef::Default)?,
-        };
-        Some(value.into_owned())
+        })
     }
 
     /// `None` unless it is a string or an integer.

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::decode::in_row;
 use super::encode::{self, Cell, Style, fit};
-use super::plan::{Column, Subject};
+use super::foreign::in_row;
+use super::plan::Column;
+use super::row_axis::Described;
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::batch;
@@ -56,7 +57,7 @@ impl<T: Field> Columns<T> {
     /// As for [`schema`](super::schema). A `bf16` tensor is refused later, by the first use of columns
     /// that were not made [`portable`](Self::portable).
     pub fn new(spec: &T::Spec) -> Result<Self> {
-        Self::plan(&[spec.erase().labelled(Labels::None)], Subject::Row)
+        Self::plan(&[spec.erase().labelled(Labels::None)], Described::Row)
     }
 
     /// The columns for what the type declares. The `..` that `rows` names, or else a pattern's leading
@@ -66,7 +67,7 @@ impl<T: Field> Columns<T> {
     ///
     /// As for [`new`](Self::new).
     pub fn declared() -> Result<Self> {
-        Self::plan(&[], Subject::Row)
+        Self::plan(&[], Described::Row)
     }
 
     /// The columns for the rows of batches that fit `spec`. This also serves a type that is always a
@@ -76,23 +77,21 @@ impl<T: Field> Columns<T> {
     ///
     /// As for [`new`](Self::new), and if a tensor has no axis for the rows.
     pub fn for_batches(spec: &T::Spec) -> Result<Self> {
-        if Column::plan(Some(T::__describe()), &[], Subject::Row)?.batches_its_own_way() {
+        if Column::of::<T>(&[], Described::Row)?.batches_its_own_way() {
             return Self::new(&spec.unbatched()?);
         }
-        Self::plan(&[spec.erase().labelled(Labels::None)], Subject::Batch)
+        Self::plan(&[spec.erase().labelled(Labels::None)], Described::Batch)
     }
 
-    pub(super) fn plan(specs: &[AnySpec], subject: Subject) -> Result<Self> {
-        let root = Column::plan(Some(T::__describe()), specs, subject)?;
+    pub(super) fn plan(specs: &[AnySpec], subject: Described) -> Result<Self> {
+        let root = Column::of::<T>(specs, subject)?;
         let awaits_portable = root.any_within(&is_bf16);
-        let schema = encode::schema(
-            &root,
-            if awaits_portable {
-                Style::Portable
-            } else {
-                Style::TensorTypes
-            },
-        )?;
+        let style = if awaits_portable {
+            Style::Portable
+        } else {
+            Style::TensorTypes
+        };
+        let schema = encode::schema(&root, style)?;
         Ok(Self {
             root: Arc::new(root),
             schema,
@@ -159,10 +158,9 @@ impl<T: Field> Columns<T> {
     ) -> Result<RecordBatch> {
         self.check_ready()?;
         let values: Vec<&T> = values.into_iter().collect();
-        values
-            .iter()
-            .enumerate()
-            .try_for_each(|(row, value)| self.fit(value, row).map(drop))?;
+        for (row, value) in values.iter().enumerate() {
+            self.fit(value, row)?;
+        }
         self.encode_rows(values)
     }
 
@@ -179,7 +177,7 @@ impl<T: Field> Columns<T> {
         check_again(batch.__erased())?;
         let cell = Cell::of_batch(batch.__node(), batch::len(batch)?);
         fit(&self.root, batch.__node(), true, self.style)?;
-        encode::record_batch(&self.root, &self.schema, &[cell], self.style)
+        encode::record_batch(&self.root, &self.schema, vec![cell], self.style)
     }
 
     /// Roughly the bytes of one row, if the columns can hold it.
@@ -195,12 +193,7 @@ impl<T: Field> Columns<T> {
         values: impl IntoIterator<Item = &'a T>,
     ) -> Result<RecordBatch> {
         let cells = values.into_iter().map(|value| Cell::of_row(value.__node()));
-        encode::record_batch(
-            &self.root,
-            &self.schema,
-            &cells.collect::<Vec<_>>(),
-            self.style,
-        )
+        encode::record_batch(&self.root, &self.schema, cells.collect(), self.style)
     }
 }
 

@@ -2,20 +2,16 @@
 
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{
-    Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type,
-    UInt16Type, UInt32Type, UInt64Type,
-};
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, PrimitiveArray, StringArray, downcast_dictionary_array,
+    Array, ArrayRef, BooleanArray, PrimitiveArray, StringArray, downcast_dictionary_array, types,
 };
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
-use super::foreign::failure;
+use super::foreign::shared;
 use super::memory::{check_room, total};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
@@ -28,7 +24,7 @@ macro_rules! numbers {
             Ok(match tensor.dtype() {
                 $(DType::$dtype => {
                     let values = ScalarBuffer::from(share(tensor));
-                    Arc::new(PrimitiveArray::<$arrow>::try_new(values, nulls).map_err(failure)?)
+                    shared(PrimitiveArray::<types::$arrow>::try_new(values, nulls))?
                 })*
                 DType::Bool => {
                     let flags = tensor.as_slice::<bool>()?;
@@ -42,7 +38,7 @@ macro_rules! numbers {
         /// The elements of `array` on one axis, if they are of a dtype. What a null gives is arbitrary.
         pub(super) fn to_tensor(array: &dyn Array) -> Result<Option<DynTensor>> {
             Ok(Some(match array.data_type() {
-                $(DataType::$data_type => DynTensor::flat(array.as_primitive::<$arrow>().values().clone()),)*
+                $(DataType::$data_type => DynTensor::flat(array.as_primitive::<types::$arrow>().values().clone()),)*
                 DataType::Boolean => unpack(array.as_boolean().values())?,
                 other if is_text(other) => strings(array)?,
                 _ => return Ok(None),
@@ -65,8 +61,8 @@ fn share(tensor: DynTensor) -> Buffer {
 }
 
 /// Bits to bools, a byte at a time through a table.
-fn unpack(bits: &arrow_buffer::BooleanBuffer) -> Result<DynTensor> {
-    static TABLE: std::sync::LazyLock<[[bool; 8]; 256]> = std::sync::LazyLock::new(|| {
+fn unpack(bits: &BooleanBuffer) -> Result<DynTensor> {
+    static TABLE: LazyLock<[[bool; 8]; 256]> = LazyLock::new(|| {
         std::array::from_fn(|byte| std::array::from_fn(|bit| byte >> bit & 1 == 1))
     });
     let (table, bytes) = (&*TABLE, bits.sliced());
@@ -87,10 +83,7 @@ fn strings(array: &dyn Array) -> Result<DynTensor> {
 pub(super) fn is_text(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(_, values) => is_text(values),
-        other => matches!(
-            other,
-            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View
-        ),
+        other => other.is_string(),
     }
 }
 
@@ -151,26 +144,20 @@ pub(super) fn text_array(texts: &[impl AsRef<str>], nulls: Option<NullBuffer>) -
     texts
         .iter()
         .for_each(|text| bytes.extend_from_slice(text.as_ref().as_bytes()));
-    Ok(Arc::new(
-        StringArray::try_new(offsets, bytes.into(), nulls).map_err(failure)?,
-    ))
+    shared(StringArray::try_new(offsets, bytes.into(), nulls))
 }
 
 /// The offsets of lists, from each length and how many lists in a row have it.
 pub(super) fn offsets(
     lengths: impl Iterator<Item = (usize, usize)> + Clone,
 ) -> Result<OffsetBuffer<i32>> {
-    let (lists, total) =
+    let lists = total(lengths.clone().map(|(_, times)| times));
+    small(total(
         lengths
             .clone()
-            .fold((1usize, 0usize), |(lists, total), (length, times)| {
-                (
-                    lists.saturating_add(times),
-                    total.saturating_add(length.saturating_mul(times)),
-                )
-            });
-    small(total)?;
-    let (mut offsets, mut end) = (reserve(lists)?, 0);
+            .map(|(length, times)| length.saturating_mul(times)),
+    ))?;
+    let (mut offsets, mut end) = (reserve(lists.saturating_add(1))?, 0);
     offsets.push(0);
     for (length, times) in lengths {
         offsets.extend((1..=times).map(|step| (end + step * length) as i32));
@@ -181,14 +168,13 @@ pub(super) fn offsets(
 
 /// A count in the 32 bits that Arrow has for it.
 pub(super) fn small(count: usize) -> Result<i32> {
-    match i32::try_from(count) {
-        Ok(count) => Ok(count),
-        Err(_) => bail!(
+    i32::try_from(count).or_else(|_| {
+        bail!(
             Limit,
             "expected at most {} elements in one Arrow column, found {count}",
             i32::MAX
-        ),
-    }
+        )
+    })
 }
 
 /// The elements of all the pieces on one axis. A single piece is not copied.

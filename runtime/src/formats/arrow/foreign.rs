@@ -4,7 +4,9 @@ use std::error::Error as StdError;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
 
+use arrow_array::{Array, ArrayRef};
 use arrow_schema::ArrowError;
 
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -48,6 +50,16 @@ pub(super) fn in_file(error: Error, path: Option<&Path>) -> Error {
         Some(path) => error.context(path.display()),
         None => error,
     }
+}
+
+#[cold]
+pub(super) fn in_row(error: Error, row: usize) -> Error {
+    error.context(format_args!("row {row}"))
+}
+
+/// What the constructor of an array gave.
+pub(super) fn shared(array: Result<impl Array + 'static, ArrowError>) -> Result<ArrayRef> {
+    Ok(Arc::new(array.map_err(failure)?))
 }
 
 /// Runs a decoder, some of which panic on damaged data. Callers drop the decoder after an error.

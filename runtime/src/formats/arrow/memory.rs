@@ -7,9 +7,10 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch, downcast_run_array};
+use arrow_array::{Array, OffsetSizeTrait, RecordBatch, downcast_run_array};
 use arrow_schema::DataType;
 
+use super::nested::Offsets;
 use crate::base::error::Result;
 use crate::tensor::reserve;
 
@@ -45,35 +46,19 @@ pub(super) fn table_bytes(table: &RecordBatch) -> usize {
 /// Roughly the bytes that a copy of some entries takes. It shares what views and keys point to.
 pub(super) fn copied_bytes(array: &dyn Array, entries: Range<usize>) -> usize {
     let each = |bytes: usize| entries.len().saturating_mul(bytes);
-    let small = |offsets: &[i32]| offsets[entries.start] as usize..offsets[entries.end] as usize;
-    let large = |offsets: &[i64]| offsets[entries.start] as usize..offsets[entries.end] as usize;
+    let slots = entries.start..=entries.end;
     let content = match array.data_type() {
         DataType::Null => return 0,
         DataType::Boolean => return entries.len().div_ceil(8),
         &DataType::FixedSizeBinary(size) => return each(size as usize),
-        &DataType::FixedSizeList(_, size) => {
-            let items = entries.start * size as usize..entries.end * size as usize;
-            return copied_bytes(array.as_fixed_size_list().values(), items);
-        }
         DataType::Struct(_) => {
             let columns = array.as_struct().columns().iter();
             return total(columns.map(|column| copied_bytes(column, entries.clone())));
         }
-        DataType::Utf8 => small(array.as_string::<i32>().offsets()).len(),
-        DataType::Binary => small(array.as_binary::<i32>().offsets()).len(),
-        DataType::LargeUtf8 => large(array.as_string::<i64>().offsets()).len(),
-        DataType::LargeBinary => large(array.as_binary::<i64>().offsets()).len(),
-        DataType::List(_) => {
-            let list = array.as_list::<i32>();
-            copied_bytes(list.values(), small(list.offsets()))
-        }
-        DataType::LargeList(_) => {
-            let list = array.as_list::<i64>();
-            copied_bytes(list.values(), large(list.offsets()))
-        }
-        DataType::Map(..) => {
-            copied_bytes(array.as_map().entries(), small(array.as_map().offsets()))
-        }
+        DataType::Utf8 => extent(&array.as_string::<i32>().offsets()[slots]),
+        DataType::Binary => extent(&array.as_binary::<i32>().offsets()[slots]),
+        DataType::LargeUtf8 => extent(&array.as_string::<i64>().offsets()[slots]),
+        DataType::LargeBinary => extent(&array.as_binary::<i64>().offsets()[slots]),
         DataType::RunEndEncoded(..) if !entries.is_empty() => downcast_run_array! {
             array => {
                 let runs = array.get_physical_index(entries.start)..array.get_physical_index(entries.end - 1) + 1;
@@ -81,7 +66,23 @@ pub(super) fn copied_bytes(array: &dyn Array, entries: Range<usize>) -> usize {
             }
             _ => 0,
         },
-        other => return each(other.primitive_width().unwrap_or(VIEW_BYTES)),
+        other => {
+            let Some((offsets, items)) = Offsets::of(array) else {
+                return each(other.primitive_width().unwrap_or(VIEW_BYTES));
+            };
+            let items = copied_bytes(
+                items,
+                offsets.start(entries.start)..offsets.start(entries.end),
+            );
+            if let Offsets::Fixed(_) = offsets {
+                return items;
+            }
+            items
+        }
     };
     content.saturating_add(each(size_of::<i64>()))
+}
+
+fn extent<O: OffsetSizeTrait>(offsets: &[O]) -> usize {
+    (offsets[offsets.len() - 1] - offsets[0]).as_usize()
 }

@@ -9,7 +9,7 @@ use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_K
 use arrow_schema::{Field, Fields, Schema};
 use serde_json::{Value, json};
 
-use crate::base::error::{Result, bail};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::brief;
 
 const VERSION_KEY: &str = "extype.version";
@@ -46,16 +46,16 @@ pub(super) fn check_version(schema: &Schema) -> Result<()> {
     }
 }
 
-pub(super) fn fixed_shape(field: Field, dims: &[usize]) -> Field {
+pub(super) fn fixed_shape(field: &mut Field, dims: &[usize]) {
     extension(field, FIXED, &json!({ "shape": dims }))
 }
 
-pub(super) fn variable_shape(field: Field, sizes: &[Option<usize>]) -> Field {
+pub(super) fn variable_shape(field: &mut Field, sizes: &[Option<usize>]) {
     extension(field, VARIABLE, &json!({ "uniform_shape": sizes }))
 }
 
-fn extension(field: Field, name: &str, metadata: &Value) -> Field {
-    field.with_metadata(HashMap::from([
+fn extension(field: &mut Field, name: &str, metadata: &Value) {
+    field.set_metadata(HashMap::from([
         (EXTENSION_TYPE_NAME_KEY.to_owned(), name.to_owned()),
         (EXTENSION_TYPE_METADATA_KEY.to_owned(), metadata.to_string()),
     ]))
@@ -81,25 +81,14 @@ impl TensorType {
             .unwrap_or("{}");
         let parsed = match name {
             FIXED | VARIABLE => Self::parse(text, name == FIXED),
-            _ if RAY_FIXED.contains(&name) => Self::parse_shape(text),
-            _ => return Ok(Self::default()),
+            _ if RAY_FIXED.contains(&name) => serde_json::from_str(text).ok().map(|shape| Self {
+                shape: Some(shape),
+                ..Self::default()
+            }),
+            _ => Some(Self::default()),
         };
-        match parsed {
-            Some(parsed) => Ok(parsed),
-            None => bail!(
-                Format,
-                "expected the metadata of an {name}, found {}",
-                brief(text)
-            ),
-        }
-    }
-
-    fn parse_shape(text: &str) -> Option<Self> {
-        let shape = serde_json::from_str(text).ok()?;
-        Some(Self {
-            shape: Some(shape),
-            ..Self::default()
-        })
+        let expected = format_args!("the metadata of an {name}");
+        parsed.ok_or_else(|| Error::mismatch(ErrorKind::Format, expected, brief(text)))
     }
 
     fn parse(text: &str, fixed: bool) -> Option<Self> {

@@ -28,8 +28,10 @@ mod elements;
 mod encode;
 mod foreign;
 mod io;
+mod leaves;
 mod memory;
 mod metadata;
+mod nested;
 mod plan;
 mod row_axis;
 
@@ -37,9 +39,10 @@ pub use arrow_array::RecordBatch;
 pub use arrow_schema::SchemaRef;
 
 pub use self::columns::Columns;
-use self::decode::{Decoder, OtherDtype};
-pub use self::io::{Batches, Compression, Reader, Rows, WriteOptions, Writer};
-use self::plan::{Column, Subject};
+use self::decode::Decoder;
+pub use self::io::{Batches, Compression, DataFile, Reader, Rows, WriteOptions, Writer};
+use self::plan::Column;
+use self::row_axis::Described;
 use crate::base::error::Result;
 use crate::field::{Field, TypeSpec, exact_spec, spec_of};
 use crate::spec::Labels;
@@ -55,7 +58,7 @@ pub fn schema<S: TypeSpec>(spec: &S) -> Result<SchemaRef> {
     let root = Column::plan(
         S::__value_type(),
         &[spec.erase().labelled(Labels::None)],
-        Subject::Row,
+        Described::Row,
     )?;
     encode::schema(&root, encode::Style::TensorTypes)
 }
@@ -75,7 +78,7 @@ pub fn to_record_batch<'a, T: Field>(
         .iter()
         .map(|value| exact_spec(value.__node()))
         .collect();
-    Columns::plan(&specs, Subject::Row)?.to_record_batch(values)
+    Columns::plan(&specs, Described::Row)?.to_record_batch(values)
 }
 
 /// A record batch with one row for each row of `batch`, sharing the memory of its numbers.
@@ -84,7 +87,7 @@ pub fn to_record_batch<'a, T: Field>(
 ///
 /// As for [`schema`] and [`Columns::batch_to_record_batch`].
 pub fn batch_to_record_batch<T: Field>(batch: &T) -> Result<RecordBatch> {
-    if Column::plan(Some(T::__describe()), &[], Subject::Row)?.batches_its_own_way() {
+    if Column::of::<T>(&[], Described::Row)?.batches_its_own_way() {
         return to_record_batch(&columns::unstacked(batch)?);
     }
     Columns::for_batches(&spec_of(batch))?.batch_to_record_batch(batch)
@@ -97,7 +100,8 @@ pub fn batch_to_record_batch<T: Field>(batch: &T) -> Result<RecordBatch> {
 /// For the first row with a missing column, a null outside an `Option`, another dtype or a wrong
 /// length, or that fails its type's checks. The error names the row and the path.
 pub fn from_record_batch<T: Field>(table: &RecordBatch) -> Result<Vec<T>> {
-    Decoder::new::<T>(None, Subject::Row, OtherDtype::Refuse)?.all_rows(table)
+    let rows = Decoder::for_table::<T>(table, Described::Row)?.all_rows(table);
+    rows.map_err(|fault| fault.among(0..table.num_rows()))
 }
 
 /// All the rows as one batched value: what [`batch::stack`](crate::batch::stack) makes of them, but
@@ -107,6 +111,5 @@ pub fn from_record_batch<T: Field>(table: &RecordBatch) -> Result<Vec<T>> {
 ///
 /// As for [`from_record_batch`], and if rows differ in a shape, a static value or their structure.
 pub fn batch_from_record_batch<T: Field>(table: &RecordBatch) -> Result<T> {
-    let decoder = Decoder::new::<T>(None, Subject::Batch, OtherDtype::Refuse)?;
-    decoder.batch(table, 0)
+    Decoder::for_table::<T>(table, Described::Batch)?.batch(table, 0)
 }

@@ -3,13 +3,13 @@
 //! The type gives the structure, so that it is the same for all its values. A spec adds only dtypes
 //! and shapes.
 
-use super::row_axis::RowAxis;
+use super::row_axis::{Described, RowAxis};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
 use crate::base::path::Segment;
 use crate::base::scalar::StaticType;
 use crate::base::text::Name;
-use crate::field::{FieldInfo, TypeInfo, declared_spec};
+use crate::field::{Field, FieldInfo, TypeInfo, declared_spec};
 use crate::spec::{
     AnySpec, Axes, Declaration, DimCursor, DimMap, FieldDeclaration, Labels, Layout, RecordSpec,
     Shared, SpecNode, TensorShape,
@@ -19,8 +19,7 @@ use crate::tensor::wrong_dtype;
 /// The column of a union that names each row's variant.
 pub(super) const TAG: &str = "_variant";
 
-/// The column of a root that is not a struct, and of an `Option` directly inside another.
-pub(super) const VALUE: &str = "value";
+static TAG_MEMBER: Child = Child::named(TAG, Column::Static(StaticType::String));
 
 pub(super) enum Column {
     /// `()`, or an opaque value that must equal its default.
@@ -28,8 +27,12 @@ pub(super) enum Column {
     Static(StaticType),
     Shape(RowAxis),
     Tensor(Box<TensorColumn>),
-    Struct(Group),
-    Union(Vec<Group>),
+    Struct(Fieldset),
+    /// An enum. Each variant is a [`Struct`](Self::Struct).
+    Union(Vec<Child>),
+    /// An Arrow struct whose one child, `value`, holds the part. A table needs it for a root that
+    /// is no struct, and an `Option` directly inside another for its own nulls.
+    Wrapped(Box<Child>),
     List {
         item: Box<Column>,
         /// Whether its `len` is the rows, so that each row has its own entries.
@@ -53,67 +56,104 @@ pub(super) struct TensorColumn {
 }
 
 /// The fields of a struct, a tuple or one variant.
-pub(super) struct Group {
+pub(super) struct Fieldset {
     pub(super) declaration: Shared<Declaration>,
     pub(super) variant: usize,
-    pub(super) members: Vec<Member>,
+    pub(super) members: Vec<Child>,
 }
 
-pub(super) struct Member {
+/// A field or a variant.
+pub(super) struct Child {
     /// `None` if it stores nothing, or is a struct whose columns lie among those of its parent.
     pub(super) name: Option<Name>,
     pub(super) aliases: &'static [&'static str],
     pub(super) column: Column,
 }
 
-/// What the specs of a plan describe.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Subject {
-    /// A value, which is stored as one row.
-    Row,
-    Batch,
-    /// One row of a batch. Where the rows have a plain name, that is a batch too.
-    RowOfBatch,
+impl Child {
+    const fn named(name: &'static str, column: Column) -> Self {
+        Self {
+            name: Some(Name::new_static(name)),
+            aliases: &[],
+            column,
+        }
+    }
+
+    pub(super) fn is_void(&self) -> bool {
+        self.name.is_none() && self.column.is_void()
+    }
 }
 
 impl Column {
+    pub(super) fn of<T: Field>(specs: &[AnySpec], subject: Described) -> Result<Self> {
+        Self::plan(Some(T::__describe()), specs, subject)
+    }
+
     /// The columns for values that fit any of `specs`; with none, for what the type declares.
     pub(super) fn plan(
         info: Option<TypeInfo>,
         specs: &[AnySpec],
-        subject: Subject,
+        subject: Described,
     ) -> Result<Self> {
         let declared = info.map(|info| declared_spec(info).labelled(Labels::None));
         let given: Vec<&AnySpec> = specs.iter().collect();
         let dims = info.map_or_else(|| DimMap::new(&given), |info| DimMap::new(&info));
-        plan(
-            Place {
-                info,
-                declared: declared.as_ref(),
-                reach: None,
-                rows: dims.root(),
-                is_in_entry: false,
-                subject,
-            },
-            &given,
-        )
+        let place = TypePlace {
+            info,
+            declared: declared.as_ref(),
+            field: None,
+            rows: dims.root(),
+            is_in_entry: false,
+            subject,
+        };
+        let root = plan(place, &given)?;
+        Ok(if root.is_struct() {
+            root
+        } else {
+            root.wrapped()
+        })
+    }
+
+    fn wrapped(self) -> Self {
+        Self::Wrapped(Child::named("value", self).into())
     }
 
     /// Whether there is nothing to store but that a value is there.
     pub(super) fn is_void(&self) -> bool {
+        matches!(self, Self::Nothing | Self::Struct(_)) && !self.is_struct()
+    }
+
+    /// Whether it is stored as an Arrow struct of its members.
+    pub(super) fn is_struct(&self) -> bool {
+        !self.members().iter().all(Child::is_void)
+    }
+
+    pub(super) fn members(&self) -> &[Child] {
         match self {
-            Self::Nothing => true,
-            Self::Struct(group) => group.is_void(),
-            _ => false,
+            Self::Struct(Fieldset { members, .. }) | Self::Union(members) => members,
+            Self::Wrapped(only) => std::slice::from_ref(only),
+            _ => &[],
         }
     }
 
-    /// Whether it is stored as an Arrow struct, whose children can be a table's columns.
-    pub(super) fn is_table(&self) -> bool {
+    /// The member that has this name or alias, perhaps in a flattened struct.
+    pub(super) fn member(&self, name: &str) -> Option<&Child> {
+        if matches!(self, Self::Union(_)) && name == TAG {
+            return Some(&TAG_MEMBER);
+        }
+        self.members().iter().find_map(|member| match &member.name {
+            Some(own) => (own == name || member.aliases.contains(&name)).then_some(member),
+            None => member.column.member(name),
+        })
+    }
+
+    /// What a container holds.
+    pub(super) fn content(&self) -> Option<&Self> {
         match self {
-            Self::Struct(group) => !group.is_void(),
-            Self::Union(groups) => !groups.iter().all(Group::is_void),
-            _ => false,
+            Self::List { item: inner, .. } | Self::Map(_, inner) | Self::Option(inner) => {
+                Some(inner)
+            }
+            _ => None,
         }
     }
 
@@ -137,104 +177,29 @@ impl Column {
 
     /// Whether this column or one inside it passes the test.
     pub(super) fn any_within(&self, test: &dyn Fn(&Self) -> bool) -> bool {
-        let in_group = |group: &Group| {
-            group
-                .members
-                .iter()
-                .any(|member| member.column.any_within(test))
-        };
+        let members = self.members().iter().map(|member| &member.column);
         test(self)
-            || match self {
-                Self::Struct(group) => in_group(group),
-                Self::Union(groups) => groups.iter().any(in_group),
-                Self::List { item: inner, .. } | Self::Map(_, inner) | Self::Option(inner) => {
-                    inner.any_within(test)
-                }
-                Self::Nothing | Self::Static(_) | Self::Shape(_) | Self::Tensor(_) => false,
-            }
-    }
-
-    /// The part of a table's root that the column `name` holds.
-    pub(super) fn top_level(&self, name: &str) -> Option<Child<'_>> {
-        if self.is_table() {
-            self.child(name)
-        } else {
-            (name == VALUE).then_some(Child::Column(self))
-        }
-    }
-
-    /// The part that the child `name` of this column's Arrow struct holds.
-    pub(super) fn child(&self, name: &str) -> Option<Child<'_>> {
-        match self {
-            Self::Struct(group) => group.find(name).map(Child::Column),
-            Self::Union(_) if name == TAG => Some(Child::Column(&Self::Static(StaticType::String))),
-            Self::Union(groups) => groups.iter().find_map(|group| match group.is_newtype() {
-                true => group.find(name).map(Child::Column),
-                false => (group.name() == name).then_some(Child::Variant(group)),
-            }),
-            Self::Option(inner) if matches!(**inner, Self::Option(_)) => {
-                (name == VALUE).then_some(Child::Column(inner))
-            }
-            Self::Option(inner) => inner.child(name),
-            _ => None,
-        }
-    }
-}
-
-/// What one child of an Arrow struct holds.
-#[derive(Clone, Copy)]
-pub(super) enum Child<'a> {
-    Column(&'a Column),
-    Variant(&'a Group),
-}
-
-impl Group {
-    /// The name of the variant.
-    pub(super) fn name(&self) -> &Name {
-        &self.declaration.variants[self.variant].name
-    }
-
-    pub(super) fn is_void(&self) -> bool {
-        self.members
-            .iter()
-            .all(|member| member.name.is_none() && member.column.is_void())
-    }
-
-    /// Whether this is a one-field tuple variant, whose field is the variant's column.
-    pub(super) fn is_newtype(&self) -> bool {
-        matches!(&*self.declaration.variants[self.variant].fields, [field] if field.name.is_empty())
-    }
-
-    pub(super) fn find(&self, name: &str) -> Option<&Column> {
-        self.member(name).map(|member| &member.column)
-    }
-
-    /// The member that has the name or that alias, perhaps in a flattened struct.
-    pub(super) fn member(&self, name: &str) -> Option<&Member> {
-        self.members
-            .iter()
-            .find_map(|member| match (&member.name, &member.column) {
-                (Some(own), _) => (own == name || member.aliases.contains(&name)).then_some(member),
-                (None, Column::Struct(inner)) => inner.member(name),
-                (None, _) => None,
-            })
+            || members
+                .chain(self.content())
+                .any(|part| part.any_within(test))
     }
 }
 
 /// One place in a type, and what the attributes above say of it.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct TypePlace<'a> {
     /// Without a type, the specs give the structure.
     info: Option<TypeInfo>,
     declared: Option<&'a AnySpec>,
-    reach: Option<&'a FieldDeclaration>,
+    /// The innermost field above, whose attributes reach through containers.
+    field: Option<&'a FieldDeclaration>,
     rows: DimCursor<'a>,
     /// Inside a `Vec` that has an entry for each row.
     is_in_entry: bool,
-    subject: Subject,
+    subject: Described,
 }
 
-impl Place<'_> {
+impl TypePlace<'_> {
     /// The place inside a container.
     fn content(self) -> Self {
         let info = self.info.and_then(|info| match info {
@@ -265,25 +230,24 @@ impl Place<'_> {
 }
 
 /// `given` holds every spec at this place: one for each element of a sequence, say.
-fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
+fn plan<'a>(place: TypePlace<'a>, given: &[&'a AnySpec]) -> Result<Column> {
     let Some(model) = place.declared.or(given.first().copied()) else {
         bail!(
             Unsupported,
             "expected a spec that says what this holds, found one that allows only nothing"
         )
     };
-    if place.subject != Subject::Row {
+    if place.subject != Described::Row {
         place.rows.check_rows_by_type()?;
     }
+    let axis = || RowAxis::of(place.rows, place.is_in_entry, place.subject);
     let content = || plan(place.content(), &children(given.iter().copied())).map(Box::new);
     let every = || content().map_err(|error| error.under(Segment::Every));
     Ok(match &model.0 {
-        SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, place)?.into()),
-        SpecNode::Shape(_) => {
-            Column::Shape(RowAxis::of(place.rows, place.is_in_entry, place.subject)?)
-        }
+        SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, axis()?, place)?.into()),
+        SpecNode::Shape(_) => Column::Shape(axis()?),
         SpecNode::Static(StaticType::Opaque, _)
-            if !place.reach.is_some_and(|field| field.has_default) =>
+            if !place.field.is_some_and(|field| field.has_default) =>
         {
             bail!(
                 Unsupported,
@@ -292,23 +256,20 @@ fn plan<'a>(place: Place<'a>, given: &[&'a AnySpec]) -> Result<Column> {
         }
         SpecNode::Static(StaticType::Unit | StaticType::Opaque, _) => Column::Nothing,
         SpecNode::Static(ty, _) => Column::Static(*ty),
-        SpecNode::Record(record) => {
-            let groups = record
-                .variants
-                .iter()
-                .map(|(variant, _)| group(record, *variant, place, given));
-            let mut groups = groups.collect::<Result<Vec<_>>>()?;
-            match groups.pop_if(|_| !record.declaration.is_enum) {
-                Some(only) => Column::Struct(only),
-                None => Column::Union(groups),
-            }
+        SpecNode::Record(record) if record.declaration.is_enum => {
+            let variant = |&(index, _): &(usize, _)| variant(record, index, place, given);
+            Column::Union(record.variants.iter().map(variant).collect::<Result<_>>()?)
         }
+        SpecNode::Record(record) => group(record, 0, place, given)?,
         SpecNode::Items(_) | SpecNode::Repeated(_) => Column::List {
             item: every()?,
             is_rows: place.rows.has_entries(),
         },
         SpecNode::Map(map) => Column::Map(map.key, every()?),
-        SpecNode::Option { .. } => Column::Option(content()?),
+        SpecNode::Option { .. } => Column::Option(match content()? {
+            inner if matches!(*inner, Column::Option(_)) => inner.wrapped().into(),
+            inner => inner,
+        }),
         SpecNode::Recursive(name) => {
             bail!(
                 Unsupported,
@@ -326,23 +287,41 @@ fn children<'a>(specs: impl IntoIterator<Item = &'a AnySpec>) -> Vec<&'a AnySpec
     children
 }
 
+fn variant<'a>(
+    record: &'a RecordSpec,
+    index: usize,
+    owner: TypePlace<'a>,
+    given: &[&'a AnySpec],
+) -> Result<Child> {
+    let column = group(record, index, owner, given)?;
+    let declared = &record.declaration.variants[index];
+    // The field of a one-field tuple variant has the variant's name, with no struct between.
+    let is_newtype = matches!(&*declared.fields, [field] if field.name.is_empty());
+    Ok(Child {
+        name: (!is_newtype && !column.is_void()).then(|| declared.name.clone()),
+        aliases: &[],
+        column,
+    })
+}
+
 fn group<'a>(
     record: &'a RecordSpec,
     variant: usize,
-    owner: Place<'a>,
+    owner: TypePlace<'a>,
     given: &[&'a AnySpec],
-) -> Result<Group> {
+) -> Result<Column> {
     let declaration = &record.declaration;
+    let declared = &declaration.variants[variant];
     let member = |(index, field): (usize, &'a FieldDeclaration)| {
         let field_of = |spec: &'a AnySpec| match &spec.0 {
             SpecNode::Record(record) => record.fields(variant)?.get(index),
             _ => None,
         };
         let info = owner.field_info(variant, index);
-        let place = Place {
+        let place = TypePlace {
             info: info.map(|info| (info.describe)()),
             declared: owner.declared.and_then(field_of),
-            reach: Some(field),
+            field: Some(field),
             rows: owner.rows.field(variant, index),
             ..owner
         };
@@ -352,27 +331,27 @@ fn group<'a>(
         let name = match (&field.stored, &column) {
             _ if column.is_void() => None,
             (Some(stored), _) => Some(stored),
-            _ if field.name.is_empty() => Some(&declaration.variants[variant].name),
+            _ if field.name.is_empty() => Some(&declared.name),
             (None, Column::Struct(_)) => None,
             (None, _) => Some(&field.name),
         };
-        Ok(Member {
+        Ok(Child {
             name: name.cloned(),
             aliases: info.map_or(&[], |info| info.aliases),
             column,
         })
     };
-    let members = declaration.variants[variant]
+    let members = declared
         .fields
         .iter()
         .enumerate()
         .map(member)
         .collect::<Result<_>>()?;
-    Ok(Group {
+    Ok(Column::Struct(Fieldset {
         declaration: declaration.clone(),
         variant,
         members,
-    })
+    }))
 }
 
 /// The layout, the dtype and the shape that all the specs fit.
@@ -400,32 +379,36 @@ fn common(leaves: &[&AnySpec]) -> Result<(Layout, Option<DType>, TensorShape)> {
     Ok((layout, dtype, shape))
 }
 
-fn tensor(model: &AnySpec, given: &[&AnySpec], place: Place<'_>) -> Result<TensorColumn> {
+fn tensor(
+    model: &AnySpec,
+    given: &[&AnySpec],
+    axis: RowAxis,
+    place: TypePlace<'_>,
+) -> Result<TensorColumn> {
     let (mut layout, dtype, mut shape) = common(if given.is_empty() {
         std::slice::from_ref(&model)
     } else {
         given
     })?;
-    let pattern = place.reach.and_then(|field| field.pattern.as_ref());
-    let axis = RowAxis::of(place.rows, place.is_in_entry, place.subject)?;
+    let pattern = place.field.and_then(|field| field.pattern.as_ref());
     if layout != Layout::Dense && matches!(axis, RowAxis::At(1..) | RowAxis::FromEnd(_)) {
         bail!(
             Unsupported,
             "expected the rows of a ragged or sparse tensor on axis 0, found them on another"
         );
     }
-    // No value lacks the axis of a plain name, so no spec does.
+    // Rows with a plain name, as in `[batch, 3]`, have their axis in every value and spec.
     let is_plain = axis != RowAxis::Uncut && place.rows.stack_axis().is_err();
     let is_as_declared =
         shape.rest().is_some() && pattern.is_some_and(|own| own.axes.len() == shape.len());
-    // Whether the `..` is the batch, with none of its axes given.
+    // Whether the shape still has the `..` that stands for the batch, as `[batch @ .., 3]` does.
     let is_open = match axis {
         _ if is_plain => false,
         RowAxis::At(1..) => is_as_declared,
         // A type without rows is stored whole, and then has no axes under a named `..`.
         _ => shape.rest() == Some(0) || (is_as_declared && place.rows.has_group_without_rows()),
     };
-    if (is_plain || place.subject == Subject::Batch) && !is_open && !axis.is_whole() {
+    if (is_plain || place.subject == Described::Batch) && !is_open && !axis.is_whole() {
         shape = axis.remove_from(&shape)?;
         if let Layout::Ragged(Some(rank)) = &mut layout {
             *rank = rank.saturating_sub(1);
@@ -444,7 +427,7 @@ fn tensor(model: &AnySpec, given: &[&AnySpec], place: Place<'_>) -> Result<Tenso
     };
     let declared_shape = match given {
         [] => row_shape.clone(),
-        _ => tensor(model, &[], place)?.row_shape,
+        _ => tensor(model, &[], axis, place)?.row_shape,
     };
     Ok(TensorColumn {
         layout,

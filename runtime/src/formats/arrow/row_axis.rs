@@ -3,16 +3,27 @@
 //! Rows cut from axis 1 of `[time, batch, d]` look just like rows cut from its axis 0. So a column of ours
 //! says in its metadata where they came from, unless that is axis 0, and a reader's type must agree.
 
+use std::ops::Range;
+
 use arrow_schema::Field;
 
-use super::plan::Subject;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::brief;
 use crate::spec::{DimCursor, TensorShape};
-use crate::tensor::{DimVec, DynTensor, reserve};
+use crate::tensor::DynTensor;
 
 const KEY: &str = "extype.row_axis";
 const NO_AXIS: &str = "none";
+
+/// What the specs of a plan describe.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Described {
+    /// A value, which is stored as one row.
+    Row,
+    Batch,
+    /// One row of a batch. Where the rows have a plain name, that is a batch too.
+    RowOfBatch,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum RowAxis {
@@ -30,11 +41,11 @@ pub(super) enum RowAxis {
 impl RowAxis {
     pub(super) const FIRST: Self = Self::At(0);
 
-    pub(super) fn of(at: DimCursor<'_>, is_in_entry: bool, subject: Subject) -> Result<Self> {
+    pub(super) fn of(at: DimCursor<'_>, is_in_entry: bool, subject: Described) -> Result<Self> {
         let nowhere = Self::Nowhere { is_in_entry };
         let pattern = match (at.stack_axis(), at.pattern()) {
             (Ok(axis), _) => return Ok(axis.map_or(nowhere, Self::At)),
-            (Err(_), Some((pattern, _))) if subject != Subject::Row => pattern,
+            (Err(_), Some((pattern, _))) if subject != Described::Row => pattern,
             (Err(_), _) => return Ok(Self::Uncut),
         };
         let rank = pattern.axes.len();
@@ -154,19 +165,7 @@ fn swap_groups(tensor: DynTensor, middle: usize, end: usize) -> Result<DynTensor
     }
     let mut dims = tensor.dims().to_vec();
     dims[..end].rotate_left(middle);
-    if tensor.is_empty() {
-        return tensor.with_dims(&dims);
-    }
-    let outer: usize = tensor.dims()[..middle].iter().product();
-    let inner: usize = tensor.dims()[middle..end].iter().product();
-    if outer == 1 || inner == 1 {
-        return tensor.with_dims(&dims);
-    }
-    let mut order = reserve(outer * inner)?;
-    order.extend((0..inner).flat_map(|second| (0..outer).map(move |first| first * inner + second)));
-    let blocks = DimVec::new(&[order.len(), tensor.len() / order.len()]);
-    tensor
-        .with_dims(&blocks)?
-        .gather_axis(0, &order)?
-        .with_dims(&dims)
+    let count = |axes: Range<usize>| tensor.dims()[axes].iter().product();
+    let groups = [count(0..middle), count(middle..end), count(end..dims.len())];
+    tensor.with_dims(&groups)?.swap_axes(0, 1)?.with_dims(&dims)
 }

@@ -1,69 +1,29 @@
 //! The many Arrow forms of one thing, brought to one: lists and scalars.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{
-    Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type,
-    UInt16Type, UInt32Type, UInt64Type,
-};
-use arrow_array::{Array, ArrayRef, UInt8Array};
-use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_array::types::{Decimal128Type, Float32Type, Float64Type};
+use arrow_array::{Array, ArrayRef, UInt8Array, downcast_integer_array};
+use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::{DataType, Field, FieldRef};
+use smallvec::SmallVec;
 
 use super::encodings::{compact_bytes, compact_lists, decoded};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{Integer, StaticRef};
 use crate::base::text::brief;
 use crate::formats::arrow::elements::{is_binary, is_text, text};
+use crate::formats::arrow::nested::{Offsets, item_field};
+use crate::tensor::check_rank;
 
 /// An array as [`decoded`] leaves it, and its field.
 #[derive(Clone)]
 pub(super) struct Plain {
     pub(super) field: FieldRef,
     pub(super) array: ArrayRef,
-    nulls: Option<NullBuffer>,
-}
-
-/// Where each list starts among the items of all, counted from the first list's.
-pub(super) enum Offsets {
-    Fixed(usize),
-    Small(OffsetBuffer<i32>),
-    Large(OffsetBuffer<i64>),
-}
-
-impl Offsets {
-    /// The items that the lists hold. A slice of a list array still has those of the whole array.
-    fn own_items(&self, items: ArrayRef) -> ArrayRef {
-        let (start, end) = match self {
-            Self::Fixed(_) => return items,
-            Self::Small(offsets) => (offsets[0] as usize, offsets.last() as usize),
-            Self::Large(offsets) => (offsets[0] as usize, offsets.last() as usize),
-        };
-        items.slice(start, end - start)
-    }
-
-    #[inline]
-    fn start(&self, index: usize) -> usize {
-        match self {
-            Self::Fixed(size) => index * size,
-            Self::Small(offsets) => (offsets[index] - offsets[0]) as usize,
-            Self::Large(offsets) => (offsets[index] - offsets[0]) as usize,
-        }
-    }
-
-    /// The items of one list.
-    #[inline]
-    pub(super) fn at(&self, index: usize) -> Range<usize> {
-        self.span(&(index..index + 1))
-    }
-
-    /// The items of adjacent lists.
-    #[inline]
-    pub(super) fn span(&self, lists: &Range<usize>) -> Range<usize> {
-        self.start(lists.start)..self.start(lists.end)
-    }
+    /// `None` if nothing is null, whatever the field allows.
+    pub(super) nulls: Option<NullBuffer>,
 }
 
 impl Plain {
@@ -75,11 +35,6 @@ impl Plain {
             array,
             nulls,
         })
-    }
-
-    /// `None` if nothing is null, whatever the field allows.
-    pub(super) fn nulls(&self) -> Option<NullBuffer> {
-        self.nulls.clone()
     }
 
     pub(super) fn is_null(&self, index: usize) -> bool {
@@ -94,16 +49,10 @@ impl Plain {
         let Some((offsets, items)) = list_parts(&self.array)? else {
             return Ok(None);
         };
-        let field = match self.array.data_type() {
-            DataType::List(item)
-            | DataType::LargeList(item)
-            | DataType::FixedSizeList(item, _)
-            | DataType::ListView(item)
-            | DataType::LargeListView(item)
-            | DataType::Map(item, _) => item.clone(),
-            _ => Field::new_list_field(DataType::UInt8, false).into(),
-        };
-        let items = Self::new(&field, &offsets.own_items(items))?;
+        let field = item_field(self.array.data_type()).cloned();
+        let field = field.unwrap_or_else(|| Field::new_list_field(DataType::UInt8, false).into());
+        let own = items.slice(offsets.start(0), offsets.span(&(0..self.array.len())).len());
+        let items = Self::new(&field, &own)?;
         Ok(Some((offsets, items)))
     }
 
@@ -148,42 +97,49 @@ impl Plain {
     /// The scalar at `index`, which is not null, if the array's type is that of some static value.
     pub(super) fn scalar(&self, index: usize) -> Option<StaticRef<'_>> {
         let array = &*self.array;
-        macro_rules! integer {
-            ($arrow:ty) => {
-                StaticRef::Int(Integer::signed(
-                    array.as_primitive::<$arrow>().value(index).into(),
-                ))
-            };
-        }
-        Some(match array.data_type() {
+        let integer = |number: i128| StaticRef::Int(Integer::signed(number));
+        Some(downcast_integer_array! {
+            array => integer(array.value(index).into()),
+            // What Spark makes of a `uint64`.
+            DataType::Decimal128(_, 0) => integer(array.as_primitive::<Decimal128Type>().value(index)),
             DataType::Boolean => StaticRef::Bool(array.as_boolean().value(index)),
             DataType::Float32 => StaticRef::F32(array.as_primitive::<Float32Type>().value(index)),
             DataType::Float64 => StaticRef::F64(array.as_primitive::<Float64Type>().value(index)),
-            DataType::Int8 => integer!(Int8Type),
-            DataType::Int16 => integer!(Int16Type),
-            DataType::Int32 => integer!(Int32Type),
-            DataType::Int64 => integer!(Int64Type),
-            DataType::UInt8 => integer!(UInt8Type),
-            DataType::UInt16 => integer!(UInt16Type),
-            DataType::UInt32 => integer!(UInt32Type),
-            DataType::UInt64 => integer!(UInt64Type),
-            // What Spark makes of a `uint64`.
-            DataType::Decimal128(_, 0) => integer!(Decimal128Type),
             other if is_text(other) => StaticRef::Str(text(array, index)),
             _ => return None,
         })
     }
+}
 
-    /// The size at `index`; `None` for a null.
-    pub(super) fn size(&self, index: usize) -> Result<Option<usize>> {
-        match self.scalar(index) {
-            _ if self.is_null(index) => Ok(None),
+/// A column of lists of sizes.
+pub(super) struct ShapeLists {
+    pub(super) lists: Plain,
+    pub(super) offsets: Offsets,
+    pub(super) sizes: Plain,
+}
+
+impl ShapeLists {
+    pub(super) fn new(lists: Plain) -> Result<Self> {
+        let (offsets, sizes) = lists.list()?;
+        Ok(Self {
+            lists,
+            offsets,
+            sizes,
+        })
+    }
+
+    /// The sizes of one shape. A null is `None`.
+    pub(super) fn sizes(&self, index: usize) -> Result<SmallVec<[Option<usize>; 8]>> {
+        let size = |at| match self.sizes.scalar(at) {
+            _ if self.sizes.is_null(at) => Ok(None),
             Some(StaticRef::Int(size)) if size.to::<i64>().is_some_and(|size| size >= 0) => {
                 Ok(size.to())
             }
             Some(other) => Err(Error::mismatch(ErrorKind::Shape, "a size", brief(other))),
-            None => Err(self.unexpected(ErrorKind::Shape, "a size")),
-        }
+            None => Err(self.sizes.unexpected(ErrorKind::Shape, "a size")),
+        };
+        check_rank(self.offsets.at(index).len())?;
+        self.offsets.at(index).map(size).collect()
     }
 }
 
@@ -192,31 +148,6 @@ fn list_parts(array: &ArrayRef) -> Result<Option<(Offsets, ArrayRef)>> {
         |bytes: &Buffer| Arc::new(UInt8Array::new(bytes.clone().into(), None)) as ArrayRef;
     let compacted = |(offsets, items)| (Offsets::Large(offsets), items);
     Ok(Some(match array.data_type() {
-        DataType::List(_) => {
-            let list = array.as_list::<i32>();
-            (
-                Offsets::Small(list.offsets().clone()),
-                list.values().clone(),
-            )
-        }
-        DataType::LargeList(_) => {
-            let list = array.as_list::<i64>();
-            (
-                Offsets::Large(list.offsets().clone()),
-                list.values().clone(),
-            )
-        }
-        &DataType::FixedSizeList(_, size) => (
-            Offsets::Fixed(size as usize),
-            array.as_fixed_size_list().values().clone(),
-        ),
-        DataType::Map(..) => {
-            let map = array.as_map();
-            (
-                Offsets::Small(map.offsets().clone()),
-                Arc::new(map.entries().clone()),
-            )
-        }
         DataType::ListView(_) => compacted(compact_lists(array.as_list_view::<i32>())?),
         DataType::LargeListView(_) => compacted(compact_lists(array.as_list_view::<i64>())?),
         DataType::Binary => {
@@ -238,6 +169,10 @@ fn list_parts(array: &ArrayRef) -> Result<Option<(Offsets, ArrayRef)>> {
             numbers(array.as_fixed_size_binary().values()),
         ),
         other if is_binary(other) => compacted(compact_bytes(array)?),
-        _ => return Ok(None),
+        _ => {
+            return Ok(
+                Offsets::of(array).map(|(offsets, items)| (offsets, items.slice(0, items.len())))
+            );
+        }
     }))
 }

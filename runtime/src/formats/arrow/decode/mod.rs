@@ -3,10 +3,13 @@
 mod arrays;
 mod dtypes;
 mod encodings;
+mod entries;
+mod lists;
 mod named_dims;
-mod rows;
 mod source;
 mod tensors;
+mod transpose;
+mod variable;
 mod view;
 
 use std::cell::Cell;
@@ -14,18 +17,21 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
+use arrow_array::{ArrayRef, RecordBatch, StructArray};
 use arrow_schema::Field as ArrowField;
 
 use self::arrays::Plain;
 pub(super) use self::dtypes::OtherDtype;
-use self::dtypes::static_dtype;
+use self::dtypes::is_number_or_bool;
+use self::entries::{ColumnEntries, Runs};
 use self::named_dims::NamedDims;
-use self::source::{Place, Table};
-use self::view::{Binder, View};
+use self::source::{TableSource, ViewRows};
+use self::view::{ColumnView, ViewBinder};
+use super::foreign::in_row;
 use super::memory::{LARGE, check_room, table_bytes};
 use super::metadata::{check_version, is_ours};
-use super::plan::{Column, Subject};
+use super::plan::Column;
+use super::row_axis::Described;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result, bail};
 use crate::batch;
@@ -35,29 +41,31 @@ use crate::tensor::reserve;
 
 /// How to read one type.
 pub(super) struct Decoder {
-    root: Column,
+    pub(super) root: Arc<Column>,
     /// Whether the shapes in `root` come from a spec, and so are not among the type's own checks.
     strict: bool,
     named_dims: Option<NamedDims>,
     other_dtype: OtherDtype,
 }
 
+/// One record batch, matched with a decoder's plan.
+pub(super) struct BoundTable {
+    view: ColumnView,
+    /// What the static strings of all the rows would take.
+    static_bytes: usize,
+}
+
 impl Decoder {
     /// `spec` is that of one row. Without it, `subject` says what the type's patterns are to describe.
     pub(super) fn new<T: Field>(
         spec: Option<&AnySpec>,
-        subject: Subject,
+        subject: Described,
         other_dtype: OtherDtype,
     ) -> Result<Self> {
         let specs = Vec::from_iter(spec.map(|spec| spec.labelled(Labels::None)));
-        let mut root = Column::plan(Some(T::__describe()), &specs, Subject::Row)?;
-        if subject == Subject::Batch && !root.batches_its_own_way() {
-            let subject = if spec.is_some() {
-                Subject::RowOfBatch
-            } else {
-                Subject::Batch
-            };
-            root = Column::plan(Some(T::__describe()), &specs, subject)?;
+        let mut root = Column::of::<T>(&specs, Described::Row)?;
+        if subject == Described::Batch && !root.batches_its_own_way() {
+            root = Column::of::<T>(&specs, spec.map_or(subject, |_| Described::RowOfBatch))?;
         }
         if other_dtype == OtherDtype::Cast && !root.any_within(&can_be_cast_to) {
             bail!(
@@ -66,133 +74,175 @@ impl Decoder {
             );
         }
         Ok(Self {
-            root,
+            root: root.into(),
             strict: spec.is_some(),
             named_dims: spec.and_then(NamedDims::of),
             other_dtype,
         })
     }
 
-    pub(super) fn root(&self) -> &Column {
-        &self.root
+    /// For a record batch that no reader has checked.
+    pub(super) fn for_table<T: Field>(table: &RecordBatch, subject: Described) -> Result<Self> {
+        check_version(table.schema_ref())?;
+        Self::new::<T>(None, subject, OtherDtype::Refuse)
     }
 
-    pub(super) fn rows<T: Field>(&self, table: &RecordBatch) -> Result<Values<T>> {
-        Ok(Values {
-            table: self.bind(table)?,
-            value: PhantomData,
-        })
+    pub(super) fn bind(&self, table: &RecordBatch) -> BoundTable {
+        let array: ArrayRef = Arc::new(StructArray::from(table.clone()));
+        let field = ArrowField::new("", array.data_type().clone(), false).into();
+        let binder = ViewBinder {
+            is_ours: is_ours(table.schema_ref()),
+        };
+        let view = binder.bind(
+            &self.root,
+            &Plain {
+                field,
+                array,
+                nulls: None,
+            },
+        );
+        BoundTable {
+            static_bytes: view.static_bytes(0..table.num_rows()),
+            view,
+        }
     }
 
-    pub(super) fn all_rows<T: Field>(&self, table: &RecordBatch) -> Result<Vec<T>> {
-        self.bind(table)?
-            .all_rows(table.num_rows())
-            .map_err(|fault| match fault.row {
-                Some(row) => in_row(fault.error, row),
-                None => fault.error,
-            })
+    pub(super) fn row<T: Field>(&self, table: &BoundTable, row: usize) -> Result<T> {
+        let value: T = self
+            .build(table, row..row + 1, false)
+            .map_err(|fault| fault.error)?;
+        if let Some(named_dims) = &self.named_dims {
+            named_dims.check(value.__node())?;
+        }
+        Ok(value)
+    }
+
+    pub(super) fn all_rows<T: Field>(&self, table: &RecordBatch) -> Result<Vec<T>, RowFault> {
+        let bound = self.bind(table);
+        let mut values = reserve(table.num_rows())?;
+        check_room(bound.static_bytes)?;
+        for row in 0..table.num_rows() {
+            values.push(
+                self.row(&bound, row)
+                    .map_err(|error| RowFault::of_row(error, row))?,
+            );
+        }
+        Ok(values)
     }
 
     /// Adjacent rows as a batch. Errors count rows from `first_row`.
     pub(super) fn batch<T: Field>(&self, table: &RecordBatch, first_row: usize) -> Result<T> {
-        check_version(table.schema_ref())?;
-        let batch = self.collate(table);
-        batch.map_err(|Fault { error, row }| match row {
-            Some(row) => in_row(error, first_row + row),
-            None => error.context(format_args!(
-                "rows {first_row}..{}",
-                first_row + table.num_rows()
-            )),
-        })
+        self.collate(table)
+            .map_err(|fault| fault.among(first_row..first_row + table.num_rows()))
     }
 
     /// The rows as a batch, if they are the rows that its type has.
-    pub(super) fn collate<T: Field>(&self, table: &RecordBatch) -> Result<T, Fault> {
-        let batch: T = self.join_rows(table)?;
+    pub(super) fn collate<T: Field>(&self, table: &RecordBatch) -> Result<T, RowFault> {
+        let batch: T = match self.root.batches_its_own_way() {
+            true => stacked(&self.all_rows(table)?)?,
+            false => self.join_rows(table)?,
+        };
         check_row_count(&batch, table.num_rows())?;
         Ok(batch)
     }
 
-    fn join_rows<T: Field>(&self, table: &RecordBatch) -> Result<T, Fault> {
-        let bound = self.bind(table)?;
-        let count = table.num_rows();
-        if self.root.batches_its_own_way() {
-            return stacked(&bound.all_rows(count)?);
-        }
+    fn join_rows<T: Field>(&self, table: &RecordBatch) -> Result<T, RowFault> {
+        let (bound, count) = (self.bind(table), table.num_rows());
+        let alone = |row, batched| self.build::<T>(&bound, row..row + 1, batched);
         // Rows that take no bytes are all alike, and there may be any number of them.
-        let mut suspects = 0..if table_bytes(table) == 0 {
-            count.min(1)
-        } else {
-            count
+        let suspects = || {
+            0..if table_bytes(table) == 0 {
+                count.min(1)
+            } else {
+                count
+            }
         };
         if let Some(named_dims) = &self.named_dims {
-            for row in suspects.clone() {
+            for row in suspects() {
                 // Whatever keeps a row from being built is for the batch to report.
-                let alone = |batched| bound.build::<T>(row..row + 1, batched);
-                let Ok(value) = alone(false).or_else(|_| alone(true)) else {
-                    continue;
-                };
-                named_dims
-                    .check(value.__node())
-                    .map_err(|error| Fault::of_row(error, row))?;
+                if let Ok(value) = alone(row, false).or_else(|_| alone(row, true)) {
+                    named_dims
+                        .check(value.__node())
+                        .map_err(|error| RowFault::of_row(error, row))?;
+                }
             }
         }
-        bound.build(0..count, true).map_err(|fault| {
+        self.build(&bound, 0..count, true).map_err(|fault| {
             // A row that is wrong by itself is the better culprit: the first may be the odd one out.
-            let alone = |row| {
-                Some(Fault::of_row(
-                    bound.build::<T>(row..row + 1, true).err()?.error,
-                    row,
-                ))
-            };
-            suspects.find_map(alone).unwrap_or(fault)
+            let own_fault = |row| Some(RowFault::of_row(alone(row, true).err()?.error, row));
+            suspects().find_map(own_fault).unwrap_or(fault)
         })
     }
 
-    fn bind(&self, table: &RecordBatch) -> Result<Bound> {
-        check_version(table.schema_ref())?;
-        let array: ArrayRef = Arc::new(StructArray::from(table.clone()));
-        let field = Arc::new(ArrowField::new("", array.data_type().clone(), false));
-        let view = Binder {
-            is_ours: is_ours(table.schema_ref()),
+    fn build<T: Field>(
+        &self,
+        table: &BoundTable,
+        run: Range<usize>,
+        batched: bool,
+    ) -> Result<T, RowFault> {
+        if table.static_bytes >= LARGE {
+            // A batch has the statics of its first row.
+            check_room(table.view.static_bytes(run.start..run.start + 1))?;
         }
-        .root(&self.root, &Plain::new(&field, &array)?);
-        Ok(Bound {
-            static_bytes: view.static_bytes(0..array.len()),
-            view,
+        let odd_row = &Cell::new(None);
+        let rows = ColumnEntries {
+            runs: Runs::from_buf([run]),
+            batched,
+            odd_row,
+        };
+        let mut source = TableSource {
             strict: self.strict,
-            named_dims: self.named_dims.clone(),
             other_dtype: self.other_dtype,
+            table: PhantomData,
+        };
+        T::__build(
+            &mut source,
+            &ViewRows {
+                view: &table.view,
+                rows,
+            },
+        )
+        .map_err(|error| RowFault {
+            error,
+            row: odd_row.get(),
         })
     }
 }
 
 /// An error, and the row of its table that is to blame, if one is.
-pub(super) struct Fault {
+pub(super) struct RowFault {
     pub(super) error: Error,
     pub(super) row: Option<usize>,
 }
 
-impl Fault {
+impl RowFault {
     pub(super) fn of_row(error: Error, row: usize) -> Self {
         Self {
             error,
             row: Some(row),
         }
     }
+
+    /// Names the row, or else all the table's, which have these numbers.
+    pub(super) fn among(self, rows: Range<usize>) -> Error {
+        match self.row {
+            Some(row) => in_row(self.error, rows.start + row),
+            None => self.error.context(format_args!("rows {rows:?}")),
+        }
+    }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for RowFault {
     fn from(error: Error) -> Self {
         Self { error, row: None }
     }
 }
 
 /// If the rows do not stack, the culprit is the first that does not stack with row 0.
-fn stacked<T: Field>(rows: &[T]) -> Result<T, Fault> {
+fn stacked<T: Field>(rows: &[T]) -> Result<T, RowFault> {
     batch::stack(rows).map_err(|error| {
         let clashes = |row: &T| batch::stack(&[rows[0].clone(), row.clone()]).is_err();
-        Fault {
+        RowFault {
             error,
             row: rows.iter().position(clashes),
         }
@@ -217,74 +267,7 @@ fn can_be_cast_to(column: &Column) -> bool {
         // Its indices are `i64`, whatever its values are.
         Column::Tensor(tensor) if tensor.layout == Layout::Sparse => true,
         Column::Tensor(tensor) => tensor.dtype.is_some_and(|dtype| dtype != DType::String),
-        Column::Static(ty) => static_dtype(*ty).is_some(),
+        Column::Static(ty) => is_number_or_bool(*ty),
         _ => false,
     }
-}
-
-/// One record batch, matched with the plan.
-struct Bound {
-    view: View,
-    strict: bool,
-    named_dims: Option<NamedDims>,
-    other_dtype: OtherDtype,
-    /// What the static strings of all the rows would take.
-    static_bytes: usize,
-}
-
-impl Bound {
-    fn row<T: Field>(&self, row: usize) -> Result<T> {
-        let value: T = self
-            .build(row..row + 1, false)
-            .map_err(|fault| fault.error)?;
-        if let Some(named_dims) = &self.named_dims {
-            named_dims.check(value.__node())?;
-        }
-        Ok(value)
-    }
-
-    fn all_rows<T: Field>(&self, count: usize) -> Result<Vec<T>, Fault> {
-        let mut values = reserve(count)?;
-        check_room(self.static_bytes)?;
-        for row in 0..count {
-            values.push(self.row(row).map_err(|error| Fault::of_row(error, row))?);
-        }
-        Ok(values)
-    }
-
-    fn build<T: Field>(&self, run: Range<usize>, batched: bool) -> Result<T, Fault> {
-        if self.static_bytes >= LARGE {
-            // A batch has the statics of its first row.
-            let bytes = self.view.static_bytes(run.start..run.start + 1);
-            check_room(bytes)?;
-        }
-        let odd_row = Cell::new(None);
-        let mut table = Table {
-            batched,
-            odd_row: &odd_row,
-            strict: self.strict,
-            other_dtype: self.other_dtype,
-        };
-        T::__build(&mut table, &Place::root(&self.view, run)).map_err(|error| Fault {
-            error,
-            row: odd_row.get(),
-        })
-    }
-}
-
-/// The rows of one record batch, each built when it is asked for.
-pub(super) struct Values<T> {
-    table: Bound,
-    value: PhantomData<fn() -> T>,
-}
-
-impl<T: Field> Values<T> {
-    pub(super) fn get(&self, row: usize) -> Result<T> {
-        self.table.row(row)
-    }
-}
-
-#[cold]
-pub(super) fn in_row(error: Error, row: usize) -> Error {
-    error.context(format_args!("row {row}"))
 }

@@ -5,7 +5,6 @@ use crate::field::{Fit, Node, exact_spec};
 use crate::spec::{AnySpec, SpecNode};
 
 /// A row spec that has dim names.
-#[derive(Clone)]
 pub(super) struct NamedDims(AnySpec);
 
 impl NamedDims {

@@ -1,95 +1,57 @@
 //! Some rows of a view, as the source that a value is built from.
 
-use std::cell::Cell;
+use std::marker::PhantomData;
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use super::arrays::{Offsets, Plain};
-use super::dtypes::{OtherDtype, cast_static, static_target};
-use super::rows::{Rows, count_nulls, no_nulls, no_rows};
-use super::view::{Kind, View};
+use super::arrays::Plain;
+use super::dtypes::{OtherDtype, converted, needs_cast};
+use super::entries::{ColumnEntries, count_nulls, no_nulls, no_rows};
+use super::view::{ColumnView, Kind};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::base::text::{brief, few};
 use crate::field::{Describe, RecordInfo, RecordStart, Source, TypedLeaf};
+use crate::formats::arrow::nested::Offsets;
 use crate::spec::TensorShape;
-use crate::tensor::{check_rank, wrong_dtype};
+use crate::tensor::wrong_dtype;
 
-/// The source itself knows only what holds for a whole value.
-pub(super) struct Table<'a> {
-    pub(super) batched: bool,
-    pub(super) odd_row: &'a Cell<Option<usize>>,
+/// The reader's options. All else is known by the place.
+pub(super) struct TableSource<'a> {
     /// Whether the plan's shapes are a spec that rows must fit.
     pub(super) strict: bool,
     pub(super) other_dtype: OtherDtype,
+    pub(super) table: PhantomData<&'a ColumnView>,
 }
 
 /// A column, and the entries of it that make up the value.
-pub(super) struct Place<'a> {
-    view: &'a View,
-    runs: SmallVec<[Range<usize>; 1]>,
+pub(super) struct ViewRows<'a> {
+    pub(super) view: &'a ColumnView,
+    pub(super) rows: ColumnEntries<'a>,
 }
 
-impl<'a> Place<'a> {
-    pub(super) fn root(view: &'a View, run: Range<usize>) -> Self {
+impl<'a> ViewRows<'a> {
+    fn in_column(&self, view: &'a ColumnView) -> Self {
         Self {
             view,
-            runs: SmallVec::from_buf([run]),
+            rows: self.rows.clone(),
         }
     }
 
     /// One item of each row's list.
-    fn of_items(view: &'a View, items: impl Iterator<Item = usize>) -> Self {
-        let mut runs = SmallVec::<[Range<usize>; 1]>::new();
-        for item in items {
-            match runs.last_mut() {
-                Some(run) if run.end == item => run.end += 1,
-                _ => runs.push(item..item + 1),
-            }
-        }
-        Self { view, runs }
-    }
-
-    fn in_column(&self, view: &'a View) -> Self {
+    fn in_items(&self, view: &'a ColumnView, items: impl IntoIterator<Item = usize>) -> Self {
         Self {
             view,
-            runs: self.runs.clone(),
+            rows: self.rows.at(items),
         }
-    }
-}
-
-impl<'a> Table<'a> {
-    fn cursor<'r>(&self, at: &'r Place<'a>) -> Cursor<'a, 'r> {
-        Cursor {
-            view: at.view,
-            rows: Rows {
-                runs: &at.runs,
-                batched: self.batched,
-                odd_row: self.odd_row,
-            },
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Cursor<'a, 'r> {
-    view: &'a View,
-    rows: Rows<'r>,
-}
-
-impl<'a> Cursor<'a, '_> {
-    fn at(self, view: &'a View) -> Self {
-        Self { view, ..self }
     }
 
     /// The column, once no row is null.
-    fn present(self) -> Result<&'a Kind> {
-        no_nulls(self.view.nulls.as_ref(), self.rows.runs).map(|()| &self.view.kind)
+    fn present(&self) -> Result<&'a Kind> {
+        no_nulls(&self.view.nulls, &self.rows.runs).map(|()| &self.view.kind)
     }
 
     #[cold]
-    fn unusable(self) -> Error {
+    fn unusable(&self) -> Error {
         match &self.view.kind {
             Kind::Unfit(error) => Error::new(error.kind(), error),
             Kind::Missing(name) => Error::mismatch(
@@ -102,14 +64,14 @@ impl<'a> Cursor<'a, '_> {
     }
 
     /// The scalar that all rows share.
-    fn shared(self, plain: &'a Plain, kind: ErrorKind, expected: &str) -> Result<StaticRef<'a>> {
+    fn shared(&self, plain: &'a Plain, kind: ErrorKind, expected: &str) -> Result<StaticRef<'a>> {
         let read = |index| {
             plain
                 .scalar(index)
                 .ok_or_else(|| plain.unexpected(kind, expected))
         };
         // Each entry against the next, as whole buffers: much quicker than one at a time.
-        if let [run] = self.rows.runs
+        if let [run] = &*self.rows.runs
             && run.len() > 1
             && *plain.array.slice(run.start, run.len() - 1)
                 == *plain.array.slice(run.start + 1, run.len() - 1)
@@ -121,7 +83,7 @@ impl<'a> Cursor<'a, '_> {
             .ok_or_else(no_rows)
     }
 
-    fn length(self, offsets: &Offsets, unit: &str) -> Result<usize> {
+    fn length(&self, offsets: &Offsets, unit: &str) -> Result<usize> {
         if let &Offsets::Fixed(length) = offsets {
             return Ok(if self.rows.count() == 0 { 0 } else { length });
         }
@@ -155,16 +117,15 @@ fn sorted_keys(keys: &Plain, entries: Range<usize>) -> Result<Vec<(KeyRef<'_>, u
     }
 }
 
-impl<'a> Source for Table<'a> {
-    type Place = Place<'a>;
+impl<'a> Source for TableSource<'a> {
+    type Place = ViewRows<'a>;
 
     fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
-        let cursor = self.cursor(at);
-        let Kind::Tensor(tensor) = cursor.present()? else {
-            return Err(cursor.unusable());
+        let Kind::Tensor(tensor) = at.present()? else {
+            return Err(at.unusable());
         };
-        let read = || tensor.read(cursor.rows, self.strict);
-        L::from_owned(match tensor.dtype_mismatch() {
+        let read = || tensor.read(&at.rows, self.strict);
+        L::from_owned(match tensor.dtype_mismatch {
             None => read(),
             Some((expected, found)) => self
                 .other_dtype
@@ -173,76 +134,51 @@ impl<'a> Source for Table<'a> {
     }
 
     fn scalar<'s>(&'s mut self, at: &'s Self::Place, ty: StaticType) -> Result<StaticRef<'s>> {
-        let cursor = self.cursor(at);
-        let plain = match cursor.present()? {
+        let plain = match at.present()? {
             Kind::Nothing if ty == StaticType::Opaque => return Ok(StaticRef::Default),
             Kind::Nothing => return Ok(StaticRef::Unit),
             Kind::Static(plain) => plain,
-            _ => return Err(cursor.unusable()),
+            _ => return Err(at.unusable()),
         };
-        let found = cursor.shared(plain, ErrorKind::Static, ty.name())?;
-        if let Some(target) = static_target(found, ty) {
+        let found = at.shared(plain, ErrorKind::Static, ty.name())?;
+        if needs_cast(found, ty) {
             let refusal = || plain.unexpected(ErrorKind::Static, ty.name());
-            return self
-                .other_dtype
-                .settle(|| cast_static(found, ty, target), refusal);
+            return self.other_dtype.settle(|| converted(found, ty), refusal);
         }
-        // The type refuses what is not one of its values, such as an integer out of its range.
-        Ok(match (ty, found) {
-            (StaticType::DType, StaticRef::Str(name)) => StaticRef::DType(name.parse()?),
-            (StaticType::Char, found @ StaticRef::Str(text)) => {
-                text.parse().map_or(found, StaticRef::Char)
-            }
-            (_, found) => found,
-        })
+        match (ty, found) {
+            (StaticType::Char | StaticType::DType, StaticRef::Str(_)) => converted(found, ty),
+            // The type refuses what is not one of its values, such as an integer out of its range.
+            _ => Ok(found),
+        }
     }
 
     fn shape(&mut self, at: &Self::Place) -> Result<TensorShape> {
-        let cursor = self.cursor(at);
-        let Kind::Shape {
-            axis,
-            unknown,
-            offsets,
-            sizes,
-        } = cursor.present()?
-        else {
-            return Err(cursor.unusable());
+        let Kind::Shape(axis, shapes) = at.present()? else {
+            return Err(at.unusable());
         };
-        let read = |index| {
-            if unknown
-                .as_ref()
-                .is_some_and(|unknown| unknown.is_null(index))
-            {
-                return Ok(TensorShape::unknown());
-            }
-            check_rank(offsets.at(index).len())?;
-            TensorShape::new(
-                offsets
-                    .at(index)
-                    .map(|at| sizes.size(at))
-                    .collect::<Result<Vec<_>>>()?,
-            )
+        let read = |index| match shapes.lists.is_null(index) {
+            true => Ok(TensorShape::unknown()),
+            false => TensorShape::new(shapes.sizes(index)?),
         };
-        let shape = cursor
+        let shape = at
             .rows
             .agreed(ErrorKind::Shape, read, ToString::to_string)?
             .unwrap_or_default();
-        if cursor.rows.batched && !axis.is_whole() {
-            shape.batched(Some(cursor.rows.count()))
+        if at.rows.batched && !axis.is_whole() {
+            shape.batched(Some(at.rows.count()))
         } else {
             Ok(shape)
         }
     }
 
     fn record(&mut self, at: &Self::Place, info: &'static RecordInfo) -> Result<RecordStart> {
-        let cursor = self.cursor(at);
-        let (tags, views) = match cursor.present()? {
+        let (tags, views) = match at.present()? {
             Kind::Struct(_) => return Ok(RecordStart::Variant(0)),
             Kind::Union { tags, variants } => (tags, variants),
-            _ => return Err(cursor.unusable()),
+            _ => return Err(at.unusable()),
         };
-        no_nulls(tags.nulls().as_ref(), cursor.rows.runs)?;
-        let tag = cursor.shared(tags, ErrorKind::Structure, "the name of a variant")?;
+        no_nulls(&tags.nulls, &at.rows.runs)?;
+        let tag = at.shared(tags, ErrorKind::Structure, "the name of a variant")?;
         let names = info
             .declaration
             .variants
@@ -256,10 +192,7 @@ impl<'a> Source for Table<'a> {
                 brief(tag)
             );
         };
-        cursor
-            .at(&views[variant])
-            .present()
-            .map(|_| RecordStart::Variant(variant))
+        no_nulls(&views[variant].nulls, &at.rows.runs).map(|_| RecordStart::Variant(variant))
     }
 
     fn enter_field(
@@ -269,13 +202,12 @@ impl<'a> Source for Table<'a> {
         variant: usize,
         index: usize,
     ) -> Result<Option<Self::Place>> {
-        let cursor = self.cursor(at);
-        let group = match &cursor.view.kind {
+        let group = match &at.view.kind {
             Kind::Union { variants, .. } => &variants[variant],
-            _ => cursor.view,
+            _ => at.view,
         };
         let Kind::Struct(members) = &group.kind else {
-            return Err(cursor.at(group).unusable());
+            return Err(at.in_column(group).unusable());
         };
         let (field, member) = (
             &info.declaration.variants[variant].fields[index],
@@ -289,37 +221,32 @@ impl<'a> Source for Table<'a> {
     }
 
     fn sequence(&mut self, at: &Self::Place, _: Describe) -> Result<usize> {
-        let cursor = self.cursor(at);
         let Kind::List {
             offsets, is_rows, ..
-        } = cursor.present()?
+        } = at.present()?
         else {
-            return Err(cursor.unusable());
+            return Err(at.unusable());
         };
-        let per_row = cursor.length(offsets, "items")?;
+        let per_row = at.length(offsets, "items")?;
         Ok(if *is_rows {
-            per_row * cursor.rows.count()
+            per_row * at.rows.count()
         } else {
             per_row
         })
     }
 
     fn enter_item(&mut self, at: &Self::Place, index: usize) -> Result<Self::Place> {
-        let cursor = self.cursor(at);
         let Kind::List {
             offsets,
             items,
             is_rows,
-        } = &cursor.view.kind
+        } = &at.view.kind
         else {
-            return Err(cursor.unusable());
+            return Err(at.unusable());
         };
-        let mut lists = cursor.rows.indices();
+        let mut lists = at.rows.indices();
         if !is_rows {
-            return Ok(Place::of_items(
-                items,
-                lists.map(|list| offsets.at(list).start + index),
-            ));
+            return Ok(at.in_items(items, lists.map(|list| offsets.at(list).start + index)));
         }
         // The rows' entries lie end to end, and `sequence` has seen that each row has as many.
         let per_row = lists
@@ -329,7 +256,7 @@ impl<'a> Source for Table<'a> {
         let entry = lists
             .nth(index / per_row)
             .map(|list| offsets.at(list).start + index % per_row);
-        Ok(Place::of_items(items, entry.into_iter()))
+        Ok(at.in_items(items, entry))
     }
 
     fn entries(
@@ -337,17 +264,16 @@ impl<'a> Source for Table<'a> {
         at: &Self::Place,
         mut build: impl FnMut(&mut Self, &KeyRef<'_>, &Self::Place) -> Result<()>,
     ) -> Result<()> {
-        let cursor = self.cursor(at);
         let Kind::Map {
             offsets,
             keys,
             values,
-        } = cursor.present()?
+        } = at.present()?
         else {
-            return Err(cursor.unusable());
+            return Err(at.unusable());
         };
-        let count = cursor.length(offsets, "keys")?;
-        let maps = cursor
+        let count = at.length(offsets, "keys")?;
+        let maps = at
             .rows
             .indices()
             .map(|row| sorted_keys(keys, offsets.at(row)));
@@ -356,7 +282,7 @@ impl<'a> Source for Table<'a> {
             let key = maps[0][position].0;
             if let Some(row) = maps.iter().position(|map| map[position].0 != key) {
                 let expected = format!("the key {}", brief(key));
-                return Err(cursor.rows.differs(
+                return Err(at.rows.differs(
                     row,
                     ErrorKind::Structure,
                     expected,
@@ -366,25 +292,23 @@ impl<'a> Source for Table<'a> {
             build(
                 self,
                 &key,
-                &Place::of_items(values, maps.iter().map(|map| map[position].1)),
+                &at.in_items(values, maps.iter().map(|map| map[position].1)),
             )
         })
     }
 
     fn enter_some(&mut self, at: &Self::Place) -> Result<Option<Self::Place>> {
-        let cursor = self.cursor(at);
-        let Kind::Option(inner) = &cursor.view.kind else {
-            return Err(cursor.unusable());
+        let Kind::Option(inner) = &at.view.kind else {
+            return Err(at.unusable());
         };
-        let nulls = cursor.view.nulls.as_ref();
-        match count_nulls(nulls, cursor.rows.runs) {
+        let nulls = &at.view.nulls;
+        match count_nulls(nulls, &at.rows.runs) {
             0 => Ok(Some(at.in_column(inner))),
-            all if all == cursor.rows.count() => Ok(None),
+            all if all == at.rows.count() => Ok(None),
             _ => {
-                let is_null = |index| Ok(nulls.is_some_and(|nulls| nulls.is_null(index)));
+                let is_null = |index| Ok(nulls.as_ref().is_some_and(|nulls| nulls.is_null(index)));
                 let show = |&null: &bool| if null { "null" } else { "a value" }.to_owned();
-                cursor
-                    .rows
+                at.rows
                     .agreed(ErrorKind::Structure, is_null, show)
                     .map(|_| None)
             }

@@ -2,19 +2,21 @@
 
 use std::ops::Range;
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_buffer::NullBuffer;
 
-use super::arrays::{Offsets, Plain};
+use super::arrays::{Plain, ShapeLists};
 use super::tensors::TensorView;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::Name;
 use crate::formats::arrow::elements::text_bytes;
 use crate::formats::arrow::memory::total;
-use crate::formats::arrow::plan::{Column, Group, TAG, VALUE};
+use crate::formats::arrow::nested::Offsets;
+use crate::formats::arrow::plan::{Child, Column, TAG};
 use crate::formats::arrow::row_axis::RowAxis;
 
-pub(super) struct View {
+pub(super) struct ColumnView {
     pub(super) nulls: Option<NullBuffer>,
     pub(super) kind: Kind,
 }
@@ -22,29 +24,24 @@ pub(super) struct View {
 pub(super) enum Kind {
     Nothing,
     Static(Plain),
-    Shape {
-        axis: RowAxis,
-        unknown: Option<NullBuffer>,
-        offsets: Offsets,
-        sizes: Plain,
-    },
+    Shape(RowAxis, ShapeLists),
     Tensor(Box<TensorView>),
-    Struct(Vec<View>),
+    Struct(Vec<ColumnView>),
     Union {
         tags: Plain,
-        variants: Vec<View>,
+        variants: Vec<ColumnView>,
     },
     List {
         offsets: Offsets,
-        items: Box<View>,
+        items: Box<ColumnView>,
         is_rows: bool,
     },
     Map {
         offsets: Offsets,
         keys: Plain,
-        values: Box<View>,
+        values: Box<ColumnView>,
     },
-    Option(Box<View>),
+    Option(Box<ColumnView>),
     /// There is no column of this name.
     Missing(Name),
     /// The column cannot hold this. It is an error for the first row that needs it, which no row does
@@ -54,28 +51,13 @@ pub(super) enum Kind {
 
 /// Makes the views of one table.
 #[derive(Clone, Copy)]
-pub(super) struct Binder {
+pub(super) struct ViewBinder {
     /// Whether extype wrote the table, so that each column says where its rows were cut from.
     pub(super) is_ours: bool,
 }
 
-impl Binder {
-    pub(super) fn root(self, root: &Column, table: &Plain) -> View {
-        if root.is_table() {
-            self.bind(root, table)
-        } else {
-            self.named(root, VALUE, &[], table)
-        }
-    }
-
-    fn named(self, column: &Column, name: &str, aliases: &[&str], parent: &Plain) -> View {
-        match find_by_any_name(parent, name, aliases) {
-            Ok(Some(child)) => self.bind(column, &child),
-            other => View::new(None, other.map(|_| Kind::Missing(Name::new(name)))),
-        }
-    }
-
-    fn bind(self, column: &Column, plain: &Plain) -> View {
+impl ViewBinder {
+    pub(super) fn bind(self, column: &Column, plain: &Plain) -> ColumnView {
         match column {
             // Other tools have a plain column for what has one entry in each row. A null is then the entry's.
             Column::List {
@@ -83,7 +65,7 @@ impl Binder {
                 is_rows: true,
             } if !matches!(plain.as_list(), Ok(Some(_))) => {
                 let items = self.bind(item, plain).into();
-                View::new(
+                ColumnView::new(
                     None,
                     Ok(Kind::List {
                         offsets: Offsets::Fixed(1),
@@ -92,7 +74,8 @@ impl Binder {
                     }),
                 )
             }
-            _ => View::new(plain.nulls(), self.kind(column, plain)),
+            Column::Wrapped(member) => self.member(member, Some(plain)),
+            _ => ColumnView::new(plain.nulls.clone(), self.kind(column, plain)),
         }
     }
 
@@ -103,27 +86,18 @@ impl Binder {
         Ok(match column {
             Column::Nothing => Kind::Nothing,
             Column::Static(_) => Kind::Static(plain.clone()),
-            &Column::Shape(axis) => {
-                let dims = plain.child("dims")?;
-                let (offsets, sizes) = dims.list()?;
-                Kind::Shape {
-                    axis,
-                    unknown: dims.nulls(),
-                    offsets,
-                    sizes,
-                }
-            }
+            Column::Shape(axis) => Kind::Shape(*axis, ShapeLists::new(plain.child("dims")?)?),
             Column::Tensor(column) => Kind::Tensor(TensorView::bind(column, plain)?.into()),
-            Column::Struct(group) => self.members(group, Some(plain))?,
-            Column::Union(groups) => {
+            Column::Struct(_) | Column::Wrapped(_) => self.members(column, Some(plain))?,
+            Column::Union(variants) => {
                 // An enum without fields is stored as its tags alone, and may gain fields later.
                 let parent = plain.array.as_struct_opt().map(|_| plain);
                 let tags = parent.map_or_else(|| Ok(plain.clone()), |parent| parent.child(TAG))?;
                 Kind::Union {
                     tags,
-                    variants: groups
+                    variants: variants
                         .iter()
-                        .map(|group| self.variant(group, parent))
+                        .map(|variant| self.variant(variant, parent))
                         .collect(),
                 }
             }
@@ -138,11 +112,9 @@ impl Binder {
             Column::Map(_, value) => {
                 let not_a_map = || plain.unexpected(ErrorKind::Structure, "a map");
                 let (offsets, pairs) = plain.as_list()?.ok_or_else(not_a_map)?;
-                let pairs = pairs
-                    .array
-                    .as_struct_opt()
-                    .filter(|pairs| pairs.num_columns() == 2);
-                let pairs = pairs.filter(|pairs| arrow_array::Array::null_count(*pairs) == 0);
+                let pairs = pairs.array.as_struct_opt();
+                let pairs =
+                    pairs.filter(|pairs| pairs.num_columns() == 2 && pairs.null_count() == 0);
                 let pairs = pairs.ok_or_else(not_a_map)?;
                 // The names vary with the writer; the order is fixed, unless the names say otherwise.
                 let key = usize::from(pairs.fields()[1].name() == "key");
@@ -153,48 +125,46 @@ impl Binder {
                     values: self.bind(value, &part(1 - key)?).into(),
                 }
             }
-            Column::Option(inner) => Kind::Option(Box::new(match **inner {
-                Column::Option(_) => self.named(inner, VALUE, &[], plain),
-                _ => self.bind(inner, plain),
-            })),
+            Column::Option(inner) => Kind::Option(self.bind(inner, plain).into()),
         })
     }
 
-    fn variant(self, group: &Group, union: Option<&Plain>) -> View {
-        match union
-            .filter(|_| !group.is_newtype() && !group.is_void())
-            .map(|union| union.find(group.name()))
-        {
-            None => View::new(None, self.members(group, union)),
-            Some(Ok(own)) => View::new(
-                own.as_ref().and_then(Plain::nulls),
-                self.members(group, own.as_ref()),
-            ),
-            Some(Err(error)) => View::new(None, Err(error)),
+    /// A variant without a column lacks that of each field, which may have a default.
+    fn variant(self, variant: &Child, union: Option<&Plain>) -> ColumnView {
+        let view = self.member(variant, union);
+        match view.kind {
+            Kind::Missing(_) => ColumnView::new(None, self.members(&variant.column, None)),
+            _ => view,
         }
     }
 
-    fn members(self, group: &Group, parent: Option<&Plain>) -> Result<Kind> {
-        if let Some(parent) =
-            parent.filter(|parent| parent.array.as_struct_opt().is_none() && !group.is_void())
+    fn members(self, column: &Column, parent: Option<&Plain>) -> Result<Kind> {
+        if let Some(parent) = parent
+            && parent.array.as_struct_opt().is_none()
+            && column.is_struct()
         {
             return Err(parent.unexpected(ErrorKind::Structure, "a struct"));
         }
-        let members =
-            group
-                .members
-                .iter()
-                .map(|member| match (&member.name, &member.column, parent) {
-                    (Some(name), column, Some(parent)) => {
-                        self.named(column, name, member.aliases, parent)
-                    }
-                    (Some(name), _, None) => View::new(None, Ok(Kind::Missing(Name::new(name)))),
-                    (None, Column::Struct(inner), _) => {
-                        View::new(None, self.members(inner, parent))
-                    }
-                    (None, ..) => View::new(None, Ok(Kind::Nothing)),
-                });
-        Ok(Kind::Struct(members.collect()))
+        let members = column.members().iter();
+        Ok(Kind::Struct(
+            members.map(|member| self.member(member, parent)).collect(),
+        ))
+    }
+
+    fn member(self, member: &Child, parent: Option<&Plain>) -> ColumnView {
+        let kind = match (&member.name, &member.column) {
+            (None, Column::Nothing) => Ok(Kind::Nothing),
+            (None, flattened) => self.members(flattened, parent),
+            (Some(name), column) => {
+                match parent.map_or(Ok(None), |parent| {
+                    find_by_any_name(parent, name, member.aliases)
+                }) {
+                    Ok(Some(child)) => return self.bind(column, &child),
+                    other => other.map(|_| Kind::Missing(name.clone())),
+                }
+            }
+        };
+        ColumnView::new(None, kind)
     }
 }
 
@@ -217,7 +187,7 @@ fn find_by_any_name(parent: &Plain, name: &str, aliases: &[&str]) -> Result<Opti
     Ok(found)
 }
 
-impl View {
+impl ColumnView {
     fn new(nulls: Option<NullBuffer>, kind: Result<Kind>) -> Self {
         Self {
             nulls,
@@ -246,11 +216,7 @@ impl View {
                 ])
             }
             Kind::Option(inner) => inner.static_bytes(entries),
-            Kind::Nothing
-            | Kind::Shape { .. }
-            | Kind::Tensor(_)
-            | Kind::Missing(_)
-            | Kind::Unfit(_) => 0,
+            _ => 0,
         }
     }
 

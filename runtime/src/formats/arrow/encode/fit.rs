@@ -10,14 +10,10 @@ use crate::spec::{Layout, TensorShape};
 use crate::tensor::{DimVec, wrong_dtype};
 
 /// Roughly the bytes that the value takes in its columns. A `batched` value has an axis of rows.
-pub(in crate::formats::arrow) fn fit(
-    column: &Column,
-    node: Node<'_>,
-    batched: bool,
-    style: Style,
-) -> Result<usize> {
+pub(crate) fn fit(column: &Column, node: Node<'_>, batched: bool, style: Style) -> Result<usize> {
     let mut bytes = size_of::<u64>();
     match (column, node) {
+        (Column::Wrapped(member), _) => return fit(&member.column, node, batched, style),
         (Column::Tensor(column), Node::Leaf(leaf)) => {
             return fit_tensor(column, leaf, batched, style);
         }
@@ -37,8 +33,8 @@ pub(in crate::formats::arrow) fn fit(
     node.try_children(Order::ByKey, |step, child| {
         let inner = match (column, step) {
             (Column::Struct(group), Step::Field(_, index)) => &group.members[index].column,
-            (Column::Union(groups), Step::Field(record, index)) => {
-                &groups[record.variant].members[index].column
+            (Column::Union(variants), Step::Field(record, index)) => {
+                &variants[record.variant].column.members()[index].column
             }
             (
                 Column::List { item: inner, .. } | Column::Map(_, inner) | Column::Option(inner),
@@ -109,14 +105,10 @@ fn fit_tensor(
             check_dims_are_kept(column, dims)?;
         }
     }
-    let count = leaf
-        .dense_part()
-        .with_dims(|dims| dims.iter().product::<usize>());
-    let text = leaf
-        .dense_part()
-        .host
-        .and_then(|host| host.elements::<String>());
-    let text: usize = text.unwrap_or_default().iter().map(String::len).sum();
+    let dense = leaf.dense_part();
+    let count = dense.with_dims(|dims| dims.iter().product::<usize>());
+    let texts = dense.host.and_then(|host| host.elements::<String>());
+    let text: usize = texts.unwrap_or_default().iter().map(String::len).sum();
     Ok(count
         .saturating_mul(style.stored(leaf.dtype()).stride())
         .saturating_add(text))

@@ -13,205 +13,158 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::SchemaRef;
 
 pub(super) use self::cells::Cell;
-use self::cells::{Cells, Encoded};
+use self::cells::{Cells, EncodedArray};
 pub(super) use self::fit::fit;
 pub(super) use self::style::Style;
-use super::elements::{offsets, text_array, to_array};
-use super::foreign::failure;
+use super::elements::offsets;
+use super::foreign::{failure, shared};
 use super::metadata::versioned;
-use super::plan::{Column, Group, TAG, VALUE};
-use super::row_axis::RowAxis;
-use crate::base::error::{Error, Result, bail};
+use super::plan::{Child, Column, TAG};
+use crate::base::error::{Result, bail};
 use crate::base::path::Segment;
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::Node;
 use crate::tensor::{DynTensor, reserve};
 
 pub(super) fn schema(root: &Column, style: Style) -> Result<SchemaRef> {
-    Ok(Arc::new(versioned(table(root, &[], style)?.into_parts().0)))
+    Ok(versioned(table(root, Vec::new(), style)?.into_parts().0).into())
 }
 
 /// The nodes have passed [`fit`].
 pub(super) fn record_batch(
     root: &Column,
     schema: &SchemaRef,
-    cells: &[Cell<'_>],
+    cells: Vec<Cell<'_>>,
     style: Style,
 ) -> Result<RecordBatch> {
     RecordBatch::try_new(schema.clone(), table(root, cells, style)?.into_parts().1).map_err(failure)
 }
 
-fn table(root: &Column, cells: &[Cell<'_>], style: Style) -> Result<StructArray> {
-    let cells = Cells::required(cells);
-    let mut table = encode(root, cells, style)?;
-    if !root.is_table() {
-        table = cells.structure(vec![(VALUE, table)])?;
-    }
+fn table(root: &Column, cells: Vec<Cell<'_>>, style: Style) -> Result<StructArray> {
+    let table = encode(root, &Cells::required(cells, style))?;
     Ok(table.array.as_struct().clone())
 }
 
-fn encode(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
+fn encode(column: &Column, cells: &Cells<'_>) -> Result<EncodedArray> {
     let Some(axis) = column.row_axis() else {
-        return contents(column, cells, style);
+        return contents(column, cells);
     };
-    let mut encoded = match axis {
-        RowAxis::Nowhere { .. } => contents(
-            column,
-            Cells {
-                cells: &cells.repeated()?,
-                ..cells
-            },
-            style,
-        )?,
-        _ => contents(column, cells, style)?,
-    };
+    let copies = axis.is_whole().then(|| cells.repeated()).transpose()?;
+    let mut encoded = contents(column, copies.as_ref().unwrap_or(cells))?;
     axis.write_on(&mut encoded.field);
     Ok(encoded)
 }
 
-fn contents(column: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
+fn contents(column: &Column, cells: &Cells<'_>) -> Result<EncodedArray> {
     match column {
-        Column::Struct(group) if !group.is_void() => structure(group, cells, style),
+        Column::Struct(group) if column.is_struct() => {
+            let fields = fields(column, cells, false)?;
+            cells
+                .structure(fields)
+                .map_err(|error| error.in_type(&group.declaration.name))
+        }
         // Parquet has no empty struct, and Spark no column of nulls.
-        Column::Nothing | Column::Struct(_) => Ok(cells.column(to_array(
-            DynTensor::flat(cells.spread(|_| Some(true))?),
-            cells.nulls()?,
-        )?)),
+        Column::Nothing | Column::Struct(_) => {
+            cells.scalars(DynTensor::flat(cells.spread(|_| Some(true))?))
+        }
         Column::Static(ty) => statics(*ty, cells),
         Column::Shape(_) => shapes(cells),
-        Column::Tensor(column) => tensors::encode(column, cells, style),
-        Column::Union(groups) => union(groups, cells, style),
-        Column::List { item, is_rows } => list(item, *is_rows, cells, style),
-        Column::Map(key, value) => map(*key, value, cells, style),
+        Column::Tensor(column) => tensors::encode(column, cells),
+        Column::Union(_) => union(column, cells),
+        Column::Wrapped(member) => cells.structure(children(member, cells)?),
+        Column::List { item, is_rows } => list(item, *is_rows, cells),
+        Column::Map(key, value) => map(*key, value, cells),
         Column::Option(inner) => {
-            let some = cells.map(|node| {
-                if let Node::Option(inner) = node {
-                    Some(inner?.__node())
-                } else {
-                    None
-                }
-            });
-            let some = Cells {
-                cells: &some,
-                nullable: true,
+            let content = |node| match node {
+                Node::Option(Some(content)) => Some(content.__node()),
+                _ => None,
             };
-            match **inner {
-                Column::Option(_) => some.structure(vec![(VALUE, encode(inner, some, style)?)]),
-                _ => encode(inner, some, style),
-            }
+            encode(inner, &cells.map(true, content))
         }
     }
 }
 
-fn structure(group: &Group, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
-    let mut children = Vec::new();
-    members(group, Cells::required(cells.cells), style, &mut children)?;
-    cells
-        .structure(children)
-        .map_err(|error| error.in_type(&group.declaration.name))
+/// The children of an Arrow struct, with their names.
+type NamedArrays<'c> = Vec<(&'c str, EncodedArray)>;
+
+/// What a member adds to its parent: itself, or else its fields.
+fn children<'c>(member: &'c Child, cells: &Cells<'_>) -> Result<NamedArrays<'c>> {
+    match &member.name {
+        Some(name) => Ok(vec![(name, encode(&member.column, cells)?)]),
+        None => fields(&member.column, cells, cells.nullable),
+    }
 }
 
-fn members<'g>(
-    group: &'g Group,
-    cells: Cells<'_, '_>,
-    style: Style,
-    out: &mut Vec<(&'g str, Encoded)>,
-) -> Result<()> {
-    group
-        .members
-        .iter()
-        .enumerate()
-        .try_for_each(|(index, member)| {
-            let field = cells.map(|node| {
-                if let Node::Record(record) = node {
-                    Some(record.field(index))
-                } else {
-                    None
-                }
-            });
-            let field = Cells {
-                cells: &field,
-                ..cells
-            };
-            let outcome = match (&member.name, &member.column) {
-                (Some(name), column) => {
-                    encode(column, field, style).map(|encoded| out.push((name, encoded)))
-                }
-                (None, Column::Struct(inner)) => members(inner, field, style, out),
-                (None, _) => Ok(()),
-            };
-            outcome.map_err(|error| group.declaration.locate(group.variant, index, error))
-        })
-}
-
-fn union(groups: &[Group], cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
-    let variant = |node| {
-        if let Node::Record(record) = node {
-            Some(record.variant)
-        } else {
-            None
+fn fields<'c>(column: &'c Column, cells: &Cells<'_>, nullable: bool) -> Result<NamedArrays<'c>> {
+    let mut all = Vec::new();
+    if let Column::Struct(group) = column {
+        for (index, member) in group.members.iter().enumerate() {
+            let field = cells.map(nullable, |node| Some(node.as_record()?.field(index)));
+            let locate = |error| group.declaration.locate(group.variant, index, error);
+            all.extend(children(member, &field).map_err(locate)?);
         }
+    }
+    Ok(all)
+}
+
+fn union(column: &Column, cells: &Cells<'_>) -> Result<EncodedArray> {
+    let tag = |node: Node<'_>| {
+        let record = node.as_record()?;
+        let name = &record.declaration().variants[record.variant].name;
+        Some(Node::Static(StaticType::String, StaticRef::Str(name)))
     };
-    let tags = cells.spread(|node| Some(groups[variant(node)?].name().as_str()))?;
-    if groups.iter().all(Group::is_void) {
-        return Ok(cells.column(text_array(&tags, cells.nulls()?)?));
+    let has_only_tags = !column.is_struct();
+    let tags = statics(
+        StaticType::String,
+        &cells.map(cells.nullable && has_only_tags, tag),
+    )?;
+    if has_only_tags {
+        return Ok(tags);
     }
-    let mut children = vec![(TAG, Encoded::new(text_array(&tags, None)?, false))];
-    for group in groups.iter().filter(|group| !group.is_void()) {
-        let chosen = cells.map(|node| (variant(node) == Some(group.variant)).then_some(node));
-        let chosen = Cells {
-            cells: &chosen,
-            nullable: true,
-        };
-        if group.is_newtype() {
-            members(group, chosen, style, &mut children)?;
-        } else {
-            children.push((group.name(), structure(group, chosen, style)?));
-        }
+    let mut all = vec![(TAG, tags)];
+    for (index, variant) in column.members().iter().enumerate() {
+        let chosen = cells.map(true, |node| {
+            (node.as_record()?.variant == index).then_some(node)
+        });
+        all.extend(children(variant, &chosen)?);
     }
-    cells.structure(children)
+    cells.structure(all)
 }
 
 /// The items of every row's list, row after row, and the lists' offsets.
 fn items<'a>(
-    cells: Cells<'a, '_>,
+    cells: &Cells<'a>,
     items_of: impl Fn(Node<'a>) -> Vec<Node<'a>>,
-) -> Result<(OffsetBuffer<i32>, Vec<Cell<'a>>)> {
-    let lists: Vec<_> = cells
-        .cells
-        .iter()
-        .map(|cell| (cell.node.map(&items_of).unwrap_or_default(), cell))
-        .collect();
+) -> Result<(OffsetBuffer<i32>, Cells<'a>)> {
+    let list_of = |cell: &Cell<'a>| cell.node.map(&items_of).unwrap_or_default();
+    let lists = Vec::from_iter(cells.cells.iter().map(|cell| (list_of(cell), cell)));
     let offsets = offsets(
         lists
             .iter()
             .map(|(nodes, cell)| (nodes.len(), cell.count())),
     )?;
     let mut items = reserve(offsets.last() as usize)?;
-    for &(ref nodes, cell) in &lists {
-        match (&cell.rows, &**nodes) {
-            (None, _) | (_, [] | [_]) => {
-                items.extend(nodes.iter().map(|&node| Cell {
-                    node: Some(node),
-                    ..cell.clone()
-                }));
-            }
-            (Some(rows), _) => items.extend(rows.clone().flat_map(|row| {
-                nodes.iter().map(move |&node| Cell {
-                    node: Some(node),
+    for (nodes, cell) in lists {
+        let mut add =
+            |cell: &Cell<'a>| items.extend(nodes.iter().map(|&node| cell.with_node(Some(node))));
+        match cell.rows.clone() {
+            // The items of a batch take turns in the column: each gives a row, and then the next.
+            Some(rows) if nodes.len() > 1 => rows.for_each(|row| {
+                add(&Cell {
                     rows: Some(row..row + 1),
                     ..*cell
                 })
-            })),
+            }),
+            _ => add(cell),
         }
     }
-    Ok((offsets, items))
+    Ok((offsets, Cells::required(items, cells.style)))
 }
 
 /// As [`items`], for a `Vec` whose length is the rows: each row has its own share of the entries.
-fn row_entries<'a>(cells: Cells<'a, '_>) -> Result<(OffsetBuffer<i32>, Vec<Cell<'a>>)> {
+fn row_entries<'a>(cells: &Cells<'a>) -> Result<(OffsetBuffer<i32>, Cells<'a>)> {
     let (mut lengths, mut entries) = (Vec::new(), Vec::new());
-    for cell in cells.cells {
+    for cell in &cells.cells {
         let Some(Node::Sequence(all)) = cell.node else {
             lengths.push((0, cell.count()));
             continue;
@@ -219,18 +172,20 @@ fn row_entries<'a>(cells: Cells<'a, '_>) -> Result<(OffsetBuffer<i32>, Vec<Cell<
         let rows = cell.rows.clone().unwrap_or(0..1);
         let per_row = all.count().checked_div(cell.batch_len).unwrap_or(0);
         lengths.push((per_row, rows.len()));
-        entries.extend(
-            (rows.start * per_row..rows.end * per_row).map(|index| Cell::of_row(all.item(index))),
-        );
+        let own = rows.start * per_row..rows.end * per_row;
+        entries.extend(own.map(|index| Cell::of_row(all.item(index))));
     }
-    Ok((offsets(lengths.iter().copied())?, entries))
+    Ok((
+        offsets(lengths.iter().copied())?,
+        Cells::required(entries, cells.style),
+    ))
 }
 
-fn in_every(error: Error) -> Error {
-    error.under(Segment::Every)
+fn encode_items(item: &Column, items: &Cells<'_>) -> Result<EncodedArray> {
+    encode(item, items).map_err(|error| error.under(Segment::Every))
 }
 
-fn list(item: &Column, is_rows: bool, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
+fn list(item: &Column, is_rows: bool, cells: &Cells<'_>) -> Result<EncodedArray> {
     let items_of = |node| match node {
         Node::Sequence(items) => (0..items.count()).map(|index| items.item(index)).collect(),
         _ => Vec::new(),
@@ -240,52 +195,38 @@ fn list(item: &Column, is_rows: bool, cells: Cells<'_, '_>, style: Style) -> Res
     } else {
         items(cells, items_of)?
     };
-    cells.list(
-        offsets,
-        encode(item, Cells::required(&items), style).map_err(in_every)?,
-    )
+    cells.column(|nulls| encode_items(item, &items)?.in_lists(offsets, nulls))
 }
 
-fn map(key: StaticType, value: &Column, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
-    let entries = |node| {
-        if let Node::Map(map) = node {
-            map.entries()
-        } else {
-            Vec::new()
-        }
+fn map(key: StaticType, value: &Column, cells: &Cells<'_>) -> Result<EncodedArray> {
+    let entries = |node| match node {
+        Node::Map(map) => map.entries().into_iter(),
+        _ => Default::default(),
     };
     let key_node = |(found, _)| match found {
         KeyRef::Int(number) => Node::Static(key, StaticRef::Int(number)),
         KeyRef::Str(text) => Node::Static(key, StaticRef::Str(text)),
     };
-    let (offsets, keys) = items(cells, |node| {
-        entries(node).into_iter().map(key_node).collect()
-    })?;
+    let (offsets, keys) = items(cells, |node| entries(node).map(key_node).collect())?;
     let (_, values) = items(cells, |node| {
-        entries(node).into_iter().map(|(_, value)| value).collect()
+        entries(node).map(|(_, value)| value).collect()
     })?;
-    let (keys, values) = (Cells::required(&keys), Cells::required(&values));
-    let pairs = vec![
-        ("key", statics(key, keys)?),
-        ("value", encode(value, values, style).map_err(in_every)?),
-    ];
-    let pairs = keys.structure(pairs)?;
-    // Hugging Face's `datasets` has no map type.
-    if style == Style::Portable {
-        return cells.list(offsets, pairs);
-    }
-    let (field, pairs) = pairs.named("entries");
-    let array = MapArray::try_new(
-        field,
-        offsets,
-        pairs.as_struct().clone(),
-        cells.nulls()?,
-        false,
-    );
-    Ok(cells.column(Arc::new(array.map_err(failure)?)))
+    let pairs = keys.structure(vec![
+        ("key", statics(key, &keys)?),
+        ("value", encode_items(value, &values)?),
+    ])?;
+    cells.column(|nulls| {
+        // Hugging Face's `datasets` has no map type.
+        if cells.style == Style::Portable {
+            return pairs.in_lists(offsets, nulls);
+        }
+        let (field, pairs) = pairs.named("entries");
+        let map = MapArray::try_new(field, offsets, pairs.as_struct().clone(), nulls, false);
+        shared(map).map(EncodedArray::new)
+    })
 }
 
-fn statics(ty: StaticType, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn statics(ty: StaticType, cells: &Cells<'_>) -> Result<EncodedArray> {
     macro_rules! column {
         ($kind:ident($value:ident) => $element:expr) => {
             cells.spread(|node| match node {
@@ -299,10 +240,9 @@ fn statics(ty: StaticType, cells: Cells<'_, '_>) -> Result<Encoded> {
             DynTensor::flat(column!(Int(number) => number.to::<$ty>()))
         };
     }
-    let texts = |texts: Vec<&str>| Ok(cells.column(text_array(&texts, cells.nulls()?)?));
     let elements = match ty {
-        StaticType::String => return texts(column!(Str(text) => Some(text))),
-        StaticType::DType => return texts(column!(DType(dtype) => Some(dtype.name()))),
+        StaticType::String => return cells.texts(column!(Str(text) => Some(text))),
+        StaticType::DType => return cells.texts(column!(DType(dtype) => Some(dtype.name()))),
         StaticType::Char => DynTensor::flat(column!(Char(letter) => Some(letter.to_string()))),
         StaticType::Bool => DynTensor::flat(column!(Bool(flag) => Some(flag))),
         StaticType::F32 => DynTensor::flat(column!(F32(number) => Some(number))),
@@ -319,19 +259,15 @@ fn statics(ty: StaticType, cells: Cells<'_, '_>) -> Result<Encoded> {
             bail!(Unsupported, "Arrow has no type for {}", ty.name())
         }
     };
-    Ok(cells.column(to_array(elements, cells.nulls()?)?))
+    cells.scalars(elements)
 }
 
 /// `struct<dims: list<int64>>`, where a null list is an unknown rank and a null size an unknown size.
-fn shapes(cells: Cells<'_, '_>) -> Result<Encoded> {
-    let mut shapes = reserve(cells.count())?;
-    for cell in cells.cells {
-        let dims = match cell.node {
-            Some(Node::Shape(shape)) => fit::stored_dims(shape, cell.rows.is_some())?,
-            _ => None,
-        };
-        shapes.extend(std::iter::repeat_n(dims, cell.count()));
-    }
+fn shapes(cells: &Cells<'_>) -> Result<EncodedArray> {
+    let shapes = cells.for_each_row(|cell| match cell.node {
+        Some(Node::Shape(shape)) => fit::stored_dims(shape, cell.rows.is_some()),
+        _ => Ok(None),
+    })?;
     let offsets = offsets(
         shapes
             .iter()
@@ -339,6 +275,8 @@ fn shapes(cells: Cells<'_, '_>) -> Result<Encoded> {
     )?;
     let sizes: Int64Array = shapes.iter().flatten().flatten().collect();
     let known = shapes.iter().map(Option::is_some).collect();
-    let dims = Encoded::new(Arc::new(sizes), true).into_list(offsets, Some(known))?;
-    cells.structure(vec![("dims", Encoded::new(dims, true))])
+    let dims = EncodedArray::new(Arc::new(sizes))
+        .nullable(true)
+        .in_lists(offsets, Some(known))?;
+    cells.structure(vec![("dims", dims.nullable(true))])
 }

@@ -9,7 +9,7 @@ use crate::tensor::show_dims;
 const HIGHEST_PORTABLE_RANK: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::formats::arrow) enum Style {
+pub(crate) enum Style {
     TensorTypes,
     Portable,
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cells::{Cell, Cells, Encoded};
+use super::cells::{Cell, Cells, EncodedArray};
 use super::style::{Style, check_dense_axes_are_kept, check_portable_rank};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
@@ -14,19 +14,15 @@ use crate::formats::arrow::row_axis::{RowAxis, rows_first};
 use crate::spec::Layout;
 use crate::tensor::{DimVec, DynTensor, element_count, reserve};
 
-pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) -> Result<Encoded> {
+pub(super) fn encode(column: &TensorColumn, cells: &Cells<'_>) -> Result<EncodedArray> {
     let Some(dtype) = column.dtype else {
         bail!(
             Unsupported,
             "a column needs a dtype: declare one, or give a spec that has it"
         )
     };
-    let dtypes = Dtypes {
-        given: dtype,
-        stored: style.stored(dtype),
-    };
     if column.layout == Layout::Sparse {
-        return sparse(dtypes, cells);
+        return sparse(dtype, cells);
     }
     let Some(sizes) = column.row_shape.dims() else {
         bail!(
@@ -35,11 +31,11 @@ pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) 
             column.shape
         )
     };
-    if style == Style::Portable {
+    if cells.style == Style::Portable {
         check_portable_rank(sizes.len())?;
     }
     if let Layout::Ragged(_) = column.layout {
-        return ragged(column, dtypes, &sizes, cells, style);
+        return ragged(column, dtype, &sizes, cells);
     }
     let tensors = cells
         .cells
@@ -47,12 +43,12 @@ pub(super) fn encode(column: &TensorColumn, cells: Cells<'_, '_>, style: Style) 
         .map(|cell| dense(cell, column.axis))
         .collect::<Result<_>>()?;
     match column.row_shape.as_fully_defined() {
-        _ if style == Style::Portable && !sizes.is_empty() => {
-            nested(dtypes, sizes.len(), tensors, cells)
+        _ if cells.style == Style::Portable && !sizes.is_empty() => {
+            nested(dtype, sizes.len(), tensors, cells)
         }
         // Parquet readers fail on fixed-size lists of nothing.
-        Some(dims) if !dims.contains(&0) => fixed(dtypes, dims, tensors, cells),
-        _ => variable(dtypes, &sizes, tensors, cells),
+        Some(dims) if !dims.contains(&0) => fixed(dtype, dims, tensors, cells),
+        _ => variable(dtype, &sizes, tensors, cells),
     }
 }
 
@@ -89,40 +85,34 @@ fn dense(cell: &Cell<'_>, row_axis: RowAxis) -> Result<Option<DynTensor>> {
     tensor.map(|tensor| rows_first(tensor, axis)).transpose()
 }
 
-/// The dtype of some tensors, and that of their column.
-#[derive(Clone, Copy)]
-struct Dtypes {
-    given: DType,
-    stored: DType,
+/// The elements of all the pieces, as the column stores them.
+fn stored(
+    dtype: DType,
+    pieces: impl IntoIterator<Item = DynTensor>,
+    style: Style,
+) -> Result<DynTensor> {
+    joined(dtype, pieces)?.cast(style.stored(dtype))
 }
 
-impl Dtypes {
-    const SIZES: Self = Self {
-        given: DType::I32,
-        stored: DType::I32,
-    };
-    const INDICES: Self = Self {
-        given: DType::I64,
-        stored: DType::I64,
-    };
-
-    fn join(self, pieces: impl IntoIterator<Item = DynTensor>) -> Result<DynTensor> {
-        joined(self.given, pieces)?.cast(self.stored)
-    }
+fn elements(
+    dtype: DType,
+    pieces: impl IntoIterator<Item = DynTensor>,
+    cells: &Cells<'_>,
+) -> Result<EncodedArray> {
+    to_array(stored(dtype, pieces, cells.style)?, None).map(EncodedArray::new)
 }
 
-fn elements(dtypes: Dtypes, pieces: impl IntoIterator<Item = DynTensor>) -> Result<Encoded> {
-    Ok(Encoded::new(to_array(dtypes.join(pieces)?, None)?, false))
+/// The dims of one row, from what [`dense`] gave for the cell.
+fn row_dims<'t>(tensor: &'t Option<DynTensor>, cell: &Cell<'_>) -> Option<&'t [usize]> {
+    Some(&tensor.as_ref()?.dims()[usize::from(cell.rows.is_some())..])
 }
 
 /// A plain list for each axis, of which there is at least one.
-fn nested(dtypes: Dtypes, rank: usize, tensors: ByCell, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn nested(dtype: DType, rank: usize, tensors: ByCell, cells: &Cells<'_>) -> Result<EncodedArray> {
     // For each axis, each cell's length and how many lists have it.
     let mut levels = vec![Vec::new(); rank];
-    for (tensor, cell) in tensors.iter().zip(cells.cells) {
-        let dims = tensor.as_ref().map_or(&[0][..], |tensor| {
-            &tensor.dims()[usize::from(cell.rows.is_some())..]
-        });
+    for (tensor, cell) in tensors.iter().zip(&cells.cells) {
+        let dims = row_dims(tensor, cell).unwrap_or(&[0]);
         let mut lists = cell.count();
         for (level, &length) in levels.iter_mut().zip(dims) {
             level.push((length, lists));
@@ -130,7 +120,7 @@ fn nested(dtypes: Dtypes, rank: usize, tensors: ByCell, cells: Cells<'_, '_>) ->
         }
     }
     in_lists(
-        elements(dtypes, tensors.into_iter().flatten())?,
+        elements(dtype, tensors.into_iter().flatten(), cells)?,
         &levels,
         cells,
     )
@@ -138,59 +128,48 @@ fn nested(dtypes: Dtypes, rank: usize, tensors: ByCell, cells: Cells<'_, '_>) ->
 
 /// `items` under lists, from the outermost level. Each level has its lengths as [`offsets`] takes them.
 fn in_lists(
-    mut items: Encoded,
+    mut items: EncodedArray,
     levels: &[Vec<(usize, usize)>],
-    cells: Cells<'_, '_>,
-) -> Result<Encoded> {
+    cells: &Cells<'_>,
+) -> Result<EncodedArray> {
     for level in levels[1..].iter().rev() {
-        items = Encoded::new(
-            items.into_list(offsets(level.iter().copied())?, None)?,
-            false,
-        );
+        items = items.in_lists(offsets(level.iter().copied())?, None)?;
     }
-    cells.list(offsets(levels[0].iter().copied())?, items)
+    cells.column(|nulls| items.in_lists(offsets(levels[0].iter().copied())?, nulls))
 }
 
-fn fixed(dtypes: Dtypes, dims: &[usize], tensors: ByCell, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn fixed(dtype: DType, dims: &[usize], tensors: ByCell, cells: &Cells<'_>) -> Result<EncodedArray> {
     let size = element_count(dims)?;
     small(size)?;
     let filled = tensors
         .into_iter()
-        .zip(cells.cells)
+        .zip(&cells.cells)
         .map(|(tensor, cell)| match tensor {
             Some(tensor) => Ok(tensor),
-            None => DynTensor::zeros(dtypes.given, [cell.count(), size]),
+            None => DynTensor::zeros(dtype, [cell.count(), size]),
         });
     let pieces = filled.collect::<Result<Vec<_>>>()?;
     if dims.is_empty() {
-        return Ok(cells.column(to_array(dtypes.join(pieces)?, cells.nulls()?)?));
+        return cells.scalars(stored(dtype, pieces, cells.style)?);
     }
-    let Encoded { field, array } =
-        cells.column(elements(dtypes, pieces)?.into_fixed_list(size, cells.nulls()?)?);
-    Ok(Encoded {
-        field: fixed_shape(field, dims),
-        array,
-    })
+    let mut lists =
+        cells.column(|nulls| elements(dtype, pieces, cells)?.in_fixed_lists(size, nulls))?;
+    fixed_shape(&mut lists.field, dims);
+    Ok(lists)
 }
 
 fn variable(
-    dtypes: Dtypes,
+    dtype: DType,
     sizes: &[Option<usize>],
     tensors: ByCell,
-    cells: Cells<'_, '_>,
-) -> Result<Encoded> {
+    cells: &Cells<'_>,
+) -> Result<EncodedArray> {
     // Filler is as small as the uniform sizes allow.
     let filler = DimVec::from_fn(sizes.len(), |axis| sizes[axis].unwrap_or(0));
     let rows = tensors
         .iter()
-        .zip(cells.cells)
-        .map(|(tensor, cell)| match tensor {
-            Some(tensor) => (
-                &tensor.dims()[usize::from(cell.rows.is_some())..],
-                cell.count(),
-            ),
-            None => (&*filler, cell.count()),
-        });
+        .zip(&cells.cells)
+        .map(|(tensor, cell)| (row_dims(tensor, cell).unwrap_or(&filler), cell.count()));
     element_count(&filler)?;
     let offsets = offsets(
         rows.clone()
@@ -204,31 +183,24 @@ fn variable(
         }
         (1..times).for_each(|_| shapes.extend_from_within(start..start + dims.len()));
     }
-    let shape =
-        elements(Dtypes::SIZES, [DynTensor::flat(shapes)])?.into_fixed_list(sizes.len(), None)?;
-    let data = elements(dtypes, tensors.into_iter().flatten())?.into_list(offsets, None)?;
-    let children = vec![
-        ("data", Encoded::new(data, false)),
-        ("shape", Encoded::new(shape, false)),
-    ];
-    let Encoded { field, array } = cells.structure(children)?;
+    let shape = elements(DType::I32, [DynTensor::flat(shapes)], cells)?
+        .in_fixed_lists(sizes.len(), None)?;
+    let data = elements(dtype, tensors.into_iter().flatten(), cells)?.in_lists(offsets, None)?;
+    let mut both = cells.structure(vec![("data", data), ("shape", shape)])?;
     // pyarrow refuses a whole file in which this type holds strings.
-    let field = if dtypes.stored == DType::String {
-        field
-    } else {
-        variable_shape(field, sizes)
-    };
-    Ok(Encoded { field, array })
+    if dtype != DType::String {
+        variable_shape(&mut both.field, sizes);
+    }
+    Ok(both)
 }
 
 /// A list for the rows and for each ragged axis, then one for each dense axis, of a fixed size unless portable.
 fn ragged(
     column: &TensorColumn,
-    dtypes: Dtypes,
+    dtype: DType,
     sizes: &[Option<usize>],
-    cells: Cells<'_, '_>,
-    style: Style,
-) -> Result<Encoded> {
+    cells: &Cells<'_>,
+) -> Result<EncodedArray> {
     let depth = column.ragged_rank() + 1;
     let inner = sizes.get(depth..).and_then(|inner| {
         inner
@@ -244,7 +216,7 @@ fn ragged(
         )
     };
     let (mut levels, mut pieces) = (vec![Vec::new(); depth], Vec::new());
-    for cell in cells.cells {
+    for cell in &cells.cells {
         let parts = parts(cell)?;
         let Some((values, splits)) = parts.split_first() else {
             levels[0].push((0, cell.count()));
@@ -269,8 +241,8 @@ fn ragged(
         pieces.push(values.slice(rows)?);
     }
     let mut lists: usize = pieces.iter().map(|piece| piece.dims()[0]).sum();
-    let mut items = elements(dtypes, pieces)?;
-    if style == Style::Portable {
+    let mut items = elements(dtype, pieces, cells)?;
+    if cells.style == Style::Portable {
         check_dense_axes_are_kept(column, depth)?;
         for size in inner {
             levels.push(vec![(size, lists)]);
@@ -278,33 +250,30 @@ fn ragged(
         }
     } else {
         for &size in inner.iter().rev() {
-            items = Encoded::new(items.into_fixed_list(size, None)?, false);
+            items = items.in_fixed_lists(size, None)?;
         }
     }
     in_lists(items, &levels, cells)
 }
 
 /// The three parts as lists. The cells are single rows: a batch of these is unstacked first.
-fn sparse(dtypes: Dtypes, cells: Cells<'_, '_>) -> Result<Encoded> {
+fn sparse(dtype: DType, cells: &Cells<'_>) -> Result<EncodedArray> {
     let all = cells.cells.iter().map(parts).collect::<Result<Vec<_>>>()?;
     let part = |index: usize| all.iter().filter_map(move |parts| parts.get(index));
-    let list = |index: usize, items: Encoded| {
+    let list = |index: usize, items: EncodedArray| {
         let lengths = all
             .iter()
             .map(|parts| (parts.get(index).map_or(0, |part| part.dims()[0]), 1));
-        Ok::<_, crate::Error>(Encoded::new(
-            items.into_list(offsets(lengths)?, None)?,
-            false,
-        ))
+        items.in_lists(offsets(lengths)?, None)
     };
+    let flat = |index, dtype| elements(dtype, part(index).cloned(), cells);
     let ranks = offsets(part(0).map(|indices| (indices.dims()[1], indices.dims()[0])))?;
-    let coordinates = elements(Dtypes::INDICES, part(0).cloned())?.into_list(ranks, None)?;
     cells.structure(vec![
-        ("indices", list(0, Encoded::new(coordinates, false))?),
-        ("values", list(1, elements(dtypes, part(1).cloned())?)?),
         (
-            "dense_shape",
-            list(2, elements(Dtypes::INDICES, part(2).cloned())?)?,
+            "indices",
+            list(0, flat(0, DType::I64)?.in_lists(ranks, None)?)?,
         ),
+        ("values", list(1, flat(1, dtype)?)?),
+        ("dense_shape", list(2, flat(2, DType::I64)?)?),
     ])
 }

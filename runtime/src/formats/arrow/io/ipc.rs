@@ -2,88 +2,67 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::iter;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
-use arrow_schema::Schema;
+use arrow_schema::{Schema, SchemaRef};
 
-use super::input::{Block, Tables};
+use super::format::MESSAGE_MARKER;
+use super::read_plan::{OpenInput, ReadPlan, Tables};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::formats::arrow::foreign::failure;
-use crate::formats::arrow::metadata::check_version;
-use crate::formats::arrow::plan::Column;
-use crate::tensor::reserve;
 
-/// What each message of a stream starts with, before its length, since Arrow 0.15.
-pub(super) const MESSAGE_MARKER: [u8; 4] = [0xFF; 4];
-
-fn projection(schema: &Schema, root: &Column) -> Result<Option<Vec<usize>>> {
-    check_version(schema)?;
-    let named = |&index: &usize| root.top_level(schema.field(index).name()).is_some();
-    Ok(Some((0..schema.fields().len()).filter(named).collect()))
+fn projection(schema: &Schema, plan: &ReadPlan) -> Option<Vec<usize>> {
+    let root = plan.root.as_ref()?;
+    let is_named = |&index: &usize| root.member(schema.field(index).name()).is_some();
+    Some((0..schema.fields().len()).filter(is_named).collect())
 }
 
-pub(super) struct IpcFile {
-    reader: FileReader<File>,
-    /// Where the message of each record batch lies.
-    places: Vec<arrow_ipc::Block>,
+pub(super) fn open_file<'a>(file: File, plan: &ReadPlan) -> Result<OpenInput<'a>> {
+    let (schema, places) = footer(&file)?;
+    let reader = FileReader::try_new(file, projection(&schema, plan)).map_err(failure)?;
+    if !plan.splits_files {
+        return Ok(OpenInput::whole(
+            schema,
+            reader.map(|table| table.map_err(failure)),
+        ));
+    }
+    let lengths = places
+        .iter()
+        .map(|place| row_count(reader.get_ref(), place));
+    let lengths = lengths.collect::<Result<Vec<_>>>()?;
+    let reader = Arc::new(Mutex::new(reader));
+    let tables = (0..places.len()).map(|index| -> Tables<'a> {
+        let reader = reader.clone();
+        Box::new(iter::once_with(move || record_batch(&reader, index)).flatten())
+    });
+    let blocks = lengths.into_iter().zip(tables).collect();
+    Ok(OpenInput { schema, blocks })
 }
 
-impl IpcFile {
-    pub(super) fn open(mut file: File, root: &Column) -> Result<Self> {
-        let (schema, places) = footer(&mut file)?;
-        let reader = FileReader::try_new(file, projection(&schema, root)?).map_err(failure)?;
-        Ok(Self { reader, places })
-    }
-
-    pub(super) fn tables<'a>(self) -> Tables<'a> {
-        Box::new(self.reader.map(|table| table.map_err(failure)))
-    }
-
-    /// One for each record batch.
-    pub(super) fn blocks<'a>(mut self) -> Result<Vec<Block<'a>>> {
-        let lengths = self
-            .places
-            .iter()
-            .map(|place| row_count(self.reader.get_mut(), place));
-        let lengths = lengths.collect::<Result<Vec<_>>>()?;
-        let reader = Arc::new(Mutex::new(self.reader));
-        let mut blocks = Vec::new();
-        let mut first_row = 0;
-        for (index, length) in lengths.into_iter().enumerate() {
-            let reader = reader.clone();
-            blocks.push(Block {
-                first_row,
-                read: Box::new(move || record_batch(&reader, index)),
-            });
-            first_row = first_row.saturating_add(length);
-        }
-        Ok(blocks)
-    }
-}
-
-fn record_batch<'a>(reader: &Mutex<FileReader<File>>, index: usize) -> Result<Tables<'a>> {
+fn record_batch(reader: &Mutex<FileReader<File>>, index: usize) -> Option<Result<RecordBatch>> {
     // A panic over one record batch leaves the reader fit to seek to another.
     let mut reader = reader.lock().unwrap_or_else(PoisonError::into_inner);
-    reader.set_index(index).map_err(failure)?;
-    Ok(Box::new(
-        reader
-            .next()
-            .map(|table| table.map_err(failure))
-            .into_iter(),
-    ))
+    let table = reader
+        .set_index(index)
+        .and_then(|()| reader.next().transpose());
+    table.map_err(failure).transpose()
+}
+
+/// Fewer bytes if the file ends first.
+fn read_at(mut file: &File, start: u64, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(start)).map_err(failure)?;
+    file.take(length).read_to_end(&mut bytes).map_err(failure)?;
+    Ok(bytes)
 }
 
 /// The footer does not count rows. Each record batch's message does, before its body.
-fn row_count(file: &mut File, place: &arrow_ipc::Block) -> Result<usize> {
-    let mut bytes = Vec::new();
-    file.seek(SeekFrom::Start(place.offset() as u64))
-        .map_err(failure)?;
-    file.take(place.metaDataLength() as u64)
-        .read_to_end(&mut bytes)
-        .map_err(failure)?;
+fn row_count(file: &File, place: &arrow_ipc::Block) -> Result<usize> {
+    let bytes = read_at(file, place.offset() as u64, place.metaDataLength() as u64)?;
     let header = message(&bytes).and_then(|message| message.header_as_record_batch());
     match header.and_then(|header| header.length().try_into().ok()) {
         Some(rows) => Ok(rows),
@@ -104,72 +83,62 @@ fn message(bytes: &[u8]) -> Option<arrow_ipc::Message<'_>> {
 /// The schema, and the places of the record batches.
 ///
 /// The reader allocates whatever a footer asks for, so its lengths are first held to the file's.
-fn footer(file: &mut File) -> Result<(Schema, Vec<arrow_ipc::Block>)> {
+fn footer(file: &File) -> Result<(SchemaRef, Vec<arrow_ipc::Block>)> {
+    /// The footer's length, and `ARROW1`.
+    const TRAILER: u64 = 10;
     let damaged = || {
         Error::new(
             ErrorKind::Format,
             "the Arrow IPC file is cut short, or its footer is damaged",
         )
     };
-    let (size, mut end) = (file.metadata().map_err(failure)?.len(), [0; 10]);
-    let mut read_back = |before: u64, bytes: &mut [u8]| {
-        let start = size
-            .checked_sub(before + bytes.len() as u64)
-            .ok_or_else(damaged)?;
-        file.seek(SeekFrom::Start(start))
-            .and_then(|_| file.read_exact(bytes))
-            .map_err(failure)
-    };
-    read_back(0, &mut end)?;
-    let len = read_footer_length(end)
-        .ok()
-        .filter(|&len| len as u64 <= size)
-        .ok_or_else(damaged)?;
-    let mut bytes = reserve(len)?;
-    bytes.resize(len, 0);
-    read_back(end.len() as u64, &mut bytes)?;
+    let size = file.metadata().map_err(failure)?.len();
+    let read_before =
+        |end: u64, length| read_at(file, end.checked_sub(length).ok_or_else(damaged)?, length);
+    let trailer = read_before(size, TRAILER)?
+        .try_into()
+        .map_err(|_| damaged())?;
+    let length = read_footer_length(trailer).map_err(|_| damaged())?;
+    let bytes = read_before(size - TRAILER, length as u64)?;
 
     let footer = arrow_ipc::root_as_footer(&bytes).map_err(|_| damaged())?;
-    let inside = [footer.dictionaries(), footer.recordBatches()]
-        .into_iter()
-        .flatten()
-        .flatten()
-        .all(|block| {
-            let parts = [
-                block.offset(),
-                block.metaDataLength().into(),
-                block.bodyLength(),
-            ];
-            let end = parts
-                .iter()
-                .try_fold(0u64, |end, &part| end.checked_add(part.try_into().ok()?));
-            end.is_some_and(|end| end <= size)
-        });
-    let schema = footer.schema().filter(|_| inside).ok_or_else(damaged)?;
-    check_byte_order(schema)?;
-    let places = footer
-        .recordBatches()
-        .into_iter()
-        .flatten()
-        .copied()
-        .collect();
-    Ok((try_fb_to_schema(schema).map_err(failure)?, places))
+    let places = Vec::from_iter(footer.recordBatches().into_iter().flatten().copied());
+    let is_inside = |place: &arrow_ipc::Block| {
+        let parts = [
+            place.offset(),
+            place.metaDataLength().into(),
+            place.bodyLength(),
+        ];
+        // A negative part counts as a huge one.
+        parts
+            .into_iter()
+            .fold(0u64, |end, part| end.saturating_add(part as u64))
+            <= size
+    };
+    let dictionaries = footer.dictionaries().into_iter().flatten();
+    match footer.schema() {
+        Some(schema) if dictionaries.chain(&places).all(is_inside) => Ok((parsed(schema)?, places)),
+        _ => Err(damaged()),
+    }
 }
 
-pub(super) fn stream<R: Read>(
-    input: R,
-    root: &Column,
-) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<R>> {
+pub(super) fn open_stream<'a>(
+    mut input: impl Read + Send + 'a,
+    plan: &ReadPlan,
+) -> Result<OpenInput<'a>> {
     // The reader wants its projection before it has read the schema, so the schema is read twice.
-    let mut first = Watched::new(input, Some(Vec::new()));
-    let schema = StreamReader::try_new(&mut first, None)
-        .map_err(failure)?
-        .schema();
-    let start = first.kept.unwrap_or_default();
-    check_stream_order(&start)?;
-    let again = Watched::new(Cursor::new(start).chain(first.input), None);
-    let mut reader = StreamReader::try_new(again, projection(&schema, root)?).map_err(failure)?;
-    Ok(std::iter::from_fn(move || {
+    let first = first_message(&mut input).map_err(failure)?;
+    let Some(schema) = message(&first).and_then(|message| message.header_as_schema()) else {
+        bail!(Format, "expected a stream that starts with a schema");
+    };
+    let schema = parsed(schema)?;
+    let input = Watched {
+        input: Cursor::new(first).chain(input),
+        started: false,
+        ended: false,
+    };
+    let mut reader = StreamReader::try_new(input, projection(&schema, plan)).map_err(failure)?;
+    let tables = iter::from_fn(move || {
         reader.get_mut().started = false;
         let next = reader.next().map(|table| table.map_err(failure));
         // A stream may end between messages. The reader also lets it end inside a message's first word.
@@ -177,48 +146,41 @@ pub(super) fn stream<R: Read>(
         next.or_else(|| {
             (started && ended).then(|| bail!(Format, "the stream ends inside a message"))
         })
-    }))
+    });
+    Ok(OpenInput::whole(schema, tables))
 }
 
-/// The stream reader would take the numbers of any machine for this one's. `start` is the first message.
-fn check_stream_order(start: &[u8]) -> Result<()> {
-    match message(start).and_then(|message| message.header_as_schema()) {
-        Some(schema) => check_byte_order(schema),
-        None => bail!(Format, "expected a stream that starts with a schema"),
+/// The marker if there is one, the length, and as many of those bytes as there are.
+fn first_message(input: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(4).read_to_end(&mut bytes)?;
+    if bytes == MESSAGE_MARKER {
+        input.take(4).read_to_end(&mut bytes)?;
     }
+    let length = bytes
+        .last_chunk()
+        .map_or(0, |&word| i32::from_le_bytes(word).max(0));
+    input.take(length as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
-fn check_byte_order(schema: arrow_ipc::Schema<'_>) -> Result<()> {
+/// The stream reader would take the numbers of any machine for this one's.
+fn parsed(schema: arrow_ipc::Schema<'_>) -> Result<SchemaRef> {
     if !schema.endianness().equals_to_target_endianness() {
-        let found = if cfg!(target_endian = "little") {
-            "big"
-        } else {
-            "little"
-        };
+        let found = format!("{:?}", schema.endianness()).to_lowercase();
         bail!(
             Format,
             "expected this machine's byte order, found {found}-endian data; copy it with pyarrow"
         );
     }
-    Ok(())
+    Ok(try_fb_to_schema(schema).map_err(failure)?.into())
 }
 
+/// An input that notes whether it gave any bytes, and whether it ran out.
 struct Watched<R> {
     input: R,
-    kept: Option<Vec<u8>>,
     started: bool,
     ended: bool,
-}
-
-impl<R> Watched<R> {
-    fn new(input: R, kept: Option<Vec<u8>>) -> Self {
-        Self {
-            input,
-            kept,
-            started: false,
-            ended: false,
-        }
-    }
 }
 
 impl<R: Read> Read for Watched<R> {
@@ -226,10 +188,6 @@ impl<R: Read> Read for Watched<R> {
         let count = self.input.read(buffer)?;
         self.started |= count > 0;
         self.ended |= count == 0 && !buffer.is_empty();
-        if let Some(kept) = &mut self.kept {
-            kept.try_reserve(count)?;
-            kept.extend_from_slice(&buffer[..count]);
-        }
         Ok(count)
     }
 }

@@ -1,19 +1,26 @@
 //! Files and streams of rows.
+//!
+//! A read goes through these steps. `folder` lists the files, and `input` opens each as blocks, which
+//! can be read apart. `block` cuts those into chunks. `in_order` gives the chunks as they are stored,
+//! and `shuffle` mixes their rows. `reader` has them decoded.
 
-mod chunks;
+mod block;
+mod data_file;
 mod folder;
+mod format;
 mod in_order;
 mod input;
 mod ipc;
-mod leaves;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod read_plan;
 mod reader;
 mod shuffle;
 mod sink;
-mod units;
+mod untyped;
 mod writer;
 
+pub use data_file::DataFile;
 pub use reader::{Batches, Reader, Rows};
 pub use sink::Compression;
 pub use writer::{WriteOptions, Writer};

@@ -5,20 +5,21 @@ use std::io::Read;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::path::Path;
+use std::vec;
 
-use super::folder::{self, Part};
-use super::in_order::{InOrder, RowsInOrder};
-use super::input::Input;
-use super::shuffle::{Shuffle, ShuffledBatches, ShuffledRows};
+use super::block::{Chunk, RowOrigin};
+use super::data_file::DataFile;
+use super::folder;
+use super::in_order::InOrder;
+use super::input::DataInput;
+use super::read_plan::{BATCH_SIZE, ReadPlan};
+use super::shuffle::{Pick, RowBuffer, ShuffledBatches, ShuffledBuffers};
 use crate::base::error::{Result, bail};
 use crate::batch::check_batch_size;
 use crate::field::{Field, TypeSpec};
-use crate::formats::arrow::decode::{Decoder, OtherDtype};
-use crate::formats::arrow::plan::Subject;
+use crate::formats::arrow::decode::{BoundTable, Decoder, OtherDtype};
+use crate::formats::arrow::row_axis::Described;
 use crate::spec::AnySpec;
-
-/// The most rows in a batch, unless the user says otherwise.
-const BATCH_SIZE: usize = 1024;
 
 /// Reads values from Parquet and Arrow IPC files, a folder of them, or an Arrow IPC stream.
 ///
@@ -26,11 +27,12 @@ const BATCH_SIZE: usize = 1024;
 /// for an example.
 #[must_use]
 pub struct Reader<'a, T> {
-    inputs: Vec<Input<'a>>,
+    inputs: Vec<DataInput<'a>>,
     batch_size: usize,
     spec: Option<AnySpec>,
     other_dtype: OtherDtype,
-    shuffle: Option<Shuffle>,
+    /// The rows of the buffer, and the seed.
+    shuffle: Option<(usize, u64)>,
     values: PhantomData<fn() -> T>,
 }
 
@@ -45,7 +47,7 @@ impl<T: Field> Reader<'static, T> {
     /// If the path cannot be listed, or is a folder without data files, a Hugging Face data set of several
     /// splits, or a Delta table whose log disagrees with its files. Each file is opened in its turn.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self::of_files(folder::parts(path.as_ref())?))
+        Ok(Self::of_files(folder::files(path.as_ref())?))
     }
 
     /// Reads these files as one data set, in the order given: one split of a folder, or a worker's share.
@@ -58,26 +60,22 @@ impl<T: Field> Reader<'static, T> {
     /// Delta table whose log says that it does not hold the table's rows. Each file is opened in its turn.
     pub fn open_files(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
         let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
-        Ok(Self::of_files(folder::chosen_parts(paths.collect())?))
+        Ok(Self::of_files(folder::chosen_files(paths.collect())?))
     }
 }
 
 impl<'a, T: Field> Reader<'a, T> {
     /// Reads an Arrow IPC stream, such as standard input.
     pub fn ipc_stream(input: impl Read + Send + 'a) -> Self {
-        Self::new(vec![Input::Stream(Box::new(input))])
+        Self::new(vec![DataInput::Stream(Box::new(input))])
     }
 
-    fn of_files(parts: Vec<Part>) -> Self {
-        Self::new(
-            parts
-                .into_iter()
-                .map(|part| Input::File(part.into()))
-                .collect(),
-        )
+    fn of_files(files: Vec<DataFile>) -> Self {
+        let inputs = files.into_iter().map(|file| DataInput::File(file.into()));
+        Self::new(inputs.collect())
     }
 
-    fn new(inputs: Vec<Input<'a>>) -> Self {
+    fn new(inputs: Vec<DataInput<'a>>) -> Self {
         Self {
             inputs,
             batch_size: BATCH_SIZE,
@@ -90,10 +88,9 @@ impl<'a, T: Field> Reader<'a, T> {
 
     /// The data files that it found or was given, in their order. A stream has none.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.inputs.iter().filter_map(|input| match input {
-            Input::File(part) => Some(&*part.path),
-            Input::Stream(_) => None,
-        })
+        self.inputs
+            .iter()
+            .filter_map(|input| Some(input.file()?.path()))
     }
 
     /// The most rows in a batch; 1024 by default. Without a shuffle, a batch also ends with its file, or
@@ -136,10 +133,7 @@ impl<'a, T: Field> Reader<'a, T> {
     /// and `seed` give the same order on any machine, so use another seed for each epoch.
     pub fn shuffle(self, rows: usize, seed: u64) -> Self {
         Self {
-            shuffle: Some(Shuffle {
-                buffer_rows: rows,
-                seed,
-            }),
+            shuffle: Some((rows, seed)),
             ..self
         }
     }
@@ -153,16 +147,20 @@ impl<'a, T: Field> Reader<'a, T> {
     /// If the batch size or the shuffle's buffer is 0, `cast` has no dtype to convert to, or the type is
     /// recursive or has an opaque field without a default.
     pub fn rows(self) -> Result<Rows<'a, T>> {
-        let decoder = self.decoder(Subject::Row)?;
+        let (decoder, plan) = self.prepare(Described::Row)?;
         let order = match self.shuffle {
-            None => Order::Stored(RowsInOrder::new(InOrder::new(
-                decoder,
-                self.inputs,
-                self.batch_size,
-            ))),
-            Some(shuffle) => Order::Shuffled(ShuffledRows::new(decoder, self.inputs, shuffle)),
+            None => RowOrder::Stored(InOrder::new(self.inputs, plan)),
+            Some((rows, seed)) => {
+                RowOrder::Shuffled(ShuffledBuffers::new(self.inputs, plan, rows, seed))
+            }
         };
-        Ok(Rows { order })
+        Ok(Rows {
+            decoder,
+            order,
+            chunks: Vec::new(),
+            picks: <_>::default(),
+            values: PhantomData,
+        })
     }
 
     /// Batched values, none of them empty. Reading goes on after an error, with the next batch or the
@@ -172,15 +170,15 @@ impl<'a, T: Field> Reader<'a, T> {
     ///
     /// As for [`rows`](Self::rows), and if the type declares a tensor to be a scalar.
     pub fn batches(self) -> Result<Batches<'a, T>> {
-        let decoder = self.decoder(Subject::Batch)?;
+        let (decoder, plan) = self.prepare(Described::Batch)?;
         let order = match self.shuffle {
-            None => Order::Stored(InOrder::new(decoder, self.inputs, self.batch_size)),
-            Some(shuffle) => Order::Shuffled(ShuffledBatches::new(
-                decoder,
-                self.inputs,
-                shuffle,
-                self.batch_size,
-            )),
+            None => RowOrder::Stored((decoder, InOrder::new(self.inputs, plan))),
+            Some((rows, seed)) => {
+                // A batch that lay across two buffers would keep both in memory.
+                let rows = (rows / self.batch_size).max(1) * self.batch_size;
+                let buffers = ShuffledBuffers::new(self.inputs, plan, rows, seed);
+                RowOrder::Shuffled(ShuffledBatches::new(decoder, buffers, self.batch_size))
+            }
         };
         Ok(Batches {
             order,
@@ -189,19 +187,25 @@ impl<'a, T: Field> Reader<'a, T> {
     }
 
     /// Checks the options.
-    fn decoder(&self, subject: Subject) -> Result<Decoder> {
+    fn prepare(&self, subject: Described) -> Result<(Decoder, ReadPlan)> {
         check_batch_size(self.batch_size)?;
-        if self.shuffle.is_some_and(|shuffle| shuffle.buffer_rows == 0) {
+        if let Some((0, _)) = self.shuffle {
             bail!(
                 Invalid,
                 "expected a shuffle buffer of at least 1 row, found 0"
             );
         }
-        Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)
+        let decoder = Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)?;
+        let plan = ReadPlan {
+            root: Some(decoder.root.clone()),
+            chunk_rows: self.batch_size,
+            ..ReadPlan::default()
+        };
+        Ok((decoder, plan))
     }
 }
 
-enum Order<Stored, Shuffled> {
+enum RowOrder<Stored, Shuffled> {
     Stored(Stored),
     Shuffled(Shuffled),
 }
@@ -209,24 +213,56 @@ enum Order<Stored, Shuffled> {
 /// The values of a data set, from [`Reader::rows`].
 #[must_use]
 pub struct Rows<'a, T> {
-    order: Order<RowsInOrder<'a, T>, ShuffledRows<'a, T>>,
+    decoder: Decoder,
+    order: RowOrder<InOrder<'a>, ShuffledBuffers<'a>>,
+    /// Those at hand. Each row is built where it lies, so nothing is copied.
+    chunks: Vec<(BoundTable, RowOrigin)>,
+    picks: vec::IntoIter<Pick>,
+    values: PhantomData<fn() -> T>,
+}
+
+impl<T> Rows<'_, T> {
+    fn refill(&mut self) -> Result<()> {
+        // The last chunks are freed before the next are read.
+        (self.chunks, self.picks) = Default::default();
+        let mut buffer = RowBuffer::default();
+        match &mut self.order {
+            RowOrder::Stored(chunks) => {
+                chunks.next()?.map_or(Ok(()), |chunk| buffer.push(chunk))?
+            }
+            RowOrder::Shuffled(buffers) => buffer = buffers.next()?,
+        }
+        for Chunk { table, origin } in buffer.chunks {
+            self.chunks.push((self.decoder.bind(&table), origin));
+        }
+        self.picks = buffer.picks.into_iter();
+        Ok(())
+    }
 }
 
 impl<T: Field> Iterator for Rows<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        match &mut self.order {
-            Order::Stored(rows) => rows.next_row().transpose(),
-            Order::Shuffled(rows) => rows.next_row().transpose(),
+        if self.picks.len() == 0
+            && let Err(error) = self.refill()
+        {
+            return Some(Err(error));
         }
+        let Pick { chunk, row } = self.picks.next()?;
+        let (table, origin) = &self.chunks[chunk];
+        Some(
+            self.decoder
+                .row(table, row)
+                .map_err(|error| origin.in_row(error, row)),
+        )
     }
 }
 
 /// The batches of a data set, from [`Reader::batches`].
 #[must_use]
 pub struct Batches<'a, T> {
-    order: Order<InOrder<'a>, ShuffledBatches<'a>>,
+    order: RowOrder<(Decoder, InOrder<'a>), ShuffledBatches<'a>>,
     values: PhantomData<fn() -> T>,
 }
 
@@ -234,10 +270,19 @@ impl<T: Field> Iterator for Batches<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        match &mut self.order {
-            Order::Stored(batches) => batches.next_batch().transpose(),
-            Order::Shuffled(batches) => batches.next_batch().transpose(),
-        }
+        let (decoder, chunks) = match &mut self.order {
+            RowOrder::Stored(stored) => stored,
+            RowOrder::Shuffled(batches) => return batches.next().transpose(),
+        };
+        Some(
+            chunks
+                .next()
+                .transpose()?
+                .and_then(|Chunk { table, origin }| {
+                    let batch = decoder.batch(&table, origin.first_row);
+                    batch.map_err(|error| origin.in_file(error))
+                }),
+        )
     }
 }
 

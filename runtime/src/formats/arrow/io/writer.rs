@@ -7,17 +7,14 @@ use std::path::{Path, PathBuf};
 use arrow_array::RecordBatch;
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 
+use super::read_plan::BATCH_SIZE;
 use super::sink::{Compression, Sink, ipc_options};
 use crate::base::atomic_file::AtomicFile;
 use crate::base::error::{Result, bail};
 use crate::batch::check_batch_size;
 use crate::field::{Field, OwnedLeaf, replace_leaves};
 use crate::formats::arrow::Columns;
-use crate::formats::arrow::decode::in_row;
-use crate::formats::arrow::foreign::{failure, in_file};
-
-/// Single rows that are gathered into a record batch, unless the user says otherwise.
-const BATCH_SIZE: usize = 1024;
+use crate::formats::arrow::foreign::{failure, in_file, in_row};
 
 /// Rows that wait for a full batch are written once they hold this much, however few they are.
 const MOST_WAITING_BYTES: usize = 16 << 20;
@@ -162,44 +159,41 @@ impl WriteOptions {
         output: impl Write + Send + 'a,
         columns: &Columns<T>,
     ) -> Result<Writer<'a, T>> {
-        check_batch_size(self.batch_size)?;
-        columns.check_ready()?;
         let options = ipc_options(self.compression)?;
-        let sink =
-            StreamWriter::try_new_with_options(BufWriter::new(output), columns.schema(), options);
-        Ok(self.writer(Box::new(sink.map_err(failure)?), None, columns))
+        self.start(None, columns, || {
+            StreamWriter::try_new_with_options(BufWriter::new(output), columns.schema(), options)
+                .map_err(failure)
+        })
     }
 
     fn file<T: Field, S: Sink + 'static>(
         &self,
         path: &Path,
         columns: &Columns<T>,
-        start: impl FnOnce(AtomicFile) -> Result<S>,
+        sink: impl FnOnce(AtomicFile) -> Result<S>,
     ) -> Result<Writer<'static, T>> {
-        check_batch_size(self.batch_size)?;
-        columns.check_ready()?;
-        let sink = AtomicFile::create(path)
-            .map_err(failure)
-            .and_then(start)
-            .map_err(|error| error.context(path.display()))?;
-        Ok(self.writer(Box::new(sink), Some(path.to_owned()), columns))
+        self.start(Some(path), columns, || {
+            sink(AtomicFile::create(path).map_err(failure)?)
+        })
     }
 
-    fn writer<'a, T>(
+    fn start<'a, T: Field, S: Sink + 'a>(
         &self,
-        sink: Box<dyn Sink + 'a>,
-        path: Option<PathBuf>,
+        path: Option<&Path>,
         columns: &Columns<T>,
-    ) -> Writer<'a, T> {
-        Writer {
+        sink: impl FnOnce() -> Result<S>,
+    ) -> Result<Writer<'a, T>> {
+        check_batch_size(self.batch_size)?;
+        columns.check_ready()?;
+        Ok(Writer {
             columns: columns.clone(),
-            sink: Some(sink),
-            path,
+            sink: Some(Box::new(sink().map_err(|error| in_file(error, path))?)),
+            path: path.map(Path::to_owned),
             batch_size: self.batch_size,
             waiting: Vec::new(),
             waiting_bytes: 0,
             rows: 0,
-        }
+        })
     }
 }
 

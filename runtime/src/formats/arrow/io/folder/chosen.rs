@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::keys::{Key, key_of};
-use super::{Part, delta};
+use super::delta;
 use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure_at;
+use crate::formats::arrow::io::data_file::{DataFile, FolderKey, key_of};
 
-pub(in crate::formats::arrow::io) fn chosen_parts(paths: Vec<PathBuf>) -> Result<Vec<Part>> {
+pub(crate) fn chosen_files(paths: Vec<PathBuf>) -> Result<Vec<DataFile>> {
     if paths.is_empty() {
         bail!(Invalid, "expected at least one file to read, found none");
     }
@@ -21,7 +21,7 @@ pub(in crate::formats::arrow::io) fn chosen_parts(paths: Vec<PathBuf>) -> Result
     delta::check_chosen(&by_folder)?;
     Ok(paths
         .into_iter()
-        .map(|path| Part {
+        .map(|path| DataFile {
             keys: keys_in(folder_of(&path)),
             path,
         })
@@ -58,7 +58,7 @@ fn check_distinct_files(paths: &[PathBuf]) -> Result<()> {
 }
 
 /// The `key=value` folders of a path, from the outermost. Those before a `..` need not hold the file.
-fn keys_in(folder: &Path) -> Vec<Key> {
+fn keys_in(folder: &Path) -> Vec<FolderKey> {
     let names = folder
         .components()
         .rev()

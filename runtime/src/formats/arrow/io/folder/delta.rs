@@ -8,16 +8,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::delta_log::{Entry, entries, for_each_action};
-use super::keys::{key_of, unescaped};
-use crate::base::error::{Error, ErrorKind, Result};
+use super::delta_log::{LogFile, entries, for_each_action};
+use crate::base::error::{Result, bail};
 use crate::base::text::brief;
 use crate::formats::arrow::foreign::failure_at;
+use crate::formats::arrow::io::data_file::{key_of, unescaped};
 
 const LOG: &str = "_delta_log";
 
 /// The latest version of a table.
-pub(super) struct Table {
+struct DeltaTable {
     log: PathBuf,
     /// Each file's path within the table, and whether some of its rows are marked as deleted.
     files: BTreeMap<PathBuf, bool>,
@@ -25,60 +25,70 @@ pub(super) struct Table {
     renamed: Option<String>,
 }
 
-/// If `folder` is a `key=value` folder of a table, checks its `files` against that table's log.
-pub(super) fn check_partition(folder: &Path, files: &[&Path]) -> Result<()> {
-    let whole = fs::canonicalize(folder).map_err(failure_at(folder))?;
-    for (root, partition) in possible_roots(&whole).skip(1) {
-        if let Some(table) = Table::open(root)? {
-            return table.check(folder, partition, files);
-        }
+pub(super) fn is_table(folder: &Path) -> bool {
+    folder.join(LOG).is_dir()
+}
+
+/// If `folder` is a table or a partition of one, refuses its `files` unless they are those that the
+/// log has there. Returns whether it is.
+pub(super) fn check_folder(folder: &Path, files: &[&Path]) -> Result<bool> {
+    let Some((root, partition)) = enclosing_table(folder)? else {
+        return Ok(false);
+    };
+    let Some(table) = DeltaTable::open(&root)? else {
+        return Ok(false);
+    };
+    let within = files
+        .iter()
+        .filter_map(|file| file.strip_prefix(folder).ok());
+    let found = BTreeSet::from_iter(within.map(|file| partition.join(file)));
+    let mut listed = table
+        .files
+        .keys()
+        .filter(|file| file.starts_with(&partition));
+    if let Some(file) = listed.find(|&file| !found.contains(file)) {
+        let (log, file) = (table.log.display(), file.display());
+        bail!(
+            Format,
+            "{log}: the Delta log lists {file}, which the folder lacks"
+        );
     }
-    Ok(())
+    table.check(&found).map(|()| true)
 }
 
 /// Checks the files that were chosen from each folder against the log of any table that they lie in.
 pub(super) fn check_chosen(by_folder: &BTreeMap<&Path, Vec<&Path>>) -> Result<()> {
-    let mut by_table: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+    let mut by_table: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
     for (folder, files) in by_folder {
-        let whole = fs::canonicalize(folder).map_err(failure_at(folder))?;
-        if let Some((root, partition)) =
-            possible_roots(&whole).find(|(root, _)| root.join(LOG).is_dir())
-        {
+        if let Some((root, partition)) = enclosing_table(folder)? {
             let within = files
                 .iter()
                 .filter_map(|file| Some(partition.join(file.file_name()?)));
-            by_table.entry(root.to_owned()).or_default().extend(within);
+            by_table.entry(root).or_default().extend(within);
         }
     }
     for (root, files) in by_table {
-        if let Some(table) = Table::open(&root)? {
-            table.check_files(&files)?;
-        }
+        DeltaTable::open(&root)?.map_or(Ok(()), |table| table.check(&files))?;
     }
     Ok(())
 }
 
-/// `folder`, and each one above it from which only `key=value` folders lead to it; each with that way down.
-fn possible_roots(folder: &Path) -> impl Iterator<Item = (&Path, &Path)> {
+/// The table from which only `key=value` folders lead to `folder`, and that way down.
+fn enclosing_table(folder: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
+    let whole = fs::canonicalize(folder).map_err(failure_at(folder))?;
     let is_partition =
-        |path: &&Path| key_of(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
-    let above = folder
+        |path: &Path| key_of(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
+    let root = whole
         .ancestors()
-        .take_while(is_partition)
-        .filter_map(Path::parent);
-    [folder]
-        .into_iter()
-        .chain(above)
-        .filter_map(|root| Some((root, folder.strip_prefix(root).ok()?)))
+        .find(|path| is_table(path) || !is_partition(path));
+    let root = root.filter(|root| is_table(root));
+    Ok(root.and_then(|root| Some((root.into(), whole.strip_prefix(root).ok()?.into()))))
 }
 
-impl Table {
-    /// `None` if the folder has no log, or one without a version.
-    pub(super) fn open(folder: &Path) -> Result<Option<Self>> {
+impl DeltaTable {
+    /// `None` if the log has no version.
+    fn open(folder: &Path) -> Result<Option<Self>> {
         let log = folder.join(LOG);
-        if !log.is_dir() {
-            return Ok(None);
-        }
         let entries = entries(&log)?;
         let mut table = Self {
             log,
@@ -90,7 +100,7 @@ impl Table {
     }
 
     /// Applies one file of the log.
-    fn replay(&mut self, entry: &Entry) -> Result<()> {
+    fn replay(&mut self, entry: &LogFile) -> Result<()> {
         let mut added = Vec::new();
         let mut sidecars = Vec::new();
         for_each_action(&entry.path, &mut |action| {
@@ -118,57 +128,36 @@ impl Table {
         Ok(())
     }
 
-    /// Refuses `files`, which lie under `folder`, unless they are what the log has under `partition`.
-    pub(super) fn check(&self, folder: &Path, partition: &Path, files: &[&Path]) -> Result<()> {
-        let within = files
-            .iter()
-            .filter_map(|file| file.strip_prefix(folder).ok());
-        let found: Vec<PathBuf> = within.map(|file| partition.join(file)).collect();
-        let present: BTreeSet<&PathBuf> = found.iter().collect();
-        let mut listed = self.files.keys().filter(|file| file.starts_with(partition));
-        if let Some(file) = listed.find(|file| !present.contains(file)) {
-            let what = format!(
-                "the Delta log lists {}, which the folder lacks",
-                file.display()
-            );
-            return self.refusal(ErrorKind::Format, what);
-        }
-        self.check_files(&found)
-    }
-
     /// Refuses `files`, which are paths within the table, unless all their rows are the table's.
-    fn check_files(&self, files: &[PathBuf]) -> Result<()> {
+    fn check(&self, files: &BTreeSet<PathBuf>) -> Result<()> {
+        let log = self.log.display();
         let export = "write the table's rows to plain Parquet with a Delta reader";
         if let Some(file) = files
             .iter()
             .find(|&file| self.files.get(file) == Some(&true))
         {
-            let what = format!("the Delta log marks rows of {} as deleted", file.display());
-            return self.refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
-        }
-        if let Some(column) = &self.renamed {
-            let what = format!(
-                "the Delta log keeps the column {:?} under another name",
-                brief(column)
+            let file = file.display();
+            bail!(
+                Unsupported,
+                "{log}: the Delta log marks rows of {file} as deleted; {export}"
             );
-            return self.refusal(ErrorKind::Unsupported, format!("{what}; {export}"));
+        }
+        if let Some(column) = self.renamed.as_ref().map(brief) {
+            bail!(
+                Unsupported,
+                "{log}: the Delta log keeps the column {column:?} under another name; {export}"
+            );
         }
         // This comes last, since its advice would not cure the others.
         if let Some(file) = files.iter().find(|&file| !self.files.contains_key(file)) {
-            let what = format!(
-                "the folder has {}, which the Delta log does not list",
-                file.display()
-            );
-            return self.refusal(
-                ErrorKind::Format,
-                format!("{what}; have a vacuum remove it, or {export}"),
+            let file = file.display();
+            bail!(
+                Format,
+                "{log}: the folder has {file}, which the Delta log does not list; have a vacuum \
+                 remove it, or {export}"
             );
         }
         Ok(())
-    }
-
-    fn refusal(&self, kind: ErrorKind, what: String) -> Result<()> {
-        Err(Error::new(kind, what).context(self.log.display()))
     }
 }
 

@@ -10,13 +10,13 @@ use serde_json::Value;
 use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::{failure, failure_at, guarded};
 
-pub(super) struct Entry {
+pub(super) struct LogFile {
     pub(super) path: PathBuf,
     pub(super) is_checkpoint: bool,
 }
 
 /// The files that give the latest version, in order: the last whole checkpoint and the commits after it.
-pub(super) fn entries(log: &Path) -> Result<Vec<Entry>> {
+pub(super) fn entries(log: &Path) -> Result<Vec<LogFile>> {
     let mut commits = BTreeMap::new();
     // By version and number of parts.
     let mut checkpoints: BTreeMap<(u64, usize), Vec<PathBuf>> = BTreeMap::new();
@@ -48,7 +48,7 @@ pub(super) fn entries(log: &Path) -> Result<Vec<Entry>> {
         .into_iter()
         .rfind(|((_, parts), files)| files.len() == *parts);
     if let Some(((version, _), files)) = whole {
-        entries.extend(files.into_iter().map(|path| Entry {
+        entries.extend(files.into_iter().map(|path| LogFile {
             path,
             is_checkpoint: true,
         }));
@@ -62,7 +62,7 @@ pub(super) fn entries(log: &Path) -> Result<Vec<Entry>> {
                 log.display()
             );
         }
-        entries.push(Entry {
+        entries.push(LogFile {
             path,
             is_checkpoint: false,
         });
@@ -102,5 +102,5 @@ fn rows(file: File, visit: &mut dyn FnMut(&Value)) -> Result<()> {
 
 #[cfg(not(feature = "parquet"))]
 fn rows(_: File, _: &mut dyn FnMut(&Value)) -> Result<()> {
-    Err(crate::formats::arrow::io::input::no_parquet())
+    crate::formats::arrow::io::format::no_parquet()
 }

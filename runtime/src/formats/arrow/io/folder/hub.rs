@@ -10,7 +10,7 @@ use super::splits::{Declared, shard_prefix};
 use crate::base::error::{Result, bail};
 use crate::base::text::brief;
 use crate::formats::arrow::foreign::failure_at;
-use crate::formats::arrow::io::input::{Format, first_bytes};
+use crate::formats::arrow::io::format::{TableFormat, first_bytes};
 
 pub(super) const STATE: &str = "state.json";
 const INFO: &str = "dataset_info.json";
@@ -40,8 +40,8 @@ pub(super) fn is_not_data(path: &Path, name: &str) -> Result<bool> {
     if !is_other || is_part || !path.is_file() {
         return Ok(false);
     }
-    let start = File::open(path).and_then(|mut file| first_bytes(&mut file));
-    Ok(Format::of(&start.map_err(failure_at(path))?).is_none())
+    let start = File::open(path).and_then(|file| first_bytes(&file));
+    Ok(TableFormat::of(&start.map_err(failure_at(path))?).is_err())
 }
 
 /// The data files of a folder that `save_to_disk` wrote, in their order.

@@ -4,7 +4,6 @@ mod chosen;
 mod delta;
 mod delta_log;
 mod hub;
-mod keys;
 mod splits;
 
 use std::collections::HashSet;
@@ -13,27 +12,17 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(super) use self::chosen::chosen_parts;
-pub(super) use self::keys::with_keys;
-use self::keys::{Key, key_of};
+pub(super) use self::chosen::chosen_files;
+use super::data_file::{DataFile, FolderKey, key_of};
 use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure_at;
 
-pub(super) struct Part {
-    pub(super) path: PathBuf,
-    /// From the names of the folders between the data set and the file.
-    pub(super) keys: Vec<Key>,
-}
-
 /// The file at `path`, or the data files under it, in the order of their names.
-pub(super) fn parts(path: &Path) -> Result<Vec<Part>> {
-    let mut listing = Listing::default();
+pub(super) fn files(path: &Path) -> Result<Vec<DataFile>> {
+    let mut listing = FolderListing::default();
     listing.visit(path, &[])?;
-    if path.is_dir() {
-        delta::check_partition(path, &listing.paths_from(0))?;
-    }
     // A partitioned job with no rows leaves only its marker.
-    if listing.parts.is_empty() && !listing.has_index && !path.join("_SUCCESS").exists() {
+    if listing.files.is_empty() && !listing.has_index && !path.join("_SUCCESS").exists() {
         bail!(
             NotFound,
             "{}: expected part files, found a folder without any",
@@ -45,12 +34,12 @@ pub(super) fn parts(path: &Path) -> Result<Vec<Part>> {
         let declared = hub::declared_names(&listing.descriptions)?;
         splits::check_one(path, &listing.paths_from(0), &declared)?;
     }
-    Ok(listing.parts)
+    Ok(listing.files)
 }
 
 #[derive(Default)]
-struct Listing {
-    parts: Vec<Part>,
+struct FolderListing {
+    files: Vec<DataFile>,
     /// The files that are about the data, such as a README.
     descriptions: Vec<PathBuf>,
     /// Whether a file says which the data files are, and so may say that there are none.
@@ -58,15 +47,17 @@ struct Listing {
     folders: HashSet<PathBuf>,
 }
 
-impl Listing {
-    fn visit(&mut self, path: &Path, keys: &[Key]) -> Result<()> {
+impl FolderListing {
+    fn visit(&mut self, path: &Path, keys: &[FolderKey]) -> Result<()> {
+        let data_file = |path| DataFile {
+            path,
+            keys: keys.to_vec(),
+        };
         if !fs::metadata(path).map_err(failure_at(path))?.is_dir() {
-            self.parts.push(Part {
-                path: path.to_owned(),
-                keys: keys.to_vec(),
-            });
+            self.files.push(data_file(path.to_owned()));
             return Ok(());
         }
+        let is_outermost = self.folders.is_empty();
         if !self
             .folders
             .insert(fs::canonicalize(path).map_err(failure_at(path))?)
@@ -78,26 +69,23 @@ impl Listing {
             );
         }
         if let Some(files) = hub::saved_files(path)? {
-            self.parts.extend(files.into_iter().map(|path| Part {
-                path,
-                keys: keys.to_vec(),
-            }));
+            self.files.extend(files.into_iter().map(data_file));
             self.descriptions.push(path.join(hub::STATE));
             self.has_index = true;
             return Ok(());
         }
-        let first = self.parts.len();
+        let first = self.files.len();
         for name in sorted_names(path).map_err(failure_at(path))? {
             self.entry(&path.join(&name), &name.to_string_lossy(), keys)?;
         }
-        if let Some(table) = delta::Table::open(path)? {
-            table.check(path, Path::new(""), &self.paths_from(first))?;
-            self.has_index = true;
+        // The check of a table covers its partitions, unless the data set is one of them.
+        if is_outermost || delta::is_table(path) {
+            self.has_index |= delta::check_folder(path, &self.paths_from(first))?;
         }
         Ok(())
     }
 
-    fn entry(&mut self, path: &Path, name: &str, keys: &[Key]) -> Result<()> {
+    fn entry(&mut self, path: &Path, name: &str, keys: &[FolderKey]) -> Result<()> {
         let key = key_of(name).filter(|_| path.is_dir());
         // Markers, checksums and files that are still being written.
         if name.starts_with('.') || (name.starts_with('_') && key.is_none()) {
@@ -111,7 +99,7 @@ impl Listing {
     }
 
     fn paths_from(&self, first: usize) -> Vec<&Path> {
-        self.parts[first..].iter().map(|part| &*part.path).collect()
+        self.files[first..].iter().map(|part| &*part.path).collect()
     }
 }
 
@@ -124,17 +112,16 @@ fn sorted_names(folder: &Path) -> io::Result<Vec<OsString>> {
 
 /// A key under which `part-2` comes before `part-10`.
 fn in_natural_order(name: &str) -> Vec<u8> {
-    let chunks = name
+    const WIDTH: usize = 20;
+    let mut key = Vec::new();
+    for run in name
         .as_bytes()
-        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let padding = |chunk: &[u8]| {
-        if chunk[0].is_ascii_digit() {
-            20usize.saturating_sub(chunk.len())
-        } else {
-            0
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
+    {
+        if run[0].is_ascii_digit() {
+            key.resize(key.len() + WIDTH.saturating_sub(run.len()), b'0');
         }
-    };
-    chunks
-        .flat_map(|chunk| std::iter::repeat_n(b'0', padding(chunk)).chain(chunk.iter().copied()))
-        .collect()
+        key.extend(run);
+    }
+    key
 }

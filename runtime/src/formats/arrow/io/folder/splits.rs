@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::keys::key_of;
 use crate::base::error::{Result, bail};
 use crate::base::text::few;
+use crate::formats::arrow::io::data_file::key_of;
 
 const USUAL_SPLITS: [&str; 10] = [
     "train",

@@ -14,7 +14,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use crate::base::error::{Result, bail};
 use crate::base::text::brief;
 use crate::formats::arrow::foreign::failure;
-use crate::formats::arrow::io::leaves::{Leaf, Need};
+use crate::formats::arrow::leaves::{Need, SchemaLeaf};
 
 const ROWS_AT_A_TIME: usize = 1024;
 
@@ -22,9 +22,9 @@ const ROWS_AT_A_TIME: usize = 1024;
 pub(super) fn check_range(
     file: &File,
     footer: &ParquetMetaData,
-    leaves: &[Leaf<'_>],
+    leaves: &[SchemaLeaf<'_>],
 ) -> Result<()> {
-    let in_nanoseconds = |leaf: &Leaf<'_>| {
+    let in_nanoseconds = |leaf: &SchemaLeaf<'_>| {
         leaf.need == Need::Values
             && matches!(leaf.data_type, DataType::Timestamp(TimeUnit::Nanosecond, _))
     };

@@ -1,10 +1,10 @@
 //! Parquet files.
 
 mod int96;
-mod nullable;
 mod pieces;
 mod read;
+mod schema;
 mod sink;
 
-pub(super) use read::ParquetFile;
+pub(super) use read::open;
 pub(super) use sink::ParquetSink;

@@ -27,13 +27,13 @@ const PIECE_BYTES_A_COLUMN: usize = 32 << 10;
 const PIECE_ROWS_WITH_PREFIXES: usize = 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct Sizes {
+pub(super) struct PieceSizes {
     batch_rows: usize,
     pub(super) piece_rows: usize,
     piece_bytes: usize,
 }
 
-impl Sizes {
+impl PieceSizes {
     /// `columns` are the leaves that are read.
     pub(super) fn new(
         footer: &ParquetMetaData,
@@ -41,8 +41,8 @@ impl Sizes {
         file_rows: usize,
         batch: usize,
     ) -> Self {
-        let row_bytes = footer
-            .row_groups()
+        let groups = footer.row_groups();
+        let row_bytes = groups
             .iter()
             .map(|group| row_bytes(group, columns))
             .max()
@@ -56,11 +56,7 @@ impl Sizes {
             batch_bytes.div_ceil(allowed)
         };
         let mut piece_rows = batch_rows.div_ceil(pieces);
-        if footer
-            .row_groups()
-            .iter()
-            .any(|group| shares_prefixes(group, columns))
-        {
+        if groups.iter().any(|group| shares_prefixes(group, columns)) {
             piece_rows = piece_rows.min(PIECE_ROWS_WITH_PREFIXES);
         }
         Self {
@@ -113,7 +109,7 @@ pub(super) struct Pieces {
     reader: ParquetRecordBatchReader,
     /// The reader's, with the file's metadata, which the parquet crate leaves out of its batches.
     schema: SchemaRef,
-    sizes: Sizes,
+    sizes: PieceSizes,
     /// What the last batch left of its last piece.
     rest: Option<RecordBatch>,
     /// The rows that the footer promises.
@@ -125,7 +121,7 @@ impl Pieces {
     pub(super) fn new(
         reader: ParquetRecordBatchReader,
         metadata: Metadata,
-        sizes: Sizes,
+        sizes: PieceSizes,
         rows_stated: usize,
     ) -> Self {
         let schema = Schema::new_with_metadata(reader.schema().fields().clone(), metadata);
@@ -139,7 +135,7 @@ impl Pieces {
         }
     }
 
-    fn batch(&mut self) -> Result<Option<RecordBatch>> {
+    pub(super) fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         let mut pieces = Vec::new();
         let mut missing = self.sizes.batch_rows;
         while missing > 0
@@ -195,13 +191,5 @@ impl Pieces {
             );
         }
         Ok(piece)
-    }
-}
-
-impl Iterator for Pieces {
-    type Item = Result<RecordBatch>;
-
-    fn next(&mut self) -> Option<Result<RecordBatch>> {
-        self.batch().transpose()
     }
 }

@@ -1,9 +1,11 @@
 //! Opening a Parquet file: which columns to read, as what, and how many rows to expect.
 
 use std::fs::File;
+use std::iter;
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Fields, Metadata, Schema};
+use arrow_schema::{Metadata, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
@@ -14,101 +16,80 @@ use parquet::file::metadata::{
 };
 
 use super::int96;
-use super::pieces::{Pieces, Sizes};
+use super::pieces::{PieceSizes, Pieces};
+use super::schema::with_views;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::formats::arrow::elements::{is_binary, is_text};
 use crate::formats::arrow::foreign::failure;
-use crate::formats::arrow::io::input::{Block, Tables};
-use crate::formats::arrow::io::leaves::{Need, leaves};
+use crate::formats::arrow::io::read_plan::{OpenInput, ReadPlan, Tables};
+use crate::formats::arrow::leaves::{Need, leaves};
 use crate::formats::arrow::memory::total;
-use crate::formats::arrow::metadata::check_version;
-use crate::formats::arrow::plan::Column;
 
-pub(in crate::formats::arrow::io) struct ParquetFile {
+pub(crate) fn open<'a>(file: File, plan: &ReadPlan) -> Result<OpenInput<'a>> {
+    let (footer, rows) = footer(&file)?;
+    let stored = as_stored(&footer)?;
+    let schema = stored.schema().clone();
+
+    let leaves = leaves(&schema, plan.root.as_deref());
+    let mut wanted = Vec::from_iter(0..stored.parquet_schema().num_columns());
+    if leaves.len() == wanted.len() {
+        wanted.retain(|&index| leaves[index].need != Need::Nothing);
+        if plan.root.is_some() {
+            int96::check_range(&file, &footer, &leaves)?;
+        }
+    }
+    let viewed = Schema::new(with_views(schema.fields()));
+    let options = ArrowReaderOptions::new().with_schema(viewed.into());
+    let file = Arc::new(ParquetFile {
+        file,
+        sizes: PieceSizes::new(&footer, &wanted, rows, plan.chunk_rows),
+        mask: ProjectionMask::leaves(stored.parquet_schema(), wanted),
+        viewed: ArrowReaderMetadata::try_new(footer.clone(), options).map_err(failure)?,
+        metadata: schema.metadata().clone(),
+    });
+
+    let groups = footer.row_groups().iter();
+    let lengths =
+        Vec::from_iter(groups.map(|group| group.num_rows().try_into().unwrap_or(usize::MAX)));
+    // Where the groups are miscounted, only reading them in order tells their rows' numbers.
+    let blocks = if plan.splits_files && total(lengths.iter().copied()) == rows {
+        let block = |(group, rows)| file.clone().block(group..group + 1, rows);
+        lengths.into_iter().enumerate().map(block).collect()
+    } else {
+        vec![file.block(0..lengths.len(), rows)]
+    };
+    Ok(OpenInput { schema, blocks })
+}
+
+struct ParquetFile {
     file: File,
+    /// The footer, under the types that the columns are read as.
     viewed: ArrowReaderMetadata,
     metadata: Metadata,
     mask: ProjectionMask,
-    sizes: Sizes,
-    rows: usize,
+    sizes: PieceSizes,
 }
 
 impl ParquetFile {
-    pub(in crate::formats::arrow::io) fn open(
-        file: File,
-        root: &Column,
-        batch_size: usize,
-    ) -> Result<Self> {
-        let (footer, rows) = footer(&file)?;
-        let stored = as_stored(&footer)?;
-        check_version(stored.schema())?;
-
-        let leaves = leaves(stored.schema(), root);
-        let mut wanted = Vec::from_iter(0..stored.parquet_schema().num_columns());
-        if leaves.len() == wanted.len() {
-            wanted.retain(|&index| leaves[index].need != Need::Nothing);
-            int96::check_range(&file, &footer, &leaves)?;
-        }
-        let sizes = Sizes::new(&footer, &wanted, rows, batch_size);
-        let mask = ProjectionMask::leaves(stored.parquet_schema(), wanted);
-
-        let fields: Fields = stored.schema().fields().iter().map(with_views).collect();
-        let options = ArrowReaderOptions::new().with_schema(Schema::new(fields).into());
-        let viewed = ArrowReaderMetadata::try_new(footer, options).map_err(failure)?;
-        Ok(Self {
-            file,
-            viewed,
-            metadata: stored.schema().metadata().clone(),
-            mask,
-            sizes,
-            rows,
-        })
+    /// A decoder takes memory, so it is made when the block is first read.
+    fn block<'a>(self: Arc<Self>, groups: Range<usize>, rows: usize) -> (usize, Tables<'a>) {
+        let start = move || -> Tables<'a> {
+            match self.pieces(groups, rows) {
+                Ok(mut pieces) => Box::new(iter::from_fn(move || pieces.next_batch().transpose())),
+                Err(error) => Box::new(iter::once(Err(error))),
+            }
+        };
+        (rows, Box::new(iter::once_with(start).flatten()))
     }
 
-    pub(in crate::formats::arrow::io) fn tables<'a>(&self) -> Result<Tables<'a>> {
-        self.read(
-            (0..self.viewed.metadata().num_row_groups()).collect(),
-            self.rows,
-        )
-    }
-
-    /// One for each row group.
-    pub(in crate::formats::arrow::io) fn blocks<'a>(self) -> Result<Vec<Block<'a>>> {
-        let groups = self.viewed.metadata().row_groups().iter();
-        let lengths =
-            Vec::from_iter(groups.map(|group| group.num_rows().try_into().unwrap_or(usize::MAX)));
-        // Where the groups are miscounted, only reading them in order tells their rows' numbers.
-        if total(lengths.iter().copied()) != self.rows {
-            return Ok(vec![Block::whole(self.tables()?)]);
-        }
-        let file = Arc::new(self);
-        let mut blocks = Vec::new();
-        let mut first_row = 0;
-        for (group, length) in lengths.into_iter().enumerate() {
-            let file = file.clone();
-            blocks.push(Block {
-                first_row,
-                read: Box::new(move || file.read(vec![group], length)),
-            });
-            first_row = first_row.saturating_add(length);
-        }
-        Ok(blocks)
-    }
-
-    fn read<'a>(&self, groups: Vec<usize>, rows: usize) -> Result<Tables<'a>> {
+    fn pieces(&self, groups: Range<usize>, rows: usize) -> Result<Pieces> {
         let file = self.file.try_clone().map_err(failure)?;
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.viewed.clone())
-            .with_row_groups(groups)
+            .with_row_groups(groups.collect())
             .with_projection(self.mask.clone())
             .with_batch_size(self.sizes.piece_rows)
             .build()
             .map_err(failure)?;
-        Ok(Box::new(Pieces::new(
-            reader,
-            self.metadata.clone(),
-            self.sizes,
-            rows,
-        )))
+        Ok(Pieces::new(reader, self.metadata.clone(), self.sizes, rows))
     }
 }
 
@@ -155,24 +136,4 @@ fn as_stored(footer: &Arc<ParquetMetaData>) -> Result<ArrowReaderMetadata> {
             "the footer's Arrow schema is damaged, or has pickled parts, as from Ray 2.49 to 2.54";
         Err(Error::new(ErrorKind::Format, message).with_source(error))
     })
-}
-
-/// The field with its text and bytes as views. They point into the pages, where any other type would
-/// have a copy of a dictionary's entry for each row.
-fn with_views(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        text if is_text(text) => DataType::Utf8View,
-        binary if is_binary(binary) => DataType::BinaryView,
-        // The dictionaries of several pieces could outgrow their keys.
-        DataType::Dictionary(_, values) => DataType::clone(values),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(with_views).collect()),
-        DataType::List(item) => DataType::List(with_views(item)),
-        DataType::LargeList(item) => DataType::LargeList(with_views(item)),
-        DataType::ListView(item) => DataType::ListView(with_views(item)),
-        DataType::LargeListView(item) => DataType::LargeListView(with_views(item)),
-        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(with_views(item), *size),
-        DataType::Map(entry, sorted) => DataType::Map(with_views(entry), *sorted),
-        _ => return field.clone(),
-    };
-    field.as_ref().clone().with_data_type(data_type).into()
 }

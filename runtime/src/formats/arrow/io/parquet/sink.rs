@@ -6,19 +6,20 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression as Codec;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::nullable::loosened;
+use super::schema::loosened;
 use crate::base::atomic_file::AtomicFile;
 use crate::base::error::Result;
 use crate::formats::arrow::foreign::failure;
 use crate::formats::arrow::io::sink::{Compression, Sink};
+use crate::formats::arrow::metadata::versioned;
 
-pub(in crate::formats::arrow::io) struct ParquetSink {
+pub(crate) struct ParquetSink {
     writer: ArrowWriter<AtomicFile>,
     row_group_bytes: usize,
 }
 
 impl ParquetSink {
-    pub(in crate::formats::arrow::io) fn new(
+    pub(crate) fn new(
         file: AtomicFile,
         schema: &SchemaRef,
         compression: Option<Compression>,
@@ -35,7 +36,7 @@ impl ParquetSink {
             .set_compression(codec)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
-        let schema = loosened(&RecordBatch::new_empty(schema.clone()))?.schema();
+        let schema = versioned(loosened(schema.fields())).into();
         let writer =
             ArrowWriter::try_new(file, schema, Some(properties.build())).map_err(failure)?;
         Ok(Self {
@@ -47,7 +48,7 @@ impl ParquetSink {
 
 impl Sink for ParquetSink {
     fn write(&mut self, table: &RecordBatch) -> Result<()> {
-        self.writer.write(&loosened(table)?).map_err(failure)?;
+        self.writer.write(table).map_err(failure)?;
         if self.writer.in_progress_size() >= self.row_group_bytes {
             self.writer.flush().map_err(failure)?;
         }

@@ -1,59 +1,43 @@
 //! Batches out of shuffled buffers. A batch's rows are copied into one record batch, which is then decoded.
 
-use super::forms::Forms;
-use super::{Buffers, Pick, Shuffle};
+use super::buffers::{Pick, ShuffledBuffers};
+use super::forms::ChunkForms;
 use crate::base::error::{Error, Result};
 use crate::batch;
 use crate::field::Field;
-use crate::formats::arrow::decode::{Decoder, Fault};
-use crate::formats::arrow::io::input::Input;
+use crate::formats::arrow::decode::{Decoder, RowFault};
 
-pub(in crate::formats::arrow::io) struct ShuffledBatches<'a> {
+pub(crate) struct ShuffledBatches<'a> {
     decoder: Decoder,
-    buffers: Buffers<'a>,
+    buffers: ShuffledBuffers<'a>,
     batch_size: usize,
-    chunks: Forms,
+    chunks: ChunkForms,
     picks: Vec<Pick>,
     /// How many of the picks have been given.
     given: usize,
 }
 
 impl<'a> ShuffledBatches<'a> {
-    pub(in crate::formats::arrow::io) fn new(
-        decoder: Decoder,
-        inputs: Vec<Input<'a>>,
-        shuffle: Shuffle,
-        batch_size: usize,
-    ) -> Self {
-        // A batch that lay across two buffers would keep both in memory.
-        let buffer_rows = (shuffle.buffer_rows / batch_size).max(1) * batch_size;
-        let buffers = Buffers::new(
-            inputs,
-            Shuffle {
-                buffer_rows,
-                ..shuffle
-            },
-        );
+    pub(crate) fn new(decoder: Decoder, buffers: ShuffledBuffers<'a>, batch_size: usize) -> Self {
         Self {
             decoder,
             buffers,
             batch_size,
-            chunks: Forms::default(),
+            chunks: ChunkForms::default(),
             picks: Vec::new(),
             given: 0,
         }
     }
 
-    pub(in crate::formats::arrow::io) fn next_batch<T: Field>(&mut self) -> Result<Option<T>> {
+    pub(crate) fn next<T: Field>(&mut self) -> Result<Option<T>> {
         if self.given == self.picks.len() {
             // The last buffer is freed before the next is filled.
-            self.chunks = Forms::default();
-            self.picks = Vec::new();
-            self.given = 0;
-            let Some(buffer) = self.buffers.next(self.decoder.root())? else {
+            (self.chunks, self.picks, self.given) = Default::default();
+            let buffer = self.buffers.next()?;
+            if buffer.picks.is_empty() {
                 return Ok(None);
-            };
-            self.chunks = Forms::new(buffer.chunks);
+            }
+            self.chunks = ChunkForms::new(buffer.chunks);
             self.picks = buffer.picks;
         }
         let rest = &self.picks[self.given..];
@@ -68,7 +52,7 @@ impl<'a> ShuffledBatches<'a> {
     }
 
     fn of_one_form<T: Field>(&self, picks: &[Pick]) -> Result<T> {
-        let table = self.chunks.table(picks).map_err(Fault::from);
+        let table = self.chunks.table(picks).map_err(RowFault::from);
         table
             .and_then(|table| self.decoder.collate(&table))
             .map_err(|fault| self.located(fault, picks))
@@ -91,7 +75,7 @@ impl<'a> ShuffledBatches<'a> {
                 .iter()
                 .position(|part| batch::concat([&parts[0], part]).is_err());
             match clash {
-                Some(group) => self.located(Fault::of_row(error, 0), groups[group]),
+                Some(group) => self.located(RowFault::of_row(error, 0), groups[group]),
                 None => self.located(error.into(), picks),
             }
         })?;
@@ -107,7 +91,7 @@ impl<'a> ShuffledBatches<'a> {
     }
 
     #[cold]
-    fn located(&self, fault: Fault, picks: &[Pick]) -> Error {
+    fn located(&self, fault: RowFault, picks: &[Pick]) -> Error {
         let pick = picks[fault.row.unwrap_or(0)];
         let error = match fault.row {
             Some(_) => fault.error,

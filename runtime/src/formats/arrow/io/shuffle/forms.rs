@@ -7,27 +7,28 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::DataType;
 
-use super::Pick;
+use super::buffers::Pick;
 use super::gather::{Span, gather};
 use crate::base::error::Result;
 use crate::formats::arrow::foreign::{failure, guarded};
-use crate::formats::arrow::io::chunks::{Chunk, Origin};
+use crate::formats::arrow::io::block::{Chunk, RowOrigin};
 use crate::formats::arrow::metadata;
+use crate::formats::arrow::nested::item_field;
 
 #[derive(Default)]
-pub(super) struct Forms {
+pub(super) struct ChunkForms {
     chunks: Vec<SortedChunk>,
 }
 
 struct SortedChunk {
     columns: StructArray,
     is_ours: bool,
-    origin: Origin,
+    origin: RowOrigin,
     /// The index of the first chunk of the same form.
     form: usize,
 }
 
-impl Forms {
+impl ChunkForms {
     pub(super) fn new(unsorted: Vec<Chunk>) -> Self {
         let mut chunks: Vec<SortedChunk> = Vec::new();
         let mut shared_forms: Vec<usize> = Vec::new();
@@ -55,7 +56,7 @@ impl Forms {
         self.chunks[pick.chunk].form
     }
 
-    pub(super) fn origin(&self, pick: Pick) -> &Origin {
+    pub(super) fn origin(&self, pick: Pick) -> &RowOrigin {
         &self.chunks[pick.chunk].origin
     }
 
@@ -93,10 +94,6 @@ fn is_encoded(data_type: &DataType) -> bool {
         | DataType::ListView(_)
         | DataType::LargeListView(_) => true,
         DataType::Struct(fields) => fields.iter().any(|field| is_encoded(field.data_type())),
-        DataType::List(item)
-        | DataType::LargeList(item)
-        | DataType::FixedSizeList(item, _)
-        | DataType::Map(item, _) => is_encoded(item.data_type()),
-        _ => false,
+        other => item_field(other).is_some_and(|item| is_encoded(item.data_type())),
     }
 }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeListArray, GenericListArray,
-    OffsetSizeTrait, PrimitiveArray, StructArray, UInt64Array, downcast_primitive,
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeListArray, LargeListArray,
+    ListArray, OffsetSizeTrait, PrimitiveArray, StructArray, UInt64Array, downcast_primitive,
 };
 use arrow_buffer::bit_mask::set_bits;
 use arrow_buffer::bit_util::set_bit;
@@ -19,9 +19,11 @@ use arrow_schema::{DataType, FieldRef, Fields};
 use arrow_select::interleave::interleave;
 use arrow_select::take::take;
 
-use crate::base::error::{Result, bail};
-use crate::formats::arrow::foreign::failure;
+use crate::base::error::Result;
+use crate::formats::arrow::elements::small;
+use crate::formats::arrow::foreign::{failure, shared};
 use crate::formats::arrow::memory::{check_room, copied_bytes, total};
+use crate::formats::arrow::nested::Offsets;
 use crate::tensor::reserve;
 
 /// Adjacent entries of one of the arrays.
@@ -45,9 +47,7 @@ pub(super) fn gather(arrays: &[&dyn Array], spans: &[Span]) -> Result<ArrayRef> 
             Ok(Arc::new(BooleanArray::new(bits, nulls(arrays, spans)?)))
         }
         DataType::Struct(fields) => structs(fields, arrays, spans),
-        DataType::List(item) => lists::<i32>(item, arrays, spans),
-        DataType::LargeList(item) => lists::<i64>(item, arrays, spans),
-        DataType::FixedSizeList(item, size) => fixed_lists(item, *size, arrays, spans),
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => lists(item, arrays, spans),
         _ => one_by_one(arrays, spans),
     }
 }
@@ -118,87 +118,62 @@ fn structs(fields: &Fields, arrays: &[&dyn Array], spans: &[Span]) -> Result<Arr
         );
         columns.push(gather(&children, spans)?);
     }
-    let array = StructArray::try_new_with_length(
+    shared(StructArray::try_new_with_length(
         fields.clone(),
         columns,
         nulls(arrays, spans)?,
         count(spans),
-    );
-    Ok(Arc::new(array.map_err(failure)?))
+    ))
 }
 
-fn lists<O: OffsetSizeTrait>(
-    item: &FieldRef,
-    arrays: &[&dyn Array],
-    spans: &[Span],
-) -> Result<ArrayRef> {
-    let lists = Vec::from_iter(arrays.iter().map(|array| array.as_list::<O>()));
-    let items_of = |span: &Span| {
-        let offsets = lists[span.array].offsets();
-        let entries = offsets[span.entries.start].as_usize()..offsets[span.entries.end].as_usize();
-        Span {
-            array: span.array,
-            entries,
-        }
+fn lists(item: &FieldRef, arrays: &[&dyn Array], spans: &[Span]) -> Result<ArrayRef> {
+    let (offsets, items): (Vec<_>, Vec<_>) = arrays
+        .iter()
+        .filter_map(|&array| Offsets::of(array))
+        .unzip();
+    let items_of = |&Span { array, ref entries }: &Span| Span {
+        array,
+        entries: offsets[array].start(entries.start)..offsets[array].start(entries.end),
     };
-    let item_spans = Vec::from_iter(spans.iter().map(items_of));
-    let item_count = count(&item_spans);
-    if item_count > O::MAX_OFFSET {
-        bail!(
-            Limit,
-            "expected at most {} elements in one Arrow column, found {item_count}",
-            O::MAX_OFFSET
-        );
+    let items = gather(&items, &Vec::from_iter(spans.iter().map(items_of)))?;
+    let (item, nulls) = (item.clone(), nulls(arrays, spans)?);
+    match offsets[0] {
+        Offsets::Fixed(size) => shared(FixedSizeListArray::try_new_with_length(
+            item,
+            size as i32,
+            items,
+            nulls,
+            count(spans),
+        )),
+        Offsets::Small(_) => {
+            small(items.len())?;
+            shared(ListArray::try_new(
+                item,
+                list_ends(&offsets, spans)?,
+                items,
+                nulls,
+            ))
+        }
+        Offsets::Large(_) => shared(LargeListArray::try_new(
+            item,
+            list_ends(&offsets, spans)?,
+            items,
+            nulls,
+        )),
     }
-    let mut ends = reserve::<O>(count(spans) + 1)?;
-    let mut end = O::zero();
-    ends.push(end);
+}
+
+/// The offsets of the spans' lists, one after the other.
+fn list_ends<O: OffsetSizeTrait>(offsets: &[Offsets], spans: &[Span]) -> Result<OffsetBuffer<O>> {
+    let (mut ends, mut end) = (reserve(count(spans) + 1)?, 0);
+    ends.push(O::zero());
     for Span { array, entries } in spans {
-        for pair in lists[*array].offsets()[entries.start..=entries.end].windows(2) {
-            end += pair[1] - pair[0];
-            ends.push(end);
+        for list in entries.clone() {
+            end += offsets[*array].at(list).len();
+            ends.push(O::usize_as(end));
         }
     }
-    let items = gather(
-        &Vec::from_iter(lists.iter().map(|list| &**list.values())),
-        &item_spans,
-    )?;
-    let array = GenericListArray::try_new(
-        item.clone(),
-        OffsetBuffer::new(ends.into()),
-        items,
-        nulls(arrays, spans)?,
-    );
-    Ok(Arc::new(array.map_err(failure)?))
-}
-
-fn fixed_lists(
-    item: &FieldRef,
-    size: i32,
-    arrays: &[&dyn Array],
-    spans: &[Span],
-) -> Result<ArrayRef> {
-    let items_of = |span: &Span| {
-        let entries = span.entries.start * size as usize..span.entries.end * size as usize;
-        Span {
-            array: span.array,
-            entries,
-        }
-    };
-    let children = Vec::from_iter(
-        arrays
-            .iter()
-            .map(|array| &**array.as_fixed_size_list().values()),
-    );
-    let items = gather(&children, &Vec::from_iter(spans.iter().map(items_of)))?;
-    let array = FixedSizeListArray::try_new_with_length(
-        item.clone(),
-        size,
-        items,
-        nulls(arrays, spans)?,
-        count(spans),
-    );
-    Ok(Arc::new(array.map_err(failure)?))
+    Ok(OffsetBuffer::new(ends.into()))
 }
 
 /// Text, maps and the rest, which the arrow crates copy entry by entry.

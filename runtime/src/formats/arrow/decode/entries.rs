@@ -5,30 +5,45 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use arrow_buffer::NullBuffer;
+use smallvec::SmallVec;
 
 use crate::base::error::{Error, ErrorKind, Result, bail};
 
-#[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
-    /// One run, except for the items of a batch's lists, which lie apart.
-    pub(super) runs: &'a [Range<usize>],
+/// One run, except for the items of a batch's lists, which lie apart.
+pub(super) type Runs = SmallVec<[Range<usize>; 1]>;
+
+#[derive(Clone)]
+pub(super) struct ColumnEntries<'a> {
+    pub(super) runs: Runs,
     pub(super) batched: bool,
     /// The row of the batch that differs from those before it, once there is such an error.
     pub(super) odd_row: &'a Cell<Option<usize>>,
 }
 
-impl<'a> Rows<'a> {
-    pub(super) fn indices(self) -> impl Iterator<Item = usize> + Clone + 'a {
-        self.runs.iter().cloned().flatten()
+impl ColumnEntries<'_> {
+    /// Those of another column, one for each row.
+    pub(super) fn at(&self, indices: impl IntoIterator<Item = usize>) -> Self {
+        let mut runs = Runs::new();
+        for index in indices {
+            match runs.last_mut() {
+                Some(run) if run.end == index => run.end += 1,
+                _ => runs.push(index..index + 1),
+            }
+        }
+        Self { runs, ..*self }
     }
 
-    pub(super) fn count(self) -> usize {
-        self.runs.iter().map(Range::len).sum()
+    pub(super) fn indices(&self) -> impl Iterator<Item = usize> + Clone {
+        indices(&self.runs)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        count(&self.runs)
     }
 
     /// What every row says, or `None` without rows.
     pub(super) fn agreed<V: PartialEq>(
-        self,
+        &self,
         kind: ErrorKind,
         read: impl Fn(usize) -> Result<V>,
         show: impl Fn(&V) -> String,
@@ -48,7 +63,7 @@ impl<'a> Rows<'a> {
 
     #[cold]
     pub(super) fn differs(
-        self,
+        &self,
         row: usize,
         kind: ErrorKind,
         first: impl Display,
@@ -65,6 +80,14 @@ impl<'a> Rows<'a> {
     }
 }
 
+pub(super) fn indices(runs: &[Range<usize>]) -> impl Iterator<Item = usize> + Clone {
+    runs.iter().cloned().flatten()
+}
+
+pub(super) fn count(runs: &[Range<usize>]) -> usize {
+    runs.iter().map(Range::len).sum()
+}
+
 #[cold]
 pub(super) fn no_rows() -> Error {
     Error::new(
@@ -75,7 +98,7 @@ pub(super) fn no_rows() -> Error {
 
 /// How many entries of `runs` are null.
 #[inline]
-pub(super) fn count_nulls(nulls: Option<&NullBuffer>, runs: &[Range<usize>]) -> usize {
+pub(super) fn count_nulls(nulls: &Option<NullBuffer>, runs: &[Range<usize>]) -> usize {
     let Some(nulls) = nulls else { return 0 };
     runs.iter()
         .map(|run| nulls.slice(run.start, run.len()).null_count())
@@ -83,7 +106,7 @@ pub(super) fn count_nulls(nulls: Option<&NullBuffer>, runs: &[Range<usize>]) -> 
 }
 
 #[inline]
-pub(super) fn no_nulls(nulls: Option<&NullBuffer>, runs: &[Range<usize>]) -> Result<()> {
+pub(super) fn no_nulls(nulls: &Option<NullBuffer>, runs: &[Range<usize>]) -> Result<()> {
     if count_nulls(nulls, runs) > 0 {
         bail!(Structure, "expected a value, found null");
     }
