@@ -44,7 +44,8 @@ pub struct Columns<T> {
     root: Arc<Column>,
     schema: SchemaRef,
     style: Style,
-    /// Whether there is a `bf16` tensor, and `portable` has yet to be called. The schema is then that to come.
+    /// Whether there is a `bf16` tensor, and `portable` has yet to be called. The schema is then
+    /// that to come.
     awaits_portable: bool,
     values: PhantomData<fn(&T)>,
 }
@@ -54,14 +55,14 @@ impl<T: Field> Columns<T> {
     ///
     /// # Errors
     ///
-    /// As for [`schema`](super::schema). A `bf16` tensor is refused later, by the first use of columns
-    /// that were not made [`portable`](Self::portable).
+    /// As for [`schema`](super::schema). A `bf16` tensor is refused later, by the first use of
+    /// columns that were not made [`portable`](Self::portable).
     pub fn new(spec: &T::Spec) -> Result<Self> {
         Self::plan(&[spec.erase().labelled(Labels::None)], Described::Row)
     }
 
-    /// The columns for what the type declares. The `..` that `rows` names, or else a pattern's leading
-    /// one, is the batch, so a row has no axes there.
+    /// The columns for what the type declares. The `..` that `rows` names, or else a pattern's
+    /// leading one, is the batch, so a row has no axes there.
     ///
     /// # Errors
     ///
@@ -70,8 +71,8 @@ impl<T: Field> Columns<T> {
         Self::plan(&[], Described::Row)
     }
 
-    /// The columns for the rows of batches that fit `spec`. This also serves a type that is always a
-    /// batch, such as one declared `[batch, 3]`.
+    /// The columns for the rows of batches that fit `spec`. This also serves a type that is always
+    /// a batch, such as one declared `[batch, 3]`.
     ///
     /// # Errors
     ///
@@ -101,12 +102,12 @@ impl<T: Field> Columns<T> {
         })
     }
 
-    /// The same columns for tools without tensor types, such as polars, DuckDB and Spark: a tensor is plain
-    /// nested lists, `f16` and `bf16` are `float`, and a map is a list of its entries.
+    /// The same columns for tools without tensor types, such as polars, DuckDB and Spark: a tensor
+    /// is plain nested lists, `f16` and `bf16` are `float`, and a map is a list of its entries.
     ///
-    /// They read back into the same type, with [`Reader::cast`](super::Reader::cast) for 16-bit floats.
-    /// Lists cannot show a size after an axis of size 0. So a tensor such as `[0, 3]` is refused when it is
-    /// written, unless its field declares the 3.
+    /// They read back into the same type, with [`Reader::cast`](super::Reader::cast) for 16-bit
+    /// floats. Lists cannot show a size after an axis of size 0. So a tensor such as `[0, 3]` is
+    /// refused when it is written, unless its field declares the 3.
     ///
     /// ```
     /// use extype::arrow::Columns;
@@ -121,7 +122,8 @@ impl<T: Field> Columns<T> {
     ///
     /// # Errors
     ///
-    /// If a tensor has more than 16 axes, or a ragged one has a dense axis whose size only the spec gives.
+    /// If a tensor has more than 16 axes, or a ragged one has a dense axis whose size only the spec
+    /// gives.
     pub fn portable(self) -> Result<Self> {
         let schema = encode::schema(&self.root, Style::Portable)?;
         Ok(Self {
@@ -168,7 +170,8 @@ impl<T: Field> Columns<T> {
     ///
     /// # Errors
     ///
-    /// As for [`to_record_batch`](Self::to_record_batch), and if the tensors disagree on the number of rows.
+    /// As for [`to_record_batch`](Self::to_record_batch), and if the tensors disagree on the number
+    /// of rows.
     pub fn batch_to_record_batch(&self, batch: &T) -> Result<RecordBatch> {
         self.check_ready()?;
         if self.root.batches_its_own_way() {
@@ -201,7 +204,8 @@ fn is_bf16(column: &Column) -> bool {
     matches!(column, Column::Tensor(tensor) if tensor.dtype == Some(DType::BF16))
 }
 
-/// The rows of a batch. Their list is asked for first, since a batch without elements can have any number.
+/// The rows of a batch. Their list is asked for first, since a batch without elements can have any
+/// number.
 pub(super) fn unstacked<T: Field>(batch: &T) -> Result<Vec<T>> {
     check_again(batch.__erased())?;
     let mut rows = reserve(batch::len(batch)?)?;

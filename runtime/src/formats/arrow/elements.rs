@@ -1,4 +1,5 @@
-//! A tensor's elements as an Arrow array, and back. Numbers are shared; bools and strings are copied.
+//! A tensor's elements as an Arrow array, and back. Numbers are shared; bools and strings are
+//! copied.
 
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -35,7 +36,8 @@ macro_rules! numbers {
             })
         }
 
-        /// The elements of `array` on one axis, if they are of a dtype. What a null gives is arbitrary.
+        /// The elements of `array` on one axis, if they are of a dtype. What a null gives is
+        /// arbitrary.
         pub(super) fn to_tensor(array: &dyn Array) -> Result<Option<DynTensor>> {
             Ok(Some(match array.data_type() {
                 $(DataType::$data_type => DynTensor::flat(array.as_primitive::<types::$arrow>().values().clone()),)*
@@ -55,8 +57,8 @@ numbers! {
 fn share(tensor: DynTensor) -> Buffer {
     let bytes = tensor.as_bytes().unwrap_or_default();
     let (start, len) = (NonNull::from(bytes).cast(), bytes.len());
-    // SAFETY: a tensor's bytes stay in place and unchanged while it lives, wherever it is moved, and the
-    // buffer owns the tensor. Arrow never writes to a custom allocation.
+    // SAFETY: a tensor's bytes stay in place and unchanged while it lives, wherever it is moved,
+    // and the buffer owns the tensor. Arrow never writes to a custom allocation.
     unsafe { Buffer::from_custom_allocation(start, len, Arc::new(tensor)) }
 }
 

@@ -1,7 +1,7 @@
 //! Asking for memory before a copy that would abort without it.
 //!
-//! Dictionaries, runs and views let a few bytes of a file stand for any amount of data, and neither the
-//! arrow crates nor `String` can report a failed allocation.
+//! Dictionaries, runs and views let a few bytes of a file stand for any amount of data, and neither
+//! the arrow crates nor `String` can report a failed allocation.
 
 use std::hint::black_box;
 use std::ops::Range;

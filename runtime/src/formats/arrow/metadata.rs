@@ -1,7 +1,7 @@
 //! The metadata of a schema, of Arrow's two canonical tensor types, and of Ray Data's.
 //!
-//! It follows the Arrow specification. arrow-schema's own types for it write keys that pyarrow refuses
-//! and refuse keys that pyarrow writes, so they are not used.
+//! It follows the Arrow specification. arrow-schema's own types for it write keys that pyarrow
+//! refuses and refuse keys that pyarrow writes, so they are not used.
 
 use std::collections::HashMap;
 
@@ -18,7 +18,8 @@ const VERSION: &str = "1";
 const FIXED: &str = "arrow.fixed_shape_tensor";
 const VARIABLE: &str = "arrow.variable_shape_tensor";
 
-/// Ray Data's flat lists, whose metadata is their shape. Its type for variable shapes needs no metadata.
+/// Ray Data's flat lists, whose metadata is their shape. Its type for variable shapes needs no
+/// metadata.
 const RAY_FIXED: [&str; 2] = ["ray.data.arrow_tensor", "ray.data.arrow_tensor_v2"];
 
 pub(super) fn versioned(fields: Fields) -> Schema {

@@ -1,7 +1,7 @@
 //! Values as the rows of Arrow record batches, Parquet files and Arrow IPC streams.
 //!
-//! [`Writer`] and [`Reader`] stream whole data sets, and the functions here convert one record batch.
-//! `docs/arrow.md` gives the column that each kind of field becomes.
+//! [`Writer`] and [`Reader`] stream whole data sets, and the functions here convert one record
+//! batch. `docs/arrow.md` gives the column that each kind of field becomes.
 //!
 //! ```
 //! use extype::{ExtensionType, Tensor, arrow};
@@ -40,7 +40,9 @@ pub use arrow_schema::SchemaRef;
 
 pub use self::columns::Columns;
 use self::decode::Decoder;
-pub use self::io::{Batches, Compression, DataFile, Reader, Rows, WriteOptions, Writer};
+pub use self::io::{
+    Compression, DataFile, DataSetBatches, DataSetRows, Reader, WriteOptions, Writer,
+};
 use self::plan::Column;
 use self::row_axis::Described;
 use crate::base::error::Result;
@@ -52,8 +54,8 @@ use crate::spec::Labels;
 /// # Errors
 ///
 /// If Arrow cannot hold a field: a tensor of unknown rank or dtype; `bf16`, 8-bit float or complex
-/// elements; a 128-bit integer; an opaque field without a default; a recursive type; or two fields with
-/// one column name.
+/// elements; a 128-bit integer; an opaque field without a default; a recursive type; or two fields
+/// with one column name.
 pub fn schema<S: TypeSpec>(spec: &S) -> Result<SchemaRef> {
     let root = Column::plan(
         S::__value_type(),

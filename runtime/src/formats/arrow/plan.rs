@@ -379,6 +379,7 @@ fn common(leaves: &[&AnySpec]) -> Result<(Layout, Option<DType>, TensorShape)> {
     Ok((layout, dtype, shape))
 }
 
+/// What a row holds of a tensor that `model` declares, or that the `given` specs describe.
 fn tensor(
     model: &AnySpec,
     given: &[&AnySpec],
@@ -445,7 +446,8 @@ pub(super) fn declared_size(hint: &TensorShape, axis: usize, rank: usize) -> Opt
 }
 
 impl TensorColumn {
-    /// How many of a row's axes are ragged. Where the spec does not say: all up to the last of unknown size.
+    /// How many of a row's axes are ragged. Where the spec does not say: all up to the last of
+    /// unknown size.
     pub(super) fn ragged_rank(&self) -> usize {
         match self.layout {
             Layout::Ragged(Some(rank)) => rank,

@@ -1,7 +1,8 @@
-//! Which axis of a batch's tensor a column's rows are cut from. The type's [`DimCursor`] says, and this carries it out.
+//! Which axis of a batch's tensor a column's rows are cut from, as the type's [`DimCursor`] says.
 //!
-//! Rows cut from axis 1 of `[time, batch, d]` look just like rows cut from its axis 0. So a column of ours
-//! says in its metadata where they came from, unless that is axis 0, and a reader's type must agree.
+//! Rows cut from axis 1 of `[time, batch, d]` look just like rows cut from its axis 0. So a column
+//! of ours says in its metadata where they came from, unless that is axis 0, and a reader's type
+//! must agree.
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ use crate::tensor::DynTensor;
 const KEY: &str = "extype.row_axis";
 const NO_AXIS: &str = "none";
 
-/// What the specs of a plan describe.
+/// What the specs that columns are planned from describe.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Described {
     /// A value, which is stored as one row.
@@ -34,7 +35,8 @@ pub(super) enum RowAxis {
     Nowhere {
         is_in_entry: bool,
     },
-    /// Its rows have a plain name, so every value is a batch, and here each value is stored as one row.
+    /// Each value is stored whole, as one row, though it is a batch: its rows have a plain name, as
+    /// in `[batch, 3]`.
     Uncut,
 }
 

@@ -43,8 +43,8 @@ impl Plain {
             .is_some_and(|nulls| nulls.is_null(index))
     }
 
-    /// The offsets and the items, if this is any kind of list. A map is a list of pairs, and a binary
-    /// entry one of `u8`.
+    /// The offsets and the items, if this is any kind of list. A map is a list of pairs, and a
+    /// binary entry one of `u8`.
     pub(super) fn as_list(&self) -> Result<Option<(Offsets, Self)>> {
         let Some((offsets, items)) = list_parts(&self.array)? else {
             return Ok(None);

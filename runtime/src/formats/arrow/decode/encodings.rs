@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Int16Type, Int32Type, Int64Type, RunEndIndexType};
 use arrow_array::{
     Array, ArrayRef, DictionaryArray, GenericListViewArray, OffsetSizeTrait, UInt8Array,
-    UInt64Array, make_array,
+    UInt64Array, downcast_run_array, make_array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
@@ -14,13 +13,14 @@ use arrow_select::take::take;
 
 use crate::base::error::Result;
 use crate::formats::arrow::elements::{bytes, dictionary_key, is_binary, is_text};
-use crate::formats::arrow::foreign::failure;
+use crate::formats::arrow::foreign::{failure, shared};
 use crate::formats::arrow::memory::{check_room, copied_bytes, total};
 use crate::tensor::reserve;
 
 /// `array` without runs and dictionaries, and with dates and times as their integers.
 ///
-/// Text and bytes stay in their dictionary, so that a long entry is copied only for the row that is read.
+/// Text and bytes stay in their dictionary, so that a long entry is copied only for the row that is
+/// read.
 pub(super) fn decoded(array: &ArrayRef) -> Result<ArrayRef> {
     let simpler = match array.data_type() {
         coded if is_text(coded) || is_binary(coded) => return Ok(array.clone()),
@@ -29,10 +29,13 @@ pub(super) fn decoded(array: &ArrayRef) -> Result<ArrayRef> {
             let keys = (0..array.len()).filter_map(|index| dictionary_key(array, index));
             taken(dictionary.values(), dictionary.keys(), keys)?
         }
-        DataType::RunEndEncoded(ends, _) => match ends.data_type() {
-            DataType::Int16 => runs_as_dictionary::<Int16Type>(array)?,
-            DataType::Int32 => runs_as_dictionary::<Int32Type>(array)?,
-            _ => runs_as_dictionary::<Int64Type>(array)?,
+        DataType::RunEndEncoded(..) => downcast_run_array! {
+            array => {
+                let mut keys = reserve(array.len())?;
+                keys.extend((0..array.len()).map(|index| array.get_physical_index(index) as u64));
+                shared(DictionaryArray::try_new(UInt64Array::from(keys), array.values().clone()))?
+            }
+            _ => return Ok(array.clone()),
         },
         DataType::Date32 | DataType::Time32(_) => retyped(array, DataType::Int32)?,
         DataType::Date64
@@ -49,14 +52,6 @@ pub(super) fn decoded(array: &ArrayRef) -> Result<ArrayRef> {
 fn retyped(array: &ArrayRef, data_type: DataType) -> Result<ArrayRef> {
     let data = array.to_data().into_builder().data_type(data_type);
     data.build().map(make_array).map_err(failure)
-}
-
-fn runs_as_dictionary<R: RunEndIndexType>(array: &ArrayRef) -> Result<ArrayRef> {
-    let runs = array.as_run::<R>();
-    let mut keys = reserve(runs.len())?;
-    keys.extend((0..runs.len()).map(|index| runs.get_physical_index(index) as u64));
-    let dictionary = DictionaryArray::try_new(UInt64Array::from(keys), runs.values().clone());
-    Ok(Arc::new(dictionary.map_err(failure)?))
 }
 
 /// The entries of `values` at `indices`, of which `chosen` lists those that are not null.
@@ -91,11 +86,8 @@ pub(super) fn compact_lists<O: OffsetSizeTrait>(
         indices.extend((0..size).map(|step| (start.as_usize() + step) as u64));
     }
     let indices = UInt64Array::from(indices);
-    let items = taken(
-        view.values(),
-        &indices,
-        indices.values().iter().map(|&index| index as usize),
-    )?;
+    let chosen = indices.values().iter().map(|&index| index as usize);
+    let items = taken(view.values(), &indices, chosen)?;
     Ok((OffsetBuffer::from_lengths(sizes), items))
 }
 

@@ -102,8 +102,9 @@ impl Lists {
         }
     }
 
-    /// The tensor of the lists at `runs` of level `from`, all of one shape. `dims` has its first axes.
-    /// `odd` makes the error for a list of another length, from the position of its outermost list.
+    /// The tensor of the lists at `runs` of level `from`, all of one shape. `dims` has its first
+    /// axes. `odd` makes the error for a list of another length, from the position of its outermost
+    /// list.
     fn rectangular(
         &self,
         from: usize,
@@ -187,7 +188,8 @@ impl Lists {
         if lists == 0 {
             bail!(Structure, "expected lists for a ragged tensor, found none");
         }
-        // Lists of a fixed size are dense axes, and so are those whose size is declared: Spark has no others.
+        // Lists of a fixed size are dense axes, and so are those whose size is declared: Spark has
+        // no others.
         let hint = &column.row_shape;
         let is_dense = |level: usize| {
             matches!(self.levels[level].0, Offsets::Fixed(_))

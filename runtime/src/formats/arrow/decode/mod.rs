@@ -56,7 +56,8 @@ pub(super) struct BoundTable {
 }
 
 impl Decoder {
-    /// `spec` is that of one row. Without it, `subject` says what the type's patterns are to describe.
+    /// `spec` is that of one row. Without it, `subject` says what the type's patterns are to
+    /// describe.
     pub(super) fn new<T: Field>(
         spec: Option<&AnySpec>,
         subject: Described,
@@ -168,7 +169,8 @@ impl Decoder {
             }
         }
         self.build(&bound, 0..count, true).map_err(|fault| {
-            // A row that is wrong by itself is the better culprit: the first may be the odd one out.
+            // A row that is wrong by itself is the better culprit: the first may be the odd one
+            // out.
             let own_fault = |row| Some(RowFault::of_row(alone(row, true).err()?.error, row));
             suspects().find_map(own_fault).unwrap_or(fault)
         })
@@ -249,7 +251,8 @@ fn stacked<T: Field>(rows: &[T]) -> Result<T, RowFault> {
     })
 }
 
-/// Where no tensor has the name of a `len`, the type's own checks let a row have any number of entries.
+/// Where no tensor has the name of a `len`, the type's own checks let a row have any number of
+/// entries.
 fn check_row_count<T: Field>(batch: &T, rows: usize) -> Result<()> {
     match batch::count_rows(batch)? {
         Some(found) if found != rows => {

@@ -60,7 +60,8 @@ impl TensorView {
         })
     }
 
-    /// With `strict`, a row must have the column's shape; otherwise that is left to the type's checks.
+    /// With `strict`, a row must have the column's shape; otherwise that is left to the type's
+    /// checks.
     pub(super) fn read(&self, rows: &ColumnEntries<'_>, strict: bool) -> Result<OwnedLeaf> {
         if !rows.batched {
             return self.as_stored(rows, strict);

@@ -44,8 +44,8 @@ pub(super) enum Kind {
     Option(Box<ColumnView>),
     /// There is no column of this name.
     Missing(Name),
-    /// The column cannot hold this. It is an error for the first row that needs it, which no row does
-    /// under a column of nulls or of empty lists, whose type a writer may not know.
+    /// The column cannot hold this. It is an error for the first row that needs it, which no row
+    /// does under a column of nulls or of empty lists, whose type a writer may not know.
     Unfit(Error),
 }
 
@@ -59,7 +59,8 @@ pub(super) struct ViewBinder {
 impl ViewBinder {
     pub(super) fn bind(self, column: &Column, plain: &Plain) -> ColumnView {
         match column {
-            // Other tools have a plain column for what has one entry in each row. A null is then the entry's.
+            // Other tools have a plain column for what has one entry in each row. A null is then
+            // the entry's.
             Column::List {
                 item,
                 is_rows: true,
@@ -116,7 +117,8 @@ impl ViewBinder {
                 let pairs =
                     pairs.filter(|pairs| pairs.num_columns() == 2 && pairs.null_count() == 0);
                 let pairs = pairs.ok_or_else(not_a_map)?;
-                // The names vary with the writer; the order is fixed, unless the names say otherwise.
+                // The names vary with the writer; the order is fixed, unless the names say
+                // otherwise.
                 let key = usize::from(pairs.fields()[1].name() == "key");
                 let part = |at: usize| Plain::new(&pairs.fields()[at], pairs.column(at));
                 Kind::Map {

@@ -1,4 +1,5 @@
-//! Values to Arrow arrays, a column at a time. A schema is what no values encode to, so the two agree.
+//! Values to Arrow arrays, a column at a time. A schema is what no values encode to, so the two
+//! agree.
 
 mod cells;
 mod fit;
@@ -262,7 +263,8 @@ fn statics(ty: StaticType, cells: &Cells<'_>) -> Result<EncodedArray> {
     cells.scalars(elements)
 }
 
-/// `struct<dims: list<int64>>`, where a null list is an unknown rank and a null size an unknown size.
+/// `struct<dims: list<int64>>`, where a null list is an unknown rank and a null size an unknown
+/// size.
 fn shapes(cells: &Cells<'_>) -> Result<EncodedArray> {
     let shapes = cells.for_each_row(|cell| match cell.node {
         Some(Node::Shape(shape)) => fit::stored_dims(shape, cell.rows.is_some()),

@@ -34,7 +34,8 @@ pub(super) fn check_portable_rank(rank: usize) -> Result<()> {
     Ok(())
 }
 
-/// An empty list holds no lists to show the sizes of later axes. A reader takes those from the type, or as 0.
+/// An empty list holds no lists to show the sizes of later axes. A reader takes those from the
+/// type, or as 0.
 pub(super) fn check_dims_are_kept(column: &TensorColumn, dims: &[usize]) -> Result<()> {
     let Some(empty) = dims.iter().position(|&size| size == 0) else {
         return Ok(());
@@ -50,7 +51,8 @@ pub(super) fn check_dims_are_kept(column: &TensorColumn, dims: &[usize]) -> Resu
     Ok(())
 }
 
-/// Among plain lists, only the type tells a dense axis from a ragged one. The dense ones start at `first`.
+/// Among plain lists, only the type tells a dense axis from a ragged one. The dense ones start at
+/// `first`.
 pub(super) fn check_dense_axes_are_kept(column: &TensorColumn, first: usize) -> Result<()> {
     let rank = column.row_shape.len();
     if let Some(axis) =

@@ -126,7 +126,8 @@ fn nested(dtype: DType, rank: usize, tensors: ByCell, cells: &Cells<'_>) -> Resu
     )
 }
 
-/// `items` under lists, from the outermost level. Each level has its lengths as [`offsets`] takes them.
+/// `items` under lists, from the outermost level. Each level has its lengths as [`offsets`] takes
+/// them.
 fn in_lists(
     mut items: EncodedArray,
     levels: &[Vec<(usize, usize)>],
@@ -194,7 +195,8 @@ fn variable(
     Ok(both)
 }
 
-/// A list for the rows and for each ragged axis, then one for each dense axis, of a fixed size unless portable.
+/// A list for the rows and for each ragged axis, then one for each dense axis, of a fixed size
+/// unless portable.
 fn ragged(
     column: &TensorColumn,
     dtype: DType,

@@ -37,15 +37,15 @@ impl RowOrigin {
     }
 }
 
-/// Adjacent rows that can be read without those before them: a Parquet row group, a record batch of an
-/// IPC file, or a whole input.
+/// Adjacent rows that can be read without those before them: a Parquet row group, a record batch of
+/// an IPC file, or a whole input.
 pub(super) struct Block<'a> {
     plan: Arc<ReadPlan>,
     tables: Tables<'a>,
     /// That of the next chunk.
     origin: RowOrigin,
-    /// A record batch, and how many of its rows have been given. Slicing off the rest each time would
-    /// count its nulls again.
+    /// A record batch, and how many of its rows have been given. Slicing off the rest each time
+    /// would count its nulls again.
     long: Option<(RecordBatch, usize)>,
     is_checked: bool,
 }

@@ -141,7 +141,8 @@ pub(super) fn open_stream<'a>(
     let tables = iter::from_fn(move || {
         reader.get_mut().started = false;
         let next = reader.next().map(|table| table.map_err(failure));
-        // A stream may end between messages. The reader also lets it end inside a message's first word.
+        // A stream may end between messages. The reader also lets it end inside a message's first
+        // word.
         let Watched { started, ended, .. } = *reader.get_ref();
         next.or_else(|| {
             (started && ended).then(|| bail!(Format, "the stream ends inside a message"))

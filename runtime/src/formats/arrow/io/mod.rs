@@ -1,8 +1,8 @@
 //! Files and streams of rows.
 //!
-//! A read goes through these steps. `folder` lists the files, and `input` opens each as blocks, which
-//! can be read apart. `block` cuts those into chunks. `in_order` gives the chunks as they are stored,
-//! and `shuffle` mixes their rows. `reader` has them decoded.
+//! A read goes through these steps. `folder` lists the files, and `input` opens each as blocks,
+//! which can be read apart. `block` cuts those into chunks. `in_order` gives the chunks as they are
+//! stored, and `shuffle` mixes their rows. `reader` has them decoded.
 
 mod block;
 mod data_file;
@@ -21,6 +21,6 @@ mod untyped;
 mod writer;
 
 pub use data_file::DataFile;
-pub use reader::{Batches, Reader, Rows};
+pub use reader::{DataSetBatches, DataSetRows, Reader};
 pub use sink::Compression;
 pub use writer::{WriteOptions, Writer};

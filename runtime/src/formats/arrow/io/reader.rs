@@ -23,8 +23,8 @@ use crate::spec::AnySpec;
 
 /// Reads values from Parquet and Arrow IPC files, a folder of them, or an Arrow IPC stream.
 ///
-/// It reads only the columns that `T` names, and holds one batch at a time. See [`Writer`](super::Writer)
-/// for an example.
+/// It reads only the columns that `T` names, and holds one batch at a time. See
+/// [`Writer`](super::Writer) for an example.
 #[must_use]
 pub struct Reader<'a, T> {
     inputs: Vec<DataInput<'a>>,
@@ -39,25 +39,29 @@ pub struct Reader<'a, T> {
 impl<T: Field> Reader<'static, T> {
     /// Reads a file, or the data files under a folder, in the order of their names.
     ///
-    /// Hidden files and documents, such as a README, are passed over; `docs/arrow.md` has the rules. Any
-    /// `key=value` folder gives its files a column. Each file's first bytes tell its format.
+    /// Hidden files and documents, such as a README, are passed over; `docs/arrow.md` has the
+    /// rules. Any `key=value` folder gives its files a column. Each file's first bytes tell its
+    /// format.
     ///
     /// # Errors
     ///
-    /// If the path cannot be listed, or is a folder without data files, a Hugging Face data set of several
-    /// splits, or a Delta table whose log disagrees with its files. Each file is opened in its turn.
+    /// If the path cannot be listed, or is a folder without data files, a Hugging Face data set of
+    /// several splits, or a Delta table whose log disagrees with its files. Each file is opened in
+    /// its turn.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::of_files(folder::files(path.as_ref())?))
     }
 
-    /// Reads these files as one data set, in the order given: one split of a folder, or a worker's share.
+    /// Reads these files as one data set, in the order given: one split of a folder, or a worker's
+    /// share.
     ///
     /// Any `key=value` folder in a path gives that file a column.
     ///
     /// # Errors
     ///
-    /// If there is no path, one is missing or is a folder, two lead to the same file, or a file lies in a
-    /// Delta table whose log says that it does not hold the table's rows. Each file is opened in its turn.
+    /// If there is no path, one is missing or is a folder, two lead to the same file, or a file
+    /// lies in a Delta table whose log says that it does not hold the table's rows. Each file is
+    /// opened in its turn.
     pub fn open_files(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
         let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
         Ok(Self::of_files(folder::chosen_files(paths.collect())?))
@@ -93,8 +97,8 @@ impl<'a, T: Field> Reader<'a, T> {
             .filter_map(|input| Some(input.file()?.path()))
     }
 
-    /// The most rows in a batch; 1024 by default. Without a shuffle, a batch also ends with its file, or
-    /// with the record batch that an IPC writer made.
+    /// The most rows in a batch; 1024 by default. Without a shuffle, a batch also ends with its
+    /// file, or with the record batch that an IPC writer made.
     pub fn batch_size(self, rows: usize) -> Self {
         Self {
             batch_size: rows,
@@ -102,8 +106,8 @@ impl<'a, T: Field> Reader<'a, T> {
         }
     }
 
-    /// Requires each row's tensors to have the dtypes and sizes in `spec`. They also give a flat list
-    /// its shape where the type leaves that open. A dim name has one size within a row.
+    /// Requires each row's tensors to have the dtypes and sizes in `spec`. They also give a flat
+    /// list its shape where the type leaves that open. A dim name has one size within a row.
     ///
     /// Statics, lengths and variants stay free. So do the sizes on which the items of one list or
     /// map differ in `spec`, as those items share a column.
@@ -114,11 +118,12 @@ impl<'a, T: Field> Reader<'a, T> {
         }
     }
 
-    /// Converts each column to the dtype that the type or the [`row_spec`](Self::row_spec) declares, by
-    /// the rules of [`DynTensor::cast`](crate::DynTensor::cast). That includes static numbers and bools.
+    /// Converts each column to the dtype that the type or the [`row_spec`](Self::row_spec)
+    /// declares, by the rules of [`DynTensor::cast`](crate::DynTensor::cast). That includes static
+    /// numbers and bools.
     ///
-    /// A float takes the nearest value, and an integer must hold each element exactly. An element that
-    /// does not fit is an error of its row.
+    /// A float takes the nearest value, and an integer must hold each element exactly. An element
+    /// that does not fit is an error of its row.
     pub fn cast(self) -> Self {
         Self {
             other_dtype: OtherDtype::Cast,
@@ -128,9 +133,10 @@ impl<'a, T: Field> Reader<'a, T> {
 
     /// Gives each row once, in a random order, with a buffer of `rows` rows in memory.
     ///
-    /// The buffer is filled from several row groups at a time, which are drawn at random from the files.
-    /// [`batches`](Self::batches) rounds it down to whole batches, but not below one. The same files, sizes
-    /// and `seed` give the same order on any machine, so use another seed for each epoch.
+    /// The buffer is filled from several row groups at a time, which are drawn at random from the
+    /// files. [`batches`](Self::batches) rounds it down to whole batches, but not below one. The
+    /// same files, sizes and `seed` give the same order on any machine, so use another seed for
+    /// each epoch.
     pub fn shuffle(self, rows: usize, seed: u64) -> Self {
         Self {
             shuffle: Some((rows, seed)),
@@ -144,9 +150,9 @@ impl<'a, T: Field> Reader<'a, T> {
     ///
     /// # Errors
     ///
-    /// If the batch size or the shuffle's buffer is 0, `cast` has no dtype to convert to, or the type is
-    /// recursive or has an opaque field without a default.
-    pub fn rows(self) -> Result<Rows<'a, T>> {
+    /// If the batch size or the shuffle's buffer is 0, `cast` has no dtype to convert to, or the
+    /// type is recursive or has an opaque field without a default.
+    pub fn rows(self) -> Result<DataSetRows<'a, T>> {
         let (decoder, plan) = self.prepare(Described::Row)?;
         let order = match self.shuffle {
             None => RowOrder::Stored(InOrder::new(self.inputs, plan)),
@@ -154,7 +160,7 @@ impl<'a, T: Field> Reader<'a, T> {
                 RowOrder::Shuffled(ShuffledBuffers::new(self.inputs, plan, rows, seed))
             }
         };
-        Ok(Rows {
+        Ok(DataSetRows {
             decoder,
             order,
             chunks: Vec::new(),
@@ -163,13 +169,13 @@ impl<'a, T: Field> Reader<'a, T> {
         })
     }
 
-    /// Batched values, none of them empty. Reading goes on after an error, with the next batch or the
-    /// next file.
+    /// Batched values, none of them empty. Reading goes on after an error, with the next batch or
+    /// the next file.
     ///
     /// # Errors
     ///
     /// As for [`rows`](Self::rows), and if the type declares a tensor to be a scalar.
-    pub fn batches(self) -> Result<Batches<'a, T>> {
+    pub fn batches(self) -> Result<DataSetBatches<'a, T>> {
         let (decoder, plan) = self.prepare(Described::Batch)?;
         let order = match self.shuffle {
             None => RowOrder::Stored((decoder, InOrder::new(self.inputs, plan))),
@@ -180,7 +186,7 @@ impl<'a, T: Field> Reader<'a, T> {
                 RowOrder::Shuffled(ShuffledBatches::new(decoder, buffers, self.batch_size))
             }
         };
-        Ok(Batches {
+        Ok(DataSetBatches {
             order,
             values: PhantomData,
         })
@@ -212,7 +218,7 @@ enum RowOrder<Stored, Shuffled> {
 
 /// The values of a data set, from [`Reader::rows`].
 #[must_use]
-pub struct Rows<'a, T> {
+pub struct DataSetRows<'a, T> {
     decoder: Decoder,
     order: RowOrder<InOrder<'a>, ShuffledBuffers<'a>>,
     /// Those at hand. Each row is built where it lies, so nothing is copied.
@@ -221,7 +227,7 @@ pub struct Rows<'a, T> {
     values: PhantomData<fn() -> T>,
 }
 
-impl<T> Rows<'_, T> {
+impl<T> DataSetRows<'_, T> {
     fn refill(&mut self) -> Result<()> {
         // The last chunks are freed before the next are read.
         (self.chunks, self.picks) = Default::default();
@@ -240,7 +246,7 @@ impl<T> Rows<'_, T> {
     }
 }
 
-impl<T: Field> Iterator for Rows<'_, T> {
+impl<T: Field> Iterator for DataSetRows<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
@@ -261,12 +267,12 @@ impl<T: Field> Iterator for Rows<'_, T> {
 
 /// The batches of a data set, from [`Reader::batches`].
 #[must_use]
-pub struct Batches<'a, T> {
+pub struct DataSetBatches<'a, T> {
     order: RowOrder<(Decoder, InOrder<'a>), ShuffledBatches<'a>>,
     values: PhantomData<fn() -> T>,
 }
 
-impl<T: Field> Iterator for Batches<'_, T> {
+impl<T: Field> Iterator for DataSetBatches<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
@@ -286,8 +292,8 @@ impl<T: Field> Iterator for Batches<'_, T> {
     }
 }
 
-impl<T: Field> FusedIterator for Rows<'_, T> {}
-impl<T: Field> FusedIterator for Batches<'_, T> {}
+impl<T: Field> FusedIterator for DataSetRows<'_, T> {}
+impl<T: Field> FusedIterator for DataSetBatches<'_, T> {}
 
 macro_rules! opaque_debug {
     ($($name:ident),*) => {$(
@@ -298,4 +304,4 @@ macro_rules! opaque_debug {
         }
     )*};
 }
-opaque_debug!(Reader, Rows, Batches);
+opaque_debug!(Reader, DataSetRows, DataSetBatches);

@@ -10,7 +10,7 @@ use arrow_ipc::writer::{FileWriter, StreamWriter};
 use super::read_plan::BATCH_SIZE;
 use super::sink::{Compression, Sink, ipc_options};
 use crate::base::atomic_file::AtomicFile;
-use crate::base::error::{Result, bail};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::batch::check_batch_size;
 use crate::field::{Field, OwnedLeaf, replace_leaves};
 use crate::formats::arrow::Columns;
@@ -24,8 +24,8 @@ const ROW_GROUP_BYTES: usize = 4 << 20;
 
 /// Writes values as the rows of a Parquet file, an Arrow IPC file or an Arrow IPC stream.
 ///
-/// A file appears, whole, at [`finish`](Self::finish). A writer that is dropped before that leaves the
-/// path as it was.
+/// A file appears, whole, at [`finish`](Self::finish). A writer that is dropped before that leaves
+/// the path as it was.
 ///
 /// ```
 /// use extype::arrow::{Columns, Reader, Writer};
@@ -137,7 +137,8 @@ impl WriteOptions {
     ///
     /// # Errors
     ///
-    /// If the batch size is 0, the compression is Snappy, or no file can be made in the path's folder.
+    /// If the batch size is 0, the compression is Snappy, or no file can be made in the path's
+    /// folder.
     pub fn ipc_file<T: Field>(
         &self,
         path: impl AsRef<Path>,
@@ -232,11 +233,11 @@ impl<'a, T: Field> Writer<'a, T> {
     ///
     /// # Errors
     ///
-    /// If the columns cannot hold the value, which leaves the writer as it was; or if writing fails,
-    /// after which every call does.
+    /// If the columns cannot hold the value, which leaves the writer as it was; or if writing
+    /// fails, after which every call does.
     pub fn write(&mut self, value: &T) -> Result<()> {
         self.located(|writer| {
-            writer.sink()?;
+            writer.sink.as_ref().ok_or_else(lost_rows)?;
             let bytes = writer.columns.fit(value, writer.rows)?;
             // Only so large a row can pass a column's limit, and it must not take others with it.
             if bytes >= MOST_WAITING_BYTES {
@@ -272,19 +273,8 @@ impl<'a, T: Field> Writer<'a, T> {
     pub fn finish(mut self) -> Result<()> {
         self.located(|writer| {
             writer.send_waiting()?;
-            writer.sink()?;
-            writer.sink.take().map_or(Ok(()), Sink::finish)
+            writer.sink.take().ok_or_else(lost_rows)?.finish()
         })
-    }
-
-    fn sink(&mut self) -> Result<&mut (dyn Sink + 'a)> {
-        match &mut self.sink {
-            Some(sink) => Ok(&mut **sink),
-            None => bail!(
-                Io,
-                "an earlier write failed, so the data would be incomplete"
-            ),
-        }
     }
 
     fn append(&mut self, table: RecordBatch) -> Result<()> {
@@ -305,7 +295,7 @@ impl<'a, T: Field> Writer<'a, T> {
 
     fn send(&mut self, table: Result<RecordBatch>) -> Result<()> {
         table
-            .and_then(|table| self.sink()?.write(&table))
+            .and_then(|table| self.sink.as_mut().ok_or_else(lost_rows)?.write(&table))
             .inspect_err(|_| self.sink = None)
     }
 
@@ -314,7 +304,15 @@ impl<'a, T: Field> Writer<'a, T> {
     }
 }
 
-/// A copy that nothing can change while it waits. candle, for one, writes to a tensor through `&self`.
+fn lost_rows() -> Error {
+    Error::new(
+        ErrorKind::Io,
+        "an earlier write failed, so the data would be incomplete",
+    )
+}
+
+/// A copy that nothing can change while it waits. candle, for one, writes to a tensor through
+/// `&self`.
 fn snapshot<T: Field>(value: &T) -> Result<T> {
     let mut has_foreign_leaf = false;
     value.__erased().try_leaves(&mut |leaf| {

@@ -57,7 +57,8 @@ fn check_distinct_files(paths: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// The `key=value` folders of a path, from the outermost. Those before a `..` need not hold the file.
+/// The `key=value` folders of a path, from the outermost. Those before a `..` need not hold the
+/// file.
 fn keys_in(folder: &Path) -> Vec<FolderKey> {
     let names = folder
         .components()

@@ -1,4 +1,5 @@
-//! Delta tables, whose log says which files hold the rows. Files that a write replaced stay in the folder.
+//! Delta tables, whose log says which files hold the rows. Files that a write replaced stay in the
+//! folder.
 //!
 //! A table is read as a plain folder, once its log shows that this gives the same rows.
 
@@ -56,7 +57,8 @@ pub(super) fn check_folder(folder: &Path, files: &[&Path]) -> Result<bool> {
     table.check(&found).map(|()| true)
 }
 
-/// Checks the files that were chosen from each folder against the log of any table that they lie in.
+/// Checks the files that were chosen from each folder against the log of any table that they lie
+/// in.
 pub(super) fn check_chosen(by_folder: &BTreeMap<&Path, Vec<&Path>>) -> Result<()> {
     let mut by_table: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
     for (folder, files) in by_folder {

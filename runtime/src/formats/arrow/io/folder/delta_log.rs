@@ -1,4 +1,5 @@
-//! The files of a Delta log: a commit for each version, and checkpoints that sum up the versions before.
+//! The files of a Delta log: a commit for each version, and checkpoints that sum up the versions
+//! before.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -15,7 +16,8 @@ pub(super) struct LogFile {
     pub(super) is_checkpoint: bool,
 }
 
-/// The files that give the latest version, in order: the last whole checkpoint and the commits after it.
+/// The files that give the latest version, in order: the last whole checkpoint and the commits
+/// after it.
 pub(super) fn entries(log: &Path) -> Result<Vec<LogFile>> {
     let mut commits = BTreeMap::new();
     // By version and number of parts.
@@ -73,23 +75,17 @@ pub(super) fn entries(log: &Path) -> Result<Vec<LogFile>> {
 
 /// Visits the lines of a JSON file, or the rows of a Parquet file, which have the same form.
 pub(super) fn for_each_action(path: &Path, visit: &mut dyn FnMut(&Value)) -> Result<()> {
-    let file = File::open(path).map_err(failure_at(path))?;
-    let is_json = path
-        .extension()
-        .is_some_and(|extension| extension == "json");
-    let outcome = if is_json {
-        lines(file, visit)
-    } else {
-        guarded(|| rows(file, visit))
-    };
+    let outcome = guarded(|| {
+        let file = File::open(path).map_err(failure)?;
+        if path.extension() != Some("json".as_ref()) {
+            return rows(file, visit);
+        }
+        for action in serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter() {
+            visit(&action.map_err(failure)?);
+        }
+        Ok(())
+    });
     outcome.map_err(|error| error.context(path.display()))
-}
-
-fn lines(file: File, visit: &mut dyn FnMut(&Value)) -> Result<()> {
-    for action in serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter() {
-        visit(&action.map_err(failure)?);
-    }
-    Ok(())
 }
 
 #[cfg(feature = "parquet")]

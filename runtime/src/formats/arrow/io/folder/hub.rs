@@ -16,7 +16,8 @@ pub(super) const STATE: &str = "state.json";
 const INFO: &str = "dataset_info.json";
 const CARD: &str = "README.md";
 
-/// Documents, their pictures, settings and scripts. CSV and JSON Lines are data, so they are not here.
+/// Documents, their pictures, settings and scripts. CSV and JSON Lines are data, so they are not
+/// here.
 const OTHER_EXTENSIONS: [&str; 21] = [
     "bib", "cff", "gif", "html", "ipynb", "jpeg", "jpg", "json", "lock", "md", "pdf", "png", "py",
     "rst", "sh", "svg", "toml", "txt", "webp", "yaml", "yml",
@@ -25,7 +26,8 @@ const OTHER_NAMES: [&str; 6] = [
     "citation", "copying", "licence", "license", "notice", "readme",
 ];
 
-/// Whether a file is to be passed over. That goes by its name, so damage to a data file never hides it.
+/// Whether a file is to be passed over. That goes by its name, so damage to a data file never hides
+/// it.
 pub(super) fn is_not_data(path: &Path, name: &str) -> Result<bool> {
     let name = name.to_ascii_lowercase();
     // What `map` and `filter` leave beside the rows that they started from.

@@ -1,10 +1,11 @@
-//! Telling the splits of a data set apart by the paths of their files, as the Hugging Face Hub does.
+//! Telling the splits of a data set apart by the paths of their files, as the Hugging Face Hub
+//! does.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Result, bail};
-use crate::base::text::few;
+use crate::base::text::{few, list};
 use crate::formats::arrow::io::data_file::key_of;
 
 const USUAL_SPLITS: [&str; 10] = [
@@ -27,7 +28,8 @@ pub(super) struct Declared {
     pub(super) subsets: BTreeSet<String>,
 }
 
-/// What the files of one split have in common: `en/train-00001-of-00002.parquet` has `en` and `train`.
+/// What the files of one split have in common: `en/train-00001-of-00002.parquet` has `en` and
+/// `train`.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Split {
     folder: PathBuf,
@@ -104,7 +106,8 @@ impl Split {
     }
 }
 
-/// The splits and subsets that the name of a file or folder speaks of. `None` if it is of no such form.
+/// The splits and subsets that the name of a file or folder speaks of. `None` if it is of no such
+/// form.
 fn names_in(name: &str, declared: &Declared) -> Option<Vec<String>> {
     match shard_prefix(name) {
         // `save_to_disk` gives each split a folder, and its files one of two names.
@@ -145,30 +148,17 @@ fn how_to_open(split: &[&Path], all: &[&Path]) -> String {
     let is_own = |path: &&Path| {
         count_under(split, path) == split.len() && count_under(all, path) == split.len()
     };
-    match split[0].ancestors().filter(is_own).last() {
-        Some(path) => {
-            format!(
-                "give the files of one to `Reader::open_files`, or open one by its path, such as {}",
-                path.display()
-            )
-        }
-        None => format!(
-            "give the files of one to `Reader::open_files`, such as {}",
-            listed(split)
-        ),
+    let advice = "give the files of one to `Reader::open_files`";
+    if let Some(path) = split[0].ancestors().filter(is_own).last() {
+        return format!(
+            "{advice}, or open one by its path, such as {}",
+            path.display()
+        );
     }
-}
-
-/// The first few paths, each in full.
-fn listed(files: &[&Path]) -> String {
     const SHOWN: usize = 3;
-    let paths: Vec<_> = files
-        .iter()
-        .take(SHOWN)
-        .map(|file| file.display().to_string())
-        .collect();
-    match files.len() - paths.len() {
-        0 => paths.join(", "),
-        more => format!("{} and the {more} others of that split", paths.join(", ")),
+    let shown = list(split.iter().take(SHOWN).map(|file| file.display()));
+    match split.len().saturating_sub(SHOWN) {
+        0 => format!("{advice}, such as {shown}"),
+        more => format!("{advice}, such as {shown} and the {more} others of that split"),
     }
 }

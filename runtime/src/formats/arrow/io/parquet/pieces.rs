@@ -1,7 +1,7 @@
 //! Batches that are decoded a few rows at a time, and then joined.
 //!
-//! While the parquet crate decodes a `u8` in a list, it takes ten bytes: an `i32` and its levels. In
-//! pieces, that is paid for a few rows and not for the whole batch.
+//! While the parquet crate decodes a `u8` in a list, it takes ten bytes: an `i32` and its levels.
+//! In pieces, that is paid for a few rows and not for the whole batch.
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{Metadata, Schema, SchemaRef};
@@ -17,7 +17,8 @@ use crate::formats::arrow::memory::{LARGE, check_room, table_bytes, total};
 /// What decoding one piece may take, unless a single row takes more.
 const PIECE_BYTES: usize = 512 << 10;
 
-/// A batch that takes no more is decoded whole: joining costs a tenth of the time, and would save little.
+/// A batch that takes no more is decoded whole: joining costs a tenth of the time, and would save
+/// little.
 const WHOLE_BATCH_BYTES: usize = 2 << 20;
 
 /// A piece costs time for each column, so a wide table has larger ones.
@@ -178,7 +179,8 @@ impl Pieces {
         if let Some(rest) = self.rest.take() {
             return Ok(Some(rest));
         }
-        // Small pieces add up, so each after the first is asked for. The decoder's buffers grow by doubling.
+        // Small pieces add up, so each after the first is asked for. The decoder's buffers grow by
+        // doubling.
         let like_last = last.map_or(0, |last| last.get_array_memory_size().max(LARGE / 2));
         check_room(self.sizes.piece_bytes.max(like_last).saturating_mul(2))?;
         let piece = self.reader.next().transpose().map_err(failure)?;

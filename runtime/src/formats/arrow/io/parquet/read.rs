@@ -93,7 +93,8 @@ impl ParquetFile {
     }
 }
 
-/// The footer, and the rows that the file must hold: the larger of its own count and its row groups'.
+/// The footer, and the rows that the file must hold: the larger of its own count and its row
+/// groups'.
 fn footer(file: &File) -> Result<(Arc<ParquetMetaData>, usize)> {
     // The footer stays in memory while the file is read, and no row is chosen by statistics.
     let options = ParquetMetaDataOptions::new()
@@ -110,7 +111,8 @@ fn footer(file: &File) -> Result<(Arc<ParquetMetaData>, usize)> {
         .map(|group| group.num_rows())
         .fold(0, i64::saturating_add);
     let rows = stated.num_rows().max(in_groups).max(0);
-    // The parquet crate reads no more rows at a time than the file states, and so none if that is 0.
+    // The parquet crate reads no more rows at a time than the file states, and so none if that is
+    // 0.
     let corrected = FileMetaData::new(
         stated.version(),
         rows.max(1),

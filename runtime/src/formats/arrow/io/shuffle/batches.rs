@@ -1,4 +1,5 @@
-//! Batches out of shuffled buffers. A batch's rows are copied into one record batch, which is then decoded.
+//! Batches out of shuffled buffers. A batch's rows are copied into one record batch, which is then
+//! decoded.
 
 use super::buffers::{Pick, ShuffledBuffers};
 use super::forms::ChunkForms;
@@ -58,7 +59,8 @@ impl<'a> ShuffledBatches<'a> {
             .map_err(|fault| self.located(fault, picks))
     }
 
-    /// Makes a batch of each form's rows, joins those, and puts the rows back in the order of `picks`.
+    /// Makes a batch of each form's rows, joins those, and puts the rows back in the order of
+    /// `picks`.
     fn of_several_forms<T: Field>(&self, picks: &[Pick]) -> Result<T> {
         let mut positions = Vec::from_iter(0..picks.len());
         positions.sort_by_key(|&position| self.chunks.form(picks[position]));

@@ -1,7 +1,7 @@
 //! The chunks of a buffer, sorted into forms.
 //!
-//! Files may store the same rows in different Arrow types. Only the chunks of one form can be copied into
-//! one record batch.
+//! Files may store the same rows in different Arrow types. Only the chunks of one form can be
+//! copied into one record batch.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch, StructArray};
@@ -85,8 +85,8 @@ impl ChunkForms {
     }
 }
 
-/// Whether rows share entries. Joining two such chunks would copy all of those, and dictionaries could
-/// outgrow their keys. So each is a form of its own.
+/// Whether rows share entries. Joining two such chunks would copy all of those, and dictionaries
+/// could outgrow their keys. So each is a form of its own.
 fn is_encoded(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(..)

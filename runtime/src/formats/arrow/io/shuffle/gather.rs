@@ -1,8 +1,8 @@
 //! Copying scattered entries of several arrays of one type into one array.
 //!
-//! `interleave` does that too, but first lists each item of a list of lists or of bools, at 16 bytes an
-//! item. Here a list's items stay one range. The work goes a column at a time, in short loops, so that the
-//! processor can wait for many cache misses at once.
+//! `interleave` does that too, but first lists each item of a list of lists or of bools, at 16
+//! bytes an item. Here a list's items stay one range. The work goes a column at a time, in short
+//! loops, so that the processor can wait for many cache misses at once.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -185,20 +185,18 @@ fn one_by_one(arrays: &[&dyn Array], spans: &[Span]) -> Result<ArrayRef> {
     );
     // Their buffers grow by doubling.
     check_room(bytes.saturating_mul(2))?;
-    // Unlike `interleave`, `take` shares a dictionary.
-    if let [only] = arrays {
-        let mut indices = reserve(count(spans))?;
-        indices.extend(
-            spans
-                .iter()
-                .flat_map(|span| span.entries.clone())
-                .map(|entry| entry as u64),
-        );
-        return take(*only, &UInt64Array::from(indices), None).map_err(failure);
-    }
-    let mut indices = reserve(count(spans))?;
+    let mut picks = reserve(count(spans))?;
     for span in spans {
-        indices.extend(span.entries.clone().map(|entry| (span.array, entry)));
+        picks.extend(span.entries.clone().map(|entry| (span.array, entry)));
     }
-    interleave(arrays, &indices).map_err(failure)
+    let gathered = match arrays {
+        // Unlike `interleave`, `take` shares a dictionary.
+        [only] => {
+            let indices =
+                UInt64Array::from_iter_values(picks.iter().map(|&(_, entry)| entry as u64));
+            take(*only, &indices, None)
+        }
+        _ => interleave(arrays, &picks),
+    };
+    gathered.map_err(failure)
 }

@@ -1,8 +1,8 @@
 //! Reading rows in a random order, in bounded memory.
 //!
-//! Three steps mix them. Blocks are drawn at random from the open files. Several blocks are read side by
-//! side, a chunk of each in turn, until the buffer is full. The buffer's rows are then given in a random
-//! order, and it is freed whole before it is filled again.
+//! Three steps mix them. Blocks are drawn at random from the open files. Several blocks are read
+//! side by side, a chunk of each in turn, until the buffer is full. The buffer's rows are then
+//! given in a random order, and it is freed whole before it is filled again.
 
 mod batches;
 mod buffers;

@@ -1,7 +1,7 @@
 //! The random numbers of a shuffle.
 //!
-//! They are SplitMix64's. It is spelled out because a seed must give the same order everywhere, while a
-//! crate's numbers may change with its version and with the width of `usize`.
+//! They are SplitMix64's. It is spelled out because a seed must give the same order everywhere,
+//! while a crate's numbers may change with its version and with the width of `usize`.
 
 pub(super) struct Random(u64);
 
