@@ -104,7 +104,7 @@ pub use crate::load::Loader;
 pub use crate::spec::{
     AnySpec, DYNAMIC_DIM, LeafSpec, RaggedSpec, SparseSpec, TensorShape, TensorSpec,
 };
-pub use crate::tensor::{DynTensor, MAX_RANK, Pad, Tensor};
+pub use crate::tensor::{DynTensor, Lent, MAX_RANK, Pad, Tensor};
 pub use crate::tree::diff::{Difference, DifferenceKind};
 pub use crate::tree::summary::Summary;
 

@@ -114,17 +114,19 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
     }
 
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
-        check_indices(indices, axis_size(&leaf.dims(), 0)?)?;
+        Self::gather_axis(leaf, 0, indices)
+    }
+
+    fn gather_axis(leaf: &Self, axis: usize, indices: &[usize]) -> Result<Self> {
+        check_indices(indices, axis_size(&leaf.dims(), axis)?)?;
         made(
             leaf,
-            &DimVec::replace(&leaf.dims(), 0, indices.len()),
+            &DimVec::replace(&leaf.dims(), axis, indices.len()),
             || {
                 let positions: Vec<i64> = indices.iter().map(|&index| index as i64).collect();
                 let positions = TensorData::new(positions, [indices.len()]);
-                leaf.clone().select(
-                    0,
-                    BurnTensor::<1, Int>::from_data(positions, &leaf.device()),
-                )
+                let positions = BurnTensor::<1, Int>::from_data(positions, &leaf.device());
+                leaf.clone().select(axis, positions)
             },
         )
     }

@@ -5,16 +5,17 @@
 
 use std::ops::Range;
 
-use candle_core::{DType as CandleDType, Device, Tensor as CandleTensor, WithDType};
+use candle_core::{DType as CandleDType, Device, Storage, Tensor as CandleTensor, WithDType};
 use half::{bf16, f16};
 
 use crate::base::dtype::{DType, Element};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::list;
-use crate::field::{Dims, Leaf};
+use crate::field::{Dims, Leaf, gather_by_slices};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_count, check_fill, check_index, check_indices,
-    check_room, concat_dims, element_count, padded_dims, range_within, reserve, stack_dims,
+    DimVec, DynTensor, Lent, Tensor, axis_size, check_count, check_fill, check_index,
+    check_indices, check_room, concat_dims, element_count, padded_dims, range_within, reserve,
+    stack_dims,
 };
 
 const SHARED_DTYPES: [(DType, CandleDType); 10] = [
@@ -64,6 +65,7 @@ crate::impl_leaf!(CandleTensor);
 impl Leaf for CandleTensor {
     const DTYPE: Option<DType> = None;
 
+    #[inline]
     fn dtype(&self) -> DType {
         // candle keeps the formats that have no `DType` as bytes.
         dtype_of(self).unwrap_or(DType::U8)
@@ -73,6 +75,7 @@ impl Leaf for CandleTensor {
         dtype_of(self).map(drop)
     }
 
+    #[inline]
     fn dims(&self) -> Dims<'_> {
         self.dims().into()
     }
@@ -122,10 +125,30 @@ impl Leaf for CandleTensor {
         })
     }
 
+    #[inline]
+    fn lend(leaf: &Self) -> Option<Lent<'_>> {
+        let dtype = dtype_of(leaf).ok()?;
+        let (storage, layout) = leaf.storage_and_layout();
+        let (start, end) = layout.contiguous_offsets()?;
+        // SAFETY: the guard points to the storage, whose elements are in a `Vec`.
+        unsafe {
+            Lent::behind(storage, |storage| {
+                let Storage::Cpu(storage) = &**storage else {
+                    return None;
+                };
+                with_shared_element!(dtype, T => {
+                    Lent::new(storage.as_slice::<T>().ok()?.get(start..end)?, layout.dims()).ok()
+                }, _ => None)
+            })
+        }
+    }
+
+    #[inline]
     fn has_gradient(leaf: &Self) -> bool {
         leaf.track_op()
     }
 
+    #[inline]
     fn is_on_default_device(leaf: &Self) -> bool {
         leaf.device().is_cpu()
     }
@@ -164,17 +187,26 @@ impl Leaf for CandleTensor {
     }
 
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
-        check_indices(indices, axis_size(leaf.dims(), 0)?)?;
+        Self::gather_axis(leaf, 0, indices)
+    }
+
+    fn gather_axis(leaf: &Self, axis: usize, indices: &[usize]) -> Result<Self> {
+        check_indices(indices, axis_size(leaf.dims(), axis)?)?;
+        // `index_select` needs all of the tensor contiguous, which for a few positions is the larger copy.
+        if !leaf.is_contiguous() && indices.len() < leaf.dims()[axis] / 4 {
+            let slice = |range| Leaf::slice_axis(leaf, axis, range);
+            return gather_by_slices(indices, slice, |parts| Leaf::concat(parts, axis));
+        }
         if !leaf.is_contiguous() {
             count_with_room(leaf, leaf.dims())?;
         }
         copied(
             leaf,
-            &DimVec::replace(leaf.dims(), 0, indices.len()),
+            &DimVec::replace(leaf.dims(), axis, indices.len()),
             || {
                 let indices =
                     Self::from_iter(indices.iter().map(|&index| index as i64), leaf.device())?;
-                leaf.contiguous()?.index_select(&indices, 0)
+                leaf.contiguous()?.index_select(&indices, axis)
             },
         )
     }
@@ -244,6 +276,7 @@ impl Leaf for CandleTensor {
     }
 }
 
+#[inline]
 fn dtype_of(tensor: &CandleTensor) -> Result<DType> {
     match SHARED_DTYPES
         .iter()

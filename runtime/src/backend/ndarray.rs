@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use ndarray::{ArcArray, Array, ArrayBase, ArrayView, ArrayViewD, Axis, Data, Dimension, IxDyn};
+use ndarray::{ArcArray, Array, ArrayView, ArrayViewD, Axis, Dimension};
 
 use crate::base::dtype::{DType, Element};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::field::{Dims, Leaf, typed_leaf_markers};
+use crate::base::error::{Error, Result, bail};
+use crate::field::{Dims, Leaf, gather_by_slices, typed_leaf_markers};
 use crate::tensor::{
-    DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve, show_dims,
+    self, DimVec, DynTensor, Lent, Tensor, axis_size, check_index, check_indices, range_within,
+    reserve, show_dims,
 };
 
 impl<T: Element> Tensor<T> {
@@ -72,28 +73,26 @@ impl<T: Element, D: Dimension> From<ArrayView<'_, T, D>> for Tensor<T> {
 impl<T: Element, D: Dimension> TryFrom<Tensor<T>> for Array<T, D> {
     type Error = Error;
 
+    #[inline]
     fn try_from(tensor: Tensor<T>) -> Result<Self> {
-        let dims = DimVec::new(tensor.dims());
-        with_rank(
-            Array::from_shape_vec(IxDyn(&dims), tensor.into_vec())
-                .expect("a tensor's dims match its elements"),
-        )
+        let dims = dimension::<D>(tensor.dims())?;
+        Ok(Self::from_shape_vec(dims, tensor.into_vec())
+            .expect("a tensor's dims match its elements"))
     }
 }
 
-fn with_rank<S: Data, D: Dimension>(array: ArrayBase<S, IxDyn>) -> Result<ArrayBase<S, D>> {
-    let dims = DimVec::new(array.shape());
-    array.into_dimensionality().map_err(|_| {
-        let expected = format!(
-            "rank {}, the rank of the array type",
-            D::NDIM.unwrap_or_default()
+#[inline]
+fn dimension<D: Dimension>(dims: &[usize]) -> Result<D> {
+    if let Some(rank) = D::NDIM.filter(|&rank| rank != dims.len()) {
+        bail!(
+            Shape,
+            "expected rank {rank}, the rank of the array type, found shape {}",
+            show_dims(dims)
         );
-        Error::mismatch(
-            ErrorKind::Shape,
-            expected,
-            format_args!("shape {}", show_dims(&dims)),
-        )
-    })
+    }
+    let mut dimension = D::zeros(dims.len());
+    dimension.slice_mut().copy_from_slice(dims);
+    Ok(dimension)
 }
 
 /// A broadcast array can stand for more elements than memory holds, so the copy is fallible.
@@ -104,6 +103,19 @@ fn copy_to_host<T: Element, D: Dimension>(view: ArrayView<'_, T, D>) -> Result<D
         None => elements.extend(view.iter().cloned()),
     }
     Tensor::from_vec(elements, view.shape()).map(DynTensor::from)
+}
+
+/// It reads only the positions that it takes.
+fn gather_in_any_layout<T: Element, D: Dimension>(
+    view: ArrayView<'_, T, D>,
+    axis: usize,
+    indices: &[usize],
+) -> Result<DynTensor> {
+    check_indices(indices, axis_size(view.shape(), axis)?)?;
+    let slice = |range: Range<usize>| copy_to_host(view.slice_axis(Axis(axis), range.into()));
+    gather_by_slices(indices, slice, |parts| {
+        tensor::concat(parts.iter().copied(), axis)
+    })
 }
 
 macro_rules! array_leaf {
@@ -120,6 +132,7 @@ macro_rules! array_leaf {
                 T::DTYPE
             }
 
+            #[inline]
             fn dims(&self) -> Dims<'_> {
                 self.shape().into()
             }
@@ -129,12 +142,29 @@ macro_rules! array_leaf {
                 $to_dyn
             }
 
+            #[inline]
             fn from_dyn(tensor: DynTensor) -> Result<Self> {
                 Array::try_from(Tensor::try_from(tensor)?).map(Self::from)
             }
 
+            #[inline]
+            fn lend(leaf: &Self) -> Option<Lent<'_>> {
+                Lent::new(leaf.as_slice()?, leaf.shape()).ok()
+            }
+
             fn equal(a: &Self, b: &Self) -> bool {
-                a == b
+                match (Self::lend(a), Self::lend(b)) {
+                    (Some(a), Some(b)) => *a == *b,
+                    _ => a == b,
+                }
+            }
+
+            fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
+                Self::gather_axis(leaf, 0, indices)
+            }
+
+            fn gather_axis(leaf: &Self, axis: usize, indices: &[usize]) -> Result<Self> {
+                Self::from_dyn(gather_in_any_layout(leaf.view(), axis, indices)?)
             }
 
             fn slice_axis(leaf: &Self, axis: usize, range: Range<usize>) -> Result<Self> {
@@ -145,8 +175,9 @@ macro_rules! array_leaf {
 
             fn index(leaf: &Self, index: usize) -> Result<Self> {
                 check_index(index, axis_size(leaf.shape(), 0)?)?;
-                let $whole = leaf;
-                Ok(with_rank($part_of.into_dyn().index_axis_move(Axis(0), index))?.into_owned_or_shared())
+                let dims = dimension::<D>(&leaf.shape()[1..])?;
+                let row = Leaf::slice_axis(leaf, 0, index..index + 1)?;
+                Ok(row.into_shape_clone(dims).expect("a row has the elements of its dims"))
             }
         }
     };

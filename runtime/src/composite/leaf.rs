@@ -71,7 +71,12 @@ macro_rules! composite_field {
             }
 
             fn gathered(&self, axis: usize, indices: &[usize]) -> Result<Self> {
-                if axis == 0 { self.gather(indices) } else { gather_by_slices(self, axis, indices) }
+                if axis == 0 {
+                    return self.gather(indices);
+                }
+                check_indices(indices, axis_size(&self.extent(), axis)?)?;
+                let slice = |range| self.slice_axis(axis, range);
+                gather_by_slices(indices, slice, |parts| concat(parts, axis))
             }
         }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::copy::{prefetch, uncached_bytes};
 use super::{DimVec, DynTensor, element_count};
 use crate::base::dtype::DType;
-use crate::base::error::{Result, bail};
+use crate::base::error::Result;
 
 /// A tensor that is written in place, a few positions of one axis at a time.
 ///
@@ -21,19 +21,21 @@ pub(crate) struct Arena {
 }
 
 impl Arena {
-    /// Zeros, which take memory only as they are written.
+    /// Zeros, which take memory only as they are written; or empty strings.
     pub(crate) fn new(dtype: DType, dims: DimVec, axis: usize) -> Result<Self> {
-        let Some(size) = dtype.size_in_bytes() else {
-            bail!(DType, "expected a dtype of fixed size, found string")
-        };
-        let zeros = DynTensor::written(element_count(&dims)?, size, |_| Ok(()))?;
-        let blocks = dims[..axis].iter().product();
+        let blocks = dims[..axis]
+            .iter()
+            .fold(1, |all: usize, &size| all.saturating_mul(size));
         let step = dims[axis + 1..]
             .iter()
-            .product::<usize>()
-            .saturating_mul(size);
-        // SAFETY: `written` gives aligned memory, of as many bytes as `dims` need; zeros are valid for every dtype.
-        let whole = unsafe { zeros.into_dtype(dtype, dims) };
+            .fold(dtype.stride(), |all, &size| all.saturating_mul(size));
+        let whole = if dtype == DType::String {
+            DynTensor::writable_strings(dims)?
+        } else {
+            let zeros = DynTensor::written(element_count(&dims)?, dtype.stride(), |_| Ok(()))?;
+            // SAFETY: `written` gives aligned memory, of as many bytes as `dims` need; zeros are valid for every dtype.
+            unsafe { zeros.into_dtype(dtype, dims) }
+        };
         Ok(Self {
             whole,
             axis,
@@ -57,14 +59,13 @@ impl Arena {
             "a write lies inside its arena"
         );
         assert!(
-            start >= self.filled || self.whole.is_unique(),
+            start >= self.filled || self.whole.take_for_writing(),
             "lent positions never change"
         );
         self.filled = self.filled.max(start + taken.len());
-        let bytes = part.as_bytes().unwrap_or_default();
-        if bytes.is_empty() {
-            return;
-        }
+        let Some(bytes) = part.as_bytes().filter(|bytes| !bytes.is_empty()) else {
+            return self.write_strings(start, part.elements().unwrap_or_default(), taken);
+        };
         let block_len = if self.blocks == 1 {
             bytes.len()
         } else {
@@ -87,6 +88,26 @@ impl Arena {
             && let Some(whole) = uncached_bytes(&self.whole)
         {
             prefetch(&whole[next * self.step..][..self.step]);
+        }
+    }
+
+    /// The end of [`write`](Self::write), for strings.
+    fn write_strings(&mut self, start: usize, strings: &[String], taken: Range<usize>) {
+        if strings.is_empty() {
+            return;
+        }
+        let (capacity, step) = (
+            self.whole.dims()[self.axis],
+            self.step / size_of::<String>(),
+        );
+        for (block, strings) in strings.chunks(strings.len() / self.blocks).enumerate() {
+            let from = &strings[taken.start * step..taken.end * step];
+            // SAFETY: by the assertions of `write`, no other tensor covers these positions.
+            let to = unsafe {
+                self.whole
+                    .strings_mut((block * capacity + start) * step, from.len())
+            };
+            to.clone_from_slice(from);
         }
     }
 

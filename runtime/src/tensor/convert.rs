@@ -1,10 +1,13 @@
 //! Changing a tensor's dtype, which only ever happens on request.
 
-use bytemuck::Pod;
+use std::mem::MaybeUninit;
+
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
+use num_traits::{AsPrimitive, Bounded};
 
-use super::{DynTensor, Tensor, reserve, threads};
+use super::reals::widen_bf16;
+use super::{DynTensor, Tensor, reserve};
 use crate::base::dtype::{DType, Element, Number, with_element};
 use crate::base::error::{Result, bail};
 use crate::base::scalar::StaticRef;
@@ -21,27 +24,98 @@ fn nearest<T: Element>(number: Number) -> Option<T> {
     (element.__to_number()?.is_finite() || !number.is_finite()).then_some(element)
 }
 
-// These two fold without a branch, so that the compiler can use vector instructions.
-fn narrow_to_bf16(from: &[f32], to: &mut [bf16]) -> bool {
-    from.iter().zip(to).fold(true, |all_fit, (wide, narrow)| {
-        *narrow = bf16::from_f32(*wide);
-        all_fit & (narrow.is_finite() == wide.is_finite())
+/// Writes all of `to`, and says whether `convert` found that each element fits. It folds without a branch, so that
+/// the compiler can use vector instructions.
+#[inline(always)]
+fn convert_each<A: Copy, B>(
+    from: &[A],
+    to: &mut [MaybeUninit<B>],
+    convert: impl Fn(A) -> (B, bool),
+) -> bool {
+    assert!(from.len() == to.len(), "a cast fills its target");
+    from.iter().zip(to).fold(true, |all_fit, (&from, to)| {
+        let (converted, fits) = convert(from);
+        to.write(converted);
+        all_fit & fits
     })
 }
 
-fn narrow_to_f16(from: &[f32], to: &mut [f16]) -> bool {
+/// One of Rust's own number types, between which `as` converts.
+trait Primitive: Element + Copy + PartialOrd + Bounded {}
+
+impl<T: Element + Copy + PartialOrd + Bounded> Primitive for T {}
+
+#[inline(always)]
+fn is_finite<T: Primitive>(number: T) -> bool {
+    (T::min_value() <= number) & (number <= T::max_value())
+}
+
+/// True is certain. The largest integer of a wide type may have been rounded to, so it counts as no fit.
+fn cast_primitives<A, B>(from: &[A], to: &mut [MaybeUninit<B>]) -> bool
+where
+    A: Primitive + AsPrimitive<B>,
+    B: Primitive + AsPrimitive<A>,
+{
+    convert_each(from, to, |a| {
+        let b: B = a.as_();
+        let fits = match (A::DTYPE.is_float(), B::DTYPE.is_float()) {
+            (false, true) => true,
+            (true, true) => is_finite(b) == is_finite(a),
+            (false, false) => (b.as_() == a) & ((a < A::default()) == (b < B::default())),
+            (true, false) => {
+                (b.as_() == a) & ((size_of::<B>() < size_of::<A>()) | (b != B::max_value()))
+            }
+        };
+        (b, fits)
+    })
+}
+
+fn narrow_to_bf16(from: &[f32], to: &mut [MaybeUninit<bf16>]) -> bool {
+    convert_each(from, to, |wide| {
+        let narrow = bf16::from_f32(wide);
+        (narrow, narrow.is_finite() == wide.is_finite())
+    })
+}
+
+fn widen_from_bf16(from: &[bf16], to: &mut [MaybeUninit<f32>]) -> bool {
+    convert_each(from, to, |narrow| (widen_bf16(narrow), true))
+}
+
+// For `f16`, `half` has the processor's own instructions, on slices that are initialised.
+fn zeroed<T: Copy + Default>(to: &mut [MaybeUninit<T>]) -> &mut [T] {
+    to.fill(MaybeUninit::new(T::default()));
+    // SAFETY: every element was just written, and `MaybeUninit<T>` has the layout of `T`.
+    unsafe { &mut *(std::ptr::from_mut(to) as *mut [T]) }
+}
+
+fn narrow_to_f16(from: &[f32], to: &mut [MaybeUninit<f16>]) -> bool {
+    let to = zeroed(to);
     to.convert_from_f32_slice(from);
     from.iter().zip(to).fold(true, |all_fit, (wide, narrow)| {
         all_fit & (narrow.is_finite() == wide.is_finite())
     })
 }
 
-fn widen<T>(from: &[T], to: &mut [f32]) -> bool
-where
-    [T]: HalfFloatSliceExt,
-{
-    from.convert_to_f32_slice(to);
+fn widen_from_f16(from: &[f16], to: &mut [MaybeUninit<f32>]) -> bool {
+    from.convert_to_f32_slice(zeroed(to));
     true
+}
+
+/// Evaluates `$body` with `$T` naming the [`Primitive`] of `$dtype`, or else gives `Ok(None)`.
+macro_rules! with_primitive {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        with_primitive!(@arms $dtype, $T, $body,
+            I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64)
+    };
+    (@arms $dtype:expr, $T:ident, $body:expr, $($variant:ident $ty:ty),*) => {
+        match $dtype {
+            $(DType::$variant => {
+                type $T = $ty;
+                $body
+            })*
+            _ => Ok(None),
+        }
+    };
 }
 
 impl DynTensor {
@@ -70,41 +144,34 @@ impl DynTensor {
         {
             bail!(DType, "cannot cast {} to {dtype}", self.dtype());
         }
-        let quick = match (self.dtype(), dtype) {
+        let in_bulk = match (self.dtype(), dtype) {
             (DType::F32, DType::BF16) => self.cast_in_bulk(narrow_to_bf16),
             (DType::F32, DType::F16) => self.cast_in_bulk(narrow_to_f16),
-            (DType::BF16, DType::F32) => self.cast_in_bulk(widen::<bf16>),
-            (DType::F16, DType::F32) => self.cast_in_bulk(widen::<f16>),
-            _ => None,
+            (DType::BF16, DType::F32) => self.cast_in_bulk(widen_from_bf16),
+            (DType::F16, DType::F32) => self.cast_in_bulk(widen_from_f16),
+            // These steps in between lose nothing.
+            (DType::Bool, _) => self
+                .reinterpret(DType::U8, self.dims())?
+                .cast(dtype)
+                .map(Some),
+            (DType::F16 | DType::BF16, _) => Ok(self.cast(DType::F32)?.cast(dtype).ok()),
+            (DType::U8 | DType::I8, DType::F16 | DType::BF16) => {
+                self.cast(DType::F32)?.cast(dtype).map(Some)
+            }
+            (from, to) => with_primitive!(from, A => with_primitive!(to, B => {
+                self.cast_in_bulk(cast_primitives::<A, B>)
+            })),
         };
-        quick.map_or_else(|| with_element!(dtype, T => self.cast_to::<T>()), Ok)
+        // Element by element, a cast serves every pair of dtypes, and finds what does not fit.
+        in_bulk?.map_or_else(|| with_element!(dtype, T => self.cast_to::<T>()), Ok)
     }
 
-    /// A quick path for the casts of weights. `convert` says whether its elements fit. On `None`, the general
-    /// path finds the reason.
-    fn cast_in_bulk<A: Element, B: Element + Pod>(
+    fn cast_in_bulk<A: Element, B: Element + Copy>(
         &self,
-        convert: fn(&[A], &mut [B]) -> bool,
-    ) -> Option<Self> {
-        let from = self
-            .elements::<A>()
-            .filter(|elements| !elements.is_empty())?;
-        let mut all_fit = false;
-        let bytes = Self::written(from.len(), size_of::<B>(), |bytes| {
-            let size = bytes.len();
-            let step = threads::piece_size(size) / size_of::<B>();
-            let pieces = from
-                .chunks(step)
-                .zip(bytemuck::cast_slice_mut(bytes).chunks_mut(step));
-            let convert_piece = |(from, to)| if convert(from, to) { Ok(()) } else { Err(()) };
-            all_fit = threads::try_each(size, pieces, convert_piece).is_ok();
-            Ok(())
-        });
-        bytes
-            .ok()
-            .filter(|_| all_fit)?
-            .reinterpret(B::DTYPE, self.dims())
-            .ok()
+        convert: fn(&[A], &mut [MaybeUninit<B>]) -> bool,
+    ) -> Result<Option<Self>> {
+        // SAFETY: each of this file's conversions writes all of its target.
+        unsafe { Self::converted(self.as_slice()?, self.dim_vec(), convert) }
     }
 
     fn cast_to<T: Element>(&self) -> Result<Self> {

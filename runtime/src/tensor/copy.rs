@@ -14,7 +14,7 @@ pub(super) fn write(to: &mut Uninit, from: &[u8]) {
     write_each(to, from.len(), [from], Some);
 }
 
-/// Writes the `len` bytes of each part from the start of `to`, until `bytes_of` gives none for one.
+/// Writes the first `len` bytes of each part from the start of `to`, until `bytes_of` gives none for one.
 /// Gives the number of parts written.
 #[inline(always)]
 pub(super) fn write_each<'a, Part>(
@@ -26,8 +26,11 @@ pub(super) fn write_each<'a, Part>(
     // Small tensors are common, and a copy of constant size needs no call.
     match len {
         1 => write_with(to, 1, parts, bytes_of, write_ends::<1>),
-        4..8 => write_with(to, len, parts, bytes_of, write_ends::<4>),
-        8..16 => write_with(to, len, parts, bytes_of, write_ends::<8>),
+        2..4 => write_with(to, len, parts, bytes_of, write_ends::<2>),
+        4 => write_with(to, 4, parts, bytes_of, write_ends::<4>),
+        8 => write_with(to, 8, parts, bytes_of, write_ends::<8>),
+        5..8 => write_with(to, len, parts, bytes_of, write_ends::<4>),
+        9..16 => write_with(to, len, parts, bytes_of, write_ends::<8>),
         16..32 => write_with(to, len, parts, bytes_of, write_ends::<16>),
         32..64 => write_with(to, len, parts, bytes_of, write_ends::<32>),
         64..128 => write_with(to, len, parts, bytes_of, write_ends::<64>),
@@ -46,7 +49,7 @@ fn write_with<'a, Part>(
     let mut count = 0;
     for part in parts {
         let Some(bytes) = bytes_of(part) else { break };
-        assert!(bytes.len() == len, "the parts have one size");
+        let bytes = &bytes[..len];
         // SAFETY: `MaybeUninit<u8>` has the layout of `u8`, and the slice is only read.
         let bytes = unsafe { &*(std::ptr::from_ref(bytes) as *const Uninit) };
         let (head, rest) = to.split_at_mut(len);
@@ -63,6 +66,22 @@ fn write_ends<const N: usize>(to: &mut Uninit, from: &Uninit) {
     let last = from.len() - N;
     to[..N].copy_from_slice(&from[..N]);
     to[last..][..N].copy_from_slice(&from[last..]);
+}
+
+/// Fills `to` with copies of one element.
+#[inline]
+pub(super) fn fill(to: &mut Uninit, element: &[u8]) {
+    fn fill_with<const N: usize>(to: &mut Uninit, element: &[u8]) {
+        let element: [_; N] = std::array::from_fn(|at| MaybeUninit::new(element[at]));
+        to.as_chunks_mut().0.fill(element);
+    }
+    match element.len() {
+        1 => fill_with::<1>(to, element),
+        2 => fill_with::<2>(to, element),
+        4 => fill_with::<4>(to, element),
+        8 => fill_with::<8>(to, element),
+        size => to.chunks_mut(size).for_each(|to| write(to, element)),
+    }
 }
 
 /// A tensor's bytes, if they are too many to be in the processor's cache. Then [`prefetch`] pays.

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 
-use super::output::{HUGE_PAGE, Memory};
+use super::memory::Memory;
+use super::threads::HUGE_PAGE;
 use super::{DimVec, DynTensor, threads};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -93,7 +94,7 @@ struct Extent {
 /// A tensor of `len` bytes, filled from `extents`, which ascend in memory and do not overlap there.
 /// The bytes between them are zero.
 fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor> {
-    let mut memory = Memory::new(len, 1)?;
+    let mut memory = Memory::for_bytes(len, 1, false)?;
     fill_all(file, extents, memory.bytes()).map_err(|error| {
         let ended = error.kind() == io::ErrorKind::UnexpectedEof;
         let cause = if ended {
@@ -104,7 +105,7 @@ fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor
         Error::new(ErrorKind::Io, format_args!("cannot read the file: {cause}")).with_source(error)
     })?;
     // SAFETY: `fill_all` wrote every byte, and any byte is a valid `u8`.
-    Ok(unsafe { memory.into_tensor(DType::U8, DimVec::new(&[len])) })
+    Ok(unsafe { DynTensor::from_memory(memory, DType::U8, DimVec::new(&[len])) })
 }
 
 fn fill_all(file: &File, extents: &[Extent], bytes: &mut [MaybeUninit<u8>]) -> io::Result<()> {

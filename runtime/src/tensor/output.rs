@@ -2,123 +2,13 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::ptr::NonNull;
-use std::sync::Arc;
 
-use super::copy::{write, write_each, write_parallel};
-use super::pool::AlignedWord;
+use super::copy::{fill, write, write_each, write_parallel};
+use super::memory::Memory;
 use super::storage::check_bytes;
-use super::{DimVec, DynTensor, Pool, element_count, threads};
-use crate::base::dtype::DType;
-use crate::base::error::{Error, ErrorKind, Result, bail};
-
-pub(super) use super::threads::HUGE_PAGE;
-
-/// From this many bytes on, page faults cost more than the copy, and huge pages pay.
-const HUGE_FROM: usize = 2 * HUGE_PAGE;
-
-/// An empty `Vec` with room for `count` items, or an error where `with_capacity` would abort.
-pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    items
-        .try_reserve_exact(count)
-        .map_err(|_| out_of_memory(count, size_of::<T>()))?;
-    Ok(items)
-}
-
-/// Fails if the system would not grant this much at once. It is for memory that others allocate, who would abort.
-pub(crate) fn check_room(count: usize, size: usize) -> Result<()> {
-    const LARGE: usize = 1 << 28;
-    let bytes = count.saturating_mul(size);
-    if bytes >= LARGE {
-        std::hint::black_box(reserve::<u8>(bytes).map_err(|_| out_of_memory(count, size))?);
-    }
-    Ok(())
-}
-
-#[cold]
-fn out_of_memory(count: usize, size: usize) -> Error {
-    Error::new(
-        ErrorKind::Limit,
-        format_args!("cannot allocate {} bytes", count as u128 * size as u128),
-    )
-}
-
-/// Uninitialised bytes. Large ones start on a huge page.
-pub(super) struct Memory {
-    words: Vec<AlignedWord>,
-    offset: usize,
-    len: usize,
-}
-
-impl Memory {
-    pub(super) fn new(count: usize, size: usize) -> Result<Self> {
-        Self::from_pool(count, size, None)
-    }
-
-    fn from_pool(count: usize, size: usize, pool: Option<&mut Pool>) -> Result<Self> {
-        Self::allocated(count, size, |capacity| {
-            let recycled = pool
-                .and_then(|pool| pool.take(capacity))
-                .filter(|words| words.capacity() >= capacity);
-            recycled.or_else(|| reserve(capacity).ok())
-        })
-    }
-
-    /// `allocate` gives a `Vec` with room for that many words.
-    fn allocated(
-        count: usize,
-        size: usize,
-        allocate: impl FnOnce(usize) -> Option<Vec<AlignedWord>>,
-    ) -> Result<Self> {
-        let failed = || out_of_memory(count, size);
-        let len = count.checked_mul(size).ok_or_else(failed)?;
-        let huge = cfg!(target_os = "linux") && len >= HUGE_FROM;
-        let slack = if huge {
-            HUGE_PAGE / size_of::<AlignedWord>()
-        } else {
-            0
-        };
-        let capacity = len.div_ceil(size_of::<AlignedWord>()) + slack;
-        let words = allocate(capacity).ok_or_else(failed)?;
-        let offset = if huge {
-            words.as_ptr().addr().wrapping_neg() % HUGE_PAGE
-        } else {
-            0
-        };
-        #[allow(unused_mut, reason = "only Linux takes the advice")]
-        let mut memory = Self { words, offset, len };
-        #[cfg(target_os = "linux")]
-        if huge {
-            // SAFETY: the range is page-aligned and ours, and this advice does not change its contents.
-            unsafe { libc::madvise(memory.bytes().as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
-        }
-        Ok(memory)
-    }
-
-    #[inline]
-    pub(super) fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
-        // SAFETY: the capacity covers `offset + len` bytes, and any byte is a valid `MaybeUninit`.
-        unsafe {
-            let start = self
-                .words
-                .as_mut_ptr()
-                .cast::<MaybeUninit<u8>>()
-                .add(self.offset);
-            std::slice::from_raw_parts_mut(start, self.len)
-        }
-    }
-
-    /// # Safety
-    ///
-    /// Every byte has been written, and they are the valid elements of such a tensor.
-    pub(super) unsafe fn into_tensor(mut self, dtype: DType, dims: DimVec) -> DynTensor {
-        let data = NonNull::from(self.bytes()).cast();
-        // SAFETY: the caller vouches for the contents; the start is word-aligned, and moving a `Vec`
-        // does not move its buffer.
-        unsafe { DynTensor::from_raw(data, dims, dtype, Arc::new(self.words)) }
-    }
-}
+use super::{DimVec, DynTensor, Pool, element_count, reserve, threads};
+use crate::base::dtype::{DType, Element};
+use crate::base::error::{Result, bail};
 
 /// A tensor being written. Callers give it elements of its own dtype, as many as its dims need; the
 /// assertions that hold them to this are what make it safe.
@@ -134,15 +24,20 @@ enum OutputStore {
 }
 
 impl Output {
+    #[inline]
     pub(crate) fn new(dtype: DType, dims: DimVec) -> Result<Self> {
         Self::from_pool(dtype, dims, None)
     }
 
+    #[inline]
     pub(super) fn from_pool(dtype: DType, dims: DimVec, pool: Option<&mut Pool>) -> Result<Self> {
         let count = element_count(&dims)?;
         let store = match dtype.size_in_bytes() {
-            Some(size) => OutputStore::Bytes {
-                memory: Memory::from_pool(count, size, pool)?,
+            Some(_) => OutputStore::Bytes {
+                memory: match pool.and_then(|pool| pool.take(dtype, count)) {
+                    Some(used_before) => used_before,
+                    None => Memory::for_elements(dtype, count)?,
+                },
                 written: 0,
             },
             None => OutputStore::Strings(reserve(count)?),
@@ -171,6 +66,26 @@ impl Output {
                 strings.extend_from_slice(&from.elements().unwrap_or_default()[elements])
             }
         }
+    }
+
+    /// Appends `len` elements of `from` for each position in `starts`.
+    #[inline]
+    pub(super) fn copy_runs(
+        &mut self,
+        from: &DynTensor,
+        len: usize,
+        starts: impl Iterator<Item = usize>,
+    ) {
+        let (OutputStore::Bytes { memory, written }, Some(bytes)) =
+            (&mut self.store, from.as_bytes())
+        else {
+            return starts.for_each(|start| self.copy(from, start..start + len));
+        };
+        assert!(from.dtype() == self.dtype, "an output takes one dtype");
+        let size = self.dtype.stride();
+        let run = |start: usize| Some(&bytes[start * size..]);
+        *written +=
+            len * size * write_each(&mut memory.bytes()[*written..], len * size, starts, run);
     }
 
     /// Appends the whole of each part.
@@ -242,32 +157,28 @@ impl Output {
     }
 
     /// Appends the first element of `value`, `count` times.
+    #[inline]
     pub(crate) fn fill(&mut self, value: &DynTensor, count: usize) {
-        if count == 0 {
-            return;
-        }
-        self.copy(value, 0..1);
-        match &mut self.store {
-            OutputStore::Bytes { memory, written } => {
-                let mut done = self.dtype.stride();
-                let run = &mut memory.bytes()[*written - done..][..count * done];
-                *written += run.len() - done;
-                while done < run.len() {
-                    let more = done.min(run.len() - done);
-                    run.copy_within(..more, done);
-                    done += more;
-                }
+        assert!(value.dtype() == self.dtype, "an output takes one dtype");
+        match (&mut self.store, value.as_bytes()) {
+            _ if count == 0 => {}
+            (OutputStore::Bytes { memory, written }, Some(bytes)) => {
+                let element = &bytes[..self.dtype.stride()];
+                let len = count * element.len();
+                fill(&mut memory.bytes()[*written..][..len], element);
+                *written += len;
             }
-            OutputStore::Strings(_) => (1..count).for_each(|_| self.copy(value, 0..1)),
+            _ => (0..count).for_each(|_| self.copy(value, 0..1)),
         }
     }
 
+    #[inline]
     pub(crate) fn finish(self) -> Result<DynTensor> {
         match self.store {
             OutputStore::Bytes { memory, written } => {
                 assert!(written == memory.len, "an output is written whole");
                 // SAFETY: every byte was written, in whole elements from tensors of this dtype.
-                Ok(unsafe { memory.into_tensor(self.dtype, self.dims) })
+                Ok(unsafe { DynTensor::from_memory(memory, self.dtype, self.dims) })
             }
             OutputStore::Strings(strings) => DynTensor::flat(strings).with_dims(&self.dims),
         }
@@ -293,10 +204,10 @@ impl DynTensor {
         // Asked once: a second answer from `as_ref` could differ from the one that was checked.
         let dims = dims.as_ref();
         check_bytes(dtype, dims, bytes)?;
-        let mut memory = Memory::new(bytes.len(), 1)?;
+        let mut memory = Memory::for_elements(dtype, bytes.len() / dtype.stride())?;
         write(memory.bytes(), bytes);
         // SAFETY: every byte was written, and `check_bytes` found them valid.
-        Ok(unsafe { memory.into_tensor(dtype, DimVec::new(dims)) })
+        Ok(unsafe { DynTensor::from_memory(memory, dtype, DimVec::new(dims)) })
     }
 
     /// The bytes of `count` elements of `size` bytes, which `write` gets as zeros. Pages that it does not
@@ -306,13 +217,41 @@ impl DynTensor {
         size: usize,
         write: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Self> {
-        let mut memory = Memory::allocated(count, size, |capacity| {
-            bytemuck::try_zeroed_vec(capacity).ok()
-        })?;
+        let mut memory = Memory::for_bytes(count, size, true)?;
         let len = memory.len;
-        write(&mut bytemuck::cast_slice_mut(&mut memory.words)[memory.offset..][..len])?;
+        // SAFETY: every byte was zeroed, and `MaybeUninit<u8>` has the layout of `u8`.
+        write(unsafe { &mut *(std::ptr::from_mut(memory.bytes()) as *mut [u8]) })?;
         // SAFETY: every byte was zeroed, and any byte is a valid `u8`.
-        Ok(unsafe { memory.into_tensor(DType::U8, DimVec::new(&[len])) })
+        Ok(unsafe { DynTensor::from_memory(memory, DType::U8, DimVec::new(&[len])) })
+    }
+
+    /// A tensor of these dims with one element for each of `from`, made on as many threads as pay. It is `None`
+    /// if `convert` says false for some piece.
+    ///
+    /// # Safety
+    ///
+    /// When it says true, `convert` has written all of its second argument.
+    pub(super) unsafe fn converted<A: Sync, B: Element + Copy>(
+        from: &[A],
+        dims: &DimVec,
+        convert: fn(&[A], &mut [MaybeUninit<B>]) -> bool,
+    ) -> Result<Option<Self>> {
+        super::check_count(dims, from.len())?;
+        let mut memory = Memory::for_elements(B::DTYPE, from.len())?;
+        let bytes = memory.len.max(size_of_val(from));
+        let step = threads::piece_size(bytes) / size_of::<B>().max(size_of::<A>());
+        // SAFETY: the memory is aligned for as many `B`s, and any bytes are a valid `MaybeUninit`.
+        let to = unsafe {
+            std::slice::from_raw_parts_mut(memory.bytes().as_mut_ptr().cast(), from.len())
+        };
+        let pieces = from.chunks(step).zip(to.chunks_mut(step));
+        let all_fit = threads::try_each(bytes, pieces, |(from, to)| {
+            convert(from, to).then_some(()).ok_or(())
+        });
+        // SAFETY: every piece was written, by the caller's word.
+        Ok(all_fit
+            .ok()
+            .map(|()| unsafe { Self::from_memory(memory, B::DTYPE, dims.clone()) }))
     }
 
     /// A tensor of zeros, `false` or empty strings.
@@ -323,20 +262,13 @@ impl DynTensor {
     pub fn zeros(dtype: DType, dims: impl AsRef<[usize]>) -> Result<Self> {
         let dims = dims.as_ref();
         let count = element_count(dims)?;
-        let Some(size) = dtype.size_in_bytes() else {
+        if dtype == DType::String {
             let mut strings = reserve(count)?;
             strings.resize(count, String::new());
             return Self::flat(strings).with_dims(dims);
-        };
-        // The system zeroes fresh pages when they are first touched, so this is quick at any size.
-        let mut words = count
-            .checked_mul(size)
-            .and_then(|len| {
-                bytemuck::try_zeroed_vec::<AlignedWord>(len.div_ceil(size_of::<AlignedWord>())).ok()
-            })
-            .ok_or_else(|| out_of_memory(count, size))?;
-        let data = NonNull::from(words.as_mut_slice()).cast();
+        }
+        let memory = Memory::zeros(dtype, count)?;
         // SAFETY: zero bytes are valid for every dtype of fixed size, and there are enough of them.
-        Ok(unsafe { Self::from_raw(data, DimVec::new(dims), dtype, Arc::new(words)) })
+        Ok(unsafe { Self::from_memory(memory, dtype, DimVec::new(dims)) })
     }
 }

@@ -9,6 +9,9 @@ use crate::base::error::{Result, bail};
 /// How much padding goes before and after the elements, on one axis.
 pub(crate) type Widths = (usize, usize);
 
+/// For each axis.
+pub(crate) type AllWidths = smallvec::SmallVec<[Widths; 4]>;
+
 /// The axes that are padded in front of their elements. The others are padded behind them.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Sides(u64);
@@ -36,7 +39,7 @@ pub(crate) fn pad_each<'a>(
     own_first_axis: bool,
     fill: &DynTensor,
 ) -> Result<DynTensor> {
-    let mut widths = Vec::with_capacity(dims.len());
+    let mut widths = AllWidths::new();
     for part in parts {
         pad_widths(part.dims(), dims, sides, &mut widths)?;
         if own_first_axis {
@@ -48,11 +51,12 @@ pub(crate) fn pad_each<'a>(
 }
 
 /// Sets `widths` to the padding that takes the dims `from` to the dims `to`.
+#[inline]
 pub(crate) fn pad_widths(
     from: &[usize],
     to: &[usize],
     sides: Sides,
-    widths: &mut Vec<Widths>,
+    widths: &mut AllWidths,
 ) -> Result<()> {
     if from.len() != to.len() || from.iter().zip(to).any(|(from, to)| from > to) {
         bail!(
@@ -122,17 +126,16 @@ impl DynTensor {
     }
 }
 
-/// Appends some of a tensor's own elements, given by their row-major positions.
-type Emit<'a> = &'a mut dyn FnMut(&mut Output, Range<usize>);
-
 impl Output {
-    /// Appends a tensor of shape `dims`, with `fill` around it.
+    /// Appends a tensor of shape `dims`, with `fill` around it. `emit` appends some of its own elements, given by
+    /// their row-major positions.
+    #[inline]
     pub(crate) fn pad(
         &mut self,
         dims: &[usize],
         widths: &[Widths],
         fill: &DynTensor,
-        emit: Emit<'_>,
+        emit: &mut impl FnMut(&mut Self, Range<usize>),
     ) {
         if !self.is_empty() {
             self.pad_block(0, dims, widths, fill, emit);
@@ -146,7 +149,7 @@ impl Output {
         dims: &[usize],
         widths: &[Widths],
         fill: &DynTensor,
-        emit: Emit<'_>,
+        emit: &mut impl FnMut(&mut Self, Range<usize>),
     ) {
         let (Some((&rows, inner)), Some((&(before, after), inner_widths))) =
             (dims.split_first(), widths.split_first())

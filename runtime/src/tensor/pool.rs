@@ -1,13 +1,13 @@
 //! The buffers of recent outputs, to be written again once no tensor uses them.
 
-use std::any::Any;
 use std::collections::VecDeque;
+use std::fmt;
 use std::sync::Arc;
 
 use super::DynTensor;
-
-/// Aligned for every element type.
-pub(super) type AlignedWord = u64;
+use super::memory::Memory;
+use super::owner::Owner;
+use crate::base::dtype::DType;
 
 /// Enough for a consumer that runs a few batches behind.
 const ROUNDS: usize = 4;
@@ -15,31 +15,23 @@ const ROUNDS: usize = 4;
 /// The allocator reuses smaller blocks well by itself.
 const SMALLEST: usize = 64 << 10;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Pool {
     /// The owners of outputs, oldest first, each with the round that made it.
-    owners: VecDeque<(usize, Arc<dyn Any + Send + Sync>)>,
+    owners: VecDeque<(usize, Arc<Owner>)>,
     round: usize,
 }
 
 impl Pool {
-    /// An unused buffer of about this capacity.
-    pub(super) fn take(&mut self, capacity: usize) -> Option<Vec<AlignedWord>> {
-        if capacity < SMALLEST / size_of::<AlignedWord>() {
-            return None;
-        }
-        let (position, words) =
-            self.owners
-                .iter_mut()
-                .enumerate()
-                .find_map(|(position, (_, owner))| {
-                    let words = Arc::get_mut(owner)?.downcast_mut::<Vec<AlignedWord>>()?;
-                    (capacity..=capacity.saturating_mul(2))
-                        .contains(&words.capacity())
-                        .then(|| (position, std::mem::take(words)))
-                })?;
+    /// An unused buffer that suits these elements.
+    pub(super) fn take(&mut self, dtype: DType, count: usize) -> Option<Memory> {
+        let mut owners = self.owners.iter_mut().enumerate();
+        let (position, memory) = owners.find_map(|(position, (_, owner))| {
+            let memory = Arc::get_mut(owner)?.elements.downcast_mut::<Memory>()?;
+            Some((position, memory.reuse(dtype, count)?))
+        })?;
         self.owners.remove(position);
-        Some(words)
+        Some(memory)
     }
 
     pub(super) fn watch(&mut self, output: &DynTensor) {
@@ -47,7 +39,8 @@ impl Pool {
             .as_bytes()
             .is_some_and(|bytes| bytes.len() >= SMALLEST)
         {
-            self.owners.push_back((self.round, output.owner()));
+            self.owners
+                .extend(output.owner().map(|owner| (self.round, owner.clone())));
         }
     }
 
@@ -55,5 +48,11 @@ impl Pool {
     pub(crate) fn end_round(&mut self) {
         self.round += 1;
         self.owners.retain(|(made, _)| self.round - made <= ROUNDS);
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} buffers", self.owners.len())
     }
 }

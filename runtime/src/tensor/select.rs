@@ -122,6 +122,7 @@ impl DynTensor {
     /// # Errors
     ///
     /// If there is no such axis, or the range is out of bounds.
+    #[inline]
     pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         let size = axis_size(self.dims(), axis)?;
         let range = range_within(range, size)?;
@@ -137,13 +138,24 @@ impl DynTensor {
             return Ok(self.window(range.start * row, dims));
         }
         let mut output = Output::new(self.dtype(), dims)?;
-        for block in 0..blocks {
-            output.copy(
-                self,
-                (block * size + range.start) * row..(block * size + range.end) * row,
-            );
-        }
+        let starts = (0..blocks).map(|block| (block * size + range.start) * row);
+        output.copy_runs(self, range.len() * row, starts);
         output.finish()
+    }
+
+    /// [`slice`](Self::slice) for rows that are known to be there.
+    #[inline]
+    pub(crate) fn rows_in(&self, rows: Range<usize>) -> Self {
+        self.window(
+            rows.start * self.row_len(0),
+            DimVec::replace(self.dims(), 0, rows.len()),
+        )
+    }
+
+    /// One position of any axis, without that axis.
+    pub(crate) fn index_axis(&self, axis: usize, index: usize) -> Result<Self> {
+        let slice = self.slice_axis(axis, index..index.saturating_add(1))?;
+        slice.with_dims(&DimVec::remove(self.dims(), axis))
     }
 
     /// The rows of axis 0 at `indices`, copied in that order.
@@ -162,19 +174,22 @@ impl DynTensor {
             dims[..axis].iter().product()
         };
         let mut output = Output::new(self.dtype(), dims)?;
-        let uncached = uncached_bytes(self);
+        // Within a block of short rows, the processor's own guess is as good.
+        let uncached = uncached_bytes(self).filter(|_| blocks == 1 || row >= 16);
         let stride = self.dtype().stride();
         for block in 0..blocks {
             let starts = indices.iter().map(|index| (block * size + index) * row);
+            let Some(bytes) = uncached else {
+                output.copy_runs(self, row, starts);
+                continue;
+            };
             let mut later_starts = starts.clone().skip(ROWS_AHEAD);
-            for start in starts {
-                if let Some(bytes) = uncached
-                    && let Some(later) = later_starts.next()
-                {
+            let fetch_ahead = |_: &usize| {
+                if let Some(later) = later_starts.next() {
                     prefetch(&bytes[later * stride..][..row * stride]);
                 }
-                output.copy(self, start..start + row);
-            }
+            };
+            output.copy_runs(self, row, starts.inspect(fetch_ahead));
         }
         output.finish()
     }
@@ -199,7 +214,7 @@ impl DynTensor {
                 for between in (0..outer_step).step_by(inner_size * run) {
                     let starts = (0..outer_size)
                         .map(|row| block + row * outer_step + between + position * run);
-                    starts.for_each(|start| output.copy(self, start..start + run));
+                    output.copy_runs(self, run, starts);
                 }
             }
         }

@@ -1,12 +1,13 @@
 //! The memory of a tensor. All reading of it through pointers is in this file.
 
-use std::any::Any;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::memory::{Memory, alignment};
+use super::owner::Owner;
 use super::{DimVec, MAX_RANK, check_count, element_count, show_dims};
-use crate::base::dtype::{DType, Element};
+use crate::base::dtype::{DType, Element, with_element};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 
 /// A tensor whose dtype is known at run time. Otherwise it is like a [`Tensor`](crate::Tensor), and the
@@ -28,7 +29,8 @@ pub struct DynTensor {
     len: usize,
     dims: DimVec,
     dtype: DType,
-    owner: Arc<dyn Any + Send + Sync>,
+    /// `None` only inside a `Lent`, which stands in for it. Whatever is made of such a tensor is a copy.
+    owner: Option<Arc<Owner>>,
 }
 
 // SAFETY: the elements are `Send + Sync` and only ever read, and the owner is `Send + Sync`.
@@ -49,6 +51,9 @@ impl Clone for DynTensor {
             dtype: _,
             owner,
         } = self;
+        if owner.is_none() {
+            return self.copy_of(0, dims.clone());
+        }
         std::mem::forget((dims.clone(), owner.clone()));
         // SAFETY: only `dims` and `owner` own anything, each through an `Arc`, and the counts of those
         // were just raised for the copy.
@@ -111,14 +116,16 @@ impl DynTensor {
         &self.dims
     }
 
-    pub(super) fn owner(&self) -> Arc<dyn Any + Send + Sync> {
-        self.owner.clone()
+    #[inline]
+    pub(super) fn owner(&self) -> Option<&Arc<Owner>> {
+        self.owner.as_ref()
     }
 
-    /// Whether no other tensor shares the owner.
+    /// Whether no other tensor shares the elements, so that they may change.
     #[inline]
-    pub(super) fn is_unique(&mut self) -> bool {
-        Arc::get_mut(&mut self.owner).is_some()
+    pub(super) fn take_for_writing(&mut self) -> bool {
+        let owner = self.owner.as_mut().and_then(Arc::get_mut);
+        owner.map(Owner::forget_scans).is_some()
     }
 
     /// Some of the elements' bytes, to overwrite.
@@ -138,29 +145,53 @@ impl DynTensor {
         unsafe { std::slice::from_raw_parts_mut(self.data.as_ptr().add(start), len) }
     }
 
+    /// Some strings, to overwrite.
+    ///
+    /// # Safety
+    ///
+    /// The tensor comes from [`writable_strings`](Self::writable_strings), and no other covers these strings.
+    pub(super) unsafe fn strings_mut(&mut self, start: usize, len: usize) -> &mut [String] {
+        assert!(
+            start <= self.len && len <= self.len - start,
+            "a write lies inside its tensor"
+        );
+        // SAFETY: the range is in the allocation, and by the caller's word it is writable and ours alone.
+        unsafe { std::slice::from_raw_parts_mut(self.data.cast().add(start).as_ptr(), len) }
+    }
+
+    pub(super) fn writable_strings(dims: DimVec) -> Result<Self> {
+        let count = element_count(&dims)?;
+        let mut strings = super::reserve(count)?;
+        strings.resize(count, String::new());
+        let data = NonNull::new(strings.as_mut_ptr()).map_or(NonNull::dangling(), NonNull::cast);
+        // SAFETY: there are as many strings as `dims` need, and moving a `Vec` does not move them.
+        Ok(unsafe { Self::from_raw(data, dims, DType::String, Some(Owner::new(strings))) })
+    }
+
     /// All of the owner's elements, as one axis.
     pub(crate) fn flat<T: Element>(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
-        let owner = Arc::new(owner);
+        let owner = Owner::new(owner);
         // The owner is borrowed in place and never lent out mutably, so the slice lives as long as it.
-        let elements: &[T] = (*owner).as_ref();
+        let elements: &[T] = owner.elements.as_ref();
         let (data, len) = (NonNull::from(elements).cast(), elements.len());
         Self {
             data,
             len,
             dims: DimVec::new(&[len]),
             dtype: T::DTYPE,
-            owner,
+            owner: Some(owner),
         }
     }
 
     /// # Safety
     ///
     /// The arguments must meet the invariant of the type.
-    pub(super) unsafe fn from_raw(
+    #[inline]
+    unsafe fn from_raw(
         data: NonNull<u8>,
         dims: DimVec,
         dtype: DType,
-        owner: Arc<dyn Any + Send + Sync>,
+        owner: Option<Arc<Owner>>,
     ) -> Self {
         Self {
             data,
@@ -169,6 +200,35 @@ impl DynTensor {
             dtype,
             owner,
         }
+    }
+
+    /// # Safety
+    ///
+    /// Every byte has been written, and they are the valid, aligned elements of such a tensor.
+    #[inline]
+    pub(super) unsafe fn from_memory(mut memory: Memory, dtype: DType, dims: DimVec) -> Self {
+        let data = NonNull::from(memory.bytes()).cast();
+        // SAFETY: by the caller's word; moving a `Memory` does not move its bytes.
+        unsafe { Self::from_raw(data, dims, dtype, Some(Owner::new(memory))) }
+    }
+
+    /// # Safety
+    ///
+    /// `dims` hold as many elements, and the tensor is dropped before they change or are freed.
+    #[inline]
+    pub(super) unsafe fn borrowing<T: Element>(elements: &[T], dims: DimVec) -> Self {
+        // SAFETY: by the caller's word.
+        unsafe { Self::from_raw(NonNull::from(elements).cast(), dims, T::DTYPE, None) }
+    }
+
+    /// [`window`](Self::window) of borrowed elements.
+    #[inline(never)]
+    fn copy_of(&self, start: usize, dims: DimVec) -> Self {
+        let len = dims.iter().product();
+        let flat = with_element!(self.dtype, T => {
+            Self::flat(self.elements::<T>().unwrap_or_default()[start..][..len].to_vec())
+        });
+        Self { dims, ..flat }
     }
 
     /// # Safety
@@ -198,6 +258,9 @@ impl DynTensor {
             start <= self.len && len <= self.len - start,
             "a window lies inside its tensor"
         );
+        if self.owner.is_none() {
+            return self.copy_of(start, dims);
+        }
         // SAFETY: `start` is at most the number of elements, so the offset stays in the allocation.
         let data = unsafe { self.data.add(start * self.dtype.stride()) };
         Self {
@@ -218,6 +281,9 @@ impl DynTensor {
         }
         // The count is raised first: an atomic operation waits for the writes before it.
         let (owner, len) = (self.owner.clone(), inner.iter().product::<usize>());
+        if owner.is_none() {
+            return Some(self.copy_of(index * len, self.dims.without_first()));
+        }
         // SAFETY: the tensor has `rows * len` elements, and `index` is below `rows`.
         let data = unsafe { self.data.add(index * len * self.dtype.stride()) };
         Some(Self {
@@ -234,8 +300,7 @@ impl DynTensor {
         let Some(bytes) = self.as_bytes() else {
             bail!(DType, "expected numbers, found strings")
         };
-        let alignment = crate::base::dtype::with_element!(dtype, T => align_of::<T>());
-        if !self.data.addr().get().is_multiple_of(alignment) {
+        if self.owner.is_none() || !self.data.addr().get().is_multiple_of(alignment(dtype)) {
             return Self::from_bytes(dtype, dims, bytes);
         }
         check_bytes(dtype, dims, bytes)?;
@@ -243,19 +308,29 @@ impl DynTensor {
         Ok(unsafe { self.clone().into_dtype(dtype, DimVec::new(dims)) })
     }
 
-    /// The `Vec` that the tensor was made from, if nothing else shares it and the tensor covers it.
+    /// The tensor's own memory as a `Vec`, if nothing else shares it and the tensor covers it.
+    #[inline]
     pub(super) fn try_into_vec<T: Element>(mut self) -> Result<Vec<T>, Self> {
+        let elements = NonNull::slice_from_raw_parts(self.data.cast::<T>(), self.len);
+        let is_of_type = T::DTYPE == self.dtype;
         // Another owner may hold the elements inline, and a `&mut` to it would invalidate `data`.
-        if !self.owner.is::<Vec<T>>() {
-            return Err(self);
-        }
-        let len = self.len;
-        match Arc::get_mut(&mut self.owner).and_then(|owner| owner.downcast_mut::<Vec<T>>()) {
-            Some(elements) if elements.len() == len && T::DTYPE == self.dtype => {
-                Ok(std::mem::take(elements))
+        let is_known = |owner: &&mut Arc<Owner>| {
+            owner.elements.is::<Vec<T>>() || owner.elements.is::<Memory>()
+        };
+        let owner = self
+            .owner
+            .as_mut()
+            .filter(|owner| is_of_type && is_known(owner));
+        let taken = owner.and_then(Arc::get_mut).and_then(|owner| {
+            if let Some(vec) = owner.elements.downcast_mut::<Vec<T>>() {
+                return (vec.len() == elements.len()).then(|| std::mem::take(vec));
             }
-            _ => Err(self),
-        }
+            let memory = owner.elements.downcast_mut::<Memory>()?;
+            let is_covered = memory.len == elements.len() * size_of::<T>();
+            // SAFETY: by the invariant, and the tensor is dropped if its elements are taken.
+            is_covered.then(|| unsafe { memory.take_vec(elements) })?
+        });
+        taken.ok_or(self)
     }
 }
 

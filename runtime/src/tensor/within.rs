@@ -5,19 +5,16 @@ use std::ops::{BitOr, RangeInclusive};
 
 use half::{bf16, f16};
 
-use super::DynTensor;
+use super::owner::PassedScan;
+use super::{DynTensor, Interval, REALS_AT_ONCE};
 use crate::base::dtype::{DType, Element, F8E4M3, F8E5M2, Number};
 use crate::base::error::{Result, bail};
 
 /// Elements are tested this many at a time with no early exit, so that the compiler can use vectors.
 const CHUNK: usize = 1024;
 
-/// A range of numbers. A bound that is `None` is open, and NaN lies in no range.
-pub(crate) struct Interval {
-    pub(crate) start: Option<Number>,
-    pub(crate) end: Option<Number>,
-    pub(crate) is_inclusive: bool,
-}
+/// Fewer elements are scanned as quickly as an earlier scan is found.
+const WORTH_REMEMBERING: usize = 256;
 
 impl Interval {
     /// The integers in the range.
@@ -86,11 +83,34 @@ impl fmt::Display for Interval {
 
 impl DynTensor {
     /// The position of the first element that is neither in the range nor equal to `pad`.
+    #[inline]
     pub(crate) fn first_outside(
         &self,
         interval: &Interval,
         pad: Option<Number>,
     ) -> Result<Option<usize>> {
+        let large = self.as_bytes().filter(|_| self.len() >= WORTH_REMEMBERING);
+        let Some((bytes, owner)) = large.zip(self.owner()) else {
+            return self.scan(interval, pad);
+        };
+        let addresses = bytes.as_ptr_range();
+        let scan = PassedScan {
+            addresses: addresses.start.addr()..addresses.end.addr(),
+            dtype: self.dtype(),
+            interval: interval.clone(),
+            pad,
+        };
+        if owner.has_passed(&scan) {
+            return Ok(None);
+        }
+        let found = self.scan(interval, pad)?;
+        if found.is_none() {
+            owner.remember(scan);
+        }
+        Ok(found)
+    }
+
+    fn scan(&self, interval: &Interval, pad: Option<Number>) -> Result<Option<usize>> {
         macro_rules! integers {
             ($ty:ty, $signed:ty, $elements:expr) => {{
                 let allowed = interval.of_integers();
@@ -125,34 +145,61 @@ impl DynTensor {
             DType::U16 => integers!(u16, i16),
             DType::U32 => integers!(u32, i32),
             DType::U64 => integers!(u64, i64),
-            DType::F16 => first_float_outside(self.as_slice()?, interval, pad, f16::to_f64),
-            DType::BF16 => first_float_outside(self.as_slice()?, interval, pad, bf16::to_f64),
-            DType::F8E4M3 => first_float_outside(self.as_slice()?, interval, pad, F8E4M3::to_f64),
-            DType::F8E5M2 => first_float_outside(self.as_slice()?, interval, pad, F8E5M2::to_f64),
-            DType::F32 => first_float_outside::<f32>(self.as_slice()?, interval, pad, f64::from),
-            DType::F64 => first_float_outside::<f64>(self.as_slice()?, interval, pad, f64::from),
+            DType::F16 => self.scan_narrow::<f16>(interval, pad),
+            DType::BF16 => self.scan_narrow::<bf16>(interval, pad),
+            DType::F8E4M3 => self.scan_narrow::<F8E4M3>(interval, pad),
+            DType::F8E5M2 => self.scan_narrow::<F8E5M2>(interval, pad),
+            DType::F32 => self.scan_narrow::<f32>(interval, pad),
+            DType::F64 => {
+                let pad = pad.map(|pad| pad.to_complex().re);
+                first_float_outside::<_, i64>(self.as_slice()?, interval.of_floats::<f64>(), pad)
+            }
             other => bail!(
                 DType,
                 "expected real numbers to hold to `values`, found {other}"
             ),
         })
     }
+
+    /// For elements of a type `T` that an `f32` holds exactly.
+    fn scan_narrow<T: Element>(&self, interval: &Interval, pad: Option<Number>) -> Option<usize> {
+        // The nearest `f32`s that lie inside the range.
+        let (least, greatest) = interval.of_floats::<T>().into_inner();
+        let (mut start, mut end) = (least as f32, greatest as f32);
+        if f64::from(start) < least {
+            start = start.next_up();
+        }
+        if f64::from(end) > greatest {
+            end = end.next_down();
+        }
+        let pad =
+            pad.and_then(|pad| Some(T::__from_number(pad)?.__to_number()?.to_complex().re as f32));
+
+        let mut room = Vec::new();
+        (0..self.len()).step_by(REALS_AT_ONCE).find_map(|first| {
+            let floats = self.read_f32(first, &mut room)?;
+            Some(first + first_float_outside::<_, i32>(floats, start..=end, pad)?)
+        })
+    }
 }
 
-fn first_float_outside<T: Element + Copy>(
-    elements: &[T],
-    interval: &Interval,
-    pad: Option<Number>,
-    widen: impl Fn(T) -> f64,
+#[inline]
+fn first_float_outside<F: Copy + PartialOrd, M: SignWord + From<i8>>(
+    elements: &[F],
+    allowed: RangeInclusive<F>,
+    pad: Option<F>,
 ) -> Option<usize> {
-    let (least, greatest) = interval.of_floats::<T>().into_inner();
+    let (least, greatest) = allowed.into_inner();
+    let is_nan = |float: F| float.partial_cmp(&float).is_none();
+    let mark = |is_inside: bool| M::from(if is_inside { 0 } else { -1 });
+    let is_inside = |element| (least <= element) & (element <= greatest);
     // NaN equals nothing, not even a `pad` of NaN.
-    let allows_nan = pad.is_some_and(|pad| pad.to_complex().re.is_nan());
-    first_marked(elements, pad.and_then(T::__from_number), |element| {
-        let wide = widen(element);
-        let is_inside = ((least <= wide) & (wide <= greatest)) | (allows_nan & wide.is_nan());
-        -i32::from(!is_inside)
-    })
+    if pad.is_some_and(is_nan) {
+        return first_negative(elements, |element| {
+            mark(is_inside(element) | is_nan(element))
+        });
+    }
+    first_marked(elements, pad, |element| mark(is_inside(element)))
 }
 
 /// The first element, other than `pad`, for which `mark` is negative.

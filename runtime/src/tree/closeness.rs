@@ -1,11 +1,8 @@
 //! Comparing the elements of two tensors.
 
-use crate::base::dtype::{DType, Element, Number};
+use crate::base::dtype::{DType, Number};
 use crate::base::error::{Result, bail};
-use crate::tensor::{DynTensor, show_dims};
-
-/// Floats are widened this many at a time, so that they stay in the processor's cache.
-const PIECE: usize = 16 << 10;
+use crate::tensor::{DynTensor, REALS_AT_ONCE, show_dims};
 
 /// `a` is close to `b` if they are equal, or `|a - b| <= atol + rtol * |b|`.
 #[derive(Clone, Copy)]
@@ -44,11 +41,35 @@ impl Tolerance {
         } else {
             ((a - b).norm(), b.norm())
         };
-        // The tolerance of an infinite `b` would hold any error.
-        Some((
-            error,
-            error.is_finite() & (error <= self.atol + self.rtol * size),
-        ))
+        Some((error, self.allows(error, size)))
+    }
+
+    #[inline(always)]
+    fn allows(self, error: f64, size: f64) -> bool {
+        // The tolerance of an infinite `b` would hold any error. NaN fails both tests.
+        (error < f64::INFINITY) & (error <= self.atol + self.rtol * size)
+    }
+
+    /// It folds without a branch, so that the compiler can use vector instructions.
+    fn allows_all<F: Copy + Into<f64>>(self, a: &[F], b: &[F]) -> bool {
+        a.iter().zip(b).fold(true, |all, (&a, &b)| {
+            let (a, b): (f64, f64) = (a.into(), b.into());
+            all & ((a == b) | self.allows((a - b).abs(), b.abs()))
+        })
+    }
+
+    /// Whether two tensors of the same dims hold real floats that are all close.
+    pub(super) fn admits_floats(self, a: &DynTensor, b: &DynTensor) -> bool {
+        if let (Some(a), Some(b)) = (a.elements::<f64>(), b.elements::<f64>()) {
+            return self.allows_all(a, b);
+        }
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        (0..a.len()).step_by(REALS_AT_ONCE).all(|start| {
+            let pair = a
+                .read_f32(start, &mut ours)
+                .zip(b.read_f32(start, &mut theirs));
+            pair.is_some_and(|(a, b)| self.allows_all(a, b))
+        })
     }
 
     pub(super) fn admits(self, a: f64, b: f64) -> bool {
@@ -122,30 +143,19 @@ impl Gap {
             differing.for_each(|position| gap.add_far(position));
             return gap;
         }
-        let quick = match (a.dtype(), b.dtype()) {
-            (a, b) if !a.is_float() || !b.is_float() => None,
-            (DType::F64, _) | (_, DType::F64) => Self::of_floats::<f64>(a, b, tolerance),
-            _ => Self::of_floats::<f32>(a, b, tolerance),
-        };
-        quick.unwrap_or_else(|| Self::of_numbers(a, b, tolerance))
+        Self::of_floats(a, b, tolerance).unwrap_or_else(|| Self::of_numbers(a, b, tolerance))
     }
 
-    /// A quick path for weights. It is `None` if there is no memory for it.
-    fn of_floats<T: Element + Copy + Into<f64>>(
-        a: &DynTensor,
-        b: &DynTensor,
-        tolerance: Tolerance,
-    ) -> Option<Self> {
+    /// It is `None` unless both hold floats that fit an `f32`, as weights do.
+    fn of_floats(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Option<Self> {
         let mut gap = Self::default();
-        for start in (0..a.len()).step_by(PIECE) {
-            let widened = |tensor: &DynTensor| {
-                let piece = tensor
-                    .reshape([a.len()])?
-                    .slice(start..a.len().min(start + PIECE));
-                piece?.cast(T::DTYPE)
-            };
-            let (ours, theirs) = (widened(a).ok()?, widened(b).ok()?);
-            let pairs = ours.elements::<T>()?.iter().zip(theirs.elements::<T>()?);
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        for start in (0..a.len()).step_by(REALS_AT_ONCE) {
+            let (ours, theirs) = (
+                a.read_f32(start, &mut ours)?,
+                b.read_f32(start, &mut theirs)?,
+            );
+            let pairs = ours.iter().zip(theirs);
             let reals = pairs.map(|(&a, &b)| (Number::real(a.into()), Number::real(b.into())));
             gap.add(start, reals, tolerance);
         }

@@ -232,6 +232,9 @@ impl DiffWalk {
         if let (Some(a), Some(b)) = (a.host, b.host) {
             return self.tensors(path, DifferenceKind::Elements, a, b);
         }
+        if let (Some(a), Some(b)) = (a.any.lent(), b.any.lent()) {
+            return self.tensors(path, DifferenceKind::Elements, &a, &b);
+        }
         let (ours, theirs) = match (a.parts(), b.parts()) {
             (Ok(ours), Ok(theirs)) => (ours, theirs),
             (Err(error), _) | (_, Err(error)) => {
@@ -272,6 +275,9 @@ impl DiffWalk {
         } else {
             Tolerance::EXACT
         };
+        if tolerance.admits_floats(a, b) {
+            return;
+        }
         let Gap {
             count,
             first,

@@ -11,11 +11,11 @@ struct Phrase {
     #[extype(shape = [seq @ 2..=5])]
     ids: Tensor<i64>,
     #[extype(len = seq)]
-    words: Vec<String>,
+    words: Vec<Tensor<i64>>,
 }
 
 fn phrase(ids: std::ops::Range<i64>) -> Phrase {
-    let words = ids.clone().map(|id| id.to_string()).collect();
+    let words = ids.clone().map(Tensor::scalar).collect();
     Phrase::new(ids.collect(), words).unwrap()
 }
 

@@ -28,14 +28,25 @@ enum ColumnStore {
 pub(super) enum Added {
     /// One position, without the axis.
     Item,
-    Batch,
+    /// A batch of this many rows.
+    Rows(usize),
+    /// Any number of positions, which each column has its own of.
+    Positions,
 }
 
 impl BufferColumn {
-    /// An empty column for tensors that are `like` this one but for their size on `axis`.
-    pub(super) fn new(like: LeafRef<'_>, axis: usize, capacity: usize) -> Result<Self> {
+    /// An empty column for tensors that are `like` this one but for their size on `axis`. Only a backend's own
+    /// buffer `gives_views` of its type; ours is quicker to write.
+    pub(super) fn new(
+        like: LeafRef<'_>,
+        axis: usize,
+        capacity: usize,
+        gives_views: bool,
+    ) -> Result<Self> {
         let (dtype, dims) = (like.dtype(), DimVec::replace(&like.dims(), axis, capacity));
-        let store = match like.any.buffer_like(&dims)? {
+        let is_on_host = like.any.is_where_it_would_be_made() && like.any.lent().is_some();
+        let own_buffer = (gives_views || !is_on_host).then(|| like.any.buffer_like(&dims));
+        let store = match own_buffer.transpose()?.flatten() {
             Some(buffer) => ColumnStore::Foreign(buffer),
             None => ColumnStore::Host(Arena::new(dtype, dims.clone(), axis)?),
         };
@@ -57,7 +68,7 @@ impl BufferColumn {
             }
             ColumnStore::Foreign(buffer) => foreign(&**buffer),
         };
-        let mut column = Self::new(like, self.axis, capacity)?;
+        let mut column = Self::new(like, self.axis, capacity, true)?;
         column.write(0, &like, 0..len)?;
         Ok(column)
     }
@@ -82,7 +93,7 @@ impl BufferColumn {
                 .wrong_dtype(self.dtype)
                 .hint("that is the dtype in the buffer"));
         }
-        let after = self.axis + usize::from(form == Added::Batch);
+        let after = self.axis + usize::from(form != Added::Item);
         leaf.with_dims(|dims| {
             let fits = dims.len() >= after
                 && same_dims(&dims[..self.axis], &self.dims[..self.axis])
@@ -100,16 +111,20 @@ impl BufferColumn {
         let mut sizes: Vec<String> = self.dims.iter().map(usize::to_string).collect();
         match form {
             Added::Item => drop(sizes.remove(self.axis)),
-            Added::Batch => sizes[self.axis] = "_".into(),
+            _ => sizes[self.axis] = "_".into(),
         }
         let expected = display(|f| write!(f, "shape [{}], as in the buffer", list(&sizes)));
         Error::mismatch(ErrorKind::Shape, expected, show_dims(found))
     }
 
-    /// A copy of a foreign leaf beside the column, so that writing it can no longer fail.
-    pub(super) fn stage(&self, leaf: LeafRef<'_>) -> Result<Box<dyn AnyLeaf>> {
-        let ColumnStore::Foreign(buffer) = &self.store else {
-            return Ok(Box::new(leaf.parts()?.swap_remove(0)));
+    /// A copy of a foreign leaf beside the column, if writing the leaf itself could fail.
+    #[inline]
+    pub(super) fn stage(&self, leaf: &LeafRef<'_>) -> Result<Option<Box<dyn AnyLeaf>>> {
+        let buffer = match &self.store {
+            _ if leaf.host.is_some() => return Ok(None),
+            ColumnStore::Host(_) if leaf.any.lent().is_some() => return Ok(None),
+            ColumnStore::Host(_) => return Ok(Some(Box::new(leaf.parts()?.swap_remove(0)))),
+            ColumnStore::Foreign(buffer) => buffer,
         };
         let dims = leaf.dims();
         let count = if dims.len() < self.dims.len() {
@@ -120,7 +135,7 @@ impl BufferColumn {
         let copy = buffer.buffer_like(&DimVec::replace(&self.dims, self.axis, count))?;
         let mut copy = copy.ok_or_else(lost_step)?;
         copy.write_part(self.axis, 0, leaf.any, 0..count)?;
-        Ok(copy)
+        Ok(Some(copy))
     }
 
     /// Copies the positions `taken` of a leaf that passed [`check`](Self::check) to those from `start` on.
@@ -133,7 +148,7 @@ impl BufferColumn {
     ) -> Result<()> {
         match (&mut self.store, leaf.host) {
             (ColumnStore::Host(arena), Some(host)) => arena.write(start, host, taken),
-            (ColumnStore::Host(arena), None) => arena.write(start, &leaf.parts()?[0], taken),
+            (ColumnStore::Host(arena), None) => arena.write(start, &*leaf.read()?, taken),
             (ColumnStore::Foreign(buffer), _) => {
                 buffer.write_part(self.axis, start, leaf.any, taken)?
             }

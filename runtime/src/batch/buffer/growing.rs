@@ -3,7 +3,10 @@
 use std::fmt;
 
 use super::column::{Added, BufferColumn};
-use super::table::{BufferTable, ColumnPart, LeafAxes, axes_of, detached_value};
+use super::entries::EntryColumn;
+use super::table::{
+    BufferTable, ColumnPart, NewParts, TablePlace, ValuePart, detached_value, parts_of,
+};
 use crate::base::error::{Result, bail};
 use crate::batch::along::check_name;
 use crate::batch::concat_along;
@@ -71,8 +74,8 @@ impl<T: Field> GrowingBuffer<T> {
     pub fn along(name: &str, start: &T) -> Result<Self> {
         refuse_gradients(start)?;
         check_name(name, start)?;
-        let store = match axes_of(start, BatchDim::Named(name))? {
-            Some(axes) => in_columns(start, &axes)?,
+        let store = match parts_of(start, BatchDim::Named(name))? {
+            Some(parts) => in_columns(start, &parts)?,
             None => GrowingStore::Steps(vec![detached_value(&concat_along(name, [start])?)?]),
         };
         Ok(Self {
@@ -106,11 +109,8 @@ impl<T: Field> GrowingBuffer<T> {
     pub fn truncate(&mut self, len: usize) -> Result<()> {
         match &mut self.store {
             GrowingStore::Columns(table, extents) => {
-                let lengths = table
-                    .columns
-                    .iter()
-                    .zip(&*extents)
-                    .filter(|(column, _)| column.is_some());
+                let lengths = table.places.iter().zip(&*extents);
+                let lengths = lengths.filter(|(place, _)| !matches!(place, TablePlace::Kept));
                 if let Some(held) = lengths
                     .map(|(_, extent)| extent.len)
                     .find(|&held| held < len)
@@ -154,26 +154,35 @@ fn refuse_gradients<T: Field>(value: &T) -> Result<()> {
         .try_leaves(&mut |leaf| leaf.refuse_gradient("a `GrowingBuffer`", "`batch::concat_along`"))
 }
 
-fn in_columns<T: Field>(start: &T, axes: &LeafAxes<'_>) -> Result<GrowingStore<T>> {
-    let mut columns = Vec::with_capacity(axes.len());
-    let mut extents = Vec::with_capacity(axes.len());
-    for &(leaf, axis) in axes {
-        let len = axis.map_or(0, |axis| leaf.dims()[axis]);
-        let mut column = axis
-            .map(|axis| BufferColumn::new(leaf, axis, capacity_for(len)))
-            .transpose()?;
-        column
-            .iter_mut()
-            .try_for_each(|column| column.write(0, &leaf, 0..len))?;
-        columns.push(column);
+fn positions_in(part: &ValuePart<'_>) -> usize {
+    match *part {
+        ValuePart::Kept => 0,
+        ValuePart::Tensor(leaf, axis) => leaf.with_dims(|dims| dims[axis]),
+        ValuePart::Entries(list) => list.count(),
+    }
+}
+
+fn in_columns<T: Field>(start: &T, parts: &[ValuePart<'_>]) -> Result<GrowingStore<T>> {
+    let mut places = Vec::with_capacity(parts.len());
+    let mut extents = Vec::with_capacity(parts.len());
+    for part in parts {
+        let len = positions_in(part);
+        let mut place = match *part {
+            ValuePart::Kept => TablePlace::Kept,
+            ValuePart::Entries(list) => TablePlace::Entries(EntryColumn::new(list, len)),
+            ValuePart::Tensor(leaf, axis) => {
+                TablePlace::Tensor(BufferColumn::new(leaf, axis, capacity_for(len), true)?)
+            }
+        };
+        place.write(0, part, 0..len)?;
+        places.push(place);
         extents.push(ColumnLength { len, written: len });
     }
-    let table = BufferTable::new(
-        start,
-        columns,
-        ColumnPart::Prefixes(&|position| extents[position].len),
-    )?;
-    Ok(GrowingStore::Columns(table, extents))
+    let all = ColumnPart::Prefixes(&|position| extents[position].len);
+    Ok(GrowingStore::Columns(
+        BufferTable::new(start, places, all)?,
+        extents,
+    ))
 }
 
 fn append_to_columns<T: Field>(
@@ -181,21 +190,25 @@ fn append_to_columns<T: Field>(
     extents: &mut [ColumnLength],
     step: &T,
 ) -> Result<()> {
-    table.check(step, Added::Batch, |_, _| Ok(()))?;
+    let mut parts = NewParts::new();
+    table.check(step, Added::Positions, &mut parts)?;
     // What is written past `len` is not seen until every column has taken its part.
-    table.write(step, |position, column, leaf| {
-        let ColumnLength { len, written } = extents[position];
-        let count = leaf.dims()[column.axis];
+    for (position, part) in &parts {
+        let ColumnLength { len, written } = extents[*position];
+        let count = positions_in(part);
         let end = len.saturating_add(count);
-        if end > column.capacity() || written > len {
+        let place = &mut table.places[*position];
+        if let TablePlace::Tensor(column) = place
+            && (end > column.capacity() || written > len)
+        {
             *column = column.resized(len, capacity_for(end))?;
         }
-        extents[position].written = end;
-        column.write(len, leaf, 0..count)
-    })?;
-    extents
-        .iter_mut()
-        .for_each(|extent| extent.len = extent.written);
+        extents[*position].written = end;
+        place.write(len, part, 0..count)?;
+    }
+    for (position, _) in parts {
+        extents[position].len = extents[position].written;
+    }
     Ok(())
 }
 

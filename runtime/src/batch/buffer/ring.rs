@@ -5,12 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::column::{Added, BufferColumn, foreign};
-use super::table::{BufferTable, ColumnPart, axes_of, detached_value};
+use super::entries::EntryColumn;
+use super::table::{
+    BufferTable, ColumnPart, NewParts, TablePlace, ValuePart, detached_value, parts_of,
+};
 use crate::base::error::{Result, bail};
 use crate::batch::cut_and_join::{Cut, cut_and_join};
 use crate::batch::picks::{Picks, TakeRows};
 use crate::batch::{self, dim::BatchDim};
-use crate::field::{Field, lost_step};
+use crate::field::Field;
 
 use crate::tensor::{DynTensor, check_index, check_indices, check_room, reserve};
 
@@ -211,7 +214,7 @@ impl<T: Field> RingBuffer<T> {
             store => {
                 // First, so that a wrong shape is given as the item has it.
                 if let RingStore::Columns(table) = store {
-                    table.check(item, Added::Item, |_, _| Ok(()))?;
+                    table.check(item, Added::Item, &mut NewParts::new())?;
                 }
                 self.write_batch(&batch::stack([item])?, runs)?;
                 self.takes_items = true;
@@ -226,7 +229,9 @@ impl<T: Field> RingBuffer<T> {
             RingStore::Empty => {
                 first_store(batch, runs, self.ring.capacity).map(|store| self.store = store)
             }
-            RingStore::Columns(table) => write_columns(table, batch, Added::Batch, runs),
+            RingStore::Columns(table) => {
+                write_columns(table, batch, Added::Rows(batch::len(batch)?), runs)
+            }
             RingStore::Rows(rows) => write_rows(rows, batch, runs),
         }
     }
@@ -234,27 +239,32 @@ impl<T: Field> RingBuffer<T> {
 
 /// A store that holds the first batch, whose rows start at slot 0.
 fn first_store<T: Field>(batch: &T, runs: &[SlotRun], capacity: usize) -> Result<RingStore<T>> {
-    let Some(axes) = axes_of(batch, BatchDim::Rows)? else {
+    let Some(parts) = parts_of(batch, BatchDim::Rows)? else {
         let mut rows = reserve(capacity)?;
         let bytes: usize = batch.__erased().tensors()?.iter().map(byte_count).sum();
         check_memory(bytes / batch::len(batch)?, capacity)?;
         write_rows(&mut rows, batch, runs)?;
         return Ok(RingStore::Rows(rows));
     };
-    let mut columns = Vec::with_capacity(axes.len());
+    let mut places = Vec::with_capacity(parts.len());
     let mut row_bytes = 0;
-    for &(leaf, axis) in &axes {
-        let mut column = axis
-            .map(|axis| BufferColumn::new(leaf, axis, capacity))
-            .transpose()?;
-        if let Some(column) = &mut column {
-            row_bytes += column.host_bytes() / capacity;
-            check_memory(row_bytes, capacity)?;
-            column.write(0, &leaf, runs[0].1.clone())?;
-        }
-        columns.push(column);
+    for part in &parts {
+        let mut place = match *part {
+            ValuePart::Kept => TablePlace::Kept,
+            ValuePart::Entries(list) => {
+                TablePlace::Entries(EntryColumn::new(list, batch::len(batch)?))
+            }
+            ValuePart::Tensor(leaf, axis) => {
+                let column = BufferColumn::new(leaf, axis, capacity, false)?;
+                row_bytes += column.host_bytes() / capacity;
+                check_memory(row_bytes, capacity)?;
+                TablePlace::Tensor(column)
+            }
+        };
+        place.write(0, part, runs[0].1.clone())?;
+        places.push(place);
     }
-    BufferTable::new(batch, columns, ColumnPart::Positions(&[0])).map(RingStore::Columns)
+    BufferTable::new(batch, places, ColumnPart::Positions(&[0])).map(RingStore::Columns)
 }
 
 fn byte_count(tensor: &DynTensor) -> usize {
@@ -276,22 +286,25 @@ fn write_columns<T: Field>(
 ) -> Result<()> {
     // All that can fail comes before the first row is overwritten.
     let mut staged = Vec::new();
-    table.check(value, form, |column, leaf| {
-        if leaf.host.is_none() {
-            staged.push(column.stage(*leaf)?);
+    let mut parts = NewParts::new();
+    table.check(value, form, &mut parts)?;
+    for (at, (position, part)) in parts.iter().enumerate() {
+        if let (TablePlace::Tensor(column), ValuePart::Tensor(leaf, axis)) =
+            (&table.places[*position], part)
+        {
+            staged.extend(column.stage(leaf)?.map(|copy| (at, copy, *axis)));
         }
-        Ok(())
-    })?;
-    let mut staged = staged.iter();
-    table.write(value, |_, column, leaf| {
-        let leaf = if leaf.host.is_some() {
-            leaf
-        } else {
-            &foreign(&**staged.next().ok_or_else(lost_step)?)
-        };
-        let mut runs = runs.iter().filter(|(_, rows)| !rows.is_empty());
-        runs.try_for_each(|(slot, rows)| column.write(*slot, leaf, rows.clone()))
-    })
+    }
+    for (at, copy, axis) in &staged {
+        parts[*at].1 = ValuePart::Tensor(foreign(&**copy), *axis);
+    }
+
+    for (slot, rows) in runs.iter().filter(|(_, rows)| !rows.is_empty()) {
+        for (position, part) in &parts {
+            table.places[*position].write(*slot, part, rows.clone())?;
+        }
+    }
+    Ok(())
 }
 
 fn write_rows<T: Field>(held: &mut Vec<HeldRow<T>>, batch: &T, runs: &[SlotRun]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::ops::Deref;
 
 use super::fills::Fills;
 use super::padding::{Padded, Padding, known_dims};
@@ -12,10 +13,10 @@ use crate::batch::dim::BatchDim;
 use crate::batch::join::JoinAlong;
 use crate::batch::many::{Combine, JoinScope, Sequences, combine};
 use crate::field::{
-    AtPath, CustomBatcher, Field, OwnedLeaf, Scope, Step, TypedLeaf, dim_map, hosts,
+    AtPath, CustomBatcher, Field, OwnedLeaf, Scope, Step, TypedLeaf, dim_map, hosts, lend_all,
 };
 use crate::spec::{Layout, Relation, TensorShape};
-use crate::tensor::{self, DimVec, DynTensor, Output, element_count, pad_widths};
+use crate::tensor::{self, AllWidths, DimVec, DynTensor, Output, element_count, pad_widths};
 
 /// Pads and joins the items, and completes `padding`, which says whether they are batches.
 pub(super) fn pad_and_join<T: Field>(
@@ -93,20 +94,34 @@ impl PadAndJoin<'_> {
         ))
     }
 
+    /// Writes each item straight to its place in the batch.
+    fn pad_on_host<'t, L: TypedLeaf>(
+        &self,
+        items: impl Iterator<Item = &'t DynTensor>,
+        part: &Padded,
+        fill: &DynTensor,
+    ) -> Result<L> {
+        let output = Output::new(fill.dtype(), self.padding.batch_dims(part))?;
+        let are_batches = self.padding.joins_batches();
+        let joined = tensor::pad_each(output, items, (&part.dims, part.sides), are_batches, fill)?;
+        L::from_owned(OwnedLeaf::Host(joined))
+    }
+
     fn join_padded<L: TypedLeaf>(
         &mut self,
         leaves: &[&L],
         part: &Padded,
         fill: &DynTensor,
     ) -> Result<L> {
-        if let Some(hosts) = hosts(leaves).filter(|_| part.row_axis == 0) {
-            let output = Output::new(fill.dtype(), self.padding.batch_dims(part))?;
-            let are_batches = self.padding.joins_batches();
-            let joined =
-                tensor::pad_each(output, hosts, (&part.dims, part.sides), are_batches, fill)?;
-            return L::from_owned(OwnedLeaf::Host(joined));
+        if part.row_axis == 0 {
+            if let Some(hosts) = hosts(leaves) {
+                return self.pad_on_host(hosts, part, fill);
+            }
+            if let Some(lent) = lend_all(leaves) {
+                return self.pad_on_host(lent.iter().map(Deref::deref), part, fill);
+            }
         }
-        let mut widths = Vec::new();
+        let mut widths = AllWidths::new();
         let padded = leaves.iter().enumerate().map(|(item, &leaf)| {
             let dims = self.padding.padded_dims(part, item);
             if *leaf.extent() == *dims {

@@ -9,7 +9,7 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::path::Path;
 use crate::base::text::{brief, few};
 use crate::spec::{Relation, TensorShape};
-use crate::tensor::{self, DimVec, DynTensor, Output, Sides, Tensor, Widths, pad_widths};
+use crate::tensor::{self, AllWidths, DimVec, DynTensor, Output, Sides, Tensor, pad_widths};
 
 /// What a [`Padder`](crate::Padder) did: the dims that each tensor had in each item.
 ///
@@ -298,7 +298,7 @@ struct MaskWriter {
     output: Output,
     /// Scalars of false and true.
     flags: [DynTensor; 2],
-    widths: Vec<Widths>,
+    widths: AllWidths,
 }
 
 impl MaskWriter {
@@ -307,7 +307,7 @@ impl MaskWriter {
         Ok(Self {
             output: Output::new(flags[0].dtype(), dims)?,
             flags,
-            widths: Vec::new(),
+            widths: AllWidths::new(),
         })
     }
 

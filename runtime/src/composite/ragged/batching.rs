@@ -11,6 +11,7 @@ use crate::composite::values::copy_rows;
 use crate::spec::{Layout, RaggedSpec, TensorShape};
 use crate::tensor::{
     self, DimVec, DynTensor, axis_size, check_indices, check_rank, close_range, no_items, reserve,
+    same_dims,
 };
 
 /// Some rows, at one level, of one tensor.
@@ -65,8 +66,15 @@ fn aligned<V: DenseTensor>(
         .max()
         .ok_or_else(no_items)?;
     let first = items[0].dims();
+    let inner_dims = items[0].flat().dims().get(1..);
     for (index, item) in items.iter().enumerate() {
         tensor::check_item_dtype(items[0].dtype(), item.dtype(), index)?;
+        let inner = inner_dims.zip(item.flat().dims().get(1..));
+        if item.ragged_rank() == items[0].ragged_rank()
+            && inner.is_some_and(|(a, b)| same_dims(a, b))
+        {
+            continue;
+        }
         let dims = item.dims();
         let differs = |axis: usize| axis != free_axis && dims[axis] != first[axis];
         if dims.len() != first.len() || (ragged_rank + 1..dims.len()).any(differs) {

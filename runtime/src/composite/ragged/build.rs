@@ -1,6 +1,7 @@
 //! The ways to make a ragged tensor. Each checks all that it is given.
 
-use super::{Levels, Ragged, RaggedTensor, batching, partition};
+use super::rows::RaggedRow;
+use super::{Levels, Ragged, RaggedTensor, partition};
 use crate::base::dtype::Element;
 use crate::base::error::{Result, bail};
 use crate::composite::DenseTensor;
@@ -79,14 +80,8 @@ impl<V: DenseTensor> Ragged<V> {
     /// # Errors
     ///
     /// If the rows differ in dtype, rank or inner dims, or there is no row to give a dynamic dtype.
-    pub fn from_rows(rows: impl IntoIterator<Item: Into<Self>>) -> Result<Self> {
-        let rows: Vec<Self> = rows.into_iter().map(Into::into).collect();
-        match V::DTYPE {
-            Some(dtype) if rows.is_empty() => {
-                Self::from_row_splits(V::restore(DynTensor::zeros(dtype, [0])?), [0])
-            }
-            _ => batching::stack(&rows.iter().collect::<Vec<_>>()),
-        }
+    pub fn from_rows(rows: impl IntoIterator<Item: RaggedRow<V>>) -> Result<Self> {
+        RaggedRow::stack(rows.into_iter())
     }
 
     pub(in crate::composite) fn from_parts(parts: Vec<DynTensor>) -> Result<Self> {

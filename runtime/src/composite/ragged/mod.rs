@@ -4,6 +4,7 @@ mod batching;
 mod build;
 mod dense;
 mod partition;
+mod rows;
 
 use std::ops::{Range, RangeBounds};
 
@@ -115,6 +116,7 @@ impl<V: DenseTensor> Ragged<V> {
     ///
     /// If the index is out of range, or the tensor is a scalar.
     #[doc(alias = "index")]
+    #[inline]
     pub fn row(&self, index: usize) -> Result<Self> {
         if self.row_splits.is_empty() {
             return Ok(V::restore(self.flat().index(index)?).into());
@@ -192,6 +194,7 @@ impl<V: DenseTensor> Ragged<V> {
     }
 
     /// The given rows of `level` as a tensor of their own.
+    #[inline]
     fn window(&self, level: usize, mut rows: Range<usize>) -> Result<Self> {
         let mut row_splits = Levels::new();
         for splits in &self.row_splits[level..] {
@@ -199,7 +202,7 @@ impl<V: DenseTensor> Ragged<V> {
             rows = partition::span(splits.as_slice(), rows);
         }
         Ok(Self {
-            values: V::restore(self.flat().slice(rows)?),
+            values: V::restore(self.flat().rows_in(rows)),
             row_splits,
         })
     }

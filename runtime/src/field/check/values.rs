@@ -103,10 +103,7 @@ impl ValueRange {
                 };
                 match dense.host {
                     Some(host) => self.check_tensor(host, interval, pad, noun),
-                    None => dense
-                        .parts()?
-                        .iter()
-                        .try_for_each(|part| self.check_tensor(part, interval, pad, noun)),
+                    None => self.check_tensor(&*dense.read()?, interval, pad, noun),
                 }
             }
             Node::Static(_, value) if !interval.holds_static(value) => {

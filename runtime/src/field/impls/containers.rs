@@ -1,11 +1,13 @@
 //! Options, pointers and sequences as fields.
 
+use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::base::error::Result;
 
 use crate::field::{
-    Field, Node, Read, Sequence, Source, SpecInput, SpecOf, TypeInfo, wrong_length,
+    Field, Node, Read, Sequence, Source, SpecInput, SpecOf, TypeInfo, lost_step, wrong_length,
 };
 use crate::spec::SpecNode;
 
@@ -114,6 +116,23 @@ macro_rules! sequence_field {
         impl<T: Field, $($generics)*> Sequence for $sequence {
             fn count(&self) -> usize {
                 self.len()
+            }
+
+            fn item_type(&self) -> TypeInfo {
+                T::__describe()
+            }
+
+            fn new_buffer(&self) -> Box<dyn Sequence> {
+                Box::new(Vec::<T>::new())
+            }
+
+            fn write_to(&self, buffer: &mut dyn Any, start: usize, taken: Range<usize>) -> Result<()> {
+                let buffer: &mut Vec<T> = buffer.downcast_mut().ok_or_else(lost_step)?;
+                let new = &self[taken];
+                let (over_old, at_end) = new.split_at(new.len().min(buffer.len() - start));
+                buffer[start..][..over_old.len()].clone_from_slice(over_old);
+                buffer.extend_from_slice(at_end);
+                Ok(())
             }
         }
 

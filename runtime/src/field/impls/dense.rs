@@ -1,18 +1,20 @@
 //! A [`Leaf`] as the walks see it.
 //!
-//! Our own tensors go straight to `tensor`. For any other type the arguments are checked here, so
-//! that every backend gives the same errors and none sees bad input.
+//! Our own tensors go straight to `tensor`, and so does a copy of any that lends its elements. For the
+//! rest the arguments are checked here, so that every backend gives the same errors and none sees bad input.
 
 use std::any::{Any, TypeId};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use super::leaf::{Leaf, from_host};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::field::{AnyLeaf, Dims, LeafInfo, LeafRef, OwnedLeaf, TypedLeaf};
-use crate::field::{gather_by_slices, index_by_slice, lost_step};
+use crate::field::{index_by_slice, lost_step};
 use crate::spec::Layout;
-use crate::tensor::{self, DimVec, DynTensor, Pool, Widths, axis_size, check_index, element_count};
+use crate::tensor::{
+    self, DimVec, DynTensor, Lent, Pool, Widths, axis_size, check_index, element_count,
+};
 
 impl<L: Leaf> AnyLeaf for L {
     fn layout(&self) -> Layout {
@@ -49,6 +51,11 @@ impl<L: Leaf> AnyLeaf for L {
     #[cfg(feature = "arrow")]
     fn range_on_host(&self, axis: usize, range: Range<usize>) -> Result<DynTensor> {
         self.sliced(axis, range)?.to_dyn()
+    }
+
+    #[inline]
+    fn lent(&self) -> Option<Lent<'_>> {
+        L::lend(self)
     }
 
     fn is_in_graph(&self) -> bool {
@@ -104,6 +111,18 @@ pub(crate) fn hosts<'a, L: TypedLeaf>(
     )
 }
 
+/// The items' elements, if our own code may copy them all.
+#[inline]
+pub(crate) fn lend_all<'a, L: TypedLeaf>(items: &[&'a L]) -> Option<Vec<Lent<'a>>> {
+    let first = items[0].lent_for_copy()?;
+    let mut lent = Vec::with_capacity(items.len());
+    lent.push(first);
+    for item in &items[1..] {
+        lent.push(item.lent_for_copy()?);
+    }
+    Some(lent)
+}
+
 impl<L: Leaf> TypedLeaf for L {
     #[inline]
     fn info() -> LeafInfo {
@@ -135,6 +154,9 @@ impl<L: Leaf> TypedLeaf for L {
         if let Some(hosts) = hosts(items) {
             return from_host(tensor::stack(hosts, axis, pool)?);
         }
+        if let Some(lent) = lend_all(items) {
+            return from_host(tensor::stack(lent.iter().map(Deref::deref), axis, None)?);
+        }
         let parts = items.iter().map(|item| (item.dtype(), item.dims()));
         element_count(&tensor::stack_dims(parts, axis)?)?;
         if axis == 0 {
@@ -148,6 +170,9 @@ impl<L: Leaf> TypedLeaf for L {
     fn concatenated(items: &[&Self], axis: usize) -> Result<Self> {
         if let Some(hosts) = hosts(items) {
             return from_host(tensor::concat(hosts, axis)?);
+        }
+        if let Some(lent) = lend_all(items) {
+            return from_host(tensor::concat(lent.iter().map(Deref::deref), axis)?);
         }
         let parts = items.iter().map(|item| (item.dtype(), item.dims()));
         element_count(&tensor::concat_dims(parts, axis)?)?;
@@ -166,7 +191,10 @@ impl<L: Leaf> TypedLeaf for L {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn indexed(&self, axis: usize, index: usize) -> Result<Self> {
         if axis > 0 {
-            return index_by_slice(self, axis, index);
+            return match host(self) {
+                Some(host) => from_host(host.index_axis(axis, index)?),
+                None => index_by_slice(self, axis, index),
+            };
         }
         // Not `host.index`: taking the row out of a `Result` would move it once more.
         if let Some(row) = host(self).and_then(|host| host.row(index)) {
@@ -180,11 +208,11 @@ impl<L: Leaf> TypedLeaf for L {
         if let Some(host) = host(self) {
             return from_host(host.gather_axis(axis, indices)?);
         }
-        if axis > 0 {
-            return gather_by_slices(self, axis, indices);
+        if let Some(lent) = self.lent_for_copy() {
+            return from_host(lent.gather_axis(axis, indices)?);
         }
-        tensor::check_indices(indices, axis_size(&self.dims(), 0)?)?;
-        L::gather(self, indices)
+        tensor::check_indices(indices, axis_size(&self.dims(), axis)?)?;
+        L::gather_axis(self, axis, indices)
     }
 
     fn reshaped(&self, dims: &[usize]) -> Result<Self> {
@@ -201,6 +229,9 @@ impl<L: Leaf> TypedLeaf for L {
     }
 
     fn padded(&self, widths: &[Widths], fill: &DynTensor) -> Result<Self> {
-        L::pad(self, widths, fill)
+        match self.lent_for_copy() {
+            Some(lent) => from_host(lent.pad(widths, fill)?),
+            None => L::pad(self, widths, fill),
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! The trait for tensor types, and its impls for ours.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use crate::base::dtype::{DType, Element};
 use crate::base::error::{Result, bail};
-use crate::field::typed_leaf_markers;
 use crate::field::{Dims, Field, HoldsDType, HoldsNumbers, HoldsTensors, LeafRef, OwnedLeaf};
+use crate::field::{gather_by_slices, typed_leaf_markers};
 use crate::spec::TensorSpec;
-use crate::tensor::{self, DynTensor, Tensor};
+use crate::tensor::{self, DynTensor, Lent, Tensor};
 
 /// A tensor type that can be a field.
 ///
@@ -65,6 +65,14 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
     /// The tensor from the host. This crate passes only one that has `DTYPE` and `RANK`.
     fn from_dyn(tensor: DynTensor) -> Result<Self>;
 
+    /// The elements, if they lie in row-major order in the host's memory. They are then read without a copy.
+    ///
+    /// A tensor that lends them and has no gradient is joined, gathered and padded by this crate's own code, whatever
+    /// the type overrides.
+    fn lend(_leaf: &Self) -> Option<Lent<'_>> {
+        None
+    }
+
     /// Whether the tensor is part of a gradient graph. A call that would cut it off from that refuses it.
     fn has_gradient(_leaf: &Self) -> bool {
         false
@@ -78,17 +86,24 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
 
     /// Whether dtypes, dims and elements are equal. NaN differs from NaN.
     fn equal(a: &Self, b: &Self) -> bool {
-        matches!((a.to_dyn(), b.to_dyn()), (Ok(a), Ok(b)) if a == b)
+        matches!((read(a), read(b)), (Ok(a), Ok(b)) if *a == *b)
     }
 
     /// Joins one or more tensors of one dtype and shape along a new first axis.
     fn stack(items: &[&Self]) -> Result<Self> {
-        from_host(tensor::stack(to_host(items)?.iter(), 0, None)?)
+        from_host(tensor::stack(
+            to_host(items)?.iter().map(Deref::deref),
+            0,
+            None,
+        )?)
     }
 
     /// Joins one or more tensors that differ only along `axis`.
     fn concat(items: &[&Self], axis: usize) -> Result<Self> {
-        from_host(tensor::concat(to_host(items)?.iter(), axis)?)
+        from_host(tensor::concat(
+            to_host(items)?.iter().map(Deref::deref),
+            axis,
+        )?)
     }
 
     /// A range along `axis`.
@@ -104,6 +119,15 @@ pub trait Leaf: Field<Spec = TensorSpec> + HoldsTensors {
     /// The rows of axis 0 at `indices`.
     fn gather(leaf: &Self, indices: &[usize]) -> Result<Self> {
         from_host(for_round_trip(leaf)?.gather(indices)?)
+    }
+
+    /// The positions `indices` of any axis. Unless that is 0, the provided function joins slices.
+    fn gather_axis(leaf: &Self, axis: usize, indices: &[usize]) -> Result<Self> {
+        if axis == 0 {
+            return Self::gather(leaf, indices);
+        }
+        let slice = |range| Self::slice_axis(leaf, axis, range);
+        gather_by_slices(indices, slice, |parts| Self::concat(parts, axis))
     }
 
     /// Puts `fill`, a scalar of the leaf's dtype, before and after the elements on each axis.
@@ -159,16 +183,22 @@ impl<'a> LeafRef<'a> {
     }
 }
 
-fn to_host<L: Leaf>(items: &[&L]) -> Result<Vec<DynTensor>> {
+fn to_host<'a, L: Leaf>(items: &[&'a L]) -> Result<Vec<Lent<'a>>> {
     items.iter().map(|item| for_round_trip(*item)).collect()
 }
 
-fn for_round_trip<L: Leaf>(leaf: &L) -> Result<DynTensor> {
+fn for_round_trip<L: Leaf>(leaf: &L) -> Result<Lent<'_>> {
     LeafRef::dense(leaf).refuse_round_trip(
         "a provided function of `Leaf`",
         "an override of that function",
     )?;
-    leaf.to_dyn()
+    read(leaf)
+}
+
+/// The elements on the host, copied only if they cannot be lent.
+#[inline]
+pub(super) fn read<L: Leaf>(leaf: &L) -> Result<Lent<'_>> {
+    L::lend(leaf).map_or_else(|| leaf.to_dyn().map(Lent::from), Ok)
 }
 
 /// [`Leaf::from_dyn`], once the tensor is known to suit the type.

@@ -12,7 +12,7 @@ mod statics;
 mod tuples;
 
 pub use argument::Argument;
-pub(crate) use dense::hosts;
+pub(crate) use dense::{hosts, lend_all};
 pub use handles::SpecOf;
 pub use leaf::Leaf;
 pub(crate) use leaf::from_host;

@@ -7,7 +7,7 @@ use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::Dims;
 use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
-use crate::tensor::{self, DynTensor};
+use crate::tensor::{self, DynTensor, Lent};
 
 /// A dense [`Leaf`](crate::Leaf), or a composite such as a ragged tensor.
 pub trait AnyLeaf: Any {
@@ -42,6 +42,18 @@ pub trait AnyLeaf: Any {
     #[cfg(feature = "arrow")]
     fn range_on_host(&self, _axis: usize, _range: Range<usize>) -> Result<DynTensor> {
         Err(not_dense())
+    }
+
+    /// [`Leaf::lend`](crate::Leaf::lend).
+    fn lent(&self) -> Option<Lent<'_>> {
+        None
+    }
+
+    /// The elements, if our own code may make the result of a copy: it would lose no gradient and no device.
+    #[inline]
+    fn lent_for_copy(&self) -> Option<Lent<'_>> {
+        let loses_nothing = !self.is_in_graph() && self.is_where_it_would_be_made();
+        loses_nothing.then(|| self.lent())?
     }
 
     fn is_in_graph(&self) -> bool {
@@ -224,6 +236,18 @@ impl<'a> LeafRef<'a> {
     pub(crate) fn parts(self) -> Result<Vec<DynTensor>> {
         let mut parts = Vec::new();
         self.push_parts(&mut parts).map(|()| parts)
+    }
+
+    /// The elements of a dense leaf on the host, copied only if they cannot be lent.
+    #[inline]
+    pub(crate) fn read(self) -> Result<Lent<'a>> {
+        match self.host {
+            Some(host) => Ok(host.clone().into()),
+            None => match self.any.lent() {
+                Some(lent) => Ok(lent),
+                None => Ok(self.parts()?.swap_remove(0).into()),
+            },
+        }
     }
 
     #[inline]

@@ -2,12 +2,12 @@
 
 use std::any::Any;
 use std::convert::Infallible;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Segment;
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
-use crate::field::{LeafRef, RecordInfo};
+use crate::field::{LeafRef, RecordInfo, TypeInfo};
 use crate::spec::{Declaration, Entry, FieldDeclaration, TensorShape};
 use crate::tensor::DynTensor;
 
@@ -102,6 +102,14 @@ pub struct RecordRef<'a> {
 /// A `Vec` or an array.
 pub trait Sequence: Read {
     fn count(&self) -> usize;
+
+    fn item_type(&self) -> TypeInfo;
+
+    /// An empty `Vec` of the same items.
+    fn new_buffer(&self) -> Box<dyn Sequence>;
+
+    /// Clones the items `taken` into such a `Vec`, from `start` on. That is at most its length.
+    fn write_to(&self, buffer: &mut dyn Any, start: usize, taken: Range<usize>) -> Result<()>;
 }
 
 impl dyn Sequence {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::erased::{AnyLeaf, LeafRef, OwnedLeaf, not_dense};
 use super::info::LeafInfo;
 use crate::base::error::Result;
-use crate::tensor::{DimVec, DynTensor, Pool, Widths, axis_size, check_indices};
+use crate::tensor::{DimVec, DynTensor, Pool, Widths};
 
 /// A dense, ragged or sparse leaf. Each function checks its arguments, but for two things: there is
 /// at least one item, and `reshaped` gets dims that hold as many elements.
@@ -42,19 +42,18 @@ pub trait TypedLeaf: AnyLeaf + Clone {
     }
 }
 
-/// [`TypedLeaf::gathered`] for a leaf that has no gather on this axis. It stays on its device.
-pub(crate) fn gather_by_slices<L: TypedLeaf>(
-    leaf: &L,
-    axis: usize,
+/// A gather for a leaf that has none on this axis. It stays on its device. The indices are in range.
+pub(crate) fn gather_by_slices<L>(
     indices: &[usize],
+    slice: impl Fn(Range<usize>) -> Result<L>,
+    concat: impl FnOnce(&[&L]) -> Result<L>,
 ) -> Result<L> {
-    check_indices(indices, axis_size(&leaf.extent(), axis)?)?;
     if indices.is_empty() {
-        return leaf.sliced(axis, 0..0);
+        return slice(0..0);
     }
     let runs = indices.chunk_by(|&index, &next| index + 1 == next);
-    let parts = runs.map(|run| leaf.sliced(axis, run[0]..run[0] + run.len()));
-    L::concatenated(&Vec::from_iter(&parts.collect::<Result<Vec<_>>>()?), axis)
+    let parts = runs.map(|run| slice(run[0]..run[0] + run.len()));
+    concat(&Vec::from_iter(&parts.collect::<Result<Vec<_>>>()?))
 }
 
 /// [`TypedLeaf::indexed`] for a leaf that has no way of its own on this axis.
