@@ -124,11 +124,7 @@ fn what_does_not_fit_is_an_error_and_cast_is_not_suggested() {
     fails::<_, Tensor<i64>>(Tensor::from([1.5]), DType, "to fit i64, found 1.5");
     fails::<_, Tensor<f32>>(Tensor::from([1e300]), DType, "to fit f32, found 1e300");
     fails::<_, Tensor<i64>>(Tensor::from(["1"]), DType, "cannot cast string to i64");
-    fails::<_, u8>(
-        300.0,
-        Static,
-        "row 0: expected a value of u8, found 300.0",
-    );
+    fails::<_, u8>(300.0, Static, "row 0: expected a value of u8, found 300.0");
     fails::<_, i32>(f64::NAN, Static, "of i32, found NaN");
     fails::<_, bool>(2, Static, "of bool, found 2");
     fails::<_, f32>((1 << 24) + 1, Static, "of f32, found 16777217");

@@ -391,7 +391,7 @@ fn readers_and_writers_move_between_threads() {
     is_send::<(
         Writer<'_, Image>,
         Reader<'_, Image>,
-        extype::arrow::Rows<'_, Image>,
+        extype::arrow::DataSetRows<'_, Image>,
         Columns<Image>,
     )>();
 }
