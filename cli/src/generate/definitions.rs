@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use extype::DType;
 
-use super::types::{Container, Field, FieldId, Layout, Record, Sightings, Type};
+use super::types::{Container, Field, FieldId, LeafKind, Record, Sightings, Type};
 
 #[derive(Default)]
 pub struct Definitions {
@@ -34,7 +34,7 @@ pub struct Member {
     pub id: FieldId,
     pub ty: FieldType,
     /// One for each of the definition's places.
-    pub contents: Vec<Content>,
+    pub contents: Vec<MemberContent>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -47,7 +47,7 @@ pub struct FieldType {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Item {
     Tensor {
-        layout: Layout,
+        layout: LeafKind,
         dtype: Option<DType>,
         rank: Option<usize>,
     },
@@ -57,7 +57,7 @@ pub enum Item {
 }
 
 /// What a member holds at one place.
-pub enum Content {
+pub enum MemberContent {
     Axes(Vec<Sightings>),
     /// Which of the nested definition's places.
     Place(usize),
@@ -80,8 +80,23 @@ impl Definition {
 
     /// Of the tensor under this key.
     pub fn rank_of(&self, key: &str) -> Option<usize> {
-        match self.members[self.member(key)?].ty.item {
+        self.members[self.member(key)?].rank()
+    }
+}
+
+impl Member {
+    /// If it holds tensors of one rank.
+    pub fn rank(&self) -> Option<usize> {
+        match self.ty.item {
             Item::Tensor { rank, .. } => rank,
+            _ => None,
+        }
+    }
+
+    /// The position of the definition that it holds.
+    pub fn nested(&self) -> Option<usize> {
+        match self.ty.item {
+            Item::Definition(position) => Some(position),
             _ => None,
         }
     }
@@ -107,7 +122,7 @@ impl Definitions {
         definitions
     }
 
-    fn lower(&mut self, mut ty: Type, mut path: Vec<Step>) -> (FieldType, Content) {
+    fn lower(&mut self, mut ty: Type, mut path: Vec<Step>) -> (FieldType, MemberContent) {
         let mut containers = Vec::new();
         let (item, content) = loop {
             match ty {
@@ -125,17 +140,22 @@ impl Definitions {
                         dtype: tensor.dtype,
                         rank,
                     };
-                    break (item, tensor.axes.map_or(Content::Nothing, Content::Axes));
+                    break (
+                        item,
+                        tensor
+                            .axes
+                            .map_or(MemberContent::Nothing, MemberContent::Axes),
+                    );
                 }
                 Type::Record(record) => break self.define(record, path),
-                Type::Static(name) => break (Item::Static(name), Content::Nothing),
-                Type::Unknown => break (Item::Static("()"), Content::Nothing),
+                Type::Static(name) => break (Item::Static(name), MemberContent::Nothing),
+                Type::Unknown => break (Item::Static("()"), MemberContent::Nothing),
             }
         };
         (FieldType { containers, item }, content)
     }
 
-    fn define(&mut self, record: Record, path: Vec<Step>) -> (Item, Content) {
+    fn define(&mut self, record: Record, path: Vec<Step>) -> (Item, MemberContent) {
         let mut members = Vec::new();
         for Field { id, ty } in record.fields.into_iter().map(shortened) {
             let key = id.key.as_deref().or(id.name.as_deref()).unwrap_or_default();
@@ -183,24 +203,22 @@ impl Definitions {
         }
         let places = &mut self.all[position].places;
         places.push(path);
-        (Item::Definition(position), Content::Place(places.len() - 1))
+        (
+            Item::Definition(position),
+            MemberContent::Place(places.len() - 1),
+        )
     }
 }
 
 /// A chain of single fields, as one field with a dotted key.
 fn shortened(Field { id, ty }: Field) -> Field {
-    let Some(key) = &id.key else {
-        return Field { id, ty };
-    };
-    match ty {
-        Type::Record(mut record) if is_link(&record) => {
+    match (&id.key, ty) {
+        (Some(key), Type::Record(mut record)) if is_link(&record) => {
             let only = record.fields.remove(0);
-            shortened(Field::keyed(
-                &format!("{key}.{}", only.id.key.unwrap_or_default()),
-                only.ty,
-            ))
+            let key = format!("{key}.{}", only.id.key.unwrap_or_default());
+            shortened(Field::keyed(&key, only.ty))
         }
-        Type::Container(Container::Option, inner) if matches!(&*inner, Type::Record(record) if is_link(record)) =>
+        (Some(_), Type::Container(Container::Option, inner)) if matches!(&*inner, Type::Record(record) if is_link(record)) =>
         {
             let Field { id, ty } = shortened(Field { id, ty: *inner });
             Field {
@@ -208,7 +226,7 @@ fn shortened(Field { id, ty }: Field) -> Field {
                 ty: ty.or_absent(),
             }
         }
-        ty => Field { id, ty },
+        (_, ty) => Field { id, ty },
     }
 }
 

@@ -1,9 +1,10 @@
 //! `extype generate`, as a pipeline.
 //!
 //! `read` turns a file into a `types::Type`, a tree in which repeated layers are one. `definitions` makes one
-//! definition of each set of equal structures. `sizes` finds which of their sizes agree, `names` names it all,
-//! and `render` writes the module.
+//! definition of each set of equal structures. `names` names them and their fields. `sizes` finds which
+//! of their sizes agree, and gives the `attributes` that say so. `render` writes the module.
 
+mod attributes;
 mod config;
 mod definitions;
 mod names;
@@ -69,7 +70,8 @@ fn module(
 ) -> String {
     let definitions = Definitions::of(roots);
     let names = names::Names::of(&definitions);
-    let sizes = sizes::infer(&definitions, &names, guesses.as_ref());
+    let mut attributes = sizes::infer(&definitions, &names, guesses.as_ref());
+    attributes::keep_untied_names_apart(&mut attributes, &definitions);
     let file_name = path
         .file_name()
         .unwrap_or(path.as_os_str())
@@ -87,5 +89,5 @@ fn module(
         );
         notes.push("check them, or pass `--exact` for numbers in place of names.".into());
     }
-    render::module(&notes, &definitions, &names, &sizes)
+    render::module(&notes, &definitions, &names, &attributes)
 }

@@ -78,12 +78,48 @@ pub fn snake_case(text: &str, noun: &str) -> String {
     }
 }
 
-/// `name`, and then `name_2` and so on, with that separator.
-pub fn numbered<'a>(name: &'a str, separator: &'a str) -> impl Iterator<Item = String> + 'a {
-    let stem = name.trim_end_matches('_');
-    [name.to_owned()]
-        .into_iter()
-        .chain((2..).map(move |number| format!("{stem}{separator}{number}")))
+/// The names that are taken in one scope.
+pub struct NamePool {
+    /// What stands between a name and its number.
+    separator: &'static str,
+    /// All that a name occupies, such as a field's getter and its setter.
+    occupies: fn(&str) -> Vec<String>,
+    taken: HashSet<String>,
+    /// For each stem, the last number that was tried.
+    numbers: HashMap<String, usize>,
+}
+
+impl NamePool {
+    pub fn new(separator: &'static str, occupies: fn(&str) -> Vec<String>) -> Self {
+        Self {
+            separator,
+            occupies,
+            taken: HashSet::new(),
+            numbers: HashMap::new(),
+        }
+    }
+
+    /// Says whether the name was free.
+    pub fn try_take(&mut self, name: &str) -> bool {
+        let names = (self.occupies)(name);
+        let is_free = names.iter().all(|name| !self.taken.contains(name));
+        if is_free {
+            self.taken.extend(names);
+        }
+        is_free
+    }
+
+    /// Takes `wish`, or else the first free one of `wish_2`, `wish_3` and so on.
+    pub fn take_like(&mut self, wish: &str) -> String {
+        let stem = wish.trim_end_matches('_');
+        let mut name = wish.to_owned();
+        while !self.try_take(&name) {
+            let number = self.numbers.entry(stem.into()).or_insert(1);
+            *number += 1;
+            name = format!("{stem}{}{number}", self.separator);
+        }
+        name
+    }
 }
 
 /// By the position of each definition.
@@ -112,17 +148,11 @@ fn field_names(definition: &Definition) -> Vec<String> {
             .as_ref()
             .is_some_and(|key| *key != names[position])
     });
-    let mut taken = HashSet::new();
+    let mut pools = HashMap::new();
+    let new_pool = || NamePool::new("_", |name| vec![name.into(), format!("with_{name}")]);
     for position in order {
-        let methods = |name: &str| {
-            [name.to_owned(), format!("with_{name}")].map(|name| (&ids[position].variant, name))
-        };
-        let is_free = |name: &String| methods(name).iter().all(|method| !taken.contains(method));
-        let name = numbered(&names[position], "_")
-            .find(is_free)
-            .unwrap_or_default();
-        taken.extend(methods(&name));
-        names[position] = name;
+        let pool = pools.entry(&ids[position].variant).or_insert_with(new_pool);
+        names[position] = pool.take_like(&names[position]);
     }
     names
 }
@@ -135,13 +165,19 @@ fn wished_field_name(id: &FieldId) -> String {
     snake_case(id.name.as_deref().unwrap_or(&steps.join(".")), "item")
 }
 
+/// A type's name, and those that the derive gives to its companions.
+fn with_companions(name: &str) -> Vec<String> {
+    ["", "Spec", "Fields"]
+        .map(|suffix| format!("{name}{suffix}"))
+        .into()
+}
+
 fn type_names(definitions: &Definitions) -> Vec<String> {
     let mut names = vec![String::new(); definitions.all.len()];
-    let mut taken: HashSet<String> = TYPES.split(' ').map(Into::into).collect();
-    let with_companions =
-        |name: &str| ["", "Spec", "Fields"].map(|suffix| format!("{name}{suffix}"));
+    let mut pool = NamePool::new("", with_companions);
+    pool.taken.extend(TYPES.split(' ').map(Into::into));
     for (name, ty) in &definitions.roots {
-        taken.extend(with_companions(name));
+        pool.taken.extend(with_companions(name));
         if let (Item::Definition(position), []) = (ty.item, &*ty.containers) {
             names[position] = name.clone();
         }
@@ -165,18 +201,11 @@ fn type_names(definitions: &Definitions) -> Vec<String> {
         let yields = rivals[&*wishes[0]] > 1
             && definition.saved_name.is_none()
             && kind(definition).is_none();
-        let mut choices = wishes
+        let free = wishes
             .iter()
             .skip(yields.into())
-            .cloned()
-            .chain(numbered(&wishes[0], ""));
-        let is_free = |name: &String| {
-            with_companions(name)
-                .iter()
-                .all(|name| !taken.contains(name))
-        };
-        *name = choices.find(is_free).unwrap_or_default();
-        taken.extend(with_companions(name));
+            .find(|wish| pool.try_take(wish));
+        *name = free.cloned().unwrap_or_else(|| pool.take_like(&wishes[0]));
     }
     names
 }
@@ -295,9 +324,11 @@ fn shared_ending(first: String, definition: &Definition) -> String {
 
 /// The key of the one nested type that is more than a plain layer. It tells numbered parts apart.
 fn main_part<'a>(definition: &'a Definition, definitions: &Definitions) -> Option<&'a str> {
-    let mut parts = definition.members.iter().filter(|member| {
-        matches!(member.ty.item, Item::Definition(nested) if kind(&definitions.all[nested]).is_none())
-    });
+    let is_plain = |nested: usize| kind(&definitions.all[nested]).is_some();
+    let mut parts = definition
+        .members
+        .iter()
+        .filter(|member| !member.nested().is_none_or(is_plain));
     parts
         .next()
         .filter(|_| parts.next().is_none())?

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use extype::DType;
 
+use super::attributes::{FieldAttributes, StructAttributes};
 use super::definitions::{Definition, Definitions, FieldType, Item, Member};
 use super::names::{self, Names};
-use super::sizes::{Attributes, Declared};
-use super::types::{Container, Layout};
+use super::types::{Container, LeafKind};
 use crate::terminal::printable;
 
 // rustfmt's `max_width`, `attr_fn_like_width`, `struct_variant_width` and `short_array_element_width_threshold`.
@@ -31,13 +31,12 @@ pub fn module(
     notes: &[String],
     definitions: &Definitions,
     names: &Names,
-    sizes: &[Attributes],
+    attributes: &[StructAttributes],
 ) -> String {
-    let mut writer = Writer {
+    let mut writer = ModuleWriter {
         definitions,
         names,
-        sizes,
-
+        attributes,
         imports: BTreeSet::new(),
         items: Vec::new(),
         written: BTreeSet::new(),
@@ -78,10 +77,10 @@ fn imports(mut used: BTreeSet<&str>) -> Vec<String> {
     standard.into_iter().chain(blocks).collect()
 }
 
-struct Writer<'a> {
+struct ModuleWriter<'a> {
     definitions: &'a Definitions,
     names: &'a Names,
-    sizes: &'a [Attributes],
+    attributes: &'a [StructAttributes],
     imports: BTreeSet<&'static str>,
     items: Vec<String>,
     written: BTreeSet<usize>,
@@ -93,7 +92,7 @@ struct FieldText {
     declaration: String,
 }
 
-impl Writer<'_> {
+impl ModuleWriter<'_> {
     /// Each type comes before those that it holds.
     fn define_within(&mut self, ty: &FieldType) {
         let Item::Definition(position) = ty.item else {
@@ -105,34 +104,24 @@ impl Writer<'_> {
         let definition = &self.definitions.all[position];
         let (keyword, body) = match definition.is_enum() {
             true => ("enum", self.variants(position, definition)),
-            false => (
-                "struct",
-                self.fields(position, "", 1)
-                    .iter()
-                    .map(|field| field.lines(1))
-                    .collect(),
-            ),
+            false => ("struct", field_lines(&self.fields(position, "", 1), 1)),
         };
-        let has_odd_variant = definition
+        let mut head = String::from("#[derive(Clone, Debug, ExtensionType)]\n");
+        if let Some(rows) = &self.attributes[position].rows {
+            head += &format!("#[extype(rows = {rows})]\n");
+        }
+        if !definition
             .variants
             .iter()
-            .any(|variant| !names::is_camel_case(variant));
-        let allowance = if has_odd_variant {
-            "#[allow(non_camel_case_types)]\n"
-        } else {
-            ""
-        };
-        let rows = self.sizes[position]
-            .rows
-            .as_ref()
-            .map(|rows| format!("#[extype(rows = {rows})]\n"));
-        let rows = rows.unwrap_or_default();
+            .all(|variant| names::is_camel_case(variant))
+        {
+            head += "#[allow(non_camel_case_types)]\n";
+        }
         let name = &self.names.types[position];
         let line_break = if body.is_empty() { "" } else { "\n" };
         self.imports.insert("ExtensionType");
         self.items.push(format!(
-            "#[derive(Clone, Debug, ExtensionType)]\n{rows}{allowance}\
-             pub {keyword} {name} {{{line_break}{body}}}\n"
+            "{head}pub {keyword} {name} {{{line_break}{body}}}\n"
         ));
         definition
             .members
@@ -141,52 +130,32 @@ impl Writer<'_> {
     }
 
     fn variants(&mut self, position: usize, definition: &Definition) -> String {
-        let all = Vec::from_iter(
-            definition
-                .variants
-                .iter()
-                .map(|variant| self.fields(position, variant, 2)),
-        );
-        let on_one_line = |fields: &[FieldText]| {
-            Vec::from_iter(fields.iter().map(|field| &*field.declaration)).join(", ")
-        };
-        let is_tuple = |variant: &str| {
-            definition
+        let mut variants = Vec::new();
+        // rustfmt spreads all the variants with named fields over lines, or none.
+        let mut are_short = true;
+        for variant in &definition.variants {
+            let fields = self.fields(position, variant, 2);
+            let line = Vec::from_iter(fields.iter().map(|field| &*field.declaration)).join(", ");
+            let is_tuple = definition
                 .members
                 .iter()
-                .any(|member| member.id.variant == variant && is_unnamed(member))
-        };
-        // rustfmt spreads all the variants with named fields over lines, or none.
-        let are_short = definition
-            .variants
-            .iter()
-            .zip(&all)
-            .all(|(variant, fields)| {
-                let is_plain = fields.iter().all(|field| field.attributes.is_empty());
-                is_tuple(variant) || (is_plain && on_one_line(fields).len() <= VARIANT_WIDTH)
-            });
-        let variants = definition
-            .variants
-            .iter()
-            .zip(&all)
-            .map(|(variant, fields)| {
-                let content = match &**fields {
-                    [] => String::new(),
-                    _ if is_tuple(variant) => format!("({})", on_one_line(fields)),
-                    _ if are_short => format!(" {{ {} }}", on_one_line(fields)),
-                    _ => {
-                        format!(
-                            " {{\n{}{INDENT}}}",
-                            String::from_iter(fields.iter().map(|field| field.lines(2)))
-                        )
-                    }
-                };
-                format!(
-                    "{INDENT}{}{variant}{content},\n",
-                    if names::is_keyword(variant) { "r#" } else { "" }
-                )
-            });
-        variants.collect()
+                .any(|member| member.id.variant == *variant && is_unnamed(member));
+            let is_plain = fields.iter().all(|field| field.attributes.is_empty());
+            are_short &= is_tuple || (is_plain && line.len() <= VARIANT_WIDTH);
+            variants.push((variant, fields, line, is_tuple));
+        }
+        let mut text = String::new();
+        for (variant, fields, line, is_tuple) in variants {
+            let content = match &*fields {
+                [] => String::new(),
+                _ if is_tuple => format!("({line})"),
+                _ if are_short => format!(" {{ {line} }}"),
+                _ => format!(" {{\n{}{INDENT}}}", field_lines(&fields, 2)),
+            };
+            let raw = if names::is_keyword(variant) { "r#" } else { "" };
+            text += &format!("{INDENT}{raw}{variant}{content},\n");
+        }
+        text
     }
 
     fn fields(&mut self, position: usize, variant: &str, depth: usize) -> Vec<FieldText> {
@@ -208,16 +177,14 @@ impl Writer<'_> {
             }
             let name = &self.names.fields[position][index];
             let mut parts = Vec::from_iter(match &member.id.key {
-                None => Some(Part::Plain("flatten".into())),
-                Some(key) => {
-                    (key != name).then(|| Part::Plain(format!("rename = {}", literal(key))))
-                }
+                None => Some("flatten".into()),
+                Some(key) => (key != name).then(|| format!("rename = {}", literal(key))),
             });
             if !definition.is_enum() {
-                parts.extend(checks(&member.ty, &self.sizes[position].members[index]));
+                parts.extend(checks(&member.ty, &self.attributes[position].fields[index]));
             }
             fields.push(FieldText {
-                attributes: attributes(&parts, depth),
+                attributes: attribute_lines(&parts, depth),
                 declaration: format!("{name}: {ty}"),
             });
         }
@@ -240,12 +207,12 @@ impl Writer<'_> {
         text
     }
 
-    fn tensor_text(&mut self, layout: Layout, dtype: Option<DType>) -> String {
+    fn tensor_text(&mut self, layout: LeafKind, dtype: Option<DType>) -> String {
         let Some(dtype) = dtype else {
             return match layout {
-                Layout::Dense => self.import("DynTensor").into(),
-                Layout::Ragged => "extype::DynRaggedTensor".into(),
-                Layout::Sparse => "extype::DynSparseTensor".into(),
+                LeafKind::Dense => self.import("DynTensor").into(),
+                LeafKind::Ragged => "extype::DynRaggedTensor".into(),
+                LeafKind::Sparse => "extype::DynSparseTensor".into(),
             };
         };
         let element = match dtype {
@@ -258,9 +225,9 @@ impl Writer<'_> {
             _ => dtype.name(),
         };
         let tensor = self.import(match layout {
-            Layout::Dense => "Tensor",
-            Layout::Ragged => "RaggedTensor",
-            Layout::Sparse => "SparseTensor",
+            LeafKind::Dense => "Tensor",
+            LeafKind::Ragged => "RaggedTensor",
+            LeafKind::Sparse => "SparseTensor",
         });
         format!("{tensor}<{element}>")
     }
@@ -276,84 +243,76 @@ fn is_unnamed(member: &Member) -> bool {
     !member.id.variant.is_empty() && member.id.name.as_deref() == Some("")
 }
 
-impl FieldText {
-    fn lines(&self, depth: usize) -> String {
-        let indent = INDENT.repeat(depth);
-        let attributes = self
-            .attributes
-            .iter()
-            .map(|line| format!("{indent}{line}\n"));
-        format!(
-            "{}{indent}{},\n",
-            String::from_iter(attributes),
-            self.declaration
-        )
+fn field_lines(fields: &[FieldText], depth: usize) -> String {
+    let indent = INDENT.repeat(depth);
+    let mut text = String::new();
+    for field in fields {
+        text.extend(
+            field
+                .attributes
+                .iter()
+                .map(|line| format!("{indent}{line}\n")),
+        );
+        text += &format!("{indent}{},\n", field.declaration);
     }
+    text
 }
 
-/// One entry of an `#[extype(..)]`.
-enum Part<'a> {
-    Plain(String),
-    Dims(&'a [String]),
-}
-
-impl Part<'_> {
-    fn text(&self) -> String {
-        match self {
-            Self::Plain(text) => text.clone(),
-            Self::Dims(ties) => format!("dims({})", ties.join(", ")),
-        }
-    }
-}
-
-fn checks<'a>(ty: &FieldType, declared: &'a Declared) -> Vec<Part<'a>> {
+/// The entries of a field's `#[extype(..)]` that concern sizes.
+fn checks(ty: &FieldType, field: &FieldAttributes) -> Vec<String> {
     let mut parts = Vec::new();
     if let [Container::Vec(Some(len)), ..] | [Container::Option, Container::Vec(Some(len)), ..] =
         &*ty.containers
     {
-        parts.push(Part::Plain(format!("len = {len}")));
+        parts.push(format!("len = {len}"));
     }
-    if matches!(ty.item, Item::Tensor { rank: Some(_), .. }) {
-        parts.push(Part::Plain(format!(
-            "shape = [{}]",
-            declared.shape.join(", ")
-        )));
+    if let Some(axes) = &field.shape {
+        parts.push(format!("shape = [{}]", axes.join(", ")));
     }
-    if !declared.dims.is_empty() {
-        parts.push(Part::Dims(&declared.dims));
+    let ties = Vec::from_iter(
+        field
+            .dims
+            .iter()
+            .map(|(inner, outer)| match inner == outer {
+                true => inner.clone(),
+                false => format!("{inner} = {outer}"),
+            }),
+    );
+    if !ties.is_empty() {
+        parts.push(format!("dims({})", ties.join(", ")));
     }
     parts
 }
 
 /// The lines of one attribute if that is short, and else of one for each part.
-fn attributes(parts: &[Part<'_>], depth: usize) -> Vec<String> {
-    let joined = Vec::from_iter(parts.iter().map(Part::text)).join(", ");
-    match parts {
-        [] => Vec::new(),
-        _ if joined.len() <= ATTRIBUTE_WIDTH => vec![format!("#[extype({joined})]")],
-        [Part::Dims(ties)] if ties.join(", ").len() > ATTRIBUTE_WIDTH => {
-            let mut lines = Vec::from_iter(ties.iter().map(|tie| format!("{INDENT}{tie}")));
-            // rustfmt would pack a list of short words into rows, but leaves one with a tie of two names alone.
-            if ties
-                .iter()
-                .all(|tie| tie.len() <= SHORT_ITEM && !tie.contains('='))
-            {
-                lines[0] = format!("{INDENT}{0} = {0}", ties[0]);
-            }
-            lines
-                .iter_mut()
-                .rev()
-                .skip(1)
-                .for_each(|line| line.push(','));
-            [vec!["#[extype(dims(".into()], lines, vec!["))]".into()]].concat()
-        }
-        [_] if depth * INDENT.len() + joined.len() + "#[extype()]".len() <= LINE_WIDTH => {
-            vec![format!("#[extype({joined})]")]
-        }
-        [_] => vec!["#[extype(".into(), format!("{INDENT}{joined}"), ")]".into()],
-        _ => parts
+fn attribute_lines(parts: &[String], depth: usize) -> Vec<String> {
+    let joined = parts.join(", ");
+    let line = format!("#[extype({joined})]");
+    let ties = joined
+        .strip_prefix("dims(")
+        .and_then(|rest| rest.strip_suffix(')'));
+    match (parts, ties) {
+        ([], _) => Vec::new(),
+        ([_, _, ..], _) if joined.len() > ATTRIBUTE_WIDTH => parts
             .chunks(1)
-            .flat_map(|part| attributes(part, depth))
+            .flat_map(|part| attribute_lines(part, depth))
             .collect(),
+        (_, Some(ties)) if ties.len() > ATTRIBUTE_WIDTH => spread_ties(ties),
+        _ if depth * INDENT.len() + line.len() <= LINE_WIDTH => vec![line],
+        _ => vec!["#[extype(".into(), format!("{INDENT}{joined}"), ")]".into()],
     }
+}
+
+/// A `dims` with a line for each tie.
+fn spread_ties(ties: &str) -> Vec<String> {
+    let mut lines = Vec::from_iter(ties.split_inclusive(',').map(|tie| tie.trim().to_owned()));
+    // rustfmt would pack short words into rows, unless one item is more than a word.
+    if ties
+        .split(", ")
+        .all(|tie| tie.len() <= SHORT_ITEM && !tie.contains('='))
+    {
+        lines[0] = format!("{} = {}", lines[0].trim_end_matches(','), lines[0]);
+    }
+    let indented = lines.iter().map(|line| format!("{INDENT}{line}")).collect();
+    [vec!["#[extype(dims(".into()], indented, vec!["))]".into()]].concat()
 }

@@ -26,7 +26,7 @@ pub enum Container {
 
 #[derive(Clone, PartialEq)]
 pub struct Tensor {
-    pub layout: Layout,
+    pub layout: LeafKind,
     /// `None` where it varies.
     pub dtype: Option<DType>,
     /// `None` where the rank is unknown or varies.
@@ -34,7 +34,7 @@ pub struct Tensor {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Layout {
+pub enum LeafKind {
     Dense,
     Ragged,
     Sparse,
@@ -110,7 +110,7 @@ pub enum Ranks {
 }
 
 impl Type {
-    pub fn tensor(layout: Layout, dtype: Option<DType>, sizes: Option<Vec<Size>>) -> Self {
+    pub fn tensor(layout: LeafKind, dtype: Option<DType>, sizes: Option<Vec<Size>>) -> Self {
         let axes = sizes.map(|sizes| {
             sizes
                 .into_iter()
@@ -139,10 +139,14 @@ impl Type {
 
     /// This type, which a file may also lack.
     pub fn or_absent(self) -> Self {
-        if matches!(self, Self::Container(Container::Option, _)) {
-            self
-        } else {
-            self.optional()
+        self.present().optional()
+    }
+
+    /// Without an `Option` around it.
+    fn present(self) -> Self {
+        match self {
+            Self::Container(Container::Option, inner) => *inner,
+            other => other,
         }
     }
 
@@ -185,10 +189,9 @@ impl Type {
     pub fn merge(self, other: Self, ranks: Ranks) -> Option<Self> {
         match (self, other) {
             (Self::Unknown, known) | (known, Self::Unknown) => Some(known),
-            (Self::Container(Container::Option, a), Self::Container(Container::Option, b)) => {
-                Some(a.merge(*b, ranks)?.optional())
+            (Self::Container(Container::Option, a), b) => {
+                Some(a.merge(b.present(), ranks)?.optional())
             }
-            (Self::Container(Container::Option, a), b) => Some(a.merge(b, ranks)?.optional()),
             (a, Self::Container(Container::Option, b)) => Some(a.merge(*b, ranks)?.optional()),
             (Self::Container(a, ours), Self::Container(b, theirs)) => Some(Self::Container(
                 a.merge(b)?,

@@ -10,7 +10,7 @@ use super::nulls::{ITEM, Nulls, below};
 use super::primitive;
 use crate::generate::Plan;
 use crate::generate::render::literal;
-use crate::generate::types::{Container, Field, Layout, Size, Type};
+use crate::generate::types::{Container, Field, LeafKind, Size, Type};
 use crate::source::dataset::Dataset;
 use crate::source::invalid;
 
@@ -18,7 +18,7 @@ use crate::source::invalid;
 const ROW_AXIS: &str = "extype.row_axis";
 
 pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan> {
-    let mut reader = Reader {
+    let mut reader = ColumnReader {
         nulls: Nulls::of(dataset)?,
         left_out: BTreeSet::new(),
     };
@@ -78,16 +78,16 @@ fn key_type(dataset: &Dataset, wanted: &str) -> Type {
     } else {
         DType::String
     };
-    let ty = Type::tensor(Layout::Dense, Some(dtype), Some(vec![Size::Batch]));
+    let ty = Type::tensor(LeafKind::Dense, Some(dtype), Some(vec![Size::Batch]));
     if has_null { ty.optional() } else { ty }
 }
 
-struct Reader {
+struct ColumnReader {
     nulls: Nulls,
     left_out: BTreeSet<String>,
 }
 
-impl Reader {
+impl ColumnReader {
     fn fields(&mut self, columns: &Fields, path: &[String]) -> Vec<Field> {
         let mut fields = Vec::new();
         for column in columns {
@@ -127,7 +127,7 @@ impl Reader {
 
     fn present_type_of(&mut self, column: &arrow_schema::Field, path: &[String]) -> Option<Type> {
         if let Some((dtype, sizes)) = variable_tensor(column) {
-            return tensor(column, dtype, sizes, Layout::Dense);
+            return tensor(column, dtype, sizes, LeafKind::Dense);
         }
         if let Some((dtype, sizes)) = self.nested_lists(column, path) {
             // Only a dense tensor has its rows on a later axis.
@@ -138,9 +138,9 @@ impl Reader {
                 dtype,
                 sizes,
                 if is_ragged {
-                    Layout::Ragged
+                    LeafKind::Ragged
                 } else {
-                    Layout::Dense
+                    LeafKind::Dense
                 },
             );
         }
@@ -201,7 +201,7 @@ fn tensor(
     column: &arrow_schema::Field,
     dtype: DType,
     mut sizes: Vec<Size>,
-    layout: Layout,
+    layout: LeafKind,
 ) -> Option<Type> {
     let axis = row_axis(column).filter(|&axis| axis <= sizes.len())?;
     sizes.insert(axis, Size::Batch);

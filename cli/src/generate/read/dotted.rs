@@ -11,12 +11,12 @@ const FEW_PARTS: usize = 4;
 /// From this many on, parts with the same keys are a `Vec` even if their ranks differ, as an optimiser's states do.
 const MANY_PARTS: usize = 32;
 
-pub struct Reader {
+pub struct KeyReader {
     /// Whether the items of a `Vec` must have the same sizes, so that each can be written as a number.
     pub exact: bool,
 }
 
-impl Reader {
+impl KeyReader {
     pub fn checkpoint<'a>(&self, leaves: impl Iterator<Item = (&'a str, Type)>) -> Type {
         match self.type_of(Tree::of(leaves)) {
             layers @ Type::Container(..) => {

@@ -15,7 +15,7 @@ pub(super) use self::columns::dataset;
 pub(super) use self::slots::model;
 use super::render::literal;
 use super::sizes::Guesses;
-use super::types::{Container, Layout, Size, Type};
+use super::types::{Container, LeafKind, Size, Type};
 use super::{Plan, config};
 use crate::source::checkpoint;
 
@@ -25,7 +25,7 @@ pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Re
     let mut size_names = HashMap::new();
     let root = match checkpoint.spec() {
         Some(spec) => {
-            let mut reader = saved::Reader {
+            let mut reader = saved::SpecReader {
                 exact,
                 size_names: &mut size_names,
             };
@@ -44,7 +44,7 @@ pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Re
                 .entries()
                 .iter()
                 .filter_map(|entry| Some((&*entry.key, leaf(&entry.content)?)));
-            dotted::Reader { exact }.checkpoint(leaves)
+            dotted::KeyReader { exact }.checkpoint(leaves)
         }
     };
     notes.insert(0, format!("Load it with `{loader}.load::<{name}>(path)`."));
@@ -64,7 +64,7 @@ pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Re
 fn leaf(content: &Content) -> Option<Type> {
     let dense = |dtype, dims: &[usize]| {
         Type::tensor(
-            Layout::Dense,
+            LeafKind::Dense,
             dtype,
             Some(dims.iter().copied().map(Size::Fixed).collect()),
         )

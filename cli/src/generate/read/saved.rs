@@ -6,25 +6,25 @@ use extype::reflect::{Axis, Member, SpecView, StaticType, Variant};
 use extype::{AnySpec, Error, ErrorKind, LeafSpec, Result, TensorShape};
 
 use crate::generate::names;
-use crate::generate::types::{Container, Field, FieldId, Layout, Ranks, Record, Size, Type};
+use crate::generate::types::{Container, Field, FieldId, LeafKind, Ranks, Record, Size, Type};
 
-pub struct Reader<'a> {
+pub struct SpecReader<'a> {
     pub exact: bool,
     /// By size, the first name that the saved types gave to it.
     pub size_names: &'a mut HashMap<usize, String>,
 }
 
-impl Reader<'_> {
+impl SpecReader<'_> {
     pub fn type_of(&mut self, spec: &AnySpec) -> Result<Type> {
         Ok(match SpecView::of(spec) {
             SpecView::Leaf(LeafSpec::Tensor(spec)) => {
-                Type::tensor(Layout::Dense, spec.dtype(), sizes(spec.shape()))
+                Type::tensor(LeafKind::Dense, spec.dtype(), sizes(spec.shape()))
             }
             SpecView::Leaf(LeafSpec::Ragged(spec)) => {
-                Type::tensor(Layout::Ragged, spec.dtype(), sizes(spec.shape()))
+                Type::tensor(LeafKind::Ragged, spec.dtype(), sizes(spec.shape()))
             }
             SpecView::Leaf(LeafSpec::Sparse(spec)) => {
-                Type::tensor(Layout::Sparse, spec.dtype(), sizes(spec.shape()))
+                Type::tensor(LeafKind::Sparse, spec.dtype(), sizes(spec.shape()))
             }
             // A file has nothing of an opaque field.
             SpecView::Static(StaticType::Opaque, _) => Type::Static("()"),

@@ -5,7 +5,7 @@ use extype::reflect::Axis;
 use super::{dotted, primitive};
 use crate::generate::Plan;
 use crate::generate::render::literal;
-use crate::generate::types::{Container, Layout, Size, Type};
+use crate::generate::types::{Container, LeafKind, Size, Type};
 use crate::source::onnx::{Kind, Model, Slot};
 
 pub(in crate::generate) fn model(model: &Model, name: &str) -> Plan {
@@ -23,7 +23,7 @@ pub(in crate::generate) fn model(model: &Model, name: &str) -> Plan {
             }
             Some((name.as_str(), ty?))
         });
-        let mut root = dotted::Reader { exact: false }.structure(leaves);
+        let mut root = dotted::KeyReader { exact: false }.structure(leaves);
         // The two are distinct types even if they have the same fields.
         if let Type::Record(record) = &mut root {
             record.name = Some(suffix.into());
@@ -53,7 +53,7 @@ fn input(kind: &Kind) -> Option<Type> {
                 }
                 _ => None,
             });
-            Some(Type::tensor(Layout::Dense, spec.dtype(), sizes.collect()))
+            Some(Type::tensor(LeafKind::Dense, spec.dtype(), sizes.collect()))
         }
         Kind::Optional(inner) => input(inner).map(Type::or_absent),
         _ => None,

@@ -7,9 +7,9 @@ use crate::generate::types::Size;
 /// An instance is one of the type's places, and a position in each `Vec` or map around that place.
 /// Where the tensor is absent from an instance, so is the instance from the column.
 #[derive(Default)]
-pub struct Column(BTreeMap<(usize, Vec<usize>), Size>);
+pub struct SizeColumn(BTreeMap<(usize, Vec<usize>), Size>);
 
-impl Column {
+impl SizeColumn {
     /// The last `depth` positions of `trail` lie within the instance. If the items there differ, it has no one size.
     pub fn add(&mut self, place: usize, trail: &[usize], depth: usize, size: &Size) {
         let known = self

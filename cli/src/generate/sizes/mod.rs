@@ -10,10 +10,11 @@
 mod column;
 mod naming;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use self::column::Column;
-use super::definitions::{Content, Definition, Definitions, Item, Member};
+use self::column::SizeColumn;
+use super::attributes::{FieldAttributes, StructAttributes};
+use super::definitions::{Definition, Definitions, Member, MemberContent};
 use super::names::Names;
 use super::types::Size;
 
@@ -41,22 +42,9 @@ impl Guesses {
     }
 }
 
-/// The items of a field's `shape`, or of its `dims`.
-#[derive(Clone, Default)]
-pub struct Declared {
-    pub shape: Vec<String>,
-    pub dims: Vec<String>,
-}
-
-/// The attributes of one struct.
-pub struct Attributes {
-    pub rows: Option<String>,
-    pub members: Vec<Declared>,
-}
-
 /// An axis of a member's tensor, or a dim of its nested type.
 #[derive(Clone, Copy)]
-struct Slot {
+struct DimSite {
     member: usize,
     /// The position of the nested definition.
     nested: Option<usize>,
@@ -65,14 +53,28 @@ struct Slot {
 }
 
 struct Dim {
-    column: Column,
-    slots: Vec<Slot>,
+    column: SizeColumn,
+    sites: Vec<DimSite>,
     /// A kernel of 3 has nothing to do with 3 channels, nor with another layer's kernel.
     is_kernel: bool,
     spelling: Spelling,
-    name: naming::Name,
+    name: naming::DimName,
     /// Whether an outer type ties it, it ties layers, or another dim is a multiple of it.
     is_needed: bool,
+}
+
+impl Dim {
+    /// Its size, if that is one number throughout.
+    fn fixed(&self) -> Option<usize> {
+        match self.column.constant()? {
+            &Size::Fixed(size) => Some(size),
+            _ => None,
+        }
+    }
+
+    fn is_batch(&self) -> bool {
+        self.column.constant() == Some(&Size::Batch)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,7 +94,7 @@ pub fn infer(
     definitions: &Definitions,
     names: &Names,
     guesses: Option<&Guesses>,
-) -> Vec<Attributes> {
+) -> Vec<StructAttributes> {
     let mut all: Vec<Vec<Dim>> = Vec::new();
     for (definition, fields) in definitions.all.iter().zip(&names.fields) {
         // An enum takes no checks.
@@ -119,10 +121,11 @@ pub fn infer(
     for (definition, dims) in definitions.all.iter().zip(&all) {
         let own_rows = dims.iter().position(|dim| is_rows(dim, definition, &rows));
         rows.push(own_rows);
-        let members = declare(definition, dims, &all, definitions);
-        attributes.push(Attributes {
+        let named = dims.iter().filter(|dim| dim.spelling == Spelling::Name);
+        attributes.push(StructAttributes {
             rows: own_rows.map(|dim| dims[dim].name.text.clone()),
-            members,
+            names: named.map(|dim| dim.name.text.clone()).collect(),
+            fields: declare(definition, dims, &all),
         });
     }
     attributes
@@ -131,20 +134,16 @@ pub fn infer(
 /// Whether every member has the dim as its rows. It is those of a data set, or a model's label that comes first
 /// or is `batch`. `nested_rows` holds the answer for each definition before this one.
 fn is_rows(dim: &Dim, definition: &Definition, nested_rows: &[Option<usize>]) -> bool {
-    let leads = |slot: &Slot| match slot.nested {
-        Some(nested) => nested_rows[nested] == Some(slot.position),
-        None => slot.position == 0 || dim.name.text == "batch",
+    let leads = |site: &DimSite| match site.nested {
+        Some(nested) => nested_rows[nested] == Some(site.position),
+        None => site.position == 0 || dim.name.text == "batch",
     };
     let has_it = |(position, member): (usize, &Member)| {
-        let has_no_pattern = matches!(
-            member.ty.item,
-            Item::Static(_) | Item::Tensor { rank: None, .. }
-        );
-        has_no_pattern
+        (member.nested().is_none() && member.rank().is_none())
             || dim
-                .slots
+                .sites
                 .iter()
-                .any(|slot| slot.member == position && leads(slot))
+                .any(|site| site.member == position && leads(site))
     };
     match dim.column.constant() {
         Some(Size::Batch) => true,
@@ -160,7 +159,7 @@ fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<D
     let members = definition.members.iter().enumerate();
     for new in members.flat_map(|(position, member)| untied(position, member, inner)) {
         let may_tie = |dim: &&mut Dim| match (dim.is_kernel, new.is_kernel) {
-            (true, true) => dim.slots[0].member == new.slots[0].member,
+            (true, true) => dim.sites[0].member == new.sites[0].member,
             (ours, theirs) => ours == theirs,
         };
         match dims
@@ -170,73 +169,67 @@ fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<D
         {
             Some(dim) => {
                 dim.column.extend(new.column);
-                dim.slots.extend(new.slots);
+                dim.sites.extend(new.sites);
             }
             None => dims.push(new),
         }
     }
     for dim in &mut dims {
-        dim.spelling = match dim.column.constant() {
+        dim.spelling = match dim.fixed() {
             _ if dim.column.is_free() => Spelling::Free,
-            Some(&Size::Fixed(size)) if size <= 1 || dim.is_kernel || !is_guessing => {
-                Spelling::Number(size)
-            }
+            Some(size) if size <= 1 || dim.is_kernel || !is_guessing => Spelling::Number(size),
             _ => Spelling::Name,
         };
     }
     dims
 }
 
-/// A dim for each slot of one member.
+/// A dim for each site of one member.
 fn untied(position: usize, member: &Member, inner: &[Vec<Dim>]) -> Vec<Dim> {
-    let dim = |nested, within, column, is_kernel| Dim {
+    let nested = member.nested();
+    let dim = |within, column, is_kernel| Dim {
         column,
-        slots: vec![Slot {
+        sites: vec![DimSite {
             member: position,
             nested,
             position: within,
         }],
         is_kernel,
         spelling: Spelling::Name,
-        name: naming::Name::default(),
+        name: naming::DimName::default(),
         is_needed: false,
     };
-    let places = || member.contents.iter().enumerate();
-    let depth = member.ty.depth();
-    match member.ty.item {
-        Item::Tensor {
-            rank: Some(rank), ..
-        } => Vec::from_iter((0..rank).map(|axis| {
-            let mut column = Column::default();
-            for (place, content) in places() {
-                if let Content::Axes(axes) = content {
-                    axes[axis]
+    let column = |position: usize| {
+        let mut column = SizeColumn::default();
+        for (place, content) in member.contents.iter().enumerate() {
+            let mut add = |trail: &[usize], size| column.add(place, trail, member.ty.depth(), size);
+            match (content, nested) {
+                (MemberContent::Axes(axes), _) => {
+                    axes[position]
                         .iter()
-                        .for_each(|(trail, size)| column.add(place, trail, depth, size));
+                        .for_each(|(trail, size)| add(trail, size));
                 }
+                (&MemberContent::Place(inner_place), Some(nested)) => {
+                    let sightings = inner[nested][position].column.at(inner_place);
+                    sightings.for_each(|(trail, size)| add(trail, size));
+                }
+                _ => {}
             }
-            let is_kernel = is_weight(member) && axis >= 2 && column.is_at_most(LARGEST_KERNEL);
-            dim(None, axis, column, is_kernel)
-        })),
-        Item::Definition(nested) => {
-            let named = inner[nested]
-                .iter()
-                .enumerate()
-                .filter(|(_, inner)| inner.spelling == Spelling::Name);
-            Vec::from_iter(named.map(|(within, inner)| {
-                let mut column = Column::default();
-                for (place, content) in places() {
-                    if let Content::Place(inner_place) = *content {
-                        for (trail, size) in inner.column.at(inner_place) {
-                            column.add(place, trail, depth, size);
-                        }
-                    }
-                }
-                dim(Some(nested), within, column, inner.is_kernel)
-            }))
         }
-        _ => Vec::new(),
-    }
+        column
+    };
+    let Some(nested) = nested else {
+        let axis = |axis| {
+            let column = column(axis);
+            let is_kernel = is_weight(member) && axis >= 2 && column.is_at_most(LARGEST_KERNEL);
+            dim(axis, column, is_kernel)
+        };
+        return (0..member.rank().unwrap_or(0)).map(axis).collect();
+    };
+    let dims = inner[nested].iter().enumerate();
+    dims.filter(|(_, inner)| inner.spelling == Spelling::Name)
+        .map(|(within, inner)| dim(within, column(within), inner.is_kernel))
+        .collect()
 }
 
 fn is_weight(member: &Member) -> bool {
@@ -249,10 +242,7 @@ fn is_weight(member: &Member) -> bool {
 
 /// Writes a size that has no name as a small multiple of the width, if it is one.
 fn find_multiples(dims: &mut [Dim], guesses: &Guesses) {
-    let size_of = |dim: &Dim| match dim.column.constant() {
-        Some(&Size::Fixed(size)) if dim.spelling == Spelling::Name => Some(size),
-        _ => None,
-    };
+    let size_of = |dim: &Dim| dim.fixed().filter(|_| dim.spelling == Spelling::Name);
     let Some(width) = guesses.width else { return };
     let Some(of) = dims.iter().position(|dim| size_of(dim) == Some(width)) else {
         return;
@@ -272,35 +262,26 @@ fn find_multiples(dims: &mut [Dim], guesses: &Guesses) {
 /// On a `Vec` of layers, the width ties them to each other, even if nothing else has it.
 fn keep_width_of_layers(dims: &mut [Dim], definition: &Definition, width: usize) {
     let is_of_layers =
-        |slot: &Slot| slot.nested.is_some() && definition.members[slot.member].ty.depth() > 0;
-    for dim in dims
-        .iter_mut()
-        .filter(|dim| dim.column.constant() == Some(&Size::Fixed(width)))
-    {
-        dim.is_needed |= dim.slots.iter().any(is_of_layers);
+        |site: &DimSite| site.nested.is_some() && definition.members[site.member].ty.depth() > 0;
+    for dim in dims.iter_mut().filter(|dim| dim.fixed() == Some(width)) {
+        dim.is_needed |= dim.sites.iter().any(is_of_layers);
     }
 }
 
 /// Drops a name that says nothing, and marks the nested dims that this one then ties.
 fn settle(dim: &mut Dim, inner: &mut [Vec<Dim>]) {
-    let first = dim.slots[0];
+    let first = dim.sites[0];
     let is_said_within = first
         .nested
         .is_some_and(|nested| inner[nested][first.position].column.constant().is_some());
     let says_something =
-        dim.is_needed || dim.slots.len() > 1 || (dim.name.is_given && !is_said_within);
-    if dim.spelling == Spelling::Name && !says_something {
-        dim.spelling = match dim.column.constant() {
-            Some(&Size::Fixed(size)) => Spelling::Number(size),
-            _ => Spelling::Free,
-        };
+        dim.is_needed || dim.sites.len() > 1 || (dim.name.is_given && !is_said_within);
+    if dim.spelling == Spelling::Name && !says_something && !dim.is_batch() {
+        dim.spelling = dim.fixed().map_or(Spelling::Free, Spelling::Number);
     }
-    if dim.column.constant() == Some(&Size::Batch) {
-        dim.spelling = Spelling::Name;
-    }
-    for slot in &dim.slots {
-        if let Some(nested) = slot.nested {
-            let inner = &mut inner[nested][slot.position];
+    for site in &dim.sites {
+        if let Some(nested) = site.nested {
+            let inner = &mut inner[nested][site.position];
             inner.is_needed |= ties(dim, inner);
         }
     }
@@ -315,75 +296,30 @@ fn ties(outer: &Dim, inner: &Dim) -> bool {
     }
 }
 
-fn declare(
-    definition: &Definition,
-    dims: &[Dim],
-    all: &[Vec<Dim>],
-    definitions: &Definitions,
-) -> Vec<Declared> {
-    let mut slots = Vec::from_iter(
+fn declare(definition: &Definition, dims: &[Dim], all: &[Vec<Dim>]) -> Vec<FieldAttributes> {
+    let mut sites = Vec::from_iter(
         dims.iter()
-            .flat_map(|dim| dim.slots.iter().map(move |slot| (slot, dim))),
+            .flat_map(|dim| dim.sites.iter().map(move |site| (site, dim))),
     );
-    slots.sort_by_key(|(slot, _)| slot.position);
-    let has_name = |name: &str| {
-        dims.iter()
-            .any(|dim| dim.spelling == Spelling::Name && dim.name.text == name)
-    };
-    let mut declared = vec![Declared::default(); definition.members.len()];
-    for (slot, dim) in slots {
+    sites.sort_by_key(|(site, _)| site.position);
+    let mut fields = Vec::from_iter(definition.members.iter().map(|member| FieldAttributes {
+        shape: member.rank().map(Vec::with_capacity),
+        ..FieldAttributes::default()
+    }));
+    for (site, dim) in sites {
         let text = match dim.spelling {
+            Spelling::Name if site.nested.is_none() && dim.is_batch() => ROWS.into(),
             Spelling::Name => dim.name.text.clone(),
             Spelling::Number(size) => size.to_string(),
             Spelling::Multiple { factor, of } => format!("{factor} * {}", dims[of].name.text),
             Spelling::Free => "_".into(),
         };
-        let Declared { shape, dims } = &mut declared[slot.member];
-        match slot.nested.map(|nested| &all[nested][slot.position]) {
-            None if dim.column.constant() == Some(&Size::Batch) => shape.push(ROWS.into()),
-            None => shape.push(text),
-            Some(inner) if ties(dim, inner) && inner.name.text == text => dims.push(text),
-            Some(inner) if ties(dim, inner) => dims.push(format!("{} = {text}", inner.name.text)),
-            // The derive refuses a name that two types share without a word.
-            Some(inner) if inner.spelling == Spelling::Name && has_name(&inner.name.text) => {
-                dims.push(format!("{} = _", inner.name.text));
-            }
+        let field = &mut fields[site.member];
+        match site.nested.map(|nested| &all[nested][site.position]) {
+            None => field.shape.get_or_insert_default().push(text),
+            Some(inner) if ties(dim, inner) => field.dims.push((inner.name.text.clone(), text)),
             Some(_) => {}
         }
     }
-    for (member, Declared { dims, .. }) in definition.members.iter().zip(&mut declared) {
-        let shared = names_in_variants(member, all, definitions)
-            .into_iter()
-            .filter(|name| has_name(name));
-        dims.extend(shared.map(|name| format!("{name} = _")));
-    }
-    declared
-}
-
-/// The dim names of the structs that a member holds through enums.
-fn names_in_variants<'a>(
-    member: &Member,
-    all: &'a [Vec<Dim>],
-    definitions: &Definitions,
-) -> BTreeSet<&'a str> {
-    let mut names = BTreeSet::new();
-    let Item::Definition(held) = member.ty.item else {
-        return names;
-    };
-    for inner in definitions.all[held]
-        .members
-        .iter()
-        .filter(|_| definitions.all[held].is_enum())
-    {
-        names.append(&mut names_in_variants(inner, all, definitions));
-        if let Item::Definition(nested) = inner.ty.item {
-            names.extend(
-                all[nested]
-                    .iter()
-                    .filter(|dim| dim.spelling == Spelling::Name)
-                    .map(|dim| &*dim.name.text),
-            );
-        }
-    }
-    names
+    fields
 }

@@ -1,14 +1,12 @@
 //! A name for each dim of a type.
 
-use std::collections::HashSet;
-
-use super::{Dim, Guesses, Slot, Spelling, is_weight};
+use super::{Dim, DimSite, Guesses, Spelling, is_weight};
 use crate::generate::definitions::{Definition, Item};
-use crate::generate::names::{numbered, snake_case};
+use crate::generate::names::{NamePool, snake_case};
 use crate::generate::types::Size;
 
 #[derive(Clone, Default)]
-pub struct Name {
+pub struct DimName {
     pub text: String,
     /// Whether the file or its config has this name. Then it is worth writing even where it ties nothing.
     pub is_given: bool,
@@ -30,30 +28,27 @@ pub fn name_all(
         is_transposed: is_transposed(definition, dims),
     };
     // The derive refuses a dim that is named like a number in the same struct.
-    let statics = definition
-        .members
-        .iter()
-        .zip(fields)
-        .filter(|(member, _)| matches!(member.ty.item, Item::Static(_)));
-    let mut taken: HashSet<String> = statics.map(|(_, name)| name.clone()).collect();
+    let mut pool = NamePool::new("_", |name| vec![name.into()]);
+    for (member, name) in definition.members.iter().zip(fields) {
+        if matches!(member.ty.item, Item::Static(_)) {
+            pool.try_take(name);
+        }
+    }
     for dim in dims.iter_mut().filter(|dim| dim.spelling == Spelling::Name) {
         let name = given(dim, guesses).unwrap_or_else(|| namer.made_up(dim));
-        let text = numbered(&name.text, "_")
-            .find(|text| !taken.contains(text))
-            .unwrap_or_default();
-        taken.insert(text.clone());
-        dim.name = Name { text, ..name };
+        let text = pool.take_like(&name.text);
+        dim.name = DimName { text, ..name };
     }
 }
 
-fn given(dim: &Dim, guesses: Option<&Guesses>) -> Option<Name> {
+fn given(dim: &Dim, guesses: Option<&Guesses>) -> Option<DimName> {
     let text = match dim.column.constant()? {
         Size::Fixed(size) => guesses?.names.get(size)?,
         Size::Label(label) => &label.replace('+', " plus ").replace('*', " times "),
         Size::Batch => "batch",
         Size::Any => return None,
     };
-    Some(Name {
+    Some(DimName {
         text: snake_case(text, "dim"),
         is_given: true,
         is_role: false,
@@ -65,9 +60,9 @@ fn is_transposed(definition: &Definition, dims: &[Dim]) -> bool {
     let dim_of = |key, axis| {
         let member = definition.member(key)?;
         dims.iter().position(|dim| {
-            dim.slots
+            dim.sites
                 .iter()
-                .any(|slot| slot.member == member && slot.position == axis)
+                .any(|site| site.member == member && site.position == axis)
         })
     };
     dim_of("bias", 0)
@@ -83,25 +78,25 @@ struct Namer<'a> {
 
 impl Namer<'_> {
     /// After a weight if it can be, since that has a role for each axis.
-    fn made_up(&self, dim: &Dim) -> Name {
+    fn made_up(&self, dim: &Dim) -> DimName {
         let of_weight = dim
-            .slots
+            .sites
             .iter()
-            .find(|slot| is_weight(&self.definition.members[slot.member]));
-        let slot = *of_weight.unwrap_or(&dim.slots[0]);
-        let field = &self.fields[slot.member];
-        let role = match slot
+            .find(|site| is_weight(&self.definition.members[site.member]));
+        let site = *of_weight.unwrap_or(&dim.sites[0]);
+        let field = &self.fields[site.member];
+        let role = match site
             .nested
-            .map(|nested| &self.inner[nested][slot.position].name)
+            .map(|nested| &self.inner[nested][site.position].name)
         {
             Some(inner) if !inner.is_role => {
-                return Name {
+                return DimName {
                     is_given: false,
                     ..inner.clone()
                 };
             }
             Some(inner) => inner.text.clone(),
-            None => self.role(slot, dim),
+            None => self.role(site, dim),
         };
         let is_role = matches!(&**field, "weight" | "gamma")
             || matches!(dim.column.first(), Some(Size::Label(_)));
@@ -110,20 +105,20 @@ impl Namer<'_> {
         } else {
             snake_case(&format!("{field}_{role}"), "dim")
         };
-        Name {
+        DimName {
             text,
             is_given: false,
             is_role,
         }
     }
 
-    fn role(&self, slot: Slot, dim: &Dim) -> String {
-        let member = &self.definition.members[slot.member];
-        let is_embedding = self.fields[slot.member].contains("emb");
+    fn role(&self, site: DimSite, dim: &Dim) -> String {
+        let member = &self.definition.members[site.member];
+        let is_embedding = self.fields[site.member].contains("emb");
         let output_axis = if self.is_transposed { 1 } else { 0 };
-        match slot.position {
+        match site.position {
             _ if dim.is_kernel => "kernel".into(),
-            _ if matches!(member.ty.item, Item::Tensor { rank: Some(1), .. }) => "size".into(),
+            _ if member.rank() == Some(1) => "size".into(),
             0 if is_weight(member) && is_embedding => "count".into(),
             1 if is_weight(member) && is_embedding => "size".into(),
             axis if is_weight(member) && axis == output_axis => "output".into(),
