@@ -3,19 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::definitions::{Definitions, Member};
+use super::types::FieldAttributes;
 
 pub struct StructAttributes {
     pub rows: Option<String>,
     /// The dim names that its fields' attributes have.
     pub names: BTreeSet<String>,
     pub fields: Vec<FieldAttributes>,
-}
-
-#[derive(Clone, Default)]
-pub struct FieldAttributes {
-    pub shape: Option<Vec<String>>,
-    /// Each name of the nested type, and what it is tied to.
-    pub dims: Vec<(String, String)>,
 }
 
 /// Adds `dims(name = _)` wherever the derive asks whether two sizes of one name are tied: for a name
@@ -25,6 +19,9 @@ pub fn keep_untied_names_apart(all: &mut [StructAttributes], definitions: &Defin
         let (inner, [own, ..]) = all.split_at_mut(position) else {
             break;
         };
+        if definition.is_enum() {
+            continue;
+        }
         let mut may_be_rows = BTreeSet::from(["batch"]);
         let mut holders = HashMap::<&str, usize>::new();
         let mut names_by_field = Vec::new();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use extype::DType;
 
-use super::types::{Container, Field, FieldId, LeafKind, Record, Sightings, Type};
+use super::types::{Container, Field, FieldId, LeafKind, Record, Sightings, Size, Type};
 
 #[derive(Default)]
 pub struct Definitions {
@@ -16,6 +16,8 @@ pub struct Definitions {
 
 pub struct Definition {
     pub saved_name: Option<String>,
+    /// Its `rows` attribute, in a file that extype saved.
+    pub rows: Option<String>,
     /// Empty for a struct.
     pub variants: Vec<String>,
     pub members: Vec<Member>,
@@ -50,6 +52,8 @@ pub enum Item {
         layout: LeafKind,
         dtype: Option<DType>,
         rank: Option<usize>,
+        /// It keeps the type from being one with another whose sizes have names.
+        has_free_axis: bool,
     },
     Static(&'static str),
     /// By its position.
@@ -64,8 +68,8 @@ pub enum MemberContent {
     Nothing,
 }
 
-/// The saved name, the variants, and the fields in sorted order.
-type Signature = (Option<String>, Vec<String>, Vec<(FieldId, FieldType)>);
+/// The saved name and rows, the variants, and the fields in sorted order.
+type Signature = ([Option<String>; 2], Vec<String>, Vec<(FieldId, FieldType)>);
 
 impl Definition {
     pub fn is_enum(&self) -> bool {
@@ -135,7 +139,9 @@ impl Definitions {
                 }
                 Type::Tensor(tensor) => {
                     let rank = tensor.axes.as_ref().map(Vec::len);
+                    let mut sightings = tensor.axes.iter().flatten().flatten();
                     let item = Item::Tensor {
+                        has_free_axis: sightings.any(|(_, size)| *size == Size::Any),
                         layout: tensor.layout,
                         dtype: tensor.dtype,
                         rank,
@@ -176,7 +182,11 @@ impl Definitions {
                 .map(|member| (member.id.clone(), member.ty.clone())),
         );
         fields.sort_by(|a, b| a.0.cmp(&b.0));
-        let signature = (record.name.clone(), record.variants.clone(), fields);
+        let signature = (
+            [record.name.clone(), record.rows.clone()],
+            record.variants.clone(),
+            fields,
+        );
         let position = *self.positions.entry(signature).or_insert(self.all.len());
         if let Some(known) = self.all.get_mut(position) {
             let mut contents: HashMap<_, _> = members
@@ -191,11 +201,13 @@ impl Definitions {
         } else {
             let Record {
                 name: saved_name,
+                rows,
                 variants,
                 ..
             } = record;
             self.all.push(Definition {
                 saved_name,
+                rows,
                 variants,
                 members,
                 places: Vec::new(),

@@ -2,10 +2,12 @@
 //!
 //! `read` turns a file into a `types::Type`, a tree in which repeated layers are one. `definitions` makes one
 //! definition of each set of equal structures. `names` names them and their fields. `sizes` finds which
-//! of their sizes agree, and gives the `attributes` that say so. `render` writes the module.
+//! of their sizes agree, and gives the `attributes` that say so, unless `declared` finds those of saved
+//! types. `render` writes the module.
 
 mod attributes;
 mod config;
+mod declared;
 mod definitions;
 mod names;
 mod read;
@@ -70,7 +72,13 @@ fn module(
 ) -> String {
     let definitions = Definitions::of(roots);
     let names = names::Names::of(&definitions);
-    let mut attributes = sizes::infer(&definitions, &names, guesses.as_ref());
+    // `--exact` asks for numbers, whatever was declared.
+    let declared = guesses
+        .as_ref()
+        .and_then(|_| declared::attributes(&definitions, &names));
+    let is_guessed = guesses.is_some() && declared.is_none();
+    let mut attributes =
+        declared.unwrap_or_else(|| sizes::infer(&definitions, &names, guesses.as_ref()));
     attributes::keep_untied_names_apart(&mut attributes, &definitions);
     let file_name = path
         .file_name()
@@ -83,7 +91,7 @@ fn module(
             render::literal(&file_name)
         ),
     );
-    if guesses.is_some() {
+    if is_guessed {
         notes.push(
             "Sizes with one name are tied. Each tie is a guess, since two sizes may agree by chance:".into(),
         );

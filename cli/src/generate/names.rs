@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
+use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::definitions::{Definition, Definitions, Item, Step};
 use super::types::FieldId;
@@ -34,10 +35,8 @@ pub fn is_keyword(name: &str) -> bool {
 
 /// A keyword counts, if it has a raw form.
 pub fn is_identifier(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && name
-            .chars()
-            .all(|letter| letter.is_alphabetic() || letter.is_ascii_digit() || letter == '_')
+    name.starts_with(|first| is_xid_start(first) || first == '_')
+        && name.chars().all(is_xid_continue)
         && !is_listed("_ crate self Self super", name)
 }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use extype::DType;
 
-use super::attributes::{FieldAttributes, StructAttributes};
+use super::attributes::StructAttributes;
 use super::definitions::{Definition, Definitions, FieldType, Item, Member};
 use super::names::{self, Names};
-use super::types::{Container, LeafKind};
+use super::types::{Container, FieldAttributes, LeafKind};
 use crate::terminal::printable;
 
 // rustfmt's `max_width`, `attr_fn_like_width`, `struct_variant_width` and `short_array_element_width_threshold`.
@@ -168,10 +168,16 @@ impl ModuleWriter<'_> {
             .filter(|(_, member)| member.id.variant == variant)
         {
             let ty = self.type_text(&member.ty);
+            let attributes = &self.attributes[position].fields[index];
             if is_unnamed(member) {
+                let shared = if attributes.is_shared {
+                    "#[extype(shared)] "
+                } else {
+                    ""
+                };
                 fields.push(FieldText {
                     attributes: Vec::new(),
-                    declaration: ty,
+                    declaration: format!("{shared}{ty}"),
                 });
                 continue;
             }
@@ -180,9 +186,7 @@ impl ModuleWriter<'_> {
                 None => Some("flatten".into()),
                 Some(key) => (key != name).then(|| format!("rename = {}", literal(key))),
             });
-            if !definition.is_enum() {
-                parts.extend(checks(&member.ty, &self.attributes[position].fields[index]));
-            }
+            parts.extend(checks(attributes));
             fields.push(FieldText {
                 attributes: attribute_lines(&parts, depth),
                 declaration: format!("{name}: {ty}"),
@@ -259,13 +263,9 @@ fn field_lines(fields: &[FieldText], depth: usize) -> String {
 }
 
 /// The entries of a field's `#[extype(..)]` that concern sizes.
-fn checks(ty: &FieldType, field: &FieldAttributes) -> Vec<String> {
+fn checks(field: &FieldAttributes) -> Vec<String> {
     let mut parts = Vec::new();
-    if let [Container::Vec(Some(len)), ..] | [Container::Option, Container::Vec(Some(len)), ..] =
-        &*ty.containers
-    {
-        parts.push(format!("len = {len}"));
-    }
+    parts.extend(field.len.iter().map(|len| format!("len = {len}")));
     if let Some(axes) = &field.shape {
         parts.push(format!("shape = [{}]", axes.join(", ")));
     }
@@ -281,6 +281,7 @@ fn checks(ty: &FieldType, field: &FieldAttributes) -> Vec<String> {
     if !ties.is_empty() {
         parts.push(format!("dims({})", ties.join(", ")));
     }
+    parts.extend(field.is_shared.then(|| "shared".into()));
     parts
 }
 

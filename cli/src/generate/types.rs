@@ -43,7 +43,7 @@ pub enum LeafKind {
 /// One axis's size in each tensor, with that tensor's position in each `Vec` or map around it, outermost first.
 pub type Sightings = Vec<(Vec<usize>, Size)>;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Size {
     Fixed(usize),
     /// A dim name of an ONNX model.
@@ -57,6 +57,8 @@ pub enum Size {
 pub struct Record {
     /// The name that it had in Rust, in a file that extype saved.
     pub name: Option<String>,
+    /// Its `rows` attribute, in such a file.
+    pub rows: Option<String>,
     /// Those that were seen, if it is an enum.
     pub variants: Vec<String>,
     pub fields: Vec<Field>,
@@ -78,6 +80,18 @@ pub struct FieldId {
     pub key: Option<String>,
     /// A name for it in Rust, if there is a better one than the key.
     pub name: Option<String>,
+    /// Those that it had, in a file that extype saved.
+    pub saved: FieldAttributes,
+}
+
+/// What a field's `#[extype(..)]` says about sizes and rows, as it is written.
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FieldAttributes {
+    pub shape: Option<Vec<String>>,
+    /// Each name of the nested type, and what it is tied to.
+    pub dims: Vec<(String, String)>,
+    pub len: Option<String>,
+    pub is_shared: bool,
 }
 
 impl Field {
@@ -127,6 +141,7 @@ impl Type {
     pub fn structure(fields: Vec<Field>, is_implied: bool) -> Self {
         Self::Record(Record {
             name: None,
+            rows: None,
             variants: Vec::new(),
             fields,
             is_implied,

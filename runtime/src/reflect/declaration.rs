@@ -121,6 +121,12 @@ impl<'a> Member<'a> {
         )
     }
 
+    /// The `shape` attribute as it is written, such as `[batch @ .., seq @ 1..=512]`.
+    pub fn pattern(self) -> Option<String> {
+        let pattern = self.declared().pattern.as_ref()?;
+        Some(pattern.show(self.variant.record.0).to_string())
+    }
+
     /// The `dims` attribute: each name of the nested type, with what it is tied to, as that is written.
     pub fn dims(self) -> Vec<(&'a str, String)> {
         let owner = self.variant.record.0;

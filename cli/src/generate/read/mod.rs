@@ -22,22 +22,15 @@ use crate::source::checkpoint;
 pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Result<Plan> {
     let mut notes = Vec::new();
     let mut loader = String::from("extype::Loader::new()");
-    let mut size_names = HashMap::new();
     let root = match checkpoint.spec() {
-        Some(spec) => {
-            let mut reader = saved::SpecReader {
-                exact,
-                size_names: &mut size_names,
-            };
-            reader
-                .type_of(&spec)
-                .map_err(|error| error.context(checkpoint.path().display()))?
-        }
+        Some(spec) => saved::SpecReader { exact }
+            .type_of(&spec)
+            .map_err(|error| error.context(checkpoint.path().display()))?,
         None => {
             for Entry { key, content, .. } in checkpoint.entries() {
                 if let Content::Unreadable(what) = content {
                     notes.push(format!("Left out: {}, which is {what}.", literal(key)));
-                    loader += &format!(".ignore({})", literal(key));
+                    loader += &leaving_out(key);
                 }
             }
             let leaves = checkpoint
@@ -49,16 +42,25 @@ pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Re
     };
     notes.insert(0, format!("Load it with `{loader}.load::<{name}>(path)`."));
     let guesses = (!exact).then(|| {
-        let names = config::size_names(checkpoint.path())
-            .into_iter()
-            .chain(size_names);
-        Guesses::new(names.collect(), width(checkpoint.entries()))
+        Guesses::new(
+            config::size_names(checkpoint.path()),
+            width(checkpoint.entries()),
+        )
     });
     Ok(Plan {
         roots: vec![(name.into(), root)],
         notes,
         guesses,
     })
+}
+
+/// The option of a `Loader` that passes over this key, and over no key that the types take.
+fn leaving_out(key: &str) -> String {
+    // In the pattern of `ignore`, these would stand for other keys too.
+    if key.split('.').any(|step| matches!(step, "*" | "**")) {
+        return ".ignore_unused()".into();
+    }
+    format!(".ignore({})", literal(key))
 }
 
 fn leaf(content: &Content) -> Option<Type> {

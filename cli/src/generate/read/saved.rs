@@ -1,21 +1,19 @@
 //! The type of a value that extype saved, from the spec in its file.
 
-use std::collections::HashMap;
-
-use extype::reflect::{Axis, Member, SpecView, StaticType, Variant};
+use extype::reflect::{Member, SpecView, StaticType, Variant};
 use extype::{AnySpec, Error, ErrorKind, LeafSpec, Result, TensorShape};
 
 use crate::generate::names;
-use crate::generate::types::{Container, Field, FieldId, LeafKind, Ranks, Record, Size, Type};
+use crate::generate::types::{
+    Container, Field, FieldAttributes, FieldId, LeafKind, Ranks, Record, Size, Type,
+};
 
-pub struct SpecReader<'a> {
+pub struct SpecReader {
     pub exact: bool,
-    /// By size, the first name that the saved types gave to it.
-    pub size_names: &'a mut HashMap<usize, String>,
 }
 
-impl SpecReader<'_> {
-    pub fn type_of(&mut self, spec: &AnySpec) -> Result<Type> {
+impl SpecReader {
+    pub fn type_of(&self, spec: &AnySpec) -> Result<Type> {
         Ok(match SpecView::of(spec) {
             SpecView::Leaf(LeafSpec::Tensor(spec)) => {
                 Type::tensor(LeafKind::Dense, spec.dtype(), sizes(spec.shape()))
@@ -50,7 +48,7 @@ impl SpecReader<'_> {
     }
 
     fn items<'s>(
-        &mut self,
+        &self,
         container: Container,
         items: impl Iterator<Item = &'s AnySpec>,
     ) -> Result<Type> {
@@ -61,7 +59,7 @@ impl SpecReader<'_> {
             .ok_or_else(|| unsupported("items of one type", "several"))
     }
 
-    fn record(&mut self, variant: Variant<'_>, specs: &[AnySpec]) -> Result<Type> {
+    fn record(&self, variant: Variant<'_>, specs: &[AnySpec]) -> Result<Type> {
         let is_enum = variant.record().is_enum();
         if is_enum && !names::is_identifier(variant.name()) {
             return Err(unsupported(
@@ -71,11 +69,11 @@ impl SpecReader<'_> {
         }
         let mut fields = Vec::new();
         for (member, spec) in variant.members().zip(specs) {
-            self.note_size_names(member, spec);
             let id = FieldId {
                 variant: variant.name().into(),
                 key: member.key().map(Into::into),
                 name: Some(member.name().into()),
+                saved: attributes(member),
             };
             fields.push(Field {
                 id,
@@ -88,31 +86,25 @@ impl SpecReader<'_> {
         let variants = Vec::from_iter(is_enum.then(|| variant.name().into()));
         Ok(Type::Record(Record {
             name,
+            rows: variant.record().rows().map(Into::into),
             variants,
             fields,
             is_implied: false,
         }))
     }
+}
 
-    fn note_size_names(&mut self, member: Member<'_>, spec: &AnySpec) {
-        let (Some(pattern), SpecView::Leaf(LeafSpec::Tensor(tensor))) =
-            (member.shape(), SpecView::of(spec))
-        else {
-            return;
-        };
-        // From the end, since a `..` tends to come first.
-        let dims = tensor
-            .shape()
-            .as_fully_defined()
-            .unwrap_or_default()
-            .iter()
-            .rev();
-        for (axis, &size) in Axis::list(&pattern).into_iter().rev().zip(dims) {
-            let Axis::One { name, .. } = axis else { break };
-            if let Some(name) = name.filter(|name| names::is_identifier(name)) {
-                self.size_names.entry(size).or_insert_with(|| name.into());
-            }
-        }
+fn attributes(member: Member<'_>) -> FieldAttributes {
+    let axes = |pattern: String| {
+        let list = pattern.trim_matches(['[', ']']);
+        list.split_terminator(", ").map(Into::into).collect()
+    };
+    let ties = member.dims().into_iter();
+    FieldAttributes {
+        shape: member.pattern().map(axes),
+        dims: ties.map(|(inner, outer)| (inner.into(), outer)).collect(),
+        len: member.length(),
+        is_shared: member.is_shared(),
     }
 }
 

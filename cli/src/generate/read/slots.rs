@@ -5,7 +5,7 @@ use extype::reflect::Axis;
 use super::{dotted, primitive};
 use crate::generate::Plan;
 use crate::generate::render::literal;
-use crate::generate::types::{Container, LeafKind, Size, Type};
+use crate::generate::types::{Container, LeafKind, Sightings, Size, Type};
 use crate::source::onnx::{Kind, Model, Slot};
 
 pub(in crate::generate) fn model(model: &Model, name: &str) -> Plan {
@@ -14,7 +14,10 @@ pub(in crate::generate) fn model(model: &Model, name: &str) -> Plan {
     )];
     let mut side = |suffix: &str, slots: &[Slot], type_of: fn(&Kind) -> Option<Type>| {
         let leaves = slots.iter().filter_map(|Slot { name, kind }| {
-            let ty = type_of(kind);
+            let mut ty = type_of(kind);
+            if let Some(ty) = ty.as_mut().filter(|_| model.may_be_empty.contains(name)) {
+                ty.visit_axes(&mut drop_labels);
+            }
             if ty.is_none() {
                 notes.push(format!(
                     "Left out: {}, since extype cannot bind its type, {kind}.",
@@ -38,6 +41,15 @@ pub(in crate::generate) fn model(model: &Model, name: &str) -> Plan {
         roots,
         notes,
         guesses: None,
+    }
+}
+
+/// An empty placeholder has other sizes than the model's labels say.
+fn drop_labels(axis: &mut Sightings) {
+    for (_, size) in axis {
+        if matches!(size, Size::Label(_)) {
+            *size = Size::Any;
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! One size in each instance of a type.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::generate::types::Size;
 
@@ -29,6 +29,14 @@ impl SizeColumn {
         self.0
             .range((place, Vec::new())..(place + 1, Vec::new()))
             .map(|((_, trail), size)| (&**trail, size))
+    }
+
+    /// Those that could agree with another column's.
+    pub fn sizes(&self) -> HashSet<Size> {
+        if self.is_free() {
+            return HashSet::new();
+        }
+        self.0.values().cloned().collect()
     }
 
     pub fn first(&self) -> Option<&Size> {

@@ -10,13 +10,13 @@
 mod column;
 mod naming;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use self::column::SizeColumn;
-use super::attributes::{FieldAttributes, StructAttributes};
+use super::attributes::StructAttributes;
 use super::definitions::{Definition, Definitions, Member, MemberContent};
 use super::names::Names;
-use super::types::Size;
+use super::types::{Container, FieldAttributes, Size};
 
 /// Larger last axes of a `weight` are not taken for those of a convolution.
 const LARGEST_KERNEL: usize = 16;
@@ -156,17 +156,26 @@ fn is_rows(dim: &Dim, definition: &Definition, nested_rows: &[Option<usize>]) ->
 
 fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<Dim> {
     let mut dims: Vec<Dim> = Vec::new();
+    // Only dims that have a size in common are compared.
+    let mut by_size = HashMap::<Size, BTreeSet<usize>>::new();
     let members = definition.members.iter().enumerate();
     for new in members.flat_map(|(position, member)| untied(position, member, inner)) {
-        let may_tie = |dim: &&mut Dim| match (dim.is_kernel, new.is_kernel) {
+        let may_tie = |dim: &Dim| match (dim.is_kernel, new.is_kernel) {
             (true, true) => dim.sites[0].member == new.sites[0].member,
             (ours, theirs) => ours == theirs,
         };
-        match dims
-            .iter_mut()
-            .filter(may_tie)
-            .find(|dim| dim.column.agrees_with(&new.column))
-        {
+        let agrees = |&&at: &&usize| may_tie(&dims[at]) && dims[at].column.agrees_with(&new.column);
+        let sizes = new.column.sizes();
+        let first_with = |size| by_size.get(size)?.iter().find(agrees).copied();
+        let position = sizes
+            .iter()
+            .filter_map(first_with)
+            .min()
+            .unwrap_or(dims.len());
+        for size in sizes {
+            by_size.entry(size).or_default().insert(position);
+        }
+        match dims.get_mut(position) {
             Some(dim) => {
                 dim.column.extend(new.column);
                 dim.sites.extend(new.sites);
@@ -302,10 +311,14 @@ fn declare(definition: &Definition, dims: &[Dim], all: &[Vec<Dim>]) -> Vec<Field
             .flat_map(|dim| dim.sites.iter().map(move |site| (site, dim))),
     );
     sites.sort_by_key(|(site, _)| site.position);
-    let mut fields = Vec::from_iter(definition.members.iter().map(|member| FieldAttributes {
-        shape: member.rank().map(Vec::with_capacity),
-        ..FieldAttributes::default()
-    }));
+    let mut fields = vec![FieldAttributes::default(); definition.members.len()];
+    for (field, member) in fields.iter_mut().zip(&definition.members) {
+        // An enum takes no checks.
+        if !definition.is_enum() {
+            field.shape = member.rank().map(Vec::with_capacity);
+            field.len = exact_len(member).map(|len| len.to_string());
+        }
+    }
     for (site, dim) in sites {
         let text = match dim.spelling {
             Spelling::Name if site.nested.is_none() && dim.is_batch() => ROWS.into(),
@@ -322,4 +335,11 @@ fn declare(definition: &Definition, dims: &[Dim], all: &[Vec<Dim>]) -> Vec<Field
         }
     }
     fields
+}
+
+fn exact_len(member: &Member) -> Option<usize> {
+    match *member.ty.containers {
+        [Container::Vec(len), ..] | [Container::Option, Container::Vec(len), ..] => len,
+        _ => None,
+    }
 }
