@@ -137,11 +137,49 @@ def ragged():
     return nodes, parts("rows"), parts("negated"), []
 
 
+def distinct():
+    """It gives fewer rows where elements repeat, and does not name that axis."""
+    return [node("Unique", ["x"], ["y"])], [slot("x", T.FLOAT, ["batch"])], [slot("y", T.FLOAT, [None])], []
+
+
+def listed_twice():
+    y = slot("y", T.FLOAT, ["n"])
+    return [node("Add", ["x", "x"], ["y"])], [slot("x", T.FLOAT, ["n"])], [y, y], []
+
+
+def merged():
+    """Laid out as Optimum merges a decoder: with a cache, the encoder's part of it is an empty constant."""
+    cached = ["batch_size", "frames_out", 2]
+    results = [slot("logits", T.FLOAT, ["batch_size", 2]), slot("present.0.encoder", T.FLOAT, cached)]
+
+    def branch(name, gives_cache):
+        outputs = [slot(f"{name}_logits", T.FLOAT, ["batch_size", 2]), slot(gives_cache.output[0], T.FLOAT, cached)]
+        return make_graph([node("Neg", ["token"], [f"{name}_logits"]), gives_cache], name, [], outputs)
+
+    first = branch("first", node("Identity", ["sound"], ["fresh"]))
+    later = branch("later", node("Constant", [], ["none"], value=make_tensor("empty", T.FLOAT, [0, 1, 2], [])))
+    choice = node("If", ["use_cache_branch"], [each.name for each in results], then_branch=later, else_branch=first)
+    inputs = [
+        slot("token", T.FLOAT, ["batch_size", 2]),
+        slot("sound", T.FLOAT, ["batch_size", "frames", 2]),
+        slot("past.0.encoder", T.FLOAT, cached),
+        slot("use_cache_branch", T.BOOL, [1]),
+    ]
+    return [choice], inputs, results, []
+
+
+def time_major():
+    """`batch` is the second axis of the input and the first of the output."""
+    nodes = [node("Transpose", ["x"], ["y"])]
+    return nodes, [slot("x", T.FLOAT, ["time", "batch"])], [slot("y", T.FLOAT, ["batch", "time"])], []
+
+
 def main():
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     models = [masked, cache, misdeclared_cache, optionals, strings, passthrough]
     models += [sequence_output, sequence_input, numbered_classes, named_classes, placeholders, ragged]
+    models += [distinct, listed_twice, merged, time_major]
     for make in models:
         nodes, inputs, outputs, constants = make()
         graph = make_graph(nodes, make.__name__, inputs, outputs, constants)

@@ -72,6 +72,10 @@ impl Dim {
         }
     }
 
+    fn is_label(&self) -> bool {
+        matches!(self.column.constant(), Some(Size::Label(_)))
+    }
+
     fn is_batch(&self) -> bool {
         self.column.constant() == Some(&Size::Batch)
     }
@@ -119,7 +123,7 @@ pub fn infer(
     let mut rows = Vec::new();
     let mut attributes = Vec::new();
     for (definition, dims) in definitions.all.iter().zip(&all) {
-        let own_rows = dims.iter().position(|dim| is_rows(dim, definition, &rows));
+        let own_rows = find_rows(dims, definition, &rows);
         rows.push(own_rows);
         let named = dims.iter().filter(|dim| dim.spelling == Spelling::Name);
         attributes.push(StructAttributes {
@@ -131,27 +135,29 @@ pub fn infer(
     attributes
 }
 
-/// Whether every member has the dim as its rows. It is those of a data set, or a model's label that comes first
-/// or is `batch`. `nested_rows` holds the answer for each definition before this one.
-fn is_rows(dim: &Dim, definition: &Definition, nested_rows: &[Option<usize>]) -> bool {
-    let leads = |site: &DimSite| match site.nested {
-        Some(nested) => nested_rows[nested] == Some(site.position),
-        None => site.position == 0 || dim.name.text == "batch",
+/// The dim that every member has as its rows: those of a data set, or a model's label. That is `batch` or
+/// `batch_size` if there is one, and else one that comes first. `nested_rows` holds the answer for each
+/// definition before this one.
+fn find_rows(
+    dims: &[Dim],
+    definition: &Definition,
+    nested_rows: &[Option<usize>],
+) -> Option<usize> {
+    let says_batch = |dim: &Dim| matches!(&*dim.name.text, "batch" | "batch_size");
+    let has_batch = dims.iter().any(says_batch);
+    let has_pattern = |member: &&Member| member.nested().or(member.rank()).is_some();
+    let patterns = definition.members.iter().filter(has_pattern).count();
+    let is_rows = |dim: &Dim| {
+        let leads = |site: &DimSite| match site.nested {
+            Some(nested) => nested_rows[nested] == Some(site.position),
+            None => site.position == 0 || has_batch,
+        };
+        let members = BTreeSet::from_iter(dim.sites.iter().map(|site| site.member));
+        let is_once_in_each = members.len() == patterns && dim.sites.len() == patterns;
+        says_batch(dim) == has_batch && is_once_in_each && dim.sites.iter().all(leads)
     };
-    let has_it = |(position, member): (usize, &Member)| {
-        (member.nested().is_none() && member.rank().is_none())
-            || dim
-                .sites
-                .iter()
-                .any(|site| site.member == position && leads(site))
-    };
-    match dim.column.constant() {
-        Some(Size::Batch) => true,
-        Some(Size::Label(_)) => {
-            dim.spelling == Spelling::Name && definition.members.iter().enumerate().all(has_it)
-        }
-        _ => false,
-    }
+    dims.iter()
+        .position(|dim| dim.is_batch() || (dim.is_label() && is_rows(dim)))
 }
 
 fn tied(definition: &Definition, inner: &[Vec<Dim>], is_guessing: bool) -> Vec<Dim> {
@@ -285,7 +291,7 @@ fn settle(dim: &mut Dim, inner: &mut [Vec<Dim>]) {
         .is_some_and(|nested| inner[nested][first.position].column.constant().is_some());
     let says_something =
         dim.is_needed || dim.sites.len() > 1 || (dim.name.is_given && !is_said_within);
-    if dim.spelling == Spelling::Name && !says_something && !dim.is_batch() {
+    if dim.spelling == Spelling::Name && !says_something && !dim.is_batch() && !dim.is_label() {
         dim.spelling = dim.fixed().map_or(Spelling::Free, Spelling::Number);
     }
     for site in &dim.sites {

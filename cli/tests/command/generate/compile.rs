@@ -112,6 +112,8 @@ fn add_checkpoints(scratch: &mut Scratch) {
         ("numbered", numbered),
         ("tiny", transformer),
         ("saved", saved),
+        ("declared", samples::declared(scratch.file("declared"))),
+        ("starred", samples::starred(scratch.file("starred"))),
     ] {
         scratch.checkpoint(name, &path, &[]);
         scratch.checkpoint(&format!("exact_{name}"), &path, &["--exact"]);
@@ -197,6 +199,9 @@ fn add_models(scratch: &mut Scratch, hub: &Path) {
             let session = format!(
                 "ort::session::Session::builder(&runtime).unwrap().commit_from_file({path:?}).unwrap()"
             );
+            if name == "merged.onnx" {
+                scratch.check(&name, &MERGED_STEPS.replace("SESSION", &session));
+            }
             scratch.check(
                 &name,
                 &format!("extype::onnx::TypedSession::<{module}::Input, {module}::Output>::new({session})"),
@@ -204,6 +209,18 @@ fn add_models(scratch: &mut Scratch, hub: &Path) {
         }
     }
 }
+
+/// Two steps of the merged decoder, whose second gives an empty placeholder.
+const MERGED_STEPS: &str = "{
+    use m_merged_onnx::*;
+    let zeros = |dims: &[usize]| extype::Tensor::zeros(dims).unwrap();
+    let mut session = extype::onnx::TypedSession::<Input, Output>::new(SESSION).unwrap();
+    [(0, false), (3, true)].into_iter().try_for_each(|(frames, has_cache)| {
+        let past = vec![Past::new(zeros(&[1, frames, 2]))?];
+        let input = Input::new(zeros(&[1, 2]), zeros(&[1, 3, 2]), past, [has_cache].into());
+        session.run(&input?).map(drop)
+    })
+}";
 
 fn add_hub_checkpoints(scratch: &mut Scratch, hub: &Path) {
     for (name, path) in files_in(hub).into_iter().filter(|(_, path)| path.is_dir()) {
@@ -276,7 +293,7 @@ fn is_silent(command: &mut Command) {
 }
 
 #[test]
-#[ignore = "needs ONNX Runtime and models from the Hub; the lane 10-command runs it"]
+#[ignore = "needs ONNX Runtime and models from the Hub; the lane `command` runs it"]
 fn each_module_is_formatted_compiles_without_warnings_and_opens_its_file() {
     let hub = PathBuf::from(
         env::var_os("EXTYPE_MODELS").expect("EXTYPE_MODELS names a folder of models"),

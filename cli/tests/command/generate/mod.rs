@@ -1,8 +1,11 @@
 mod compile;
+mod rows;
 mod samples;
 
 use std::fs;
+use std::time::{Duration, Instant};
 
+use extype::{ExtensionType, safetensors};
 use tempfile::tempdir;
 
 use crate::{extype, fixture, write, zeros};
@@ -104,6 +107,58 @@ fn a_name_must_be_one_that_compiles() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn a_variant_is_written_just_if_rust_allows_its_name() {
+    #[derive(Clone, ExtensionType)]
+    enum Script {
+        // The mark at its end is no letter.
+        தமிழ்,
+    }
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("script");
+    let mut bytes = safetensors::to_bytes(&(Script::தமிழ், zeros(&[1]))).unwrap();
+    fs::write(&path, &bytes).unwrap();
+    assert!(extype(&[&"generate", &path]).exits(0).contains("    தமிழ்,"));
+
+    // This letter has as many bytes as the first, and starts no identifier.
+    while let Some(at) = bytes.windows(3).position(|found| found == "த".as_bytes()) {
+        bytes[at..at + 3].copy_from_slice("ⓩ".as_bytes());
+    }
+    fs::write(&path, &bytes).unwrap();
+    extype(&[&"generate", &path]).fails_with("a variant with a name that Rust allows");
+}
+
+#[test]
+fn an_unreadable_key_is_not_ignored_as_a_pattern() {
+    let folder = tempdir().unwrap();
+    let module = extype(&[&"generate", &samples::starred(folder.path().join("x.pt"))]).exits(0);
+    assert!(
+        module.contains("Loader::new().ignore_unused().load") && module.contains("step: i64"),
+        "{module}"
+    );
+}
+
+#[test]
+fn many_keys_that_want_one_name_take_linear_time() {
+    let folder = tempdir().unwrap();
+    let sibling = |index: usize| {
+        let letter = char::from_u32(0x4e00 + index as u32).unwrap();
+        (letter.to_string(), zeros(&[0, 2 + index / 2]))
+    };
+    let path = write(
+        folder.path().join("model"),
+        &Vec::from_iter((0..20_000).map(sibling)),
+    );
+    let start = Instant::now();
+    assert!(
+        extype(&[&"generate", &path])
+            .exits(0)
+            .contains(" item_20000: ")
+    );
+    // Quadratic time would be minutes.
+    assert!(start.elapsed() < Duration::from_secs(30));
 }
 
 #[test]

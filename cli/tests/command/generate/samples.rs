@@ -170,7 +170,6 @@ pub fn saved(path: PathBuf) -> PathBuf {
     #[derive(Clone, ExtensionType)]
     struct Node {
         #[extype(shape = [{self.size}, batch], rename = "W")]
-        #[allow(deprecated)]
         weights: Tensor<f32>,
         size: usize,
         children: Vec<Node>,
@@ -202,6 +201,75 @@ pub fn saved(path: PathBuf) -> PathBuf {
         &path,
     )
     .unwrap();
+    path
+}
+
+/// A value of types that say where their rows are.
+pub fn declared(path: PathBuf) -> PathBuf {
+    #[derive(Clone, ExtensionType)]
+    struct Part {
+        #[extype(shape = [batch @ .., depth])]
+        values: Tensor<f32>,
+    }
+    #[derive(Clone, ExtensionType)]
+    struct Reward {
+        #[extype(shape = [batch @ ..])]
+        values: Tensor<f32>,
+    }
+    #[derive(Clone, ExtensionType)]
+    enum Choice {
+        Some(#[extype(shared)] Part),
+    }
+    #[derive(Clone, ExtensionType)]
+    #[extype(rows = envs)]
+    struct Agents {
+        #[extype(shape = [depth @ 1..=8, envs @ .., {self.width}])]
+        memory: Tensor<f32>,
+        #[extype(shape = [2 * depth], shared)]
+        scale: Tensor<f32>,
+        #[extype(len = envs)]
+        names: Vec<String>,
+        #[extype(dims(batch = envs))]
+        tied: Reward,
+        #[extype(dims(depth = _, batch = _), shared)]
+        apart: Choice,
+        width: usize,
+        #[extype(shape = [spare], shared)]
+        absent: Option<Tensor<f32>>,
+        #[extype(shape = [2 * spare], shared)]
+        doubled: Tensor<f32>,
+    }
+    let zeros = |dims: &[usize]| Tensor::zeros(dims).unwrap();
+    // Every size is 2, so none tells which axis is which.
+    let agents = Agents {
+        memory: zeros(&[2, 2, 2]),
+        scale: zeros(&[4]),
+        names: vec!["a".into(); 2],
+        tied: Reward {
+            values: zeros(&[2]),
+        },
+        apart: Choice::Some(Part {
+            values: zeros(&[2, 2]),
+        }),
+        width: 2,
+        absent: None,
+        doubled: zeros(&[2]),
+    };
+    safetensors::save(&agents, &path).unwrap();
+    path
+}
+
+/// PyTorch's older format, with `{"step": 7, "*": argparse.Namespace()}`.
+pub fn starred(path: PathBuf) -> PathBuf {
+    let pickles: [&[u8]; 5] = [
+        b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19",
+        b"M\xe9\x03",
+        b"}X\x0d\0\0\0little_endian\x88s",
+        b"}(X\x04\0\0\0stepK\x07X\x01\0\0\0*cargparse\nNamespace\n)\x81u",
+        b"]",
+    ];
+    let framed = pickles.map(|pickle| [b"\x80\x02", pickle, b"."].concat());
+    fs::write(&path, framed.concat()).unwrap();
     path
 }
 
