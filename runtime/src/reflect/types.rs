@@ -1,4 +1,5 @@
 use std::any::TypeId;
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -126,6 +127,43 @@ impl Type {
     /// The further names that its field may have in a file, from `alias`. A file must use only one name.
     pub fn aliases(self) -> &'static [&'static str] {
         self.aliases
+    }
+
+    /// The type of each field that has this dotted name, such as `layers.0.rate`, also under an alias.
+    /// The variants of an enum may give several.
+    pub fn fields_at(self, name: &str) -> Vec<Self> {
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
+        let mut pending = vec![(self, name)];
+        while let Some((ty, rest)) = pending.pop() {
+            match ty.view() {
+                TypeView::Optional(inner) => pending.push((inner, rest)),
+                TypeView::Sequence { item, .. } | TypeView::Map { value: item, .. } => {
+                    pending.extend(rest.split_once('.').map(|(_, rest)| (item, rest)));
+                }
+                TypeView::Record { record, id } if seen.insert((id, rest.len())) => {
+                    for (member, field) in record.variants().flat_map(|at| ty.fields(at.index)) {
+                        pending.extend(member.key().is_none().then_some((field, rest)));
+                        for key in member.key().iter().chain(field.aliases) {
+                            match rest.strip_prefix(key) {
+                                Some("") => found.push(field),
+                                Some(below) => pending
+                                    .extend(below.strip_prefix('.').map(|rest| (field, rest))),
+                                None => {}
+                            }
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    #[cfg(feature = "ort")]
+    pub(crate) fn may_hold_tensors(self) -> bool {
+        self.info
+            .any_within(|info| matches!(info, TypeInfo::Leaf(_)))
     }
 
     /// The dtypes that a tensor may have, by its type and its field's `dtype`. It is empty for other types.

@@ -3,6 +3,7 @@
 mod binding;
 mod containers;
 mod declarations;
+mod meanings;
 mod memory;
 mod running;
 mod signature;

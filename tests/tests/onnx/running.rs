@@ -87,14 +87,15 @@ fn a_cache_of_the_wrong_length() {
 
 #[test]
 fn a_wrongly_declared_output_is_an_error_until_it_is_relaxed() {
+    // The empty cache of the first step could be a placeholder, so the second step shows the fault.
     let run = |binder: Binder| {
-        binder
-            .bind::<Step, Stepped>(model("misdeclared_cache"))?
-            .run(&first_step(11))
+        let mut session = binder.bind::<Step, Stepped>(model("misdeclared_cache"))?;
+        let cache = session.run(&first_step(11)).unwrap().into_fields().present;
+        session.run(&first_step(11).with_past_key_values(cache)?)
     };
     assert_eq!(
         run(Binder::new()).unwrap_err().to_string(),
-        "output `present.0.key`: axis 1 is 1, but `past` is 0 (from `past_key_values.0.key`, axis 1); \
+        "output `present.0.key`: axis 1 is 2, but `past` is 1 (from `past_key_values.0.key`, axis 1); \
          the model declares [batch, past, 2]"
     );
     assert!(run(Binder::new().relax_axis("present.*.key", 1)).is_err());
@@ -108,7 +109,7 @@ fn a_wrongly_declared_output_is_an_error_until_it_is_relaxed() {
     for binder in binders {
         assert_eq!(
             run(binder).unwrap().present()[10].key(),
-            &Tensor::from([[[11.0, 12.0]]])
+            &Tensor::from([[[11.0, 12.0]; 2]])
         );
     }
 }

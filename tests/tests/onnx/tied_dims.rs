@@ -17,9 +17,10 @@ fn run<Out: Field>(binder: Binder, mask: impl Into<Tensor<i64>>) -> Result<Out> 
 
 #[test]
 fn an_output_with_other_rows_than_the_input_is_refused() {
+    record!(OtherSums { #[extype(shape = [sums])] total: Tensor<i64> });
     let tied = || Binder::new().tie_dim("rows");
     assert_eq!(
-        run::<Sums>(Binder::new(), [[1, 0]])
+        run::<OtherSums>(Binder::new(), [[1, 0]])
             .unwrap()
             .total()
             .as_slice(),

@@ -5,13 +5,15 @@ use super::sizes::DimSizes;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 #[cfg(feature = "ort")]
 use crate::base::text::Name;
-use crate::field::{Below, Node, Order};
+use crate::field::{Below, Node, Order, Scope};
+#[cfg(feature = "ort")]
+use crate::field::{Field, dim_map};
 use crate::spec::TensorShape;
 
 /// The size in the outermost types that declare the name; `None` if nothing that is present carries it.
 pub(crate) fn find_dim_size(node: Node<'_>, name: &str) -> Result<Option<usize>> {
     let mut size = None;
-    for_each_declarer(node, name, &mut |sizes, slot| {
+    for_each_declarer(node, name, &(), &mut |sizes, slot, ()| {
         let found = match sizes.get(slot) {
             None => return Ok(()),
             Some(&[found]) => found,
@@ -40,63 +42,66 @@ pub(crate) fn find_dim_size(node: Node<'_>, name: &str) -> Result<Option<usize>>
 /// A name that has one size, or one group of sizes, in a model's input and its output.
 #[cfg(feature = "ort")]
 pub(crate) struct TiedDim {
-    name: Name,
-    /// It has one slot.
-    held: DimSizes,
+    pub(crate) name: Name,
+    /// Whether it is tied only where it is the rows, and so not in a `shared` field.
+    pub(crate) only_as_rows: bool,
 }
 
 #[cfg(feature = "ort")]
 impl TiedDim {
-    pub(crate) fn of_input(name: Name, input: Node<'_>) -> Result<Self> {
-        let mut tied = Self {
-            name,
-            held: DimSizes::new(),
+    pub(crate) fn check<In: Field, Out: Field>(&self, input: &In, output: &Out) -> Result<()> {
+        let mut held = DimSizes::new();
+        self.bind(&mut held, input, "elsewhere in the input")
+            .map_err(|error| error.context("the inputs of this run"))?;
+        let origin = match held.get(0) {
+            Some(_) => "in the input",
+            None => "elsewhere in the output",
         };
-        tied.bind(input, "elsewhere in the input").map(|()| tied)
+        self.bind(&mut held, output, origin)
+            .map_err(|error| error.context("the outputs of this run"))
     }
 
-    pub(crate) fn check_output(mut self, output: Node<'_>) -> Result<()> {
-        let origin = if self.held.get(0).is_some() {
-            "in the input"
-        } else {
-            "elsewhere in the output"
-        };
-        self.bind(output, origin)
-    }
-
-    fn bind(&mut self, value: Node<'_>, origin: &str) -> Result<()> {
+    /// `held` has one slot.
+    fn bind<T: Field>(&self, held: &mut DimSizes, value: &T, origin: &str) -> Result<()> {
         let show = |sizes: &DimSizes, slot| match sizes.get(slot).unwrap_or_default() {
             [size] => size.to_string(),
             axes => TensorShape::of_dims(axes).to_string(),
         };
-        let Self { name, held } = self;
-        for_each_declarer(value, name, &mut |sizes, slot| {
-            if held.bind_like(0, sizes, slot) {
+        let Self { name, only_as_rows } = self;
+        let root = dim_map::<T>().root();
+        for_each_declarer(value.__node(), name, &root, &mut |sizes, slot, at| {
+            if (*only_as_rows && !at.has_rows_named(name)) || held.bind_like(0, sizes, slot) {
                 return Ok(());
             }
             let expected = format!("the tied dim `{name}` to be {}, as {origin}", show(held, 0));
-            Err(Error::mismatch(
-                ErrorKind::Shape,
-                expected,
-                show(sizes, slot),
-            ))
+            let error = Error::mismatch(ErrorKind::Shape, expected, show(sizes, slot));
+            Err(match only_as_rows {
+                true => error.hint("rows of one name are tied; if the model changes their number, give the output's another name"),
+                false => error,
+            })
         })
     }
 }
 
 /// Gives the sizes of each outermost value that declares the name, and the name's slot among them.
-fn for_each_declarer(
+fn for_each_declarer<S: Scope>(
     node: Node<'_>,
     name: &str,
-    each: &mut impl FnMut(&DimSizes, usize) -> Result<()>,
+    root: &S,
+    each: &mut impl FnMut(&DimSizes, usize, &S) -> Result<()>,
 ) -> Result<()> {
-    node.try_walk(&(), &mut |node, ()| {
+    node.try_walk(root, &mut |node, at| {
         let Some(record) = node.as_record() else {
             return Ok(Below::Visit);
         };
         let Some(slot) = record.declaration().slot_of(name) else {
             return Ok(Below::Visit);
         };
-        each(&DeclarationCheck::bound(record, Order::Any)?.sizes, slot).map(|()| Below::Skip)
+        each(
+            &DeclarationCheck::bound(record, Order::Any)?.sizes,
+            slot,
+            at,
+        )
+        .map(|()| Below::Skip)
     })
 }

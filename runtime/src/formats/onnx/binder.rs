@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use ort::session::Session;
 
+use super::labels::check_axis_order;
 use super::relaxed::Relaxed;
 use super::session::BoundModel;
 use super::signature::{ModelSide, OtherSlot};
@@ -13,9 +14,10 @@ use super::{Signature, TypedSession};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::{Name, brief, few};
 use crate::field::dim_map;
-use crate::field::{Field, TypeInfo, conform};
+use crate::field::{Field, TiedDim, conform};
 use crate::load::{self, Matched};
-use crate::spec::TensorSpec;
+use crate::reflect::Type;
+use crate::spec::{AnySpec, TensorSpec};
 
 /// Makes a [`TypedSession`] with options.
 ///
@@ -44,7 +46,8 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     /// # Errors
     ///
     /// If a field matches none of the model's names, a required input has no field, a dtype or a shape
-    /// of the model contradicts the type's, or `Out` has a static field without a `default`.
+    /// of the model contradicts the type's, a type has one of the model's dim names on another axis, a
+    /// static has the name of an input or an output, or `Out` has a static without a `default`.
     pub fn new(session: Session) -> Result<Self> {
         Binder::new().bind(session)
     }
@@ -58,8 +61,8 @@ impl Binder {
 
     /// Holds a dim name of the two types to one size, in the input and the output of each run.
     ///
-    /// It is a name from their `shape` attributes, and need not be one of the model's. With `tie_dim("batch")`,
-    /// a model that gives other rows than it was given is an error, whatever it declares.
+    /// It is a name from their `shape` attributes, such as `seq`, and need not be one of the model's. Rows
+    /// of one name are tied without this.
     pub fn tie_dim(mut self, name: impl Into<String>) -> Self {
         self.tied_dims.push(Name::from(name.into()));
         self
@@ -116,10 +119,10 @@ impl Binder {
             .try_for_each(|relaxed| relaxed.apply(&declared, &mut signature))?;
 
         let inputs = self
-            .bind_inputs(In::__describe(), &signature.inputs)
+            .bind_inputs::<In>(&signature.inputs)
             .map_err(|error| error.context("the model's inputs"))?;
         let (binding, containers) = self
-            .bind_outputs(Out::__describe(), &signature.outputs)
+            .bind_outputs::<Out>(&signature.outputs)
             .map_err(|error| error.context("the model's outputs"))?;
         if binding.used.is_empty() {
             let tensors = signature.outputs().iter().map(TensorSpec::name);
@@ -142,7 +145,7 @@ impl Binder {
                 .collect::<Result<_>>()?,
             tensor_outputs,
             binding,
-            tied_dims: self.tied_dims.clone(),
+            tied_dims: self.tied_dims::<In, Out>(),
             signature,
         };
         Ok(TypedSession {
@@ -152,12 +155,31 @@ impl Binder {
         })
     }
 
+    /// The names that `tie_dim` gave, and the one that the rows of both types have.
+    fn tied_dims<In: Field, Out: Field>(&self) -> Vec<TiedDim> {
+        let rows = &dim_map::<In>().row_names() & &dim_map::<Out>().row_names();
+        let rows = rows
+            .into_iter()
+            .filter(|name| !self.tied_dims.contains(name));
+        let tie = |only_as_rows| {
+            move |name: &Name| TiedDim {
+                name: name.clone(),
+                only_as_rows,
+            }
+        };
+        self.tied_dims
+            .iter()
+            .map(tie(false))
+            .chain(rows.map(tie(true)))
+            .collect()
+    }
+
     /// Gives [`BoundModel::inputs`].
-    fn bind_inputs(
+    fn bind_inputs<In: Field>(
         &self,
-        info: TypeInfo,
         inputs: &ModelSide,
     ) -> Result<HashMap<Name, (usize, CString)>> {
+        let info = In::__describe();
         if let Some(required) = inputs.others.iter().find(|other| !other.spec.optional) {
             return Err(no_tensor(required));
         }
@@ -173,7 +195,7 @@ impl Binder {
             }
         }
         self.check_absent(&absent, inputs)?;
-        conform(&spec, info)?;
+        check_type::<In>(&spec, inputs, &taken)?;
         let keyed = |(at, slot): (usize, &TensorSpec)| {
             let aliased = binding.aliased.iter().find(|(_, position)| *position == at);
             let key = aliased.map_or_else(|| slot.name.clone(), |(key, _)| Name::new(key));
@@ -183,11 +205,11 @@ impl Binder {
     }
 
     /// Gives a binding whose first slots are the tensor outputs, and the sequences and maps that it takes.
-    fn bind_outputs<'a>(
+    fn bind_outputs<'a, Out: Field>(
         &self,
-        info: TypeInfo,
         outputs: &'a ModelSide,
     ) -> Result<(Matched, Vec<&'a str>)> {
+        let info = Out::__describe();
         let mut slots = outputs.specs();
         let first_made_up = slots.len();
         slots.extend(outputs.others.iter().filter_map(OtherSlot::item).cloned());
@@ -213,7 +235,7 @@ impl Binder {
             }
         }
         self.check_absent(&absent, outputs)?;
-        conform(&spec, info)?;
+        check_type::<Out>(&spec, outputs, &taken)?;
         Ok((binding, containers))
     }
 
@@ -229,6 +251,27 @@ impl Binder {
             few(side.specs().iter().map(|slot| format!("`{}`", slot.name())))
         )
     }
+}
+
+/// Holds one side of a model to its type. `spec` is the type's, with the model's shapes at its leaves.
+fn check_type<T: Field>(spec: &AnySpec, side: &ModelSide, taken: &HashSet<&str>) -> Result<()> {
+    for slot in side
+        .specs()
+        .iter()
+        .filter(|slot| !taken.contains(slot.name()))
+    {
+        let fields = Type::of::<T>().fields_at(slot.name());
+        if let Some(field) = fields.into_iter().find(|field| !field.may_hold_tensors()) {
+            bail!(
+                Structure,
+                "expected a tensor in the field for `{}`, found {field:?}, and statics do not reach a \
+                 model or come from it; make the field a tensor, or `rename` it if it means something else",
+                brief(slot.name())
+            );
+        }
+    }
+    check_axis_order(spec, dim_map::<T>().root())?;
+    conform(spec, T::__describe()).map(drop)
 }
 
 fn c_name(name: &str) -> Result<CString> {

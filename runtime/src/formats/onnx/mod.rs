@@ -10,6 +10,7 @@
 mod binder;
 mod container;
 mod ffi;
+mod labels;
 mod relaxed;
 mod session;
 mod signature;

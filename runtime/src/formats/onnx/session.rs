@@ -6,6 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use ort::session::{RunOptions, Session};
+use smallvec::SmallVec;
 
 use super::sizes::{LabelSizes, place};
 use super::{Signature, value};
@@ -65,7 +66,7 @@ pub(super) struct BoundModel {
     /// The position in the signature of each tensor output that the output type takes.
     pub(super) tensor_outputs: Vec<usize>,
     pub(super) binding: Matched,
-    pub(super) tied_dims: Vec<Name>,
+    pub(super) tied_dims: Vec<TiedDim>,
 }
 
 impl<In: Field, Out: Field> TypedSession<In, Out> {
@@ -74,8 +75,8 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     /// # Errors
     ///
     /// If the value lacks a required input or has one that the model does not, an input or an output
-    /// breaks the model's dtypes, sizes or dim names, ONNX Runtime fails, `Out`'s own checks do, or a
-    /// [tied dim](super::Binder::tie_dim) has two sizes.
+    /// breaks the model's dtypes, sizes or dim names, ONNX Runtime fails, `Out`'s own checks do, or the
+    /// rows or a [tied dim](super::Binder::tie_dim) have two sizes.
     pub fn run(&mut self, input: &In) -> Result<Out> {
         self.run_with(input, None)
     }
@@ -90,18 +91,9 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     }
 
     fn run_with(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
-        let tie = |name: &Name| TiedDim::of_input(name.clone(), input.__node());
-        let tied_dims = self
-            .model
-            .tied_dims
-            .iter()
-            .map(tie)
-            .collect::<Result<Vec<_>>>();
-        let tied_dims = tied_dims.map_err(|error| error.context("the inputs of this run"))?;
         let output: Out = self.run_model(input, options)?;
-        for dim in tied_dims {
-            dim.check_output(output.__node())
-                .map_err(|error| error.context("the outputs of this run"))?;
+        for dim in &self.model.tied_dims {
+            dim.check(input, &output)?;
         }
         Ok(output)
     }
@@ -114,10 +106,7 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
             binding,
             ..
         } = &self.model;
-        let mut sizes = LabelSizes::new();
-        let feeds = self
-            .model
-            .checked_feeds(tree::to_named(input)?, &mut sizes)?;
+        let (feeds, mut sizes) = self.model.checked_feeds(tree::to_named(input)?)?;
         let results = value::run(
             &mut self.session,
             options,
@@ -129,9 +118,9 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
         let slots = signature.outputs();
         let mut tensors = vec![None; slots.len()];
         for (&at, result) in tensor_outputs.iter().zip(results.tensors) {
-            result
-                .iter()
-                .try_for_each(|tensor| sizes.check("output", &slots[at], tensor))?;
+            if let Some(tensor) = &result {
+                sizes.check_output(&slots[at], tensor)?;
+            }
             tensors[at] = result;
         }
         let has_containers = outputs.len() > tensor_outputs.len();
@@ -168,15 +157,18 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     }
 }
 
+type Feeds<'a> = Vec<(&'a CStr, DynTensor)>;
+
 impl BoundModel {
     /// The tensors under the model's names, if they are all that it requires and fit what it declares.
-    fn checked_feeds<'a>(
-        &'a self,
+    /// With them come the sizes that the outputs must have.
+    fn checked_feeds(
+        &self,
         named: Vec<(String, DynTensor)>,
-        sizes: &mut LabelSizes<'a>,
-    ) -> Result<Vec<(&'a CStr, DynTensor)>> {
+    ) -> Result<(Feeds<'_>, LabelSizes<'_>)> {
         let slots = self.signature.inputs();
         let mut feeds = Vec::with_capacity(named.len());
+        let mut fed_slots = SmallVec::<[_; 8]>::new();
         let mut is_settled = Vec::from_iter(slots.iter().map(|slot| slot.optional));
         for (name, tensor) in named {
             let Some((at, c_name)) = self.inputs.get(name.as_str()) else {
@@ -187,10 +179,12 @@ impl BoundModel {
                     "expected one of the model's inputs ({known}), found `{name}`"
                 );
             };
-            sizes.check("input", &slots[*at], &tensor)?;
+            fed_slots.push(&slots[*at]);
             is_settled[*at] = true;
             feeds.push((c_name.as_c_str(), tensor));
         }
+        let tensors = feeds.iter().map(|(_, tensor)| tensor);
+        let sizes = LabelSizes::of_inputs(fed_slots.iter().copied().zip(tensors))?;
         if let Some(at) = is_settled.iter().position(|is_settled| !is_settled) {
             let input = place("input", slots[at].name());
             bail!(
@@ -198,7 +192,7 @@ impl BoundModel {
                 "{input}: expected a tensor, as the model requires it, found none"
             );
         }
-        Ok(feeds)
+        Ok((feeds, sizes))
     }
 }
 

@@ -84,7 +84,10 @@ impl Signature {
             let has_rank = || has_rank(session, api.SessionGetOverridableInitializerTypeInfo, at);
             inputs.add(slot.name(), slot.dtype(), true, &has_rank)?;
         }
-        for (at, slot) in session.outputs().iter().enumerate() {
+        // A graph may list one value as an output twice.
+        let mut seen = BTreeSet::new();
+        let listed = session.outputs().iter().enumerate();
+        for (at, slot) in listed.filter(|(_, slot)| seen.insert(slot.name())) {
             outputs.add(slot.name(), slot.dtype(), false, &|| {
                 has_rank(session, api.SessionGetOutputTypeInfo, at)
             })?;

@@ -1,4 +1,7 @@
 //! The tensors of one run against the model's slots. A dim name has one size throughout.
+//!
+//! A merged decoder passes tensors without elements in place of a cache that it has not got yet, or that
+//! has not changed. So such an input says nothing of the outputs, and such an output meets any name.
 
 use std::fmt::Display;
 
@@ -16,22 +19,34 @@ pub(super) fn place(side: &str, name: &str) -> impl Display + use<> {
 }
 
 impl<'a> LabelSizes<'a> {
-    pub(super) fn new() -> Self {
-        Self(ShapeNames::new())
+    /// Checks the inputs, and gives the sizes that the outputs must have.
+    pub(super) fn of_inputs<'t>(
+        inputs: impl Iterator<Item = (&'a TensorSpec, &'t DynTensor)> + Clone,
+    ) -> Result<Self> {
+        let mut sizes = Self(ShapeNames::new());
+        for (slot, tensor) in inputs.clone() {
+            slot.check_sizes(tensor)
+                .and_then(|()| sizes.bind(slot, tensor))
+                .map_err(|error| error.context(place("input", slot.name())))?;
+        }
+        if inputs.clone().any(|(_, tensor)| tensor.is_empty()) {
+            sizes = Self(ShapeNames::new());
+            for (slot, tensor) in inputs.filter(|(_, tensor)| !tensor.is_empty()) {
+                sizes.bind(slot, tensor)?;
+            }
+        }
+        Ok(sizes)
     }
 
-    pub(super) fn check(
-        &mut self,
-        side: &str,
-        slot: &'a TensorSpec,
-        tensor: &DynTensor,
-    ) -> Result<()> {
-        self.fit(slot, tensor)
-            .map_err(|error| error.context(place(side, slot.name())))
+    pub(super) fn check_output(&mut self, slot: &'a TensorSpec, tensor: &DynTensor) -> Result<()> {
+        let mut checked = slot.check_sizes(tensor);
+        if !tensor.is_empty() {
+            checked = checked.and_then(|()| self.bind(slot, tensor));
+        }
+        checked.map_err(|error| error.context(place("output", slot.name())))
     }
 
-    fn fit(&mut self, slot: &'a TensorSpec, tensor: &DynTensor) -> Result<()> {
-        slot.check_sizes(tensor)?;
+    fn bind(&mut self, slot: &'a TensorSpec, tensor: &DynTensor) -> Result<()> {
         let Err(clash) = self.0.bind(&slot.shape, tensor.dims(), || slot.name()) else {
             return Ok(());
         };

@@ -85,6 +85,12 @@ impl DimPlace {
         }
     }
 
+    #[cfg(feature = "ort")]
+    fn row_names(&self) -> impl Iterator<Item = &Name> {
+        let rows = self.meanings.0.iter().filter(|meaning| meaning.is_rows());
+        rows.flat_map(|meaning| meaning.names.keys())
+    }
+
     pub(super) fn sizes(&self) -> impl Iterator<Item = &Dependence> {
         let axes = self
             .pattern
@@ -105,6 +111,23 @@ impl DimMap {
 
     pub(crate) fn has_loose_vecs(&self) -> bool {
         self.has_loose_vecs
+    }
+
+    /// The names that the type's rows have: its own, or else those in the structs that it holds.
+    #[cfg(feature = "ort")]
+    pub(crate) fn row_names(&self) -> BTreeSet<&Name> {
+        let mut names = BTreeSet::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![0];
+        while let Some(position) = pending.pop() {
+            let place = &self.places[position];
+            names.extend(place.row_names());
+            if place.row_names().next().is_none() && place.refusal.is_none() {
+                let children = place.children.iter().flatten();
+                pending.extend(children.filter(|&&child| seen.insert(child)));
+            }
+        }
+        names
     }
 
     /// Fails if no struct in the type declares the name.
@@ -197,6 +220,12 @@ impl<'a> DimCursor<'a> {
     #[inline]
     pub(crate) fn loose_vec(self) -> Option<&'a LooseVec> {
         self.place.loose.as_ref()
+    }
+
+    /// Whether the struct that is here has rows of this name.
+    #[cfg(feature = "ort")]
+    pub(crate) fn has_rows_named(self, name: &str) -> bool {
+        self.place.row_names().any(|own| own == name)
     }
 
     #[inline]
