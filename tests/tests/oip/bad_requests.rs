@@ -330,7 +330,7 @@ fn the_header_must_agree_with_the_body() {
             .decode(&body, header.map(str::as_bytes))
             .unwrap_err()
     };
-    for header in ["", "0", "-1", "x", "9999", "99999999999999999999999"] {
+    for header in ["", "-1", "x", "9999", "99999999999999999999999"] {
         assert!(
             refusal(Some(header))
                 .to_string()

@@ -4,8 +4,10 @@ mod aliases;
 mod bad_requests;
 #[cfg(feature = "python")]
 mod python;
+mod raw_bodies;
 mod requests;
 mod responses;
+mod round_trip;
 mod types;
 
 use extype::oip::{Codec, Reply};

@@ -107,6 +107,50 @@ fn names_give_the_structure_and_parameters_the_statics() {
 }
 
 #[test]
+fn a_content_type_that_encodes_the_elements_is_refused() {
+    let text = |content_type: &str| {
+        let keys = r#""datatype": "BYTES", "shape": [1], "data": ["b2s="]"#;
+        let parameters = format!(r#""parameters": {{"content_type": "{content_type}"}}"#);
+        let on_input = with_ids(&format!("{keys}, {parameters}"));
+        let on_request = with_ids(keys).replacen('{', &format!("{{{parameters}, "), 1);
+        [on_input, on_request].map(|request| decode::<Tensors>(&request, b"").map(|(read, _)| read))
+    };
+    for read in text("str") {
+        assert_eq!(read.unwrap()["input_ids"], Tensor::from(["b2s="]).into());
+    }
+    for read in text("base64") {
+        assert!(read.unwrap_err().to_string().contains("content_type"));
+    }
+}
+
+#[test]
+fn what_is_meant_for_the_server_may_be_any_json() {
+    let request = beside_ids(r#""parameters": {"headers": {"accept": ["*/*"]}, "triton_x": [1]}"#);
+    assert!(decode::<Tokens>(&request, b"").is_ok());
+}
+
+#[test]
+fn a_null_parameter_is_none_and_not_the_default() {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Limits {
+        #[extype(default = Some(50))]
+        top_k: Option<u8>,
+        #[extype(default = 2)]
+        beams: u8,
+    }
+    let read = |parameters: &str| {
+        let request = format!(r#"{{"inputs": [], "parameters": {{{parameters}}}}}"#);
+        let (limits, _) = decode::<Limits>(&request, b"").unwrap();
+        (limits.top_k, limits.beams)
+    };
+    assert_eq!(read(""), (Some(50), 2));
+    assert_eq!(
+        read(r#""top_k": null, "beams": null, "other": null"#),
+        (None, 2)
+    );
+}
+
+#[test]
 fn binary_elements_are_copied_once() {
     let json = with_ids(
         r#""datatype": "INT64", "shape": [32, 128], "parameters": {"binary_data_size": 32768}"#,

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use extype::reflect::{Axis, Record, Type, TypeView};
-use extype::{ErrorKind, Field, Result, SpecOf, TensorSpec, TypeSpec};
+use extype::{DType, ErrorKind, Field, Result, SpecOf, TensorSpec, TypeSpec};
 use serde_json::{Value, json};
 
 use super::super::form::trail::{mismatch, unknown};
@@ -13,7 +13,7 @@ use super::tensors::datatype_of;
 #[derive(Clone)]
 pub struct DeclaredTensors {
     /// A `*` in a name stands for each item of a map, or of a `Vec` of no fixed length.
-    tensors: Vec<TensorSpec>,
+    pub tensors: Vec<TensorSpec>,
     /// If so, the tensors are those of its first level.
     is_recursive: bool,
 }
@@ -105,15 +105,14 @@ fn numbered(spec: &TensorSpec, name: &str, len: usize) -> Vec<TensorSpec> {
         .collect()
 }
 
+pub fn fixed_dtype(spec: &TensorSpec) -> Result<DType> {
+    let expected = "one fixed dtype, as `dtype = f32` gives";
+    let open = || mismatch(ErrorKind::Unsupported, expected, "a choice of several");
+    spec.dtype().ok_or_else(open)
+}
+
 fn describe(spec: &TensorSpec) -> Result<Value> {
-    let open = || {
-        mismatch(
-            ErrorKind::Unsupported,
-            "one fixed dtype, as `dtype = f32` gives",
-            "a choice of several",
-        )
-    };
-    let datatype = datatype_of(spec.dtype().ok_or_else(open)?)?;
+    let datatype = datatype_of(fixed_dtype(spec)?)?;
     // The protocol has no unknown rank, so a `..` counts as one axis: a batch.
     let sizes = Axis::list(spec.shape()).into_iter().map(|axis| match axis {
         Axis::One {

@@ -24,15 +24,17 @@ mod integers;
 mod metadata;
 mod names;
 mod parameters;
+mod raw;
 mod request;
 mod response;
+mod statics;
 mod tensors;
 mod value;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-use extype::reflect::Value;
+use extype::reflect::Type;
 use extype::{Field, Result};
 
 use self::metadata::DeclaredTensors;
@@ -45,6 +47,7 @@ pub use self::response::{Reply, Response};
 /// `parameters`. Make one codec, and share it between requests.
 pub struct Codec<I, O> {
     model: String,
+    inputs: DeclaredTensors,
     outputs: DeclaredTensors,
     types: PhantomData<fn(O) -> I>,
 }
@@ -54,19 +57,24 @@ impl<I: Field, O: Field> Codec<I, O> {
     pub fn new(model: impl Into<String>) -> Self {
         Self {
             model: model.into(),
+            inputs: DeclaredTensors::of::<I>(),
             outputs: DeclaredTensors::of::<O>(),
             types: PhantomData,
         }
     }
 
     /// Reads a request, and runs the checks of `I`. `json_length` is the value of the header
-    /// [`JSON_LENGTH`], if the request has one.
+    /// [`JSON_LENGTH`], if the request has one. If that is 0, the body is only the elements of
+    /// the one input that `I` requires.
     ///
     /// # Errors
     ///
     /// Each is the client's fault, and names the input, parameter or output as the client spelled it.
     pub fn decode(&self, body: &[u8], json_length: Option<&[u8]>) -> Result<(I, Reply)> {
-        let (inputs, reply) = request::read(body, json_length, &self.outputs)?;
+        let (inputs, reply) = match json_length.map(<[u8]>::trim_ascii) {
+            Some(b"0") => raw::read(body, &self.inputs, Type::of::<I>())?,
+            _ => request::read(body, json_length, &self.outputs)?,
+        };
         Ok((inputs.build()?, reply))
     }
 
@@ -75,14 +83,9 @@ impl<I: Field, O: Field> Codec<I, O> {
     /// # Errors
     ///
     /// If the value lacks an output that was asked for, or holds something that the protocol has no
-    /// form for, such as a complex tensor.
+    /// form for, such as a complex tensor, or a variant that only its name tells from another.
     pub fn encode(&self, output: &O, reply: &Reply) -> Result<Response> {
-        response::write(
-            &self.model,
-            &extype::tree::to_named(output)?,
-            Value::of(output),
-            reply,
-        )
+        response::write(&self.model, output, reply)
     }
 
     /// The model's metadata: the name, datatype and shape of each input and output. `platform` says what
@@ -95,7 +98,7 @@ impl<I: Field, O: Field> Codec<I, O> {
         Ok(serde_json::json!({
             "name": self.model,
             "platform": platform,
-            "inputs": DeclaredTensors::of::<I>().describe("input")?,
+            "inputs": self.inputs.describe("input")?,
             "outputs": self.outputs.describe("output")?,
         }))
     }
@@ -105,6 +108,7 @@ impl<I, O> Clone for Codec<I, O> {
     fn clone(&self) -> Self {
         Self {
             model: self.model.clone(),
+            inputs: self.inputs.clone(),
             outputs: self.outputs.clone(),
             types: PhantomData,
         }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::super::form::trail::{mismatch, quoted};
 use super::names::naming;
 
-/// Those that are not null, in their order. A name may be there twice, which a map would hide.
+/// In their order. A name may be there twice, which a map would hide.
 #[derive(Clone, Default, PartialEq)]
 pub struct RequestParameters(pub Vec<(String, Value)>);
 
@@ -25,6 +25,9 @@ impl RequestParameters {
             return Ok(None);
         };
         let (_, value) = self.0.remove(position);
+        if value.is_null() {
+            return Ok(None);
+        }
         read(&value)
             .map(Some)
             .ok_or_else(|| wrong_parameter(name, expected, &value))
@@ -59,9 +62,19 @@ impl<'de> Visitor<'de> for RequestParameters {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
-        while let Some((name, value)) = object.next_entry::<_, Option<Value>>()? {
-            self.0.extend(value.map(|value| (name, value)));
+        while let Some(entry) = object.next_entry()? {
+            self.0.push(entry);
         }
         Ok(self)
     }
+}
+
+/// Admits a `content_type`, as MLServer's clients send it, that only names the Python class which the
+/// elements came from. Others, such as `base64`, say that they are encoded.
+pub fn check_content_type(value: &Value) -> Result<()> {
+    if let Some("np" | "pd" | "str" | "datetime") = value.as_str() {
+        return Ok(());
+    }
+    let expected = "np, pd, str or datetime, as elements are not decoded";
+    Err(wrong_parameter("content_type", expected, value))
 }

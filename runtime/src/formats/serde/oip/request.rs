@@ -9,7 +9,7 @@ use super::super::json::text;
 use super::envelope::{InputJson, RequestJson, RequestedOutput};
 use super::metadata::DeclaredTensors;
 use super::names::{JSON_LENGTH, naming};
-use super::parameters::RequestParameters;
+use super::parameters::{RequestParameters, check_content_type};
 use super::response::Reply;
 use super::tensors::from_binary;
 use super::value::RequestContents;
@@ -76,7 +76,7 @@ fn split<'a>(body: &'a [u8], json_length: Option<&[u8]>) -> Result<(&'a [u8], &'
         .ok_or_else(|| {
             let size = body.len();
             let expected =
-                format!("the header {JSON_LENGTH} to be from 1 to the body's {size} bytes");
+                format!("the header {JSON_LENGTH} to be from 0 to the body's {size} bytes");
             mismatch(ErrorKind::Format, expected, quoted(&header))
         })
 }
@@ -130,13 +130,19 @@ fn take_reply(request: &mut RequestJson, declared: &DeclaredTensors) -> Result<R
 }
 
 /// Shared memory and classification would change what a tensor means, so no parameter of one is
-/// passed over. But for MLServer's `content_type`, which only names a Python class.
+/// passed over unless it is known to change nothing.
 fn refuse_others(parameters: &RequestParameters) -> Result<()> {
-    let Some((name, _)) = parameters.0.iter().find(|(name, _)| name != "content_type") else {
-        return Ok(());
-    };
-    let message = format!("the parameter {} is not supported", quoted(name));
-    Err(Error::new(ErrorKind::Unsupported, message))
+    for (name, value) in &parameters.0 {
+        match &**name {
+            _ if value.is_null() => {}
+            "content_type" => check_content_type(value)?,
+            _ => {
+                let message = format!("the parameter {} is not supported", quoted(name));
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Takes the elements from the input's `data`, or from the start of `binary`.

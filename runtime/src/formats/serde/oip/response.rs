@@ -1,17 +1,15 @@
 //! A value as the body of a response.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt::Display;
 
-use extype::reflect::{Static, StaticType, Value, ValueView};
-use extype::{DynTensor, ErrorKind, Result};
+use extype::{DynTensor, ErrorKind, Field, Result};
 use serde::Serialize;
 
-use super::super::form::statics::WriteStatic;
 use super::super::form::tensor::write::WriteData;
 use super::super::form::trail::mismatch;
 use super::super::json::text;
-use super::names::{JSON_LENGTH, dotted, naming};
+use super::names::{JSON_LENGTH, naming};
+use super::statics::{self, ResponseParameters};
 use super::tensors::{datatype_of, to_binary};
 
 /// What a request asks of its response: its `id`, which outputs, and which of them in binary.
@@ -45,8 +43,6 @@ struct ResponseJson<'a> {
     outputs: Vec<OutputJson<'a>>,
 }
 
-type ResponseParameters<'a> = BTreeMap<String, WriteStatic<'a>>;
-
 #[derive(Serialize)]
 struct OutputJson<'a> {
     name: &'a str,
@@ -63,19 +59,14 @@ enum OutputElements<'a> {
     Parameters { binary_data_size: usize },
 }
 
-pub fn write(
-    model_name: &str,
-    tensors: &[(String, DynTensor)],
-    value: Value<'_>,
-    reply: &Reply,
-) -> Result<Response> {
+pub fn write<O: Field>(model_name: &str, output: &O, reply: &Reply) -> Result<Response> {
+    let tensors = &extype::tree::to_named(output)?;
     let mut json = ResponseJson {
         model_name,
         id: reply.id.as_deref(),
-        parameters: BTreeMap::new(),
+        parameters: statics::parameters(output, tensors)?,
         outputs: Vec::new(),
     };
-    add_parameters(&mut json.parameters, "", value)?;
     let mut binaries = Vec::new();
     for (name, tensor, in_binary) in choose(tensors, reply)? {
         let datatype = datatype_of(tensor.dtype()).map_err(naming("output", name))?;
@@ -132,57 +123,4 @@ fn choose<'a>(
             None => Err(naming("output", name)(absent())),
         });
     chosen.collect()
-}
-
-/// Adds the statics of a value, under their dotted names.
-fn add_parameters<'a>(
-    all: &mut ResponseParameters<'a>,
-    name: &str,
-    value: Value<'a>,
-) -> Result<()> {
-    let refuse =
-        |kind, expected, found| Err(naming("parameter", name)(mismatch(kind, expected, found)));
-    let mut add_below = |step: &dyn Display, child| add_parameters(all, &dotted(name, step), child);
-    let parameter = match value.view() {
-        ValueView::Leaf(_)
-        | ValueView::Optional(None)
-        | ValueView::Static(_, Static::Unit | Static::Opaque { is_default: true }) => return Ok(()),
-        ValueView::Static(ty, value) if ty != StaticType::Opaque => WriteStatic(ty, value),
-        ValueView::Record { variant, fields }
-            if variant.record().is_enum() && fields.is_empty() =>
-        {
-            WriteStatic(StaticType::String, Static::Str(variant.name()))
-        }
-        ValueView::Record { variant, fields } => {
-            return variant
-                .members()
-                .zip(fields)
-                .try_for_each(|(member, field)| match member.key() {
-                    Some(key) => add_parameters(all, &dotted(name, key), field),
-                    None => add_parameters(all, name, field),
-                });
-        }
-        ValueView::Sequence(items) => {
-            return (0..)
-                .zip(items)
-                .try_for_each(|(index, item): (usize, _)| add_below(&index, item));
-        }
-        ValueView::Map(entries) => {
-            return entries
-                .into_iter()
-                .try_for_each(|(key, value)| add_below(&key, value));
-        }
-        ValueView::Optional(Some(inner)) => return add_parameters(all, name, inner),
-        _ => {
-            return refuse(
-                ErrorKind::Unsupported,
-                "a string, a number or a bool",
-                format!("{value:?}"),
-            );
-        }
-    };
-    match all.insert(name.into(), parameter) {
-        Some(_) => refuse(ErrorKind::Structure, "one field of that name", "two".into()),
-        None => Ok(()),
-    }
 }

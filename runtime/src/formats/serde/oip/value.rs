@@ -1,14 +1,14 @@
 //! The tensors and parameters of a request as a value.
 
-use extype::reflect::{Binding, Content, Entry, Static, Type};
+use extype::reflect::{Binding, Content, Entry, Static, Type, TypeView};
 use extype::{DynTensor, Error, ErrorKind, Field, Loader, Result, TensorSpec};
 use serde_json::Value;
 
-use super::super::form::layout::{FormKind, TypeForm};
 use super::super::form::trail::mismatch;
 use super::names::{as_spelled, naming};
-use super::parameters::{RequestParameters, wrong_parameter};
+use super::parameters::{RequestParameters, check_content_type, wrong_parameter};
 
+#[derive(Default)]
 pub struct RequestContents {
     pub tensors: Vec<(String, DynTensor)>,
     pub parameters: RequestParameters,
@@ -33,13 +33,23 @@ impl RequestContents {
         };
         let mut entries = Vec::from_iter(self.tensors.iter().map(tensor));
         for (name, value) in &self.parameters.0 {
-            if !is_hint(name) || has_field(ty, name) {
-                let wrong = || wrong_parameter(name, "a string, a number or a bool", value);
-                entries.push(Entry::new(
-                    name,
-                    Content::Scalar(scalar(value).ok_or_else(wrong)?),
-                ));
-            }
+            let is_optional = |field: &Type| matches!(field.view(), TypeView::Optional(_));
+            let content = match value {
+                // Left out, an `Option` would get its `default`.
+                Value::Null if ty.fields_at(name).iter().any(is_optional) => Content::None,
+                Value::Null => continue,
+                _ if is_hint(name) && ty.fields_at(name).is_empty() => {
+                    if name == "content_type" {
+                        check_content_type(value)?;
+                    }
+                    continue;
+                }
+                _ => {
+                    let wrong = || wrong_parameter(name, "a string, a number or a bool", value);
+                    Content::Scalar(scalar(value).ok_or_else(wrong)?)
+                }
+            };
+            entries.push(Entry::new(name, content));
         }
         Ok(entries)
     }
@@ -54,7 +64,10 @@ impl RequestContents {
     }
 
     fn has_parameter(&self, key: &str) -> bool {
-        self.parameters.0.iter().any(|(name, _)| name == key)
+        self.parameters
+            .0
+            .iter()
+            .any(|(name, value)| name == key && !value.is_null())
     }
 
     /// For a static that is absent, a binding asks for a `default`, which no client can add.
@@ -82,21 +95,10 @@ impl RequestContents {
     }
 }
 
-/// Whether clients send a parameter for the server's own use, which changes no answer.
+/// Whether clients send a parameter for the server's own use.
 fn is_hint(name: &str) -> bool {
     matches!(name, "priority" | "timeout" | "headers" | "content_type")
         || name.starts_with("triton_")
-}
-
-fn has_field(ty: Type, key: &str) -> bool {
-    let FormKind::Record(record) = TypeForm::of(ty).kind else {
-        return false;
-    };
-    let mut forms = record
-        .record
-        .variants()
-        .flat_map(|variant| record.variant(variant.index()));
-    forms.any(|form| form.fields.iter().any(|field| field.keys.contains(&key)))
 }
 
 fn scalar(value: &Value) -> Option<DynTensor> {
