@@ -134,7 +134,8 @@ fn answer<I, O>(jobs: Vec<Job<I, O>>, run_joined: &mut impl FnMut(&[Job<I, O>]) 
     let outputs: Vec<Result<O>> = match run_joined(&jobs) {
         Ok(outputs) => outputs.into_iter().map(Ok).collect(),
         Err(error) if jobs.len() == 1 => vec![Err(error)],
-        // One request may be at fault, so each gets a run of its own.
+        // One request may be at fault, and the error may quote any of them. So it goes to nobody, and
+        // each gets a run of its own.
         Err(_) => {
             return jobs
                 .into_iter()

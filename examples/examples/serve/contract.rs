@@ -12,20 +12,32 @@ pub struct Tokens {
     #[extype(shape = [batch @ 1..={MOST_ROWS}, seq @ 1..=512], values = 0..{VOCABULARY})]
     input_ids: Tensor<i64>,
     #[extype(shape = [batch, seq], values = 0..=1)]
-    attention_mask: Tensor<i64>,
+    attention_mask: Option<Tensor<i64>>,
     #[extype(shape = [batch, seq], values = 0..=1)]
-    token_type_ids: Tensor<i64>,
+    token_type_ids: Option<Tensor<i64>>,
     /// The client's own name for each row, which comes back beside its answer.
     #[extype(len = batch, default)]
     labels: Option<Vec<String>>,
 }
 
 impl Tokens {
+    /// With what the client left out: every token counts, and is of the first sentence. It must come
+    /// before padding, which the mask then hides.
+    pub fn completed(self) -> extype::Result<Self> {
+        let mut fields = self.into_fields();
+        let all = |value| fields.input_ids.map(|_| value);
+        fields.attention_mask.get_or_insert_with(|| all(1));
+        fields.token_type_ids.get_or_insert_with(|| all(0));
+        fields.build()
+    }
+
     /// A row with nothing to attend to attends to everything, so padding would change its answer.
     fn check_masks(&self) -> Result<(), String> {
-        let seq = self.attention_mask.dims()[1];
-        match self
-            .attention_mask
+        let Some(mask) = &self.attention_mask else {
+            return Ok(());
+        };
+        let seq = mask.dims()[1];
+        match mask
             .as_slice()
             .chunks(seq)
             .position(|row| !row.contains(&1))

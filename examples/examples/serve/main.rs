@@ -1,7 +1,9 @@
 //! Serves a sentence encoder over HTTP. The two structs in `contract.rs` are the whole contract.
 
 mod batcher;
+mod body;
 mod contract;
+mod refusal;
 mod routes;
 mod stats;
 #[cfg(test)]
@@ -49,7 +51,6 @@ fn from_one_to(most: usize) -> RangedU64ValueParser<usize> {
 
 async fn serve(arguments: Arguments, model: ort::session::Session) -> Outcome {
     let mut session = Binder::new()
-        .tie_dim("batch")
         .tie_dim("seq")
         .bind::<Tokens, Encoded>(model)?;
     let stats = Arc::new(Stats::default());

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
+use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
@@ -15,12 +14,13 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use crate::batcher::{Batcher, Failure};
+use crate::body::{MOST_BODY_BYTES, PlainBody};
 use crate::contract::{Encoded, Tokens};
+use crate::refusal::{Refusal, bad_request, server_error};
 use crate::stats::Stats;
 
 const MODEL: &str = "minilm";
-/// The largest request that `Tokens` admits takes under 1 MiB, in binary or in JSON.
-const MOST_BODY_BYTES: usize = 2 << 20;
+const VERSION: &str = "1";
 
 struct Service {
     codec: Codec<Tokens, Encoded>,
@@ -29,7 +29,6 @@ struct Service {
 }
 
 type Shared = State<Arc<Service>>;
-type Body = Result<Bytes, BytesRejection>;
 type Answer = Result<Response, Refusal>;
 
 pub fn router(batcher: Batcher<Tokens, Encoded>, stats: Arc<Stats>) -> extype::Result<Router> {
@@ -37,18 +36,21 @@ pub fn router(batcher: Batcher<Tokens, Encoded>, stats: Arc<Stats>) -> extype::R
     let server = json!({
         "name": "extype-serve",
         "version": env!("CARGO_PKG_VERSION"),
-        "extensions": ["binary_tensor_data"],
+        "extensions": ["binary_tensor_data", "model_configuration"],
     });
+    let mut metadata = codec.metadata("onnx_onnxv1")?;
+    metadata["versions"] = json!([VERSION]);
+    let model = Router::new()
+        .route("/config", get(Json(triton_config(&metadata))))
+        .route("/", get(Json(metadata)))
+        .route("/ready", get(health))
+        .route("/infer", post(infer));
     let router = Router::new()
         .route("/v2", get(Json(server)))
         .route("/v2/health/live", get(health))
         .route("/v2/health/ready", get(health))
-        .route(
-            &format!("/v2/models/{MODEL}"),
-            get(Json(codec.metadata("onnx_onnxv1")?)),
-        )
-        .route(&format!("/v2/models/{MODEL}/ready"), get(health))
-        .route(&format!("/v2/models/{MODEL}/infer"), post(infer))
+        .nest(&format!("/v2/models/{MODEL}"), model.clone())
+        .nest(&format!("/v2/models/{MODEL}/versions/{VERSION}"), model)
         .route("/json", post(infer_json))
         .route("/json/request-schema", get(Json(json::schema::<Tokens>())))
         .route(
@@ -65,48 +67,74 @@ pub fn router(batcher: Batcher<Tokens, Encoded>, stats: Arc<Stats>) -> extype::R
     })))
 }
 
-async fn infer(State(service): Shared, headers: HeaderMap, body: Body) -> Answer {
+/// The metadata in the form that Triton's tools ask for. No batch size is set, as the shapes have the rows.
+fn triton_config(metadata: &Value) -> Value {
+    let describe = |tensor: &Value| {
+        let datatype = tensor["datatype"].as_str().unwrap_or_default();
+        json!({
+            "name": tensor["name"],
+            "data_type": format!("TYPE_{}", datatype.replace("BYTES", "STRING")),
+            "dims": tensor["shape"],
+        })
+    };
+    let list = |side: &str| {
+        Value::from_iter(
+            metadata[side]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(describe),
+        )
+    };
+    json!({
+        "name": MODEL,
+        "platform": "onnxruntime_onnx",
+        "max_batch_size": 0,
+        "input": list("inputs"),
+        "output": list("outputs"),
+    })
+}
+
+async fn infer(State(service): Shared, headers: HeaderMap, PlainBody(body): PlainBody) -> Answer {
     let Service {
         codec,
         batcher,
         stats,
     } = &*service;
-    let body = body?;
     let json_length = headers.get(oip::JSON_LENGTH).map(|value| value.as_bytes());
     let (tokens, reply) = stats
         .decode
         .time(|| codec.decode(&body, json_length))
         .map_err(bad_request)?;
-    let encoded = batcher.run(tokens).await?;
+    let encoded = batcher
+        .run(tokens.completed().map_err(bad_request)?)
+        .await?;
     // A large answer takes a second to write in JSON, and other clients should not wait for that.
     let response = block_in_place(|| stats.encode.time(|| codec.encode(&encoded, &reply)));
     let response = response.map_err(server_error)?;
-    Ok((
-        AppendHeaders(response.headers),
-        axum::body::Body::from(response.body),
-    )
-        .into_response())
+    Ok((AppendHeaders(response.headers), Body::from(response.body)).into_response())
 }
 
-async fn infer_json(State(service): Shared, body: Body) -> Answer {
+async fn infer_json(State(service): Shared, PlainBody(body): PlainBody) -> Answer {
     let Service { batcher, stats, .. } = &*service;
-    let body = body?;
     let tokens = stats
         .decode
-        .time(|| json::from_slice(&body))
+        .time(|| json::from_slice::<Tokens>(&body))
         .map_err(bad_request)?;
-    let encoded = batcher.run(tokens).await?;
+    let encoded = batcher
+        .run(tokens.completed().map_err(bad_request)?)
+        .await?;
     let text =
         block_in_place(|| stats.encode.time(|| json::to_string(&encoded))).map_err(server_error)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], text).into_response())
 }
 
-async fn health(State(service): Shared) -> Result<(), Refusal> {
-    if service.batcher.is_running() {
-        Ok(())
-    } else {
-        Err(Failure::Stopped.into())
+/// One body serves the three routes of health, whose clients each look for one of its keys.
+async fn health(State(service): Shared) -> Result<Json<Value>, Refusal> {
+    if !service.batcher.is_running() {
+        return Err(Failure::Stopped.into());
     }
+    Ok(Json(json!({ "name": MODEL, "live": true, "ready": true })))
 }
 
 async fn statistics(State(service): Shared) -> Json<Value> {
@@ -134,49 +162,4 @@ async fn not_found(uri: Uri) -> Refusal {
             uri.path()
         ),
     )
-}
-
-/// An error as the protocol has it.
-struct Refusal(StatusCode, String);
-
-fn bad_request(error: extype::Error) -> Refusal {
-    Refusal(StatusCode::BAD_REQUEST, error.to_string())
-}
-
-fn server_error(error: extype::Error) -> Refusal {
-    Refusal(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
-}
-
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Self {
-        match failure {
-            Failure::Full => Self(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "the queue is full; try again".into(),
-            ),
-            Failure::Stopped => Self(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "the model has stopped".into(),
-            ),
-            Failure::Run(error) => server_error(error),
-        }
-    }
-}
-
-impl From<BytesRejection> for Refusal {
-    fn from(rejection: BytesRejection) -> Self {
-        let message = match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                format!("expected a body of at most {MOST_BODY_BYTES} bytes")
-            }
-            _ => rejection.body_text(),
-        };
-        Self(rejection.status(), message)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, Json(json!({ "error": self.1 }))).into_response()
-    }
 }

@@ -133,6 +133,36 @@ async fn a_request_that_breaks_a_joined_run_fails_alone() {
 }
 
 #[tokio::test]
+async fn an_error_quotes_no_other_clients_request() {
+    let held = Held::new(4, 9, |input| {
+        Err(Error::other(format!("{:?}", input.labels)))
+    });
+    let names = ["mine", "yours"];
+    let labelled = |name: &str| numbers([[1]]).with_labels(Some(vec![name.into()])).unwrap();
+    let pending = names.map(|name| held.send(labelled(name)));
+    held.expect_runs(&[[2, 1], [1, 1], [1, 1]]);
+    for (name, pending) in names.into_iter().zip(pending) {
+        let own = format!("Some([{name:?}])");
+        assert!(matches!(pending.await, Err(Failure::Run(error)) if error.to_string() == own));
+    }
+}
+
+#[tokio::test]
+async fn a_join_that_fails_tells_nobody_why() {
+    // Labels of a length that is not the rows' can only be made by a literal, and fail the join.
+    let held = Held::new(4, 9, multiply);
+    let labelled = |labels: &[&str]| Numbers {
+        labels: Some(labels.iter().map(ToString::to_string).collect()),
+        ..numbers([[1]])
+    };
+    let sound = held.send(labelled(&["mine"]));
+    let broken = held.send(labelled(&["secret", "secret"]));
+    held.expect_runs(&[[1, 1]]);
+    assert_eq!(sound.await.unwrap().labels(), &Some(vec!["mine".into()]));
+    assert!(matches!(broken.await, Err(Failure::Run(_))));
+}
+
+#[tokio::test]
 async fn a_model_that_loses_rows_gives_nobody_the_rows_of_another() {
     let held = Held::new(4, 9, |input| {
         batch::gather(input, &[batch::len(input)? - 1])

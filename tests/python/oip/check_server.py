@@ -1,6 +1,7 @@
 """Checks the example `serve` with tritonclient, against onnxruntime. The argument is the built example."""
 
 import contextlib
+import gzip
 import json
 import signal
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from server import MODEL, OUTPUT, PATIENCE, VOCABULARY, Server, tokens, triton_inputs
+from tritonclient.http import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
 PROGRAM = sys.argv[1]
@@ -56,7 +58,7 @@ def bad_requests():
         (changed("attention_mask", 1, 0), ["attention_mask", "row 1"]),
         (sound | {"input_ids": sound["input_ids"].astype(np.int32)}, ["input_ids", "i32"]),
         (sound | {"position_ids": sound["input_ids"]}, ["position_ids"]),
-        ({name: sound[name] for name in ["input_ids", "attention_mask"]}, ["token_type_ids"]),
+        ({name: sound[name] for name in ["attention_mask", "token_type_ids"]}, ["input_ids"]),
     ]
 
 
@@ -75,6 +77,47 @@ def check_metadata(server):
     assert metadata["inputs"] == inputs
     assert metadata["outputs"] == [{"name": OUTPUT, "datatype": "FP32", "shape": [-1, -1, 384]}]
     assert server.call("/v2/models/other/infer", "{}")[0] == 404
+
+
+def check_versions_and_config(server):
+    arrays = tokens(RNG, 1, 3)
+    with server.client() as client:
+        assert client.is_model_ready(MODEL, "1") and not client.is_model_ready(MODEL, "2")
+        assert client.get_model_metadata(MODEL, "1")["versions"] == ["1"]
+        check_answer(client.infer(MODEL, triton_inputs(arrays, True), model_version="1").as_numpy(OUTPUT), arrays)
+        config = client.get_model_config(MODEL)
+        assert client.get_model_config(MODEL, "1") == config
+    assert config["input"][0] == {"name": "input_ids", "data_type": "TYPE_INT64", "dims": [-1, -1]}
+    assert config["output"] == [{"name": OUTPUT, "data_type": "TYPE_FP32", "dims": [-1, -1, 384]}]
+
+
+def check_compression(server):
+    arrays = tokens(RNG, 2, 4)
+    with server.client() as client:
+        for algorithm in ["gzip", "deflate"]:
+            for binary in [True, False]:
+                both_ways = {"request_compression_algorithm": algorithm, "response_compression_algorithm": algorithm}
+                check_answer(client.infer(MODEL, triton_inputs(arrays, binary), **both_ways).as_numpy(OUTPUT), arrays)
+
+    def status(body, encoding="gzip"):
+        return server.call("/json", body, {"content-encoding": encoding})[0]
+
+    packed = gzip.compress(as_json(arrays).encode())
+    assert [status(packed), status(packed[:-4]), status(packed, "deflate"), status(packed, "br")] == [200, 400, 400, 415]
+    assert status(gzip.compress(b" " * (8 << 20))) == 413
+
+
+def check_raw_body(server):
+    ids = RNG.integers(0, VOCABULARY, (1, 7))
+    with contextlib.closing(server.connect()) as connection:
+        connection.request("POST", f"/v2/models/{MODEL}/infer", ids.tobytes(), {"inference-header-content-length": "0"})
+        response = connection.getresponse()
+        assert response.status == 200, response.read()
+        json_length = response.getheader("inference-header-content-length")
+        result = InferenceServerClient.parse_response_body(response.read(), header_length=json_length)
+    check_answer(
+        result.as_numpy(OUTPUT), {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    )
 
 
 def check_concurrent_requests(server):
@@ -179,9 +222,12 @@ if __name__ == "__main__":
         check_metadata(running)
         check_concurrent_requests(running)
         check_labels(running)
+        check_versions_and_config(running)
+        check_compression(running)
+        check_raw_body(running)
         check_plain_json(running)
         check_body_limit(running)
         check_clients_that_leave(running)
     check_full_queue_and_stop()
     check_second_signal()
-    print("serve: plain JSON, 413, 503, clients that leave and stop signals are as documented")
+    print("serve: labels, versions, compressed and raw bodies, plain JSON, 413, 503, clients that leave and stop signals are as documented")

@@ -65,10 +65,10 @@ class Server:
     def connect(self):
         return http.client.HTTPConnection(self.address, timeout=PATIENCE)
 
-    def call(self, path, body=None):
+    def call(self, path, body=None, headers=None):
         """The status and the JSON of a GET, or of a POST if there is a body."""
         with contextlib.closing(self.connect()) as connection:
-            connection.request("GET" if body is None else "POST", path, body)
+            connection.request("GET" if body is None else "POST", path, body, headers or {})
             response = connection.getresponse()
             return response.status, json.load(response)
 
