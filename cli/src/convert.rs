@@ -1,14 +1,15 @@
 //! `extype convert`.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use extype::reflect::{Content, Entry};
 use extype::safetensors::Saver;
-use extype::{Checkpoint, DType, Error, Result, npz};
+use extype::{Checkpoint, DType, Error, ErrorKind, Result, npz};
 
 use crate::source::checkpoint::{Contents, bytes_of};
-use crate::source::{invalid, open_checkpoint};
+use crate::source::{invalid, open_checkpoint, refuse_shard};
 use crate::terminal;
 
 const INDEX: &str = ".index.json";
@@ -87,15 +88,19 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             .map_err(|error| error.context(target.path.display()))?;
     }
     let contents = Contents::of(open_checkpoint(&arguments.input)?);
+    // Under its own name, a shard still says what it is.
+    if target.path.file_stem() != contents.checkpoint.path().file_stem() {
+        refuse_shard(&contents.checkpoint)?;
+    }
     if let Some(folder) = &target.new_folder {
         fs::create_dir(folder).map_err(|error| Error::other(error).context(folder.display()))?;
     }
-    let written = write(&contents, &target, arguments);
+    let written = convert(&contents, &target, arguments);
     if let (Err(_), Some(folder)) = (&written, &target.new_folder) {
         // The first error is the one to report.
         let _ = fs::remove_dir(folder);
     }
-    written.map(|()| String::new())
+    written
 }
 
 struct Target {
@@ -159,7 +164,51 @@ impl Target {
     }
 }
 
-fn write(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<()> {
+/// Gives a line for each tensor that keeps its dtype, since a cast would change its meaning.
+fn convert(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<String> {
+    // A header comes before its tensors. Most files have no such tensor, so none is looked for at first.
+    let (error, dtype) = match (
+        write(contents, target, arguments, &HashSet::new()),
+        arguments.dtype,
+    ) {
+        (Err(error), Some(dtype)) if error.kind() == ErrorKind::Unsupported => (error, dtype),
+        (written, _) => return written.map(|()| String::new()),
+    };
+    let mut kept = HashSet::new();
+    let mut lines = Vec::new();
+    let progress = terminal::progress(contents.entries.iter().map(bytes_of));
+    for entry in contents
+        .entries
+        .iter()
+        .inspect(|entry| progress.inc(bytes_of(entry)))
+    {
+        if with_dtype(entry, Some(dtype)).content != entry.content
+            && let Err(refusal) = contents.checkpoint.read_as(&entry.key, dtype)
+            && refusal.kind() == ErrorKind::Unsupported
+        {
+            kept.insert(entry.key.as_str());
+            let words = format!(
+                "stays {}, as {dtype} would change its meaning",
+                entry.content
+            );
+            lines.push(vec![terminal::label(&entry.key).into(), words]);
+        }
+    }
+    drop(progress);
+    if kept.is_empty() {
+        return Err(error);
+    }
+    write(contents, target, arguments, &kept)?;
+    Ok(terminal::table(lines, &[]))
+}
+
+/// The tensors under the `kept` keys are not cast.
+fn write(
+    contents: &Contents,
+    target: &Target,
+    arguments: &Arguments,
+    kept: &HashSet<&str>,
+) -> Result<()> {
     let checkpoint = &contents.checkpoint;
     let spec = checkpoint.spec();
     let mut sources = contents.readable(arguments.skip_unreadable)?;
@@ -171,7 +220,12 @@ fn write(contents: &Contents, target: &Target, arguments: &Arguments) -> Result<
     });
     let entries: Vec<Entry> = sources
         .iter()
-        .map(|entry| with_dtype(entry, arguments.dtype))
+        .map(|entry| {
+            with_dtype(
+                entry,
+                arguments.dtype.filter(|_| !kept.contains(&*entry.key)),
+            )
+        })
         .collect();
     let progress = terminal::progress(sources.iter().copied().map(bytes_of));
     let read = |position: usize| {

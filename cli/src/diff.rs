@@ -1,6 +1,6 @@
 //! `extype diff`.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 
 use extype::reflect::{Content, Entry, Gap};
@@ -59,7 +59,13 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
         b: Contents::of(open_checkpoint(&arguments.b)?),
         arguments,
     };
-    let findings = comparison.findings()?;
+    let metadata = comparison.other_metadata();
+    let mut findings = comparison.findings()?;
+    findings.extend(
+        metadata
+            .iter()
+            .map(|(label, words)| (label.as_str(), words.clone().into())),
+    );
     let differing = findings
         .iter()
         .filter(|(_, finding)| !finding.is_tolerated)
@@ -85,11 +91,8 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn findings(&self) -> Result<Vec<(&str, Finding)>> {
-        let mut ours = self.a.readable(self.arguments.skip_unreadable)?;
-        let mut theirs = self.b.readable(self.arguments.skip_unreadable)?;
-        for entries in [&mut ours, &mut theirs] {
-            entries.retain(|entry| !matches!(entry.content, Content::None | Content::Empty));
-        }
+        let ours = self.a.readable(self.arguments.skip_unreadable)?;
+        let theirs = self.b.readable(self.arguments.skip_unreadable)?;
         // A static can have the key of another entry. Those are paired in turn.
         let mut positions = HashMap::<&str, VecDeque<usize>>::new();
         for (position, entry) in theirs.iter().enumerate() {
@@ -119,6 +122,25 @@ impl Comparison<'_> {
         );
         findings.extend(self.other_variants());
         Ok(findings)
+    }
+
+    /// A label and words for each key of the metadata that differs. `format` only names the writer.
+    fn other_metadata(&self) -> Vec<(String, String)> {
+        let [ours, theirs] = [&self.a, &self.b].map(|side| side.checkpoint.metadata());
+        let keys = BTreeSet::from_iter(
+            ours.keys()
+                .chain(theirs.keys())
+                .filter(|key| *key != "format"),
+        );
+        let words = |key| match (ours.get(key), theirs.get(key)) {
+            (Some(a), Some(b)) if a != b => Some(format!("{} in A, {} in B", quoted(a), quoted(b))),
+            (Some(a), None) => Some(format!("only in A: {}", quoted(a))),
+            (None, Some(b)) => Some(format!("only in B: {}", quoted(b))),
+            _ => None,
+        };
+        keys.into_iter()
+            .filter_map(|key| Some((format!("metadata {key}"), words(key)?)))
+            .collect()
     }
 
     /// Two variants may hold the same tensors. Only our own files say which it is.
@@ -200,4 +222,8 @@ fn both(a: &Entry, b: &Entry) -> String {
         describe(&a.content),
         describe(&b.content)
     )
+}
+
+fn quoted(text: &str) -> String {
+    format!("{:?}", terminal::shortened(text))
 }

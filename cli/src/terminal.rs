@@ -29,6 +29,15 @@ pub fn label(key: &str) -> &str {
     if key.is_empty() { "\"\"" } else { key }
 }
 
+/// A value of the metadata, which may be a whole configuration. `inspect --json` has it whole.
+pub fn shortened(text: &str) -> String {
+    const LONGEST: usize = 200;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
+}
+
 pub fn warn(message: impl Display) {
     // If this stream is closed too, there is no one left to tell.
     let _ = writeln!(io::stderr(), "extype: {}", printable(message));

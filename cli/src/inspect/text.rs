@@ -8,10 +8,7 @@ use super::{own_size, tensor_layout, totals};
 use crate::source::checkpoint::{Contents, Layout, describe};
 use crate::source::dataset::Dataset;
 use crate::source::onnx::{Model, Slot};
-use crate::terminal::{bytes, counted, grouped, printable, rounded, table};
-
-/// Longer values of metadata are cut. `--json` has them whole.
-const LONGEST_VALUE: usize = 200;
+use crate::terminal::{bytes, counted, grouped, printable, rounded, shortened, table};
 
 /// What two entries must share to be folded.
 #[derive(PartialEq, Eq, Hash)]
@@ -85,14 +82,7 @@ fn heading(contents: &Contents) -> String {
     ];
     let mut text = format!("{path}: {}\n", counts.join(", "));
     for (key, value) in contents.checkpoint.metadata() {
-        let ellipsis = if value.chars().count() > LONGEST_VALUE {
-            "..."
-        } else {
-            ""
-        };
-        text += &printable(format_args!(
-            "metadata {key}: {value:.LONGEST_VALUE$}{ellipsis}"
-        ));
+        text += &printable(format_args!("metadata {key}: {}", shortened(value)));
         text.push('\n');
     }
     text

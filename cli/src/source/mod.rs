@@ -51,6 +51,16 @@ pub fn open_checkpoint(path: &Path) -> Result<Checkpoint> {
     Err(invalid(format_args!("expected a checkpoint, found {found}")).context(path.display()))
 }
 
+/// For what would take one shard for the whole model.
+pub fn refuse_shard(checkpoint: &Checkpoint) -> Result<()> {
+    if checkpoint.is_shard() {
+        let message =
+            "expected a whole checkpoint, found one shard of it; give its index or its folder";
+        return Err(invalid(message).context(checkpoint.path().display()));
+    }
+    Ok(())
+}
+
 pub fn invalid(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Invalid, message)
 }

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use extype::safetensors::{self, Saver};
-use extype::{Checkpoint, DynTensor, Loader, Tensor, bf16};
+use extype::{Checkpoint, DType, DynTensor, Loader, Tensor, bf16};
 use tempfile::tempdir;
 
 use crate::{extype, fixture, vector, write, zeros};
@@ -41,10 +41,15 @@ fn each_format_converts_without_loss() {
                 &"--skip-unreadable",
             ])
             .exits(0);
-            assert_eq!(
-                extype(&[&"diff", &input, &output, &"--skip-unreadable"]).exits(0),
-                "",
-                "{input:?}"
+            // Neither format holds Python's `None` or its empty containers.
+            let lost = extype(&[&"diff", &input, &output, &"--skip-unreadable"]).out;
+            let is_nothing = |line: &str| {
+                line.ends_with("only in A: None") || line.ends_with("only in A: empty")
+            };
+            let mut others = lost.lines().filter(|line| !is_nothing(line));
+            assert!(
+                others.all(|line| line.ends_with(" differences")),
+                "{input:?}: {lost}"
             );
         }
     }
@@ -243,4 +248,46 @@ fn an_npz_is_the_same_file_from_the_library_and_from_the_command() {
     extype::npz::save(&value, &saved).unwrap();
     extype(&[&"convert", &input, &converted]).exits(0);
     assert!(fs::read(saved).unwrap() == fs::read(converted).unwrap());
+}
+
+#[test]
+fn a_tensor_whose_meaning_a_cast_would_change_keeps_its_dtype() {
+    let folder = tempdir().unwrap();
+    let tensors = [
+        ("exp_avg", vector([0.1f32])),
+        ("exp_avg_sq", vector([1e-10f32])),
+        ("step", vector([2049f32])),
+        ("weight_scale", vector([0.5f32])),
+        ("weight", vector([2f32]).cast(DType::F8E4M3).unwrap()),
+    ];
+    let input = write(folder.path().join("in.safetensors"), &tensors);
+    let output = folder.path().join("out.safetensors");
+    let rows = extype(&[&"convert", &input, &output, &"--dtype=f16"]).rows(0);
+    assert_eq!(
+        rows[1],
+        "step stays f32[1], as f16 would change its meaning"
+    );
+    assert_eq!(rows.len(), 3);
+    let converted = Checkpoint::open(&output).unwrap();
+    for (key, tensor) in tensors {
+        let expected = match key {
+            "exp_avg" | "weight_scale" => tensor.cast(DType::F16).unwrap(),
+            _ => tensor,
+        };
+        assert_eq!(converted.read(key).unwrap(), expected, "{key}");
+    }
+}
+
+#[test]
+fn one_shard_is_not_taken_for_the_model() {
+    let folder = tempdir().unwrap();
+    let shard = fixture("arrays/sharded/pytorch_model-00001-of-00002.bin");
+    extype(&[&"convert", &shard, &folder.path()]).fails_with("found one shard of it");
+    extype(&[&"generate", &shard]).fails_with("found one shard of it");
+    let alike = folder
+        .path()
+        .join("pytorch_model-00001-of-00002.safetensors");
+    extype(&[&"convert", &shard, &alike]).exits(0);
+    extype(&[&"diff", &shard, &alike]).exits(0);
+    extype(&[&"inspect", &alike]).exits(0);
 }

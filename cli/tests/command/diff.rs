@@ -123,3 +123,23 @@ fn saved_statics_and_variants_count() {
     ];
     assert_eq!(extype(&[&"diff", &a, &b]).rows(1), expected);
 }
+
+#[test]
+fn metadata_nones_and_empty_containers_count() {
+    let folder = tempdir().unwrap();
+    let [a, b] = ["a", "b"].map(|name| folder.path().join(name));
+    let saver = safetensors::Saver::new().metadata("same", "1");
+    let ours = saver.clone().metadata("alpha", "8").metadata("run", "7");
+    ours.save(&(None::<u8>, None::<u8>, Vec::<u8>::new()), &a)
+        .unwrap();
+    let theirs = saver.metadata("alpha", "16").metadata("format", "np");
+    theirs.save(&(None::<u8>, Some(3u8)), &b).unwrap();
+    let expected = [
+        "1 None in A, 3 in B",
+        "2 only in A: empty",
+        r#"metadata alpha "8" in A, "16" in B"#,
+        r#"metadata run only in A: "7""#,
+        "4 differences",
+    ];
+    assert_eq!(extype(&[&"diff", &a, &b]).rows(1), expected);
+}

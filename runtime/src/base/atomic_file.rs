@@ -33,7 +33,8 @@ impl AtomicFile {
     ///
     /// # Errors
     ///
-    /// If the folder cannot be written, or `path` is a folder or a device.
+    /// If the folder cannot be written, `path` is a folder or a device, or it is a link into a cache
+    /// that names its files by their content, such as Hugging Face's.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         Self::with_suffix(path, ".tmp")
@@ -116,10 +117,54 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
             return Ok(path);
         }
         path = folder_of(&path).join(fs::read_link(&path)?);
+        if is_named_by_content(&path) {
+            let message = format!(
+                "expected a file of your own, found a link into a cache that names files by their \
+                 content ({}); save to another path, or remove the link first",
+                path.display()
+            );
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
     }
     Err(io::Error::other(
         "expected a chain of links that ends, found a loop",
     ))
+}
+
+/// Whether the path is like `blobs/HASH` (Hugging Face, Ollama, OCI), `objects/../HASH.ext` (git-annex,
+/// Git LFS) or `cache/../HASH` (DVC). Other links and programs trust such a file to keep its content.
+fn is_named_by_content(path: &Path) -> bool {
+    // DVC puts the first two digits of an MD5 into the folder's name.
+    const SHORTEST_HASH: usize = 30;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut runs = name.split(|letter: char| !letter.is_ascii_hexdigit());
+    let is_store = |folder: &Path| {
+        ["blobs", "objects", "cache", "md5"]
+            .iter()
+            .any(|name| folder.ends_with(name))
+    };
+    runs.any(|digits| digits.len() >= SHORTEST_HASH)
+        && path.ancestors().skip(1).take(4).any(is_store)
+}
+
+/// Writes over the start of a file that [`AtomicFile::finish`] gave, and puts that on the disk.
+#[cfg(feature = "safetensors")]
+pub(crate) fn rewrite_start(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let permissions = fs::metadata(path)?.permissions();
+    let mut writable = permissions.clone();
+    #[cfg(unix)]
+    std::os::unix::fs::PermissionsExt::set_mode(&mut writable, 0o600);
+    #[cfg(not(unix))]
+    writable.set_readonly(false);
+    // It has the permissions of the file that it replaces, which may forbid writing.
+    let open = || OpenOptions::new().write(true).open(path);
+    let mut file = open().or_else(|_| {
+        fs::set_permissions(path, writable)?;
+        let file = open();
+        fs::set_permissions(path, permissions).and(file)
+    })?;
+    file.write_all(bytes)?;
+    file.sync_all()
 }
 
 fn folder_of(absolute_path: &Path) -> &Path {

@@ -3,11 +3,10 @@
 use std::fmt;
 
 use crate::base::dtype::DType;
-use crate::base::error::{Result, bail};
 use crate::base::scalar::Static;
 use crate::base::text::brief;
 use crate::spec::{TensorShape, TensorSpec};
-use crate::tensor::{DynTensor, PackedFloat, dims_of_bytes, show_dims};
+use crate::tensor::{DynTensor, dims_of_bytes, show_dims};
 
 /// One key of a checkpoint, and what its header says is there.
 #[derive(Clone, Debug, PartialEq)]
@@ -103,23 +102,6 @@ impl Content {
             Self::Scalar(value) => value.elements::<String>()?.first().map(String::as_str),
             Self::Variant(name) => Some(name),
             _ => None,
-        }
-    }
-
-    /// Converts the tensor that was read for this entry.
-    pub(crate) fn cast(&self, stored: &DynTensor, dtype: DType) -> Result<DynTensor> {
-        let Self::Packed {
-            dtype: name, dims, ..
-        } = self
-        else {
-            return stored.cast(dtype);
-        };
-        match PackedFloat::named(name) {
-            Some(packed) => packed.decode(stored, dims, dtype),
-            None => bail!(
-                Unsupported,
-                "expected a dtype whose values extype knows, found {name}"
-            ),
         }
     }
 }

@@ -114,14 +114,16 @@ impl Loader {
     /// Passes over the tensors and stored statics that the type has no place for.
     ///
     /// A `Vec` or a map of tensors that gets none, beside keys that are passed over, is taken to be
-    /// misnamed and is an error. Give it a `default` if it may be empty.
+    /// misnamed and is an error. Give it a `default` if it may be empty. So is an `Option` or a
+    /// `default` field that the file lacks, beside a key that looks like a misspelling of its name.
     pub fn ignore_unused(mut self) -> Self {
         self.ignore_unused = true;
         self
     }
 
-    /// Converts a float tensor to the float dtype that its field declares, to the nearest value. A finite
-    /// element that is too large for that dtype is an error.
+    /// Converts a float tensor to the float dtype that its field declares, to the nearest value. It is an
+    /// error if that changes its meaning: an element overflows, one of its whole numbers changes, it
+    /// becomes all zeros, or it is a quantised weight whose scale the type does not take.
     pub fn cast_floats(mut self) -> Self {
         self.cast_floats = true;
         self
@@ -201,6 +203,11 @@ impl Loader {
         let Ok(key) = renamed else { return true };
         let is_inside = crate::base::dotted::is_within(&key, &self.prefix);
         is_inside || self.ties.iter().any(|tie| tie.source == key)
+    }
+
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn has_prefix(&self) -> bool {
+        !self.prefix.is_empty()
     }
 
     pub(super) fn has_fill(&self) -> bool {

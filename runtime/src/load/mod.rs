@@ -7,12 +7,13 @@
 //! | list | turns the file, a template and each setting into one kind of list | `list` |
 //! | rename | applies `rename_keys`, `ignore` and `tie` to the file's list | `rename` |
 //! | match | walks the type, claims keys, and makes a `Plan`, or one error for all that does not fit | `matching`, `report` |
-//! | read | fetches each tensor that the plan names, and casts it | `read` |
+//! | read | fetches each tensor that the plan names, and casts it | `read`, `cast` |
 //! | build | makes the value from the plan, with its type's checks | `plan` |
 //!
 //! The first three steps see only headers. A file of ours takes the same steps as any other: its
 //! stored spec only adds items to the list.
 
+mod cast;
 mod entry;
 #[cfg(feature = "safetensors")]
 mod lazy;
@@ -30,6 +31,8 @@ mod stack_use;
 #[cfg(any(feature = "ort", feature = "safetensors"))]
 mod survey;
 
+#[cfg(feature = "safetensors")]
+pub(crate) use cast::scale_keys;
 pub use entry::{Content, Entry};
 #[cfg(feature = "safetensors")]
 pub(crate) use lazy::LazyTensor;

@@ -33,6 +33,11 @@ impl Loader {
         self.check_options(info)?;
         let fill = self.fill()?;
 
+        let scaled = if self.cast_floats {
+            list.scaled_weights()
+        } else {
+            Vec::new()
+        };
         let mut faults = Vec::new();
         for mapping in &self.renames {
             faults.extend(list.rename(mapping)?);
@@ -64,6 +69,7 @@ impl Loader {
         let table = KeyTable::new(&list, file)?;
         let mut matcher = Matcher::new(self, table, settings);
         let plan = matcher.plan_root(info, [template, filled])?;
+        faults.extend(matcher.unscaled_cast(&scaled));
         conclude(&matcher, info, purpose, faults)?;
 
         let template = self.template.as_ref().or(fill.map(|fill| &fill.spec));
@@ -138,6 +144,12 @@ impl Matched {
             short_template.check(value.__node())?;
         }
         Ok(value)
+    }
+
+    /// Whether a build is sure to give a value of this structure. A `default` is not known till then.
+    #[cfg(feature = "npz")]
+    pub(crate) fn is_sure_to_give(&self, spec: &crate::AnySpec) -> bool {
+        self.plan.has_structure_of(spec)
     }
 
     /// The positions whose memory the value will hold on to, ascending.

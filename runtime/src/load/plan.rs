@@ -54,6 +54,46 @@ pub(crate) fn build_plan<T: Field>(
 }
 
 impl Plan {
+    #[cfg(feature = "npz")]
+    pub(super) fn has_structure_of(&self, spec: &crate::AnySpec) -> bool {
+        use crate::spec::SpecNode;
+
+        let are_alike = |plans: &[Self], specs: &[crate::AnySpec]| {
+            plans.len() == specs.len()
+                && plans
+                    .iter()
+                    .zip(specs)
+                    .all(|(plan, spec)| plan.has_structure_of(spec))
+        };
+        match (self, &spec.0) {
+            (Self::Read(reads), SpecNode::Leaf(layout, whole)) => {
+                reads.len() == layout.parts(whole).len()
+            }
+            (Self::Static(_), SpecNode::Static(..))
+            | (Self::Absent, SpecNode::Static(StaticType::Opaque | StaticType::Unit, _))
+            | (Self::None, SpecNode::Option { some: None, .. }) => true,
+            (
+                Self::Some(plan),
+                SpecNode::Option {
+                    some: Some(spec), ..
+                },
+            ) => plan.has_structure_of(spec),
+            (Self::Record(variant, plans), SpecNode::Record(record)) => record
+                .variants
+                .iter()
+                .all(|(own, specs)| own == variant && are_alike(plans, specs)),
+            (Self::Items(plans), SpecNode::Items(specs)) => are_alike(plans, specs),
+            (Self::Map(plans), SpecNode::Map(map)) => {
+                let mut pairs = plans.iter().zip(map.entries.iter());
+                plans.len() == map.entries.len()
+                    && pairs.all(|((key, plan), entry)| {
+                        *key == entry.key && plan.has_structure_of(&entry.spec)
+                    })
+            }
+            _ => false,
+        }
+    }
+
     #[cold]
     fn is_not(&self, expected: impl Display) -> Error {
         let found = match self {

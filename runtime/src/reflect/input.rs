@@ -10,7 +10,10 @@ use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail, cannot};
 use crate::base::text::brief;
 use crate::spec::{TensorShape, TensorSpec};
-use crate::tensor::{DimVec, DynTensor, FileRange, element_count, read_exact_at, read_ranges};
+use crate::tensor::{
+    DimVec, DynTensor, FileRange, InspectPiece, element_count, inspect_in_memory, read_exact_at,
+    read_ranges,
+};
 
 /// A file to load from, or its bytes. Parse a header through [`Read`] and [`Seek`], which are not
 /// buffered, and then ask for [`tensors`](Self::tensors). A clone is cheap, and has a position of its own.
@@ -104,10 +107,33 @@ impl<'a> Input<'a> {
     /// If a spec is not fully known or is of strings, a tensor does not lie inside the file, a bool is neither
     /// 0 nor 1, or the read fails. Nothing is allocated for a tensor that the file does not hold.
     pub fn tensors(&self, tensors: &[(u64, TensorSpec)]) -> Result<Vec<DynTensor>> {
+        self.read_tensors(tensors, None)
+    }
+
+    /// Like [`tensors`](Self::tensors), and shows `inspect` each piece of the file with its offset,
+    /// while that is still in the processor's cache. So a checksum needs no pass of its own. The
+    /// pieces come in any order and on several threads, and one may span neighbouring tensors.
+    ///
+    /// # Errors
+    ///
+    /// As for [`tensors`](Self::tensors).
+    pub fn tensors_inspected(
+        &self,
+        tensors: &[(u64, TensorSpec)],
+        inspect: impl Fn(u64, &[u8]) + Sync,
+    ) -> Result<Vec<DynTensor>> {
+        self.read_tensors(tensors, Some(&inspect))
+    }
+
+    fn read_tensors(
+        &self,
+        tensors: &[(u64, TensorSpec)],
+        inspect: Option<InspectPiece<'_>>,
+    ) -> Result<Vec<DynTensor>> {
         let ranges = tensors
             .iter()
             .map(|(offset, spec)| self.range_of(*offset, spec).map_err(naming(spec)));
-        let bytes = self.ranges(&ranges.collect::<Result<Vec<_>>>()?)?;
+        let bytes = self.ranges(&ranges.collect::<Result<Vec<_>>>()?, inspect)?;
         let specs = tensors.iter().map(|(_, spec)| spec);
         bytes
             .into_iter()
@@ -117,24 +143,34 @@ impl<'a> Input<'a> {
     }
 
     /// Ranges that are known to lie in the file, each as a tensor of bytes.
-    pub(crate) fn ranges(&self, ranges: &[FileRange]) -> Result<Vec<DynTensor>> {
+    pub(crate) fn ranges(
+        &self,
+        ranges: &[FileRange],
+        inspect: Option<InspectPiece<'_>>,
+    ) -> Result<Vec<DynTensor>> {
         let in_memory = ranges.iter().map(|range| (range.start as usize, range.len));
-        match &self.bytes {
-            Bytes::File(file) => read_ranges(file, ranges),
-            Bytes::Mapped(all) => Ok(in_memory
+        let tensors: Vec<_> = match &self.bytes {
+            Bytes::File(file) => return read_ranges(file, ranges, inspect.unwrap_or(&|_, _| {})),
+            Bytes::Mapped(all) => in_memory
                 .map(|(start, len)| all.window(start, DimVec::new(&[len])))
-                .collect()),
+                .collect(),
             Bytes::Borrowed(all) => in_memory
                 .map(|(start, len)| DynTensor::from_bytes(DType::U8, [len], &all[start..][..len]))
-                .collect(),
+                .collect::<Result<_>>()?,
+        };
+        if let Some(inspect) = inspect {
+            for (range, tensor) in ranges.iter().zip(&tensors) {
+                inspect_in_memory(tensor.as_slice()?, range.start, inspect);
+            }
         }
+        Ok(tensors)
     }
 
     /// One range that is known to lie in the file.
     #[cfg(feature = "safetensors")]
     pub(crate) fn range(&self, start: u64, len: u64) -> Result<DynTensor> {
         Ok(self
-            .ranges(&[FileRange::new(start, len, 1)])?
+            .ranges(&[FileRange::new(start, len, 1)], None)?
             .swap_remove(0))
     }
 

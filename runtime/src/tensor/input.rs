@@ -10,6 +10,9 @@ use super::{DimVec, DynTensor, threads};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result};
 
+/// Is shown each piece of a file just after it is read, with its offset, on any thread.
+pub(crate) type InspectPiece<'a> = &'a (dyn Fn(u64, &[u8]) + Sync);
+
 /// Where a run of ranges starts in memory: on a cache line.
 const RUN_ALIGNMENT: usize = 64;
 
@@ -40,7 +43,11 @@ pub(crate) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::R
 }
 
 /// Each range as a tensor of bytes. They share one buffer, and neighbours in the file are read at once.
-pub(crate) fn read_ranges(file: &File, ranges: &[FileRange]) -> Result<Vec<DynTensor>> {
+pub(crate) fn read_ranges(
+    file: &File,
+    ranges: &[FileRange],
+    inspect: InspectPiece<'_>,
+) -> Result<Vec<DynTensor>> {
     let too_large = || {
         Error::mismatch(
             ErrorKind::Limit,
@@ -75,12 +82,21 @@ pub(crate) fn read_ranges(file: &File, ranges: &[FileRange]) -> Result<Vec<DynTe
         places.push(end);
         end = end.checked_add(len).ok_or_else(too_large)?;
     }
-    let buffer = read_extents(file, &extents, end)?;
+    let buffer = read_extents(file, &extents, end, inspect)?;
     Ok(ranges
         .iter()
         .zip(places)
         .map(|(range, place)| buffer.window(place, DimVec::new(&[range.len])))
         .collect())
+}
+
+/// Shows bytes of a file that are in memory already, in the pieces that a read would give.
+pub(crate) fn inspect_in_memory(bytes: &[u8], start: u64, inspect: InspectPiece<'_>) {
+    let pages = bytes.chunks(HUGE_PAGE).enumerate();
+    let Ok(()) = threads::try_each(bytes.len(), pages, |(number, page)| {
+        inspect(start + (number * HUGE_PAGE) as u64, page);
+        Ok::<_, std::convert::Infallible>(())
+    });
 }
 
 /// `len` bytes that go `from` an offset in a file `to` one in memory.
@@ -93,9 +109,14 @@ struct Extent {
 
 /// A tensor of `len` bytes, filled from `extents`, which ascend in memory and do not overlap there.
 /// The bytes between them are zero.
-fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor> {
+fn read_extents(
+    file: &File,
+    extents: &[Extent],
+    len: usize,
+    inspect: InspectPiece<'_>,
+) -> Result<DynTensor> {
     let mut memory = Memory::for_bytes(len, 1, false)?;
-    fill_all(file, extents, memory.bytes()).map_err(|error| {
+    fill_all(file, extents, memory.bytes(), inspect).map_err(|error| {
         let ended = error.kind() == io::ErrorKind::UnexpectedEof;
         let cause = if ended {
             "it was shortened while it was being read".into()
@@ -108,15 +129,20 @@ fn read_extents(file: &File, extents: &[Extent], len: usize) -> Result<DynTensor
     Ok(unsafe { DynTensor::from_memory(memory, DType::U8, DimVec::new(&[len])) })
 }
 
-fn fill_all(file: &File, extents: &[Extent], bytes: &mut [MaybeUninit<u8>]) -> io::Result<()> {
+fn fill_all(
+    file: &File,
+    extents: &[Extent],
+    bytes: &mut [MaybeUninit<u8>],
+    inspect: InspectPiece<'_>,
+) -> io::Result<()> {
     let len = bytes.len();
     if len < 4 * HUGE_PAGE || !cfg!(all(target_os = "linux", target_pointer_width = "64")) {
-        return fill(file, extents, bytes, 0);
+        return fill(file, extents, bytes, 0, inspect);
     }
     // Whole huge pages, so that no two threads fault on the same one.
     let pages = bytes.chunks_mut(HUGE_PAGE).enumerate();
     threads::try_each(len, pages, |(number, page)| {
-        fill(file, extents, page, number * HUGE_PAGE)
+        fill(file, extents, page, number * HUGE_PAGE, inspect)
     })
 }
 
@@ -126,6 +152,7 @@ fn fill(
     extents: &[Extent],
     mut bytes: &mut [MaybeUninit<u8>],
     mut position: usize,
+    inspect: InspectPiece<'_>,
 ) -> io::Result<()> {
     let end = position + bytes.len();
     let first = extents.partition_point(|extent| extent.to + extent.len <= position);
@@ -134,7 +161,12 @@ fn fill(
         let (gap, rest) = bytes.split_at_mut(start - position);
         let (part, rest) = rest.split_at_mut(stop - start);
         gap.fill(MaybeUninit::new(0));
-        read_at(file, part, extent.from + (start - extent.to) as u64)?;
+        let offset = extent.from + (start - extent.to) as u64;
+        read_at(file, part, offset)?;
+        // SAFETY: `read_at` wrote every byte, and `MaybeUninit<u8>` has the layout of `u8`.
+        inspect(offset, unsafe {
+            &*(std::ptr::from_ref(part) as *const [u8])
+        });
         (bytes, position) = (rest, stop);
     }
     bytes.fill(MaybeUninit::new(0));
@@ -206,7 +238,7 @@ mod tests {
                 len: 1,
             },
         ];
-        let read = read_extents(&file, &extents, 6).unwrap();
+        let read = read_extents(&file, &extents, 6, &|_, _| {}).unwrap();
         assert_eq!(
             read.as_bytes().unwrap(),
             [0, text[5], text[6], 0, text[0], 0]
@@ -217,7 +249,7 @@ mod tests {
             len: 2,
         }];
         assert!(
-            read_extents(&file, &past, 2)
+            read_extents(&file, &past, 2, &|_, _| {})
                 .unwrap_err()
                 .to_string()
                 .contains("shortened")

@@ -160,6 +160,30 @@ def torch_training(folder):
     (folder / "sharded/pytorch_model.bin.index.json").write_text(json.dumps(index, indent=2))
 
 
+class OnXla:
+    """Pickles as PyTorch does a tensor on a device that has no storages."""
+
+    def __init__(self, tensor):
+        self.tensor = tensor
+
+    def __reduce__(self):
+        return torch._utils._rebuild_device_tensor_from_cpu_tensor, (self.tensor, self.tensor.dtype, "xla:0", False)
+
+
+def torch_other_writers(folder):
+    state = trained()[0].state_dict()
+    torch.save({key: OnXla(tensor) for key, tensor in state.items()}, folder / "state-xla.pt")
+    torch.save(state, folder / "state-protocol1-legacy.pt", pickle_protocol=1, _use_new_zipfile_serialization=False)
+    torch.serialization.set_crc32_options(False)
+    torch.save(state, folder / "state-no-checksums.pt")
+    torch.serialization.set_crc32_options(True)
+
+    mask = torch.from_numpy(np.uint8([255, 0, 1]).view(np.bool_))
+    scalars = [np.float64(0.25), np.float32(-0.5), np.int64(3), np.bool_(True), np.str_("größe"), True, 2**40, mask]
+    for protocol in (1, 2, 5):
+        torch.save(scalars, folder / f"scalars-protocol{protocol}.pt", pickle_protocol=protocol)
+
+
 class MakesAFolder:
     def __reduce__(self):
         return os.mkdir, ("made-by-a-pickle",)
@@ -190,5 +214,6 @@ def torch_unreadable(folder):
 
 
 if __name__ == "__main__":
-    for write in (numpy_numbers, numpy_others, torch_tensors, torch_big_endian, torch_training, torch_unreadable):
+    torch_writers = (torch_tensors, torch_big_endian, torch_training, torch_other_writers, torch_unreadable)
+    for write in (numpy_numbers, numpy_others, *torch_writers):
         write(Path(sys.argv[1]))

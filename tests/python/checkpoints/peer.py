@@ -35,7 +35,7 @@ def check_dtypes(path):
         assert file.metadata().keys() == {"extype", "format"}
         assert file.metadata()["format"] == "pt"
         metadata = json.loads(file.metadata()["extype"])
-        assert metadata["version"] == 2
+        assert metadata["version"] == 3
         for name in NATIVE:
             assert_same(file.get_tensor(name), SAMPLE.astype(name))
         pairs = file.get_tensor("complex128")

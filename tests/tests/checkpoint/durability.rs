@@ -229,3 +229,39 @@ fn a_link_that_leads_nowhere_is_an_error_and_stays() {
     }
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), links.len());
 }
+
+#[test]
+fn a_save_never_writes_through_a_link_into_a_cache() {
+    let hash = "0123456789abcdef".repeat(4);
+    for (target, is_cache) in [
+        (format!("models--a--b/blobs/{hash}"), true),
+        (format!("blobs/sha256-{hash}"), true),
+        (
+            format!(".git/annex/objects/Xx/Yy/SHA256E-s3--{hash}.pt/SHA256E-s3--{hash}.pt"),
+            true,
+        ),
+        (format!(".dvc/cache/files/md5/01/{}", &hash[2..32]), true),
+        (format!("runs/{}.safetensors", &hash[..32]), false),
+        (format!("cache/{hash}/model.safetensors"), false),
+    ] {
+        let scratch = Scratch::new();
+        let inside = |name: &str| scratch.folder.path().join(name);
+        fs::create_dir_all(inside(&target).parent().unwrap()).unwrap();
+        fs::write(inside(&target), "old").unwrap();
+        symlink(&target, inside("snapshot")).unwrap();
+        symlink("snapshot", &scratch.path).unwrap();
+
+        let saved = safetensors::save(&one(1.0), &scratch.path);
+        assert_eq!(
+            fs::read(inside(&target)).unwrap() == b"old",
+            is_cache,
+            "{target}"
+        );
+        if is_cache {
+            crate::assert_fails(saved, ErrorKind::Io, "or remove the link first");
+            fs::remove_file(&scratch.path).unwrap();
+            safetensors::save(&one(1.0), &scratch.path).unwrap();
+        }
+        assert_eq!(safetensors::load::<T>(&scratch.path).unwrap(), one(1.0));
+    }
+}

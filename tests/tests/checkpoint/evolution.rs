@@ -307,3 +307,37 @@ fn a_problem_under_a_prefix_has_its_whole_name() {
         "1 mismatched: `layers.0.weight` (expected dtype u8, found f32)"
     );
 }
+
+#[test]
+fn only_the_present_declaration_counts() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Before {
+        #[extype(shape = [input, output])]
+        weight: T,
+        #[extype(shape = [output])]
+        bias: T,
+    }
+    let before = Before::new(Tensor::zeros([2, 2]).unwrap(), Tensor::zeros([2]).unwrap());
+    let bytes = safetensors::to_bytes(&before.unwrap()).unwrap();
+    // `Linear` has the same names on other axes.
+    let swapped: Linear = safetensors::from_bytes(&bytes).unwrap();
+    assert_eq!(swapped.weight().dims(), [2, 2]);
+
+    // A struct literal could once save a value that breaks its own declaration.
+    let (mut header, data) = crate::split(&bytes);
+    let own = header["__metadata__"]["extype"].as_str().unwrap();
+    assert_eq!(own.matches("[2,2]").count(), 1, "{own}");
+    header["__metadata__"]["extype"] = own.replace("[2,2]", "[4,1]").into();
+    header["weight"]["shape"] = serde_json::json!([4, 1]);
+    let broken = crate::file(header, data);
+    assert_eq!(
+        safetensors::from_bytes::<Before>(&broken)
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Shape
+    );
+    assert_eq!(
+        safetensors::from_bytes::<BTreeMap<String, T>>(&broken).unwrap()["weight"].dims(),
+        [4, 1]
+    );
+}

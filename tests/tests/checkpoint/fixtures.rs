@@ -83,7 +83,8 @@ fn only_the_versions_and_the_format_differ_from_version_1() {
         let own = header["__metadata__"]["extype"]
             .as_str()
             .unwrap()
-            .replace("\"version\":1", "\"version\":2");
+            .replace("\"version\":1", "\"version\":2")
+            .replacen("\"version\":2", "\"version\":3", 1);
         header["__metadata__"]["extype"] = own.into();
         assert_eq!(split(&written.unwrap()), (header, data));
     }
@@ -96,20 +97,20 @@ fn tied_state() -> State {
     state().with_extras(extras).unwrap()
 }
 
-fn write_version_2(folder: &Path) {
+fn write_version_3(folder: &Path) {
     let tied = Saver::new().tie("head", "h.0.weight");
-    tied.save(&tied_state(), folder.join("v2-tied.safetensors"))
+    tied.save(&tied_state(), folder.join("v3-tied.safetensors"))
         .unwrap();
     let sharded = tied.metadata("run", "7").max_shard_bytes(80);
     sharded
         .save(
             &tied_state(),
-            folder.join("v2-sharded.safetensors.index.json"),
+            folder.join("v3-sharded.safetensors.index.json"),
         )
         .unwrap();
-    safetensors::save(&limited(), folder.join("v2-limits.safetensors")).unwrap();
+    safetensors::save(&limited(), folder.join("v3-limits.safetensors")).unwrap();
     let entries = [TensorSpec::new(DType::C128, [2, 3]).with_name("a.b")];
-    let path = folder.join("v2-no-spec.safetensors");
+    let path = folder.join("v3-no-spec.safetensors");
     Saver::new()
         .save_entries(&entries, None, |_| Ok(sample(DType::C128)), path)
         .unwrap();
@@ -118,37 +119,37 @@ fn write_version_2(folder: &Path) {
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/checkpoints");
 
 #[test]
-fn version_2_opens() {
-    let folder = Path::new(FOLDER);
-    for name in ["v2-tied.safetensors", "v2-sharded.safetensors.index.json"] {
-        let loaded: State = safetensors::load(folder.join(name)).unwrap();
-        assert_eq!(loaded, tied_state());
-        assert!(same_memory(
-            &loaded.extras()["head"],
-            loaded.layers()[0].weight()
-        ));
-    }
-    let loaded: BTreeMap<String, DynTensor> =
-        safetensors::load(folder.join("v2-no-spec.safetensors")).unwrap();
-    assert_eq!(loaded, [("a.b".into(), sample(DType::C128))].into());
+fn versions_2_and_3_open() {
+    for number in [2, 3] {
+        let path = |name| Path::new(FOLDER).join(format!("v{number}-{name}"));
+        for name in ["tied.safetensors", "sharded.safetensors.index.json"] {
+            let loaded: State = safetensors::load(path(name)).unwrap();
+            assert_eq!(loaded, tied_state());
+            assert!(same_memory(
+                &loaded.extras()["head"],
+                loaded.layers()[0].weight()
+            ));
+        }
+        let loaded: BTreeMap<String, DynTensor> =
+            safetensors::load(path("no-spec.safetensors")).unwrap();
+        assert_eq!(loaded, [("a.b".into(), sample(DType::C128))].into());
 
-    let bytes = fs::read(folder.join("v2-limits.safetensors")).unwrap();
-    assert_eq!(version(&bytes), 2);
-    assert_eq!(
-        safetensors::from_bytes::<Limited>(&bytes).unwrap(),
-        limited()
-    );
+        let bytes = fs::read(path("limits.safetensors")).unwrap();
+        assert_eq!(version(&bytes), number);
+        assert_eq!(
+            safetensors::from_bytes::<Limited>(&bytes).unwrap(),
+            limited()
+        );
+    }
 }
 
 #[test]
-fn version_2_is_what_is_written() {
+fn version_3_is_what_is_written() {
     let fresh = tempfile::tempdir().unwrap();
-    write_version_2(fresh.path());
+    write_version_3(fresh.path());
     for name in names_in(fresh.path()) {
         let [written, fixture] =
             [fresh.path(), FOLDER.as_ref()].map(|folder| fs::read(folder.join(&name)).unwrap());
-        // A spec that used nothing of version 2 was once stored as version 1.
-        let text = |bytes| String::from_utf8_lossy(bytes).replace("version\\\":1", "version\\\":2");
-        assert!(text(&written) == text(&fixture), "{name}");
+        assert!(written == fixture, "{name}");
     }
 }

@@ -245,8 +245,9 @@ fn ignoring_unused_keys_does_not_hide_a_misnamed_container() {
         head: Linear,
     }
     let loader = Loader::new().ignore_unused();
-    let bytes = foreign_file(["0.layer.0.weight", "0.head.weight", "1"].map(|key| (key, one(0.0))));
-    let message = "no items for `0.layers` (is it `0.layer`?); 1 unused: `0.layer.0.weight`; \
+    let bytes =
+        foreign_file(["0.blocks.0.weight", "0.head.weight", "1"].map(|key| (key, one(0.0))));
+    let message = "no items for `0.layers` (is it `0.blocks`?); 1 unused: `0.blocks.0.weight`; \
                    a field that may be empty needs a `default`";
     assert_eq!(
         loader
@@ -284,6 +285,12 @@ fn ignoring_unused_keys_does_not_hide_a_misnamed_container() {
             .0
             .layers()
             .is_empty()
+    );
+    let misspelled = foreign_file(["layer.0.weight", "head.weight"].map(|key| (key, one(0.0))));
+    let error = loader.from_bytes::<MayBeEmpty>(&misspelled).unwrap_err();
+    assert!(
+        error.to_string().contains("the file lacks `layers`"),
+        "{error}"
     );
     let elsewhere = foreign_file(["0.head.weight", "1"].map(|key| (key, one(0.0))));
     assert!(

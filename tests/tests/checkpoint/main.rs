@@ -2,6 +2,7 @@
 
 mod advice;
 mod aliases;
+mod casts;
 mod durability;
 mod evolution;
 mod fixtures;
@@ -11,6 +12,7 @@ mod large;
 mod limits;
 mod malformed;
 mod memory;
+mod misnamed;
 mod open;
 mod options;
 mod own_files;
@@ -27,6 +29,7 @@ mod sharded_saves;
 mod shards;
 mod state;
 mod templates;
+mod whole;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};

@@ -208,9 +208,12 @@ fn bad_elements() {
 fn lying_metadata() {
     let bytes = ours(one(0.0));
     let newer = with_metadata(&bytes, |metadata| {
-        *metadata = json!({"other": [], "version": 3})
+        *metadata = json!({"other": [], "version": 4})
     });
-    assert_refused(&newer, "expected checkpoint format version 1 or 2, found 3");
+    assert_refused(
+        &newer,
+        "expected checkpoint format version 1, 2 or 3, found 4",
+    );
     let with_member = |version: u8, name: &str, value: Value| {
         with_metadata(&bytes, |metadata| {
             metadata["version"] = version.into();

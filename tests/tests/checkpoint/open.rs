@@ -81,7 +81,7 @@ fn found_among(names: &[&str]) -> Result<String> {
         let index = br#"{"weight_map": {}}"#.to_vec();
         fs::write(
             folder.path().join(name),
-            if name.ends_with(".json") {
+            if name.to_lowercase().ends_with(".json") {
                 index
             } else {
                 numbered(&[""])
@@ -115,6 +115,23 @@ fn a_folder_stands_for_its_one_checkpoint() -> Result<()> {
         &["unet.safetensors", "unet.bin", ".extype-abc.safetensors"],
         &["w.bin.index.json", "w-00001-of-00002.bin"],
         &["last.pt", "notes.txt"],
+        &["model.safetensors", "model.safetensors.index.json"],
+        &["model.safetensors.INDEX.JSON", "other.pt"],
+        &[
+            "unet.safetensors",
+            "unet.fp16.safetensors",
+            "unet.safetensors.index.v2.json",
+        ],
+        &["unet.fp16.safetensors", "unet.safetensors.index.fp16.json"],
+        &["model.safetensors.index.fp16.json", "rng_state.pth"],
+        &[
+            "adapter_model.bin",
+            "training_args.bin",
+            "optimizer.pt",
+            "scheduler.pt",
+            "rng_state_1.pth",
+        ],
+        &["optimizer.pt"],
     ] {
         assert_eq!(found_among(names)?, names[0]);
     }
@@ -130,10 +147,19 @@ fn a_folder_that_leaves_doubt_is_an_error() {
         ErrorKind::Io,
         "found `a.pt`, `b.pt`; name the one to open",
     );
-    let both = found_among(&["model.safetensors", "model.safetensors.index.json"]);
-    assert_fails(both, ErrorKind::Io, "expected one checkpoint in the folder");
+    let variants = found_among(&["unet.fp16.bin", "unet.bf16.bin"]);
     assert_fails(
-        found_among(&["model-00001-of-00002.safetensors", "config.json"]),
+        variants,
+        ErrorKind::Io,
+        "expected one checkpoint in the folder",
+    );
+    assert_fails(
+        found_among(&["model-00001-of-00002.safetensors", "rng_state.pth"]),
+        ErrorKind::NotFound,
+        "an index for the shard `model-00001-of-00002.safetensors`, found none",
+    );
+    assert_fails(
+        found_among(&["model.gguf", "training_args.bin"]),
         ErrorKind::NotFound,
         "found none",
     );

@@ -221,6 +221,13 @@ proptest! {
     }
 
     #[test]
+    fn any_tree_round_trips_in_shards(tree in trees()) {
+        let scratch = Scratch::new();
+        safetensors::Saver::new().max_shard_bytes(400).save(&tree, scratch.index()).unwrap();
+        prop_assert_eq!(safetensors::load::<Tree>(scratch.index()).unwrap(), tree);
+    }
+
+    #[test]
     fn a_damaged_header_never_panics(tree in trees(), at: prop::sample::Index, byte in "[0-9a-z\",:\\[\\]{}.-]") {
         let mut bytes = safetensors::to_bytes(&tree).unwrap();
         let at = at.index(bytes.len());

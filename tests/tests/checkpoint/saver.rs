@@ -36,7 +36,7 @@ fn metadata_is_text_and_has_a_format() -> Result<()> {
         .fold(Saver::new(), |saver, (key, text)| saver.metadata(key, text));
     saver.save(&one(1.0), &scratch.path)?;
     assert_eq!(safetensors::read_metadata(&scratch.path)?, expected);
-    assert_eq!(version(&std::fs::read(&scratch.path)?), 2);
+    assert_eq!(version(&std::fs::read(&scratch.path)?), 3);
     assert_fails(
         saver.metadata("extype", "").save(&one(1.0), &scratch.path),
         ErrorKind::Invalid,
@@ -53,7 +53,7 @@ fn a_tied_tensor_is_written_once_and_loads_shared() -> Result<()> {
     let bytes = std::fs::read(&scratch.path)?;
     assert_eq!(
         (keys(&bytes), version(&bytes)),
-        (vec!["1".into(), "2".into()], 2.into())
+        (vec!["1".into(), "2".into()], 3.into())
     );
     for loaded in load_all::<Vec<T>>(&bytes) {
         let loaded = loaded?;

@@ -56,7 +56,7 @@ fn a_file_cut_anywhere_is_an_error() {
 }
 
 #[test]
-fn no_change_of_a_byte_panics_and_none_in_an_npz_goes_unseen() {
+fn no_change_of_a_byte_panics_and_none_in_an_archive_goes_unseen() {
     let mut random = fastrand::Rng::with_seed(1);
     for name in [
         "fit.npz",
@@ -72,8 +72,9 @@ fn no_change_of_a_byte_panics_and_none_in_an_npz_goes_unseen() {
             bytes[random.usize(..sound.len())] ^= 1 << random.u8(..8);
             let (loaded, _) =
                 measure_capped(32 * MIB, || Loader::new().from_bytes::<Named>(&bytes));
-            // An archive has no checksum of its names.
-            if let (Ok(loaded), Ok(expected), true) = (loaded, &expected, name.ends_with(".npz")) {
+            // An archive has no checksum of its names, and the older format has none at all.
+            if let (Ok(loaded), Ok(expected), true) = (loaded, &expected, !name.contains("legacy"))
+            {
                 assert!(
                     loaded
                         .iter()
@@ -116,11 +117,6 @@ fn a_header_that_lies_or_is_malformed() {
         &npy("<U0", "(1099511627776,)", &[]),
         extype::ErrorKind::Unsupported,
         "`U0`",
-    );
-    assert_refused(
-        &npy("|b1", "(2,)", &[1, 2]),
-        Format,
-        "the bool at element 1",
     );
     assert_refused(
         &npy("<U1", "()", &[0xff; 4]),
@@ -237,4 +233,47 @@ fn compression_bombs() {
         Limit,
         "found one that inflates to 4194305",
     );
+}
+
+#[test]
+fn any_byte_but_0_is_a_true_bool() {
+    let mask = npy("|b1", "(3,)", &[255, 0, 2]);
+    let expected = Tensor::from([true, false, true]);
+    assert_eq!(
+        Loader::new().from_bytes::<Tensor<bool>>(&mask).unwrap(),
+        expected
+    );
+    for method in [STORED, DEFLATED] {
+        let loaded: Named = Loader::new()
+            .from_bytes(&archive(method, &[("mask.npy", &mask)]))
+            .unwrap();
+        assert_eq!(loaded["mask"], expected.clone().into());
+    }
+}
+
+#[test]
+fn an_archive_gives_all_its_members_or_none() {
+    let array = npy("|u1", "(1,)", &[7]);
+    let sound = archive(STORED, &[("a.npy", &array), ("b.npy", &array)]);
+    for count in [0, 1] {
+        let mut bytes = sound.clone();
+        let end = position(&bytes, b"PK\x05\x06");
+        (bytes[end + 8], bytes[end + 10]) = (count, count);
+        assert_refused(&bytes, Format, "damaged");
+    }
+    for (first, second) in [
+        ("bare.pt", "bare.pt"),
+        ("bare.pt", "views.pt"),
+        ("views.pt", "bare.pt"),
+        ("fit.npz", "fit.npz"),
+    ] {
+        assert_refused(
+            &[bytes_of(first), bytes_of(second)].concat(),
+            Format,
+            "found several end to end",
+        );
+    }
+    // A copy by blocks pads the file.
+    let padded = [sound, vec![0; 100]].concat();
+    assert_eq!(Loader::new().from_bytes::<Named>(&padded).unwrap().len(), 2);
 }

@@ -1,6 +1,6 @@
 //! Pickles that no PyTorch wrote, spelled out by hand.
 
-use extype::ErrorKind::{Format, Limit};
+use extype::ErrorKind::{Format, Limit, Unsupported};
 use extype::{Loader, Tensor};
 use zip::CompressionMethod;
 
@@ -177,8 +177,7 @@ fn malformed_pickles() {
         (b"NNa", "expected a list or a dict"),
         (b"}(Nu", "expected a list or a dict"),
         (b"NN\x93", "the names of a module"),
-        (b"S'text'\n", "protocols 2 to 5, found 0x53"),
-        (b"}(U\x03a.bNU\x01a}U\x01bNsu", "found the duplicate `a.b`"),
+        (b"S'text'\n", "protocols 1 to 5, found 0x53"),
         (
             b"ccollections\nOrderedDict\nN\x85R",
             "expected the items of a dict",
@@ -210,4 +209,88 @@ fn a_state_dict_as_python_2_wrote_it() {
         Loader::new().from_bytes::<Named>(&file(&pickle)).unwrap(),
         Named::from(expected)
     );
+}
+
+#[test]
+fn keys_that_meet_are_in_error_and_no_others() {
+    let weight = tensor(&storage(4), 0, &[1], &[1]);
+    let pickle = [
+        b"}(U\x03a.b",
+        &*weight,
+        b"U\x01a}U\x01bK\x07sU\x01c",
+        &weight,
+        b"u",
+    ]
+    .concat();
+    assert_refused(
+        &file(&pickle),
+        Unsupported,
+        "1 mismatched: `a.b` (expected a tensor, found several objects",
+    );
+    let rest: Named = Loader::new()
+        .ignore("a.b")
+        .from_bytes(&file(&pickle))
+        .unwrap();
+    assert_eq!(rest, [("c".into(), Tensor::from([1u8]).into())].into());
+}
+
+#[test]
+fn many_views_cannot_expand_what_one_may() {
+    let views = (0..100).map(|less| tensor(&storage(4), 0, &[(1 << 28) - less], &[0]));
+    let bytes = file(&[b"](", &*views.collect::<Vec<_>>().concat(), b"e"].concat());
+    assert_refused(
+        &bytes,
+        Unsupported,
+        "96 mismatched: `10` (expected a tensor, found one of many views",
+    );
+}
+
+#[test]
+fn a_storage_is_verified_whichever_part_of_it_is_read() {
+    let (_folder, path) = crate::saving::scratch();
+    // The first is large enough for several threads to read it.
+    for (method, len) in [
+        (CompressionMethod::STORE, 9 * MIB),
+        (CompressionMethod::DEFLATE, 64),
+    ] {
+        let data: Vec<u8> = (0..len).map(|at| (at % 251) as u8).collect();
+        for (offset, size, stride) in [(0, len as i32, 1), (3, 5, 1), (1, 4, 2)] {
+            let pickle = [&tensor(&storage(len), offset, &[size], &[stride])[..], b"."].concat();
+            let mut bytes = archive(method, &[("a/data.pkl", &pickle), ("a/data/0", &data)]);
+            let load_all = |bytes: &[u8]| {
+                std::fs::write(&path, bytes).unwrap();
+                let loader = Loader::new();
+                let first = |tensor: Tensor<u8>| tensor.as_slice()[0];
+                // SAFETY: the mapping is gone before the file is written again.
+                let mapped = unsafe { loader.load_mapped(&path) }.map(first);
+                [
+                    mapped,
+                    loader.load(&path).map(first),
+                    loader.from_bytes(bytes).map(first),
+                ]
+            };
+            assert_eq!(load_all(&bytes).map(Result::unwrap), [offset as u8; 3]);
+
+            let directory = bytes.len() - 200;
+            // The checksum in the directory, or the storage's last byte.
+            let damaged = match method {
+                CompressionMethod::STORE => {
+                    directory + position(&bytes[directory..], b"PK\x01\x02") - 1
+                }
+                _ => directory + position(&bytes[directory..], b"a/data/0PK") - 30,
+            };
+            bytes[damaged] ^= 1;
+            for outcome in load_all(&bytes) {
+                crate::assert_fails(outcome, Format, "expected the checksum");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_damaged_pickle_fails_its_checksum() {
+    let mut bytes = file(b"}U\x04stepK\x07s");
+    let step = position(&bytes, b"K\x07s") + 1;
+    bytes[step] = 6;
+    assert_refused(&bytes, Format, "expected the checksum");
 }

@@ -7,6 +7,7 @@ mod numpy;
 #[cfg(feature = "python")]
 mod python;
 mod pytorch;
+mod round_trip;
 mod saving;
 
 use std::collections::BTreeMap;

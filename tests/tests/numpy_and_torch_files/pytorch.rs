@@ -18,6 +18,31 @@ fn every_dtype_and_either_byte_order() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn files_from_xla_in_protocol_1_and_without_checksums() -> Result<()> {
+    [
+        "state-xla.pt",
+        "state-protocol1-legacy.pt",
+        "state-no-checksums.pt",
+    ]
+    .into_iter()
+    .try_for_each(assert_is_like_its_twin)
+}
+
+#[test]
+fn numpy_scalars_fill_statics_and_any_byte_but_0_is_true() -> Result<()> {
+    for protocol in [1, 2, 5] {
+        let loaded: (f64, f32, u32, bool, String, bool, u64, Tensor<bool>) =
+            load(&format!("scalars-protocol{protocol}.pt"))?;
+        let mask = Tensor::from([true, false, true]);
+        assert_eq!(
+            loaded,
+            (0.25, -0.5, 3, true, "größe".into(), true, 1 << 40, mask)
+        );
+    }
+    Ok(())
+}
+
 const VIEWS: [&str; 4] = [
     "views.pt",
     "views-legacy.pt",
@@ -209,7 +234,6 @@ fn what_is_not_understood_is_named_and_can_be_ignored() -> Result<()> {
             ("meta", "a meta tensor"),
             ("subclass", "a tensor of the class `__main__.Subclass`"),
             ("expanded", "4398046511104 bytes that is expanded from 4"),
-            ("numpy", "multiarray.scalar"),
             ("pairs", "neither a string nor an integer"),
             ("huge", "over 64 bits"),
             ("set", "set"),
@@ -234,7 +258,7 @@ fn what_is_not_understood_is_named_and_can_be_ignored() -> Result<()> {
             checkpoint.entries()[0].content,
             Content::Tensor(_)
         ));
-        assert_eq!(loader.load::<Named>(fixture(name))?.len(), 1);
+        assert_eq!(loader.load::<Named>(fixture(name))?.len(), 2);
     }
     assert!(!std::path::Path::new("made-by-a-pickle").exists());
     assert_fails(

@@ -20,6 +20,7 @@ use super::{Plan, config};
 use crate::source::checkpoint;
 
 pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Result<Plan> {
+    crate::source::refuse_shard(checkpoint)?;
     let mut notes = Vec::new();
     let mut loader = String::from("extype::Loader::new()");
     let root = match checkpoint.spec() {

@@ -26,6 +26,8 @@ pub(super) struct OpenFiles<'a> {
     pub(super) entries: Vec<Entry>,
     pub(super) metadata: BTreeMap<String, String>,
     pub(super) saved: Option<AnySpec>,
+    /// Whether it is one file of a checkpoint that has more.
+    pub(super) is_shard: bool,
     /// By entry: the position of its file, and its own among that file's entries.
     origins: Vec<(usize, usize)>,
     positions: HashMap<String, usize>,
@@ -51,10 +53,17 @@ impl OpenFiles<'static> {
         let files = if is_index(&path) {
             Self::of_index(&path, open, needs)
         } else {
-            open(&path).and_then(Self::of)
+            Self::of_file(&path, open)
         };
         let files = files.map_err(|error| error.context(path.display()))?;
         Ok((path, files))
+    }
+
+    fn of_file(path: &Path, open: OpenInput<'_>) -> Result<Self> {
+        let mut files = Self::of(open(path)?)?;
+        // A file that stores the spec of its value holds all of that, whatever its name.
+        files.is_shard |= files.saved.is_none() && folder::is_shard(path);
+        Ok(files)
     }
 
     /// A save replaces the index before it touches a shard. So if the index is still the same file
@@ -74,7 +83,21 @@ impl OpenFiles<'static> {
     }
 
     fn of_shards(index: &ShardIndex, open: OpenInput<'_>, needs: NeedsKey<'_>) -> Result<Self> {
-        let own = index.own()?.unwrap_or_default();
+        let own = index.own()?;
+        let mut save = own.as_ref().map(|own| own.save.clone());
+        let is_ours = own.is_some();
+        let own = own.unwrap_or_default();
+        let mut check_save = |shard: ListedFile<'static>| {
+            // Another program's index names no save, so the shards that do must agree among themselves.
+            let counts = is_ours || shard.own.save.is_some();
+            if counts && *save.get_or_insert_with(|| shard.own.save.clone()) != shard.own.save {
+                bail!(
+                    Format,
+                    "expected a shard of the same save as the rest, found one of another; copy or download the checkpoint again"
+                );
+            }
+            Ok(shard)
+        };
         let needed_ties = own.tied.iter().filter(|(key, _)| needs(key));
         let sources: HashSet<&String> = needed_ties.map(|(_, source)| source).collect();
         let mut files = Self {
@@ -84,7 +107,8 @@ impl OpenFiles<'static> {
         };
         for (name, keys) in index.shards() {
             // Even a shard that is not needed is tried, as it may hold tensors that the index omits.
-            match open(&index.path_of(name)).and_then(|input| open_shard(input, keys)) {
+            let shard = open(&index.path_of(name)).and_then(|input| open_shard(input, keys));
+            match shard.and_then(&mut check_save) {
                 Ok(shard) => {
                     let counts = |key: &str| index.shard_of(key).is_none_or(|owner| owner == name);
                     let added = files.add_file(shard, Some(name.clone()), counts);
@@ -130,6 +154,7 @@ impl<'a> OpenFiles<'a> {
         let mut file = ListedFile::open(input)?;
         let mut files = Self {
             saved: file.own.spec.take(),
+            is_shard: file.own.save.is_some(),
             ..Self::default()
         };
         files.add_file(file, None, |_| true)?;

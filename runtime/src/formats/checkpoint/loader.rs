@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::files::{OpenFiles, OpenInput};
-use crate::base::error::{ErrorKind, Result, cannot};
+use super::folder;
+use crate::base::error::{ErrorKind, Result, bail, cannot};
 use crate::field::Field;
 use crate::load::{Loader, MatchPurpose};
 use crate::reflect::{Input, open_file};
@@ -17,7 +18,7 @@ impl Loader {
     ///
     /// # Errors
     ///
-    /// If the file cannot be read or is malformed, if it does not fit the type (one error lists all that
+    /// If the file cannot be read, is malformed or is one shard of several, if it does not fit the type (one error lists all that
     /// is missing, unused or mismatched, before any tensor is read), or if the type's checks fail.
     pub fn load<T: Field>(&self, path: impl AsRef<Path>) -> Result<T> {
         self.open(path.as_ref(), &|path| Input::open(path))
@@ -54,11 +55,24 @@ impl Loader {
 
     fn open<T: Field>(&self, path: &Path, open: OpenInput<'_>) -> Result<T> {
         let (path, files) = OpenFiles::find(path, open, &|key| self.may_take(key))?;
+        // The index knows whether other shards have more of the part that a prefix names.
+        if files.is_shard
+            && self.has_prefix()
+            && let Some(index) = folder::index_of(&path)
+        {
+            return self.open(&index, open);
+        }
         self.build(&files)
             .map_err(|error| error.context(path.display()))
     }
 
     fn build<T: Field>(&self, files: &OpenFiles<'_>) -> Result<T> {
+        if files.is_shard && !self.has_prefix() {
+            bail!(
+                Format,
+                "expected a whole checkpoint, found one shard of it; load its index or its folder, or name a part with `prefix`"
+            );
+        }
         let binding = self.match_type(T::__describe(), files.keys()?, MatchPurpose::Checkpoint)?;
         binding.check_limits(T::__describe(), &files.entries)?;
         let kept = match files.read_many(&binding.kept()) {

@@ -9,6 +9,7 @@ use super::safetensors::{in_tensor, without_keys};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
 use crate::base::text::brief;
+use crate::load::scale_keys;
 use crate::reflect::{Entry, Input};
 use crate::spec::AnySpec;
 use crate::tensor::DynTensor;
@@ -59,6 +60,11 @@ impl Checkpoint {
         &self.path
     }
 
+    /// Whether it is one shard, and so holds only a part of a checkpoint.
+    pub fn is_shard(&self) -> bool {
+        self.files.is_shard
+    }
+
     /// Every key with its dtype and shape, in the order of the file, and shard after shard. The statics of a
     /// file of ours are in its [`contents`](Self::contents).
     pub fn entries(&self) -> &[Entry] {
@@ -99,11 +105,18 @@ impl Checkpoint {
     ///
     /// # Errors
     ///
-    /// As for [`read`](Self::read), or if an element does not fit `dtype`.
+    /// As for [`read`](Self::read), or if an element does not fit `dtype`. It is an
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) error if the cast would change the tensor's
+    /// meaning: it is a quantised weight that has a scale, one of its whole numbers would change, or
+    /// it would become all zeros.
     pub fn read_as(&self, key: &str, dtype: DType) -> Result<DynTensor> {
         self.with_entry(key, |position| {
-            let stored = self.files.read_one(position)?;
-            self.files.entries[position].content.cast(&stored, dtype)
+            let content = &self.files.entries[position].content;
+            let scale = scale_keys(key, content).find(|scale| self.files.position(scale).is_some());
+            if let Some(scale) = scale.filter(|_| content.dtype() != Some(dtype)) {
+                bail!(Unsupported, "expected plain floats to cast, found a quantised weight that needs its scale `{}`", brief(scale));
+            }
+            content.cast(&self.files.read_one(position)?, dtype)
         })
     }
 

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::hints::{near_miss, parent, quoted};
+use super::hints::{heads, near_miss, parent, quoted, tails};
 use super::message::MatchReport;
 use crate::base::dotted;
 use crate::base::error::ErrorKind;
@@ -19,11 +19,8 @@ const MOST_PATTERNS: usize = 3;
 /// How many keys of each kind are searched for a near miss. Each search reads the other kind.
 const MOST_SEARCHED: usize = 8;
 
-/// Hashing every start of a key takes time with the square of its length.
-const MOST_SEGMENTS: usize = 8;
-
-/// `used` has the keys that the type takes. Without `may_ignore`, no unused key is passed over.
-pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool, used: &[&str]) -> Vec<String> {
+/// Without `may_ignore`, no unused key is passed over.
+pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool) -> Vec<String> {
     let missing = report.keys(Problem::Missing, ErrorKind::Structure);
     let mut missing: Vec<&str> = missing.iter().map(String::as_str).collect();
     let undecided = report.keys(Problem::Undecided, ErrorKind::Static);
@@ -49,7 +46,7 @@ pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool, used: &[&str]) 
             brief(pattern)
         ));
     }
-    advice.extend(ways_to_ignore(unused, used));
+    advice.extend(ways_to_ignore(unused, &report.used));
     advice
 }
 
@@ -109,21 +106,6 @@ fn with_stars_for_numbers(key: &str) -> String {
 enum KeyGroup<'a> {
     Head(&'a str),
     Tail(&'a str),
-}
-
-/// Each start of a key, shortest first, or each end. The key itself comes last.
-fn heads(key: &str) -> impl Iterator<Item = &str> {
-    key.match_indices('.')
-        .map(|(at, _)| &key[..at])
-        .take(MOST_SEGMENTS)
-        .chain([key])
-}
-
-fn tails(key: &str) -> impl Iterator<Item = &str> {
-    key.rmatch_indices('.')
-        .map(|(at, _)| &key[at + 1..])
-        .take(MOST_SEGMENTS)
-        .chain([key])
 }
 
 /// Patterns that cover the most unused keys, and none that is used.

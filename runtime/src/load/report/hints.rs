@@ -9,6 +9,9 @@ use crate::base::text::clip;
 /// The most edits between a name and its misspelling.
 const MOST_EDITS: usize = 2;
 
+/// Hashing every start of a key takes time with the square of its length.
+const MOST_SEGMENTS: usize = 8;
+
 /// The prefix under which the most of the `missing` names are on offer.
 pub(super) fn likely_prefix<'a>(
     missing: impl Iterator<Item = String>,
@@ -49,26 +52,31 @@ pub(super) fn likely_prefix<'a>(
 /// assert_eq!(near_miss("labels", ["mask", "input_ids"]), None);
 /// ```
 pub fn near_miss<'a>(missing: &str, offered: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let plain = |name: &str| -> Vec<u8> {
-        name.bytes()
-            .filter(|&byte| byte != b'_')
-            .map(|byte| byte.to_ascii_lowercase())
-            .collect()
-    };
-    let wanted = plain(missing);
     // Another number is another layer, not a misspelling.
     let alike = offered
         .into_iter()
         .filter(|name| numbers(name).eq(numbers(missing)));
     let distance = |name: &str| {
-        let spelled = plain(name);
-        let most_edits = MOST_EDITS.min(wanted.len() / 3);
-        let edits = (0..=most_edits).find(|&edits| is_within(&wanted, &spelled, edits));
         // Another segment ranks after every typo.
-        edits.or(differs_in_one_segment(missing, name).then_some(MOST_EDITS + 1))
+        typos(missing, name).or(differs_in_one_segment(missing, name).then_some(MOST_EDITS + 1))
     };
     let scored = alike.filter_map(|name| Some((distance(name)?, name)));
     scored.min().map(|(_, name)| name)
+}
+
+/// Whether `found` is `name` but for case, underscores and a typo. `norm2` is no misspelling of `norm1`.
+pub(super) fn is_misspelling(name: &str, found: &str) -> bool {
+    let digits = |name: &str| Vec::from_iter(name.bytes().filter(u8::is_ascii_digit));
+    found != name && typos(name, found).is_some() && digits(name) == digits(found)
+}
+
+/// The edits between two names, apart from case and underscores, if they are few for their length.
+fn typos(name: &str, found: &str) -> Option<usize> {
+    let [name, found] = [name, found].map(|name| {
+        let letters = name.bytes().filter(|&byte| byte != b'_');
+        Vec::from_iter(letters.map(|byte| byte.to_ascii_lowercase()))
+    });
+    (0..=MOST_EDITS.min(name.len() / 3)).find(|&edits| is_within(&name, &found, edits))
 }
 
 /// For a pattern that matches none of `keys`: a wider one that does, as the end of a message.
@@ -92,6 +100,22 @@ pub(in crate::load) fn quoted(key: &str) -> String {
         Some((tail, _)) if is_long => format!("`{}{}`", clip(key, KEPT_AT_START), &key[tail..]),
         _ => format!("`{key}`"),
     }
+}
+
+/// Each start of a key, shortest first. The key itself comes last.
+pub(super) fn heads(key: &str) -> impl Iterator<Item = &str> {
+    key.match_indices('.')
+        .map(|(at, _)| &key[..at])
+        .take(MOST_SEGMENTS)
+        .chain([key])
+}
+
+/// Each end of a key, likewise.
+pub(super) fn tails(key: &str) -> impl Iterator<Item = &str> {
+    key.rmatch_indices('.')
+        .map(|(at, _)| &key[at + 1..])
+        .take(MOST_SEGMENTS)
+        .chain([key])
 }
 
 pub(super) fn parent(name: &str) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! The text of the error.
 
-use super::hints::{likely_prefix, near_miss, quoted};
+use super::hints::{near_miss, quoted};
+use super::moved::MovedKeys;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::path::Path;
 use crate::base::text::clip;
@@ -33,6 +34,10 @@ pub(super) struct MatchReport<'a> {
     pub(super) empty: Vec<&'a Path>,
     /// Every key that nothing has claimed, also outside the prefix.
     pub(super) open: Vec<&'a str>,
+    /// The keys that the type takes.
+    pub(super) used: Vec<&'a str>,
+    /// Whether the caller can follow advice that names the loader's options.
+    pub(super) has_options: bool,
 }
 
 impl<'a> MatchReport<'a> {
@@ -63,13 +68,8 @@ impl<'a> MatchReport<'a> {
     pub(super) fn into_error(self, info: TypeInfo, advice: Vec<String>) -> Error {
         let prefix = &self.loader.prefix;
         let open = || self.open.iter().copied();
-        let missing = self
-            .of(Problem::Missing)
-            .filter(|(_, detail)| detail.to_string().is_empty())
-            .take(SHOWN)
-            .map(|(path, _)| path.to_dotted());
-        let better_prefix = likely_prefix(missing, open()).filter(|found| found != prefix);
-        let is_misplaced = self.has_wrong_prefix || better_prefix.is_some();
+        let moved = MovedKeys::find(&self.absent_paths(), prefix, &self.open, &self.used);
+        let is_misplaced = self.has_wrong_prefix || moved.is_some();
 
         let mut sections = self.faults.clone();
         sections.extend(
@@ -80,16 +80,13 @@ impl<'a> MatchReport<'a> {
         if self.has_wrong_prefix {
             sections.push(format!("no name starts with the prefix {}", quoted(prefix)));
         }
-        sections.extend(better_prefix.map(|found| match found {
-            "" => "the names seem to have no prefix".into(),
-            _ => format!("the names seem to have the prefix {}", quoted(found)),
-        }));
+        sections.extend(moved.as_ref().map(MovedKeys::finding));
         for (problem, heading) in HEADINGS {
             let described = self.of(problem).map(|(path, detail)| {
                 let key = self.loader.whole_key(path);
                 match clip(detail, LONGEST_DETAIL) {
                     detail if !detail.is_empty() => format!("{} ({detail})", quoted(&key)),
-                    _ => with_guess(&key, open().filter(|_| better_prefix.is_none())),
+                    _ => with_guess(&key, open().filter(|_| moved.is_none())),
                 }
             });
             sections.extend(section(heading, self.of(problem).count(), described));
@@ -105,6 +102,8 @@ impl<'a> MatchReport<'a> {
         // Advice would mislead while the prefix or the type is wrong.
         if !is_misplaced && self.other_kind.is_none() {
             sections.extend(advice);
+        } else if self.has_options {
+            sections.extend(moved.as_ref().map(MovedKeys::advice));
         }
 
         let mut error = Error::new(self.kind(), sections.join("; "));
@@ -115,6 +114,23 @@ impl<'a> MatchReport<'a> {
             TypeInfo::Record(record) => error.in_type(&record.declaration.name),
             _ => error,
         }
+    }
+
+    /// The first few tensors that are missing, or if none is, the containers that got no items.
+    fn absent_paths(&self) -> Vec<String> {
+        let missing = self
+            .of(Problem::Missing)
+            .filter(|(_, detail)| detail.to_string().is_empty());
+        let mut paths: Vec<&Path> = missing.map(|(path, _)| path).take(SHOWN).collect();
+        if paths.is_empty() && self.other_kind.is_none() {
+            paths.extend(
+                self.empty
+                    .iter()
+                    .filter(|path| !path.is_empty())
+                    .take(SHOWN),
+            );
+        }
+        paths.into_iter().map(Path::to_dotted).collect()
     }
 
     /// Lists the containers that got no items, each with the start of a key that may be meant for it.

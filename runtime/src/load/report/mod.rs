@@ -3,6 +3,7 @@
 mod advice;
 mod hints;
 mod message;
+mod moved;
 mod verdict;
 
 pub use hints::near_miss;

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::advice::advise;
-use super::hints::{likely_prefix, near_miss, quoted, wider_pattern};
+use super::hints::{is_misspelling, likely_prefix, near_miss, quoted, wider_pattern};
 use super::message::MatchReport;
 use crate::base::dotted::is_within;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::path::{Path, Segment};
 use crate::field::TypeInfo;
 use crate::load::list::Keyed;
-use crate::load::matching::{Fact, Matcher, Problem, Stand};
+use crate::load::matching::{Fact, Finding, Matcher, Problem, Stand};
 use crate::spec::SpecNode;
 
 /// How many of the filled keys are searched for under another name. Each search reads every key.
@@ -18,7 +18,6 @@ const MOST_SEARCHED: usize = 64;
 
 /// What the keys are.
 #[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(not(all(feature = "ort", feature = "safetensors")), expect(dead_code))]
 pub(crate) enum MatchPurpose {
     /// A checkpoint's. An error names the options that would settle it.
     Checkpoint,
@@ -57,11 +56,20 @@ pub(in crate::load) fn conclude(
         unused: Vec::new(),
         empty: Vec::new(),
         open: Vec::new(),
+        used: Vec::new(),
+        has_options: purpose == MatchPurpose::Checkpoint,
     };
     let mut advice = Vec::new();
     if loader.ignore_unused && report.problems.is_empty() {
         (report.empty, report.unused) = matcher.misnamed_containers();
-        if !report.empty.is_empty() {
+        if let Some((field, key)) = matcher.misspelled_field() {
+            report.unused = vec![key];
+            advice.push(format!(
+                "the file lacks {}, and that key may be meant for it: \
+                 map it with `rename_keys`, or `ignore` it",
+                quoted(&field)
+            ));
+        } else if !report.empty.is_empty() {
             advice.push("a field that may be empty needs a `default`".into());
         }
     } else if !loader.ignore_unused && purpose != MatchPurpose::ModelOutputs {
@@ -74,14 +82,14 @@ pub(in crate::load) fn conclude(
     }
 
     report.open = matcher.keys(true).map(|item| &*item.key).collect();
+    report.used = matcher.keys(false).map(|item| &*item.key).collect();
     report.other_kind = matcher.other_kind(info);
-    if purpose == MatchPurpose::Checkpoint && advice.is_empty() {
-        let used: Vec<&str> = matcher.keys(false).map(|item| &*item.key).collect();
+    if report.has_options && advice.is_empty() {
         // Keys beside an empty container of tensors may be its items, under a wrong name.
         let may_ignore = !matcher
             .empty_containers()
             .any(|(_, item)| has_tensors(item));
-        advice = advise(&report, may_ignore, &used);
+        advice = advise(&report, may_ignore);
         if findings
             .iter()
             .any(|finding| matches!(finding.fact, Fact::Castable))
@@ -175,6 +183,39 @@ impl<'a> Matcher<'a> {
                 .map(|index| &*self.table.item(index).key)
                 .collect(),
         )
+    }
+
+    /// A field that the file lacks and may lack, with an open key that looks like its misspelling.
+    fn misspelled_field(&self) -> Option<(String, &'a str)> {
+        self.findings.iter().find_map(|Finding { path, fact }| {
+            let (
+                Fact::Unsaid { .. },
+                Some(Segment::Field {
+                    stored: Some(name), ..
+                }),
+            ) = (fact, path.last())
+            else {
+                return None;
+            };
+            let field = self.loader.whole_key(path);
+            let owner = &field[..field.len() - name.len()];
+            let dots = name.matches('.').count();
+            let beside = self
+                .table
+                .within(self.table.at(owner.trim_end_matches('.')));
+            let open = beside
+                .filter(|&index| self.table.is_open(index))
+                .map(|index| self.table.item(index));
+            let misspelled = open.filter(|item| !item.is_optional).find(|item| {
+                let rest = item.key.strip_prefix(owner).unwrap_or_default();
+                let end = rest
+                    .match_indices('.')
+                    .nth(dots)
+                    .map_or(rest.len(), |(at, _)| at);
+                is_misspelling(name, &rest[..end])
+            })?;
+            Some((field.clone(), &*misspelled.key))
+        })
     }
 
     /// What was saved, if that is one value where a `Vec` of them is wanted, or the reverse.

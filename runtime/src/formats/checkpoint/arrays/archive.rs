@@ -117,6 +117,7 @@ impl<'a> Archive<'a> {
                 "expected members that lie apart and inside the archive, found an overlap",
             ));
         }
+        check_end(&mut directory, &input)?;
         let members = (0..directory.len()).map(|index| member(&mut directory, index));
         Ok(Self {
             input,
@@ -164,6 +165,56 @@ impl<'a> Archive<'a> {
         input.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
         Ok(input)
     }
+}
+
+/// Holds the directory to ending after the members that it counts, and the file to holding no
+/// second archive. The zip crate would list a part of either, and say nothing.
+fn check_end(directory: &mut ZipArchive<BufReader<Input<'_>>>, input: &Input<'_>) -> Result<()> {
+    // A record starts with 4 bytes that tell its kind, and has the lengths of its texts at fixed places.
+    let record_at = |position: u64| {
+        let mut record = Vec::new();
+        let mut input = input.clone();
+        input.seek(SeekFrom::Start(position))?;
+        input.take(46).read_to_end(&mut record)?;
+        record.resize(46, 0);
+        io::Result::Ok(record)
+    };
+    let length =
+        |record: &[u8], at: usize| u64::from(u16::from_le_bytes([record[at], record[at + 1]]));
+    let miscounted = |count: usize| {
+        malformed(format_args!(
+            "the archive is damaged: expected the {count} members that it counts, found more"
+        ))
+    };
+    let mut position = 0;
+    if let Some(last) = directory.len().checked_sub(1) {
+        position = directory
+            .by_index_raw(last)
+            .map_err(bad_archive)?
+            .central_header_start();
+        let record = record_at(position).map_err(unreadable)?;
+        position += 46 + length(&record, 28) + length(&record, 30) + length(&record, 32);
+    } else if record_at(0).map_err(unreadable)?.starts_with(b"PK\x03\x04") {
+        return Err(miscounted(0));
+    }
+    // The end is one record, or three in an archive of 64 bits.
+    for _ in 0..4 {
+        let record = record_at(position).map_err(unreadable)?;
+        position += match &record[..4] {
+            b"PK\x06\x06" => 12 + length(&record, 4),
+            b"PK\x06\x07" => 20,
+            b"PK\x05\x06" => 22 + length(&record, 20),
+            b"PK\x01\x02" => return Err(miscounted(directory.len())),
+            b"PK\x03\x04" => {
+                return Err(malformed(
+                    "expected one archive, found several end to end, as in a `.distcp` file; \
+                     `torch.distributed.checkpoint.format_utils.dcp_to_torch_save` joins those",
+                ));
+            }
+            _ => break,
+        };
+    }
+    Ok(())
 }
 
 fn member(directory: &mut ZipArchive<BufReader<Input<'_>>>, index: usize) -> Result<ArchiveMember> {

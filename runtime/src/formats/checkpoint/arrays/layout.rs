@@ -8,7 +8,7 @@ use extype::{DType, DynTensor, Result};
 const TILE: usize = 64;
 
 /// Reverses the bytes of each number. A complex element is two numbers.
-pub(super) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
+pub(crate) fn swap_bytes(bytes: &mut [u8], dtype: DType) {
     let parts = if matches!(dtype, DType::C64 | DType::C128) {
         2
     } else {

@@ -11,7 +11,27 @@ use extype::{DType, Error, ErrorKind, Result, TensorShape, TensorSpec};
 
 pub(crate) use self::archive::{Archive, ArchiveMember};
 pub(crate) use self::layout::gather;
+#[cfg(feature = "torch")]
+pub(crate) use self::layout::swap_bytes;
 pub(crate) use self::spans::MemberSpan;
+
+/// NumPy's names for its dtypes of numbers.
+pub(crate) const NUMPY_CODES: [(&str, DType); 14] = [
+    ("b1", DType::Bool),
+    ("i1", DType::I8),
+    ("i2", DType::I16),
+    ("i4", DType::I32),
+    ("i8", DType::I64),
+    ("u1", DType::U8),
+    ("u2", DType::U16),
+    ("u4", DType::U32),
+    ("u8", DType::U64),
+    ("f2", DType::F16),
+    ("f4", DType::F32),
+    ("f8", DType::F64),
+    ("c8", DType::C64),
+    ("c16", DType::C128),
+];
 
 pub(crate) fn malformed(message: impl Display) -> Error {
     Error::new(ErrorKind::Format, message)

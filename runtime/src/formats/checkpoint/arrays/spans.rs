@@ -1,6 +1,7 @@
 //! Reading elements out of an archive's members.
 
 use std::io::Read;
+use std::sync::{Mutex, PoisonError};
 
 use crc32fast::Hasher;
 use extype::reflect::write_tensor;
@@ -40,10 +41,11 @@ impl PieceSum {
 }
 
 impl Archive<'_> {
-    /// Where a span is in the file, if it can be used as it lies.
-    pub(crate) fn offset_of(&self, span: &MemberSpan) -> Option<u64> {
+    /// Where a span is in the file, if it can be used as it lies. Bools cannot: NumPy and PyTorch
+    /// take any byte but 0 for true.
+    fn offset_of(&self, span: &MemberSpan) -> Option<u64> {
         let start = self.members[span.member].start?;
-        (!span.is_big_endian).then_some(start + span.offset)
+        (!span.is_big_endian && span.dtype != DType::Bool).then_some(start + span.offset)
     }
 
     /// Each span as a tensor of one axis, with its member verified. Those that can be used as they
@@ -55,17 +57,22 @@ impl Archive<'_> {
                 plain.push((offset, spec_of(span.dtype, &[span.count])?));
             }
         }
-        let read = self.input.tensors(&plain)?;
-        let mut sums = Vec::new();
-        if spans
+        let sums = Mutex::new(Vec::new());
+        let add_sum = |start, bytes: &[u8]| {
+            let piece = PieceSum::new(start, bytes);
+            sums.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(piece);
+        };
+        let read = if spans
             .iter()
             .any(|span| self.members[span.member].needs_verifying())
         {
-            let pieces = plain.iter().zip(&read);
-            sums.extend(pieces.map(|((offset, _), tensor)| {
-                PieceSum::new(*offset, tensor.as_bytes().unwrap_or_default())
-            }));
-        }
+            self.input.tensors_inspected(&plain, add_sum)?
+        } else {
+            self.input.tensors(&plain)?
+        };
+        let mut sums = sums.into_inner().unwrap_or_else(PoisonError::into_inner);
         sums.sort_by_key(|piece| piece.start);
 
         let mut read = read.into_iter();
@@ -103,11 +110,23 @@ impl Archive<'_> {
 
     fn decode(&self, span: &MemberSpan) -> Result<DynTensor> {
         write_tensor(span.dtype, &[span.count], |bytes| {
-            self.read(span.member, |from| {
-                skip(from.take(span.offset))?;
-                from.read_exact(bytes).map_err(unreadable)
-            })?;
-            if span.is_big_endian {
+            if let Some(start) = self.members[span.member]
+                .start
+                .map(|start| start + span.offset)
+            {
+                self.input_at(start)?
+                    .read_exact(bytes)
+                    .map_err(unreadable)?;
+                self.verify_with(span.member, &[PieceSum::new(start, bytes)])?;
+            } else {
+                self.read(span.member, |from| {
+                    skip(from.take(span.offset))?;
+                    from.read_exact(bytes).map_err(unreadable)
+                })?;
+            }
+            if span.dtype == DType::Bool {
+                bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+            } else if span.is_big_endian {
                 swap_bytes(bytes, span.dtype);
             }
             Ok(())

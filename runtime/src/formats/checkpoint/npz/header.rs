@@ -6,7 +6,7 @@ use std::io::Read;
 
 use extype::{DType, Error, ErrorKind, MAX_RANK, Result};
 
-use super::super::arrays::{element_count, malformed, unreadable};
+use super::super::arrays::{NUMPY_CODES, element_count, malformed, unreadable};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -15,23 +15,6 @@ pub(super) const ALIGNMENT: usize = 64;
 
 /// The most that version 1 can hold. Only a structured dtype needs more.
 const LONGEST: usize = u16::MAX as usize;
-
-const CODES: [(&str, DType); 14] = [
-    ("b1", DType::Bool),
-    ("i1", DType::I8),
-    ("i2", DType::I16),
-    ("i4", DType::I32),
-    ("i8", DType::I64),
-    ("u1", DType::U8),
-    ("u2", DType::U16),
-    ("u4", DType::U32),
-    ("u8", DType::U64),
-    ("f2", DType::F16),
-    ("f4", DType::F32),
-    ("f8", DType::F64),
-    ("c8", DType::C64),
-    ("c16", DType::C128),
-];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum NpyElement {
@@ -74,7 +57,7 @@ impl NpyElement {
     fn named(code: &str) -> Result<Self, String> {
         // A width of 0 would let a few bytes claim any number of strings. NumPy gives empty strings 1.
         let len = |kind| code.strip_prefix(kind)?.parse().ok().filter(|&len| len > 0);
-        let number = CODES
+        let number = NUMPY_CODES
             .iter()
             .find(|(known, _)| *known == code)
             .map(|&(_, dtype)| Self::Number(dtype));
@@ -239,7 +222,7 @@ impl<'a> HeaderParser<'a> {
 
 /// NumPy's code for a dtype. That of strings still lacks their length.
 pub(super) fn code_of(dtype: DType) -> Result<&'static str> {
-    let number = CODES
+    let number = NUMPY_CODES
         .iter()
         .find(|(_, known)| *known == dtype)
         .map(|(code, _)| *code);

@@ -37,7 +37,7 @@ struct StoredIndex {
 
 pub(crate) fn is_index(path: &Path) -> bool {
     path.extension()
-        .is_some_and(|extension| extension == "json")
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
 /// Only the spelling is held to the folder: a download cache links each file to a store
@@ -53,10 +53,21 @@ impl ShardIndex {
         let mut json = Vec::new();
         file.read_to_end(&mut json)
             .map_err(cannot("read the file"))?;
-        if let Some(other) = other_format(&json).filter(|_| !json.starts_with(b"{")) {
+        // Editors on Windows put a byte order mark first.
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
+        if let Some(other) = other_format(json).filter(|_| !json.starts_with(b"{")) {
             bail!(Format, "expected an index of shards, found {other}");
         }
-        let stored: StoredIndex = parse_json("index", &json)
+        if matches!(
+            json,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..]
+        ) {
+            bail!(
+                Format,
+                "expected an index in UTF-8, found UTF-16; save it as UTF-8"
+            );
+        }
+        let stored: StoredIndex = parse_json("index", json)
             .map_err(|error| error.hint("a `.json` path is read as an index of shards"))?;
 
         let mut keys_by_shard = BTreeMap::<String, Vec<String>>::new();

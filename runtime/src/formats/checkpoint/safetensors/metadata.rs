@@ -17,13 +17,15 @@ use crate::tensor::show_dims;
 
 pub(super) const OWN_KEY: &str = "extype";
 
-/// Version 1 is one file, with a spec and no ties.
-const NEWEST_VERSION: u64 = 2;
+/// Version 1 is one file, with a spec and no ties. Version 2 has no `save`.
+const NEWEST_VERSION: u64 = 3;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct StoredMetadata<E, T> {
     version: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    save: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     spec: Option<StoredSpec>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,8 +45,10 @@ pub(super) struct TrueLayout<S> {
 pub(super) type Encodings<'a> = BTreeMap<&'a str, TrueLayout<&'a [usize]>>;
 
 /// What a file or an index of ours says of the whole checkpoint.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct OwnMetadata {
+    /// What an index and its shards have in common, and those of another save do not.
+    pub(crate) save: Option<String>,
     pub(crate) spec: Option<AnySpec>,
     /// Each key that has no tensor of its own, with the key of the one that it shares.
     pub(crate) tied: BTreeMap<String, String>,
@@ -52,13 +56,14 @@ pub(crate) struct OwnMetadata {
 
 impl OwnMetadata {
     pub(super) fn is_empty(&self) -> bool {
-        self.spec.is_none() && self.tied.is_empty()
+        self.save.is_none() && self.spec.is_none() && self.tied.is_empty()
     }
 
     pub(super) fn to_json(&self, encoded: Encodings<'_>) -> Result<String> {
         let spec = self.spec.as_ref().map(StoredSpec::from_spec).transpose()?;
         let metadata = StoredMetadata {
             version: NEWEST_VERSION,
+            save: self.save.clone(),
             spec,
             encoded: Some(encoded).filter(|encoded| !encoded.is_empty()),
             tied: Some(&self.tied).filter(|tied| !tied.is_empty()),
@@ -77,7 +82,7 @@ impl OwnMetadata {
         if !(1..=NEWEST_VERSION).contains(&version) {
             bail!(
                 Format,
-                "expected checkpoint format version 1 or 2, found {version}; a newer extype may read it"
+                "expected checkpoint format version 1, 2 or 3, found {version}; a newer extype may read it"
             );
         }
         let metadata: StoredMetadata<JsonPairs<TrueLayout<StoredDims>>, JsonPairs<String>> =
@@ -94,6 +99,7 @@ impl OwnMetadata {
         let spec = metadata.spec.map(StoredSpec::into_spec).transpose();
         let tied = metadata.tied.into_iter().flat_map(|pairs| pairs.0);
         Ok(Self {
+            save: metadata.save,
             spec: spec.map_err(in_stored_spec)?,
             tied: tied.collect(),
         })

@@ -7,7 +7,7 @@ use super::header::{self, PREAMBLE, SIGNATURE, StoredTensor};
 use super::metadata::{OWN_KEY, OwnMetadata};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
-use crate::reflect::{Content, Entry, Input, blame_the_file};
+use crate::reflect::{Content, Entry, Input, blame_the_file, write_tensor};
 use crate::spec::{TensorShape, TensorSpec};
 use crate::tensor::{DynTensor, FileRange, dims_of_bytes};
 
@@ -46,7 +46,7 @@ impl<'a> SafetensorsFile<'a> {
         };
         let ranges: Vec<_> = wanted().map(range_of).collect();
         wanted()
-            .zip(self.input.ranges(&ranges)?)
+            .zip(self.input.ranges(&ranges, None)?)
             .map(|(tensor, bytes)| decode(tensor, bytes).map_err(blame_the_file))
             .collect()
     }
@@ -70,6 +70,15 @@ fn to_entry(tensor: &StoredTensor) -> Entry {
 fn decode(tensor: &StoredTensor, bytes: DynTensor) -> Result<DynTensor> {
     match tensor.dtype {
         Some(DType::String) => read_strings(&tensor.dims, bytes.as_slice()?),
+        // Pillow's masks have 255 for true. Any other byte above 1 is taken for damage.
+        Some(DType::Bool) if bytes.as_slice::<u8>()?.contains(&255) => {
+            write_tensor(DType::Bool, &tensor.dims, |bools| {
+                for (to, &byte) in bools.iter_mut().zip(bytes.as_slice::<u8>()?) {
+                    *to = if byte == 255 { 1 } else { byte };
+                }
+                Ok(())
+            })
+        }
         Some(dtype) => bytes.reinterpret(dtype, &tensor.dims),
         None => bytes.with_dims(&dims_of_bytes(tensor.file_dtype.bits, &tensor.dims)),
     }

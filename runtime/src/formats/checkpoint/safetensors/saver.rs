@@ -104,7 +104,7 @@ impl Saver {
 
     pub(crate) fn to_bytes(&self, value: &dyn Read) -> Result<Vec<u8>> {
         with_value(value, |contents, supply| {
-            let layout = FileLayout::new(&contents.items, Some(&contents.own), &self.metadata)?;
+            let layout = FileLayout::new(&contents.items, &contents.own, &self.metadata)?;
             let mut bytes = reserve(usize::try_from(layout.size()).unwrap_or(usize::MAX))?;
             layout.write(&mut bytes, supply)?;
             Ok(bytes)
@@ -154,7 +154,7 @@ impl Saver {
                 "expected a name such as `model.safetensors`, found one that ends in `.json`, which loads as an index of shards"
             );
         }
-        let layout = FileLayout::new(&contents.items, Some(&contents.own), &self.metadata)?;
+        let layout = FileLayout::new(&contents.items, &contents.own, &self.metadata)?;
         let file = AtomicFile::create(path).map_err(cannot("create the file"))?;
         layout
             .write_file(file, supply)?

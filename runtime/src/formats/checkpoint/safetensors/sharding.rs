@@ -14,15 +14,16 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use crc32fast::Hasher;
 use serde::Serialize;
 use serde_json::Value;
 use tempfile::TempPath;
 
 use super::contents::{SaveContents, SaveItem};
-use super::index::ShardIndex;
-use super::metadata::{Encodings, OWN_KEY};
+use super::index::{ShardIndex, is_index};
+use super::metadata::{Encodings, OWN_KEY, OwnMetadata};
 use super::write::FileLayout;
-use crate::base::atomic_file::{AtomicFile, sync_folder};
+use crate::base::atomic_file::{AtomicFile, rewrite_start, sync_folder};
 use crate::base::error::{Result, bail, cannot};
 use crate::base::text::brief;
 use crate::load::Fetch;
@@ -73,7 +74,6 @@ pub(super) fn save(
         .iter()
         .fold(0u64, |total, item| total.saturating_add(item.size));
     index_metadata.insert(TOTAL_SIZE, total_size.into());
-    index_metadata.insert(OWN_KEY, contents.own.to_json(Encodings::new())?.into());
 
     let stem = stem_of(path)?;
     let path = &std::path::absolute(path).map_err(cannot("create the file"))?;
@@ -82,7 +82,7 @@ pub(super) fn save(
     let usual_names = (1..=count)
         .map(|number| format!("{stem}-{number:05}-of-{count:05}{EXTENSION}"))
         .collect();
-    let save = ShardedSave {
+    let mut save = ShardedSave {
         path,
         folder: path.parent().unwrap_or(path),
         stem,
@@ -93,32 +93,55 @@ pub(super) fn save(
 
     // Whatever would refuse the save does so before the long part.
     save.old_files()?;
-    let layouts = save
-        .shards
-        .iter()
-        .map(|items| FileLayout::new(items, None, metadata));
-    let layouts: Vec<_> = layouts.collect::<Result<_>>()?;
+    let mut sum = Hasher::new();
+    sum.update(contents.own.to_json(Encodings::new())?.as_bytes());
     let mut hidden = Vec::with_capacity(count);
-    for layout in layouts {
+    for layout in save.layouts(0, metadata)? {
         // transformers goes by the extension of a shard.
         let file = AtomicFile::with_suffix(path, EXTENSION).map_err(cannot("create the file"))?;
-        hidden.push(
-            layout
-                .write_file(file, supply)?
-                .finish()
-                .map_err(cannot("write the file"))?,
-        );
+        let SummingWriter(file, _) = layout.write_file(SummingWriter(file, &mut sum), supply)?;
+        hidden.push(file.finish().map_err(cannot("write the file"))?);
     }
+
+    // The save is named for its content, so that equal values give equal bytes. Each tensor is
+    // fetched only once, so the headers get the name last.
+    let sum = sum.finalize();
+    for (layout, shard) in save.layouts(sum, metadata)?.iter().zip(&hidden) {
+        rewrite_start(shard, &layout.start).map_err(cannot("write the file"))?;
+    }
+    let own = OwnMetadata {
+        save: Some(name_of_save(sum)),
+        ..contents.own.clone()
+    };
+    save.index_metadata
+        .insert(OWN_KEY, own.to_json(Encodings::new())?.into());
     save.publish(hidden)
+}
+
+/// All names have one length, so one can replace another in a header.
+fn name_of_save(sum: u32) -> String {
+    format!("{sum:08x}")
+}
+
+/// Adds all that is written through it to a checksum.
+struct SummingWriter<'a>(AtomicFile, &'a mut Hasher);
+
+impl Write for SummingWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.0.write(bytes)?;
+        self.1.update(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// `model` for `model.safetensors.index.json`.
 fn stem_of(index: &Path) -> Result<&str> {
-    let name = index.file_name().and_then(|name| name.to_str());
-    let Some(mut stem) = name
-        .and_then(|name| name.strip_suffix(".json"))
-        .filter(|stem| !stem.is_empty())
-    else {
+    let name = index.file_stem().and_then(|name| name.to_str());
+    let Some(mut stem) = name.filter(|_| is_index(index)) else {
         bail!(
             Invalid,
             "expected the path of an index for shards, such as `model.safetensors.index.json`, found another"
@@ -154,6 +177,22 @@ fn exists(path: &Path) -> bool {
 }
 
 impl ShardedSave<'_> {
+    fn layouts(
+        &self,
+        sum: u32,
+        metadata: &BTreeMap<String, String>,
+    ) -> Result<Vec<FileLayout<'_>>> {
+        let own = OwnMetadata {
+            save: Some(name_of_save(sum)),
+            ..OwnMetadata::default()
+        };
+        let layouts = self
+            .shards
+            .iter()
+            .map(|items| FileLayout::new(items, &own, metadata));
+        layouts.collect()
+    }
+
     /// The files that the old index lists, unless another is in the way.
     fn old_files(&self) -> Result<BTreeSet<String>> {
         let whole = format!("{}{EXTENSION}", self.stem);

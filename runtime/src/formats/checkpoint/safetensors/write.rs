@@ -11,7 +11,6 @@ use super::contents::SaveItem;
 use super::header::{LONGEST_HEADER, METADATA, PREAMBLE};
 use super::metadata::{OWN_KEY, OwnMetadata, TrueLayout};
 use super::{encoding, in_tensor};
-use crate::base::atomic_file::AtomicFile;
 use crate::base::error::{Error, ErrorKind, Result, bail, cannot};
 use crate::load::Fetch;
 
@@ -23,7 +22,8 @@ const WRITE_BUFFER: usize = 256 << 10;
 
 /// A file that is ready to be written: all that can be wrong with its header has been found.
 pub(super) struct FileLayout<'a> {
-    header: Vec<u8>,
+    /// The header, after its length.
+    pub(super) start: Vec<u8>,
     items: Vec<&'a SaveItem>,
 }
 
@@ -35,10 +35,9 @@ struct HeaderEntry {
 }
 
 impl<'a> FileLayout<'a> {
-    /// `own` is `None` for a shard, as its index has that.
     pub(super) fn new(
         items: &'a [SaveItem],
-        own: Option<&OwnMetadata>,
+        own: &OwnMetadata,
         metadata: &BTreeMap<String, String>,
     ) -> Result<Self> {
         let mut items: Vec<&SaveItem> = items.iter().collect();
@@ -57,14 +56,10 @@ impl<'a> FileLayout<'a> {
                 ))
             })
             .collect();
-        let own_json = match own {
-            Some(own) if own.is_empty() && encoded.is_empty() => None,
-            Some(own) => Some(own.to_json(encoded)?),
-            // A shard: its index holds the spec.
-            None => Some(OwnMetadata::default().to_json(encoded)?),
-        };
         let mut metadata = metadata.clone();
-        metadata.extend(own_json.map(|json| (OWN_KEY.into(), json)));
+        if !own.is_empty() || !encoded.is_empty() {
+            metadata.insert(OWN_KEY.into(), own.to_json(encoded)?);
+        }
 
         let mut header =
             header_json(&metadata, &items).map_err(|error| Error::new(ErrorKind::Format, error))?;
@@ -79,11 +74,15 @@ impl<'a> FileLayout<'a> {
                 header.len()
             );
         }
-        Ok(Self { header, items })
+        let length = (header.len() as u64).to_le_bytes();
+        Ok(Self {
+            start: [&length[..], &header].concat(),
+            items,
+        })
     }
 
     pub(super) fn size(&self) -> u64 {
-        let start = (PREAMBLE + self.header.len()) as u64;
+        let start = self.start.len() as u64;
         self.items
             .iter()
             .fold(start, |end, item| end.saturating_add(item.size))
@@ -91,20 +90,14 @@ impl<'a> FileLayout<'a> {
 
     pub(super) fn write(&self, to: &mut dyn Write, supply: &mut Fetch<'_>) -> Result<()> {
         let failed = cannot("write the file");
-        to.write_all(&(self.header.len() as u64).to_le_bytes())
-            .map_err(&failed)?;
-        to.write_all(&self.header).map_err(&failed)?;
+        to.write_all(&self.start).map_err(&failed)?;
         self.items.iter().try_for_each(|item| {
             encoding::write(&item.fetch(supply).map_err(in_tensor(&item.key))?, to).map_err(&failed)
         })
     }
 
     /// Gives the file back, not yet committed.
-    pub(super) fn write_file(
-        &self,
-        file: AtomicFile,
-        supply: &mut Fetch<'_>,
-    ) -> Result<AtomicFile> {
+    pub(super) fn write_file<W: Write>(&self, file: W, supply: &mut Fetch<'_>) -> Result<W> {
         let mut buffered = BufWriter::with_capacity(WRITE_BUFFER, file);
         self.write(&mut buffered, supply)?;
         buffered

@@ -1,4 +1,4 @@
-//! The instructions that Python writes from pickle protocol 2 on, under the names of its `pickletools`.
+//! The instructions that Python writes from pickle protocol 1 on, under the names of its `pickletools`.
 
 pub(super) const MARK: u8 = b'(';
 pub(super) const STOP: u8 = b'.';
@@ -7,6 +7,7 @@ pub(super) const POP_MARK: u8 = b'1';
 pub(super) const INT: u8 = b'I';
 pub(super) const BININT: u8 = b'J';
 pub(super) const BININT1: u8 = b'K';
+pub(super) const LONG: u8 = b'L';
 pub(super) const BININT2: u8 = b'M';
 pub(super) const NONE: u8 = b'N';
 pub(super) const BINPERSID: u8 = b'Q';

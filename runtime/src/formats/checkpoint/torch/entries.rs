@@ -1,6 +1,6 @@
 //! The dicts and lists of a pickle as dotted keys.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use extype::reflect::{Content, Entry};
 use extype::{Error, ErrorKind, Result, Tensor};
@@ -9,7 +9,7 @@ use super::super::arrays::{malformed, naming};
 use super::objects::ObjectMeaning;
 use super::pickle::{ObjectId, Pickle, PickleObject};
 use super::storages::Storages;
-use super::view::StorageView;
+use super::view::{GREATEST_EXPANSION, StorageView};
 
 /// As for every other way into a value.
 const MOST_LEVELS: usize = 128;
@@ -21,6 +21,10 @@ const BUDGET_PER_INSTRUCTION: usize = 256;
 const GREATEST_BUDGET: usize = 256 << 20;
 const COST_OF_AN_ITEM: usize = 64;
 
+/// A view that is not row-major is copied, and many views can share a few bytes. All such copies may
+/// take this many bytes, or [`GREATEST_EXPANSION`] times the file's.
+const FREE_COPIES: u128 = 1 << 30;
+
 /// A view, and the archive's member that is its storage.
 pub(super) type LocatedView = (usize, StorageView);
 
@@ -28,6 +32,8 @@ struct KeyLister<'a> {
     pickle: &'a Pickle,
     storages: &'a Storages<'a>,
     budget: usize,
+    /// The bytes that the views which are copied may still take.
+    room_for_copies: u128,
     listed: Vec<(Entry, Option<LocatedView>)>,
     /// The position of the first entry with each view.
     firsts: HashMap<LocatedView, usize>,
@@ -58,11 +64,33 @@ pub(super) fn list(
         pickle,
         storages,
         budget,
+        room_for_copies: FREE_COPIES
+            .max(GREATEST_EXPANSION * u128::from(storages.archive.input.size())),
         listed: Vec::new(),
         firsts: HashMap::new(),
     };
     walk.visit(pickle.root, None, 1)?;
-    Ok(walk.listed)
+    Ok(with_distinct_keys(walk.listed))
+}
+
+/// `{"a.b": x}` and `{"a": {"b": y}}` give one key. That is then listed once, and cannot be read.
+fn with_distinct_keys(
+    mut listed: Vec<(Entry, Option<LocatedView>)>,
+) -> Vec<(Entry, Option<LocatedView>)> {
+    let mut seen = HashSet::new();
+    let keys = listed.iter().map(|(entry, _)| &entry.key);
+    let shared: HashSet<String> = keys.filter(|&key| !seen.insert(key)).cloned().collect();
+    let mut unlisted = shared.clone();
+    listed.retain_mut(|(entry, view)| {
+        entry.tied_to.take_if(|source| shared.contains(source));
+        if !shared.contains(&entry.key) {
+            return true;
+        }
+        let what = "several objects whose paths spell this one key";
+        (entry.content, entry.tied_to, *view) = (Content::Unreadable(what.into()), None, None);
+        unlisted.remove(&entry.key)
+    });
+    listed
 }
 
 impl KeyLister<'_> {
@@ -96,7 +124,7 @@ impl KeyLister<'_> {
             ObjectMeaning::Sequence(_) | ObjectMeaning::Dict(_) if key.is_none() => return Ok(()),
             ObjectMeaning::Sequence(_) | ObjectMeaning::Dict(_) => Content::Empty,
             ObjectMeaning::None => Content::None,
-            ObjectMeaning::Number(number) => Content::Scalar(number),
+            ObjectMeaning::Scalar(value) => Content::Scalar(value),
             ObjectMeaning::Text(text) => {
                 self.pay(text.len())?;
                 Content::Scalar(Tensor::scalar(text.to_owned()).into())
@@ -152,6 +180,15 @@ impl KeyLister<'_> {
         self.pay(storage.len() + 4 * size_of_val(view.dims.as_slice()))?;
         let storage = self.storages.find(storage, view.storage_size)?;
         let mut entry = Entry::new(key, view.check()?);
+        if !view.is_contiguous() && !matches!(entry.content, Content::Unreadable(_)) {
+            match self.room_for_copies.checked_sub(view.size()?) {
+                Some(room) => self.room_for_copies = room,
+                None => {
+                    let what = "one of many views that expand to far more than the file; save their `.contiguous()`";
+                    entry.content = Content::Unreadable(what.into());
+                }
+            }
+        }
         if !view.is_empty() && !matches!(entry.content, Content::Unreadable(_)) {
             let first = *self
                 .firsts

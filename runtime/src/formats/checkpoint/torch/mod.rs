@@ -6,6 +6,7 @@
 
 mod code;
 mod entries;
+mod numpy_scalar;
 mod objects;
 mod pickle;
 mod read;

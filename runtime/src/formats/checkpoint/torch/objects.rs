@@ -28,12 +28,13 @@ const STORAGE_CLASSES: [(&str, usize, Option<DType>); 18] = [
     ("QInt32Storage", 4, None),
 ];
 
-/// A parameter wraps a tensor, and one with attributes wraps that.
-const MOST_WRAPPERS: usize = 3;
+/// A tensor can be wrapped for its device, for its attributes, and as a parameter.
+const MOST_WRAPPERS: usize = 4;
 
 pub(super) enum ObjectMeaning<'a> {
     None,
-    Number(DynTensor),
+    /// A tensor of rank 0.
+    Scalar(DynTensor),
     Text(&'a str),
     Sequence(&'a [ObjectId]),
     /// Keys and values in turn.
@@ -53,7 +54,7 @@ pub(super) struct StorageName<'a> {
 }
 
 fn number<'a>(element: impl Element) -> ObjectMeaning<'a> {
-    ObjectMeaning::Number(Tensor::scalar(element).into())
+    ObjectMeaning::Scalar(Tensor::scalar(element).into())
 }
 
 fn unknown<'a>(what: impl Into<String>) -> Result<ObjectMeaning<'a>> {
@@ -84,8 +85,10 @@ impl Pickle {
                 function,
                 arguments,
                 items,
+                ..
             } => self.call(*function, *arguments, items)?,
             PickleObject::Persistent(_) => ObjectMeaning::Unknown("a bare storage".into()),
+            PickleObject::ShortBytes(_) => ObjectMeaning::Unknown("bytes".into()),
             PickleObject::Other(what) => ObjectMeaning::Unknown((*what).into()),
         })
     }
@@ -104,6 +107,19 @@ impl Pickle {
                 return Ok(ObjectMeaning::Sequence(
                     self.sequence(sizes).unwrap_or_default(),
                 ));
+            }
+            (
+                Some("numpy.core.multiarray.scalar" | "numpy._core.multiarray.scalar"),
+                &[dtype, bytes],
+            ) => {
+                let unknown = || {
+                    ObjectMeaning::Unknown(
+                        "a NumPy scalar that is no number or short string".into(),
+                    )
+                };
+                return Ok(self
+                    .numpy_scalar(dtype, bytes)
+                    .map_or_else(unknown, ObjectMeaning::Scalar));
             }
             (Some("collections.OrderedDict" | "collections.Counter"), [])
             | (Some("collections.defaultdict"), _) => Vec::new(),
@@ -142,7 +158,8 @@ impl Pickle {
                 }
                 (
                     "torch._utils._rebuild_parameter"
-                    | "torch._utils._rebuild_parameter_with_state",
+                    | "torch._utils._rebuild_parameter_with_state"
+                    | "torch._utils._rebuild_device_tensor_from_cpu_tensor",
                     &[data, ..],
                 ) => {
                     let PickleObject::Call {
@@ -254,7 +271,7 @@ impl Pickle {
         (is_whole && self.text(kind)? == "storage").then_some(storage)
     }
 
-    fn global(&self, id: ObjectId) -> Option<&str> {
+    pub(super) fn global(&self, id: ObjectId) -> Option<&str> {
         if let PickleObject::Global(name) = self.get(id) {
             Some(name)
         } else {

@@ -7,6 +7,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
+use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 
 use extype::{Error, ErrorKind, Result};
 
@@ -30,6 +31,8 @@ pub(super) enum PickleObject {
     Unsigned(u64),
     Float(f64),
     Text(String),
+    /// At most 255, as in a NumPy number.
+    ShortBytes(Vec<u8>),
     /// A list or a tuple.
     Sequence(Vec<ObjectId>),
     /// Keys and values in turn.
@@ -38,11 +41,13 @@ pub(super) enum PickleObject {
     Global(String),
     /// Something outside the pickle, with what names it.
     Persistent(ObjectId),
-    /// `items` are those that were set on the result, as in a dict.
+    /// `items` are those that were set on the result, as in a dict, and `state` is what it was
+    /// given afterwards.
     Call {
         function: ObjectId,
         arguments: ObjectId,
         items: Vec<ObjectId>,
+        state: Option<ObjectId>,
     },
     /// Something whose content is of no use, in words.
     Other(&'static str),
@@ -119,8 +124,13 @@ impl Unpickler<'_> {
             PROTO => drop(self.bytes::<1>()?),
             FRAME => drop(self.bytes::<8>()?),
             MARK => grow(&mut self.marks)?.push(self.stack.len()),
-            // What an object is set to afterwards never changes a tensor or the items of a dict.
-            POP | BUILD => drop(self.pop()?),
+            POP => drop(self.pop()?),
+            BUILD => {
+                let (given, target) = (self.pop()?, self.top()?);
+                if let PickleObject::Call { state, .. } = &mut self.objects[target as usize] {
+                    *state = Some(given);
+                }
+            }
             POP_MARK | ADDITEMS => drop(self.pop_to_mark()?),
             BINPUT | LONG_BINPUT | MEMOIZE => {
                 let slot = if code == MEMOIZE {
@@ -156,18 +166,14 @@ impl Unpickler<'_> {
             BININT1 => PickleObject::Int(u8::from_le_bytes(self.bytes()?).into()),
             BININT2 => PickleObject::Int(u16::from_le_bytes(self.bytes()?).into()),
             BININT => PickleObject::Int(i32::from_le_bytes(self.bytes()?).into()),
-            INT => PickleObject::Int(
-                self.line()?
-                    .parse()
-                    .map_err(|error| broken("an integer", error))?,
-            ),
+            INT | LONG => integer_from_text(&self.line()?)?,
             LONG1 => integer(&self.counted::<1>()?),
             LONG4 => integer(&self.counted::<4>()?),
             BINFLOAT => PickleObject::Float(f64::from_be_bytes(self.bytes()?)),
             SHORT_BINUNICODE | SHORT_BINSTRING => text(self.counted::<1>()?),
             BINUNICODE | BINSTRING => text(self.counted::<4>()?),
             BINUNICODE8 => text(self.counted::<8>()?),
-            SHORT_BINBYTES => self.skip_bytes::<1>()?,
+            SHORT_BINBYTES => PickleObject::ShortBytes(self.counted::<1>()?),
             BINBYTES => self.skip_bytes::<4>()?,
             BINBYTES8 | BYTEARRAY8 => self.skip_bytes::<8>()?,
             EMPTY_LIST | EMPTY_TUPLE => PickleObject::Sequence(Vec::new()),
@@ -187,11 +193,12 @@ impl Unpickler<'_> {
                     function: operands[0],
                     arguments: operands[1],
                     items: Vec::new(),
+                    state: None,
                 }
             }
             _ => {
                 return Err(broken(
-                    "an instruction of protocols 2 to 5",
+                    "an instruction of protocols 1 to 5",
                     format_args!("{code:#04x}"),
                 ));
             }
@@ -333,16 +340,30 @@ fn text(bytes: Vec<u8>) -> PickleObject {
     )
 }
 
+const TOO_LARGE: PickleObject = PickleObject::Other("an integer of over 64 bits");
+
 /// From little-endian two's complement.
 fn integer(bytes: &[u8]) -> PickleObject {
-    const TOO_LARGE: PickleObject = PickleObject::Other("an integer of over 64 bits");
     let is_negative = bytes.last().is_some_and(|last| *last >= 0x80);
     let mut wide = [if is_negative { 0xff } else { 0 }; 16];
     let Some(low) = wide.get_mut(..bytes.len()) else {
         return TOO_LARGE;
     };
     low.copy_from_slice(bytes);
-    let number = i128::from_le_bytes(wide);
+    narrowed(i128::from_le_bytes(wide))
+}
+
+/// Protocol 1 writes bools and large integers as text.
+fn integer_from_text(text: &str) -> Result<PickleObject> {
+    match text.trim_end_matches('L').parse::<i128>() {
+        _ if text == "00" || text == "01" => Ok(PickleObject::Bool(text == "01")),
+        Ok(number) => Ok(narrowed(number)),
+        Err(error) if matches!(error.kind(), PosOverflow | NegOverflow) => Ok(TOO_LARGE),
+        Err(error) => Err(broken("an integer", error)),
+    }
+}
+
+fn narrowed(number: i128) -> PickleObject {
     i64::try_from(number)
         .map(PickleObject::Int)
         .or_else(|_| u64::try_from(number).map(PickleObject::Unsigned))

@@ -87,10 +87,10 @@ impl<'a> TorchFile<'a> {
     fn joined(&self, mut spans: Vec<MemberSpan>) -> Vec<MemberSpan> {
         spans.sort_by_key(order);
         spans.dedup_by(|next, span| {
-            // A storage that is decoded is read from its start, so that is done once.
-            let is_decoded = self.storages.archive.offset_of(span).is_none();
+            // A storage that is compressed is read from its start, so that is done once.
+            let is_compressed = self.storages.archive.members[span.member].start.is_none();
             let joins = (next.member, next.dtype) == (span.member, span.dtype)
-                && (is_decoded || distance(span, next) < span.count);
+                && (is_compressed || distance(span, next) < span.count);
             if joins {
                 span.count = span.count.max(distance(span, next) + next.count);
             }

@@ -15,6 +15,9 @@ use super::pickle::{Pickle, PickleObject};
 /// The number that the older format starts with, as a pickle spells it.
 const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
+/// The same in pickle protocol 1.
+const LEGACY_MAGIC_AS_TEXT: &[u8] = b"L119547037146038801333356L\n";
+
 const PICKLE: &str = "/data.pkl";
 
 /// A key is an address in digits. One long string could be named, and hashed, again and again.
@@ -32,10 +35,9 @@ pub(super) struct Storages<'a> {
 }
 
 pub(crate) fn is_legacy(start: &[u8]) -> bool {
-    start.starts_with(&[0x80])
-        && start
-            .windows(LEGACY_MAGIC.len())
-            .any(|window| window == LEGACY_MAGIC)
+    let mut windows = start.windows(LEGACY_MAGIC.len());
+    start.starts_with(LEGACY_MAGIC_AS_TEXT)
+        || (start.starts_with(&[0x80]) && windows.any(|window| window == LEGACY_MAGIC))
 }
 
 /// The position of the one pickle, and the folder that holds it.
@@ -80,9 +82,16 @@ impl<'a> Storages<'a> {
             );
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        // PyTorch can be told to write no checksums, and does not verify them itself.
-        for member in &mut archive.members {
-            member.checksum = None;
+        // After `set_crc32_options(False)`, PyTorch writes 0 for every checksum.
+        if archive
+            .members
+            .iter()
+            .all(|member| member.checksum == Some(0))
+        {
+            archive
+                .members
+                .iter_mut()
+                .for_each(|member| member.checksum = None);
         }
         let pickle = archive.read(position, |from| Pickle::read(&mut BufReader::new(from)))?;
 

@@ -10,7 +10,7 @@ use super::super::arrays::{element_count, malformed, spec_of};
 /// With strides of 0, a few bytes can stand for any number. Such a tensor may take this many bytes, or
 /// [`GREATEST_EXPANSION`] times its storage's.
 const FREE_EXPANSION: u128 = 256 << 20;
-const GREATEST_EXPANSION: u128 = 1024;
+pub(super) const GREATEST_EXPANSION: u128 = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum ElementType {
@@ -56,6 +56,11 @@ impl StorageView {
         self.dtype().size_in_bytes().unwrap_or(1)
     }
 
+    /// In bytes.
+    pub(super) fn size(&self) -> Result<u128> {
+        Ok(element_count(&self.dims)? as u128 * self.width() as u128)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.dims.contains(&0)
     }
@@ -93,7 +98,7 @@ impl StorageView {
 
     /// Holds the view to its storage, and says what a checkpoint lists for it.
     pub(super) fn check(&mut self) -> Result<Content> {
-        let size = element_count(&self.dims)? as u128 * self.width() as u128;
+        let size = self.size()?;
         let needed = self.span().end as u128 * self.width() as u128;
         let Self {
             offset,
