@@ -237,6 +237,23 @@ fn text_that_is_not_json_is_refused_with_its_place() {
 }
 
 #[test]
+fn what_is_taken_for_json_is_named() {
+    for (text, cause) in [
+        ("// a note\n[1]", "a comment at line 1 column 1"),
+        ("[1, /* two */ 2]", "a comment at line 1 column 5"),
+        ("```json\n[1]\n```", "a Markdown fence"),
+        ("[None]", "`json.dumps`"),
+        (" \n", "found no text"),
+    ] {
+        let error = refusal::<Vec<u8>>(text);
+        assert!(
+            error.kind() == Format && error.to_string().contains(cause),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn a_million_brackets_are_refused() {
     #[derive(Clone, ExtensionType)]
     struct Tree {

@@ -26,14 +26,11 @@ pub fn parse<'de, S: DeserializeSeed<'de>>(text: &'de str, seed: S) -> Result<S:
 
 #[cold]
 fn unread(text: &str, cause: serde_json::Error) -> Error {
-    let message = match bare_float(text, &cause) {
-        Some(name) => format!(
-            "found a bare {name} at line {} column {}, which Python writes but is not JSON; \
-             write the strings \"NaN\", \"Infinity\" and \"-Infinity\"",
-            cause.line(),
-            cause.column()
-        ),
+    let place = format!("at line {} column {}", cause.line(), cause.column());
+    let message = match lookalike(text, &cause) {
+        Some((found, advice)) => format!("found {found} {place}, {advice}"),
         None if cause.is_data() => cause.to_string(),
+        None if text.trim().is_empty() => "expected JSON, found no text".into(),
         None => format!("malformed JSON: {cause}"),
     };
     // The parser refuses data only where a derived `Deserialize` does.
@@ -45,12 +42,25 @@ fn unread(text: &str, cause: serde_json::Error) -> Error {
     Error::new(kind, message).with_source(cause)
 }
 
-fn bare_float(text: &str, cause: &serde_json::Error) -> Option<&'static str> {
+/// What the parser stopped at, with advice, if it is something that people take for JSON.
+fn lookalike(text: &str, cause: &serde_json::Error) -> Option<(&'static str, &'static str)> {
+    const FLOATS: &str = "which Python writes but is not JSON; \
+        write the strings \"NaN\", \"Infinity\" and \"-Infinity\"";
+    const PRINTED: &str = "as Python prints it; write the text with `json.dumps`";
+    const REMOVE: &str = "which JSON does not have; remove it";
     let line = text.split('\n').nth(cause.line().checked_sub(1)?)?;
     let rest = line.get(cause.column().checked_sub(1)?..)?;
-    ["NaN", "Infinity"]
-        .into_iter()
-        .find(|name| rest.starts_with(name))
+    let known = [
+        (&["NaN"][..], "a bare NaN", FLOATS),
+        (&["Infinity"], "a bare Infinity", FLOATS),
+        (&["'", "True", "False", "None"], "a value", PRINTED),
+        (&["//", "/*", "#"], "a comment", REMOVE),
+        (&["```"], "a Markdown fence", REMOVE),
+    ];
+    let mut known = known.into_iter().filter(|_| cause.is_syntax());
+    let (_, found, advice) =
+        known.find(|(starts, ..)| starts.iter().any(|start| rest.starts_with(start)))?;
+    Some((found, advice))
 }
 
 #[cold]
