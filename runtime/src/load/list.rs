@@ -23,7 +23,7 @@ use super::entry::{Content, Entry};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::key::KeyRef;
 use crate::base::path::Path;
-use crate::base::scalar::StaticType;
+use crate::base::scalar::{Static, StaticRef, StaticType};
 use crate::base::text::{Name, brief};
 use crate::spec::{AnySpec, Layout, SpecNode, SpecStep, TensorSpec};
 use crate::tensor::DynTensor;
@@ -311,7 +311,6 @@ impl<'a> KeyList<'a> {
     }
 
     /// An entry for each tensor, static, `None`, empty container and variant, after its position here.
-    #[cfg(feature = "safetensors")]
     pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, Entry)> {
         let entry = |item: &Keyed<'_>| match item.holds {
             Holding::Entry(entry, _) => Some(entry.clone()),
@@ -418,10 +417,7 @@ fn is_of_one_value(spec: &AnySpec) -> bool {
 }
 
 /// A part as a format that has only keys would hold it. It is `None` where its children say it all.
-#[cfg(feature = "safetensors")]
 fn content_of(item: &Keyed<'_>) -> Option<Content> {
-    use crate::base::scalar::{Static, StaticRef};
-
     let spec = item.part()?;
     Some(match (&spec.0, variant_of(spec)) {
         (_, Some(name)) if item.is_end() => Content::Scalar(Static::Str(name).to_tensor()?),

@@ -38,7 +38,7 @@ pub use entry::{Content, Entry};
 pub(crate) use lazy::LazyTensor;
 pub(crate) use list::KeyList;
 pub use loader::Loader;
-pub use named::{from_named, to_named};
+pub use named::{entries, from_named, to_named};
 pub(crate) use pipeline::Matched;
 #[cfg(feature = "ort")]
 pub(crate) use pipeline::{match_inputs, match_outputs};

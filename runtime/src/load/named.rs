@@ -43,6 +43,30 @@ pub fn to_named<T: Field>(value: &T) -> Result<Vec<(String, DynTensor)>> {
     Ok(keys.zip(value.__erased().tensors()?).collect())
 }
 
+/// Everything in a value under its dotted name: tensors, statics, `None`s, empty containers and
+/// variants. With the entries come the tensors, one for each [`Content::Tensor`], in their order.
+///
+/// ```
+/// use extype::{Tensor, reflect};
+///
+/// let (entries, tensors) = reflect::entries(&(Tensor::from([1, 2]), vec![0.5]))?;
+/// assert_eq!((&*entries[1].key, entries[1].content.to_string()), ("1.0", "0.5".into()));
+/// assert_eq!(tensors[0].dims(), [2]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`to_named`].
+pub fn entries<T: Field>(value: &T) -> Result<(Vec<Entry>, Vec<DynTensor>)> {
+    check_again(value.__erased())?;
+    let spec = exact_spec(value.__node());
+    let list = KeyList::of_value(&spec);
+    list.check_distinct()?;
+    let entries = list.entries().map(|(_, entry)| entry);
+    Ok((entries.collect(), value.__erased().tensors()?))
+}
+
 /// Builds a value from tensors under their dotted paths, in any order. It undoes [`to_named`].
 ///
 /// The names give the structure: a `Vec` is as long as its numbered names, a map has the keys that

@@ -53,6 +53,6 @@ pub use value::{Value, ValueView};
 pub use crate::base::atomic_file::AtomicFile;
 pub use crate::base::scalar::{Static, StaticType};
 pub use crate::load::near_miss;
-pub use crate::load::{Content, Entry};
+pub use crate::load::{Content, Entry, entries};
 pub use crate::spec::Axis;
 pub use crate::tree::closeness::Gap;

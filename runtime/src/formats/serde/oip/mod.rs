@@ -27,7 +27,6 @@ mod parameters;
 mod raw;
 mod request;
 mod response;
-mod statics;
 mod tensors;
 mod value;
 

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use extype::reflect::{self, Content, Entry, Static, StaticType};
 use extype::{DynTensor, ErrorKind, Field, Result};
 use serde::Serialize;
 
+use super::super::form::statics::WriteStatic;
 use super::super::form::tensor::write::WriteData;
 use super::super::form::trail::mismatch;
 use super::super::json::text;
 use super::names::{JSON_LENGTH, naming};
-use super::statics::{self, ResponseParameters};
 use super::tensors::{datatype_of, to_binary};
+use super::value::RequestContents;
 
 /// What a request asks of its response: its `id`, which outputs, and which of them in binary.
 ///
@@ -43,6 +45,8 @@ struct ResponseJson<'a> {
     outputs: Vec<OutputJson<'a>>,
 }
 
+type ResponseParameters<'a> = BTreeMap<&'a str, WriteStatic<'a>>;
+
 #[derive(Serialize)]
 struct OutputJson<'a> {
     name: &'a str,
@@ -60,15 +64,20 @@ enum OutputElements<'a> {
 }
 
 pub fn write<O: Field>(model_name: &str, output: &O, reply: &Reply) -> Result<Response> {
-    let tensors = &extype::tree::to_named(output)?;
+    let (entries, tensors) = reflect::entries(output)?;
+    let of_tensors = entries
+        .iter()
+        .filter(|entry| matches!(entry.content, Content::Tensor(_)));
+    let tensors = Vec::from_iter(of_tensors.map(|entry| &*entry.key).zip(&tensors));
     let mut json = ResponseJson {
         model_name,
         id: reply.id.as_deref(),
-        parameters: statics::parameters(output, tensors)?,
+        parameters: parameters(&entries)?,
         outputs: Vec::new(),
     };
+    check_variants::<O>(&entries, &tensors, &json.parameters)?;
     let mut binaries = Vec::new();
-    for (name, tensor, in_binary) in choose(tensors, reply)? {
+    for (name, tensor, in_binary) in choose(&tensors, reply)? {
         let datatype = datatype_of(tensor.dtype()).map_err(naming("output", name))?;
         let mut elements = OutputElements::Data(WriteData(tensor));
         if in_binary {
@@ -104,10 +113,10 @@ pub fn write<O: Field>(model_name: &str, output: &O, reply: &Reply) -> Result<Re
 
 /// The outputs that were asked for, in the order of the request, and whether each is wanted in binary.
 fn choose<'a>(
-    tensors: &'a [(String, DynTensor)],
+    tensors: &[(&'a str, &'a DynTensor)],
     reply: &'a Reply,
 ) -> Result<Vec<(&'a str, &'a DynTensor, bool)>> {
-    let all = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor));
+    let all = tensors.iter().copied();
     if reply.chosen.is_empty() {
         return Ok(all
             .map(|(name, tensor)| (name, tensor, reply.all_in_binary))
@@ -123,4 +132,60 @@ fn choose<'a>(
             None => Err(naming("output", name)(absent())),
         });
     chosen.collect()
+}
+
+/// The statics under their dotted names.
+fn parameters(entries: &[Entry]) -> Result<ResponseParameters<'_>> {
+    let mut parameters = BTreeMap::new();
+    for Entry { key, content, .. } in entries {
+        let refuse =
+            |kind, expected, found| Err(naming("parameter", key)(mismatch(kind, expected, found)));
+        let value = match content {
+            Content::Scalar(scalar) => Static::from_tensor(scalar),
+            Content::Literal(found) => {
+                let expected = "a string, a bool or a number of up to 64 bits";
+                return refuse(ErrorKind::Unsupported, expected, found.as_str());
+            }
+            _ => None,
+        };
+        // JSON spells an integer alike whatever its type.
+        let parameter = value.map(|value| WriteStatic(StaticType::I128, value));
+        if parameter.is_some_and(|parameter| parameters.insert(&**key, parameter).is_some()) {
+            return refuse(ErrorKind::Structure, "one field of that name", "two");
+        }
+    }
+    Ok(parameters)
+}
+
+/// A response has only the fields of a variant. This fails unless their names show it, as they would
+/// in a request.
+fn check_variants<O: Field>(
+    entries: &[Entry],
+    tensors: &[(&str, &DynTensor)],
+    parameters: &ResponseParameters<'_>,
+) -> Result<()> {
+    fn variants(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+        entries
+            .iter()
+            .filter(|entry| matches!(entry.content, Content::Variant(_)))
+    }
+    if variants(entries).next().is_none() {
+        return Ok(());
+    }
+    let parameters = serde_json::to_value(parameters).and_then(serde_json::from_value);
+    let request = RequestContents {
+        tensors: tensors
+            .iter()
+            .map(|&(name, tensor)| (name.into(), tensor.clone()))
+            .collect(),
+        parameters: parameters.map_err(text::unwritten)?,
+    };
+    let cause = match request.build::<O>() {
+        Ok(read) if variants(&reflect::entries(&read)?.0).eq(variants(entries)) => return Ok(()),
+        Ok(_) => "another".into(),
+        Err(error) => format!("that they do not ({error})"),
+    };
+    let expected = "the names of a response to show the variant of each enum";
+    let found = format!("{cause}; give each variant a field with a name of its own");
+    Err(mismatch(ErrorKind::Structure, expected, found))
 }
