@@ -332,7 +332,7 @@ impl AnySpec {
     }
 
     /// Visits the children until one fails. An error gets the child's path.
-    #[cfg(feature = "serde")]
+    #[cfg(any(feature = "serde", feature = "ort"))]
     pub(crate) fn try_children<'a>(
         &'a self,
         mut each: impl FnMut(SpecStep<'a>, &'a Self) -> Result<()>,
