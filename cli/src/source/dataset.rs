@@ -1,6 +1,7 @@
 //! The files of a Parquet or Arrow data set, with their schemas.
 
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
@@ -12,10 +13,11 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::ParquetMetaData;
 
 const PARQUET_START: &[u8] = b"PAR1";
+const STREAM_START: &[u8] = &[0xFF; 4];
 
 /// Whether a file starts as Parquet, an Arrow IPC file or an Arrow IPC stream does.
 pub fn starts_like_data(start: &[u8]) -> bool {
-    [PARQUET_START, b"ARROW1", &[0xFF; 4]]
+    [PARQUET_START, b"ARROW1", STREAM_START]
         .iter()
         .any(|mark| start.starts_with(mark))
 }
@@ -78,7 +80,13 @@ impl Part {
                 .map(|group| group.num_rows().max(0) as u64)
                 .fold(0, u64::saturating_add))
         };
-        let is_parquet = super::first_bytes(file.path()).starts_with(PARQUET_START);
+        let start = super::first_bytes(file.path());
+        if start.starts_with(STREAM_START) && !has_end_marker(file.path())? {
+            // The library says what is wrong, if anything is.
+            file.record_batches()
+                .try_for_each(|batch| batch.map(drop))?;
+        }
+        let is_parquet = start.starts_with(PARQUET_START);
         let rows = is_parquet.then(|| in_parquet(&file, count)).transpose()?;
         Ok(Self { file, schema, rows })
     }
@@ -104,6 +112,14 @@ impl Part {
             batches.try_for_each(|batch| each(&batch.map_err(Error::other)?))
         })
     }
+}
+
+/// A stream has no footer, so this is how to see that it is whole without reading it.
+fn has_end_marker(path: &Path) -> Result<bool> {
+    let (mut file, mut end) = (File::open(path)?, [0; 8]);
+    file.seek(SeekFrom::End(-8))?;
+    file.read_exact(&mut end)?;
+    Ok(end == [0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0])
 }
 
 /// The library does not show a footer's counts and statistics.

@@ -1,6 +1,7 @@
 use std::fs;
 use std::process::Stdio;
 
+use extype::arrow::{Columns, Writer};
 use tempfile::tempdir;
 
 use crate::{command, extype, fixture, write, zeros};
@@ -45,6 +46,28 @@ fn a_damaged_file_gets_an_answer_or_one_line() {
             if outcome.status != 0 {
                 outcome.fails_with(path.to_str().unwrap());
             }
+        }
+    }
+}
+
+#[test]
+fn a_data_set_that_is_mixed_or_incomplete_is_refused() {
+    let columns = Columns::<u8>::declared().unwrap();
+    let mut stream = Vec::new();
+    let mut writer = Writer::ipc_stream(&mut stream, &columns).unwrap();
+    writer.write(&7).unwrap();
+    writer.finish().unwrap();
+    for (names, cut, message) in [
+        (&["test.arrow", "train.arrow"][..], 0, "expected one split"),
+        (&["part-0-of-2.arrow"], 0, "found no part 1"),
+        (&["part-0.arrow"], 8, "no end marker"),
+    ] {
+        let folder = tempdir().unwrap();
+        for name in names {
+            fs::write(folder.path().join(name), &stream[..stream.len() - cut]).unwrap();
+        }
+        for subcommand in ["inspect", "generate"] {
+            extype(&[&subcommand, &folder.path()]).fails_with(message);
         }
     }
 }

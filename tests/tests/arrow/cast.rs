@@ -140,6 +140,33 @@ fn what_does_not_fit_is_an_error_and_cast_is_not_suggested() {
 }
 
 #[test]
+fn whole_numbers_do_not_change_and_a_column_does_not_vanish() {
+    use ErrorKind::DType;
+    let odd = (1i64 << 24) + 1;
+    let ending = "that f32 holds exactly, found 16777217 at element 1";
+    fails::<_, Tensor<f32>>(Tensor::from([1, odd]), DType, ending);
+    fails::<_, Tensor<f32>>(Tensor::from([f64::NAN, odd as f64]), DType, "at element 1");
+    fails::<_, Tensor<f64>>(Tensor::from([u64::MAX]), DType, "at element 0");
+    fails::<_, Tensor<bf16>>(Tensor::from([257i16]), DType, "found 257 at element 0");
+    fails::<_, Tensor<f32>>(
+        Tensor::from([0.0, 1e-60]),
+        DType,
+        "found 1e-60 and the like",
+    );
+    converts(
+        &[Tensor::from([0, odd + 1])],
+        &[Tensor::from([0.0, 16_777_218f32])],
+    );
+
+    // Among fractions, both are rounded like any other.
+    let mixed = [odd as f64, 1e-60, 0.1];
+    converts(
+        &mixed.map(Tensor::scalar),
+        &mixed.map(|number| Tensor::scalar(number as f32)),
+    );
+}
+
+#[test]
 fn a_row_that_does_not_fit_is_named_and_spoils_no_other() {
     let file = stored(&[1i64, 2, 3, 300, 5].map(Tensor::scalar));
     let rows = cast_rows::<Tensor<u8>>(&file);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Read;
 
 use arrow_ipc as ipc;
 use extype::arrow::{Columns, Reader, WriteOptions, Writer};
@@ -50,17 +51,71 @@ fn a_file_that_is_cut_short_is_an_error() {
 }
 
 #[test]
-fn a_stream_may_end_only_between_messages() {
+fn a_stream_needs_its_end_marker_unless_that_is_waived() {
     let [.., bytes] = samples();
-    let count = |len| {
-        Reader::<Row>::ipc_stream(&bytes[..len])
+    let count = |reader: Reader<'_, Row>| {
+        reader
             .rows()?
             .try_fold(0, |count, row| row.map(|_| count + 1))
     };
-    assert_eq!(
-        Vec::from_iter((0..=bytes.len()).flat_map(count)),
-        [0, 2, 3, 3]
+    let cuts = || (0..=bytes.len()).map(|len| Reader::ipc_stream(&bytes[..len]));
+    assert_eq!(Vec::from_iter(cuts().flat_map(count)), [3]);
+    let waived = cuts().map(Reader::allow_missing_end_marker);
+    assert_eq!(Vec::from_iter(waived.flat_map(count)), [0, 2, 3, 3]);
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let open = || Reader::open(file.path()).unwrap();
+    fs::write(file.path(), &bytes[..bytes.len() - 8]).unwrap();
+    for reader in [open(), open().shuffle(8, 1)] {
+        assert_says(
+            &count(reader).unwrap_err(),
+            ErrorKind::Format,
+            &["`Reader::allow_missing_end_marker`"],
+        );
+    }
+    assert_eq!(count(open().allow_missing_end_marker()).unwrap(), 3);
+
+    fs::write(file.path(), &samples()[0]).unwrap();
+    assert_says(
+        &count(open().allow_missing_end_marker()).unwrap_err(),
+        ErrorKind::Invalid,
+        &["no file here is one"],
     );
+}
+
+#[test]
+fn a_writer_that_is_dropped_leaves_a_stream_that_is_refused() {
+    let mut bytes = Vec::new();
+    let options = WriteOptions::new().batch_size(2);
+    let mut writer = options
+        .ipc_stream(&mut bytes, &Columns::declared().unwrap())
+        .unwrap();
+    (0..3u8).for_each(|row| writer.write(&row).unwrap());
+    drop(writer);
+    let last = Reader::<u8>::ipc_stream(&bytes[..]).rows().unwrap().last();
+    assert_says(
+        &last.unwrap().unwrap_err(),
+        ErrorKind::Format,
+        &["no end marker"],
+    );
+}
+
+#[test]
+fn streams_end_to_end_are_refused_in_a_file_and_read_in_turn_from_a_reader() {
+    let twice = samples()[2].repeat(2);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(file.path(), &twice).unwrap();
+    assert_says(
+        &read::<Row>(file.path()).unwrap_err(),
+        ErrorKind::Format,
+        &["another stream follows"],
+    );
+
+    let mut rest = &twice[..];
+    for _ in 0..2 {
+        let rows: Result<Vec<Row>> = Reader::ipc_stream(rest.by_ref()).rows().unwrap().collect();
+        assert_eq!(rows.unwrap().len(), 3);
+    }
 }
 
 #[test]

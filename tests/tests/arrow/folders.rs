@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, TimestampMicrosecondArray, TimestampMillisecondArray};
+use arrow_array::{ArrayRef, Int64Array, TimestampMicrosecondArray, TimestampMillisecondArray};
 use extype::arrow::Reader;
-use extype::{ErrorKind, ExtensionType, Field, Result};
+use extype::{ErrorKind, ExtensionType, Field, Result, Tensor};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
@@ -19,7 +19,7 @@ fn made(folder: &Path, name: &str) -> PathBuf {
 }
 
 /// The data files hold 0, 1 and so on, in the order given. The others hold their text.
-fn folder(data: &[&str], others: &[(&str, &str)]) -> TempDir {
+pub fn folder(data: &[&str], others: &[(&str, &str)]) -> TempDir {
     let folder = tempdir().unwrap();
     for (number, name) in (0i64..).zip(data) {
         write_parquet(made(folder.path(), name), &[number]);
@@ -30,7 +30,7 @@ fn folder(data: &[&str], others: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-fn numbers(data: &[&str], others: &[(&str, &str)]) -> Result<Vec<i64>> {
+pub fn numbers(data: &[&str], others: &[(&str, &str)]) -> Result<Vec<i64>> {
     read(folder(data, others).path())
 }
 
@@ -216,7 +216,7 @@ fn a_split_without_a_path_of_its_own_opens_by_its_files() {
     );
 }
 
-fn read_files<T: Field>(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Vec<T>> {
+pub fn read_files<T: Field>(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Vec<T>> {
     Reader::open_files(paths)?.rows()?.collect()
 }
 
@@ -328,16 +328,157 @@ fn one_split_reads_whatever_its_layout() {
 }
 
 #[test]
-fn a_folder_of_data_files_alone_is_one_data_set() {
-    let data = [
-        "cache-1.arrow",
-        "test-00000-of-00001.parquet",
-        "train/0.parquet",
-    ];
-    assert_eq!(
-        numbers(&data, &[(".gitattributes", ""), ("_SUCCESS", "")]).unwrap(),
-        [0, 1, 2]
+fn splits_are_not_mixed_in_a_folder_of_data_files_alone() {
+    for data in [
+        [
+            "test-00000-of-00001.parquet",
+            "train-00000-of-00001.parquet",
+        ],
+        ["Test.arrow", "Train.arrow"],
+        ["test/0.parquet", "train/0.parquet"],
+        ["test_chat-0.parquet", "train_chat-0.parquet"],
+    ] {
+        let error = numbers(&data, &[]).unwrap_err();
+        assert_says(
+            &error,
+            ErrorKind::Invalid,
+            &["expected one split, found test, train"],
+        );
+    }
+    let download = folder(
+        &["data/easy-0-of-1.parquet", "data/hard-0-of-1.parquet"],
+        &[CARD],
     );
+    let error = read::<i64>(download.path().join("data")).unwrap_err();
+    assert_says(&error, ErrorKind::Invalid, &["found easy, hard"]);
+}
+
+#[test]
+fn other_names_do_not_part_a_folder_of_data_files_alone() {
+    for data in [
+        ["cache-1.arrow", "train/0.parquet"],
+        ["jan-00000-of-00001.parquet", "may-00000-of-00001.parquet"],
+        ["2024/train.parquet", "2025/train.parquet"],
+        ["week-9-of-2024.parquet", "week-10-of-2024.parquet"],
+        ["part-00000-9f.parquet", "part-00007-9f.parquet"],
+    ] {
+        let markers = [(".gitattributes", ""), ("_SUCCESS", "")];
+        assert_eq!(numbers(&data, &markers).unwrap(), [0, 1], "{data:?}");
+    }
+}
+
+#[test]
+fn a_numbered_series_is_whole_and_of_one_save() {
+    for (data, message) in [
+        (
+            &["a-00000-of-00003.parquet", "a-00002-of-00003.parquet"][..],
+            "found no part 1",
+        ),
+        (&["a-00000-of-00002.arrow"], "found no part 1"),
+        (&["00001-of-00002"], "found no part 0"),
+        (&["a_2-of-3", "a_3-of-3"], "found no part 1"),
+        (
+            &["k=1/a-0-of-2", "k=1/a-1-of-2", "k=2/a-0-of-2"],
+            "k=2: expected all 2",
+        ),
+    ] {
+        let folder = folder(data, &[]);
+        assert_says(
+            &read::<i64>(folder.path()).unwrap_err(),
+            ErrorKind::NotFound,
+            &[message],
+        );
+        let paths = data.iter().map(|name| folder.path().join(name));
+        assert_eq!(read_files::<i64>(paths).unwrap().len(), data.len());
+        assert_eq!(read::<i64>(folder.path().join(data[0])).unwrap(), [0]);
+    }
+    for data in [
+        &["a-0-of-1", "a-0-of-2", "a-1-of-2"][..],
+        &[
+            "a-0-of-1-0123456789abcdef.parquet",
+            "a-0-of-1-fedcba9876543210.parquet",
+        ],
+    ] {
+        assert_says(
+            &numbers(data, &[]).unwrap_err(),
+            ErrorKind::Format,
+            &["two saves"],
+        );
+    }
+    for data in [
+        ["a-0-of-2", "a-1-of-2"],
+        ["a-1-of-2", "a-2-of-2"],
+        ["a-0-of-1", "a-1-of-1"],
+        ["0/a-0-of-2", "1/a-1-of-2"],
+    ] {
+        assert_eq!(numbers(&data, &[]).unwrap(), [0, 1], "{data:?}");
+    }
+}
+
+#[test]
+fn the_output_of_a_job_that_has_not_finished_is_refused() {
+    let error = numbers(&["part-0", "_temporary/0/part-1"], &[]).unwrap_err();
+    assert_says(&error, ErrorKind::Format, &["has not finished"]);
+}
+
+#[test]
+fn descriptions_are_read_as_editors_save_them() {
+    let state = "\u{FEFF}{\"_data_files\": [{\"filename\": \"b\"}]}\r\n";
+    assert_eq!(numbers(&["a", "b"], &[("state.json", state)]).unwrap(), [1]);
+    let card = "\u{FEFF}---\n- split: easy # the first\n- split :\t'hard'\n---\n";
+    let error = numbers(&["easy.parquet", "hard.parquet"], &[("README.md", card)]).unwrap_err();
+    assert_says(&error, ErrorKind::Invalid, &["found easy, hard"]);
+}
+
+#[test]
+fn a_date_in_a_folders_name_is_its_days() {
+    let days = folder(&["x=1969-12-31/a", "x=2024-01-15/a"], &[]);
+    assert_eq!(column::<i64>(days.path()).unwrap(), [-1, 19_737]);
+    assert_eq!(
+        column::<Tensor<i32>>(days.path()).unwrap(),
+        [-1, 19_737].map(Tensor::scalar)
+    );
+    assert_eq!(
+        column::<String>(days.path()).unwrap(),
+        ["1969-12-31", "2024-01-15"]
+    );
+
+    let mixed = folder(&["x=2024-01-15/a", "x=20240116/a"], &[]);
+    assert_says(
+        &column::<i64>(mixed.path()).unwrap_err(),
+        ErrorKind::DType,
+        &["in days"],
+    );
+    let unreal = folder(&["x=2023-02-29/a"], &[]);
+    assert_says(
+        &column::<i64>(unreal.path()).unwrap_err(),
+        ErrorKind::DType,
+        &["\"2023-02-29\""],
+    );
+}
+
+#[test]
+fn a_time_in_one_file_is_no_plain_number_in_another() {
+    let time: ArrayRef = Arc::new(TimestampMicrosecondArray::from(vec![1_000_000]));
+    let plain: ArrayRef = Arc::new(Int64Array::from(vec![1]));
+    for stored in [Stored::Parquet, Stored::Ipc] {
+        for columns in [[&time, &plain], [&plain, &time]] {
+            let folder = tempdir().unwrap();
+            for (name, column) in ["a", "b"].into_iter().zip(columns) {
+                write_table(
+                    &folder.path().join(name),
+                    &table([("value", column.clone())]),
+                    stored,
+                );
+            }
+            let error = read::<i64>(folder.path()).unwrap_err();
+            assert_says(
+                &error,
+                ErrorKind::DType,
+                &["microseconds", "no date or time"],
+            );
+        }
+    }
 }
 
 #[test]

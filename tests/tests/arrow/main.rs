@@ -11,6 +11,8 @@ mod declared_rows;
 mod files;
 mod folders;
 mod foreign;
+mod labels;
+mod lakes;
 mod layouts;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -20,10 +22,12 @@ mod portable;
 mod producers;
 #[cfg(feature = "python")]
 mod pyarrow;
+mod round_trip;
 mod row_spec;
 mod rows;
 mod shuffle;
 mod shuffle_faults;
+mod spelling;
 mod stored;
 #[cfg(feature = "python")]
 mod tools;

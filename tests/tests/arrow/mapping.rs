@@ -246,3 +246,33 @@ fn a_value_that_its_columns_cannot_hold_is_refused_with_its_row() {
         ErrorKind::Limit
     );
 }
+
+#[test]
+fn the_advice_for_a_tensor_in_a_variant_works() -> extype::Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    enum Scores<T: extype::Field> {
+        None,
+        Logits(T),
+    }
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Held {
+        #[extype(shape = [_])]
+        logits: Tensor<f32>,
+    }
+    let error = arrow::Columns::<Scores<Tensor<f32>>>::declared().unwrap_err();
+    let advice = "hold the tensor in a struct and declare a `shape`, or give a spec that has one";
+    assert_says(&error, ErrorKind::Unsupported, &[advice]);
+
+    let logits = Tensor::from([0.5f32]);
+    let held = [Scores::None, Scores::Logits(Held::new(logits.clone())?)];
+    let table = arrow::Columns::declared()?.to_record_batch(&held)?;
+    assert_eq!(arrow::from_record_batch::<Scores<Held>>(&table)?, held);
+
+    let bare = [Scores::None, Scores::Logits(logits)];
+    let table = arrow::Columns::new(&extype::spec_of(&bare[1]))?.to_record_batch(&bare)?;
+    assert_eq!(
+        arrow::from_record_batch::<Scores<Tensor<f32>>>(&table)?,
+        bare
+    );
+    Ok(())
+}

@@ -254,3 +254,15 @@ fn the_rank_is_limited() {
     comes_back(&columns(&highest).unwrap(), std::slice::from_ref(&highest));
     assert_eq!(columns(&higher).unwrap_err().kind(), ErrorKind::Limit);
 }
+
+#[test]
+fn a_narrow_float_that_only_the_spec_gives_is_refused() {
+    let half = extype::DynTensor::from(Tensor::from([extype::f16::ONE]));
+    let portable = |tensor| Columns::<extype::DynTensor>::new(&extype::spec_of(tensor))?.portable();
+    assert_says(
+        &portable(&half).unwrap_err(),
+        ErrorKind::DType,
+        &["cast it to f32 first"],
+    );
+    portable(&half.cast(extype::DType::F32).unwrap()).unwrap();
+}

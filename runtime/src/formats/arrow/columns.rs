@@ -122,8 +122,8 @@ impl<T: Field> Columns<T> {
     ///
     /// # Errors
     ///
-    /// If a tensor has more than 16 axes, or a ragged one has a dense axis whose size only the spec
-    /// gives.
+    /// If a tensor has more than 16 axes, or if only the spec gives a 16-bit float dtype, or the size
+    /// of a ragged tensor's dense axis.
     pub fn portable(self) -> Result<Self> {
         let schema = encode::schema(&self.root, Style::Portable)?;
         Ok(Self {

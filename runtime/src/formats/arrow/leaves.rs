@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Fields, Schema};
 
-use super::nested::item_field;
+use super::nested::{item_field, key_position};
 use super::plan::Column;
 
 pub(super) struct SchemaLeaf<'s> {
@@ -27,9 +27,23 @@ pub(super) fn leaves<'s>(schema: &'s Schema, root: Option<&'s Column>) -> Vec<Sc
     search.leaves
 }
 
+/// The table, or an Arrow struct in it, that holds the members of `column`.
+pub(super) struct StoredStruct<'s> {
+    pub(super) fields: &'s Fields,
+    pub(super) column: &'s Column,
+}
+
+/// The table comes first.
+pub(super) fn structs<'s>(schema: &'s Schema, root: &'s Column) -> Vec<StoredStruct<'s>> {
+    let mut search = LeafSearch::default();
+    search.fields(schema.fields(), Some(root), Need::Values);
+    search.structs
+}
+
 #[derive(Default)]
 struct LeafSearch<'s> {
     names: Vec<&'s str>,
+    structs: Vec<StoredStruct<'s>>,
     leaves: Vec<SchemaLeaf<'s>>,
 }
 
@@ -42,6 +56,8 @@ impl<'s> LeafSearch<'s> {
                 Column::Struct(_) | Column::Union(_) | Column::Wrapped(_)
             )
         });
+        self.structs
+            .extend(parent.map(|column| StoredStruct { fields, column }));
         for field in fields {
             let member = parent.and_then(|parent| parent.member(field.name()));
             let is_unused = parent.is_some() && member.is_none();
@@ -61,12 +77,21 @@ impl<'s> LeafSearch<'s> {
             (_, DataType::RunEndEncoded(_, values), _) => {
                 self.visit(values.data_type(), column, need)
             }
+            (Some(Column::List { item, .. }), _, Some(field)) => {
+                self.visit(field.data_type(), Some(item), need)
+            }
+            // A column that is no list gives each row one entry.
+            (Some(Column::List { item, .. }), _, None) => self.visit(data_type, Some(item), need),
+            (Some(Column::Map(_, value)), DataType::Struct(pair), _) if pair.len() == 2 => {
+                for (position, field) in pair.iter().enumerate() {
+                    let is_key = position == key_position(pair);
+                    self.names.push(if is_key { "key" } else { "value" });
+                    self.visit(field.data_type(), (!is_key).then_some(value), need);
+                    self.names.pop();
+                }
+            }
             (_, DataType::Struct(fields), _) => self.fields(fields, column, need),
-            (
-                Some(Column::List { item, .. }),
-                DataType::List(field) | DataType::LargeList(field),
-                _,
-            ) => self.visit(field.data_type(), Some(item), need),
+            (Some(Column::Map(..)), _, Some(pairs)) => self.visit(pairs.data_type(), column, need),
             (.., Some(item)) => self.visit(item.data_type(), None, need),
             (.., None) => self.leaves.push(SchemaLeaf {
                 names: self.names.clone(),

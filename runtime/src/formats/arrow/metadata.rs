@@ -71,6 +71,8 @@ pub(super) struct TensorType {
     pub(super) uniform: Option<Vec<Option<usize>>>,
     /// Axis `i` of the tensor is the stored axis `permutation[i]`.
     pub(super) permutation: Option<Vec<usize>>,
+    /// The names of the stored axes.
+    names: Option<Vec<String>>,
 }
 
 impl TensorType {
@@ -92,12 +94,25 @@ impl TensorType {
         parsed.ok_or_else(|| Error::mismatch(ErrorKind::Format, expected, brief(text)))
     }
 
+    /// The names of the tensor's axes, if there is one for each.
+    pub(super) fn logical_names(&self) -> Option<Vec<&str>> {
+        let names = self.names.as_ref()?;
+        let rank = self
+            .shape
+            .as_ref()
+            .or(self.permutation.as_ref())
+            .map_or(names.len(), Vec::len);
+        let stored = |axis: usize| self.permutation.as_ref().map_or(axis, |axes| axes[axis]);
+        (rank == names.len()).then(|| (0..rank).map(|axis| &*names[stored(axis)]).collect())
+    }
+
     fn parse(text: &str, fixed: bool) -> Option<Self> {
         let Value::Object(mut object) = serde_json::from_str(text).ok()? else {
             return None;
         };
         let uniform =
             serde_json::from_value(object.remove("uniform_shape").into()).unwrap_or_default();
+        let names = serde_json::from_value(object.remove("dim_names").into()).unwrap_or_default();
         let mut sizes =
             |key| serde_json::from_value::<Option<Vec<usize>>>(object.remove(key).into()).ok();
         let shape = if fixed { Some(sizes("shape")??) } else { None };
@@ -112,6 +127,7 @@ impl TensorType {
         Some(Self {
             shape,
             uniform,
+            names,
             permutation: permutation.filter(|axes| !axes.is_sorted()),
         })
     }

@@ -28,12 +28,14 @@ mod elements;
 mod encode;
 mod foreign;
 mod io;
+mod labels;
 mod leaves;
 mod memory;
 mod metadata;
 mod nested;
 mod plan;
 mod row_axis;
+mod spelling;
 
 pub use arrow_array::RecordBatch;
 pub use arrow_schema::SchemaRef;

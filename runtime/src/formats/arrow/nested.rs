@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_buffer::OffsetBuffer;
-use arrow_schema::{DataType, FieldRef};
+use arrow_schema::{DataType, FieldRef, Fields};
 
 /// The field of the items of any kind of list. A map is a list of pairs.
 pub(super) fn item_field(data_type: &DataType) -> Option<&FieldRef> {
@@ -18,6 +18,12 @@ pub(super) fn item_field(data_type: &DataType) -> Option<&FieldRef> {
         | DataType::Map(item, _) => Some(item),
         _ => None,
     }
+}
+
+/// Which of a map's two fields has the keys. The names vary with the writer; the order is fixed,
+/// unless the names say otherwise.
+pub(super) fn key_position(pair: &Fields) -> usize {
+    usize::from(pair[1].name() == "key")
 }
 
 /// Where each list lies among the items of all.

@@ -3,6 +3,9 @@
 //! The type gives the structure, so that it is the same for all its values. A spec adds only dtypes
 //! and shapes.
 
+use std::sync::Arc;
+
+use super::labels::DimLabels;
 use super::row_axis::{Described, RowAxis};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
@@ -53,6 +56,10 @@ pub(super) struct TensorColumn {
     pub(super) row_shape: TensorShape,
     /// What the type alone says of `row_shape`, which is all that a reader without a spec knows.
     pub(super) declared_shape: TensorShape,
+    pub(super) is_dtype_declared: bool,
+    pub(super) labels: Option<Arc<DimLabels>>,
+    /// Whether it lies in a field of a struct, which can have attributes.
+    is_in_struct: bool,
 }
 
 /// The fields of a struct, a tuple or one variant.
@@ -67,6 +74,7 @@ pub(super) struct Child {
     /// `None` if it stores nothing, or is a struct whose columns lie among those of its parent.
     pub(super) name: Option<Name>,
     pub(super) aliases: &'static [&'static str],
+    pub(super) has_default: bool,
     pub(super) column: Column,
 }
 
@@ -75,6 +83,7 @@ impl Child {
         Self {
             name: Some(Name::new_static(name)),
             aliases: &[],
+            has_default: false,
             column,
         }
     }
@@ -98,10 +107,11 @@ impl Column {
         let declared = info.map(|info| declared_spec(info).labelled(Labels::None));
         let given: Vec<&AnySpec> = specs.iter().collect();
         let dims = info.map_or_else(|| DimMap::new(&given), |info| DimMap::new(&info));
-        let place = TypePlace {
+        let place = PlanPlace {
             info,
             declared: declared.as_ref(),
             field: None,
+            owner: None,
             rows: dims.root(),
             is_in_entry: false,
             subject,
@@ -187,19 +197,21 @@ impl Column {
 
 /// One place in a type, and what the attributes above say of it.
 #[derive(Clone, Copy)]
-struct TypePlace<'a> {
+struct PlanPlace<'a> {
     /// Without a type, the specs give the structure.
     info: Option<TypeInfo>,
     declared: Option<&'a AnySpec>,
     /// The innermost field above, whose attributes reach through containers.
     field: Option<&'a FieldDeclaration>,
+    /// The type that has that field.
+    owner: Option<&'a Declaration>,
     rows: DimCursor<'a>,
     /// Inside a `Vec` that has an entry for each row.
     is_in_entry: bool,
     subject: Described,
 }
 
-impl TypePlace<'_> {
+impl PlanPlace<'_> {
     /// The place inside a container.
     fn content(self) -> Self {
         let info = self.info.and_then(|info| match info {
@@ -230,7 +242,7 @@ impl TypePlace<'_> {
 }
 
 /// `given` holds every spec at this place: one for each element of a sequence, say.
-fn plan<'a>(place: TypePlace<'a>, given: &[&'a AnySpec]) -> Result<Column> {
+fn plan<'a>(place: PlanPlace<'a>, given: &[&'a AnySpec]) -> Result<Column> {
     let Some(model) = place.declared.or(given.first().copied()) else {
         bail!(
             Unsupported,
@@ -290,7 +302,7 @@ fn children<'a>(specs: impl IntoIterator<Item = &'a AnySpec>) -> Vec<&'a AnySpec
 fn variant<'a>(
     record: &'a RecordSpec,
     index: usize,
-    owner: TypePlace<'a>,
+    owner: PlanPlace<'a>,
     given: &[&'a AnySpec],
 ) -> Result<Child> {
     let column = group(record, index, owner, given)?;
@@ -300,6 +312,7 @@ fn variant<'a>(
     Ok(Child {
         name: (!is_newtype && !column.is_void()).then(|| declared.name.clone()),
         aliases: &[],
+        has_default: false,
         column,
     })
 }
@@ -307,7 +320,7 @@ fn variant<'a>(
 fn group<'a>(
     record: &'a RecordSpec,
     variant: usize,
-    owner: TypePlace<'a>,
+    owner: PlanPlace<'a>,
     given: &[&'a AnySpec],
 ) -> Result<Column> {
     let declaration = &record.declaration;
@@ -318,10 +331,11 @@ fn group<'a>(
             _ => None,
         };
         let info = owner.field_info(variant, index);
-        let place = TypePlace {
+        let place = PlanPlace {
             info: info.map(|info| (info.describe)()),
             declared: owner.declared.and_then(field_of),
             field: Some(field),
+            owner: Some(declaration),
             rows: owner.rows.field(variant, index),
             ..owner
         };
@@ -338,6 +352,7 @@ fn group<'a>(
         Ok(Child {
             name: name.cloned(),
             aliases: info.map_or(&[], |info| info.aliases),
+            has_default: field.has_default,
             column,
         })
     };
@@ -384,7 +399,7 @@ fn tensor(
     model: &AnySpec,
     given: &[&AnySpec],
     axis: RowAxis,
-    place: TypePlace<'_>,
+    place: PlanPlace<'_>,
 ) -> Result<TensorColumn> {
     let (mut layout, dtype, mut shape) = common(if given.is_empty() {
         std::slice::from_ref(&model)
@@ -409,7 +424,9 @@ fn tensor(
         // A type without rows is stored whole, and then has no axes under a named `..`.
         _ => shape.rest() == Some(0) || (is_as_declared && place.rows.has_group_without_rows()),
     };
-    if (is_plain || place.subject == Described::Batch) && !is_open && !axis.is_whole() {
+    let has_row_axis =
+        (is_plain || place.subject == Described::Batch) && !is_open && !axis.is_whole();
+    if has_row_axis {
         shape = axis.remove_from(&shape)?;
         if let Layout::Ragged(Some(rank)) = &mut layout {
             *rank = rank.saturating_sub(1);
@@ -430,7 +447,19 @@ fn tensor(
         [] => row_shape.clone(),
         _ => tensor(model, &[], axis, place)?.row_shape,
     };
+    let named_in_spec = given.iter().find_map(|spec| match &spec.0 {
+        SpecNode::Leaf(_, leaf) if leaf.shape.has_names() => Some(leaf.shape.clone()),
+        _ => None,
+    });
+    let named = named_in_spec.or_else(|| Some(pattern?.labelled(place.owner?)));
     Ok(TensorColumn {
+        is_dtype_declared: common(&[model])?.1.is_some(),
+        labels: named
+            .filter(TensorShape::has_names)
+            .map(|shape| DimLabels::new(shape, has_row_axis.then_some(axis)).into()),
+        is_in_struct: place
+            .owner
+            .is_some_and(|owner| !owner.is_enum && !owner.name.is_empty()),
         layout,
         dtype,
         axis,
@@ -446,6 +475,14 @@ pub(super) fn declared_size(hint: &TensorShape, axis: usize, rank: usize) -> Opt
 }
 
 impl TensorColumn {
+    /// What must come before the advice to declare something.
+    pub(super) fn before_declaring(&self) -> &'static str {
+        match self.is_in_struct {
+            true => "",
+            false => "hold the tensor in a struct and ",
+        }
+    }
+
     /// How many of a row's axes are ragged. Where the spec does not say: all up to the last of
     /// unknown size.
     pub(super) fn ragged_rank(&self) -> usize {

@@ -6,6 +6,7 @@ use arrow_buffer::NullBuffer;
 use smallvec::SmallVec;
 
 use super::arrays::Plain;
+use super::cast::ColumnCast;
 use super::entries::{ColumnEntries, Runs, count, count_nulls, indices, no_nulls};
 use super::transpose::permuted;
 use crate::base::dtype::DType;
@@ -17,7 +18,7 @@ use crate::formats::arrow::plan::{TensorColumn, declared_size};
 use crate::spec::{Layout, RAGGED, TensorShape};
 use crate::tensor::{DimVec, DynTensor, check_rank, element_count, reserve, show_dims};
 
-pub(super) type StoredDims = SmallVec<[usize; 8]>;
+pub(super) type DimList = SmallVec<[usize; 8]>;
 
 /// Elements under any number of levels of lists.
 pub(super) struct Lists {
@@ -26,7 +27,7 @@ pub(super) struct Lists {
     pub(super) block: TensorType,
     elements: DynTensor,
     /// The declared dtype, if the elements have another. Only those that are read are cast to it.
-    cast_to: Option<DType>,
+    cast: Option<ColumnCast>,
     nulls: Option<NullBuffer>,
 }
 
@@ -55,19 +56,21 @@ impl Lists {
             }
         };
         block.permutation.take_if(|_| block.shape.is_none());
-        let cast_to = dtype.filter(|&dtype| dtype != elements.dtype());
+        let cast = dtype
+            .filter(|&dtype| dtype != elements.dtype())
+            .map(ColumnCast::to);
         Ok(Self {
             levels,
             block,
             elements,
-            cast_to,
+            cast,
             nulls: inner.nulls.clone(),
         })
     }
 
     /// The declared dtype and the column's, if they differ.
     pub(super) fn dtype_mismatch(&self) -> Option<(DType, DType)> {
-        Some((self.cast_to?, self.elements.dtype()))
+        Some((self.cast.as_ref()?.dtype, self.elements.dtype()))
     }
 
     /// From the lists at `runs` of one level to their items.
@@ -96,8 +99,8 @@ impl Lists {
             [run] => window(run).with_dims(dims),
             _ => joined(self.elements.dtype(), runs.iter().map(window))?.with_dims(dims),
         };
-        match self.cast_to {
-            Some(dtype) => stored?.cast(dtype),
+        match &self.cast {
+            Some(cast) => cast.apply(&stored?, &self.elements),
             None => stored,
         }
     }
@@ -109,7 +112,7 @@ impl Lists {
         &self,
         from: usize,
         mut runs: Runs,
-        mut dims: StoredDims,
+        mut dims: DimList,
         hint: &TensorShape,
         odd: impl Fn(usize, usize, [usize; 2]) -> Error,
     ) -> Result<DynTensor> {
@@ -183,7 +186,7 @@ impl Lists {
         &self,
         rows: &ColumnEntries<'_>,
         column: &TensorColumn,
-    ) -> Result<(Vec<DynTensor>, StoredDims)> {
+    ) -> Result<(Vec<DynTensor>, DimList)> {
         let lists = self.levels.len() - usize::from(self.block.shape.is_some());
         if lists == 0 {
             bail!(Structure, "expected lists for a ragged tensor, found none");
@@ -225,7 +228,7 @@ impl Lists {
             self.rectangular(depth, runs, [count][..].into(), hint, |_, axis, lengths| {
                 uneven(axis, lengths)
             })?;
-        let mut dims: StoredDims = values.dims().into();
+        let mut dims: DimList = values.dims().into();
         dims[0] = parts.first().map_or(count, |outer| outer.len() - 1);
         dims.insert_many(1, parts.iter().map(|_| RAGGED));
         parts.insert(0, values);
@@ -256,8 +259,8 @@ pub(super) fn check_length(dims: &[usize], length: usize) -> Result<()> {
 }
 
 /// The dims of a flat list, which are certain if at most one size is open.
-fn unflattened(shape: &TensorShape, length: usize) -> Result<StoredDims> {
-    let mut dims: StoredDims = (0..shape.len())
+fn unflattened(shape: &TensorShape, length: usize) -> Result<DimList> {
+    let mut dims: DimList = (0..shape.len())
         .map(|axis| shape.size(axis).unwrap_or(1))
         .collect();
     let known = element_count(&dims)?;

@@ -1,6 +1,7 @@
 //! Record batches to values. Every value is built by its own type, so it passes that type's checks.
 
 mod arrays;
+mod cast;
 mod dtypes;
 mod encodings;
 mod entries;
@@ -32,6 +33,7 @@ use super::memory::{LARGE, check_room, table_bytes};
 use super::metadata::{check_version, is_ours};
 use super::plan::Column;
 use super::row_axis::Described;
+use super::spelling::check_spelling;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, Result, bail};
 use crate::batch;
@@ -85,7 +87,8 @@ impl Decoder {
     /// For a record batch that no reader has checked.
     pub(super) fn for_table<T: Field>(table: &RecordBatch, subject: Described) -> Result<Self> {
         check_version(table.schema_ref())?;
-        Self::new::<T>(None, subject, OtherDtype::Refuse)
+        let decoder = Self::new::<T>(None, subject, OtherDtype::Refuse)?;
+        check_spelling(table.schema_ref(), std::iter::empty(), &decoder.root).map(|()| decoder)
     }
 
     pub(super) fn bind(&self, table: &RecordBatch) -> BoundTable {

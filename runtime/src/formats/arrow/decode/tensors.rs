@@ -5,7 +5,7 @@ use arrow_schema::DataType;
 
 use super::arrays::Plain;
 use super::entries::{ColumnEntries, no_rows};
-use super::lists::{Lists, StoredDims};
+use super::lists::{DimList, Lists};
 use super::variable::VariableTensors;
 use crate::base::dtype::DType;
 use crate::base::error::{ErrorKind, Result};
@@ -48,6 +48,13 @@ impl TensorView {
             }
             _ => TensorForm::Nested(Lists::bind(plain, column.dtype)?.into()),
         };
+        match (&column.labels, &form) {
+            (Some(labels), TensorForm::Nested(lists)) => {
+                labels.check(lists.levels.len().saturating_sub(1), &lists.block)?
+            }
+            (Some(labels), TensorForm::Variable(tensors)) => labels.check(0, &tensors.ty)?,
+            _ => {}
+        }
         Ok(Self {
             column: column.clone(),
             dtype_mismatch: match &form {
@@ -124,7 +131,7 @@ impl TensorView {
             (TensorForm::Sparse(parts), _) => {
                 let any = TensorShape::unknown();
                 let (values, shape) = (parts[1].dense(rows, &any)?, parts[2].dense(rows, &any)?);
-                let dims: StoredDims = shape
+                let dims: DimList = shape
                     .as_slice::<i64>()?
                     .iter()
                     .map(|&size| size as usize)

@@ -6,7 +6,7 @@ use arrow_array::types::Int32Type;
 
 use super::arrays::{Plain, ShapeLists};
 use super::entries::{ColumnEntries, no_nulls};
-use super::lists::{Lists, StoredDims, check_length};
+use super::lists::{DimList, Lists, check_length};
 use super::transpose::permuted;
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -19,7 +19,7 @@ use crate::tensor::{DimVec, DynTensor, check_rank, show_dims};
 pub(super) struct VariableTensors {
     pub(super) data: Lists,
     shapes: ShapeLists,
-    ty: TensorType,
+    pub(super) ty: TensorType,
 }
 
 impl VariableTensors {
@@ -59,10 +59,10 @@ impl VariableTensors {
     }
 
     /// The stored dims that all the rows have, or `None` without rows.
-    fn agreed_dims(&self, rows: &ColumnEntries<'_>) -> Result<Option<StoredDims>> {
+    fn agreed_dims(&self, rows: &ColumnEntries<'_>) -> Result<Option<DimList>> {
         let length = |index| self.data.levels[0].0.at(index).len();
         let stored = |index| {
-            let dims: Option<StoredDims> = self.shapes.sizes(index)?.into_iter().collect();
+            let dims: Option<DimList> = self.shapes.sizes(index)?.into_iter().collect();
             let dims = dims.ok_or_else(|| Error::mismatch(ErrorKind::Shape, "a size", "null"))?;
             check_length(&dims, length(index)).map(|()| dims)
         };

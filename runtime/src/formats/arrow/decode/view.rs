@@ -12,7 +12,7 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::Name;
 use crate::formats::arrow::elements::text_bytes;
 use crate::formats::arrow::memory::total;
-use crate::formats::arrow::nested::Offsets;
+use crate::formats::arrow::nested::{Offsets, key_position};
 use crate::formats::arrow::plan::{Child, Column, TAG};
 use crate::formats::arrow::row_axis::RowAxis;
 
@@ -117,9 +117,7 @@ impl ViewBinder {
                 let pairs =
                     pairs.filter(|pairs| pairs.num_columns() == 2 && pairs.null_count() == 0);
                 let pairs = pairs.ok_or_else(not_a_map)?;
-                // The names vary with the writer; the order is fixed, unless the names say
-                // otherwise.
-                let key = usize::from(pairs.fields()[1].name() == "key");
+                let key = key_position(pairs.fields());
                 let part = |at: usize| Plain::new(&pairs.fields()[at], pairs.column(at));
                 Kind::Map {
                     offsets,

@@ -34,6 +34,19 @@ pub(super) fn check_portable_rank(rank: usize) -> Result<()> {
     Ok(())
 }
 
+/// Only the type can tell a reader to narrow 16-bit floats again.
+pub(super) fn check_dtype_is_kept(column: &TensorColumn, dtype: DType) -> Result<()> {
+    let stored = Style::Portable.stored(dtype);
+    if stored != dtype && !column.is_dtype_declared {
+        bail!(
+            DType,
+            "portable columns store {dtype} as {stored}, and the type has no dtype to read it back \
+             as; use a tensor type that has one, or cast it to {stored} first"
+        );
+    }
+    Ok(())
+}
+
 /// An empty list holds no lists to show the sizes of later axes. A reader takes those from the
 /// type, or as 0.
 pub(super) fn check_dims_are_kept(column: &TensorColumn, dims: &[usize]) -> Result<()> {
@@ -44,8 +57,9 @@ pub(super) fn check_dims_are_kept(column: &TensorColumn, dims: &[usize]) -> Resu
     if let Some(axis) = (empty + 1..dims.len()).find(|&axis| read_back(axis) != dims[axis]) {
         bail!(
             Shape,
-            "portable lists would lose the size of axis {axis} of the empty shape {}; {ADVICE}",
-            show_dims(dims)
+            "portable lists would lose the size of axis {axis} of the empty shape {}; {}{ADVICE}",
+            show_dims(dims),
+            column.before_declaring()
         );
     }
     Ok(())
@@ -60,8 +74,9 @@ pub(super) fn check_dense_axes_are_kept(column: &TensorColumn, first: usize) -> 
     {
         bail!(
             Shape,
-            "portable lists would make the dense axis {axis} of {} ragged; {ADVICE}",
-            column.row_shape
+            "portable lists would make the dense axis {axis} of {} ragged; {}{ADVICE}",
+            column.row_shape,
+            column.before_declaring()
         );
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cells::{Cell, Cells, EncodedArray};
-use super::style::{Style, check_dense_axes_are_kept, check_portable_rank};
+use super::style::{Style, check_dense_axes_are_kept, check_dtype_is_kept, check_portable_rank};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
 use crate::field::Node;
@@ -18,17 +18,22 @@ pub(super) fn encode(column: &TensorColumn, cells: &Cells<'_>) -> Result<Encoded
     let Some(dtype) = column.dtype else {
         bail!(
             Unsupported,
-            "a column needs a dtype: declare one, or give a spec that has it"
+            "a column needs a dtype: {}declare one, or give a spec that has it",
+            column.before_declaring()
         )
     };
+    if cells.style == Style::Portable {
+        check_dtype_is_kept(column, dtype)?;
+    }
     if column.layout == Layout::Sparse {
         return sparse(dtype, cells);
     }
     let Some(sizes) = column.row_shape.dims() else {
         bail!(
             Unsupported,
-            "a column needs a rank, found shape {}: declare a `shape`, or give a spec that has one",
-            column.shape
+            "a column needs a rank, found shape {}: {}declare a `shape`, or give a spec that has one",
+            column.shape,
+            column.before_declaring()
         )
     };
     if cells.style == Style::Portable {

@@ -47,16 +47,24 @@ pub(super) struct Block<'a> {
     /// A record batch, and how many of its rows have been given. Slicing off the rest each time
     /// would count its nulls again.
     long: Option<(RecordBatch, usize)>,
+    /// The fault in its file's column names, if there is one.
+    misspelling: Option<Error>,
     is_checked: bool,
 }
 
 impl<'a> Block<'a> {
-    pub(super) fn new(plan: Arc<ReadPlan>, tables: Tables<'a>, origin: RowOrigin) -> Self {
+    pub(super) fn new(
+        plan: Arc<ReadPlan>,
+        tables: Tables<'a>,
+        origin: RowOrigin,
+        misspelling: Option<Error>,
+    ) -> Self {
         Self {
             plan,
             tables,
             origin,
             long: None,
+            misspelling,
             is_checked: false,
         }
     }
@@ -79,8 +87,9 @@ impl<'a> Block<'a> {
         if let (Some(file), Some(root)) = (&self.origin.file, &self.plan.root) {
             table = file.with_keys(table, root)?;
         }
-        // An empty file may have any types, so this waits for a row.
+        // An empty file may have any columns, so this waits for a row.
         if !std::mem::replace(&mut self.is_checked, true) {
+            self.misspelling.take().map_or(Ok(()), Err)?;
             self.plan.check_units(table.schema_ref())?;
         }
         Ok(Some(table))

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, NullArray, RecordBatch, UInt8Array};
+use arrow_array::types::Date32Type;
+use arrow_array::{ArrayRef, Date32Array, NullArray, RecordBatch, UInt8Array};
 use arrow_schema::{Field, SchemaBuilder};
 use arrow_select::take::take;
 use percent_encoding::percent_decode_str;
@@ -108,6 +109,13 @@ fn parsed(text: &str, column: &Column) -> Result<ArrayRef> {
         Column::Static(ty) => (*ty, None),
         _ => (StaticType::String, None),
     };
+    if ty.integer_range().is_some()
+        && let Ok(date) = text.parse()
+    {
+        return Ok(Arc::new(Date32Array::from(vec![
+            Date32Type::from_naive_date(date),
+        ])));
+    }
     // Python writes `True`.
     let lower_case = text.to_ascii_lowercase();
     let text = if ty == StaticType::Bool {

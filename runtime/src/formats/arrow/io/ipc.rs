@@ -11,7 +11,7 @@ use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::{Schema, SchemaRef};
 
 use super::format::MESSAGE_MARKER;
-use super::read_plan::{OpenInput, ReadPlan, Tables};
+use super::read_plan::{OpenTable, ReadPlan, Tables};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::formats::arrow::foreign::failure;
 
@@ -21,11 +21,11 @@ fn projection(schema: &Schema, plan: &ReadPlan) -> Option<Vec<usize>> {
     Some((0..schema.fields().len()).filter(is_named).collect())
 }
 
-pub(super) fn open_file<'a>(file: File, plan: &ReadPlan) -> Result<OpenInput<'a>> {
+pub(super) fn open_file<'a>(file: File, plan: &ReadPlan) -> Result<OpenTable<'a>> {
     let (schema, places) = footer(&file)?;
     let reader = FileReader::try_new(file, projection(&schema, plan)).map_err(failure)?;
     if !plan.splits_files {
-        return Ok(OpenInput::whole(
+        return Ok(OpenTable::whole(
             schema,
             reader.map(|table| table.map_err(failure)),
         ));
@@ -40,7 +40,7 @@ pub(super) fn open_file<'a>(file: File, plan: &ReadPlan) -> Result<OpenInput<'a>
         Box::new(iter::once_with(move || record_batch(&reader, index)).flatten())
     });
     let blocks = lengths.into_iter().zip(tables).collect();
-    Ok(OpenInput { schema, blocks })
+    Ok(OpenTable { schema, blocks })
 }
 
 fn record_batch(reader: &Mutex<FileReader<File>>, index: usize) -> Option<Result<RecordBatch>> {
@@ -122,10 +122,12 @@ fn footer(file: &File) -> Result<(SchemaRef, Vec<arrow_ipc::Block>)> {
     }
 }
 
+/// What follows the end marker is the caller's to read, unless the input is a regular file.
 pub(super) fn open_stream<'a>(
     mut input: impl Read + Send + 'a,
+    is_file: bool,
     plan: &ReadPlan,
-) -> Result<OpenInput<'a>> {
+) -> Result<OpenTable<'a>> {
     // The reader wants its projection before it has read the schema, so the schema is read twice.
     let first = first_message(&mut input).map_err(failure)?;
     let Some(schema) = message(&first).and_then(|message| message.header_as_schema()) else {
@@ -138,17 +140,19 @@ pub(super) fn open_stream<'a>(
         ended: false,
     };
     let mut reader = StreamReader::try_new(input, projection(&schema, plan)).map_err(failure)?;
+    let allows_open_end = plan.allows_open_end;
     let tables = iter::from_fn(move || {
         reader.get_mut().started = false;
-        let next = reader.next().map(|table| table.map_err(failure));
-        // A stream may end between messages. The reader also lets it end inside a message's first
-        // word.
-        let Watched { started, ended, .. } = *reader.get_ref();
-        next.or_else(|| {
-            (started && ended).then(|| bail!(Format, "the stream ends inside a message"))
-        })
+        match reader.next() {
+            Some(table) => Some(table.map_err(failure)),
+            None => reader
+                .get_mut()
+                .check_end(allows_open_end, is_file)
+                .err()
+                .map(Err),
+        }
     });
-    Ok(OpenInput::whole(schema, tables))
+    Ok(OpenTable::whole(schema, tables))
 }
 
 /// The marker if there is one, the length, and as many of those bytes as there are.
@@ -182,6 +186,28 @@ struct Watched<R> {
     input: R,
     started: bool,
     ended: bool,
+}
+
+impl<R: Read> Watched<R> {
+    /// The stream reader stops alike at the end marker, between messages and inside one's first word.
+    fn check_end(&mut self, allows_open_end: bool, is_file: bool) -> Result<()> {
+        let mut next = [0; MESSAGE_MARKER.len()];
+        if self.ended && self.started {
+            bail!(Format, "the stream ends inside a message");
+        } else if self.ended && !allows_open_end {
+            bail!(
+                Format,
+                "the stream has no end marker, so it may be cut short; if its writer leaves that \
+                 out, use `Reader::allow_missing_end_marker`"
+            );
+        } else if is_file && self.read_exact(&mut next).is_ok() && next == MESSAGE_MARKER {
+            bail!(
+                Format,
+                "another stream follows this one's end marker; give each a file of its own"
+            );
+        }
+        Ok(())
+    }
 }
 
 impl<R: Read> Read for Watched<R> {

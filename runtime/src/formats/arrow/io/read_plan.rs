@@ -17,14 +17,14 @@ pub(super) const BATCH_SIZE: usize = 1024;
 pub(super) type Tables<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
 
 /// What a format makes of an input.
-pub(super) struct OpenInput<'a> {
+pub(super) struct OpenTable<'a> {
     /// With the columns that are not read.
     pub(super) schema: SchemaRef,
     /// Each block's number of rows, and its record batches. The last one's number is not needed.
     pub(super) blocks: Vec<(usize, Tables<'a>)>,
 }
 
-impl<'a> OpenInput<'a> {
+impl<'a> OpenTable<'a> {
     pub(super) fn whole(
         schema: SchemaRef,
         tables: impl Iterator<Item = Result<RecordBatch>> + Send + 'a,
@@ -44,12 +44,14 @@ pub(super) struct ReadPlan {
     pub(super) chunk_rows: usize,
     /// Whether each Parquet row group, and each record batch of an IPC file, is a block of its own.
     pub(super) splits_files: bool,
+    /// Whether an IPC stream may end between two messages, without its end marker.
+    pub(super) allows_open_end: bool,
     /// The unit of each column of dates or times, from the first file that has it.
     pub(super) units: Mutex<HashMap<String, &'static str>>,
 }
 
 impl ReadPlan {
-    /// Dates and times are read as integers, so the files must count them in one unit.
+    /// Dates and times are read as integers, so the files must count them in one unit. A plain number could be in any.
     pub(super) fn check_units(&self, schema: &Schema) -> Result<()> {
         let mut units = self.units.lock().unwrap_or_else(PoisonError::into_inner);
         for leaf in leaves(schema, self.root.as_deref()) {
@@ -78,7 +80,8 @@ fn unit(data_type: &DataType) -> Option<&'static str> {
         | DataType::Time64(unit)
         | DataType::Timestamp(unit, _)
         | DataType::Duration(unit) => unit,
-        _ => return None,
+        DataType::Null => return None,
+        _ => return Some("a type that is no date or time"),
     };
     Some(match unit {
         TimeUnit::Second => "seconds",

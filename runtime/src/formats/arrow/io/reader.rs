@@ -31,6 +31,7 @@ pub struct Reader<'a, T> {
     batch_size: usize,
     spec: Option<AnySpec>,
     other_dtype: OtherDtype,
+    allows_open_end: bool,
     /// The rows of the buffer, and the seed.
     shuffle: Option<(usize, u64)>,
     values: PhantomData<fn() -> T>,
@@ -45,9 +46,9 @@ impl<T: Field> Reader<'static, T> {
     ///
     /// # Errors
     ///
-    /// If the path cannot be listed, or is a folder without data files, a Hugging Face data set of
-    /// several splits, or a Delta table whose log disagrees with its files. Each file is opened in
-    /// its turn.
+    /// If the path cannot be listed, or is a folder that has no data files, has several splits or
+    /// lacks a numbered part; or if it holds a Delta, Hudi or Iceberg table whose rows are not just
+    /// those of its files. Each file is opened in its turn.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::of_files(folder::files(path.as_ref())?))
     }
@@ -59,9 +60,8 @@ impl<T: Field> Reader<'static, T> {
     ///
     /// # Errors
     ///
-    /// If there is no path, one is missing or is a folder, two lead to the same file, or a file
-    /// lies in a Delta table whose log says that it does not hold the table's rows. Each file is
-    /// opened in its turn.
+    /// If there is no path, one is missing or is a folder, two lead to the same file, or a file of a
+    /// Delta or Hudi table does not hold the table's rows. Each file is opened in its turn.
     pub fn open_files(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
         let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
         Ok(Self::of_files(folder::chosen_files(paths.collect())?))
@@ -85,6 +85,7 @@ impl<'a, T: Field> Reader<'a, T> {
             batch_size: BATCH_SIZE,
             spec: None,
             other_dtype: OtherDtype::SuggestCast,
+            allows_open_end: false,
             shuffle: None,
             values: PhantomData,
         }
@@ -119,14 +120,23 @@ impl<'a, T: Field> Reader<'a, T> {
     }
 
     /// Converts each column to the dtype that the type or the [`row_spec`](Self::row_spec)
-    /// declares, by the rules of [`DynTensor::cast`](crate::DynTensor::cast). That includes static
-    /// numbers and bools.
+    /// declares. That includes static numbers and bools.
     ///
-    /// A float takes the nearest value, and an integer must hold each element exactly. An element
-    /// that does not fit is an error of its row.
+    /// Fractions are rounded to the nearest float. Any other change is an error of its row: a
+    /// number out of range, whole numbers of which one would change, or a column that would become
+    /// all zeros.
     pub fn cast(self) -> Self {
         Self {
             other_dtype: OtherDtype::Cast,
+            ..self
+        }
+    }
+
+    /// Lets an IPC stream end between two messages, for a writer that leaves out the end marker.
+    /// Such a stream cannot be told from one that was cut short.
+    pub fn allow_missing_end_marker(self) -> Self {
+        Self {
+            allows_open_end: true,
             ..self
         }
     }
@@ -150,8 +160,9 @@ impl<'a, T: Field> Reader<'a, T> {
     ///
     /// # Errors
     ///
-    /// If the batch size or the shuffle's buffer is 0, `cast` has no dtype to convert to, or the
-    /// type is recursive or has an opaque field without a default.
+    /// If the batch size or the shuffle's buffer is 0, `cast` has no dtype to convert to,
+    /// `allow_missing_end_marker` has no stream, or the type is recursive or has an opaque field
+    /// without a default.
     pub fn rows(self) -> Result<DataSetRows<'a, T>> {
         let (decoder, plan) = self.prepare(Described::Row)?;
         let order = match self.shuffle {
@@ -201,10 +212,20 @@ impl<'a, T: Field> Reader<'a, T> {
                 "expected a shuffle buffer of at least 1 row, found 0"
             );
         }
+        if self.allows_open_end
+            && !self.inputs.is_empty()
+            && !self.inputs.iter().any(DataInput::may_be_stream)
+        {
+            bail!(
+                Invalid,
+                "`allow_missing_end_marker` is for Arrow IPC streams, and no file here is one"
+            );
+        }
         let decoder = Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)?;
         let plan = ReadPlan {
             root: Some(decoder.root.clone()),
             chunk_rows: self.batch_size,
+            allows_open_end: self.allows_open_end,
             ..ReadPlan::default()
         };
         Ok((decoder, plan))

@@ -24,8 +24,7 @@ const ROW_GROUP_BYTES: usize = 4 << 20;
 
 /// Writes values as the rows of a Parquet file, an Arrow IPC file or an Arrow IPC stream.
 ///
-/// A file appears, whole, at [`finish`](Self::finish). A writer that is dropped before that leaves
-/// the path as it was.
+/// A file appears, whole, at [`finish`](Self::finish). A writer that is dropped before that leaves the path as it was, and a stream without its end marker.
 ///
 /// ```
 /// use extype::arrow::{Columns, Reader, Writer};

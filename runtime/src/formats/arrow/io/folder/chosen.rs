@@ -1,10 +1,11 @@
 //! Files that the user lists, as one data set.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::delta;
+use super::paths::{by_folder, folder_of};
+use super::{delta, hudi};
 use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure_at;
 use crate::formats::arrow::io::data_file::{DataFile, FolderKey, key_of};
@@ -14,11 +15,9 @@ pub(crate) fn chosen_files(paths: Vec<PathBuf>) -> Result<Vec<DataFile>> {
         bail!(Invalid, "expected at least one file to read, found none");
     }
     check_distinct_files(&paths)?;
-    let mut by_folder: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
-    for path in &paths {
-        by_folder.entry(folder_of(path)).or_default().push(path);
-    }
+    let by_folder = by_folder(paths.iter().map(PathBuf::as_path));
     delta::check_chosen(&by_folder)?;
+    hudi::check(&by_folder)?;
     Ok(paths
         .into_iter()
         .map(|path| DataFile {
@@ -26,12 +25,6 @@ pub(crate) fn chosen_files(paths: Vec<PathBuf>) -> Result<Vec<DataFile>> {
             path,
         })
         .collect())
-}
-
-fn folder_of(file: &Path) -> &Path {
-    file.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
 }
 
 fn check_distinct_files(paths: &[PathBuf]) -> Result<()> {

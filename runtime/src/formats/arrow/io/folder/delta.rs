@@ -4,15 +4,14 @@
 //! A table is read as a plain folder, once its log shows that this gives the same rows.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::delta_log::{LogFile, entries, for_each_action};
+use super::paths::{FilesByFolder, name_of, resolved};
 use crate::base::error::{Result, bail};
 use crate::base::text::brief;
-use crate::formats::arrow::foreign::failure_at;
 use crate::formats::arrow::io::data_file::{key_of, unescaped};
 
 const LOG: &str = "_delta_log";
@@ -59,7 +58,7 @@ pub(super) fn check_folder(folder: &Path, files: &[&Path]) -> Result<bool> {
 
 /// Checks the files that were chosen from each folder against the log of any table that they lie
 /// in.
-pub(super) fn check_chosen(by_folder: &BTreeMap<&Path, Vec<&Path>>) -> Result<()> {
+pub(super) fn check_chosen(by_folder: &FilesByFolder<'_>) -> Result<()> {
     let mut by_table: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
     for (folder, files) in by_folder {
         if let Some((root, partition)) = enclosing_table(folder)? {
@@ -77,9 +76,8 @@ pub(super) fn check_chosen(by_folder: &BTreeMap<&Path, Vec<&Path>>) -> Result<()
 
 /// The table from which only `key=value` folders lead to `folder`, and that way down.
 fn enclosing_table(folder: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
-    let whole = fs::canonicalize(folder).map_err(failure_at(folder))?;
-    let is_partition =
-        |path: &Path| key_of(&path.file_name().unwrap_or_default().to_string_lossy()).is_some();
+    let whole = resolved(folder)?;
+    let is_partition = |path: &Path| key_of(&name_of(path)).is_some();
     let root = whole
         .ancestors()
         .find(|path| is_table(path) || !is_partition(path));

@@ -2,14 +2,15 @@
 //! before.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::paths::{name_of, sorted_entries};
 use crate::base::error::{Result, bail};
-use crate::formats::arrow::foreign::{failure, failure_at, guarded};
+use crate::formats::arrow::foreign::{failure, guarded};
 
 pub(super) struct LogFile {
     pub(super) path: PathBuf,
@@ -22,9 +23,8 @@ pub(super) fn entries(log: &Path) -> Result<Vec<LogFile>> {
     let mut commits = BTreeMap::new();
     // By version and number of parts.
     let mut checkpoints: BTreeMap<(u64, usize), Vec<PathBuf>> = BTreeMap::new();
-    for file in fs::read_dir(log).map_err(failure_at(log))? {
-        let path = file.map_err(failure_at(log))?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+    for path in sorted_entries(log)? {
+        let name = name_of(&path);
         let words: Vec<&str> = name.split('.').collect();
         let Ok(version) = words[0].parse::<u64>() else {
             continue;

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::splits::{Declared, shard_prefix};
+use super::paths::{json, resolved};
+use super::shards::ShardName;
+use super::splits::Declared;
 use crate::base::error::{Result, bail};
 use crate::base::text::brief;
 use crate::formats::arrow::foreign::failure_at;
@@ -38,7 +40,7 @@ pub(super) fn is_not_data(path: &Path, name: &str) -> Result<bool> {
         Some((_, extension)) => OTHER_EXTENSIONS.contains(&extension),
         None => OTHER_NAMES.iter().any(|other| name.starts_with(other)),
     };
-    let is_part = name.starts_with("part-") || shard_prefix(&name).is_some();
+    let is_part = name.starts_with("part-") || ShardName::parse(&name).is_some();
     if !is_other || is_part || !path.is_file() {
         return Ok(false);
     }
@@ -80,10 +82,16 @@ pub(super) fn saved_files(folder: &Path) -> Result<Option<Vec<PathBuf>>> {
     files.iter().map(in_folder).collect::<Result<_>>().map(Some)
 }
 
-/// The splits and subsets that the cards and the `dataset_info.json` among `files` speak of.
-pub(super) fn declared_names(files: &[PathBuf]) -> Result<Declared> {
-    let mut declared = Declared::default();
-    for path in files {
+/// The splits and subsets that the cards and the `dataset_info.json` among the `descriptions` of a
+/// folder speak of. The `data` folder of a download has none, and its card lies beside it.
+pub(super) fn declared_names(folder: &Path, descriptions: &[PathBuf]) -> Result<Declared> {
+    let mut declared = Declared {
+        is_described: !descriptions.is_empty(),
+        ..Declared::default()
+    };
+    let beside = resolved(folder)?.with_file_name(CARD);
+    let beside = (descriptions.is_empty() && beside.is_file()).then_some(&beside);
+    for path in descriptions.iter().chain(beside) {
         if path.ends_with(CARD) {
             let card = fs::read(path).map_err(failure_at(path))?;
             let card = String::from_utf8_lossy(&card);
@@ -111,15 +119,11 @@ fn card_values(card: &str, key: &str) -> BTreeSet<String> {
     let header = lines.take_while(|&line| line != "---");
     let entries = header.filter_map(|line| line.trim_start_matches(['-', ' ']).split_once(':'));
     let values = entries
-        .filter(|&(name, _)| name == key)
-        .map(|(_, value)| value.trim_matches([' ', '"', '\'']));
+        .filter(|&(name, _)| name.trim_end() == key)
+        .filter_map(|(_, value)| value.split(" #").next())
+        .map(|value| value.trim().trim_matches(['"', '\'']));
     values
         .filter(|value| !value.is_empty())
         .map(Into::into)
         .collect()
-}
-
-fn json(path: &Path) -> Result<Value> {
-    let text = fs::read(path).map_err(failure_at(path))?;
-    serde_json::from_slice(&text).map_err(failure_at(path))
 }

@@ -4,15 +4,18 @@ mod chosen;
 mod delta;
 mod delta_log;
 mod hub;
+mod hudi;
+mod iceberg;
+mod paths;
+mod shards;
 mod splits;
 
 use std::collections::HashSet;
-use std::ffi::OsString;
 use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::chosen::chosen_files;
+use self::paths::{READ_SOME, by_folder, name_of, resolved, sorted_entries};
 use super::data_file::{DataFile, FolderKey, key_of};
 use crate::base::error::{Result, bail};
 use crate::formats::arrow::foreign::failure_at;
@@ -29,10 +32,14 @@ pub(super) fn files(path: &Path) -> Result<Vec<DataFile>> {
             path.display()
         );
     }
-    // A folder of data files alone is one data set, whatever their names.
-    if !listing.descriptions.is_empty() {
-        let declared = hub::declared_names(&listing.descriptions)?;
-        splits::check_one(path, &listing.paths_from(0), &declared)?;
+    if path.is_dir() {
+        let files = listing.paths_from(0);
+        let declared = hub::declared_names(path, &listing.descriptions)?;
+        splits::check_one(path, &files, &declared)?;
+        shards::check_whole(&files)?;
+        let by_folder = by_folder(files);
+        hudi::check(&by_folder)?;
+        iceberg::check(by_folder.keys().copied())?;
     }
     Ok(listing.files)
 }
@@ -58,10 +65,7 @@ impl FolderListing {
             return Ok(());
         }
         let is_outermost = self.folders.is_empty();
-        if !self
-            .folders
-            .insert(fs::canonicalize(path).map_err(failure_at(path))?)
-        {
+        if !self.folders.insert(resolved(path)?) {
             bail!(
                 Io,
                 "{}: a link leads to a folder that the data set already has",
@@ -74,9 +78,18 @@ impl FolderListing {
             self.has_index = true;
             return Ok(());
         }
+        // Spark and Hadoop move each task's files out of there, and write the marker last.
+        if path.join("_temporary").is_dir() && !path.join("_SUCCESS").exists() {
+            bail!(
+                Format,
+                "{}: the job that writes this folder has not finished: it has `_temporary` and no \
+                 `_SUCCESS`; {READ_SOME}",
+                path.display()
+            );
+        }
         let first = self.files.len();
-        for name in sorted_names(path).map_err(failure_at(path))? {
-            self.entry(&path.join(&name), &name.to_string_lossy(), keys)?;
+        for entry in sorted_entries(path)? {
+            self.entry(&entry, &name_of(&entry), keys)?;
         }
         // The check of a table covers its partitions, unless the data set is one of them.
         if is_outermost || delta::is_table(path) {
@@ -101,27 +114,4 @@ impl FolderListing {
     fn paths_from(&self, first: usize) -> Vec<&Path> {
         self.files[first..].iter().map(|part| &*part.path).collect()
     }
-}
-
-fn sorted_names(folder: &Path) -> io::Result<Vec<OsString>> {
-    let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name()));
-    let mut names = entries.collect::<io::Result<Vec<_>>>()?;
-    names.sort_by_cached_key(|name| (in_natural_order(&name.to_string_lossy()), name.clone()));
-    Ok(names)
-}
-
-/// A key under which `part-2` comes before `part-10`.
-fn in_natural_order(name: &str) -> Vec<u8> {
-    const WIDTH: usize = 20;
-    let mut key = Vec::new();
-    for run in name
-        .as_bytes()
-        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
-    {
-        if run[0].is_ascii_digit() {
-            key.resize(key.len() + WIDTH.saturating_sub(run.len()), b'0');
-        }
-        key.extend(run);
-    }
-    key
 }

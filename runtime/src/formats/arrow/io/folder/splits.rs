@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::paths::name_of;
+use super::shards::ShardName;
 use crate::base::error::{Result, bail};
 use crate::base::text::{few, list};
 use crate::formats::arrow::io::data_file::key_of;
@@ -26,6 +28,9 @@ const USUAL_SPLITS: [&str; 10] = [
 pub(super) struct Declared {
     pub(super) splits: BTreeSet<String>,
     pub(super) subsets: BTreeSet<String>,
+    /// Whether the folder has a README or the like. If not, it may be any job's output, and only
+    /// the name of a split counts as one.
+    pub(super) is_described: bool,
 }
 
 /// What the files of one split have in common: `en/train-00001-of-00002.parquet` has `en` and
@@ -41,7 +46,9 @@ pub(super) fn check_one(root: &Path, files: &[&Path], declared: &Declared) -> Re
     let mut splits: BTreeMap<Split, Vec<&Path>> = BTreeMap::new();
     for &file in files {
         let split = Split::of(file.strip_prefix(root).unwrap_or(file), declared);
-        splits.entry(split).or_default().push(file);
+        if declared.is_described || !split.names.is_empty() {
+            splits.entry(split).or_default().push(file);
+        }
     }
     let Some(first) = splits.values().next().filter(|_| splits.len() > 1) else {
         return Ok(());
@@ -71,17 +78,22 @@ impl Split {
             .iter()
             .map(|name| name.to_string_lossy());
         let folders = folders.filter(|name| key_of(name).is_none());
-        let file_name = file.file_name().unwrap_or_default().to_string_lossy();
+        let file_name = name_of(file);
         for name in folders.chain([file_name.clone()]) {
             if let Some(names) = names_in(&name, declared) {
-                split.folder.clone_from(&folder);
+                if declared.is_described {
+                    split.folder.clone_from(&folder);
+                }
                 split.names.extend(names);
                 is_named = true;
             }
             folder.push(&*name);
         }
         // Where a data set has several parts, nothing says that two such files are of the same one.
-        if !is_named && (declared.splits.len() > 1 || declared.subsets.len() > 1) {
+        if declared.is_described
+            && !is_named
+            && (declared.splits.len() > 1 || declared.subsets.len() > 1)
+        {
             split.folder = file.parent().unwrap_or(file).to_owned();
             split.names.insert(file_name.into());
         }
@@ -109,19 +121,20 @@ impl Split {
 /// The splits and subsets that the name of a file or folder speaks of. `None` if it is of no such
 /// form.
 fn names_in(name: &str, declared: &Declared) -> Option<Vec<String>> {
-    match shard_prefix(name) {
+    match ShardName::parse(name).map(|shard| shard.prefix) {
+        _ if !declared.is_described => {}
         // `save_to_disk` gives each split a folder, and its files one of two names.
         Some("data") => return Some(Vec::new()),
         None if name == "dataset.arrow" => return Some(Vec::new()),
+        Some("") | None => {}
         Some(prefix) => return Some(vec![prefix.to_owned()]),
-        None => {}
     }
-    let own = declared
-        .splits
-        .iter()
-        .chain(&declared.subsets)
-        .map(String::as_str);
-    let found = own.chain(USUAL_SPLITS).filter(|word| has_word(name, word));
+    let subsets = declared.subsets.iter().filter(|_| declared.is_described);
+    let own = declared.splits.iter().chain(subsets).map(String::as_str);
+    let lower_case = name.to_lowercase();
+    let found = own
+        .chain(USUAL_SPLITS)
+        .filter(|word| has_word(&lower_case, &word.to_lowercase()));
     Some(Vec::from_iter(found.map(String::from))).filter(|found| !found.is_empty())
 }
 
@@ -131,14 +144,6 @@ fn has_word(name: &str, word: &str) -> bool {
         let after = name[at + word.len()..].trim_start_matches(|next: char| next.is_ascii_digit());
         !name[..at].ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
     })
-}
-
-/// The `train` of `train-00001-of-00002.parquet`.
-pub(super) fn shard_prefix(name: &str) -> Option<&str> {
-    let (start, count) = name.rsplit_once("-of-")?;
-    let (prefix, index) = start.rsplit_once('-')?;
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    (is_number(index) && is_number(count.get(..1)?)).then_some(prefix)
 }
 
 /// How to read `split` without the rest of `all` the files.

@@ -20,11 +20,11 @@ use super::pieces::{PieceSizes, Pieces};
 use super::schema::with_views;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::arrow::foreign::failure;
-use crate::formats::arrow::io::read_plan::{OpenInput, ReadPlan, Tables};
+use crate::formats::arrow::io::read_plan::{OpenTable, ReadPlan, Tables};
 use crate::formats::arrow::leaves::{Need, leaves};
 use crate::formats::arrow::memory::total;
 
-pub(crate) fn open<'a>(file: File, plan: &ReadPlan) -> Result<OpenInput<'a>> {
+pub(crate) fn open<'a>(file: File, plan: &ReadPlan) -> Result<OpenTable<'a>> {
     let (footer, rows) = footer(&file)?;
     let stored = as_stored(&footer)?;
     let schema = stored.schema().clone();
@@ -57,7 +57,7 @@ pub(crate) fn open<'a>(file: File, plan: &ReadPlan) -> Result<OpenInput<'a>> {
     } else {
         vec![file.block(0..lengths.len(), rows)]
     };
-    Ok(OpenInput { schema, blocks })
+    Ok(OpenTable { schema, blocks })
 }
 
 struct ParquetFile {

@@ -1,0 +1,60 @@
+//! The `dim_names` of a tensor column. They are labels: a type need not have them, but may not have
+//! the same ones on other axes.
+
+use super::metadata::TensorType;
+use super::row_axis::RowAxis;
+use crate::base::error::{Result, bail};
+use crate::base::text::{brief, list};
+use crate::spec::{TensorShape, axis_around};
+
+/// The names that a pattern or a row spec gives to a tensor's axes.
+pub(super) struct DimLabels {
+    shape: TensorShape,
+    /// Where `shape` has the rows' axis, if it has one.
+    rows: Option<RowAxis>,
+}
+
+impl DimLabels {
+    pub(super) fn new(shape: TensorShape, rows: Option<RowAxis>) -> Self {
+        Self { shape, rows }
+    }
+
+    /// `lists` is the number of a row's axes that come before those of the tensor type.
+    pub(super) fn check(&self, lists: usize, stored: &TensorType) -> Result<()> {
+        let Some(names) = stored.logical_names() else {
+            return Ok(());
+        };
+        let mut theirs = vec![""; lists];
+        theirs.extend(&names);
+        if let Some(Ok(Some(axis))) = self.rows.map(|rows| rows.in_rank(theirs.len() + 1)) {
+            theirs.insert(axis, "");
+        }
+        // Another rank is reported for each row.
+        let spare = theirs.len().checked_sub(self.shape.len());
+        let Some(spare) = spare.filter(|&spare| spare == 0 || self.shape.rest().is_some()) else {
+            return Ok(());
+        };
+        let ours = Vec::from_iter((0..self.shape.len()).filter_map(|index| {
+            Some((
+                axis_around(self.shape.rest(), spare, index),
+                self.shape.name(index)?,
+            ))
+        }));
+        for &(_, name) in &ours {
+            let is_same = |label: &str| label.eq_ignore_ascii_case(name);
+            let agrees = ours
+                .iter()
+                .any(|&(axis, own)| is_same(own) && is_same(theirs[axis]));
+            if !agrees && theirs.iter().any(|label| is_same(label)) {
+                bail!(
+                    Shape,
+                    "expected `{name}` where the shape {} has it, found a column whose axes are \
+                     named [{}]; put the names in the column's order, or use others",
+                    self.shape,
+                    brief(list(&names))
+                );
+            }
+        }
+        Ok(())
+    }
+}
