@@ -8,7 +8,7 @@ use crate::keys::{self, Tree};
 /// A tree in which siblings that differ only in their number are one.
 #[derive(PartialEq, Eq, Hash)]
 enum Folded<T> {
-    Leaf(T),
+    Leaf(T, Size),
     Branch(Vec<Child<T>>),
 }
 
@@ -28,7 +28,7 @@ pub struct Line<T> {
     pub size: Size,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Size {
     pub elements: u64,
     pub bytes: u64,
@@ -47,24 +47,20 @@ impl Size {
 
 /// Layers fold if their leaves are equal.
 pub fn lines<'a, T: Eq + Hash>(
-    items: impl IntoIterator<Item = (&'a str, T)>,
-    size_of: &dyn Fn(&T) -> Size,
+    items: impl IntoIterator<Item = (&'a str, (T, Size))>,
 ) -> Vec<Line<T>> {
-    let mut outline = Outline {
-        lines: Vec::new(),
-        size_of,
-    };
+    let mut lines = Vec::new();
     if let Folded::Branch(children) = fold(Tree::of(items)) {
         for child in children {
-            outline.add(child, 0, 1);
+            add_lines(&mut lines, child, 0, 1);
         }
     }
-    outline.lines
+    lines
 }
 
-fn fold<T: Eq + Hash>(tree: Tree<'_, T>) -> Folded<T> {
+fn fold<T: Eq + Hash>(tree: Tree<'_, (T, Size)>) -> Folded<T> {
     let branches = match tree {
-        Tree::Leaf(leaf) => return Folded::Leaf(leaf),
+        Tree::Leaf((leaf, size)) => return Folded::Leaf(leaf, size),
         Tree::Branch(branches) => branches,
     };
     let mut named = Vec::new();
@@ -109,50 +105,26 @@ fn ranges(numbers: &[usize]) -> String {
     }
 }
 
-struct Outline<'a, T> {
-    lines: Vec<Line<T>>,
-    size_of: &'a dyn Fn(&T) -> Size,
-}
-
-impl<T> Outline<'_, T> {
-    /// `copies` counts the layers around the child. A chain of only children takes one line.
-    fn add(&mut self, child: Child<T>, depth: usize, copies: u64) -> Size {
-        let copies = copies * child.copies;
-        let label = format!("{}{}", "  ".repeat(depth), child.label);
-        let position = self.lines.len();
-        match child.tree {
-            Folded::Leaf(leaf) => {
-                let size = Size::default().plus((self.size_of)(&leaf), copies);
-                self.lines.push(Line {
-                    label,
-                    leaf: Some(leaf),
-                    size,
-                });
-            }
-            Folded::Branch(mut below) if below.len() == 1 => {
-                let only = below.remove(0);
-                self.add(
-                    Child {
-                        label: format!("{}.{}", child.label, only.label),
-                        ..only
-                    },
-                    depth,
-                    copies,
-                );
-            }
-            Folded::Branch(below) => {
-                self.lines.push(Line {
-                    label,
-                    leaf: None,
-                    size: Size::default(),
-                });
-                let sizes = below
-                    .into_iter()
-                    .map(|child| self.add(child, depth + 1, copies));
-                self.lines[position].size =
-                    sizes.fold(Size::default(), |total, size| total.plus(size, 1));
-            }
+/// Gives the size of the child. `copies` counts the layers around it.
+fn add_lines<T>(lines: &mut Vec<Line<T>>, child: Child<T>, depth: usize, copies: u64) -> Size {
+    let copies = copies * child.copies;
+    let (leaf, own_size, below) = match child.tree {
+        // A chain of only children takes one line.
+        Folded::Branch(mut below) if below.len() == 1 => {
+            let mut only = below.remove(0);
+            only.label = format!("{}.{}", child.label, only.label);
+            return add_lines(lines, only, depth, copies);
         }
-        self.lines[position].size
+        Folded::Branch(below) => (None, Size::default(), below),
+        Folded::Leaf(leaf, size) => (Some(leaf), size, Vec::new()),
+    };
+    let position = lines.len();
+    let label = format!("{}{}", "  ".repeat(depth), child.label);
+    let mut size = Size::default().plus(own_size, copies);
+    lines.push(Line { label, leaf, size });
+    for child in below {
+        size = size.plus(add_lines(lines, child, depth + 1, copies), 1);
     }
+    lines[position].size = size;
+    size
 }

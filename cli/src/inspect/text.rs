@@ -4,55 +4,32 @@ use extype::reflect::Entry;
 
 use super::outline::{self, Size};
 use super::stats::{Number, Stats};
-use super::{own_size, tensor_layout, totals};
-use crate::source::checkpoint::{Contents, Layout, describe};
+use super::{own_size, totals};
+use crate::source::checkpoint::{Contents, describe};
 use crate::source::dataset::Dataset;
 use crate::source::onnx::{Model, Slot};
 use crate::terminal::{bytes, counted, grouped, printable, rounded, shortened, table};
 
-/// What two entries must share to be folded.
-#[derive(PartialEq, Eq, Hash)]
-enum Likeness<'a> {
-    Tensor(Layout<'a>),
-    Words(String),
-    /// By its position, so that it folds with no other.
-    Alone(usize),
-}
-
 pub fn checkpoint(contents: &Contents, stats: Option<&[Option<Stats>]>) -> String {
-    let entries = &contents.entries;
-    let likeness = |position: usize| match tensor_layout(&entries[position]) {
-        _ if stats.is_some() => Likeness::Alone(position),
-        Some(layout) if entries[position].tied_to.is_none() => Likeness::Tensor(layout),
-        _ => Likeness::Words(words(&entries[position])),
-    };
-    let size_of = |leaf: &Likeness<'_>| match leaf {
-        Likeness::Tensor(layout) => Size {
-            elements: layout.elements(),
-            bytes: layout.bytes(),
-        },
-        Likeness::Words(_) => Size::default(),
-        Likeness::Alone(position) => own_size(&entries[*position]),
-    };
-    let items = entries
+    // Entries fold if they have the same words. With statistics, their positions keep them apart.
+    let items = contents
+        .entries
         .iter()
         .enumerate()
-        .map(|(position, entry)| (&*entry.key, likeness(position)));
+        .map(|(position, entry)| {
+            let leaf = (words(entry), stats.map(|_| position));
+            (&*entry.key, (leaf, own_size(entry)))
+        });
 
     let headings = [
         "key", "holds", "elements", "bytes", "min", "max", "mean", "NaNs",
     ];
     let mut rows = vec![headings.map(String::from)[..if stats.is_some() { 8 } else { 4 }].to_vec()];
-    for line in outline::lines(items, &size_of) {
-        let (holds, stats) = match line.leaf {
-            Some(Likeness::Tensor(layout)) => (layout.to_string(), None),
-            Some(Likeness::Words(words)) => (words, None),
-            Some(Likeness::Alone(position)) => (
-                words(&entries[position]),
-                stats.and_then(|all| all[position]),
-            ),
-            None => (String::new(), None),
-        };
+    for line in outline::lines(items) {
+        let (holds, position) = line.leaf.unwrap_or_default();
+        let stats = stats
+            .zip(position)
+            .and_then(|(all, position)| all[position]);
         let size = match line.size {
             Size { elements: 0, .. } => Default::default(),
             size => [grouped(size.elements), bytes(size.bytes)],
@@ -115,8 +92,8 @@ pub fn model(model: &Model) -> String {
         rows.push(vec![heading.into()]);
         let items = slots
             .iter()
-            .map(|Slot { name, kind }| (name.as_str(), kind.to_string()));
-        let lines = outline::lines(items, &|_| Size::default()).into_iter();
+            .map(|Slot { name, kind }| (name.as_str(), (kind.to_string(), Size::default())));
+        let lines = outline::lines(items).into_iter();
         rows.extend(
             lines.map(|line| vec![format!("  {}", line.label), line.leaf.unwrap_or_default()]),
         );

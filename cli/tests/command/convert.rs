@@ -291,3 +291,36 @@ fn one_shard_is_not_taken_for_the_model() {
     extype(&[&"diff", &shard, &alike]).exits(0);
     extype(&[&"inspect", &alike]).exits(0);
 }
+
+#[test]
+fn an_npz_that_may_load_as_another_value_is_written_only_on_request() {
+    #[derive(Clone, extype::ExtensionType)]
+    struct Fit {
+        #[extype(default = Some(1.0))]
+        clip: Option<f64>,
+        layers: Vec<Option<u8>>,
+    }
+    let folder = tempdir().unwrap();
+    let [input, output] = ["in.safetensors", "out.npz"].map(|name| folder.path().join(name));
+    for (clip, layers, place) in [
+        (
+            None,
+            vec![],
+            "Fit.clip: expected something that leaves an array",
+        ),
+        (Some(0.5), vec![Some(1), None], "Fit.layers[1]: "),
+    ] {
+        safetensors::save(&Fit { clip, layers }, &input).unwrap();
+        extype(&[&"convert", &input, &output]).fails_with(place);
+        extype(&[&"convert", &input, &output, &"--lossy"]).exits(0);
+        fs::remove_file(&output).unwrap();
+    }
+    let fit = Fit {
+        clip: Some(0.5),
+        layers: vec![None, Some(1)],
+    };
+    safetensors::save(&fit, &input).unwrap();
+    extype(&[&"convert", &input, &output]).exits(0);
+    assert!(Loader::new().load::<Fit>(&output).unwrap() == fit);
+    extype(&[&"convert", &output, &input, &"--lossy"]).fails_with("`--lossy` is for `.npz`");
+}

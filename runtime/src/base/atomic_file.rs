@@ -12,8 +12,8 @@ const FLUSH_EVERY: usize = 16 << 20;
 /// More links in a row than any system follows.
 const MOST_LINKS: usize = 256;
 
-/// A temporary file beside its target, as every save writes one. [`commit`](Self::commit) puts it in place,
-/// and dropping it removes it. Writes are not buffered.
+/// A temporary file beside its target, as every save writes one. [`commit`](Self::commit) puts it
+/// in place, and dropping it removes it. Writes are not buffered.
 // `tempfile` names, renames and removes it. It does not follow links, keep permissions or sync.
 #[derive(Debug)]
 pub struct AtomicFile {
@@ -33,8 +33,8 @@ impl AtomicFile {
     ///
     /// # Errors
     ///
-    /// If the folder cannot be written, `path` is a folder or a device, or it is a link into a cache
-    /// that names its files by their content, such as Hugging Face's.
+    /// If the folder cannot be written, `path` is a folder or a device, or it is a link into a
+    /// cache that names its files by their content, such as Hugging Face's.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         Self::with_suffix(path, ".tmp")
@@ -131,8 +131,9 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
     ))
 }
 
-/// Whether the path is like `blobs/HASH` (Hugging Face, Ollama, OCI), `objects/../HASH.ext` (git-annex,
-/// Git LFS) or `cache/../HASH` (DVC). Other links and programs trust such a file to keep its content.
+/// Whether the path is like `blobs/HASH` (Hugging Face, Ollama, OCI), `objects/../HASH.ext`
+/// (git-annex, Git LFS) or `cache/../HASH` (DVC). Other links and programs trust such a file to
+/// keep its content.
 fn is_named_by_content(path: &Path) -> bool {
     // DVC puts the first two digits of an MD5 into the folder's name.
     const SHORTEST_HASH: usize = 30;

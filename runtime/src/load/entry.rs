@@ -20,14 +20,16 @@ pub struct Entry {
     pub tied_to: Option<String>,
 }
 
-/// What an [`Entry`] is. It displays as a tensor's dtype and dims, as a scalar's value, or in a few words.
+/// What an [`Entry`] is. It displays as a tensor's dtype and dims, as a scalar's value, or in a few
+/// words.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Content {
     /// A tensor of this dtype and shape.
     Tensor(TensorSpec),
-    /// A tensor of floats that have no [`DType`]. It is read as bytes: a `u8` tensor with
-    /// the same dims, but for a last axis that counts bytes. If its rows do not fill whole bytes, it is flat.
+    /// A tensor of floats that have no [`DType`]. It is read as bytes: a `u8` tensor with the same
+    /// dims, but for a last axis that counts bytes. If its rows do not fill whole bytes, it is
+    /// flat.
     Packed {
         /// The dtype's name in safetensors, such as `F4` or `F8_E8M0`.
         dtype: &'static str,

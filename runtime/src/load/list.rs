@@ -1,7 +1,8 @@
 //! The list step: all that a file or a value holds, each thing under its dotted key.
 //!
-//! Another program's file lists its entries and no more. A value, and a file that stores the spec of one,
-//! also list their statics and every struct, enum, `Option` and container, each before what it holds:
+//! Another program's file lists its entries and no more. A value, and a file that stores the spec
+//! of one, also list their statics and every struct, enum, `Option` and container, each before what
+//! it holds:
 //!
 //! ```text
 //! key              holds                       parent
@@ -12,15 +13,15 @@
 //! "layers.0.w"     a tensor                    Linear
 //! ```
 //!
-//! Keys alone can be ambiguous. A `Some` has the key of its content, a flattened field that of its owner,
-//! and a map's key may hold dots. The parents tell those apart.
+//! Keys alone can be ambiguous. A `Some` has the key of its content, a flattened field that of its
+//! owner, and a map's key may hold dots. The parents tell those apart.
 
 use std::fmt::Write;
 
 use foldhash::HashMap;
 
 use super::entry::{Content, Entry};
-use crate::base::error::{Error, ErrorKind, Result, bail};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::key::KeyRef;
 use crate::base::path::Path;
 use crate::base::scalar::{Static, StaticRef, StaticType};
@@ -33,7 +34,8 @@ use crate::tensor::DynTensor;
 pub(crate) struct Keyed<'a> {
     pub(crate) key: Name,
     pub(crate) holds: Holding<'a>,
-    /// The position of what holds it in a value. It is `None` for the root, and for another program's key.
+    /// The position of what holds it in a value. It is `None` for the root, and for another
+    /// program's key.
     pub(super) parent: Option<usize>,
     /// The way from the parent.
     pub(super) step: Option<SpecStep<'a>>,
@@ -50,7 +52,8 @@ pub(crate) struct Keyed<'a> {
 pub(crate) enum Holding<'a> {
     /// A part of a value that is not one tensor: a static, or something that holds other parts.
     Part(&'a AnySpec),
-    /// A tensor of a value, of which only the spec is known: its leaf, and its position in the leaf.
+    /// A tensor of a value, of which only the spec is known: its leaf, and its position in the
+    /// leaf.
     Tensor(Layout, &'a TensorSpec, usize),
     /// A tensor that is at hand.
     Given(&'a DynTensor),
@@ -132,58 +135,6 @@ impl<'a> KeyList<'a> {
         list
     }
 
-    /// The keys of a file. The spec that it stores, if any, must be of one value with just these tensors.
-    pub(crate) fn of_file(entries: &'a [Entry], saved: Option<&'a AnySpec>) -> Result<Self> {
-        let has_ties = entries.iter().any(|entry| entry.tied_to.is_some());
-        let mut positions = HashMap::default();
-        if has_ties || saved.is_some() {
-            positions.extend(entries.iter().map(|entry| &*entry.key).zip(0..));
-        }
-        let holding = |position: usize| {
-            let entry = &entries[position];
-            let Some(source) = &entry.tied_to else {
-                return Ok(Holding::Entry(entry, position));
-            };
-            match positions.get(&**source) {
-                Some(&at) if entries[at].content == entry.content => Ok(Holding::Entry(entry, at)),
-                _ => {
-                    let [source, key] = [source, &entry.key].map(brief);
-                    bail!(
-                        Invalid,
-                        "expected an entry `{source}` like `{key}`, found none"
-                    )
-                }
-            }
-        };
-        let Some(saved) = saved else {
-            let items = entries.iter().enumerate().map(|(position, entry)| {
-                Ok(Keyed {
-                    is_optional: entry.content.is_optional(),
-                    ..Keyed::unsaved(&entry.key, holding(position)?)
-                })
-            });
-            return items.collect::<Result<_>>().map(|items| Self { items });
-        };
-
-        let mut list = Self::of_value(saved);
-        let mut is_paired = vec![false; entries.len()];
-        for index in 0..list.items.len() {
-            let item = &list.items[index];
-            let position = positions.get(&*item.key).filter(|&&at| !is_paired[at]);
-            let entry = position.map(|&at| &entries[at]);
-            check_saved(item, entry).map_err(|error| list.locate(index, error))?;
-            if let (Holding::Tensor(..), Some(&position)) = (item.holds, position) {
-                is_paired[position] = true;
-                list.items[index].holds = holding(position)?;
-            }
-        }
-        if let Some(position) = is_paired.iter().position(|is_paired| !is_paired) {
-            let key = brief(&entries[position].key);
-            bail!(Format, "expected a leaf for the tensor `{key}`, found none");
-        }
-        Ok(list)
-    }
-
     /// Appends the keys of a value.
     pub(super) fn add_value(&mut self, spec: &'a AnySpec) {
         self.add(
@@ -193,8 +144,8 @@ impl<'a> KeyList<'a> {
         );
     }
 
-    /// Adds `item`, which lacks its key and content, and all below it. In `key` each segment has a dot
-    /// before it, so that the root differs from a map's empty key.
+    /// Adds `item`, which lacks its key and content, and all below it. In `key` each segment has a
+    /// dot before it, so that the root differs from a map's empty key.
     fn add(&mut self, key: &mut String, mut item: Keyed<'a>, spec: &'a AnySpec) {
         let index = self.items.len();
         let flattened = item.flattened;
@@ -310,7 +261,7 @@ impl<'a> KeyList<'a> {
         Ok(())
     }
 
-    /// An entry for each tensor, static, `None`, empty container and variant, after its position here.
+    /// An entry for each tensor, static, `None`, empty container and variant, with its position.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, Entry)> {
         let entry = |item: &Keyed<'_>| match item.holds {
             Holding::Entry(entry, _) => Some(entry.clone()),
@@ -364,58 +315,6 @@ fn says_something(spec: &AnySpec) -> bool {
     }
 }
 
-/// Holds an item of a stored spec to describing one value, and a tensor to the entry under its key.
-fn check_saved(item: &Keyed<'_>, entry: Option<&Entry>) -> Result<()> {
-    let inexact = |found| {
-        Err(Error::mismatch(
-            ErrorKind::Format,
-            "the spec of one value",
-            found,
-        ))
-    };
-    match item.holds {
-        Holding::Part(spec) if !is_of_one_value(spec) => inexact(spec.title()),
-        Holding::Tensor(Layout::Dense, whole, _) if whole.dtype.is_none() || whole.is_dynamic() => {
-            inexact(brief(whole))
-        }
-        Holding::Tensor(layout, whole, position) => {
-            let Some(Entry { content, .. }) = entry else {
-                bail!(
-                    Format,
-                    "expected a tensor `{}`, found none",
-                    brief(&item.key)
-                );
-            };
-            let expected = match layout {
-                Layout::Dense => whole,
-                _ => &layout.parts(whole)[position].1,
-            };
-            let fits = |(dtype, dims)| expected.dtype == Some(dtype) && expected.shape.admits(dims);
-            // The header of a shard that is absent is not known.
-            if matches!(content, Content::Unreadable(_)) || content.layout().is_some_and(fits) {
-                return Ok(());
-            }
-            let expected = brief(expected.clone().with_name(""));
-            Err(Error::mismatch(ErrorKind::Format, expected, content))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn is_of_one_value(spec: &AnySpec) -> bool {
-    match &spec.0 {
-        SpecNode::Leaf(Layout::Ragged(None), _)
-        | SpecNode::Repeated(_)
-        | SpecNode::Recursive(_) => false,
-        SpecNode::Leaf(_, whole) => whole.dtype.is_some() && whole.shape.rank().is_some(),
-        SpecNode::Static(_, value) => value.is_some(),
-        SpecNode::Record(record) => record.variants.len() == 1,
-        SpecNode::Map(map) => map.has_fixed_keys(),
-        SpecNode::Option { none, some } => *none == some.is_none(),
-        SpecNode::Shape(_) | SpecNode::Items(_) => true,
-    }
-}
-
 /// A part as a format that has only keys would hold it. It is `None` where its children say it all.
 fn content_of(item: &Keyed<'_>) -> Option<Content> {
     let spec = item.part()?;
@@ -435,7 +334,8 @@ fn content_of(item: &Keyed<'_>) -> Option<Content> {
             }
         },
         (SpecNode::Shape(shape), _) => Content::Literal(format!("the shape {shape}")),
-        // The key of a flattened field is its owner's, which is not empty just because the field is.
+        // The key of a flattened field is its owner's, which is not empty just because the field
+        // is.
         _ if !item.is_end() || item.flattened.is_some() => return None,
         (SpecNode::Option { .. }, _) => Content::None,
         _ if item.parent.is_none() => return None,

@@ -13,15 +13,17 @@ use crate::tensor::DynTensor;
 
 /// Loads a checkpoint with options.
 ///
-/// Its options serve every format, and [`reflect::Binding`](crate::reflect::Binding) for one of your own.
+/// Its options serve every format, and [`reflect::Binding`](crate::reflect::Binding) for one of
+/// your own.
 ///
-/// A file of ours gives the structure and the statics itself. In any other, the keys give the structure,
-/// as in [`tree::from_named`](crate::tree::from_named), and statics come from `default` or a template.
+/// A file of ours gives the structure and the statics itself. In any other, the keys give the
+/// structure, as in [`tree::from_named`](crate::tree::from_named), and statics come from `default`
+/// or a template.
 ///
 /// Keys go through [`rename_keys`](Self::rename_keys), then [`ignore`](Self::ignore), then
-/// [`tie`](Self::tie), in whatever order you call them. Every option names whole keys, prefix and all. In a
-/// pattern, `*` is one segment and `**` any number. It is an error if one of those three, or
-/// [`set`](Self::set) or [`fill_from`](Self::fill_from), matches nothing.
+/// [`tie`](Self::tie), in whatever order you call them. Every option names whole keys, prefix and
+/// all. In a pattern, `*` is one segment and `**` any number. It is an error if one of those three,
+/// or [`set`](Self::set) or [`fill_from`](Self::fill_from), matches nothing.
 ///
 /// ```
 /// # #[cfg(feature = "safetensors")] {
@@ -81,7 +83,8 @@ pub(super) struct FillValue {
 
 type RenameKey = dyn Fn(&str) -> Result<String> + Send + Sync;
 
-/// The loader only ever calls the closure, so a panic in it leaves nothing of the loader's half done.
+/// The loader only ever calls the closure, so a panic in it leaves nothing of the loader's half
+/// done.
 #[derive(Clone)]
 pub(super) struct KeyMapping(Arc<AssertUnwindSafe<Box<RenameKey>>>);
 
@@ -103,8 +106,8 @@ impl Loader {
         Self::default()
     }
 
-    /// Loads the part under a dotted path, with or without its last dot. The rest of the file is not
-    /// read, and does not count as unused. A shard that holds none of the part may be absent.
+    /// Loads the part under a dotted path, with or without its last dot. The rest of the file is
+    /// not read, and does not count as unused. A shard that holds none of the part may be absent.
     pub fn prefix(mut self, prefix: impl AsRef<str>) -> Self {
         let prefix = prefix.as_ref();
         self.prefix = prefix.strip_suffix('.').unwrap_or(prefix).to_owned();
@@ -121,16 +124,18 @@ impl Loader {
         self
     }
 
-    /// Converts a float tensor to the float dtype that its field declares, to the nearest value. It is an
-    /// error if that changes its meaning: an element overflows, one of its whole numbers changes, it
-    /// becomes all zeros, or it is a quantised weight whose scale the type does not take.
+    /// Converts a float tensor to the float dtype that its field declares, to the nearest value. It
+    /// is an error if that changes its meaning: an element overflows, one of its whole numbers
+    /// changes, it becomes all zeros, or it is a quantised weight whose scale the type does not
+    /// take.
     pub fn cast_floats(mut self) -> Self {
         self.cast_floats = true;
         self
     }
 
-    /// Takes the statics and variants that the file lacks from `value`, ahead of any `default`.
-    /// It is of the type that is loaded. Its tensors are neither kept nor compared, so they may be empty.
+    /// Takes the statics and variants that the file lacks from `value`, ahead of any `default`. It
+    /// is of the type that is loaded. Its tensors are neither kept nor compared, so they may be
+    /// empty.
     pub fn template<T: Field>(mut self, value: &T) -> Self {
         self.template = Some(exact_spec(value.__node()));
         self
@@ -142,11 +147,11 @@ impl Loader {
         self
     }
 
-    /// Gives `value` to each place of its type whose key matches, ahead of the file, a template and any
-    /// `default`. It is a static, or a struct, an enum or a container of statics.
+    /// Gives `value` to each place of its type whose key matches, ahead of the file, a template and
+    /// any `default`. It is a static, or a struct, an enum or a container of statics.
     ///
-    /// A number takes the type of its field, if that holds it. Of two calls that match one place the later
-    /// counts, and one for a field counts before one for its struct.
+    /// A number takes the type of its field, if that holds it. Of two calls that match one place
+    /// the later counts, and one for a field counts before one for its struct.
     pub fn set(mut self, pattern: impl Into<String>, value: impl Field) -> Self {
         self.settings.push(Setting {
             pattern: pattern.into(),
@@ -155,8 +160,8 @@ impl Loader {
         self
     }
 
-    /// If the file lacks `key`, it is the tensor `source`, in the same memory. That counts as a use of
-    /// `source`, which may lie outside the prefix.
+    /// If the file lacks `key`, it is the tensor `source`, in the same memory. That counts as a use
+    /// of `source`, which may lie outside the prefix.
     pub fn tie(mut self, key: impl Into<String>, source: impl Into<String>) -> Self {
         self.ties.push(KeyTie {
             key: key.into(),
@@ -165,10 +170,11 @@ impl Loader {
         self
     }
 
-    /// Maps each key of the file to the one that the type and the other options see. Several calls apply
-    /// in turn.
+    /// Maps each key of the file to the one that the type and the other options see. Several calls
+    /// apply in turn.
     ///
-    /// The statics of a file of ours have keys too. A saved variant moves with the keys of its fields.
+    /// The statics of a file of ours have keys too. A saved variant moves with the keys of its
+    /// fields.
     pub fn rename_keys(
         mut self,
         rename: impl Fn(&str) -> Result<String> + Send + Sync + 'static,
@@ -178,11 +184,11 @@ impl Loader {
         self
     }
 
-    /// Takes the tensors that the file lacks from `value`. Without a [`template`](Self::template), it is
-    /// that too.
+    /// Takes the tensors that the file lacks from `value`. Without a [`template`](Self::template),
+    /// it is that too.
     ///
-    /// It is of the type that is loaded, or a struct with just some of its fields. Our own tensors are
-    /// shared, and a backend's are copied to the host now.
+    /// It is of the type that is loaded, or a struct with just some of its fields. Our own tensors
+    /// are shared, and a backend's are copied to the host now.
     pub fn fill_from<T: Field>(mut self, value: &T) -> Self {
         let spec = exact_spec(value.__node());
         let fill = value

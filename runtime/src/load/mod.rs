@@ -4,7 +4,7 @@
 //!
 //! | step | does | in |
 //! |---|---|---|
-//! | list | turns the file, a template and each setting into one kind of list | `list` |
+//! | list | turns the file, a template and each setting into one kind of list | `list`, `list_file` |
 //! | rename | applies `rename_keys`, `ignore` and `tie` to the file's list | `rename` |
 //! | match | walks the type, claims keys, and makes a `Plan`, or one error for all that does not fit | `matching`, `report` |
 //! | read | fetches each tensor that the plan names, and casts it | `read`, `cast` |
@@ -18,6 +18,7 @@ mod entry;
 #[cfg(feature = "safetensors")]
 mod lazy;
 mod list;
+mod list_file;
 mod loader;
 mod matching;
 mod named;

@@ -9,7 +9,8 @@ use crate::field::{Field, check_again, exact_spec};
 use crate::spec::TensorSpec;
 use crate::tensor::DynTensor;
 
-/// The tensors of a value under their dotted paths, in the order of [`flatten`](crate::tree::flatten).
+/// The tensors of a value under their dotted paths, in the order of
+/// [`flatten`](crate::tree::flatten).
 ///
 /// Names honour `rename` and `flatten`. Our own tensors are shared, not copied. A ragged or sparse
 /// tensor gives each of its parts.
@@ -33,7 +34,8 @@ use crate::tensor::DynTensor;
 ///
 /// # Errors
 ///
-/// If the value fails its type's checks, two tensors would get one name, or a foreign leaf cannot be copied to the host.
+/// If the value fails its type's checks, two tensors would get one name, or a foreign leaf cannot
+/// be copied to the host.
 pub fn to_named<T: Field>(value: &T) -> Result<Vec<(String, DynTensor)>> {
     check_again(value.__erased())?;
     let spec = exact_spec(value.__node());
@@ -70,13 +72,14 @@ pub fn entries<T: Field>(value: &T) -> Result<(Vec<Entry>, Vec<DynTensor>)> {
 /// Builds a value from tensors under their dotted paths, in any order. It undoes [`to_named`].
 ///
 /// The names give the structure: a `Vec` is as long as its numbered names, a map has the keys that
-/// appear, an `Option` or a `default` field is there if any of its tensors is, and a union is the one
-/// variant that the names fit. Names cannot give a static value, so each needs a `default`.
+/// appear, an `Option` or a `default` field is there if any of its tensors is, and a union is the
+/// one variant that the names fit. Names cannot give a static value, so each needs a `default`.
 ///
 /// # Errors
 ///
-/// One error lists the tensors that are missing, unused, or of the wrong dtype or shape. It also fails if
-/// a name appears twice, the value would nest more than 128 levels deep, or the type's checks fail.
+/// One error lists the tensors that are missing, unused, or of the wrong dtype or shape. It also
+/// fails if a name appears twice, the value would nest more than 128 levels deep, or the type's
+/// checks fail.
 pub fn from_named<T: Field>(
     tensors: impl IntoIterator<Item = (impl AsRef<str>, DynTensor)>,
 ) -> Result<T> {

@@ -136,8 +136,8 @@ fn mark_ties(reads: &mut [TensorRead]) -> Vec<usize> {
 }
 
 impl Matched {
-    /// Reads the tensors, builds the type that was matched, and runs its checks. `fetch` is asked for
-    /// each tensor once, or for a tied one once for each type that it becomes.
+    /// Reads the tensors, builds the type that was matched, and runs its checks. `fetch` is asked
+    /// for each tensor once, or for a tied one once for each type that it becomes.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
         let value: T = build_plan(&self.plan, &self.reads, fetch)?;
         if let Some(short_template) = &self.short_template {
@@ -146,7 +146,8 @@ impl Matched {
         Ok(value)
     }
 
-    /// Whether a build is sure to give a value of this structure. A `default` is not known till then.
+    /// Whether a build is sure to give a value of this structure. A `default` is not known till
+    /// then.
     #[cfg(feature = "npz")]
     pub(crate) fn is_sure_to_give(&self, spec: &crate::AnySpec) -> bool {
         self.plan.has_structure_of(spec)
@@ -162,7 +163,8 @@ impl Matched {
     }
 }
 
-/// Matches a type to a model's inputs. Its values are only taken apart, so its statics need no source.
+/// Matches a type to a model's inputs. Its values are only taken apart, so its statics need no
+/// source.
 #[cfg(feature = "ort")]
 pub(crate) fn match_inputs(info: TypeInfo, slots: &[crate::TensorSpec]) -> Result<Matched> {
     match_slots(info, slots, MatchPurpose::ModelInputs)

@@ -49,7 +49,7 @@ pub(crate) fn build_plan<T: Field>(
             stack: StackUse::new(),
             tied: HashMap::new(),
         },
-        &PlanPlace { plan, depth: 1 },
+        &PlanCursor { plan, depth: 1 },
     )
 }
 
@@ -121,13 +121,13 @@ struct FromPlan<'a, 'b> {
     tied: HashMap<(usize, Option<DType>, TypeId), Box<dyn Any>>,
 }
 
-struct PlanPlace<'a> {
+struct PlanCursor<'a> {
     plan: &'a Plan,
     depth: usize,
 }
 
 impl<'a> FromPlan<'a, '_> {
-    fn enter(&mut self, at: &PlanPlace<'a>, child: &'a Plan) -> Result<PlanPlace<'a>> {
+    fn enter(&mut self, at: &PlanCursor<'a>, child: &'a Plan) -> Result<PlanCursor<'a>> {
         if at.depth >= MAX_NESTING {
             bail!(
                 Limit,
@@ -135,13 +135,13 @@ impl<'a> FromPlan<'a, '_> {
             );
         }
         self.stack.check()?;
-        Ok(PlanPlace {
+        Ok(PlanCursor {
             plan: child,
             depth: at.depth + 1,
         })
     }
 
-    fn owned_leaf(&mut self, at: &PlanPlace<'_>, info: LeafInfo) -> Result<OwnedLeaf> {
+    fn owned_leaf(&mut self, at: &PlanCursor<'_>, info: LeafInfo) -> Result<OwnedLeaf> {
         match (at.plan, info.layout) {
             (Plan::Read(reads), Layout::Dense) => {
                 self.reads[reads.start].run(self.fetch).map(OwnedLeaf::Host)
@@ -164,7 +164,7 @@ impl<'a> FromPlan<'a, '_> {
 }
 
 impl<'a> Source for FromPlan<'a, '_> {
-    type Place = PlanPlace<'a>;
+    type Place = PlanCursor<'a>;
 
     fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
         let tie = match at.plan {

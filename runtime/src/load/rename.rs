@@ -1,7 +1,7 @@
 //! The rename step: `rename_keys`, `ignore` and `tie` change a file's list, in that order.
 //!
-//! The options see only the items that hold no others. A saved struct, enum or container follows what
-//! it holds. Each function returns what there is to say of an option that matches nothing.
+//! The options see only the items that hold no others. A saved struct, enum or container follows
+//! what it holds. Each function returns what there is to say of an option that matches nothing.
 
 use std::collections::HashMap;
 
@@ -40,8 +40,8 @@ impl KeyList<'_> {
         Ok(is_idle.then(|| "`rename_keys` changes no key".into()))
     }
 
-    /// Moves each saved part to where its children went, so that an enum keeps its variant: if `a.x`
-    /// has become `b.x`, then `a` becomes `b`. A part whose children went apart is dropped.
+    /// Moves each saved part to where its children went, so that an enum keeps its variant: if
+    /// `a.x` has become `b.x`, then `a` becomes `b`. A part whose children went apart is dropped.
     fn follow_children(&mut self, old_keys: &[Name]) {
         for index in (0..self.items.len()).rev() {
             if self.items[index].descendants == 0 {
@@ -142,7 +142,8 @@ impl KeyList<'_> {
         let Some(source) = self.tensor_at(source).filter(|_| !is_present) else {
             return false;
         };
-        // The source counts as used even if only the new key is taken. The report checks that it is.
+        // The source counts as used even if only the new key is taken. The report checks that it
+        // is.
         self.items[source].is_optional = true;
         self.items.push(Keyed {
             is_optional: true,

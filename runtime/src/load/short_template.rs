@@ -1,8 +1,8 @@
 //! Refusing a template that has too few items.
 //!
-//! Say a file has three layers, and the template has one, with `eps = 1e-5`. The first layer would get
-//! that `eps`, and the others their field's default. Nobody means that, unless the default is `1e-5` too.
-//! A default is known only once the value is built, so this check comes last.
+//! Say a file has three layers, and the template has one, with `eps = 1e-5`. The first layer would
+//! get that `eps`, and the others their field's default. Nobody means that, unless the default is
+//! `1e-5` too. A default is known only once the value is built, so this check comes last.
 
 use std::collections::{HashMap, HashSet};
 

@@ -22,7 +22,8 @@ impl Matched {
     /// The spec of the matched type with a model's slots at its leaves, and the dotted paths of the
     /// parts that could hold tensors and have no slot.
     ///
-    /// Each slot from `first_made_up` on stands for any number of items, so it says nothing of a length.
+    /// Each slot from `first_made_up` on stands for any number of items, so it says nothing of a
+    /// length.
     #[cfg(feature = "ort")]
     pub(crate) fn survey(
         &self,
@@ -37,8 +38,9 @@ impl Matched {
         self.to_spec(info, &tensor, Some(first_made_up))
     }
 
-    /// Holds the sizes in a file's header to the type's ranges and lengths, which may depend on other
-    /// tensors and on statics. A type with neither leaves its names to the build, which explains them better.
+    /// Holds the sizes in a file's header to the type's ranges and lengths, which may depend on
+    /// other tensors and on statics. A type with neither leaves its names to the build, which
+    /// explains them better.
     #[cfg(feature = "safetensors")]
     pub(crate) fn check_limits(
         &self,
@@ -164,7 +166,8 @@ impl Survey<'_> {
     }
 }
 
-/// Whether each value of the type has a tensor, so that a `Vec` of them without slots is surely empty.
+/// Whether each value of the type has a tensor, so that a `Vec` of them without slots is surely
+/// empty.
 fn needs_a_slot(info: TypeInfo) -> bool {
     declared_spec(info)
         .list_tensors()

@@ -47,8 +47,8 @@ fn shards_load_by_their_index() {
     let (_scratch, index) = sharded(json!({"0": "a", "1": "more/b", "2": "a"}));
     let expected = [one(0.0), one(1.0), one(2.0)];
     assert_eq!(safetensors::load::<Vec<T>>(&index).unwrap(), expected);
-    // SAFETY: nothing else knows the files.
     assert_eq!(
+        // SAFETY: nothing else knows the files.
         unsafe { safetensors::load_mapped::<Vec<T>>(&index) }.unwrap(),
         expected
     );
@@ -64,8 +64,8 @@ fn the_index_settles_a_key_that_two_shards_hold() {
         let (_scratch, index) = sharded(json!({"0": owner, "1": "again", "2": "a"}));
         let expected = [one(value), one(5.0), one(2.0)];
         assert_eq!(safetensors::load::<Vec<T>>(&index).unwrap(), expected);
-        // SAFETY: nothing else knows the files.
         assert_eq!(
+            // SAFETY: nothing else knows the files.
             unsafe { safetensors::load_mapped::<Vec<T>>(&index) }.unwrap(),
             expected
         );

@@ -149,6 +149,10 @@ fn an_index_loads_as_an_editor_saves_it() -> Result<()> {
     fs::write(&upper, format!("\u{feff}{}", text.replace('\n', "\r\n")))?;
     assert_eq!(safetensors::load::<Halves>(&upper)?[1][1], one(4.0));
 
+    fs::write(&upper, text.replace(": 16", r#": "16""#))?;
+    assert_ne!(fs::read_to_string(&upper)?, text);
+    assert!(safetensors::read_metadata(&upper)?.keys().eq(["format"]));
+
     let wide = format!("\u{feff}{text}");
     fs::write(
         &upper,

@@ -52,8 +52,8 @@ fn assert_is_like_its_twin(name: &str) -> Result<()> {
         expected,
         "{name}"
     );
-    // SAFETY: no test writes to a fixture.
     assert_eq!(
+        // SAFETY: no test writes to a fixture.
         unsafe { Loader::new().load_mapped::<Named>(fixture(name)) }?,
         expected,
         "{name}"

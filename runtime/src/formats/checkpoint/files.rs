@@ -16,7 +16,7 @@ use crate::tensor::DynTensor;
 /// How often the shards are opened anew, while saves keep replacing their index.
 const MOST_TRIES: usize = 100;
 
-pub(super) type OpenInput<'a> = &'a dyn Fn(&Path) -> Result<Input<'static>>;
+pub(super) type OpenPath<'a> = &'a dyn Fn(&Path) -> Result<Input<'static>>;
 
 /// Whether a key may be read. A shard that has no such key may be absent.
 type NeedsKey<'a> = &'a dyn Fn(&str) -> bool;
@@ -43,7 +43,7 @@ impl OpenFiles<'static> {
     /// Gives the path of the file or the index too. An error names it.
     pub(super) fn find(
         path: &Path,
-        open: OpenInput<'_>,
+        open: OpenPath<'_>,
         needs: NeedsKey<'_>,
     ) -> Result<(PathBuf, Self)> {
         let mut path = path.to_owned();
@@ -59,7 +59,7 @@ impl OpenFiles<'static> {
         Ok((path, files))
     }
 
-    fn of_file(path: &Path, open: OpenInput<'_>) -> Result<Self> {
+    fn of_file(path: &Path, open: OpenPath<'_>) -> Result<Self> {
         let mut files = Self::of(open(path)?)?;
         // A file that stores the spec of its value holds all of that, whatever its name.
         files.is_shard |= files.saved.is_none() && folder::is_shard(path);
@@ -68,7 +68,7 @@ impl OpenFiles<'static> {
 
     /// A save replaces the index before it touches a shard. So if the index is still the same file
     /// once all its shards are open, no save came between them.
-    fn of_index(path: &Path, open: OpenInput<'_>, needs: NeedsKey<'_>) -> Result<Self> {
+    fn of_index(path: &Path, open: OpenPath<'_>, needs: NeedsKey<'_>) -> Result<Self> {
         for _ in 0..MOST_TRIES {
             let index = ShardIndex::read(path)?;
             let files = Self::of_shards(&index, open, needs);
@@ -82,13 +82,14 @@ impl OpenFiles<'static> {
         )
     }
 
-    fn of_shards(index: &ShardIndex, open: OpenInput<'_>, needs: NeedsKey<'_>) -> Result<Self> {
+    fn of_shards(index: &ShardIndex, open: OpenPath<'_>, needs: NeedsKey<'_>) -> Result<Self> {
         let own = index.own()?;
         let mut save = own.as_ref().map(|own| own.save.clone());
         let is_ours = own.is_some();
         let own = own.unwrap_or_default();
         let mut check_save = |shard: ListedFile<'static>| {
-            // Another program's index names no save, so the shards that do must agree among themselves.
+            // Another program's index names no save, so the shards that do must agree among
+            // themselves.
             let counts = is_ours || shard.own.save.is_some();
             if counts && *save.get_or_insert_with(|| shard.own.save.clone()) != shard.own.save {
                 bail!(
@@ -106,7 +107,8 @@ impl OpenFiles<'static> {
             ..Self::default()
         };
         for (name, keys) in index.shards() {
-            // Even a shard that is not needed is tried, as it may hold tensors that the index omits.
+            // Even a shard that is not needed is tried, as it may hold tensors that the index
+            // omits.
             let shard = open(&index.path_of(name)).and_then(|input| open_shard(input, keys));
             match shard.and_then(&mut check_save) {
                 Ok(shard) => {

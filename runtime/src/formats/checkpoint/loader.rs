@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::files::{OpenFiles, OpenInput};
+use super::files::{OpenFiles, OpenPath};
 use super::folder;
 use crate::base::error::{ErrorKind, Result, bail, cannot};
 use crate::field::Field;
@@ -11,26 +11,29 @@ use crate::load::{Loader, MatchPurpose};
 use crate::reflect::{Input, open_file};
 
 impl Loader {
-    /// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its own.
-    /// It takes any path that [`Checkpoint::open`](crate::Checkpoint::open) does.
+    /// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its
+    /// own. It takes any path that [`Checkpoint::open`](crate::Checkpoint::open) does.
     ///
-    /// The [`Tensor`](crate::Tensor)s of one file share a buffer, which is freed with the last of them.
+    /// The [`Tensor`](crate::Tensor)s of one file share a buffer, which is freed with the last of
+    /// them.
     ///
     /// # Errors
     ///
-    /// If the file cannot be read, is malformed or is one shard of several, if it does not fit the type (one error lists all that
-    /// is missing, unused or mismatched, before any tensor is read), or if the type's checks fail.
+    /// If the file cannot be read, is malformed or is one shard of several, if it does not fit the
+    /// type (one error lists all that is missing, unused or mismatched, before any tensor is read),
+    /// or if the type's checks fail.
     pub fn load<T: Field>(&self, path: impl AsRef<Path>) -> Result<T> {
         self.open(path.as_ref(), &|path| Input::open(path))
     }
 
-    /// Like [`load`](Self::load), but the tensors point into a mapping of the file, and are read when
-    /// they are first touched. Those that are misaligned, cast or strings are copied.
+    /// Like [`load`](Self::load), but the tensors point into a mapping of the file, and are read
+    /// when they are first touched. Those that are misaligned, cast or strings are copied.
     ///
     /// # Safety
     ///
-    /// Nothing, in this process or another, may write to the file or shorten it while any of its tensors
-    /// is alive. [`save`](crate::safetensors::save) to the same path does neither: it replaces the file.
+    /// Nothing, in this process or another, may write to the file or shorten it while any of its
+    /// tensors is alive. [`save`](crate::safetensors::save) to the same path does neither: it
+    /// replaces the file.
     ///
     /// # Errors
     ///
@@ -53,7 +56,7 @@ impl Loader {
         self.build(&OpenFiles::of(Input::from_bytes(bytes))?)
     }
 
-    fn open<T: Field>(&self, path: &Path, open: OpenInput<'_>) -> Result<T> {
+    fn open<T: Field>(&self, path: &Path, open: OpenPath<'_>) -> Result<T> {
         let (path, files) = OpenFiles::find(path, open, &|key| self.may_take(key))?;
         // The index knows whether other shards have more of the part that a prefix names.
         if files.is_shard

@@ -16,8 +16,8 @@ use crate::tensor::DynTensor;
 
 /// An open checkpoint of any format, with no type to load it into.
 ///
-/// Opening one reads only its headers, and each tensor is read when you ask for it. So it may be larger
-/// than memory. [`Loader`](crate::Loader) loads one into a type.
+/// Opening one reads only its headers, and each tensor is read when you ask for it. So it may be
+/// larger than memory. [`Loader`](crate::Loader) loads one into a type.
 ///
 /// ```
 /// use extype::{Checkpoint, Tensor, safetensors};
@@ -38,13 +38,13 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Opens a file, the shards that a `.json` index lists, or the one checkpoint in a folder. A file's
-    /// content tells its format, not its name.
+    /// Opens a file, the shards that a `.json` index lists, or the one checkpoint in a folder. A
+    /// file's content tells its format, not its name.
     ///
     /// # Errors
     ///
-    /// If a file cannot be read, or its header is malformed or does not fit its size. If a folder has no
-    /// checkpoint, or several of which none is the obvious one.
+    /// If a file cannot be read, or its header is malformed or does not fit its size. If a folder
+    /// has no checkpoint, or several of which none is the obvious one.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, files) = OpenFiles::find(path.as_ref(), &|path| Input::open(path), &|_| true)?;
         if files.saved.is_some() {
@@ -65,15 +65,15 @@ impl Checkpoint {
         self.files.is_shard
     }
 
-    /// Every key with its dtype and shape, in the order of the file, and shard after shard. The statics of a
-    /// file of ours are in its [`contents`](Self::contents).
+    /// Every key with its dtype and shape, in the order of the file, and shard after shard. The
+    /// statics of a file of ours are in its [`contents`](Self::contents).
     pub fn entries(&self) -> &[Entry] {
         &self.files.entries
     }
 
-    /// The [`entries`](Self::entries) with all else that a file of ours holds: each static, `None`, empty
-    /// container and variant, in the order of the saved value. A key may then come more than once, as
-    /// a variant has the key of its only field. For any other file it is just the entries.
+    /// The [`entries`](Self::entries) with all else that a file of ours holds: each static, `None`,
+    /// empty container and variant, in the order of the saved value. A key may then come more than
+    /// once, as a variant has the key of its only field. For any other file it is just the entries.
     pub fn contents(&self) -> Vec<Entry> {
         // `open` has refused a file whose keys cannot be listed.
         let keys = self.files.keys();
@@ -81,8 +81,8 @@ impl Checkpoint {
         entries.map(|(_, entry)| entry).collect()
     }
 
-    /// The text that was saved beside the tensors, less our own key `extype`. Only safetensors files and
-    /// indexes have any.
+    /// The text that was saved beside the tensors, less our own key `extype`. Only safetensors
+    /// files and indexes have any.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.files.metadata
     }
@@ -92,7 +92,8 @@ impl Checkpoint {
         self.files.saved.as_ref().map(without_keys)
     }
 
-    /// Reads one tensor into memory of its own. A [packed](crate::reflect::Content::Packed) one comes as its bytes.
+    /// Reads one tensor into memory of its own. A [packed](crate::reflect::Content::Packed) one
+    /// comes as its bytes.
     ///
     /// # Errors
     ///
@@ -101,14 +102,15 @@ impl Checkpoint {
         self.with_entry(key, |position| self.files.read_one(position))
     }
 
-    /// Reads one tensor and [casts](DynTensor::cast) it. Packed `F4` and `F8_E8M0` tensors give their values.
+    /// Reads one tensor and [casts](DynTensor::cast) it. Packed `F4` and `F8_E8M0` tensors give
+    /// their values.
     ///
     /// # Errors
     ///
     /// As for [`read`](Self::read), or if an element does not fit `dtype`. It is an
     /// [`Unsupported`](crate::ErrorKind::Unsupported) error if the cast would change the tensor's
-    /// meaning: it is a quantised weight that has a scale, one of its whole numbers would change, or
-    /// it would become all zeros.
+    /// meaning: it is a quantised weight that has a scale, one of its whole numbers would change,
+    /// or it would become all zeros.
     pub fn read_as(&self, key: &str, dtype: DType) -> Result<DynTensor> {
         self.with_entry(key, |position| {
             let content = &self.files.entries[position].content;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::findings::{Fact, Problem, Stand};
-use super::matcher::{FILE, FILL, FoundItems, Matcher, TEMPLATE, TypePlace};
+use super::matcher::{FILE, FILL, FoundItems, MatchPlace, Matcher, TEMPLATE};
 use super::spelling::{first_segment, leading_number, string_key};
 use super::table::KeyCursor;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -15,7 +15,8 @@ use crate::load::list::{Holding, Keyed};
 use crate::load::plan::Plan;
 use crate::spec::SpecStep;
 
-/// The most items of one value that are made for gaps in the numbers. A huge number must cost nothing.
+/// The most items of one value that are made for gaps in the numbers. A huge number must cost
+/// nothing.
 const MOST_GAP_ITEMS: usize = 1 << 16;
 
 /// Whether an item that a source has must be in the value too.
@@ -24,11 +25,11 @@ fn insists(source: usize, item: &Keyed<'_>) -> bool {
 }
 
 impl Matcher<'_> {
-    /// The plan of something that may be left out. It is there if a source insists on it, or if it claims
-    /// a key. With `may_be_set`, it is also there if a setting matches something in it.
+    /// The plan of something that may be left out. It is there if a source insists on it, or if it
+    /// claims a key. With `may_be_set`, it is also there if a setting matches something in it.
     pub(super) fn if_present(
         &mut self,
-        place: &TypePlace,
+        place: &MatchPlace,
         may_be_set: bool,
     ) -> Result<Option<Plan>> {
         let is_insisted = place.cursors.iter().enumerate().any(|(source, &cursor)| {
@@ -52,8 +53,8 @@ impl Matcher<'_> {
                 .facts_since(start)
                 .any(|fact| matches!(fact, Fact::Set(..)))
         {
-            // The parts that are not set would take the defaults of their own fields. Those may differ
-            // from the default of the whole, so a partial setting is refused.
+            // The parts that are not set would take the defaults of their own fields. Those may
+            // differ from the default of the whole, so a partial setting is refused.
             let is_default = |fact: &Fact| {
                 matches!(
                     fact,
@@ -75,7 +76,7 @@ impl Matcher<'_> {
         Ok(None)
     }
 
-    pub(super) fn option(&mut self, inner: &TypePlace, found: FoundItems) -> Result<Plan> {
+    pub(super) fn option(&mut self, inner: &MatchPlace, found: FoundItems) -> Result<Plan> {
         let table = &self.table;
         let is_none = found.map(|index| index.is_some_and(|index| table.item(index).is_end()));
         if is_none[FILE] {
@@ -110,7 +111,7 @@ impl Matcher<'_> {
 
     pub(super) fn sequence(
         &mut self,
-        element: &TypePlace,
+        element: &MatchPlace,
         len: Option<usize>,
         found: FoundItems,
     ) -> Result<Plan> {
@@ -143,7 +144,7 @@ impl Matcher<'_> {
 
     pub(super) fn map(
         &mut self,
-        value: &TypePlace,
+        value: &MatchPlace,
         key_type: StaticType,
         found: FoundItems,
     ) -> Result<Plan> {
@@ -158,7 +159,7 @@ impl Matcher<'_> {
         Ok(Plan::Map(entries))
     }
 
-    fn item(&mut self, element: &TypePlace, segment: Segment) -> Result<Plan> {
+    fn item(&mut self, element: &MatchPlace, segment: Segment) -> Result<Plan> {
         self.under(element, [segment.clone(), segment], Self::plan)
     }
 
@@ -169,7 +170,7 @@ impl Matcher<'_> {
     /// The indices of a sequence or the keys of a map, ascending.
     fn keys_of_items(
         &self,
-        element: &TypePlace,
+        element: &MatchPlace,
         key_type: StaticType,
         found: FoundItems,
     ) -> Vec<Key> {
@@ -236,7 +237,7 @@ impl Matcher<'_> {
     /// Plans the items that no key reaches. Each must be a value without tensors, such as `None`.
     fn fill_gap(
         &mut self,
-        element: &TypePlace,
+        element: &MatchPlace,
         gap: Range<usize>,
         items: &mut Vec<Plan>,
     ) -> Result<()> {

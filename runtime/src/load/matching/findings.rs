@@ -23,7 +23,8 @@ pub(in crate::load) enum Fact {
     Set(usize, KeyCursor),
     /// `fill_from` gives a tensor of these dims.
     Filled(DimVec),
-    /// The entry at this position has an alias in its key. The value has it under the key given here.
+    /// The entry at this position has an alias in its key. The value has it under the key given
+    /// here.
     Aliased(String, usize),
     /// `cast_floats` would settle the problem here.
     Castable,

@@ -37,8 +37,8 @@ pub(in crate::load) fn is_meant_for(spec: &AnySpec, info: TypeInfo) -> bool {
     }
 }
 
-/// Whether a place of this type takes the item under its own key. It also takes one that can only be
-/// a fault there, such as a `None` for a tensor, so that the fault is reported.
+/// Whether a place of this type takes the item under its own key. It also takes one that can only
+/// be a fault there, such as a `None` for a tensor, so that the fault is reported.
 pub(super) fn takes(info: TypeInfo, item: &Keyed<'_>) -> bool {
     let is_dense = matches!(info, TypeInfo::Leaf(leaf) if leaf.layout == Layout::Dense);
     let content = match item.holds {
@@ -50,7 +50,8 @@ pub(super) fn takes(info: TypeInfo, item: &Keyed<'_>) -> bool {
         (_, TypeInfo::Option(_)) => *content == Content::None,
         (Content::Scalar(_), TypeInfo::Static(_)) => true,
         (Content::Scalar(_), TypeInfo::Record(record)) if record.declaration.is_enum => {
-            // A string names a variant without fields. Any other is left to a variant that could hold it.
+            // A string names a variant without fields. Any other is left to a variant that could
+            // hold it.
             content.text().is_some_and(|text| {
                 let mut variants = record.declaration.variants.iter();
                 variants.any(|variant| variant.name == text && variant.fields.is_empty())

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use super::findings::{Fact, Problem};
-use super::matcher::{FILE, FILL, FoundItems, Matcher, TypePlace};
+use super::matcher::{FILE, FILL, FoundItems, MatchPlace, Matcher};
 use crate::base::dtype::{DType, with_element};
 use crate::base::error::ErrorKind;
 use crate::base::path::Segment;
@@ -16,7 +16,7 @@ use crate::spec::{AnySpec, Layout, Pattern, SpecNode, TensorShape, TensorSpec, T
 use crate::tensor::{DynTensor, MAX_RANK, PackedFloat, Tensor, wrong_dtype};
 
 impl Matcher<'_> {
-    pub(super) fn leaf(&mut self, place: &TypePlace, leaf: LeafInfo, found: FoundItems) -> Plan {
+    pub(super) fn leaf(&mut self, place: &MatchPlace, leaf: LeafInfo, found: FoundItems) -> Plan {
         let mut place = place.holding(TypeInfo::Leaf(LeafInfo {
             layout: Layout::Dense,
             ..leaf
@@ -92,7 +92,7 @@ impl Matcher<'_> {
     /// coordinates of a leaf have an `index_dtype`, whatever its values have.
     fn tensor(
         &mut self,
-        place: &TypePlace,
+        place: &MatchPlace,
         leaf: LeafInfo,
         found: Option<usize>,
         index_dtype: Option<DType>,
@@ -142,7 +142,8 @@ impl Matcher<'_> {
         Some(content.shape(cast.is_some()))
     }
 
-    /// The dtype that an entry must be converted to, if any. A conversion that is not allowed is noted.
+    /// The dtype that an entry must be converted to, if any. A conversion that is not allowed is
+    /// noted.
     fn cast(&mut self, content: &Content, expected: Option<DType>) -> Option<DType> {
         let wants_floats = expected.is_some_and(DType::is_float);
         let (has_floats, refusal) = match content {
@@ -182,8 +183,9 @@ impl Matcher<'_> {
         expected.or(Some(DType::F32))
     }
 
-    /// Checks ranks, constant sizes and constant ranges. Named sizes are left to the type's own checks.
-    fn check_shape(&mut self, place: &TypePlace, rank: Option<usize>, found: &TensorShape) {
+    /// Checks ranks, constant sizes and constant ranges. Named sizes are left to the type's own
+    /// checks.
+    fn check_shape(&mut self, place: &MatchPlace, rank: Option<usize>, found: &TensorShape) {
         let pattern = place.field.and_then(|field| field.pattern.as_ref());
         let outline = pattern.map(Pattern::outline);
         let wrong_rank = rank.filter(|&rank| found.rank().is_some_and(|found| found != rank));

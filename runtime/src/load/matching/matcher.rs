@@ -8,11 +8,10 @@ use std::ops::Range;
 use super::findings::{Fact, Finding, Problem, Stand};
 use super::kinds::{is_meant_for, takes};
 use super::table::{KeyCursor, KeyTable};
-use crate::base::dotted;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::key::KeyRef;
 use crate::base::path::{Path, Segment};
-use crate::base::scalar::{OwnedStatic, Static, StaticRef, StaticType};
+use crate::base::scalar::{OwnedStatic, StaticRef, StaticType};
 use crate::base::text::Name;
 use crate::field::{TypeInfo, declared_spec};
 use crate::load::entry::Content;
@@ -33,7 +32,7 @@ pub(super) const FILL: usize = 2;
 
 /// One place in the type.
 #[derive(Clone, Copy)]
-pub(super) struct TypePlace {
+pub(super) struct MatchPlace {
     pub(super) info: TypeInfo,
     /// What each source has at and below it.
     pub(super) cursors: [KeyCursor; 3],
@@ -45,7 +44,7 @@ pub(super) struct TypePlace {
     depth: usize,
 }
 
-impl TypePlace {
+impl MatchPlace {
     /// The same place, for what an `Option` or a container holds.
     pub(super) fn holding(&self, info: TypeInfo) -> Self {
         Self { info, ..*self }
@@ -72,14 +71,15 @@ pub(in crate::load) struct Matcher<'a> {
     pub(in crate::load) findings: Vec<Finding>,
     pub(in crate::load) reads: Vec<TensorRead>,
     /// The root of each setting's value.
-    settings: Vec<KeyCursor>,
+    pub(super) settings: Vec<KeyCursor>,
     /// The current place, under the names that the file has for its fields.
     pub(super) path: Path,
     /// The same with no alias in it.
     pub(super) declared_path: Path,
     /// The records around the current place.
     pub(super) entered: Vec<RecordVisit>,
-    /// The variants that fit best. Without it, the trials of a recursive enum take exponential time.
+    /// The variants that fit best. Without it, the trials of a recursive enum take exponential
+    /// time.
     pub(super) choices: HashMap<RecordVisit, Vec<usize>>,
     /// How many items were made for gaps in the numbers.
     pub(super) gap_items: usize,
@@ -116,7 +116,7 @@ impl<'a> Matcher<'a> {
         lent: [Range<usize>; 2],
     ) -> Result<Plan> {
         let [template, fill] = lent.map(|items| self.table.add_run(items));
-        self.plan(TypePlace {
+        self.plan(MatchPlace {
             info,
             cursors: [self.table.at(&self.loader.prefix), template, fill],
             field: None,
@@ -126,7 +126,7 @@ impl<'a> Matcher<'a> {
         })
     }
 
-    pub(super) fn plan(&mut self, mut place: TypePlace) -> Result<Plan> {
+    pub(super) fn plan(&mut self, mut place: MatchPlace) -> Result<Plan> {
         if place.depth >= MAX_NESTING {
             if place.cursors.iter().all(|cursor| cursor.is_empty()) {
                 // No key is this deep: a variant is being tried, and another may fit.
@@ -159,14 +159,16 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Claims the item that stands for a place in one source. A saved part becomes the parent of what follows.
+    /// Claims the item that stands for a place in one source. A saved part becomes the parent of
+    /// what follows.
     ///
-    /// If several items have the key, the one that was saved at this very place wins. So a value comes
-    /// back exactly, and a type that has changed still finds its fields by their keys.
-    pub(super) fn enter(&mut self, place: &mut TypePlace, source: usize) -> Option<usize> {
+    /// If several items have the key, the one that was saved at this very place wins. So a value
+    /// comes back exactly, and a type that has changed still finds its fields by their keys.
+    pub(super) fn enter(&mut self, place: &mut MatchPlace, source: usize) -> Option<usize> {
         let cursor = place.cursors[source];
         let suits = |item: &Keyed<'_>| {
-            // Flattened fields share a key, so only a name can tell whose `None` or variant a part is.
+            // Flattened fields share a key, so only a name can tell whose `None` or variant a part
+            // is.
             let has_owner = item
                 .part()
                 .is_some_and(|spec| !matches!(spec.0, SpecNode::Static(..)));
@@ -219,85 +221,15 @@ impl<'a> Matcher<'a> {
         true
     }
 
-    /// If a setting matches the place, its value becomes the place's only source.
-    fn apply_settings(&mut self, place: &mut TypePlace) {
-        if self.settings.is_empty() {
-            return;
-        }
-        let keys = [&self.path, &self.declared_path].map(|path| self.loader.whole_key(path));
-        let mut last = None;
-        for (position, setting) in self.loader.settings.iter().enumerate() {
-            // A value of another type is passed over, since a place further down may have the same key.
-            // Nothing is below a static, so there it is reported.
-            let is_static = matches!(place.info, TypeInfo::Static(_) | TypeInfo::Shape);
-            if keys
-                .iter()
-                .any(|key| dotted::matches(&setting.pattern, key))
-                && (is_static || is_meant_for(&setting.value, place.info))
-            {
-                self.note(Fact::Set(position, place.cursors[FILE]));
-                last = Some(self.settings[position]);
-            }
-        }
-        if let Some(setting) = last {
-            self.enter(place, FILE);
-            place.cursors = [setting, KeyCursor::default(), KeyCursor::default()];
-            place.flattened = None;
-        }
-    }
-
-    /// A static or a shape.
-    fn constant(&mut self, info: TypeInfo, found: FoundItems) -> Plan {
-        let Some(index) = found[FILE].or(found[TEMPLATE]) else {
-            let name = if let TypeInfo::Static(ty) = info {
-                ty.name()
-            } else {
-                "TensorShape"
-            };
-            return self.problem(
-                Problem::Undecided,
-                Error::new(ErrorKind::Static, format_args!("a static {name}")),
-            );
-        };
-        let item = self.table.item(index);
-        let converted =
-            |value: Static<'_>, ty| value.convert(ty).ok()?.to_owned_static().map(Plan::Static);
-        let plan = match (item.part().map(|spec| &spec.0), item.content(), info) {
-            (Some(SpecNode::Shape(shape)), _, TypeInfo::Shape) => Some(Plan::Shape(shape.clone())),
-            (Some(SpecNode::Static(own, Some(value))), _, TypeInfo::Static(ty)) if *own == ty => {
-                Some(Plan::Static(value.clone()))
-            }
-            // A literal in a setting and a Python number have no Rust type that was chosen. A saved static has.
-            (Some(SpecNode::Static(_, Some(value))), _, TypeInfo::Static(ty))
-                if !self.table.is_in_file(index) =>
-            {
-                converted(Static::of(value.as_ref()), ty)
-            }
-            (_, Some(Content::Scalar(value)), TypeInfo::Static(ty)) => {
-                Static::from_tensor(value).and_then(|value| converted(value, ty))
-            }
-            _ => None,
-        };
-        plan.unwrap_or_else(|| {
-            let found = match item.part() {
-                Some(spec @ crate::AnySpec(SpecNode::Static(ty, _))) => {
-                    format!("the {} {}", ty.name(), spec.title())
-                }
-                Some(spec) => spec.title(),
-                None => item.content().map(Content::to_string).unwrap_or_default(),
-            };
-            self.mismatch(ErrorKind::Static, wanted(info), found)
-        })
-    }
-
-    /// Runs `visit` one step down. The file has the name `in_file` for the step, and the type `declared`.
+    /// Runs `visit` one step down. The file has the name `in_file` for the step, and the type
+    /// `declared`.
     pub(super) fn under<R>(
         &mut self,
-        place: &TypePlace,
+        place: &MatchPlace,
         [in_file, declared]: [Segment; 2],
-        visit: impl FnOnce(&mut Self, TypePlace) -> R,
+        visit: impl FnOnce(&mut Self, MatchPlace) -> R,
     ) -> R {
-        let mut child = TypePlace {
+        let mut child = MatchPlace {
             flattened: None,
             ..*place
         };
@@ -332,7 +264,7 @@ impl<'a> Matcher<'a> {
         self.findings.push(Finding { path, fact });
     }
 
-    pub(super) fn note_unsaid(&mut self, place: &TypePlace, stand: Stand) {
+    pub(super) fn note_unsaid(&mut self, place: &MatchPlace, stand: Stand) {
         let in_template = !place.cursors[TEMPLATE].is_empty();
         self.note(Fact::Unsaid { stand, in_template });
     }
@@ -386,7 +318,7 @@ impl<'a> Matcher<'a> {
     }
 }
 
-fn wanted(info: TypeInfo) -> String {
+pub(super) fn wanted(info: TypeInfo) -> String {
     match info {
         TypeInfo::Leaf(_) => "a tensor".into(),
         TypeInfo::Static(ty) => format!("a value of {}", ty.name()),

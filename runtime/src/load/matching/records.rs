@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::findings::{Fact, Problem, Stand};
-use super::matcher::{FILE, FILL, FoundItems, Matcher, TEMPLATE, TypePlace};
+use super::matcher::{FILE, FILL, FoundItems, MatchPlace, Matcher, TEMPLATE};
 use super::spelling::can_start;
 use super::table::KeyCursor;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -17,7 +17,7 @@ use crate::spec::FieldDeclaration;
 impl Matcher<'_> {
     pub(super) fn record(
         &mut self,
-        place: &TypePlace,
+        place: &MatchPlace,
         record: &'static RecordInfo,
         found: FoundItems,
     ) -> Result<Plan> {
@@ -38,7 +38,7 @@ impl Matcher<'_> {
 
     fn union(
         &mut self,
-        place: &TypePlace,
+        place: &MatchPlace,
         record: &'static RecordInfo,
         found: FoundItems,
     ) -> Result<Plan> {
@@ -88,7 +88,7 @@ impl Matcher<'_> {
     /// The variants that claim the most keys. There are several only if each fits without a fault.
     fn best_variants(
         &mut self,
-        place: &TypePlace,
+        place: &MatchPlace,
         record: &'static RecordInfo,
     ) -> Result<Vec<usize>> {
         let visit = ((record.id)(), place.cursors);
@@ -125,7 +125,7 @@ impl Matcher<'_> {
 
     fn fields(
         &mut self,
-        place: &TypePlace,
+        place: &MatchPlace,
         record: &'static RecordInfo,
         variant: usize,
     ) -> Result<Plan> {
@@ -149,7 +149,7 @@ impl Matcher<'_> {
 
     fn field(
         &mut self,
-        owner: &TypePlace,
+        owner: &MatchPlace,
         field: &'static FieldDeclaration,
         info: &FieldInfo,
     ) -> Result<Plan> {
@@ -187,8 +187,8 @@ impl Matcher<'_> {
         })
     }
 
-    /// Whether some key at the cursor could belong to the type. The key `norm.weight` does not show that
-    /// a tensor is stored under the alias `norm`.
+    /// Whether some key at the cursor could belong to the type. The key `norm.weight` does not show
+    /// that a tensor is stored under the alias `norm`.
     fn has_keys_for(&self, info: TypeInfo, cursor: KeyCursor) -> bool {
         let mut own = self.table.own(cursor).map(|index| self.table.item(index));
         own.any(|item| item.is_end() && (!item.holds_tensors() || can_start(info, None)))

@@ -19,8 +19,9 @@ pub(super) fn leading_number(rest: &str) -> Option<Integer> {
     text.parse().ok().filter(|_| is_plain)
 }
 
-/// The key that a name starts with. Keys may hold dots, so it is the shortest one after which the map's
-/// value type can go on: in `a.b.weight`, all of it for a tensor, and `a.b` for a struct with a `weight`.
+/// The key that a name starts with. Keys may hold dots, so it is the shortest one after which the
+/// map's value type can go on: in `a.b.weight`, all of it for a tensor, and `a.b` for a struct with
+/// a `weight`.
 pub(super) fn string_key(rest: &str, value: TypeInfo) -> Option<&str> {
     let mut dots = rest.match_indices('.').map(|(dot, _)| dot);
     match dots.find(|dot| can_start(value, Some(&rest[dot + 1..]))) {

@@ -12,9 +12,11 @@ pub(in crate::load) struct KeyTable<'a> {
     pub(in crate::load) list: &'a KeyList<'a>,
     /// The root of the file's keys.
     pub(in crate::load) file: KeyCursor,
-    /// Keys with their positions in the list. The file is one sorted run, and each option's value another.
+    /// Keys with their positions in the list. The file is one sorted run, and each option's value
+    /// another.
     sorted: Vec<(&'a str, usize)>,
-    /// One for each of the file's items. Those of options may serve many places, and are never claimed.
+    /// One for each of the file's items. Those of options may serve many places, and are never
+    /// claimed.
     is_claimed: Vec<bool>,
     /// Oldest first, so that a trial can be undone.
     claims: Vec<usize>,
@@ -156,7 +158,8 @@ impl<'a> KeyTable<'a> {
         self.positions(cursor.start..cursor.end)
     }
 
-    /// The unclaimed items below the cursor's path that hold no others, each with the rest of its key.
+    /// The unclaimed items below the cursor's path that hold no others, each with the rest of its
+    /// key.
     pub(super) fn open_rests(
         &self,
         cursor: KeyCursor,

@@ -1,7 +1,7 @@
 //! Which of the loader's options would settle a report.
 //!
-//! Passing over a misnamed key, or filling in for it, would hide the fault. So keys that look like each
-//! other's misspellings are set apart first.
+//! Passing over a misnamed key, or filling in for it, would hide the fault. So keys that look like
+//! each other's misspellings are set apart first.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

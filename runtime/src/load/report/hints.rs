@@ -42,8 +42,8 @@ pub(super) fn likely_prefix<'a>(
         .map(|(prefix, _)| prefix)
 }
 
-/// The name on offer that differs least from `missing`, for a message: by case and underscores, by a typo,
-/// in one dotted segment, or by a last segment that only one of them has.
+/// The name on offer that differs least from `missing`, for a message: by case and underscores, by
+/// a typo, in one dotted segment, or by a last segment that only one of them has.
 ///
 /// ```
 /// use extype::reflect::near_miss;
@@ -64,7 +64,8 @@ pub fn near_miss<'a>(missing: &str, offered: impl IntoIterator<Item = &'a str>) 
     scored.min().map(|(_, name)| name)
 }
 
-/// Whether `found` is `name` but for case, underscores and a typo. `norm2` is no misspelling of `norm1`.
+/// Whether `found` is `name` but for case, underscores and a typo. `norm2` is no misspelling of
+/// `norm1`.
 pub(super) fn is_misspelling(name: &str, found: &str) -> bool {
     let digits = |name: &str| Vec::from_iter(name.bytes().filter(u8::is_ascii_digit));
     found != name && typos(name, found).is_some() && digits(name) == digits(found)
@@ -91,7 +92,8 @@ pub(in crate::load) fn wider_pattern<'a>(
     found.map_or_else(String::new, |wider| format!(" (is it {wider:?}?)"))
 }
 
-/// A key in a message. Its end is what tells it from its neighbours, so a long one loses its middle.
+/// A key in a message. Its end is what tells it from its neighbours, so a long one loses its
+/// middle.
 pub(in crate::load) fn quoted(key: &str) -> String {
     const LONGEST: usize = 80;
     const KEPT_AT_START: usize = 30;

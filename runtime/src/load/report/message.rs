@@ -133,7 +133,8 @@ impl<'a> MatchReport<'a> {
         paths.into_iter().map(Path::to_dotted).collect()
     }
 
-    /// Lists the containers that got no items, each with the start of a key that may be meant for it.
+    /// Lists the containers that got no items, each with the start of a key that may be meant for
+    /// it.
     fn empty_section(&self) -> Option<String> {
         let keys = self
             .empty

@@ -1,4 +1,5 @@
-//! After the match: all that does not fit, as one short error with the options that would settle it.
+//! After the match: all that does not fit, as one short error with the options that would settle
+//! it.
 
 mod advice;
 mod hints;

@@ -14,8 +14,8 @@ pub(super) struct MovedKeys {
 }
 
 impl MovedKeys {
-    /// `absent` has paths in the type, which is loaded from under `prefix`. `open` and `used` are the
-    /// file's keys.
+    /// `absent` has paths in the type, which is loaded from under `prefix`. `open` and `used` are
+    /// the file's keys.
     pub(super) fn find(
         absent: &[String],
         prefix: &str,
@@ -37,7 +37,8 @@ impl MovedKeys {
             let to = Vec::from_iter([prefix, step].into_iter().filter(|part| !part.is_empty()))
                 .join(".");
             let is_whole_type = step.is_empty() && used.is_empty();
-            // Two small parts, such as two heads, have like keys by chance. A renamed model is most of its file.
+            // Two small parts, such as two heads, have like keys by chance. A renamed model is most
+            // of its file.
             let moved = open.iter().filter(|key| is_within(key, from)).count();
             let is_model =
                 2 * moved > open.len() + used.len() && !used.iter().any(|key| is_within(key, from));

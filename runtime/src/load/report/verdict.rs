@@ -1,4 +1,5 @@
-//! What the walk leaves to judge: the keys that are left over, and the options that matched nothing.
+//! What the walk leaves to judge: the keys that are left over, and the options that matched
+//! nothing.
 
 use std::collections::HashSet;
 
@@ -29,7 +30,8 @@ pub(crate) enum MatchPurpose {
     ModelOutputs,
 }
 
-/// Fails with the whole report, unless the type and the keys fit. `faults` are those of the rename step.
+/// Fails with the whole report, unless the type and the keys fit. `faults` are those of the rename
+/// step.
 pub(in crate::load) fn conclude(
     matcher: &Matcher<'_>,
     info: TypeInfo,
@@ -261,8 +263,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Refuses a `fill_from` that fills nothing, everything, or a tensor that seems misnamed. The model
-    /// would otherwise run with the value's numbers in place of the file's.
+    /// Refuses a `fill_from` that fills nothing, everything, or a tensor that seems misnamed. The
+    /// model would otherwise run with the value's numbers in place of the file's.
     fn needless_fill(&self) -> Option<String> {
         let filled = self
             .findings

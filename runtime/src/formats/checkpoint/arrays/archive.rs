@@ -1,4 +1,5 @@
-//! A file as a list of members: a zip archive whose sizes have been held to the file's, or plain ranges.
+//! A file as a list of members: a zip archive whose sizes have been held to the file's, or plain
+//! ranges.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::OnceLock;
@@ -170,7 +171,8 @@ impl<'a> Archive<'a> {
 /// Holds the directory to ending after the members that it counts, and the file to holding no
 /// second archive. The zip crate would list a part of either, and say nothing.
 fn check_end(directory: &mut ZipArchive<BufReader<Input<'_>>>, input: &Input<'_>) -> Result<()> {
-    // A record starts with 4 bytes that tell its kind, and has the lengths of its texts at fixed places.
+    // A record starts with 4 bytes that tell its kind, and has the lengths of its texts at fixed
+    // places.
     let record_at = |position: u64| {
         let mut record = Vec::new();
         let mut input = input.clone();

@@ -3,8 +3,8 @@
 use extype::reflect::write_tensor;
 use extype::{DType, DynTensor, Result};
 
-/// A row is gathered this many elements at a time, for all rows. A transposed source is then read from
-/// the same few cache lines, row after row.
+/// A row is gathered this many elements at a time, for all rows. A transposed source is then read
+/// from the same few cache lines, row after row.
 const TILE: usize = 64;
 
 /// Reverses the bytes of each number. A complex element is two numbers.

@@ -1,6 +1,7 @@
 //! The header of an array: `{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }`.
 
-// The npy crates parse any Python literal, by recursion, and a header needs only three flat members.
+// The npy crates parse any Python literal, by recursion, and a header needs only three flat
+// members.
 
 use std::io::Read;
 
@@ -55,7 +56,8 @@ impl NpyElement {
     }
 
     fn named(code: &str) -> Result<Self, String> {
-        // A width of 0 would let a few bytes claim any number of strings. NumPy gives empty strings 1.
+        // A width of 0 would let a few bytes claim any number of strings. NumPy gives empty strings
+        // 1.
         let len = |kind| code.strip_prefix(kind)?.parse().ok().filter(|&len| len > 0);
         let number = NUMPY_CODES
             .iter()

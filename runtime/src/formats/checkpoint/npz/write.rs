@@ -18,15 +18,16 @@ const EXTENSION: &str = ".npy";
 /// A name in an archive has a length of 16 bits.
 const LONGEST_KEY: usize = u16::MAX as usize - EXTENSION.len();
 
-/// Like [`save`](extype::npz::save), for tensors that are not all in memory. `entries` are those of a
-/// [`Checkpoint`](extype::Checkpoint), or named [`TensorSpec`](extype::TensorSpec)s.
+/// Like [`save`](extype::npz::save), for tensors that are not all in memory. `entries` are those of
+/// a [`Checkpoint`](extype::Checkpoint), or named [`TensorSpec`](extype::TensorSpec)s.
 ///
-/// `read` gives the tensor at each position of that list in turn, and each is dropped before the next.
+/// `read` gives the tensor at each position of that list in turn, and each is dropped before the
+/// next.
 ///
 /// # Errors
 ///
-/// As for [`save`](extype::npz::save). Also the error of `read`, an entry that is no tensor or scalar, and a tensor that is not
-/// as listed. The list is checked before anything is read.
+/// As for [`save`](extype::npz::save). Also the error of `read`, an entry that is no tensor or
+/// scalar, and a tensor that is not as listed. The list is checked before anything is read.
 pub fn save_entries(
     entries: &[impl Clone + Into<Entry>],
     mut read: impl FnMut(usize) -> Result<DynTensor>,

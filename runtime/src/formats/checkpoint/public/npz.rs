@@ -1,5 +1,5 @@
-//! NumPy's `.npz` files, for `np.load`. [`Loader`](extype::Loader) and [`Checkpoint`](extype::Checkpoint)
-//! read those and `.npy` files.
+//! NumPy's `.npz` files, for `np.load`. [`Loader`](extype::Loader) and
+//! [`Checkpoint`](extype::Checkpoint) read those and `.npy` files.
 //!
 //! ```
 //! use extype::{ExtensionType, Loader, Tensor, npz};
@@ -30,17 +30,17 @@ use crate::spec::AnySpec;
 use crate::tensor::DynTensor;
 use crate::tree::diff::{DifferenceKind, diff};
 
-/// Writes each tensor of a value under its dotted path, as `np.savez` would, and each static as an array
-/// of rank 0. The save is atomic and durable.
+/// Writes each tensor of a value under its dotted path, as `np.savez` would, and each static as an
+/// array of rank 0. The save is atomic and durable.
 ///
-/// The file has only keys, and no trace of a `None`, an empty container or a variant with fields. So
-/// the save is refused unless its keys load as the same value.
+/// The file has only keys, and no trace of a `None`, an empty container or a variant with fields.
+/// So the save is refused unless its keys load as the same value.
 ///
 /// # Errors
 ///
-/// If the file cannot be written, would load as another value, or NumPy cannot hold something: `bf16` and
-/// 8-bit floats, a string that ends in NUL, an integer of over 64 bits, a `TensorShape`, or an `opaque`
-/// field that differs from its default.
+/// If the file cannot be written, would load as another value, or NumPy cannot hold something:
+/// `bf16` and 8-bit floats, a string that ends in NUL, an integer of over 64 bits, a `TensorShape`,
+/// or an `opaque` field that differs from its default.
 pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
     let path = path.as_ref();
     let arrays = ValueArrays::of(value).map_err(|error| error.context(path.display()))?;

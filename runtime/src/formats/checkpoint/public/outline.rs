@@ -19,7 +19,8 @@ pub(super) fn of(entries: &[reflect::Entry]) -> AnySpec {
     )
 }
 
-/// Keys stay whole where they cannot be split: `a.b` beside a tensor `a`, and past the limit on nesting.
+/// Keys stay whole where they cannot be split: `a.b` beside a tensor `a`, and past the limit on
+/// nesting.
 fn branch(keys: Vec<KeyRest<'_>>, depth: usize) -> AnySpec {
     let leaf = |tensor: &reflect::Content| {
         AnySpec::dense(TensorSpec::of(tensor.dtype(), tensor.shape(true)))

@@ -31,8 +31,8 @@ use crate::spec::AnySpec;
 
 /// Writes a value to a file, with its structure and its statics.
 ///
-/// The save is atomic and durable: once it returns the new file is on the disk, and until then the old
-/// one is whole. Values with the same bits give the same bytes.
+/// The save is atomic and durable: once it returns the new file is on the disk, and until then the
+/// old one is whole. Values with the same bits give the same bytes.
 ///
 /// ```
 /// use extype::{Tensor, safetensors};
@@ -49,8 +49,9 @@ use crate::spec::AnySpec;
 ///
 /// # Errors
 ///
-/// If the path ends in `.json`, the file cannot be written, an `opaque` field differs from its default,
-/// the value nests more than 128 levels deep, or its header would pass the format's limit of 100 MB.
+/// If the path ends in `.json`, the file cannot be written, an `opaque` field differs from its
+/// default, the value nests more than 128 levels deep, or its header would pass the format's limit
+/// of 100 MB.
 pub fn save<T: Field>(value: &T, path: impl AsRef<Path>) -> Result<()> {
     Saver::new().save(value, path)
 }
@@ -64,7 +65,8 @@ pub fn to_bytes<T: Field>(value: &T) -> Result<Vec<u8>> {
     Saver::new().to_bytes(value.__erased())
 }
 
-/// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its own.
+/// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its
+/// own.
 ///
 /// # Errors
 ///
@@ -98,9 +100,9 @@ pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {
 
 /// The spec of what a file or a `.json` index holds, from the headers alone.
 ///
-/// For a file of ours it is the exact spec of the saved value. For any other it is a tree of maps and
-/// sequences made from the dotted keys, whose [`tensor_specs`](crate::TypeSpec::tensor_specs) have those
-/// keys as their names.
+/// For a file of ours it is the exact spec of the saved value. For any other it is a tree of maps
+/// and sequences made from the dotted keys, whose [`tensor_specs`](crate::TypeSpec::tensor_specs)
+/// have those keys as their names.
 ///
 /// # Errors
 ///
@@ -112,7 +114,8 @@ pub fn read_spec(path: impl AsRef<Path>) -> Result<AnySpec> {
         .unwrap_or_else(|| outline::of(checkpoint.entries())))
 }
 
-/// The text that was saved beside the tensors of a file or a `.json` index, less our own key `extype`.
+/// The text that was saved beside the tensors of a file or a `.json` index, less our own key
+/// `extype`.
 ///
 /// # Errors
 ///

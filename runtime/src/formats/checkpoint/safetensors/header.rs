@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::encoding::FileDType;
 use super::in_tensor;
-use super::json::{JsonPairs, StoredDims, distinct, parse_json};
+use super::json::{JsonDims, JsonPairs, distinct, parse_json};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::{Name, brief};
@@ -100,7 +100,8 @@ pub(super) fn other_format(start: &[u8]) -> Option<&'static str> {
     })
 }
 
-/// The tensors in the order of their bytes, which must fill a file of `size` bytes, and the metadata.
+/// The tensors in the order of their bytes, which must fill a file of `size` bytes, and the
+/// metadata.
 pub(super) fn parse(
     json: &[u8],
     size: u64,
@@ -151,13 +152,13 @@ struct RawHeader {
 #[serde(expecting = "a tensor's dtype, shape and data_offsets")]
 struct RawEntry {
     dtype: String,
-    shape: StoredDims,
+    shape: JsonDims,
     data_offsets: [u64; 2],
 }
 
 impl RawEntry {
     fn check(self, key: &str, data_start: u64) -> Result<StoredTensor> {
-        let (StoredDims(dims), [start, end]) = (self.shape, self.data_offsets);
+        let (JsonDims(dims), [start, end]) = (self.shape, self.data_offsets);
         let Some(file_dtype) = FileDType::named(&self.dtype) else {
             bail!(
                 Format,

@@ -15,6 +15,8 @@ use crate::base::error::{Result, bail, cannot};
 use crate::base::text::brief;
 use crate::reflect::open_file;
 
+pub(super) const TOTAL_SIZE: &str = "total_size";
+
 pub(crate) struct ShardIndex {
     path: PathBuf,
     /// Kept open, so that the system gives no other file its identity.
@@ -113,14 +115,14 @@ impl ShardIndex {
         self.keys_by_shard.keys().chain(&self.leftovers)
     }
 
-    /// The members that are text. Numbers, such as `total_size`, describe only this set of shards.
+    /// The user's text. Numbers, and `total_size` in any form, describe only this set of shards.
     pub(crate) fn metadata(&self) -> BTreeMap<String, String> {
         let members = self
             .metadata
             .as_object()
             .into_iter()
             .flatten()
-            .filter(|(key, _)| *key != OWN_KEY);
+            .filter(|(key, _)| ![OWN_KEY, TOTAL_SIZE].contains(&key.as_str()));
         members
             .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
             .collect()

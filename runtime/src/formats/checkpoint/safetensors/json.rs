@@ -51,20 +51,21 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for JsonPairs<V> {
     }
 }
 
-/// Dims, refused as soon as they are too many. A c128 tensor is stored with one axis more than it has.
-pub(super) struct StoredDims(pub(super) DimVec);
+/// Dims, refused as soon as they are too many. A c128 tensor is stored with one axis more than it
+/// has.
+pub(super) struct JsonDims(pub(super) DimVec);
 
-impl<'de> Deserialize<'de> for StoredDims {
+impl<'de> Deserialize<'de> for JsonDims {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         struct DimsVisitor;
         impl<'de> Visitor<'de> for DimsVisitor {
-            type Value = StoredDims;
+            type Value = JsonDims;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str("a list of sizes")
             }
 
-            fn visit_seq<A: SeqAccess<'de>>(self, mut sizes: A) -> Result<StoredDims, A::Error> {
+            fn visit_seq<A: SeqAccess<'de>>(self, mut sizes: A) -> Result<JsonDims, A::Error> {
                 let (mut dims, mut rank) = ([0; MAX_RANK + 1], 0);
                 while let Some(size) = sizes.next_element()? {
                     let too_many = || {
@@ -75,7 +76,7 @@ impl<'de> Deserialize<'de> for StoredDims {
                     *dims.get_mut(rank).ok_or_else(too_many)? = size;
                     rank += 1;
                 }
-                Ok(StoredDims(DimVec::new(&dims[..rank])))
+                Ok(JsonDims(DimVec::new(&dims[..rank])))
             }
         }
         from.deserialize_seq(DimsVisitor)

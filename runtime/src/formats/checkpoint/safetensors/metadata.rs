@@ -1,4 +1,5 @@
-//! What we keep under our metadata key: the value's exact spec, its ties, and the tensors that are encoded.
+//! What we keep under our metadata key: the value's exact spec, its ties, and the tensors that are
+//! encoded.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::encoding::{FileDType, can_carry};
 use super::header::StoredTensor;
 use super::in_tensor;
-use super::json::{JsonPairs, StoredDims, parse_json};
+use super::json::{JsonDims, JsonPairs, parse_json};
 use super::stored_spec::{in_stored_spec, no_tensor};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
@@ -85,7 +86,7 @@ impl OwnMetadata {
                 "expected checkpoint format version 1, 2 or 3, found {version}; a newer extype may read it"
             );
         }
-        let metadata: StoredMetadata<JsonPairs<TrueLayout<StoredDims>>, JsonPairs<String>> =
+        let metadata: StoredMetadata<JsonPairs<TrueLayout<JsonDims>>, JsonPairs<String>> =
             parse_json("extype metadata", json.as_bytes())?;
         if version == 1 && (metadata.spec.is_none() || metadata.tied.is_some()) {
             bail!(
@@ -106,13 +107,13 @@ impl OwnMetadata {
     }
 }
 
-fn decode(encoded: JsonPairs<TrueLayout<StoredDims>>, entries: &mut [StoredTensor]) -> Result<()> {
+fn decode(encoded: JsonPairs<TrueLayout<JsonDims>>, entries: &mut [StoredTensor]) -> Result<()> {
     let mut by_key: HashMap<_, _> = entries
         .iter_mut()
         .map(|entry| (entry.key.clone(), entry))
         .collect();
     for (key, TrueLayout { dtype, shape }) in encoded.0 {
-        let StoredDims(dims) = shape;
+        let JsonDims(dims) = shape;
         let entry = by_key
             .get_mut(key.as_str())
             .ok_or_else(|| no_tensor(&key))?;

@@ -1,6 +1,7 @@
 //! The safetensors format, what we store in its metadata, and the index of a checkpoint's shards.
 
-// The safetensors crate is not used: its parser drops duplicate keys and needs the whole file in memory.
+// The safetensors crate is not used: its parser drops duplicate keys and needs the whole file in
+// memory.
 
 mod contents;
 mod encoding;

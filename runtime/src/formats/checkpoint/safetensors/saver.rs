@@ -62,14 +62,15 @@ impl Saver {
         Self::default()
     }
 
-    /// Adds text to the metadata, or replaces it. The key `extype` is reserved, and with shards so is
-    /// `total_size`.
+    /// Adds text to the metadata, or replaces it. The key `extype` is reserved, and with shards so
+    /// is `total_size`.
     pub fn metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.metadata.insert(key.into(), value.into());
         self
     }
 
-    /// Writes shards whose tensors take at most this many bytes. A larger tensor gets a shard of its own.
+    /// Writes shards whose tensors take at most this many bytes. A larger tensor gets a shard of
+    /// its own.
     ///
     /// The path to save to is then that of the index, such as `model.safetensors.index.json`.
     pub fn max_shard_bytes(mut self, bytes: u64) -> Self {
@@ -77,8 +78,8 @@ impl Saver {
         self
     }
 
-    /// Leaves out the tensor `key`, which must have the same bits as `source`. A load gives the two the
-    /// same memory. Other programs see only `source`.
+    /// Leaves out the tensor `key`, which must have the same bits as `source`. A load gives the two
+    /// the same memory. Other programs see only `source`.
     pub fn tie(mut self, key: impl Into<String>, source: impl Into<String>) -> Self {
         self.ties.push((key.into(), source.into()));
         self
@@ -86,14 +87,14 @@ impl Saver {
 
     /// Writes a value, with its structure and its statics.
     ///
-    /// The save is atomic and durable, in shards too: once it returns the new checkpoint is on the disk, and
-    /// at every moment before, the path leads to all of the old one or all of the new.
+    /// The save is atomic and durable, in shards too: once it returns the new checkpoint is on the
+    /// disk, and at every moment before, the path leads to all of the old one or all of the new.
     ///
     /// # Errors
     ///
-    /// As for [`save`](crate::safetensors::save), or if an option cannot apply. With shards, also if the path does not
-    /// end in `.json`, or a file that the old index does not list is in the way: a whole checkpoint of the
-    /// same stem, or one with a new shard's name.
+    /// As for [`save`](crate::safetensors::save), or if an option cannot apply. With shards, also
+    /// if the path does not end in `.json`, or a file that the old index does not list is in the
+    /// way: a whole checkpoint of the same stem, or one with a new shard's name.
     pub fn save<T: Field>(&self, value: &T, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let saved = with_value(value.__erased(), |contents, supply| {
@@ -114,16 +115,17 @@ impl Saver {
     /// Like [`save`](Self::save), for tensors that are not all in memory. `entries` are those of a
     /// [`Checkpoint`](crate::Checkpoint), or named [`TensorSpec`](crate::TensorSpec)s.
     ///
-    /// `read` gives the tensor at a position in that list. It is asked in the order of the file, and each
-    /// tensor is dropped before the next, but for strings and the two of a [`tie`](Self::tie).
+    /// `read` gives the tensor at a position in that list. It is asked in the order of the file,
+    /// and each tensor is dropped before the next, but for strings and the two of a
+    /// [`tie`](Self::tie).
     ///
-    /// With the `spec` of the value that they came from, its structure and statics are stored, under the
-    /// dtypes of the entries. Without one, the file loads by its keys.
+    /// With the `spec` of the value that they came from, its structure and statics are stored,
+    /// under the dtypes of the entries. Without one, the file loads by its keys.
     ///
     /// # Errors
     ///
-    /// As for [`save`](Self::save). Also the error of `read`, an entry that is no tensor or scalar, a tensor
-    /// that is not as listed, and a `spec` that has other tensors.
+    /// As for [`save`](Self::save). Also the error of `read`, an entry that is no tensor or scalar,
+    /// a tensor that is not as listed, and a `spec` that has other tensors.
     pub fn save_entries(
         &self,
         entries: &[impl Clone + Into<Entry>],

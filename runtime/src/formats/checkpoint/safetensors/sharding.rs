@@ -7,7 +7,8 @@
 //! | remove the old shards, and link the new ones to their usual names | the same |
 //! | replace the index, and remove the hidden names | the usual names |
 //!
-//! If a save is stopped in the third step, the leftovers tell the next one which files it may remove.
+//! If a save is stopped in the third step, the leftovers tell the next one which files it may
+//! remove.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -20,7 +21,7 @@ use serde_json::Value;
 use tempfile::TempPath;
 
 use super::contents::{SaveContents, SaveItem};
-use super::index::{ShardIndex, is_index};
+use super::index::{ShardIndex, TOTAL_SIZE, is_index};
 use super::metadata::{Encodings, OWN_KEY, OwnMetadata};
 use super::write::FileLayout;
 use crate::base::atomic_file::{AtomicFile, rewrite_start, sync_folder};
@@ -29,7 +30,6 @@ use crate::base::text::brief;
 use crate::load::Fetch;
 
 const EXTENSION: &str = ".safetensors";
-const TOTAL_SIZE: &str = "total_size";
 
 #[derive(Serialize)]
 struct WrittenIndex<'a> {

@@ -17,7 +17,8 @@ use crate::load::Fetch;
 /// The tensors start at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-/// Small tensors are gathered into writes of this size; larger ones go straight from their own memory.
+/// Small tensors are gathered into writes of this size; larger ones go straight from their own
+/// memory.
 const WRITE_BUFFER: usize = 256 << 10;
 
 /// A file that is ready to be written: all that can be wrong with its header has been found.
@@ -41,7 +42,8 @@ impl<'a> FileLayout<'a> {
         metadata: &BTreeMap<String, String>,
     ) -> Result<Self> {
         let mut items: Vec<&SaveItem> = items.iter().collect();
-        // The format allows no padding between tensors. Wider elements go first, which aligns them all.
+        // The format allows no padding between tensors. Wider elements go first, which aligns them
+        // all.
         items.sort_by_key(|item| Reverse(item.file_dtype.bits));
 
         let encoded = items.iter().filter(|item| item.is_encoded());

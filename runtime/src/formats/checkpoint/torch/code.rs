@@ -1,4 +1,5 @@
-//! The instructions that Python writes from pickle protocol 1 on, under the names of its `pickletools`.
+//! The instructions that Python writes from pickle protocol 1 on, under the names of its
+//! `pickletools`.
 
 pub(super) const MARK: u8 = b'(';
 pub(super) const STOP: u8 = b'.';

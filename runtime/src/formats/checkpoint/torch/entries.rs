@@ -14,15 +14,15 @@ use super::view::{GREATEST_EXPANSION, StorageView};
 /// As for every other way into a value.
 const MOST_LEVELS: usize = 128;
 
-// A list that holds another twice, which holds another twice, soon has more keys than memory. So keys and text
-// are paid for in bytes, from a budget that grows with the pickle.
+// A list that holds another twice, which holds another twice, soon has more keys than memory. So
+// keys and text are paid for in bytes, from a budget that grows with the pickle.
 const BASE_BUDGET: usize = 4 << 20;
 const BUDGET_PER_INSTRUCTION: usize = 256;
 const GREATEST_BUDGET: usize = 256 << 20;
 const COST_OF_AN_ITEM: usize = 64;
 
-/// A view that is not row-major is copied, and many views can share a few bytes. All such copies may
-/// take this many bytes, or [`GREATEST_EXPANSION`] times the file's.
+/// A view that is not row-major is copied, and many views can share a few bytes. All such copies
+/// may take this many bytes, or [`GREATEST_EXPANSION`] times the file's.
 const FREE_COPIES: u128 = 1 << 30;
 
 /// A view, and the archive's member that is its storage.

@@ -131,7 +131,8 @@ impl Pickle {
         Ok(ObjectMeaning::Dict([&initial, items].concat()))
     }
 
-    /// The keys and values of a dict, or of a list of pairs, as Python 2 gave them to an `OrderedDict`.
+    /// The keys and values of a dict, or of a list of pairs, as Python 2 gave them to an
+    /// `OrderedDict`.
     fn pairs(&self, id: ObjectId) -> Option<Vec<ObjectId>> {
         if let PickleObject::Dict(items) = self.get(id) {
             return Some(items.clone());
@@ -221,7 +222,8 @@ impl Pickle {
                 "expected a storage, an offset, and up to {MAX_RANK} sizes with their strides, found something else"
             )));
         };
-        // PyTorch can put off a conjugation or a negation, and the storage then has the old elements.
+        // PyTorch can put off a conjugation or a negation, and the storage then has the old
+        // elements.
         if flags.is_some_and(
             |&flags| matches!(self.get(flags), PickleObject::Dict(items) if !items.is_empty()),
         ) {

@@ -1,9 +1,10 @@
 //! A pickle as plain data. Nothing is looked up or called.
 //!
-//! Objects lie in one list and name each other by position. So sharing copies nothing, and neither depth
-//! nor a cycle can overflow the stack.
+//! Objects lie in one list and name each other by position. So sharing copies nothing, and neither
+//! depth nor a cycle can overflow the stack.
 
-// serde-pickle has no persistent ids, which name PyTorch's storages, and candle's reader copies shared objects.
+// serde-pickle has no persistent ids, which name PyTorch's storages, and candle's reader copies
+// shared objects.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
@@ -290,7 +291,8 @@ impl Unpickler<'_> {
         Ok(u64::from_le_bytes(count))
     }
 
-    /// The bytes that follow their count. Memory grows with those that are there, whatever the count claims.
+    /// The bytes that follow their count. Memory grows with those that are there, whatever the
+    /// count claims.
     fn counted<const N: usize>(&mut self) -> Result<Vec<u8>> {
         let count = self.count::<N>()?;
         let mut bytes = Vec::new();

@@ -1,7 +1,7 @@
 //! The two containers: where the pickle is, and where each storage's bytes are.
 //!
-//! Since PyTorch 1.6 a file is a zip archive of `NAME/data.pkl` and a `NAME/data/KEY` for each storage.
-//! Before, it was five pickles and then the storages, each after its count of elements.
+//! Since PyTorch 1.6 a file is a zip archive of `NAME/data.pkl` and a `NAME/data/KEY` for each
+//! storage. Before, it was five pickles and then the storages, each after its count of elements.
 
 use std::collections::HashMap;
 use std::io::{BufReader, Read, Seek, SeekFrom};
@@ -23,8 +23,8 @@ const PICKLE: &str = "/data.pkl";
 /// A key is an address in digits. One long string could be named, and hashed, again and again.
 const LONGEST_KEY: usize = 64;
 
-/// PyTorch compresses nothing, but an archive may have been packed again. Past 1 MiB, its pickle may be this
-/// many times the size of the whole file.
+/// PyTorch compresses nothing, but an archive may have been packed again. Past 1 MiB, its pickle
+/// may be this many times the size of the whole file.
 const GREATEST_RATIO: u64 = 16;
 
 pub(super) struct Storages<'a> {

@@ -7,8 +7,8 @@ use extype::{DType, Result};
 
 use super::super::arrays::{element_count, malformed, spec_of};
 
-/// With strides of 0, a few bytes can stand for any number. Such a tensor may take this many bytes, or
-/// [`GREATEST_EXPANSION`] times its storage's.
+/// With strides of 0, a few bytes can stand for any number. Such a tensor may take this many bytes,
+/// or [`GREATEST_EXPANSION`] times its storage's.
 const FREE_EXPANSION: u128 = 256 << 20;
 pub(super) const GREATEST_EXPANSION: u128 = 1024;
 
@@ -65,7 +65,8 @@ impl StorageView {
         self.dims.contains(&0)
     }
 
-    /// Whether the elements lie row-major with no gaps. The stride of an axis of size 1 means nothing.
+    /// Whether the elements lie row-major with no gaps. The stride of an axis of size 1 means
+    /// nothing.
     pub(super) fn is_contiguous(&self) -> bool {
         if self.is_empty() {
             return true;
@@ -80,7 +81,8 @@ impl StorageView {
         true
     }
 
-    /// The elements of the storage from the view's first to its last. It saturates where it overflows.
+    /// The elements of the storage from the view's first to its last. It saturates where it
+    /// overflows.
     pub(super) fn span(&self) -> Range<usize> {
         if self.is_empty() {
             return 0..0;

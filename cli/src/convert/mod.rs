@@ -1,18 +1,20 @@
 //! `extype convert`.
 
+mod target;
+mod traceless;
+
 use std::collections::HashSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use extype::reflect::{Content, Entry};
 use extype::safetensors::Saver;
 use extype::{Checkpoint, DType, Error, ErrorKind, Result, npz};
 
+use self::target::Target;
 use crate::source::checkpoint::{Contents, bytes_of};
 use crate::source::{invalid, open_checkpoint, refuse_shard};
 use crate::terminal;
-
-const INDEX: &str = ".index.json";
 
 const UNITS: [(&str, u64); 10] = [
     ("", 1),
@@ -49,6 +51,9 @@ pub struct Arguments {
     /// Pass over the objects of a PyTorch or NumPy file that extype cannot read
     #[arg(long)]
     skip_unreadable: bool,
+    /// Write an .npz that lacks a None, an empty container or a variant, and may load as another value
+    #[arg(long)]
+    lossy: bool,
 }
 
 fn float_dtype(text: &str) -> Result<DType, String> {
@@ -80,8 +85,13 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
-    let target =
-        Target::of(arguments).map_err(|error| error.context(arguments.output.display()))?;
+    let target = Target::of(&arguments.output, arguments.max_shard_size)
+        .map_err(|error| error.context(arguments.output.display()))?;
+    if arguments.lossy && !target.is_npz {
+        return Err(invalid(
+            "`--lossy` is for `.npz`, as safetensors keeps all of a saved value",
+        ));
+    }
     if !arguments.force {
         target
             .check_is_free()
@@ -92,6 +102,12 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     if target.path.file_stem() != contents.checkpoint.path().file_stem() {
         refuse_shard(&contents.checkpoint)?;
     }
+    if target.is_npz
+        && !arguments.lossy
+        && let Some(spec) = contents.checkpoint.spec()
+    {
+        traceless::check(&spec).map_err(|error| error.context(arguments.input.display()))?;
+    }
     if let Some(folder) = &target.new_folder {
         fs::create_dir(folder).map_err(|error| Error::other(error).context(folder.display()))?;
     }
@@ -101,67 +117,6 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         let _ = fs::remove_dir(folder);
     }
     written
-}
-
-struct Target {
-    /// The file, or the index of the shards.
-    path: PathBuf,
-    is_npz: bool,
-    new_folder: Option<PathBuf>,
-}
-
-impl Target {
-    fn of(
-        Arguments {
-            output,
-            max_shard_size,
-            ..
-        }: &Arguments,
-    ) -> Result<Self> {
-        let is_folder =
-            output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
-        let mut path = if is_folder {
-            output.join("model.safetensors")
-        } else {
-            output.clone()
-        };
-        let ends_in = |path: &Path, ending: &str| path.to_string_lossy().ends_with(ending);
-        let is_npz = ends_in(&path, ".npz");
-        let is_index = ends_in(&path, INDEX);
-        if !is_npz && !is_index && !ends_in(&path, ".safetensors") {
-            return Err(invalid(
-                "expected a name that ends in `.safetensors`, `.npz`, or `/` for a folder",
-            ));
-        }
-        match max_shard_size {
-            Some(_) if is_npz => {
-                return Err(invalid("`--max-shard-size` needs safetensors, not `.npz`"));
-            }
-            Some(_) if !is_index => path.as_mut_os_string().push(INDEX),
-            None if is_index => return Err(invalid("an index of shards needs `--max-shard-size`")),
-            _ => {}
-        }
-        Ok(Self {
-            path,
-            is_npz,
-            new_folder: (is_folder && !output.exists()).then(|| output.clone()),
-        })
-    }
-
-    fn check_is_free(&self) -> Result<()> {
-        if self.path.symlink_metadata().is_ok() {
-            return Err(invalid("the file exists; `--force` replaces it"));
-        }
-        // transformers takes a whole file before an index of the same name.
-        let mut index = self.path.clone();
-        index.as_mut_os_string().push(INDEX);
-        if index.exists() {
-            let message =
-                "the file would hide the shards of the same name; `--force` writes it all the same";
-            return Err(invalid(message));
-        }
-        Ok(())
-    }
 }
 
 /// Gives a line for each tensor that keeps its dtype, since a cast would change its meaning.
@@ -261,7 +216,7 @@ fn with_dtype(entry: &Entry, dtype: Option<DType>) -> Entry {
 fn saver(checkpoint: &Checkpoint, max_shard_size: Option<u64>) -> Saver {
     let mut saver =
         max_shard_size.map_or_else(Saver::new, |bytes| Saver::new().max_shard_bytes(bytes));
-    // The size of the old shards would be wrong for the new.
+    // An index of shards has its own `total_size`.
     for (key, value) in checkpoint
         .metadata()
         .iter()
