@@ -20,7 +20,7 @@ const ROUNDS: usize = 9;
 
 /// The title, the file, and the targets for the ratio of times and for the peak.
 const ROWS: [(&str, &str, &str); 5] = [
-    ("`.pt`", "zip.pt", "2x, 1.1"),
+    ("`.pt`", "zip.pt", "3x, 1.1"),
     ("`.pt` from before 1.6", "legacy.pt", ""),
     ("`.npz`", "stored.npz", "2x, 1.1"),
     ("`.npz`, compressed", "compressed.npz", ""),
