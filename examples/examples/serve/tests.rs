@@ -1,6 +1,7 @@
 //! The batcher, on a model that the test holds back while requests arrive. The server as a whole is checked
 //! by `tests/python/oip/check_server.py`.
 
+use std::collections::BTreeSet;
 use std::pin::Pin;
 use std::sync::mpsc;
 use std::task::{Context, Waker};
@@ -10,6 +11,7 @@ use extype::{Error, ExtensionType, Tensor, batch};
 use crate::batcher::{Batcher, Failure, Options};
 
 #[derive(Clone, Debug, ExtensionType)]
+#[extype(validate = Self::check_labels)]
 struct Numbers {
     #[extype(shape = [batch, seq])]
     values: Tensor<i32>,
@@ -17,6 +19,17 @@ struct Numbers {
     factor: i32,
     #[extype(len = batch, default)]
     labels: Option<Vec<String>>,
+}
+
+impl Numbers {
+    /// Two sound requests can break this together, and the error then quotes both.
+    fn check_labels(&self) -> Result<(), String> {
+        let labels = self.labels.as_deref().unwrap_or_default();
+        if BTreeSet::from_iter(labels).len() < labels.len() {
+            return Err(format!("a label is repeated in {labels:?}"));
+        }
+        Ok(())
+    }
 }
 
 fn numbers(values: impl Into<Tensor<i32>>) -> Numbers {
@@ -149,17 +162,16 @@ async fn an_error_quotes_no_other_clients_request() {
 
 #[tokio::test]
 async fn a_join_that_fails_tells_nobody_why() {
-    // Labels of a length that is not the rows' can only be made by a literal, and fail the join.
     let held = Held::new(4, 9, multiply);
-    let labelled = |labels: &[&str]| Numbers {
-        labels: Some(labels.iter().map(ToString::to_string).collect()),
-        ..numbers([[1]])
-    };
-    let sound = held.send(labelled(&["mine"]));
-    let broken = held.send(labelled(&["secret", "secret"]));
-    held.expect_runs(&[[1, 1]]);
-    assert_eq!(sound.await.unwrap().labels(), &Some(vec!["mine".into()]));
-    assert!(matches!(broken.await, Err(Failure::Run(_))));
+    let inputs = [["first", "mine"], ["first", "yours"]].map(|labels| {
+        let labels = Some(labels.map(String::from).into());
+        numbers([[1], [2]]).with_labels(labels).unwrap()
+    });
+    let pending = inputs.clone().map(|input| held.send(input));
+    held.expect_runs(&[[2, 1], [2, 1]]);
+    for (input, pending) in inputs.iter().zip(pending) {
+        assert_eq!(pending.await.unwrap(), multiply(input).unwrap());
+    }
 }
 
 #[tokio::test]
