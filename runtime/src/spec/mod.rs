@@ -6,6 +6,8 @@ mod batching;
 mod declaration;
 mod dims;
 mod display;
+#[cfg(any(feature = "arrow", feature = "ort"))]
+mod foreign_names;
 mod join;
 mod leaves;
 mod meet;
@@ -33,6 +35,8 @@ pub(crate) use join::Join;
 pub use leaves::{LeafSpec, RaggedSpec, SparseSpec};
 pub use pattern::{Length, Pattern, Rest};
 
+#[cfg(any(feature = "arrow", feature = "ort"))]
+pub(crate) use foreign_names::misplaced_name;
 pub use shape::TensorShape;
 pub(crate) use shape::{Axes, Dim, RAGGED, axis_around};
 pub use shared::Shared;

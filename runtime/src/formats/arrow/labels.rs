@@ -5,7 +5,7 @@ use super::metadata::TensorType;
 use super::row_axis::RowAxis;
 use crate::base::error::{Result, bail};
 use crate::base::text::{brief, list};
-use crate::spec::{TensorShape, axis_around};
+use crate::spec::{TensorShape, misplaced_name};
 
 /// The names that a pattern or a row spec gives to a tensor's axes.
 pub(super) struct DimLabels {
@@ -30,30 +30,15 @@ impl DimLabels {
             theirs.insert(axis, "");
         }
         // Another rank is reported for each row.
-        let spare = theirs.len().checked_sub(self.shape.len());
-        let Some(spare) = spare.filter(|&spare| spare == 0 || self.shape.rest().is_some()) else {
-            return Ok(());
-        };
-        let ours = Vec::from_iter((0..self.shape.len()).filter_map(|index| {
-            Some((
-                axis_around(self.shape.rest(), spare, index),
-                self.shape.name(index)?,
-            ))
-        }));
-        for &(_, name) in &ours {
-            let is_same = |label: &str| label.eq_ignore_ascii_case(name);
-            let agrees = ours
-                .iter()
-                .any(|&(axis, own)| is_same(own) && is_same(theirs[axis]));
-            if !agrees && theirs.iter().any(|label| is_same(label)) {
-                bail!(
-                    Shape,
-                    "expected `{name}` where the shape {} has it, found a column whose axes are \
+        if let Some(((_, name), _)) = misplaced_name(&self.shape.named_axes(theirs.len()), &theirs)
+        {
+            bail!(
+                Shape,
+                "expected `{name}` where the shape {} has it, found a column whose axes are \
                      named [{}]; put the names in the column's order, or use others",
-                    self.shape,
-                    brief(list(&names))
-                );
-            }
+                self.shape,
+                brief(list(&names))
+            );
         }
         Ok(())
     }
