@@ -110,6 +110,13 @@ def long_strings():
     pq.write_table(table, "pyarrow-prefixes.parquet", compression="zstd", **prefixes)
 
 
+def checksums() -> None:
+    """Plain pages, so that a test can find an element among the bytes."""
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    table = pa.table({"x": [0x0102030405060708]})
+    pq.write_table(table, "pyarrow-checksums.parquet", write_page_checksum=True, **plain)
+
+
 if __name__ == "__main__":
     os.makedirs(sys.argv[1])
     os.chdir(sys.argv[1])
@@ -118,3 +125,4 @@ if __name__ == "__main__":
     hugging_face()
     times_and_bytes()
     long_strings()
+    checksums()

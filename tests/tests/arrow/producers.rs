@@ -233,3 +233,25 @@ fn an_int96_timestamp_does_not_wrap_around() {
     );
     assert_eq!(read::<Id>(&far).unwrap(), [Id::new(7).unwrap()]);
 }
+
+#[test]
+fn a_page_is_held_to_its_checksum() {
+    const ELEMENT: i64 = 0x0102_0304_0506_0708;
+    let whole = fixture("pyarrow-checksums.parquet");
+    assert_eq!(column::<i64>(&whole).unwrap(), [ELEMENT]);
+
+    let mut bytes = fs::read(whole).unwrap();
+    let start = bytes
+        .windows(8)
+        .position(|bytes| bytes == ELEMENT.to_le_bytes());
+    bytes[start.unwrap()] ^= 1;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(file.path(), bytes).unwrap();
+    assert_says(
+        &column::<i64>(file.path()).unwrap_err(),
+        ErrorKind::Format,
+        &["checksum"],
+    );
+    let files = extype::arrow::DataFile::list(file.path()).unwrap();
+    assert!(files[0].record_batches().next().unwrap().is_err());
+}
