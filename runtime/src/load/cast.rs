@@ -6,10 +6,10 @@ use super::entry::Content;
 use super::list::{Holding, KeyList};
 use super::matching::Matcher;
 use super::report::quoted;
-use crate::base::dtype::{DType, Number};
+use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
 use crate::base::text::Name;
-use crate::tensor::{DynTensor, PackedFloat};
+use crate::tensor::{DynTensor, PackedFloat, check_meaning};
 
 /// What quantisers add to a weight's key for its scale.
 const SCALE_ENDINGS: [&str; 7] = [
@@ -41,61 +41,9 @@ impl Content {
             _ => stored,
         };
         let cast = unpacked.cast(dtype)?;
-        if dtype.is_float() && dtype != unpacked.dtype() && !holds_every(dtype, unpacked.dtype()) {
-            check_meaning(unpacked, &cast)?;
-        }
+        check_meaning(unpacked, &cast)?;
         Ok(cast)
     }
-}
-
-/// Whether each number of `narrow` is one of the float dtype `wide`.
-fn holds_every(wide: DType, narrow: DType) -> bool {
-    narrow.is_float() && wide.size_in_bytes() > narrow.size_in_bytes()
-}
-
-/// Rounding is fine for weights. It is not for whole numbers, which count or index something, nor
-/// where it leaves only zeros.
-fn check_meaning(stored: &DynTensor, cast: &DynTensor) -> Result<()> {
-    let (mut are_whole, mut are_zero, mut first_changed) = (true, true, None);
-    let (mut start, mut before, mut after) = (0, Vec::new(), Vec::new());
-    // For weights, the first few elements settle it.
-    while start < stored.len() && (are_whole || are_zero) {
-        stored.read_numbers(start, &mut before);
-        cast.read_numbers(start, &mut after);
-        for (index, (&old, &new)) in (start..).zip(before.iter().zip(&after)) {
-            let new = new.to_complex().re;
-            are_zero &= new == 0.0;
-            let is_changed = match old {
-                Number::Int(old) => old != new as i128,
-                Number::Float(old) if old.is_finite() => {
-                    are_whole &= old.re.fract() == 0.0;
-                    old.re != new
-                }
-                Number::Float(_) => false,
-            };
-            first_changed = first_changed.or(is_changed.then_some(index));
-        }
-        start += before.len();
-    }
-    let Some(index) = first_changed.filter(|_| are_whole || are_zero) else {
-        return Ok(());
-    };
-    let (old, new, dtype) = (
-        stored.show_element(index),
-        cast.show_element(index),
-        cast.dtype(),
-    );
-    let kept = stored.dtype();
-    if are_whole {
-        bail!(
-            Unsupported,
-            "expected whole numbers that {dtype} holds, found {old}, which would become {new}; keep the tensor as {kept}"
-        );
-    }
-    bail!(
-        Unsupported,
-        "expected numbers that {dtype} can tell from zero, found only such as {old}; keep the tensor as {kept}"
-    )
 }
 
 /// Where the scale of a tensor may be, if it has floats of at most 8 bits.

@@ -9,6 +9,7 @@ mod dims;
 mod input;
 mod join;
 mod lent;
+mod meaning;
 mod memory;
 mod output;
 mod owner;
@@ -30,6 +31,7 @@ pub(crate) use dims::{DimVec, check_count, check_rank, element_count, same_dims,
 pub(crate) use input::{FileRange, InspectPiece, inspect_in_memory, read_exact_at, read_ranges};
 pub(crate) use join::{check_item_dtype, concat, concat_dims, no_items, stack, stack_dims};
 pub use lent::Lent;
+pub(crate) use meaning::check_meaning;
 pub(crate) use memory::{check_room, reserve};
 pub(crate) use output::Output;
 pub(crate) use owner::Interval;

@@ -143,15 +143,19 @@ fn what_does_not_fit_is_an_error_and_cast_is_not_suggested() {
 fn whole_numbers_do_not_change_and_a_column_does_not_vanish() {
     use ErrorKind::DType;
     let odd = (1i64 << 24) + 1;
-    let ending = "that f32 holds exactly, found 16777217 at element 1";
+    let ending = "found 16777217, which would become 16777216.0; keep the tensor as i64";
     fails::<_, Tensor<f32>>(Tensor::from([1, odd]), DType, ending);
-    fails::<_, Tensor<f32>>(Tensor::from([f64::NAN, odd as f64]), DType, "at element 1");
-    fails::<_, Tensor<f64>>(Tensor::from([u64::MAX]), DType, "at element 0");
-    fails::<_, Tensor<bf16>>(Tensor::from([257i16]), DType, "found 257 at element 0");
+    fails::<_, Tensor<f32>>(
+        Tensor::from([f64::NAN, odd as f64]),
+        DType,
+        "keep the tensor as f64",
+    );
+    fails::<_, Tensor<f64>>(Tensor::from([u64::MAX]), DType, "keep the tensor as u64");
+    fails::<_, Tensor<bf16>>(Tensor::from([257i16]), DType, "keep the tensor as i16");
     fails::<_, Tensor<f32>>(
         Tensor::from([0.0, 1e-60]),
         DType,
-        "found 1e-60 and the like",
+        "such as 1e-60; keep the tensor as f64",
     );
     converts(
         &[Tensor::from([0, odd + 1])],

@@ -107,7 +107,7 @@ impl Column {
         let declared = info.map(|info| declared_spec(info).labelled(Labels::None));
         let given: Vec<&AnySpec> = specs.iter().collect();
         let dims = info.map_or_else(|| DimMap::new(&given), |info| DimMap::new(&info));
-        let place = PlanPlace {
+        let place = ColumnSite {
             info,
             declared: declared.as_ref(),
             field: None,
@@ -197,7 +197,7 @@ impl Column {
 
 /// One place in a type, and what the attributes above say of it.
 #[derive(Clone, Copy)]
-struct PlanPlace<'a> {
+struct ColumnSite<'a> {
     /// Without a type, the specs give the structure.
     info: Option<TypeInfo>,
     declared: Option<&'a AnySpec>,
@@ -211,7 +211,7 @@ struct PlanPlace<'a> {
     subject: Described,
 }
 
-impl PlanPlace<'_> {
+impl ColumnSite<'_> {
     /// The place inside a container.
     fn content(self) -> Self {
         let info = self.info.and_then(|info| match info {
@@ -242,7 +242,7 @@ impl PlanPlace<'_> {
 }
 
 /// `given` holds every spec at this place: one for each element of a sequence, say.
-fn plan<'a>(place: PlanPlace<'a>, given: &[&'a AnySpec]) -> Result<Column> {
+fn plan<'a>(place: ColumnSite<'a>, given: &[&'a AnySpec]) -> Result<Column> {
     let Some(model) = place.declared.or(given.first().copied()) else {
         bail!(
             Unsupported,
@@ -302,7 +302,7 @@ fn children<'a>(specs: impl IntoIterator<Item = &'a AnySpec>) -> Vec<&'a AnySpec
 fn variant<'a>(
     record: &'a RecordSpec,
     index: usize,
-    owner: PlanPlace<'a>,
+    owner: ColumnSite<'a>,
     given: &[&'a AnySpec],
 ) -> Result<Child> {
     let column = group(record, index, owner, given)?;
@@ -320,7 +320,7 @@ fn variant<'a>(
 fn group<'a>(
     record: &'a RecordSpec,
     variant: usize,
-    owner: PlanPlace<'a>,
+    owner: ColumnSite<'a>,
     given: &[&'a AnySpec],
 ) -> Result<Column> {
     let declaration = &record.declaration;
@@ -331,7 +331,7 @@ fn group<'a>(
             _ => None,
         };
         let info = owner.field_info(variant, index);
-        let place = PlanPlace {
+        let place = ColumnSite {
             info: info.map(|info| (info.describe)()),
             declared: owner.declared.and_then(field_of),
             field: Some(field),
@@ -399,7 +399,7 @@ fn tensor(
     model: &AnySpec,
     given: &[&AnySpec],
     axis: RowAxis,
-    place: PlanPlace<'_>,
+    place: ColumnSite<'_>,
 ) -> Result<TensorColumn> {
     let (mut layout, dtype, mut shape) = common(if given.is_empty() {
         std::slice::from_ref(&model)

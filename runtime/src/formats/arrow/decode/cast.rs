@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use crate::base::dtype::{DType, Number};
-use crate::base::error::{Result, bail};
-use crate::tensor::DynTensor;
+use crate::base::dtype::DType;
+use crate::base::error::{ErrorKind, Result};
+use crate::tensor::{DynTensor, check_meaning};
 
 /// The cast of one column of one record batch.
 pub(super) struct ColumnCast {
@@ -33,57 +33,9 @@ impl ColumnCast {
         };
         match check_meaning(part, &cast) {
             Err(error) if !part.dtype().is_float() || *self.is_lossy.get_or_init(is_lossy) => {
-                Err(error)
+                Err(error.with_kind(ErrorKind::DType))
             }
             _ => Ok(cast),
         }
     }
-}
-
-/// Refuses whole numbers of which one has changed, and a nonzero tensor that has become all zeros.
-fn check_meaning(stored: &DynTensor, cast: &DynTensor) -> Result<()> {
-    let dtype = cast.dtype();
-    // Other casts are exact, and so are those to a float with twice the bytes.
-    if !dtype.is_float() || dtype.stride() >= 2 * stored.dtype().stride() {
-        return Ok(());
-    }
-    let (mut before, mut after) = (Vec::new(), Vec::new());
-    let (mut first_changed, mut are_whole, mut are_zeros) = (None, true, true);
-    let mut start = 0;
-    while start < stored.len() {
-        stored.read_numbers(start, &mut before);
-        cast.read_numbers(start, &mut after);
-        for (index, (&old, new)) in (start..).zip(before.iter().zip(&after)) {
-            let new = new.to_complex().re;
-            let is_same = match old {
-                Number::Int(old) => old == new as i128,
-                // pandas stores integers as floats where some are missing.
-                Number::Float(old) if !old.is_finite() => continue,
-                Number::Float(old) => {
-                    are_whole &= old.re.fract() == 0.0;
-                    old.re == new
-                }
-            };
-            are_zeros &= new == 0.0;
-            if !are_whole && !are_zeros {
-                return Ok(());
-            }
-            first_changed = first_changed.or((!is_same).then_some(index));
-        }
-        start += before.len();
-    }
-    let Some(index) = first_changed else {
-        return Ok(());
-    };
-    let found = stored.show_element(index);
-    if are_whole {
-        bail!(
-            DType,
-            "expected whole numbers that {dtype} holds exactly, found {found} at element {index}"
-        );
-    }
-    bail!(
-        DType,
-        "expected elements that are not all zero in {dtype}, found {found} and the like"
-    )
 }
