@@ -1,7 +1,10 @@
 use std::fs;
 use std::process::Stdio;
+use std::sync::Arc;
 
+use arrow_array::{ArrayRef, Int64Array, RecordBatch, TimestampMicrosecondArray};
 use extype::arrow::{Columns, Writer};
+use parquet::arrow::ArrowWriter;
 use tempfile::tempdir;
 
 use crate::{command, extype, fixture, write, zeros};
@@ -70,6 +73,26 @@ fn a_data_set_that_is_mixed_or_incomplete_is_refused() {
             extype(&[&subcommand, &folder.path()]).fails_with(message);
         }
     }
+}
+
+#[test]
+fn a_column_that_is_a_time_in_only_one_file_is_left_out() {
+    let folder = tempdir().unwrap();
+    let plain: ArrayRef = Arc::new(Int64Array::from(vec![1]));
+    let time: ArrayRef = Arc::new(TimestampMicrosecondArray::from(vec![1]));
+    for (name, at) in [("a", time), ("b", plain.clone())] {
+        let table = RecordBatch::try_from_iter([("id", plain.clone()), ("at", at)]).unwrap();
+        let file = fs::File::create(folder.path().join(name)).unwrap();
+        let mut writer = ArrowWriter::try_new(file, table.schema(), None).unwrap();
+        writer.write(&table).unwrap();
+        writer.close().unwrap();
+    }
+    let outcome = extype(&[&"generate", &folder.path()]);
+    assert!(
+        outcome
+            .exits(0)
+            .contains("Left out: \"at\", on which the files differ.")
+    );
 }
 
 #[test]

@@ -425,7 +425,7 @@ fn the_output_of_a_job_that_has_not_finished_is_refused() {
 fn descriptions_are_read_as_editors_save_them() {
     let state = "\u{FEFF}{\"_data_files\": [{\"filename\": \"b\"}]}\r\n";
     assert_eq!(numbers(&["a", "b"], &[("state.json", state)]).unwrap(), [1]);
-    let card = "\u{FEFF}---\n- split: easy # the first\n- split :\t'hard'\n---\n";
+    let card = "\u{FEFF}---\r- split: easy # the first\r\n- split :\t'hard'\n---\n";
     let error = numbers(&["easy.parquet", "hard.parquet"], &[("README.md", card)]).unwrap_err();
     assert_says(&error, ErrorKind::Invalid, &["found easy, hard"]);
 }

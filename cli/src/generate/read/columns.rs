@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, Fields, TimeUnit};
 use extype::{DType, Result};
 use serde_json::Value;
 
@@ -41,6 +41,15 @@ pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan
         let missing = fields.extract_if(.., |field| !others.contains(field));
         uneven.extend(missing.filter_map(|field| field.id.key));
     }
+    let mixed = fields.extract_if(.., |field| {
+        let name = field.id.key.as_deref().unwrap_or_default();
+        let columns = dataset
+            .parts
+            .iter()
+            .filter_map(|part| part.schema.field_with_name(name).ok());
+        BTreeSet::from_iter(columns.map(|column| time_units(column.data_type()))).len() > 1
+    });
+    uneven.extend(mixed.filter_map(|field| field.id.key));
     if fields.is_empty() {
         let message = "expected a column that extype can read in every file, found none";
         return Err(invalid(message).context(dataset.path.display()));
@@ -59,6 +68,25 @@ pub(in crate::generate) fn dataset(dataset: &Dataset, name: &str) -> Result<Plan
         notes,
         guesses: None,
     })
+}
+
+/// Those of the times in a column, with `None` for days. They are read as integers, so the files
+/// must agree on them.
+fn time_units(ty: &DataType) -> Vec<Option<TimeUnit>> {
+    match decoded(ty) {
+        DataType::Date32 => vec![None],
+        DataType::Date64 => vec![Some(TimeUnit::Millisecond)],
+        DataType::Time32(unit)
+        | DataType::Time64(unit)
+        | DataType::Timestamp(unit, _)
+        | DataType::Duration(unit) => vec![Some(*unit)],
+        DataType::Struct(fields) => fields
+            .iter()
+            .flat_map(|field| time_units(field.data_type()))
+            .collect(),
+        DataType::Map(entry, _) => time_units(entry.data_type()),
+        other => as_list(other).map_or(Vec::new(), |(item, _)| time_units(item.data_type())),
+    }
 }
 
 fn key_type(dataset: &Dataset, wanted: &str) -> Type {

@@ -111,7 +111,7 @@ fn card_values(card: &str, key: &str) -> BTreeSet<String> {
     let mut lines = card
         .trim_start_matches('\u{FEFF}')
         .trim_start()
-        .lines()
+        .split(['\n', '\r'])
         .map(str::trim);
     if lines.next() != Some("---") {
         return BTreeSet::new();
