@@ -1,5 +1,7 @@
 //! A response, sent back as a request, gives the value that it was written from.
 
+#![allow(clippy::type_complexity)]
+
 use std::collections::BTreeMap;
 
 use extype::oip::{Codec, JSON_LENGTH};
