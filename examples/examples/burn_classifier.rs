@@ -21,7 +21,7 @@ struct Sentence {
 
 #[derive(Clone, Debug, ExtensionType)]
 struct BurnBatch {
-    #[extype(shape = [batch, seq])]
+    #[extype(shape = [batch, seq], values = 0..{ VOCABULARY })]
     ids: BurnTensor<2, Int>,
     #[extype(shape = [batch, seq])]
     mask: BurnTensor<2, Bool>,
@@ -39,11 +39,14 @@ struct Classifier {
 }
 
 impl Classifier {
-    fn loss(&self, sentences: &BurnBatch) -> BurnTensor<1> {
+    fn scores(&self, sentences: &BurnBatch) -> BurnTensor<2> {
         let votes = embedding(self.votes.clone(), sentences.ids.clone());
         let counted = votes * sentences.mask.clone().float().unsqueeze_dim(2);
-        let scores = counted.sum_dim(1).squeeze_dim::<2>(1) + self.bias.clone();
-        -log_softmax(scores, 1)
+        counted.sum_dim(1).squeeze_dim::<2>(1) + self.bias.clone()
+    }
+
+    fn loss(&self, sentences: &BurnBatch) -> BurnTensor<1> {
+        -log_softmax(self.scores(sentences), 1)
             .gather(1, sentences.label.clone())
             .mean()
     }
@@ -106,4 +109,16 @@ fn main() -> Result<()> {
 #[test]
 fn learns() -> Result<()> {
     main()
+}
+
+#[test]
+fn a_sentence_scores_the_same_in_any_batch() -> Result<()> {
+    use extype::testing::{RowCheck, Sampler};
+
+    let (mut sampler, padder) = (Sampler::new(1), Padder::new().pad("seq", Pad::right()));
+    let (classifier, sentences): (Classifier, Vec<BurnBatch>) =
+        (sampler.sample()?, sampler.items(4, &padder)?);
+    RowCheck::new()
+        .padder(padder)
+        .run(&sentences, |batch| Ok(classifier.scores(batch)))
 }

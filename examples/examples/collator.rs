@@ -53,10 +53,10 @@ fn main() -> Result<()> {
     for collated in batch::batches(&samples, 2).padded(padder) {
         let (batch, padding) = collated?;
         println!("{:?}", batch.text().as_slice());
-        println!("labels:\n{}", batch.labels().view());
+        println!("labels:\n{}", batch.labels());
         println!(
             "attention mask:\n{}\n",
-            padding.mask("ids")?.view().mapv(u8::from)
+            padding.mask("ids")?.map(|&counts| u8::from(counts))
         );
         restored.extend(batch::unpad(&batch, &padding)?);
     }

@@ -6,7 +6,7 @@ use clap::Parser;
 use extype::onnx::TypedSession;
 use extype::{ExtensionType, Tensor, batch};
 use extype_examples::{Outcome, finish, hub, onnx};
-use ndarray::{Array2, Axis, Ix2};
+use ndarray::{Array2, Axis, Ix2, Ix3};
 use tokenizers::Tokenizer;
 
 /// Ranks sentences by how close their meaning is to a query's.
@@ -58,20 +58,10 @@ fn tokenize(tokenizer: &Tokenizer, text: &str) -> Outcome<Tokens> {
 }
 
 /// One row for each sentence: the mean of its tokens' states, scaled to length 1.
-fn embed(
-    session: &mut TypedSession<Tokens, Encoded>,
-    sentences: &[Tokens],
-) -> Outcome<Array2<f32>> {
-    let (tokens, _) = batch::pad_stack(sentences)?;
-    let encoded = session.run(&tokens)?;
-    let weights = tokens
-        .attention_mask()
-        .view()
-        .mapv(|kept| kept as f32)
-        .insert_axis(Axis(2));
-    let sums = (&encoded.states().view() * &weights)
-        .sum_axis(Axis(1))
-        .into_dimensionality::<Ix2>()?;
+fn pool(tokens: &Tokens, encoded: &Encoded) -> extype::Result<Array2<f32>> {
+    let mask = tokens.attention_mask().view_as::<Ix2>()?;
+    let weights = mask.mapv(|kept| kept as f32).insert_axis(Axis(2));
+    let sums = (&encoded.states().view_as::<Ix3>()? * &weights).sum_axis(Axis(1));
     let lengths = sums.pow2().sum_axis(Axis(1)).sqrt().insert_axis(Axis(1));
     Ok(sums / lengths)
 }
@@ -85,7 +75,8 @@ fn run(Arguments { model, json, texts }: Arguments) -> Outcome {
         .iter()
         .map(|text| tokenize(&tokenizer, text))
         .collect::<Outcome<Vec<_>>>()?;
-    let embeddings = embed(&mut session, &sentences)?;
+    let (tokens, _) = batch::pad_stack(&sentences)?;
+    let embeddings = pool(&tokens, &session.run(&tokens)?)?;
     let scores = embeddings.dot(&embeddings.row(0));
     let mut ranking: Vec<usize> = (1..texts.len()).collect();
     ranking.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
@@ -107,4 +98,84 @@ fn run(Arguments { model, json, texts }: Arguments) -> Outcome {
 
 fn main() -> ExitCode {
     finish(run(Arguments::parse()))
+}
+
+#[cfg(test)]
+mod tests {
+    use extype::testing::{RowCheck, Sampler};
+    use extype::{Pad, Padder, Result};
+
+    use super::*;
+
+    type Session = TypedSession<Tokens, Encoded>;
+
+    fn unmasked(tokens: &Tokens) -> Result<Tokens> {
+        tokens.with_attention_mask(tokens.attention_mask.map(|_| 1))
+    }
+
+    #[test]
+    fn a_sentence_embeds_the_same_in_any_batch_unless_a_bug_is_planted() -> Outcome {
+        let mut session = Session::new(onnx::open(&hub::model_file(
+            "Xenova/all-MiniLM-L6-v2",
+            "onnx/model.onnx",
+        )?)?)?;
+        let padder = Padder::new().pad("seq", Pad::right());
+        let sentences = Sampler::new(1)
+            .set("attention_mask", 1)
+            .set("token_type_ids", 0)
+            .items(3, &padder)?;
+        let check = RowCheck::new().padder(padder);
+        check.run(&sentences, |tokens| session.run(tokens))?;
+        check.run(&sentences, |tokens| pool(tokens, &session.run(tokens)?))?;
+
+        let mut assert_depends_on =
+            |cause: &str, run: fn(&mut Session, &Tokens) -> Result<Array2<f32>>| {
+                let message = check
+                    .run(&sentences, |tokens| run(&mut session, tokens))
+                    .unwrap_err()
+                    .to_string();
+                assert!(
+                    message.contains(&format!("depends on {cause}")),
+                    "{message}"
+                );
+            };
+        // The pooling counts the padding.
+        assert_depends_on("the padding", |session, tokens| {
+            pool(&unmasked(tokens)?, &session.run(tokens)?)
+        });
+        // The last position stands for the sentence, though it may be padding.
+        assert_depends_on("the padding", |session, tokens| {
+            let last = batch::slice_along(
+                "seq",
+                &session.run(tokens)?,
+                tokens.input_ids.dims()[1] - 1..,
+            )?;
+            Ok(last.states.view_as::<Ix3>()?.sum_axis(Axis(1)))
+        });
+        // The embeddings are scaled by the length of the whole batch.
+        assert_depends_on("the number of rows", |session, tokens| {
+            let pooled = pool(tokens, &session.run(tokens)?)?;
+            Ok(&pooled / pooled.pow2().sum().sqrt())
+        });
+        // The first row's mask is broadcast to all.
+        assert_depends_on("the other rows", |session, tokens| {
+            let mask = batch::gather(&tokens.attention_mask, &vec![0; batch::len(tokens)?])?;
+            pool(tokens, &session.run(&tokens.with_attention_mask(mask)?)?)
+        });
+        // The answers come back in reverse.
+        assert_depends_on("the other rows", |session, tokens| {
+            batch::gather(
+                &pool(tokens, &session.run(tokens)?)?,
+                &Vec::from_iter((0..batch::len(tokens)?).rev()),
+            )
+        });
+        // Each row's number is added to its ids, as if it were a position.
+        assert_depends_on("the order of the rows", |session, tokens| {
+            let ids = Tensor::from_fn(tokens.input_ids.dims(), |at| {
+                tokens.input_ids.get(at).unwrap() + at[0] as i64
+            })?;
+            pool(tokens, &session.run(&tokens.with_input_ids(ids)?)?)
+        });
+        Ok(())
+    }
 }

@@ -84,7 +84,7 @@ fn main() -> Result<()> {
     ];
 
     let batch = batch::stack(&molecules)?;
-    println!("{}\nedges:\n{}", batch.spec(), batch.graph().edges().view());
+    println!("{}\nedges:\n{}", batch.spec(), batch.graph().edges());
     assert_eq!(
         batch.graph().edges(),
         &Tensor::from([[0, 1], [0, 2], [3, 4]]),

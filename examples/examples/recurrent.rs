@@ -178,7 +178,7 @@ fn main() -> Result<()> {
     let (padded, _) = batch::pad_stack(&[sequence(5)?, sequence(2)?, sequence(3)?])?;
     println!(
         "Scores for sequences of 5, 2 and 3 steps:\n{:.3}\n",
-        model.call(&padded)?.view()
+        model.call(&padded)?
     );
 
     if let Err(error) = layers(HIDDEN + 1).build(&input_spec()?) {
@@ -189,6 +189,9 @@ fn main() -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use extype::testing::RowCheck;
+    use extype::{Pad, Padder};
+
     use super::*;
 
     fn times(vector: &[f32], weights: &Array2<f32>) -> Vec<f32> {
@@ -225,6 +228,18 @@ mod tests {
     }
 
     #[test]
+    fn a_sequence_scores_the_same_in_any_batch() -> Result<()> {
+        let (model, padder) = (
+            layers(HIDDEN).build(&input_spec()?)?,
+            Padder::new().pad("steps", Pad::left()),
+        );
+        let sequences = [sequence(5)?, sequence(2)?, sequence(3)?];
+        RowCheck::new()
+            .padder(padder)
+            .run(&sequences, |batch| model.call(batch))
+    }
+
+    #[test]
     fn the_scores_are_those_of_a_plain_loop_whatever_the_padding() -> Result<()> {
         let model = layers(HIDDEN).build(&input_spec()?)?;
         for lengths in [&[5, 2, 0, 3][..], &[0, 0]] {
@@ -232,8 +247,8 @@ mod tests {
                 .iter()
                 .map(|&len| sequence(len))
                 .collect::<Result<Vec<_>>>()?;
-            for side in [extype::Pad::right(), extype::Pad::left()] {
-                let padder = extype::Padder::new().pad_all(side);
+            for side in [Pad::right(), Pad::left()] {
+                let padder = Padder::new().pad_all(side);
                 let scores = model.call(&padder.stack(&sequences)?.0)?;
                 assert_eq!(scores.dims(), [lengths.len(), CLASSES]);
                 let expected = sequences

@@ -37,6 +37,7 @@
 //! | describe values, and hold others to that | [`TypeSpec`] |
 //! | load a checkpoint | [`Loader`], with the feature `safetensors`, `npz` or `torch` |
 //! | read requests, data sets or ONNX models | the features `json`, `oip`, `arrow`, `parquet` and `ort` |
+//! | make test data, or check that a model keeps its rows apart | the feature `testing` |
 //! | add a format | [`reflect`] |
 
 #![deny(missing_docs)]
@@ -58,6 +59,8 @@ pub mod tree;
 mod composite;
 mod flow;
 pub mod reflect;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 mod backend;
 mod formats;

@@ -1,7 +1,7 @@
 //! Seeded random structs for `tests/batch/row_laws.rs`.
 //!
 //! Each has true rows, on any axis. It is written twice: with every attribute that says so, and with some of
-//! them left out. `EXTYPE_DECLARATIONS` sets how many there are.
+//! them left out.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -176,9 +176,7 @@ impl Generator {
     }
 }
 
-pub fn write() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-env-changed=EXTYPE_DECLARATIONS");
-    let count: u64 = env::var("EXTYPE_DECLARATIONS").map_or(Ok(24), |count| count.parse())?;
+pub fn write(count: u64) -> Result<(), Box<dyn std::error::Error>> {
     let mut source =
         "#[derive(Clone, extype::ExtensionType)] pub enum Either<T> { Held(T), Text(String) }\n"
             .to_owned();

@@ -24,7 +24,7 @@ def anchors(page: Path) -> set[str]:
 
 def faults() -> Iterator[str]:
     listed = links(ROOT / "README.md")
-    compiled = (ROOT / "tests/src/manual.rs").read_text() + (ROOT / "tests/build.rs").read_text()
+    compiled = (ROOT / "tests/src/manual.rs").read_text() + (ROOT / "tests/build/guide.rs").read_text()
     for name in subprocess.check_output(["git", "ls-files", "*.md"], cwd=ROOT, text=True).splitlines():
         page = ROOT / name
         for link in links(page):

@@ -51,5 +51,6 @@ page!(checked, "docs/checked.md");
 #[cfg(feature = "arrow")]
 page!(arrow, "docs/arrow.md");
 page!(reflect, "docs/reflect.md");
+page!(testing, "docs/testing.md");
 page!(limits, "docs/limits.md");
 page!(maintainers, "docs/maintainers.md");

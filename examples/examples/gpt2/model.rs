@@ -242,3 +242,93 @@ impl LayerNorm {
             .broadcast_add(&self.bias)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use extype::testing::{RowCheck, Sampler};
+    use extype::{Pad, Padder, batch};
+
+    use super::*;
+
+    const CONFIG: Config = Config {
+        heads: 2,
+        epsilon: 1e-5,
+        end_token: None,
+    };
+
+    /// Checks a small model with random weights, as `run` calls it.
+    fn check(mut run: impl FnMut(&Gpt2, &Tokens) -> Result<Tensor>) -> Result<()> {
+        let model: Gpt2 = Sampler::new(1)
+            .dim("hidden", 8)
+            .dim("vocabulary", 10)
+            .dim("positions", 16)
+            .sample()?;
+        let texts =
+            [&[1, 2, 3, 4][..], &[5, 6], &[7, 8, 9]].map(|ids| Tokens::of_text(ids, 0).unwrap());
+        let check = RowCheck::new().padder(Padder::new().pad("seq", Pad::left()));
+        check.run(&texts, |tokens| run(&model, tokens))
+    }
+
+    fn forward(model: &Gpt2, tokens: &Tokens) -> Result<Tensor> {
+        model.forward(
+            CONFIG,
+            tokens,
+            &mut model.empty_cache(CONFIG, batch::len(tokens)?)?,
+        )
+    }
+
+    #[test]
+    fn a_text_scores_the_same_in_any_batch() -> Result<()> {
+        check(forward)
+    }
+
+    #[track_caller]
+    fn assert_depends_on(cause: &str, run: impl FnMut(&Gpt2, &Tokens) -> Result<Tensor>) {
+        let message = check(run).unwrap_err().to_string();
+        assert!(
+            message.contains(&format!("depends on {cause}")),
+            "{message}"
+        );
+    }
+
+    #[test]
+    fn planted_bugs_are_found() {
+        // The attention mask is dropped.
+        assert_depends_on("the padding", |model, tokens| {
+            forward(model, &tokens.with_bias(tokens.bias.zeros_like()?)?)
+        });
+        // Positions are counted from the padding.
+        assert_depends_on("the padding", |model, tokens| {
+            let positions = Tensor::arange(0, tokens.ids.dim(1)? as u32, &Device::Cpu)?;
+            forward(
+                model,
+                &tokens.with_positions(positions.broadcast_as(tokens.ids.shape())?)?,
+            )
+        });
+        // The scores are centred over the batch, not over the vocabulary.
+        assert_depends_on("the other rows", |model, tokens| {
+            let scores = forward(model, tokens)?;
+            Ok(scores.broadcast_sub(&scores.mean_keepdim(0)?)?)
+        });
+        // All rows share the cache of the first.
+        assert_depends_on("the other rows", |model, tokens| {
+            let rows = batch::len(tokens)?;
+            let mut cache = model.empty_cache(CONFIG, rows)?;
+            model.forward(CONFIG, &batch::gather(tokens, &vec![0; rows])?, &mut cache)?;
+            model.forward(
+                CONFIG,
+                &batch::slice_along("seq", tokens, tokens.ids.dim(1)? - 1..)?,
+                &mut cache,
+            )
+        });
+        // The cache is kept from the call before.
+        let mut kept = None;
+        assert_depends_on("earlier calls", |model, tokens| {
+            model.forward(
+                CONFIG,
+                tokens,
+                kept.get_or_insert(model.empty_cache(CONFIG, 1)?),
+            )
+        });
+    }
+}

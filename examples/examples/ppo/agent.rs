@@ -94,3 +94,13 @@ impl Agent {
         Ok((miss.sqr()? - gain)?.mean_all()?)
     }
 }
+
+#[test]
+fn an_environment_gets_the_same_odds_beside_any_others() -> Result<()> {
+    use extype::testing::{RowCheck, Sampler};
+
+    let mut sampler = Sampler::new(1);
+    let (agent, observations): (Agent, _) =
+        (sampler.sample()?, sampler.items(4, &extype::Padder::new())?);
+    RowCheck::new().run(&observations, |batch| ask(&agent.actor, batch))
+}

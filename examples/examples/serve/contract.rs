@@ -65,3 +65,23 @@ impl Encoded {
         self.with_labels(tokens.labels.clone())
     }
 }
+
+#[test]
+fn a_request_gets_the_same_answer_in_any_company() -> extype_examples::Outcome {
+    use extype::testing::{RowCheck, Sampler};
+    use extype_examples::{hub, onnx};
+
+    let model = onnx::open(&hub::model_file(
+        "Xenova/all-MiniLM-L6-v2",
+        "onnx/model.onnx",
+    )?)?;
+    let mut session = extype::onnx::TypedSession::<Tokens, Encoded>::new(model)?;
+    let padder = extype::Padder::new().pad("seq", extype::Pad::right());
+    let requests = Sampler::new(1).items(3, &padder)?.into_iter();
+    let requests = requests
+        .map(Tokens::completed)
+        .collect::<Result<Vec<_>, _>>()?;
+    Ok(RowCheck::new()
+        .padder(padder)
+        .run(&requests, |tokens| session.run(tokens)?.answering(tokens))?)
+}

@@ -58,3 +58,12 @@ impl Linear {
         Ok(x.matmul(&self.weight)?.broadcast_add(&self.bias)?)
     }
 }
+
+#[test]
+fn a_row_gives_the_same_output_in_any_batch() -> Result<()> {
+    use extype::testing::{RowCheck, Sampler};
+
+    let network: Network = Sampler::new(1).dim("input", 2).sample()?;
+    let rows = [[0.5f32, 1.0], [-1.0, 0.25]].map(|row| Tensor::new(&row, &Device::Cpu).unwrap());
+    RowCheck::new().run(&rows, |batch| network.forward(batch))
+}

@@ -84,3 +84,10 @@ pub fn photo(id: usize) -> Result<Photo> {
         regions,
     )
 }
+
+#[test]
+fn a_photo_is_prepared_the_same_in_any_batch() -> Result<()> {
+    use extype::testing::{RowCheck, Sampler};
+
+    RowCheck::new().run(&Sampler::new(1).items(4, &extype::Padder::new())?, prepare)
+}

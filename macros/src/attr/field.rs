@@ -1,6 +1,7 @@
 //! Attributes of a field, or of an argument of a checked function.
 
-use proc_macro2::{Delimiter, Ident, Span};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream};
+use quote::quote;
 use syn::{Attribute, Expr, LitStr};
 
 use super::{Place, visit};
@@ -27,6 +28,8 @@ pub struct FieldAttrs {
     pub default: Option<FieldDefault>,
     pub pad: Option<(Span, Expr)>,
     pub opaque: bool,
+    /// Each attribute that limits the field, as it is written.
+    pub limits: Vec<TokenStream>,
 }
 
 pub struct Shape {
@@ -46,6 +49,10 @@ impl FieldAttrs {
         let mut keys = Vec::new();
         visit(attrs, place, errors, |entry, errors| {
             let key = entry.key.span();
+            if ["shape", "dtype", "len", "values", "dims", "shared"].contains(&entry.known.name) {
+                let (name, rest) = (&entry.key, entry.rest());
+                this.limits.push(quote!(#name #rest));
+            }
             match entry.known.name {
                 "shape" => {
                     let pattern = entry.group(Some(entry.value()?), Delimiter::Bracket)?;

@@ -173,6 +173,14 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
+    /// The tokens after the key, which stay to be parsed.
+    fn rest(&self) -> proc_macro2::TokenStream {
+        let trees = self.input.cursor().token_stream().into_iter();
+        trees
+            .take_while(|tree| !crate::tokens::is_punct(tree, ','))
+            .collect()
+    }
+
     fn malformed<T>(&self) -> syn::Result<T> {
         fail(
             &self.key,

@@ -95,8 +95,18 @@ pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
     let ranges = cx
         .sizes
         .value_ranges(&cx.model.field_attrs(), with_our_self);
-    let values = (!ranges.is_empty())
-        .then(|| quote!(__p::check_values(__p::Read::__node(self), &[#(#ranges),*])));
+    let values = (!ranges.is_empty()).then(|| quote!(__p::check_values(self)));
+    let lend_ranges = values.as_ref().map(|_| {
+        quote! {
+            #[inline]
+            fn __value_ranges(
+                &self,
+                __visit: &mut dyn ::core::ops::FnMut(&[__p::ValueRange]) -> __p::Result<()>,
+            ) -> __p::Result<()> {
+                __visit(&[#(#ranges),*])
+            }
+        }
+    });
     let own = cx.model.attrs.validate.as_ref().map(|path| {
         let span = generated_at(path.span());
         quote_spanned!(span=> __p::validated::<Self, _>(self, #path))
@@ -106,6 +116,8 @@ pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
         (values, own) => values.or(own)?,
     };
     Some(quote! {
+        #lend_ranges
+
         #[inline]
         fn __validate(&self) -> __p::Result<()> {
             #calls

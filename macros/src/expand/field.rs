@@ -80,7 +80,7 @@ fn build_variant(cx: &Context<'_>, position: usize) -> TokenStream {
     let locals: Vec<_> = (0..variant.fields.len()).map(local).collect();
     let members = variant.fields.iter().map(|field| &field.member);
     let path = variant.path();
-    let finish = quote!(return __p::checked(#path { #(#members: #locals),* }););
+    let finish = quote!(return __fields.finish(#path { #(#members: #locals),* }););
     let body = if locals.is_empty() {
         finish
     } else {

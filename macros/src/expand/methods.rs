@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-use super::{Context, allow_arguments, local};
+use super::{Context, allow_arguments, docs, local};
 use crate::attr::FieldDefault;
 use crate::model::Field;
 use crate::names;
@@ -50,9 +50,20 @@ fn constructor(cx: &Context<'_>) -> TokenStream {
         }
     }
     let allow = allow_arguments(parameters.len());
+    let limits = model.fields().filter_map(|field| {
+        Some(format!(
+            "- `{}`: {}\n",
+            field.name,
+            docs::limits(&field.attrs)?
+        ))
+    });
+    let doc = format!(
+        "Makes a value from the fields that have no default, in order.\n\n{}\n\
+         # Errors\n\nIf the value fails the checks that the type declares.",
+        limits.collect::<String>()
+    );
     quote! {
-        #[doc = "Makes a value from the fields that have no default, in order.\n\n\
-                 # Errors\n\nIf the value fails the checks that the type declares."]
+        #[doc = #doc]
         #allow
         #[inline]
         #vis fn #name(#(#parameters),*) -> __p::Result<Self> {
@@ -80,12 +91,16 @@ fn accessors(cx: &Context<'_>, field: &Field) -> Option<TokenStream> {
         .is_empty()
         .then(|| format!("The `{name}` field."))
         .into_iter();
+    let limits = docs::limits(&field.attrs)
+        .map(|limits| format!("\nDeclared {limits}."))
+        .into_iter();
     let setter_doc = format!(
         "A copy with `{name}` replaced.\n\n# Errors\n\nIf the copy fails the checks that the type declares."
     );
     Some(quote! {
         #(#[doc = #summary])*
         #(#docs)*
+        #(#[doc = #limits])*
         #deprecated
         #[inline]
         #vis fn #getter(&self) -> &#ty {

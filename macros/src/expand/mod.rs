@@ -4,6 +4,7 @@
 //! `__`, because a constant of the same name would turn them into patterns.
 
 mod derived;
+mod docs;
 mod doubts;
 mod field;
 mod fields;

@@ -25,6 +25,24 @@ impl<T: Element> Tensor<T> {
         ArrayView::from_shape(self.dims(), self.as_slice())
             .expect("a tensor's dims match its elements")
     }
+
+    /// The tensor as an ndarray view of a fixed rank, without a copy.
+    ///
+    /// ```
+    /// let matrix = extype::Tensor::from([[1, 2], [3, 4]]);
+    /// let view = matrix.view_as::<ndarray::Ix2>()?;
+    /// assert_eq!(view.dot(&view)[[0, 0]], 7);
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the tensor has another rank.
+    #[inline]
+    pub fn view_as<D: Dimension>(&self) -> Result<ArrayView<'_, T, D>> {
+        let view = ArrayView::from_shape(dimension::<D>(self.dims())?, self.as_slice());
+        Ok(view.expect("a tensor's dims match its elements"))
+    }
 }
 
 /// There is no copy if the array is in standard layout.

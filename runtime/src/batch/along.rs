@@ -7,10 +7,11 @@ use super::join::JoinAlong;
 use super::many::combine;
 use super::picks::{Picks, along_each, cut};
 use super::rows::check_entries_follow;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, bail};
 use crate::field::{Field, Read, Rewrite, Step, TypedLeaf, dim_map, rewrite};
-use crate::spec::{DimCursor, Relation, map_as_dim};
+use crate::spec::{DimCursor, RAGGED, Relation, map_as_dim};
 use crate::tensor::{close_range, no_items};
+use crate::tree::dim_size;
 
 /// Joins values along whichever axis carries the dim `name` in each tensor.
 ///
@@ -55,6 +56,45 @@ pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'
 pub fn slice_along<T: Field>(name: &str, value: &T, range: impl RangeBounds<usize>) -> Result<T> {
     let range = (range.start_bound().cloned(), range.end_bound().cloned());
     take_along(name, value, PositionsAlong::Range(range))
+}
+
+/// Each part of `size` positions along the dim `name`, starting every `step` positions. They overlap if the step is the
+/// smaller. Positions after the last whole window are left out, so a value that is too short has none.
+///
+/// ```
+/// use extype::{ExtensionType, Tensor, batch};
+///
+/// #[derive(Clone, Debug, ExtensionType)]
+/// struct Signal(#[extype(shape = [time])] Tensor<i32>);
+///
+/// let signal = Signal::new([1, 2, 3, 4, 5, 6].into())?;
+/// let windows = batch::windows_along("time", &signal, 3, 2)?.collect::<Result<Vec<_>, _>>()?;
+/// assert_eq!(windows, [Signal::new([1, 2, 3].into())?, Signal::new([3, 4, 5].into())?]);
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If `size` or `step` is 0, or the dim has no one size. A window fails as [`slice_along`] does.
+pub fn windows_along<'a, T: Field>(
+    name: &'a str,
+    value: &'a T,
+    size: usize,
+    step: usize,
+) -> Result<impl ExactSizeIterator<Item = Result<T>> + DoubleEndedIterator + 'a> {
+    if size == 0 || step == 0 {
+        bail!(
+            Invalid,
+            "expected a window's size and step to be at least 1, found {size} and {step}"
+        );
+    }
+    check_name(name, value)?;
+    let starts = 0..dim_size(value, name)?.saturating_sub(size - 1);
+    Ok(starts.step_by(step).map(move |start| {
+        let wanted = PositionsAlong::Range((Bound::Included(start), Bound::Excluded(start + size)));
+        cut(value, &mut TakeAlong { name, wanted })
+            .map_err(|error| error.context(format_args!("the window at {start}")))
+    }))
 }
 
 pub(super) fn take_along<T: Field>(name: &str, value: &T, wanted: PositionsAlong<'_>) -> Result<T> {
@@ -118,6 +158,12 @@ impl<'n> TakeAlong<'n> {
     fn picks(&self, size: usize, relation: Relation) -> Result<Picks<'n>> {
         Ok(match self.wanted {
             PositionsAlong::Range(range) => Picks::Range(close_range(range, size)),
+            PositionsAlong::Indices(_) if size == RAGGED => {
+                bail!(
+                    Unsupported,
+                    "expected an axis of one size to gather along, found a ragged one; `slice_along` cuts each row"
+                )
+            }
             PositionsAlong::Indices(indices) => Picks::Indices(indices),
             PositionsAlong::Unpadded(range_of) => Picks::Range(range_of(size, relation)?),
         })

@@ -42,7 +42,7 @@ mod picks;
 mod rows;
 mod select;
 
-pub use along::{concat_along, gather_along, slice_along};
+pub use along::{concat_along, gather_along, slice_along, windows_along};
 pub use axes::{reshape, shape, swap_axes};
 #[cfg(feature = "arrow")]
 pub(crate) use batches::check_batch_size;
@@ -50,9 +50,11 @@ pub use batches::{Batches, PaddedBatches, Sample, batches};
 
 pub use join::{concat, stack};
 pub use mix::{choose, scatter};
+#[cfg(feature = "testing")]
+pub(crate) use pad::own_part;
 pub(crate) use pad::{Padder, Padding};
 pub use pad::{pad_stack, unpad, unpad_along};
 #[cfg(feature = "arrow")]
 pub(crate) use rows::count_rows;
 pub use rows::len;
-pub use select::{Unstack, gather, index, slice, split, unstack};
+pub use select::{Unstack, filter, gather, index, slice, split, unstack};

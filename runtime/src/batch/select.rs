@@ -39,6 +39,32 @@ pub fn gather<T: Field>(batch: &T, indices: &[usize]) -> Result<T> {
     take_checked(batch, Picks::Indices(indices))
 }
 
+/// The rows whose entry of `mask` is true, as a batch.
+///
+/// ```
+/// use extype::{Tensor, batch};
+///
+/// assert_eq!(batch::filter(&Tensor::from([7, 8, 9]), &[true, false, true])?, Tensor::from([7, 9]));
+/// # Ok::<(), extype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the value is not a batch with a row for each entry, or the result fails its type's checks.
+pub fn filter<T: Field>(batch: &T, mask: &[bool]) -> Result<T> {
+    let rows = len(batch)?;
+    if rows != mask.len() {
+        bail!(
+            Shape,
+            "expected a mask of {rows} entries, one for each row, found {}",
+            mask.len()
+        );
+    }
+    let mut kept = Vec::with_capacity(rows);
+    kept.extend((0..rows).filter(|&row| mask[row]));
+    take(batch, Picks::Indices(&kept), rows)
+}
+
 #[inline]
 fn take_checked<T: Field>(batch: &T, picks: Picks<'_>) -> Result<T> {
     let rows = len(batch)?;

@@ -1,17 +1,17 @@
-//! Building a record from a [`Source`], and the checks that every way in ends in.
+//! Building a record from a [`Source`].
 
 use std::any::Any;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::scalar::{StaticRef, StaticType};
-use crate::field::{Derived, Node, Read, RecordInfo, RecordStart, Source, check_record, lost_step};
+use crate::field::{Derived, RecordInfo, RecordStart, Source, lost_step};
 
 /// The fields of a record that is being built.
 ///
 /// After a failure every field is `None`, and the error waits here. So generated code has one exit:
 ///
 /// ```text
-/// if let (Some(a), Some(b)) = (fields.get(0, ..), fields.get(1, ..)) { return checked(Self { a, b }) }
+/// if let (Some(a), Some(b)) = (fields.get(0, ..), fields.get(1, ..)) { return fields.finish(Self { a, b }) }
 /// Err(fields.take_error())
 /// ```
 ///
@@ -107,6 +107,11 @@ impl<'a, S: Source> FieldPuller<'a, S> {
         }
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn finish<T: Derived>(&mut self, value: T) -> Result<T> {
+        self.source.finish(self.at, value)
+    }
+
     /// Why the record was not built field by field.
     #[inline]
     pub fn take_error(&mut self) -> Error {
@@ -148,24 +153,4 @@ pub(crate) fn downcast_opaque<T: Clone + 'static>(value: StaticRef<'_>) -> Optio
         StaticRef::Opaque(value, _) => (value as &dyn Any).downcast_ref().cloned(),
         _ => None,
     }
-}
-
-/// Runs a value's declared checks, then its `validate` function. Every way in ends here.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub fn checked<T: Derived>(value: T) -> Result<T> {
-    if !T::__HAS_CHECKS {
-        return Ok(value);
-    }
-    // The value is checked where it will be returned from: a struct of tensors is slow to move.
-    let mut built = Ok(value);
-    if let Ok(value) = &built
-        && let Node::Record(record) = Read::__node(value)
-    {
-        if let Err(error) = check_record(record) {
-            built = Err(error);
-        } else if let Err(error) = value.__validate() {
-            built = Err(error.in_type(&record.declaration().name));
-        }
-    }
-    built
 }

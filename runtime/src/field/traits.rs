@@ -4,10 +4,10 @@ use std::any::{Any, TypeId};
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
 
-use super::check::{Bindings, Fit};
+use super::check::{Bindings, Fit, checked};
 use super::doubts::Reach;
 use super::specs::{Handle, SpecInput, SpecOutput, conform};
-use super::walk::{Describe, Node, Read, RecordInfo, TypeInfo, TypedLeaf, dim_map_under};
+use super::walk::{Derived, Describe, Node, Read, RecordInfo, TypeInfo, TypedLeaf, dim_map_under};
 use crate::base::error::Result;
 use crate::base::path::{Path, Segment};
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
@@ -105,6 +105,12 @@ pub trait Source: Sized {
         variant: usize,
         index: usize,
     ) -> Result<Option<Self::Place>>;
+
+    /// Takes a record whose fields are built. Only a source of drafts, which no user sees, may leave its checks out.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn finish<T: Derived>(&mut self, _at: &Self::Place, value: T) -> Result<T> {
+        checked(value)
+    }
 
     /// The length of a sequence.
     fn sequence(&mut self, at: &Self::Place, element: Describe) -> Result<usize>;

@@ -54,7 +54,7 @@ impl<F: Fn(&Term) -> Result<usize, Unevaluated>> Lookup for F {}
 pub(crate) enum Unevaluated {
     /// One of its names is not bound.
     Unbound,
-    /// It is negative, too large or divides by zero.
+    /// It is negative, too large, divides by zero or is computed from a ragged axis.
     NotASize,
 }
 
@@ -74,7 +74,9 @@ impl Term {
                     Operator::Mul => a.checked_mul(b),
                     Operator::Div => a.checked_div(b),
                 };
-                result.ok_or(Unevaluated::NotASize)
+                result
+                    .filter(|_| a != RAGGED && b != RAGGED)
+                    .ok_or(Unevaluated::NotASize)
             }
         }
     }

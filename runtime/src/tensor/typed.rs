@@ -2,9 +2,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use super::{DimVec, DynTensor, wrong_dtype};
+use super::{DimVec, DynTensor, MAX_RANK, element_count, reserve, show_dims, wrong_dtype};
 use crate::base::dtype::{DType, Element};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, bail};
 
 /// An immutable, contiguous, row-major tensor.
 ///
@@ -76,6 +76,57 @@ impl<T: Element> Tensor<T> {
         DynTensor::zeros(T::DTYPE, dims).map(Self::wrap)
     }
 
+    /// A tensor in which every element is `element`.
+    ///
+    /// # Errors
+    ///
+    /// If the dims overflow or the memory cannot be had.
+    pub fn full(dims: impl AsRef<[usize]>, element: T) -> Result<Self> {
+        let dims = dims.as_ref();
+        let count = element_count(dims)?;
+        let mut elements = reserve(count)?;
+        elements.resize(count, element);
+        Ok(Self::literal(elements, dims))
+    }
+
+    /// A tensor whose elements come from their indices, in row-major order.
+    ///
+    /// ```
+    /// let causal = extype::Tensor::from_fn([2, 2], |index| index[1] <= index[0])?;
+    /// assert_eq!(causal.as_slice(), [true, false, true, true]);
+    /// # Ok::<(), extype::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the dims overflow or the memory cannot be had.
+    pub fn from_fn(
+        dims: impl AsRef<[usize]>,
+        mut element: impl FnMut(&[usize]) -> T,
+    ) -> Result<Self> {
+        let dims = dims.as_ref();
+        let count = element_count(dims)?;
+        let Some((&width, outer)) = dims.split_last() else {
+            return Ok(Self::scalar(element(&[])));
+        };
+        let mut elements = reserve(count)?;
+        let index = &mut [0; MAX_RANK][..dims.len()];
+        while elements.len() < count {
+            elements.extend((0..width).map(|last| {
+                index[outer.len()] = last;
+                element(index)
+            }));
+            for (position, &size) in index.iter_mut().zip(outer).rev() {
+                *position += 1;
+                if *position < size {
+                    break;
+                }
+                *position = 0;
+            }
+        }
+        Ok(Self::literal(elements, dims))
+    }
+
     /// The type of the elements.
     #[inline]
     pub fn dtype(&self) -> DType {
@@ -101,10 +152,43 @@ impl<T: Element> Tensor<T> {
     }
 
     /// The elements in row-major order.
-    #[doc(alias = "iter")]
     #[inline]
     pub fn as_slice(&self) -> &[T] {
         self.0.elements().unwrap_or_default()
+    }
+
+    /// The elements in row-major order.
+    #[inline]
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        self.as_slice().iter()
+    }
+
+    /// The element at an index for each axis. It is `None` if one is out of range, or their number is not the rank.
+    #[inline]
+    pub fn get(&self, index: impl AsRef<[usize]>) -> Option<&T> {
+        let index = Some(index.as_ref()).filter(|index| index.len() == self.dims().len())?;
+        let step = |position: usize, (&index, &size): (&usize, &usize)| {
+            (index < size).then(|| position * size + index)
+        };
+        self.as_slice()
+            .get(index.iter().zip(self.dims()).try_fold(0, step)?)
+    }
+
+    /// The only element, whatever the rank.
+    ///
+    /// # Errors
+    ///
+    /// If there are more, or none.
+    #[inline]
+    pub fn item(&self) -> Result<T> {
+        match self.as_slice() {
+            [only] => Ok(only.clone()),
+            _ => bail!(
+                Shape,
+                "expected a tensor of one element, found shape {}",
+                show_dims(self.dims())
+            ),
+        }
     }
 
     /// The same tensor with its dtype erased.
@@ -230,20 +314,28 @@ impl<T: Element, const A: usize> From<[T; A]> for Tensor<T> {
     }
 }
 
-impl<T: Element, const A: usize, const B: usize> From<[[T; B]; A]> for Tensor<T> {
-    fn from(rows: [[T; B]; A]) -> Self {
-        Self::literal(Vec::from(rows).into_flattened(), &[A, B])
-    }
+macro_rules! from_nested_arrays {
+    ($($array:ty: $first:ident $(, $size:ident $flatten:ident)+;)*) => {$(
+        impl<T: Element, const $first: usize $(, const $size: usize)+> From<$array> for Tensor<T> {
+            fn from(nested: $array) -> Self {
+                Self::literal(Vec::from(nested)$(.$flatten())+, &[$first $(, $size)+])
+            }
+        }
+    )*};
+}
+from_nested_arrays! {
+    [[T; B]; A]: A, B into_flattened;
+    [[[T; C]; B]; A]: A, B into_flattened, C into_flattened;
+    [[[[T; D]; C]; B]; A]: A, B into_flattened, C into_flattened, D into_flattened;
+    [[[[[T; E]; D]; C]; B]; A]: A, B into_flattened, C into_flattened, D into_flattened, E into_flattened;
 }
 
-impl<T: Element, const A: usize, const B: usize, const C: usize> From<[[[T; C]; B]; A]>
-    for Tensor<T>
-{
-    fn from(blocks: [[[T; C]; B]; A]) -> Self {
-        Self::literal(
-            Vec::from(blocks).into_flattened().into_flattened(),
-            &[A, B, C],
-        )
+impl<'a, T: Element> IntoIterator for &'a Tensor<T> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
     }
 }
 

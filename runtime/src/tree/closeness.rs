@@ -6,13 +6,13 @@ use crate::tensor::{DynTensor, REALS_AT_ONCE, show_dims};
 
 /// `a` is close to `b` if they are equal, or `|a - b| <= atol + rtol * |b|`.
 #[derive(Clone, Copy)]
-pub(super) struct Tolerance {
-    pub(super) rtol: f64,
-    pub(super) atol: f64,
+pub(crate) struct Tolerance {
+    pub(crate) rtol: f64,
+    pub(crate) atol: f64,
     /// Whether integers get `atol`. They never get `rtol`: a large id is no closer to its neighbour
     /// than a small one.
-    pub(super) for_integers: bool,
-    pub(super) nans_are_equal: bool,
+    pub(crate) for_integers: bool,
+    pub(crate) nans_are_equal: bool,
 }
 
 impl Tolerance {

@@ -17,6 +17,8 @@ pub struct Difference {
     kind: DifferenceKind,
     message: String,
     first_index: Option<Vec<usize>>,
+    /// The two elements at that index.
+    first_elements: Option<[String; 2]>,
     largest_error: Option<f64>,
 }
 
@@ -57,6 +59,17 @@ impl Difference {
     /// The largest distance between two numbers that differ. It is NaN if one of them is.
     pub fn largest_error(&self) -> Option<f64> {
         self.largest_error
+    }
+}
+
+#[cfg(feature = "testing")]
+impl Difference {
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub(crate) fn first_elements(&self) -> Option<&[String; 2]> {
+        self.first_elements.as_ref()
     }
 }
 
@@ -110,7 +123,7 @@ pub fn allclose<T: Field>(a: &T, b: &T, rtol: f64, atol: f64) -> bool {
     .is_empty()
 }
 
-pub(super) fn differences(
+pub(crate) fn differences(
     a: Node<'_>,
     b: Node<'_>,
     tolerance: Tolerance,
@@ -139,6 +152,7 @@ impl DiffWalk {
             kind,
             message,
             first_index: None,
+            first_elements: None,
             largest_error: None,
         });
     }
@@ -300,6 +314,7 @@ impl DiffWalk {
             kind,
             message,
             first_index: Some(index),
+            first_elements: Some([a, b].map(|side| side.show_element(first))),
             largest_error: largest,
         });
     }

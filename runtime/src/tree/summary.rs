@@ -6,12 +6,15 @@ use crate::base::path::Path;
 use crate::base::text::list;
 use crate::field::{Field, LeafRef};
 use crate::spec::{Layout, RAGGED};
-use crate::tensor::DynTensor;
+use crate::tensor::{DynTensor, Excerpt};
 
-/// The table that [`tree::summary`](summary) makes. Print it with `{}`.
+/// The table that [`tree::summary`](summary) makes. Print it with `{}`, or with `{:#}` to have each tensor's elements
+/// after it, as `Display` lays them out. Those of a ragged or sparse tensor are its values.
 #[derive(Clone, Default)]
 pub struct Summary {
     rows: Vec<[String; 5]>,
+    /// For each row, unless reading its elements would take a copy of them all.
+    excerpts: Vec<Option<Excerpt>>,
     elements: usize,
     bytes: usize,
 }
@@ -19,7 +22,7 @@ pub struct Summary {
 /// The path, dtype, dims, elements and bytes of each tensor, with totals.
 ///
 /// A ragged or sparse tensor counts its values as elements, and all its parts as bytes. Strings count
-/// their UTF-8 bytes. Numbers are not read, so they stay on their device.
+/// their UTF-8 bytes. Nothing is copied from a device.
 ///
 /// ```
 /// use std::collections::BTreeMap;
@@ -96,6 +99,10 @@ impl Summary {
             elements.to_string(),
             bytes.map_or_else(|| "?".into(), |bytes| bytes.to_string()),
         ]);
+        let dense = leaf.dense_part();
+        let lent = || dense.any.lent().map(|lent| Excerpt::of(&lent));
+        self.excerpts
+            .push(dense.host.map(Excerpt::of).or_else(lent));
         self.elements = self.elements.saturating_add(elements);
         self.bytes = self.bytes.saturating_add(bytes.unwrap_or(0));
     }
@@ -131,6 +138,16 @@ impl fmt::Display for Summary {
                 f,
                 "{start}{path:a$}  {dtype:b$}  {dims:c$}  {elements:>d$}  {bytes:>e$}"
             )?;
+        }
+        if !f.alternate() {
+            return Ok(());
+        }
+        for ([path, ..], excerpt) in self.rows.iter().zip(&self.excerpts) {
+            write!(f, "\n\n{path}\n")?;
+            match excerpt {
+                Some(excerpt) => excerpt.fmt(f)?,
+                None => f.write_str("(on a device, or not contiguous)")?,
+            }
         }
         Ok(())
     }

@@ -148,8 +148,10 @@ fn a_result_too_large_for_memory_is_an_error() {
         huge.to_dyn().unwrap_err(),
         <CandleTensor as Leaf>::stack(&[&huge, &huge]).unwrap_err(),
         Leaf::concat(&[&huge, &one], 0).unwrap_err(),
-        Leaf::gather(&huge, &[0]).unwrap_err(),
+        Leaf::gather(&huge.unsqueeze(0).unwrap(), &[0]).unwrap_err(),
         Leaf::pad(&one, &[(0, 1 << 50)], &Tensor::scalar(0f32).into()).unwrap_err(),
     ];
     assert_eq!(errors.map(|error| error.kind()), [ErrorKind::Limit; 5]);
+    // A gather reads only what it takes.
+    assert_eq!(Leaf::gather(&huge, &[7]).unwrap().dims(), [1]);
 }

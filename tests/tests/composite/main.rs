@@ -3,6 +3,7 @@
 mod batching;
 mod fields;
 mod laws;
+mod named_axes;
 mod ragged;
 mod sparse;
 

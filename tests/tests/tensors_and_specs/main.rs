@@ -1,6 +1,7 @@
 //! The behaviour of tensors, fields, specs and errors.
 
 mod allocations;
+mod everyday;
 mod fields;
 mod implied;
 mod leaves;

@@ -20,6 +20,10 @@ fn check<T>(name: &str, outcome: extype::Result<T>) {
     outcome.err().inspect(|error| println!("{name}: {error}"));
 }
 
+fn sample<T: extype::Field>() -> extype::Result<T> {
+    extype::testing::Sampler::new(1).sample()
+}
+
 fn refuses<T: extype::Field>(path: &str) {
     let kind = extype::safetensors::load::<T>(path).err().map(|error| error.kind());
     assert_eq!(kind, Some(extype::ErrorKind::Shape), "{path}");
@@ -180,6 +184,7 @@ fn add_data_sets(scratch: &mut Scratch) {
     }
     for (name, path) in all {
         let (module, _) = scratch.generate(&name, &path, &[]);
+        scratch.check(&name, &format!("sample::<{module}::Row>()"));
         scratch.check(&name, &format!("rows::<{module}::Row>({path:?})"));
     }
 }
@@ -198,6 +203,10 @@ fn add_models(scratch: &mut Scratch, hub: &Path) {
             }
             let session = format!(
                 "ort::session::Session::builder(&runtime).unwrap().commit_from_file({path:?}).unwrap()"
+            );
+            scratch.check(
+                &name,
+                &format!("sample::<({module}::Input, {module}::Output)>()"),
             );
             if name == "merged.onnx" {
                 scratch.check(&name, &MERGED_STEPS.replace("SESSION", &session));
@@ -225,6 +234,8 @@ const MERGED_STEPS: &str = "{
 fn add_hub_checkpoints(scratch: &mut Scratch, hub: &Path) {
     for (name, path) in files_in(hub).into_iter().filter(|(_, path)| path.is_dir()) {
         let text = scratch.checkpoint(&name, &path, &[]);
+        let module = scratch.modules.last().unwrap();
+        scratch.check(&name, &format!("sample::<{module}::Model>()"));
         assert!(
             text.lines().count() <= 150 || name != "bert-base-uncased",
             "{text}"
@@ -277,7 +288,7 @@ fn manifest(root: &Path) -> String {
     let own = read("cli/Cargo.toml");
     let dependencies = own[own.find("[dependencies]").unwrap()..]
         .replace("\"../runtime\"", &format!("{:?}", root.join("runtime")))
-        .replace("\"torch\"]", "\"torch\", \"ort\"]")
+        .replace("\"torch\"]", "\"torch\", \"ort\", \"testing\"]")
         .replace(
             "[dev-dependencies]",
             "ort = { workspace = true, features = [\"load-dynamic\"] }",

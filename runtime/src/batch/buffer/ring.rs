@@ -47,6 +47,8 @@ struct Ring {
     capacity: usize,
     len: usize,
     oldest: usize,
+    /// How many rows were ever added.
+    added: usize,
 }
 
 enum RingStore<T> {
@@ -90,6 +92,7 @@ impl Ring {
     /// Where `count` new rows go, and the ring after that. Of more than fit, the last are kept.
     #[inline]
     fn after_adding(self, count: usize) -> ([SlotRun; 2], Self) {
+        let added = self.added.saturating_add(count);
         if count >= self.capacity {
             let runs = [(0, count - self.capacity..count), (0, 0..0)];
             return (
@@ -97,6 +100,7 @@ impl Ring {
                 Self {
                     len: self.capacity,
                     oldest: 0,
+                    added,
                     ..self
                 },
             );
@@ -107,6 +111,7 @@ impl Ring {
         let ring = Self {
             len: self.len + (count - replaced),
             oldest: self.slot(replaced),
+            added,
             ..self
         };
         ([(start, 0..before_end), (0, before_end..count)], ring)
@@ -128,6 +133,7 @@ impl<T: Field> RingBuffer<T> {
                 capacity,
                 len: 0,
                 oldest: 0,
+                added: 0,
             },
             store: RingStore::Empty,
             takes_items: false,
@@ -137,6 +143,11 @@ impl<T: Field> RingBuffer<T> {
     /// The number of rows that it holds.
     pub fn len(&self) -> usize {
         self.ring.len
+    }
+
+    /// How many rows have left it. So `dropped() + index` names a row for good, as the priorities of a replay buffer need.
+    pub fn dropped(&self) -> usize {
+        self.ring.added - self.ring.len
     }
 
     /// Whether it holds no rows.

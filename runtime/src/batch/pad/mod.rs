@@ -1,6 +1,8 @@
 //! Batches of items whose shapes differ, and the way back.
 
 mod fills;
+#[cfg(feature = "testing")]
+mod for_testing;
 mod group_key;
 mod join;
 mod padder;
@@ -8,6 +10,8 @@ mod padding;
 mod rules;
 mod unpad;
 
+#[cfg(feature = "testing")]
+pub(crate) use for_testing::own_part;
 pub use group_key::GroupKey;
 pub use padder::{Padder, pad_stack};
 

@@ -61,7 +61,7 @@ pub fn pad_stack<'a, T: Field>(items: impl IntoIterator<Item = &'a T>) -> Result
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Padder {
-    rules: PadRules,
+    pub(super) rules: PadRules,
     fills: Vec<(String, OwnedStatic)>,
 }
 

@@ -54,10 +54,10 @@ pub(super) struct Padded {
 
 /// What was done to one named dim.
 #[derive(PartialEq)]
-pub(super) struct PaddedDim {
-    pub(super) size: usize,
+pub(crate) struct PaddedDim {
+    pub(crate) size: usize,
     /// In each item.
-    pub(super) lengths: Vec<usize>,
+    pub(crate) lengths: Vec<usize>,
     in_front: bool,
 }
 
@@ -149,7 +149,7 @@ impl Padding {
             .map_or(self.items, |starts| starts[self.items])
     }
 
-    pub(super) fn rows_of(&self, item: usize) -> Range<usize> {
+    pub(crate) fn rows_of(&self, item: usize) -> Range<usize> {
         self.starts
             .as_ref()
             .map_or(item..item + 1, |starts| starts[item]..starts[item + 1])

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 
-use super::padding::{Padded, Padding, known_dims};
+use super::padding::{Padded, PaddedDim, Padding, known_dims};
 use crate::base::error::{Error, Result, bail};
 use crate::batch::along::{PositionsAlong, take_along};
 use crate::batch::picks::{Picks, TakeRows, along_each, cut};
@@ -63,21 +63,26 @@ pub fn unpad_along<T: Field>(name: &str, batch: &T, padding: &Padding) -> Result
     let dim = padding.along(name)?;
     padding.check_rows(batch)?;
     let item = |item| {
-        let own_range = |size, relation: Relation| {
-            if relation.size_from(dim.size) != size {
-                let (padded, found) = (dim.size, relation.dim_from(size));
-                bail!(
-                    Shape,
-                    "expected `{name}` to be {padded}, which it was padded to, found {found}"
-                )
-            }
-            Ok(dim.own_range(item, relation))
-        };
         cut(batch, &mut padding.select(item))
-            .and_then(|rows| take_along(name, &rows, PositionsAlong::Unpadded(&own_range)))
+            .and_then(|rows| cut_back(name, &rows, &dim, item))
             .map_err(in_item(item))
     };
     (0..padding.items).map(item).collect()
+}
+
+/// The rows of one item, without its padding on the dim `name`.
+pub(super) fn cut_back<T: Field>(name: &str, rows: &T, dim: &PaddedDim, item: usize) -> Result<T> {
+    let own_range = |size, relation: Relation| {
+        if relation.size_from(dim.size) != size {
+            let (padded, found) = (dim.size, relation.dim_from(size));
+            bail!(
+                Shape,
+                "expected `{name}` to be {padded}, which it was padded to, found {found}"
+            )
+        }
+        Ok(dim.own_range(item, relation))
+    };
+    take_along(name, rows, PositionsAlong::Unpadded(&own_range))
 }
 
 fn in_item(item: usize) -> impl Fn(Error) -> Error {

@@ -274,6 +274,10 @@ composite_field!(
             Dims::owned(self.dims())
         }
 
+        fn ragged_levels(&self) -> &[Tensor<i64>] {
+            &self.row_splits
+        }
+
         fn push_parts(&self, parts: &mut Vec<DynTensor>) -> Result<()> {
             parts.push(self.flat().clone());
             parts.extend(self.row_splits.iter().map(|splits| splits.as_dyn().clone()));

@@ -6,6 +6,7 @@ mod dense;
 mod partition;
 mod rows;
 
+use std::fmt;
 use std::ops::{Range, RangeBounds};
 
 use smallvec::SmallVec;
@@ -15,6 +16,7 @@ use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::spec::RAGGED;
 use crate::tensor::{DimVec, DynTensor, Tensor, axis_size, check_index, range_within, reserve};
+use crate::tensor::{is_too_long_to_print, kept_positions};
 
 /// A [`Ragged`] tensor of `T`.
 pub type RaggedTensor<T> = Ragged<Tensor<T>>;
@@ -205,5 +207,28 @@ impl<V: DenseTensor> Ragged<V> {
             values: V::restore(self.flat().rows_in(rows)),
             row_splits,
         })
+    }
+}
+
+/// Each row on a line of its own, with many rows cut as for a [`Tensor`].
+impl<V: DenseTensor> fmt::Display for Ragged<V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.row_splits.is_empty() {
+            return self.flat().fmt(f);
+        }
+        let (mut lines, mut next) = (Vec::new(), 0);
+        for position in kept_positions(
+            self.nrows(),
+            is_too_long_to_print(self.flat().len().max(self.nrows())),
+        ) {
+            lines.extend((position > next).then(|| "...".to_owned()));
+            let row = self.row(position).map_err(|_| fmt::Error)?;
+            lines.push(
+                f.precision()
+                    .map_or_else(|| row.to_string(), |precision| format!("{row:.precision$}")),
+            );
+            next = position + 1;
+        }
+        write!(f, "[{}]", lines.join(",\n").replace('\n', "\n "))
     }
 }

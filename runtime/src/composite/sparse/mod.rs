@@ -227,3 +227,16 @@ impl<V: std::fmt::Debug> std::fmt::Debug for Sparse<V> {
             .finish()
     }
 }
+
+/// The dense shape, the coordinates and the values, each as for a [`Tensor`].
+impl<V: DenseTensor> std::fmt::Display for Sparse<V> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "sparse {}, at\n{}\nwith the values\n",
+            show_dims(&self.dense_shape),
+            self.indices
+        )?;
+        std::fmt::Display::fmt(self.values.erased(), f)
+    }
+}

@@ -11,7 +11,7 @@ use crate::field::{LeafRef, Mapping, Node, Order, Read, RecordRef, Step};
 use crate::spec::{
     AnySpec, Entry, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec,
 };
-use crate::tensor::{DimVec, DynTensor, wrong_dtype};
+use crate::tensor::{DimVec, DynTensor, Tensor, wrong_dtype};
 
 /// How well a value must fit.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +69,7 @@ impl AnySpec {
             .names
             .iter()
             .flat_map(ShapeNames::iter)
+            .filter(|(_, sizes)| *sizes != [RAGGED])
             .map(|(seen, sizes)| (seen.name.clone(), DimVec::new(sizes)));
         let mut bindings = Bindings(written.collect());
         if let (SpecNode::Record(spec), Node::Record(record)) = (&self.0, value) {
@@ -240,7 +241,7 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
             return Err(None);
         }
         if spec.shape.has_names() {
-            self.bind_names(&spec.shape, tensor.dims())
+            self.bind_names(&spec.shape, tensor.dims(), &[])
         } else {
             Ok(())
         }
@@ -255,7 +256,7 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
                 wrong_shape(&spec.shape, &TensorShape::of_dims(dims))
             })?;
             if spec.shape.has_names() {
-                self.bind_names(&spec.shape, dims)
+                self.bind_names(&spec.shape, dims, leaf.any.ragged_levels())
             } else {
                 Ok(())
             }
@@ -263,9 +264,16 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
     }
 
     #[inline(never)]
-    fn bind_names(&mut self, shape: &'s TensorShape, dims: &[usize]) -> Admission {
+    fn bind_names(
+        &mut self,
+        shape: &'s TensorShape,
+        dims: &[usize],
+        levels: &[Tensor<i64>],
+    ) -> Admission {
         let names = self.names.get_or_insert_with(ShapeNames::new);
-        let bound = names.bind(shape, dims, || EXPLAIN.then(|| Box::new(self.path.clone())));
+        let bound = names.bind(shape, dims, levels, || {
+            EXPLAIN.then(|| Box::new(self.path.clone()))
+        });
         bound.map_err(|clash| EXPLAIN.then(|| explain_clash(names, &clash, shape, dims)))
     }
 }
@@ -279,16 +287,14 @@ fn explain_clash(
 ) -> Error {
     let (first, sizes) = names.get(clash.slot);
     let name = brief(first.name);
-    let reason = if dims[clash.axes.clone()].contains(&RAGGED) {
-        format!("`{name}` is on a ragged axis")
-    } else {
-        let path = first.note.as_deref().filter(|path| !path.is_empty());
-        let place = path.map_or(String::new(), |path| format!("{}, ", path.brief("")));
-        format!(
-            "`{name}` is {} (from {place}axis {})",
-            list(sizes),
-            first.axis
-        )
+    let path = first.note.as_deref().filter(|path| !path.is_empty());
+    let place = path.map_or(String::new(), |path| format!("{}, ", path.brief("")));
+    let origin = format!("(from {place}axis {})", first.axis);
+    let reason = match (sizes, &dims[clash.axes.clone()]) {
+        ([RAGGED], [RAGGED]) => format!("`{name}` has other row lengths {origin}"),
+        ([RAGGED], _) => format!("`{name}` is ragged {origin}"),
+        (_, axes) if axes.contains(&RAGGED) => format!("`{name}` is on a ragged axis"),
+        _ => format!("`{name}` is {} {origin}", list(sizes)),
     };
     let found = TensorShape::of_dims(dims);
     Error::new(

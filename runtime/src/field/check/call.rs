@@ -3,9 +3,9 @@
 use super::patterns::DeclarationCheck;
 use super::sizes::DimSizes;
 use super::subject::{CallParts, CheckSubject, Given};
-use super::values::ValueRange;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::spec::{Declaration, TensorShape};
+use crate::field::ValueRange;
+use crate::spec::{Declaration, RAGGED, TensorShape};
 
 /// The attributes of a function. Its two declarations have its name, and the same names and `{..}` sizes.
 #[doc(hidden)]
@@ -57,7 +57,10 @@ impl Call {
     /// The size of a name that the body uses.
     #[inline]
     pub fn size(&self, slot: usize) -> Result<usize> {
-        self.sizes.size(slot).ok_or_else(|| self.no_size(slot))
+        self.sizes
+            .size(slot)
+            .filter(|&size| size != RAGGED)
+            .ok_or_else(|| self.no_size(slot))
     }
 
     #[cold]
@@ -68,6 +71,7 @@ impl Call {
             declaration.dim_names[slot]
         );
         let found = match self.sizes.get(slot) {
+            Some([RAGGED]) => "a ragged axis".into(),
             Some(axes) => format!("the axes {}", TensorShape::of_dims(axes)),
             None => "no argument that gives it one".into(),
         };

@@ -8,7 +8,7 @@ use crate::base::text::Name;
 use crate::field::{Below, Node, Order, Scope};
 #[cfg(feature = "ort")]
 use crate::field::{Field, dim_map};
-use crate::spec::TensorShape;
+use crate::spec::{RAGGED, TensorShape};
 
 /// The size in the outermost types that declare the name; `None` if nothing that is present carries it.
 pub(crate) fn find_dim_size(node: Node<'_>, name: &str) -> Result<Option<usize>> {
@@ -16,6 +16,10 @@ pub(crate) fn find_dim_size(node: Node<'_>, name: &str) -> Result<Option<usize>>
     for_each_declarer(node, name, &(), &mut |sizes, slot, ()| {
         let found = match sizes.get(slot) {
             None => return Ok(()),
+            Some([RAGGED]) => bail!(
+                Shape,
+                "expected `{name}` to have one size, found a ragged axis"
+            ),
             Some(&[found]) => found,
             Some(axes) => {
                 let expected = format!("`{name}` to cover one axis");
@@ -64,6 +68,7 @@ impl TiedDim {
     /// `held` has one slot.
     fn bind<T: Field>(&self, held: &mut DimSizes, value: &T, origin: &str) -> Result<()> {
         let show = |sizes: &DimSizes, slot| match sizes.get(slot).unwrap_or_default() {
+            [RAGGED] => "these ragged rows".into(),
             [size] => size.to_string(),
             axes => TensorShape::of_dims(axes).to_string(),
         };

@@ -8,6 +8,7 @@ use crate::base::path::Path;
 use crate::base::text::display;
 use crate::field::{Node, Order, RecordRef, Step};
 use crate::spec::{FieldDeclaration, Length, Pattern, RAGGED, SizeRange, TensorShape, Term, Tie};
+use crate::tensor::Tensor;
 
 impl<'a> DeclarationCheck<'a> {
     #[cold]
@@ -47,6 +48,29 @@ impl<'a> DeclarationCheck<'a> {
             self.term_is(term),
             pattern.show(self.declaration),
         )
+    }
+
+    /// The error for a ragged axis whose name is on another that it does not line up with.
+    #[cold]
+    pub(super) fn other_row_lengths(
+        &self,
+        pattern: &Pattern,
+        term: &Term,
+        levels: &[Tensor<i64>],
+        axis: usize,
+    ) -> Option<Error> {
+        let slot = term.as_slot()?;
+        let [found, expected] = first_unlike_rows(levels.get(..axis)?, self.sizes.levels(slot))?;
+        let expected = format!(
+            "`{}` has {expected} (from {})",
+            self.declaration.dim_names[slot],
+            self.origin(slot)?
+        );
+        Some(conflict(
+            format!("axis {axis} has {found}"),
+            expected,
+            pattern.show(self.declaration),
+        ))
     }
 
     #[cold]
@@ -105,13 +129,17 @@ impl<'a> DeclarationCheck<'a> {
 
     #[cold]
     pub(super) fn broken_tie(&self, tie: &Tie, sizes: &[usize]) -> Error {
-        let found = format!("its `{}` is {}", tie.inner, show_sizes(sizes));
+        let found = match (sizes, self.evaluate(&tie.outer)) {
+            ([RAGGED], Ok(RAGGED)) => format!("its `{}` has other row lengths", tie.inner),
+            _ => format!("its `{}` is {}", tie.inner, show_sizes(sizes)),
+        };
         let declared = format!("dims({} = {})", tie.inner, tie.outer.show(self.declaration));
         conflict(found, self.term_is(&tie.outer), declared)
     }
 
     fn term_is(&self, term: &Term) -> String {
         let text = term.show(self.declaration);
+        let is_ragged = term.any_slot(&mut |slot| self.sizes.size(slot) == Some(RAGGED));
         if let (Term::Binary(..), Some(slot)) = (term, self.unknown_of(term)) {
             let known = self.show_known(term);
             return format!(
@@ -122,6 +150,7 @@ impl<'a> DeclarationCheck<'a> {
         match (term, self.evaluate(term)) {
             (Term::Size(size), _) => format!("expected {size}"),
             (&Term::Slot(slot), _) => self.name_is(slot, show_sizes),
+            _ if is_ragged => format!("`{text}` is computed from a ragged axis"),
             (_, Ok(size)) => format!("`{text}` is {size}"),
             (_, Err(_)) => {
                 format!("`{text}` is not a size: it is negative, overflows or divides by zero")
@@ -143,7 +172,9 @@ impl<'a> DeclarationCheck<'a> {
         match (self.sizes.get(slot), self.origin(slot)) {
             (Some(sizes), Some(origin)) => format!("`{name}` is {} (from {origin})", show(sizes)),
             (Some(sizes), None) => format!("`{name}` is {}", show(sizes)),
-            (None, _) => format!("`{name}` needs one size; write `_` for a ragged axis"),
+            (None, _) => format!(
+                "`{name}` needs one size on each axis; give a ragged axis a name of its own, or `_`"
+            ),
         }
     }
 
@@ -247,7 +278,31 @@ fn conflict(found: String, expected: String, declared: impl Display) -> Error {
 
 fn show_sizes(sizes: &[usize]) -> String {
     match sizes {
+        [RAGGED] => "ragged".into(),
         [size] => size.to_string(),
         _ => TensorShape::of_dims(sizes).to_string(),
     }
+}
+
+/// What each of two ragged axes has where they first differ.
+fn first_unlike_rows(ours: &[Tensor<i64>], theirs: &[Tensor<i64>]) -> Option<[String; 2]> {
+    let level = ours.iter().zip(theirs).position(|(a, b)| a != b)?;
+    let sides = [ours[level].as_slice(), theirs[level].as_slice()];
+    let outer = if level + 1 < ours.len() {
+        format!(" of axis {}", level + 1)
+    } else {
+        String::new()
+    };
+    Some(
+        match sides[0].iter().zip(sides[1]).position(|(a, b)| a != b) {
+            Some(end) => sides.map(|splits| {
+                format!(
+                    "length {} in row {}{outer}",
+                    splits[end] - splits[end - 1],
+                    end - 1
+                )
+            }),
+            None => sides.map(|splits| format!("{} rows{outer}", splits.len() - 1)),
+        },
+    )
 }

@@ -1,7 +1,6 @@
 //! A value against its own declaration, and against a spec.
 
 mod accept;
-mod again;
 mod arithmetic;
 mod bindings;
 mod call;
@@ -12,9 +11,9 @@ mod shape_names;
 mod sizes;
 mod subject;
 mod values;
+mod whole;
 
 pub(crate) use accept::{Fit, wrong_shape};
-pub(crate) use again::check_again;
 pub use bindings::Bindings;
 pub use call::{Call, FnAttributes};
 #[cfg(feature = "ort")]
@@ -24,4 +23,6 @@ pub(crate) use patterns::check_record;
 #[cfg(feature = "ort")]
 pub(crate) use shape_names::ShapeNames;
 pub use subject::{Given, Slice};
-pub use values::{ValueBound, ValueRange, check_values};
+pub use values::check_values;
+pub(crate) use whole::check_again;
+pub use whole::checked;

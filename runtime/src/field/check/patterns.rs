@@ -8,8 +8,8 @@ use super::sizes::DimSizes;
 use super::subject::CheckSubject;
 use crate::base::error::{Error, Result};
 use crate::field::{LeafRef, Node, Order, Read, RecordRef};
-use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Length, Pattern, Rest, Term};
-use crate::tensor::{DimVec, check_rank};
+use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Length, Pattern, RAGGED, Rest, Term};
+use crate::tensor::{DimVec, Tensor, check_rank};
 
 pub(super) struct DeclarationCheck<'a> {
     pub(super) declaration: &'a Declaration,
@@ -110,6 +110,7 @@ impl<'a> DeclarationCheck<'a> {
             bindings.0.extend(
                 self.sizes
                     .get(slot)
+                    .filter(|sizes| *sizes != [RAGGED])
                     .map(|sizes| (name.clone(), DimVec::new(sizes))),
             );
         }
@@ -126,7 +127,7 @@ impl<'a> DeclarationCheck<'a> {
                         dtype: None,
                         ..
                     },
-                ) => self.bind_dims(pattern, host.dims()),
+                ) => self.bind_dims(pattern, host.dims(), || &[]),
                 _ => self.bind_field(index, field),
             };
             outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
@@ -177,11 +178,16 @@ impl<'a> DeclarationCheck<'a> {
         let Some(pattern) = &field.pattern else {
             return Ok(());
         };
-        leaf.with_dims(|dims| self.bind_dims(pattern, dims))
+        leaf.with_dims(|dims| self.bind_dims(pattern, dims, || leaf.any.ragged_levels()))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn bind_dims(&mut self, pattern: &Pattern, dims: &[usize]) -> Result<()> {
+    fn bind_dims<'t>(
+        &mut self,
+        pattern: &Pattern,
+        dims: &[usize],
+        levels: impl Fn() -> &'t [Tensor<i64>],
+    ) -> Result<()> {
         check_rank(dims.len())?;
         let Some(spare) = pattern.spare_axes(dims.len()) else {
             return Err(self.wrong_rank(pattern, dims));
@@ -205,7 +211,10 @@ impl<'a> DeclarationCheck<'a> {
                 index + spare
             };
             let fits = match *term {
-                Term::Slot(slot) => self.sizes.bind(slot, dims[axis]),
+                Term::Slot(slot) => {
+                    self.sizes.bind(slot, dims[axis])
+                        || self.sizes.bind_ragged(slot, levels(), axis)
+                }
                 Term::Size(size) => size == dims[axis],
                 _ => {
                     self.needs_second_pass |= !matches!(term, Term::Any);
@@ -213,7 +222,8 @@ impl<'a> DeclarationCheck<'a> {
                 }
             };
             if !fits {
-                return Err(self.wrong_axis(pattern, term, dims, axis));
+                let uneven = self.other_row_lengths(pattern, term, levels(), axis);
+                return Err(uneven.unwrap_or_else(|| self.wrong_axis(pattern, term, dims, axis)));
             }
         }
         Ok(())

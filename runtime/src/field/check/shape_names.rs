@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::sizes::DimSizes;
 use crate::base::text::Name;
 use crate::spec::{TensorShape, axis_around};
+use crate::tensor::Tensor;
 
 /// Up to this many names, a linear search is quickest and needs no allocation.
 const FEW_NAMES: usize = 12;
@@ -51,6 +52,7 @@ impl<'s, Note> ShapeNames<'s, Note> {
         &mut self,
         shape: &'s TensorShape,
         dims: &[usize],
+        ragged_levels: &[Tensor<i64>],
         note: impl Fn() -> Note,
     ) -> Result<(), NameClash> {
         let spare = dims.len() - shape.len();
@@ -70,14 +72,16 @@ impl<'s, Note> ShapeNames<'s, Note> {
                     axis: axes.start,
                 })
             });
-            if !self.sizes.bind_axes(slot, &dims[axes.clone()]) {
+            let is_bound = self.sizes.bind_axes(slot, &dims[axes.clone()])
+                || (axes.len() == 1 && self.sizes.bind_ragged(slot, ragged_levels, axes.start));
+            if !is_bound {
                 return Err(NameClash { slot, axes });
             }
         }
         Ok(())
     }
 
-    /// Where a name was first seen, and its sizes; there are none if that was on a ragged axis.
+    /// Where a name was first seen, and its sizes.
     pub(crate) fn get(&self, slot: usize) -> (&SeenName<'s, Note>, &[usize]) {
         (&self.seen[slot], self.sizes.get(slot).unwrap_or_default())
     }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::spec::RAGGED;
-use crate::tensor::same_dims;
+use crate::tensor::{Tensor, same_dims};
 
 /// Most types have no more names than this, and these are the quickest to reach.
 const FIRST: usize = 8;
@@ -17,6 +17,8 @@ pub(crate) struct DimSizes {
     later: SmallVec<[HeldSize; 8]>,
     /// The axes of each `name @ ..`, end to end.
     groups: SmallVec<[usize; 16]>,
+    /// For each name on a ragged axis: the row splits of that axis and of those before it.
+    ragged: Vec<Vec<Tensor<i64>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -25,6 +27,8 @@ enum HeldSize {
     One(usize),
     /// Only a `len` has been seen. Any axes with this many positions agree with it.
     Count(usize),
+    /// A position in `ragged`.
+    Ragged(usize),
     Group {
         start: u32,
         len: u32,
@@ -38,10 +42,11 @@ impl DimSizes {
             first: [HeldSize::Nothing; FIRST],
             later: SmallVec::new(),
             groups: SmallVec::new(),
+            ragged: Vec::new(),
         }
     }
 
-    /// The sizes of a name's axes, once it is bound.
+    /// The sizes of a name's axes, once it is bound. That of a ragged axis is `RAGGED`.
     #[inline]
     pub(super) fn get(&self, slot: usize) -> Option<&[usize]> {
         match self
@@ -50,6 +55,7 @@ impl DimSizes {
             .or_else(|| self.later.get(slot - FIRST))?
         {
             HeldSize::Nothing => None,
+            HeldSize::Ragged(_) => Some(&[RAGGED]),
             HeldSize::One(size) | HeldSize::Count(size) => Some(std::slice::from_ref(size)),
             &HeldSize::Group { start, len } => Some(&self.groups[start as usize..][..len as usize]),
         }
@@ -95,6 +101,37 @@ impl DimSizes {
         }
     }
 
+    /// [`bind`](Self::bind) for `axis` of a tensor with these row splits, if it is one of the ragged ones. Two such
+    /// axes are the same size if their rows line up.
+    #[inline(never)]
+    pub(super) fn bind_ragged(&mut self, slot: usize, levels: &[Tensor<i64>], axis: usize) -> bool {
+        let Some(levels) = levels.get(..axis).filter(|levels| !levels.is_empty()) else {
+            return false;
+        };
+        if self.get(slot).is_none() {
+            *self.held(slot) = HeldSize::Ragged(self.ragged.len());
+            self.ragged.push(levels.to_vec());
+        }
+        let held = self.levels(slot);
+        held.len() == levels.len()
+            && held
+                .iter()
+                .zip(levels)
+                .all(|(a, b)| a.as_dyn().is_identical_to(b.as_dyn()))
+    }
+
+    /// The row splits of a name, up to its own; there are none unless it is ragged.
+    pub(super) fn levels(&self, slot: usize) -> &[Tensor<i64>] {
+        match self
+            .first
+            .get(slot)
+            .or_else(|| self.later.get(slot - FIRST))
+        {
+            Some(&HeldSize::Ragged(position)) => &self.ragged[position],
+            _ => &[],
+        }
+    }
+
     /// [`bind`](Self::bind) for any number of axes.
     #[inline]
     pub(super) fn bind_axes(&mut self, slot: usize, axes: &[usize]) -> bool {
@@ -130,6 +167,11 @@ impl DimSizes {
     /// [`bind`](Self::bind) for whatever a name has in `other`, if it has anything.
     pub(super) fn bind_like(&mut self, slot: usize, other: &Self, other_slot: usize) -> bool {
         match other.get(other_slot) {
+            Some([RAGGED]) => self.bind_ragged(
+                slot,
+                other.levels(other_slot),
+                other.levels(other_slot).len(),
+            ),
             Some(&[count]) if other.is_count(other_slot) => self.bind_count(slot, count),
             Some(axes) => self.bind_axes(slot, axes),
             None => true,

@@ -4,34 +4,20 @@ use super::patterns::DeclarationCheck;
 use super::sizes::DimSizes;
 use super::subject::Given;
 use crate::base::dtype::Number;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{OwnedStatic, StaticRef};
-use crate::field::{Node, Order, RecordRef};
+use crate::field::{Node, Order, Read, RecordRef, ValueBound, ValueRange};
+use crate::spec::RAGGED;
 use crate::tensor::{DynTensor, Interval, unravel};
-
-/// The attribute of one field, with its `{..}` bounds worked out.
-#[doc(hidden)]
-pub struct ValueRange {
-    pub field: usize,
-    pub start: ValueBound,
-    pub end: ValueBound,
-    pub is_inclusive: bool,
-    /// As it is written.
-    pub text: &'static str,
-}
-
-#[derive(Clone, Copy)]
-#[doc(hidden)]
-pub enum ValueBound {
-    Open,
-    Number(Number),
-    /// The slot of a dim name. While it has no size, it bounds nothing.
-    Dim(usize),
-}
 
 /// The part of the derived `__validate` that checks `values`.
 #[doc(hidden)]
-pub fn check_values(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
+#[inline]
+pub fn check_values(record: &impl Read) -> Result<()> {
+    record.__value_ranges(&mut |ranges| check_ranges(record.__node(), ranges))
+}
+
+fn check_ranges(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
     let Node::Record(record) = record else {
         return Ok(());
     };
@@ -69,6 +55,15 @@ impl ValueRange {
         sizes: &DimSizes,
         pad: Option<&OwnedStatic>,
     ) -> Result<()> {
+        let is_ragged =
+            |bound| matches!(bound, ValueBound::Dim(slot) if sizes.size(slot) == Some(RAGGED));
+        if is_ragged(self.start) || is_ragged(self.end) {
+            bail!(
+                Shape,
+                "expected a bound of one size, found a ragged axis; declared values = {}",
+                self.text
+            );
+        }
         let number = |bound| match bound {
             ValueBound::Open => None,
             ValueBound::Number(number) => Some(number),

@@ -7,7 +7,7 @@ use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::Dims;
 use crate::spec::{AnySpec, Layout, SpecNode, TensorShape, TensorSpec};
-use crate::tensor::{self, DynTensor, Lent};
+use crate::tensor::{self, DynTensor, Lent, Tensor};
 
 /// A dense [`Leaf`](crate::Leaf), or a composite such as a ragged tensor.
 pub trait AnyLeaf: Any {
@@ -32,6 +32,11 @@ pub trait AnyLeaf: Any {
     /// A composite's values, which are all of it that `tree::map` sees.
     fn values(&self) -> Option<LeafRef<'_>> {
         None
+    }
+
+    /// The row splits of each ragged axis, outermost first.
+    fn ragged_levels(&self) -> &[Tensor<i64>] {
+        &[]
     }
 
     fn with_values(&self, values: OwnedLeaf) -> Result<OwnedLeaf> {

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::HashSet;
 
-use crate::base::dtype::DType;
+use crate::base::dtype::{DType, Number};
 use crate::base::error::Result;
 use crate::base::scalar::{OwnedStatic, StaticType};
 
@@ -101,4 +101,25 @@ pub struct CustomBatcher {
     pub(crate) len: fn(&dyn Any) -> Result<usize>,
     pub(crate) index: fn(&dyn Any, usize) -> AnyValue,
     pub(crate) gather: fn(&dyn Any, &[usize]) -> AnyValue,
+}
+
+/// The `values` attribute of one field, with its `{..}` bounds worked out.
+#[derive(Clone, PartialEq)]
+#[doc(hidden)]
+pub struct ValueRange {
+    pub field: usize,
+    pub start: ValueBound,
+    pub end: ValueBound,
+    pub is_inclusive: bool,
+    /// As it is written.
+    pub text: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+#[doc(hidden)]
+pub enum ValueBound {
+    Open,
+    Number(Number),
+    /// The slot of a dim name. While it has no size, it bounds nothing.
+    Dim(usize),
 }

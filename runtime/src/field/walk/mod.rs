@@ -15,7 +15,9 @@ pub use dims::Dims;
 pub use equal::equal;
 pub(crate) use erased::not_dense;
 pub use erased::{AnyLeaf, LeafRef, OwnedLeaf};
-pub use info::{CustomBatcher, Describe, FieldInfo, LeafInfo, RecordInfo, TypeInfo};
+pub use info::{
+    CustomBatcher, Describe, FieldInfo, LeafInfo, RecordInfo, TypeInfo, ValueBound, ValueRange,
+};
 pub(crate) use mismatch::{key_mismatch, same_kind, wrong_length};
 pub use node::{Derived, Mapping, Node, Order, Read, RecordRef, Sequence, no_such_child};
 pub(crate) use node::{Step, lost_step};

@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Segment;
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
-use crate::field::{LeafRef, RecordInfo, TypeInfo};
+use crate::field::{LeafRef, RecordInfo, TypeInfo, ValueRange};
 use crate::spec::{Declaration, Entry, FieldDeclaration, TensorShape};
 use crate::tensor::DynTensor;
 
@@ -52,6 +52,11 @@ pub trait Read: Any {
     /// A `{self...}` size, by its position in the declaration; `None` if it is not a `usize`.
     fn __own_size(&self, _index: usize) -> Option<usize> {
         None
+    }
+
+    /// Lends a struct's `values` attributes, if it has any.
+    fn __value_ranges(&self, _visit: &mut dyn FnMut(&[ValueRange]) -> Result<()>) -> Result<()> {
+        Ok(())
     }
 
     /// Checks a struct's `values` attributes, and then calls its `validate` function.

@@ -47,7 +47,7 @@ impl<'a> LabelSizes<'a> {
     }
 
     fn bind(&mut self, slot: &'a TensorSpec, tensor: &DynTensor) -> Result<()> {
-        let Err(clash) = self.0.bind(&slot.shape, tensor.dims(), || slot.name()) else {
+        let Err(clash) = self.0.bind(&slot.shape, tensor.dims(), &[], || slot.name()) else {
             return Ok(());
         };
         let (first, size) = self.0.get(clash.slot);

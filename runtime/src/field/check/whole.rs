@@ -1,15 +1,34 @@
-//! The checks of every way out: saves, writers, responses and model runs.
-//!
-//! A value passed them when it was made, unless the module that defines it used a struct literal.
+//! All the checks of a value: on every way in, and again on every way out, such as a save or a model run.
 
 use super::check_record;
 use crate::base::error::{Result, bail};
-use crate::field::{Order, Read};
+use crate::field::{Derived, Node, Order, Read};
 
 /// Formats refuse less than this, but only after a walk that a far deeper value would not survive.
 const MOST_RECORDS: usize = 256;
 
-/// Runs the checks of every struct in the value, the innermost first, as making it would.
+/// Runs a value's declared checks, then its `validate` function. Every way in ends here.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn checked<T: Derived>(value: T) -> Result<T> {
+    if !T::__HAS_CHECKS {
+        return Ok(value);
+    }
+    // The value is checked where it will be returned from: a struct of tensors is slow to move.
+    let mut built = Ok(value);
+    if let Ok(value) = &built
+        && let Node::Record(record) = Read::__node(value)
+    {
+        if let Err(error) = check_record(record) {
+            built = Err(error);
+        } else if let Err(error) = value.__validate() {
+            built = Err(error.in_type(&record.declaration().name));
+        }
+    }
+    built
+}
+
+/// Runs the checks of every struct in the value, the innermost first. It passed them when it was made, unless the module
+/// that defines it used a struct literal.
 pub(crate) fn check_again(value: &dyn Read) -> Result<()> {
     visit(value, 0)
 }

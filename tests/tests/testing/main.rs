@@ -1,0 +1,5 @@
+//! `extype::testing`.
+
+mod planted_bugs;
+mod row_check;
+mod sampler;
