@@ -27,6 +27,17 @@ pub enum ValueBound {
     Name(Ident),
 }
 
+impl ValueBound {
+    /// Whether it is a dim, or has a call, which may look at a tensor.
+    pub fn may_follow_tensors(&self) -> bool {
+        match self {
+            Self::Literal(..) => false,
+            Self::Braced(code) => code.to_string().contains('('),
+            Self::Name(_) => true,
+        }
+    }
+}
+
 impl<Bound> Range<Bound> {
     pub fn bounds(&self) -> impl Iterator<Item = &Bound> {
         self.start.iter().chain(&self.end)

@@ -1,12 +1,17 @@
 //! Arrow and Parquet, as ratios within one run: `cargo bench -p extype-tests --features arrow --bench arrow`.
+//!
+//! `-- ratios` runs only the cases in Rust, and `-- training` only the one beside `arrow_training.py`.
 
 use std::fs::File;
 use std::hint::black_box;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use cpu_time::ProcessTime;
 use extype::arrow::{self, Columns, Reader, Writer};
-use extype::{ExtensionType, Field, Tensor};
+use extype::{ExtensionType, Field, Pad, Padder, Padding, Tensor, batch};
 use extype_tests::alloc::{Counting, measure};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
@@ -146,7 +151,130 @@ fn shuffling<T: Field>(what: &str, path: &Path) {
     );
 }
 
+#[derive(Clone, Debug, ExtensionType)]
+struct Sentence {
+    #[extype(shape = [batch @ .., seq])]
+    ids: Tensor<i32>,
+}
+
+/// Python, which runs the loop that each line of its input names.
+fn python(path: &Path, action: &str) -> Command {
+    let venv = std::env::var_os("EXTYPE_VENV").map(|venv| Path::new(&venv).join("bin/python"));
+    let mut command = Command::new(venv.unwrap_or("python".into()));
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/arrow_training.py");
+    command.arg(script).arg(path).arg(action);
+    command
+}
+
+/// The wall time and the CPU time of an epoch. Each batch gets its mask, as in Python.
+fn epoch<I: Iterator<Item = extype::Result<(Sentence, Padding)>>>(
+    start: impl Fn() -> I,
+) -> [f64; 2] {
+    let (wall, cpu) = (Instant::now(), ProcessTime::now());
+    drain(
+        start().map(|padded| padded.and_then(|(batch, padding)| Ok((batch, padding.mask("ids")?)))),
+    );
+    [wall.elapsed(), cpu.elapsed()].map(|time| time.as_secs_f64())
+}
+
+/// 200,000 rows of 8 to 256 tokens, shuffled and padded in batches of 32.
+fn training() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("tokens.parquet");
+    assert!(python(&path, "write").status().unwrap().success());
+    let mut peer = python(&path, "time")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut questions = peer.stdin.take().unwrap();
+    let mut answers = BufReader::new(peer.stdout.take().unwrap()).lines();
+    let mut answer = || -> [f64; 2] {
+        let line = answers.next().unwrap().unwrap();
+        let (first, second) = line.split_once(' ').unwrap();
+        [first, second].map(|number| number.parse().unwrap())
+    };
+
+    let reader = || Reader::<Sentence>::open(&path).unwrap().shuffle(10_000, 7);
+    let padder = || Padder::new().pad("seq", Pad::right());
+    let padded = || reader().batch_size(32).padded(padder()).unwrap();
+    let by_rows = || batch::batches(reader().rows().unwrap(), 32).padded(padder());
+    let (mut rows, mut sum) = (0.0, 0.0);
+    for (batch, _) in padded().map(Result::unwrap) {
+        rows += batch.ids().dims()[0] as f64;
+        sum += batch
+            .ids()
+            .as_slice()
+            .iter()
+            .map(|&id| i64::from(id))
+            .sum::<i64>() as f64;
+    }
+    assert_eq!([rows, sum], answer());
+
+    let names = [
+        "pyarrow and NumPy",
+        "pyarrow and NumPy, with a reader thread",
+        "`Reader::padded`",
+        "`Reader::padded`, one thread",
+        "`rows`, then `batch::batches`, one thread",
+    ];
+    let (alone, mut best) = (one_thread(), [[f64::MAX; 2]; 5]);
+    for _ in 0..5 {
+        let [plain, threaded] = ["plain", "thread"].map(|name| {
+            writeln!(questions, "{name}").unwrap();
+            answer()
+        });
+        let times = [
+            plain,
+            threaded,
+            epoch(padded),
+            alone.install(|| epoch(padded)),
+            alone.install(|| epoch(by_rows)),
+        ];
+        for (best, time) in best.iter_mut().zip(times) {
+            if time[0] < best[0] {
+                *best = time;
+            }
+        }
+    }
+    drop(questions);
+    assert!(peer.wait().unwrap().success());
+
+    println!(
+        "\n| loop | wall | CPU | rows a second | times the best Python |\n|---|---|---|---|---|"
+    );
+    let rival = best[0][0].min(best[1][0]);
+    for (name, [wall, cpu]) in names.into_iter().zip(best) {
+        println!(
+            "| {name} | {:.0} ms | {:.0} ms | {:.0} | {:.2} |",
+            wall * 1e3,
+            cpu * 1e3,
+            rows / wall,
+            rival / wall
+        );
+    }
+}
+
+fn one_thread() -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .unwrap()
+}
+
 fn main() {
+    let filter = std::env::args().skip(1).find(|word| !word.starts_with('-'));
+    let is_chosen = |case: &str| filter.as_ref().is_none_or(|filter| case.contains(filter));
+    if is_chosen("ratios") {
+        // The parquet crate has one thread, and only one thread's memory is counted.
+        one_thread().install(ratios);
+    }
+    if is_chosen("training") {
+        training();
+    }
+}
+
+fn ratios() {
     println!("| case: a, b | a | b | a / b | goal |\n|---|---|---|---|---|");
     let batches = [embedded(0, 1_000_000), embedded(0, 100)];
     let [mut many, mut few] = batches

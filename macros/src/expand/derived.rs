@@ -8,7 +8,7 @@ use super::{Context, doubts, item_of, option, record};
 use crate::declaration::{Head, Member, widened};
 use crate::model::Field;
 use crate::pattern::{AxisKind, Term, with_our_self};
-use crate::range::Range;
+use crate::range::{Range, ValueBound};
 use crate::requirements::{Requirement, requirements};
 use crate::tokens::{generated_at, relocate};
 use crate::{names, shape};
@@ -115,6 +115,18 @@ pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
         (Some(values), Some(own)) => quote!(#values?; #own),
         (values, own) => values.or(own)?,
     };
+    let mut bounds = (cx.model.fields())
+        .flat_map(|field| &field.attrs.values)
+        .flat_map(|(_, range)| range.bounds());
+    let for_rows = (cx.model.attrs.validate.is_some()
+        || bounds.any(ValueBound::may_follow_tensors))
+    .then(|| {
+        quote!(
+            fn __has_rules_for_rows(&self) -> bool {
+                true
+            }
+        )
+    });
     Some(quote! {
         #lend_ranges
 
@@ -122,6 +134,7 @@ pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
         fn __validate(&self) -> __p::Result<()> {
             #calls
         }
+        #for_rows
     })
 }
 

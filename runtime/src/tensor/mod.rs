@@ -47,4 +47,6 @@ pub(crate) use select::{
 };
 pub use storage::DynTensor;
 pub(crate) use storage::wrong_dtype;
+#[cfg(feature = "arrow")]
+pub(crate) use threads::{spare_threads, spawn};
 pub use typed::Tensor;

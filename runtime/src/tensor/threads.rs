@@ -29,6 +29,24 @@ pub(super) fn try_each<Piece, E: Send>(
     }
 }
 
+/// How many threads may work beside the caller.
+#[cfg(feature = "arrow")]
+pub(crate) fn spare_threads() -> usize {
+    #[cfg(feature = "rayon")]
+    return pool::pool_size() - 1;
+    #[cfg(not(feature = "rayon"))]
+    0
+}
+
+/// Offers a job to one of the [`spare_threads`]. It may start late or never, so nothing may wait for that.
+#[cfg(feature = "arrow")]
+pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) {
+    #[cfg(feature = "rayon")]
+    rayon::spawn(job);
+    #[cfg(not(feature = "rayon"))]
+    drop(job);
+}
+
 #[cfg(feature = "rayon")]
 mod pool {
     use std::sync::atomic::{AtomicUsize, Ordering};
@@ -75,7 +93,7 @@ mod pool {
             .map(drop)
     }
 
-    fn pool_size() -> usize {
+    pub(super) fn pool_size() -> usize {
         // rayon panics if the system gives it no threads for its global pool.
         static HAS_GLOBAL_POOL: LazyLock<bool> =
             LazyLock::new(|| std::panic::catch_unwind(rayon::current_num_threads).is_ok());

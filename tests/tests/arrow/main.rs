@@ -31,6 +31,7 @@ mod spelling;
 mod stored;
 #[cfg(feature = "python")]
 mod tools;
+mod training;
 mod types;
 mod upgrades;
 mod written_values;

@@ -14,6 +14,7 @@ use extype::{ExtensionType, Field, RaggedTensor, Result, SparseTensor, Tensor, b
 use extype_tests::alloc::measure;
 use tempfile::{TempDir, tempdir};
 
+use crate::training::pool;
 use crate::types::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -443,7 +444,8 @@ fn memory_follows_the_buffer_and_not_the_data_set() {
         };
         // The data set has 12,800 rows. Each of the 8 groups being read holds itself, and in Parquet its pages.
         for buffer in [256, 2048] {
-            let rows_held = peak(buffer) / ROW_BYTES;
+            // Only this thread's memory is counted.
+            let rows_held = pool(1).install(|| peak(buffer)) / ROW_BYTES;
             assert!(
                 rows_held <= buffer + buffer / 10 + 8 * 3 * GROUP,
                 "{format:?}: {rows_held} rows for {buffer}"

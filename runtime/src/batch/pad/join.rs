@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Deref;
+use std::slice;
 
+use super::column::ItemColumn;
 use super::fills::Fills;
 use super::padding::{Padded, Padding, known_dims};
 use super::rules::{AxisPads, PadRules, padded_dims};
@@ -14,15 +16,19 @@ use crate::batch::join::JoinAlong;
 use crate::batch::many::{Combine, JoinScope, Sequences, combine};
 use crate::field::{
     AtPath, CustomBatcher, Field, OwnedLeaf, Scope, Step, TypedLeaf, dim_map, hosts, lend_all,
+    lost_step,
 };
 use crate::spec::{Layout, Relation, TensorShape};
 use crate::tensor::{self, AllWidths, DimVec, DynTensor, Output, element_count, pad_widths};
 
 /// Pads and joins the items, and completes `padding`, which says whether they are batches.
+///
+/// With `columns`, one item gives the structure, and they give the tensors of all, in the order of leaves.
 pub(super) fn pad_and_join<T: Field>(
     rules: &PadRules,
     fills: &[(String, OwnedStatic)],
     items: Vec<&T>,
+    columns: Option<&[ItemColumn<'_>]>,
     padding: Padding,
 ) -> Result<(T, Padding)> {
     let path = RefCell::default();
@@ -33,6 +39,7 @@ pub(super) fn pad_and_join<T: Field>(
             true => JoinAlong::Dim(BatchDim::Rows),
             false => JoinAlong::NewAxis(None),
         },
+        columns: columns.map(<[_]>::iter),
         padding,
     };
     let batch = combine(items, &mut walk, (AtPath::root(&path), DeclaredFill(None)))?;
@@ -45,6 +52,7 @@ struct PadAndJoin<'a> {
     rules: &'a PadRules,
     fills: Fills<'a>,
     join: JoinAlong<'static>,
+    columns: Option<slice::Iter<'a, ItemColumn<'a>>>,
     padding: Padding,
 }
 
@@ -153,8 +161,15 @@ impl<'a> Combine for PadAndJoin<'a> {
         for (index, leaf) in leaves.iter().enumerate() {
             tensor::check_item_dtype(dtype, leaf.element_type(), index)?;
         }
-        let items = leaves.iter().map(|leaf| DimVec::new(&leaf.extent()));
-        let (part, pads) = self.plan(place, items.collect(), row_axis)?;
+        let columns = self.columns.as_mut();
+        let column = columns
+            .map(|rest| rest.next().ok_or_else(lost_step))
+            .transpose()?;
+        let items = match column {
+            Some(column) => column.dims.clone(),
+            None => Vec::from_iter(leaves.iter().map(|leaf| DimVec::new(&leaf.extent()))),
+        };
+        let (part, pads) = self.plan(place, items, row_axis)?;
         if layout == Layout::Dense {
             element_count(&self.padding.batch_dims(&part))?;
         }
@@ -166,7 +181,17 @@ impl<'a> Combine for PadAndJoin<'a> {
                 .or_else(|| Some(declared.0?()));
         }
         let fill = DynTensor::padding(dtype, fill.as_ref().map(OwnedStatic::as_ref))?;
-        let joined = self.join_padded(leaves, &part, &fill)?;
+        let joined = match column {
+            Some(column) => {
+                let output = Output::new(dtype, self.padding.batch_dims(&part))?;
+                L::from_owned(OwnedLeaf::Host(column.write(
+                    output,
+                    (&part.dims, part.sides),
+                    &fill,
+                )?))?
+            }
+            None => self.join_padded(leaves, &part, &fill)?,
+        };
         self.padding.parts.push(part);
         Ok(joined)
     }

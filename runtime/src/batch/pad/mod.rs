@@ -1,5 +1,6 @@
 //! Batches of items whose shapes differ, and the way back.
 
+mod column;
 mod fills;
 #[cfg(feature = "testing")]
 mod for_testing;
@@ -10,6 +11,8 @@ mod padding;
 mod rules;
 mod unpad;
 
+#[cfg(feature = "arrow")]
+pub(crate) use column::ItemColumn;
 #[cfg(feature = "testing")]
 pub(crate) use for_testing::own_part;
 pub use group_key::GroupKey;

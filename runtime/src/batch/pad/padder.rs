@@ -110,7 +110,28 @@ impl Padder {
         let items = Vec::from_iter(items);
         check_item(*items.first().ok_or_else(no_items)?)?;
         let padding = Padding::of_items(items.len());
-        pad_and_join(&self.rules, &self.fills, items, padding)
+        pad_and_join(&self.rules, &self.fills, items, None, padding)
+    }
+
+    /// [`stack`](Self::stack) for `count` items that differ from `first` only in their tensors. Those are
+    /// dense, have their rows on axis 0, and are all in `columns`, in the order of leaves.
+    #[cfg(feature = "arrow")]
+    pub(crate) fn stack_columns<T: Field>(
+        &self,
+        first: &T,
+        count: usize,
+        columns: &[super::ItemColumn<'_>],
+    ) -> Result<(T, Padding)> {
+        self.rules.check(dim_map::<T>())?;
+        check_item(first)?;
+        let padding = Padding::of_items(count);
+        pad_and_join(
+            &self.rules,
+            &self.fills,
+            vec![first],
+            Some(columns),
+            padding,
+        )
     }
 
     /// Pads batches, which may have any number of rows each, and joins their rows.
@@ -132,7 +153,7 @@ impl Padder {
             .enumerate()
             .map(|(item, batch)| rows_of_item(*batch, item));
         let padding = Padding::of_batches(rows.collect::<Result<_>>()?)?;
-        pad_and_join(&self.rules, &self.fills, batches, padding)
+        pad_and_join(&self.rules, &self.fills, batches, None, padding)
     }
 
     /// A key that is equal for values that can be in one [`stack`](Self::stack) or [`concat`](Self::concat).

@@ -63,6 +63,11 @@ pub trait Read: Any {
     fn __validate(&self) -> Result<()> {
         Ok(())
     }
+
+    /// Whether a row may fail [`__validate`](Self::__validate) though its padded batch passes.
+    fn __has_rules_for_rows(&self) -> bool {
+        false
+    }
 }
 
 #[cold]

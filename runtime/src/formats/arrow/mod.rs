@@ -43,7 +43,8 @@ pub use arrow_schema::SchemaRef;
 pub use self::columns::Columns;
 use self::decode::Decoder;
 pub use self::io::{
-    Compression, DataFile, DataSetBatches, DataSetRows, Reader, WriteOptions, Writer,
+    Compression, DataFile, DataSetBatches, DataSetPaddedBatches, DataSetRows, Reader, WriteOptions,
+    Writer,
 };
 use self::plan::Column;
 use self::row_axis::Described;

@@ -31,6 +31,37 @@ pub(super) struct Lists {
     nulls: Option<NullBuffer>,
 }
 
+/// A tensor that has been found in its column, and not yet read.
+pub(super) struct LocatedTensor<'a> {
+    lists: &'a Lists,
+    runs: Runs,
+    /// As stored.
+    pub(super) dims: DimList,
+    permutation: Option<&'a [usize]>,
+}
+
+impl<'a> LocatedTensor<'a> {
+    pub(super) fn read(&self) -> Result<DynTensor> {
+        permuted(
+            self.lists.elements(&self.runs, &self.dims)?,
+            self.permutation,
+        )
+    }
+
+    /// The column's elements and the position of its first, if reading would only cut it out of them.
+    #[inline]
+    pub(super) fn in_place(&self) -> Option<(&'a DynTensor, usize)> {
+        let ([run], None, None) = (&*self.runs, self.permutation, &self.lists.cast) else {
+            return None;
+        };
+        let is_whole = count_nulls(&self.lists.nulls, &self.runs) == 0;
+        is_whole.then_some((
+            &self.lists.elements,
+            if run.is_empty() { 0 } else { run.start },
+        ))
+    }
+}
+
 impl Lists {
     pub(super) fn bind(plain: &Plain, dtype: Option<DType>) -> Result<Self> {
         let (mut levels, mut block, mut inner) = (Vec::new(), TensorType::default(), plain.clone());
@@ -81,8 +112,23 @@ impl Lists {
         Ok(())
     }
 
+    #[inline]
+    pub(super) fn located<'a>(
+        &'a self,
+        runs: Runs,
+        dims: DimList,
+        permutation: Option<&'a [usize]>,
+    ) -> LocatedTensor<'a> {
+        LocatedTensor {
+            lists: self,
+            runs,
+            dims,
+            permutation,
+        }
+    }
+
     /// The elements at `runs` under `dims`. One run of the right dtype is not copied.
-    pub(super) fn elements(&self, runs: &[Range<usize>], dims: &[usize]) -> Result<DynTensor> {
+    fn elements(&self, runs: &[Range<usize>], dims: &[usize]) -> Result<DynTensor> {
         if count_nulls(&self.nulls, runs) > 0 {
             bail!(
                 Structure,
@@ -115,7 +161,7 @@ impl Lists {
         mut dims: DimList,
         hint: &TensorShape,
         odd: impl Fn(usize, usize, [usize; 2]) -> Error,
-    ) -> Result<DynTensor> {
+    ) -> Result<LocatedTensor<'_>> {
         let (outer, mut per_outer) = (dims.len(), 1usize);
         for (level, (offsets, nulls)) in self.levels.iter().enumerate().skip(from) {
             no_nulls(nulls, &runs)?;
@@ -156,13 +202,18 @@ impl Lists {
             }
             _ => {}
         }
-        permuted(
-            self.elements(&runs, &dims)?,
-            self.block.permutation.as_deref(),
-        )
+        Ok(self.located(runs, dims, self.block.permutation.as_deref()))
     }
 
     pub(super) fn dense(&self, rows: &ColumnEntries<'_>, hint: &TensorShape) -> Result<DynTensor> {
+        self.locate(rows, hint)?.read()
+    }
+
+    pub(super) fn locate(
+        &self,
+        rows: &ColumnEntries<'_>,
+        hint: &TensorShape,
+    ) -> Result<LocatedTensor<'_>> {
         let dims = rows.batched.then(|| rows.count()).into_iter().collect();
         self.rectangular(
             0,
@@ -224,10 +275,11 @@ impl Lists {
             self.descend(level, &mut runs)?;
         }
         let count = count(&runs);
-        let values =
-            self.rectangular(depth, runs, [count][..].into(), hint, |_, axis, lengths| {
+        let values = self
+            .rectangular(depth, runs, [count][..].into(), hint, |_, axis, lengths| {
                 uneven(axis, lengths)
-            })?;
+            })?
+            .read()?;
         let mut dims: DimList = values.dims().into();
         dims[0] = parts.first().map_or(count, |outer| outer.len() - 1);
         dims.insert_many(1, parts.iter().map(|_| RAGGED));

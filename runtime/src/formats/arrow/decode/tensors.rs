@@ -1,5 +1,8 @@
 //! The column of a tensor, in whichever form it is stored.
 
+use std::borrow::Cow;
+use std::cell::Cell;
+
 use arrow_array::Array;
 use arrow_schema::DataType;
 
@@ -9,10 +12,12 @@ use super::lists::{DimList, Lists};
 use super::variable::VariableTensors;
 use crate::base::dtype::DType;
 use crate::base::error::{ErrorKind, Result};
+use crate::batch::pad::ItemColumn;
 use crate::field::{OwnedLeaf, wrong_shape};
 use crate::formats::arrow::plan::TensorColumn;
+use crate::formats::arrow::row_axis::RowAxis;
 use crate::spec::{Layout, TensorShape};
-use crate::tensor::check_rank;
+use crate::tensor::{DimVec, check_rank};
 
 pub(super) struct TensorView {
     column: TensorColumn,
@@ -82,6 +87,32 @@ impl TensorView {
         }
     }
 
+    /// Adds the tensor of one row to `column`, without a copy if it is stored as it is read. `None` for a
+    /// fault, and unless it is dense and a batch has its rows first.
+    pub(super) fn lend<'a>(&'a self, row: usize, column: &mut ItemColumn<'a>) -> Option<()> {
+        if self.column.layout != Layout::Dense || self.column.axis != RowAxis::FIRST {
+            return None;
+        }
+        let rows = ColumnEntries {
+            runs: std::iter::once(row..row + 1).collect(),
+            batched: false,
+            odd_row: &Cell::new(None),
+        };
+        let hint = &self.column.row_shape;
+        let stored = match &self.form {
+            TensorForm::Nested(lists) => lists.locate(&rows, hint).ok()?,
+            TensorForm::Variable(tensors) => tensors.locate(&rows, hint).ok()?,
+            TensorForm::Sparse(_) => return None,
+        };
+        if let Some((elements, start)) = stored.in_place() {
+            column.push(DimVec::new(&stored.dims), Cow::Borrowed(elements), start);
+        } else {
+            let tensor = stored.read().ok()?;
+            column.push(DimVec::new(tensor.dims()), Cow::Owned(tensor), 0);
+        }
+        Some(())
+    }
+
     /// The tensor that each row has a copy of.
     fn shared(&self, rows: &ColumnEntries<'_>, strict: bool) -> Result<OwnedLeaf> {
         let alone = |index| {
@@ -127,7 +158,7 @@ impl TensorView {
                 return check(&dims).map(|()| OwnedLeaf::Parts(parts));
             }
             (TensorForm::Nested(lists), _) => lists.dense(rows, hint)?,
-            (TensorForm::Variable(tensors), _) => tensors.read(rows, hint)?,
+            (TensorForm::Variable(tensors), _) => tensors.locate(rows, hint)?.read()?,
             (TensorForm::Sparse(parts), _) => {
                 let any = TensorShape::unknown();
                 let (values, shape) = (parts[1].dense(rows, &any)?, parts[2].dense(rows, &any)?);

@@ -6,15 +6,14 @@ use arrow_array::types::Int32Type;
 
 use super::arrays::{Plain, ShapeLists};
 use super::entries::{ColumnEntries, no_nulls};
-use super::lists::{DimList, Lists, check_length};
-use super::transpose::permuted;
+use super::lists::{DimList, Lists, LocatedTensor, check_length};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::formats::arrow::metadata::TensorType;
 use crate::formats::arrow::nested::Offsets;
 use crate::formats::arrow::plan::declared_size;
 use crate::spec::TensorShape;
-use crate::tensor::{DimVec, DynTensor, check_rank, show_dims};
+use crate::tensor::{DimVec, check_rank, show_dims};
 
 pub(super) struct VariableTensors {
     pub(super) data: Lists,
@@ -38,12 +37,17 @@ impl VariableTensors {
         })
     }
 
-    pub(super) fn read(&self, rows: &ColumnEntries<'_>, hint: &TensorShape) -> Result<DynTensor> {
+    pub(super) fn locate(
+        &self,
+        rows: &ColumnEntries<'_>,
+        hint: &TensorShape,
+    ) -> Result<LocatedTensor<'_>> {
         let mut runs = rows.runs.clone();
         no_nulls(&self.shapes.lists.nulls, &runs)?;
         self.data.descend(0, &mut runs)?;
         let Some(mut dims) = self.agreed_dims(rows)? else {
-            return self.data.elements(&runs, &self.dims_of_no_rows(hint)?);
+            let dims = DimList::from_slice(&self.dims_of_no_rows(hint)?);
+            return Ok(self.data.located(runs, dims, None));
         };
         let permutation = self.ty.permutation.as_deref();
         if let Some(axes) = permutation.filter(|axes| axes.len() != dims.len()) {
@@ -54,8 +58,10 @@ impl VariableTensors {
                 axes.len()
             );
         }
-        dims.insert_many(0, rows.batched.then(|| rows.count()));
-        permuted(self.data.elements(&runs, &dims)?, permutation)
+        if rows.batched {
+            dims.insert(0, rows.count());
+        }
+        Ok(self.data.located(runs, dims, permutation))
     }
 
     /// The stored dims that all the rows have, or `None` without rows.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 
 use super::data_file::DataFile;
-use super::read_plan::{ReadPlan, Tables};
+use super::read_ahead::ReadAhead;
+use super::read_plan::{BlockTables, ReadPlan};
 use crate::base::error::{Error, Result};
 use crate::formats::arrow::foreign::{guarded, in_file, in_row};
 
@@ -41,7 +42,7 @@ impl RowOrigin {
 /// an IPC file, or a whole input.
 pub(super) struct Block<'a> {
     plan: Arc<ReadPlan>,
-    tables: Tables<'a>,
+    tables: BlockTables<'a>,
     /// That of the next chunk.
     origin: RowOrigin,
     /// A record batch, and how many of its rows have been given. Slicing off the rest each time
@@ -55,7 +56,7 @@ pub(super) struct Block<'a> {
 impl<'a> Block<'a> {
     pub(super) fn new(
         plan: Arc<ReadPlan>,
-        tables: Tables<'a>,
+        tables: BlockTables<'a>,
         origin: RowOrigin,
         misspelling: Option<Error>,
     ) -> Self {
@@ -67,6 +68,14 @@ impl<'a> Block<'a> {
             misspelling,
             is_checked: false,
         }
+    }
+
+    /// Lets idle threads begin on it.
+    pub(super) fn read_ahead(mut self, ahead: &Arc<ReadAhead>) -> Self {
+        if let BlockTables::Owned(tables) = self.tables {
+            self.tables = BlockTables::Local(ahead.start(tables));
+        }
+        self
     }
 
     /// Up to `most_rows` more rows. It is not to be called again after an error.
@@ -105,7 +114,11 @@ impl<'a> Block<'a> {
                 self.long = (start + count < table.num_rows()).then_some((table, start + count));
                 return Ok(Some(chunk));
             }
-            match self.tables.next().transpose()? {
+            let table = match &mut self.tables {
+                BlockTables::Local(tables) => tables.next(),
+                BlockTables::Owned(tables) => tables.next(),
+            };
+            match table.transpose()? {
                 Some(table) => self.long = Some((table, 0)),
                 None => return Ok(None),
             }

@@ -36,7 +36,7 @@ impl<'a> DataInput<'a> {
         start.is_ok_and(|start| matches!(TableFormat::of(&start), Ok(TableFormat::IpcStream)))
     }
 
-    /// Its blocks in order. They keep the file open.
+    /// Its blocks in order, or a worker's share of them. They keep the file open.
     pub(super) fn blocks(self, plan: &Arc<ReadPlan>) -> Result<Vec<Block<'a>>> {
         let mut origin = RowOrigin {
             file: self.file().cloned(),
@@ -53,13 +53,16 @@ impl<'a> DataInput<'a> {
             .as_ref()
             .and_then(|root| check_spelling(&opened.schema, keys, root).err());
         let mut blocks = Vec::new();
-        for (rows, tables) in opened.blocks {
-            blocks.push(Block::new(
-                plan.clone(),
-                tables,
-                origin.clone(),
-                misspelling.clone(),
-            ));
+        for (index, (rows, tables)) in opened.blocks.into_iter().enumerate() {
+            let share = plan.share.as_ref().zip(origin.file.as_ref());
+            if share.is_none_or(|(share, file)| share.has(file.path(), index)) {
+                blocks.push(Block::new(
+                    plan.clone(),
+                    tables,
+                    origin.clone(),
+                    misspelling.clone(),
+                ));
+            }
             origin.first_row = origin.first_row.saturating_add(rows);
         }
         Ok(blocks)

@@ -11,7 +11,7 @@ use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_schema::{Schema, SchemaRef};
 
 use super::format::MESSAGE_MARKER;
-use super::read_plan::{OpenTable, ReadPlan, Tables};
+use super::read_plan::{BlockTables, OpenTable, ReadPlan};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::formats::arrow::foreign::failure;
 
@@ -35,9 +35,10 @@ pub(super) fn open_file<'a>(file: File, plan: &ReadPlan) -> Result<OpenTable<'a>
         .map(|place| row_count(reader.get_ref(), place));
     let lengths = lengths.collect::<Result<Vec<_>>>()?;
     let reader = Arc::new(Mutex::new(reader));
-    let tables = (0..places.len()).map(|index| -> Tables<'a> {
+    let tables = (0..places.len()).map(|index| {
         let reader = reader.clone();
-        Box::new(iter::once_with(move || record_batch(&reader, index)).flatten())
+        let table = iter::once_with(move || record_batch(&reader, index));
+        BlockTables::Owned(Box::new(table.flatten()))
     });
     let blocks = lengths.into_iter().zip(tables).collect();
     Ok(OpenTable { schema, blocks })

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Schema, SchemaRef, TimeUnit};
 
+use super::share::WorkerShare;
 use crate::base::error::{Result, bail};
 use crate::base::text::brief;
 use crate::formats::arrow::leaves::{Need, leaves};
@@ -16,12 +17,20 @@ pub(super) const BATCH_SIZE: usize = 1024;
 
 pub(super) type Tables<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
 
+/// The record batches of one block.
+pub(super) enum BlockTables<'a> {
+    /// Only the caller reads them: they may borrow its stream, or wait for a pipe.
+    Local(Tables<'a>),
+    /// Any thread may read them.
+    Owned(Tables<'static>),
+}
+
 /// What a format makes of an input.
 pub(super) struct OpenTable<'a> {
     /// With the columns that are not read.
     pub(super) schema: SchemaRef,
     /// Each block's number of rows, and its record batches. The last one's number is not needed.
-    pub(super) blocks: Vec<(usize, Tables<'a>)>,
+    pub(super) blocks: Vec<(usize, BlockTables<'a>)>,
 }
 
 impl<'a> OpenTable<'a> {
@@ -31,7 +40,7 @@ impl<'a> OpenTable<'a> {
     ) -> Self {
         Self {
             schema,
-            blocks: vec![(0, Box::new(tables))],
+            blocks: vec![(0, BlockTables::Local(Box::new(tables)))],
         }
     }
 }
@@ -44,6 +53,8 @@ pub(super) struct ReadPlan {
     pub(super) chunk_rows: usize,
     /// Whether each Parquet row group, and each record batch of an IPC file, is a block of its own.
     pub(super) splits_files: bool,
+    /// The blocks to read, if not all.
+    pub(super) share: Option<WorkerShare>,
     /// Whether an IPC stream may end between two messages, without its end marker.
     pub(super) allows_open_end: bool,
     /// The unit of each column of dates or times, from the first file that has it.

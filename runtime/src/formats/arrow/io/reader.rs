@@ -5,21 +5,26 @@ use std::io::Read;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::path::Path;
-use std::vec;
 
-use super::block::{Chunk, RowOrigin};
+use super::block::Chunk;
 use super::data_file::DataFile;
 use super::folder;
 use super::in_order::InOrder;
 use super::input::DataInput;
+use super::padded::DataSetPaddedBatches;
 use super::read_plan::{BATCH_SIZE, ReadPlan};
-use super::shuffle::{Pick, RowBuffer, ShuffledBatches, ShuffledBuffers};
+use super::rows::{RowCursor, RowOrder};
+use super::share::WorkerShare;
+use super::shuffle::{ShuffledBatches, ShuffledBuffers};
 use crate::base::error::{Result, bail};
-use crate::batch::check_batch_size;
+use crate::batch::{Padder, check_batch_size};
 use crate::field::{Field, TypeSpec};
-use crate::formats::arrow::decode::{BoundTable, Decoder, OtherDtype};
+use crate::formats::arrow::decode::{Decoder, OtherDtype};
 use crate::formats::arrow::row_axis::Described;
 use crate::spec::AnySpec;
+
+/// One chunk to take next, and one under way.
+const CHUNKS_AHEAD: usize = 2;
 
 /// Reads values from Parquet and Arrow IPC files, a folder of them, or an Arrow IPC stream.
 ///
@@ -34,6 +39,8 @@ pub struct Reader<'a, T> {
     allows_open_end: bool,
     /// The rows of the buffer, and the seed.
     shuffle: Option<(usize, u64)>,
+    /// The worker, and the number of workers.
+    shard: (usize, usize),
     values: PhantomData<fn() -> T>,
 }
 
@@ -87,6 +94,7 @@ impl<'a, T: Field> Reader<'a, T> {
             other_dtype: OtherDtype::SuggestCast,
             allows_open_end: false,
             shuffle: None,
+            shard: (0, 1),
             values: PhantomData,
         }
     }
@@ -146,10 +154,22 @@ impl<'a, T: Field> Reader<'a, T> {
     /// The buffer is filled from several row groups at a time, which are drawn at random from the
     /// files. [`batches`](Self::batches) rounds it down to whole batches, but not below one. The
     /// same files, sizes and `seed` give the same order on any machine, so use another seed for
-    /// each epoch.
+    /// each epoch. With the feature `rayon`, idle threads decode up to one more buffer ahead.
     pub fn shuffle(self, rows: usize, seed: u64) -> Self {
         Self {
             shuffle: Some((rows, seed)),
+            ..self
+        }
+    }
+
+    /// Reads only the share of `worker`, counted from 0, among `workers` that open the same files in
+    /// the same order. Together they read each row once, whatever their seeds.
+    ///
+    /// They share by row group, so there may be more workers than files. Shares may differ in size,
+    /// and be empty. Without a shuffle, one of the [`batches`](Self::batches) then ends with its group.
+    pub fn shard(self, worker: usize, workers: usize) -> Self {
+        Self {
+            shard: (worker, workers),
             ..self
         }
     }
@@ -161,23 +181,50 @@ impl<'a, T: Field> Reader<'a, T> {
     /// # Errors
     ///
     /// If the batch size or the shuffle's buffer is 0, `cast` has no dtype to convert to,
-    /// `allow_missing_end_marker` has no stream, or the type is recursive or has an opaque field
+    /// `allow_missing_end_marker` has no stream, `shard` has no such worker or no file, or
+    /// the type is recursive or has an opaque field
     /// without a default.
     pub fn rows(self) -> Result<DataSetRows<'a, T>> {
         let (decoder, plan) = self.prepare(Described::Row)?;
-        let order = match self.shuffle {
+        Ok(DataSetRows {
+            rows: RowCursor::new(decoder, self.row_order(plan)),
+            values: PhantomData,
+        })
+    }
+
+    /// Batches of [`batch_size`](Self::batch_size) rows that `padder` pads, each with its
+    /// [`Padding`](crate::Padding). Only the last may be short.
+    ///
+    /// The batches and the errors are those of giving the [`rows`](Self::rows) to
+    /// [`batch::batches`](crate::batch::batches) and its `padded`, but tensors are copied straight
+    /// from their columns. `docs/arrow.md` lists the types whose rows are still built one by one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`rows`](Self::rows).
+    pub fn padded(self, padder: Padder) -> Result<DataSetPaddedBatches<'a, T>> {
+        let (decoder, mut plan) = self.prepare(Described::Row)?;
+        // A batch may lie across chunks, and short ones are slow to decode.
+        plan.chunk_rows = BATCH_SIZE;
+        let batch_size = self.batch_size;
+        let order = match self.row_order(plan) {
+            RowOrder::Stored(chunks) => RowOrder::Stored(chunks.reading_ahead(CHUNKS_AHEAD)),
+            shuffled => shuffled,
+        };
+        Ok(DataSetPaddedBatches::new(
+            RowCursor::new(decoder, order),
+            batch_size,
+            padder,
+        ))
+    }
+
+    fn row_order(self, plan: ReadPlan) -> RowOrder<InOrder<'a>, ShuffledBuffers<'a>> {
+        match self.shuffle {
             None => RowOrder::Stored(InOrder::new(self.inputs, plan)),
             Some((rows, seed)) => {
                 RowOrder::Shuffled(ShuffledBuffers::new(self.inputs, plan, rows, seed))
             }
-        };
-        Ok(DataSetRows {
-            decoder,
-            order,
-            chunks: Vec::new(),
-            picks: <_>::default(),
-            values: PhantomData,
-        })
+        }
     }
 
     /// Batched values, none of them empty. Reading goes on after an error, with the next batch or
@@ -222,7 +269,11 @@ impl<'a, T: Field> Reader<'a, T> {
             );
         }
         let decoder = Decoder::new::<T>(self.spec.as_ref(), subject, self.other_dtype)?;
+        let (worker, workers) = self.shard;
+        let share = WorkerShare::new(worker, workers, &Vec::from_iter(self.files()))?;
         let plan = ReadPlan {
+            splits_files: share.is_some(),
+            share,
             root: Some(decoder.root.clone()),
             chunk_rows: self.batch_size,
             allows_open_end: self.allows_open_end,
@@ -232,57 +283,19 @@ impl<'a, T: Field> Reader<'a, T> {
     }
 }
 
-enum RowOrder<Stored, Shuffled> {
-    Stored(Stored),
-    Shuffled(Shuffled),
-}
-
 /// The values of a data set, from [`Reader::rows`].
 #[must_use]
 pub struct DataSetRows<'a, T> {
-    decoder: Decoder,
-    order: RowOrder<InOrder<'a>, ShuffledBuffers<'a>>,
-    /// Those at hand. Each row is built where it lies, so nothing is copied.
-    chunks: Vec<(BoundTable, RowOrigin)>,
-    picks: vec::IntoIter<Pick>,
+    rows: RowCursor<'a>,
     values: PhantomData<fn() -> T>,
-}
-
-impl<T> DataSetRows<'_, T> {
-    fn refill(&mut self) -> Result<()> {
-        // The last chunks are freed before the next are read.
-        (self.chunks, self.picks) = Default::default();
-        let mut buffer = RowBuffer::default();
-        match &mut self.order {
-            RowOrder::Stored(chunks) => {
-                chunks.next()?.map_or(Ok(()), |chunk| buffer.push(chunk))?
-            }
-            RowOrder::Shuffled(buffers) => buffer = buffers.next()?,
-        }
-        for Chunk { table, origin } in buffer.chunks {
-            self.chunks.push((self.decoder.bind(&table), origin));
-        }
-        self.picks = buffer.picks.into_iter();
-        Ok(())
-    }
 }
 
 impl<T: Field> Iterator for DataSetRows<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        if self.picks.len() == 0
-            && let Err(error) = self.refill()
-        {
-            return Some(Err(error));
-        }
-        let Pick { chunk, row } = self.picks.next()?;
-        let (table, origin) = &self.chunks[chunk];
-        Some(
-            self.decoder
-                .row(table, row)
-                .map_err(|error| origin.in_row(error, row)),
-        )
+        let pick = self.rows.next(&mut []).transpose()?;
+        Some(pick.and_then(|pick| self.rows.value(pick)))
     }
 }
 
@@ -325,4 +338,4 @@ macro_rules! opaque_debug {
         }
     )*};
 }
-opaque_debug!(Reader, DataSetRows, DataSetBatches);
+opaque_debug!(Reader, DataSetRows, DataSetBatches, DataSetPaddedBatches);

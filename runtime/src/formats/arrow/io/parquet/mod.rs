@@ -4,6 +4,7 @@ mod int96;
 mod pieces;
 mod read;
 mod schema;
+mod shared_file;
 mod sink;
 
 pub(super) use read::open;

@@ -18,9 +18,10 @@ use parquet::file::metadata::{
 use super::int96;
 use super::pieces::{PieceSizes, Pieces};
 use super::schema::with_views;
+use super::shared_file::SharedFile;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::arrow::foreign::failure;
-use crate::formats::arrow::io::read_plan::{OpenTable, ReadPlan, Tables};
+use crate::formats::arrow::io::read_plan::{BlockTables, OpenTable, ReadPlan, Tables};
 use crate::formats::arrow::leaves::{Need, leaves};
 use crate::formats::arrow::memory::total;
 
@@ -40,7 +41,7 @@ pub(crate) fn open<'a>(file: File, plan: &ReadPlan) -> Result<OpenTable<'a>> {
     let viewed = Schema::new(with_views(schema.fields()));
     let options = ArrowReaderOptions::new().with_schema(viewed.into());
     let file = Arc::new(ParquetFile {
-        file,
+        file: SharedFile::new(file),
         sizes: PieceSizes::new(&footer, &wanted, rows, plan.chunk_rows),
         mask: ProjectionMask::leaves(stored.parquet_schema(), wanted),
         viewed: ArrowReaderMetadata::try_new(footer.clone(), options).map_err(failure)?,
@@ -61,7 +62,7 @@ pub(crate) fn open<'a>(file: File, plan: &ReadPlan) -> Result<OpenTable<'a>> {
 }
 
 struct ParquetFile {
-    file: File,
+    file: SharedFile,
     /// The footer, under the types that the columns are read as.
     viewed: ArrowReaderMetadata,
     metadata: Metadata,
@@ -71,18 +72,19 @@ struct ParquetFile {
 
 impl ParquetFile {
     /// A decoder takes memory, so it is made when the block is first read.
-    fn block<'a>(self: Arc<Self>, groups: Range<usize>, rows: usize) -> (usize, Tables<'a>) {
-        let start = move || -> Tables<'a> {
+    fn block<'a>(self: Arc<Self>, groups: Range<usize>, rows: usize) -> (usize, BlockTables<'a>) {
+        let start = move || -> Tables<'static> {
             match self.pieces(groups, rows) {
                 Ok(mut pieces) => Box::new(iter::from_fn(move || pieces.next_batch().transpose())),
                 Err(error) => Box::new(iter::once(Err(error))),
             }
         };
-        (rows, Box::new(iter::once_with(start).flatten()))
+        let tables = iter::once_with(start).flatten();
+        (rows, BlockTables::Owned(Box::new(tables)))
     }
 
     fn pieces(&self, groups: Range<usize>, rows: usize) -> Result<Pieces> {
-        let file = self.file.try_clone().map_err(failure)?;
+        let file = self.file.clone();
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.viewed.clone())
             .with_row_groups(groups.collect())
             .with_projection(self.mask.clone())

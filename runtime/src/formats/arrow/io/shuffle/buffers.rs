@@ -8,6 +8,7 @@ use super::random::Random;
 use crate::base::error::{Result, bail};
 use crate::formats::arrow::io::block::{Block, Chunk};
 use crate::formats::arrow::io::input::DataInput;
+use crate::formats::arrow::io::read_ahead::ReadAhead;
 use crate::formats::arrow::io::read_plan::ReadPlan;
 
 /// The files that blocks are drawn from. Each holds a file descriptor and its footer.
@@ -59,6 +60,8 @@ pub(crate) struct ShuffledBuffers<'a> {
     undrawn: Vec<Vec<Block<'a>>>,
     /// The blocks that are being read, from the one whose turn it is.
     reading: VecDeque<Block<'a>>,
+    /// It may decode one more buffer's worth of them.
+    ahead: Arc<ReadAhead>,
     /// What an error interrupted.
     filling: RowBuffer,
     buffer_rows: usize,
@@ -77,6 +80,7 @@ impl<'a> ShuffledBuffers<'a> {
         plan.splits_files = true;
         plan.chunk_rows = buffer_rows.div_ceil(SIDE_BY_SIDE).min(MOST_CHUNK_ROWS);
         Self {
+            ahead: ReadAhead::new(buffer_rows.div_ceil(plan.chunk_rows)),
             plan: plan.into(),
             unopened: inputs.into_iter(),
             undrawn: Vec::new(),
@@ -108,7 +112,7 @@ impl<'a> ShuffledBuffers<'a> {
             while self.reading.len() < SIDE_BY_SIDE
                 && let Some(block) = self.draw()?
             {
-                self.reading.push_back(block);
+                self.reading.push_back(block.read_ahead(&self.ahead));
             }
             let Some(mut block) = self.reading.pop_front() else {
                 return Ok(None);
