@@ -99,8 +99,9 @@ impl ReadAhead {
         }
     }
 
-    /// A helper never waits, and leaves after a bounded time, as the pool has other jobs.
-    fn help(&self) {
+    /// A helper never waits. After a bounded time it leaves the rest to a new job, as its thread may have
+    /// taken this one in the middle of other work.
+    fn help(self: &Arc<Self>) {
         let mut queues = self.lock();
         for _ in 0..self.most_tables {
             let Some(number) = self.neediest(&queues) else {
@@ -109,6 +110,7 @@ impl ReadAhead {
             queues = self.decode(queues, number);
         }
         queues.helpers -= 1;
+        self.call_helpers(&mut queues);
     }
 
     fn neediest(&self, queues: &BlockQueues) -> Option<usize> {
