@@ -16,9 +16,9 @@ pub use crate::field::deserialize_spec;
 pub use crate::field::{
     Argument, Call, CustomBatcher, Derived, FieldInfo, FieldPuller, FnAttributes, Handle,
     HasEntries, HasLength, HoldsDType, HoldsNumbers, HoldsTensors, NestedField, Node, PadProbe,
-    PadValue, Reach, Read, RecordInfo, Source, SpecInput, SpecOutput, StructNames, TypeInfo,
-    TypedLeaf, ValueBound, ValueRange, check_values, checked, classes, equal, no_such_child,
-    refuse_twins,
+    PadValue, Reach, Read, RecordInfo, Source, SpecInput, SpecOutput, StructCheck, StructNames,
+    TypeInfo, TypedLeaf, ValueBound, ValueRange, check_values, checked, classes, equal,
+    no_such_child, refuse_twins,
 };
 use crate::field::{RecordRef, conform, downcast_opaque};
 #[cfg(feature = "serde")]

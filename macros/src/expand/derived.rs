@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{Context, doubts, item_of, option, record};
+use super::{Context, doubts, item_of, number, option, record};
 use crate::declaration::{Head, Member, widened};
 use crate::model::Field;
 use crate::pattern::{AxisKind, Term, with_our_self};
@@ -42,6 +42,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
     quote! {
         #header {
             const __HAS_CHECKS: ::core::primitive::bool = #has_checks;
+            const __DECLARATION: __p::Declaration = #declaration;
 
             #[inline(never)]
             fn __info() -> &'static __p::RecordInfo {
@@ -50,7 +51,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
                 #doubts
                 const {
                     &__p::RecordInfo {
-                        declaration: #declaration,
+                        declaration: <Self as __p::Derived>::__DECLARATION,
                         id: ::core::any::TypeId::of::<Self>,
                         fields: &[#(#fields),*],
                         batcher: #batcher,
@@ -88,6 +89,32 @@ fn declaration(cx: &Context<'_>) -> TokenStream {
         )
     });
     cx.sizes.declaration(&head, &variants.collect::<Vec<_>>())
+}
+
+/// `Read::__check_rules`.
+pub fn check_rules(cx: &Context<'_>) -> Option<TokenStream> {
+    let with_rules = cx
+        .model
+        .fields()
+        .enumerate()
+        .filter(|(_, field)| field.attrs.has_rules());
+    let binds = Vec::from_iter(with_rules.map(|(index, field)| {
+        let (index, member, erased) = (number(index), &field.member, item_of(field, "__erased"));
+        quote!(__check.binds(#index, &__fields[#index], #erased(&self.#member)))
+    }));
+    (!binds.is_empty() && !cx.model.is_enum).then(|| {
+        quote! {
+            #[inline(never)]
+            fn __check_rules(&self) -> __p::Result<()> {
+                let __declaration = const { &<Self as __p::Derived>::__DECLARATION };
+                let __fields = __declaration.struct_fields();
+                let mut __check = __p::StructCheck::new(__declaration, self);
+                let mut __all_bind = true;
+                #(__all_bind = __all_bind && #binds;)*
+                __check.finish(__all_bind)
+            }
+        }
+    })
 }
 
 /// `Read::__validate`: the `values` attributes, and then the user's own function.

@@ -23,6 +23,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
         })
     });
     let own_size = own_size(cx);
+    let check_rules = derived::check_rules(cx);
     let validate = derived::validate(cx);
     quote! {
         #header {
@@ -37,6 +38,7 @@ pub fn implementation(cx: &Context<'_>) -> TokenStream {
             }
             #own_size
 
+            #check_rules
             #validate
         }
     }

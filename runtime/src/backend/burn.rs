@@ -54,6 +54,7 @@ impl<const D: usize, K: Autodiff + 'static> Leaf for BurnTensor<D, K> {
         dtype_of(self).map(drop)
     }
 
+    #[inline]
     fn dims(&self) -> Dims<'_> {
         self.dims().into()
     }

@@ -71,6 +71,7 @@ impl Leaf for CandleTensor {
         dtype_of(self).unwrap_or(DType::U8)
     }
 
+    #[inline]
     fn __check_dtype(&self) -> Result<()> {
         dtype_of(self).map(drop)
     }
@@ -215,6 +216,16 @@ impl Leaf for CandleTensor {
         dtype_of(leaf)?;
         check_count(dims, element_count(leaf.dims())?)?;
         if !leaf.is_contiguous() {
+            // Unlike a reshape, dropping an axis of size 1 copies nothing.
+            let is_dropped = |&axis: &usize| {
+                leaf.dims()[axis] == 1 && *DimVec::remove(leaf.dims(), axis) == *dims
+            };
+            if let Some(axis) = (0..leaf.rank())
+                .find(is_dropped)
+                .filter(|_| leaf.elem_count() > 0)
+            {
+                return Ok(leaf.squeeze(axis)?);
+            }
             count_with_room(leaf, dims)?;
         }
         if dims.contains(&0) {

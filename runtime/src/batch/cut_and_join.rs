@@ -6,10 +6,11 @@ use std::any::Any;
 use super::dim::BatchDim;
 use super::join::JoinAlong;
 use super::many::{Combine, JoinScope, Sequences, combine, end_to_end};
-use super::picks::TakeRows;
+use super::picks::{Picks, TakeRows};
 use crate::base::error::Result;
-use crate::field::{CustomBatcher, Field, TypedLeaf};
+use crate::field::{CustomBatcher, Field, OwnedLeaf, TypedLeaf, lend_all};
 use crate::spec::TensorShape;
+use crate::tensor::DynTensor;
 
 pub(super) enum Cut<'a> {
     /// What to take of each value.
@@ -59,6 +60,20 @@ impl Combine for CutAndJoin<'_> {
         let Some(axis) = concat.axis(at.0, leaves[0])? else {
             return concat.leaves(at, leaves);
         };
+        if let (
+            Cut::After(TakeRows {
+                picks: Picks::Indices(indices),
+                ..
+            }),
+            0,
+        ) = (&self.cut, axis)
+            && let Some([first, second]) = lend_all(leaves).as_deref()
+        {
+            return L::from_owned(OwnedLeaf::Host(DynTensor::gather_joined(
+                [first, second],
+                indices,
+            )?));
+        }
         let take = |rows: &TakeRows<'_>, leaf: &L| rows.picks.take(leaf, axis);
         let join = |leaves: &[&L]| concat.join(leaves, axis);
         self.cut.around(leaves, |leaf| leaf, take, join)

@@ -137,8 +137,7 @@ fn agree(parts: &[&dyn Read], kind: ErrorKind, like: impl Fn(&Node<'_>) -> bool)
 }
 
 fn agree_on_keys(first: &dyn Mapping, other: &dyn Mapping, index: usize) -> Result<()> {
-    let is_shared = |key, _| first.lookup(key).map(drop).ok_or(());
-    if other.count() == first.count() && other.try_each(Order::Any, is_shared).is_ok() {
+    if first.all_pairs(other, |_, _| true) {
         return Ok(());
     }
     let own_keys = |ours: &dyn Mapping, theirs| match ours.keys_not_in(theirs) {

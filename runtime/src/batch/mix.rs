@@ -1,7 +1,5 @@
 //! A batch with some rows from one batch and the rest from another.
 
-use std::collections::HashMap;
-
 use super::cut_and_join::{Cut, cut_and_join};
 use super::dim::BatchDim;
 use super::picks::{Picks, TakeRows};
@@ -65,20 +63,18 @@ pub fn scatter<T: Field>(batch: &T, indices: &[usize], rows: &T) -> Result<T> {
             indices.len()
         );
     }
-    let mut seen = HashMap::with_capacity(given);
     check_indices(indices, count)?;
+    let mut positions = reserve(count)?;
+    positions.extend(0..count);
     for (position, &index) in indices.iter().enumerate() {
-        if let Some(earlier) = seen.insert(index, position) {
+        if let Some(earlier) =
+            std::mem::replace(&mut positions[index], count + position).checked_sub(count)
+        {
             bail!(
                 Invalid,
                 "expected each index once, found {index} as items {earlier} and {position}"
             );
         }
-    }
-    let mut positions = reserve(count)?;
-    positions.extend(0..count);
-    for (position, &index) in indices.iter().enumerate() {
-        positions[index] = count + position;
     }
     join_and_pick([batch, rows], &positions, count + given)
 }

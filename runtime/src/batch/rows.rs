@@ -108,17 +108,23 @@ impl<'a> RowCounter<'a> {
 
     #[inline(always)]
     fn visit(&mut self, value: &dyn Read, at: DimCursor<'static>) -> Result<()> {
-        match value.__host() {
+        match value.__node() {
             _ if at.is_whole() => Ok(()),
-            Some(host) => self.visit_tensor(host.dims(), at),
-            None => self.visit_node(value, at),
+            Node::Leaf(leaf) => {
+                at.check_rows()?;
+                leaf.with_dims(
+                    #[inline(always)]
+                    |dims| self.visit_tensor(dims, at),
+                )
+            }
+            ref node => self.visit_branch(node, at),
         }
     }
 
-    fn visit_node(&mut self, value: &dyn Read, at: DimCursor<'static>) -> Result<()> {
+    #[inline(never)]
+    fn visit_branch(&mut self, node: &Node<'_>, at: DimCursor<'static>) -> Result<()> {
         at.check_rows()?;
-        match value.__node() {
-            Node::Leaf(leaf) => leaf.with_dims(|dims| self.visit_tensor(dims, at)),
+        match *node {
             Node::Shape(shape) if self.task.counts() => {
                 shape
                     .rank()
@@ -140,6 +146,7 @@ impl<'a> RowCounter<'a> {
         }
     }
 
+    #[inline(always)]
     fn visit_record(&mut self, record: RecordRef<'_>, at: DimCursor<'static>) -> Result<()> {
         if let Some(batcher) = record.info.batcher {
             return if self.task.counts() {
@@ -170,9 +177,8 @@ impl<'a> RowCounter<'a> {
         if !self.task.counts() {
             return Ok(());
         }
-        at.row_axes(dims.len())?
-            .first()
-            .map_or(Ok(()), |&axis| self.count(dims[axis]))
+        at.first_row_axis(dims.len())?
+            .map_or(Ok(()), |axis| self.count(dims[axis]))
     }
 
     fn count_entries(&mut self, entries: usize) -> Result<()> {

@@ -82,6 +82,7 @@ pub(super) fn vector<'a>(name: &str, numbers: &'a Tensor<i64>) -> Result<&'a [i6
 }
 
 /// A sum of sizes, if it fits the `i64` of partitions and coordinates.
+#[inline]
 pub(super) fn checked_total(total: usize, more: usize) -> Result<usize> {
     match total
         .checked_add(more)

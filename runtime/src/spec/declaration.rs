@@ -74,8 +74,8 @@ pub enum DTypeRule {
 
 impl Declaration {
     /// The fields of a struct. Only structs have patterns and ties.
-    #[inline]
-    pub(crate) fn struct_fields(&self) -> &[FieldDeclaration] {
+    #[inline(always)]
+    pub fn struct_fields(&self) -> &[FieldDeclaration] {
         self.variants
             .first()
             .filter(|_| !self.is_enum)
@@ -228,6 +228,7 @@ impl FieldDeclaration {
 }
 
 impl DTypeRule {
+    #[inline]
     pub(crate) fn admits(self, dtype: DType) -> bool {
         use DType as D;
         match self {

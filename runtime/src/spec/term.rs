@@ -185,16 +185,32 @@ impl Term {
 
 impl SizeRange {
     /// Whether `size` lies in the range. A bound whose size is not known holds.
+    #[inline(always)]
     pub(crate) fn admits(&self, size: usize, lookup: &impl Lookup) -> bool {
-        let holds = |bound: &Term, test: &dyn Fn(usize) -> bool| match bound.evaluate(lookup) {
-            Ok(bound) => test(bound),
-            Err(why) => matches!(why, Unevaluated::Unbound),
-        };
+        #[inline(always)]
+        fn holds(bound: &Term, lookup: &impl Lookup, test: impl Fn(usize) -> bool) -> bool {
+            match bound {
+                Term::Any => true,
+                Term::Size(bound) => test(*bound),
+                _ => bound
+                    .evaluate(lookup)
+                    .map_or_else(|why| matches!(why, Unevaluated::Unbound), test),
+            }
+        }
         size != RAGGED
-            && holds(&self.start, &|start| start <= size)
-            && holds(&self.end, &|end| {
+            && holds(&self.start, lookup, |start| start <= size)
+            && holds(&self.end, lookup, |end| {
                 size < end || (self.is_inclusive && size == end)
             })
+    }
+
+    /// Whether the bounds are plain numbers or open, and `size` lies between them.
+    #[inline(always)]
+    pub(crate) fn admits_by_numbers(&self, size: usize) -> bool {
+        let is_plain = |bound: &Term| matches!(bound, Term::Any | Term::Size(_));
+        is_plain(&self.start)
+            && is_plain(&self.end)
+            && self.admits(size, &|_: &Term| Err(Unevaluated::Unbound))
     }
 
     /// The range, with `spell` for each bound that it has.

@@ -11,7 +11,7 @@ type Uninit = [MaybeUninit<u8>];
 #[inline]
 pub(super) fn write(to: &mut Uninit, from: &[u8]) {
     assert!(to.len() == from.len(), "a copy fills its target");
-    write_each(to, from.len(), [from], Some);
+    write_with(to, from.len(), [from], Some, <[_]>::copy_from_slice);
 }
 
 /// Writes the first `len` bytes of each part from the start of `to`, until `bytes_of` gives none for one.
@@ -66,6 +66,29 @@ fn write_ends<const N: usize>(to: &mut Uninit, from: &Uninit) {
     let last = from.len() - N;
     to[..N].copy_from_slice(&from[..N]);
     to[last..][..N].copy_from_slice(&from[last..]);
+}
+
+/// Writes the rows of `N` bytes at `indices`, for each block of `size` rows. Gives the number of bytes written.
+pub(super) fn gather_rows<const N: usize>(
+    to: &mut Uninit,
+    from: &[u8],
+    size: usize,
+    indices: &[usize],
+) -> usize {
+    let blocks = from.as_chunks::<N>().0.chunks_exact(size);
+    let mut written = 0;
+    for (to, block) in to
+        .as_chunks_mut::<N>()
+        .0
+        .chunks_exact_mut(indices.len())
+        .zip(blocks)
+    {
+        for (to, &index) in to.iter_mut().zip(indices) {
+            *to = block[index].map(MaybeUninit::new);
+        }
+        written += N * indices.len();
+    }
+    written
 }
 
 /// Fills `to` with copies of one element.

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::copy::{fill, write, write_each, write_parallel};
+use super::copy::{fill, gather_rows, write, write_each, write_parallel};
 use super::memory::Memory;
 use super::storage::check_bytes;
 use super::{DimVec, DynTensor, Pool, element_count, reserve, threads};
@@ -86,6 +86,32 @@ impl Output {
         let run = |start: usize| Some(&bytes[start * size..]);
         *written +=
             len * size * write_each(&mut memory.bytes()[*written..], len * size, starts, run);
+    }
+
+    /// Appends the rows at `indices` of each block of `size` rows, if a row of `len` elements fits a register.
+    #[inline]
+    pub(super) fn gather_short_rows(
+        &mut self,
+        from: &DynTensor,
+        size: usize,
+        len: usize,
+        indices: &[usize],
+    ) -> bool {
+        let (OutputStore::Bytes { memory, written }, Some(bytes)) =
+            (&mut self.store, from.as_bytes())
+        else {
+            return false;
+        };
+        assert!(from.dtype() == self.dtype, "an output takes one dtype");
+        let gather = match len * self.dtype.stride() {
+            1 => gather_rows::<1>,
+            2 => gather_rows::<2>,
+            4 => gather_rows::<4>,
+            8 => gather_rows::<8>,
+            _ => return false,
+        };
+        *written += gather(&mut memory.bytes()[*written..], bytes, size, indices);
+        true
     }
 
     /// Appends the whole of each part.

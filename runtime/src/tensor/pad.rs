@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{DimVec, DynTensor, Output, show_dims, wrong_dtype};
+use super::{DimVec, DynTensor, Output, same_dims, show_dims, wrong_dtype};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
 
@@ -40,7 +40,25 @@ pub(crate) fn pad_each<'a>(
     fill: &DynTensor,
 ) -> Result<DynTensor> {
     let mut widths = AllWidths::new();
+    let (inner, all) = (
+        dims.get(1..).unwrap_or_default(),
+        dims.iter().product::<usize>(),
+    );
     for part in parts {
+        // Mostly only axis 0 differs, and then a part is one run.
+        if !own_first_axis
+            && part
+                .dims()
+                .split_first()
+                .is_some_and(|(_, own)| same_dims(own, inner))
+            && let Some(missing) = all.checked_sub(part.len())
+        {
+            let before = if sides.is_in_front(0) { missing } else { 0 };
+            output.fill(fill, before);
+            output.copy(part, 0..part.len());
+            output.fill(fill, missing - before);
+            continue;
+        }
         pad_widths(part.dims(), dims, sides, &mut widths)?;
         if own_first_axis {
             widths[0] = (0, 0);

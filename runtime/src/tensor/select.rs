@@ -122,10 +122,19 @@ impl DynTensor {
     /// # Errors
     ///
     /// If there is no such axis, or the range is out of bounds.
-    #[inline]
+    #[inline(always)]
     pub fn slice_axis(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         let size = axis_size(self.dims(), axis)?;
         let range = range_within(range, size)?;
+        if axis == 0 {
+            Ok(self.rows_in(range))
+        } else {
+            self.slice_inner_axis(axis, range)
+        }
+    }
+
+    fn slice_inner_axis(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        let size = self.dims()[axis];
         let dims = DimVec::replace(self.dims(), axis, range.len());
         let (blocks, row) = (
             self.dims()[..axis].iter().product::<usize>(),
@@ -144,7 +153,7 @@ impl DynTensor {
     }
 
     /// [`slice`](Self::slice) for rows that are known to be there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rows_in(&self, rows: Range<usize>) -> Self {
         self.window(
             rows.start * self.row_len(0),
@@ -174,6 +183,9 @@ impl DynTensor {
             dims[..axis].iter().product()
         };
         let mut output = Output::new(self.dtype(), dims)?;
+        if blocks > 0 && output.gather_short_rows(self, size, row, indices) {
+            return output.finish();
+        }
         // Within a block of short rows, the processor's own guess is as good.
         let uncached = uncached_bytes(self).filter(|_| blocks == 1 || row >= 16);
         let stride = self.dtype().stride();
@@ -190,6 +202,21 @@ impl DynTensor {
                 }
             };
             output.copy_runs(self, row, starts.inspect(fetch_ahead));
+        }
+        output.finish()
+    }
+
+    /// What [`gather`](Self::gather) would take of the parts' concat, which is never made.
+    pub(crate) fn gather_joined(parts: [&Self; 2], indices: &[usize]) -> Result<Self> {
+        let joined = super::concat_dims(parts.iter().map(|part| (part.dtype(), part.dims())), 0)?;
+        check_indices(indices, joined[0])?;
+        let (row, first_rows) = (parts[0].row_len(0), parts[0].dims()[0]);
+        let mut output = Output::new(parts[0].dtype(), DimVec::replace(&joined, 0, indices.len()))?;
+        for run in indices.chunk_by(|&index, &next| index + 1 == next && next != first_rows) {
+            let (part, start) = run[0]
+                .checked_sub(first_rows)
+                .map_or((parts[0], run[0]), |start| (parts[1], start));
+            output.copy(part, start * row..(start + run.len()) * row);
         }
         output.finish()
     }

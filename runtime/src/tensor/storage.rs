@@ -249,7 +249,7 @@ impl DynTensor {
     }
 
     /// The elements from `start` on that `dims` cover, without a copy. Callers keep them in range.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn window(&self, start: usize, dims: DimVec) -> Self {
         let len = dims
             .iter()

@@ -128,7 +128,7 @@ impl DynTensor {
                             if span < 0 { offset & room } else { offset | room }
                         })
                     }
-                    _ => first_marked($elements, pad, |_| -1),
+                    _ => first_marked($elements, pad, |_| true),
                 }
             }};
             ($ty:ty, $signed:ty) => {
@@ -152,7 +152,7 @@ impl DynTensor {
             DType::F32 => self.scan_narrow::<f32>(interval, pad),
             DType::F64 => {
                 let pad = pad.map(|pad| pad.to_complex().re);
-                first_float_outside::<_, i64>(self.as_slice()?, interval.of_floats::<f64>(), pad)
+                first_float_outside(self.as_slice()?, interval.of_floats::<f64>(), pad)
             }
             other => bail!(
                 DType,
@@ -178,68 +178,81 @@ impl DynTensor {
         let mut room = Vec::new();
         (0..self.len()).step_by(REALS_AT_ONCE).find_map(|first| {
             let floats = self.read_f32(first, &mut room)?;
-            Some(first + first_float_outside::<_, i32>(floats, start..=end, pad)?)
+            Some(first + first_float_outside(floats, start..=end, pad)?)
         })
     }
 }
 
 #[inline]
-fn first_float_outside<F: Copy + PartialOrd, M: SignWord + From<i8>>(
+fn first_float_outside<F: Copy + PartialOrd>(
     elements: &[F],
     allowed: RangeInclusive<F>,
     pad: Option<F>,
 ) -> Option<usize> {
     let (least, greatest) = allowed.into_inner();
     let is_nan = |float: F| float.partial_cmp(&float).is_none();
-    let mark = |is_inside: bool| M::from(if is_inside { 0 } else { -1 });
-    let is_inside = |element| (least <= element) & (element <= greatest);
+    let is_outside = move |element| !((least <= element) & (element <= greatest));
     // NaN equals nothing, not even a `pad` of NaN.
     if pad.is_some_and(is_nan) {
-        return first_negative(elements, |element| {
-            mark(is_inside(element) | is_nan(element))
-        });
+        return first_with_mark(elements, |element| is_outside(element) & !is_nan(element));
     }
-    first_marked(elements, pad, |element| mark(is_inside(element)))
+    first_marked(elements, pad, is_outside)
 }
 
-/// The first element, other than `pad`, for which `mark` is negative.
+/// The first element, other than `pad`, for which `mark` is set.
 #[inline]
-fn first_marked<T: Copy + PartialEq, M: SignWord>(
+fn first_marked<T: Copy + PartialEq, M: ScanMark>(
     elements: &[T],
     pad: Option<T>,
     mark: impl Fn(T) -> M,
 ) -> Option<usize> {
     match pad {
-        Some(pad) => first_negative(elements, |element| {
+        Some(pad) => first_with_mark(elements, |element| {
             if element == pad {
                 M::default()
             } else {
                 mark(element)
             }
         }),
-        None => first_negative(elements, mark),
+        None => first_with_mark(elements, mark),
     }
 }
 
 #[inline]
-fn first_negative<T: Copy, M: SignWord>(elements: &[T], mark: impl Fn(T) -> M) -> Option<usize> {
-    let zero = M::default();
+fn first_with_mark<T: Copy, M: ScanMark>(elements: &[T], mark: impl Fn(T) -> M) -> Option<usize> {
     let has_one = |chunk: &[T]| {
         chunk
             .iter()
-            .fold(zero, |signs, &element| signs | mark(element))
-            < zero
+            .fold(M::default(), |marks, &element| marks | mark(element))
+            .is_set()
     };
     let start = elements.chunks(CHUNK).position(has_one)? * CHUNK;
     Some(
         start
             + elements[start..]
                 .iter()
-                .position(|&element| mark(element) < zero)?,
+                .position(|&element| mark(element).is_set())?,
     )
 }
 
-/// A signed integer as wide as an element, so that both fill a vector alike.
-trait SignWord: Copy + Default + PartialOrd + BitOr<Output = Self> {}
+/// A `bool`, or the sign of an integer as wide as an element, so that both fill a vector alike.
+trait ScanMark: Copy + Default + BitOr<Output = Self> {
+    fn is_set(self) -> bool;
+}
 
-impl<M: Copy + Default + PartialOrd + BitOr<Output = M>> SignWord for M {}
+impl ScanMark for bool {
+    fn is_set(self) -> bool {
+        self
+    }
+}
+
+macro_rules! signs_as_marks {
+    ($($integer:ty),*) => {$(
+        impl ScanMark for $integer {
+            fn is_set(self) -> bool {
+                self < 0
+            }
+        }
+    )*};
+}
+signs_as_marks!(i8, i16, i32, i64);

@@ -58,6 +58,18 @@ impl Tolerance {
         })
     }
 
+    /// In `f32`, which fills a vector twice as well. The tolerance is cut by more than that can round.
+    fn clearly_allows_all(self, a: &[f32], b: &[f32]) -> bool {
+        let [rtol, atol] =
+            [self.rtol, self.atol].map(|tolerance| (tolerance.min(1e30) * 0.999) as f32);
+        let is_close = |a: f32, b: f32| (a - b).abs() < atol + rtol * b.abs() - f32::MIN_POSITIVE;
+        self.rtol >= 0.0
+            && self.atol >= 0.0
+            && a.iter()
+                .zip(b)
+                .fold(true, |all, (&a, &b)| all & ((a == b) | is_close(a, b)))
+    }
+
     /// Whether two tensors of the same dims hold real floats that are all close.
     pub(super) fn admits_floats(self, a: &DynTensor, b: &DynTensor) -> bool {
         if let (Some(a), Some(b)) = (a.elements::<f64>(), b.elements::<f64>()) {
@@ -68,7 +80,7 @@ impl Tolerance {
             let pair = a
                 .read_f32(start, &mut ours)
                 .zip(b.read_f32(start, &mut theirs));
-            pair.is_some_and(|(a, b)| self.allows_all(a, b))
+            pair.is_some_and(|(a, b)| self.clearly_allows_all(a, b) || self.allows_all(a, b))
         })
     }
 

@@ -1,8 +1,9 @@
 //! The calls that read or move single elements of our tensors.
 
-use extype::{DType, DynTensor, Element, ExtensionType, Tensor, batch, bf16, tree};
+use extype::testing::{RowCheck, Sampler};
+use extype::{DType, DynTensor, Element, ExtensionType, Padder, Tensor, batch, bf16, tree};
 
-use crate::native::all_within;
+use crate::native::{Backend, Native, all_within};
 use crate::pairs::{ByHand, RowsFirst, both, many};
 use crate::plain::{Plain, Sizes, floats, indices, product};
 use crate::table::{Size, Table};
@@ -14,6 +15,8 @@ pub fn rows(table: &mut Table) {
         casts(table, &dims);
         bounds(table, &dims);
         mixing(table, dims);
+        everyday(table, dims);
+        testing(table, dims);
     }
 }
 
@@ -215,5 +218,143 @@ fn mixing(table: &mut Table, dims @ [rows, seq, width]: [usize; 3]) {
         "swap_axes",
         || batch::swap_axes(&rollout, 0, 1).unwrap(),
         || hand_rollout.each(swap),
+    );
+}
+
+fn everyday(table: &mut Table, dims @ [rows, seq, width]: [usize; 3]) {
+    let (ours, hand) = both::<Tensor<f32>, RowsFirst<_>>(1, &dims);
+    let mask = Vec::from_iter(indices(rows, 2).iter().map(|&bit| bit == 1));
+    table.row(
+        "filter",
+        || batch::filter(&ours, &mask).unwrap(),
+        || {
+            assert_eq!(hand.features.dims[0], mask.len());
+            let kept = Vec::from_iter((0..rows).filter(|&row| mask[row]));
+            hand.each(|leaf| leaf.take(0, &kept))
+        },
+    );
+    table.row(
+        "windows_along",
+        || {
+            batch::windows_along("seq", &ours, 3, 2)
+                .unwrap()
+                .map(Result::unwrap)
+                .collect::<Vec<_>>()
+        },
+        || {
+            Vec::from_iter(
+                (0..seq - 2)
+                    .step_by(2)
+                    .map(|start| hand.each(|leaf| leaf.narrow(1, start..start + 3))),
+            )
+        },
+    );
+    table.row(
+        "full",
+        || Tensor::full(dims, 0.5f32).unwrap(),
+        || Plain::new(vec![0.5f32; product(&dims)], &dims),
+    );
+    table.row(
+        "from_fn",
+        || Tensor::from_fn(dims, |index| index[2] <= index[1]).unwrap(),
+        || {
+            let mut elements = Vec::with_capacity(product(&dims));
+            (0..rows * seq)
+                .for_each(|line| elements.extend((0..width).map(|last| last <= line % seq)));
+            Plain::new(elements, &dims)
+        },
+    );
+    let (tensor, plain, array) = (ours.features(), &hand.features, ours.features().view());
+    table.row_eq(
+        "get",
+        || {
+            (0..rows)
+                .map(|row| tensor.get([row, 2, 3]).unwrap())
+                .sum::<f32>()
+        },
+        || {
+            (0..rows)
+                .map(|row| array.get(&[row, 2, 3][..]).unwrap())
+                .sum()
+        },
+    );
+    table.row_eq(
+        "view_as",
+        || tensor.view_as::<ndarray::Ix3>().unwrap(),
+        || {
+            ndarray::ArrayView3::from_shape(
+                <[usize; 3]>::try_from(&plain.dims[..]).unwrap(),
+                plain.elements(),
+            )
+            .unwrap()
+        },
+    );
+    let corners = |text: String| {
+        [text.split(',').next(), text.rsplit(',').next()].map(|end| end.unwrap().replace(' ', ""))
+    };
+    table.row_by(
+        "print",
+        || format!("{tensor:.3}"),
+        || format!("{array:.3}"),
+        |ours, theirs| (corners(ours), corners(theirs)),
+    );
+}
+
+fn testing(table: &mut Table, dims @ [rows, seq, width]: [usize; 3]) {
+    type Ours = RowsFirst<Tensor<f32>>;
+    let mut sampler = Sampler::new(1)
+        .dim("batch", rows)
+        .dim("seq", seq)
+        .dim("width", width);
+    table.row_by(
+        "Sampler",
+        || sampler.sample::<Ours>().unwrap(),
+        || ByHand::new(floats(1, &dims), floats(2, &[rows, seq, 2])),
+        |ours, hand| (ours.weights().dims().to_vec(), hand.weights.dims.to_vec()),
+    );
+    let items: Vec<Ours> = Sampler::new(1)
+        .dim("seq", seq)
+        .dim("width", width)
+        .items(rows, &Padder::new())
+        .unwrap();
+    let (_, hand) = many::<Tensor<f32>, Ours>(rows, |_| Sizes::from_slice(&[seq, width]));
+    let is_close = |a: &Plain, b: &Plain| {
+        a.dims == b.dims
+            && a.elements()
+                .iter()
+                .zip(b.elements())
+                .fold(true, |all, (a, b)| {
+                    all & ((a - b).abs() <= 1e-5 + 1e-4 * b.abs())
+                })
+    };
+    table.row_eq(
+        "RowCheck",
+        || {
+            RowCheck::new()
+                .run(&items, |batch| {
+                    tree::map(batch, <Tensor<f32> as Backend>::doubled)
+                })
+                .is_ok()
+        },
+        || {
+            let run = |items: &[ByHand<Plain>]| {
+                ByHand::join(items, |leaves| Plain::stack(leaves, 0)).each(Native::doubled)
+            };
+            let (all, reversed) = (run(&hand), run(&Vec::from_iter(hand.iter().rev().cloned())));
+            (0..rows).all(|row| {
+                let [alone, again] = [(); 2].map(|()| run(&hand[row..=row]));
+                [
+                    (&alone, 0),
+                    (&again, 0),
+                    (&all, row),
+                    (&reversed, rows - 1 - row),
+                ]
+                .iter()
+                .all(|(other, at)| {
+                    is_close(&alone.features, &other.features.narrow(0, *at..at + 1))
+                        && is_close(&alone.weights, &other.weights.narrow(0, *at..at + 1))
+                })
+            })
+        },
     );
 }

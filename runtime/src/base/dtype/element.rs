@@ -36,7 +36,11 @@ impl Number {
 
     pub(crate) fn to_complex(self) -> Complex<f64> {
         match self {
-            Self::Int(value) => Complex::new(value as f64, 0.0),
+            // The processor converts 64 bits itself, and needs a call for more.
+            Self::Int(value) => Complex::new(
+                i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64),
+                0.0,
+            ),
             Self::Float(value) => value,
         }
     }

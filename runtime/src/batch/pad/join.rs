@@ -80,7 +80,7 @@ impl PadAndJoin<'_> {
         let own_row_axis = self.padding.joins_batches().then_some(row_axis);
         let pads = self.rules.for_axes(*at, rank, own_row_axis)?;
         let (dims, sides) = padded_dims(*at, &pads, &items, own_row_axis)?;
-        let mut names = Vec::new();
+        let mut names = smallvec::SmallVec::new();
         for (axis, size) in at
             .axis_sizes(rank)
             .filter(|&(axis, _)| Some(axis) != own_row_axis)

@@ -46,7 +46,7 @@ pub(super) struct Padded {
     pub(super) dims: DimVec,
     pub(super) items: Vec<DimVec>,
     /// Each dim name on the tensor, with the axis that follows from it.
-    pub(super) names: Vec<(&'static str, usize, Relation)>,
+    pub(super) names: smallvec::SmallVec<[(&'static str, usize, Relation); 3]>,
     pub(super) sides: Sides,
     /// In the batch.
     pub(super) row_axis: usize,

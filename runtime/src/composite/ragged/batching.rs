@@ -96,6 +96,18 @@ fn aligned<V: DenseTensor>(
 }
 
 pub(super) fn stack<V: DenseTensor>(items: &[&Ragged<V>]) -> Result<Ragged<V>> {
+    // The usual items are dense rows, whose concat checks all that they must agree on.
+    if items.iter().all(|item| item.row_splits.is_empty())
+        && let Ok(values) = tensor::concat(items.iter().map(|item| item.flat()), 0)
+    {
+        check_rank(values.dims().len() + 1)?;
+        let lengths = items.iter().map(|item| item.flat().dims()[0]);
+        let row_splits = [partition::accumulate(items.len(), lengths)?].into();
+        return Ok(Ragged {
+            values: V::restore(values),
+            row_splits,
+        });
+    }
     aligned(items, 0, |items| {
         if items[0].rank() == 0 {
             return Ok(V::restore(tensor::stack(

@@ -6,11 +6,13 @@ use crate::base::error::{Result, bail};
 use crate::composite::values::checked_total;
 use crate::tensor::{Tensor, reserve};
 
+#[inline]
 pub(super) fn lengths(splits: &[i64]) -> impl ExactSizeIterator<Item = i64> + Clone {
     splits.windows(2).map(|pair| pair[1] - pair[0])
 }
 
 /// What `rows` cover, one level down.
+#[inline]
 pub(super) fn span(splits: &[i64], rows: Range<usize>) -> Range<usize> {
     splits[rows.start] as usize..splits[rows.end] as usize
 }

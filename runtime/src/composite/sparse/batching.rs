@@ -55,13 +55,24 @@ fn stack<V: DenseTensor>(items: &[&Sparse<V>]) -> Result<Sparse<V>> {
             .unwrap_or(0)
     };
     let dims = DimVec::prepend(items.len(), &DimVec::from_fn(first.len(), largest));
-    assemble(all_values(items)?, dims, |indices| {
-        for (row, item) in (0..).zip(items) {
-            for entry in 0..item.nnz() {
-                indices.push(row);
-                indices.extend_from_slice(item.at(entry));
+    let values = all_values(items)?;
+    let mut indices = reserve(values.len().saturating_mul(dims.len()))?;
+    for (row, item) in (0..).zip(items) {
+        let own = item.indices.as_slice();
+        // A constant rank makes each entry one copy.
+        match first.len() {
+            1 => indices.extend(own.iter().flat_map(|&at| [row, at])),
+            2 => indices.extend(own.as_chunks().0.iter().flat_map(|&[a, b]| [row, a, b])),
+            _ => {
+                (0..item.nnz()).for_each(|entry| indices.extend([row].iter().chain(item.at(entry))))
             }
         }
+    }
+    Ok(Sparse {
+        indices: Tensor::from_vec(indices, [values.len(), dims.len()])?,
+        values: V::restore(values),
+        dense_shape: dims,
+        by_row: true,
     })
 }
 

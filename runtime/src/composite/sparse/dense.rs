@@ -2,11 +2,11 @@
 
 use super::Sparse;
 use crate::base::dtype::{Element, with_element};
-use crate::base::error::{Result, bail};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::list;
 use crate::composite::DenseTensor;
 use crate::composite::values::filler;
-use crate::tensor::{DynTensor, Output, Tensor, element_count, reserve};
+use crate::tensor::{DynTensor, Tensor, reserve};
 
 fn nonzero_positions<T: Element>(elements: &[T]) -> Result<Vec<usize>> {
     let zero = T::default();
@@ -66,30 +66,40 @@ impl<V: DenseTensor> Sparse<V> {
     }
 
     fn filled_with(&self, fill: &DynTensor) -> Result<V> {
-        if let Some(entry) = self.first_out_of_order() {
-            let [before, found] = [entry - 1, entry].map(|entry| list(self.at(entry)));
-            if self.at(entry - 1) == self.at(entry) {
-                bail!(
-                    Invalid,
-                    "expected distinct coordinates, found [{found}] again at entry {entry}"
-                );
+        with_element!(self.dtype(), T => self.scattered::<T>(fill)).map(V::restore)
+    }
+
+    fn scattered<T: Element>(&self, fill: &DynTensor) -> Result<DynTensor> {
+        let mut elements =
+            Tensor::full(self.dense_shape(), fill.as_slice::<T>()?[0].clone())?.into_vec();
+        let (dims, mut coordinates, mut next) = (self.dense_shape(), self.indices.as_slice(), 0);
+        for (entry, value) in self.values.erased().as_slice::<T>()?.iter().enumerate() {
+            let at;
+            (at, coordinates) = coordinates.split_at(dims.len());
+            let position = at
+                .iter()
+                .zip(dims)
+                .fold(0, |position, (&at, size)| position * size + at as usize);
+            if position < next {
+                return Err(self.out_of_order(entry));
             }
-            bail!(
-                Invalid,
+            elements[position].clone_from(value);
+            next = position + 1;
+        }
+        Tensor::from_vec(elements, dims).map(DynTensor::from)
+    }
+
+    #[cold]
+    fn out_of_order(&self, entry: usize) -> Error {
+        let [before, found] = [entry - 1, entry].map(|entry| list(self.at(entry)));
+        let message = if self.at(entry - 1) == self.at(entry) {
+            format!("expected distinct coordinates, found [{found}] again at entry {entry}")
+        } else {
+            format!(
                 "expected coordinates in row-major order, found [{found}] after [{before}] at entry {entry}; \
                  call `reorder` first"
-            );
-        }
-        let mut output = Output::new(self.dtype(), self.dense_shape.clone())?;
-        let mut written = 0;
-        for entry in 0..self.nnz() {
-            let steps = self.at(entry).iter().zip(self.dense_shape());
-            let position = steps.fold(0, |position, (&at, size)| position * size + at as usize);
-            output.fill(fill, position - written);
-            output.copy(self.values.erased(), entry..entry + 1);
-            written = position + 1;
-        }
-        output.fill(fill, element_count(self.dense_shape())? - written);
-        output.finish().map(V::restore)
+            )
+        };
+        Error::new(ErrorKind::Invalid, message)
     }
 }

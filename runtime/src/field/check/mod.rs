@@ -19,7 +19,7 @@ pub use call::{Call, FnAttributes};
 #[cfg(feature = "ort")]
 pub(crate) use dim_size::TiedDim;
 pub(crate) use dim_size::find_dim_size;
-pub(crate) use patterns::check_record;
+pub use patterns::StructCheck;
 #[cfg(feature = "ort")]
 pub(crate) use shape_names::ShapeNames;
 pub use subject::{Given, Slice};

@@ -6,7 +6,7 @@
 use super::Bindings;
 use super::sizes::DimSizes;
 use super::subject::CheckSubject;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::field::{LeafRef, Node, Order, Read, RecordRef};
 use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Length, Pattern, RAGGED, Rest, Term};
 use crate::tensor::{DimVec, Tensor, check_rank};
@@ -21,9 +21,38 @@ pub(super) struct DeclarationCheck<'a> {
     needs_second_pass: bool,
 }
 
-#[inline]
-pub(crate) fn check_record(record: RecordRef<'_>) -> Result<()> {
-    check_against(record.declaration(), record.value, None)
+/// The check of one struct, which the derive gives each field in turn. With the declaration a constant, the compiler
+/// reduces the first pass to the comparisons that one would write by hand.
+#[doc(hidden)]
+pub struct StructCheck<'a>(DeclarationCheck<'a>);
+
+impl<'a> StructCheck<'a> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn new(declaration: &'a Declaration, record: &'a dyn Read) -> Self {
+        Self(DeclarationCheck::new(
+            declaration,
+            CheckSubject::Record(record),
+        ))
+    }
+
+    /// Whether the field passes the first pass.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn binds(&mut self, index: usize, field: &FieldDeclaration, value: &dyn Read) -> bool {
+        match value.__node() {
+            Node::Leaf(leaf) => self.0.bind_leaf(field, leaf),
+            _ => self.0.bind_field(index, field),
+        }
+        .is_ok()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn finish(&mut self, all_bind: bool) -> Result<()> {
+        if all_bind && !self.0.needs_second_pass {
+            Ok(())
+        } else {
+            self.0.finish(all_bind)
+        }
+    }
 }
 
 /// Checks `record` against `declaration`, which has its layout, and adds its names to `bindings`.
@@ -33,10 +62,16 @@ pub(super) fn check_against(
     record: &dyn Read,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    if declaration.has_rules {
-        check_rules(declaration, record, bindings)
-    } else {
-        Ok(())
+    let is_own = || {
+        record
+            .__node()
+            .as_record()
+            .is_some_and(|own| std::ptr::eq(own.declaration(), declaration))
+    };
+    match bindings {
+        _ if !declaration.has_rules => Ok(()),
+        None if is_own() => record.__check_rules(),
+        _ => check_rules(declaration, record, bindings),
     }
 }
 
@@ -80,7 +115,21 @@ impl<'a> DeclarationCheck<'a> {
 
     #[inline(always)]
     pub(super) fn run(&mut self) -> Result<()> {
-        self.passes().map_err(|error| self.in_key_order(error))
+        if self.passes().is_ok() {
+            Ok(())
+        } else {
+            self.explain()
+        }
+    }
+
+    /// The passes after the first.
+    #[inline(never)]
+    fn finish(&mut self, all_bind: bool) -> Result<()> {
+        if all_bind && self.solve_all().is_ok() && self.verify_all().is_ok() {
+            Ok(())
+        } else {
+            self.explain()
+        }
     }
 
     #[inline(always)]
@@ -93,15 +142,15 @@ impl<'a> DeclarationCheck<'a> {
         }
     }
 
-    /// Fails again, so that a `HashMap` gives the same message each time.
+    /// Fails again in the order of keys, so that a `HashMap` gives the same message each time.
     #[cold]
     #[inline(never)]
-    fn in_key_order(&mut self, error: Error) -> Error {
+    fn explain(&mut self) -> Result<()> {
         self.sizes = self
             .earlier
             .map_or_else(DimSizes::new, |(sizes, _)| sizes.clone());
         self.order = Order::ByKey;
-        self.passes().err().unwrap_or(error)
+        self.passes()
     }
 
     #[inline(never)]
@@ -119,16 +168,9 @@ impl<'a> DeclarationCheck<'a> {
     #[inline(always)]
     fn bind_all(&mut self) -> Result<()> {
         for (index, field) in self.declaration.fields_with_rules() {
-            let outcome = match (self.subject.host(index), field) {
-                (
-                    Some(host),
-                    FieldDeclaration {
-                        pattern: Some(pattern),
-                        dtype: None,
-                        ..
-                    },
-                ) => self.bind_dims(pattern, host.dims(), || &[]),
-                _ => self.bind_field(index, field),
+            let outcome = match self.subject.leaf(index) {
+                Some(leaf) => self.bind_leaf(field, leaf),
+                None => self.bind_field(index, field),
             };
             outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
         }
@@ -171,6 +213,7 @@ impl<'a> DeclarationCheck<'a> {
         }
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bind_leaf(&mut self, field: &FieldDeclaration, leaf: LeafRef<'_>) -> Result<()> {
         if let Some(rule) = field.dtype {
             check_dtype(rule, leaf)?;
@@ -178,7 +221,16 @@ impl<'a> DeclarationCheck<'a> {
         let Some(pattern) = &field.pattern else {
             return Ok(());
         };
-        leaf.with_dims(|dims| self.bind_dims(pattern, dims, || leaf.any.ragged_levels()))
+        // Not `with_dims`, whose closure the compiler would not inline.
+        let foreign;
+        let dims = match leaf.host {
+            Some(host) => host.dims(),
+            None => {
+                foreign = leaf.any.extent();
+                &foreign
+            }
+        };
+        self.bind_dims(pattern, dims, || leaf.any.ragged_levels())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -202,7 +254,10 @@ impl<'a> DeclarationCheck<'a> {
                 return Err(self.wrong_group(pattern, slot, axes));
             }
         }
-        self.needs_second_pass |= !pattern.ranges.is_empty();
+        for (index, range) in pattern.ranges.iter() {
+            self.needs_second_pass |=
+                !range.admits_by_numbers(dims[pattern.axis_of(*index, spare)]);
+        }
         let group_start = pattern.rest.map_or(0, |rest| rest.position);
         for (index, term) in pattern.axes.iter().enumerate() {
             let axis = if index < group_start {
@@ -253,8 +308,11 @@ impl<'a> DeclarationCheck<'a> {
     }
 }
 
+#[inline(always)]
 fn check_dtype(rule: DTypeRule, leaf: LeafRef<'_>) -> Result<()> {
-    leaf.any.check_element_type()?;
+    if leaf.host.is_none() {
+        leaf.any.check_element_type()?;
+    }
     if rule.admits(leaf.dtype()) {
         Ok(())
     } else {

@@ -133,11 +133,23 @@ impl DimSizes {
     }
 
     /// [`bind`](Self::bind) for any number of axes.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn bind_axes(&mut self, slot: usize, axes: &[usize]) -> bool {
         if let &[size] = axes {
             return self.bind(slot, size);
         }
+        match self.held(slot) {
+            held @ HeldSize::Nothing if axes.is_empty() => {
+                *held = HeldSize::Group { start: 0, len: 0 }
+            }
+            HeldSize::Group { len: 0, .. } => return axes.is_empty(),
+            _ => return self.bind_group(slot, axes),
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn bind_group(&mut self, slot: usize, axes: &[usize]) -> bool {
         if self.is_count(slot) {
             return self.settle_count(slot, axes);
         }

@@ -2,9 +2,8 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::path::Path;
-use crate::field::{Node, Order, Read, Step};
+use crate::field::{LeafRef, Node, Order, Read, Step};
 use crate::spec::{Declaration, Unevaluated};
-use crate::tensor::DynTensor;
 
 #[derive(Clone, Copy)]
 pub(super) enum CheckSubject<'a> {
@@ -39,13 +38,14 @@ pub(super) type ReachVisit<'v, 'a> = &'v mut dyn FnMut(Node<'a>) -> Result<()>;
 
 impl<'a> CheckSubject<'a> {
     #[inline(always)]
-    pub(super) fn host(self, index: usize) -> Option<&'a DynTensor> {
-        match self {
-            Self::Record(record) => record.__child_host(index),
-            Self::Call(call) => match call.given[index] {
-                Given::Value(value) => value.__host(),
-                Given::Absent | Given::Slice(_) => None,
-            },
+    pub(super) fn leaf(self, index: usize) -> Option<LeafRef<'a>> {
+        let Given::Value(value) = self.field(index) else {
+            return None;
+        };
+        if let Node::Leaf(leaf) = value.__node() {
+            Some(leaf)
+        } else {
+            None
         }
     }
 

@@ -1,8 +1,7 @@
 //! All the checks of a value: on every way in, and again on every way out, such as a save or a model run.
 
-use super::check_record;
 use crate::base::error::{Result, bail};
-use crate::field::{Derived, Node, Order, Read};
+use crate::field::{Derived, Order, Read};
 
 /// Formats refuse less than this, but only after a walk that a far deeper value would not survive.
 const MOST_RECORDS: usize = 256;
@@ -15,13 +14,11 @@ pub fn checked<T: Derived>(value: T) -> Result<T> {
     }
     // The value is checked where it will be returned from: a struct of tensors is slow to move.
     let mut built = Ok(value);
-    if let Ok(value) = &built
-        && let Node::Record(record) = Read::__node(value)
-    {
-        if let Err(error) = check_record(record) {
+    if let Ok(value) = &built {
+        if let Err(error) = value.__check_rules() {
             built = Err(error);
         } else if let Err(error) = value.__validate() {
-            built = Err(error.in_type(&record.declaration().name));
+            built = Err(error.in_type(&T::__info().declaration.name));
         }
     }
     built
@@ -48,7 +45,7 @@ fn visit(value: &dyn Read, depth: usize) -> Result<()> {
         visit(child, depth).map_err(|error| step.locate(error))
     })?;
     record.map_or(Ok(()), |record| {
-        check_record(record)?;
+        value.__check_rules()?;
         let validated = value.__validate();
         validated.map_err(|error| error.in_type(&record.declaration().name))
     })

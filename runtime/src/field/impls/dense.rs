@@ -21,14 +21,17 @@ impl<L: Leaf> AnyLeaf for L {
         Layout::Dense
     }
 
+    #[inline]
     fn element_type(&self) -> DType {
         self.dtype()
     }
 
+    #[inline]
     fn check_element_type(&self) -> Result<()> {
         self.__check_dtype()
     }
 
+    #[inline(always)]
     fn extent(&self) -> Dims<'_> {
         self.dims()
     }
@@ -179,7 +182,7 @@ impl<L: Leaf> TypedLeaf for L {
         L::concat(items, axis)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sliced(&self, axis: usize, range: Range<usize>) -> Result<Self> {
         if let Some(host) = host(self) {
             return from_host(host.slice_axis(axis, range)?);

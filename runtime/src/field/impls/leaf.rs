@@ -305,6 +305,10 @@ macro_rules! host_leaf {
                 Ok(self.clone().into())
             }
 
+            fn lend(leaf: &Self) -> Option<Lent<'_>> {
+                Some(DynTensor::from(leaf.clone()).into())
+            }
+
             #[inline(always)]
             fn from_dyn(tensor: DynTensor) -> Result<Self> {
                 tensor.try_into().map_err(Into::into)

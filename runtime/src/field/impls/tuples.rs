@@ -55,23 +55,25 @@ macro_rules! tuple_fields {
         }
 
         impl<$($T: Field),+> Derived for ($($T,)+) {
+            const __DECLARATION: Declaration = Declaration {
+                name: Name::new_static(""),
+                is_enum: false,
+                variants: Shared::Static(&[Variant {
+                    name: Name::new_static(""),
+                    fields: Shared::Static(&[$(tuple_field(stringify!($index))),+]),
+                }]),
+                dim_names: Shared::Static(&[]),
+                own_sizes: Shared::Static(&[]),
+                custom_batch: false,
+                rows: None,
+                has_rules: false,
+            };
+
             #[inline(never)]
             fn __info() -> &'static RecordInfo {
                 const {
                     &RecordInfo {
-                        declaration: Declaration {
-                            name: Name::new_static(""),
-                            is_enum: false,
-                            variants: Shared::Static(&[Variant {
-                                name: Name::new_static(""),
-                                fields: Shared::Static(&[$(tuple_field(stringify!($index))),+]),
-                            }]),
-                            dim_names: Shared::Static(&[]),
-                            own_sizes: Shared::Static(&[]),
-                            custom_batch: false,
-                            rows: None,
-                            has_rules: false,
-                        },
+                        declaration: Self::__DECLARATION,
                         id: TypeId::of::<Self>,
                         fields: &[&[$(FieldInfo { describe: $T::__describe, pad: None, aliases: &[] }),+]],
                         batcher: None,

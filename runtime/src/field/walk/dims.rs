@@ -53,6 +53,7 @@ impl<'a> From<&'a [usize]> for Dims<'a> {
 }
 
 impl<const N: usize> From<[usize; N]> for Dims<'_> {
+    #[inline]
     fn from(dims: [usize; N]) -> Self {
         Self(DimsStorage::Owned(DimVec::new(&dims)))
     }

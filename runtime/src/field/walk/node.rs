@@ -54,6 +54,11 @@ pub trait Read: Any {
         None
     }
 
+    /// Checks a struct's `shape`, `dtype`, `len` and `dims` attributes.
+    fn __check_rules(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Lends a struct's `values` attributes, if it has any.
     fn __value_ranges(&self, _visit: &mut dyn FnMut(&[ValueRange]) -> Result<()>) -> Result<()> {
         Ok(())
@@ -90,6 +95,8 @@ pub(crate) fn lost_step() -> Error {
 pub trait Derived: Read + Sized {
     /// Whether there are attributes to check or a `validate` function to call.
     const __HAS_CHECKS: bool = false;
+
+    const __DECLARATION: Declaration;
 
     /// Generated with `#[inline(never)]`, so that the table has one address and compares quickly.
     fn __info() -> &'static RecordInfo;

@@ -289,6 +289,19 @@ impl<'a> DimCursor<'a> {
         }
     }
 
+    /// The first of [`row_axes`](Self::row_axes), with no list made where it is plain.
+    #[inline(always)]
+    pub(crate) fn first_row_axis(self, rank: usize) -> Result<Option<usize>> {
+        match self.place.rows {
+            RowPlace::FirstAxis if rank > 0 => Ok(Some(0)),
+            RowPlace::Group {
+                position,
+                other_axes,
+            } if rank > other_axes => Ok(Some(position)),
+            _ => Ok(self.row_axes(rank)?.first().copied()),
+        }
+    }
+
     fn axes_at(self, indices: &[usize], rank: usize) -> Option<AxisList> {
         let (pattern, _) = self.pattern()?;
         let spare = pattern.spare_axes(rank)?;

@@ -12,8 +12,9 @@ use crate::tensor::check_rank;
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, deny_unknown_fields)]
 pub(super) enum StoredAxis {
-    Any,
+    // First, as each form that is tried in vain costs an error.
     Size(usize),
+    Any,
     Name(String),
     /// Arithmetic in a declared pattern, in postfix order: `[3, "hidden", "*"]`.
     Postfix(Vec<Token>),
