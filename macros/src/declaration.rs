@@ -217,7 +217,7 @@ impl<'a> Sizes<'a> {
         let variants = shared(variants.iter().map(|(own, members)| {
             let own = name(own);
             let fields = shared(members.iter().map(|member| self.field(member)));
-            quote!(__p::Variant { name: #own, fields: #fields })
+            quote!(__p::VariantDeclaration { name: #own, fields: #fields })
         }));
         let dim_names = shared(self.dim_names.iter().map(|dim| name(dim)));
         let own_sizes = shared(self.own.iter().map(|(_, text)| name(text)));

@@ -25,7 +25,7 @@ use crate::field::{RecordRef, conform, downcast_opaque};
 pub use crate::formats::serde::form::{deserialize, serialize};
 pub use crate::spec::{
     Axis, DTypeRule, Declaration, FieldDeclaration, Length, Operator, Pattern, Rest, Shared,
-    SizeRange, Term, Tie, Variant, build_shape,
+    SizeRange, Term, Tie, VariantDeclaration, build_shape,
 };
 use crate::spec::{RecordSpec, SpecNode};
 pub use crate::tree::assertion::{AsField, assert_close};

@@ -17,7 +17,7 @@ import builds
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-FIRST_RELEASE = "bdac3b688ffd22c7b00f0e4608e6fae060276293"
+LAST_RELEASE = "46e49c2be371243c4a0c20f814dde662bac7054b"
 UNITS = {"ps": 1e-3, "ns": 1.0, "µs": 1e3, "ms": 1e6, "s": 1e9}
 BY_HAND = "by hand"
 TABLES = ["peers", "release", "builds"]
@@ -76,11 +76,8 @@ ROWS = [
     Row("pad and stack 64 sequences", "pad::tokens", "pad/tokens", 5),
 ]
 
-# The least ratio of the first release's time to ours. For its other rows it is 1.
-RELEASE_TARGETS = {
-    **dict.fromkeys(["check::store", "eq::store", "map::store", "stack::small"], 1.5),
-    **dict.fromkeys(["map::masked", "unflatten::masked"], 2.5),
-}
+# The least ratio of the last release's time to ours.
+NO_SLOWER = 1 / 1.1
 
 # TensorFlow comes last: it loads the system's C++ library, which is too old for the others.
 TREE_PEERS = ["optree", "tensordict", "jax", "tensorflow"]
@@ -116,11 +113,11 @@ def build_rows(checkout: Path, *options: str) -> str:
     return next(str(each["executable"]) for each in messages if each.get("target", {}).get("name") == "rows")
 
 
-def first_release() -> Path:
-    checkout = ROOT / "target" / "first-release"
+def last_release() -> Path:
+    checkout = ROOT / "target" / "last-release"
     if not checkout.exists():
         checkout.mkdir(parents=True)
-        archive = subprocess.run(["git", "archive", FIRST_RELEASE], check=True, stdout=subprocess.PIPE).stdout
+        archive = subprocess.run(["git", "archive", LAST_RELEASE], check=True, stdout=subprocess.PIPE).stdout
         subprocess.run(["tar", "-x"], check=True, input=archive, cwd=checkout)
     return checkout
 
@@ -199,11 +196,11 @@ def print_peers(results: Results) -> None:
 
 
 def print_release(results: Results) -> None:
-    print("| row | today | first release | ratio | target |\n|---|---|---|---|---|")
+    print("| row | today | last release | ratio | target |\n|---|---|---|---|---|")
     for row in ROWS:
         if released := results.released.get(row.ours):
-            ours, target = results.ours[row.ours], RELEASE_TARGETS.get(row.ours, 1)
-            print(f"| {row.title} | {show(ours)} | {show(released)} | {verdict(released / ours, target)} |")
+            ours = results.ours[row.ours]
+            print(f"| {row.title} | {show(ours)} | {show(released)} | {verdict(released / ours, NO_SLOWER)} |")
     print()
 
 
@@ -218,10 +215,10 @@ def print_builds(rounds: int) -> None:
     print("| row | extype | rival | ratio | target |\n|---|---|---|---|---|")
     check = time(builds.with_extype(ROOT, "check", 200, 10))
     line("`cargo check`, 200 structs of 10 fields", check, "serde", builds.with_serde(200, 10), 1)
-    line("the same", check, "first release", builds.with_extype(first_release(), "check", 200, 10), 1)
+    line("the same", check, "last release", builds.with_extype(last_release(), "check", 200, 10), NO_SLOWER)
     build = time(builds.with_extype(ROOT, "build", 200, 10))
-    released = builds.with_extype(first_release(), "build", 200, 10)
-    line("their debug build, with `batch::stack`", build, "first release", released, 1.3)
+    released = builds.with_extype(last_release(), "build", 200, 10)
+    line("their debug build, with `batch::stack`", build, "last release", released, NO_SLOWER)
     wide = time(builds.with_extype(ROOT, "build", 1, 500))
     line("that of one struct of 500 fields", wide, "50 fields", builds.with_extype(ROOT, "build", 1, 50), 1 / 12)
 
@@ -237,7 +234,7 @@ def main() -> None:
     results = Results(args.seconds)
     if tables != ["builds"]:
         today = build_rows(ROOT, "--features=kv-cache")
-        released = build_rows(first_release()) if "release" in tables else None
+        released = build_rows(last_release()) if "release" in tables else None
         for pattern, runs in GROUPS * args.rounds:
             for chosen, only in runs:
                 results.time_rust(today, pattern, results.ours)

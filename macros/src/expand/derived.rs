@@ -149,7 +149,7 @@ pub fn validate(cx: &Context<'_>) -> Option<TokenStream> {
         || bounds.any(ValueBound::may_follow_tensors))
     .then(|| {
         quote!(
-            fn __has_rules_for_rows(&self) -> bool {
+            fn __has_rules_for_rows(&self) -> ::core::primitive::bool {
                 true
             }
         )

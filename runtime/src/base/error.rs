@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 use crate::base::text::{Name, clip};
 
 /// The result of every fallible call in this crate.
@@ -162,7 +162,7 @@ impl Error {
 
     /// Moves the error one step away from the root, on the way out of a walk.
     #[cold]
-    pub(crate) fn under(mut self, segment: Segment) -> Self {
+    pub(crate) fn under(mut self, segment: OwnedSegment) -> Self {
         self.0.place.root = None;
         self.0.place.path.push_front(segment);
         self

@@ -7,5 +7,7 @@ pub(crate) mod dtype;
 pub(crate) mod error;
 pub(crate) mod key;
 pub(crate) mod path;
+#[cfg(any(feature = "arrow", feature = "testing"))]
+pub(crate) mod random;
 pub(crate) mod scalar;
 pub(crate) mod text;

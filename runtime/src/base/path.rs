@@ -12,11 +12,11 @@ use crate::base::text::{Name, brief, display};
 /// It displays as you would write the access, `toys[3].features["size"]`. In a spec, `[*]` stands
 /// for every element of a sequence of any length, or of a map with any keys.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Path(VecDeque<Segment>);
+pub struct Path(VecDeque<OwnedSegment>);
 
 /// One step of a [`Path`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Segment {
+pub enum OwnedSegment {
     /// A field, with its name in files; a flattened field has none.
     Field {
         name: Name,
@@ -39,20 +39,22 @@ impl Path {
         let named = self
             .0
             .iter()
-            .filter(|segment| !matches!(segment, Segment::Field { stored: None, .. }));
+            .filter(|segment| !matches!(segment, OwnedSegment::Field { stored: None, .. }));
         for (position, segment) in named.enumerate() {
             if position > 0 {
                 out.push('.');
             }
             // Writing to a string cannot fail.
             let _ = match segment {
-                Segment::Field { stored, .. } => out.write_str(stored.as_deref().unwrap_or("")),
-                Segment::Index(index) => write!(out, "{index}"),
-                Segment::Key(key) => match key.as_ref() {
+                OwnedSegment::Field { stored, .. } => {
+                    out.write_str(stored.as_deref().unwrap_or(""))
+                }
+                OwnedSegment::Index(index) => write!(out, "{index}"),
+                OwnedSegment::Key(key) => match key.as_ref() {
                     KeyRef::Int(number) => write!(out, "{number}"),
                     KeyRef::Str(text) => out.write_str(text),
                 },
-                Segment::Every => out.write_str("*"),
+                OwnedSegment::Every => out.write_str("*"),
             };
         }
         out
@@ -85,19 +87,21 @@ impl Path {
         leads_here.then(|| wanted.split_terminator('.').count())
     }
 
-    pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = &Segment> + ExactSizeIterator {
+    pub(crate) fn steps(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = &OwnedSegment> + ExactSizeIterator {
         self.0.iter()
     }
 
-    pub(crate) fn push_front(&mut self, segment: Segment) {
+    pub(crate) fn push_front(&mut self, segment: OwnedSegment) {
         self.0.push_front(segment);
     }
 
-    pub(crate) fn push(&mut self, segment: Segment) {
+    pub(crate) fn push(&mut self, segment: OwnedSegment) {
         self.0.push_back(segment);
     }
 
-    pub(crate) fn last(&self) -> Option<&Segment> {
+    pub(crate) fn last(&self) -> Option<&OwnedSegment> {
         self.0.back()
     }
 
@@ -116,7 +120,7 @@ impl Path {
     /// Runs `visit` with `segments` added to the path.
     pub(crate) fn with<R>(
         &mut self,
-        segments: impl IntoIterator<Item = Segment>,
+        segments: impl IntoIterator<Item = OwnedSegment>,
         visit: impl FnOnce(&mut Self) -> R,
     ) -> R {
         let depth = self.0.len();
@@ -165,7 +169,7 @@ fn starts_with_steps(path: &str, start: &str) -> bool {
     })
 }
 
-impl Segment {
+impl OwnedSegment {
     /// A field that has the same name in files.
     pub(crate) fn field(name: impl Into<Name>) -> Self {
         let name = name.into();

@@ -10,7 +10,7 @@ use super::picks::{Picks, TakeRows};
 use crate::base::error::Result;
 use crate::field::{CustomBatcher, Field, OwnedLeaf, TypedLeaf, lend_all};
 use crate::spec::TensorShape;
-use crate::tensor::DynTensor;
+use crate::tensor::gather_joined;
 
 pub(super) enum Cut<'a> {
     /// What to take of each value.
@@ -69,10 +69,7 @@ impl Combine for CutAndJoin<'_> {
         ) = (&self.cut, axis)
             && let Some([first, second]) = lend_all(leaves).as_deref()
         {
-            return L::from_owned(OwnedLeaf::Host(DynTensor::gather_joined(
-                [first, second],
-                indices,
-            )?));
+            return L::from_owned(OwnedLeaf::Host(gather_joined([first, second], indices)?));
         }
         let take = |rows: &TakeRows<'_>, leaf: &L| rows.picks.take(leaf, axis);
         let join = |leaves: &[&L]| concat.join(leaves, axis);

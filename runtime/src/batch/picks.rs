@@ -118,7 +118,10 @@ impl Rewrite for TakeRows<'_> {
         match self.picks {
             _ if at.has_rows_in_front() => self.picks.take(leaf, 0),
             Picks::One(_) => along_each(leaf, at.stack_axis()?, take),
-            _ => along_each(leaf, at.row_axes(leaf.extent().len())?, take),
+            _ => match at.plain_row_axis(leaf.extent().len()) {
+                Some(axis) => self.picks.take(leaf, axis),
+                None => along_each(leaf, at.row_axes(leaf.extent().len())?, take),
+            },
         }
     }
 

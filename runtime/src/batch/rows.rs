@@ -177,8 +177,11 @@ impl<'a> RowCounter<'a> {
         if !self.task.counts() {
             return Ok(());
         }
-        at.first_row_axis(dims.len())?
-            .map_or(Ok(()), |axis| self.count(dims[axis]))
+        let axis = match at.plain_row_axis(dims.len()) {
+            None => at.row_axes(dims.len())?.first().copied(),
+            plain => plain,
+        };
+        axis.map_or(Ok(()), |axis| self.count(dims[axis]))
     }
 
     fn count_entries(&mut self, entries: usize) -> Result<()> {

@@ -9,7 +9,7 @@ use super::doubts::Reach;
 use super::specs::{Handle, SpecInput, SpecOutput, conform};
 use super::walk::{Derived, Describe, Node, Read, RecordInfo, TypeInfo, TypedLeaf, dim_map_under};
 use crate::base::error::Result;
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::spec::{AnySpec, DimCursor, DimMap, Join, LeafSpec, TensorShape, TensorSpec};
 use crate::tensor::reserve;
@@ -153,7 +153,7 @@ pub(crate) fn build_items<T: Field, S: Source>(source: &mut S, at: &S::Place) ->
             .and_then(|place| T::__build(source, &place));
         match item {
             Ok(item) => items.push(item),
-            Err(error) => return Err(error.under(Segment::Index(index))),
+            Err(error) => return Err(error.under(OwnedSegment::Index(index))),
         }
     }
     Ok(items)

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use super::list::{KeyList, holds_tensors};
 use super::matching::{Fact, Finding};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 use crate::base::text::brief;
 use crate::field::{Node, exact_spec};
 use crate::spec::AnySpec;
@@ -81,8 +81,8 @@ fn static_parts(spec: &AnySpec) -> Vec<(Path, &AnySpec)> {
 /// `layers[*].eps` for `layers[2].eps`.
 fn in_any_item(path: &Path) -> String {
     let general = path.steps().map(|segment| match segment {
-        Segment::Field { .. } => segment.clone(),
-        _ => Segment::Every,
+        OwnedSegment::Field { .. } => segment.clone(),
+        _ => OwnedSegment::Every,
     });
     Path::default().with(general, |path| path.to_string())
 }

@@ -3,9 +3,9 @@
 use super::pipeline::Matched;
 use super::plan::Plan;
 use super::read::TensorRead;
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 use crate::field::{TypeInfo, declared_spec};
-use crate::spec::{AnySpec, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec};
+use crate::spec::{AnySpec, Layout, MapSpec, RecordSpec, Shared, SpecEntry, SpecNode, TensorSpec};
 
 struct Survey<'a> {
     reads: &'a [TensorRead],
@@ -86,7 +86,7 @@ impl Matched {
 impl Survey<'_> {
     fn spec(&mut self, plan: &Plan, info: TypeInfo, path: &mut Path) -> AnySpec {
         let (is_complete, made_up_before) = (self.first_made_up.is_none(), self.made_up);
-        let mut child = |segment: Option<Segment>, plan, info| {
+        let mut child = |segment: Option<OwnedSegment>, plan, info| {
             path.with(segment, |path| self.spec(plan, info, path))
         };
         AnySpec(match (plan, info) {
@@ -121,7 +121,7 @@ impl Survey<'_> {
                 let specs = plans
                     .iter()
                     .enumerate()
-                    .map(|(at, plan)| child(Some(Segment::Index(at)), plan, element()));
+                    .map(|(at, plan)| child(Some(OwnedSegment::Index(at)), plan, element()));
                 match Vec::from_iter(specs).as_slice() {
                     [item] if self.made_up > made_up_before => {
                         SpecNode::Repeated(item.clone().into())
@@ -133,8 +133,8 @@ impl Survey<'_> {
                 if is_complete || !plans.is_empty() =>
             {
                 let entries = plans.iter().map(|(key, plan)| {
-                    let spec = child(Some(Segment::Key(key.clone())), plan, value());
-                    Entry {
+                    let spec = child(Some(OwnedSegment::Key(key.clone())), plan, value());
+                    SpecEntry {
                         key: key.clone(),
                         spec,
                         optional: false,

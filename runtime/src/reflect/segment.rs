@@ -1,6 +1,6 @@
 use super::Static;
 use crate::base::error::Error;
-use crate::base::path::{self, Path};
+use crate::base::path::{OwnedSegment, Path};
 use crate::base::scalar::Key;
 
 /// One step of a [`Path`].
@@ -26,13 +26,13 @@ impl Path {
     /// The steps from the root.
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = Segment<'_>> + ExactSizeIterator {
         self.steps().map(|step| match step {
-            path::Segment::Field { name, stored } => Segment::Field {
+            OwnedSegment::Field { name, stored } => Segment::Field {
                 name,
                 key: stored.as_deref(),
             },
-            path::Segment::Index(index) => Segment::Index(*index),
-            path::Segment::Key(key) => Segment::Key(Static::of_key(key.as_ref())),
-            path::Segment::Every => Segment::Every,
+            OwnedSegment::Index(index) => Segment::Index(*index),
+            OwnedSegment::Key(key) => Segment::Key(Static::of_key(key.as_ref())),
+            OwnedSegment::Every => Segment::Every,
         })
     }
 }
@@ -53,16 +53,16 @@ impl Error {
     #[must_use]
     pub fn within(self, segment: Segment<'_>) -> Self {
         self.under(match segment {
-            Segment::Field { name, key } => path::Segment::Field {
+            Segment::Field { name, key } => OwnedSegment::Field {
                 name: name.into(),
                 stored: key.map(Into::into),
             },
-            Segment::Index(index) => path::Segment::Index(index),
-            Segment::Key(key) => path::Segment::Key(
+            Segment::Index(index) => OwnedSegment::Index(index),
+            Segment::Key(key) => OwnedSegment::Key(
                 key.to_key()
                     .unwrap_or_else(|| Key::Str(format!("{key:?}").into())),
             ),
-            Segment::Every => path::Segment::Every,
+            Segment::Every => OwnedSegment::Every,
         })
     }
 }

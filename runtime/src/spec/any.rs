@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Declaration, Shared, TensorShape, TensorSpec};
 use crate::base::error::{Error, Result};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::{Key, KeyRef, OwnedStatic, StaticType};
 use crate::base::text::Name;
 
@@ -75,7 +75,7 @@ pub(crate) struct RecordSpec {
 pub(crate) struct MapSpec {
     pub(crate) key: StaticType,
     /// By ascending key.
-    pub(crate) entries: Arc<[Entry]>,
+    pub(crate) entries: Arc<[SpecEntry]>,
     /// The spec under any other key, if there may be others.
     pub(crate) others: Option<Arc<AnySpec>>,
     /// How many entries are not optional. A map is then checked for them without a pass over
@@ -84,7 +84,7 @@ pub(crate) struct MapSpec {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Entry {
+pub struct SpecEntry {
     pub(crate) key: Key,
     pub(crate) spec: AnySpec,
     pub(crate) optional: bool,
@@ -118,7 +118,7 @@ impl MapSpec {
     #[inline]
     pub(crate) fn new(
         key: StaticType,
-        entries: Arc<[Entry]>,
+        entries: Arc<[SpecEntry]>,
         others: Option<Arc<AnySpec>>,
     ) -> Self {
         let required = entries.iter().filter(|entry| !entry.optional).count();
@@ -131,7 +131,7 @@ impl MapSpec {
     }
 
     #[inline]
-    pub(crate) fn entry(&self, key: KeyRef<'_>) -> Option<&Entry> {
+    pub(crate) fn entry(&self, key: KeyRef<'_>) -> Option<&SpecEntry> {
         let position = self
             .entries
             .binary_search_by(|entry| entry.key.as_ref().cmp(&key))
@@ -146,7 +146,7 @@ impl MapSpec {
 
     pub(super) fn slot(&self, key: &Key) -> Presence<'_> {
         self.entry(key.as_ref())
-            .map_or(self.other_slot(), Entry::slot)
+            .map_or(self.other_slot(), SpecEntry::slot)
     }
 
     pub(super) fn other_slot(&self) -> Presence<'_> {
@@ -175,17 +175,19 @@ impl MapSpec {
         std::iter::from_fn(move || {
             let upcoming = [ours.peek(), theirs.peek()].into_iter().flatten();
             let key = upcoming.map(|&entry| &entry.key).min()?;
-            let has_key = |entry: &&Entry| entry.key == *key;
-            let our_slot = ours.next_if(has_key).map_or(self.other_slot(), Entry::slot);
+            let has_key = |entry: &&SpecEntry| entry.key == *key;
+            let our_slot = ours
+                .next_if(has_key)
+                .map_or(self.other_slot(), SpecEntry::slot);
             let their_slot = theirs
                 .next_if(has_key)
-                .map_or(other.other_slot(), Entry::slot);
+                .map_or(other.other_slot(), SpecEntry::slot);
             Some((key, [our_slot, their_slot]))
         })
     }
 }
 
-impl Entry {
+impl SpecEntry {
     pub(super) fn slot(&self) -> Presence<'_> {
         Presence {
             spec: Some(&self.spec),
@@ -220,7 +222,7 @@ pub(crate) enum SpecStep<'a> {
         index: usize,
     },
     Index(usize),
-    Key(&'a Entry),
+    Key(&'a SpecEntry),
     /// To every element of a sequence, or under every other key of a map.
     Every,
     /// Into a `Some`.
@@ -235,21 +237,21 @@ impl SpecStep<'_> {
         match self {
             Self::Field { record, .. } => record.variants.len() == 1,
             Self::Index(_) => true,
-            Self::Key(&Entry { optional, .. }) | Self::Inner { optional } => !optional,
+            Self::Key(&SpecEntry { optional, .. }) | Self::Inner { optional } => !optional,
             Self::Every => false,
         }
     }
 
-    pub(crate) fn segment(self) -> Option<Segment> {
+    pub(crate) fn segment(self) -> Option<OwnedSegment> {
         match self {
             Self::Field {
                 record,
                 variant,
                 index,
             } => record.declaration.variants[variant].fields[index].segment(),
-            Self::Index(index) => Some(Segment::Index(index)),
-            Self::Key(entry) => Some(Segment::Key(entry.key.clone())),
-            Self::Every => Some(Segment::Every),
+            Self::Index(index) => Some(OwnedSegment::Index(index)),
+            Self::Key(entry) => Some(OwnedSegment::Key(entry.key.clone())),
+            Self::Every => Some(OwnedSegment::Every),
             Self::Inner { .. } => None,
         }
     }
@@ -389,7 +391,7 @@ impl AnySpec {
             SpecNode::Map(map) => {
                 let entries = map.entries.iter().map(|entry| {
                     let spec = child(SpecStep::Key(entry), &entry.spec)?;
-                    Ok(Entry {
+                    Ok(SpecEntry {
                         key: entry.key.clone(),
                         spec,
                         optional: entry.optional,

@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 use super::{Length, Pattern, Shared, SizeRange, Term};
 use crate::base::dtype::DType;
 use crate::base::error::{Error, ErrorKind};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::text::{Name, display, list};
 use crate::tensor::wrong_dtype;
 
@@ -20,7 +20,7 @@ pub struct Declaration {
     pub name: Name,
     pub is_enum: bool,
     /// A struct or a tuple has one, with an empty name.
-    pub variants: Shared<[Variant]>,
+    pub variants: Shared<[VariantDeclaration]>,
     /// Every name in the patterns and on the right of the ties; a position here is a *slot*.
     pub dim_names: Shared<[Name]>,
     /// The text of each `{self...}` size, such as `self.heads`.
@@ -34,7 +34,7 @@ pub struct Declaration {
 
 #[derive(PartialEq, Eq)]
 #[doc(hidden)]
-pub struct Variant {
+pub struct VariantDeclaration {
     pub name: Name,
     pub fields: Shared<[FieldDeclaration]>,
 }
@@ -103,7 +103,7 @@ impl Declaration {
     }
 
     fn has_names_of(&self, other: &Self) -> bool {
-        fn names(variant: &Variant) -> impl Iterator<Item = &Name> {
+        fn names(variant: &VariantDeclaration) -> impl Iterator<Item = &Name> {
             std::iter::once(&variant.name).chain(variant.fields.iter().map(|field| &field.name))
         }
         self.is_enum == other.is_enum
@@ -219,8 +219,8 @@ impl FieldDeclaration {
             .chain(aliases.iter().copied())
     }
 
-    pub(crate) fn segment(&self) -> Option<Segment> {
-        (!self.name.is_empty()).then(|| Segment::Field {
+    pub(crate) fn segment(&self) -> Option<OwnedSegment> {
+        (!self.name.is_empty()).then(|| OwnedSegment::Field {
             name: self.name.clone(),
             stored: self.stored.clone(),
         })

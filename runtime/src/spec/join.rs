@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::any::{Presence, try_collect};
-use super::{AnySpec, Entry, Layout, MapSpec, RecordSpec, SpecNode, TensorSpec};
+use super::{AnySpec, Layout, MapSpec, RecordSpec, SpecEntry, SpecNode, TensorSpec};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::text::Name;
 
 /// How far a join may widen. Each allows what the one before does.
@@ -75,7 +75,7 @@ impl AnySpec {
                 N::Items(try_collect(a.len(), |index| {
                     a[index]
                         .join(&b[index], how)
-                        .map_err(|error| error.under(Segment::Index(index)))
+                        .map_err(|error| error.under(OwnedSegment::Index(index)))
                 })?)
             }
             (N::Items(_), N::Items(_)) if !open => return Err(clash()),
@@ -101,7 +101,11 @@ impl AnySpec {
                         }
                     })
                 };
-                N::Repeated(element.map_err(|error| error.under(Segment::Every))?.into())
+                N::Repeated(
+                    element
+                        .map_err(|error| error.under(OwnedSegment::Every))?
+                        .into(),
+                )
             }
             (N::Map(a), N::Map(b)) if a.key == b.key => N::Map(join_maps(a, b, how)?),
             (
@@ -269,10 +273,10 @@ fn join_records(a: &RecordSpec, b: &RecordSpec, how: Join) -> Result<RecordSpec>
 
 fn join_maps(a: &MapSpec, b: &MapSpec, how: Join) -> Result<MapSpec> {
     let others = join_present(a.others.as_deref(), b.others.as_deref(), how);
-    let others = others.map_err(|error| error.under(Segment::Every))?;
+    let others = others.map_err(|error| error.under(OwnedSegment::Every))?;
     let mut entries = Vec::with_capacity(a.entries.len().max(b.entries.len()));
     for (key, [ours, theirs]) in a.pair_with(b) {
-        let located = |error: Error| error.under(Segment::Key(key.clone()));
+        let located = |error: Error| error.under(OwnedSegment::Key(key.clone()));
         if how == Join::Shapes && ours.excludes(theirs) {
             let message = "no common spec: expected the key in both maps, found it in one";
             return Err(located(Error::new(ErrorKind::Incompatible, message)));
@@ -281,7 +285,7 @@ fn join_maps(a: &MapSpec, b: &MapSpec, how: Join) -> Result<MapSpec> {
         match join_present(ours.spec, theirs.spec, how).map_err(located)? {
             // An entry that says no more than `others` is left out, so that equal specs look alike.
             Some(spec) if !(optional && others.as_ref() == Some(&spec)) => {
-                entries.push(Entry {
+                entries.push(SpecEntry {
                     key: key.clone(),
                     spec,
                     optional,

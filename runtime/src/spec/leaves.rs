@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{AnySpec, Dim, Labels, Layout, SpecNode, TensorShape, TensorSpec};
 use crate::base::dtype::DType;
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 
 /// The spec at one path, as [`leaf_specs`](crate::TypeSpec::leaf_specs) lists them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -128,10 +128,10 @@ impl Layout {
 }
 
 /// One dense tensor of a leaf, with its path from the leaf.
-type LeafPart = (Vec<Segment>, TensorSpec);
+type LeafPart = (Vec<OwnedSegment>, TensorSpec);
 
 fn part(name: &str, spec: TensorSpec) -> LeafPart {
-    (vec![Segment::field(name)], spec)
+    (vec![OwnedSegment::field(name)], spec)
 }
 
 /// The spec of coordinates or of row splits.
@@ -152,10 +152,15 @@ fn sparse_parts(whole: &TensorSpec) -> Vec<LeafPart> {
 fn ragged_parts(whole: &TensorSpec, ragged_rank: Option<usize>) -> Vec<LeafPart> {
     let shape = ragged_rank.and_then(|rank| shape_of_values(&whole.shape, rank));
     let values = TensorSpec::of(whole.dtype, shape.unwrap_or_default());
-    let splits = |level: Segment, len| (vec![Segment::field("row_splits"), level], indices([len]));
+    let splits = |level: OwnedSegment, len| {
+        (
+            vec![OwnedSegment::field("row_splits"), level],
+            indices([len]),
+        )
+    };
     let mut parts = vec![part("values", values)];
     let Some(ragged_rank) = ragged_rank else {
-        parts.push(splits(Segment::Every, None));
+        parts.push(splits(OwnedSegment::Every, None));
         return parts;
     };
     // The shape gives the number of rows of the outermost level only.
@@ -165,7 +170,7 @@ fn ragged_parts(whole: &TensorSpec, ragged_rank: Option<usize>) -> Vec<LeafPart>
         .and_then(|rows| rows.checked_add(1));
     for level in 0..ragged_rank {
         let len = if level == 0 { outer_len } else { None };
-        parts.push(splits(Segment::Index(level), len));
+        parts.push(splits(OwnedSegment::Index(level), len));
     }
     parts
 }

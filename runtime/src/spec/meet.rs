@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::any::Presence;
-use super::{AnySpec, Entry, Labels, Layout, MapSpec, RecordSpec, SpecNode, TensorSpec};
+use super::{AnySpec, Labels, Layout, MapSpec, RecordSpec, SpecEntry, SpecNode, TensorSpec};
 use crate::base::scalar::Key;
 
 impl AnySpec {
@@ -103,7 +103,7 @@ fn meet_maps(a: &MapSpec, b: &MapSpec) -> Option<MapSpec> {
     let mut entries = Vec::new();
     let mut add = |key: &Key, [ours, theirs]: [Presence<'_>; 2]| {
         let (spec, optional) = meet_slots(ours, theirs)?;
-        entries.extend(spec.map(|spec| Entry {
+        entries.extend(spec.map(|spec| SpecEntry {
             key: key.clone(),
             spec,
             optional,
@@ -117,7 +117,7 @@ fn meet_maps(a: &MapSpec, b: &MapSpec) -> Option<MapSpec> {
     match closed.min_by_key(|(map, _)| map.entries.len()) {
         Some((map, wider)) if !map.lists_required_of(wider) => return None,
         Some((map, _)) => {
-            for Entry { key, .. } in map.entries.iter() {
+            for SpecEntry { key, .. } in map.entries.iter() {
                 add(key, [a.slot(key), b.slot(key)])?;
             }
         }

@@ -25,9 +25,9 @@ mod term;
 mod written;
 
 pub use any::{AnySpec, Layout};
-pub(crate) use any::{Entry, MAX_NESTING, MapSpec, RecordSpec, SpecNode, SpecStep};
+pub(crate) use any::{MAX_NESTING, MapSpec, RecordSpec, SpecEntry, SpecNode, SpecStep};
 pub use axis::{Axis, build_shape};
-pub use declaration::{DTypeRule, Declaration, FieldDeclaration, Tie, Variant};
+pub use declaration::{DTypeRule, Declaration, FieldDeclaration, Tie, VariantDeclaration};
 pub(crate) use dims::{
     BATCH, DimCursor, DimMap, RecordType, Relation, TypeNode, TypeTree, map_as_dim,
 };

@@ -1,6 +1,7 @@
 //! The one tensor that changes: the memory of a buffer.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::copy::{prefetch, uncached_bytes};
 use super::{DimVec, DynTensor, element_count};
@@ -18,6 +19,8 @@ pub(crate) struct Arena {
     blocks: usize,
     step: usize,
     filled: usize,
+    /// Until it has lent a tensor, an overwrite need not ask whether one is alive, which takes an atomic write.
+    has_lent: AtomicBool,
 }
 
 impl Arena {
@@ -42,6 +45,7 @@ impl Arena {
             blocks,
             step,
             filled: 0,
+            has_lent: AtomicBool::new(false),
         })
     }
 
@@ -59,7 +63,7 @@ impl Arena {
             "a write lies inside its arena"
         );
         assert!(
-            start >= self.filled || self.whole.take_for_writing(),
+            start >= self.filled || !*self.has_lent.get_mut() || self.whole.take_for_writing(),
             "lent positions never change"
         );
         self.filled = self.filled.max(start + taken.len());
@@ -114,6 +118,7 @@ impl Arena {
     /// The first `len` positions. They are copied only if they are not contiguous.
     pub(crate) fn prefix(&self, len: usize) -> Result<DynTensor> {
         assert!(len <= self.filled, "only what was written is lent");
+        self.has_lent.store(true, Ordering::Relaxed);
         self.whole.slice_axis(self.axis, ..len)
     }
 

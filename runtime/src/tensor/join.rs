@@ -137,3 +137,18 @@ fn interleave<'a>(
     }
     output.finish()
 }
+
+/// What a gather on axis 0 would take of the parts' concat, which is never made.
+pub(crate) fn gather_joined(parts: [&DynTensor; 2], indices: &[usize]) -> Result<DynTensor> {
+    let joined = concat_dims(parts.iter().map(|part| (part.dtype(), part.dims())), 0)?;
+    super::check_indices(indices, joined[0])?;
+    let (row, first_rows) = (parts[0].row_len(0), parts[0].dims()[0]);
+    let mut output = Output::new(parts[0].dtype(), DimVec::replace(&joined, 0, indices.len()))?;
+    for run in indices.chunk_by(|&index, &next| index + 1 == next && next != first_rows) {
+        let (part, start) = run[0]
+            .checked_sub(first_rows)
+            .map_or((parts[0], run[0]), |start| (parts[1], start));
+        output.copy(part, start * row..(start + run.len()) * row);
+    }
+    output.finish()
+}

@@ -31,7 +31,9 @@ pub use dims::MAX_RANK;
 pub(crate) use dims::{DimVec, check_count, check_rank, element_count, same_dims, show_dims};
 pub(crate) use excerpt::{Excerpt, is_too_long_to_print, kept_positions};
 pub(crate) use input::{FileRange, InspectPiece, inspect_in_memory, read_exact_at, read_ranges};
-pub(crate) use join::{check_item_dtype, concat, concat_dims, no_items, stack, stack_dims};
+pub(crate) use join::{
+    check_item_dtype, concat, concat_dims, gather_joined, no_items, stack, stack_dims,
+};
 pub use lent::Lent;
 pub(crate) use meaning::check_meaning;
 pub(crate) use memory::{check_room, reserve};

@@ -206,21 +206,6 @@ impl DynTensor {
         output.finish()
     }
 
-    /// What [`gather`](Self::gather) would take of the parts' concat, which is never made.
-    pub(crate) fn gather_joined(parts: [&Self; 2], indices: &[usize]) -> Result<Self> {
-        let joined = super::concat_dims(parts.iter().map(|part| (part.dtype(), part.dims())), 0)?;
-        check_indices(indices, joined[0])?;
-        let (row, first_rows) = (parts[0].row_len(0), parts[0].dims()[0]);
-        let mut output = Output::new(parts[0].dtype(), DimVec::replace(&joined, 0, indices.len()))?;
-        for run in indices.chunk_by(|&index, &next| index + 1 == next && next != first_rows) {
-            let (part, start) = run[0]
-                .checked_sub(first_rows)
-                .map_or((parts[0], run[0]), |start| (parts[1], start));
-            output.copy(part, start * row..(start + run.len()) * row);
-        }
-        output.finish()
-    }
-
     /// The tensor with two axes exchanged. It is copied unless the order of its elements stays.
     pub(crate) fn swap_axes(&self, first: usize, second: usize) -> Result<Self> {
         let (outer, inner) = (first.min(second), first.max(second));
@@ -250,7 +235,7 @@ impl DynTensor {
 
     /// The elements in one step along `axis`.
     #[inline]
-    fn row_len(&self, axis: usize) -> usize {
+    pub(super) fn row_len(&self, axis: usize) -> usize {
         self.dims().iter().skip(axis + 1).product()
     }
 }

@@ -150,6 +150,9 @@ impl Table {
             summarise(group, self.rows.iter().filter(|row| row.group == group));
         }
         summarise("all", self.rows.iter());
+        println!(
+            "\nThe targets are a geometric mean of at most 1.3, no row over 4, and no large row over 1.5."
+        );
     }
 }
 

@@ -55,6 +55,9 @@ struct ColumnLength {
     written: usize,
 }
 
+/// Most buffers grow by one position at a time, and would be copied at each of their first steps.
+const FEWEST_AFTER_GROWING: usize = 16;
+
 /// Doubling makes the copies of a growing column add up to its length.
 fn capacity_for(len: usize) -> usize {
     if len == 0 {
@@ -201,7 +204,7 @@ fn append_to_columns<T: Field>(
         if let TablePlace::Tensor(column) = place
             && (end > column.capacity() || written > len)
         {
-            *column = column.resized(len, capacity_for(end))?;
+            *column = column.resized(len, capacity_for(end).max(FEWEST_AFTER_GROWING))?;
         }
         extents[*position].written = end;
         place.write(len, part, 0..count)?;

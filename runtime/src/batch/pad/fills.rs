@@ -2,7 +2,7 @@
 
 use super::rules::PadRules;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 use crate::base::scalar::OwnedStatic;
 use crate::base::text::{brief, few};
 use crate::field::TypeInfo;
@@ -111,7 +111,7 @@ impl PaddedPaths<'_> {
                 self.enclosing.pop();
             }
             TypeInfo::Sequence { element: inner, .. } | TypeInfo::Map { value: inner, .. } => {
-                path.with(Some(Segment::Every), |path| {
+                path.with(Some(OwnedSegment::Every), |path| {
                     self.visit(inner(), at.content(), path)
                 });
             }

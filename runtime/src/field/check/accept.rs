@@ -9,7 +9,7 @@ use crate::base::scalar::{KeyRef, StaticRef};
 use crate::base::text::{brief, few, list};
 use crate::field::{LeafRef, Mapping, Node, Order, Read, RecordRef, Step};
 use crate::spec::{
-    AnySpec, Entry, Layout, MapSpec, RAGGED, RecordSpec, SpecNode, TensorShape, TensorSpec,
+    AnySpec, Layout, MapSpec, RAGGED, RecordSpec, SpecEntry, SpecNode, TensorShape, TensorSpec,
 };
 use crate::tensor::{DimVec, DynTensor, Tensor, wrong_dtype};
 
@@ -303,7 +303,7 @@ fn explain_clash(
     )
 }
 
-impl Entry {
+impl SpecEntry {
     /// Whether this is the entry of `key`, and admits `value` as a tensor of ours with no names to bind.
     #[inline(always)]
     pub(in crate::field) fn admits_tensor(&self, key: &KeyRef<'_>, value: &dyn Read) -> bool {

@@ -7,7 +7,7 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::Name;
 use crate::field::{Below, Node, Order, Scope};
 #[cfg(feature = "ort")]
-use crate::field::{Field, dim_map};
+use crate::spec::DimCursor;
 use crate::spec::{RAGGED, TensorShape};
 
 /// The size in the outermost types that declare the name; `None` if nothing that is present carries it.
@@ -53,7 +53,7 @@ pub(crate) struct TiedDim {
 
 #[cfg(feature = "ort")]
 impl TiedDim {
-    pub(crate) fn check<In: Field, Out: Field>(&self, input: &In, output: &Out) -> Result<()> {
+    pub(crate) fn check(&self, input: TiedSide<'_>, output: TiedSide<'_>) -> Result<()> {
         let mut held = DimSizes::new();
         self.bind(&mut held, input, "elsewhere in the input")
             .map_err(|error| error.context("the inputs of this run"))?;
@@ -66,15 +66,14 @@ impl TiedDim {
     }
 
     /// `held` has one slot.
-    fn bind<T: Field>(&self, held: &mut DimSizes, value: &T, origin: &str) -> Result<()> {
+    fn bind(&self, held: &mut DimSizes, (value, root): TiedSide<'_>, origin: &str) -> Result<()> {
         let show = |sizes: &DimSizes, slot| match sizes.get(slot).unwrap_or_default() {
             [RAGGED] => "these ragged rows".into(),
             [size] => size.to_string(),
             axes => TensorShape::of_dims(axes).to_string(),
         };
         let Self { name, only_as_rows } = self;
-        let root = dim_map::<T>().root();
-        for_each_declarer(value.__node(), name, &root, &mut |sizes, slot, at| {
+        for_each_declarer(value, name, &root, &mut |sizes, slot, at| {
             if (*only_as_rows && !at.has_rows_named(name)) || held.bind_like(0, sizes, slot) {
                 return Ok(());
             }
@@ -87,6 +86,10 @@ impl TiedDim {
         })
     }
 }
+
+/// A value, and the dims of its type.
+#[cfg(feature = "ort")]
+type TiedSide<'a> = (Node<'a>, DimCursor<'static>);
 
 /// Gives the sizes of each outermost value that declares the name, and the name's slot among them.
 fn for_each_declarer<S: Scope>(

@@ -8,11 +8,11 @@ use std::ops::ControlFlow;
 
 use super::containers::container_items;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::{Integer, KeyRef, StaticType};
 use crate::base::text::brief;
 use crate::field::{Field, Mapping, Node, Order, Read, Source, SpecInput, SpecOf, TypeInfo};
-use crate::spec::{Entry, MapSpec, SpecNode};
+use crate::spec::{MapSpec, SpecEntry, SpecNode};
 
 /// A string or an integer. Its own order is that of [`KeyRef`].
 #[diagnostic::on_unimplemented(
@@ -94,7 +94,7 @@ macro_rules! map_field {
                 let mut entries = Vec::new();
                 source.entries(at, |source, key, place| {
                     let owned = K::with_key(*key, ToOwned::to_owned).ok_or_else(|| wrong_key(K::TYPE, key))?;
-                    let locate = |error: Error| error.under(Segment::Key(key.to_key()));
+                    let locate = |error: Error| error.under(OwnedSegment::Key(key.to_key()));
                     let value = T::__build(source, place).map_err(locate)?;
                     if map.len() < FEW_ENTRIES {
                         map.insert(owned, value);
@@ -134,7 +134,7 @@ macro_rules! map_field {
                 entries.into_iter().try_for_each(each)
             }
 
-            fn is_tensors_of(&self, entries: &[Entry]) -> bool {
+            fn is_tensors_of(&self, entries: &[SpecEntry]) -> bool {
                 let mut pairs = self.iter().zip(entries);
                 self.len() == entries.len()
                     && pairs.all(|((key, value), entry)| {
@@ -159,7 +159,7 @@ macro_rules! map_field {
         impl<K: MapKey, T: Field, $($generics)*> From<$specs> for SpecOf<$map> {
             fn from(specs: $specs) -> Self {
                 let entry = |(key, spec): (K, T::SpecInput)| {
-                    Entry { key: key.as_key().to_key(), spec: spec.into_spec(), optional: false }
+                    SpecEntry { key: key.as_key().to_key(), spec: spec.into_spec(), optional: false }
                 };
                 let mut entries: Vec<_> = specs.into_iter().map(entry).collect();
                 entries.sort_unstable_by(|a, b| a.key.cmp(&b.key));

@@ -9,7 +9,9 @@ use crate::field::{
     Derived, Field, FieldInfo, FieldPuller, Node, Read, RecordInfo, RecordRef, Source,
 };
 use crate::field::{SpecInput, SpecOf, TypeInfo, no_such_child};
-use crate::spec::{Declaration, FieldDeclaration, RecordSpec, Shared, SpecNode, Variant};
+use crate::spec::{
+    Declaration, FieldDeclaration, RecordSpec, Shared, SpecNode, VariantDeclaration,
+};
 
 const fn tuple_field(position: &'static str) -> FieldDeclaration {
     FieldDeclaration {
@@ -58,7 +60,7 @@ macro_rules! tuple_fields {
             const __DECLARATION: Declaration = Declaration {
                 name: Name::new_static(""),
                 is_enum: false,
-                variants: Shared::Static(&[Variant {
+                variants: Shared::Static(&[VariantDeclaration {
                     name: Name::new_static(""),
                     fields: Shared::Static(&[$(tuple_field(stringify!($index))),+]),
                 }]),

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use crate::field::{Node, Order};
-use crate::spec::{AnySpec, Entry, MapSpec, RecordSpec, Shared, SpecNode};
+use crate::spec::{AnySpec, MapSpec, RecordSpec, Shared, SpecEntry, SpecNode};
 
 #[inline(always)]
 pub(crate) fn exact_spec(node: Node<'_>) -> AnySpec {
@@ -39,12 +39,12 @@ fn exact_branch(node: Node<'_>) -> SpecNode {
                 let key = key.to_key();
                 // Two arms, so that the compiler writes a leaf's entry straight into the list.
                 match &child.__node() {
-                    Node::Leaf(leaf) => entries.push(Entry {
+                    Node::Leaf(leaf) => entries.push(SpecEntry {
                         key,
                         spec: leaf.spec(),
                         optional: false,
                     }),
-                    other => entries.push(Entry {
+                    other => entries.push(SpecEntry {
                         key,
                         spec: exact_spec(*other),
                         optional: false,

@@ -5,10 +5,10 @@ use std::convert::Infallible;
 use std::ops::{ControlFlow, Range};
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::{LeafRef, RecordInfo, TypeInfo, ValueRange};
-use crate::spec::{Declaration, Entry, FieldDeclaration, TensorShape};
+use crate::spec::{Declaration, FieldDeclaration, SpecEntry, TensorShape};
 use crate::tensor::DynTensor;
 
 /// One node of a value, borrowed. `Box` and `Arc` read as what they hold.
@@ -163,7 +163,7 @@ pub trait Mapping: Read {
     fn all_pairs(&self, other: &dyn Mapping, test: fn(&dyn Read, &dyn Read) -> bool) -> bool;
 
     /// Whether the map is, in order, the tensors that `entries` admit: the usual case, with no virtual call.
-    fn is_tensors_of(&self, entries: &[Entry]) -> bool;
+    fn is_tensors_of(&self, entries: &[SpecEntry]) -> bool;
 }
 
 impl dyn Mapping {
@@ -239,7 +239,7 @@ impl<'a> RecordRef<'a> {
     }
 }
 
-/// The way from a node to one child. It costs nothing until it is made into a [`Segment`].
+/// The way from a node to one child. It costs nothing until it is made into a [`OwnedSegment`].
 #[derive(Clone, Copy)]
 pub(crate) enum Step<'a> {
     Field(RecordRef<'a>, usize),
@@ -250,11 +250,11 @@ pub(crate) enum Step<'a> {
 }
 
 impl Step<'_> {
-    pub(crate) fn segment(self) -> Option<Segment> {
+    pub(crate) fn segment(self) -> Option<OwnedSegment> {
         match self {
             Self::Field(record, index) => record.fields()[index].segment(),
-            Self::Index(index) => Some(Segment::Index(index)),
-            Self::Key(key) => Some(Segment::Key(key.to_key())),
+            Self::Index(index) => Some(OwnedSegment::Index(index)),
+            Self::Key(key) => Some(OwnedSegment::Key(key.to_key())),
             Self::Inner => None,
         }
     }

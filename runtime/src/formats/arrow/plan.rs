@@ -9,7 +9,7 @@ use super::labels::DimLabels;
 use super::row_axis::{Described, RowAxis};
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::StaticType;
 use crate::base::text::Name;
 use crate::field::{Field, FieldInfo, TypeInfo, declared_spec};
@@ -254,7 +254,7 @@ fn plan<'a>(place: ColumnSite<'a>, given: &[&'a AnySpec]) -> Result<Column> {
     }
     let axis = || RowAxis::of(place.rows, place.is_in_entry, place.subject);
     let content = || plan(place.content(), &children(given.iter().copied())).map(Box::new);
-    let every = || content().map_err(|error| error.under(Segment::Every));
+    let every = || content().map_err(|error| error.under(OwnedSegment::Every));
     Ok(match &model.0 {
         SpecNode::Leaf(..) => Column::Tensor(tensor(model, given, axis()?, place)?.into()),
         SpecNode::Shape(_) => Column::Shape(axis()?),

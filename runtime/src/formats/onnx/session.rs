@@ -12,7 +12,7 @@ use super::sizes::{LabelSizes, place};
 use super::{Signature, value};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::{Name, brief, few};
-use crate::field::{Field, TiedDim};
+use crate::field::{Field, TiedDim, dim_map};
 use crate::load::Matched;
 use crate::spec::TensorSpec;
 use crate::tensor::DynTensor;
@@ -93,7 +93,10 @@ impl<In: Field, Out: Field> TypedSession<In, Out> {
     fn run_with(&mut self, input: &In, options: Option<&RunOptions>) -> Result<Out> {
         let output: Out = self.run_model(input, options)?;
         for dim in &self.model.tied_dims {
-            dim.check(input, &output)?;
+            dim.check(
+                (input.__node(), dim_map::<In>().root()),
+                (output.__node(), dim_map::<Out>().root()),
+            )?;
         }
         Ok(output)
     }

@@ -8,7 +8,7 @@ use super::spelling::{first_segment, leading_number, string_key};
 use super::table::KeyCursor;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::key::{Integer, Key};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::StaticType;
 use crate::field::{TypeInfo, wrong_length};
 use crate::load::list::{Holding, Keyed};
@@ -137,7 +137,7 @@ impl Matcher<'_> {
         for index in indices {
             self.fill_gap(element, expected..index, &mut items)?;
             expected = index.saturating_add(1);
-            items.push(self.item(element, Segment::Index(index))?);
+            items.push(self.item(element, OwnedSegment::Index(index))?);
         }
         Ok(Plan::Items(items))
     }
@@ -154,12 +154,12 @@ impl Matcher<'_> {
         }
         let mut entries = Vec::with_capacity(keys.len());
         for key in keys {
-            entries.push((key.clone(), self.item(value, Segment::Key(key))?));
+            entries.push((key.clone(), self.item(value, OwnedSegment::Key(key))?));
         }
         Ok(Plan::Map(entries))
     }
 
-    fn item(&mut self, element: &MatchPlace, segment: Segment) -> Result<Plan> {
+    fn item(&mut self, element: &MatchPlace, segment: OwnedSegment) -> Result<Plan> {
         self.under(element, [segment.clone(), segment], Self::plan)
     }
 
@@ -244,7 +244,7 @@ impl Matcher<'_> {
         let start = self.start_trial();
         for index in gap.clone() {
             let before_item = self.start_trial();
-            items.push(self.item(element, Segment::Index(index))?);
+            items.push(self.item(element, OwnedSegment::Index(index))?);
             let limit = if self.has_problems_since(before_item) {
                 String::new()
             } else if gap.end - index > MOST_GAP_ITEMS - self.gap_items {
@@ -255,7 +255,7 @@ impl Matcher<'_> {
             };
             self.forget_findings(start);
             let detail = format!("a gap: the next number is {}{limit}", gap.end);
-            self.path.push(Segment::Index(gap.start));
+            self.path.push(OwnedSegment::Index(gap.start));
             self.problem(Problem::Missing, Error::new(ErrorKind::Structure, detail));
             self.path.pop();
             break;

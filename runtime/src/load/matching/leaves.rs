@@ -6,7 +6,7 @@ use super::findings::{Fact, Problem};
 use super::matcher::{FILE, FILL, FoundItems, MatchPlace, Matcher};
 use crate::base::dtype::{DType, with_element};
 use crate::base::error::ErrorKind;
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::field::{LeafInfo, TypeInfo, wrong_shape};
 use crate::load::entry::Content;
 use crate::load::list::Holding;
@@ -55,7 +55,8 @@ impl Matcher<'_> {
         }
         if layout == Layout::Ragged(None) {
             let splits = self.table.step(place.cursors[FILE], "row_splits");
-            let has_level = |&level: &usize| !self.step(splits, &Segment::Index(level)).is_empty();
+            let has_level =
+                |&level: &usize| !self.step(splits, &OwnedSegment::Index(level)).is_empty();
             layout = Layout::Ragged(Some((1..MAX_RANK).take_while(has_level).count() + 1));
         }
         let depth = self.path.depth();

@@ -10,7 +10,7 @@ use super::kinds::{is_meant_for, takes};
 use super::table::{KeyCursor, KeyTable};
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::key::KeyRef;
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 use crate::base::scalar::{OwnedStatic, StaticRef, StaticType};
 use crate::base::text::Name;
 use crate::field::{TypeInfo, declared_spec};
@@ -226,7 +226,7 @@ impl<'a> Matcher<'a> {
     pub(super) fn under<R>(
         &mut self,
         place: &MatchPlace,
-        [in_file, declared]: [Segment; 2],
+        [in_file, declared]: [OwnedSegment; 2],
         visit: impl FnOnce(&mut Self, MatchPlace) -> R,
     ) -> R {
         let mut child = MatchPlace {
@@ -244,15 +244,15 @@ impl<'a> Matcher<'a> {
         result
     }
 
-    pub(super) fn step(&self, cursor: KeyCursor, segment: &Segment) -> KeyCursor {
+    pub(super) fn step(&self, cursor: KeyCursor, segment: &OwnedSegment) -> KeyCursor {
         match segment {
             _ if cursor.is_empty() => cursor,
-            Segment::Field {
+            OwnedSegment::Field {
                 stored: Some(name), ..
             } => self.table.step(cursor, name),
-            Segment::Field { stored: None, .. } | Segment::Every => cursor,
-            Segment::Index(index) => self.table.step(cursor, &index.to_string()),
-            Segment::Key(key) => match key.as_ref() {
+            OwnedSegment::Field { stored: None, .. } | OwnedSegment::Every => cursor,
+            OwnedSegment::Index(index) => self.table.step(cursor, &index.to_string()),
+            OwnedSegment::Key(key) => match key.as_ref() {
                 KeyRef::Int(number) => self.table.step(cursor, &number.to_string()),
                 KeyRef::Str(text) => self.table.step(cursor, text),
             },

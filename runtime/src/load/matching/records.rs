@@ -7,7 +7,7 @@ use super::matcher::{FILE, FILL, FoundItems, MatchPlace, Matcher, TEMPLATE};
 use super::spelling::can_start;
 use super::table::KeyCursor;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::text::{Name, brief, few};
 use crate::field::{FieldInfo, RecordInfo, TypeInfo};
 use crate::load::list::variant_of;
@@ -166,7 +166,7 @@ impl Matcher<'_> {
             names.extend(field.names_in_files(info.aliases).filter(is_used));
         }
         let mut in_file = declared.clone();
-        if let (Some(&name), Segment::Field { stored, .. }) = (names.first(), &mut in_file) {
+        if let (Some(&name), OwnedSegment::Field { stored, .. }) = (names.first(), &mut in_file) {
             place.is_aliased |= stored.as_deref() != Some(name);
             *stored = Some(Name::new(name));
         }

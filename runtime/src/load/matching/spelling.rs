@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use crate::base::dotted::is_under;
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::{Integer, StaticType};
 use crate::field::TypeInfo;
 use crate::spec::{Layout, TensorSpec};
@@ -41,7 +41,7 @@ fn can_start_unseen(info: TypeInfo, rest: Option<&str>, seen: &mut Vec<TypeId>) 
         TypeInfo::Leaf(leaf) if leaf.layout == Layout::Dense => rest.is_none(),
         TypeInfo::Leaf(leaf) => {
             let parts = leaf.layout.parts(&TensorSpec::any());
-            let first = rest.map(|rest| Segment::field(first_segment(rest)));
+            let first = rest.map(|rest| OwnedSegment::field(first_segment(rest)));
             parts
                 .iter()
                 .any(|(segments, _)| segments.first() == first.as_ref())

@@ -8,7 +8,7 @@ use super::hints::{is_misspelling, likely_prefix, near_miss, quoted, wider_patte
 use super::message::MatchReport;
 use crate::base::dotted::is_within;
 use crate::base::error::{ErrorKind, Result};
-use crate::base::path::{Path, Segment};
+use crate::base::path::{OwnedSegment, Path};
 use crate::field::TypeInfo;
 use crate::load::list::Keyed;
 use crate::load::matching::{Fact, Finding, Matcher, Problem, Stand};
@@ -148,7 +148,7 @@ impl<'a> Matcher<'a> {
             .iter()
             .filter_map(|finding| match (&finding.fact, finding.path.last()) {
                 // A flattened field has the key of its owner, which may well have items.
-                (_, Some(Segment::Field { stored: None, .. })) => None,
+                (_, Some(OwnedSegment::Field { stored: None, .. })) => None,
                 (
                     &Fact::Unsaid {
                         stand: Stand::NoItems(item),
@@ -192,7 +192,7 @@ impl<'a> Matcher<'a> {
         self.findings.iter().find_map(|Finding { path, fact }| {
             let (
                 Fact::Unsaid { .. },
-                Some(Segment::Field {
+                Some(OwnedSegment::Field {
                     stored: Some(name), ..
                 }),
             ) = (fact, path.last())

@@ -289,16 +289,23 @@ impl<'a> DimCursor<'a> {
         }
     }
 
-    /// The first of [`row_axes`](Self::row_axes), with no list made where it is plain.
+    /// The axis that is the rows, where there is just one and no `..` moves it. It spares the list of
+    /// [`row_axes`](Self::row_axes).
     #[inline(always)]
-    pub(crate) fn first_row_axis(self, rank: usize) -> Result<Option<usize>> {
+    pub(crate) fn plain_row_axis(self, rank: usize) -> Option<usize> {
         match self.place.rows {
-            RowPlace::FirstAxis if rank > 0 => Ok(Some(0)),
+            RowPlace::FirstAxis if rank > 0 => Some(0),
             RowPlace::Group {
                 position,
                 other_axes,
-            } if rank > other_axes => Ok(Some(position)),
-            _ => Ok(self.row_axes(rank)?.first().copied()),
+            } if rank > other_axes => Some(position),
+            RowPlace::Axes(ref indices) => match (&indices[..], self.pattern()?.0.rest) {
+                (&[axis], rest) if axis < rank && rest.is_none_or(|rest| axis < rest.position) => {
+                    Some(axis)
+                }
+                _ => None,
+            },
+            _ => None,
         }
     }
 

@@ -5,11 +5,11 @@ use super::nodes::{StoredLeaf, StoredNode, StoredSpec, check_nesting};
 use super::shapes;
 use super::types::StoredType;
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::{Key, OwnedStatic, Static, StaticType};
 use crate::base::text::{Name, brief};
 use crate::spec::{
-    AnySpec, Declaration, Entry, Layout, MapSpec, RecordSpec, Shared, SpecNode, TensorSpec,
+    AnySpec, Declaration, Layout, MapSpec, RecordSpec, Shared, SpecEntry, SpecNode, TensorSpec,
 };
 use crate::tensor::check_rank;
 
@@ -87,11 +87,11 @@ impl SpecReader {
             StoredNode::Enum { r#type, variants } => self.record(r#type, Some(variants), depth)?,
             StoredNode::Items(count) => SpecNode::Items(
                 (0..count)
-                    .map(|at| self.child(Segment::Index(at), depth))
+                    .map(|at| self.child(OwnedSegment::Index(at), depth))
                     .collect::<Result<_>>()?,
             ),
             StoredNode::Repeated {} => {
-                SpecNode::Repeated(self.child(Segment::Every, depth)?.into())
+                SpecNode::Repeated(self.child(OwnedSegment::Every, depth)?.into())
             }
             StoredNode::Map {
                 key_type,
@@ -121,7 +121,7 @@ impl SpecReader {
         }))
     }
 
-    fn child(&mut self, segment: Segment, depth: usize) -> Result<AnySpec> {
+    fn child(&mut self, segment: OwnedSegment, depth: usize) -> Result<AnySpec> {
         self.read(depth + 1).map_err(|error| error.under(segment))
     }
 
@@ -193,15 +193,15 @@ impl SpecReader {
         if parse_key(ty, "0").is_none() {
             return Err(wrong("a string or integer key type", ty.name()));
         }
-        let mut entries: Vec<Entry> = Vec::new();
+        let mut entries: Vec<SpecEntry> = Vec::new();
         for text in keys {
             let key =
                 parse_key(ty, text).filter(|key| entries.last().is_none_or(|last| last.key < *key));
             let key = key.ok_or_else(|| {
                 wrong(format_args!("{} keys in ascending order", ty.name()), text)
             })?;
-            entries.push(Entry {
-                spec: self.child(Segment::Key(key.clone()), depth)?,
+            entries.push(SpecEntry {
+                spec: self.child(OwnedSegment::Key(key.clone()), depth)?,
                 key,
                 optional: false,
             });
@@ -217,7 +217,7 @@ impl SpecReader {
             }
         }
         let others = others
-            .then(|| self.child(Segment::Every, depth))
+            .then(|| self.child(OwnedSegment::Every, depth))
             .transpose()?
             .map(Arc::new);
         Ok(SpecNode::Map(MapSpec::new(ty, entries.into(), others)))

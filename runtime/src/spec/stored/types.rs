@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::shapes::StoredAxis;
 use super::terms::{self, Words, store_pattern, store_ranged, store_term};
 use crate::base::error::{Error, ErrorKind, Result, bail};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::text::{Name, brief, first_repeated};
-use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Shared, Tie, Variant};
+use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Shared, Tie, VariantDeclaration};
 
 /// Each use of a type gets a variable for each of its names, so their number is bounded too.
 const MOST_NAMES: usize = 256;
@@ -81,7 +81,7 @@ impl StoredType {
                 .map(|field| StoredField::store(field, owner))
                 .collect()
         };
-        let variant = |variant: &Variant| StoredVariant {
+        let variant = |variant: &VariantDeclaration| StoredVariant {
             name: variant.name.to_string(),
             fields: fields(&variant.fields),
         };
@@ -140,17 +140,18 @@ impl StoredType {
         let variants = variants.into_iter().map(|StoredVariant { name, fields }| {
             distinct("field", fields.iter().map(|field| &field.name))?;
             let fields = fields.into_iter().map(|field| {
-                let segment = Segment::field(&field.name);
+                let segment = OwnedSegment::field(&field.name);
                 field
                     .restore(&words, is_enum)
                     .map_err(|error| error.under(segment))
             });
-            Ok(Variant {
+            Ok(VariantDeclaration {
                 name: name.into(),
                 fields: fields.collect::<Result<_>>()?,
             })
         });
-        let variants: Shared<[Variant]> = variants.collect::<Result<_>>().map_err(located)?;
+        let variants: Shared<[VariantDeclaration]> =
+            variants.collect::<Result<_>>().map_err(located)?;
         let fields = || variants.iter().flat_map(|variant| variant.fields.iter());
         Ok(Declaration {
             has_rules: fields().any(FieldDeclaration::has_rules),

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::random::Random;
 use super::sizes::{Demands, Variables};
 use crate::base::dotted;
+use crate::base::random::Random;
 use crate::base::scalar::OwnedStatic;
 use crate::batch::Padder;
 use crate::field::ValueRange;

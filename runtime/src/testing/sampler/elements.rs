@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use num_complex::Complex;
 
-use super::random::Random;
 use crate::base::dtype::{DType, Element, Number, with_element};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::random::Random;
 use crate::spec::DTypeRule;
 use crate::tensor::{DynTensor, Interval, Tensor, element_count, reserve};
 

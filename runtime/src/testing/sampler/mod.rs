@@ -11,7 +11,7 @@
 //! | `names` | turns dim names, patterns and ranges into sizes and requirements |
 //! | `sizes` | finds sizes that meet the requirements |
 //! | `ending` | the choices that end a recursive type |
-//! | `elements`, `random` | draws elements within `values`; numbers that depend only on the seed and the place |
+//! | `elements` | draws elements within `values` |
 
 mod attempt;
 mod contents;
@@ -19,12 +19,11 @@ mod elements;
 mod ending;
 mod names;
 mod place;
-mod random;
 mod sizes;
 mod source;
 
+use crate::base::random::Random;
 use attempt::{Attempt, LENGTH_STEPS, Wishes};
-use random::Random;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::batch::Padder;

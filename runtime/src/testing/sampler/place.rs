@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use super::attempt::{Attempt, Measured};
 use super::ending::leads_to;
-use super::random::Random;
 use super::sizes::{Demands, Formula};
+use crate::base::random::Random;
 use crate::base::scalar::OwnedStatic;
 use crate::field::{TypeInfo, ValueRange};
 use crate::spec::{Declaration, DimCursor, FieldDeclaration};

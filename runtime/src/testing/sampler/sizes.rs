@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::random::Random;
 use crate::base::error::{Result, bail};
+use crate::base::random::Random;
 use crate::base::text::few;
 use crate::spec::Operator;
 

@@ -22,7 +22,7 @@ use super::foreign::{failure, shared};
 use super::metadata::versioned;
 use super::plan::{Child, Column, TAG};
 use crate::base::error::{Result, bail};
-use crate::base::path::Segment;
+use crate::base::path::OwnedSegment;
 use crate::base::scalar::{KeyRef, StaticRef, StaticType};
 use crate::field::Node;
 use crate::tensor::{DynTensor, reserve};
@@ -183,7 +183,7 @@ fn row_entries<'a>(cells: &Cells<'a>) -> Result<(OffsetBuffer<i32>, Cells<'a>)> 
 }
 
 fn encode_items(item: &Column, items: &Cells<'_>) -> Result<EncodedArray> {
-    encode(item, items).map_err(|error| error.under(Segment::Every))
+    encode(item, items).map_err(|error| error.under(OwnedSegment::Every))
 }
 
 fn list(item: &Column, is_rows: bool, cells: &Cells<'_>) -> Result<EncodedArray> {

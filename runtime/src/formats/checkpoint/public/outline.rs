@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::base::scalar::{Integer, Key, StaticType};
 use crate::reflect;
-use crate::spec::{AnySpec, Entry, MAX_NESTING, MapSpec, SpecNode, TensorSpec};
+use crate::spec::{AnySpec, MAX_NESTING, MapSpec, SpecEntry, SpecNode, TensorSpec};
 
 /// What is left of a key, and its tensor.
 type KeyRest<'a> = (&'a str, &'a reflect::Content);
@@ -77,7 +77,7 @@ fn branch(keys: Vec<KeyRest<'_>>, depth: usize) -> AnySpec {
 
 fn map(key: StaticType, children: impl Iterator<Item = (Key, AnySpec)>) -> AnySpec {
     let entries = children
-        .map(|(key, spec)| Entry {
+        .map(|(key, spec)| SpecEntry {
             key,
             spec,
             optional: false,

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::{mem, vec};
 
-use super::random::Random;
 use crate::base::error::{Result, bail};
+use crate::base::random::Random;
 use crate::formats::arrow::io::block::{Block, Chunk};
 use crate::formats::arrow::io::input::DataInput;
 use crate::formats::arrow::io::read_ahead::ReadAhead;

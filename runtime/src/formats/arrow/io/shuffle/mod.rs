@@ -8,7 +8,6 @@ mod batches;
 mod buffers;
 mod forms;
 mod gather;
-mod random;
 
 pub(super) use self::batches::ShuffledBatches;
 pub(super) use self::buffers::{Pick, RowBuffer, ShuffledBuffers};
