@@ -126,6 +126,16 @@ fn free_sizes_are_small_and_vary_and_names_differ() -> Result<()> {
 }
 
 #[test]
+fn a_tensor_of_many_axes_stays_small() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Wide(#[extype(shape = [a, b, c, d, e, f, g, h, i, j, k, l])] Tensor<bool>);
+
+    let wide: Wide = Sampler::new(0).dim("c", 7).sample()?;
+    assert_eq!(wide.0.dims(), [2, 2, 7, 2, 2, 2, 2, 2, 2, 2, 2, 2]);
+    Ok(())
+}
+
+#[test]
 fn given_sizes_and_values_hold() -> Result<()> {
     let mut sampler = Sampler::new(1)
         .dim("input", 12)

@@ -11,6 +11,9 @@ use crate::field::{RecordInfo, ValueBound};
 use crate::spec::{FieldDeclaration, Length, Operator, Pattern, SizeRange, Term};
 use crate::tensor::Interval;
 
+/// The sizes 2 to 9 make a tensor of 362,880 elements.
+const MOST_DISTINCT_AXES: usize = 8;
+
 /// One axis of a tensor that is to be made.
 pub(super) enum AxisPlan {
     Uniform(Formula),
@@ -358,12 +361,17 @@ impl SampleSource<'_, '_> {
         }
     }
 
-    /// Asks for a tensor's sizes to differ from each other.
+    /// Asks for a tensor's sizes to differ from each other, unless that would make it huge.
     pub(super) fn set_axes_apart(&mut self, axes: &[AxisPlan]) {
-        self.set_apart(axes.iter().filter_map(|axis| match axis {
+        let sizes = self.set_apart(axes.iter().filter_map(|axis| match axis {
             AxisPlan::Uniform(size) => Some(size.clone()),
             AxisPlan::Ragged(_) => None,
         }));
+        if sizes.len() > MOST_DISTINCT_AXES {
+            for variable in Formula::variables(&sizes) {
+                self.has_learned |= self.attempt.variables.keep_small(variable);
+            }
+        }
     }
 
     /// The field's `values`, which is required to hold some number, or else `held`.

@@ -42,6 +42,8 @@ pub(super) struct Demands {
 pub(super) struct Variables {
     by_key: HashMap<String, usize>,
     values: Vec<i128>,
+    /// Those that move for a requirement only, and never to differ.
+    small: BTreeSet<usize>,
 }
 
 impl Formula {
@@ -81,6 +83,15 @@ impl Variables {
             self.values.push(start);
             Formula::Variable(self.values.len() - 1)
         })
+    }
+
+    /// Says whether that is news.
+    pub(super) fn keep_small(&mut self, variable: usize) -> bool {
+        let is_new = self.small.insert(variable);
+        if is_new {
+            self.values[variable] = self.values[variable].min(2);
+        }
+        is_new
     }
 
     /// `None` if it overflows or divides by zero.
@@ -204,7 +215,7 @@ impl Variables {
     }
 
     fn set_apart(&mut self, group: &[Formula], index: &DemandIndex<'_>) {
-        for variable in Formula::variables(group) {
+        for variable in &Formula::variables(group) - &self.small {
             if self.count_equal(&[group]) == 0 {
                 return;
             }
