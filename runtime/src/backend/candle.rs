@@ -60,6 +60,14 @@ impl From<candle_core::Error> for Error {
     }
 }
 
+/// So that `?` works on our results in a function that returns candle's.
+impl From<Error> for candle_core::Error {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Self::wrap(error)
+    }
+}
+
 crate::impl_leaf!(CandleTensor);
 
 impl Leaf for CandleTensor {

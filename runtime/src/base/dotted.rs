@@ -48,6 +48,48 @@ pub(crate) fn matches(pattern: &str, key: &str) -> bool {
     }
 }
 
+/// The `*` and `**` of a pattern, in order.
+pub(crate) fn wildcards(pattern: &str) -> impl Iterator<Item = &str> {
+    segments(pattern).filter(|segment| matches!(*segment, "*" | "**"))
+}
+
+/// What each wildcard stands for, with a dot before each segment. A `**` takes as few as it can.
+pub(crate) fn captures(pattern: &str, key: &str) -> Option<Vec<String>> {
+    if !matches(pattern, key) {
+        return None;
+    }
+    let [wanted, found] = [pattern, key].map(|text| Vec::from_iter(segments(text)));
+    let (mut rest, mut captured) = (&found[..], Vec::new());
+    for (index, &segment) in wanted.iter().enumerate() {
+        let fits =
+            |&count: &usize| matches(&wanted[index + 1..].join("."), &rest[count..].join("."));
+        let count = if segment == "**" {
+            (0..=rest.len()).find(fits)?
+        } else {
+            1
+        };
+        let (taken, after) = rest.split_at_checked(count)?;
+        if matches!(segment, "*" | "**") {
+            captured.push(taken.iter().flat_map(|segment| [".", segment]).collect());
+        }
+        rest = after;
+    }
+    Some(captured)
+}
+
+/// The key that has these [`captures`].
+pub(crate) fn fill(pattern: &str, captures: &[String]) -> String {
+    let mut captures = captures.iter();
+    let mut key = String::new();
+    for segment in segments(pattern) {
+        match segment {
+            "*" | "**" => key.extend(captures.next().map(String::as_str)),
+            name => key.extend([".", name]),
+        }
+    }
+    key.get(1..).unwrap_or_default().into()
+}
+
 #[cfg(test)]
 mod tests {
     use super::matches;

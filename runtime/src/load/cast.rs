@@ -1,10 +1,11 @@
 //! Casting a stored tensor, unless that changes what it means.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::entry::Content;
-use super::list::{Holding, KeyList};
+use super::list::{Holding, KeyList, Keyed};
 use super::matching::Matcher;
+use super::recipes::Recipes;
 use super::report::quoted;
 use crate::base::dtype::DType;
 use crate::base::error::{Result, bail};
@@ -26,6 +27,14 @@ const SCALE_ENDINGS: [&str; 7] = [
 const SCALE_NAMES: [&str; 5] = ["scale", "scales", "scale_inv", "scale_weight", "w_scale"];
 
 impl Content {
+    /// Whether it has floats whose values are known.
+    pub(super) fn has_floats(&self) -> bool {
+        match self {
+            Self::Packed { dtype, .. } => PackedFloat::named(dtype).is_some(),
+            _ => self.dtype().is_some_and(DType::is_float),
+        }
+    }
+
     /// Converts the tensor that was read for this entry.
     pub(crate) fn cast(&self, stored: &DynTensor, dtype: DType) -> Result<DynTensor> {
         let unpacked = match self {
@@ -62,10 +71,13 @@ pub(crate) fn scale_keys(key: &str, content: &Content) -> impl Iterator<Item = S
         .flatten()
 }
 
-/// A quantised weight and its scale, by their positions in a list and their keys in the file.
+/// A quantised weight and its scale, by their positions among the entries and their keys in the file.
+/// A saved static has no position.
 pub(super) struct ScaledWeight {
-    positions: [usize; 2],
+    positions: [Option<usize>; 2],
     keys: [Name; 2],
+    /// The position of the scale in the list.
+    scale_item: usize,
 }
 
 impl KeyList<'_> {
@@ -73,7 +85,11 @@ impl KeyList<'_> {
     pub(super) fn scaled_weights(&self) -> Vec<ScaledWeight> {
         let mut by_key = HashMap::new();
         let mut found = Vec::new();
-        for (weight, item) in self.items.iter().enumerate() {
+        let position = |item: &Keyed<'_>| match item.holds {
+            Holding::Entry(_, position) => Some(position),
+            _ => None,
+        };
+        for item in &self.items {
             for key in item
                 .content()
                 .into_iter()
@@ -85,10 +101,11 @@ impl KeyList<'_> {
                         .iter()
                         .zip(0..)
                         .filter(|(item, _)| !item.is_optional);
-                    by_key.extend(needed.map(|(item, position)| (&*item.key, position)));
+                    by_key.extend(needed.map(|(item, index)| (&*item.key, index)));
                 }
                 found.extend(by_key.get(&*key).map(|&scale| ScaledWeight {
-                    positions: [weight, scale],
+                    positions: [item, &self.items[scale]].map(position),
+                    scale_item: scale,
                     keys: [item.key.clone(), key.into()],
                 }));
             }
@@ -99,19 +116,31 @@ impl KeyList<'_> {
 
 impl Matcher<'_> {
     /// The fault to report if a weight is cast, and the value does not get its scale.
-    pub(super) fn unscaled_cast(&self, weights: &[ScaledWeight]) -> Option<String> {
+    pub(super) fn unscaled_cast(
+        &self,
+        weights: &[ScaledWeight],
+        recipes: &Recipes,
+    ) -> Option<String> {
+        if weights.is_empty() {
+            return None;
+        }
         let casts = self.reads.iter().filter(|read| read.cast.is_some());
-        let cast_positions: HashSet<usize> = casts.map(|read| read.position).collect();
-        let is_cast = |index| matches!(self.table.item(index).holds, Holding::Entry(_, position) if cast_positions.contains(&position));
-        let unscaled = weights.iter().find(
-            |ScaledWeight {
-                 positions: [weight, scale],
-                 ..
-             }| { is_cast(*weight) && self.table.is_open(*scale) },
-        )?;
+        let cast = recipes.with_inputs(casts.map(|read| read.position));
+        let taken = recipes.with_inputs(self.reads.iter().map(|read| read.position));
+        let unscaled = weights.iter().find(|scaled| {
+            let [weight, scale] = scaled.positions;
+            let is_scaled = !self.table.is_open(scaled.scale_item)
+                || scale.is_some_and(|at| taken.contains(&at));
+            weight.is_some_and(|at| cast.contains(&at)) && !is_scaled
+        })?;
+        let option = if self.loader.cast_floats {
+            "cast_floats"
+        } else {
+            "floats"
+        };
         let [weight, scale] = unscaled.keys.each_ref().map(|key| quoted(key));
         Some(format!(
-            "`cast_floats` would give the quantised {weight} without its scale {scale}; \
+            "`{option}` would give the quantised {weight} without its scale {scale}; \
              give the type a field for the scale, and multiply by it"
         ))
     }

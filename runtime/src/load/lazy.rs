@@ -1,4 +1,4 @@
-//! The tensors of a value that is being saved.
+//! The tensors of a value that is being saved, or that fills a load.
 
 use super::entry::Content;
 use crate::base::dtype::DType;
@@ -29,6 +29,13 @@ impl<'a> LazyTensor<'a> {
             Ok(())
         })?;
         Ok(tensors)
+    }
+
+    pub(super) fn foreign(&self) -> Option<LeafRef<'a>> {
+        match *self {
+            Self::Host(_) => None,
+            Self::Foreign(leaf) => Some(leaf),
+        }
     }
 
     pub(crate) fn content(&self) -> Content {

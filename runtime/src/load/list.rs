@@ -27,7 +27,6 @@ use crate::base::path::Path;
 use crate::base::scalar::{Static, StaticRef, StaticType};
 use crate::base::text::{Name, brief};
 use crate::spec::{AnySpec, Layout, SpecNode, SpecStep, TensorSpec};
-use crate::tensor::DynTensor;
 
 /// One thing under its key.
 #[derive(Clone)]
@@ -55,8 +54,8 @@ pub(crate) enum Holding<'a> {
     /// A tensor of a value, of which only the spec is known: its leaf, and its position in the
     /// leaf.
     Tensor(Layout, &'a TensorSpec, usize),
-    /// A tensor that is at hand.
-    Given(&'a DynTensor),
+    /// A tensor of the value that fills: its position among that value's, and its leaf.
+    Given(usize, &'a TensorSpec),
     /// An entry of the file, and the position to read. For a tied entry that is another's.
     Entry(&'a Entry, usize),
     /// An option has removed it.
@@ -101,7 +100,7 @@ impl<'a> Keyed<'a> {
             Holding::Entry(entry, _) => {
                 matches!(entry.content, Content::Tensor(_) | Content::Packed { .. })
             }
-            Holding::Tensor(..) | Holding::Given(_) => true,
+            Holding::Tensor(..) | Holding::Given(..) => true,
             Holding::Nothing => false,
         }
     }

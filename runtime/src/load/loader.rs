@@ -4,12 +4,16 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+#[cfg(feature = "candle")]
+use super::device::LoadDevice;
+use super::fill::FillValue;
+use super::reshape::{KeyReshape, ReshapeKind};
+use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::base::path::Path;
 use crate::base::text::brief;
 use crate::field::{Field, exact_spec};
 use crate::spec::AnySpec;
-use crate::tensor::DynTensor;
 
 /// Loads a checkpoint with options.
 ///
@@ -20,10 +24,11 @@ use crate::tensor::DynTensor;
 /// structure, as in [`tree::from_named`](crate::tree::from_named), and statics come from `default`
 /// or a template.
 ///
-/// Keys go through [`rename_keys`](Self::rename_keys), then [`ignore`](Self::ignore), then
-/// [`tie`](Self::tie), in whatever order you call them. Every option names whole keys, prefix and
-/// all. In a pattern, `*` is one segment and `**` any number. It is an error if one of those three,
-/// or [`set`](Self::set) or [`fill_from`](Self::fill_from), matches nothing.
+/// Keys go through [`rename_keys`](Self::rename_keys), then [`split`](Self::split),
+/// [`join`](Self::join) and [`transpose`](Self::transpose) in the order of their calls, then
+/// [`ignore`](Self::ignore), then [`tie`](Self::tie). Every option names whole keys, prefix and
+/// all. In a pattern, `*` is one segment and `**` any number. It is an error if one of those, or
+/// [`set`](Self::set) or [`fill_from`](Self::fill_from), matches nothing.
 ///
 /// ```
 /// # #[cfg(feature = "safetensors")] {
@@ -57,6 +62,10 @@ pub struct Loader {
     pub(super) settings: Vec<Setting>,
     pub(super) ties: Vec<KeyTie>,
     pub(super) renames: Vec<KeyMapping>,
+    pub(super) reshapes: Vec<KeyReshape>,
+    pub(super) floats: Option<DType>,
+    #[cfg(feature = "candle")]
+    pub(super) device: Option<LoadDevice>,
     /// An option returns no `Result`, so its error waits for the load.
     fill: Option<Arc<AssertUnwindSafe<Result<FillValue>>>>,
 }
@@ -72,13 +81,6 @@ pub(super) struct Setting {
 pub(super) struct KeyTie {
     pub(super) key: String,
     pub(super) source: String,
-}
-
-/// The value of `fill_from`. Its tensors are on the host, as a `Field` need not be `Sync`.
-#[derive(Debug)]
-pub(super) struct FillValue {
-    pub(super) spec: AnySpec,
-    pub(super) tensors: Vec<DynTensor>,
 }
 
 type RenameKey = dyn Fn(&str) -> Result<String> + Send + Sync;
@@ -130,6 +132,69 @@ impl Loader {
     /// take.
     pub fn cast_floats(mut self) -> Self {
         self.cast_floats = true;
+        self
+    }
+
+    /// Converts to `dtype` each float tensor whose field leaves its dtype open, as a field of
+    /// candle's tensor may. The rules are those of [`cast_floats`](Self::cast_floats), which is for
+    /// the fields that declare one.
+    pub fn floats(mut self, dtype: DType) -> Self {
+        self.floats = Some(dtype);
+        self
+    }
+
+    /// Moves each of candle's tensors to `device` as it is read, so that the model is never whole
+    /// on the host. It is an error if the type has none.
+    #[cfg(feature = "candle")]
+    pub fn device(mut self, device: impl std::borrow::Borrow<candle_core::Device>) -> Self {
+        self.device = Some(LoadDevice(Arc::new(AssertUnwindSafe(
+            device.borrow().clone(),
+        ))));
+        self
+    }
+
+    /// Cuts each tensor that matches `key` along `axis`, into parts with these keys and sizes. A
+    /// `*` or `**` in a part's key repeats what it matched.
+    pub fn split(
+        mut self,
+        key: impl Into<String>,
+        axis: usize,
+        parts: impl IntoIterator<Item = (impl Into<String>, usize)>,
+    ) -> Self {
+        let parts = parts.into_iter().map(|(key, size)| (key.into(), size));
+        let (to, sizes) = parts.unzip();
+        self.reshapes.push(KeyReshape {
+            from: vec![key.into()],
+            to,
+            kind: ReshapeKind::Split { axis, sizes },
+        });
+        self
+    }
+
+    /// Joins the tensors `parts` along `axis`, into the tensor `key`. A `*` or `**` repeats what it
+    /// matched in the first part's key.
+    pub fn join(
+        mut self,
+        parts: impl IntoIterator<Item = impl Into<String>>,
+        axis: usize,
+        key: impl Into<String>,
+    ) -> Self {
+        self.reshapes.push(KeyReshape {
+            from: parts.into_iter().map(Into::into).collect(),
+            to: vec![key.into()],
+            kind: ReshapeKind::Join { axis },
+        });
+        self
+    }
+
+    /// Exchanges the two axes of each matrix that matches `key`.
+    pub fn transpose(mut self, key: impl Into<String>) -> Self {
+        let keys = vec![key.into()];
+        self.reshapes.push(KeyReshape {
+            from: keys.clone(),
+            to: keys,
+            kind: ReshapeKind::Transpose,
+        });
         self
     }
 
@@ -188,15 +253,28 @@ impl Loader {
     /// it is that too.
     ///
     /// It is of the type that is loaded, or a struct with just some of its fields. Our own tensors
-    /// are shared, and a backend's are copied to the host now.
+    /// are shared. So are candle's, which keep their device and their gradient. Any other backend's
+    /// are copied to the host now.
     pub fn fill_from<T: Field>(mut self, value: &T) -> Self {
-        let spec = exact_spec(value.__node());
-        let fill = value
-            .__erased()
-            .tensors()
-            .map(|tensors| FillValue { spec, tensors });
+        let fill = FillValue::holding(value.__erased());
         self.fill = Some(Arc::new(AssertUnwindSafe(fill)));
         self
+    }
+
+    /// The options for an `update` of this value.
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn updating<T: Field>(&self, value: &T) -> Result<Self> {
+        if self.fill.is_some() {
+            crate::base::error::bail!(
+                Invalid,
+                "expected `update` or `fill_from`, found both; `update` fills from its own value"
+            );
+        }
+        let fill = FillValue::outline(value.__erased());
+        Ok(Self {
+            fill: Some(Arc::new(AssertUnwindSafe(Ok(fill)))),
+            ..self.clone()
+        })
     }
 
     /// Whether a load may take the tensor that has this key in the file.
@@ -216,8 +294,9 @@ impl Loader {
         !self.prefix.is_empty()
     }
 
-    pub(super) fn has_fill(&self) -> bool {
-        self.fill.is_some()
+    /// Whether an option may add keys that a saved value does not have.
+    pub(super) fn adds_keys(&self) -> bool {
+        !self.ties.is_empty() || !self.reshapes.is_empty()
     }
 
     pub(super) fn fill(&self) -> Result<Option<&FillValue>> {

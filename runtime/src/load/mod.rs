@@ -6,16 +6,19 @@
 //! |---|---|---|
 //! | list | turns the file, a template and each setting into one kind of list | `list`, `list_file` |
 //! | rename | applies `rename_keys`, `ignore` and `tie` to the file's list | `rename` |
+//! | reshape | after `rename_keys`, lists what `split`, `join` and `transpose` will make | `reshape` |
 //! | match | walks the type, claims keys, and makes a `Plan`, or one error for all that does not fit | `matching`, `report` |
-//! | read | fetches each tensor that the plan names, and casts it | `read`, `cast` |
-//! | build | makes the value from the plan, with its type's checks | `plan` |
+//! | read | fetches each tensor that the plan names, and casts it | `read`, `recipes`, `cast` |
+//! | build | makes the value from the plan, with its type's checks | `plan`, `fill`, `device` |
 //!
-//! The first three steps see only headers. A file of ours takes the same steps as any other: its
+//! The first four steps see only headers. A file of ours takes the same steps as any other: its
 //! stored spec only adds items to the list.
 
 mod cast;
+#[cfg(feature = "candle")]
+mod device;
 mod entry;
-#[cfg(feature = "safetensors")]
+mod fill;
 mod lazy;
 mod list;
 mod list_file;
@@ -25,8 +28,10 @@ mod named;
 mod pipeline;
 mod plan;
 mod read;
+mod recipes;
 mod rename;
 mod report;
+mod reshape;
 mod short_template;
 mod stack_use;
 #[cfg(any(feature = "ort", feature = "safetensors"))]
@@ -43,7 +48,7 @@ pub use named::{entries, from_named, to_named};
 pub(crate) use pipeline::Matched;
 #[cfg(feature = "ort")]
 pub(crate) use pipeline::{match_inputs, match_outputs};
-pub(crate) use plan::{Plan, build_plan};
+pub(crate) use plan::{Plan, PlanSupplies, build_plan};
 #[cfg(feature = "safetensors")]
 pub(crate) use read::Fetch;
 pub(crate) use report::MatchPurpose;

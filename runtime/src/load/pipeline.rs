@@ -1,11 +1,14 @@
 //! The steps of a load, in order.
 
+use super::lazy::LazyTensor;
 use super::list::{Holding, KeyList, holds_tensors};
 use super::loader::Loader;
 use super::matching::{Fact, KeyTable, Matcher, is_meant_for};
-use super::plan::{Plan, build_plan};
+use super::plan::{Plan, PlanSupplies, build_plan};
 use super::read::{Fetch, TensorRead};
+use super::recipes::{Recipes, TensorMaker};
 use super::report::{MatchPurpose, conclude};
+use super::reshape::Reshaped;
 use super::short_template::ShortTemplate;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::field::{Field, TypeInfo, declared_spec};
@@ -20,6 +23,9 @@ pub(crate) struct Matched {
     #[cfg_attr(not(feature = "ort"), expect(dead_code))]
     pub(crate) aliased: Vec<(String, usize)>,
     short_template: Option<ShortTemplate>,
+    recipes: Recipes,
+    /// A build needs their device, and the tensors of `fill_from`.
+    options: Loader,
 }
 
 impl Loader {
@@ -27,13 +33,15 @@ impl Loader {
     pub(crate) fn match_type<'a>(
         &'a self,
         info: TypeInfo,
-        mut list: KeyList<'a>,
+        list: KeyList<'a>,
         purpose: MatchPurpose,
     ) -> Result<Matched> {
         self.check_options(info)?;
         let fill = self.fill()?;
 
-        let scaled = if self.cast_floats {
+        // The list will borrow from what is made below.
+        let mut list = KeyList { items: list.items };
+        let scaled = if self.cast_floats || self.floats.is_some() {
             list.scaled_weights()
         } else {
             Vec::new()
@@ -42,6 +50,10 @@ impl Loader {
         for mapping in &self.renames {
             faults.extend(list.rename(mapping)?);
         }
+        let mut reshaped = Reshaped::new(&list, &self.reshapes);
+        faults.append(&mut reshaped.faults);
+        list.reshape(&reshaped);
+        let recipes = reshaped.recipes.clone();
         faults.extend(list.ignore(&self.ignored));
         faults.extend(list.tie(&self.ties));
 
@@ -59,17 +71,17 @@ impl Loader {
             .collect();
         let filled = fill.map_or(0..0, |fill| add_value(&fill.spec));
         let template = self.template.as_ref().map_or(filled.clone(), add_value);
-        let places = list.items[filled.clone()]
-            .iter_mut()
-            .filter(|item| matches!(item.holds, Holding::Tensor(..)));
-        for (item, tensor) in places.zip(fill.iter().flat_map(|fill| &fill.tensors)) {
-            item.holds = Holding::Given(tensor);
+        let mut positions = 0..;
+        for item in &mut list.items[filled.clone()] {
+            if let Holding::Tensor(_, whole, _) = item.holds {
+                item.holds = Holding::Given(positions.next().unwrap_or_default(), whole);
+            }
         }
 
         let table = KeyTable::new(&list, file)?;
         let mut matcher = Matcher::new(self, table, settings);
         let plan = matcher.plan_root(info, [template, filled])?;
-        faults.extend(matcher.unscaled_cast(&scaled));
+        faults.extend(matcher.unscaled_cast(&scaled, &recipes));
         conclude(&matcher, info, purpose, faults)?;
 
         let template = self.template.as_ref().or(fill.map(|fill| &fill.spec));
@@ -83,17 +95,40 @@ impl Loader {
                 _ => None,
             });
         let mut reads = matcher.reads;
-        let used = mark_ties(&mut reads);
+        let mut used = mark_ties(&mut reads);
+        if !recipes.is_empty() {
+            used = recipes.with_inputs(used.into_iter()).into_iter().collect();
+            used.retain(|&position| recipes.get(position).is_none());
+        }
         Ok(Matched {
             plan,
             reads,
             used,
             aliased: aliased.collect(),
             short_template,
+            recipes,
+            options: self.clone(),
         })
     }
 
     fn check_options(&self, info: TypeInfo) -> Result<()> {
+        if let Some(dtype) = self.floats.filter(|dtype| !dtype.is_float()) {
+            bail!(
+                Invalid,
+                "expected a float dtype for `floats`, found {dtype}"
+            );
+        }
+        #[cfg(feature = "candle")]
+        if self
+            .device
+            .as_ref()
+            .is_some_and(|device| !device.suits(info))
+        {
+            bail!(
+                Invalid,
+                "expected a type with candle's tensors for `device`, found none in it"
+            );
+        }
         if let Some(setting) = self
             .settings
             .iter()
@@ -139,7 +174,29 @@ impl Matched {
     /// Reads the tensors, builds the type that was matched, and runs its checks. `fetch` is asked
     /// for each tensor once, or for a tied one once for each type that it becomes.
     pub(crate) fn build<T: Field>(&self, fetch: &mut Fetch<'_>) -> Result<T> {
-        let value: T = build_plan(&self.plan, &self.reads, fetch)?;
+        let filling = self.options.fill()?.map(|fill| fill.tensors());
+        self.build_filled(&filling.unwrap_or_default(), fetch)
+    }
+
+    /// [`build`](Self::build), with the tensors of the value that fills.
+    pub(crate) fn build_filled<T: Field>(
+        &self,
+        filling: &[LazyTensor<'_>],
+        fetch: &mut Fetch<'_>,
+    ) -> Result<T> {
+        let supplies = PlanSupplies {
+            reads: &self.reads,
+            filling,
+            #[cfg(feature = "candle")]
+            device: self.options.device.as_ref(),
+        };
+        let value: T = if self.recipes.is_empty() {
+            build_plan(&self.plan, supplies, fetch)?
+        } else {
+            let wanted = self.reads.iter().map(|read| read.position);
+            let mut maker = TensorMaker::new(&self.recipes, wanted, fetch);
+            build_plan(&self.plan, supplies, &mut |position| maker.get(position))?
+        };
         if let Some(short_template) = &self.short_template {
             short_template.check(value.__node())?;
         }
@@ -155,7 +212,10 @@ impl Matched {
 
     /// The positions whose memory the value will hold on to, ascending.
     pub(crate) fn kept(&self) -> Vec<usize> {
-        let kept = self.reads.iter().filter(|read| read.is_kept);
+        let kept = self
+            .reads
+            .iter()
+            .filter(|read| read.is_kept && self.recipes.get(read.position).is_none());
         let mut positions: Vec<usize> = kept.map(|read| read.position).collect();
         positions.sort_unstable();
         positions.dedup();

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::ops::Range;
 
+use super::lazy::LazyTensor;
 use super::read::{Fetch, TensorRead};
 use super::stack_use::StackUse;
 use crate::base::dtype::DType;
@@ -23,6 +24,8 @@ use crate::tensor::DynTensor;
 pub(crate) enum Plan {
     /// A leaf whose tensors are at hand.
     Given(Vec<DynTensor>),
+    /// A leaf that has these tensors of the value that fills.
+    Filled(Range<usize>),
     /// A leaf whose tensors come from these of the reads.
     Read(Range<usize>),
     Static(OwnedStatic),
@@ -37,14 +40,23 @@ pub(crate) enum Plan {
     Absent,
 }
 
+/// What the leaves of a plan refer to, and where they go.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PlanSupplies<'a> {
+    pub(super) reads: &'a [TensorRead],
+    pub(super) filling: &'a [LazyTensor<'a>],
+    #[cfg(feature = "candle")]
+    pub(super) device: Option<&'a super::device::LoadDevice>,
+}
+
 pub(crate) fn build_plan<T: Field>(
     plan: &Plan,
-    reads: &[TensorRead],
+    supplies: PlanSupplies<'_>,
     fetch: &mut Fetch<'_>,
 ) -> Result<T> {
     T::__build(
         &mut FromPlan {
-            reads,
+            supplies,
             fetch,
             stack: StackUse::new(),
             tied: HashMap::new(),
@@ -98,7 +110,7 @@ impl Plan {
     fn is_not(&self, expected: impl Display) -> Error {
         let found = match self {
             Self::Given(parts) if parts.len() != 1 => format!("{} tensors", parts.len()),
-            Self::Given(_) | Self::Read(_) => "a tensor".into(),
+            Self::Given(_) | Self::Filled(_) | Self::Read(_) => "a tensor".into(),
             Self::Static(value) => brief(value.as_ref()),
             Self::Shape(shape) => format!("the shape {shape}"),
             Self::Record(variant, fields) => {
@@ -114,7 +126,7 @@ impl Plan {
 }
 
 struct FromPlan<'a, 'b> {
-    reads: &'a [TensorRead],
+    supplies: PlanSupplies<'a>,
     fetch: &'a mut Fetch<'b>,
     stack: StackUse,
     /// The leaves made of tied parts. Their clones share memory, in a backend's tensor too.
@@ -143,11 +155,11 @@ impl<'a> FromPlan<'a, '_> {
 
     fn owned_leaf(&mut self, at: &PlanCursor<'_>, info: LeafInfo) -> Result<OwnedLeaf> {
         match (at.plan, info.layout) {
-            (Plan::Read(reads), Layout::Dense) => {
-                self.reads[reads.start].run(self.fetch).map(OwnedLeaf::Host)
-            }
+            (Plan::Read(reads), Layout::Dense) => self.supplies.reads[reads.start]
+                .run(self.fetch)
+                .map(OwnedLeaf::Host),
             (Plan::Read(reads), _) => {
-                let parts = self.reads[reads.clone()]
+                let parts = self.supplies.reads[reads.clone()]
                     .iter()
                     .map(|read| read.run(self.fetch));
                 parts.collect::<Result<_>>().map(OwnedLeaf::Parts)
@@ -158,6 +170,16 @@ impl<'a> FromPlan<'a, '_> {
             (Plan::Given(parts), Layout::Ragged(_) | Layout::Sparse) => {
                 Ok(OwnedLeaf::Parts(parts.clone()))
             }
+            (Plan::Filled(parts), Layout::Dense) if parts.len() == 1 => self.supplies.filling
+                [parts.start]
+                .read()
+                .map(OwnedLeaf::Host),
+            (Plan::Filled(parts), Layout::Ragged(_) | Layout::Sparse) => {
+                let parts = self.supplies.filling[parts.clone()]
+                    .iter()
+                    .map(LazyTensor::read);
+                parts.collect::<Result<_>>().map(OwnedLeaf::Parts)
+            }
             (other, _) => Err(other.is_not("a tensor")),
         }
     }
@@ -167,9 +189,15 @@ impl<'a> Source for FromPlan<'a, '_> {
     type Place = PlanCursor<'a>;
 
     fn leaf<L: TypedLeaf>(&mut self, at: &Self::Place) -> Result<L> {
+        if let Plan::Filled(parts) = at.plan
+            && let Some(leaf) = self.supplies.filling[parts.start].foreign()
+            && let Some(leaf) = leaf.downcast::<L>()
+        {
+            return Ok(leaf.clone());
+        }
         let tie = match at.plan {
             Plan::Read(reads) if reads.len() == 1 => {
-                Some(&self.reads[reads.start]).filter(|read| read.is_tied)
+                Some(&self.supplies.reads[reads.start]).filter(|read| read.is_tied)
             }
             _ => None,
         };
@@ -178,6 +206,11 @@ impl<'a> Source for FromPlan<'a, '_> {
             return Ok(made.clone());
         }
         let leaf = L::from_owned(self.owned_leaf(at, L::info())?)?;
+        #[cfg(feature = "candle")]
+        let leaf = match self.supplies.device {
+            Some(device) => device.take(leaf)?,
+            None => leaf,
+        };
         if let Some(tie) = tie {
             self.tied.insert(tie, Box::new(leaf.clone()));
         }

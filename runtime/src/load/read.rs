@@ -3,6 +3,7 @@
 use super::entry::Content;
 use crate::base::dtype::DType;
 use crate::base::error::Result;
+use crate::spec::TensorShape;
 use crate::tensor::DynTensor;
 
 /// Gives the tensor of the entry at a position, as the file has it.
@@ -12,6 +13,9 @@ pub(crate) type Fetch<'a> = dyn FnMut(usize) -> Result<DynTensor> + 'a;
 pub(crate) struct TensorRead {
     /// Of the entry to fetch.
     pub(super) position: usize,
+    /// What the value gets.
+    #[cfg_attr(not(feature = "safetensors"), expect(dead_code))]
+    pub(super) shape: TensorShape,
     /// What the entry is, and the dtype that it becomes.
     pub(super) cast: Option<Box<(Content, DType)>>,
     /// Whether the value holds the fetched memory itself, and not a conversion of it.

@@ -91,23 +91,21 @@ impl KeyList<'_> {
             )
         });
         let faults = idle.collect();
+        self.remove(|key| patterns.iter().any(|pattern| dotted::matches(pattern, key)));
+        faults
+    }
 
+    pub(super) fn remove(&mut self, is_ignored: impl Fn(&str) -> bool) {
         // From the end, since a part goes when all that it holds has gone.
         let mut is_kept = vec![false; self.items.len()];
         for (index, item) in self.items.iter_mut().enumerate().rev() {
-            let is_ignored = || {
-                patterns
-                    .iter()
-                    .any(|pattern| dotted::matches(pattern, &item.key))
-            };
-            is_kept[index] |= item.is_end() && !is_ignored();
+            is_kept[index] |= item.is_end() && !is_ignored(&item.key);
             match item.parent {
                 _ if !is_kept[index] => item.holds = Holding::Nothing,
                 Some(parent) => is_kept[parent] = true,
                 None => {}
             }
         }
-        faults
     }
 
     pub(super) fn tie(&mut self, ties: &[KeyTie]) -> Vec<String> {

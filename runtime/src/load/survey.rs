@@ -38,15 +38,11 @@ impl Matched {
         self.to_spec(info, &tensor, Some(first_made_up))
     }
 
-    /// Holds the sizes in a file's header to the type's ranges and lengths, which may depend on
-    /// other tensors and on statics. A type with neither leaves its names to the build, which
-    /// explains them better.
+    /// Holds the sizes in a file's header to the type's dim names, ranges and lengths. A file of
+    /// small tensors leaves mere names to the build, which explains them better and is as quick.
     #[cfg(feature = "safetensors")]
-    pub(crate) fn check_limits(
-        &self,
-        info: TypeInfo,
-        entries: &[super::Entry],
-    ) -> crate::Result<()> {
+    pub(crate) fn check_sizes(&self, info: TypeInfo) -> crate::Result<()> {
+        const FEW_ELEMENTS: usize = 1 << 16;
         let has_limits = |info: TypeInfo| {
             let TypeInfo::Record(record) = info else {
                 return false;
@@ -54,11 +50,12 @@ impl Matched {
             let mut fields = record.declaration.struct_fields().iter();
             fields.any(|field| field.len.is_some() || field.ranges().next().is_some())
         };
-        let tensor = |read: &TensorRead| {
-            let content = &entries[read.position].content;
-            TensorSpec::of(None, content.shape(read.cast.is_some()))
+        let is_large = |read: &TensorRead| {
+            let dims = read.shape.as_fully_defined().unwrap_or_default();
+            !crate::tensor::element_count(dims).is_ok_and(|count| count <= FEW_ELEMENTS)
         };
-        if info.any_within(has_limits) {
+        let tensor = |read: &TensorRead| TensorSpec::of(None, read.shape.clone());
+        if self.reads.iter().any(is_large) || info.any_within(has_limits) {
             let (spec, _) = self.to_spec(info, &tensor, None);
             spec.solved(crate::spec::Labels::None)?;
         }

@@ -4,7 +4,7 @@ use super::Static;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::text::brief;
 use crate::field::{Field, lost_step};
-use crate::load::{Plan, build_plan};
+use crate::load::{Plan, PlanSupplies, build_plan};
 use crate::spec::{MAX_NESTING, TensorShape};
 use crate::tensor::DynTensor;
 
@@ -124,7 +124,9 @@ impl Draft {
                 self.levels
             );
         }
-        build_plan(&self.plan, &[], &mut |_| Err(lost_step()))
+        build_plan(&self.plan, PlanSupplies::default(), &mut |_| {
+            Err(lost_step())
+        })
     }
 
     fn end(plan: Plan) -> Self {

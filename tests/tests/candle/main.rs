@@ -3,6 +3,7 @@
 mod buffers;
 mod dtypes;
 mod gradients;
+mod loading;
 mod nothing_dropped;
 mod operations;
 

@@ -21,6 +21,7 @@ mod packed;
 mod python;
 #[cfg(feature = "python")]
 mod real_models;
+mod reshapes;
 mod round_trip;
 mod saver;
 mod settings;

@@ -7,8 +7,11 @@ use super::files::{OpenFiles, OpenPath};
 use super::folder;
 use crate::base::error::{ErrorKind, Result, bail, cannot};
 use crate::field::Field;
-use crate::load::{Loader, MatchPurpose};
+use crate::load::{LazyTensor, Loader, MatchPurpose};
 use crate::reflect::{Input, open_file};
+
+/// The tensors of the value that an `update` starts from.
+type UpdatedTensors<'a> = Option<&'a [LazyTensor<'a>]>;
 
 impl Loader {
     /// Reads a value from a file, or from the shards that a `.json` index lists, into memory of its
@@ -23,7 +26,21 @@ impl Loader {
     /// type (one error lists all that is missing, unused or mismatched, before any tensor is read),
     /// or if the type's checks fail.
     pub fn load<T: Field>(&self, path: impl AsRef<Path>) -> Result<T> {
-        self.open(path.as_ref(), &|path| Input::open(path))
+        self.open(path.as_ref(), &|path| Input::open(path), None)
+    }
+
+    /// A copy of `value` with the file's tensors and statics in place of its own. The file may hold
+    /// only some, as one from [`Saver::only`](crate::safetensors::Saver::only) does. The other
+    /// tensors are clones, on their device.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load), or if the file gives no tensor, or beside
+    /// [`fill_from`](Self::fill_from).
+    pub fn update<T: Field>(&self, value: &T, path: impl AsRef<Path>) -> Result<T> {
+        let tensors = LazyTensor::all_of(value.__erased())?;
+        self.updating(value)?
+            .open(path.as_ref(), &|path| Input::open(path), Some(&tensors))
     }
 
     /// Like [`load`](Self::load), but the tensors point into a mapping of the file, and are read
@@ -39,12 +56,13 @@ impl Loader {
     ///
     /// As for [`load`](Self::load).
     pub unsafe fn load_mapped<T: Field>(&self, path: impl AsRef<Path>) -> Result<T> {
-        self.open(path.as_ref(), &|path| {
+        let map = |path: &Path| {
             let file = open_file(path)?;
             // SAFETY: the caller promises that the file does not change while the mapping lives.
             let mapping = unsafe { memmap2::Mmap::map(&file) };
             mapping.map(Input::mapped).map_err(cannot("map the file"))
-        })
+        };
+        self.open(path.as_ref(), &map, None)
     }
 
     /// Like [`load`](Self::load), from the bytes of a file.
@@ -53,23 +71,28 @@ impl Loader {
     ///
     /// As for [`load`](Self::load).
     pub fn from_bytes<T: Field>(&self, bytes: &[u8]) -> Result<T> {
-        self.build(&OpenFiles::of(Input::from_bytes(bytes))?)
+        self.build(&OpenFiles::of(Input::from_bytes(bytes))?, None)
     }
 
-    fn open<T: Field>(&self, path: &Path, open: OpenPath<'_>) -> Result<T> {
+    fn open<T: Field>(
+        &self,
+        path: &Path,
+        open: OpenPath<'_>,
+        updated: UpdatedTensors<'_>,
+    ) -> Result<T> {
         let (path, files) = OpenFiles::find(path, open, &|key| self.may_take(key))?;
         // The index knows whether other shards have more of the part that a prefix names.
         if files.is_shard
             && self.has_prefix()
             && let Some(index) = folder::index_of(&path)
         {
-            return self.open(&index, open);
+            return self.open(&index, open, updated);
         }
-        self.build(&files)
+        self.build(&files, updated)
             .map_err(|error| error.context(path.display()))
     }
 
-    fn build<T: Field>(&self, files: &OpenFiles<'_>) -> Result<T> {
+    fn build<T: Field>(&self, files: &OpenFiles<'_>, updated: UpdatedTensors<'_>) -> Result<T> {
         if files.is_shard && !self.has_prefix() {
             bail!(
                 Format,
@@ -77,17 +100,21 @@ impl Loader {
             );
         }
         let binding = self.match_type(T::__describe(), files.keys()?, MatchPurpose::Checkpoint)?;
-        binding.check_limits(T::__describe(), &files.entries)?;
+        binding.check_sizes(T::__describe())?;
         let kept = match files.read_many(&binding.kept()) {
             // Read alone, the malformed tensor fails again, and the error gets its path.
             Err(error) if error.kind() == ErrorKind::Format => HashMap::new(),
             other => other?,
         };
         // A tensor that is converted is read alone when its turn comes, and freed at once.
-        binding.build(&mut |position| {
+        let fetch = &mut |position| {
             kept.get(&position)
                 .cloned()
                 .map_or_else(|| files.read_one(position), Ok)
-        })
+        };
+        match updated {
+            Some(tensors) => binding.build_filled(tensors, fetch),
+            None => binding.build(fetch),
+        }
     }
 }

@@ -80,14 +80,13 @@ impl Matcher<'_> {
         let table = &self.table;
         let is_none = found.map(|index| index.is_some_and(|index| table.item(index).is_end()));
         if is_none[FILE] {
-            // A saved `None` gives way to the tensors that a tie or `fill_from` adds.
+            // A saved `None` gives way to the tensors that an option adds.
             let is_added = |index| table.item(index).parent.is_none() && table.is_open(index);
             let is_saved = found[FILE]
                 .is_some_and(|index| table.is_in_file(index) && table.item(index).part().is_some());
             let is_filled = !is_none[FILL] && !inner.cursors[FILL].is_empty();
             let has_more = is_filled
-                || (!self.loader.ties.is_empty()
-                    && table.within(inner.cursors[FILE]).any(is_added));
+                || (self.loader.adds_keys() && table.within(inner.cursors[FILE]).any(is_added));
             if !is_saved || !has_more {
                 return Ok(Plan::None);
             }
@@ -213,8 +212,8 @@ impl Matcher<'_> {
         let mut keys: Vec<Key> = saved_keys(FILE).collect();
         if !self.is_saved(found[FILE]) || !keys.iter().all(fits) {
             keys = rests().filter_map(spelled_key).collect();
-        } else if !self.loader.ties.is_empty() {
-            // The keys that ties have added.
+        } else if self.loader.adds_keys() {
+            // The keys that options have added.
             keys.extend(
                 rests()
                     .filter(|(_, item)| item.parent.is_none())

@@ -28,6 +28,8 @@ pub(in crate::load) enum Fact {
     Aliased(String, usize),
     /// `cast_floats` would settle the problem here.
     Castable,
+    /// `floats` decides the dtype here.
+    OpenFloat,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -13,7 +13,7 @@ use crate::load::list::Holding;
 use crate::load::plan::Plan;
 use crate::load::read::TensorRead;
 use crate::spec::{AnySpec, Layout, Pattern, SpecNode, TensorShape, TensorSpec, Term, Unevaluated};
-use crate::tensor::{DynTensor, MAX_RANK, PackedFloat, Tensor, wrong_dtype};
+use crate::tensor::{DimVec, DynTensor, MAX_RANK, Tensor, wrong_dtype};
 
 impl Matcher<'_> {
     pub(super) fn leaf(&mut self, place: &MatchPlace, leaf: LeafInfo, found: FoundItems) -> Plan {
@@ -81,12 +81,14 @@ impl Matcher<'_> {
     fn filled(&mut self, index: usize) -> Plan {
         let items = &self.table.list.items[index..=index + self.table.item(index).descendants];
         let given = items.iter().filter_map(|item| match item.holds {
-            Holding::Given(tensor) => Some(tensor.clone()),
+            Holding::Given(position, whole) => Some((position, whole)),
             _ => None,
         });
-        let tensors: Vec<DynTensor> = given.collect();
-        self.note(Fact::Filled(tensors[0].dim_vec().clone()));
-        Plan::Given(tensors)
+        let given: Vec<_> = given.collect();
+        let (first, whole) = given[0];
+        let dims = whole.shape.as_fully_defined().unwrap_or_default();
+        self.note(Fact::Filled(DimVec::new(dims)));
+        Plan::Filled(first..first + given.len())
     }
 
     /// Adds the read of one tensor, and gives the shape that the value will get. The row splits and
@@ -123,7 +125,14 @@ impl Matcher<'_> {
         let expected = index_dtype
             .or(leaf.dtype)
             .or(rule.and_then(|rule| rule.exact()));
-        let cast = self.cast(content, expected);
+        let is_open = expected.is_none() && content.has_floats();
+        let cast = match self.loader.floats.filter(|_| is_open) {
+            Some(dtype) => {
+                self.note(Fact::OpenFloat);
+                Some(dtype).filter(|&dtype| content.dtype() != Some(dtype))
+            }
+            None => self.cast(content, expected),
+        };
         let dtype = cast.or(content.dtype());
         if let (Some(class), Some(dtype)) = (rule.filter(|rule| rule.exact().is_none()), dtype)
             && !class.admits(dtype)
@@ -136,6 +145,7 @@ impl Matcher<'_> {
         let is_ours = (leaf.values)() == typed.unwrap_or(TypeId::of::<DynTensor>());
         self.reads.push(TensorRead {
             position,
+            shape: content.shape(cast.is_some()),
             cast: cast.map(|dtype| Box::new((content.clone(), dtype))),
             is_kept: is_ours && cast.is_none() && dtype != Some(DType::String),
             is_tied: false,
@@ -149,7 +159,7 @@ impl Matcher<'_> {
         let wants_floats = expected.is_some_and(DType::is_float);
         let (has_floats, refusal) = match content {
             Content::Packed { dtype, .. } if expected != Some(DType::U8) => {
-                let has_values = PackedFloat::named(dtype).is_some();
+                let has_values = content.has_floats();
                 let floats = if has_values {
                     ", or one of floats with `cast_floats()`"
                 } else {

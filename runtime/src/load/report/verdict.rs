@@ -258,14 +258,25 @@ impl<'a> Matcher<'a> {
                 ));
             }
         }
-        if self.loader.has_fill() {
-            report.faults.extend(self.needless_fill());
+        let is_open_float = |finding: &Finding| matches!(finding.fact, Fact::OpenFloat);
+        if self.loader.floats.is_some() && !self.findings.iter().any(is_open_float) {
+            report
+                .faults
+                .push("`floats` finds no float tensor whose field leaves its dtype open".into());
+        }
+        if let Ok(Some(fill)) = self.loader.fill() {
+            report.faults.extend(self.needless_fill(fill.is_updated()));
         }
     }
 
     /// Refuses a `fill_from` that fills nothing, everything, or a tensor that seems misnamed. The
     /// model would otherwise run with the value's numbers in place of the file's.
-    fn needless_fill(&self) -> Option<String> {
+    fn needless_fill(&self, is_update: bool) -> Option<String> {
+        let option = if is_update {
+            "the value of `update` would give"
+        } else {
+            "`fill_from` would give"
+        };
         let filled = self
             .findings
             .iter()
@@ -275,24 +286,24 @@ impl<'a> Matcher<'a> {
             });
         let filled: Vec<_> = filled.take(MOST_SEARCHED).collect();
         if filled.is_empty() {
-            return Some("`fill_from` finds no absent tensor to fill".into());
+            return (!is_update).then(|| "`fill_from` finds no absent tensor to fill".into());
         }
         if !self.keys(false).any(|item| item.content().is_some()) {
             let keys = filled.iter().map(|(path, _)| path.to_dotted());
             let prefix = likely_prefix(keys, self.keys(true).map(|item| &*item.key));
             let advice = prefix.map(|prefix| format!(" (is the prefix {}?)", quoted(prefix)));
             return Some(format!(
-                "`fill_from` would give every tensor, and the file none{}",
+                "{option} every tensor, and the file none{}",
                 advice.unwrap_or_default()
             ));
         }
         filled
             .into_iter()
-            .find_map(|(path, dims)| self.misnamed_fill(path, dims))
+            .find_map(|(path, dims)| self.misnamed_fill(option, path, dims))
     }
 
     /// The fault to report if the file has an unused tensor of these dims, under a similar key.
-    fn misnamed_fill(&self, path: &Path, dims: &[usize]) -> Option<String> {
+    fn misnamed_fill(&self, option: &str, path: &Path, dims: &[usize]) -> Option<String> {
         let alike = self.keys(true).filter_map(|item| {
             let (_, own_dims) = item.content()?.layout()?;
             (own_dims == dims && is_within(&item.key, &self.loader.prefix)).then_some(&*item.key)
@@ -300,7 +311,7 @@ impl<'a> Matcher<'a> {
         let key = self.loader.whole_key(path);
         let [key, near] = [&key, near_miss(&key, alike)?].map(quoted);
         Some(format!(
-            "`fill_from` would give {key} (is it {near}?): \
+            "{option} {key} (is it {near}?): \
              map that key with `rename_keys`, or `ignore` it"
         ))
     }

@@ -6,6 +6,7 @@ use super::encoding::{self, FileDType};
 use super::in_tensor;
 use super::metadata::OwnMetadata;
 use super::stored_spec::no_tensor;
+use crate::base::dotted;
 use crate::base::dtype::DType;
 use crate::base::error::{ErrorKind, Result, bail};
 use crate::base::text::brief;
@@ -138,6 +139,32 @@ impl SaveContents {
                 .map(item)
                 .collect::<Result<_>>()?,
         })
+    }
+
+    /// Keeps the tensors that match, if there is a pattern. They are no whole value, so the spec goes.
+    pub(super) fn keep_only(&mut self, patterns: &[String]) -> Result<()> {
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        for pattern in patterns {
+            if !self
+                .items
+                .iter()
+                .any(|item| dotted::matches(pattern, &item.key))
+            {
+                bail!(
+                    Invalid,
+                    "expected a tensor that matches `only({pattern:?})`, found none"
+                );
+            }
+        }
+        self.items.retain(|item| {
+            patterns
+                .iter()
+                .any(|pattern| dotted::matches(pattern, &item.key))
+        });
+        self.own.spec = None;
+        Ok(())
     }
 
     /// Leaves out the first key of each pair, once its tensor is known to be that of the second.

@@ -42,6 +42,7 @@ pub struct Saver {
     metadata: BTreeMap<String, String>,
     max_shard_bytes: Option<u64>,
     ties: Vec<(String, String)>,
+    only: Vec<String>,
 }
 
 impl Default for Saver {
@@ -52,6 +53,7 @@ impl Default for Saver {
             metadata,
             max_shard_bytes: None,
             ties: Vec::new(),
+            only: Vec::new(),
         }
     }
 }
@@ -82,6 +84,14 @@ impl Saver {
     /// the same memory. Other programs see only `source`.
     pub fn tie(mut self, key: impl Into<String>, source: impl Into<String>) -> Self {
         self.ties.push((key.into(), source.into()));
+        self
+    }
+
+    /// Writes only the tensors whose keys match, and no statics. In the pattern, `*` is one segment
+    /// and `**` any number. Several calls add up, and it is an error if one matches nothing.
+    /// [`Loader::update`](crate::Loader::update) puts such a file back into a value.
+    pub fn only(mut self, pattern: impl Into<String>) -> Self {
+        self.only.push(pattern.into());
         self
     }
 
@@ -146,6 +156,7 @@ impl Saver {
                 "expected a metadata key of your own, found `{OWN_KEY}`, which is reserved"
             );
         }
+        contents.keep_only(&self.only)?;
         contents.tie(&self.ties, supply)?;
         if let Some(max_bytes) = self.max_shard_bytes {
             return sharding::save(&contents, &self.metadata, max_bytes, supply, path);
