@@ -97,3 +97,52 @@ pub fn check_growing<T: Field + Debug + PartialEq>(name: &str, step: impl Fn(usi
             .for_each(|(found, expected)| assert_eq!(found, expected, "seed {seed}"));
     }
 }
+
+/// Holds a buffer along `seq` to the calls on whole values, over a seeded run of every method. `step` gets a
+/// number of its own, the first beam that each row comes from, and a length.
+pub fn check_windows_and_beams<T: Field + PartialEq + Debug>(
+    step: impl Fn(i64, &[usize], usize) -> extype::Result<T>,
+) -> extype::Result<()> {
+    let mut random = fastrand::Rng::with_seed(3);
+    let (mut beams, mut len) = (vec![0, 1, 2], 0);
+    let mut expected = step(0, &beams, len)?;
+    let mut buffer = GrowingBuffer::along("seq", &expected)?;
+    let mut handed_out = Vec::new();
+    for number in 1..200 {
+        let count = random.usize(..=len);
+        match random.u8(..8) {
+            0 | 1 => {
+                assert!(buffer.drop_front(len + 1).is_err());
+                buffer.drop_front(count)?;
+                expected = batch::slice_along("seq", &expected, count..)?;
+                len -= count;
+            }
+            2 => {
+                assert!(buffer.gather(&[beams.len()]).is_err());
+                let rows = Vec::from_iter((0..2 + count % 3).map(|_| random.usize(..beams.len())));
+                buffer.gather(&rows)?;
+                expected = batch::gather(&expected, &rows)?;
+                beams = rows.iter().map(|&row| beams[row]).collect();
+            }
+            3 if number % 2 == 0 => buffer.reserve(count)?,
+            3 => {
+                buffer.truncate(count)?;
+                expected = batch::slice_along("seq", &expected, ..count)?;
+                len = count;
+            }
+            _ => {
+                let added = random.usize(..4);
+                let step = step(number, &beams, added)?;
+                buffer.append(&step)?;
+                expected = batch::concat_along("seq", [&expected, &step])?;
+                len += added;
+            }
+        }
+        assert_eq!(buffer.len(), len);
+        handed_out.push((buffer.value()?, expected.clone()));
+    }
+    for (value, expected) in handed_out {
+        assert_eq!(value, expected);
+    }
+    Ok(())
+}

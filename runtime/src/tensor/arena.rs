@@ -26,12 +26,6 @@ pub(crate) struct Arena {
 impl Arena {
     /// Zeros, which take memory only as they are written; or empty strings.
     pub(crate) fn new(dtype: DType, dims: DimVec, axis: usize) -> Result<Self> {
-        let blocks = dims[..axis]
-            .iter()
-            .fold(1, |all: usize, &size| all.saturating_mul(size));
-        let step = dims[axis + 1..]
-            .iter()
-            .fold(dtype.stride(), |all, &size| all.saturating_mul(size));
         let whole = if dtype == DType::String {
             DynTensor::writable_strings(dims)?
         } else {
@@ -39,14 +33,26 @@ impl Arena {
             // SAFETY: `written` gives aligned memory, of as many bytes as `dims` need; zeros are valid for every dtype.
             unsafe { zeros.into_dtype(dtype, dims) }
         };
-        Ok(Self {
+        Ok(Self::around(whole, axis))
+    }
+
+    /// Nothing else may share the memory of `whole`.
+    fn around(whole: DynTensor, axis: usize) -> Self {
+        let (dtype, dims) = (whole.dtype(), whole.dims());
+        let blocks = dims[..axis]
+            .iter()
+            .fold(1, |all: usize, &size| all.saturating_mul(size));
+        let step = dims[axis + 1..]
+            .iter()
+            .fold(dtype.stride(), |all, &size| all.saturating_mul(size));
+        Self {
             whole,
             axis,
             blocks,
             step,
             filled: 0,
             has_lent: AtomicBool::new(false),
-        })
+        }
     }
 
     /// Copies the positions `taken` of `part` to those from `start` on. The part has the arena's dtype and
@@ -115,11 +121,27 @@ impl Arena {
         }
     }
 
-    /// The first `len` positions. They are copied only if they are not contiguous.
-    pub(crate) fn prefix(&self, len: usize) -> Result<DynTensor> {
-        assert!(len <= self.filled, "only what was written is lent");
+    /// Some positions. They are copied only if they are not contiguous.
+    pub(crate) fn range(&self, positions: Range<usize>) -> Result<DynTensor> {
+        assert!(
+            positions.end <= self.filled,
+            "only what was written is lent"
+        );
         self.has_lent.store(true, Ordering::Relaxed);
-        self.whole.slice_axis(self.axis, ..len)
+        self.whole.slice_axis(self.axis, positions)
+    }
+
+    /// A new arena with these `rows` of another axis, of which the first `filled` positions count.
+    pub(crate) fn with_rows(&self, axis: usize, rows: &[usize], filled: usize) -> Result<Self> {
+        let dims = DimVec::replace(self.whole.dims(), axis, rows.len());
+        let mut by_row = Self::new(self.whole.dtype(), dims, axis)?;
+        for (index, &row) in rows.iter().enumerate() {
+            by_row.write(index, &self.whole, row..row + 1);
+        }
+        Ok(Self {
+            filled,
+            ..Self::around(by_row.whole, self.axis)
+        })
     }
 
     /// A copy of these positions.

@@ -15,6 +15,7 @@ mod row_laws;
 mod row_limits;
 mod rows;
 mod stacking;
+mod windows_and_beams;
 mod windows_and_filters;
 
 use extype::{Error, ErrorKind, ExtensionType, Result, Tensor};

@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor, Var};
 use extype::{ErrorKind, ExtensionType, GrowingBuffer, Result, RingBuffer};
 use extype_tests::alloc::measure;
-use extype_tests::buffers::{check_growing, check_ring};
+use extype_tests::buffers::{check_growing, check_ring, check_windows_and_beams};
 
 use crate::DEVICE;
 
@@ -138,4 +138,24 @@ fn they_stay_on_the_device_of_the_first_value() -> Result<()> {
         extype::batch::concat_along("seq", [&cache(1, 2), &cache(2, 1)])?
     );
     Ok(())
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+#[extype(rows = beams)]
+struct Beams {
+    #[extype(shape = [beams, 2, seq, 2])]
+    keys: Tensor,
+    #[extype(shape = [seq, beams])]
+    tokens: Tensor,
+}
+
+#[test]
+fn a_cache_slides_and_follows_its_beams() -> Result<()> {
+    check_windows_and_beams(|number, beams, seq| {
+        let (number, beams) = (number as usize, beams.len());
+        Beams::new(
+            numbered(number, &[beams, 2, seq, 2]),
+            numbered(number, &[seq, beams]),
+        )
+    })
 }

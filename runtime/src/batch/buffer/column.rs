@@ -58,19 +58,39 @@ impl BufferColumn {
         })
     }
 
-    /// A column of another capacity, with a copy of the first `len` positions.
-    pub(super) fn resized(&self, len: usize, capacity: usize) -> Result<Self> {
+    /// A column of another capacity, with a copy of these positions at its start.
+    pub(super) fn resized(&self, positions: Range<usize>, capacity: usize) -> Result<Self> {
         let kept;
-        let like = match &self.store {
+        let (like, taken) = match &self.store {
             ColumnStore::Host(arena) => {
-                kept = arena.prefix(len)?;
-                kept.as_leaf()
+                kept = arena.range(positions.clone())?;
+                (kept.as_leaf(), 0..positions.len())
             }
-            ColumnStore::Foreign(buffer) => foreign(&**buffer),
+            ColumnStore::Foreign(buffer) => (foreign(&**buffer), positions),
         };
         let mut column = Self::new(like, self.axis, capacity, true)?;
-        column.write(0, &like, 0..len)?;
+        column.write(0, &like, taken)?;
         Ok(column)
+    }
+
+    /// A column with these `rows` of another axis. Its positions from `end` on may be written.
+    pub(super) fn with_rows(&self, axis: usize, rows: &[usize], end: usize) -> Result<Self> {
+        let dims = DimVec::replace(&self.dims, axis, rows.len());
+        let store = match &self.store {
+            ColumnStore::Host(arena) => ColumnStore::Host(arena.with_rows(axis, rows, end)?),
+            ColumnStore::Foreign(buffer) => {
+                let mut copy = buffer.buffer_like(&dims)?.ok_or_else(lost_step)?;
+                for (index, &row) in rows.iter().enumerate() {
+                    copy.write_part(axis, index, &**buffer, row..row + 1)?;
+                }
+                ColumnStore::Foreign(copy)
+            }
+        };
+        Ok(Self {
+            dims,
+            store,
+            ..*self
+        })
     }
 
     pub(super) fn capacity(&self) -> usize {
@@ -156,12 +176,12 @@ impl BufferColumn {
         Ok(())
     }
 
-    /// The first `len` positions, which must never be written again. It is a view where the leaf allows one.
+    /// Some positions, which must never be written again. It is a view where the leaf allows one.
     #[inline]
-    pub(super) fn prefix<L: TypedLeaf>(&self, len: usize) -> Result<L> {
+    pub(super) fn range<L: TypedLeaf>(&self, positions: Range<usize>) -> Result<L> {
         match &self.store {
-            ColumnStore::Host(arena) => L::from_owned(OwnedLeaf::Host(arena.prefix(len)?)),
-            ColumnStore::Foreign(buffer) => typed::<L>(&**buffer)?.sliced(self.axis, 0..len),
+            ColumnStore::Host(arena) => L::from_owned(OwnedLeaf::Host(arena.range(positions)?)),
+            ColumnStore::Foreign(buffer) => typed::<L>(&**buffer)?.sliced(self.axis, positions),
         }
     }
 

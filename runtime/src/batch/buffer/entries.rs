@@ -51,6 +51,16 @@ impl EntryColumn {
         list.write_to(&mut *self.entries as &mut dyn Any, start * self.each, taken)
     }
 
+    /// A column with only these positions.
+    pub(super) fn keeping(&self, positions: Range<usize>) -> Result<Self> {
+        let mut column = Self {
+            entries: self.entries.new_buffer(),
+            each: self.each,
+        };
+        column.write(0, &*self.entries, positions)?;
+        Ok(column)
+    }
+
     pub(super) fn take<T: Clone + 'static>(&self, picks: &Picks<'_>) -> Result<Vec<T>> {
         let entries: &Vec<T> = (&*self.entries as &dyn Read).downcast()?;
         picks.entries(entries, entries.len().checked_div(self.each).unwrap_or(0))

@@ -13,7 +13,7 @@ use crate::field::{dim_map, key_mismatch, lost_step, rewrite, same_kind};
 use crate::spec::Layout;
 
 pub(super) struct BufferTable<T> {
-    template: T,
+    pub(super) template: T,
     /// One for each leaf and each sequence, parents first. The entries of a column have none.
     pub(super) places: Vec<TablePlace>,
 }
@@ -93,8 +93,8 @@ impl TablePlace {
 /// What a value takes from each column.
 #[derive(Clone, Copy)]
 pub(super) enum ColumnPart<'a> {
-    /// By the position of its place: how many of its first positions.
-    Prefixes(&'a dyn Fn(usize) -> usize),
+    /// By the position of its place: which of its positions.
+    Ranges(&'a dyn Fn(usize) -> Range<usize>),
     Positions(&'a [usize]),
 }
 
@@ -124,8 +124,8 @@ impl Rewrite for FromColumns<'_> {
     #[inline]
     fn leaf<L: TypedLeaf>(&mut self, (): &(), [input]: [&dyn Read; 1]) -> Result<L> {
         match (self.next(), self.taken) {
-            ((position, TablePlace::Tensor(column)), ColumnPart::Prefixes(len)) => {
-                column.prefix(len(position))
+            ((position, TablePlace::Tensor(column)), ColumnPart::Ranges(range)) => {
+                column.range(range(position))
             }
             ((_, TablePlace::Tensor(column)), ColumnPart::Positions(positions)) => {
                 column.gather(positions)
@@ -140,7 +140,7 @@ impl Rewrite for FromColumns<'_> {
             return Ok(None);
         };
         let picks = match self.taken {
-            ColumnPart::Prefixes(len) => Picks::Range(0..len(position)),
+            ColumnPart::Ranges(range) => Picks::Range(range(position)),
             ColumnPart::Positions(positions) => Picks::Indices(positions),
         };
         column.take(&picks).map(Some)
