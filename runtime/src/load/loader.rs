@@ -7,7 +7,6 @@ use std::sync::Arc;
 #[cfg(feature = "candle")]
 use super::device::LoadDevice;
 use super::fill::FillValue;
-use super::reshape::{KeyReshape, ReshapeKind};
 use crate::base::dtype::DType;
 use crate::base::error::Result;
 use crate::base::path::Path;
@@ -81,6 +80,21 @@ pub(super) struct Setting {
 pub(super) struct KeyTie {
     pub(super) key: String,
     pub(super) source: String,
+}
+
+/// One call of `split`, `join` or `transpose`. Its keys are patterns.
+#[derive(Clone, Debug)]
+pub(super) struct KeyReshape {
+    pub(super) from: Vec<String>,
+    pub(super) to: Vec<String>,
+    pub(super) kind: ReshapeKind,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum ReshapeKind {
+    Split { axis: usize, sizes: Vec<usize> },
+    Join { axis: usize },
+    Transpose,
 }
 
 type RenameKey = dyn Fn(&str) -> Result<String> + Send + Sync;

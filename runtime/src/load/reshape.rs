@@ -6,27 +6,13 @@ use std::collections::HashMap;
 
 use super::entry::{Content, Entry};
 use super::list::{Holding, KeyList, Keyed};
+use super::loader::{KeyReshape, ReshapeKind};
 use super::recipes::{Recipe, Recipes};
 use super::report::{quoted, wider_pattern};
 use crate::base::dotted;
 use crate::base::dtype::DType;
 use crate::spec::{TensorShape, TensorSpec};
 use crate::tensor::{DimVec, concat_dims};
-
-/// One call of an option. Its keys are patterns.
-#[derive(Clone, Debug)]
-pub(super) struct KeyReshape {
-    pub(super) from: Vec<String>,
-    pub(super) to: Vec<String>,
-    pub(super) kind: ReshapeKind,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum ReshapeKind {
-    Split { axis: usize, sizes: Vec<usize> },
-    Join { axis: usize },
-    Transpose,
-}
 
 /// A tensor of the file, or one that an option has made.
 struct ReshapeSlot {
