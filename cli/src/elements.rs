@@ -17,10 +17,12 @@ pub fn is_whole(dtype: DType) -> bool {
 /// The values of an entry, or `None` for packed floats that extype knows only as bytes.
 pub fn values(contents: &Contents, entry: &Entry) -> Result<Option<DynTensor>> {
     match entry.content {
-        Content::Packed { .. } => match contents.checkpoint.read_as(&entry.key, DType::F32) {
-            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
-            read => read.map(Some),
-        },
+        Content::Packed { .. } | Content::Quantized { .. } => {
+            match contents.checkpoint.read_as(&entry.key, DType::F32) {
+                Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+                read => read.map(Some),
+            }
+        }
         Content::Tensor(_) | Content::Scalar(_) => contents.read(entry).map(Some),
         _ => Ok(None),
     }

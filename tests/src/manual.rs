@@ -40,6 +40,8 @@ page!(function, "docs/function.md");
 page!(layer, "docs/layer.md");
 #[cfg(feature = "candle")]
 page!(candle, "docs/candle.md");
+#[cfg(feature = "candle")]
+page!(candle_gguf, "docs/gguf.md");
 #[cfg(feature = "ort")]
 page!(onnx, "docs/onnx.md");
 page!(batch, "docs/batch.md");

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use extype::reflect::{Content, Entry};
 use extype::safetensors::Saver;
-use extype::{Checkpoint, DType, Error, ErrorKind, Result, npz};
+use extype::{Checkpoint, DType, Error, ErrorKind, Result, TensorShape, TensorSpec, npz};
 
 use self::target::Target;
 use crate::source::checkpoint::{Contents, bytes_of};
@@ -182,6 +182,17 @@ fn write(
             )
         })
         .collect();
+    if let Some(entry) = entries
+        .iter()
+        .find(|entry| matches!(entry.content, Content::Quantized { .. }))
+    {
+        return Err(invalid(format_args!(
+            "expected a tensor that the output can hold, found `{}` ({}); `--dtype` dequantises all but the IQ, TQ and FP4 types, \
+             if the command was installed with `--features gguf`",
+            terminal::label(&entry.key),
+            entry.content
+        )));
+    }
     let progress = terminal::progress(sources.iter().copied().map(bytes_of));
     let read = |position: usize| {
         let source = sources[position];
@@ -209,6 +220,10 @@ fn with_dtype(entry: &Entry, dtype: Option<DType>) -> Entry {
         (Content::Tensor(spec), Some(dtype)) if spec.dtype().is_some_and(DType::is_float) => {
             Entry::new(&entry.key, Content::Tensor(spec.clone().with_dtype(dtype)))
         }
+        (Content::Quantized { dims, .. }, Some(dtype)) => match TensorShape::try_from(&dims[..]) {
+            Ok(shape) => Entry::new(&entry.key, Content::Tensor(TensorSpec::new(dtype, shape))),
+            Err(_) => entry.clone(),
+        },
         _ => entry.clone(),
     }
 }

@@ -5,7 +5,9 @@
 //! of their sizes agree, and gives the `attributes` that say so, unless `declared` finds those of saved
 //! types. `render` writes the module.
 
+mod attention;
 mod attributes;
+mod backend;
 mod config;
 mod declared;
 mod definitions;
@@ -19,10 +21,11 @@ use std::path::{Path, PathBuf};
 
 use extype::Result;
 
+use self::backend::TensorCrate;
 use self::definitions::Definitions;
 use self::sizes::Guesses;
 use self::types::Type;
-use crate::source::Source;
+use crate::source::{Source, invalid};
 
 /// Prints a Rust module with types that load a checkpoint, bind an ONNX model, or read a data set
 #[derive(clap::Args)]
@@ -38,6 +41,9 @@ pub struct Arguments {
     /// Write sizes as numbers, and guess no ties between them
     #[arg(long)]
     exact: bool,
+    /// Give the fields another crate's tensors, where it has their dtype
+    #[arg(long, value_name = "CRATE")]
+    tensor: Option<TensorCrate>,
 }
 
 /// What was read from a file.
@@ -49,17 +55,30 @@ struct Plan {
     guesses: Option<Guesses>,
 }
 
-pub fn run(Arguments { file, name, exact }: &Arguments) -> Result<String> {
+pub fn run(
+    Arguments {
+        file,
+        name,
+        exact,
+        tensor,
+    }: &Arguments,
+) -> Result<String> {
     let named = |default| name.as_deref().unwrap_or(default);
     let (path, plan) = match Source::open(file)? {
         Source::Checkpoint(checkpoint) => {
-            let plan = read::checkpoint(&checkpoint, named("Model"), *exact);
+            let plan = read::checkpoint(&checkpoint, named("Model"), *exact, *tensor);
             (checkpoint.path().to_owned(), plan)
         }
         Source::Model(model) => (model.path.clone(), Ok(read::model(&model, named("")))),
+        Source::Dataset(_) if tensor.is_some() => {
+            return Err(invalid(
+                "`--tensor` is for a checkpoint or an ONNX model, and this is a data set",
+            )
+            .context(file.display()));
+        }
         Source::Dataset(dataset) => (dataset.path.clone(), read::dataset(&dataset, named("Row"))),
     };
-    plan.map(|plan| module(&path, plan))
+    plan.map(|plan| module(&path, plan, *tensor))
 }
 
 fn module(
@@ -69,6 +88,7 @@ fn module(
         mut notes,
         guesses,
     }: Plan,
+    tensor: Option<TensorCrate>,
 ) -> String {
     let definitions = Definitions::of(roots);
     let names = names::Names::of(&definitions);
@@ -97,5 +117,5 @@ fn module(
         );
         notes.push("check them, or pass `--exact` for numbers in place of names.".into());
     }
-    render::module(&notes, &definitions, &names, &attributes)
+    render::module(&notes, &definitions, &names, &attributes, tensor)
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use extype::DType;
 
 use super::attributes::StructAttributes;
+use super::backend::TensorCrate;
 use super::definitions::{Definition, Definitions, FieldType, Item, Member};
 use super::names::{self, Names};
 use super::types::{Container, FieldAttributes, LeafKind};
@@ -32,11 +33,13 @@ pub fn module(
     definitions: &Definitions,
     names: &Names,
     attributes: &[StructAttributes],
+    tensor: Option<TensorCrate>,
 ) -> String {
     let mut writer = ModuleWriter {
         definitions,
         names,
         attributes,
+        tensor,
         imports: BTreeSet::new(),
         items: Vec::new(),
         written: BTreeSet::new(),
@@ -81,6 +84,7 @@ struct ModuleWriter<'a> {
     definitions: &'a Definitions,
     names: &'a Names,
     attributes: &'a [StructAttributes],
+    tensor: Option<TensorCrate>,
     imports: BTreeSet<&'static str>,
     items: Vec<String>,
     written: BTreeSet<usize>,
@@ -186,6 +190,20 @@ impl ModuleWriter<'_> {
                 None => Some("flatten".into()),
                 Some(key) => (key != name).then(|| format!("rename = {}", literal(key))),
             });
+            // An enum takes no checks.
+            if let (
+                Some(tensor),
+                Item::Tensor {
+                    layout: LeafKind::Dense,
+                    dtype,
+                    rank,
+                    ..
+                },
+                false,
+            ) = (self.tensor, &member.ty.item, definition.is_enum())
+            {
+                parts.extend(tensor.dtype_attribute(*dtype, *rank));
+            }
             parts.extend(checks(attributes));
             fields.push(FieldText {
                 attributes: attribute_lines(&parts, depth),
@@ -199,7 +217,18 @@ impl ModuleWriter<'_> {
         let mut text = match ty.item {
             Item::Static(name) => name.into(),
             Item::Definition(position) => self.names.types[position].clone(),
-            Item::Tensor { layout, dtype, .. } => self.tensor_text(layout, dtype),
+            Item::Tensor {
+                layout,
+                dtype,
+                rank,
+                ..
+            } => {
+                let tensor = self.tensor.filter(|_| layout == LeafKind::Dense);
+                let foreign = tensor.and_then(|tensor| {
+                    tensor.type_text(dtype, rank, |dtype| self.element_text(dtype))
+                });
+                foreign.unwrap_or_else(|| self.tensor_text(layout, dtype))
+            }
         };
         for container in ty.containers.iter().rev() {
             text = match container {
@@ -219,7 +248,17 @@ impl ModuleWriter<'_> {
                 LeafKind::Sparse => "extype::DynSparseTensor".into(),
             };
         };
-        let element = match dtype {
+        let element = self.element_text(dtype);
+        let tensor = self.import(match layout {
+            LeafKind::Dense => "Tensor",
+            LeafKind::Ragged => "RaggedTensor",
+            LeafKind::Sparse => "SparseTensor",
+        });
+        format!("{tensor}<{element}>")
+    }
+
+    fn element_text(&mut self, dtype: DType) -> &'static str {
+        match dtype {
             DType::F16 | DType::BF16 => self.import(dtype.name()),
             DType::C64 => "extype::Complex<f32>",
             DType::C128 => "extype::Complex<f64>",
@@ -227,13 +266,7 @@ impl ModuleWriter<'_> {
             DType::F8E5M2 => "extype::F8E5M2",
             DType::String => "String",
             _ => dtype.name(),
-        };
-        let tensor = self.import(match layout {
-            LeafKind::Dense => "Tensor",
-            LeafKind::Ragged => "RaggedTensor",
-            LeafKind::Sparse => "SparseTensor",
-        });
-        format!("{tensor}<{element}>")
+        }
     }
 
     fn import(&mut self, name: &'static str) -> &'static str {

@@ -46,7 +46,7 @@ pub type Sightings = Vec<(Vec<usize>, Size)>;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Size {
     Fixed(usize),
-    /// A dim name of an ONNX model.
+    /// A dim name of an ONNX model, or a size of attention.
     Label(String),
     /// The `batch @ ..` in each pattern of a data set.
     Batch,

@@ -22,6 +22,8 @@ impl Contents {
         for entry in checkpoint.contents() {
             match entry.content {
                 Content::Variant(name) => variants.entry(entry.key).or_default().push(name),
+                // The checkpoint has these as text too.
+                Content::Scalar(_) if entry.is_metadata => {}
                 _ => entries.push(entry),
             }
         }
@@ -64,29 +66,49 @@ impl Contents {
 pub struct Layout<'a> {
     pub dtype: &'static str,
     pub dims: &'a [usize],
-    /// Of one element; 0 for strings.
-    bits: usize,
+    /// It is 0 for strings.
+    bytes: u64,
 }
 
 impl<'a> Layout<'a> {
     pub fn of(content: &'a Content) -> Option<Self> {
-        let (dtype, dims) = match content {
-            Content::Tensor(spec) => (spec.dtype()?, spec.shape().as_fully_defined()?),
-            Content::Scalar(value) => (value.dtype(), value.dims()),
-            Content::Packed { dtype, bits, dims } => {
+        let of_bits = |dtype, dims, bits: usize| {
+            let layout = Self {
+                dtype,
+                dims,
+                bytes: 0,
+            };
+            Self {
+                bytes: layout.elements().saturating_mul(bits as u64) / 8,
+                ..layout
+            }
+        };
+        let (dtype, dims) = match *content {
+            Content::Tensor(ref spec) => (spec.dtype()?, spec.shape().as_fully_defined()?),
+            Content::Scalar(ref value) => (value.dtype(), value.dims()),
+            Content::Packed {
+                dtype,
+                bits,
+                ref dims,
+            } => return Some(of_bits(dtype, dims, bits.into())),
+            Content::Quantized {
+                dtype,
+                ref dims,
+                bytes,
+            } => {
                 return Some(Self {
                     dtype,
                     dims,
-                    bits: (*bits).into(),
+                    bytes: bytes as u64,
                 });
             }
             _ => return None,
         };
-        Some(Self {
-            dtype: dtype.name(),
+        Some(of_bits(
+            dtype.name(),
             dims,
-            bits: 8 * dtype.size_in_bytes().unwrap_or(0),
-        })
+            8 * dtype.size_in_bytes().unwrap_or(0),
+        ))
     }
 
     pub fn elements(self) -> u64 {
@@ -96,7 +118,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn bytes(self) -> u64 {
-        self.elements().saturating_mul(self.bits as u64) / 8
+        self.bytes
     }
 }
 

@@ -3,6 +3,7 @@
 mod convert;
 mod diff;
 mod generate;
+mod gguf;
 mod inspect;
 mod trouble;
 

@@ -4,5 +4,7 @@
 mod burn;
 #[cfg(feature = "candle")]
 mod candle;
+#[cfg(feature = "gguf")]
+mod candle_quantized;
 #[cfg(feature = "ndarray")]
 mod ndarray;

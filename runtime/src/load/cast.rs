@@ -31,6 +31,8 @@ impl Content {
     pub(super) fn has_floats(&self) -> bool {
         match self {
             Self::Packed { dtype, .. } => PackedFloat::named(dtype).is_some(),
+            #[cfg(feature = "gguf")]
+            Self::Quantized { .. } => self.suits_candle(),
             _ => self.dtype().is_some_and(DType::is_float),
         }
     }
@@ -47,6 +49,13 @@ impl Content {
                     "expected a dtype whose values extype knows, found {name}"
                 ),
             },
+            #[cfg(feature = "gguf")]
+            Self::Quantized { .. } => &self.dequantize(stored)?,
+            #[cfg(not(feature = "gguf"))]
+            Self::Quantized { dtype, .. } => bail!(
+                Unsupported,
+                "expected plain floats, found {dtype}, whose values need the feature `gguf`"
+            ),
             _ => stored,
         };
         let cast = unpacked.cast(dtype)?;

@@ -14,8 +14,11 @@ pub(super) struct LoadDevice(pub(super) Arc<AssertUnwindSafe<candle_core::Device
 impl LoadDevice {
     /// Whether the type has a tensor that can go there.
     pub(super) fn suits(&self, info: TypeInfo) -> bool {
-        let id = TypeId::of::<candle_core::Tensor>();
-        info.any_within(|info| matches!(info, TypeInfo::Leaf(leaf) if (leaf.values)() == id))
+        let ids = [
+            TypeId::of::<candle_core::Tensor>(),
+            TypeId::of::<Arc<candle_core::quantized::QTensor>>(),
+        ];
+        info.any_within(|info| matches!(info, TypeInfo::Leaf(leaf) if ids.contains(&(leaf.id)())))
     }
 
     /// A leaf of any other backend stays where it is.

@@ -18,6 +18,9 @@ pub struct Entry {
     pub content: Content,
     /// The key of another entry that is the very same tensor. The two are read as one.
     pub tied_to: Option<String>,
+    /// Whether it is of a GGUF file's metadata. It fills a field of its name, and never counts as
+    /// unused.
+    pub is_metadata: bool,
 }
 
 /// What an [`Entry`] is. It displays as a tensor's dtype and dims, as a scalar's value, or in a few
@@ -38,6 +41,15 @@ pub enum Content {
         /// The dims, in elements.
         dims: Vec<usize>,
     },
+    /// A tensor of a GGUF file, in blocks that each have a scale. It is read as a flat `u8` tensor.
+    Quantized {
+        /// The type's name in GGML, such as `Q4_K`.
+        dtype: &'static str,
+        /// The dims, in elements, outermost first.
+        dims: Vec<usize>,
+        /// The size of all its blocks.
+        bytes: usize,
+    },
     /// A number, a bool or a string, as a tensor of rank 0. It can fill a static field too.
     Scalar(DynTensor),
     /// An absent value, such as Python's `None`. It never counts as unused.
@@ -57,7 +69,7 @@ impl Content {
     pub(crate) fn is_readable(&self) -> bool {
         matches!(
             self,
-            Self::Tensor(_) | Self::Packed { .. } | Self::Scalar(_)
+            Self::Tensor(_) | Self::Packed { .. } | Self::Quantized { .. } | Self::Scalar(_)
         )
     }
 
@@ -92,7 +104,10 @@ impl Content {
         match self {
             Self::Tensor(spec) => spec.shape.clone(),
             Self::Scalar(value) => TensorShape::of_dims(value.dims()),
-            Self::Packed { dims, .. } if is_cast => TensorShape::of_dims(dims),
+            Self::Packed { dims, .. } | Self::Quantized { dims, .. } if is_cast => {
+                TensorShape::of_dims(dims)
+            }
+            Self::Quantized { bytes, .. } => TensorShape::of_dims(&[*bytes]),
             Self::Packed { bits, dims, .. } => TensorShape::of_dims(&dims_of_bytes(*bits, dims)),
             _ => TensorShape::unknown(),
         }
@@ -112,7 +127,9 @@ impl fmt::Display for Content {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tensor(spec) => spec.fmt(f),
-            Self::Packed { dtype, dims, .. } => write!(f, "{dtype}{}", show_dims(dims)),
+            Self::Packed { dtype, dims, .. } | Self::Quantized { dtype, dims, .. } => {
+                write!(f, "{dtype}{}", show_dims(dims))
+            }
             Self::Scalar(value) => match Static::from_tensor(value) {
                 Some(Static::Str(text)) => write!(f, "{text:?}"),
                 Some(other) => other.fmt(f),
@@ -133,6 +150,7 @@ impl Entry {
             key: key.into(),
             content,
             tied_to: None,
+            is_metadata: false,
         }
     }
 }

@@ -28,6 +28,10 @@ fn shared(leaf: LeafRef<'_>) -> Option<Box<dyn AnyLeaf + Send + Sync>> {
     if let Some(tensor) = leaf.downcast::<candle_core::Tensor>() {
         return Some(Box::new(tensor.clone()));
     }
+    #[cfg(feature = "gguf")]
+    if let Some(blocks) = leaf.downcast::<std::sync::Arc<candle_core::quantized::QTensor>>() {
+        return Some(Box::new(blocks.clone()));
+    }
     None
 }
 

@@ -94,11 +94,18 @@ impl<'a> Keyed<'a> {
         }
     }
 
+    pub(super) fn is_metadata(&self) -> bool {
+        matches!(self.holds, Holding::Entry(entry, _) if entry.is_metadata)
+    }
+
     pub(super) fn holds_tensors(&self) -> bool {
         match self.holds {
             Holding::Part(spec) => holds_tensors(spec),
             Holding::Entry(entry, _) => {
-                matches!(entry.content, Content::Tensor(_) | Content::Packed { .. })
+                matches!(
+                    entry.content,
+                    Content::Tensor(_) | Content::Packed { .. } | Content::Quantized { .. }
+                )
             }
             Holding::Tensor(..) | Holding::Given(..) => true,
             Holding::Nothing => false,

@@ -24,7 +24,7 @@ impl<'a> KeyList<'a> {
         let mut items = Vec::with_capacity(entries.len());
         for (position, entry) in entries.iter().enumerate() {
             items.push(Keyed {
-                is_optional: entry.content.is_optional(),
+                is_optional: entry.is_metadata || entry.content.is_optional(),
                 ..Keyed::unsaved(&entry.key, holding(entries, position, &positions)?)
             });
         }

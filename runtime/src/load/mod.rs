@@ -8,7 +8,7 @@
 //! | rename | applies `rename_keys`, `ignore` and `tie` to the file's list | `rename` |
 //! | reshape | after `rename_keys`, lists what `split`, `join` and `transpose` will make | `reshape` |
 //! | match | walks the type, claims keys, and makes a `Plan`, or one error for all that does not fit | `matching`, `report` |
-//! | read | fetches each tensor that the plan names, and casts it | `read`, `recipes`, `cast` |
+//! | read | fetches each tensor that the plan names, and casts it | `read`, `recipes`, `cast`, `quantized` |
 //! | build | makes the value from the plan, with its type's checks | `plan`, `fill`, `device` |
 //!
 //! The first four steps see only headers. A file of ours takes the same steps as any other: its
@@ -27,6 +27,8 @@ mod matching;
 mod named;
 mod pipeline;
 mod plan;
+#[cfg(feature = "gguf")]
+mod quantized;
 mod read;
 mod recipes;
 mod rename;

@@ -154,6 +154,18 @@ impl<'a> FromPlan<'a, '_> {
     }
 
     fn owned_leaf(&mut self, at: &PlanCursor<'_>, info: LeafInfo) -> Result<OwnedLeaf> {
+        #[cfg(feature = "gguf")]
+        if let Plan::Read(reads) = at.plan
+            && let Some(read) = self.supplies.reads.get(reads.start)
+            && let Some(content) = &read.blocks
+        {
+            let device = self
+                .supplies
+                .device
+                .map_or(&candle_core::Device::Cpu, |device| &device.0);
+            let blocks = content.to_blocks(&(self.fetch)(read.position)?, device)?;
+            return Ok(OwnedLeaf::Boxed(Box::new(blocks)));
+        }
         match (at.plan, info.layout) {
             (Plan::Read(reads), Layout::Dense) => self.supplies.reads[reads.start]
                 .run(self.fetch)

@@ -18,6 +18,9 @@ pub(crate) struct TensorRead {
     pub(super) shape: TensorShape,
     /// What the entry is, and the dtype that it becomes.
     pub(super) cast: Option<Box<(Content, DType)>>,
+    /// What the entry is, if it becomes a `QTensor`.
+    #[cfg(feature = "gguf")]
+    pub(super) blocks: Option<Box<Content>>,
     /// Whether the value holds the fetched memory itself, and not a conversion of it.
     pub(super) is_kept: bool,
     /// Whether another read has the same position.

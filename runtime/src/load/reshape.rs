@@ -42,7 +42,10 @@ impl Reshaped {
         }
         for (index, item) in list.items.iter().enumerate() {
             if let Holding::Entry(entry, position) = item.holds {
-                let entry = Entry::new(&*item.key, entry.content.clone());
+                let entry = Entry {
+                    key: item.key.to_string(),
+                    ..entry.clone()
+                };
                 reshaped.add(entry, position, Some(index));
             }
         }
@@ -179,7 +182,9 @@ impl ReshapeKind {
         let mut layouts = Vec::new();
         for &slot in sources {
             let layout = slot.entry.content.layout();
-            layouts.push(layout.ok_or_else(|| refusal("a tensor that is not packed", &[slot]))?);
+            layouts.push(layout.ok_or_else(|| {
+                refusal("a tensor that is neither packed nor quantised", &[slot])
+            })?);
         }
         let (dtype, dims): (DType, &[usize]) = layouts[0];
         let tensor =

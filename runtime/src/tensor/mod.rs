@@ -1,6 +1,8 @@
 //! Tensor storage, and the copies that batching needs. There is no arithmetic here.
 
 mod arena;
+#[cfg(feature = "gguf-headers")]
+mod block_types;
 mod compare;
 mod convert;
 mod copy;
@@ -27,6 +29,8 @@ mod typed;
 mod within;
 
 pub(crate) use arena::Arena;
+#[cfg(feature = "gguf-headers")]
+pub(crate) use block_types::BlockType;
 pub use dims::MAX_RANK;
 pub(crate) use dims::{DimVec, check_count, check_rank, element_count, same_dims, show_dims};
 pub(crate) use excerpt::{Excerpt, is_too_long_to_print, kept_positions};

@@ -2,6 +2,8 @@
 
 mod buffers;
 mod dtypes;
+mod generated;
+mod gguf;
 mod gradients;
 mod loading;
 mod nothing_dropped;

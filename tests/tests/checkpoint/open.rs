@@ -159,7 +159,7 @@ fn a_folder_that_leaves_doubt_is_an_error() {
         "an index for the shard `model-00001-of-00002.safetensors`, found none",
     );
     assert_fails(
-        found_among(&["model.gguf", "training_args.bin"]),
+        found_among(&["model.h5", "training_args.bin"]),
         ErrorKind::NotFound,
         "found none",
     );

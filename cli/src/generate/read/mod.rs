@@ -13,41 +13,57 @@ use extype::{Checkpoint, DType, Result};
 
 pub(super) use self::columns::dataset;
 pub(super) use self::slots::model;
+use super::backend::TensorCrate;
+use super::config::ModelConfig;
 use super::render::literal;
 use super::sizes::Guesses;
 use super::types::{Container, LeafKind, Size, Type};
-use super::{Plan, config};
+use super::{Plan, attention};
 use crate::source::checkpoint;
 
-pub(super) fn checkpoint(checkpoint: &Checkpoint, name: &str, exact: bool) -> Result<Plan> {
+pub(super) fn checkpoint(
+    checkpoint: &Checkpoint,
+    name: &str,
+    exact: bool,
+    tensor: Option<TensorCrate>,
+) -> Result<Plan> {
     crate::source::refuse_shard(checkpoint)?;
     let mut notes = Vec::new();
     let mut loader = String::from("extype::Loader::new()");
+    let config = ModelConfig::of(checkpoint);
+    let mut entries = checkpoint.entries().to_vec();
+    entries.retain(|entry| !entry.is_metadata);
     let root = match checkpoint.spec() {
         Some(spec) => saved::SpecReader { exact }
             .type_of(&spec)
             .map_err(|error| error.context(checkpoint.path().display()))?,
         None => {
-            for Entry { key, content, .. } in checkpoint.entries() {
+            for Entry { key, content, .. } in &entries {
                 if let Content::Unreadable(what) = content {
                     notes.push(format!("Left out: {}, which is {what}.", literal(key)));
                     loader += &leaving_out(key);
                 }
             }
-            let leaves = checkpoint
-                .entries()
+            let is_quantised = entries
                 .iter()
-                .filter_map(|entry| Some((&*entry.key, leaf(&entry.content)?)));
+                .any(|entry| matches!(entry.content, Content::Quantized { .. }));
+            loader += match tensor.is_some_and(TensorCrate::has_open_dtypes) {
+                _ if !is_quantised => "",
+                true => ".floats(extype::DType::F32)",
+                false => ".cast_floats()",
+            };
+            let named_axes = attention::named_axes(if exact { &[] } else { &entries }, &config);
+            let leaves = entries.iter().filter_map(|Entry { key, content, .. }| {
+                Some((
+                    &**key,
+                    leaf(content, named_axes.get(key).copied(), is_quantised)?,
+                ))
+            });
             dotted::KeyReader { exact }.checkpoint(leaves)
         }
     };
     notes.insert(0, format!("Load it with `{loader}.load::<{name}>(path)`."));
-    let guesses = (!exact).then(|| {
-        Guesses::new(
-            config::size_names(checkpoint.path()),
-            width(checkpoint.entries()),
-        )
-    });
+    let guesses = (!exact).then(|| Guesses::new(config.size_names(&entries), width(&entries)));
     Ok(Plan {
         roots: vec![(name.into(), root)],
         notes,
@@ -64,12 +80,24 @@ fn leaving_out(key: &str) -> String {
     format!(".ignore({})", literal(key))
 }
 
-fn leaf(content: &Content) -> Option<Type> {
-    let dense = |dtype, dims: &[usize]| {
+/// In a file that `is_quantised`, all floats become `f32`, so that its layers stay alike.
+fn leaf(content: &Content, named_axis: Option<(usize, &str)>, is_quantised: bool) -> Option<Type> {
+    let size = |(axis, size)| match named_axis {
+        Some((named, name)) if named == axis => Size::Label(name.into()),
+        _ => Size::Fixed(size),
+    };
+    let dense = |dtype: Option<DType>, dims: &[usize]| {
+        let dtype = dtype.map(|dtype| {
+            if is_quantised && dtype.is_float() {
+                DType::F32
+            } else {
+                dtype
+            }
+        });
         Type::tensor(
             LeafKind::Dense,
             dtype,
-            Some(dims.iter().copied().map(Size::Fixed).collect()),
+            Some(dims.iter().copied().enumerate().map(size).collect()),
         )
     };
     Some(match content {
@@ -77,6 +105,7 @@ fn leaf(content: &Content) -> Option<Type> {
         Content::Packed { bits, dims, .. } => {
             dense(Some(DType::U8), &dims_of_bytes((*bits).into(), dims))
         }
+        Content::Quantized { dims, .. } => dense(Some(DType::F32), dims),
         Content::Scalar(value) => {
             primitive(value.dtype()).map_or(dense(Some(value.dtype()), &[]), Type::Static)
         }

@@ -123,7 +123,9 @@ pub fn infer(
     let mut rows = Vec::new();
     let mut attributes = Vec::new();
     for (definition, dims) in definitions.all.iter().zip(&all) {
-        let own_rows = find_rows(dims, definition, &rows);
+        // The labels of a checkpoint are sizes of attention, and never rows.
+        let own_rows = find_rows(dims, definition, &rows)
+            .filter(|&dim| guesses.is_none() || dims[dim].is_batch());
         rows.push(own_rows);
         let named = dims.iter().filter(|dim| dim.spelling == Spelling::Name);
         attributes.push(StructAttributes {

@@ -1,4 +1,5 @@
 mod compile;
+mod llama;
 mod rows;
 mod samples;
 

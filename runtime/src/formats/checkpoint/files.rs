@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::folder;
 use super::format::{ListedFile, ReadTensors};
+#[cfg(feature = "gguf-headers")]
+use super::gguf::GgufPart;
 use super::safetensors::{ShardIndex, in_stored_spec, is_index, no_tensor};
 use crate::base::error::{Error, Result, bail};
 use crate::base::text::brief;
@@ -60,9 +62,61 @@ impl OpenFiles<'static> {
     }
 
     fn of_file(path: &Path, open: OpenPath<'_>) -> Result<Self> {
-        let mut files = Self::of(open(path)?)?;
+        let file = ListedFile::open(open(path)?)?;
+        #[cfg(feature = "gguf-headers")]
+        if let Some(part) = file.part {
+            return Self::of_parts(path, part, open);
+        }
+        let mut files = Self::of_listed(file)?;
         // A file that stores the spec of its value holds all of that, whatever its name.
         files.is_shard |= files.saved.is_none() && folder::is_shard(path);
+        Ok(files)
+    }
+
+    /// All of a split GGUF file. `path` is any of its parts, whose names differ only in a number.
+    #[cfg(feature = "gguf-headers")]
+    fn of_parts(path: &Path, given: GgufPart, open: OpenPath<'_>) -> Result<Self> {
+        let GgufPart { count, tensors, .. } = given;
+        let ending = |number: u64| format!("-{:05}-of-{count:05}.gguf", number + 1);
+        let own_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let Some(stem) = own_name.strip_suffix(&ending(given.number)) else {
+            bail!(
+                Format,
+                "expected a name that ends in `{}`, to find the other parts of this split file by, found another",
+                ending(given.number)
+            );
+        };
+        let mut files = Self::default();
+        for number in 0..count {
+            let name = format!("{stem}{}", ending(number));
+            let file = open(&path.with_file_name(&name))
+                .and_then(ListedFile::open)
+                .map_err(in_shard(&name))?;
+            if file.part != Some(GgufPart { number, ..given }) {
+                bail!(
+                    Format,
+                    "expected `{name}` to be that part of this split file, found another file"
+                );
+            }
+            // A later part may repeat the metadata of the first.
+            let metadata = file
+                .entries
+                .iter()
+                .filter(|entry| entry.is_metadata && number > 0);
+            let repeated: HashSet<String> = metadata.map(|entry| entry.key.clone()).collect();
+            files.add_file(file, Some(name), |key| !repeated.contains(key))?;
+        }
+        let found = files
+            .entries
+            .iter()
+            .filter(|entry| !entry.is_metadata)
+            .count();
+        if found as u64 != tensors {
+            bail!(
+                Format,
+                "expected {tensors} tensors in all parts, found {found}"
+            );
+        }
         Ok(files)
     }
 
@@ -153,7 +207,18 @@ fn open_shard<'a>(input: Input<'a>, keys: &[String]) -> Result<ListedFile<'a>> {
 
 impl<'a> OpenFiles<'a> {
     pub(super) fn of(input: Input<'a>) -> Result<Self> {
-        let mut file = ListedFile::open(input)?;
+        let file = ListedFile::open(input)?;
+        #[cfg(feature = "gguf-headers")]
+        if file.part.is_some() {
+            bail!(
+                Format,
+                "expected a whole GGUF file, found one part of it; load it by its path"
+            );
+        }
+        Self::of_listed(file)
+    }
+
+    fn of_listed(mut file: ListedFile<'a>) -> Result<Self> {
         let mut files = Self {
             saved: file.own.spec.take(),
             is_shard: file.own.save.is_some(),

@@ -11,9 +11,10 @@ use crate::base::text::few;
 const USUAL_NAMES: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 
 /// A folder often has one model in several formats, of which safetensors is preferred.
-const EXTENSIONS: [&[&str]; 2] = [
+const EXTENSIONS: [&[&str]; 3] = [
     &["safetensors"],
     &["pt", "pth", "bin", "ckpt", "npz", "npy"],
+    &["gguf"],
 ];
 
 /// `unet.fp16.bin` is a variant of `unet.bin`.
@@ -55,7 +56,10 @@ impl<'a> Candidate<'a> {
         };
         let without_rank =
             stem.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '_');
-        if (TRAINING_STATE.contains(&without_rank) && !is_alone) || shard_numbers(name).is_some() {
+        // A split GGUF file has no index, and opens by its first part.
+        let needs_index = shard_numbers(name)
+            .is_some_and(|[_, number, _]| extension != "gguf" || number.parse() != Ok(1));
+        if (TRAINING_STATE.contains(&without_rank) && !is_alone) || needs_index {
             return None;
         }
         let is_variant = plain_stem != stem || !index_variant.is_empty();

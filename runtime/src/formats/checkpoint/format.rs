@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 #[cfg(any(feature = "npz", feature = "torch"))]
 use super::arrays::Archive;
+#[cfg(feature = "gguf-headers")]
+use super::gguf::{self, GgufFile, GgufPart};
 #[cfg(feature = "npz")]
 use super::npz::{self, NumpyFile};
 use super::safetensors::{OwnMetadata, SIGNATURE, SafetensorsFile, in_tensor, plausible_length};
@@ -22,6 +24,8 @@ pub(super) struct ListedFile<'a> {
     pub(super) entries: Vec<Entry>,
     pub(super) metadata: BTreeMap<String, String>,
     pub(super) own: OwnMetadata,
+    #[cfg(feature = "gguf-headers")]
+    pub(super) part: Option<GgufPart>,
     pub(super) read: ReadTensors<'a>,
 }
 
@@ -43,6 +47,15 @@ impl<'a> ListedFile<'a> {
             start if torch::is_legacy(start) => {
                 Ok(Self::new(TorchFile::of_legacy(input)?, TorchFile::read))
             }
+            #[cfg(feature = "gguf-headers")]
+            start if start.starts_with(gguf::MAGIC) => {
+                let file = GgufFile::open(input)?;
+                Ok(Self {
+                    metadata: file.text(),
+                    part: file.part(),
+                    ..Self::new((file.entries(), file), GgufFile::read)
+                })
+            }
             // Its error says what the file seems to be.
             _ => Self::of_safetensors(input),
         }
@@ -56,6 +69,8 @@ impl<'a> ListedFile<'a> {
             entries,
             metadata: BTreeMap::new(),
             own: OwnMetadata::default(),
+            #[cfg(feature = "gguf-headers")]
+            part: None,
             read: Box::new(move |positions| read(&file, positions)),
         }
     }

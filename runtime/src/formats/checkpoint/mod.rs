@@ -1,6 +1,6 @@
 //! Checkpoints of any format.
 //!
-//! Imports go one way. `safetensors`, `npz` and `torch` each know one format. `format` tells them
+//! Imports go one way. `safetensors`, `npz`, `torch` and `gguf` each know one format. `format` tells them
 //! apart, `files` joins shards, and `open`, `loader` and `public` are what users call.
 
 #[cfg(any(feature = "npz", feature = "torch"))]
@@ -8,6 +8,8 @@ mod arrays;
 mod files;
 mod folder;
 mod format;
+#[cfg(feature = "gguf-headers")]
+mod gguf;
 mod loader;
 #[cfg(feature = "npz")]
 mod npz;

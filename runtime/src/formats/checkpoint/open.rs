@@ -82,7 +82,7 @@ impl Checkpoint {
     }
 
     /// The text that was saved beside the tensors, less our own key `extype`. Only safetensors
-    /// files and indexes have any.
+    /// files, indexes and GGUF files have any.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.files.metadata
     }
@@ -103,7 +103,7 @@ impl Checkpoint {
     }
 
     /// Reads one tensor and [casts](DynTensor::cast) it. Packed `F4` and `F8_E8M0` tensors give
-    /// their values.
+    /// their values, and so do the quantised tensors of a GGUF file.
     ///
     /// # Errors
     ///

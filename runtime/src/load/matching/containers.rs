@@ -208,7 +208,12 @@ impl Matcher<'_> {
             }
         };
 
-        let rests = || table.open_rests(element.cursors[FILE]);
+        // Metadata would put a name and a licence among the tensors of a map.
+        let rests = || {
+            table
+                .open_rests(element.cursors[FILE])
+                .filter(|(_, item)| !item.is_metadata())
+        };
         let mut keys: Vec<Key> = saved_keys(FILE).collect();
         if !self.is_saved(found[FILE]) || !keys.iter().all(fits) {
             keys = rests().filter_map(spelled_key).collect();

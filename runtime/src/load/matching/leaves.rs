@@ -118,6 +118,18 @@ impl Matcher<'_> {
             self.note(Fact::Aliased(self.declared_path.to_dotted(), position));
         }
         let content = &entry.content;
+        #[cfg(feature = "gguf")]
+        if content.stays_in_blocks(leaf) {
+            self.reads.push(TensorRead {
+                position,
+                shape: content.shape(true),
+                cast: None,
+                blocks: Some(content.clone().into()),
+                is_kept: false,
+                is_tied: false,
+            });
+            return Some(content.shape(true));
+        }
         let rule = place
             .field
             .and_then(|field| field.dtype)
@@ -147,6 +159,8 @@ impl Matcher<'_> {
             position,
             shape: content.shape(cast.is_some()),
             cast: cast.map(|dtype| Box::new((content.clone(), dtype))),
+            #[cfg(feature = "gguf")]
+            blocks: None,
             is_kept: is_ours && cast.is_none() && dtype != Some(DType::String),
             is_tied: false,
         });
@@ -158,7 +172,9 @@ impl Matcher<'_> {
     fn cast(&mut self, content: &Content, expected: Option<DType>) -> Option<DType> {
         let wants_floats = expected.is_some_and(DType::is_float);
         let (has_floats, refusal) = match content {
-            Content::Packed { dtype, .. } if expected != Some(DType::U8) => {
+            Content::Packed { dtype, .. } | Content::Quantized { dtype, .. }
+                if expected != Some(DType::U8) =>
+            {
                 let has_values = content.has_floats();
                 let floats = if has_values {
                     ", or one of floats with `cast_floats()`"

@@ -87,7 +87,7 @@ pub(super) fn other_format(start: &[u8]) -> Option<&'static str> {
         [b'P', b'K', 3, 4, ..] => {
             "a zip archive, such as a PyTorch pickle or an .npz; the features `torch` and `npz` read those"
         }
-        [b'G', b'G', b'U', b'F', ..] => "a GGUF file",
+        [b'G', b'G', b'U', b'F', ..] => "a GGUF file; the feature `gguf` reads those",
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
             "a NumPy .npy file; the feature `npz` reads those"
         }
