@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
 use hf_hub::{HFClient, HFClientSync};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::Outcome;
 
@@ -47,21 +48,47 @@ fn fetch(client: HFClient, model: &str, file: &str, is_offline: bool) -> Outcome
         .maybe_revision(commit.as_deref().map(str::trim));
     Ok(download
         .local_files_only(is_offline)
-        .progress(Announce(file.to_owned()))
+        .progress(DownloadBar::of(file)?)
         .send()?)
 }
 
-/// Says why the example is waiting.
-struct Announce(String);
+/// Says why the example is waiting, and on a terminal how much is left.
+struct DownloadBar(ProgressBar);
 
-impl ProgressHandler for Announce {
+impl DownloadBar {
+    fn of(file: &str) -> Outcome<Self> {
+        let style = ProgressStyle::with_template(
+            "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+        )?;
+        let bar = ProgressBar::hidden()
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
+        Ok(Self(bar.with_prefix(file.to_owned())))
+    }
+}
+
+impl ProgressHandler for DownloadBar {
     fn on_progress(&self, event: &ProgressEvent) {
-        if let ProgressEvent::Download(DownloadEvent::Start { total_bytes, .. }) = event {
-            eprintln!(
-                "downloading {}, {:.1} MB",
-                self.0,
-                *total_bytes as f64 / 1e6
-            );
+        let (Self(bar), ProgressEvent::Download(event)) = (self, event) else {
+            return;
+        };
+        match event {
+            &DownloadEvent::Start { total_bytes, .. } => {
+                eprintln!(
+                    "downloading {}, {:.1} MB",
+                    bar.prefix(),
+                    total_bytes as f64 / 1e6
+                );
+                bar.set_length(total_bytes);
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            DownloadEvent::Progress { files } => files
+                .iter()
+                .for_each(|file| bar.set_position(file.bytes_completed)),
+            &DownloadEvent::AggregateProgress {
+                bytes_completed, ..
+            } => bar.set_position(bytes_completed),
+            DownloadEvent::Complete => bar.finish_and_clear(),
         }
     }
 }

@@ -208,3 +208,18 @@ fn buffers_hold_the_data() -> Result<()> {
     assert!(!early.samples().is_autodiff());
     Ok(())
 }
+
+/// What `extype generate --tensor burn` writes for SmolLM2.
+#[path = "../fixtures/generated/llama_burn.rs"]
+mod generated;
+
+#[test]
+fn generated_types_load() -> extype::Result<()> {
+    let model: generated::Model = extype::testing::Sampler::new(1).sample()?;
+    let bytes = extype::safetensors::to_bytes(&model)?;
+    assert_eq!(
+        extype::safetensors::from_bytes::<generated::Model>(&bytes)?,
+        model
+    );
+    Ok(())
+}

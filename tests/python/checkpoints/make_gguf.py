@@ -1,9 +1,10 @@
 """Writes GGUF files, each beside a safetensors file with the values that the package `gguf` reads from it.
 
     make_gguf.py fixtures tests/fixtures/gguf
+    make_gguf.py smollm2-f16 FOLDER
     make_gguf.py smollm2 FOLDER
 
-It needs the packages `gguf`, `huggingface_hub`, `ml_dtypes` and `safetensors`. The second form also needs
+It needs the packages `gguf`, `huggingface_hub`, `ml_dtypes` and `safetensors`. The last form also needs
 llama.cpp's `llama-quantize` and `llama-gguf-split` on the PATH.
 """
 
@@ -67,11 +68,16 @@ def fixtures(folder):
     finish(writer)
 
 
-def smollm2(folder):
+def with_neighbouring_pairs(weight, heads):
+    """llama.cpp's order of the rows of q and k: the two halves of each head, interleaved."""
+    rows = np.arange(len(weight)).reshape(heads, 2, -1)
+    return weight[rows.transpose(0, 2, 1).ravel()]
+
+
+def smollm2_f16(folder):
     model = "HuggingFaceTB/SmolLM2-135M-Instruct"
     config = json.loads(Path(hf_hub_download(model, "config.json")).read_text())
-    whole = folder / "F16.gguf"
-    writer = gguf.GGUFWriter(whole, "llama")
+    writer = gguf.GGUFWriter(folder / "F16.gguf", "llama")
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -79,11 +85,20 @@ def smollm2(folder):
     writer.add_head_count(config["num_attention_heads"])
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for key, stored in sorted(deserialize(Path(hf_hub_download(model, "model.safetensors")).read_bytes())):
         values = np.frombuffer(stored["data"], ml_dtypes.bfloat16).reshape(stored["shape"]).astype(np.float32)
+        if (part := key.split(".")[-2]) in heads:
+            values = with_neighbouring_pairs(values, heads[part])
         writer.add_tensor(names.get_name(key, [".weight"]), values.astype(np.float16) if values.ndim == 2 else values)
     finish(writer)
+
+
+def smollm2(folder):
+    smollm2_f16(folder)
+    whole = folder / "F16.gguf"
     for kind in ["Q8_0", "Q4_0", "Q4_K_M"]:
         subprocess.run(["llama-quantize", whole, folder / f"{kind}.gguf", kind, "1"], check=True)
     subprocess.run(["llama-gguf-split", "--split-max-tensors", "100", folder / "Q4_0.gguf", folder / "split"], check=True)
@@ -94,4 +109,4 @@ def smollm2(folder):
 if __name__ == "__main__":
     target = Path(sys.argv[2])
     target.mkdir(parents=True, exist_ok=True)
-    {"fixtures": fixtures, "smollm2": smollm2}[sys.argv[1]](target)
+    {"fixtures": fixtures, "smollm2-f16": smollm2_f16, "smollm2": smollm2}[sys.argv[1]](target)

@@ -308,3 +308,75 @@ mod bert {
         Ok(())
     }
 }
+
+#[test]
+fn the_fused_attention_of_gpt2_loads_as_three_linear_layers() -> Result<()> {
+    #[derive(Clone, ExtensionType)]
+    struct Attention {
+        q: Linear,
+        k: Linear,
+        v: Linear,
+    }
+    let folder = download("openai-community/gpt2");
+    let parts = |name| ["q", "k", "v"].map(|part| (format!("h.*.attn.{part}.{name}"), 768));
+    let attention: Attention = Loader::new()
+        .transpose("h.*.attn.c_attn.weight")
+        .split("h.*.attn.c_attn.weight", 0, parts("weight"))
+        .split("h.*.attn.c_attn.bias", 0, parts("bias"))
+        .prefix("h.3.attn")
+        .ignore_unused()
+        .load(&folder)?;
+    let fused: BTreeMap<String, T> = Loader::new().prefix("h.3.attn.c_attn").load(&folder)?;
+    for (index, part) in [attention.q, attention.k, attention.v].iter().enumerate() {
+        let (output, input) = (5, 9);
+        let column = 768 * index + output;
+        assert_eq!(
+            part.weight().as_slice()[768 * output + input],
+            fused["weight"].as_slice()[3 * 768 * input + column]
+        );
+        assert_eq!(
+            part.bias().as_ref().unwrap().as_slice()[output],
+            fused["bias"].as_slice()[column]
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs EXTYPE_PEFT, a Python that has `peft`"]
+fn an_adapter_opens_in_peft_and_comes_back() -> Result<()> {
+    let key = |part| format!("base_model.model.model.layers.0.self_attn.q_proj.{part}.weight");
+    let model = |a: f32, b: f32| {
+        let filled = |value, dims| Tensor::from_vec(vec![value; 16], dims).unwrap();
+        let tensors = [
+            ("base_layer", filled(1., [4, 4])),
+            ("lora_A", filled(a, [2, 8])),
+            ("lora_B", filled(b, [8, 2])),
+        ];
+        BTreeMap::from(tensors.map(|(part, tensor)| (key(part), tensor)))
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("adapter_model.safetensors");
+    let saver = extype::safetensors::Saver::new()
+        .only("**.lora_A.*")
+        .only("**.lora_B.*");
+    saver.save(&model(0.5, 0.25), &path)?;
+    let script = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/python/checkpoints/double_adapter.py"
+    );
+    let mut python = std::process::Command::new(std::env::var_os("EXTYPE_PEFT").unwrap());
+    assert!(
+        python
+            .arg(script)
+            .arg(folder.path())
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(
+        Loader::new().update(&model(0., 0.), folder.path().join("doubled"))?,
+        model(1., 0.5)
+    );
+    Ok(())
+}
