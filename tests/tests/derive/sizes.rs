@@ -323,13 +323,15 @@ fn each_of_many_names_has_its_own_size() -> Result<()> {
 #[test]
 fn a_ragged_axis_gives_a_name_no_size() -> Result<()> {
     #[derive(Clone, Debug, ExtensionType)]
-    struct Lines(#[extype(shape = [_, width])] RaggedTensor<u8>);
-    assert_eq!(
-        Lines::new(RaggedTensor::from_rows([vec![], vec![1]])?)
-            .unwrap_err()
-            .kind(),
-        Shape
+    struct Lines(
+        #[extype(shape = [_, width])] RaggedTensor<u8>,
+        #[extype(shape = [width])] Option<Tensor<u8>>,
     );
+    let lines = Lines::new(RaggedTensor::from_rows([vec![], vec![1]])?, None)?;
+    for width in [0, 1] {
+        let refused = Lines::new(lines.0.clone(), Some(Tensor::zeros([width])?));
+        assert_eq!(refused.unwrap_err().kind(), Shape);
+    }
     Ok(())
 }
 
