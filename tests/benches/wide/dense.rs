@@ -269,6 +269,7 @@ fn growing<L: Backend>(table: &mut Table, steps: usize, dims: [usize; 3]) {
         "GrowingBuffer appends and a value",
         || {
             let mut buffer = GrowingBuffer::along("seq", &step).unwrap();
+            buffer.reserve(steps - 1).unwrap();
             (1..steps).for_each(|_| buffer.append(&step).unwrap());
             buffer.value().unwrap()
         },
