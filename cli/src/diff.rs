@@ -12,6 +12,11 @@ use crate::terminal::{self, counted, grouped, rounded};
 use crate::{Report, elements};
 
 /// Compares two checkpoints of any formats; exits with 0 if they agree, 1 if they differ, and 2 on trouble
+///
+/// Integers, bools and strings must be equal, and NaN equals NaN. Another dtype is a
+/// difference whatever the tolerance. Statics, Nones, empty containers and metadata are
+/// compared too, but not the metadata `format`, which only names the writer. Variants
+/// are compared if extype saved both files.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  extype diff model.safetensors pytorch_model.bin --atol 1e-6")]
 pub struct Arguments {

@@ -164,6 +164,102 @@ pub use crate::tree::summary::Summary;
 /// );
 /// # Ok::<(), extype::Error>(())
 /// ```
+///
+/// # Generated names
+///
+/// The getters and `new` have the field's doc comment, and say what its attributes require. With `vis`,
+/// `FooSpec` is a type alias. A getter of `FooSpec` gives a static as an `Option`, where `None` is any
+/// value.
+///
+/// The fields of a tuple struct are named `0`, `1` and so on, with getters `_0()` and setters
+/// `with_0()`.
+///
+/// An enum has no constructor, getters or `FooFields`. Its spec has one constructor for each variant, in
+/// snake case: `RgbImage` gives `FooSpec::rgb_image(..)`, and `Type` gives `r#type`. A name gains a `_`
+/// if it cannot be raw (`crate`, `super`), or if an earlier variant took it.
+///
+/// The only field of a tuple variant has no name, so it takes no `rename` or `flatten`.
+///
+/// A field needs `getter` if its name would clash with a generated method: `new`, `spec`,
+/// `declared_spec`, `into_fields`, `clone`, `with_a` beside a field `a`, or a method of `TypeSpec` such
+/// as `merge`, `check` or `batched`.
+///
+/// # Shapes, lengths and values
+///
+/// - `shape` applies to each tensor in an `Option`, a `Box`, an `Arc`, a `Vec`, an array or a map.
+/// - A ragged axis fails every range.
+/// - If all tensors that have `n` are absent, `2 * n` allows any size. If any size would solve a
+///   product, as in `0 * size`, the name has no size.
+/// - `len` also reaches inside an `Option`. If it names several axes, as `batch @ ..` does, the length
+///   is their product.
+/// - `dtype = f32` is also spelled `F32` or `float32`. `dtype = int` is signed or unsigned, and not
+///   `bool`.
+/// - A bound of `values` such as `0.1` is first rounded to the tensor's dtype. A dim name is no bound
+///   while all tensors that have it are absent, as in a `None`. Of a sparse tensor, only the stored
+///   values count.
+///
+/// # Declarations that are in doubt
+///
+/// These do not compile:
+///
+/// | the declaration | settle it with |
+/// |---|---|
+/// | has a dim name that a nested type has too, other than by its own recursion | `dims(seq)`, or `dims(seq = _)` |
+/// | has two fields whose types both have `batch`, or the same `rows` | the same, on each |
+/// | has a dim `heads` beside an integer field `heads` | `{self.heads}`, or another name |
+/// | has a pattern that its field's fixed rank cannot meet, or a `pad` that its dtype cannot hold | the right one |
+///
+/// The compiler sees a nested type through containers, tuples and up to three enums, but not the types
+/// inside a nested struct. A generic field is checked where its type is known, by `cargo build` and not
+/// by `cargo check`. A `pad` that is computed by a call is checked when it is used.
+///
+/// # Equality
+///
+/// A hand-written `PartialEq` (`no_eq`) applies to that type alone: a derived type that holds it still
+/// compares it field by field.
+///
+/// # Generics
+///
+/// Type and const parameters, defaults, where clauses and recursive types all work, and a pattern can
+/// name a const parameter as `{WIDTH}`. The derive infers its bounds from how each field's type is
+/// spelled:
+///
+/// | field type | bound |
+/// |---|---|
+/// | `T`, also inside `Vec`, `Option`, `Box`, `Arc`, an array, a tuple or a map's values | `T: Field` |
+/// | `T::Item`, a map with a generic key or hasher | that type `: Field` |
+/// | `Other<T>` | `Other<T>: Field`; none if `T` already has `Field` from the first row, or you bound it by `Field`, `Element`, `Leaf` or `ExtensionType` |
+/// | the type itself, `PhantomData<T>` | none |
+/// | a generic field with `opaque` or a bare `default` | the traits that the attribute needs |
+///
+/// Write `bound = ".."` where that is wrong: if two types hold each other and neither holds its
+/// parameter directly (the compiler reports an overflow), or if `Other<T>` asks more of `T` than it
+/// gets.
+///
+/// # What cannot derive
+///
+/// | input | why |
+/// |---|---|
+/// | a `pub` or `pub(..)` field in a struct | it could change after its checks |
+/// | `#[derive(PartialEq)]` as well, without `no_eq` | the derive already gives one (E0119) |
+/// | a lifetime parameter | a value owns its fields |
+/// | `#[repr(packed)]` | getters lend references |
+/// | a struct with `Drop` and a field that is not `Copy` | `into_fields` moves the fields out (E0509) |
+/// | a C-style `union` | it does not know which field it holds; use an enum |
+///
+/// # Changing a struct
+///
+/// If other crates use your type, some edits break them.
+///
+/// | edit | code that uses the generated items |
+/// |---|---|
+/// | add a field with a `default` | `new`, getters and setters stay; `FooSpec::new` and `FooFields` literals without `..` break |
+/// | add a field without one, or add or remove a `default` | `new` breaks too |
+/// | reorder fields | `FooFields` stays; the arguments of `new` and `FooSpec::new`, and the order of leaves, change |
+/// | rename a field, with `getter` and `rename` set to the old name | only `FooFields` breaks |
+/// | add or tighten `shape`, `dtype`, `dims`, `len`, `values` or `validate` | compiles, and refuses more values |
+///
+/// With `constructor`, only the getters and `FooSpec` are public, which leaves a library the most room.
 pub use extype_macros::ExtensionType;
 
 /// Checks the arguments and the result of a function, as the derive checks fields.
@@ -195,6 +291,17 @@ pub use extype_macros::ExtensionType;
 ///
 /// A name that the body uses is a `usize` there, if it is one axis of an argument that is always present. A tuple
 /// takes one group for each part, as in `checked((shape = [b, n]), ())`. `crate = path` names a renamed crate.
+///
+/// `self` takes the attributes too. A checked argument is of any type that can be a field, or is a
+/// reference, a slice or an `Option` of one. The checks allocate only past 16 names.
+///
+/// The body cannot use `batch @ ..`, or a name that appears only in an `Option` or in the items of a
+/// `Vec`. A dim cannot have the name of an argument. The result is held to the sizes that the arguments
+/// had when the call began, even if the body changed or consumed them.
+///
+/// If the type of an argument has a dim name of the function, or two have `batch`, say `dims(batch)` or
+/// `dims(batch = _)`. `cargo build` reports these errors, and `cargo check` does not. A name that is
+/// written only once, in the result and without a range, is an error too: write `_` for any size.
 pub use extype_macros::checked;
 
 #[doc(hidden)]

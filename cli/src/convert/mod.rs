@@ -30,6 +30,19 @@ const UNITS: [(&str, u64); 10] = [
 ];
 
 /// Writes a checkpoint of any format as safetensors or .npz, a tensor at a time
+///
+/// With --dtype, an element that would overflow is an error. Scalars, packed floats and
+/// tensors of other dtypes stay as they are. So does a tensor whose meaning the cast
+/// would change, and a line names it. A quantised GGUF file needs --dtype. GB is 10^9
+/// bytes, and GiB is 2^30.
+///
+/// Python's numbers become tensors of rank 0, and its Nones and empty containers are
+/// dropped. Tensors that PyTorch shared are each written, so that any program finds
+/// them. Safetensors keep the ties of a file that extype saved.
+///
+/// One shard of a checkpoint is refused. To convert shard by shard, keep each one's name
+/// and change only its extension or folder. Shards of the output's name need --force
+/// too. A killed run may leave hidden `.extype-*` files beside the output.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  extype convert last.pt small/ --dtype bf16 --max-shard-size 2GB"

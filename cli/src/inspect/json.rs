@@ -1,4 +1,4 @@
-//! What `inspect` prints for scripts. `docs/cli.md` lists the members.
+//! What `inspect` prints for scripts. `docs/formats.md` lists the members.
 
 use extype::reflect::{Axis, Content, Entry};
 use serde_json::{Value, json};

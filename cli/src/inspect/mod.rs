@@ -17,6 +17,13 @@ use crate::source::{Source, open_checkpoint};
 use crate::{elements, terminal};
 
 /// Shows what a checkpoint, an ONNX model or a data set holds, from its header alone
+///
+/// Statics, Nones and Python's numbers show their values. A tied tensor adds nothing to
+/// the counts, and strings add no bytes. Control characters in a file's text are printed
+/// as escapes.
+///
+/// With --stats, the minimum, maximum and mean leave NaNs out. Strings and complex
+/// numbers have no statistics.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  extype inspect model.safetensors --stats")]
 pub struct Arguments {

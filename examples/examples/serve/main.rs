@@ -1,4 +1,19 @@
 //! Serves a sentence encoder over HTTP. The two structs in `contract.rs` are the whole contract.
+//!
+//! `POST /v2/models/minilm/infer` speaks the Open Inference Protocol. Beside it are the protocol's
+//! routes for metadata and health, and Triton's `/config`. The model's routes are also under
+//! `/versions/1`. Health answers 503 once the model has panicked. `POST /json` is the same model in
+//! plain JSON, with its schemas at `/json/request-schema` and `/json/response-schema`. `/stats` counts
+//! requests and runs, and times each step.
+//!
+//! Only `input_ids` is required. Without a mask every token counts, and without `token_type_ids` each
+//! is 0. A request's body may be compressed with gzip or deflate. Responses are not compressed.
+//!
+//! A request may have `labels`, a string for each row, and gets its own back. They are a `Vec<String>`
+//! with `len = batch`, so they are joined and split with the rows.
+//!
+//! Requests whose lengths round up to different powers of two are not joined, so padding never doubles a
+//! request's length. A padded token's mask is 0, and the input type refuses a row that is all masked.
 
 mod batcher;
 mod body;

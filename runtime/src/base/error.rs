@@ -14,6 +14,9 @@ const LONGEST_MESSAGE: usize = 4000;
 
 /// What went wrong: where, what was expected and what was found.
 ///
+/// Its message keeps 4,000 characters after the place, 80 of a quoted value, and 8 segments at each
+/// end of a path. Text is cut at a `…`, and a list ends in a count. [`path`](Self::path) is whole.
+///
 /// ```
 /// use extype::{DType, ErrorKind, Tensor, TensorSpec, TypeSpec, shape};
 ///

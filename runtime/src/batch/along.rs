@@ -19,6 +19,8 @@ use crate::tree::dim_size;
 /// declares it, and reaches nested types through `dims`. A `Vec` whose `len` is the name is joined too, and
 /// the other `*_along` functions cut it.
 ///
+/// `batch @ ..` counts as a name when it covers exactly one axis.
+///
 /// ```
 /// use extype::{ExtensionType, Tensor, batch};
 ///
@@ -48,6 +50,8 @@ pub fn concat_along<'a, T: Field>(name: &str, items: impl IntoIterator<Item = &'
 }
 
 /// A range along every axis that carries the dim `name`. Tensors without that dim are kept.
+///
+/// It copies a tensor unless the range is contiguous in it.
 ///
 /// # Errors
 ///

@@ -24,6 +24,29 @@
 //! assert_eq!(batch::index(&both, 1)?, second);
 //! # Ok::<(), extype::Error>(())
 //! ```
+//!
+//! # Rules of rows
+//!
+//! - Where the rows are inferred, the patterns include those that `dims` reaches, and a nested type that
+//!   declares `rows` counts as starting with it. `shared` and `len` work there too.
+//! - A value without rows can still be made, mapped, saved and cut by name.
+//! - A batch may have one row or none, but stacking no items is an error.
+//! - A `TensorShape` field gains and loses its first axis as a tensor does.
+//! - An ndarray `Array` owns its elements, so a part of one is a copy. An `ArcArray` shares them.
+//! - If `batch @ ..` covers several axes, the rows are the first of them, and `stack` adds one there. A
+//!   `Vec` then has an entry for each position of all those axes, in row-major order.
+//! - A plain name, as in `[layers, batch]`, fixes the rank. Such a batch can be sliced, gathered and
+//!   concatenated. `stack`, `index`, `unstack` and `scan` refuse it, since they add or drop an axis.
+//! - If `dims` ties the rows' name to a nested type, that type has its rows there too. A call fails if
+//!   one of its patterns lacks the name, or its own `rows` names another. An untied type, and a tensor
+//!   without a pattern, keep their own rows.
+//! - A `Vec` that holds no tensor must have `shared`, or a `len` that is the rows, a dim of a pattern or
+//!   a number. Otherwise calls on rows refuse it. Maps and arrays of statics are settings, and stay
+//!   whole.
+//! - Two types whose rows are kept apart with `dims(batch = _)` cannot both be cut, so mark one
+//!   `shared`.
+//! - A batch of no rows that is made from a spec alone, as by an empty `scan`, has zeros in its `shared`
+//!   tensors.
 
 mod along;
 mod axes;

@@ -12,6 +12,9 @@ use crate::tensor::reserve;
 /// already checked the indices. A batch has the same type as an item. Build each result with the
 /// type's own constructor: calling `batch::stack` on `Self` from here would never end.
 ///
+/// The `*_along` functions do not use it. On such a type's spec, `batched` and `unbatched` keep only the
+/// dtypes and patterns.
+///
 /// ```
 /// use extype::{CustomBatch, ExtensionType, Result, Tensor, batch};
 ///

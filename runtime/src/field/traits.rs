@@ -184,6 +184,11 @@ pub(crate) fn build_items<T: Field, S: Source>(source: &mut S, at: &S::Place) ->
 /// assert!(both.is_subtype_of(&Points::declared_spec()));
 /// # Ok::<(), extype::Error>(())
 /// ```
+///
+/// Float statics compare by canonical bits in a spec: NaN matches NaN, and `0.0` matches `-0.0`.
+///
+/// Subtyping and compatibility solve no equations, know nothing of `validate`, and follow a size through
+/// at most 16 names that are tied in a chain. `accepts` is exact.
 pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync + 'static {
     /// Whether one value could fit both this spec and `other`, a spec of the same type or a value.
     /// False is certain.
@@ -234,6 +239,13 @@ pub trait TypeSpec: Handle + Clone + Eq + Hash + Debug + Display + Send + Sync +
 
     /// A spec that accepts whatever either side accepts. Beyond shapes, it widens lengths, keys, `None`
     /// and `Some`, variants and statics. It is commutative, associative and idempotent.
+    ///
+    /// | one side | the other | merged |
+    /// |---|---|---|
+    /// | `f32[n, n]` | `f32[n, _]` | `f32[n, _]` |
+    /// | `[f32[2]]` | `[f32[2], i64[2]]` | `[any[2]; _]` |
+    /// | `{"a": f32[]}` | `{}` | `{"a"?: f32[]}` |
+    /// | `Side::Left` | `Side::Right` | `Side::Left \| Side::Right` |
     ///
     /// # Errors
     ///

@@ -50,6 +50,25 @@ use crate::spec::AnySpec;
 /// # }
 /// # Ok::<(), extype::Error>(())
 /// ```
+///
+/// # Names
+///
+/// A file that has a field under two of its names is an error, until you `ignore` one. `set` takes the
+/// field's own name as well as the file's. The other options take the file's.
+///
+/// A `Vec`, map or `Option` that no key reaches is empty. If you misnamed it, the file's keys for it are
+/// reported as unused.
+///
+/// # The order of checks
+///
+/// One report lists up to six keys of each kind that are missing, unused or mismatched. It includes the
+/// mistakes of `split`, `join` and `transpose`, and never suggests ignoring a key that looks like a
+/// missing one.
+///
+/// The remaining checks stop at the first fault. Dim names, each `len`, and each range with a bound such
+/// as `{self.max}` come next, still from the header if their sizes are known by then. `values` and
+/// `validate` are checked as the value is built. So are the dim names of a file in which no tensor has
+/// more than 65,536 elements.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Loader {
@@ -144,6 +163,13 @@ impl Loader {
     /// is an error if that changes its meaning: an element overflows, one of its whole numbers
     /// changes, it becomes all zeros, or it is a quantised weight whose scale the type does not
     /// take.
+    ///
+    /// A scale has the weight's key followed by `_scale`, `_scale_inv`, `_scales`, `_global_scale`,
+    /// `.scale`, `._scale` or `.scales`, or has `scale`, `scales`, `scale_inv`, `scale_weight` or
+    /// `w_scale` in place of `weight`.
+    ///
+    /// Of the two `F4`s in a byte, the first is in the low bits. A field of `u8` gets the bytes instead,
+    /// so `F4[n, 32]` is `u8[n, 16]`. If a row does not fill whole bytes, that tensor is flat.
     pub fn cast_floats(mut self) -> Self {
         self.cast_floats = true;
         self
@@ -152,6 +178,9 @@ impl Loader {
     /// Converts to `dtype` each float tensor whose field leaves its dtype open, as a field of
     /// candle's tensor may. The rules are those of [`cast_floats`](Self::cast_floats), which is for
     /// the fields that declare one.
+    ///
+    /// It is an error if there is no such tensor. While one of candle's is cast between `f16` and
+    /// `bf16`, it is held as `f32` too.
     pub fn floats(mut self, dtype: DType) -> Self {
         self.floats = Some(dtype);
         self
@@ -169,6 +198,9 @@ impl Loader {
 
     /// Cuts each tensor that matches `key` along `axis`, into parts with these keys and sizes. A
     /// `*` or `**` in a part's key repeats what it matched.
+    ///
+    /// The sizes must add up to the axis. The fused tensor is read once, and held until its last part is
+    /// made. Packed and quantised tensors cannot be split, joined or transposed.
     pub fn split(
         mut self,
         key: impl Into<String>,
@@ -215,6 +247,9 @@ impl Loader {
     /// Takes the statics and variants that the file lacks from `value`, ahead of any `default`. It
     /// is of the type that is loaded. Its tensors are neither kept nor compared, so they may be
     /// empty.
+    ///
+    /// A `Vec` or a map in it needs all its items or none, unless the missing ones would get the same
+    /// values anyway.
     pub fn template<T: Field>(mut self, value: &T) -> Self {
         self.template = Some(exact_spec(value.__node()));
         self
@@ -231,6 +266,9 @@ impl Loader {
     ///
     /// A number takes the type of its field, if that holds it. Of two calls that match one place
     /// the later counts, and one for a field counts before one for its struct.
+    ///
+    /// It creates no item of a `Vec` and no `Some`. To fill a `default` field that the file lacks, it
+    /// must give every part of it.
     pub fn set(mut self, pattern: impl Into<String>, value: impl Field) -> Self {
         self.settings.push(Setting {
             pattern: pattern.into(),
@@ -269,6 +307,10 @@ impl Loader {
     /// It is of the type that is loaded, or a struct with just some of its fields. Our own tensors
     /// are shared. So are candle's, which keep their device and their gradient. Any other backend's
     /// are copied to the host now.
+    ///
+    /// It could hide a misspelled name. So it is an error if the file gives nothing at all, or if an
+    /// unused key has the shape of a filled tensor and nearly its name. `ignore` that key if it really
+    /// is another.
     pub fn fill_from<T: Field>(mut self, value: &T) -> Self {
         let fill = FillValue::holding(value.__erased());
         self.fill = Some(Arc::new(AssertUnwindSafe(fill)));

@@ -75,6 +75,17 @@ pub fn entries<T: Field>(value: &T) -> Result<(Vec<Entry>, Vec<DynTensor>)> {
 /// appear, an `Option` or a `default` field is there if any of its tensors is, and a union is the
 /// one variant that the names fit. Names cannot give a static value, so each needs a `default`.
 ///
+/// | field | is read as |
+/// |---|---|
+/// | `Vec` | as long as its highest number says. A missing number is an item without tensors, such as a `None` or an empty `Vec`; it is an error unless the item type has exactly one such value. |
+/// | map with integer keys | the numbers that appear, with any gaps |
+/// | map with string keys | for each name, the shortest start whose rest fits the map's value type. So a map of tensors takes whole names, dots and all. |
+/// | flattened map | the names that the other fields leave |
+/// | enum | the variant that takes the most names; an error if several fit alike |
+///
+/// At most 65,536 items of one value fill gaps in numbered names. Past that, a gap is reported as
+/// missing. A one-field tuple variant adds nothing to a name.
+///
 /// # Errors
 ///
 /// One error lists the tensors that are missing, unused, or of the wrong dtype or shape. It also

@@ -28,6 +28,32 @@
 //! let value = (vec![Tensor::scalar(1.0f32); 2], Some(Tensor::from([true])), 7u8);
 //! assert_eq!(count_tensors(Value::of(&value)), 3);
 //! ```
+//!
+//! # Walking a type
+//!
+//! `Type::of::<T>().view()` says what a type is, with no value at hand, and `SpecView` reads
+//! a spec. `Type::fields` lists a record's fields, each as a `Member`, which is its declaration, and a
+//! `Type`. A recursive type contains itself, so when you walk a type, stop at a record whose `id` you
+//! have seen.
+//!
+//! A field's name in files is `Member::key`, and a reader should also accept its `Type::aliases`.
+//! `Type::fields_at` finds a field by its dotted name. `Member` has the field's attributes as they are
+//! written, such as `pattern` and `length`, and `Type` the dtypes and the constant ranges that they
+//! allow.
+//!
+//! # Helpers for a file format
+//!
+//! | to | use |
+//! |---|---|
+//! | read many byte ranges into one buffer, as our safetensors reader does | `Input::tensors` |
+//! | verify a checksum in the same pass | `Input::tensors_inspected` |
+//! | make a tensor whose elements need decoding | `write_tensor` |
+//! | compare two stored tensors, as `extype diff` does | `Gap::between` |
+//! | write a file that appears whole or not at all | `AtomicFile` |
+//! | take a `TensorShape` apart | `Axis::list` |
+//! | make a tensor from bytes, which are checked against the dims first | `DynTensor::from_bytes` |
+//! | name the file in an error | `Error::context` |
+//! | find the name that was likely meant | `near_miss` |
 
 mod binding;
 mod declaration;

@@ -31,6 +31,9 @@ fn mask(flags: impl DoubleEndedIterator<Item = bool>) -> u64 {
 ///
 /// Write one with [`shape!`](crate::shape). A name stands for one size wherever it appears.
 ///
+/// It can also be a field. Specs and batching then treat it like a tensor's shape, and its dim names are
+/// unrelated to those of the tensors beside it.
+///
 /// ```
 /// use extype::{TensorShape, shape};
 ///

@@ -7,6 +7,16 @@ use crate::base::error::{Result, bail};
 use crate::base::text::{display, list};
 
 /// The most axes that a tensor or a shape can have.
+///
+/// An ndarray can have more than 64 axes, and so can a `Tensor` made from one with `From`, which cannot
+/// fail.
+///
+/// - Batching, saving, storing its spec, copying it to the host and checking it against a `shape`
+///   attribute give `Limit`. `tree::diff` reports an ndarray as `Unreadable`.
+/// - Its spec is exact, and `accepts`, subtyping and compatibility answer as for any other. Merged with
+///   another shape, it gives unknown rank.
+/// - Calls that only pass it on succeed: `tree::map`, `flatten` of a `Tensor`, and `new` for a field
+///   with no `shape`.
 pub const MAX_RANK: usize = 64;
 
 const INLINE: usize = 4;

@@ -11,6 +11,8 @@ use crate::base::error::{Error, Result, bail};
 /// Its memory is shared, so `clone`, `reshape`, `index` and `slice` copy nothing. It does no
 /// arithmetic: compute on [`as_slice`](Self::as_slice), or on `view()` with ndarray.
 ///
+/// Up to rank 4, its dims need no allocation.
+///
 /// ```
 /// use extype::Tensor;
 ///

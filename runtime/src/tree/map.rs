@@ -15,6 +15,9 @@ use crate::field::{AtPath, Field, Leaf, Read, Rewrite, Scope, TypedLeaf, lost_st
 ///
 /// Of a ragged or sparse tensor `change` sees the values, never the row splits or coordinates.
 ///
+/// It is no error if the type could hold an `L` and this value has none, as with a `None` or an empty
+/// `Vec`.
+///
 /// ```
 /// use extype::{Tensor, tree};
 ///

@@ -22,6 +22,13 @@ use crate::field::{Below, Field, Node, TypeInfo, dim_map};
 /// adds. A value that was handed out never changes, and a call that fails changes nothing. It writes in
 /// place, which no gradient survives, so it refuses a tensor that has one.
 ///
+/// The room doubles whenever it runs out, and under `drop_front` it stays within twice the window.
+///
+/// Some fields cannot be written in place: a ragged or sparse tensor, a `Vec` with `len` that holds
+/// tensors, a `TensorShape` and a `custom_batch` type. If one of these has the growing dim, the buffer
+/// keeps a list of the writes and joins them when it is read. Writes still cost what they add, but
+/// `value`, `drop_front` and `gather` copy.
+///
 /// ```
 /// use extype::{ExtensionType, GrowingBuffer, Tensor};
 ///
@@ -248,6 +255,9 @@ impl<T: Field> GrowingBuffer<T> {
 
     /// All that it holds, as one value. Nothing is copied of a candle tensor, or of one of ours whose outermost
     /// axis is the dim.
+    ///
+    /// ndarray's are always copied. burn's are not, but drop the value before the next append, or burn
+    /// copies the buffer.
     ///
     /// # Errors
     ///

@@ -23,6 +23,9 @@ use crate::tensor::{DynTensor, check_index, check_indices, check_room, reserve};
 /// `shared` fields. A write then costs what it writes. A batch that was handed out never changes, and a call that
 /// fails changes nothing. The buffer holds data, not gradients.
 ///
+/// If the rows are in a field that [`GrowingBuffer`](crate::GrowingBuffer) cannot write in place, such
+/// as a ragged tensor, it keeps a list of the writes. It frees one once all its rows are replaced.
+///
 /// ```
 /// use extype::{RingBuffer, Tensor};
 ///

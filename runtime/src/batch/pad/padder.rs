@@ -74,6 +74,13 @@ impl Padder {
     /// Pads the dim `name` as `how` says, in every tensor that has it. Call it again for more dims.
     ///
     /// An axis such as `name + 1` or `2 * name` is padded with it. The items must agree on all other axes.
+    ///
+    /// Such an axis is cut back with the name too, and any other arithmetic on a padded name is an
+    /// error.
+    ///
+    /// Ragged tensors and `custom_batch` types are stacked as they are. A sparse tensor grows with no
+    /// new entries. A dim cannot be padded if it is also in a ragged tensor, a `shared` field, a
+    /// `custom_batch` type or a `len`.
     pub fn pad(mut self, name: impl Into<String>, how: Pad) -> Self {
         self.rules.by_name.push((name.into(), how));
         self

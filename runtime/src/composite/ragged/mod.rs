@@ -43,6 +43,20 @@ type Levels = SmallVec<[Tensor<i64>; 1]>;
 /// assert_eq!(words.to_tensor()?, Tensor::from([[3, 1, 4], [0, 0, 0], [1, 0, 0]]));
 /// # Ok::<(), extype::Error>(())
 /// ```
+///
+/// # Rows and batches
+///
+/// A row has one ragged axis fewer than its tensor. With none left it is dense but still of the ragged
+/// type, and `.into()` makes such a row from a tensor or a `Vec`. Ragged values give one more ragged
+/// axis.
+///
+/// `stack` and `concat` need equal ranks and inner dims, and `concat_along` an inner axis needs equal
+/// row splits. It is stacked on axis 0 only, and each item gets the largest ragged rank.
+///
+/// # Limits
+///
+/// The number of values under a ragged axis is at most `i64::MAX`. The values are our own tensors, never
+/// another crate's. There is no uniform axis between two ragged ones.
 #[derive(Clone, Debug, PartialEq)]
 // As with `Tensor`, the bound is on the impls alone, so that a wrong element gives one error.
 pub struct Ragged<V> {

@@ -29,6 +29,19 @@ pub type DynSparseTensor = Sparse<DynTensor>;
 /// assert_eq!(counts.reorder()?.to_dense()?, Tensor::from([[7, 0, 0], [0, 0, 5]]));
 /// # Ok::<(), extype::Error>(())
 /// ```
+///
+/// # Rows and batches
+///
+/// A row of a sorted tensor is found by bisection and shares its values. That of an unsorted one takes a
+/// scan, so call `reorder` before taking many.
+///
+/// It is stacked on axis 0 only, and the ranks must agree. `concat` needs the other axes to agree, and
+/// `concat_along` an inner axis gives its entries in row-major order.
+///
+/// # Limits
+///
+/// Each size of the dense shape is at most `i64::MAX`. Their product may be larger, and `to_dense` is
+/// then an error. The values are our own tensors, never another crate's.
 #[derive(Clone, PartialEq)]
 // As with `Tensor`, the bound is on the impls alone, so that a wrong element gives one error.
 pub struct Sparse<V> {

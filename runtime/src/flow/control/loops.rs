@@ -9,6 +9,8 @@ use crate::spec::AnySpec;
 /// Both closures also get the number of the iteration, from 0. The state must keep the spec of `initial`:
 /// its shapes, and its statics too. [`Loop`] sets a looser invariant, or a limit.
 ///
+/// A `TensorShape` field may become more specific, and the rows of a ragged tensor may change in length.
+///
 /// ```
 /// use extype::{Tensor, control};
 ///

@@ -49,6 +49,21 @@ type Specializer<In, Out> =
 /// assert_eq!(fade_in.last_miss().as_deref(), Some("[2] -> [3]"));
 /// # Ok::<(), extype::Error>(())
 /// ```
+///
+/// # The cache
+///
+/// Among float statics, all NaNs share a specialisation, and `0.0` and `-0.0` do not. One made for a
+/// `TensorShape` field also serves any more specific shape.
+///
+/// A hit allocates nothing, unless a ragged tensor has a rank above 4, a `TensorShape` field has dim
+/// names, or a type has more than 16 of them. Exact specialisations are in a hash table, so their number
+/// does not matter; those with unknown parts are tried in order.
+///
+/// An error or a panic in the outer closure reaches its own caller and caches nothing.
+///
+/// The outer closure may call its own function for other specs. For the spec that it is making, a call
+/// from the same thread is `ErrorKind::Invalid` and one from another thread waits. So, as with
+/// `OnceLock`, it must not wait for a thread pool whose tasks call the function with that spec.
 pub struct Function<In: Field, Out> {
     specializer: Specializer<In, Out>,
     signature: Option<AnySpec>,

@@ -22,6 +22,9 @@ type Spec<T> = <T as Field>::Spec;
 /// Layers chain with [`then`](Self::then). The compiler checks that the types meet, and the specs check
 /// the shapes before any data runs. A `Vec` of layers from a type to itself is a chain as well.
 ///
+/// `&`, `Box` and `Arc` of a layer are layers, `dyn Layer` included. A value outside a spec gives
+/// `Incompatible`, and any other error keeps its kind.
+///
 /// ```
 /// use extype::{DType, Layer, Result, Tensor, TensorSpec, shape};
 ///

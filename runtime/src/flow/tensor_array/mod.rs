@@ -42,6 +42,18 @@ use crate::tensor::{no_items, reserve};
 /// ```
 ///
 /// After [`close`](Self::close), every method that can fail gives `Closed`, before any other error.
+///
+/// # Unwritten slots
+///
+/// Their zeros need an element spec that fixes every dtype, size, length, key, variant and static, and
+/// must pass the type's `validate`. A ragged tensor has no zeros. One call fills at most 2<sup>20</sup>
+/// slots with them. They are made on the CPU, so on another device write every slot before you stack.
+///
+/// # Memory and threads
+///
+/// Clearing frees a value, and keeps about two bytes to remember that. So a `gather` that clears cannot
+/// list a slot twice. Each call takes effect as a whole, and a stack copies without holding up other
+/// threads.
 pub struct TensorArray<T> {
     name: String,
     clear_after_read: bool,

@@ -23,6 +23,13 @@ use crate::tensor::reserve;
 /// The type gives the structure, and a spec gives each tensor's dtype and shape. What else the spec
 /// fixes, such as a static value or a length, is left free in the columns.
 ///
+/// If the rows are a plain name, as in `[layers, batch, hidden]`, every value is a batch. Write it with
+/// `for_batches` and `write_batch`, and read it with `batches()`. To store each whole value as one row
+/// instead, use `declared`, `write` and `rows()`. A type without rows can be stored only that way.
+///
+/// A tensor in an enum's variant takes no `shape`. Declare it in a struct that the variant holds, or
+/// give `new` a spec that has each such variant.
+///
 /// ```
 /// use extype::arrow::Columns;
 /// use extype::{ExtensionType, Tensor};

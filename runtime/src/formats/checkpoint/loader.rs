@@ -20,6 +20,10 @@ impl Loader {
     /// The [`Tensor`](crate::Tensor)s of one file share a buffer, which is freed with the last of
     /// them.
     ///
+    /// On 64-bit Linux a large buffer uses huge pages, and the `rayon` feature fills it from several
+    /// threads. A tensor that is cast, or becomes another crate's type, is read alone and freed once
+    /// converted.
+    ///
     /// # Errors
     ///
     /// If the file cannot be read, is malformed or is one shard of several, if it does not fit the
@@ -32,6 +36,9 @@ impl Loader {
     /// A copy of `value` with the file's tensors and statics in place of its own. The file may hold
     /// only some, as one from [`Saver::only`](crate::safetensors::Saver::only) does. The other
     /// tensors are clones, on their device.
+    ///
+    /// Each key of the file must be used, and may fill an `Option` that was `None`. The file's tensors
+    /// are loaded as in `load`, so on a GPU give `device` too.
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! The stored form of specs, which `docs/specs.md` describes. What a release wrote must always open.
+//! The stored form of specs, which `docs/formats.md` describes. What a release wrote must always open.
 //!
 //! The tree is a flat list of nodes, each followed by its children. So nesting costs the parser no
 //! stack, and its limit is ours and not that of the data format.

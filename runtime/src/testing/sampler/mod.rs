@@ -38,6 +38,9 @@ const MOST_ATTEMPTS: u64 = 200;
 /// size wherever they may, so that a swapped axis shows. Variants, `Option`s and sizes vary from one sample to the next,
 /// and a static with a `default` has that. A seed gives the same samples on every machine.
 ///
+/// A `{self..}` expression is also evaluated on drafts, whose integers are small and whose elements are
+/// zeros. If it can panic, as `{self.a - self.b}` can, write `{self.a} - {self.b}`.
+///
 /// ```
 /// use extype::testing::Sampler;
 /// use extype::{ExtensionType, Tensor};

@@ -11,6 +11,15 @@ use crate::field::Field;
 use crate::formats::arrow::decode::ColumnPadder;
 
 /// The padded batches of a data set, from [`Reader::padded`](super::Reader::padded).
+///
+/// Each row is held to the type's checks, though its tensors are copied straight from their columns. A
+/// value is built for each row, which is slower, if the rows have one of these:
+///
+/// - a `validate` function, a `values` bound that is a dim, or a size or bound in braces that makes a
+///   call;
+/// - a `Vec`, a map, an enum, a `TensorShape`, a `custom_batch` type, or a `default` in place of a
+///   column;
+/// - a tensor that is ragged, sparse or `shared`, or whose rows are not axis 0.
 #[must_use]
 pub struct DataSetPaddedBatches<'a, T> {
     rows: RowCursor<'a>,

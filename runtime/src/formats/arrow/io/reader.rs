@@ -47,9 +47,70 @@ pub struct Reader<'a, T> {
 impl<T: Field> Reader<'static, T> {
     /// Reads a file, or the data files under a folder, in the order of their names.
     ///
-    /// Hidden files and documents, such as a README, are passed over; `docs/arrow.md` has the
-    /// rules. Any `key=value` folder gives its files a column. Each file's first bytes tell its
+    /// Hidden files and documents, such as a README, are passed over, by the rules below.
+    /// Any `key=value` folder gives its files a column. Each file's first bytes tell its
     /// format.
+    ///
+    /// # Folders
+    ///
+    /// The order of names puts `part-2` before `part-10`. The value of a `key=value` folder goes to the
+    /// files that lack that column. It is read as the field's type, and for an integer field a date such
+    /// as `2024-01-15` is a `date32`. These are passed over:
+    ///
+    /// - names that start with `.` or `_`, except a folder `_key=value`;
+    /// - documents, pictures, settings and scripts, such as `README.md`, `LICENSE`, `*.json`, `*.txt`,
+    ///   `*.png` and `*.py`, unless the file starts like Parquet or Arrow, or is named like a part
+    ///   (`part-3.json`, `train-00001-of-00002.json`);
+    /// - `cache-*.arrow` beside a `dataset_info.json`.
+    ///
+    /// Every other file must be Parquet or Arrow IPC. So a damaged data file is an error, and so is CSV
+    /// or JSON Lines.
+    ///
+    /// A folder must be complete. To read one of these as it is, give its files to `open_files`:
+    ///
+    /// | the folder | error |
+    /// |---|---|
+    /// | lacks a file of a series such as `train-00001-of-00004.parquet`, counted from 0 or 1. A series may be spread over subfolders. | `NotFound` |
+    /// | has two series of one name, with other counts or with other hashes from the Hub | `Format` |
+    /// | has Spark's or Hadoop's `_temporary` and no `_SUCCESS`, so its job has not finished | `Format` |
+    ///
+    /// # Hugging Face data sets
+    ///
+    /// A folder from the Hub reads with its README and JSON in place. Where `save_to_disk` left a
+    /// `state.json`, the files that it lists are read, in its order, and no others.
+    ///
+    /// Splits and subsets are never mixed. A folder with several is an `Invalid` error, which says how
+    /// to open one of them. A split is recognised by:
+    ///
+    /// - the start of a name such as `train-00000-of-00002.parquet`;
+    /// - a word such as `train`, `test`, `validation` or `dev` in the name of a file or folder;
+    /// - the names in the README's header and in `dataset_info.json`. The header's `path` patterns are
+    ///   not followed, so if it has several splits, a file whose path names none of them counts as a
+    ///   split of its own.
+    ///
+    /// A folder of data files alone, such as the `data` folder of a download, may also be any job's
+    /// output. It is refused only if its names have two different splits: those words, or the splits of
+    /// a README beside the folder.
+    ///
+    /// # Delta, Hudi and Iceberg tables
+    ///
+    /// These formats keep old files beside the current ones. A table reads only if its files hold just
+    /// its rows. Export any other to plain Parquet, with a reader of its format.
+    ///
+    /// A folder with a `_delta_log` reads if its data files are exactly those of the table's latest
+    /// version, as they are in a table that was only appended to. Rows come in the order of the files'
+    /// names, not of their commits. The same check applies to one `key=value` folder of a table.
+    ///
+    /// An overwrite, a delete or a compaction leaves old files behind. That is an error that names the
+    /// log, until a vacuum has removed them, which by default it does after a week. Deletion vectors,
+    /// and columns that the log maps to other names, are refused too.
+    ///
+    /// A file under a folder that has `.hoodie` is refused if a later write replaced it, if its own
+    /// write is not committed, or if a log file has changes to it.
+    ///
+    /// Of an Iceberg table, open the `data` folder or a partition of it. It is refused if the newest
+    /// `metadata/*.metadata.json` has delete files, or counts another number of data files than `data`
+    /// has. The manifests are not read, so `open_files` takes an Iceberg table's files as they are.
     ///
     /// # Errors
     ///
@@ -64,6 +125,8 @@ impl<T: Field> Reader<'static, T> {
     /// share.
     ///
     /// Any `key=value` folder in a path gives that file a column.
+    ///
+    /// The files may be of several splits, or only some of a numbered series.
     ///
     /// # Errors
     ///
@@ -133,6 +196,11 @@ impl<'a, T: Field> Reader<'a, T> {
     /// Fractions are rounded to the nearest float. Any other change is an error of its row: a
     /// number out of range, whole numbers of which one would change, or a column that would become
     /// all zeros.
+    ///
+    /// Whole numbers include a column of floats that are all whole, which is how pandas stores integers
+    /// of which some are missing. That rule and the one on zeros look at the rows that are decoded
+    /// together, 1024 by default. A static is converted by `Static::convert`, with a bool as 0 or 1.
+    /// Text is never converted.
     pub fn cast(self) -> Self {
         Self {
             other_dtype: OtherDtype::Cast,
@@ -155,6 +223,11 @@ impl<'a, T: Field> Reader<'a, T> {
     /// files. [`batches`](Self::batches) rounds it down to whole batches, but not below one. The
     /// same files, sizes and `seed` give the same order on any machine, so use another seed for
     /// each epoch. With the feature `rayon`, idle threads decode up to one more buffer ahead.
+    ///
+    /// It opens 32 files at a time, and reads 8 groups side by side until the buffer is full. It gives
+    /// all of the buffer's rows before it fills it again. In an IPC file each record batch is a group,
+    /// and an IPC stream is one group. A buffer that holds the whole data set makes every order equally
+    /// likely. An error names a row by its own number in its file.
     pub fn shuffle(self, rows: usize, seed: u64) -> Self {
         Self {
             shuffle: Some((rows, seed)),
@@ -167,6 +240,10 @@ impl<'a, T: Field> Reader<'a, T> {
     ///
     /// They share by row group, so there may be more workers than files. Shares may differ in size,
     /// and be empty. Without a shuffle, one of the [`batches`](Self::batches) then ends with its group.
+    ///
+    /// A worker has the same rows in every epoch. In an IPC file each record batch is a group, and a
+    /// file that is an IPC stream is one group. Every worker reads every footer, so with very many files
+    /// give each its own, through [`open_files`](Self::open_files).
     pub fn shard(self, worker: usize, workers: usize) -> Self {
         Self {
             shard: (worker, workers),
@@ -197,7 +274,7 @@ impl<'a, T: Field> Reader<'a, T> {
     ///
     /// The batches and the errors are those of giving the [`rows`](Self::rows) to
     /// [`batch::batches`](crate::batch::batches) and its `padded`, but tensors are copied straight
-    /// from their columns. `docs/arrow.md` lists the types whose rows are still built one by one.
+    /// from their columns. [`DataSetPaddedBatches`] lists the types whose rows are still built one by one.
     ///
     /// # Errors
     ///

@@ -16,7 +16,7 @@
 //! # Ok::<(), extype::Error>(())
 //! ```
 //!
-//! [`Loader`] and [`Saver`] have the options. `docs/checkpoints.md` describes the format.
+//! [`Loader`] and [`Saver`] have the options. `docs/formats.md` describes the format.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -103,6 +103,8 @@ pub fn from_bytes<T: Field>(bytes: &[u8]) -> Result<T> {
 /// For a file of ours it is the exact spec of the saved value. For any other it is a tree of maps
 /// and sequences made from the dotted keys, whose [`tensor_specs`](crate::TypeSpec::tensor_specs)
 /// have those keys as their names.
+///
+/// Past 128 levels, the rest of such a key stays unsplit.
 ///
 /// # Errors
 ///

@@ -36,6 +36,38 @@ use crate::tensor::{DynTensor, reserve};
 /// # std::fs::remove_dir_all(folder)?;
 /// # Ok::<(), extype::Error>(())
 /// ```
+///
+/// Every save has the metadata `format = "pt"` unless you replace it, since some versions of
+/// transformers need a `format`.
+///
+/// A save writes each tensor from its own memory. It copies candle's and burn's tensors to the host one
+/// at a time, or two to check a tie.
+///
+/// # How a file is replaced
+///
+/// A save writes to `.extype-*.tmp` beside the target, syncs it, renames it and syncs the folder. A
+/// failed save removes the temporary file, and a killed one leaves it behind.
+///
+/// A new file gets its mode from the umask, and a replaced one keeps its permissions. A save to a
+/// symbolic link keeps the link and writes its target, even one that does not exist yet. A loop of links
+/// is an error, as is a target whose folder is missing.
+///
+/// A link into a cache that names files by their content is an error too, since the cache would then
+/// give your file for the published one. That is a target with a hash in its name, in or a few levels
+/// below a folder `blobs`, `objects`, `cache` or `md5`, as Hugging Face, Ollama, git-annex and DVC have
+/// them. Save to another path, or remove the link first.
+///
+/// A sharded save is as safe, but needs room for both checkpoints. At every moment the index leads to
+/// the whole old one or the whole new one, also for a load that runs meanwhile. For that, the shards are
+/// written under hidden names, and get their usual ones, such as `model-00001-of-00003.safetensors`,
+/// last. After a killed save the index may list hidden `.extype-*` files: remove only those that it does
+/// not list.
+///
+/// A sharded save removes the files that the old index listed, and no others. It refuses to start if:
+///
+/// - another file has the name of a new shard;
+/// - the index is a link into another folder;
+/// - a whole `model.safetensors` lies beside the index, since transformers would load that stale file.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Saver {

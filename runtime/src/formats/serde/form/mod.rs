@@ -1,7 +1,7 @@
 //! Any value in serde's data model: the form that `#[extype(serde)]` and `json` share.
 //!
 //! A type's [`TypeForm`] is worked out once. It leads `read`, which turns serde's
-//! tokens into a draft, `write`, and the JSON Schema. `docs/json.md` describes the result.
+//! tokens into a draft, `write`, and the JSON Schema. `docs/formats.md` describes the result.
 //!
 //! Structs and variants go by name in every format, so a changed type gives an error where a format
 //! that goes by position would misread it. And every value takes at least one byte, so no stated

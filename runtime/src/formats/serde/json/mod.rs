@@ -18,7 +18,23 @@
 //! # Ok::<(), extype::Error>(())
 //! ```
 //!
-//! The manual's page `json.md` gives the form of each kind of field.
+//! The manual's page `formats.md` gives the form of each kind of field.
+//!
+//! # Errors
+//!
+//! An error has the path of its field, and the index of an element in its message.
+//!
+//! | input | `ErrorKind` |
+//! |---|---|
+//! | text that is not JSON, such as a comment, or the bare `NaN` that Python's `json` writes | `Format` |
+//! | an unknown key or variant, with its near miss; a missing or repeated key; an array in place of an object | `Structure` |
+//! | uneven rows; a `shape` that disagrees with its `data` | `Shape` |
+//! | an element that does not fit, such as 256 for a `u8` or 1.5 for an integer | `DType` |
+//! | a static that does not fit | `Static` |
+//! | more than 64 axes, or more than 127 levels of nesting | `Limit` |
+//!
+//! A level is a struct, a variant, a container or an axis. Writing has the same limit, so what is
+//! written can always be read. No memory is allocated for elements that the input does not hold.
 
 mod schema;
 pub(super) mod text;
