@@ -34,7 +34,6 @@ page!(loading, "docs/loading.md");
 #[cfg(feature = "npz")]
 page!(numpy_pytorch, "docs/numpy-pytorch.md");
 page!(serving, "docs/serving.md");
-page!(tensor_array, "docs/tensor-array.md");
 page!(control, "docs/control.md");
 page!(function, "docs/function.md");
 page!(layer, "docs/layer.md");
@@ -49,7 +48,6 @@ page!(buffers, "docs/buffers.md");
 #[cfg(feature = "burn")]
 page!(burn, "docs/burn.md");
 page!(padding, "docs/padding.md");
-page!(checked, "docs/checked.md");
 #[cfg(feature = "arrow")]
 page!(arrow, "docs/arrow.md");
 page!(reflect, "docs/reflect.md");
