@@ -37,6 +37,7 @@
 //! | describe values, and hold others to that | [`TypeSpec`] |
 //! | load a checkpoint | [`Loader`], with the feature `safetensors`, `npz` or `torch` |
 //! | read requests, data sets or ONNX models | the features `json`, `oip`, `arrow`, `parquet` and `ort` |
+//! | pass values to and from Python | the feature `pyo3` |
 //! | make test data, or check that a model keeps its rows apart | the feature `testing` |
 //! | add a format | [`reflect`] |
 
@@ -99,6 +100,8 @@ pub use crate::formats::checkpoint::public::npz;
 pub use crate::formats::checkpoint::public::safetensors;
 #[cfg(feature = "ort")]
 pub use crate::formats::onnx;
+#[cfg(feature = "pyo3")]
+pub use crate::formats::python;
 #[cfg(feature = "json")]
 pub use crate::formats::serde::json;
 #[cfg(feature = "oip")]

@@ -19,7 +19,7 @@ from pathlib import Path
 SOURCES = Path(__file__).parents[2] / "runtime" / "src"
 OUTSIDE_TEST = Path(__file__).parents[1] / "tests" / "formats_on_public_items.rs"
 FLOORS = ["base", "spec tensor", "field", "composite", "batch load tree", "flow reflect testing", "backend formats", "private"]
-OUTSIDERS = ["checkpoint/arrays", "checkpoint/npz", "checkpoint/torch", "serde/form", "serde/json", "serde/oip"]
+OUTSIDERS = ["checkpoint/arrays", "checkpoint/npz", "checkpoint/torch", "python", "refusals", "serde/form", "serde/json", "serde/oip"]
 FLOOR = {module: floor for floor, modules in enumerate(FLOORS) for module in modules.split()}
 LONGEST_FILE = 500
 
@@ -109,10 +109,11 @@ def file_faults() -> Iterator[str]:
         place = file.relative_to(SOURCES).as_posix()
         if len(file.read_text().splitlines()) > LONGEST_FILE:
             yield f"{place} has more than {LONGEST_FILE} lines"
-        if "/".join(module[1:3]) in OUTSIDERS and re.search(r"\bcrate::|\b__\w", code(module)):
+        is_outsider = any("/".join(module[1:end]) in OUTSIDERS for end in (2, 3))
+        if is_outsider and re.search(r"\bcrate::|\b__\w+\b(?<!__)", code(module)):
             yield f"{place} may import only public items, as `extype::..`"
     for name in OUTSIDERS:
-        if f"/formats/{name}/" not in OUTSIDE_TEST.read_text():
+        if f"mod {name.split('/')[-1]};" not in OUTSIDE_TEST.read_text():
             yield f"compile `{name}` in {OUTSIDE_TEST.name} too"
 
 

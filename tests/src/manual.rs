@@ -50,6 +50,8 @@ page!(burn, "docs/burn.md");
 page!(padding, "docs/padding.md");
 #[cfg(feature = "arrow")]
 page!(arrow, "docs/arrow.md");
+#[cfg(feature = "pyo3")]
+page!(python, "docs/python.md");
 page!(reflect, "docs/reflect.md");
 page!(testing, "docs/testing.md");
 page!(limits, "docs/limits.md");

@@ -2,18 +2,22 @@
 
 #![allow(dead_code, unused_imports)]
 
-#[cfg(any(feature = "npz", feature = "torch"))]
-#[path = "../../runtime/src/formats/checkpoint/arrays/mod.rs"]
-mod arrays;
-#[path = "../../runtime/src/formats/serde/form/mod.rs"]
-mod form;
-#[path = "../../runtime/src/formats/serde/json/mod.rs"]
-mod json;
-#[cfg(feature = "npz")]
-#[path = "../../runtime/src/formats/checkpoint/npz/mod.rs"]
-mod npz;
-#[path = "../../runtime/src/formats/serde/oip/mod.rs"]
-mod oip;
-#[cfg(feature = "torch")]
-#[path = "../../runtime/src/formats/checkpoint/torch/mod.rs"]
-mod torch;
+#[path = "../../runtime/src/formats"]
+mod formats {
+    mod checkpoint {
+        #[cfg(any(feature = "npz", feature = "torch"))]
+        mod arrays;
+        #[cfg(feature = "npz")]
+        mod npz;
+        #[cfg(feature = "torch")]
+        mod torch;
+    }
+    #[cfg(feature = "pyo3")]
+    mod python;
+    mod refusals;
+    mod serde {
+        mod form;
+        mod json;
+        mod oip;
+    }
+}

@@ -1,4 +1,4 @@
-//! Other crates' tensors as leaves, each behind its feature.
+//! Other crates' tensors as leaves, and their errors as ours, each behind its feature.
 
 #[cfg(feature = "burn")]
 mod burn;
@@ -8,3 +8,5 @@ mod candle;
 mod candle_quantized;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+#[cfg(feature = "pyo3")]
+mod python_errors;

@@ -94,7 +94,7 @@ impl<'a, S: Source> FieldPuller<'a, S> {
         match self.source.enter_field(self.at, self.info, variant, index) {
             Ok(Some(place)) => return Some(Some(place)),
             Ok(None) if has_default => return Some(None),
-            Ok(None) => self.fail(index, missing()),
+            Ok(None) => self.fail(index, missing_field()),
             Err(error) => self.fail(index, error),
         }
         None
@@ -133,7 +133,7 @@ impl<'a, S: Source> FieldPuller<'a, S> {
 }
 
 #[cold]
-fn missing() -> Error {
+pub(crate) fn missing_field() -> Error {
     Error::new(
         ErrorKind::Structure,
         "the field is missing and has no default",

@@ -23,6 +23,7 @@ mod specs;
 mod traits;
 mod walk;
 
+pub(crate) use build::missing_field;
 pub use build::*;
 pub use check::*;
 pub use custom_batch::*;

@@ -6,5 +6,9 @@ pub mod arrow;
 pub(crate) mod checkpoint;
 #[cfg(feature = "ort")]
 pub mod onnx;
+#[cfg(feature = "pyo3")]
+pub mod python;
+#[cfg(any(feature = "pyo3", feature = "serde"))]
+mod refusals;
 #[cfg(feature = "serde")]
 pub(crate) mod serde;

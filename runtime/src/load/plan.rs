@@ -15,9 +15,9 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{Key, KeyRef, OwnedStatic, StaticRef, StaticType};
 use crate::base::text::brief;
 use crate::field::{
-    Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, RecordStart, Source, TypedLeaf,
+    Describe, Field, LeafInfo, OwnedLeaf, RecordInfo, RecordStart, Source, TypedLeaf, missing_field,
 };
-use crate::spec::{Layout, MAX_NESTING, TensorShape};
+use crate::spec::{FieldDeclaration, Layout, MAX_NESTING, TensorShape};
 use crate::tensor::DynTensor;
 
 /// The structure of the value to build.
@@ -122,6 +122,19 @@ impl Plan {
             Self::Absent => "nothing".into(),
         };
         Error::mismatch(ErrorKind::Structure, expected, found)
+    }
+}
+
+/// The first field is absent. If it needs a value, its error names every other that lacks one.
+fn check_missing(declared: &[FieldDeclaration], plans: &[Plan]) -> Result<()> {
+    if declared[0].has_default {
+        return Ok(());
+    }
+    let others = declared.iter().zip(plans).skip(1);
+    let others = others.filter(|(field, plan)| matches!(plan, Plan::Absent) && !field.has_default);
+    match &Vec::from_iter(others.map(|(field, _)| format!("`{}`", field.name)))[..] {
+        [] => Err(missing_field()),
+        names => Err(missing_field().hint(format_args!("also missing: {}", names.join(", ")))),
     }
 }
 
@@ -260,15 +273,18 @@ impl<'a> Source for FromPlan<'a, '_> {
     fn enter_field(
         &mut self,
         at: &Self::Place,
-        _: &'static RecordInfo,
-        _: usize,
+        info: &'static RecordInfo,
+        variant: usize,
         index: usize,
     ) -> Result<Option<Self::Place>> {
         let Plan::Record(_, fields) = at.plan else {
             return Err(at.plan.is_not("a struct"));
         };
         match &fields[index] {
-            Plan::Absent => Ok(None),
+            Plan::Absent => {
+                let declared = &info.declaration.variants[variant].fields;
+                check_missing(&declared[index..], &fields[index..]).map(|()| None)
+            }
             field => self.enter(at, field).map(Some),
         }
     }

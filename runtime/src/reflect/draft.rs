@@ -115,7 +115,7 @@ impl Draft {
     /// # Errors
     ///
     /// With the path, if a part is not what the type has there, a map has a key twice, the value nests more
-    /// than 128 levels deep, or a check fails.
+    /// than 128 levels deep, or a check fails. The error for a missing field names all that its record lacks.
     pub fn build<T: Field>(&self) -> Result<T> {
         if self.levels > MAX_NESTING {
             bail!(

@@ -85,14 +85,29 @@ impl<'a> Value<'a> {
     }
 
     /// The value's tensors on the host, as [`tree::flatten`](crate::tree::flatten) gives them. A dense leaf
-    /// has one; a ragged one has its values, then its row splits; a sparse one has its indices, values and
-    /// dense shape.
+    /// has one. A ragged one has its values, then the row splits of each ragged axis, the outermost first. A sparse
+    /// one has its indices, values and dense shape, in that order.
     ///
     /// # Errors
     ///
     /// If a foreign leaf cannot be copied to the host.
     pub fn tensors(self) -> Result<Vec<DynTensor>> {
         self.0.tensors()
+    }
+
+    /// As [`tensors`](Self::tensors), for a binding whose callers go on computing with what they get.
+    ///
+    /// # Errors
+    ///
+    /// Also if a tensor has a gradient or is not on its backend's default device, since either would be lost.
+    pub fn plain_tensors(self) -> Result<Vec<DynTensor>> {
+        let (call, instead) = (
+            "handing the elements over",
+            "`tree::flatten` for the numbers alone",
+        );
+        self.0
+            .try_leaves(&mut |leaf| leaf.refuse_round_trip(call, instead))?;
+        self.tensors()
     }
 
     /// The value under its own type, such as a backend's tensor on its device.

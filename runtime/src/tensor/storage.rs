@@ -1,5 +1,6 @@
 //! The memory of a tensor. All reading of it through pointers is in this file.
 
+use std::any::Any;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -24,7 +25,8 @@ use crate::base::error::{Error, ErrorKind, Result, bail};
 /// ```
 pub struct DynTensor {
     // Invariant: `data` points to `len` valid, aligned elements of `dtype`, which nothing changes or
-    // frees while `owner` lives; `len` is the product of `dims`. Only the tensor inside an `Arena` changes.
+    // frees while `owner` lives; `len` is the product of `dims`. Only the tensor inside an `Arena`, or one
+    // that shares nothing, changes.
     data: NonNull<u8>,
     len: usize,
     dims: DimVec,
@@ -128,6 +130,47 @@ impl DynTensor {
         owner.map(Owner::forget_scans).is_some()
     }
 
+    /// The elements' bytes to change, or to hand to another library without a copy.
+    ///
+    /// It is `None` if another tensor shares the memory, or [an owner](Self::from_owner) other than a `Vec` holds
+    /// it. It is also `None` for bools and strings, which not all bytes spell.
+    ///
+    /// ```
+    /// use extype::{DynTensor, Tensor};
+    ///
+    /// let mut tensor = DynTensor::from(Tensor::from([1u8, 2]));
+    /// let other = tensor.clone();
+    /// assert!(tensor.as_bytes_mut().is_none());
+    /// drop(other);
+    /// assert_eq!(tensor.as_bytes_mut(), Some(&mut [1, 2][..]));
+    /// ```
+    #[doc(alias = "is_shared")]
+    pub fn as_bytes_mut(&mut self) -> Option<&mut [u8]> {
+        let len = self.as_bytes().filter(|_| self.dtype != DType::Bool)?.len();
+        let owner = &self.owner.as_ref()?.elements;
+        // A cast of bools to `u8` keeps their `Vec`.
+        let is_ours = owner.is::<Memory>()
+            || owner.is::<Vec<bool>>()
+            || with_element!(self.dtype, T => owner.is::<Vec<T>>());
+        // SAFETY: the memory is writable and this tensor's alone, and any bytes are valid for its dtype.
+        (is_ours && self.take_for_writing())
+            .then(|| unsafe { std::slice::from_raw_parts_mut(self.data.as_ptr(), len) })
+    }
+
+    /// Shares bytes that something else owns, as elements in this machine's byte order. The owner is dropped with
+    /// the last tensor that uses it. Bytes that are not aligned for the dtype are copied.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_bytes`](Self::from_bytes).
+    pub fn from_owner(
+        dtype: DType,
+        dims: impl AsRef<[usize]>,
+        owner: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::flat(owner).reinterpret(dtype, dims.as_ref())
+    }
+
     /// Some of the elements' bytes, to overwrite.
     ///
     /// # Safety
@@ -169,11 +212,15 @@ impl DynTensor {
     }
 
     /// All of the owner's elements, as one axis.
-    pub(crate) fn flat<T: Element>(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+    pub(crate) fn flat<T: Element>(mut owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+        // A pointer from a shared slice could never be written through.
+        let vec = (&mut owner as &mut dyn Any).downcast_mut::<Vec<T>>();
+        let writable = vec.and_then(|vec| NonNull::new(vec.as_mut_ptr()));
         let owner = Owner::new(owner);
         // The owner is borrowed in place and never lent out mutably, so the slice lives as long as it.
         let elements: &[T] = owner.elements.as_ref();
-        let (data, len) = (NonNull::from(elements).cast(), elements.len());
+        let data = writable.map_or(NonNull::from(elements).cast(), NonNull::cast);
+        let len = elements.len();
         Self {
             data,
             len,

@@ -1,6 +1,7 @@
 //! A call keeps a tensor's gradient, or refuses it and says what to do.
 
 use candle_core::{Tensor, Var};
+use extype::reflect::Value;
 use extype::{DynTensor, ErrorKind, ExtensionType, GrowingBuffer, Result, batch, tree};
 
 use crate::DEVICE;
@@ -17,6 +18,7 @@ fn calls_that_would_cut_the_graph_refuse_and_their_advice_works() -> Result<()> 
     let outcomes = [
         GrowingBuffer::along("seq", &step).map(drop),
         buffer.append(&step),
+        Value::checked(&step)?.plain_tensors().map(drop),
         tree::map_dyn(&step, DynTensor::clone).map(drop),
         tree::try_map_dyn(&step, |_, leaf| Ok(leaf.clone())).map(drop),
         tree::convert::<Keys<DynTensor>>(&step, |_, leaf| Ok(leaf.clone())).map(drop),
@@ -28,6 +30,10 @@ fn calls_that_would_cut_the_graph_refuse_and_their_advice_works() -> Result<()> 
         );
     }
     assert_eq!(buffer.value()?, detached);
+    assert_eq!(
+        Value::checked(&detached)?.plain_tensors()?,
+        tree::flatten(&step)?
+    );
     assert!(tree::convert::<Keys<DynTensor>>(&detached, |_, leaf| Ok(leaf.clone())).is_ok());
 
     let grown = batch::concat_along("seq", [&step, &step])?;

@@ -84,3 +84,42 @@ fn a_large_file_is_read_and_mapped() {
         assert_eq!((&floats, &flags), (&value.1, &value.2));
     }
 }
+
+#[test]
+fn an_owner_lives_as_long_as_a_tensor_uses_it_and_is_never_written() {
+    let owner: std::sync::Arc<[u8]> = pattern(6).into();
+    let users = || std::sync::Arc::strong_count(&owner) - 1;
+    let whole = DynTensor::from_owner(DType::U8, [2, 3], owner.clone()).unwrap();
+    let mut row = batch::index(&whole, 1).unwrap();
+    drop(whole);
+    assert_eq!((row.as_bytes().unwrap(), users()), (&owner[3..], 1));
+    assert!(row.as_bytes_mut().is_none());
+    drop(row);
+    assert_eq!(users(), 0);
+
+    assert!(DynTensor::from_owner(DType::F32, [2], owner.clone()).is_err());
+    assert!(DynTensor::from_owner(DType::Bool, [6], owner.clone()).is_err());
+    static BYTES: [u8; 5] = [1, 1, 1, 1, 1];
+    for bytes in [&BYTES[..4], &BYTES[1..]] {
+        let halves = DynTensor::from_owner(DType::U16, [2], bytes).unwrap();
+        assert_eq!(halves.as_slice::<u16>().unwrap(), [257, 257]);
+    }
+}
+
+#[test]
+fn elements_that_were_changed_in_place_are_checked_again() {
+    #[derive(Clone, Debug, extype::ExtensionType)]
+    struct Digits(#[extype(values = 0..10)] DynTensor);
+
+    let digits = Digits::new(Tensor::from(vec![7u8; 1 << 16]).into()).unwrap();
+    let mut tensor = digits._0().clone();
+    assert!(tensor.as_bytes_mut().is_none());
+    drop(digits);
+    tensor.as_bytes_mut().unwrap()[9] = 10;
+    assert!(Digits::new(tensor).is_err());
+    assert!(
+        DynTensor::from(Tensor::from([true]))
+            .as_bytes_mut()
+            .is_none()
+    );
+}

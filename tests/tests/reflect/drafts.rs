@@ -72,6 +72,10 @@ fn each_lie_gets_an_error_with_its_place() {
             "Linear.weight: the field is missing and has no default",
         ),
         (
+            Draft::record(0, [None, None]),
+            "Linear.weight: the field is missing and has no default; also missing: `bias`",
+        ),
+        (
             Draft::record(0, [Some(Draft::leaf([])), none()]),
             "Linear.weight: expected a tensor, found 0 tensors",
         ),
