@@ -40,10 +40,11 @@ fn a_llama_gets_the_modules_that_are_kept() {
     fs::write(&config, CONFIG).unwrap();
     for name in ["candle", "ndarray", "burn"] {
         let module = extype(&[&"generate", &folder.path(), &"--tensor", &name]).exits(0);
-        assert_eq!(
-            module,
-            fs::read_to_string(fixture(&format!("generated/llama_{name}.rs"))).unwrap()
-        );
+        let kept = fixture(&format!("generated/llama_{name}.rs"));
+        if std::env::var("SNAPSHOT").is_ok_and(|mode| mode == "overwrite") {
+            fs::write(&kept, &module).unwrap();
+        }
+        assert_eq!(module, fs::read_to_string(kept).unwrap());
     }
 
     fs::write(
