@@ -13,6 +13,8 @@ mod check;
 mod declaration;
 #[path = "../../macros/src/dims.rs"]
 mod dims;
+#[path = "../../macros/src/doubts.rs"]
+mod doubts;
 #[path = "../../macros/src/dtype.rs"]
 mod dtype;
 #[path = "../../macros/src/errors.rs"]

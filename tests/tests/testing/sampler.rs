@@ -272,7 +272,8 @@ struct Everything {
     #[extype(dtype = int, values = 0..seq)]
     positions: HashMap<u8, DynTensor>,
     tiny: [Tensor<F8E4M3>; 2],
-    maybe: Option<Option<(char, bool, DType, ())>>,
+    maybe: Option<Option<(char, ())>>,
+    kind: (bool, DType),
     #[extype(values = 0.25..=0.5)]
     rate: f32,
     #[extype(values = -9..-7)]
