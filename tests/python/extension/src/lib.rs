@@ -102,13 +102,12 @@ mod extension {
     /// Tensors whose memory is held in different ways, and the address that each had in Rust.
     #[pyfunction]
     fn with_addresses() -> PyResult<(Checked<Vec<DynTensor>>, Vec<usize>)> {
-        static CONSTANT: [u8; 2] = [1, 2];
         let twice = DynTensor::from(Tensor::from([1u8, 2]));
         let tensors = vec![
             Tensor::from(vec![1f32, 2.0]).into(),
             Tensor::from(vec![true, false]).into(),
             DynTensor::zeros(DType::BF16, [2])?,
-            DynTensor::from_owner(DType::U8, [2], &CONSTANT)?,
+            DynTensor::from_owner(DType::U8, [2], &b"ab"[..])?,
             twice.clone(),
             twice,
         ];

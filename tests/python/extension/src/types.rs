@@ -18,6 +18,7 @@ pub struct Tokens {
 }
 
 #[derive(Clone, Debug, ExtensionType)]
+#[allow(clippy::type_complexity)]
 pub struct Elements {
     flags: Tensor<bool>,
     signed: (Tensor<i8>, Tensor<i16>, Tensor<i32>, Tensor<i64>),

@@ -126,7 +126,7 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<ParsedHeader> {
         Err(what) => return Ok(Err(what)),
     };
     let expected = bytes.len() as u128 + element_count(&dims)? as u128 * element.width() as u128;
-    if expected != size.into() {
+    if expected != u128::from(size) {
         let cause = if expected > size.into() {
             "the array is truncated: "
         } else {
