@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 
-use extype::reflect::{Content, Entry, Gap};
+use extype::reflect::{Content, Deviation, Entry};
 use extype::{DType, Result};
 
 use crate::source::checkpoint::{Contents, Layout, bytes_of, describe};
@@ -191,7 +191,7 @@ impl Comparison<'_> {
         }
         let Arguments { rtol, atol, .. } = *self.arguments;
         let gaps = elements::by_piece([&ours, &theirs], |pieces| {
-            Gap::between(&pieces[0], &pieces[1], rtol, atol)
+            Deviation::between(&pieces[0], &pieces[1], rtol, atol)
         })?;
         let beyond: u64 = gaps.iter().map(|gap| gap.count as u64).sum();
         // A distance has no sign, so in this order a NaN is the largest.

@@ -48,7 +48,7 @@
 //! | read many byte ranges into one buffer, as our safetensors reader does | `Input::tensors` |
 //! | verify a checksum in the same pass | `Input::tensors_inspected` |
 //! | make a tensor whose elements need decoding | `write_tensor` |
-//! | compare two stored tensors, as `extype diff` does | `Gap::between` |
+//! | compare two stored tensors, as `extype diff` does | `Deviation::between` |
 //! | write a file that appears whole or not at all | `AtomicFile` |
 //! | take a `TensorShape` apart | `Axis::list` |
 //! | make a tensor from bytes, which are checked against the dims first | `DynTensor::from_bytes` |
@@ -81,4 +81,4 @@ pub use crate::base::scalar::{Static, StaticType};
 pub use crate::load::near_miss;
 pub use crate::load::{Content, Entry, entries};
 pub use crate::spec::Axis;
-pub use crate::tree::closeness::Gap;
+pub use crate::tree::closeness::Deviation;

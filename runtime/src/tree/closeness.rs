@@ -92,7 +92,7 @@ impl Tolerance {
 
 /// How far apart the elements of two tensors are.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Gap {
+pub struct Deviation {
     /// How many elements are not close.
     pub count: usize,
     /// The largest distance between two numbers that differ, close or not. It is NaN if only one of
@@ -102,18 +102,18 @@ pub struct Gap {
     pub(super) first: usize,
 }
 
-impl Gap {
+impl Deviation {
     /// Compares stored tensors, as `extype diff` does. Floats are close as for
     /// [`tree::allclose`](crate::tree::allclose), but the dtypes may differ, NaN equals NaN, and
     /// integers must be equal.
     ///
     /// ```
     /// use extype::Tensor;
-    /// use extype::reflect::Gap;
+    /// use extype::reflect::Deviation;
     ///
     /// let (a, b) = (Tensor::from([1.0f32, 2.0]), Tensor::from([1.25f64, 3.0]));
-    /// let gap = Gap::between(&a.into(), &b.into(), 0.0, 0.5)?;
-    /// assert_eq!((gap.count, gap.largest), (1, Some(1.0)));
+    /// let deviation = Deviation::between(&a.into(), &b.into(), 0.0, 0.5)?;
+    /// assert_eq!((deviation.count, deviation.largest), (1, Some(1.0)));
     /// # Ok::<(), extype::Error>(())
     /// ```
     ///
@@ -146,21 +146,21 @@ impl Gap {
 
     /// The two have the same dims.
     pub(super) fn of(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Self {
-        let mut gap = Self::default();
+        let mut deviation = Self::default();
         if a == b {
-            return gap;
+            return deviation;
         }
         if let (Some(a), Some(b)) = (a.elements::<String>(), b.elements::<String>()) {
             let differing = (0..a.len()).filter(|&position| a[position] != b[position]);
-            differing.for_each(|position| gap.add_far(position));
-            return gap;
+            differing.for_each(|position| deviation.add_far(position));
+            return deviation;
         }
         Self::of_floats(a, b, tolerance).unwrap_or_else(|| Self::of_numbers(a, b, tolerance))
     }
 
     /// It is `None` unless both hold floats that fit an `f32`, as weights do.
     fn of_floats(a: &DynTensor, b: &DynTensor, tolerance: Tolerance) -> Option<Self> {
-        let mut gap = Self::default();
+        let mut deviation = Self::default();
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         for start in (0..a.len()).step_by(REALS_AT_ONCE) {
             let (ours, theirs) = (
@@ -169,26 +169,26 @@ impl Gap {
             );
             let pairs = ours.iter().zip(theirs);
             let reals = pairs.map(|(&a, &b)| (Number::real(a.into()), Number::real(b.into())));
-            gap.add(start, reals, tolerance);
+            deviation.add(start, reals, tolerance);
         }
-        Some(gap)
+        Some(deviation)
     }
 
     fn of_numbers(a: &DynTensor, b: &DynTensor, mut tolerance: Tolerance) -> Self {
         tolerance.for_integers &= a.dtype() != DType::Bool;
-        let mut gap = Self::default();
+        let mut deviation = Self::default();
         let (mut start, mut ours, mut theirs) = (0, Vec::new(), Vec::new());
         while start < a.len() {
             a.read_numbers(start, &mut ours);
             b.read_numbers(start, &mut theirs);
-            gap.add(
+            deviation.add(
                 start,
                 ours.iter().copied().zip(theirs.iter().copied()),
                 tolerance,
             );
             start += ours.len();
         }
-        gap
+        deviation
     }
 
     fn add(

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::closeness::{Gap, Tolerance};
+use super::closeness::{Deviation, Tolerance};
 use super::elements::values_position;
 use crate::base::path::Path;
 use crate::base::scalar::StaticRef;
@@ -292,11 +292,11 @@ impl DiffWalk {
         if tolerance.admits_floats(a, b) {
             return;
         }
-        let Gap {
+        let Deviation {
             count,
             first,
             largest,
-        } = Gap::of(a, b, tolerance);
+        } = Deviation::of(a, b, tolerance);
         if count == 0 {
             return;
         }
