@@ -42,3 +42,18 @@ fn quantised_tensors_are_converted_only_to_their_values() {
     };
     assert_eq!(read(output), read(fixture("gguf/types.safetensors")));
 }
+
+#[test]
+fn a_file_of_16_bit_floats_is_loaded_into_one_dtype_for_candle() {
+    let (zero, one) = (0u64.to_le_bytes(), 1u64.to_le_bytes());
+    let counts = [&b"GGUF\x03\0\0\0"[..], &one, &one].concat();
+    let byte_of_metadata = [&one[..], b"m", &zero[..5]].concat();
+    let one_f16 = [&one[..], b"w", &one[..4], &one, &one[..4], &zero].concat();
+    let mut bytes = [counts, byte_of_metadata, one_f16].concat();
+    bytes.resize(128, 0);
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("f16.gguf");
+    std::fs::write(&path, bytes).unwrap();
+    let module = extype(&[&"generate", &path, &"--tensor", &"candle"]).exits(0);
+    assert!(module.contains(".floats(extype::DType::F32)"), "{module}");
+}

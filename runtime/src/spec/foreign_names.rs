@@ -17,15 +17,22 @@ impl TensorShape {
 }
 
 /// One of `ours` that `theirs`, a label for each axis, has only on other axes; and the first of those.
-/// Case is ignored, since our names have no capitals.
 pub(crate) fn misplaced_name<'a>(
     ours: &[(usize, &'a str)],
     theirs: &[&str],
 ) -> Option<((usize, &'a str), usize)> {
     ours.iter().find_map(|&(axis, name)| {
-        let is_same = |label: &str| label.eq_ignore_ascii_case(name);
+        let is_same = |label: &str| stem(label) == stem(name);
         let agrees = |&(axis, own): &(usize, &str)| is_same(own) && is_same(theirs[axis]);
         let other = theirs.iter().position(|label| is_same(label))?;
         (!ours.iter().any(agrees)).then_some(((axis, name), other))
     })
+}
+
+/// What a name is for, however it is spelled: exports write `Batch_size` and `sequence_length` for `batch` and `seq`.
+fn stem(name: &str) -> String {
+    let name = name.to_ascii_lowercase().replace("sequence", "seq");
+    let mut endings = ["_size", "_length", "_len"].into_iter();
+    let stem = endings.find_map(|ending| name.strip_suffix(ending));
+    stem.unwrap_or(&name).into()
 }

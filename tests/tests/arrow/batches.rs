@@ -187,9 +187,14 @@ fn rows_that_differ_are_no_batch() {
         [path, expected, found]: [&str; 3],
     ) {
         let table = arrow::to_record_batch([&same, &same, &odd]).unwrap();
+        let advice = match kind {
+            ErrorKind::Shape => "pad them with `Reader::padded`, or ",
+            ErrorKind::Static => "make the field a tensor, or ",
+            _ => "",
+        };
         let message = format!(
             "row 2: {path}expected {expected}, as in the first row of the batch, found {found}; \
-             read rows one by one where they differ"
+             {advice}read rows one by one where they differ"
         );
         assert_fails(arrow::batch_from_record_batch::<T>(&table), kind, &message);
     }

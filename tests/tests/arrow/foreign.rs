@@ -316,8 +316,7 @@ fn a_flat_list_needs_a_shape_with_at_most_one_open_size() {
         ErrorKind::Shape,
         message,
     );
-    let message =
-        "row 0: Grid.value: a flat list of 6 leaves shape [_, _] open; give a spec with the sizes";
+    let message = "row 0: Grid.value: a flat list of 6 elements does not tell the sizes of [_, _]; declare all but one, or if the first axis is the batch, write it as `batch @ ..`";
     assert_fails(from_record_batch::<Grid>(&flat), ErrorKind::Shape, message);
 }
 

@@ -93,7 +93,7 @@ fn a_row_spec_gives_the_ragged_rank_and_the_number_of_rows() {
 fn rows_of_a_batch_are_each_held_to_the_first() {
     let differs = |first, found| {
         format!(
-            "row 2: expected {first}, as in the first row of the batch, found {found}; read rows one by one where they differ"
+            "row 2: expected {first}, as in the first row of the batch, found {found}; pad them with `Reader::padded`, or read rows one by one where they differ"
         )
     };
     let uneven = column(lists(&[1; 3], lists(&[2, 2, 3], floats(7))));
@@ -165,7 +165,7 @@ fn a_flat_list_under_a_size_of_zero_leaves_the_shape_open() {
         #[extype(shape = [n, 0])]
         value: T,
     }
-    let message = "row 0: Nothing.value: a flat list of 0 leaves shape [_, 0] open; give a spec with the sizes";
+    let message = "row 0: Nothing.value: a flat list of 0 elements does not tell the sizes of [_, 0]; declare all but one, or if the first axis is the batch, write it as `batch @ ..`";
     assert_fails(
         from_record_batch::<Nothing>(&column(lists(&[0], floats(0)))),
         ErrorKind::Shape,

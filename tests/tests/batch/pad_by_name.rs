@@ -147,7 +147,7 @@ fn an_option_that_cannot_apply_is_an_error() -> Result<()> {
     fails(
         refusal("count"),
         Invalid,
-        "Odd.list: `count` cannot be padded, as the length of a `Vec` or a map has it",
+        "Odd.list: `count` cannot be padded, as the length of a `Vec` or a map has it; only a tensor can be padded",
     );
     // A tensor that is merely absent is no mistake.
     refusal("lines").map(drop)
@@ -276,6 +276,30 @@ fn keys_are_equal_just_when_values_can_share_a_batch() -> Result<()> {
         std::collections::HashSet::<_>::from_iter(batches.iter().map(|job| padder.group_key(job)))
             .len(),
         6
+    );
+    Ok(())
+}
+
+#[test]
+fn the_advice_for_batches_and_for_a_fill_out_of_range_works() -> Result<()> {
+    let batches = [
+        padder().stack(&examples())?.0,
+        padder().stack(&examples()[..1])?.0,
+    ];
+    let error = padder().stack(&batches).unwrap_err().to_string();
+    assert!(
+        error.ends_with("join them with the padder's `concat`"),
+        "{error}"
+    );
+    assert_eq!(batch::len(&padder().concat(&batches)?.0)?, 3);
+
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Positive(#[extype(shape = [batch @ .., n], values = 1..)] Tensor<u8>);
+    let items = [Positive::new([1].into())?, Positive::new([1, 1].into())?];
+    let error = batch::pad_stack(&items).unwrap_err().to_string();
+    assert!(
+        error.ends_with("declare it as the field's `pad`"),
+        "{error}"
     );
     Ok(())
 }

@@ -229,3 +229,36 @@ fn smollm2_loads_as_llama_cpp_quantised_it() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn metadata_that_a_field_misses_is_never_left_to_its_stand_in() {
+    fn load<T: extype::Field>() -> Result<T> {
+        Loader::new().ignore_unused().load(fixture("types.gguf"))
+    }
+    #[derive(Clone, ExtensionType)]
+    struct Listed(#[extype(rename = "tokenizer.ggml.tokens")] Option<Vec<String>>);
+    assert_fails(load::<Listed>(), "make that a `Tensor`");
+
+    #[derive(Clone, ExtensionType)]
+    struct Misspelled(
+        #[extype(rename = "llama.rope.freq_bas", default)] f32,
+        Values,
+    );
+    assert_fails(load::<Misspelled>(), "that key may be meant for it");
+
+    #[derive(Clone, ExtensionType)]
+    struct Needed(#[extype(rename = "llama.blocks_count")] usize);
+    assert_fails(load::<Needed>(), "is it `llama.block_count`?");
+}
+
+#[test]
+fn the_advice_for_blocks_in_a_field_of_any_dtype_works() -> Result<()> {
+    type Open = BTreeMap<String, candle_core::Tensor>;
+    let path = fixture("types.gguf");
+    assert_fails(Loader::new().load::<Open>(&path), "`floats(DType::F32)`");
+    assert_eq!(
+        Loader::new().floats(DType::F32).load::<Open>(&path)?.len(),
+        13
+    );
+    Ok(())
+}

@@ -80,7 +80,7 @@ fn nothing_is_advised_that_would_hide_a_fault() {
         let found = report::<Model>(&numbered(&keys));
         assert!(
             found.ends_with(
-                "keys under other names are mapped by `rename_keys`, or shared by `tie`"
+                "keys under other names are taken by an `alias`, mapped by `rename_keys`, or shared by `tie`"
             ),
             "{found}"
         );
@@ -130,4 +130,40 @@ fn a_key_with_one_more_or_one_less_segment_is_a_near_miss() {
             "{found}"
         );
     }
+}
+
+#[test]
+fn the_key_of_a_renamed_field_is_not_to_be_passed_over() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Renamed {
+        weights: T,
+    }
+    let found = report::<Renamed>(&numbered(&["w"]));
+    assert!(
+        found.contains("`alias`") && !found.contains("ignore"),
+        "{found}"
+    );
+
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Optional {
+        scales: Option<T>,
+    }
+    assert!(report::<Optional>(&numbered(&["scale"])).contains("that key may be meant for it"));
+}
+
+#[test]
+fn a_tensor_under_the_key_of_a_vec_is_never_passed_over() {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Listed {
+        sizes: Vec<f32>,
+    }
+    let loaded = Loader::new()
+        .ignore_unused()
+        .from_bytes::<Listed>(&numbered(&["sizes"]));
+    assert!(
+        loaded
+            .unwrap_err()
+            .to_string()
+            .contains("make that a `Tensor`")
+    );
 }

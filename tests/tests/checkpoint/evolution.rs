@@ -125,7 +125,8 @@ fn a_changed_field_is_named() {
             .to_string(),
         "Newer: 1 missing: `head`; 2 mismatched: `step` (expected a value of String, found the u64 7), \
          `activation` (expected Fewer::{Relu}, found Leaky); \
-         an absent tensor can come from `tie(\"head\", ..)` or from `fill_from`"
+         an absent tensor can come from `tie(\"head\", ..)` or from `fill_from`; \
+         a static can come from `set(\"step\", ..)`"
     );
 }
 

@@ -24,6 +24,9 @@ fn a_dim_name_of_the_model_on_another_axis_is_refused() {
     let relaxed = Binder::new().relax_dim("seq").relax_dim("batch");
     assert!(relaxed.bind::<Swapped, Total>(model("masked")).is_ok());
 
+    record!(Spelled { #[extype(shape = [sequence_length, batch_size])] ids: Tensor<i64>, mask: Tensor<i64> });
+    assert!(bind::<Spelled, Total>("masked").contains("`sequence_length` on axis 0"));
+
     record!(Grouped { #[extype(shape = [_, batch @ ..])] kept: Tensor<i64> });
     assert!(bind::<Tokens, Grouped>("masked").contains("`batch` on axis 1"));
     // The outer type's `batch` is the `seq` of each layer.

@@ -47,10 +47,14 @@ pub(super) fn checkpoint(
             let is_quantised = entries
                 .iter()
                 .any(|entry| matches!(entry.content, Content::Quantized { .. }));
+            // GGUF keeps its norms in f32 beside matrices of 16 bits, and candle computes in one dtype.
+            let is_half = |entry: &Entry| matches!(&entry.content, Content::Tensor(spec) if matches!(spec.dtype(), Some(DType::F16 | DType::BF16)));
+            let mixes_floats = checkpoint.entries().iter().any(|entry| entry.is_metadata)
+                && entries.iter().any(is_half);
             loader += match tensor.is_some_and(TensorCrate::has_open_dtypes) {
-                _ if !is_quantised => "",
-                true => ".floats(extype::DType::F32)",
-                false => ".cast_floats()",
+                true if is_quantised || mixes_floats => ".floats(extype::DType::F32)",
+                false if is_quantised => ".cast_floats()",
+                _ => "",
             };
             let named_axes = attention::named_axes(if exact { &[] } else { &entries }, &config);
             let leaves = entries.iter().filter_map(|Entry { key, content, .. }| {

@@ -9,7 +9,7 @@ use super::column::ItemColumn;
 use super::fills::Fills;
 use super::padding::{Padded, Padding, known_dims};
 use super::rules::{AxisPads, PadRules, padded_dims};
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::scalar::OwnedStatic;
 use crate::batch::dim::BatchDim;
 use crate::batch::join::JoinAlong;
@@ -42,7 +42,15 @@ pub(super) fn pad_and_join<T: Field>(
         columns: columns.map(<[_]>::iter),
         padding,
     };
-    let batch = combine(items, &mut walk, (AtPath::root(&path), DeclaredFill(None)))?;
+    // Unlike columns, items have passed their checks.
+    let blame_fill = |error: Error| match (error.kind(), columns) {
+        (ErrorKind::Validation, None) => {
+            error.hint("if that is the padding, declare it as the field's `pad`")
+        }
+        _ => error,
+    };
+    let batch =
+        combine(items, &mut walk, (AtPath::root(&path), DeclaredFill(None))).map_err(blame_fill)?;
     walk.fills
         .check_used(T::__describe(), dim_map::<T>().root(), rules)?;
     Ok((batch, walk.padding))
@@ -222,7 +230,8 @@ impl<'a> Combine for PadAndJoin<'a> {
 
     fn sequences(&self, &(at, _): &JoinScope<Self>) -> Result<Sequences> {
         self.rules
-            .refuse_names("the length of a `Vec` or a map", at)?;
+            .refuse_names("the length of a `Vec` or a map", at)
+            .map_err(|error| error.hint("only a tensor can be padded"))?;
         self.join.sequences(&(at, ()))
     }
 }

@@ -160,6 +160,11 @@ fn how_to_pad(at: DimCursor<'_>, axis: usize, rank: usize) -> String {
             "axis {axis} is computed from other dims, so nothing says where its padding goes; give each of them \
              an axis of its own"
         ),
+        Some((name, _)) if at.row_axis(rank).is_ok_and(|rows| rows == Some(axis)) => {
+            format!(
+                "`{name}` is the rows, so these are batches; join them with the padder's `concat`"
+            )
+        }
         Some((name, _)) => format!("to pad axis {axis}, add `.pad({name:?}, Pad::right())`"),
         None => format!(
             "to pad axis {axis}, name it in the field's `shape` and give that name to `pad`, or add \

@@ -176,10 +176,10 @@ impl Matcher<'_> {
                 if expected != Some(DType::U8) =>
             {
                 let has_values = content.has_floats();
-                let floats = if has_values {
-                    ", or one of floats with `cast_floats()`"
-                } else {
-                    ""
+                let floats = match expected {
+                    _ if !has_values => "",
+                    Some(_) => ", or one of floats with `cast_floats()`",
+                    None => ", or here with `floats(DType::F32)`",
                 };
                 let found = format!("{dtype}, which loads into a field of u8 as bytes{floats}");
                 let expected = expected.map_or("a dtype that extype has".into(), |dtype| {

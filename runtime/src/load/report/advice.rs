@@ -23,7 +23,8 @@ const MOST_SEARCHED: usize = 8;
 pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool) -> Vec<String> {
     let missing = report.keys(Problem::Missing, ErrorKind::Structure);
     let mut missing: Vec<&str> = missing.iter().map(String::as_str).collect();
-    let undecided = report.keys(Problem::Undecided, ErrorKind::Static);
+    let statics = [Problem::Undecided, Problem::Mismatched]
+        .map(|problem| report.keys(problem, ErrorKind::Static));
     let mut unused = if may_ignore {
         report.unused.clone()
     } else {
@@ -32,7 +33,7 @@ pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool) -> Vec<String> 
     let mut advice = Vec::new();
     if set_misnamed_apart(&mut missing, &mut unused) {
         advice
-            .push("keys under other names are mapped by `rename_keys`, or shared by `tie`".into());
+            .push("keys under other names are taken by an `alias`, mapped by `rename_keys`, or shared by `tie`".into());
     }
     if let Some(key) = missing.first() {
         let key = brief(key);
@@ -40,7 +41,10 @@ pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool) -> Vec<String> 
             "an absent tensor can come from `tie({key:?}, ..)` or from `fill_from`"
         ));
     }
-    for pattern in patterns_to_set(&undecided).iter().take(MOST_PATTERNS) {
+    for pattern in patterns_to_set(&statics.concat())
+        .iter()
+        .take(MOST_PATTERNS)
+    {
         advice.push(format!(
             "a static can come from `set({:?}, ..)`",
             brief(pattern)
@@ -52,14 +56,10 @@ pub(super) fn advise(report: &MatchReport<'_>, may_ignore: bool) -> Vec<String> 
 
 /// Removes the missing and unused keys that may be each other, and says whether there were any.
 fn set_misnamed_apart<'a>(missing: &mut Vec<&'a str>, unused: &mut Vec<&'a str>) -> bool {
-    let parents = |keys: &[&'a str]| {
-        keys.iter()
-            .copied()
-            .filter_map(parent)
-            .collect::<HashSet<_>>()
-    };
+    let owner = |key| parent(key).unwrap_or_default();
+    let parents = |keys: &[&'a str]| HashSet::<_>::from_iter(keys.iter().copied().map(owner));
     let shared = &parents(missing) & &parents(unused);
-    let is_apart = |key: &&str| parent(key).is_none_or(|parent| !shared.contains(parent));
+    let is_apart = |key: &&'a str| !shared.contains(owner(key));
     missing.retain(is_apart);
     unused.retain(is_apart);
     // Only a few keys are searched. If one is misspelled, others may be too, so no advice is

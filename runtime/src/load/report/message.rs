@@ -1,6 +1,6 @@
 //! The text of the error.
 
-use super::hints::{near_miss, quoted};
+use super::hints::{is_misspelling, near_miss, quoted};
 use super::moved::MovedKeys;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::path::Path;
@@ -85,6 +85,10 @@ impl<'a> MatchReport<'a> {
             let described = self.of(problem).map(|(path, detail)| {
                 let key = self.loader.whole_key(path);
                 match clip(detail, LONGEST_DETAIL) {
+                    detail if problem == Problem::Undecided => {
+                        let alike = open().filter(|open| is_misspelling(&key, open));
+                        format!("{} ({detail})", with_guess(&key, alike))
+                    }
                     detail if !detail.is_empty() => format!("{} ({detail})", quoted(&key)),
                     _ => with_guess(&key, open().filter(|_| moved.is_none())),
                 }

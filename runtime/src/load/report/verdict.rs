@@ -64,20 +64,27 @@ pub(in crate::load) fn conclude(
     let mut advice = Vec::new();
     if loader.ignore_unused && report.problems.is_empty() {
         (report.empty, report.unused) = matcher.misnamed_containers();
-        if let Some((field, key)) = matcher.misspelled_field() {
-            report.unused = vec![key];
-            advice.push(format!(
-                "the file lacks {}, and that key may be meant for it: \
-                 map it with `rename_keys`, or `ignore` it",
-                quoted(&field)
-            ));
-        } else if !report.empty.is_empty() {
+        if !report.empty.is_empty() {
             advice.push("a field that may be empty needs a `default`".into());
         }
     } else if !loader.ignore_unused && purpose != MatchPurpose::ModelOutputs {
         report.unused = matcher.unused_keys();
         report.empty = matcher.empty_containers().map(|(path, _)| path).collect();
     }
+    if report.problems.is_empty()
+        && report.has_options
+        && let Some((field, key)) = matcher.misspelled_field()
+    {
+        if !report.unused.contains(&key) {
+            report.unused.push(key);
+        }
+        advice = vec![format!(
+            "the file lacks {}, and that key may be meant for it: \
+             map it with `rename_keys`, or `ignore` it",
+            quoted(&field)
+        )];
+    }
+    report.faults.extend(matcher.key_of_another_kind());
     matcher.add_idle_options(&mut report);
     if report.is_empty() {
         return Ok(());
@@ -98,6 +105,9 @@ pub(in crate::load) fn conclude(
         {
             advice.push("floats are converted by `cast_floats()`".into());
         }
+    } else if !report.has_options && !report.unused.is_empty() {
+        let remedy = "each name needs a field, which can take it with `rename` or `alias`";
+        advice.extend((purpose == MatchPurpose::ModelInputs).then(|| remedy.into()));
     }
     Err(report.into_error(info, advice))
 }
@@ -187,6 +197,33 @@ impl<'a> Matcher<'a> {
         )
     }
 
+    /// The fault to report if a field is left to its stand-in, although the file has its very key.
+    fn key_of_another_kind(&self) -> Option<String> {
+        self.findings.iter().find_map(|Finding { path, fact }| {
+            let (
+                Fact::Unsaid { .. },
+                Some(OwnedSegment::Field {
+                    stored: Some(_), ..
+                }),
+            ) = (fact, path.last())
+            else {
+                return None;
+            };
+            let key = self.loader.whole_key(path);
+            let mut own = self.table.own(self.table.at(&key));
+            let index = own.find(|&index| self.table.is_open(index))?;
+            let content = self
+                .table
+                .item(index)
+                .content()
+                .filter(|content| content.dtype().is_some())?;
+            Some(format!(
+                "{} is {content}, which its field cannot hold: make that a `Tensor`",
+                quoted(&key)
+            ))
+        })
+    }
+
     /// A field that the file lacks and may lack, with an open key that looks like its misspelling.
     fn misspelled_field(&self) -> Option<(String, &'a str)> {
         self.findings.iter().find_map(|Finding { path, fact }| {
@@ -208,14 +245,16 @@ impl<'a> Matcher<'a> {
             let open = beside
                 .filter(|&index| self.table.is_open(index))
                 .map(|index| self.table.item(index));
-            let misspelled = open.filter(|item| !item.is_optional).find(|item| {
-                let rest = item.key.strip_prefix(owner).unwrap_or_default();
-                let end = rest
-                    .match_indices('.')
-                    .nth(dots)
-                    .map_or(rest.len(), |(at, _)| at);
-                is_misspelling(name, &rest[..end])
-            })?;
+            let misspelled = open
+                .filter(|item| !item.is_optional || item.is_metadata())
+                .find(|item| {
+                    let rest = item.key.strip_prefix(owner).unwrap_or_default();
+                    let end = rest
+                        .match_indices('.')
+                        .nth(dots)
+                        .map_or(rest.len(), |(at, _)| at);
+                    is_misspelling(name, &rest[..end])
+                })?;
             Some((field.clone(), &*misspelled.key))
         })
     }

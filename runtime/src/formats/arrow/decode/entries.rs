@@ -70,10 +70,15 @@ impl ColumnEntries<'_> {
         found: impl Display,
     ) -> Error {
         self.odd_row.set(Some(row));
+        let advice = match kind {
+            ErrorKind::Shape => "pad them with `Reader::padded`, or ",
+            ErrorKind::Static => "make the field a tensor, or ",
+            _ => "",
+        };
         Error::new(
             kind,
             format_args!(
-                "expected {first}, as in the first row of the batch, found {found}; read rows one by one \
+                "expected {first}, as in the first row of the batch, found {found}; {advice}read rows one by one \
                  where they differ"
             ),
         )

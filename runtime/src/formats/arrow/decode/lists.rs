@@ -330,7 +330,8 @@ fn unflattened(shape: &TensorShape, length: usize) -> Result<DimList> {
         }
         _ => bail!(
             Shape,
-            "a flat list of {length} leaves shape {shape} open; give a spec with the sizes"
+            "a flat list of {length} elements does not tell the sizes of {shape}; declare all but one, or if \
+             the first axis is the batch, write it as `batch @ ..`"
         ),
     }
     Ok(dims)
