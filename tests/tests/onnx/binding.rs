@@ -21,7 +21,7 @@ fn a_misspelled_input() {
     says(
         refusal::<Typo, Total>("masked"),
         ErrorKind::Structure,
-        "the model's inputs: Typo.masks: 1 missing: `masks` (is it `mask`?); 1 unused: `mask`",
+        "the model's inputs: Typo.masks: 1 missing: `masks` (is it `mask`?); 1 unused: `mask`; each needs a field, which can take its name with `rename`",
     );
 }
 
@@ -31,7 +31,7 @@ fn a_required_input_without_a_field() {
     says(
         refusal::<Ids, Total>("masked"),
         ErrorKind::Structure,
-        "the model's inputs: Ids: 1 unused: `mask`",
+        "the model's inputs: Ids: 1 unused: `mask`; each needs a field, which can take its name with `rename`",
     );
 }
 
@@ -77,7 +77,7 @@ fn an_array_shorter_than_the_model() {
     says(
         refusal::<Short, Stepped>("cache"),
         ErrorKind::Structure,
-        "the model's inputs: Short: 2 unused: `past_key_values.10.key`, `past_key_values.10.value`",
+        "the model's inputs: Short: 2 unused: `past_key_values.10.key`, `past_key_values.10.value`; each needs a field, which can take its name with `rename`",
     );
 }
 

@@ -84,7 +84,10 @@ pub(in crate::load) fn conclude(
             quoted(&field)
         )];
     }
-    report.faults.extend(matcher.key_of_another_kind());
+    // In the other cases such a key is unused, or the model's binder refuses it.
+    if report.has_options {
+        report.faults.extend(matcher.key_of_another_kind());
+    }
     matcher.add_idle_options(&mut report);
     if report.is_empty() {
         return Ok(());
@@ -105,9 +108,8 @@ pub(in crate::load) fn conclude(
         {
             advice.push("floats are converted by `cast_floats()`".into());
         }
-    } else if !report.has_options && !report.unused.is_empty() {
-        let remedy = "each name needs a field, which can take it with `rename` or `alias`";
-        advice.extend((purpose == MatchPurpose::ModelInputs).then(|| remedy.into()));
+    } else if purpose == MatchPurpose::ModelInputs && !report.unused.is_empty() {
+        advice.push("each needs a field, which can take its name with `rename`".into());
     }
     Err(report.into_error(info, advice))
 }
