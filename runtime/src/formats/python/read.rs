@@ -175,7 +175,7 @@ fn fields(
         _ if fields.iter().all(is_positional) => {
             let items = items(object)?;
             if items.len() != fields.len() {
-                let expected = format_args!("a tuple of {}", fields.len());
+                let expected = format!("a tuple of {}", fields.len());
                 return Err(mismatch(
                     ErrorKind::Structure,
                     expected,

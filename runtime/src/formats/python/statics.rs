@@ -46,8 +46,8 @@ pub fn read<R>(
 fn integer(object: &Bound<'_, PyAny>, ty: StaticType) -> Result<Static<'static>> {
     let signed = object.extract().map(Static::Int);
     let any = signed.or_else(|_| object.extract().map(Static::LargeInt));
-    let expected = format_args!("a value of {}", ty.name());
-    any.map_err(|_| mismatch(ErrorKind::Static, expected, "an integer of over 128 bits"))
+    let expected = || format!("a value of {}", ty.name());
+    any.map_err(|_| mismatch(ErrorKind::Static, expected(), "an integer of over 128 bits"))
 }
 
 /// A static that borrows nothing.

@@ -45,7 +45,7 @@ fn check_list(entries: &[Entry], path: &Path) -> Result<()> {
         .iter()
         .any(|other| extension.eq_ignore_ascii_case(other))
     {
-        let message = format_args!(
+        let message = format!(
             "expected a name such as `arrays.npz`, found one in `.{}`",
             extension.display()
         );

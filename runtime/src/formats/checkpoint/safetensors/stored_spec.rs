@@ -9,7 +9,7 @@ use crate::load::{Entry, KeyList};
 use crate::spec::{AnySpec, Layout, SpecNode, TensorSpec};
 
 pub(crate) fn no_tensor(key: &str) -> Error {
-    let expected = format_args!("a tensor `{}`", brief(key));
+    let expected = format!("a tensor `{}`", brief(key));
     Error::mismatch(ErrorKind::Format, expected, "none")
 }
 
