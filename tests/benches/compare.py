@@ -63,7 +63,7 @@ ROWS = [
     Row("load 256 MB", "load::file_256mb", "load/256MB", 4, "safetensors.numpy"),
     Row("save 256 MB", "save::file_256mb", "", 1 / 1.1, BY_HAND),
     Row("checked call, three tensors", "checked::three", "checked/three", 300),
-    Row("`values`, a million `i64`", "values::million", "", 1 / 1.2, BY_HAND),
+    Row("`values`, a million `i64` that passed before", "values::million", "", 1 / 1.2, BY_HAND),
     Row("push 4 kB, capacity 1,000", "push::of_1000", "push/1000", 50),
     Row("push 4 kB, capacity 100,000", "push::of_100000", "push/100000", 50),
     Row("the same", "push::of_100000", "push::of_1000", 1, "capacity 1,000"),
