@@ -199,19 +199,22 @@ impl<'a> Matcher<'a> {
         )
     }
 
-    /// The fault to report if a field is left to its stand-in, although the file has its very key.
+    /// Each field that is left to its stand-in: its whole key, and its own name at the end of that.
+    fn absent_fields(&self) -> impl Iterator<Item = (String, &str)> {
+        self.findings
+            .iter()
+            .filter_map(|Finding { path, fact }| match (fact, path.last()?) {
+                (Fact::Unsaid { .. }, OwnedSegment::Field { stored, .. }) => {
+                    let name = stored.as_deref()?;
+                    Some((self.loader.whole_key(path), name))
+                }
+                _ => None,
+            })
+    }
+
+    /// The fault to report if the file has the very key of an absent field.
     fn key_of_another_kind(&self) -> Option<String> {
-        self.findings.iter().find_map(|Finding { path, fact }| {
-            let (
-                Fact::Unsaid { .. },
-                Some(OwnedSegment::Field {
-                    stored: Some(_), ..
-                }),
-            ) = (fact, path.last())
-            else {
-                return None;
-            };
-            let key = self.loader.whole_key(path);
+        self.absent_fields().find_map(|(key, _)| {
             let mut own = self.table.own(self.table.at(&key));
             let index = own.find(|&index| self.table.is_open(index))?;
             let content = self
@@ -228,17 +231,7 @@ impl<'a> Matcher<'a> {
 
     /// A field that the file lacks and may lack, with an open key that looks like its misspelling.
     fn misspelled_field(&self) -> Option<(String, &'a str)> {
-        self.findings.iter().find_map(|Finding { path, fact }| {
-            let (
-                Fact::Unsaid { .. },
-                Some(OwnedSegment::Field {
-                    stored: Some(name), ..
-                }),
-            ) = (fact, path.last())
-            else {
-                return None;
-            };
-            let field = self.loader.whole_key(path);
+        self.absent_fields().find_map(|(field, name)| {
             let owner = &field[..field.len() - name.len()];
             let dots = name.matches('.').count();
             let beside = self
