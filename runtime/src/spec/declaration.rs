@@ -125,6 +125,14 @@ impl Declaration {
         self.dim_names.iter().position(|own| own == name)
     }
 
+    /// The position of the field that one step of a size such as `self.config.heads` reads.
+    pub(crate) fn field_in_size(&self, step: &str) -> Option<usize> {
+        let name = step.trim_start_matches("r#");
+        self.struct_fields()
+            .iter()
+            .position(|field| field.name == name)
+    }
+
     /// Whether the name appears only in arithmetic, and is solved for.
     pub(crate) fn is_solved(&self, slot: usize) -> bool {
         !self.struct_fields().iter().any(|field| field.binds(slot))

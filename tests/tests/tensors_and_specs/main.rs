@@ -7,6 +7,7 @@ mod implied;
 mod leaves;
 mod limits;
 mod messages;
+mod redeclared;
 mod relations;
 mod specs;
 mod stored;

@@ -66,6 +66,13 @@ impl UnwindSafe for OwnedStatic {}
 impl RefUnwindSafe for OwnedStatic {}
 
 impl StaticRef<'_> {
+    pub(crate) fn as_size(self) -> Option<usize> {
+        match self {
+            Self::Int(size) => size.to(),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn into_owned(self) -> OwnedStatic {
         OwnedStatic::Plain(match self.settled() {

@@ -33,6 +33,8 @@ struct SpecWalk<'s, const EXPLAIN: bool> {
     fit: Fit,
     /// Most specs have none, and then pay nothing to set these up.
     names: Option<WrittenNames<'s>>,
+    /// Whether some record so far is declared otherwise in the spec than in its type, as after a change to the type.
+    has_other_rules: bool,
     /// To explain with: where the walk is.
     path: Path,
 }
@@ -73,7 +75,11 @@ impl AnySpec {
             .map(|(seen, sizes)| (seen.name.clone(), DimVec::new(sizes)));
         let mut bindings = Bindings(written.collect());
         if let (SpecNode::Record(spec), Node::Record(record)) = (&self.0, value) {
-            check_against(&spec.declaration, record.value, Some(&mut bindings))?;
+            check_against(
+                record,
+                walk.has_other_rules.then_some(spec),
+                Some(&mut bindings),
+            )?;
         }
         Ok(bindings)
     }
@@ -85,6 +91,7 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
         Self {
             fit,
             names: None,
+            has_other_rules: false,
             path: Path::default(),
         }
     }
@@ -200,7 +207,10 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
                 record.value.__child(index),
             )?;
         }
-        check_against(&expected.declaration, record.value, None).map_err(Some)
+        let own = record.declaration();
+        self.has_other_rules |=
+            !std::ptr::eq(&*expected.declaration, own) && *expected.declaration != *own;
+        check_against(*record, self.has_other_rules.then_some(expected), None).map_err(Some)
     }
 
     fn map(&mut self, expected: &'s MapSpec, map: &dyn Mapping) -> Admission {

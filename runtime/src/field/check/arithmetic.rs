@@ -1,11 +1,10 @@
 //! The passes that need every name bound: solving for names, and checking arithmetic and ranges.
 
 use super::patterns::DeclarationCheck;
-use super::subject::Given;
 use crate::base::error::Result;
 use crate::field::{Node, RecordRef};
 use crate::spec::{
-    FieldDeclaration, Length, Lookup, Pattern, SizeRange, Solution, Term, Unevaluated,
+    FieldDeclaration, Length, Lookup, Pattern, RecordSpec, SizeRange, Solution, Term, Unevaluated,
 };
 
 impl<'a> DeclarationCheck<'a> {
@@ -15,7 +14,7 @@ impl<'a> DeclarationCheck<'a> {
         let mut unsolved = self.count_unsolved();
         while unsolved > 0 {
             for (index, field) in self.declaration.fields_with_rules() {
-                let outcome = self.solve_field(field, self.subject.field(index));
+                let outcome = self.solve_field(index, field);
                 outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
             }
             let before = std::mem::replace(&mut unsolved, self.count_unsolved());
@@ -33,19 +32,25 @@ impl<'a> DeclarationCheck<'a> {
             .count()
     }
 
-    fn solve_field(&mut self, field: &FieldDeclaration, given: Given<'a>) -> Result<()> {
-        if let Some((length, count)) = field.len.as_ref().zip(given.length())
+    fn solve_field(&mut self, index: usize, field: &FieldDeclaration) -> Result<()> {
+        if let Some((length, count)) = field.len.as_ref().zip(self.subject.field(index).length())
             && !self.solve(&length.size, count)
         {
             return Err(self.wrong_length(length, count));
         }
-        given.reach(self.order, &mut |target| match (target, &field.pattern) {
-            (Node::Leaf(leaf), Some(pattern)) => {
-                leaf.with_dims(|dims| self.solve_dims(pattern, dims))
-            }
-            (Node::Record(nested), _) if !field.ties.is_empty() => self.solve_nested(field, nested),
-            _ => Ok(()),
-        })
+        self.subject.reach(
+            index,
+            self.order,
+            &mut |target, spec| match (target, &field.pattern) {
+                (Node::Leaf(leaf), Some(pattern)) => {
+                    leaf.with_dims(|dims| self.solve_dims(pattern, dims))
+                }
+                (Node::Record(nested), _) if !field.ties.is_empty() => {
+                    self.solve_nested(field, nested, spec)
+                }
+                _ => Ok(()),
+            },
+        )
     }
 
     fn solve_dims(&mut self, pattern: &Pattern, dims: &[usize]) -> Result<()> {
@@ -57,8 +62,13 @@ impl<'a> DeclarationCheck<'a> {
         Ok(())
     }
 
-    fn solve_nested(&mut self, field: &FieldDeclaration, nested: RecordRef<'a>) -> Result<()> {
-        let inner = Self::bound(nested, self.order)?;
+    fn solve_nested(
+        &mut self,
+        field: &FieldDeclaration,
+        nested: RecordRef<'a>,
+        spec: Option<&'a RecordSpec>,
+    ) -> Result<()> {
+        let inner = Self::bound(nested, spec, self.order)?;
         for tie in field.ties.iter() {
             if let Some(&[size]) = inner.size_of(&tie.inner)
                 && !self.solve(&tie.outer, size)
@@ -91,26 +101,31 @@ impl<'a> DeclarationCheck<'a> {
     #[inline(never)]
     pub(super) fn verify_all(&self) -> Result<()> {
         for (index, field) in self.declaration.fields_with_rules() {
-            let outcome = self.verify_field(field, self.subject.field(index));
+            let outcome = self.verify_field(index, field);
             outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
         }
         Ok(())
     }
 
-    fn verify_field(&self, field: &FieldDeclaration, given: Given<'a>) -> Result<()> {
-        if let Some((length, count)) = field.len.as_ref().zip(given.length()) {
+    fn verify_field(&self, index: usize, field: &FieldDeclaration) -> Result<()> {
+        if let Some((length, count)) = field.len.as_ref().zip(self.subject.field(index).length()) {
             self.verify_length(length, count)?;
         }
         if field.pattern.is_some() || !field.ties.is_empty() {
-            given.reach(self.order, &mut |target| match (target, &field.pattern) {
-                (Node::Leaf(leaf), Some(pattern)) => {
-                    leaf.with_dims(|dims| self.verify_dims(pattern, dims))
-                }
-                (Node::Record(nested), _) if !field.ties.is_empty() => {
-                    self.verify_nested(field, nested)
-                }
-                _ => Ok(()),
-            })?;
+            self.subject
+                .reach(
+                    index,
+                    self.order,
+                    &mut |target, spec| match (target, &field.pattern) {
+                        (Node::Leaf(leaf), Some(pattern)) => {
+                            leaf.with_dims(|dims| self.verify_dims(pattern, dims))
+                        }
+                        (Node::Record(nested), _) if !field.ties.is_empty() => {
+                            self.verify_nested(field, nested, spec)
+                        }
+                        _ => Ok(()),
+                    },
+                )?;
         }
         for (term, range) in field.ranges() {
             if let (&Term::Slot(slot), Ok(size)) = (term, self.evaluate(term))
@@ -152,8 +167,13 @@ impl<'a> DeclarationCheck<'a> {
         Ok(())
     }
 
-    fn verify_nested(&self, field: &FieldDeclaration, nested: RecordRef<'a>) -> Result<()> {
-        let mut inner = Self::bound(nested, self.order)?;
+    fn verify_nested(
+        &self,
+        field: &FieldDeclaration,
+        nested: RecordRef<'a>,
+        spec: Option<&'a RecordSpec>,
+    ) -> Result<()> {
+        let mut inner = Self::bound(nested, spec, self.order)?;
         let mut has_learned = false;
         for tie in field.ties.iter() {
             let Some(slot) = inner.declaration.slot_of(&tie.inner) else {

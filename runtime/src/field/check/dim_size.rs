@@ -106,7 +106,7 @@ fn for_each_declarer<S: Scope>(
             return Ok(Below::Visit);
         };
         each(
-            &DeclarationCheck::bound(record, Order::Any)?.sizes,
+            &DeclarationCheck::bound(record, None, Order::Any)?.sizes,
             slot,
             at,
         )

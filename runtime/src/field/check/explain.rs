@@ -6,8 +6,10 @@ use super::patterns::DeclarationCheck;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::path::Path;
 use crate::base::text::display;
-use crate::field::{Node, Order, RecordRef, Step};
-use crate::spec::{FieldDeclaration, Length, Pattern, RAGGED, SizeRange, TensorShape, Term, Tie};
+use crate::field::{Node, Order};
+use crate::spec::{
+    FieldDeclaration, Length, Pattern, RAGGED, RecordSpec, SizeRange, TensorShape, Term, Tie,
+};
 use crate::tensor::Tensor;
 
 impl<'a> DeclarationCheck<'a> {
@@ -184,69 +186,46 @@ impl<'a> DeclarationCheck<'a> {
             return Some(origins[slot].to_owned());
         }
         for (index, field) in self.declaration.fields_with_rules() {
-            let given = self.subject.field(index);
-            let mut path = Path::default();
-            if field.len_slot() == Some(slot) && given.length().is_some() {
-                return Some(format!(
-                    "the length of {}",
-                    self.subject.name(self.declaration, index, &path)
-                ));
+            let name = |inside: &Path| self.subject.name(self.declaration, index, inside);
+            if field.len_slot() == Some(slot) && self.subject.field(index).length().is_some() {
+                return Some(format!("the length of {}", name(&Path::default())));
             }
-            let search = given
-                .try_each(|step, node| self.stop_at_carrier(slot, field, step, node, &mut path));
-            if let Err(carrier) = search {
-                let axis = axis_with(slot, field, carrier)
-                    .map_or(String::new(), |axis| format!(", axis {axis}"));
-                return Some(format!(
-                    "{}{axis}",
-                    self.subject.name(self.declaration, index, &path)
-                ));
+            // An error ends the walk at the first carrier, and gains its path on the way out.
+            let mut axis = None;
+            let search = self
+                .subject
+                .reach(index, Order::ByKey, &mut |target, spec| {
+                    if !self.carries(slot, field, target, spec) {
+                        return Ok(());
+                    }
+                    axis = axis_with(slot, field, target);
+                    Err(Error::new(ErrorKind::Shape, "found"))
+                });
+            if let Err(found) = search {
+                let axis = axis.map_or(String::new(), |axis| format!(", axis {axis}"));
+                return Some(name(found.path()) + &axis);
             }
         }
         None
     }
 
-    /// Takes the step to `node`, stops at the first tensor or nested value there that carries the name, and
-    /// leaves `path` at it.
-    fn stop_at_carrier(
+    /// Whether a tensor or a nested value that `field` reaches has the name.
+    fn carries(
         &self,
         slot: usize,
         field: &FieldDeclaration,
-        step: Step<'_>,
-        node: Node<'a>,
-        path: &mut Path,
-    ) -> Result<(), Node<'a>> {
-        let depth = path.depth();
-        step.segment()
-            .into_iter()
-            .for_each(|segment| path.push(segment));
-        match node {
-            Node::Leaf(_)
-                if field
-                    .pattern
-                    .as_ref()
-                    .is_some_and(|pattern| pattern.carries(slot)) =>
-            {
-                Err(node)
-            }
-            Node::Record(nested) if self.ties_carry(slot, field, nested) => Err(node),
-            Node::Record(nested) if !nested.declaration().passes_ties_on() => Ok(()),
-            _ => node.try_children(Order::ByKey, |step, child| {
-                self.stop_at_carrier(slot, field, step, child, path)
+        target: Node<'a>,
+        spec: Option<&'a RecordSpec>,
+    ) -> bool {
+        match (target, &field.pattern) {
+            (Node::Leaf(_), Some(pattern)) => pattern.carries(slot),
+            (Node::Record(nested), _) => field.ties.iter().any(|tie| {
+                tie.outer == Term::Slot(slot)
+                    && Self::bound(nested, spec, self.order)
+                        .is_ok_and(|inner| inner.size_of(&tie.inner).is_some())
             }),
-        }?;
-        path.truncate(depth);
-        Ok(())
-    }
-
-    fn ties_carry(&self, slot: usize, field: &FieldDeclaration, nested: RecordRef<'a>) -> bool {
-        let mut ties = field
-            .ties
-            .iter()
-            .filter(|tie| tie.outer == Term::Slot(slot));
-        ties.any(|tie| {
-            Self::bound(nested, self.order).is_ok_and(|inner| inner.size_of(&tie.inner).is_some())
-        })
+            _ => false,
+        }
     }
 }
 

@@ -8,7 +8,9 @@ use super::sizes::DimSizes;
 use super::subject::CheckSubject;
 use crate::base::error::Result;
 use crate::field::{LeafRef, Node, Order, Read, RecordRef};
-use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Length, Pattern, RAGGED, Rest, Term};
+use crate::spec::{
+    DTypeRule, Declaration, FieldDeclaration, Length, Pattern, RAGGED, RecordSpec, Rest, Term,
+};
 use crate::tensor::{DimVec, Tensor, check_rank};
 
 pub(super) struct DeclarationCheck<'a> {
@@ -31,7 +33,7 @@ impl<'a> StructCheck<'a> {
     pub fn new(declaration: &'a Declaration, record: &'a dyn Read) -> Self {
         Self(DeclarationCheck::new(
             declaration,
-            CheckSubject::Record(record),
+            CheckSubject::Record(record, None),
         ))
     }
 
@@ -55,33 +57,29 @@ impl<'a> StructCheck<'a> {
     }
 }
 
-/// Checks `record` against `declaration`, which has its layout, and adds its names to `bindings`.
+/// Checks `record` against its own declaration or, if given, against those in `spec`, whose fields it fits.
+/// Adds its names to `bindings`.
 #[inline]
 pub(super) fn check_against(
-    declaration: &Declaration,
-    record: &dyn Read,
+    record: RecordRef<'_>,
+    spec: Option<&RecordSpec>,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    let is_own = || {
-        record
-            .__node()
-            .as_record()
-            .is_some_and(|own| std::ptr::eq(own.declaration(), declaration))
-    };
-    match bindings {
+    let declaration = spec.map_or(record.declaration(), |spec| &spec.declaration);
+    match (spec, bindings) {
         _ if !declaration.has_rules => Ok(()),
-        None if is_own() => record.__check_rules(),
-        _ => check_rules(declaration, record, bindings),
+        (None, None) => record.value.__check_rules(),
+        (_, bindings) => check_rules(record, spec, bindings),
     }
 }
 
 #[inline(never)]
 fn check_rules(
-    declaration: &Declaration,
-    record: &dyn Read,
+    record: RecordRef<'_>,
+    spec: Option<&RecordSpec>,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    let mut check = DeclarationCheck::new(declaration, CheckSubject::Record(record));
+    let mut check = DeclarationCheck::of_record(record, spec);
     check.run()?;
     if let Some(bindings) = bindings {
         check.export(bindings);
@@ -103,12 +101,25 @@ impl<'a> DeclarationCheck<'a> {
         }
     }
 
-    /// The sizes of a value's names. The value has passed its checks.
+    #[inline(always)]
+    fn of_record(record: RecordRef<'a>, spec: Option<&'a RecordSpec>) -> Self {
+        let declaration = spec.map_or(record.declaration(), |spec| &spec.declaration);
+        let fields = spec
+            .and_then(|spec| spec.fields(record.variant))
+            .map(|fields| &**fields);
+        Self::new(declaration, CheckSubject::Record(record.value, fields))
+    }
+
+    /// The sizes of a value's names, or of those that `spec` declares for it. The value has passed its checks.
     #[inline(never)]
-    pub(super) fn bound(record: RecordRef<'a>, order: Order) -> Result<Self> {
+    pub(super) fn bound(
+        record: RecordRef<'a>,
+        spec: Option<&'a RecordSpec>,
+        order: Order,
+    ) -> Result<Self> {
         let mut check = Self {
             order,
-            ..Self::new(record.declaration(), CheckSubject::Record(record.value))
+            ..Self::of_record(record, spec)
         };
         check.bind_all().map(|()| check)
     }
@@ -184,9 +195,8 @@ impl<'a> DeclarationCheck<'a> {
     /// Binds the names of all that the field's attributes reach.
     #[inline(never)]
     fn bind_field(&mut self, index: usize, field: &FieldDeclaration) -> Result<()> {
-        let given = self.subject.field(index);
         if let Some(length) = &field.len {
-            self.bind_length(length, given.length())?;
+            self.bind_length(length, self.subject.field(index).length())?;
         }
         // The range of a name holds even while the tensors that it is written on are absent.
         self.needs_second_pass |= field
@@ -196,11 +206,14 @@ impl<'a> DeclarationCheck<'a> {
         if field.pattern.is_none() && field.dtype.is_none() && field.ties.is_empty() {
             return Ok(());
         }
-        given.reach(self.order, &mut |target| match target {
-            Node::Leaf(leaf) => self.bind_leaf(field, leaf),
-            Node::Record(nested) if !field.ties.is_empty() => self.bind_nested(field, nested),
-            _ => Ok(()),
-        })
+        self.subject
+            .reach(index, self.order, &mut |target, spec| match target {
+                Node::Leaf(leaf) => self.bind_leaf(field, leaf),
+                Node::Record(nested) if !field.ties.is_empty() => {
+                    self.bind_nested(field, nested, spec)
+                }
+                _ => Ok(()),
+            })
     }
 
     fn bind_length(&mut self, length: &Length, count: Option<usize>) -> Result<()> {
@@ -288,8 +301,13 @@ impl<'a> DeclarationCheck<'a> {
         self.sizes.get(self.declaration.slot_of(name)?)
     }
 
-    fn bind_nested(&mut self, field: &FieldDeclaration, nested: RecordRef<'a>) -> Result<()> {
-        let inner = Self::bound(nested, self.order)?;
+    fn bind_nested(
+        &mut self,
+        field: &FieldDeclaration,
+        nested: RecordRef<'a>,
+        spec: Option<&'a RecordSpec>,
+    ) -> Result<()> {
+        let inner = Self::bound(nested, spec, self.order)?;
         for tie in field.ties.iter() {
             let Some(inner_slot) = inner.declaration.slot_of(&tie.inner) else {
                 continue;

@@ -2,12 +2,15 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::path::Path;
+use crate::base::scalar::StaticRef;
 use crate::field::{LeafRef, Node, Order, Read, Step};
-use crate::spec::{Declaration, Unevaluated};
+use crate::spec::{AnySpec, Declaration, RecordSpec, SpecNode, Unevaluated};
 
 #[derive(Clone, Copy)]
 pub(super) enum CheckSubject<'a> {
-    Record(&'a dyn Read),
+    /// With the specs of its fields, where they declare other rules than its type does. A tie then means the dim
+    /// that the spec's nested declaration names, and not the nested value's own.
+    Record(&'a dyn Read, Option<&'a [AnySpec]>),
     Call(&'a CallParts<'a>),
 }
 
@@ -34,7 +37,9 @@ pub trait Slice {
     fn item(&self, index: usize) -> &dyn Read;
 }
 
-pub(super) type ReachVisit<'v, 'a> = &'v mut dyn FnMut(Node<'a>) -> Result<()>;
+/// A struct comes with its spec, if the subject has specs.
+pub(super) type ReachVisit<'v, 'a> =
+    &'v mut dyn FnMut(Node<'a>, Option<&'a RecordSpec>) -> Result<()>;
 
 impl<'a> CheckSubject<'a> {
     #[inline(always)]
@@ -52,8 +57,21 @@ impl<'a> CheckSubject<'a> {
     #[inline]
     pub(super) fn field(self, index: usize) -> Given<'a> {
         match self {
-            Self::Record(record) => Given::Value(record.__child(index)),
+            Self::Record(record, _) => Given::Value(record.__child(index)),
             Self::Call(call) => call.given[index],
+        }
+    }
+
+    /// [`Given::reach`] for a field.
+    pub(super) fn reach(self, index: usize, order: Order, each: ReachVisit<'_, 'a>) -> Result<()> {
+        match self {
+            Self::Record(record, Some(specs)) => reach(
+                record.__child(index).__node(),
+                Some(&specs[index]),
+                order,
+                each,
+            ),
+            _ => self.field(index).reach(order, each),
         }
     }
 
@@ -65,18 +83,20 @@ impl<'a> CheckSubject<'a> {
     ) -> Result<usize, Unevaluated> {
         let size = match self {
             Self::Call(call) => call.own_sizes[index],
-            Self::Record(record) => {
-                // A stored declaration may number its sizes differently from the value's.
+            Self::Record(record, _) => {
+                // A stored declaration may number its sizes differently from the value's, or have others.
+                let text = &declaration.own_sizes[index];
                 let own = record
                     .__node()
                     .as_record()
                     .ok_or(Unevaluated::Unbound)?
                     .declaration();
-                let position = own
-                    .own_sizes
-                    .iter()
-                    .position(|text| *text == declaration.own_sizes[index]);
-                record.__own_size(position.ok_or(Unevaluated::Unbound)?)
+                match own.own_sizes.iter().position(|own| own == text) {
+                    Some(position) => record.__own_size(position),
+                    None => static_at(record, text)
+                        .ok_or(Unevaluated::Unbound)?
+                        .as_size(),
+                }
             }
         };
         size.ok_or(Unevaluated::NotASize)
@@ -85,7 +105,7 @@ impl<'a> CheckSubject<'a> {
     /// Moves an error out of a field.
     #[cold]
     pub(super) fn locate(self, declaration: &Declaration, index: usize, error: Error) -> Error {
-        if let Self::Record(_) = self {
+        if let Self::Record(..) = self {
             return declaration.locate(0, index, error);
         }
         let place = self.name(declaration, index, error.path());
@@ -96,7 +116,7 @@ impl<'a> CheckSubject<'a> {
     pub(super) fn name(self, declaration: &Declaration, index: usize, inside: &Path) -> String {
         let field = &declaration.struct_fields()[index];
         match self {
-            Self::Record(_) => {
+            Self::Record(..) => {
                 let mut path = inside.clone();
                 field
                     .segment()
@@ -110,23 +130,17 @@ impl<'a> CheckSubject<'a> {
 }
 
 impl<'a> Given<'a> {
-    /// Visits what is given until one visit fails: the value, or each item of a slice.
-    pub(super) fn try_each<E>(
-        self,
-        mut each: impl FnMut(Step<'a>, Node<'a>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        match self {
-            Self::Value(value) => each(Step::Inner, value.__node()),
-            Self::Absent => Ok(()),
-            Self::Slice(items) => (0..items.count())
-                .try_for_each(|index| each(Step::Index(index), items.item(index).__node())),
-        }
-    }
-
     /// Visits what a field's attributes reach, through containers, tuples and enums: tensors, statics
     /// and structs.
     pub(super) fn reach(self, order: Order, each: ReachVisit<'_, 'a>) -> Result<()> {
-        self.try_each(|step, node| reach(node, order, each).map_err(|error| step.locate(error)))
+        match self {
+            Self::Value(value) => reach(value.__node(), None, order, each),
+            Self::Absent => Ok(()),
+            Self::Slice(items) => (0..items.count()).try_for_each(|index| {
+                reach(items.item(index).__node(), None, order, each)
+                    .map_err(|error| Step::Index(index).locate(error))
+            }),
+        }
     }
 
     /// The length of the outermost sequence or map, unless it is absent.
@@ -139,12 +153,60 @@ impl<'a> Given<'a> {
     }
 }
 
-fn reach<'a>(node: Node<'a>, order: Order, each: ReachVisit<'_, 'a>) -> Result<()> {
+fn reach<'a>(
+    node: Node<'a>,
+    spec: Option<&'a AnySpec>,
+    order: Order,
+    each: ReachVisit<'_, 'a>,
+) -> Result<()> {
+    let record_spec = match spec.map(|spec| &spec.0) {
+        // It allows any value of its type, and so has no dims to tie.
+        Some(SpecNode::Recursive(_)) => return Ok(()),
+        Some(SpecNode::Record(record)) => Some(record),
+        _ => None,
+    };
     match node {
-        Node::Leaf(_) | Node::Static(..) => each(node),
-        Node::Record(record) if !record.declaration().passes_ties_on() => each(node),
+        Node::Leaf(_) | Node::Static(..) => each(node, None),
+        Node::Record(record) if !record.declaration().passes_ties_on() => each(node, record_spec),
         _ => node.try_children(order, |step, child| {
-            reach(child, order, each).map_err(|error| step.locate(error))
+            let spec = spec.and_then(|spec| spec_below(spec, step));
+            reach(child, spec, order, each).map_err(|error| step.locate(error))
         }),
+    }
+}
+
+/// The spec of a child of a value that `spec` accepts.
+fn spec_below<'a>(spec: &'a AnySpec, step: Step<'_>) -> Option<&'a AnySpec> {
+    match (&spec.0, step) {
+        (SpecNode::Record(spec), Step::Field(record, index)) => {
+            spec.fields(record.variant)?.get(index)
+        }
+        (SpecNode::Items(items), Step::Index(index)) => items.get(index),
+        (SpecNode::Repeated(element), _) => Some(element),
+        (SpecNode::Map(map), Step::Key(key)) => map
+            .entry(key)
+            .map(|entry| &entry.spec)
+            .or(map.others.as_deref()),
+        (SpecNode::Option { some, .. }, _) => some.as_deref(),
+        _ => None,
+    }
+}
+
+/// The static that `self.heads` or `self.config.heads` reads. Other expressions need the code of their type.
+#[cold]
+fn static_at<'a>(record: &'a dyn Read, text: &str) -> Option<StaticRef<'a>> {
+    let mut steps = text.strip_prefix("self.")?.split('.');
+    let found = steps.try_fold(record.__node(), |node, step| {
+        let record = node.as_record()?;
+        Some(
+            record
+                .value
+                .__child(record.declaration().field_in_size(step)?)
+                .__node(),
+        )
+    });
+    match found? {
+        Node::Static(_, value) => Some(value),
+        _ => None,
     }
 }

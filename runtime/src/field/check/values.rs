@@ -7,7 +7,7 @@ use crate::base::dtype::Number;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{OwnedStatic, StaticRef};
 use crate::field::{Node, Order, Read, RecordRef, ValueBound, ValueRange};
-use crate::spec::RAGGED;
+use crate::spec::{RAGGED, RecordSpec};
 use crate::tensor::{DynTensor, Interval, unravel};
 
 /// The part of the derived `__validate` that checks `values`.
@@ -39,7 +39,7 @@ fn check_ranges(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
 }
 
 fn bound_sizes(record: RecordRef<'_>) -> Result<DimSizes> {
-    DeclarationCheck::bound(record, Order::Any).map(|check| check.sizes)
+    DeclarationCheck::bound(record, None, Order::Any).map(|check| check.sizes)
 }
 
 impl ValueRange {
@@ -75,7 +75,8 @@ impl ValueRange {
             is_inclusive: self.is_inclusive,
         };
         let pad = pad.and_then(|pad| static_number(pad.as_ref()));
-        let mut check = |target: Node<'_>| self.check_target(target, &interval, pad);
+        let mut check =
+            |target: Node<'_>, _: Option<&RecordSpec>| self.check_target(target, &interval, pad);
         // A `HashMap` is sorted only to give the same message each time.
         given
             .reach(Order::Any, &mut check)

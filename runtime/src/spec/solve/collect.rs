@@ -6,7 +6,6 @@ use super::system::{
     Labels, LeafRule, LengthRule, RecordScope, Region, RuleAxis, System, Variable,
 };
 use crate::base::path::Path;
-use crate::base::scalar::StaticRef;
 use crate::base::text::Name;
 use crate::spec::{AnySpec, FieldDeclaration, RecordSpec, SpecNode, SpecStep, TensorShape, Term};
 
@@ -254,21 +253,16 @@ fn add_variable(variables: &mut Vec<Variable>, region: Region, label: Option<Nam
 }
 
 /// The size that `self.heads` or `self.config.heads` has in a spec. Other expressions need a value.
-fn own_size(record: &RecordSpec, text: &str) -> Option<usize> {
-    let access = text.strip_prefix("self.")?;
-    let (name, deeper) = access.split_at(access.find('.').unwrap_or(access.len()));
-    let name = name.trim_start_matches("r#");
-    let index = record
-        .declaration
-        .struct_fields()
-        .iter()
-        .position(|field| field.name == name)?;
-    match &record.fields(0)?[index].0 {
-        SpecNode::Record(inner) => own_size(inner, &format!("self{deeper}")),
-        SpecNode::Static(_, Some(value)) if deeper.is_empty() => match value.as_ref() {
-            StaticRef::Int(size) => size.to(),
-            _ => None,
-        },
-        _ => None,
+fn own_size(mut record: &RecordSpec, text: &str) -> Option<usize> {
+    let mut steps = text.strip_prefix("self.")?.split('.');
+    loop {
+        let index = record.declaration.field_in_size(steps.next()?)?;
+        match &record.fields(0)?[index].0 {
+            SpecNode::Record(inner) => record = inner,
+            SpecNode::Static(_, Some(value)) if steps.next().is_none() => {
+                return value.as_ref().as_size();
+            }
+            _ => return None,
+        }
     }
 }
