@@ -95,3 +95,29 @@ class MadeInTheWorker(torch.utils.data.IterableDataset):
 def test_the_advice_for_a_fork_works_in_a_data_loader():
     loader = torch.utils.data.DataLoader(MadeInTheWorker(), None, num_workers=1, timeout=60)
     assert [extension.is_sample("Tokens", seed, value) for seed, value in enumerate(loader)] == [True] * 3
+
+
+class Shared(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        worker = torch.utils.data.get_worker_info()
+        return extension.share(5, worker.id, worker.num_workers)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_several_workers_need_a_share_each():
+    with pytest.raises(RuntimeError, match="each of 2 workers would give the same values"):
+        list(torch.utils.data.DataLoader(MadeInTheWorker(), None, num_workers=2, timeout=60))
+    assert list(torch.utils.data.DataLoader(Shared(), None, num_workers=2, timeout=60)) == [0, 1, 2, 3, 4]
+
+
+class ByIndex(torch.utils.data.Dataset):
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, index):
+        return sum(extension.steps(["ok"] * (index + 1)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_workers_that_are_given_indices_need_no_share():
+    assert list(torch.utils.data.DataLoader(ByIndex(), None, num_workers=2, timeout=60)) == [0, 1, 3]

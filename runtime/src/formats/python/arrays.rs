@@ -283,12 +283,15 @@ fn call_numpy<'py>(function: &str, object: &Bound<'py, PyAny>) -> PyResult<Bound
         .call_method1(function, (object,))
 }
 
+/// A module, if the program has imported it.
+pub fn imported<'py>(py: Python<'py>, module: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+    MODULES.import(py, "sys", "modules")?.get_item(module)
+}
+
 /// It imports nothing: if the module is not loaded, no object is of its class.
 fn is_instance(object: &Bound<'_, PyAny>, module: &str, class: &str) -> PyResult<bool> {
-    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
-    let module = MODULES
-        .import(object.py(), "sys", "modules")?
-        .get_item(module)?;
+    let module = imported(object.py(), module)?;
     match module.and_then(|module| module.getattr(class).ok()) {
         Some(class) if class.is_instance_of::<PyType>() => object.is_instance(&class),
         _ => Ok(false),

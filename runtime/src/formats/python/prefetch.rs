@@ -4,14 +4,14 @@ use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use extype::{Field, Result};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use super::arrays::ArrayLibrary;
+use super::arrays::{ArrayLibrary, imported};
 use super::write::Outgoing;
 
 /// How long Python waits before it looks for a Ctrl-C.
@@ -21,7 +21,8 @@ const PATIENCE: Duration = Duration::from_millis(20);
 ///
 /// Each value arrives as a [`Checked`](super::Checked) result does. An error is raised in the place of its value, and
 /// the next `next` goes on. A panic raises a `RuntimeError`, and ends the iterator. Once Python drops it, the thread
-/// stops after the value that it is working on. A forked child has no such thread, so `next` raises there.
+/// stops after the value that it is working on. A forked child has no such thread, so `next` raises there. It also
+/// raises in one of several workers of an `IterableDataset`, unless it is [`sharded`](Self::sharded).
 ///
 /// ```
 /// use extype::Tensor;
@@ -39,6 +40,8 @@ pub struct Prefetch {
     ready: ManuallyDrop<Mutex<Receiver<Fetched>>>,
     library: ArrayLibrary,
     process: u32,
+    /// Set once no other worker can be giving the same values.
+    is_unique: OnceLock<()>,
 }
 
 enum Fetched {
@@ -72,6 +75,7 @@ impl Prefetch {
             ready: ManuallyDrop::new(Mutex::new(ready)),
             library: ArrayLibrary::NumPy,
             process: std::process::id(),
+            is_unique: OnceLock::new(),
         })
     }
 
@@ -80,6 +84,36 @@ impl Prefetch {
     pub fn torch(mut self) -> Self {
         self.library = ArrayLibrary::Torch;
         self
+    }
+
+    /// Says that the values are one worker's share, such as those of a reader's `shard`.
+    #[must_use]
+    pub fn sharded(mut self) -> Self {
+        self.is_unique = ().into();
+        self
+    }
+
+    /// Each worker of a `DataLoader` runs the whole of an `IterableDataset`, so an epoch would repeat every row.
+    fn refuse_repeats(&self, py: Python<'_>) -> PyResult<()> {
+        if self.is_unique.get().is_some() {
+            return Ok(());
+        }
+        if let Some(data) = imported(py, "torch.utils.data")?
+            && let Some(worker) = data
+                .call_method0("get_worker_info")?
+                .extract::<Option<Bound<'_, PyAny>>>()?
+            && let workers @ 2.. = worker.getattr("num_workers")?.extract::<usize>()?
+            && worker
+                .getattr("dataset")?
+                .is_instance(&data.getattr("IterableDataset")?)?
+        {
+            return Err(PyRuntimeError::new_err(format!(
+                "each of {workers} workers would give the same values; use `num_workers=0`, or pass the `id` and \
+                 `num_workers` of `get_worker_info()` to the reader's `shard`, and call `Prefetch::sharded`"
+            )));
+        }
+        self.is_unique.get_or_init(|| ());
+        Ok(())
     }
 
     /// `None` at the end.
@@ -116,6 +150,7 @@ impl Prefetch {
                  such as in a data set's `__iter__`",
             ));
         }
+        self.refuse_repeats(py)?;
         // A loop in C, such as `list(..)`, never looks for a Ctrl-C by itself.
         py.check_signals()?;
         match self.wait(py)? {

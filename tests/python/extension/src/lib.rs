@@ -151,6 +151,12 @@ mod extension {
         Ok(Prefetch::new(values, 2)?)
     }
 
+    /// One worker's share of the numbers below `count`.
+    #[pyfunction]
+    fn share(count: usize, worker: usize, workers: usize) -> PyResult<Prefetch> {
+        Ok(Prefetch::new((worker..count).step_by(workers).map(Ok), 2)?.sharded())
+    }
+
     /// Shuffled batches of 32 rows, each with its mask.
     #[pyfunction]
     fn load(path: PathBuf, torch: bool) -> PyResult<Prefetch> {
