@@ -1,6 +1,7 @@
 //! Subtyping: does every value of one spec fit another?
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use super::any::Presence;
 use super::{AnySpec, Dim, Labels, MapSpec, SpecNode, TensorShape};
@@ -12,14 +13,13 @@ impl AnySpec {
         let proves = |sub: &Self| Proof::default().holds(sub, other, false);
         // What the declared patterns imply is worked out only if the leaves alone do not settle it.
         proves(self)
-            || self == other
             || self
                 .solved(Labels::Unique)
                 .is_ok_and(|solved| proves(&solved))
     }
 }
 
-/// For each dim name of the supertype, the axes of the subtype that first stood in its place.
+/// For each dim name of the supertype, what the axes of the subtype that stood in its place have in common.
 #[derive(Default)]
 struct Proof<'a>(HashMap<&'a Name, Option<TensorShape>>);
 
@@ -118,28 +118,36 @@ impl<'a> Proof<'a> {
 
     /// Whether `axes` are certainly the same as all others that stood for `name`.
     fn stands_for(&mut self, name: &'a Name, axes: Option<TensorShape>, many: bool) -> bool {
-        let same = |a: &Option<TensorShape>| {
-            a.as_ref()
-                .zip(axes.as_ref())
-                .is_some_and(|(a, b)| certainly_same(a, b))
-        };
-        match self.0.get(name) {
-            Some(first) => same(first),
-            // Among many nodes, an axis with neither a size nor a name may differ from itself.
-            None if many && !same(&axes) => false,
-            None => {
-                self.0.insert(name, axes);
-                true
+        // A name is the same axes, whether it is on a `..` or on one axis.
+        let axes = axes.map(|axes| match axes.rest_name() {
+            Some(whole) if axes.len() == 0 => TensorShape::of_dim(Dim {
+                size: None,
+                name: Some(whole.clone()),
+            }),
+            _ => axes,
+        });
+        let common = match self.0.entry(name) {
+            Entry::Vacant(vacant) if !many => {
+                vacant.insert(axes);
+                return true;
             }
-        }
+            // Among many nodes, an axis with neither a size nor a name may differ from itself.
+            Entry::Vacant(vacant) => vacant.insert(axes),
+            // Only what all have counts: `n = 3` may be absent, and then does not join an `n` to a `3`.
+            Entry::Occupied(occupied) => {
+                let common = occupied.into_mut();
+                *common = common
+                    .take()
+                    .zip(axes)
+                    .map(|(a, b)| a.most_specific_compatible_shape(&b));
+                common
+            }
+        };
+        common.as_ref().is_some_and(has_no_free_axis)
     }
 }
 
-fn certainly_same(a: &TensorShape, b: &TensorShape) -> bool {
-    let same_dim = |a: Dim, b: Dim| {
-        (a.size.is_some() && a.size == b.size) || (a.name.is_some() && a.name == b.name)
-    };
-    (a.len(), a.rest()) == (b.len(), b.rest())
-        && (a.rest().is_none() || (a.rest_name().is_some() && a.rest_name() == b.rest_name()))
-        && (0..a.len()).all(|index| same_dim(a.dim(index), b.dim(index)))
+fn has_no_free_axis(shape: &TensorShape) -> bool {
+    (shape.rest().is_none() || shape.rest_name().is_some())
+        && (0..shape.len()).all(|index| shape.dim(index) != Dim::default())
 }

@@ -15,6 +15,7 @@ mod tensor_specs;
 mod tensors;
 mod traits;
 mod ways_out;
+mod written_names;
 
 use std::fmt::Debug;
 
