@@ -224,6 +224,14 @@ fn axis(item: &[TokenTree]) -> syn::Result<AxisKind> {
             quote!(#(#item)*),
             "write `..`, with two dots, for any number of axes",
         ),
+        [dots @ .., TokenTree::Ident(named)]
+            if dots.len() == 3 && dots.iter().all(|dot| is_punct(dot, '.')) =>
+        {
+            fail(
+                quote!(#(#item)*),
+                format!("write `{named} @ ..` to name any number of axes"),
+            )
+        }
         _ if is_rest(item) => Ok(AxisKind::Rest(None)),
         [TokenTree::Ident(named), at, rest @ ..] if is_punct(at, '@') => {
             match range::of_sizes(rest) {

@@ -4,6 +4,8 @@ use extype::{ExtensionType, Tensor};
 struct Image {
     #[extype(shape = [..., 3])]
     pixels: Tensor<f32>,
+    #[extype(shape = [...batch, 3])]
+    colour: Tensor<f32>,
 }
 
 fn main() {}
