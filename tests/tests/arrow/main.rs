@@ -8,6 +8,7 @@ mod changed_rows;
 mod cost;
 mod damage;
 mod declared_rows;
+mod delta;
 mod files;
 mod folders;
 mod foreign;
