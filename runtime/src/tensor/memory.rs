@@ -8,8 +8,8 @@ use super::threads::HUGE_PAGE;
 use crate::base::dtype::{DType, with_element};
 use crate::base::error::{Error, ErrorKind, Result};
 
-/// From this many bytes on, page faults cost more than the copy, and huge pages pay.
-const HUGE_FROM: usize = if cfg!(target_os = "linux") {
+/// From this many bytes on, it pays to ask for more, so as to start on a huge page.
+const ALIGNED_FROM: usize = if cfg!(target_os = "linux") {
     2 * HUGE_PAGE
 } else {
     usize::MAX
@@ -80,7 +80,7 @@ impl Memory {
             alloc::alloc
         };
         let len = count.saturating_mul(size);
-        let slack = if len >= HUGE_FROM { HUGE_PAGE } else { 0 };
+        let slack = if len >= ALIGNED_FROM { HUGE_PAGE } else { 0 };
         let mut memory = Self::allocate(len.saturating_add(slack), 1, align_of::<u64>(), allocate)
             .map_err(|_| out_of_memory(count, size))?;
         memory.len = len;
@@ -119,10 +119,11 @@ impl Memory {
         })
     }
 
+    /// With small pages, the faults cost more than the copy.
     #[inline]
     fn ask_for_huge_pages(&mut self) {
         #[cfg(target_os = "linux")]
-        if self.len >= HUGE_FROM {
+        if self.len >= HUGE_PAGE {
             let bytes = self.bytes();
             let before_a_page = bytes.as_ptr().align_offset(HUGE_PAGE);
             let pages = &mut bytes[before_a_page..];
