@@ -17,6 +17,7 @@ mod macros;
 mod patterns;
 mod shape_macro;
 mod sizes;
+mod solved_ties;
 mod values;
 
 use std::fmt::Debug;

@@ -4,7 +4,8 @@ use super::patterns::DeclarationCheck;
 use crate::base::error::Result;
 use crate::field::{Node, RecordRef};
 use crate::spec::{
-    FieldDeclaration, Length, Lookup, Pattern, RecordSpec, SizeRange, Solution, Term, Unevaluated,
+    FieldDeclaration, Length, Lookup, Pattern, RecordSpec, SizeRange, Solution, Term, Tie,
+    Unevaluated,
 };
 
 impl<'a> DeclarationCheck<'a> {
@@ -17,6 +18,11 @@ impl<'a> DeclarationCheck<'a> {
                 let outcome = self.solve_field(index, field);
                 outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
             }
+            for position in 0..self.equations.len() {
+                // One without a solution is reported by `verify_tie`, which has the path.
+                let (term, size) = self.equations[position];
+                self.solve(term, size);
+            }
             let before = std::mem::replace(&mut unsolved, self.count_unsolved());
             if unsolved == before {
                 break;
@@ -25,10 +31,14 @@ impl<'a> DeclarationCheck<'a> {
         Ok(())
     }
 
+    /// The slots of the names that have no size yet.
+    pub(super) fn unbound(&self) -> impl Iterator<Item = usize> {
+        (0..self.declaration.dim_names.len()).filter(|&slot| self.sizes.get(slot).is_none())
+    }
+
     fn count_unsolved(&self) -> usize {
-        let slots = 0..self.declaration.dim_names.len();
-        slots
-            .filter(|&slot| self.sizes.get(slot).is_none() && self.declaration.is_solved(slot))
+        self.unbound()
+            .filter(|&slot| self.declaration.is_solved(slot))
             .count()
     }
 
@@ -38,42 +48,20 @@ impl<'a> DeclarationCheck<'a> {
         {
             return Err(self.wrong_length(length, count));
         }
-        self.subject.reach(
-            index,
-            self.order,
-            &mut |target, spec| match (target, &field.pattern) {
-                (Node::Leaf(leaf), Some(pattern)) => {
-                    leaf.with_dims(|dims| self.solve_dims(pattern, dims))
-                }
-                (Node::Record(nested), _) if !field.ties.is_empty() => {
-                    self.solve_nested(field, nested, spec)
-                }
+        let Some(pattern) = &field.pattern else {
+            return Ok(());
+        };
+        self.subject
+            .reach(index, self.order, &mut |target, _| match target {
+                Node::Leaf(leaf) => leaf.with_dims(|dims| self.solve_dims(pattern, dims)),
                 _ => Ok(()),
-            },
-        )
+            })
     }
 
     fn solve_dims(&mut self, pattern: &Pattern, dims: &[usize]) -> Result<()> {
         for (term, axis) in pattern.terms_by_axis(dims.len()) {
             if !self.solve(term, dims[axis]) {
                 return Err(self.wrong_axis(pattern, term, dims, axis));
-            }
-        }
-        Ok(())
-    }
-
-    fn solve_nested(
-        &mut self,
-        field: &FieldDeclaration,
-        nested: RecordRef<'a>,
-        spec: Option<&'a RecordSpec>,
-    ) -> Result<()> {
-        let inner = Self::bound(nested, spec, self.order)?;
-        for tie in field.ties.iter() {
-            if let Some(&[size]) = inner.size_of(&tie.inner)
-                && !self.solve(&tie.outer, size)
-            {
-                return Err(self.broken_tie(tie, &[size]));
             }
         }
         Ok(())
@@ -98,16 +86,23 @@ impl<'a> DeclarationCheck<'a> {
             .filter(|&slot| self.declaration.is_solved(slot))
     }
 
+    /// A nested value may solve for a name with the sizes that it gets here. All is then verified again.
     #[inline(never)]
-    pub(super) fn verify_all(&self) -> Result<()> {
-        for (index, field) in self.declaration.fields_with_rules() {
-            let outcome = self.verify_field(index, field);
-            outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
+    pub(super) fn verify_all(&mut self) -> Result<()> {
+        loop {
+            let unbound = self.unbound().count();
+            for (index, field) in self.declaration.fields_with_rules() {
+                let outcome = self.verify_field(index, field);
+                outcome.map_err(|error| self.subject.locate(self.declaration, index, error))?;
+            }
+            if unbound == 0 || self.unbound().count() == unbound {
+                return Ok(());
+            }
+            self.solve_all()?;
         }
-        Ok(())
     }
 
-    fn verify_field(&self, index: usize, field: &FieldDeclaration) -> Result<()> {
+    fn verify_field(&mut self, index: usize, field: &FieldDeclaration) -> Result<()> {
         if let Some((length, count)) = field.len.as_ref().zip(self.subject.field(index).length()) {
             self.verify_length(length, count)?;
         }
@@ -168,33 +163,54 @@ impl<'a> DeclarationCheck<'a> {
     }
 
     fn verify_nested(
-        &self,
+        &mut self,
         field: &FieldDeclaration,
         nested: RecordRef<'a>,
         spec: Option<&'a RecordSpec>,
     ) -> Result<()> {
         let mut inner = Self::bound(nested, spec, self.order)?;
-        let mut has_learned = false;
-        for tie in field.ties.iter() {
-            let Some(slot) = inner.declaration.slot_of(&tie.inner) else {
-                continue;
-            };
-            match (inner.sizes.get(slot), self.evaluate(&tie.outer)) {
-                // The first pass compared two names.
-                (Some(_), _) if matches!(tie.outer, Term::Slot(_)) => {}
-                (Some(sizes), _) if !self.allows(&tie.outer, sizes) => {
-                    return Err(self.broken_tie(tie, sizes));
-                }
+        let declaration = inner.declaration;
+        let ties = field
+            .ties
+            .iter()
+            .filter_map(|tie| Some((tie, declaration.slot_of(&tie.inner)?)));
+        let mut has_open_tie = false;
+        for (tie, slot) in ties.clone() {
+            if inner.sizes.get(slot).is_none() {
+                has_open_tie = true;
                 // The nested value has no tensor with this name, but its arithmetic may use it.
-                (None, Ok(size)) => has_learned |= inner.sizes.bind(slot, size),
-                _ => {}
+                if let Ok(size) = self.evaluate(&tie.outer) {
+                    inner.sizes.bind(slot, size);
+                }
+            } else {
+                self.verify_tie(tie, &inner, slot)?;
             }
         }
-        if has_learned {
+        if has_open_tie && inner.needs_second_pass {
             inner.solve_all()?;
             inner.verify_all()?;
+            for (tie, slot) in ties {
+                self.verify_tie(tie, &inner, slot)?;
+            }
         }
         Ok(())
+    }
+
+    /// Holds the outer side of a tie to the size that `slot` has in `inner`, if it has one.
+    fn verify_tie(&mut self, tie: &Tie, inner: &Self, slot: usize) -> Result<()> {
+        let Some(sizes) = inner.sizes.get(slot) else {
+            return Ok(());
+        };
+        let holds = match (&tie.outer, sizes) {
+            (&Term::Slot(outer), _) => self.sizes.bind_like(outer, &inner.sizes, slot),
+            (term, &[size]) => self.solve(term, size) && self.allows(term, sizes),
+            (term, _) => self.allows(term, sizes),
+        };
+        if holds {
+            Ok(())
+        } else {
+            Err(self.broken_tie(tie, sizes))
+        }
     }
 
     /// Whether the term has these sizes, or has none yet.

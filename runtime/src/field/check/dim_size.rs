@@ -5,7 +5,7 @@ use super::sizes::DimSizes;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 #[cfg(feature = "ort")]
 use crate::base::text::Name;
-use crate::field::{Below, Node, Order, Scope};
+use crate::field::{Below, Node, Scope};
 #[cfg(feature = "ort")]
 use crate::spec::DimCursor;
 use crate::spec::{RAGGED, TensorShape};
@@ -105,11 +105,6 @@ fn for_each_declarer<S: Scope>(
         let Some(slot) = record.declaration().slot_of(name) else {
             return Ok(Below::Visit);
         };
-        each(
-            &DeclarationCheck::bound(record, None, Order::Any)?.sizes,
-            slot,
-            at,
-        )
-        .map(|()| Below::Skip)
+        each(&DeclarationCheck::sizes_of(record)?, slot, at).map(|()| Below::Skip)
     })
 }

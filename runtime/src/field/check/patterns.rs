@@ -3,6 +3,8 @@
 //! The first pass, which is here, binds each name to the first axis that carries it, and compares the others.
 //! `arithmetic` has the passes that need all the names. `explain` words the errors.
 
+use smallvec::SmallVec;
+
 use super::Bindings;
 use super::sizes::DimSizes;
 use super::subject::CheckSubject;
@@ -20,7 +22,10 @@ pub(super) struct DeclarationCheck<'a> {
     /// For the result of a call: what its arguments bound, and where each name came from.
     pub(super) earlier: Option<(&'a DimSizes, &'a [&'a str])>,
     pub(super) order: Order,
-    needs_second_pass: bool,
+    /// Each tie with a name to solve for, and the nested size. To look into the nested value again would take time
+    /// exponential in the depth.
+    pub(super) equations: SmallVec<[(&'a Term, usize); 4]>,
+    pub(super) needs_second_pass: bool,
 }
 
 /// The check of one struct, which the derive gives each field in turn. With the declaration a constant, the compiler
@@ -39,7 +44,7 @@ impl<'a> StructCheck<'a> {
 
     /// Whether the field passes the first pass.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn binds(&mut self, index: usize, field: &FieldDeclaration, value: &dyn Read) -> bool {
+    pub fn binds(&mut self, index: usize, field: &'a FieldDeclaration, value: &dyn Read) -> bool {
         match value.__node() {
             Node::Leaf(leaf) => self.0.bind_leaf(field, leaf),
             _ => self.0.bind_field(index, field),
@@ -97,6 +102,7 @@ impl<'a> DeclarationCheck<'a> {
             sizes,
             earlier: None,
             order: Order::Any,
+            equations: SmallVec::new(),
             needs_second_pass: false,
         }
     }
@@ -122,6 +128,15 @@ impl<'a> DeclarationCheck<'a> {
             ..Self::of_record(record, spec)
         };
         check.bind_all().map(|()| check)
+    }
+
+    /// The sizes of a value's names, with those that only its nested values can solve for.
+    pub(super) fn sizes_of(record: RecordRef<'a>) -> Result<DimSizes> {
+        let mut check = Self::bound(record, None, Order::Any)?;
+        if check.needs_second_pass && check.unbound().next().is_some() {
+            check.verify_all()?;
+        }
+        Ok(check.sizes)
     }
 
     #[inline(always)]
@@ -160,6 +175,7 @@ impl<'a> DeclarationCheck<'a> {
         self.sizes = self
             .earlier
             .map_or_else(DimSizes::new, |(sizes, _)| sizes.clone());
+        self.equations.clear();
         self.order = Order::ByKey;
         self.passes()
     }
@@ -194,7 +210,7 @@ impl<'a> DeclarationCheck<'a> {
 
     /// Binds the names of all that the field's attributes reach.
     #[inline(never)]
-    fn bind_field(&mut self, index: usize, field: &FieldDeclaration) -> Result<()> {
+    fn bind_field(&mut self, index: usize, field: &'a FieldDeclaration) -> Result<()> {
         if let Some(length) = &field.len {
             self.bind_length(length, self.subject.field(index).length())?;
         }
@@ -303,7 +319,7 @@ impl<'a> DeclarationCheck<'a> {
 
     fn bind_nested(
         &mut self,
-        field: &FieldDeclaration,
+        field: &'a FieldDeclaration,
         nested: RecordRef<'a>,
         spec: Option<&'a RecordSpec>,
     ) -> Result<()> {
@@ -319,10 +335,24 @@ impl<'a> DeclarationCheck<'a> {
                     return Err(self.broken_tie(tie, sizes));
                 }
                 (Some(_), Term::Slot(_)) => {}
-                _ => self.needs_second_pass = true,
+                (sizes, term) => {
+                    self.needs_second_pass = true;
+                    if let Some(&[size]) = sizes {
+                        self.note_equation(term, size);
+                    }
+                }
             }
         }
         Ok(())
+    }
+
+    fn note_equation(&mut self, term: &'a Term, size: usize) {
+        let mut is_unknown =
+            |slot| self.sizes.get(slot).is_none() && self.declaration.is_solved(slot);
+        if term.any_slot(&mut is_unknown) && self.equations.iter().all(|&(noted, _)| noted != term)
+        {
+            self.equations.push((term, size));
+        }
     }
 }
 

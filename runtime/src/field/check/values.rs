@@ -6,7 +6,7 @@ use super::subject::Given;
 use crate::base::dtype::Number;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{OwnedStatic, StaticRef};
-use crate::field::{Node, Order, Read, RecordRef, ValueBound, ValueRange};
+use crate::field::{Node, Order, Read, ValueBound, ValueRange};
 use crate::spec::{RAGGED, RecordSpec};
 use crate::tensor::{DynTensor, Interval, unravel};
 
@@ -22,7 +22,7 @@ fn check_ranges(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
         return Ok(());
     };
     let sizes = if ranges.iter().any(ValueRange::has_dim) {
-        bound_sizes(record)?
+        DeclarationCheck::sizes_of(record)?
     } else {
         DimSizes::new()
     };
@@ -36,10 +36,6 @@ fn check_ranges(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
         outcome.map_err(|error| record.declaration().locate(0, range.field, error))?;
     }
     Ok(())
-}
-
-fn bound_sizes(record: RecordRef<'_>) -> Result<DimSizes> {
-    DeclarationCheck::bound(record, None, Order::Any).map(|check| check.sizes)
 }
 
 impl ValueRange {

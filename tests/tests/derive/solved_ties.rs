@@ -1,0 +1,68 @@
+//! Names that are solved for on one side of a tie.
+
+use extype::{ExtensionType, Result, Tensor, tree};
+
+fn line(length: usize) -> Tensor<f32> {
+    Tensor::zeros([length]).unwrap()
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Layer {
+    #[extype(shape = [past])]
+    cache: Option<Tensor<f32>>,
+    #[extype(shape = [past + new])]
+    mask: Tensor<f32>,
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Step {
+    #[extype(dims(past, new))]
+    layers: Vec<Layer>,
+    #[extype(shape = [past])]
+    seen: Tensor<f32>,
+    #[extype(shape = [2 * new])]
+    pairs: Option<Tensor<f32>>,
+}
+
+#[derive(Clone, Debug, ExtensionType)]
+struct Steps {
+    #[extype(dims(new))]
+    steps: Vec<Step>,
+}
+
+fn step(masks: &[usize], pairs: Option<usize>) -> Result<Step> {
+    let layers = masks.iter().map(|&mask| Layer::new(None, line(mask)));
+    Step::new(layers.collect::<Result<_>>()?, line(3), pairs.map(line))
+}
+
+#[test]
+fn a_name_that_only_the_outer_type_can_solve_is_still_tied() -> Result<()> {
+    step(&[5, 5], Some(4))?;
+    assert_eq!(tree::dim_size(&step(&[5], None)?, "new")?, 2);
+    assert_eq!(
+        step(&[5, 6], None).unwrap_err().to_string(),
+        "Step.layers[1].mask: axis 0 is 6, but `past + new` is 5; declared [past + new]"
+    );
+    assert!(step(&[5], Some(6)).is_err());
+
+    Steps::new(vec![step(&[5], None)?, step(&[5], None)?])?;
+    assert!(Steps::new(vec![step(&[5], None)?, step(&[6], None)?]).is_err());
+    Ok(())
+}
+
+/// A check that looked at the level below twice would take 2 ^ 60 steps.
+#[test]
+fn a_deep_value_with_a_solved_name_at_each_level_is_checked() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Chain {
+        #[extype(dims(width = spare + 1))]
+        next: Option<Box<Chain>>,
+        #[extype(shape = [width])]
+        value: Tensor<f32>,
+    }
+
+    let link = |next, width| Chain::new(next, line(width)).map(|chain| Some(Box::new(chain)));
+    (0..60).try_fold(None, |next, _| link(next, 2))?;
+    assert!(link(link(None, 0)?, 2).is_err());
+    Ok(())
+}
