@@ -1,6 +1,7 @@
 //! The laws of values and specs, each tried on every type in `types`.
 
 mod dice;
+mod stored_rules;
 mod types;
 mod world;
 
