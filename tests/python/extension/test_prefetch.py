@@ -1,5 +1,6 @@
 """`Prefetch` when something goes wrong."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -105,9 +106,20 @@ class Shared(torch.utils.data.IterableDataset):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_several_workers_need_a_share_each():
-    with pytest.raises(RuntimeError, match="each of 2 workers would give the same values"):
+    with pytest.raises(RuntimeError, match="each of 2 workers may give the same values"):
         list(torch.utils.data.DataLoader(MadeInTheWorker(), None, num_workers=2, timeout=60))
     assert list(torch.utils.data.DataLoader(Shared(), None, num_workers=2, timeout=60)) == [0, 1, 2, 3, 4]
+
+
+class SharedInPython(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        worker = torch.utils.data.get_worker_info()
+        return itertools.islice(extension.steps(["ok"] * 3).sharded(), worker.id, None, worker.num_workers)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_python_may_take_the_share():
+    assert list(torch.utils.data.DataLoader(SharedInPython(), None, num_workers=2, timeout=60)) == [0, 1, 2]
 
 
 class ByIndex(torch.utils.data.Dataset):

@@ -86,7 +86,7 @@ impl Prefetch {
         self
     }
 
-    /// Says that the values are one worker's share, such as those of a reader's `shard`.
+    /// Says that the values are one worker's share, such as those of a reader's `shard`. Python has this method too.
     #[must_use]
     pub fn sharded(mut self) -> Self {
         self.is_unique = ().into();
@@ -108,8 +108,8 @@ impl Prefetch {
                 .is_instance(&data.getattr("IterableDataset")?)?
         {
             return Err(PyRuntimeError::new_err(format!(
-                "each of {workers} workers would give the same values; use `num_workers=0`, or pass the `id` and \
-                 `num_workers` of `get_worker_info()` to the reader's `shard`, and call `Prefetch::sharded`"
+                "each of {workers} workers may give the same values; use `num_workers=0`, or give each its own \
+                 share by `get_worker_info()`, and call `sharded()` on this iterator"
             )));
         }
         self.is_unique.get_or_init(|| ());
@@ -140,6 +140,12 @@ impl Prefetch {
 #[pymethods]
 impl Prefetch {
     fn __iter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    #[pyo3(name = "sharded")]
+    fn sharded_in_python(this: Py<Self>) -> Py<Self> {
+        this.get().is_unique.get_or_init(|| ());
         this
     }
 
