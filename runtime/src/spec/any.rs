@@ -355,6 +355,22 @@ impl AnySpec {
         found
     }
 
+    /// Whether this spec has one of these types, but with other attributes.
+    pub(crate) fn redeclares(&self, known: &[&Declaration]) -> bool {
+        self.any_within(&|node| {
+            let SpecNode::Record(RecordSpec { declaration, .. }) = node else {
+                return false;
+            };
+            let mut alike = known
+                .iter()
+                .filter(|known| known.has_layout_of(declaration))
+                .peekable();
+            alike.peek().is_some()
+                && !alike
+                    .any(|known| std::ptr::eq(*known, &**declaration) || **known == **declaration)
+        })
+    }
+
     /// This node with each child replaced, in the same order. An error gets the child's path.
     pub(crate) fn map_children<'a>(
         &'a self,

@@ -1,32 +1,53 @@
 //! Subtyping: does every value of one spec fit another?
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use super::any::Presence;
-use super::{AnySpec, Dim, Labels, MapSpec, SpecNode, TensorShape};
+use super::{AnySpec, Declaration, Dim, Labels, MapSpec, SpecNode, TensorShape};
 use crate::base::text::Name;
 
 impl AnySpec {
     /// Whether every value of `self` fits `other`. It may miss a proof, but never says a wrong yes.
     pub(crate) fn is_subtype(&self, other: &Self) -> bool {
-        let proves = |sub: &Self| Proof::default().holds(sub, other, false);
+        let proves = |sub: &Self| {
+            let mut proof = Proof::default();
+            proof.holds(sub, other, false)
+                && !(proof.met_recursion && sub.redeclares(&other.declarations()))
+        };
         // What the declared patterns imply is worked out only if the leaves alone do not settle it.
         proves(self)
             || self
                 .solved(Labels::Unique)
                 .is_ok_and(|solved| proves(&solved))
     }
+
+    /// Those of the types within, each once.
+    fn declarations(&self) -> Vec<&Declaration> {
+        let (mut found, mut pending) = (HashSet::new(), vec![self]);
+        while let Some(spec) = pending.pop() {
+            if let SpecNode::Record(record) = &spec.0 {
+                found.insert(&*record.declaration);
+            }
+            spec.for_each_child(|_, child| pending.push(child));
+        }
+        Vec::from_iter(found)
+    }
 }
 
-/// For each dim name of the supertype, what the axes of the subtype that stood in its place have in common.
 #[derive(Default)]
-struct Proof<'a>(HashMap<&'a Name, Option<TensorShape>>);
+struct Proof<'a> {
+    /// For each dim name of the supertype, what the axes of the subtype that stood in its place have in common.
+    names: HashMap<&'a Name, Option<TensorShape>>,
+    /// Ties go on through a recursion of the supertype, so the subtype must then declare the same dims.
+    met_recursion: bool,
+}
 
 impl<'a> Proof<'a> {
     /// `many` says that `sub` stands for any number of nodes of a value.
     fn holds(&mut self, sub: &AnySpec, sup: &'a AnySpec, many: bool) -> bool {
         use SpecNode as N;
+        self.met_recursion |= matches!(sup.0, N::Recursive(_));
         match (&sub.0, &sup.0) {
             (N::Leaf(a_layout, a), N::Leaf(b_layout, b)) => {
                 b_layout.admits(*a_layout)
@@ -126,14 +147,14 @@ impl<'a> Proof<'a> {
             }),
             _ => axes,
         });
-        let common = match self.0.entry(name) {
+        let common = match self.names.entry(name) {
             Entry::Vacant(vacant) if !many => {
                 vacant.insert(axes);
                 return true;
             }
             // Among many nodes, an axis with neither a size nor a name may differ from itself.
             Entry::Vacant(vacant) => vacant.insert(axes),
-            // Only what all have counts: `n = 3` may be absent, and then does not join an `n` to a `3`.
+            // Only what all have counts. An `[n = 3]` that may be absent does not prove `[n]` equal to `[3]`.
             Entry::Occupied(occupied) => {
                 let common = occupied.into_mut();
                 *common = common

@@ -66,3 +66,38 @@ fn a_deep_value_with_a_solved_name_at_each_level_is_checked() -> Result<()> {
     assert!(link(link(None, 0)?, 2).is_err());
     Ok(())
 }
+
+#[test]
+fn a_count_that_is_handed_to_a_nested_value_still_fits_several_axes() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Named {
+        #[extype(len = batch)]
+        names: Vec<String>,
+        #[extype(dims(batch))]
+        extra: Option<Scaled>,
+        #[extype(shape = [seq])]
+        mask: Option<Tensor<f32>>,
+    }
+
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Scaled {
+        #[extype(shape = [batch @ ..])]
+        bias: Option<Tensor<f32>>,
+        #[extype(shape = [2 * half])]
+        scale: Tensor<f32>,
+    }
+
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Grid {
+        #[extype(dims(batch, seq))]
+        named: Named,
+        #[extype(shape = [batch @ .., seq])]
+        cells: Tensor<f32>,
+    }
+
+    let names = vec![String::new(); 6];
+    let named = Named::new(names, Some(Scaled::new(None, line(4))?), None)?;
+    Grid::new(named.clone(), Tensor::zeros([2, 3, 5])?)?;
+    assert!(Grid::new(named, Tensor::zeros([2, 2, 5])?).is_err());
+    Ok(())
+}

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use extype::{AnySpec, ErrorKind, ExtensionType, Tensor, TypeSpec};
+use serde_json::json;
 
 use crate::{fails, floats};
 
@@ -159,4 +160,51 @@ fn a_size_from_a_field_holds_after_the_type_has_dropped_it() {
         assert_eq!(spec.accepts(&layer), fits);
         assert_eq!(spec.is_compatible_with(&layer.spec().erase()), fits);
     }
+}
+
+#[test]
+fn a_tie_reaches_every_level_of_a_recursive_type_that_has_not_changed() {
+    #[derive(Clone, ExtensionType)]
+    struct Tree {
+        #[extype(shape = [n])]
+        value: Option<Tensor<f32>>,
+        #[extype(dims(n))]
+        children: Vec<Tree>,
+    }
+
+    let spec = {
+        #[derive(Clone, ExtensionType)]
+        struct Page {
+            #[extype(dims(n))]
+            tree: Tree,
+            #[extype(shape = [n])]
+            line: Tensor<f32>,
+        }
+        stored(Page::declared_spec())
+    };
+
+    #[derive(Clone, ExtensionType)]
+    struct Page {
+        tree: Tree,
+        line: Tensor<f32>,
+    }
+
+    let child = Tree::new(Some(floats(&[2])), vec![]).unwrap();
+    let tree = Tree::new(None, vec![child]).unwrap();
+    for (length, fits) in [(2, true), (3, false)] {
+        let page = Page::new(tree.clone(), floats(&[length])).unwrap();
+        assert_eq!(spec.accepts(&page), fits);
+    }
+
+    // Its child has other attributes, and so gives `n` no size.
+    let page = Page::new(tree, floats(&[3])).unwrap();
+    let mut other = serde_json::to_value(page.spec().erase()).unwrap();
+    other["types"] = serde_json::to_value(&spec).unwrap()["types"].take();
+    let mut untied = other["types"][1].clone();
+    untied["fields"][0]["shape"] = json!([null]);
+    other["types"].as_array_mut().unwrap().push(untied);
+    let nodes = other["nodes"].as_array_mut().unwrap();
+    *nodes.iter_mut().rfind(|node| node["struct"] == 1).unwrap() = json!({"struct": 2});
+    let other: AnySpec = serde_json::from_value(other).unwrap();
+    assert!(other.accepts(&page) && !other.is_subtype_of(&spec));
 }

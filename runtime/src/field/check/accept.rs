@@ -3,13 +3,14 @@
 use super::Bindings;
 use super::patterns::check_against;
 use super::shape_names::{NameClash, ShapeNames};
+use super::spec_rules::SpecRules;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::Path;
 use crate::base::scalar::{KeyRef, StaticRef};
 use crate::base::text::{brief, few, list};
 use crate::field::{LeafRef, Mapping, Node, Order, Read, RecordRef, Step};
 use crate::spec::{
-    AnySpec, Layout, MapSpec, RAGGED, RecordSpec, SpecEntry, SpecNode, TensorShape, TensorSpec,
+    AnySpec, Declaration, Layout, MapSpec, RAGGED, SpecEntry, SpecNode, TensorShape, TensorSpec,
 };
 use crate::tensor::{DimVec, DynTensor, Tensor, wrong_dtype};
 
@@ -30,6 +31,7 @@ type Admission = Result<(), Option<Error>>;
 type WrittenNames<'s> = ShapeNames<'s, Option<Box<Path>>>;
 
 struct SpecWalk<'s, const EXPLAIN: bool> {
+    whole: &'s AnySpec,
     fit: Fit,
     /// Most specs have none, and then pay nothing to set these up.
     names: Option<WrittenNames<'s>>,
@@ -42,7 +44,7 @@ struct SpecWalk<'s, const EXPLAIN: bool> {
 impl AnySpec {
     #[inline]
     pub(crate) fn admits(&self, value: Node<'_>, fit: Fit) -> bool {
-        SpecWalk::<false>::new(fit).node(self, &value).is_ok()
+        SpecWalk::<false>::new(self, fit).node(self, &value).is_ok()
     }
 
     /// Holds a value to a signature or an invariant: any mismatch is `Incompatible`, and says `place`.
@@ -57,9 +59,9 @@ impl AnySpec {
     }
 
     pub(crate) fn check_node(&self, value: Node<'_>) -> Result<Bindings> {
-        let mut walk = SpecWalk::<false>::new(Fit::Certain);
+        let mut walk = SpecWalk::<false>::new(self, Fit::Certain);
         if walk.node(self, &value).is_err() {
-            let explained = SpecWalk::<true>::new(Fit::Certain)
+            let explained = SpecWalk::<true>::new(self, Fit::Certain)
                 .node(self, &value)
                 .err()
                 .flatten();
@@ -74,12 +76,8 @@ impl AnySpec {
             .filter(|(_, sizes)| *sizes != [RAGGED])
             .map(|(seen, sizes)| (seen.name.clone(), DimVec::new(sizes)));
         let mut bindings = Bindings(written.collect());
-        if let (SpecNode::Record(spec), Node::Record(record)) = (&self.0, value) {
-            check_against(
-                record,
-                walk.has_other_rules.then_some(spec),
-                Some(&mut bindings),
-            )?;
+        if let (SpecNode::Record(_), Node::Record(record)) = (&self.0, value) {
+            check_against(record, walk.rules(self), Some(&mut bindings))?;
         }
         Ok(bindings)
     }
@@ -87,8 +85,9 @@ impl AnySpec {
 
 impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
     #[inline]
-    fn new(fit: Fit) -> Self {
+    fn new(whole: &'s AnySpec, fit: Fit) -> Self {
         Self {
+            whole,
             fit,
             names: None,
             has_other_rules: false,
@@ -163,7 +162,7 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
                 let Some(fields) = expected.fields(record.variant) else {
                     return Self::require(false, mismatch(ErrorKind::Structure));
                 };
-                self.record(expected, fields, record)
+                self.record(spec, &expected.declaration, fields, record)
             }
             (SpecNode::Recursive(name), Node::Record(record))
                 if *name == record.declaration().name =>
@@ -196,7 +195,8 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
     #[inline]
     fn record(
         &mut self,
-        expected: &RecordSpec,
+        spec: &'s AnySpec,
+        declared: &Declaration,
         fields: &'s [AnySpec],
         record: &RecordRef<'_>,
     ) -> Admission {
@@ -208,9 +208,17 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
             )?;
         }
         let own = record.declaration();
-        self.has_other_rules |=
-            !std::ptr::eq(&*expected.declaration, own) && *expected.declaration != *own;
-        check_against(*record, self.has_other_rules.then_some(expected), None).map_err(Some)
+        self.has_other_rules |= !std::ptr::eq(declared, own) && declared != own;
+        check_against(*record, self.rules(spec), None).map_err(Some)
+    }
+
+    /// `None` while the value's own declarations serve, which are quicker to check.
+    #[inline]
+    fn rules(&self, part: &'s AnySpec) -> Option<SpecRules<'s>> {
+        self.has_other_rules.then_some(SpecRules {
+            whole: self.whole,
+            part,
+        })
     }
 
     fn map(&mut self, expected: &'s MapSpec, map: &dyn Mapping) -> Admission {

@@ -1,11 +1,11 @@
 //! The passes that need every name bound: solving for names, and checking arithmetic and ranges.
 
 use super::patterns::DeclarationCheck;
+use super::spec_rules::SpecRules;
 use crate::base::error::Result;
 use crate::field::{Node, RecordRef};
 use crate::spec::{
-    FieldDeclaration, Length, Lookup, Pattern, RecordSpec, SizeRange, Solution, Term, Tie,
-    Unevaluated,
+    FieldDeclaration, Length, Lookup, Pattern, SizeRange, Solution, Term, Tie, Unevaluated,
 };
 
 impl<'a> DeclarationCheck<'a> {
@@ -86,7 +86,7 @@ impl<'a> DeclarationCheck<'a> {
             .filter(|&slot| self.declaration.is_solved(slot))
     }
 
-    /// A nested value may solve for a name with the sizes that it gets here. All is then verified again.
+    /// Checks the arithmetic, the ranges and the ties. It starts again if a nested value solves for one of the names.
     #[inline(never)]
     pub(super) fn verify_all(&mut self) -> Result<()> {
         loop {
@@ -111,12 +111,12 @@ impl<'a> DeclarationCheck<'a> {
                 .reach(
                     index,
                     self.order,
-                    &mut |target, spec| match (target, &field.pattern) {
+                    &mut |target, rules| match (target, &field.pattern) {
                         (Node::Leaf(leaf), Some(pattern)) => {
                             leaf.with_dims(|dims| self.verify_dims(pattern, dims))
                         }
                         (Node::Record(nested), _) if !field.ties.is_empty() => {
-                            self.verify_nested(field, nested, spec)
+                            self.verify_nested(field, nested, rules)
                         }
                         _ => Ok(()),
                     },
@@ -166,9 +166,9 @@ impl<'a> DeclarationCheck<'a> {
         &mut self,
         field: &FieldDeclaration,
         nested: RecordRef<'a>,
-        spec: Option<&'a RecordSpec>,
+        rules: Option<SpecRules<'a>>,
     ) -> Result<()> {
-        let mut inner = Self::bound(nested, spec, self.order)?;
+        let mut inner = Self::bound(nested, rules, self.order)?;
         let declaration = inner.declaration;
         let ties = field
             .ties
@@ -190,7 +190,10 @@ impl<'a> DeclarationCheck<'a> {
             inner.solve_all()?;
             inner.verify_all()?;
             for (tie, slot) in ties {
-                self.verify_tie(tie, &inner, slot)?;
+                // A size that came from here may be only a count, and must not come back as an axis.
+                if self.evaluate(&tie.outer).is_err() {
+                    self.verify_tie(tie, &inner, slot)?;
+                }
             }
         }
         Ok(())

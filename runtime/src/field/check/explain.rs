@@ -3,13 +3,12 @@
 use std::fmt::Display;
 
 use super::patterns::DeclarationCheck;
+use super::spec_rules::SpecRules;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::path::Path;
 use crate::base::text::display;
 use crate::field::{Node, Order};
-use crate::spec::{
-    FieldDeclaration, Length, Pattern, RAGGED, RecordSpec, SizeRange, TensorShape, Term, Tie,
-};
+use crate::spec::{FieldDeclaration, Length, Pattern, RAGGED, SizeRange, TensorShape, Term, Tie};
 use crate::tensor::Tensor;
 
 impl<'a> DeclarationCheck<'a> {
@@ -194,8 +193,8 @@ impl<'a> DeclarationCheck<'a> {
             let mut axis = None;
             let search = self
                 .subject
-                .reach(index, Order::ByKey, &mut |target, spec| {
-                    if !self.carries(slot, field, target, spec) {
+                .reach(index, Order::ByKey, &mut |target, rules| {
+                    if !self.carries(slot, field, target, rules) {
                         return Ok(());
                     }
                     axis = axis_with(slot, field, target);
@@ -215,13 +214,13 @@ impl<'a> DeclarationCheck<'a> {
         slot: usize,
         field: &FieldDeclaration,
         target: Node<'a>,
-        spec: Option<&'a RecordSpec>,
+        rules: Option<SpecRules<'a>>,
     ) -> bool {
         match (target, &field.pattern) {
             (Node::Leaf(_), Some(pattern)) => pattern.carries(slot),
             (Node::Record(nested), _) => field.ties.iter().any(|tie| {
                 tie.outer == Term::Slot(slot)
-                    && Self::bound(nested, spec, self.order)
+                    && Self::bound(nested, rules, self.order)
                         .is_ok_and(|inner| inner.size_of(&tie.inner).is_some())
             }),
             _ => false,

@@ -9,6 +9,7 @@ mod explain;
 mod patterns;
 mod shape_names;
 mod sizes;
+mod spec_rules;
 mod subject;
 mod values;
 mod whole;

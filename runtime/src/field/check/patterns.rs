@@ -7,12 +7,11 @@ use smallvec::SmallVec;
 
 use super::Bindings;
 use super::sizes::DimSizes;
+use super::spec_rules::SpecRules;
 use super::subject::CheckSubject;
 use crate::base::error::Result;
 use crate::field::{LeafRef, Node, Order, Read, RecordRef};
-use crate::spec::{
-    DTypeRule, Declaration, FieldDeclaration, Length, Pattern, RAGGED, RecordSpec, Rest, Term,
-};
+use crate::spec::{DTypeRule, Declaration, FieldDeclaration, Length, Pattern, RAGGED, Rest, Term};
 use crate::tensor::{DimVec, Tensor, check_rank};
 
 pub(super) struct DeclarationCheck<'a> {
@@ -22,8 +21,8 @@ pub(super) struct DeclarationCheck<'a> {
     /// For the result of a call: what its arguments bound, and where each name came from.
     pub(super) earlier: Option<(&'a DimSizes, &'a [&'a str])>,
     pub(super) order: Order,
-    /// Each tie with a name to solve for, and the nested size. To look into the nested value again would take time
-    /// exponential in the depth.
+    /// The terms of ties that have a name to solve for, each with the first nested size that it must equal. To look
+    /// into the nested values again would take time exponential in the depth.
     pub(super) equations: SmallVec<[(&'a Term, usize); 4]>,
     pub(super) needs_second_pass: bool,
 }
@@ -62,29 +61,34 @@ impl<'a> StructCheck<'a> {
     }
 }
 
-/// Checks `record` against its own declaration or, if given, against those in `spec`, whose fields it fits.
-/// Adds its names to `bindings`.
+/// Checks `record` against `rules`, or else its own declaration, and adds its names to `bindings`.
 #[inline]
 pub(super) fn check_against(
     record: RecordRef<'_>,
-    spec: Option<&RecordSpec>,
+    rules: Option<SpecRules<'_>>,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    let declaration = spec.map_or(record.declaration(), |spec| &spec.declaration);
-    match (spec, bindings) {
-        _ if !declaration.has_rules => Ok(()),
+    match (rules, bindings) {
+        _ if !declaration_of(record, rules).has_rules => Ok(()),
         (None, None) => record.value.__check_rules(),
-        (_, bindings) => check_rules(record, spec, bindings),
+        (_, bindings) => check_rules(record, rules, bindings),
     }
+}
+
+#[inline(always)]
+fn declaration_of<'a>(record: RecordRef<'a>, rules: Option<SpecRules<'a>>) -> &'a Declaration {
+    rules
+        .and_then(SpecRules::declaration)
+        .unwrap_or(record.declaration())
 }
 
 #[inline(never)]
 fn check_rules(
     record: RecordRef<'_>,
-    spec: Option<&RecordSpec>,
+    rules: Option<SpecRules<'_>>,
     bindings: Option<&mut Bindings>,
 ) -> Result<()> {
-    let mut check = DeclarationCheck::of_record(record, spec);
+    let mut check = DeclarationCheck::of_record(record, rules);
     check.run()?;
     if let Some(bindings) = bindings {
         check.export(bindings);
@@ -108,24 +112,23 @@ impl<'a> DeclarationCheck<'a> {
     }
 
     #[inline(always)]
-    fn of_record(record: RecordRef<'a>, spec: Option<&'a RecordSpec>) -> Self {
-        let declaration = spec.map_or(record.declaration(), |spec| &spec.declaration);
-        let fields = spec
-            .and_then(|spec| spec.fields(record.variant))
-            .map(|fields| &**fields);
-        Self::new(declaration, CheckSubject::Record(record.value, fields))
+    fn of_record(record: RecordRef<'a>, rules: Option<SpecRules<'a>>) -> Self {
+        Self::new(
+            declaration_of(record, rules),
+            CheckSubject::Record(record.value, rules),
+        )
     }
 
-    /// The sizes of a value's names, or of those that `spec` declares for it. The value has passed its checks.
+    /// The sizes of a value's names, or of those that `rules` declare for it. Its arithmetic is not verified.
     #[inline(never)]
     pub(super) fn bound(
         record: RecordRef<'a>,
-        spec: Option<&'a RecordSpec>,
+        rules: Option<SpecRules<'a>>,
         order: Order,
     ) -> Result<Self> {
         let mut check = Self {
             order,
-            ..Self::of_record(record, spec)
+            ..Self::of_record(record, rules)
         };
         check.bind_all().map(|()| check)
     }
@@ -223,10 +226,10 @@ impl<'a> DeclarationCheck<'a> {
             return Ok(());
         }
         self.subject
-            .reach(index, self.order, &mut |target, spec| match target {
+            .reach(index, self.order, &mut |target, rules| match target {
                 Node::Leaf(leaf) => self.bind_leaf(field, leaf),
                 Node::Record(nested) if !field.ties.is_empty() => {
-                    self.bind_nested(field, nested, spec)
+                    self.bind_nested(field, nested, rules)
                 }
                 _ => Ok(()),
             })
@@ -321,9 +324,9 @@ impl<'a> DeclarationCheck<'a> {
         &mut self,
         field: &'a FieldDeclaration,
         nested: RecordRef<'a>,
-        spec: Option<&'a RecordSpec>,
+        rules: Option<SpecRules<'a>>,
     ) -> Result<()> {
-        let inner = Self::bound(nested, spec, self.order)?;
+        let inner = Self::bound(nested, rules, self.order)?;
         for tie in field.ties.iter() {
             let Some(inner_slot) = inner.declaration.slot_of(&tie.inner) else {
                 continue;

@@ -1,16 +1,16 @@
 //! What a declaration is held against: the fields of a value, or the arguments of a call.
 
+use super::spec_rules::SpecRules;
 use crate::base::error::{Error, Result};
 use crate::base::path::Path;
 use crate::base::scalar::StaticRef;
 use crate::field::{LeafRef, Node, Order, Read, Step};
-use crate::spec::{AnySpec, Declaration, RecordSpec, SpecNode, Unevaluated};
+use crate::spec::{Declaration, Unevaluated};
 
 #[derive(Clone, Copy)]
 pub(super) enum CheckSubject<'a> {
-    /// With the specs of its fields, where they declare other rules than its type does. A tie then means the dim
-    /// that the spec's nested declaration names, and not the nested value's own.
-    Record(&'a dyn Read, Option<&'a [AnySpec]>),
+    /// Without rules, each nested value is read by its own declaration.
+    Record(&'a dyn Read, Option<SpecRules<'a>>),
     Call(&'a CallParts<'a>),
 }
 
@@ -37,9 +37,9 @@ pub trait Slice {
     fn item(&self, index: usize) -> &dyn Read;
 }
 
-/// A struct comes with its spec, if the subject has specs.
+/// A struct comes with its rules, if the subject has them.
 pub(super) type ReachVisit<'v, 'a> =
-    &'v mut dyn FnMut(Node<'a>, Option<&'a RecordSpec>) -> Result<()>;
+    &'v mut dyn FnMut(Node<'a>, Option<SpecRules<'a>>) -> Result<()>;
 
 impl<'a> CheckSubject<'a> {
     #[inline(always)]
@@ -64,15 +64,13 @@ impl<'a> CheckSubject<'a> {
 
     /// [`Given::reach`] for a field.
     pub(super) fn reach(self, index: usize, order: Order, each: ReachVisit<'_, 'a>) -> Result<()> {
-        match self {
-            Self::Record(record, Some(specs)) => reach(
-                record.__child(index).__node(),
-                Some(&specs[index]),
-                order,
-                each,
-            ),
-            _ => self.field(index).reach(order, each),
+        if let Self::Record(value, Some(rules)) = self
+            && let Node::Record(record) = value.__node()
+        {
+            let rules = rules.below(Step::Field(record, index));
+            return reach(value.__child(index).__node(), rules, order, each);
         }
+        self.field(index).reach(order, each)
     }
 
     /// The size of a `{..}`, by its position in `declaration`.
@@ -155,40 +153,25 @@ impl<'a> Given<'a> {
 
 fn reach<'a>(
     node: Node<'a>,
-    spec: Option<&'a AnySpec>,
+    rules: Option<SpecRules<'a>>,
     order: Order,
     each: ReachVisit<'_, 'a>,
 ) -> Result<()> {
-    let record_spec = match spec.map(|spec| &spec.0) {
-        // It allows any value of its type, and so has no dims to tie.
-        Some(SpecNode::Recursive(_)) => return Ok(()),
-        Some(SpecNode::Record(record)) => Some(record),
-        _ => None,
-    };
-    match node {
-        Node::Leaf(_) | Node::Static(..) => each(node, None),
-        Node::Record(record) if !record.declaration().passes_ties_on() => each(node, record_spec),
-        _ => node.try_children(order, |step, child| {
-            let spec = spec.and_then(|spec| spec_below(spec, step));
-            reach(child, spec, order, each).map_err(|error| step.locate(error))
-        }),
-    }
-}
-
-/// The spec of a child of a value that `spec` accepts.
-fn spec_below<'a>(spec: &'a AnySpec, step: Step<'_>) -> Option<&'a AnySpec> {
-    match (&spec.0, step) {
-        (SpecNode::Record(spec), Step::Field(record, index)) => {
-            spec.fields(record.variant)?.get(index)
+    match (node, rules) {
+        // The spec says no more from here on. The value's own declarations can stand in only if they are the spec's.
+        (Node::Record(record), Some(rules)) if rules.is_recursive() => {
+            if rules.redeclare(record) {
+                Ok(())
+            } else {
+                reach(node, None, order, each)
+            }
         }
-        (SpecNode::Items(items), Step::Index(index)) => items.get(index),
-        (SpecNode::Repeated(element), _) => Some(element),
-        (SpecNode::Map(map), Step::Key(key)) => map
-            .entry(key)
-            .map(|entry| &entry.spec)
-            .or(map.others.as_deref()),
-        (SpecNode::Option { some, .. }, _) => some.as_deref(),
-        _ => None,
+        (Node::Leaf(_) | Node::Static(..), _) => each(node, None),
+        (Node::Record(record), _) if !record.declaration().passes_ties_on() => each(node, rules),
+        _ => node.try_children(order, |step, child| {
+            let rules = rules.and_then(|rules| rules.below(step));
+            reach(child, rules, order, each).map_err(|error| step.locate(error))
+        }),
     }
 }
 

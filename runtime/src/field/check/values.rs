@@ -2,12 +2,13 @@
 
 use super::patterns::DeclarationCheck;
 use super::sizes::DimSizes;
+use super::spec_rules::SpecRules;
 use super::subject::Given;
 use crate::base::dtype::Number;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{OwnedStatic, StaticRef};
 use crate::field::{Node, Order, Read, ValueBound, ValueRange};
-use crate::spec::{RAGGED, RecordSpec};
+use crate::spec::RAGGED;
 use crate::tensor::{DynTensor, Interval, unravel};
 
 /// The part of the derived `__validate` that checks `values`.
@@ -72,7 +73,7 @@ impl ValueRange {
         };
         let pad = pad.and_then(|pad| static_number(pad.as_ref()));
         let mut check =
-            |target: Node<'_>, _: Option<&RecordSpec>| self.check_target(target, &interval, pad);
+            |target: Node<'_>, _: Option<SpecRules<'_>>| self.check_target(target, &interval, pad);
         // A `HashMap` is sorted only to give the same message each time.
         given
             .reach(Order::Any, &mut check)
