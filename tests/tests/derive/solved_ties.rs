@@ -1,5 +1,6 @@
-//! Names that are solved for on one side of a tie.
+//! Names that get their size late: by solving, or through a tie.
 
+use extype::testing::Sampler;
 use extype::{ExtensionType, Result, Tensor, tree};
 
 fn line(length: usize) -> Tensor<f32> {
@@ -99,5 +100,35 @@ fn a_count_that_is_handed_to_a_nested_value_still_fits_several_axes() -> Result<
     let named = Named::new(names, Some(Scaled::new(None, line(4))?), None)?;
     Grid::new(named.clone(), Tensor::zeros([2, 3, 5])?)?;
     assert!(Grid::new(named, Tensor::zeros([2, 2, 5])?).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_bound_of_values_takes_its_size_from_a_tie() -> Result<()> {
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Labels {
+        #[extype(shape = [classes])]
+        weights: Option<Tensor<f32>>,
+        #[extype(values = 0..classes)]
+        ids: Tensor<i64>,
+    }
+
+    #[derive(Clone, Debug, ExtensionType)]
+    struct Scored {
+        #[extype(dims(classes))]
+        labels: Labels,
+        #[extype(shape = [classes])]
+        scores: Tensor<f32>,
+    }
+
+    let labels = Labels::new(None, [0, 2].into())?;
+    Scored::new(labels.clone(), line(3))?;
+    assert_eq!(
+        Scored::new(labels, line(2)).unwrap_err().to_string(),
+        "Scored.labels.ids: element [1] is 2, but expected 0..2; declared values = 0..classes"
+    );
+    for seed in 0..40 {
+        Sampler::new(seed).sample::<Scored>()?;
+    }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use super::patterns::DeclarationCheck;
 use super::spec_rules::SpecRules;
+use super::values::check_tied_values;
 use crate::base::error::Result;
 use crate::field::{Node, RecordRef};
 use crate::spec::{
@@ -195,6 +196,10 @@ impl<'a> DeclarationCheck<'a> {
                     self.verify_tie(tie, &inner, slot)?;
                 }
             }
+        }
+        // A spec does not hold `values`, and numbers its names in its own way.
+        if has_open_tie && rules.is_none() {
+            check_tied_values(nested, &inner.sizes)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::subject::Given;
 use crate::base::dtype::Number;
 use crate::base::error::{Error, ErrorKind, Result, bail};
 use crate::base::scalar::{OwnedStatic, StaticRef};
-use crate::field::{Node, Order, Read, ValueBound, ValueRange};
+use crate::field::{Node, Order, Read, RecordRef, ValueBound, ValueRange};
 use crate::spec::RAGGED;
 use crate::tensor::{DynTensor, Interval, unravel};
 
@@ -27,11 +27,26 @@ fn check_ranges(record: Node<'_>, ranges: &[ValueRange]) -> Result<()> {
     } else {
         DimSizes::new()
     };
+    check_each(record, ranges.iter(), &sizes)
+}
+
+/// Checks the ranges that have a dim as a bound, once a tie has given `record` sizes that its own tensors do not.
+pub(super) fn check_tied_values(record: RecordRef<'_>, sizes: &DimSizes) -> Result<()> {
+    record.value.__value_ranges(&mut |ranges| {
+        check_each(record, ranges.iter().filter(|range| range.has_dim()), sizes)
+    })
+}
+
+fn check_each<'r>(
+    record: RecordRef<'_>,
+    ranges: impl Iterator<Item = &'r ValueRange>,
+    sizes: &DimSizes,
+) -> Result<()> {
     for range in ranges {
         let pad = record.info.fields[0][range.field].pad.map(|pad| pad());
         let outcome = range.check(
             Given::Value(record.value.__child(range.field)),
-            &sizes,
+            sizes,
             pad.as_ref(),
         );
         outcome.map_err(|error| record.declaration().locate(0, range.field, error))?;
