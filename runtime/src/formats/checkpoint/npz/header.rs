@@ -108,9 +108,9 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<ParsedHeader> {
 
     let text = String::from_utf8_lossy(&bytes[text_start..]);
     let Some(members) = HeaderParser(&text).members() else {
+        let start = format!("{:.80}", text.trim());
         return Err(malformed(format_args!(
-            "expected `descr`, `fortran_order` and `shape`, found {:.80?}",
-            text.trim()
+            "expected `descr`, `fortran_order` and `shape`, found {start:?}"
         )));
     };
     let HeaderMembers::Plain {
@@ -133,7 +133,7 @@ pub(super) fn read(from: &mut dyn Read, size: u64) -> Result<ParsedHeader> {
             ""
         };
         return Err(malformed(format_args!(
-            "{cause}expected {expected} bytes for {descr}{dims:?}, found {size}"
+            "{cause}expected {expected} bytes for {descr:.20}{dims:?}, found {size}"
         )));
     }
     Ok(Ok(NpyHeader {

@@ -54,8 +54,9 @@ fn check_list(entries: &[Entry], path: &Path) -> Result<()> {
     let mut keys = HashSet::new();
     for Entry { key, content, .. } in entries {
         if key.len() > LONGEST_KEY || key.contains('\0') {
+            let start = format!("{key:.80}");
             let message = format_args!(
-                "expected a key of at most {LONGEST_KEY} bytes and no NUL, found {key:.80?}"
+                "expected a key of at most {LONGEST_KEY} bytes and no NUL, found {start:?}"
             );
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
