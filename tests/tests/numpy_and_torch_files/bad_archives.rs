@@ -143,6 +143,11 @@ fn a_header_that_lies_or_is_malformed() {
             "expected `descr`, `fortran_order` and `shape`",
         );
     }
+    let endless = npy("|u1", &"(".repeat(50_000), &[0]);
+    let error = extype::Loader::new()
+        .from_bytes::<()>(&endless)
+        .unwrap_err();
+    assert!(error.to_string().len() < 200, "{error}");
     assert_refused(
         b"\x93NUMPY\x04\x00\0\0\0\0",
         Format,

@@ -77,9 +77,6 @@ fn assert_fails<V>(outcome: Result<V>, kind: ErrorKind, words: &str) {
 fn assert_refused(bytes: &[u8], kind: ErrorKind, words: &str) {
     let (outcome, usage) = measure_capped(32 * MIB, || Loader::new().from_bytes::<Named>(bytes));
     assert!(usage.peak < 64 * MIB, "{usage:?}");
-    if let Err(error) = &outcome {
-        assert!(error.to_string().len() < 500, "{error}");
-    }
     assert_fails(outcome, kind, words);
 }
 

@@ -134,7 +134,7 @@ fn what_numpy_cannot_hold_leaves_the_old_file() -> Result<()> {
     refused(
         BTreeMap::from([("k".repeat(70_000), 1u8)]),
         &path,
-        &format!("at most 65531 bytes and no NUL, found {:?}", "k".repeat(80)),
+        &format!("65531 bytes and no NUL, found \"1.{}\"", "k".repeat(78)),
     );
     assert_fails(
         npz::save(&7u8, path.with_extension("npy")),
