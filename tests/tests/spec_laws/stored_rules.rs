@@ -2,13 +2,12 @@
 //! say which of them fit.
 
 use extype::{AnySpec, ExtensionType, Field, Tensor, TypeSpec};
-use extype_tests::strategies::seeded;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use crate::dice::Dice;
+use crate::world::count_applied;
 
 #[derive(Clone, Debug, ExtensionType)]
 struct Level<T> {
@@ -149,19 +148,6 @@ fn try_relations(tape: &[u8]) -> usize {
 
 #[test]
 fn relations_agree_with_the_values_that_fit() {
-    let applied = std::cell::Cell::new(0);
-    let config = ProptestConfig {
-        max_shrink_iters: 200,
-        ..seeded(40)
-    };
-    let outcome = TestRunner::new(config).run(&vec(any::<u8>(), 2400), |tape| {
-        applied.set(applied.get() + try_relations(&tape));
-        Ok(())
-    });
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    assert!(
-        applied.get() >= 100,
-        "the law applied only {} times",
-        applied.get()
-    );
+    let applied = count_applied(40, vec(any::<u8>(), 2400), |tape| try_relations(tape));
+    assert!(applied >= 100, "the law applied only {applied} times");
 }

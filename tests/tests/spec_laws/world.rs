@@ -62,19 +62,25 @@ pub fn holds<T: Sample>(law: impl Fn(&World<T>) -> usize) {
     );
     let worlds = (vec(any::<u8>(), 48), edits, vec(any::<u8>(), 160))
         .prop_map(|(base, edits, spec_tape)| World::<T>::new(&base, &edits, &spec_tape));
+    let applied = count_applied(64, worlds, law);
+    assert!(applied >= 10, "the law applied only {applied} times");
+}
+
+/// Tries a law on seeded cases, and adds up what it returns.
+pub fn count_applied<S: Strategy>(
+    cases: u32,
+    inputs: S,
+    law: impl Fn(&S::Value) -> usize,
+) -> usize {
     let applied = std::cell::Cell::new(0);
-    let outcome = TestRunner::new(ProptestConfig {
+    let config = ProptestConfig {
         max_shrink_iters: 200,
-        ..seeded(64)
-    })
-    .run(&worlds, |world| {
-        applied.set(applied.get() + law(&world));
+        ..seeded(cases)
+    };
+    let outcome = TestRunner::new(config).run(&inputs, |input| {
+        applied.set(applied.get() + law(&input));
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    assert!(
-        applied.get() >= 10,
-        "the law applied only {} times",
-        applied.get()
-    );
+    applied.get()
 }
