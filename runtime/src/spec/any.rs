@@ -365,9 +365,7 @@ impl AnySpec {
                 .iter()
                 .filter(|known| known.has_layout_of(declaration))
                 .peekable();
-            alike.peek().is_some()
-                && !alike
-                    .any(|known| std::ptr::eq(*known, &**declaration) || **known == **declaration)
+            alike.peek().is_some() && !alike.any(|known| known.is_same_as(declaration))
         })
     }
 

@@ -90,6 +90,12 @@ impl Declaration {
             .filter(|(_, field)| field.has_rules())
     }
 
+    /// `==`, which is mostly asked of one table and itself.
+    #[inline(always)]
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self == other
+    }
+
     /// Whether the two have the same name, variants and fields, whatever their attributes.
     #[inline(always)]
     pub(crate) fn has_layout_of(&self, other: &Self) -> bool {

@@ -207,8 +207,7 @@ impl<'s, const EXPLAIN: bool> SpecWalk<'s, EXPLAIN> {
                 record.value.__child(index),
             )?;
         }
-        let own = record.declaration();
-        self.has_other_rules |= !std::ptr::eq(declared, own) && declared != own;
+        self.has_other_rules |= !declared.is_same_as(record.declaration());
         check_against(*record, self.rules(spec), None).map_err(Some)
     }
 
